@@ -1,0 +1,50 @@
+import type { Spend } from '../../shared/domain/events.ts';
+import type { AssistantMessage, Message } from '../../shared/domain/message.ts';
+import type { Model } from '../config/models.ts';
+
+export interface OfferedTool {
+  name: string;
+  description: string;
+  /** JSON Schema. */
+  parameters: Record<string, unknown>;
+}
+
+/** `retry` voids the deltas so far; `rate_limited` lasts until the next `sent`. */
+export type Progress =
+  | { type: 'sent' }
+  | { type: 'delta'; channel: 'text' | 'thinking'; text: string }
+  | { type: 'retry'; reason: string }
+  | { type: 'rate_limited'; reason: string };
+
+export interface CompletionRequest {
+  model: Model;
+  /** Each reply with calls is followed by one result for each, in the calls' order. Messages are never mutated. */
+  messages: readonly Message[];
+  tools: readonly OfferedTool[];
+  tries: number;
+  idleTimeoutMs: number;
+  /** Aborting drops the request at once, and rejects with the signal's reason. */
+  signal: AbortSignal;
+  /** Awaited before every try, so that a paused agent spends nothing. */
+  beforeSend(): Promise<void>;
+  onProgress(progress: Progress): void;
+}
+
+export interface Completion {
+  /** Never empty: it has text or calls. */
+  message: AssistantMessage;
+  /** Estimated where the server reports none. */
+  spend: Spend;
+  /** The server stopped at its output limit. */
+  truncated: boolean;
+}
+
+/** A request that failed for good. The message names the cause and the fix, and never holds a key. */
+export class ModelError extends Error {
+  readonly kind: 'model_error' | 'quota' | 'overflow';
+
+  constructor(kind: ModelError['kind'], message: string) {
+    super(message);
+    this.kind = kind;
+  }
+}

@@ -1,0 +1,81 @@
+import type { AgentType } from './agent-type.ts';
+import type { AssistantMessage, ToolMessage } from './message.ts';
+import type { Activity, AgentRecord, Identity, Isolation, Mode, Outcome, Todo } from './record.ts';
+import type { Usage } from './usage.ts';
+
+/** Of `wire.jsonl`, `context.jsonl` and `meta.json`. */
+export const FORMAT_VERSION = 1;
+
+/** What a turn runs with. The next turn keeps these unless it is given others. */
+export interface TurnOptions {
+  model: string;
+  cwd: string;
+  mode: Mode;
+  isolation: Isolation;
+  timeoutMs?: number;
+  maxSteps?: number;
+  budgetTokens?: number;
+}
+
+export interface Spend {
+  usage: Usage;
+  cost: number | null;
+}
+
+/** Work that an agent started and that outlives the call: a child agent or a background command. */
+export interface TaskStart {
+  id: string;
+  kind: 'agent' | 'command';
+  description: string;
+  background: boolean;
+  /** The call that started it: its reply's step, and its place in that reply. */
+  step: number;
+  index: number;
+}
+
+/** Tasks whose results a message carries. They are on the message's own line, so each is told exactly once. */
+interface Reporting {
+  reports?: string[];
+}
+
+export type Fact =
+  | { type: 'agent.created'; version: number; identity: Identity; agentType: AgentType; options: TurnOptions }
+  | { type: 'turn.started'; prompt: string | null; background: boolean; options: TurnOptions }
+  | { type: 'turn.rolled_back' }
+  | { type: 'turn.ended'; outcome: Outcome; result: string | null }
+  /** Text that waits for the next step. */
+  | { type: 'inbox.added'; text: string }
+  | { type: 'message.system'; content: string }
+  /** `taken` texts leave the inbox with it. */
+  | ({ type: 'message.user'; content: string; taken: number } & Reporting)
+  /** Without `spend` it was copied from a forked history, and is no step of this agent's. */
+  | { type: 'message.assistant'; message: AssistantMessage; spend?: Spend }
+  | ({ type: 'message.tool'; message: ToolMessage } & Reporting)
+  /** `summary` replaces all but the system prompt and the last `kept` messages. */
+  | { type: 'context.compacted'; summary: string; kept: number }
+  /** Tokens that are no step: a summary for compaction. */
+  | { type: 'spend.own'; spend: Spend }
+  | { type: 'spend.descendant'; spend: Spend }
+  | { type: 'result.returned'; tokens: number }
+  | { type: 'task.started'; task: TaskStart }
+  /** A background command ended, and `status` says how. */
+  | { type: 'command.ended'; id: string; status: string }
+  | { type: 'todos.set'; todos: Todo[] };
+
+/** A line of `wire.jsonl`. `seq` counts an agent's events from 1, and `at` is ISO 8601. */
+export type DurableEvent = Fact & { seq: number; at: string };
+
+/** Sent to watchers, and never stored. */
+export type LiveEvent =
+  /** The whole record: the first thing that a watcher hears of an agent. */
+  | { type: 'snapshot'; record: AgentRecord }
+  | { type: 'activity'; activity: Activity; detail: string | null; pid: number | null; deadlineAt: string | null }
+  | { type: 'delta'; channel: 'text' | 'thinking'; text: string }
+  /** A request is tried again, so the deltas so far are void. */
+  | { type: 'retry'; reason: string }
+  | { type: 'call.started'; index: number; name: string; summary: string }
+  | { type: 'removed' };
+
+export type AgentEvent = DurableEvent | LiveEvent;
+
+export type EventOf<Type extends AgentEvent['type']> = Extract<AgentEvent, { type: Type }>;

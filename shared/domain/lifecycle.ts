@@ -1,0 +1,112 @@
+import type { AgentEvent, EventOf, Spend, TurnOptions } from './events.ts';
+import { type AgentRecord, isRunning, type Status } from './record.ts';
+import { addCost, addUsage, NO_USAGE, totalTokens } from './usage.ts';
+
+type Transition = EventOf<'turn.started' | 'turn.ended' | 'turn.rolled_back'>;
+
+const AT_REST: Status[] = ['idle', 'completed', 'failed', 'killed'];
+const RUNNING: Status[] = ['running_foreground', 'running_background'];
+
+/** The state machine: where each event may occur. Anywhere else it changes nothing, so the first cause of an end wins. */
+const ALLOWED_FROM: Record<Transition['type'], Status[]> = {
+  'turn.started': AT_REST,
+  'turn.ended': RUNNING,
+  'turn.rolled_back': RUNNING,
+};
+
+const NO_OUTCOME = { reason: null, error: null, result: null, partial: false, endedAt: null };
+const NOT_LIVE = { activity: null, detail: null, pid: null, deadlineAt: null };
+
+export function createRecord({ identity, options, at }: EventOf<'agent.created'>, dir: string): AgentRecord {
+  return {
+    ...identity,
+    ...shownOptions(options),
+    status: 'idle',
+    ...NO_OUTCOME,
+    ...NOT_LIVE,
+    steps: 0,
+    usage: NO_USAGE,
+    treeUsage: NO_USAGE,
+    cost: null,
+    treeCost: null,
+    contextTokens: 0,
+    returnedTokens: 0,
+    todos: [],
+    dir,
+    createdAt: at,
+    startedAt: null,
+  };
+}
+
+/** Folds one event into a record. The daemon and every client use this, so they agree. */
+export function applyEvent(record: AgentRecord, event: AgentEvent): AgentRecord {
+  switch (event.type) {
+    case 'turn.started':
+    case 'turn.ended':
+    case 'turn.rolled_back':
+      return ALLOWED_FROM[event.type].includes(record.status) ? transition(record, event) : record;
+    case 'message.assistant':
+      if (!event.spend) return record;
+      return {
+        ...spendOwn(record, event.spend),
+        steps: record.steps + 1,
+        contextTokens: totalTokens(event.spend.usage),
+      };
+    case 'spend.own':
+      return spendOwn(record, event.spend);
+    case 'spend.descendant':
+      return spendInTree(record, event.spend);
+    case 'result.returned':
+      return { ...record, returnedTokens: record.returnedTokens + event.tokens };
+    case 'todos.set':
+      return { ...record, todos: event.todos };
+    case 'activity': {
+      const { type, ...live } = event;
+      return isRunning(record) ? { ...record, ...live } : record;
+    }
+    case 'snapshot':
+      return event.record;
+    default:
+      return record;
+  }
+}
+
+/** The only place where a status changes. */
+function transition(record: AgentRecord, event: Transition): AgentRecord {
+  switch (event.type) {
+    case 'turn.started':
+      return {
+        ...record,
+        ...shownOptions(event.options),
+        ...NO_OUTCOME,
+        status: event.background ? 'running_background' : 'running_foreground',
+        activity: 'queued',
+        startedAt: event.at,
+      };
+    case 'turn.ended': {
+      const { outcome, result, at } = event;
+      const partial = outcome.status !== 'completed' && result !== null;
+      return { ...record, ...NOT_LIVE, ...outcome, result, partial, endedAt: at };
+    }
+    case 'turn.rolled_back':
+      return { ...record, ...NOT_LIVE, status: 'idle' };
+  }
+}
+
+const shownOptions = ({ model, cwd, mode, isolation }: TurnOptions) => ({ model, cwd, mode, isolation });
+
+function spendOwn(record: AgentRecord, spend: Spend): AgentRecord {
+  return {
+    ...spendInTree(record, spend),
+    usage: addUsage(record.usage, spend.usage),
+    cost: addCost(record.cost, spend.cost),
+  };
+}
+
+function spendInTree(record: AgentRecord, spend: Spend): AgentRecord {
+  return {
+    ...record,
+    treeUsage: addUsage(record.treeUsage, spend.usage),
+    treeCost: addCost(record.treeCost, spend.cost),
+  };
+}

@@ -1,0 +1,86 @@
+import type { Usage } from './usage.ts';
+
+export const MODES = ['manual', 'auto', 'yolo'] as const;
+export type Mode = (typeof MODES)[number];
+
+export const ISOLATIONS = ['process', 'thread'] as const;
+export type Isolation = (typeof ISOLATIONS)[number];
+
+export type Status = 'idle' | 'running_foreground' | 'running_background' | 'completed' | 'failed' | 'killed';
+export type KillReason = 'user' | 'parent';
+export type FailReason =
+  | 'timeout'
+  | 'max_steps'
+  | 'loop'
+  | 'budget'
+  | 'memory'
+  | 'crash'
+  | 'model_error'
+  | 'quota'
+  | 'invalid_result'
+  | 'storage'
+  | 'interrupted';
+export type Activity = 'queued' | 'thinking' | 'tool' | 'waiting' | 'approval' | 'rate_limited' | 'paused';
+
+/** Why a turn ended. */
+export type Outcome =
+  | { status: 'completed' }
+  | { status: 'failed'; reason: FailReason; error: string }
+  | { status: 'killed'; reason: KillReason; error: string };
+
+export interface Todo {
+  title: string;
+  status: 'pending' | 'in_progress' | 'done';
+}
+
+/** What never changes about an agent. */
+export interface Identity {
+  id: string;
+  parentId: string | null;
+  sessionId: string;
+  swarmId: string | null;
+  type: string;
+  description: string;
+  /** The agent whose history this one started from. */
+  forkOf?: string;
+}
+
+export interface AgentRecord extends Identity {
+  model: string;
+  status: Status;
+  reason: KillReason | FailReason | null;
+  activity: Activity | null;
+  /** The activity in a few words, such as the command that runs. */
+  detail: string | null;
+  isolation: Isolation;
+  mode: Mode;
+  cwd: string;
+  pid: number | null;
+  steps: number;
+  usage: Usage;
+  treeUsage: Usage;
+  /** In the currency of the configured prices; null without them. */
+  cost: number | null;
+  treeCost: number | null;
+  /** How full the context was at the last step. */
+  contextTokens: number;
+  /** An estimate of the tokens that the parent was handed, to set against `treeUsage`. */
+  returnedTokens: number;
+  todos: Todo[];
+  result: string | null;
+  /** True when `result` is only what the agent had when it was stopped. */
+  partial: boolean;
+  error: string | null;
+  dir: string;
+  createdAt: string;
+  startedAt: string | null;
+  endedAt: string | null;
+  /** When the turn will time out; null while its clock stands still. */
+  deadlineAt: string | null;
+}
+
+export const isRunning = ({ status }: { status: Status }): boolean =>
+  status === 'running_foreground' || status === 'running_background';
+
+export const failed = (reason: FailReason, error: string): Outcome => ({ status: 'failed', reason, error });
+export const killed = (reason: KillReason, error: string): Outcome => ({ status: 'killed', reason, error });

@@ -1,0 +1,30 @@
+import { fileURLToPath } from 'node:url';
+import manifest from '../../package.json' with { type: 'json' };
+
+export const VERSION: string = manifest.version;
+
+const isSource = import.meta.url.endsWith('.ts');
+
+/** The build puts every bundle directly in `dist/`. */
+const ROOT = new URL(isSource ? '../../' : '../', import.meta.url);
+
+export const packagePath = (relative: string): string => fileURLToPath(new URL(relative, ROOT));
+
+/** Every file that Node is started on, as source and as built. */
+export const ENTRIES = {
+  cli: ['cli/main.ts', 'dist/agentd.js'],
+  daemon: ['daemon/main.ts', 'dist/daemon.js'],
+  doctor: ['daemon/doctor/main.ts', 'dist/doctor.js'],
+  janitor: ['daemon/janitor/main.ts', 'dist/janitor.js'],
+  process: ['worker/process-main.ts', 'dist/worker-process.js'],
+  thread: ['worker/thread-main.ts', 'dist/worker-thread.js'],
+} as const;
+
+type Entry = keyof typeof ENTRIES;
+
+export const entryPath = (entry: Entry): string => packagePath(ENTRIES[entry][isSource ? 0 : 1]);
+
+/** What Node needs in order to load an entry. */
+export const loaderFlags = (): string[] => (isSource ? ['--import', import.meta.resolve('tsx')] : []);
+
+export const nodeArguments = (entry: Entry): string[] => [...loaderFlags(), entryPath(entry)];

@@ -1,0 +1,117 @@
+// What clients may ask of the daemon. Clients import only the types, so that they start without zod.
+import { z } from 'zod';
+import type { AgentType } from '../domain/agent-type.ts';
+import type { AgentEvent, DurableEvent } from '../domain/events.ts';
+import { type AgentRecord, ISOLATIONS, MODES } from '../domain/record.ts';
+import { MAX_PROMPT_CHARS } from './version.ts';
+
+/** An id or any unique prefix of one. */
+const id = z.string().min(1).max(64);
+const prompt = z.string().max(MAX_PROMPT_CHARS).regex(/\S/, 'must not be empty');
+
+/** Where the client stands. Its environment names the model and goes to the agent's commands; it is never stored. */
+const caller = z.object({ cwd: z.string(), env: z.record(z.string(), z.string()) });
+
+const runOptions = z.object({
+  type: z.string().optional(),
+  model: z.string().optional(),
+  /** Absolute. The default is the caller's for a new agent, and what it had for a resumed or forked one. */
+  cwd: z.string().optional(),
+  mode: z.enum(MODES).optional(),
+  isolation: z.enum(ISOLATIONS).optional(),
+  timeoutMs: z.number().positive().optional(),
+  maxSteps: z.int().positive().optional(),
+  budgetTokens: z.int().positive().optional(),
+  /** Nobody waits for it at a terminal. */
+  detached: z.boolean().optional(),
+});
+
+const start = z.object({
+  caller,
+  options: runOptions.default({}),
+  /** Watch the agent from its first event, as `watch` would. */
+  watch: z.boolean().default(false),
+});
+
+export const PARAMS = {
+  /** Comes first on a connection. Only `stop` and `status` work without it, so that any client can replace any daemon. */
+  hello: z.object({ protocol: z.int(), version: z.string() }),
+  status: z.object({}),
+  /** Answers once every agent has ended; the daemon's process exits just after. */
+  stop: z.object({}),
+  types: z.object({ caller }),
+
+  run: start.extend({ prompt }),
+  resume: start.extend({ id, prompt: prompt.optional() }),
+  fork: start.extend({ id, prompt }),
+
+  /** One page of records in no order; pass `next` as `after` for the following one. */
+  list: z.object({ all: z.boolean().default(false), after: z.string().optional() }),
+  show: z.object({ id }),
+  /** One page of durable events. With `wait`, a running agent's empty page is held back until it has something. */
+  log: z.object({ id, cursor: z.int().nonnegative().default(0), wait: z.boolean().default(false) }),
+  /** Answers when the agent has ended and its processes are gone. */
+  wait: z.object({ id }),
+  /** Sends `event` notifications for this agent and its descendants, or for all. Each begins with a snapshot. */
+  watch: z.object({ id: id.optional() }),
+
+  kill: z.object({ ids: z.union([z.array(id), z.literal('all')]), force: z.boolean().default(false) }),
+  pause: z.object({ id }),
+  unpause: z.object({ id }),
+  send: z.object({ id, text: prompt }),
+  /** Removes ended agents with their descendants. */
+  remove: z.object({ ids: z.array(id) }),
+  /** Removes every session in which nothing runs, and whose root ended at least this long ago. */
+  prune: z.object({ olderThanMs: z.number().nonnegative().default(0), dryRun: z.boolean().default(false) }),
+};
+
+export type Caller = z.infer<typeof caller>;
+export type RunOptions = z.infer<typeof runOptions>;
+
+export interface DaemonStatus {
+  running: true;
+  pid: number;
+  version: string;
+  protocol: number;
+  home: string;
+  startedAt: string;
+  /** How many are running. */
+  agents: number;
+}
+
+export interface Results {
+  hello: DaemonStatus;
+  status: DaemonStatus;
+  stop: { interrupted: string[] };
+  types: { types: Omit<AgentType, 'prompt'>[]; problems: string[] };
+  run: AgentRecord;
+  resume: AgentRecord;
+  fork: AgentRecord;
+  /** `problems` names agents whose files cannot be read. */
+  list: { records: AgentRecord[]; problems: string[]; next: string | null };
+  show: AgentRecord;
+  /** `more` is false once the end is reached, and with `wait` only when the agent has ended too. */
+  log: { id: string; events: DurableEvent[]; cursor: number; more: boolean };
+  wait: AgentRecord;
+  watch: null;
+  /** Those that were still running, descendants included. */
+  kill: { killed: string[] };
+  pause: AgentRecord;
+  unpause: AgentRecord;
+  send: AgentRecord;
+  remove: { removed: string[] };
+  prune: { removed: string[] };
+}
+
+export type Method = keyof typeof PARAMS;
+export type Params<M extends Method> = z.input<(typeof PARAMS)[M]>;
+
+/** The daemon's methods as a client calls them. */
+export type DaemonApi = { [M in Method]: (params: Params<M>) => Results[M] };
+
+/** What the daemon tells a watching client. */
+export interface ClientApi {
+  event(params: { agentId: string; event: AgentEvent }): void;
+  /** The client read too slowly and missed events: forget what is running. Fresh snapshots follow. */
+  reset(params: object): void;
+}
