@@ -26,7 +26,7 @@ export const delta = (fields, finishReason = null) => ({
  * `{events, end}`, where an event is an object or raw text, and `end` is `cut`, `hang` or left out.
  * A request's `name` is the first `<<name>>` in its user messages, and `step` counts the replies in its history.
  */
-export async function serveModel(script, { models = undefined } = {}) {
+export async function serveModel(script, { models } = {}) {
   const requests = [];
   const faults = [];
   let callCount = 0;

@@ -21,7 +21,7 @@ export const delegate = (name, more = {}) => ['Agent', { description: `be ${name
 /** A script for a parent that makes these calls in one reply, then answers with their results. */
 export const relay = (request, ...calls) => (request.step === 0 ? { calls } : request.results.join('\n'));
 
-export async function createWorld(script = undefined, serverOptions = undefined) {
+export async function createWorld(script, serverOptions) {
   const root = scratchFolder();
   const cwd = join(root, 'repo');
   const env = { PATH: process.env.PATH, HOME: join(root, 'user'), LANG: 'C.UTF-8', AGENTD_HOME: join(root, 'home') };

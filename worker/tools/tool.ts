@@ -1,0 +1,17 @@
+import type { ToolResult } from '../../shared/domain/message.ts';
+import type { Commands } from '../commands/commands.ts';
+
+export interface ToolContext {
+  cwd: string;
+  /** The most characters that the result may have, notes included. It is small when the context is nearly full. */
+  maxChars: number;
+  /** Where output that is too long for the context goes. Its folder may not exist yet. */
+  outputPath: string;
+  /** Set by the daemon for a command that is to run in the background. */
+  taskId?: string;
+  commands: Commands;
+  signal: AbortSignal;
+}
+
+/** The daemon has checked `args`. What a tool throws becomes an error result. */
+export type Tool<Args> = (args: Args, context: ToolContext) => Promise<ToolResult>;
