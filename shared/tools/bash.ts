@@ -1,0 +1,15 @@
+import { z } from 'zod';
+import { defineTool } from './definition.ts';
+
+export const bashTool = defineTool({
+  name: 'Bash',
+  description:
+    'Run a bash command in the working folder, with no stdin or terminal. Each call is a new shell: cd and variables do not carry over. What it leaves running ends when you finish.',
+  parameters: z.object({
+    command: z.string().min(1),
+    timeout: z.number().positive().optional().describe('Seconds, default 300'),
+    run_in_background: z.boolean().optional().describe('Return a task id at once. No default timeout'),
+    description: z.string().optional().describe('What it does, in a few words'),
+  }),
+  concurrent: false,
+});
