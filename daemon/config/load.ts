@@ -1,0 +1,72 @@
+import { readFile } from 'node:fs/promises';
+import type { z } from 'zod';
+import { AgentdError, errnoOf, messageOf } from '../../shared/domain/errors.ts';
+import { configPath } from '../../shared/node/home.ts';
+import { type Config, configSchema } from './schema.ts';
+
+/** The settings for one run: the home's file, with the client's variables over it. */
+export async function loadConfig(home: string, env: Record<string, string>): Promise<Config> {
+  const file = configPath(home);
+  const parsed = configSchema.safeParse(await readToml(file));
+  const mistakes = parsed.success ? findBrokenReferences(parsed.data) : parsed.error.issues.map(describeIssue);
+  if (!parsed.success || mistakes.length)
+    throw new AgentdError('config', mistakes.map((mistake) => `${file}: ${mistake}.`).join('\n'));
+
+  const { defaultModel, limits } = parsed.data;
+  const subagentTimeoutMs = positiveVariable(env, 'AGENTD_SUBAGENT_TIMEOUT_MS') ?? limits.subagentTimeoutMs;
+  return {
+    ...parsed.data,
+    file,
+    defaultModel: env.AGENTD_MODEL?.trim() || defaultModel,
+    limits: { ...limits, subagentTimeoutMs },
+  };
+}
+
+async function readToml(file: string): Promise<unknown> {
+  let source: string;
+  try {
+    source = new TextDecoder().decode(await readFile(file));
+  } catch (error) {
+    if (errnoOf(error) === 'ENOENT') return {};
+    throw new AgentdError('config', `${file} cannot be read (${errnoOf(error)}). Make it a file that you can read.`);
+  }
+  const { parse, TomlError } = await import('smol-toml');
+  try {
+    return parse(source);
+  } catch (error) {
+    // The rest of the message quotes the file, where someone may have pasted a key.
+    const [cause] = messageOf(error).split('\n');
+    const place = error instanceof TomlError ? `, line ${error.line}, column ${error.column}` : '';
+    throw new AgentdError('config', `${file}${place}: ${cause}. Write key = "value", and save the file as UTF-8.`);
+  }
+}
+
+function describeIssue(issue: z.core.$ZodIssue): string {
+  if (issue.code !== 'unrecognized_keys') return `${issue.path.join('.')} must be ${issue.message}`;
+  const keys = issue.keys.map((key) => [...issue.path, key].join('.'));
+  return `unknown key ${keys.join(', ')}. The keys there are ${issue.message}`;
+}
+
+function findBrokenReferences({ providers, models, defaultModel, subagentModel }: Omit<Config, 'file'>): string[] {
+  const check = (key: string, name: string | undefined, kind: string, known: Map<string, unknown>) =>
+    name === undefined || known.has(name)
+      ? []
+      : [
+          `${key} is "${name}", but there is no [${kind}.${name}]. Add it, or use one of: ${[...known.keys()].join(', ') || '(none yet)'}`,
+        ];
+  // Without aliases, these two names go to the server as typed.
+  const defaults = models.size ? Object.entries({ default_model: defaultModel, subagent_model: subagentModel }) : [];
+  return [
+    ...[...models].flatMap(([alias, { provider }]) =>
+      check(`models.${alias}.provider`, provider, 'providers', providers),
+    ),
+    ...defaults.flatMap(([key, name]) => check(key, name, 'models', models)),
+  ];
+}
+
+function positiveVariable(env: Record<string, string>, name: string): number | undefined {
+  if (!env[name]) return undefined;
+  const value = Number(env[name]);
+  if (Number.isSafeInteger(value) && value > 0) return value;
+  throw new AgentdError('config', `${name} must be a whole number, 1 or more.`);
+}

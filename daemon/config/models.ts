@@ -1,0 +1,55 @@
+import { AgentdError } from '../../shared/domain/errors.ts';
+import { configuredProvider, type Provider, providerFromVariables } from './providers.ts';
+import type { Config, ModelSettings } from './schema.ts';
+
+export interface Model extends Omit<ModelSettings, 'provider' | 'model'> {
+  /** The alias, or the name as typed. Records store this one. */
+  name: string;
+  /** What the server calls it. */
+  id: string;
+  provider: Provider;
+}
+
+type Environment = Record<string, string>;
+
+/** Shorter values are placeholders such as `ollama`, which other variables may hold by chance. */
+export const SHORTEST_SECRET = 12;
+
+/** The model of that name, or the default one. */
+export function resolveModel(config: Config, env: Environment, wanted: string | undefined): Model {
+  const aliases = modelChoices(config);
+  const name = wanted || config.defaultModel || (aliases.length === 1 ? aliases[0] : undefined);
+  if (!name) throw new AgentdError('config', aliases.length ? noDefault(config) : noModel(config, 'No model is set.'));
+
+  const settings = config.models.get(name);
+  const fromVariables = name === config.defaultModel && hasServer(env);
+  if (!settings && aliases.length && !fromVariables)
+    throw new AgentdError('unknown', `There is no model "${name}". The models are: ${aliases.join(', ')}.`);
+
+  const { provider, model: id = name, ...rest } = settings ?? { vision: false };
+  if (provider) return { ...rest, name, id, provider: configuredProvider(config, env, provider) };
+  if (!hasServer(env)) throw new AgentdError('config', noModel(config, `No server is set for the model "${name}".`));
+  return { ...rest, name, id, provider: providerFromVariables(env) };
+}
+
+export const modelChoices = (config: Config): string[] => [...config.models.keys()];
+
+/** The environment for an agent's commands: no model key, under its own name or another. */
+export function withoutKeys(config: Config, env: Environment): Environment {
+  const names = ['OPENAI_API_KEY', ...[...config.providers.values()].flatMap(({ apiKeyEnv }) => apiKeyEnv ?? [])];
+  const secrets = names.map((name) => env[name]?.trim() ?? '').filter((key) => key.length >= SHORTEST_SECRET);
+  const isKey = (name: string, value: string) => names.includes(name) || secrets.includes(value.trim());
+  return Object.fromEntries(Object.entries(env).filter(([name, value]) => !isKey(name, value)));
+}
+
+const hasServer = (env: Environment): boolean => Boolean(env.OPENAI_BASE_URL || env.OPENAI_API_KEY);
+
+const noDefault = (config: Config): string =>
+  `No default model is set. Pass --model, or set AGENTD_MODEL or default_model in ${config.file}, to one of: ${modelChoices(config).join(', ')}.`;
+
+const noModel = (config: Config, cause: string): string => `${cause} Point agentd at an OpenAI-compatible server:
+  export OPENAI_BASE_URL=https://api.deepseek.com/v1
+  export OPENAI_API_KEY=...    # a local server needs none
+  export AGENTD_MODEL=...      # the server's name for the model
+Or describe your models in ${config.file}.
+To see agentd work with no model, run: agentd demo`;

@@ -1,0 +1,92 @@
+// Every setting, once. `Config` has the same keys in camel case; those that gain a unit are in RENAMED.
+import { z } from 'zod';
+import {
+  baseUrl,
+  count,
+  duration,
+  flag,
+  fraction,
+  named,
+  oneOf,
+  price,
+  size,
+  table,
+  text,
+  variableName,
+} from './values.ts';
+
+const RENAMED = {
+  stream_idle_timeout: 'streamIdleTimeoutMs',
+  root_timeout: 'rootTimeoutMs',
+  subagent_timeout: 'subagentTimeoutMs',
+  memory: 'memoryBytes',
+} as const;
+
+const limits = settings({
+  max_agents: count(1).default(32),
+  max_steps: count(1).default(1000),
+  max_depth: count(0).default(1),
+  root_timeout: duration.prefault('12h'),
+  subagent_timeout: duration.prefault('2h'),
+  stream_idle_timeout: duration.prefault('5m'),
+  request_tries: count(1).default(3),
+  memory: size.prefault('4GiB'),
+  summary_min_chars: count(0).default(200),
+  summary_max_chars: count(1).default(12_000),
+  compaction_ratio: fraction.default(0.85),
+  compaction_reserve_tokens: count(0).default(50_000),
+  warm_workers: count(0).default(2),
+});
+
+const provider = settings({
+  base_url: baseUrl,
+  api_key_env: variableName.optional(),
+  api_key_command: text('a shell command that prints the key').optional(),
+  api: oneOf('chat').default('chat'),
+}).refine(({ apiKeyEnv, apiKeyCommand }) => !(apiKeyEnv && apiKeyCommand), {
+  path: ['api_key_command'],
+  error: 'left out when api_key_env is set',
+});
+
+const model = settings({
+  provider: text('the name of a [providers.NAME] table').optional(),
+  model: text("the server's name for the model").optional(),
+  context_window: count(1).optional(),
+  max_output_tokens: count(1).optional(),
+  vision: flag.default(false),
+  reasoning_effort: text('a level that the server knows, such as "low" or "high"').optional(),
+  prices: settings({ input: price, output: price, cached: price.optional() }).optional(),
+});
+
+export const configSchema = settings({
+  default_model: text().optional(),
+  subagent_model: text().optional(),
+  disabled_tools: z.array(text(), 'a list of tool names, such as ["Bash"]').default([]),
+  allow_fork: flag.default(true),
+  providers: named(provider),
+  models: named(model),
+  limits: limits.prefault({}),
+});
+
+export type ProviderSettings = z.output<typeof provider>;
+export type ModelSettings = z.output<typeof model>;
+
+export interface Config extends z.output<typeof configSchema> {
+  /** Where the settings are, or would be. */
+  file: string;
+}
+
+type CamelCase<Key> = Key extends `${infer First}_${infer Rest}` ? `${First}${Capitalize<CamelCase<Rest>>}` : Key;
+type NameOf<Key> = Key extends keyof typeof RENAMED ? (typeof RENAMED)[Key] : CamelCase<Key> & string;
+type Renamed<Table> = { [Key in keyof Table as NameOf<Key>]: Table[Key] };
+
+function settings<Shape extends z.ZodRawShape>(shape: Shape) {
+  return table(shape).transform((values) => {
+    const entries = Object.entries(values).map(([key, value]) => [nameOf(key), value]);
+    return Object.fromEntries(entries) as Renamed<typeof values>;
+  });
+}
+
+function nameOf(key: string): string {
+  return RENAMED[key as keyof typeof RENAMED] ?? key.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase());
+}

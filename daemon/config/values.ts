@@ -1,0 +1,62 @@
+// The kinds of value that a setting can have. Each says what it accepts, which is all that a mistake's report needs.
+import { z } from 'zod';
+import { DURATION_FORMS, parseDuration } from '../../shared/domain/duration.ts';
+
+export const text = (accepts = 'text in quotes') => z.string(accepts).trim().min(1, accepts);
+
+export const flag = z.boolean('true or false');
+
+export const oneOf = <const Choice extends string>(...choices: [Choice, ...Choice[]]) =>
+  z.enum(choices, choices.map((choice) => `"${choice}"`).join(' or '));
+
+export const count = (least: number) => z.int(`a whole number, ${least} or more`).min(least);
+
+export const fraction = z.number('a number above 0, at most 1').positive().max(1);
+
+export const price = z.number('a price for a million tokens, such as 0.6').nonnegative();
+
+export const duration = parsedBy(parseDuration, `a duration: ${DURATION_FORMS}`);
+
+export const size = parsedBy(parseSize, 'a size with its unit, such as "512MiB" or "4GiB"');
+
+export const BASE_URL_FORM = 'an http or https address with no password or query, such as "http://localhost:11434/v1"';
+
+export const baseUrl = parsedBy(parseBaseUrl, BASE_URL_FORM);
+
+export const variableName = z
+  .string('the name of the variable that holds the key, such as "MOONSHOT_API_KEY", not the key itself')
+  .regex(/^[A-Za-z_]\w*$/);
+
+/** A table that refuses other keys, and lists its own when it does. */
+export function table<Shape extends z.ZodRawShape>(shape: Shape) {
+  const keys = Object.keys(shape).join(', ');
+  return z.strictObject(shape, { error: ({ code }) => (code === 'unrecognized_keys' ? keys : `a table of ${keys}`) });
+}
+
+/** Tables under names that the user picks. A map, so that `constructor` is a name like any other. */
+export const named = <Entry extends z.ZodType>(entry: Entry) =>
+  z
+    .record(z.string(), entry, 'a set of named tables')
+    .prefault({})
+    .transform((entries) => new Map(Object.entries(entries)));
+
+/** Without the endings that people paste along: a slash, or the endpoint's own path. */
+export function parseBaseUrl(address: string): string | undefined {
+  const url = URL.parse(address);
+  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password || url.search) return undefined;
+  return url.origin + url.pathname.replace(/(\/chat\/completions)?\/*$/, '');
+}
+
+function parseSize(spelled: string): number | undefined {
+  const [, amount, prefix = '', binary] = /^([\d.]+)\s*([kmgt])(i?)b$/.exec(spelled.trim().toLowerCase()) ?? [];
+  const bytes = Math.round(Number(amount) * (binary ? 1024 : 1000) ** ('kmgt'.indexOf(prefix) + 1));
+  return bytes > 0 ? bytes : undefined;
+}
+
+function parsedBy<Value>(parse: (spelled: string) => Value | undefined, accepts: string) {
+  return z.union([z.string(), z.number()], accepts).transform((given, context) => {
+    const value = parse(String(given));
+    if (value === undefined) context.addIssue(accepts);
+    return value ?? z.NEVER;
+  });
+}
