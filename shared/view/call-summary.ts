@@ -1,0 +1,31 @@
+import { oneLine } from '../domain/truncate.ts';
+import { printable } from './text.ts';
+
+const SUMMARY_CHARS = 120;
+
+/** The arguments that say what a call is about, the most telling first. */
+const SUBJECTS = ['command', 'pattern', 'path', 'url', 'query', 'description', 'task_id', 'resume'];
+
+/** One short line about a tool call, without the tool's name. The model's JSON may be malformed. */
+export function summarizeCall(name: string, argumentsJson: string): string {
+  const args = parseObject(argumentsJson);
+  return printable(oneLine(args ? describe(name, args) : argumentsJson, SUMMARY_CHARS));
+}
+
+function describe(name: string, args: Record<string, unknown>): string {
+  const subject = [...SUBJECTS.map((key) => args[key]), ...Object.values(args)].find(isText) ?? '';
+  if (name === 'Agent' && isText(args.subagent_type)) return `${args.subagent_type}: ${subject}`;
+  if (name === 'TodoList' && Array.isArray(args.todos)) return `${args.todos.length} on the list`;
+  return isText(args.pattern) && isText(args.path) ? `${args.pattern} in ${args.path}` : subject;
+}
+
+const isText = (value: unknown): value is string => typeof value === 'string' && value !== '';
+
+function parseObject(json: string): Record<string, unknown> | null {
+  try {
+    const value: unknown = JSON.parse(json);
+    return typeof value === 'object' ? (value as Record<string, unknown> | null) : null;
+  } catch {
+    return null;
+  }
+}
