@@ -1,0 +1,28 @@
+import { once } from 'node:events';
+import { transcriptLines } from '../../shared/view/transcript.ts';
+import { onSignals } from '../attach/signals.ts';
+import { withDaemon } from '../daemon.ts';
+import { EXIT } from '../exit-codes.ts';
+import { printJson, printLines } from '../terminal/output.ts';
+
+interface Flags {
+  follow?: boolean;
+  full?: boolean;
+  json?: boolean;
+}
+
+export default async function logs(id: string, { follow, full = false, json }: Flags): Promise<void> {
+  onSignals(['SIGINT'], () => process.exit(EXIT.killed));
+  // With its reader gone, this command has nothing left to do.
+  process.stdout.on('error', () => process.exit(EXIT.ok));
+  await withDaemon(async (daemon) => {
+    let page = { id, cursor: 0, more: true };
+    while (page.more) {
+      const { events, ...next } = await daemon.request('log', { id: page.id, cursor: page.cursor, wait: follow });
+      if (json) for (const event of events) printJson(event);
+      else printLines(events.flatMap((event) => transcriptLines(event, full)));
+      if (process.stdout.writableNeedDrain) await once(process.stdout, 'drain');
+      page = next;
+    }
+  });
+}

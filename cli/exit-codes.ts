@@ -1,0 +1,15 @@
+import { AgentdError } from '../shared/domain/errors.ts';
+import type { AgentRecord } from '../shared/domain/record.ts';
+
+export const EXIT = { ok: 0, failed: 1, usage: 2, noDaemon: 3, timedOut: 124, killed: 130 } as const;
+
+export function exitCodeOfError(error: unknown): number {
+  const isCallersFault = error instanceof AgentdError && ['usage', 'config', 'unknown'].includes(error.code);
+  return isCallersFault ? EXIT.usage : EXIT.failed;
+}
+
+export function exitCodeOfAgent({ status, reason }: AgentRecord): number {
+  if (status === 'completed') return EXIT.ok;
+  if (status === 'killed') return EXIT.killed;
+  return reason === 'timeout' ? EXIT.timedOut : EXIT.failed;
+}

@@ -1,0 +1,32 @@
+import { Command } from 'commander';
+import { VERSION } from '../../shared/node/package.ts';
+import { printable } from '../../shared/view/text.ts';
+import { addControlCommands } from './control.ts';
+import { addInspectCommands } from './inspect.ts';
+import { examples } from './parts.ts';
+import { addSetUpCommands } from './set-up.ts';
+import { addWorkCommands } from './work.ts';
+
+const NOTES = `
+An ID may be any unique prefix. To choose a model, set OPENAI_BASE_URL,
+OPENAI_API_KEY and AGENTD_MODEL, or write ~/.agentd/config.toml.
+
+Exit codes: 0 completed, 1 failed, 2 bad usage or configuration, 124 timed out,
+130 killed.`;
+
+/** Every command's grammar and help. What a command does is loaded only when it runs. */
+export function createProgram(): Command {
+  const program = new Command('agentd')
+    .description('Runs coding agents that delegate to isolated subagents, and can always kill them.')
+    .version(VERSION)
+    .exitOverride()
+    .configureOutput({ outputError: (message, write) => write(printable(message)) })
+    .showHelpAfterError('(--help shows the usage)')
+    .addHelpText('after', examples('demo', 'run "find out how login works, then fix its timeout"', 'ps', 'kill a3f9'))
+    .addHelpText('after', NOTES);
+  addWorkCommands(program.commandsGroup('Run agents:'));
+  addInspectCommands(program.commandsGroup('Look at them:'));
+  addControlCommands(program.commandsGroup('Control them:'));
+  addSetUpCommands(program.commandsGroup('Daemon and set-up:'));
+  return program.helpCommand('help [command]', 'show the help of a command');
+}

@@ -1,0 +1,37 @@
+import type { Command } from 'commander';
+import { lazily } from './parts.ts';
+
+export function addSetUpCommands(program: Command): void {
+  program
+    .command('doctor')
+    .summary('check the set-up and name each fix')
+    .description('Checks the set-up and names each fix. Starts no daemon, and exits with 1 if a check fails.')
+    .option('--json', 'print an array of checks')
+    .action(lazily(() => import('../commands/doctor.ts')));
+
+  program
+    .command('start')
+    .summary('start the daemon')
+    .description('Starts the daemon and returns once it answers. Any command that needs it does this too.')
+    .option('--foreground', 'be the daemon, and log to stderr too, as a service manager expects')
+    .action(lazily(() => import('../commands/start.ts')));
+
+  program
+    .command('stop')
+    .summary('stop the daemon')
+    .description('Interrupts running agents, which can be resumed, and returns when every process is gone.')
+    .action(lazily(() => import('../commands/stop.ts')));
+
+  program
+    .command('restart')
+    .summary('stop the daemon and start it again')
+    .description('Stops the daemon as "stop" does, and starts this version of it.')
+    .action(lazily(() => import('../commands/restart.ts')));
+
+  program
+    .command('status')
+    .summary('say whether the daemon runs')
+    .description('Says whether the daemon runs, without starting it. Exits with 3 if it does not.')
+    .option('--json', 'print {running, pid, version, ...}')
+    .action(lazily(() => import('../commands/status.ts')));
+}

@@ -1,0 +1,40 @@
+import { homeOf } from '../node/home.ts';
+import { VERSION } from '../node/package.ts';
+import type { DaemonStatus } from '../protocol/api.ts';
+import { PROTOCOL_VERSION } from '../protocol/version.ts';
+import { type Connection, openConnection } from './connection.ts';
+
+export interface Client extends Connection {
+  daemon: DaemonStatus;
+  /** False when this client had to start the daemon. */
+  wasRunning: boolean;
+}
+
+/** Connects to the daemon of the home that `env` names, starting it if need be. */
+export async function connect(env: NodeJS.ProcessEnv): Promise<Client> {
+  const { connection, wasRunning } = await reach(homeOf(env), env);
+  try {
+    const daemon = await connection.request('hello', { protocol: PROTOCOL_VERSION, version: VERSION });
+    return { ...connection, daemon, wasRunning };
+  } catch (error) {
+    connection.close();
+    throw error;
+  }
+}
+
+/** The state of the home's daemon, of whatever version, or null when none runs. */
+export async function daemonStatus(home: string): Promise<DaemonStatus | null> {
+  const connection = await openConnection(home);
+  try {
+    return (await connection?.request('status', {})) ?? null;
+  } finally {
+    connection?.close();
+  }
+}
+
+async function reach(home: string, env: NodeJS.ProcessEnv) {
+  const connection = await openConnection(home);
+  if (connection) return { connection, wasRunning: true };
+  const { startDaemon } = await import('./start.ts');
+  return startDaemon(home, env);
+}

@@ -1,0 +1,27 @@
+import type { Usage } from '../domain/usage.ts';
+
+const SCALES = [
+  ['G', 1e9],
+  ['M', 1e6],
+  ['k', 1e3],
+] as const;
+
+/** Three digits at most: 950, 41.2k, 3M. Not `Intl`, which takes longer to load than the rest of a command. */
+export function formatCount(count: number): string {
+  const rounded = Number(count.toPrecision(3));
+  const scale = SCALES.find(([, size]) => rounded >= size);
+  return scale ? `${Number((rounded / scale[1]).toPrecision(3))}${scale[0]}` : String(rounded);
+}
+
+/** With no sign of a currency, since that is whichever the prices were configured in. */
+export const formatCost = (cost: number): string => cost.toFixed(cost < 1 ? 4 : 2);
+
+export const formatPercent = (part: number, whole: number): string => `${Math.round((100 * part) / (whole || 1))}%`;
+
+export const counted = (count: number, noun: string, plural = `${noun}s`): string =>
+  `${formatCount(count)} ${count === 1 ? noun : plural}`;
+
+export function formatUsage({ input, output, cached }: Usage, cost: number | null): string {
+  const tokens = `${formatCount(input)} in (${formatPercent(cached, input)} cached), ${formatCount(output)} out`;
+  return cost === null ? tokens : `${tokens}, cost ${formatCost(cost)}`;
+}

@@ -1,0 +1,34 @@
+import { formatDuration } from '../domain/duration.ts';
+import { type AgentRecord, isRunning } from '../domain/record.ts';
+import { totalTokens } from '../domain/usage.ts';
+import { counted, formatCost } from './numbers.ts';
+import { type Span, type Tone, toned } from './text.ts';
+
+/** What a running agent is doing, or how it ended and why. */
+export function statusLabel(record: AgentRecord): Span {
+  const ending = record.reason ? `${record.status} (${record.reason})` : record.status;
+  return toned(statusTone(record), isRunning(record) ? (record.activity ?? 'running') : ending);
+}
+
+export function statusTone({ status, activity }: AgentRecord): Tone {
+  if (status === 'completed') return 'good';
+  if (status === 'failed') return 'bad';
+  if (status === 'idle') return 'dim';
+  const needsAttention = status === 'killed' || ['paused', 'approval', 'rate_limited'].includes(activity ?? '');
+  return needsAttention ? 'warn' : 'accent';
+}
+
+/** How long the last turn took, or has taken so far. A clock that runs shows whole seconds, so that it can be read. */
+export function turnTime({ startedAt, endedAt, status }: AgentRecord, now: number): string {
+  if (!startedAt || status === 'idle') return '-';
+  if (endedAt) return formatDuration(Math.max(0, Date.parse(endedAt) - Date.parse(startedAt)));
+  const seconds = Math.floor((now - Date.parse(startedAt)) / 1000);
+  return seconds > 0 ? formatDuration(seconds * 1000) : '0s';
+}
+
+/** Steps, time, and what the agent and its descendants spent. */
+export function effort(record: AgentRecord, now: number): string {
+  const cost = record.treeCost === null ? [] : [`cost ${formatCost(record.treeCost)}`];
+  const tokens = counted(totalTokens(record.treeUsage), 'token');
+  return [counted(record.steps, 'step'), tokens, ...cost, turnTime(record, now)].join(', ');
+}
