@@ -1,0 +1,109 @@
+import type { ChildProcess } from 'node:child_process';
+import type { Readable } from 'node:stream';
+import { Countdown } from '../../shared/domain/countdown.ts';
+import type { ProcessScope } from '../../shared/domain/process-scope.ts';
+import { sweep } from '../../shared/node/processes/sweep.ts';
+
+const STOP_GRACE_MS = 2000;
+/** How long to read on after the leader has exited, when something else still holds its pipes. */
+const DRAIN_MS = 250;
+
+export interface Launch {
+  program: string;
+  args: string[];
+  cwd: string;
+  /** Added to the turn's environment. */
+  env?: Record<string, string>;
+  /** Without it, stdin is closed. */
+  input?: string;
+  /** Names a background command in its mark. */
+  taskId?: string;
+  timeoutMs?: number;
+  signal?: AbortSignal;
+}
+
+export interface Exit {
+  code: number | null;
+  signal: string | null;
+}
+
+export type StopReason = 'timeout' | 'cancelled' | 'unwanted';
+
+/** One launched program, with all that it starts. */
+export class Command {
+  readonly stdout: Readable;
+  readonly stderr: Readable;
+  /** The leader has been reaped. */
+  readonly exited: Promise<Exit>;
+  /** The leader has been reaped, and what it printed has been read. */
+  readonly drained: Promise<Exit>;
+  readonly #child: ChildProcess;
+  readonly #scope: ProcessScope;
+  readonly #signal: AbortSignal | undefined;
+  readonly #cancel = (): void => this.stop('cancelled');
+  #timeout: Countdown | undefined;
+  #releaseTimeout: (() => void) | undefined;
+  #stopped: Promise<StopReason> | undefined;
+
+  constructor(child: ChildProcess, scope: ProcessScope, { input, timeoutMs, signal }: Launch) {
+    this.#child = child;
+    this.#scope = scope;
+    this.#signal = signal;
+    this.stdout = child.stdout as Readable;
+    this.stderr = child.stderr as Readable;
+    // A broken pipe only means that the program has ended, which its exit reports.
+    for (const pipe of child.stdio) pipe?.on('error', () => {});
+    child.stdin?.end(input);
+    this.exited = new Promise((resolve) => child.once('exit', (code, signal) => resolve({ code, signal })));
+    this.drained = whenDrained(child);
+    if (timeoutMs !== undefined) this.#timeout = new Countdown(timeoutMs, () => this.stop('timeout'));
+    signal?.addEventListener('abort', this.#cancel);
+  }
+
+  /** Ends the whole tree. The first reason stands. */
+  stop(reason: StopReason): void {
+    const graceMs = reason === 'unwanted' ? 0 : STOP_GRACE_MS;
+    this.#stopped ??= sweep(this.#scope, { graceMs })
+      .catch(() => this.#child.kill('SIGKILL'))
+      .then(() => reason);
+  }
+
+  /** Lets what is left run on with no timeout. If it was being stopped, waits for that and gives the reason. */
+  async finish(): Promise<StopReason | undefined> {
+    this.#disarm();
+    return this.#stopped;
+  }
+
+  hold(): void {
+    this.#releaseTimeout ??= this.#timeout?.hold();
+  }
+
+  release(): void {
+    this.#releaseTimeout?.();
+    this.#releaseTimeout = undefined;
+  }
+
+  close(): void {
+    this.#disarm();
+    for (const pipe of this.#child.stdio) pipe?.destroy();
+  }
+
+  #disarm(): void {
+    this.#timeout?.cancel();
+    this.#signal?.removeEventListener('abort', this.#cancel);
+  }
+}
+
+function whenDrained(child: ChildProcess): Promise<Exit> {
+  return new Promise((resolve) => {
+    let timer: NodeJS.Timeout | undefined;
+    child.once('exit', (code, signal) => {
+      // The immediate lets the pipes be read once more if this process was frozen meanwhile.
+      timer = setTimeout(() => setImmediate(resolve, { code, signal }), DRAIN_MS);
+    });
+    child.once('close', (code, signal) => {
+      clearTimeout(timer);
+      resolve({ code, signal });
+    });
+  });
+}

@@ -1,0 +1,97 @@
+import type { Mark, ProcessScope } from '../../shared/domain/process-scope.ts';
+import { groupExists } from '../../shared/node/processes/signal.ts';
+import { sweep } from '../../shared/node/processes/sweep.ts';
+import { currentTick } from '../../shared/node/processes/table.ts';
+import { Command, type Launch } from './command.ts';
+
+/** How often to look whether a group that outlived its leader has emptied. */
+const GROUP_POLL_MS = 1000;
+
+export interface CommandsOptions {
+  env: Record<string, string | undefined>;
+  mark: Mark;
+  onGroup(pgid: number, alive: boolean): void;
+  onBackgroundEnd(taskId: string, status: string): void;
+}
+
+/** Owns every process that one turn starts. */
+export class Commands {
+  readonly #options: CommandsOptions;
+  readonly #scope: ProcessScope;
+  /** Commands whose leader runs or whose pipes are open. */
+  readonly #live = new Set<Command>();
+  #launched = 0;
+  #isHeld = false;
+  #isClosed = false;
+
+  constructor(options: CommandsOptions) {
+    this.#options = options;
+    this.#scope = { mark: options.mark, groups: new Set(), since: currentTick() };
+  }
+
+  async launch(launch: Launch): Promise<Command> {
+    if (this.#isClosed) throw new Error('The turn has ended, so nothing more can be started.');
+    launch.signal?.throwIfAborted();
+    const { variable, value } = this.#options.mark;
+    const mark = { variable, value: `${value}/${launch.taskId ?? ++this.#launched}` };
+    const child = process.getBuiltinModule('node:child_process').spawn(launch.program, launch.args, {
+      cwd: launch.cwd,
+      env: { ...this.#options.env, ...launch.env, [variable]: mark.value },
+      detached: true,
+      stdio: [launch.input === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe'],
+    });
+    const group = child.pid;
+    if (group === undefined) return new Promise((_, reject) => child.once('error', reject));
+
+    this.#scope.groups.add(group);
+    this.#options.onGroup(group, true);
+    const command = new Command(child, { mark, groups: new Set([group]), since: this.#scope.since }, launch);
+    if (this.#isHeld) command.hold();
+    this.#live.add(command);
+    void command.exited.then(() => this.#forgetGroupOnceEmpty(group));
+    child.once('close', () => this.#live.delete(command));
+    return command;
+  }
+
+  reportBackgroundEnd(taskId: string, status: string): void {
+    if (!this.#isClosed) this.#options.onBackgroundEnd(taskId, status);
+  }
+
+  /** Stops the clock of every timeout, while the agent is paused. */
+  hold(): void {
+    this.#isHeld = true;
+    for (const command of this.#live) command.hold();
+  }
+
+  release(): void {
+    this.#isHeld = false;
+    for (const command of this.#live) command.release();
+  }
+
+  /** Closes, and kills all of the turn's processes at once. */
+  async sweep(): Promise<void> {
+    this.close();
+    await sweep(this.#scope, { graceMs: 0 });
+  }
+
+  /** Resolves once every direct child is reaped. A thread that ended before would leave zombies. */
+  async settled(): Promise<void> {
+    await Promise.all([...this.#live].map((command) => command.exited));
+  }
+
+  /** Drops pipes and timers, and refuses new launches. It kills nothing. */
+  close(): void {
+    this.#isClosed = true;
+    for (const command of this.#live) command.close();
+  }
+
+  #forgetGroupOnceEmpty(group: number): void {
+    if (this.#isClosed) return;
+    if (groupExists(group)) {
+      setTimeout(() => this.#forgetGroupOnceEmpty(group), GROUP_POLL_MS).unref();
+      return;
+    }
+    this.#scope.groups.delete(group);
+    this.#options.onGroup(group, false);
+  }
+}

@@ -1,0 +1,58 @@
+import { formatDuration } from '../../shared/domain/duration.ts';
+import type { ToolResult } from '../../shared/domain/message.ts';
+import type { bashTool } from '../../shared/tools/bash.ts';
+import type { ArgumentsOf } from '../../shared/tools/definition.ts';
+import { Capture } from './shell/capture.ts';
+import { OutputFile } from './shell/output-file.ts';
+import { type ShellEnd, startShell } from './shell/shell.ts';
+import { outputAllowance, type Tool, type ToolContext } from './tool.ts';
+
+const DEFAULT_TIMEOUT_SECONDS = 300;
+
+type Args = ArgumentsOf<typeof bashTool>;
+
+export const bash: Tool<Args> = (args, context) =>
+  context.taskId ? runInBackground(args, context.taskId, context) : runInForeground(args, context);
+
+async function runInForeground(args: Args, context: ToolContext): Promise<ToolResult> {
+  const timeoutMs = (args.timeout ?? DEFAULT_TIMEOUT_SECONDS) * 1000;
+  const allowance = outputAllowance(context);
+  const capture = new Capture(context.outputPath, allowance);
+  const shell = await startShell(args.command, timeoutMs, context, (bytes) => capture.write(bytes));
+  const end = await shell.ended;
+  if (end.code === 0 && !end.stopped) return { content: capture.finish(allowance) || '[No output.]' };
+
+  const advice = end.stopped === 'timeout' ? '. To allow longer, pass a larger timeout, in seconds' : '';
+  const note = `[Command ended: ${statusOf(end, timeoutMs)}${advice}.]`;
+  const output = capture.finish(allowance - note.length - 1);
+  return { content: output === '' || output.endsWith('\n') ? output + note : `${output}\n${note}`, isError: true };
+}
+
+async function runInBackground(args: Args, taskId: string, context: ToolContext): Promise<ToolResult> {
+  const timeoutMs = args.timeout === undefined ? undefined : args.timeout * 1000;
+  const file = new OutputFile(context.outputPath);
+  const shell = await startShell(args.command, timeoutMs, context, (bytes) => file.write(bytes)).catch(
+    (error: unknown) => {
+      file.close();
+      throw error;
+    },
+  );
+  void shell.ended.then((end) => {
+    file.close();
+    const status = statusOf(end, timeoutMs ?? 0);
+    context.commands.reportBackgroundEnd(taskId, file.shortfall ? `${status}; ${file.shortfall}` : status);
+  });
+  const lines = [
+    `task_id: ${taskId}`,
+    'status: running',
+    'automatic_notification: true',
+    'next_step: Go on with other work. TaskOutput reads its output or waits for it, and TaskStop ends it. It is ended when you finish.',
+  ];
+  return { content: lines.join('\n') };
+}
+
+function statusOf({ stopped, code, signal }: ShellEnd, timeoutMs: number): string {
+  if (stopped === 'timeout') return `timed out after ${formatDuration(timeoutMs)}, and was killed with all it started`;
+  if (stopped) return 'cancelled';
+  return signal ? `killed by ${signal}` : `exit code ${code}`;
+}

@@ -1,0 +1,49 @@
+import type { FileHandle } from 'node:fs/promises';
+
+const NEWLINE = 0x0a;
+const SMALLEST_BUFFER_BYTES = 8192;
+const LARGEST_BUFFER_BYTES = 1024 * 1024;
+
+/** A file's bytes in one reused buffer: each chunk is valid only until the next is asked for. */
+export async function* chunksOf(file: FileHandle, size: number, signal: AbortSignal): AsyncGenerator<Buffer> {
+  // Files in /proc have content and a size of 0.
+  const buffer = Buffer.allocUnsafe(Math.min(Math.max(size, SMALLEST_BUFFER_BYTES), LARGEST_BUFFER_BYTES));
+  for (;;) {
+    signal.throwIfAborted();
+    const { bytesRead } = await file.read(buffer);
+    if (bytesRead === 0) return;
+    yield buffer.subarray(0, bytesRead);
+  }
+}
+
+/**
+ * Hands each line from number `first` on to `take`, cut to `maxBytes`, until that returns false. No more than that of
+ * a line is ever held. Resolves to the number of lines, or to null if it stopped before the end.
+ */
+export async function scanLines(
+  chunks: AsyncIterable<Buffer>,
+  { first, maxBytes }: { first: number; maxBytes: number },
+  take: (line: string, number: number) => boolean,
+): Promise<number | null> {
+  const line = Buffer.allocUnsafe(maxBytes);
+  let length = 0;
+  let number = 1;
+  let isInLine = false;
+  const emit = (): boolean => number < first || take(line.toString('utf8', 0, length), number);
+
+  for await (const chunk of chunks) {
+    for (let start = 0; start < chunk.length; ) {
+      const newline = chunk.indexOf(NEWLINE, start);
+      isInLine = newline === -1;
+      const end = isInLine ? chunk.length : newline;
+      if (number >= first) length += chunk.copy(line, length, start, end);
+      if (isInLine) break;
+      if (!emit()) return null;
+      number++;
+      length = 0;
+      start = end + 1;
+    }
+  }
+  if (!isInLine) return number - 1;
+  return emit() ? number : null;
+}

@@ -1,0 +1,74 @@
+// Synchronous, so that no cancellation can come between the steps of a write and leave it half done.
+import fs, { type Stats } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { errnoOf } from '../../../shared/domain/errors.ts';
+import { assertRegular } from './regular-file.ts';
+
+export type SaveMode = 'overwrite' | 'append';
+
+/** Every change that a tool makes to a file passes through here. It happens whole or not at all. */
+export function saveFile(path: string, bytes: Buffer, mode: SaveMode): void {
+  const target = followLinks(path);
+  const existing = fs.statSync(target, { throwIfNoEntry: false });
+  if (existing) {
+    assertRegular(path, existing);
+    // A rename would replace even a file that is marked read-only.
+    fs.accessSync(target, fs.constants.W_OK);
+  } else {
+    fs.mkdirSync(dirname(target), { recursive: true });
+  }
+  if (mode === 'append') append(target, bytes);
+  else replace(target, bytes, existing);
+}
+
+/** Like realpath, for a file or a link's target that does not exist yet. */
+function followLinks(path: string): string {
+  try {
+    return fs.realpathSync.native(path);
+  } catch (error) {
+    if (errnoOf(error) !== 'ENOENT') throw error;
+  }
+  const folder = followLinks(dirname(path));
+  const entry = join(folder, basename(path));
+  const isLink = fs.lstatSync(entry, { throwIfNoEntry: false })?.isSymbolicLink();
+  return isLink ? followLinks(resolve(folder, fs.readlinkSync(entry))) : entry;
+}
+
+function replace(target: string, bytes: Buffer, existing: Stats | undefined): void {
+  const temporary = join(dirname(target), `.agentd-${Math.random().toString(36).slice(2)}.tmp`);
+  const fd = fs.openSync(temporary, 'wx', existing ? 0o600 : 0o666);
+  try {
+    fs.writeFileSync(fd, bytes);
+    if (existing) copyOwnerAndMode(fd, existing);
+    fs.fsyncSync(fd);
+    fs.renameSync(temporary, target);
+  } catch (error) {
+    fs.rmSync(temporary, { force: true });
+    throw error;
+  } finally {
+    fs.closeSync(fd);
+  }
+}
+
+function copyOwnerAndMode(fd: number, { uid, gid, mode }: Stats): void {
+  try {
+    fs.fchownSync(fd, uid, gid);
+  } catch {
+    // Only root may give a file away.
+  }
+  fs.fchmodSync(fd, mode & 0o7777);
+}
+
+/** In place, so that two agents appending to one file lose nothing of each other's. */
+function append(target: string, bytes: Buffer): void {
+  const fd = fs.openSync(target, 'a');
+  let written = 0;
+  try {
+    while (written < bytes.length) written += fs.writeSync(fd, bytes, written);
+  } catch (error) {
+    if (written > 0) fs.ftruncateSync(fd, fs.fstatSync(fd).size - written);
+    throw error;
+  } finally {
+    fs.closeSync(fd);
+  }
+}

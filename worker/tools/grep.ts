@@ -1,0 +1,62 @@
+import { resolve } from 'node:path';
+import type { ArgumentsOf } from '../../shared/tools/definition.ts';
+import type { grepTool } from '../../shared/tools/grep.ts';
+import { newPage, type Page, pageResult } from './search/page.ts';
+import { extensionFlags, globFilter, ripgrep } from './search/ripgrep.ts';
+import { outputAllowance, type Tool } from './tool.ts';
+
+const DEFAULT_ROWS = 250;
+const MAX_LINE_BYTES = 500;
+const GAP = '--';
+
+const MODE_FLAGS = {
+  content: ['--line-number', `--max-columns=${MAX_LINE_BYTES}`, '--max-columns-preview'],
+  files_with_matches: ['--files-with-matches'],
+  count: ['--count'],
+};
+
+type Args = ArgumentsOf<typeof grepTool>;
+
+export const grep: Tool<Args> = async (args, context) => {
+  const { glob, offset = 0, head_limit: limit = DEFAULT_ROWS } = args;
+  const root = resolve(context.cwd, args.path ?? '');
+  const isWanted = glob ? await globFilter(glob, root, context.cwd) : () => true;
+  const page = newPage({ skip: offset, maxRows: limit || Infinity, maxChars: outputAllowance(context) });
+  const separator = args.output_mode === 'files_with_matches' ? '\0' : '\n';
+  const reading = await ripgrep({ root, flags: flagsOf(args), separator }, context, rowTaker(page, isWanted));
+  return pageResult(page, reading, {
+    none: offset > 0 ? 'No matches at that offset.' : 'No matches.',
+    more: `More results follow. Narrow the search, or continue with offset=${offset + page.rows.length}.`,
+  });
+};
+
+function flagsOf(args: Args): string[] {
+  return [
+    ...MODE_FLAGS[args.output_mode ?? 'content'],
+    '--with-filename',
+    '--crlf',
+    // Look-around and backreferences need the slower engine.
+    '--engine=auto',
+    `--before-context=${args['-B'] ?? args['-C'] ?? 0}`,
+    `--after-context=${args['-A'] ?? args['-C'] ?? 0}`,
+    ...(args['-i'] ? ['--ignore-case'] : []),
+    ...(args.multiline ? ['--multiline', '--multiline-dotall'] : []),
+    ...(args.type ? [`--type=${args.type}`] : extensionFlags(args.glob ?? '')),
+    `--regexp=${args.pattern}`,
+  ];
+}
+
+/** Turns records into `path:line:text` rows, with a gap only between two runs of lines that are both shown. */
+function rowTaker(page: Page, isWanted: (path: string) => boolean): (record: string) => boolean {
+  let hasRows = false;
+  let isAfterGap = false;
+  return (record) => {
+    const row = record.replace(/\r$/, '');
+    if (row === GAP) isAfterGap = hasRows;
+    if (row === GAP || !isWanted(row.split('\0', 1)[0] ?? '')) return true;
+    if (isAfterGap && !page.add(GAP)) return false;
+    hasRows = true;
+    isAfterGap = false;
+    return page.add(row.replace('\0', ':'));
+  };
+}

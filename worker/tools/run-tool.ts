@@ -1,0 +1,62 @@
+import { errnoOf, messageOf } from '../../shared/domain/errors.ts';
+import { type ToolResult, toolError } from '../../shared/domain/message.ts';
+import { cutMiddle } from '../../shared/domain/truncate.ts';
+import { bash } from './bash.ts';
+import { edit } from './edit.ts';
+import { glob } from './glob.ts';
+import { grep } from './grep.ts';
+import { read } from './read.ts';
+import { readMediaFile } from './read-media-file.ts';
+import type { Tool, ToolContext } from './tool.ts';
+import { write } from './write.ts';
+
+const TOOLS = new Map<string, Tool<never>>([
+  ['Read', read],
+  ['ReadMediaFile', readMediaFile],
+  ['Glob', glob],
+  ['Grep', grep],
+  ['Write', write],
+  ['Edit', edit],
+  ['Bash', bash],
+]);
+
+/** A smaller allowance would not hold the notes that say what was left out. */
+const MIN_RESULT_CHARS = 500;
+const CUT_NOTE_CHARS = 40;
+
+const NO_ROOM = 'the disk is full. Free some space, or report that you cannot go on.';
+const NOT_PERMITTED = 'permission denied. Use another path, or report it.';
+const ADVICE: Record<string, string> = {
+  ENOENT: 'no such file or folder. Check the path, or find it with Glob.',
+  ENOTDIR: 'a part of the path is a file, not a folder. Check the path.',
+  EACCES: NOT_PERMITTED,
+  EPERM: NOT_PERMITTED,
+  EROFS: 'the file system is read-only. Use another path, or report it.',
+  ENOSPC: NO_ROOM,
+  EDQUOT: NO_ROOM,
+  ELOOP: 'its symbolic links form a loop. Use another path.',
+  ENAMETOOLONG: 'the name is too long. Use a shorter one.',
+  ERR_INVALID_ARG_VALUE: 'an argument holds a NUL character. Write it as an escape, or leave it out.',
+};
+
+/** Never rejects: whatever goes wrong is a result that the model can act on. */
+export async function runTool(name: string, args: unknown, context: ToolContext): Promise<ToolResult> {
+  const maxChars = Math.max(context.maxChars, MIN_RESULT_CHARS);
+  const result = await attempt(name, args, { ...context, maxChars });
+  if (result.content.length <= maxChars) return result;
+  return { ...result, content: cutMiddle(result.content, maxChars - CUT_NOTE_CHARS) };
+}
+
+async function attempt(name: string, args: unknown, context: ToolContext): Promise<ToolResult> {
+  const tool = TOOLS.get(name);
+  if (!tool) return toolError(`There is no tool named ${name}. Use one of those that you were given.`);
+  try {
+    context.signal.throwIfAborted();
+    return await tool(args as never, context);
+  } catch (error) {
+    if (context.signal.aborted) return toolError('Cancelled before it finished.');
+    const advice = ADVICE[errnoOf(error) ?? ''];
+    const path = (args as { path?: string } | null)?.path;
+    return toolError(advice ? `${name} failed${path ? ` on ${path}` : ''}: ${advice}` : messageOf(error));
+  }
+}

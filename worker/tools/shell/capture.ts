@@ -1,0 +1,54 @@
+import { head, tail } from '../../../shared/domain/truncate.ts';
+import { OutputFile } from './output-file.ts';
+
+/** No UTF-16 unit takes more than three bytes of UTF-8; the fourth keeps a torn character away from what is shown. */
+const BYTES_PER_CHAR = 4;
+
+/** Holds both ends of a command's output, and spills all of it to a file once it cannot fit in `maxChars`. */
+export class Capture {
+  readonly #path: string;
+  readonly #keepBytes: number;
+  /** All of the output until it spills, and from then on only its end. */
+  #chunks: Buffer[] = [];
+  #heldBytes = 0;
+  #totalBytes = 0;
+  #spilled: { start: Buffer; file: OutputFile } | undefined;
+  #isFinished = false;
+
+  constructor(path: string, maxChars: number) {
+    this.#path = path;
+    this.#keepBytes = maxChars * BYTES_PER_CHAR;
+  }
+
+  write(bytes: Buffer): void {
+    if (this.#isFinished) return;
+    this.#chunks.push(bytes);
+    this.#heldBytes += bytes.length;
+    this.#totalBytes += bytes.length;
+    this.#spilled?.file.write(bytes);
+    if (this.#heldBytes <= this.#keepBytes * 2) return;
+    this.#spilled ??= this.#spill();
+    this.#chunks = [Buffer.concat(this.#chunks).subarray(-this.#keepBytes)];
+    this.#heldBytes = this.#keepBytes;
+  }
+
+  /** The output in at most `allowance` characters: whole, or its head and tail around a note. */
+  finish(allowance: number): string {
+    this.#isFinished = true;
+    const end = Buffer.concat(this.#chunks).toString();
+    if (!this.#spilled && end.length <= allowance) return end;
+    const { start, file } = this.#spilled ?? this.#spill();
+    file.close();
+    this.#chunks = [];
+    const note = `\n[Output of ${this.#totalBytes} bytes cut here; ${file.shortfall ?? `all of it is in ${this.#path}`}.]\n`;
+    const half = Math.max(0, Math.floor((allowance - note.length) / 2));
+    return head(start.toString(), half) + note + tail(end, half);
+  }
+
+  #spill(): { start: Buffer; file: OutputFile } {
+    const start = Buffer.concat(this.#chunks);
+    const file = new OutputFile(this.#path);
+    file.write(start);
+    return { start, file };
+  }
+}
