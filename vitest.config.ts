@@ -1,11 +1,27 @@
 import { defineConfig } from 'vitest/config';
 
+/** Folders of `test/` that need more than Node and git. Each has a `test:NAME` script and a line in `.ci/run`. */
+const SUITES = ['install'];
+
+const filesIn = (folder: string) => `${folder}/**/*.test.ts`;
+const project = (name: string, include: string[], exclude: string[] = []) => ({
+  extends: true as const,
+  test: { name, include, exclude },
+});
+
 export default defineConfig({
   test: {
-    include: ['test/**/*.test.ts'],
     testTimeout: 60_000,
     hookTimeout: 60_000,
     expect: { requireAssertions: true, poll: { timeout: 30_000, interval: 25 } },
     maxWorkers: 3,
+    projects: [
+      project(
+        'main',
+        [filesIn('test')],
+        SUITES.map((name) => filesIn(`test/${name}`)),
+      ),
+      ...SUITES.map((name) => project(name, [filesIn(`test/${name}`)])),
+    ],
   },
 });

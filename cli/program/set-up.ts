@@ -3,6 +3,15 @@ import { lazily } from './parts.ts';
 
 export function addSetUpCommands(program: Command): void {
   program
+    .command('demo')
+    .summary('take a tour, with no model needed')
+    .description(
+      'A scripted model drives a real daemon, workers and tools on this folder, which is not changed. ' +
+        'It delegates three explorations, then a runaway is started and killed. Your own daemon is not touched.',
+    )
+    .action(lazily(() => import('../commands/demo.ts')));
+
+  program
     .command('doctor')
     .summary('check the set-up and name each fix')
     .description('Checks the set-up and names each fix. Starts no daemon, and exits with 1 if a check fails.')

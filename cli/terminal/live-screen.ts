@@ -37,7 +37,8 @@ export class LiveScreen {
     // A window that has narrowed has wrapped what was drawn.
     const drawnRows = this.#drawnWidths.reduce((sum, width) => sum + (Math.ceil(width / columns) || 1), 0);
     const erase = `\r${drawnRows ? `\x1b[${drawnRows}A` : ''}\x1b[J`;
-    process.stderr.write(erase + paint([...this.#unwritten.map(fit), ...footer], process.stderr));
+    const text = paint([...this.#unwritten.map(fit), ...footer], process.stderr);
+    if (text || drawnRows) process.stderr.write(erase + text);
     this.#unwritten = [];
     this.#drawnWidths = footer.map((line) => widthOf(line, this.#measure));
   }

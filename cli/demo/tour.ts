@@ -1,0 +1,74 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { connect } from '../../shared/client/connect.ts';
+import type { Connection } from '../../shared/client/connection.ts';
+import { formatDuration } from '../../shared/domain/duration.ts';
+import { AgentdError } from '../../shared/domain/errors.ts';
+import type { AgentRecord } from '../../shared/domain/record.ts';
+import type { Caller } from '../../shared/protocol/api.ts';
+import { toned } from '../../shared/view/text.ts';
+import { type Progress, showProgress } from '../attach/progress.ts';
+import { type Kill, reportTour } from './report.ts';
+import { RUNAWAY_PROCESSES, type Runaway } from './runaway.ts';
+import { ROOT_TASK } from './script.ts';
+
+/** In a huge folder a search may take longer than the whole demo should. */
+const EXPLORING_MS = 5000;
+const RUNAWAY_SHOWN_MS = 1000;
+const TOUR_TIMEOUT_MS = 45_000;
+const POLL_MS = 100;
+
+/** Runs the root agent through one client, while a second one plays the person at another terminal. */
+export async function tour(caller: Caller, runaway: Runaway, signal: AbortSignal): Promise<number> {
+  const first = await connect(caller.env);
+  const second = await connect(caller.env);
+  const progress = await showProgress(first);
+  const hangUp = () => [first, second].map((client) => client.close());
+  signal.addEventListener('abort', hangUp);
+  try {
+    signal.throwIfAborted();
+    const options = { mode: 'yolo', timeoutMs: TOUR_TIMEOUT_MS } as const;
+    const { id } = await first.request('run', { caller, options, prompt: ROOT_TASK, watch: true });
+    const kill = await killRunaway(second, await awaitRunaway(second, id, runaway), runaway, progress);
+    const root = await first.request('wait', { id });
+    const { records } = await first.request('list', { all: true });
+    progress.close();
+    return await reportTour(root, records, kill);
+  } finally {
+    progress.close();
+    hangUp();
+  }
+}
+
+async function awaitRunaway(daemon: Connection, rootId: string, runaway: Runaway): Promise<AgentRecord> {
+  for (;;) {
+    const { records } = await daemon.request('list', {});
+    if (records.length === 0) {
+      const { error } = await daemon.request('show', { id: rootId });
+      const cause = error ?? 'the runaway did not start';
+      throw new AgentdError('internal', `The demo ended early: ${cause}\n"agentd doctor" checks the set-up.`);
+    }
+    const coder = records.find(({ type }) => type === 'coder');
+    if (coder && (await runaway.livePids()).length === RUNAWAY_PROCESSES) return coder;
+    const late = records.filter(
+      ({ type, createdAt }) => type === 'explore' && Date.now() - Date.parse(createdAt) > EXPLORING_MS,
+    );
+    if (late.length) await daemon.request('kill', { ids: late.map(({ id }) => id), force: true });
+    await sleep(POLL_MS);
+  }
+}
+
+async function killRunaway(
+  daemon: Connection,
+  { id }: AgentRecord,
+  runaway: Runaway,
+  progress: Progress,
+): Promise<Kill> {
+  const narrate = (text: string) => progress.log([toned('warn', 'second client'.padEnd(18)), text]);
+  const before = await runaway.livePids();
+  narrate(`sees ${before.length} runaway processes: ${before.join(', ')}`);
+  await sleep(RUNAWAY_SHOWN_MS);
+  narrate(`agentd kill ${id}  (SIGTERM, then SIGKILL after 2s)`);
+  const startedAt = performance.now();
+  await daemon.request('kill', { ids: [id] });
+  return { id, took: formatDuration(performance.now() - startedAt), before, left: await runaway.livePids() };
+}

@@ -1,0 +1,6 @@
+// `npm start` is the demo, and `npm start -- "task"` is `agentd run "task"`, both in the folder where npm was called.
+import './ready.mjs';
+
+process.chdir(process.env.INIT_CWD ?? '.');
+process.argv.splice(2, 0, process.argv.length > 2 ? 'run' : 'demo');
+await import('../dist/agentd.js');
