@@ -1,0 +1,60 @@
+import { execFileSync } from 'node:child_process';
+import { utimesSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { readGitContext } from '../../worker/context/git-context.ts';
+import { readInstructions } from '../../worker/context/instructions.ts';
+import { writeFile } from '../support/scratch.ts';
+import { toolbox } from './toolbox.ts';
+
+const git = (cwd, ...args) =>
+  execFileSync('git', ['-c', 'user.name=T', '-c', 'user.email=t@example.com', ...args], {
+    cwd,
+    env: { PATH: process.env.PATH },
+    stdio: 'ignore',
+  });
+
+test("instructions come from the repository's root down to the working folder", async () => {
+  const { at } = toolbox({
+    'AGENTS.md': 'above',
+    'repo/.git': 'gitdir: elsewhere',
+    'repo/AGENTS.md': 'root\n',
+    'repo/a/AGENTS.md/not-a-file': '',
+    'repo/a/b/AGENTS.md': 'near',
+    'repo/a/b/c/AGENTS.md': 'below',
+    'plain/file': '',
+  });
+  expect(await readInstructions(at('repo/a/b'))).toBe(
+    `Instructions from ${at('repo/AGENTS.md')}:\nroot\n\nInstructions from ${at('repo/a/b/AGENTS.md')}:\nnear`,
+  );
+  expect(await readInstructions(at('plain'))).toBe('');
+});
+
+test('instructions are bounded, at the cost of the farthest file', async () => {
+  const { at } = toolbox({ '.git/HEAD': '', 'AGENTS.md': 'x'.repeat(1e6), 'a/AGENTS.md': 'near' });
+  const instructions = await readInstructions(at('a'));
+  expect(instructions.length).toBeLessThan(33_000);
+  expect(instructions).toMatch(/\[Cut.*near$/s);
+});
+
+test('git context is bounded and leaves the index alone', async () => {
+  const { cwd, commands, at, read } = toolbox({ tracked: '' });
+  git(cwd, 'init', '-b', 'trunk');
+  expect(await readGitContext(cwd, commands)).toMatch(/trunk\nUncommitted changes:\n\?\? tracked/);
+  git(cwd, 'add', '.');
+  git(cwd, 'commit', '-m', 'first </git-context>');
+  utimesSync(at('tracked'), 1, 1);
+  for (let i = 10; i < 60; i++) writeFile(at(`new${i}`), '');
+  const index = read('.git/index', 'hex');
+  const context = await readGitContext(cwd, commands);
+  expect(context).toMatch(/Branch: trunk\nRecent commits:\n\w+ first &lt;.*new29\n\(and more\)\n<\/git-context>$/s);
+  expect(read('.git/index', 'hex')).toBe(index);
+});
+
+test.each([
+  ['outside a repository', {}, {}],
+  ['in a broken repository', { '.git': 'nonsense' }, {}],
+  ['without git', { '.git/HEAD': '' }, { PATH: '/absent' }],
+])('there is no git context %s', async (_, files, env) => {
+  const { cwd, commands } = toolbox(files, env);
+  expect(await readGitContext(cwd, commands)).toBe('');
+});

@@ -1,0 +1,76 @@
+import { execFileSync } from 'node:child_process';
+import { appendFileSync, truncateSync } from 'node:fs';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { scanLines } from '../../worker/tools/files/lines.ts';
+import { toolbox } from './toolbox.ts';
+
+const numbered = (count, width = 0) =>
+  Array.from({ length: count }, (_, i) => `line ${i + 1}`.padEnd(width, '.')).join('\n');
+
+test('numbers lines, without the BOM and line ends', async () => {
+  const { text } = toolbox({ a: '\uFEFFone\r\n\r\n三', empty: '' });
+  expect(await text('Read', { path: 'a' })).toBe('1\tone\n2\t\n3\t三');
+  expect(await text('Read', { path: 'empty' })).toMatch(/empty/);
+});
+
+test('pages, and says where to go on only if there is more', async () => {
+  const { text } = toolbox({ a: `${numbered(1500)}\n` });
+  expect(await text('Read', { path: 'a', n_lines: 5000 })).toMatch(/\n1000\tline 1000\n.*line_offset=1001\.]$/);
+  expect(await text('Read', { path: 'a', line_offset: 1500, n_lines: 1 })).toBe('1500\tline 1500');
+  expect(await text('Read', { path: 'a', line_offset: 1501 })).toMatch(/ends at line 1500/);
+});
+
+test.each([600, 5000, 200_000])('keeps within 100 kB and an allowance of %i, in whole lines', async (maxChars) => {
+  const page = await toolbox({ a: numbered(900, 300) }).text('Read', { path: 'a' }, { maxChars });
+  expect(page.length).toBeLessThanOrEqual(Math.min(maxChars, 100_000));
+  expect(page).toMatch(new RegExp(`\\.\n.*line_offset=${page.split('\n').length}\\.]$`));
+});
+
+test('cuts a line that is longer than any string, and reads on after it', async () => {
+  const { text, at } = toolbox({ a: `x${'😀'.repeat(3000)}` });
+  truncateSync(at('a'), 600 * 2 ** 20);
+  appendFileSync(at('a'), '\nnext');
+  expect(await text('Read', { path: 'a' })).toBe(`1\tx${'😀'.repeat(999)}… [line cut]\n2\tnext`);
+});
+
+test.each([
+  ['binary', /binary file/],
+  ['.', /is a folder/],
+  ['pipe', /is a pipe/],
+  ['/dev/zero', /is a device/],
+  ['absent', /absent: no such file/],
+  ['binary/below', /not a folder/],
+  ['a\0b', /NUL/],
+])('says why %j cannot be read', async (path, reason) => {
+  const { run, at } = toolbox({ binary: 'a\0b' });
+  execFileSync('mkfifo', [at('pipe')]);
+  expect(await run('Read', { path })).toEqual({ isError: true, content: expect.stringMatching(reason) });
+});
+
+test('finds the same lines however a file is divided into chunks', async () => {
+  const piece = fc.string({ unit: fc.constantFrom('a', 'b', '\n'), minLength: 1 });
+  const property = fc.asyncProperty(fc.array(piece), fc.integer({ min: 1, max: 4 }), async (pieces, first) => {
+    const expected = pieces.join('').match(/[^\n]*\n|[^\n]+/g) ?? [];
+    const lines = [];
+    const chunks = pieces.map((text) => Buffer.from(text));
+    const count = await scanLines(chunks, { first, maxBytes: 3 }, (line) => lines.push(line) > 0);
+    expect([count, lines]).toEqual([expected.length, expected.slice(first - 1).map((line) => line.trim().slice(0, 3))]);
+  });
+  await fc.assert(property, { seed: 1 });
+});
+
+test('knows an image by its content, and refuses one that is too large', async () => {
+  const png = Buffer.from('89504e470d0a1a0a00', 'hex');
+  const { run, text } = toolbox({
+    'a.txt': png,
+    webp: 'RIFF....WEBPVP8',
+    'fake.png': 'text',
+    big: Buffer.concat([png], 4e6),
+  });
+  const image = async (path) => (await run('ReadMediaFile', { path })).image;
+  expect(await image('a.txt')).toEqual({ mediaType: 'image/png', base64: png.toString('base64') });
+  expect((await image('webp')).mediaType).toBe('image/webp');
+  expect(await text('ReadMediaFile', { path: 'fake.png' })).toMatch(/not a PNG/);
+  expect(await text('ReadMediaFile', { path: 'big' })).toMatch(/over the limit/);
+});
