@@ -13,7 +13,7 @@ export interface Model extends Omit<ModelSettings, 'provider' | 'model'> {
 type Environment = Record<string, string>;
 
 /** Shorter values are placeholders such as `ollama`, which other variables may hold by chance. */
-export const SHORTEST_SECRET = 12;
+const SHORTEST_SECRET = 12;
 
 /** The model of that name, or the default one. */
 export function resolveModel(config: Config, env: Environment, wanted: string | undefined): Model {

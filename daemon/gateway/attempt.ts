@@ -1,0 +1,55 @@
+import type { Completion, CompletionRequest } from './contract.ts';
+import { Fault } from './fault.ts';
+import type { Server } from './server.ts';
+import { estimateInput, spendOf } from './spend.ts';
+import type { Reply, WireApi } from './wire-api.ts';
+
+interface Route {
+  server: Server;
+  api: WireApi;
+  key: string | undefined;
+  quirks: readonly string[];
+}
+
+const SMALLEST_WINDOW = 2048;
+
+/** One try. It fails with a `Fault` or a `Refusal`. */
+export async function attempt({ server, api, key, quirks }: Route, request: CompletionRequest): Promise<Completion> {
+  const { model, idleTimeoutMs, signal } = request;
+  const client = await server.client();
+  await request.beforeSend();
+  signal.throwIfAborted();
+
+  const body = api.encode(request, quirks);
+  const reader = api.reader(request);
+  request.onProgress({ type: 'sent' });
+  const call = { path: api.path, body, key, proxy: model.provider.proxy(), idleTimeoutMs, signal };
+  await client.send(call, (event) => reader.read(event));
+
+  const reply = reader.finish();
+  const { message, truncated, usage } = reply;
+  if (!message.content.trim() && !message.calls.length) throw whyEmpty(reply, request, server.contextWindow(model));
+  if (usage.input && wasPromptCut(usage.input, request))
+    throw new Fault('overflow', `read only ${usage.input} tokens of a longer conversation`, {
+      fix: 'Give the server a larger window (for Ollama, OLLAMA_CONTEXT_LENGTH), and set context_window to match.',
+      window: usage.input,
+    });
+  return { message, truncated, spend: spendOf(reply, request) };
+}
+
+function whyEmpty({ truncated }: Reply, request: CompletionRequest, window: number): Fault {
+  if (estimateInput(request) >= window)
+    return new Fault('overflow', 'sent an empty reply to a conversation that fills its context window');
+  if (truncated)
+    return new Fault('transient', 'reached its output limit before the model had answered', {
+      fix: 'Raise max_output_tokens, or lower reasoning_effort.',
+    });
+  return new Fault('transient', 'sent an empty reply', {
+    fix: "Some servers do that when the conversation is too long: check the model's context_window.",
+  });
+}
+
+/** Ollama cuts a prompt to its window and says nothing. The sign is a count that is both round and far too low. */
+function wasPromptCut(counted: number, request: CompletionRequest): boolean {
+  return counted >= SMALLEST_WINDOW && Number.isInteger(Math.log2(counted)) && estimateInput(request) > counted * 2;
+}

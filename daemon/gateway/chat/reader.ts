@@ -1,0 +1,98 @@
+import type { AssistantMessage } from '../../../shared/domain/message.ts';
+import type { CompletionRequest } from '../contract.ts';
+import { Fault } from '../fault.ts';
+import { tooLarge } from '../http/events.ts';
+import { countAt, isObject, type JsonObject, listOf, objectOf, textOf } from '../json.ts';
+import { originOf, type Reply, type ReplyReader } from '../wire-api.ts';
+import { CallCollector } from './calls.ts';
+import { addReasoning } from './reasoning.ts';
+import { callsInText } from './text-calls.ts';
+
+/** About a million tokens. */
+const MAX_REPLY_CHARS = 4_000_000;
+const MAX_CALLS = 1024;
+
+/** Spellings of one figure, so the first is taken and none is added. */
+const CACHED_FIELDS = ['prompt_tokens_details.cached_tokens', 'prompt_cache_hit_tokens', 'cached_tokens'];
+
+/** Builds one reply from its chunks. */
+export class ChatReader implements ReplyReader {
+  readonly #request: CompletionRequest;
+  readonly #calls = new CallCollector();
+  readonly #reasoning: JsonObject = {};
+  readonly #said = { text: '', thinking: '' };
+  #usage: unknown;
+  #finishReason = '';
+  #keptChars = 0;
+
+  constructor(request: CompletionRequest) {
+    this.#request = request;
+  }
+
+  read(event: unknown): void {
+    const chunk = objectOf(event);
+    const choice = objectOf(listOf(chunk.choices)[0]);
+    this.#usage = chunk.usage ?? choice.usage ?? objectOf(chunk.x_groq).usage ?? this.#usage;
+    // Some servers repeat it on every chunk, so it does not end the stream.
+    this.#finishReason = textOf(choice.finish_reason) || this.#finishReason;
+
+    const delta = objectOf(choice.delta ?? choice.message);
+    this.#say('thinking', addReasoning(this.#reasoning, delta));
+    this.#say('text', visibleText(delta.content) || textOf(delta.refusal));
+    const fragments = delta.function_call ? [{ function: delta.function_call }] : listOf(delta.tool_calls);
+    this.#calls.add(fragments.filter(isObject), isObject(choice.message) && !choice.delta);
+
+    if (delta.reasoning_details) this.#keptChars += opaqueChars(delta.reasoning_details);
+    const chars = this.#said.text.length + this.#said.thinking.length + this.#calls.chars + this.#keptChars;
+    if (chars > MAX_REPLY_CHARS || this.#calls.count > MAX_CALLS) throw tooLarge();
+  }
+
+  finish(): Reply {
+    this.#checkEnding();
+    const { model, tools } = this.#request;
+    const { text, thinking } = this.#said;
+    const calls = this.#calls.finish();
+    const message: AssistantMessage = {
+      role: 'assistant',
+      ...((!calls.length && callsInText(text, tools)) || { content: text, calls }),
+    };
+    if (thinking) message.thinking = thinking;
+    if (Object.keys(this.#reasoning).length || calls.some((call) => call.echo))
+      message.echo = { origin: originOf(model), fields: this.#reasoning };
+
+    const usage = {
+      input: countAt(this.#usage, ['prompt_tokens']),
+      output: countAt(this.#usage, ['completion_tokens']),
+      cached: countAt(this.#usage, CACHED_FIELDS),
+    };
+    // Some servers report a call that they cut short as a finished one.
+    const reachedLimit = (usage.output ?? 0) >= (model.maxOutputTokens ?? Infinity);
+    return { message, usage, truncated: reachedLimit || /length|max_tokens/i.test(this.#finishReason) };
+  }
+
+  #say(channel: 'text' | 'thinking', text: string): void {
+    if (!text) return;
+    this.#said[channel] += text;
+    this.#request.onProgress({ type: 'delta', channel, text });
+  }
+
+  #checkEnding(): void {
+    const said = this.#finishReason;
+    if (!said || /error|abort|insufficient_system_resource|malformed/i.test(said))
+      throw new Fault('transient', 'ended its reply before it was finished', { said, fix: 'Check on the server.' });
+    if (/content_filter/.test(said))
+      throw new Fault('fatal', 'withheld the reply', { said, fix: 'Reword the task, or use another model.' });
+  }
+}
+
+/** Mistral sends a list of blocks where others send text. */
+const visibleText = (content: unknown): string =>
+  typeof content === 'string'
+    ? content
+    : listOf(content)
+        .map((block) => textOf(objectOf(block).text))
+        .join('');
+
+/** Readable reasoning is counted as thinking; this is the rest. */
+const opaqueChars = (details: unknown): number =>
+  listOf(details).reduce<number>((sum, detail) => sum + textOf(objectOf(detail).data).length + 1, 0);

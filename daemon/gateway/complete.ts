@@ -1,0 +1,83 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '../../shared/domain/errors.ts';
+import type { Provider } from '../config/providers.ts';
+import { attempt } from './attempt.ts';
+import { chatApi } from './chat/api.ts';
+import { type Completion, type CompletionRequest, ModelError } from './contract.ts';
+import { diagnose, explain, textToMatch } from './diagnose.ts';
+import { Fault, Refusal } from './fault.ts';
+import type { Server } from './server.ts';
+import type { WireApi } from './wire-api.ts';
+
+const APIS: Record<Provider['api'], WireApi> = { chat: chatApi };
+
+const FIRST_BACKOFF_MS = 500;
+const LONGEST_BACKOFF_MS = 30_000;
+const SHORTEST_WAIT_MS = 50;
+
+/** Tries until there is a reply. Rate limits, a renewed key and newly learnt quirks use up no try. */
+export async function complete(server: Server, request: CompletionRequest): Promise<Completion> {
+  const { model, signal } = request;
+  const api = APIS[model.provider.api];
+  let quirks = server.quirks.get(model.id) ?? [];
+  let refusedKey: string | undefined;
+  let failures = 0;
+  let rateLimits = 0;
+
+  for (;;) {
+    const key = await keyOf(model.provider);
+    try {
+      const completion = await attempt({ server, api, key, quirks }, request);
+      const lasting = quirks.filter((name) => !api.quirks[name]?.passing);
+      if (lasting.length) server.quirks.set(model.id, lasting);
+      return completion;
+    } catch (error) {
+      signal.throwIfAborted();
+      if (!(error instanceof Fault || error instanceof Refusal)) throw error;
+      const fault = diagnose(error, model);
+      const reason = explain(fault, model, key);
+      const quirk = error instanceof Refusal && fault.kind !== 'rate_limit' && findNewQuirk(api, quirks, error);
+
+      if (quirk) {
+        quirks = [...quirks, quirk];
+        request.onProgress({ type: 'retry', reason });
+      } else if (fault.kind === 'key' && !refusedKey && (await keyOf(model.provider, key)) !== key) {
+        refusedKey = key;
+      } else if (fault.kind === 'rate_limit') {
+        // Inside a stream a rate limit can follow deltas, which only `retry` voids.
+        if (error instanceof Refusal && error.status === 200) request.onProgress({ type: 'retry', reason });
+        request.onProgress({ type: 'rate_limited', reason });
+        await sleep(waitAfter(fault, ++rateLimits), undefined, { signal });
+      } else if (fault.kind === 'transient' && ++failures < request.tries) {
+        request.onProgress({ type: 'retry', reason });
+        await sleep(waitAfter(fault, failures), undefined, { signal });
+      } else {
+        if (fault.details.window) server.learnWindow(model, fault.details.window);
+        const choices = fault.kind === 'unknown_model' ? await server.modelIds(model.provider) : [];
+        const kind = fault.kind === 'quota' || fault.kind === 'overflow' ? fault.kind : 'model_error';
+        throw new ModelError(kind, explain(fault, model, key, { tries: failures, choices }));
+      }
+    }
+  }
+}
+
+async function keyOf(provider: Provider, refused?: string): Promise<string | undefined> {
+  try {
+    return await provider.apiKey(refused);
+  } catch (error) {
+    throw new ModelError('model_error', messageOf(error));
+  }
+}
+
+function findNewQuirk(api: WireApi, known: readonly string[], refusal: Refusal): string | undefined {
+  const text = textToMatch(refusal);
+  return Object.entries(api.quirks).find(
+    ([name, { signs }]) => !known.includes(name) && signs.every((sign) => sign.test(text)),
+  )?.[0];
+}
+
+/** Never sooner than the server asked. The jitter keeps agents that were refused together from returning together. */
+function waitAfter({ details: { waitMs } }: Fault, count: number): number {
+  if (waitMs !== undefined) return waitMs + SHORTEST_WAIT_MS * (1 + Math.random());
+  return Math.min(FIRST_BACKOFF_MS * 2 ** (count - 1), LONGEST_BACKOFF_MS) * (0.5 + Math.random() / 2);
+}

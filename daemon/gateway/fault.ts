@@ -1,0 +1,39 @@
+// The two ways in which one try fails.
+
+/** What to do about a fault: try again, wait, renew the key, or give up in one of four ways. */
+export type FaultKind = 'transient' | 'rate_limit' | 'key' | 'unknown_model' | 'fatal' | 'quota' | 'overflow';
+
+interface FaultDetails {
+  fix?: string;
+  /** The server's own words, not yet made safe to show. */
+  said?: string;
+  waitMs?: number;
+  /** The context window, in tokens, that an overflow gave away. */
+  window?: number;
+}
+
+/** A failure whose cause is known. The message continues a sentence that begins with the server's address. */
+export class Fault extends Error {
+  readonly kind: FaultKind;
+  readonly details: FaultDetails;
+
+  constructor(kind: FaultKind, what: string, details: FaultDetails = {}) {
+    super(what);
+    this.kind = kind;
+    this.details = details;
+  }
+}
+
+/** An error as the server sent it, with an error status or inside a stream. */
+export class Refusal extends Error {
+  readonly status: number;
+  readonly body: unknown;
+  readonly headers: Headers;
+
+  constructor(status: number, body: unknown, headers: Headers) {
+    super(typeof body === 'string' ? body : JSON.stringify(body));
+    this.status = status;
+    this.body = body;
+    this.headers = headers;
+  }
+}

@@ -1,0 +1,74 @@
+import type { Model } from '../config/models.ts';
+import { complete } from './complete.ts';
+import { type Completion, type CompletionRequest, ModelError } from './contract.ts';
+import { Server } from './server.ts';
+
+/** Long enough for a local server to load its model. */
+const PROBE_TIMEOUT_MS = 60_000;
+
+/** The daemon's one way to models. It owns the connections, and what has been learnt about each server. */
+export class Gateway {
+  readonly #servers = new Map<string, Server>();
+  readonly #inFlight = new Set<AbortController>();
+
+  /** Rejects with a `ModelError`, or with the signal's reason. */
+  async complete(request: CompletionRequest): Promise<Completion> {
+    request.signal.throwIfAborted();
+    const controller = new AbortController();
+    const { signal } = controller;
+    const abort = () => controller.abort(request.signal.reason);
+    request.signal.addEventListener('abort', abort);
+    this.#inFlight.add(controller);
+    try {
+      return await new Promise((resolve, reject) => {
+        // Whatever the request is waiting for, its caller does not wait with it.
+        signal.addEventListener('abort', () => reject(signal.reason));
+        complete(this.#serverOf(request.model), { ...request, signal }).then(resolve, reject);
+      });
+    } finally {
+      request.signal.removeEventListener('abort', abort);
+      this.#inFlight.delete(controller);
+    }
+  }
+
+  /** The best figure known now. It never waits for the server, so it may change after the first call. */
+  contextWindow(model: Model): number {
+    return this.#serverOf(model).contextWindow(model);
+  }
+
+  /** Checks server, key and model with a tiny request, dropped at its first token. A list of models proves no key. */
+  async probe(model: Model): Promise<void> {
+    const controller = new AbortController();
+    const silence = new ModelError('model_error', `${model.provider.baseUrl} began no reply in a minute. Check on it.`);
+    const timer = setTimeout(() => controller.abort(silence), PROBE_TIMEOUT_MS);
+    try {
+      await this.complete({
+        model,
+        messages: [{ role: 'user', content: 'Reply with the word OK.' }],
+        tools: [],
+        tries: 1,
+        idleTimeoutMs: PROBE_TIMEOUT_MS,
+        signal: controller.signal,
+        beforeSend: async () => {},
+        onProgress: ({ type }) => (type === 'delta' || type === 'rate_limited') && controller.abort('accepted'),
+      });
+    } catch (error) {
+      if (error !== 'accepted') throw error;
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  /** Drops every request and connection. */
+  async close(): Promise<void> {
+    for (const controller of this.#inFlight) controller.abort(new ModelError('model_error', 'agentd is stopping.'));
+    await Promise.all([...this.#servers.values()].map((server) => server.close()));
+    this.#servers.clear();
+  }
+
+  #serverOf({ provider: { baseUrl } }: Model): Server {
+    const server = this.#servers.get(baseUrl) ?? new Server(baseUrl);
+    this.#servers.set(baseUrl, server);
+    return server;
+  }
+}

@@ -1,0 +1,75 @@
+import type { Readable } from 'node:stream';
+import { createParser } from 'eventsource-parser';
+import { Fault, Refusal } from '../fault.ts';
+import { objectOf, parseJson } from '../json.ts';
+
+const MIB = 1024 * 1024;
+
+/** A token costs about 300 bytes of framing, so this is well past the longest reply that any model gives. */
+const MAX_STREAM_CHARS = 256 * MIB;
+const MAX_EVENT_CHARS = 16 * MIB;
+
+/** How long a connection may stay open after the last event, in the hope of using it again. */
+const LINGER_MS = 1000;
+
+/** Reads server-sent events, or the one JSON document that a server sent instead, whatever its content type says. */
+export async function readEvents(
+  body: Readable,
+  headers: Headers,
+  onEvent: (event: unknown) => void,
+  onBytes: () => void,
+): Promise<void> {
+  let isDone = false;
+  let hasEvents = false;
+  let sinceEvent = '';
+  let total = 0;
+
+  function deliver(data: string, name?: string): void {
+    hasEvents = true;
+    sinceEvent = '';
+    isDone ||= data.startsWith('[DONE]');
+    if (isDone || !data.trim()) return;
+    const event = parseJson(data);
+    const { error, object } = objectOf(Array.isArray(event) ? event[0] : event);
+    if (name === 'error' || error || object === 'error') throw new Refusal(200, event ?? data, headers);
+    if (event === undefined) throw new Fault('transient', 'sent an event that is not JSON', { said: data });
+    onEvent(event);
+  }
+
+  const parser = createParser({
+    onEvent: ({ data, event }) => deliver(data, event),
+    // Older llama.cpp builds send errors in a field of that name.
+    onError: ({ field, value }) => field === 'error' && deliver(value ?? '', field),
+  });
+
+  try {
+    for await (const text of body.setEncoding('utf8').iterator({ destroyOnReturn: false }) as AsyncIterable<string>) {
+      onBytes();
+      total += text.length;
+      sinceEvent += text;
+      if (total > MAX_STREAM_CHARS || sinceEvent.length > MAX_EVENT_CHARS) throw tooLarge();
+      parser.feed(text);
+      if (isDone) return release(body);
+    }
+  } catch (error) {
+    body.on('error', () => {}).destroy();
+    throw error;
+  }
+
+  parser.feed('\n\n');
+  if (hasEvents || /^\s*(:|$)/.test(sinceEvent)) return;
+  if (parseJson(sinceEvent) !== undefined) return deliver(sinceEvent);
+  if (headers.get('content-type')?.includes('html'))
+    throw new Fault('fatal', 'answered with a web page', { fix: 'Check {url}: most end in /v1.' });
+  throw new Fault('transient', 'sent neither events nor JSON', { said: sinceEvent, fix: 'Check {url}.' });
+}
+
+export const tooLarge = (): Fault =>
+  new Fault('fatal', 'sent a reply too large to keep', { fix: 'Set max_output_tokens for the model.' });
+
+function release(body: Readable): void {
+  if (body.destroyed) return;
+  const timer = setTimeout(() => body.destroy(), LINGER_MS).unref();
+  body.on('close', () => clearTimeout(timer));
+  body.on('error', () => {}).resume();
+}

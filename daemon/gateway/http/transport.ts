@@ -1,0 +1,99 @@
+import { Agent, type IncomingHttpHeaders, type IncomingMessage, request, type RequestOptions } from 'node:http';
+import type { Readable } from 'node:stream';
+import type { Dispatcher } from 'undici';
+import { errnoOf } from '../../../shared/domain/errors.ts';
+import type { ProxySettings } from '../../config/providers.ts';
+
+/** The others tell of this machine, or come from the daemon's own OPENAI_* variables, which no run chose. */
+const SENT_HEADERS = ['accept', 'authorization', 'content-type', 'user-agent'];
+
+const POOL = { keepAlive: true, timeout: 30_000 };
+const MAX_ERROR_BYTES = 64 * 1024;
+
+/** As much of `fetch` as the `openai` client uses, over node:http, at half the CPU of Node's own. */
+export class Transport {
+  readonly #proxies = new Map<string, Dispatcher>();
+  #agent: Agent | undefined;
+
+  /** The response's body is a Node stream. Redirects are not followed, so a key goes only where it was meant to. */
+  async fetch(url: string, init: RequestInit & { proxy?: ProxySettings }): Promise<Response> {
+    const given = init.headers as Headers;
+    const headers = Object.fromEntries(
+      SENT_HEADERS.filter((name) => given.has(name)).map((name) => [name, given.get(name) ?? '']),
+    );
+    const options = { method: init.method ?? 'GET', headers, signal: init.signal ?? undefined };
+    const body = init.body as Buffer | undefined;
+
+    if (init.proxy) {
+      const { origin, pathname: path } = new URL(url);
+      const response = await (await this.#proxy(init.proxy)).request({ ...options, origin, path, body });
+      return toResponse(response.statusCode, response.headers, response.body);
+    }
+    const agent = await this.#agentFor(url);
+    const response = await send(url, { ...options, agent, protocol: new URL(url).protocol }, body);
+    return toResponse(response.statusCode ?? 0, response.headers, response);
+  }
+
+  async close(): Promise<void> {
+    this.#agent?.destroy();
+    await Promise.all([...this.#proxies.values()].map((proxy) => proxy.destroy()));
+  }
+
+  async #agentFor(url: string): Promise<Agent> {
+    const Pool = url.startsWith('https:') ? (await import('node:https')).Agent : Agent;
+    this.#agent ??= new Pool(POOL);
+    return this.#agent;
+  }
+
+  async #proxy(settings: ProxySettings): Promise<Dispatcher> {
+    const { EnvHttpProxyAgent } = (await import('undici')).default;
+    const name = JSON.stringify(settings);
+    const proxy =
+      this.#proxies.get(name) ??
+      new EnvHttpProxyAgent({ ...settings, httpProxy: '', headersTimeout: 0, bodyTimeout: 0 });
+    this.#proxies.set(name, proxy);
+    return proxy;
+  }
+}
+
+function send(
+  url: string,
+  options: RequestOptions,
+  body: Buffer | undefined,
+  mayResend = true,
+): Promise<IncomingMessage> {
+  return new Promise((resolve, reject) => {
+    const outgoing = request(url, options, (response) => {
+      mayResend = false;
+      resolve(response);
+    });
+    outgoing.on('error', (error) => {
+      // The server closed a kept connection just as it was taken up again, which is no fault of the request.
+      const wasStale = outgoing.reusedSocket && ['ECONNRESET', 'EPIPE'].includes(errnoOf(error) ?? '');
+      if (wasStale && mayResend) resolve(send(url, options, body, false));
+      else reject(error);
+    });
+    outgoing.end(body);
+  });
+}
+
+function toResponse(status: number, headers: IncomingHttpHeaders, body: Readable): Response {
+  const ok = status >= 200 && status < 300;
+  const response = {
+    ok,
+    status,
+    body,
+    headers: new Headers(headers as Record<string, string>),
+    text: () => readStart(body),
+  };
+  return response as unknown as Response;
+}
+
+async function readStart(body: Readable): Promise<string> {
+  let text = '';
+  for await (const piece of body.setEncoding('utf8')) {
+    text += piece;
+    if (text.length >= MAX_ERROR_BYTES) break;
+  }
+  return text;
+}

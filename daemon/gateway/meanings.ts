@@ -1,0 +1,119 @@
+// What refusals mean. Servers agree on neither status nor code, so the words count too. The first row that fits wins.
+import type { Model } from '../config/models.ts';
+import type { FaultKind } from './fault.ts';
+
+interface Meaning {
+  kind: FaultKind;
+  what: string;
+  fix?: string;
+}
+
+type Row = [fits: (status: number, text: string) => boolean, meaning: (model: Model) => Meaning];
+
+const anyOf = (...signs: RegExp[]) => new RegExp(signs.map(({ source }) => source).join('|'), 'i');
+
+const EMPTY_WALLET = anyOf(
+  /insufficient[_ ](quota|balance|credits|funds)|exceeded_current_quota|credit balance is too low/,
+  /usage limit for this billing|billing_hard_limit|quotaId\W+\w*PerDay/,
+);
+const THROTTLED = /rate[_ ]limit|too many (tokens|requests)|throttl|overloaded|RESOURCE_EXHAUSTED/i;
+const OVERFLOW = anyOf(
+  /context_length_exceeded|exceed_context_size|request_too_large|maximum (context|prompt) length/,
+  /model token limit|prompt is too long|input token count.*exceeds|reduce the length of the messages/,
+  /range of input length|greater than the context length|context size has been exceeded/,
+  /exceeds? the (context window|available context|configured limit)/,
+);
+const BAD_KEY = /invalid[_ ]api[_ ]key|api[_ ]key[_ ](not valid|invalid)|incorrect api key|valid api key/i;
+const NEEDS_RESPONSES = /v1\/responses|not a chat model|function tools with reasoning_effort/i;
+const NO_MODEL =
+  /model_not_found|(invalid|unknown|valid|such) model|\bmodel\b.{0,100}not (found|exist)|not found the model/i;
+const NO_TOOLS = /not support tool|support tool use|--jinja|--enable-auto-tool-choice/i;
+
+const WINDOW = anyOf(
+  /n_ctx\W+(\d+)|(?:context|prompt) length (?:is|of) (\d+)|(\d+) maximum/,
+  /(?:token limit:|limit of|\bLimit|tokens allowed|should be \[1,) \(?(\d+)/,
+);
+
+/** Anything smaller is some other number in the message. */
+const SMALLEST_WINDOW = 256;
+
+const says = (sign: RegExp) => (_: number, text: string) => sign.test(text);
+
+const overflow = (): Meaning => ({
+  kind: 'overflow',
+  what: 'found the conversation too long',
+  fix: "Check the model's context_window, or use a model with a larger one.",
+});
+
+const ROWS: Row[] = [
+  [
+    (status, text) => status === 402 || EMPTY_WALLET.test(text),
+    () => ({ kind: 'quota', what: 'has no credit or quota left for this key', fix: 'Top it up or wait, then resume.' }),
+  ],
+  // Groq words this as a rate limit, but no wait makes the request fit.
+  [(status) => status === 413, overflow],
+  [(status, text) => status !== 429 && OVERFLOW.test(text), overflow],
+  [
+    (status, text) => status === 429 || status === 529 || (status !== 401 && THROTTLED.test(text)),
+    () => ({ kind: 'rate_limit', what: 'is limiting requests' }),
+  ],
+  [
+    (status, text) => status === 401 || BAD_KEY.test(text),
+    ({ provider }) => ({ kind: 'key', what: 'wants a valid key', fix: `Check ${provider.keySetting}.` }),
+  ],
+  [says(/tool_use_failed/), () => ({ kind: 'transient', what: "rejected the model's tool call" })],
+  [
+    says(NEEDS_RESPONSES),
+    () => ({
+      kind: 'fatal',
+      what: 'wants the Responses API for this model, and agentd speaks chat completions',
+      fix: 'Set reasoning_effort = "none" for the model if it allows that, or use another.',
+    }),
+  ],
+  [
+    says(NO_TOOLS),
+    () => ({ kind: 'fatal', what: 'cannot call tools', fix: 'Turn them on in the server, or use a model that can.' }),
+  ],
+  [
+    says(NO_MODEL),
+    ({ id }) => ({
+      kind: 'unknown_model',
+      what: `has no model ${JSON.stringify(id)}`,
+      fix: 'Check the name in --model, AGENTD_MODEL or config.toml.',
+    }),
+  ],
+  [
+    (status, text) =>
+      [404, 405].includes(status) || (status >= 300 && status < 400) || /unexpected endpoint/i.test(text),
+    () => ({ kind: 'fatal', what: 'is not the address of a model API', fix: 'Check {url}: most end in /v1.' }),
+  ],
+  [
+    (status) => status === 403,
+    ({ provider }) => ({
+      kind: 'fatal',
+      what: 'denied access',
+      fix: `Check that the key from ${provider.keySetting} may use this model.`,
+    }),
+  ],
+  [
+    (status) => [200, 408, 409].includes(status) || status >= 500,
+    () => ({ kind: 'transient', what: 'failed', fix: 'Resume when the server is well again.' }),
+  ],
+];
+
+export function meaningOf(status: number, text: string, model: Model): Meaning {
+  const meaning = ROWS.find(([fits]) => fits(status, text))?.[1];
+  return (
+    meaning?.(model) ?? {
+      kind: 'fatal',
+      what: 'refused the request',
+      fix: "Check the model's settings, or use another.",
+    }
+  );
+}
+
+/** The context window that an overflow's text names. */
+export function windowIn(text: string): number | undefined {
+  const window = Number(WINDOW.exec(text)?.slice(1).find(Boolean));
+  return window >= SMALLEST_WINDOW ? window : undefined;
+}

@@ -1,0 +1,68 @@
+import type { Model } from '../config/models.ts';
+import type { Provider } from '../config/providers.ts';
+import type { Client } from './http/client.ts';
+import { type Listing, listModels } from './listing.ts';
+
+const DEFAULT_CONTEXT_WINDOW = 128_000;
+
+/** A local server may be restarted with another window while the daemon runs on. */
+const LISTING_LIFE_MS = 10 * 60_000;
+
+/** What all agents on one base URL share: its connections, and what it has told us of its models. */
+export class Server {
+  /** For each model id, the quirks that a request needed in order to succeed. */
+  readonly quirks = new Map<string, readonly string[]>();
+  readonly #baseUrl: string;
+  readonly #overflowedAt = new Map<string, number>();
+  readonly #closing = new AbortController();
+  #client: Promise<Client> | undefined;
+  #listing: Listing = new Map();
+  #listedAt = -Infinity;
+  #listed: Promise<void> | undefined;
+
+  constructor(baseUrl: string) {
+    this.#baseUrl = baseUrl;
+  }
+
+  client(): Promise<Client> {
+    this.#client ??= import('./http/client.ts').then(({ Client }) => new Client(this.#baseUrl));
+    return this.#client;
+  }
+
+  contextWindow({ id, contextWindow, provider }: Model): number {
+    if (contextWindow) return contextWindow;
+    void this.#refreshListing(provider);
+    // A server with one model, as llama.cpp is, serves it under any name.
+    const [only] = this.#listing.size === 1 ? this.#listing.values() : [];
+    return this.#overflowedAt.get(id) ?? this.#listing.get(id) ?? only ?? DEFAULT_CONTEXT_WINDOW;
+  }
+
+  learnWindow({ id }: Model, tokens: number): void {
+    this.#overflowedAt.set(id, tokens);
+  }
+
+  async modelIds(provider: Provider): Promise<string[]> {
+    await this.#refreshListing(provider);
+    return [...this.#listing.keys()];
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort();
+    await (await this.#client)?.close();
+  }
+
+  #refreshListing(provider: Provider): Promise<void> | undefined {
+    if (performance.now() - this.#listedAt > LISTING_LIFE_MS) {
+      this.#listedAt = performance.now();
+      // Many servers have no list. Any real fault shows in the completion, with its cause.
+      this.#listed = this.#list(provider).catch(() => {});
+    }
+    return this.#listed;
+  }
+
+  async #list(provider: Provider): Promise<void> {
+    const listing = await listModels(await this.client(), provider, this.#closing.signal);
+    for (const [id, window] of this.#listing) if (listing.get(id) !== window) this.#overflowedAt.clear();
+    this.#listing = listing;
+  }
+}

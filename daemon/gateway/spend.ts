@@ -1,0 +1,40 @@
+import type { Spend } from '../../shared/domain/events.ts';
+import type { Message } from '../../shared/domain/message.ts';
+import { estimateTokens, type Usage } from '../../shared/domain/usage.ts';
+import type { Model } from '../config/models.ts';
+import type { CompletionRequest, OfferedTool } from './contract.ts';
+import type { Reply } from './wire-api.ts';
+
+const TOKENS_PER_PRICE = 1_000_000;
+const TOKENS_PER_IMAGE = 1000;
+
+const estimates = new WeakMap<Message | OfferedTool, number>();
+
+/** What the server does not report is estimated, so that budgets and compaction work with any server. */
+export function spendOf({ usage: reported, message }: Reply, request: CompletionRequest): Spend {
+  const input = reported.input ?? estimateInput(request);
+  const usage = { input, output: reported.output ?? estimate(message), cached: Math.min(reported.cached ?? 0, input) };
+  return { usage, cost: costOf(usage, request.model) };
+}
+
+export const estimateInput = ({ messages, tools }: CompletionRequest): number =>
+  [...messages, ...tools].reduce((sum, part) => sum + estimate(part), 0);
+
+function costOf({ input, output, cached }: Usage, { prices }: Model): number | null {
+  if (!prices) return null;
+  const inputCost = (input - cached) * prices.input + cached * (prices.cached ?? prices.input);
+  return (inputCost + output * prices.output) / TOKENS_PER_PRICE;
+}
+
+function estimate(part: Message | OfferedTool): number {
+  const tokens =
+    estimates.get(part) ?? estimateTokens(textIn(part)) + ('image' in part && part.image ? TOKENS_PER_IMAGE : 0);
+  estimates.set(part, tokens);
+  return tokens;
+}
+
+function textIn(part: Message | OfferedTool): string {
+  if (!('role' in part)) return JSON.stringify(part);
+  if (part.role !== 'assistant') return part.content;
+  return [part.thinking, part.content, ...part.calls.map((call) => call.name + call.arguments)].join('');
+}
