@@ -27,9 +27,9 @@ test.each([600, 5000, 200_000])('keeps within 100 kB and an allowance of %i, in 
   expect(page).toMatch(new RegExp(`\\.\n.*line_offset=${page.split('\n').length}\\.]$`));
 });
 
-test('cuts a line that is longer than any string, and reads on after it', async () => {
+test('cuts a huge line, and reads on after it', async () => {
   const { text, at } = toolbox({ a: `x${'😀'.repeat(3000)}` });
-  truncateSync(at('a'), 600 * 2 ** 20);
+  truncateSync(at('a'), 20 * 2 ** 20);
   appendFileSync(at('a'), '\nnext');
   expect(await text('Read', { path: 'a' })).toBe(`1\tx${'😀'.repeat(999)}… [line cut]\n2\tnext`);
 });

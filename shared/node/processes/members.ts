@@ -1,44 +1,71 @@
-import type { Mark, ProcessScope } from '../../domain/process-scope.ts';
+import type { ProcessScope } from '../../domain/process-scope.ts';
 import { groupExists } from './signal.ts';
 import type { ProcessEntry, ProcessTable } from './table.ts';
 
-/** Names a process for as long as the machine runs, even if its pid is reused. */
-export const keyOf = (entry: ProcessEntry): string => `${entry.pid}:${entry.startTick}`;
+/** Processes by what ties them to a scope: `parent 7`, `group 7`, `session 7`, or a mark and each level above it. */
+type Ties = Map<string, ProcessEntry[]>;
+
+/** Many scopes share one table, and each should cost only as much as its own processes. */
+const tiesOfTables = new WeakMap<ProcessTable, Ties>();
 
 /**
- * The processes of a scope: those that carry its mark, are in one of its groups or are `known` by key, and all that
- * descend from those or share a session with them. Empty groups are dropped from the scope, as their ids get reused.
+ * The processes of a scope: those that carry its mark, are in one of its groups or are `known` (pid to start tick), and
+ * all that descend from those or share a session with them. Oldest first.
+ * An empty group leaves the scope, as its id may be reused.
  */
-export function membersOf(scope: ProcessScope, table: ProcessTable, known?: ReadonlySet<string>): ProcessEntry[] {
-  for (const group of scope.groups) if (!groupExists(group)) scope.groups.delete(group);
-  const carriesMark = markMatcher(scope.mark);
-  const candidates = [...table.values()].filter(
-    (entry) => entry.marks !== null && entry.startTick >= scope.since && entry.pid !== process.pid,
-  );
-  const members = new Map<number, ProcessEntry>();
-  const sessions = new Set<number>();
-  const belongs = (entry: ProcessEntry): boolean | undefined =>
-    members.has(entry.parent) ||
-    sessions.has(entry.session) ||
-    scope.groups.has(entry.group) ||
-    entry.marks?.some(carriesMark) ||
-    (!!known?.size && known.has(keyOf(entry)));
+export function membersOf(
+  scope: ProcessScope,
+  table: ProcessTable,
+  known?: ReadonlyMap<number, number>,
+): ProcessEntry[] {
+  const ties = tiesOfTables.get(table) ?? tiesOf(table);
+  tiesOfTables.set(table, ties);
+  const members = new Set<ProcessEntry>();
+  const add = (entry: ProcessEntry): void => {
+    if (entry.startTick >= scope.since && entry.pid !== process.pid) members.add(entry);
+  };
+  const followed = new Set<string>();
+  const follow = (tie: string): void => {
+    if (!followed.has(tie)) ties.get(tie)?.forEach(add);
+    followed.add(tie);
+  };
 
-  for (let before = -1; members.size > before; ) {
-    before = members.size;
-    for (const entry of candidates) {
-      if (members.has(entry.pid) || !belongs(entry)) continue;
-      members.set(entry.pid, entry);
-      if (isCommandSession(entry.session, scope, table)) sessions.add(entry.session);
-    }
+  follow(`${scope.mark.variable}=${scope.mark.value}`);
+  for (const group of scope.groups) {
+    if (ties.has(`group ${group}`) || groupExists(group)) follow(`group ${group}`);
+    else scope.groups.delete(group);
   }
-  return [...members.values()];
+  for (const [pid, startTick] of known ?? []) {
+    const entry = table.get(pid);
+    if (entry?.startTick === startTick) add(entry);
+  }
+  // The loop also visits the members that it adds.
+  for (const { pid, session } of members) {
+    follow(`parent ${pid}`);
+    if (isCommandSession(session, scope, table)) follow(`session ${session}`);
+  }
+  return [...members].sort((a, b) => a.startTick - b.startTick || a.pid - b.pid);
 }
 
-function markMatcher({ variable, value }: Mark): (entry: string) => boolean {
-  const exact = `${variable}=${value}`;
-  const below = value === '' ? exact : `${exact}/`;
-  return (entry) => entry === exact || entry.startsWith(below);
+function tiesOf(table: ProcessTable): Ties {
+  const ties: Ties = new Map();
+  for (const entry of table.values()) {
+    if (entry.marks === null) continue;
+    const { parent, group, session, marks } = entry;
+    for (const tie of [`parent ${parent}`, `group ${group}`, `session ${session}`, ...marks.flatMap(levelsOf)]) {
+      const tied = ties.get(tie);
+      if (tied) tied.push(entry);
+      else ties.set(tie, [entry]);
+    }
+  }
+  return ties;
+}
+
+/** `NAME=a/1` gives itself, `NAME=` and `NAME=a`. */
+function levelsOf(mark: string): string[] {
+  const levels = [mark, mark.slice(0, mark.indexOf('=') + 1)];
+  for (let at = mark.indexOf('/'); at !== -1; at = mark.indexOf('/', at + 1)) levels.push(mark.slice(0, at));
+  return levels;
 }
 
 /** The caller's session is shared with strangers, and so is one that began before the scope, such as a terminal's. */
