@@ -1,5 +1,5 @@
 import { readFile } from 'node:fs/promises';
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { AgentdError, errnoOf, messageOf } from '../../shared/domain/errors.ts';
 import { configPath } from '../../shared/node/home.ts';
 import { type Config, configSchema } from './schema.ts';
@@ -44,7 +44,9 @@ async function readToml(file: string): Promise<unknown> {
 function describeIssue(issue: z.core.$ZodIssue): string {
   if (issue.code !== 'unrecognized_keys') return `${issue.path.join('.')} must be ${issue.message}`;
   const keys = issue.keys.map((key) => [...issue.path, key].join('.'));
-  return `unknown key ${keys.join(', ')}. The keys there are ${issue.message}`;
+  // TOML reads [models.kimi-k2.6] as a table named 6 inside another.
+  const hint = issue.keys.some((key) => /^\d/.test(key)) ? '. A name with a dot needs quotes: [models."k2.6"]' : '';
+  return `unknown key ${keys.join(', ')}. The keys there are ${issue.message}${hint}`;
 }
 
 function findBrokenReferences({ providers, models, defaultModel, subagentModel }: Omit<Config, 'file'>): string[] {

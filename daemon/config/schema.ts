@@ -1,5 +1,5 @@
 // Every setting, once. `Config` has the same keys in camel case; those that gain a unit are in RENAMED.
-import { z } from 'zod';
+import * as z from 'zod';
 import {
   baseUrl,
   count,

@@ -1,5 +1,5 @@
 // The kinds of value that a setting can have. Each says what it accepts, which is all that a mistake's report needs.
-import { z } from 'zod';
+import * as z from 'zod';
 import { DURATION_FORMS, parseDuration } from '../../shared/domain/duration.ts';
 
 export const text = (accepts = 'text in quotes') => z.string(accepts).trim().min(1, accepts);

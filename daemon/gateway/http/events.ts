@@ -1,4 +1,5 @@
 import type { Readable } from 'node:stream';
+import { StringDecoder } from 'node:string_decoder';
 import { createParser } from 'eventsource-parser';
 import { Fault, Refusal } from '../fault.ts';
 import { objectOf, parseJson } from '../json.ts';
@@ -19,6 +20,7 @@ export async function readEvents(
   onEvent: (event: unknown) => void,
   onBytes: () => void,
 ): Promise<void> {
+  const decoder = new StringDecoder();
   let isDone = false;
   let hasEvents = false;
   let sinceEvent = '';
@@ -43,8 +45,9 @@ export async function readEvents(
   });
 
   try {
-    for await (const text of body.setEncoding('utf8').iterator({ destroyOnReturn: false }) as AsyncIterable<string>) {
+    for await (const bytes of body.iterator({ destroyOnReturn: false })) {
       onBytes();
+      const text = decoder.write(bytes);
       total += text.length;
       sinceEvent += text;
       if (total > MAX_STREAM_CHARS || sinceEvent.length > MAX_EVENT_CHARS) throw tooLarge();

@@ -90,10 +90,10 @@ function toResponse(status: number, headers: IncomingHttpHeaders, body: Readable
 }
 
 async function readStart(body: Readable): Promise<string> {
-  let text = '';
-  for await (const piece of body.setEncoding('utf8')) {
-    text += piece;
-    if (text.length >= MAX_ERROR_BYTES) break;
+  let start = Buffer.alloc(0);
+  for await (const bytes of body) {
+    start = Buffer.concat([start, bytes]);
+    if (start.length >= MAX_ERROR_BYTES) break;
   }
-  return text;
+  return start.toString();
 }
