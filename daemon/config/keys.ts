@@ -49,15 +49,18 @@ async function runKeyCommand({ line, env, cwd, setting }: KeyCommand): Promise<s
     detached: true,
     reject: false,
   });
+  const kill = () => killGroup(subprocess.pid);
+  process.once('exit', kill);
   // execa's own timeout ends only the shell, and then waits for whoever else holds the pipe.
   let outcome: string | undefined;
   const timer = setTimeout(() => {
     outcome = `did not finish in ${formatDuration(COMMAND_TIMEOUT_MS)}`;
     subprocess.stdout.destroy();
-    killGroup(subprocess.pid);
+    kill();
   }, COMMAND_TIMEOUT_MS);
   const { failed, exitCode, stdout } = await subprocess;
   clearTimeout(timer);
+  process.off('exit', kill);
 
   // Password managers put notes on the lines after the secret.
   const key = failed || outcome ? undefined : checkKey(stdout.trim().split('\n')[0], setting);

@@ -197,7 +197,7 @@ test('a server that is down is named, with the setting to check', async () => {
 
 test('replies and errors are read alike on the connections used when a proxy is set', async () => {
   const { server, model, ask, fail } = await setUp(inTurn('Zoë', refusal(401, { message: 'Not Zoë' })));
-  const proxy = () => ({ httpsProxy: server.url, noProxy: '127.0.0.1' });
+  const proxy = () => ({ httpsProxy: new URL(server.url).origin, noProxy: '127.0.0.1' });
   const proxied = { ...model, provider: { ...model.provider, proxy } };
   expect((await ask({ model: proxied })).message.content).toBe('Zoë');
   expect((await fail({ model: proxied })).message).toContain('(401): Not Zoë');
