@@ -42,7 +42,7 @@ export type Fact =
   | { type: 'agent.created'; version: number; identity: Identity; agentType: AgentType; options: TurnOptions }
   | { type: 'turn.started'; prompt: string | null; background: boolean; options: TurnOptions }
   | { type: 'turn.rolled_back' }
-  | { type: 'turn.ended'; outcome: Outcome; result: string | null }
+  | { type: 'turn.ended'; outcome: Outcome; result: string | null; notes: string[] }
   /** Text that waits for the next step. */
   | { type: 'inbox.added'; text: string }
   | { type: 'message.system'; content: string }

@@ -14,7 +14,7 @@ const ALLOWED_FROM: Record<Transition['type'], Status[]> = {
   'turn.rolled_back': RUNNING,
 };
 
-const NO_OUTCOME = { reason: null, error: null, result: null, partial: false, endedAt: null };
+const NO_OUTCOME = { reason: null, error: null, result: null, partial: false, notes: [], endedAt: null };
 const NOT_LIVE = { activity: null, detail: null, pid: null, deadlineAt: null };
 
 export function createRecord({ identity, options, at }: EventOf<'agent.created'>, dir: string): AgentRecord {
@@ -84,9 +84,9 @@ function transition(record: AgentRecord, event: Transition): AgentRecord {
         startedAt: event.at,
       };
     case 'turn.ended': {
-      const { outcome, result, at } = event;
+      const { outcome, result, notes, at } = event;
       const partial = outcome.status !== 'completed' && result !== null;
-      return { ...record, ...NOT_LIVE, ...outcome, result, partial, endedAt: at };
+      return { ...record, ...NOT_LIVE, ...outcome, result, partial, notes, endedAt: at };
     }
     case 'turn.rolled_back':
       return { ...record, ...NOT_LIVE, status: 'idle' };

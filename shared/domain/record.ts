@@ -70,6 +70,8 @@ export interface AgentRecord extends Identity {
   result: string | null;
   /** True when `result` is only what the agent had when it was stopped. */
   partial: boolean;
+  /** What else its reader should know, such as commands that were ended with it. */
+  notes: string[];
   error: string | null;
   dir: string;
   createdAt: string;

@@ -1,0 +1,7 @@
+/** The tags in which agentd itself speaks to a model. */
+const FRAME_TAG = /<(?=\s*\/?\s*(?:agentd_note|agent_result|swarm_result))/gi;
+
+/** Makes text unable to open or close a frame. */
+export const unframed = (text: string): string => text.replace(FRAME_TAG, '&lt;');
+
+export const note = (text: string): string => `<agentd_note>\n${text}\n</agentd_note>`;

@@ -1,0 +1,71 @@
+// What a worker and the daemon say to each other. The history stays in the daemon, so only what is new travels.
+import type { ToolResult } from '../domain/message.ts';
+import type { Mark } from '../domain/process-scope.ts';
+import type { Outcome } from '../domain/record.ts';
+import type { Frame } from './peer.ts';
+
+/** A worker serves many turns, so each frame says which one it is about, and a stale one is ignored. */
+export interface Envelope {
+  attempt: string;
+  frame: Frame;
+}
+
+/** A worker's first message. */
+export const READY = 'ready';
+
+export interface Job {
+  cwd: string;
+  /** For its commands. */
+  env: Record<string, string>;
+  mark: Mark;
+  /** Set when the agent has no history yet. */
+  opening: { wantsGitContext: boolean } | null;
+  maxSteps: number;
+  /** A shorter answer is asked for again, once. */
+  summaryMinChars: number;
+}
+
+export interface Surroundings {
+  instructions: string;
+  gitContext: string;
+}
+
+export interface PlannedCall {
+  name: string;
+  arguments: string;
+  concurrent: boolean;
+}
+
+export interface Reply {
+  textLength: number;
+  truncated: boolean;
+  calls: PlannedCall[];
+}
+
+/** Leave to run a call, with its checked arguments. */
+export interface Grant {
+  args: unknown;
+  maxChars: number;
+  outputPath: string;
+  taskId?: string;
+}
+
+export interface DaemonLink {
+  open(params: Surroundings): void;
+  /** Asks the model, after giving it any waiting messages and the loop's own `note`. */
+  step(params: { note?: string }): Reply;
+  /** A result instead of a grant means that the daemon refused the call or ran it itself. */
+  beginCall(params: { index: number }): { grant: Grant } | { result: ToolResult };
+  endCall(params: { index: number; result: ToolResult }): void;
+  /** False when there is more for the model to hear, which may take until a background agent ends. */
+  finish(params: { outcome: Outcome }): boolean;
+  group(params: { id: number; alive: boolean }): void;
+  commandEnded(params: { taskId: string; status: string }): void;
+}
+
+export interface WorkerLink {
+  run(job: Job): void;
+  setPaused(params: { paused: boolean }): void;
+  /** Drops the turn, and answers once its commands have been reaped. */
+  close(params: object): void;
+}

@@ -1,0 +1,49 @@
+import { failed, type Outcome } from '../../shared/domain/record.ts';
+import { readGitContext } from '../context/git-context.ts';
+import { readInstructions } from '../context/instructions.ts';
+import type { Assignment } from './assignment.ts';
+import { runCalls } from './calls.ts';
+import { type Circling, NOT_CIRCLING, observeStep } from './circling.ts';
+
+const FULLER_REPORT =
+  'Your last message is all that the parent will see, and it is very short. Write the whole report now: what you found or changed, with paths, and what is left.';
+const CUT_OFF = 'Your reply was cut off at the output limit. Give the whole answer again, more briefly.';
+const CIRCLING =
+  'You are repeating the same calls and getting the same results. Try something else, or answer with what you have. If you go on, you will be stopped.';
+
+/** The loop of every agent: ask the model, run its calls, and go on until it answers or a brake fires. */
+export async function runLoop(assignment: Assignment): Promise<void> {
+  const { job, daemon } = assignment;
+  const finish = (outcome: Outcome) => daemon.request('finish', { outcome });
+  if (job.opening) await open(assignment, job.opening.wantsGitContext);
+
+  let circling: Circling = NOT_CIRCLING;
+  let hasAskedAgain = false;
+  let note: string | undefined;
+  for (let step = 1; step <= job.maxSteps; step++) {
+    const reply = await daemon.request('step', { note });
+    note = undefined;
+    if (reply.calls.length > 0) {
+      circling = observeStep(circling, await runCalls(assignment, reply.calls));
+      if (circling.verdict === 'warn') note = CIRCLING;
+      if (circling.verdict === 'stop') {
+        await finish(failed('loop', 'It kept repeating the same calls with the same results.'));
+        return;
+      }
+    } else if (!hasAskedAgain && step < job.maxSteps && (reply.truncated || reply.textLength < job.summaryMinChars)) {
+      hasAskedAgain = true;
+      note = reply.truncated ? CUT_OFF : FULLER_REPORT;
+    } else if (await finish({ status: 'completed' })) {
+      return;
+    }
+  }
+  await finish(failed('max_steps', `It reached its limit of ${job.maxSteps} steps.`));
+}
+
+async function open({ job, daemon, commands }: Assignment, wantsGitContext: boolean): Promise<void> {
+  const [instructions, gitContext] = await Promise.all([
+    readInstructions(job.cwd),
+    wantsGitContext ? readGitContext(job.cwd, commands) : '',
+  ]);
+  daemon.notify('open', { instructions, gitContext });
+}

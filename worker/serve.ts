@@ -1,0 +1,47 @@
+import { type DaemonLink, type Envelope, type Job, READY, type WorkerLink } from '../shared/protocol/link.ts';
+import { dispatchTo, Peer } from '../shared/protocol/peer.ts';
+import { Commands } from './commands/commands.ts';
+import { runLoop } from './loop/loop.ts';
+
+type Send = (message: Envelope | typeof READY) => void;
+
+/** Serves the daemon's turns one after another, whatever carries the messages. */
+export function serve(send: Send) {
+  let current: ReturnType<typeof openAttempt> | undefined;
+  send(READY);
+  return {
+    receive: ({ attempt, frame }: Envelope): void => {
+      if (frame.method === 'run') current = openAttempt(attempt, frame.params as Job, send);
+      if (current?.attempt === attempt) current.daemon.receive(frame);
+    },
+    /** Ends the turn's processes when there is no daemon left to do it. */
+    abandon: async (): Promise<void> => current?.abandon(),
+  };
+}
+
+function openAttempt(attempt: string, job: Job, send: Send) {
+  const closing = new AbortController();
+  const commands = new Commands({
+    env: job.env,
+    mark: job.mark,
+    onGroup: (id, alive) => daemon.notify('group', { id, alive }),
+    onBackgroundEnd: (taskId, status) => daemon.notify('commandEnded', { taskId, status }),
+  });
+  const daemon: Peer<DaemonLink> = new Peer(
+    (frame) => send({ attempt, frame }),
+    dispatchTo<WorkerLink>({
+      run: () => runLoop({ job, daemon, commands, signal: closing.signal }),
+      setPaused: ({ paused }) => (paused ? commands.hold() : commands.release()),
+      close() {
+        closing.abort();
+        commands.close();
+        return commands.settled();
+      },
+    }),
+  );
+  function abandon(): Promise<void> {
+    daemon.close(new Error('The daemon is gone.'));
+    return commands.sweep();
+  }
+  return { attempt, daemon, abandon };
+}
