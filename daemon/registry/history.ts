@@ -1,0 +1,125 @@
+import type { AgentType } from '../../shared/domain/agent-type.ts';
+import type { DurableEvent, EventOf, TaskStart, TurnOptions } from '../../shared/domain/events.ts';
+import type { AssistantMessage, Message, ToolCall } from '../../shared/domain/message.ts';
+import { estimateTokens, totalTokens } from '../../shared/domain/usage.ts';
+
+const TOKENS_PER_IMAGE = 1500;
+
+export interface Task extends TaskStart {
+  /** Whether the agent has been given its result. */
+  reported: boolean;
+  /** How a command ended. An agent's status is in its own record. */
+  commandStatus?: string;
+}
+
+/** All that an agent's events say beyond its record. It changes in place, since it grows with the conversation. */
+export interface History {
+  type: AgentType;
+  options: TurnOptions;
+  messages: Message[];
+  /** The server's last count, plus an estimate for what came after. */
+  tokens: number;
+  /** The first thing that it was asked, and the latest: compaction keeps both word for word. */
+  firstRequest: string | null;
+  latestRequest: string | null;
+  inbox: string[];
+  tasks: Map<string, Task>;
+  /** The latest turn. `promptAt` is its prompt's place in the inbox, until its first step. */
+  turn: { number: number; steps: number; promptAt: number | null };
+}
+
+export const createHistory = ({ agentType, options }: EventOf<'agent.created'>): History => ({
+  type: agentType,
+  options,
+  messages: [],
+  tokens: 0,
+  firstRequest: null,
+  latestRequest: null,
+  inbox: [],
+  tasks: new Map(),
+  turn: { number: 0, steps: 0, promptAt: null },
+});
+
+export function extendHistory(history: History, event: DurableEvent): void {
+  switch (event.type) {
+    case 'turn.started':
+      history.options = event.options;
+      history.turn = { number: history.turn.number + 1, steps: 0, promptAt: null };
+      if (event.prompt !== null) history.turn.promptAt = history.inbox.push(event.prompt) - 1;
+      return;
+    case 'turn.rolled_back':
+      if (history.turn.promptAt !== null) history.inbox.splice(history.turn.promptAt, 1);
+      return;
+    case 'inbox.added':
+      history.inbox.push(event.text);
+      return;
+    case 'message.system':
+      return addMessage(history, { role: 'system', content: event.content });
+    case 'message.user':
+      if (history.firstRequest === null) history.firstRequest = event.content;
+      else if (event.taken > 0) history.latestRequest = history.inbox.slice(0, event.taken).join('\n\n');
+      history.inbox.splice(0, event.taken);
+      markReported(history, event.reports);
+      return addMessage(history, { role: 'user', content: event.content });
+    case 'message.assistant':
+      addMessage(history, event.message);
+      if (!event.spend) return;
+      history.tokens = totalTokens(event.spend.usage);
+      history.turn.steps++;
+      return;
+    case 'message.tool':
+      markReported(history, event.reports);
+      return addMessage(history, event.message);
+    case 'context.compacted':
+      history.messages.splice(1, history.messages.length - 1 - event.kept, { role: 'user', content: event.summary });
+      history.tokens = history.messages.reduce((sum, message) => sum + tokensOf(message), 0);
+      return;
+    case 'task.started':
+      history.tasks.set(event.task.id, { ...event.task, reported: false });
+      return;
+    case 'command.ended': {
+      const task = history.tasks.get(event.id);
+      if (task) task.commandStatus = event.status;
+    }
+  }
+}
+
+/** Results are stored as they come, so that none is lost, and put in their calls' order here. */
+function addMessage(history: History, message: Message): void {
+  const before = history.messages.findLastIndex(
+    (other) => message.role !== 'tool' || other.role !== 'tool' || other.index < message.index,
+  );
+  history.messages.splice(before + 1, 0, message);
+  history.tokens += tokensOf(message);
+}
+
+function markReported(history: History, ids: string[] = []): void {
+  for (const id of ids) {
+    const task = history.tasks.get(id);
+    if (task) task.reported = true;
+  }
+}
+
+export function tokensOf(message: Message): number {
+  const calls = message.role === 'assistant' ? message.calls.map((call) => call.arguments).join('') : '';
+  const image = message.role === 'tool' && message.image ? TOKENS_PER_IMAGE : 0;
+  return estimateTokens(message.content + calls) + image;
+}
+
+export const lastReply = (messages: readonly Message[]): AssistantMessage | undefined =>
+  messages.findLast((message) => message.role === 'assistant');
+
+/** The last message, if it is the model's answer. */
+export function finalAnswer(messages: readonly Message[]): AssistantMessage | undefined {
+  const last = messages.at(-1);
+  return last?.role === 'assistant' && last.calls.length === 0 ? last : undefined;
+}
+
+/** The calls of the last reply that have no result yet, each with its place in that reply. */
+export function openCalls(messages: readonly Message[]): [index: number, call: ToolCall][] {
+  const place = messages.findLastIndex((message) => message.role !== 'tool');
+  const reply = messages[place];
+  if (reply?.role !== 'assistant') return [];
+  const answered = new Set(messages.slice(place + 1).map((message) => message.role === 'tool' && message.index));
+  return [...reply.calls.entries()].filter(([index]) => !answered.has(index));
+}

@@ -1,0 +1,96 @@
+import { randomBytes } from 'node:crypto';
+import { lstatSync, mkdirSync, readlinkSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { readdir } from 'node:fs/promises';
+import { join, relative, resolve } from 'node:path';
+import { AgentdError, errnoOf } from '../../shared/domain/errors.ts';
+
+/** Agents, swarms and background commands. */
+type IdLetter = 'a' | 's' | 'b';
+
+const WHOLE_ID = /^[as][0-9a-f]{8}$/;
+const CHOICES_SHOWN = 5;
+
+export const drawId = (letter: IdLetter): string => letter + randomBytes(4).toString('hex');
+
+/**
+ * Finds folders by id without opening any: `index/<id>` links to each, and `running/<id>` marks those that a crash
+ * would leave unfinished. So starting costs the same however many agents have ended.
+ */
+export class Catalog {
+  readonly sessions: string;
+  readonly #index: string;
+  readonly #running: string;
+
+  constructor(home: string) {
+    this.sessions = join(home, 'sessions');
+    this.#index = join(home, 'index');
+    this.#running = join(home, 'running');
+    for (const folder of [this.sessions, this.#index, this.#running]) mkdirSync(folder, { recursive: true });
+  }
+
+  /** Takes a free id and makes its folder: a session of its own, or one inside `sessionId`'s. */
+  claim(letter: 'a' | 's', sessionId: string | null): { id: string; dir: string } {
+    const id = drawId(letter);
+    const kind = letter === 'a' ? 'subagents' : 'swarms';
+    const dir = sessionId ? join(this.sessions, sessionId, kind, id) : join(this.sessions, id);
+    try {
+      symlinkSync(relative(this.#index, dir), join(this.#index, id));
+    } catch (error) {
+      if (errnoOf(error) === 'EEXIST') return this.claim(letter, sessionId);
+      throw error;
+    }
+    try {
+      this.markRunning(id);
+      mkdirSync(dir, { recursive: true });
+    } catch (error) {
+      this.forget(id);
+      throw error;
+    }
+    return { id, dir };
+  }
+
+  forget(id: string): void {
+    rmSync(join(this.#index, id), { force: true });
+    this.unmarkRunning(id);
+  }
+
+  has(id: string): boolean {
+    return WHOLE_ID.test(id) && lstatSync(join(this.#index, id), { throwIfNoEntry: false }) !== undefined;
+  }
+
+  dirOf(id: string): string {
+    if (!this.has(id)) throw unknownId(id);
+    return resolve(this.#index, readlinkSync(join(this.#index, id)));
+  }
+
+  async ids(): Promise<string[]> {
+    return (await readdir(this.#index)).filter((name) => WHOLE_ID.test(name));
+  }
+
+  /** The one id that begins with `prefix`. */
+  async complete(prefix: string): Promise<string> {
+    if (this.has(prefix)) return prefix;
+    const matches = (await this.ids()).filter((id) => id.startsWith(prefix.trim().toLowerCase()));
+    if (matches.length > 1) {
+      const shown = `${matches.slice(0, CHOICES_SHOWN).join(', ')}${matches.length > CHOICES_SHOWN ? ', …' : ''}`;
+      throw new AgentdError('unknown', `"${prefix}" begins ${matches.length} ids (${shown}). Type more of it.`);
+    }
+    if (!matches[0]) throw unknownId(prefix);
+    return matches[0];
+  }
+
+  markRunning(id: string): void {
+    writeFileSync(join(this.#running, id), '');
+  }
+
+  unmarkRunning(id: string): void {
+    rmSync(join(this.#running, id), { force: true });
+  }
+
+  markedRunning(): Promise<string[]> {
+    return readdir(this.#running);
+  }
+}
+
+const unknownId = (id: string) =>
+  new AgentdError('unknown', `Nothing has the id "${id}". \`agentd ps -a\` lists the ids.`);
