@@ -1,0 +1,27 @@
+import type { Envelope } from '../../shared/protocol/link.ts';
+
+/** Where workers run. */
+export interface Host {
+  /** A worker that is ready for a turn. Rejects if none can be started, or with the signal's reason. */
+  acquire(signal: AbortSignal): Promise<Worker>;
+  close(): Promise<void>;
+}
+
+export interface Worker {
+  readonly pid: number;
+  /** Resolves to how it ended, when it has. */
+  readonly exited: Promise<string>;
+  send(envelope: Envelope): void;
+  /** Replaces the listeners of the turn before. */
+  listen(listeners: WorkerListeners): void;
+  /** Hands back a worker whose turn ended cleanly, for another. */
+  release(): void;
+  /** Asks it to end, where a host has a way that needs no help from the worker. */
+  interrupt(): void;
+  destroy(): Promise<void>;
+}
+
+export interface WorkerListeners {
+  message(envelope: Envelope): void;
+  exit(how: string): void;
+}
