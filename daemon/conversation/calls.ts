@@ -1,0 +1,84 @@
+import { AgentdError } from '../../shared/domain/errors.ts';
+import { type ToolCall, type ToolResult, toolError } from '../../shared/domain/message.ts';
+import type { DaemonLink, Grant, Reply } from '../../shared/protocol/link.ts';
+import { summarizeCall } from '../../shared/view/call-summary.ts';
+import { decide } from '../policy/decide.ts';
+import { outputPath } from '../store/agent-files.ts';
+import type { Turn } from '../supervisor/turn.ts';
+import { type Answer, writeAnswer } from '../tasks/answer.ts';
+import type { Toolbox } from '../tools/toolbox.ts';
+import { roomOf } from './room.ts';
+import type { Step } from './step.ts';
+
+const SMALLEST_RESULT_CHARS = 400;
+
+/** The calls of a turn's latest reply. Each passes through here on its way to a tool, and gets exactly one result. */
+export class Calls {
+  readonly #turn: Turn;
+  readonly #toolbox: Toolbox;
+  readonly #open = new Map<number, ToolCall>();
+  #isTruncated = false;
+  #maxChars = 0;
+
+  constructor(turn: Turn, toolbox: Toolbox) {
+    this.#turn = turn;
+    this.#toolbox = toolbox;
+  }
+
+  plan({ message: { content, calls }, truncated }: Step): Reply {
+    for (const [index, call] of calls.entries()) this.#open.set(index, call);
+    this.#isTruncated = truncated;
+    this.#maxChars = Math.max(SMALLEST_RESULT_CHARS, Math.floor(roomOf(this.#turn) / Math.max(1, calls.length)));
+    const planned = calls.map(({ name, arguments: json }) => ({
+      name,
+      arguments: json,
+      concurrent: this.#toolbox.isConcurrent(name),
+    }));
+    return { textLength: content.trim().length, truncated, calls: planned };
+  }
+
+  async begin(index: number): Promise<ReturnType<DaemonLink['beginCall']>> {
+    const turn = this.#turn;
+    const call = this.#open.get(index);
+    if (!call) throw new Error(`call ${index} is not open`);
+    await turn.mayProceed();
+    const summary = summarizeCall(call.name, call.arguments);
+    turn.agent.announce({ type: 'call.started', index, name: call.name, summary });
+    turn.show('tool', `${call.name} ${summary}`.trim());
+
+    const handled = await this.#handle(call, index).catch((error) => {
+      if (error instanceof AgentdError) return toolError(error.message);
+      throw error;
+    });
+    // A cancellation ends the turn; it never becomes a result that the loop goes on from.
+    turn.signal.throwIfAborted();
+    if ('args' in handled) return { grant: handled };
+    this.end(index, handled);
+    return { result: { content: handled.content } };
+  }
+
+  end(index: number, result: ToolResult): void {
+    const call = this.#open.get(index);
+    this.#open.delete(index);
+    if (!call) return;
+    const { agent } = this.#turn;
+    this.#toolbox.find(call.name)?.after?.({ turn: this.#turn, index }, result);
+    writeAnswer(agent, index, call.name, result);
+  }
+
+  async #handle({ name, arguments: json }: ToolCall, index: number): Promise<Answer | Grant> {
+    const turn = this.#turn;
+    const { tool, args } = this.#toolbox.check(name, json, this.#isTruncated);
+    const refusal = await decide(turn, name, args);
+    if (refusal) return toolError(refusal);
+    const call = { turn, index, maxChars: this.#maxChars };
+    if (tool.run) return tool.run(args, call);
+    const { dir, steps } = turn.agent.record;
+    return {
+      args,
+      maxChars: this.#maxChars,
+      outputPath: outputPath(dir, `${steps}-${index}.txt`),
+      ...tool.grant?.(args, call),
+    };
+  }
+}

@@ -1,0 +1,19 @@
+import type { Message } from '../../shared/domain/message.ts';
+import type { Agent } from '../registry/agent.ts';
+import { openCalls } from '../registry/history.ts';
+import { writeAnswer } from '../tasks/answer.ts';
+
+/** Gives a new agent a copy of another's conversation. The copy counts for none of its steps or tokens. */
+export function copyConversation(messages: readonly Message[], fork: Agent): void {
+  for (const message of messages) {
+    if (message.role === 'system') fork.write({ type: 'message.system', content: message.content });
+    else if (message.role === 'user') fork.write({ type: 'message.user', content: message.content, taken: 0 });
+    else if (message.role === 'assistant') fork.write({ type: 'message.assistant', message });
+    else fork.write({ type: 'message.tool', message });
+  }
+  for (const [index, call] of openCalls(messages)) {
+    writeAnswer(fork, index, call.name, {
+      content: 'The conversation was forked here. This call belongs to the original.',
+    });
+  }
+}

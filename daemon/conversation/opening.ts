@@ -1,0 +1,21 @@
+import type { Surroundings } from '../../shared/protocol/link.ts';
+import type { Turn } from '../supervisor/turn.ts';
+import { promptText } from './prompts.ts';
+
+/** Writes the system prompt, which then never changes, and the first request. */
+export function openConversation({ agent }: Turn, { instructions, gitContext }: Surroundings): void {
+  const { record, history } = agent;
+  if (history.messages.length === 0) {
+    const parts = [
+      record.parentId && promptText('subagent'),
+      history.type.prompt,
+      instructions && `# Instructions from the project\n\n${instructions}`,
+      // Last, so that agents in other folders still share a cached prefix.
+      `Working folder: ${record.cwd}\nSystem: ${process.platform}\nDate: ${record.createdAt.slice(0, 10)}`,
+    ];
+    agent.write({ type: 'message.system', content: parts.filter(Boolean).join('\n\n') });
+  }
+  const content = [gitContext, ...history.inbox].filter(Boolean).join('\n\n');
+  if (gitContext) agent.savePrompt(content);
+  agent.write({ type: 'message.user', content, taken: history.inbox.length });
+}

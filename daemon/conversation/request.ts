@@ -1,0 +1,39 @@
+import type { Message } from '../../shared/domain/message.ts';
+import type { Completion, OfferedTool, Progress } from '../gateway/contract.ts';
+import { enforceBudgets } from '../supervisor/budget.ts';
+import type { Turn } from '../supervisor/turn.ts';
+
+interface Request {
+  messages: readonly Message[];
+  tools: readonly OfferedTool[];
+  /** Set for a request that is no step, whose text is then not shown as the agent's. */
+  purpose?: string;
+}
+
+/** Every model request of a turn goes through here, so that none is sent for one that is stopped, paused or out of budget. */
+export async function askModel(turn: Turn, { messages, tools, purpose }: Request): Promise<Completion> {
+  const { requestTries, streamIdleTimeoutMs } = turn.setting.config.limits;
+
+  function onProgress(progress: Progress): void {
+    if (progress.type === 'sent') turn.show('thinking', purpose);
+    else if (progress.type === 'rate_limited') turn.show('rate_limited', progress.reason);
+    else if (progress.type === 'retry' || !purpose) turn.agent.announce(progress);
+  }
+
+  turn.show('thinking', purpose);
+  const completion = await turn.services.gateway.complete({
+    model: turn.model,
+    messages,
+    tools,
+    tries: requestTries,
+    idleTimeoutMs: streamIdleTimeoutMs,
+    signal: turn.signal,
+    beforeSend() {
+      enforceBudgets(turn.lineage);
+      return turn.mayProceed();
+    },
+    onProgress,
+  });
+  turn.signal.throwIfAborted();
+  return completion;
+}

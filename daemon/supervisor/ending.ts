@@ -1,0 +1,67 @@
+import { toolError } from '../../shared/domain/message.ts';
+import type { Outcome } from '../../shared/domain/record.ts';
+import { cutMiddle, oneLine } from '../../shared/domain/truncate.ts';
+import { summarizeCall } from '../../shared/view/call-summary.ts';
+import type { Agent } from '../registry/agent.ts';
+import { finalAnswer, type History, openCalls } from '../registry/history.ts';
+import type { Registry } from '../registry/registry.ts';
+import { type Answer, writeAnswer } from '../tasks/answer.ts';
+import { reportOnCall } from '../tasks/report.ts';
+import type { Turn } from './turn.ts';
+
+const CALLS_RECALLED = 8;
+const PARTIAL_MAX_CHARS = 50_000;
+
+/** Records the end of a turn whose processes and children are gone, and leaves a history that can be resumed. */
+export async function endTurn(
+  registry: Registry,
+  agent: Agent,
+  outcome: Outcome,
+  notes: string[],
+  summaryMaxChars: number,
+): Promise<void> {
+  const { history } = agent;
+  const result = outcome.status === 'completed' ? (finalAnswer(history.messages)?.content ?? null) : workSoFar(history);
+  for (const [index, call] of openCalls(history.messages)) {
+    const cutShort: Answer = toolError(
+      `This call was interrupted (${outcome.status === 'completed' ? 'the turn ended' : outcome.reason}). It may have done all, part or none of its work: check before you repeat it.`,
+    );
+    writeAnswer(agent, index, call.name, (await reportOnCall(registry, agent, index, summaryMaxChars)) ?? cutShort);
+  }
+  agent.write({ type: 'turn.ended', outcome, result, notes });
+}
+
+/** Tells the reader about commands that the agent may have counted on. */
+export function notesOnCommands({ agent, scope, signal }: Turn): string[] {
+  const running = [...agent.history.tasks.values()].filter((task) => task.kind === 'command' && !task.commandStatus);
+  const notes = running.map(
+    (task) => `Background command ${task.id} (${task.description}) was still running, and was ended with the agent.`,
+  );
+  const isCompleted = (signal.reason as Outcome).status === 'completed';
+  if (isCompleted && scope.groups.size > running.length) {
+    notes.push('Processes that its commands had left running were ended with the agent.');
+  }
+  return notes;
+}
+
+/** What the model said in this turn and what it did last, since a stopped agent has written no report. */
+function workSoFar({ messages, turn }: History): string | null {
+  const replies = [...messages.entries()].flatMap(([place, message]) =>
+    message.role === 'assistant' ? { place, ...message } : [],
+  );
+  const own = replies.slice(Math.max(0, replies.length - turn.steps));
+  const said = own.map((reply) => reply.content.trim()).filter(Boolean);
+  const done = own
+    .slice(-CALLS_RECALLED)
+    .flatMap(({ place, calls }) =>
+      calls.map((call, index) => {
+        const answer = messages
+          .slice(place + 1, place + 1 + calls.length)
+          .find((m) => m.role === 'tool' && m.index === index);
+        return `- ${call.name} ${summarizeCall(call.name, call.arguments)}: ${answer ? oneLine(answer.content, 200) : 'not finished'}`;
+      }),
+    )
+    .slice(-CALLS_RECALLED);
+  const parts = done.length > 0 ? [...said, `Last tool calls:\n${done.join('\n')}`] : said;
+  return parts.length > 0 ? cutMiddle(parts.join('\n\n'), PARTIAL_MAX_CHARS) : null;
+}

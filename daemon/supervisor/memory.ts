@@ -1,0 +1,36 @@
+import { failed } from '../../shared/domain/record.ts';
+import { isOverMemory } from '../../shared/node/processes/memory.ts';
+import type { Turn } from './turn.ts';
+
+const CHECK_EVERY_MS = 1000;
+
+const mebibytes = (bytes: number): string => `${Math.round(bytes / 2 ** 20)} MiB`;
+
+/** Fails a turn whose worker and commands together outgrow the memory limit. */
+export function watchMemory(turn: Turn): void {
+  const limit = turn.setting.config.limits.memoryBytes;
+  // A thread's memory cannot be told from the daemon's, so there only commands count.
+  const worker = turn.lease && turn.lease.pid !== process.pid ? [turn.lease.pid] : [];
+  let timer: NodeJS.Timeout;
+
+  // All turns check on the same beat, and so share one scan of the processes.
+  function schedule(): void {
+    timer = setTimeout(
+      () => void check().catch((error) => turn.services.log.error({ err: error })),
+      CHECK_EVERY_MS - (Date.now() % CHECK_EVERY_MS),
+    );
+  }
+
+  async function check(): Promise<void> {
+    // Without commands there is only the worker, whose tools use bounded memory.
+    const used = turn.hasRunCommands ? await isOverMemory(turn.scope, worker, limit) : null;
+    if (used !== null) {
+      const error = `Its processes used ${mebibytes(used)}, over the limit of ${mebibytes(limit)} (limits.memory in config.toml).`;
+      turn.stop(failed('memory', error), true);
+    }
+    if (!turn.signal.aborted) schedule();
+  }
+
+  schedule();
+  turn.signal.addEventListener('abort', () => clearTimeout(timer), { once: true });
+}

@@ -1,0 +1,33 @@
+import { failed, isRunning } from '../../shared/domain/record.ts';
+import { configSchema } from '../config/schema.ts';
+import type { Agent } from '../registry/agent.ts';
+import { endTurn } from './ending.ts';
+import type { Services } from './services.ts';
+
+export const INTERRUPTED = failed('interrupted', 'The daemon stopped while it was running.');
+
+/** Ends, as interrupted, whatever the last daemon left running. Nothing starts again by itself. */
+export async function recover({ registry, log }: Services): Promise<void> {
+  const marked = new Set(await registry.catalog.markedRunning());
+
+  async function recoverId(id: string): Promise<void> {
+    if (!marked.delete(id)) return;
+    try {
+      await registry.use(id, recoverAgent);
+    } catch (error) {
+      log.warn({ id, err: error }, 'could not recover an agent');
+      registry.abandon(id);
+    }
+  }
+
+  async function recoverAgent(agent: Agent): Promise<void> {
+    // Children first, so that their parent's open calls are answered with how they ended.
+    for (const id of agent.history.tasks.keys()) await recoverId(id);
+    agent.saveContext();
+    if (!isRunning(agent.record)) return;
+    await endTurn(registry, agent, INTERRUPTED, [], configSchema.parse({}).limits.summaryMaxChars);
+    log.info({ id: agent.id }, 'marked as interrupted');
+  }
+
+  for (const id of marked) await recoverId(id);
+}

@@ -1,0 +1,38 @@
+import type { Logger } from 'pino';
+import type { AgentType } from '../../shared/domain/agent-type.ts';
+import type { Isolation } from '../../shared/domain/record.ts';
+import type { Config } from '../config/schema.ts';
+import type { Gateway } from '../gateway/gateway.ts';
+import type { Host } from '../hosts/host.ts';
+import type { Registry } from '../registry/registry.ts';
+import type { Tool } from '../tools/tool.ts';
+import type { Slots } from './slots.ts';
+import type { Turn } from './turn.ts';
+
+/** The parts of one daemon. */
+export interface Services {
+  home: string;
+  log: Logger;
+  registry: Registry;
+  gateway: Gateway;
+  hosts: Record<Isolation, Host>;
+  slots: Slots;
+  tools: readonly Tool[];
+  /** By agent id, from a turn's start until its processes are gone. */
+  turns: Map<string, Turn>;
+  /** The variable that marks every process of this daemon. */
+  markVariable: string;
+  /** Aborted when the daemon stops. */
+  closing: AbortSignal;
+  /** Takes on the limits that hold for the whole daemon. */
+  applyLimits(limits: Config['limits']): void;
+}
+
+/** What a client brought, shared by the tree that it started. It holds keys, so it stays in memory. */
+export interface Setting {
+  config: Config;
+  env: Record<string, string>;
+  /** `env` less the keys. */
+  commandEnv: Record<string, string>;
+  types: ReadonlyMap<string, AgentType>;
+}

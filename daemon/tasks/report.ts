@@ -1,0 +1,79 @@
+import { note, unframed } from '../../shared/domain/notes.ts';
+import type { AgentRecord } from '../../shared/domain/record.ts';
+import { cutMiddle } from '../../shared/domain/truncate.ts';
+import { estimateTokens } from '../../shared/domain/usage.ts';
+import type { Agent } from '../registry/agent.ts';
+import type { Task } from '../registry/history.ts';
+import type { Registry } from '../registry/registry.ts';
+import { resultPath } from '../store/agent-files.ts';
+import type { Answer } from './answer.ts';
+import { readCommandOutput } from './command-output.ts';
+
+/** Of an allowance, what the frame and the advice around a result may take. */
+const FRAME_CHARS = 500;
+const SMALLEST_RESULT_CHARS = 200;
+
+/** How a task ended, in words for the model that started it. */
+export async function reportOn(registry: Registry, owner: Agent, task: Task, allowance: Allowance): Promise<Answer> {
+  const reports = [task.id];
+  const room = Math.max(SMALLEST_RESULT_CHARS, Math.min(allowance.resultChars, allowance.totalChars - FRAME_CHARS));
+  if (task.kind === 'command') {
+    const output = unframed(await readCommandOutput(owner, task.id, room));
+    const status = task.commandStatus ?? 'it was ended with your last turn';
+    return { reports, content: note(`Background command ${task.id} has ended: ${status}. Its output:\n${output}`) };
+  }
+  const record = await registry.record(task.id).catch(() => undefined);
+  if (!record || record.status === 'idle') {
+    const content = note(`Agent ${task.id} has no result: it could not be started, or has been removed.`);
+    return { reports, content, isError: true };
+  }
+  const content = frameResult(record, room);
+  await countReturned(registry, record.id, content);
+  return { reports, content, isError: record.status !== 'completed' };
+}
+
+export interface Allowance {
+  /** The summary cap. */
+  resultChars: number;
+  /** The room in the reader's context. */
+  totalChars: number;
+}
+
+/** The answer to a call of the last reply that was cut short after it had started an agent. */
+export async function reportOnCall(
+  registry: Registry,
+  owner: Agent,
+  index: number,
+  maxChars: number,
+): Promise<Answer | undefined> {
+  const isOfCall = (task: Task) => task.kind === 'agent' && task.step === owner.record.steps && task.index === index;
+  const task = [...owner.history.tasks.values()].find(isOfCall);
+  return task && reportOn(registry, owner, task, { resultChars: maxChars, totalChars: Infinity });
+}
+
+export async function countReturned(registry: Registry, id: string, text: string): Promise<void> {
+  // Only a statistic, so a child whose events cannot be read still gets its result delivered.
+  await registry
+    .use(id, (child) => child.write({ type: 'result.returned', tokens: estimateTokens(text) }))
+    .catch(() => {});
+}
+
+function frameResult(record: AgentRecord, room: number): string {
+  const { id, type, status, reason, result, partial } = record;
+  const facts = Object.entries({ agent_id: id, type, status, reason, partial })
+    .flatMap(([key, value]) => (value ? `${key}=${JSON.stringify(`${value}`)}` : []))
+    .join(' ');
+  const body = cutMiddle(unframed(result ?? '(nothing)'), room, resultPath(record.dir));
+  return [`<agent_result ${facts}>`, body, '</agent_result>', ...record.notes.map(unframed), adviceOn(record)].join(
+    '\n',
+  );
+}
+
+function adviceOn({ id, status, reason, error, partial }: AgentRecord): string {
+  const resume = `call Agent with resume="${id}"`;
+  if (status === 'completed') return `To follow up with its context intact, ${resume}.`;
+  if (reason === 'user')
+    return 'The user killed this agent on purpose. Do not restart it or redo its task unless they ask; go on with the rest.';
+  const caveat = partial ? ' The text above is only what it had so far.' : '';
+  return `${unframed(error ?? '')}${caveat} To continue it, ${resume}; or do the task another way.`;
+}

@@ -1,0 +1,147 @@
+import { z } from 'zod';
+import { AgentdError } from '../../shared/domain/errors.ts';
+import { note } from '../../shared/domain/notes.ts';
+import { oneLine } from '../../shared/domain/truncate.ts';
+import { modelChoices } from '../config/models.ts';
+import { copyConversation } from '../conversation/fork.ts';
+import { promptText } from '../conversation/prompts.ts';
+import { resumeAgent, type Start, startAgent } from '../supervisor/start.ts';
+import type { Turn } from '../supervisor/turn.ts';
+import { reportOn } from '../tasks/report.ts';
+import { describeAgentTool } from './agent-description.ts';
+import { childOptions, startableTypes, subagentType, withoutDelegation } from './delegation.ts';
+import { canUseBackground, defineDaemonTool } from './tool.ts';
+
+/** Some models fill every parameter, and mean nothing by an empty one. */
+const optionalName = z
+  .string()
+  .transform((name) => name.trim() || undefined)
+  .optional();
+
+const parameters = z.object({
+  description: z.string().describe('3 to 5 words, shown to the user'),
+  prompt: z.string().trim().min(1).describe('The whole task'),
+  subagent_type: optionalName.describe('Default: coder'),
+  model: optionalName,
+  resume: optionalName.describe('The agent_id of an earlier agent to continue'),
+  run_in_background: z.boolean().default(false),
+  timeout: z.number().min(30).max(3600).optional().describe('Seconds after which it is stopped'),
+  fork: z.boolean().default(false),
+});
+type Args = z.output<typeof parameters>;
+
+export const agentTool = defineDaemonTool({
+  name: 'Agent',
+  description: 'Hands a task to a subagent.',
+  parameters,
+  concurrent: true,
+
+  offer(turn) {
+    const types = startableTypes(turn);
+    if (types.length === 0) return null;
+    const { config } = turn.setting;
+    const models = modelChoices(config);
+    const available = { run_in_background: canUseBackground(turn), fork: config.allowFork, model: models.length > 1 };
+    return {
+      description: describeAgentTool({
+        types: types.map((type) => ({
+          ...type,
+          tools: type.tools.filter((name) => !config.disabledTools.includes(name)),
+          model: childOptions(turn, type, undefined).model,
+        })),
+        models: available.model ? models : [],
+        background: available.run_in_background,
+        fork: available.fork,
+      }),
+      without: Object.entries(available).flatMap(([name, isAvailable]) => (isAvailable ? [] : name)),
+    };
+  },
+
+  async run(args, { turn, index, maxChars }) {
+    const { agent, services, setting } = turn;
+    const start = { background: args.run_in_background, call: { step: agent.record.steps, index } };
+    if (start.background && !canUseBackground(turn)) {
+      throw new AgentdError(
+        'refused',
+        'You cannot run agents in the background. Call Agent without run_in_background.',
+      );
+    }
+    const child = args.resume ? await resumeChild(turn, args.resume, args, start) : startChild(turn, args, start);
+    if (start.background) return { content: acknowledge(child.agent.id) };
+
+    // Held, so that its result can be counted without reading its files again.
+    return services.registry.use(child.agent.id, async ({ id }) => {
+      const failure = await turn.waitFor(
+        child.done.then(
+          () => null,
+          (error: Error) => error,
+        ),
+      );
+      const task = agent.history.tasks.get(id);
+      if (failure || !task) return { content: failure?.message ?? '', isError: true, reports: [id] };
+      return reportOn(services.registry, agent, task, {
+        resultChars: setting.config.limits.summaryMaxChars,
+        totalChars: maxChars,
+      });
+    });
+  },
+});
+
+function startChild(turn: Turn, args: Args, start: Start): Turn {
+  const { agent: parent, services, setting } = turn;
+  if (args.fork && !setting.config.allowFork)
+    throw new AgentdError('refused', 'Forking is off. Call Agent without fork.');
+  const type = args.fork ? withoutDelegation(parent.history.type) : subagentType(turn, args.subagent_type);
+  if (start.background && !type.background) {
+    throw new AgentdError('refused', `A ${type.name} agent cannot run in the background. Leave out run_in_background.`);
+  }
+  // A fork keeps its parent's model, which has its history cached.
+  const model = args.model ?? (args.fork ? parent.record.model : undefined);
+  const spec = {
+    parent,
+    type,
+    options: { ...childOptions(turn, type, model), ...shortenedDeadline(turn, args) },
+    prompt: args.fork ? `${note(promptText('fork'))}\n\n${args.prompt}` : args.prompt,
+    identity: { description: oneLine(args.description || args.prompt, 80), ...(args.fork && { forkOf: parent.id }) },
+  };
+  const prepare: Start['prepare'] = args.fork ? (fork) => copyConversation(parent.history.messages, fork) : undefined;
+  return startAgent(services, setting, spec, { ...start, prepare });
+}
+
+function resumeChild(turn: Turn, id: string, args: Args, start: Start): Promise<Turn> {
+  const { agent: parent, services, setting } = turn;
+  if (args.fork)
+    throw new AgentdError('usage', 'resume continues an agent and fork starts a new one. Pass only one of them.');
+  if (parent.history.tasks.get(id)?.kind !== 'agent' || !services.registry.catalog.has(id)) {
+    const own = [...parent.history.tasks.values()].filter((task) => task.kind === 'agent' && task.id !== id).slice(-20);
+    const choices = own.map((task) => `${task.id} (${task.description})`).join(', ') || 'none';
+    throw new AgentdError(
+      'unknown',
+      `You have no agent "${oneLine(id, 40)}" to resume. Your latest agents: ${choices}.`,
+    );
+  }
+  return services.registry.use(id, (child) => {
+    const { timeoutMs, ...kept } = child.history.options;
+    const options = {
+      ...kept,
+      mode: parent.record.mode,
+      model: args.model ?? kept.model,
+      ...shortenedDeadline(turn, args),
+    };
+    return resumeAgent(services, setting, child, { ...start, prompt: args.prompt, options });
+  });
+}
+
+function shortenedDeadline({ setting }: Turn, { timeout }: Args): { timeoutMs?: number } {
+  return timeout ? { timeoutMs: Math.min(timeout * 1000, setting.config.limits.subagentTimeoutMs) } : {};
+}
+
+const acknowledge = (id: string): string =>
+  [
+    `task_id: ${id}`,
+    `agent_id: ${id}`,
+    'status: running_background',
+    'automatic_notification: true',
+    'next_step: Go on with other work, or end your reply. You will be given its result when it ends, so do not poll.',
+    `resume_hint: Once it has ended, call Agent with resume="${id}" to follow up.`,
+  ].join('\n');

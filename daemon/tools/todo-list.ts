@@ -1,0 +1,25 @@
+import { z } from 'zod';
+import { defineDaemonTool } from './tool.ts';
+
+const MARKS = { pending: '[ ]', in_progress: '[>]', done: '[x]' };
+
+export const todoListTool = defineDaemonTool({
+  name: 'TodoList',
+  description:
+    'Keeps the checklist that the user sees, for work of three or more steps. Send the whole list each time; leave out todos to read it.',
+  parameters: z.object({
+    todos: z
+      .array(z.object({ title: z.string().max(500), status: z.enum(['pending', 'in_progress', 'done']) }))
+      .max(100)
+      .optional(),
+  }),
+  concurrent: false,
+
+  run({ todos }, { turn: { agent } }) {
+    if (todos) agent.write({ type: 'todos.set', todos });
+    return {
+      content:
+        agent.record.todos.map(({ title, status }) => `${MARKS[status]} ${title}`).join('\n') || 'The list is empty.',
+    };
+  },
+});

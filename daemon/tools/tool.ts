@@ -1,0 +1,41 @@
+import type { z } from 'zod';
+import type { ToolResult } from '../../shared/domain/message.ts';
+import type { Grant } from '../../shared/protocol/link.ts';
+import type { ToolDefinition } from '../../shared/tools/definition.ts';
+import type { Turn } from '../supervisor/turn.ts';
+import type { Answer } from '../tasks/answer.ts';
+
+export interface Call {
+  turn: Turn;
+  /** Its place in the reply. */
+  index: number;
+  /** Its share of the room in the context. */
+  maxChars: number;
+}
+
+/** How a tool looks to one turn. What is not available there is not mentioned. */
+export interface Offer {
+  description?: string;
+  without?: string[];
+}
+
+/** The daemon's side of a tool. An AgentdError that a method throws becomes the call's error result. */
+export interface Tool<Schema extends z.ZodObject = z.ZodObject> extends ToolDefinition<Schema> {
+  /** Null withholds it, although it is on the whitelist. */
+  offer?(turn: Turn): Offer | null;
+  /** Runs it in the daemon. Without this, the worker runs it. */
+  run?(args: z.output<Schema>, call: Call): Answer | Promise<Answer>;
+  /** Adds to what the worker is told. */
+  grant?(args: z.output<Schema>, call: Call): Partial<Grant>;
+  after?(call: Omit<Call, 'maxChars'>, result: ToolResult): void;
+}
+
+export const defineDaemonTool = <Schema extends z.ZodObject>(tool: Tool<Schema>): Tool<Schema> => tool;
+
+export const TASK_TOOLS = ['TaskList', 'TaskOutput', 'TaskStop'];
+
+export const isWhitelisted = ({ agent, setting }: Turn, name: string): boolean =>
+  agent.history.type.tools.includes(name) && !setting.config.disabledTools.includes(name);
+
+/** Without all three task tools, background work could not be watched or stopped. */
+export const canUseBackground = (turn: Turn): boolean => TASK_TOOLS.every((name) => isWhitelisted(turn, name));
