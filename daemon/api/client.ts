@@ -1,0 +1,108 @@
+import { setMaxListeners } from 'node:events';
+import type { Duplex } from 'node:stream';
+import type { Logger } from 'pino';
+import type { WebSocket } from 'ws';
+import { z } from 'zod';
+import { AgentdError } from '../../shared/domain/errors.ts';
+import { oneLine } from '../../shared/domain/truncate.ts';
+import { type ClientApi, type Method, PARAMS } from '../../shared/protocol/api.ts';
+import { errorFrame, Peer, RpcError } from '../../shared/protocol/peer.ts';
+import type { Methods } from './methods.ts';
+
+/** Past this, a client's requests wait and its events are dropped until it has caught up. */
+const MAX_UNREAD_BYTES = 4 * 1024 * 1024;
+const MAX_OPEN_REQUESTS = 10_000;
+const BEFORE_HELLO = ['hello', 'status', 'stop'];
+
+const requestFrame = z.object({
+  jsonrpc: z.literal('2.0'),
+  id: z.union([z.string(), z.number()]).optional(),
+  method: z.string(),
+  params: z.unknown().optional(),
+});
+
+/** One connection, as methods see it. */
+export interface Client {
+  peer: Peer<ClientApi>;
+  gone: AbortSignal;
+  isBehind(): boolean;
+  onceCaughtUp(listener: () => void): void;
+}
+
+export function serveClient(link: WebSocket, socket: Duplex, log: Logger, methods: Methods): void {
+  const gone = new AbortController();
+  setMaxListeners(0, gone.signal);
+  let hasGreeted = false;
+  let openRequests = 0;
+
+  function send(frame: object): void {
+    link.send(JSON.stringify(frame));
+    if (client.isBehind()) link.pause();
+  }
+
+  async function dispatch(method: string, params: unknown): Promise<unknown> {
+    if (!Object.hasOwn(PARAMS, method)) {
+      throw new RpcError(
+        'method',
+        `This daemon has no method "${oneLine(method, 60)}". If it is older than you, run \`agentd restart\`.`,
+      );
+    }
+    if (!hasGreeted && !BEFORE_HELLO.includes(method)) throw new RpcError('request', 'Call "hello" first.');
+    if (openRequests >= MAX_OPEN_REQUESTS)
+      throw new RpcError('request', `A connection may have ${MAX_OPEN_REQUESTS} open requests.`);
+    const parsed = PARAMS[method as Method].safeParse(params ?? {});
+    if (!parsed.success) {
+      const faults = parsed.error.issues
+        .slice(0, 3)
+        .map(({ path, message }) => `${path.join('.') || 'params'}: ${message}`);
+      throw new RpcError('params', `Bad request for "${method}". ${faults.join('; ')}.`);
+    }
+    openRequests++;
+    try {
+      const result = methods[method as Method](parsed.data as never, client);
+      hasGreeted ||= method === 'hello';
+      return await result;
+    } catch (error) {
+      if (!(error instanceof AgentdError) && !gone.signal.aborted)
+        log.error({ method, err: error }, 'a request failed');
+      throw error;
+    } finally {
+      openRequests--;
+    }
+  }
+
+  const client: Client = {
+    peer: new Peer<ClientApi>(send, dispatch),
+    gone: gone.signal,
+    isBehind: () => link.bufferedAmount > MAX_UNREAD_BYTES,
+    onceCaughtUp: (listener) => socket.once('drain', listener),
+  };
+
+  socket.on('drain', () => link.resume());
+  link.on('message', (data: Buffer) => {
+    try {
+      client.peer.receive(parseFrame(data));
+    } catch (error) {
+      send(errorFrame(null, error));
+    }
+  });
+  // ws has told the client why, as with 1009 for an oversized frame, and closes next.
+  link.on('error', (error) => log.warn({ cause: error.message }, 'dropped a client'));
+  link.on('close', () => {
+    client.peer.close(new Error('the client is gone'));
+    gone.abort();
+  });
+}
+
+function parseFrame(data: Buffer): z.infer<typeof requestFrame> {
+  let value: unknown;
+  try {
+    value = JSON.parse(data.toString());
+  } catch {
+    throw new RpcError('parse', 'The frame is not JSON. Send one JSON-RPC 2.0 request in each frame.');
+  }
+  const { data: frame } = requestFrame.safeParse(value);
+  if (!frame)
+    throw new RpcError('request', 'The frame is no request. Send {"jsonrpc":"2.0","id":1,"method":"...","params":{}}.');
+  return frame;
+}

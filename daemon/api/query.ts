@@ -1,0 +1,72 @@
+import { once } from 'node:events';
+import { setImmediate as yieldToLoop } from 'node:timers/promises';
+import { messageOf } from '../../shared/domain/errors.ts';
+import type { DurableEvent } from '../../shared/domain/events.ts';
+import type { Results } from '../../shared/protocol/api.ts';
+import { wirePath } from '../store/agent-files.ts';
+import { readPage } from '../store/read-lines.ts';
+import type { Services } from '../supervisor/services.ts';
+import { loadTypes } from '../types/load.ts';
+import type { Methods } from './methods.ts';
+import { watch } from './watch.ts';
+
+const PAGE_RECORDS = 5000;
+const PAGE_RESULT_CHARS = 4_000_000;
+const RECORDS_BETWEEN_YIELDS = 100;
+
+/** The methods that change nothing. */
+export function queryMethods(services: Services): Pick<Methods, 'types' | 'list' | 'show' | 'log' | 'wait' | 'watch'> {
+  const { registry, turns } = services;
+  const { catalog } = registry;
+
+  return {
+    types() {
+      const { types, problems } = loadTypes(services.tools.map((tool) => tool.name));
+      return { types: [...types.values()].map(({ prompt, ...type }) => type), problems };
+    },
+
+    async list({ all, after = '' }) {
+      const ids = (all ? (await catalog.ids()).filter((id) => id.startsWith('a')) : [...turns.keys()]).filter(
+        (id) => id > after,
+      );
+      const page: Results['list'] = { records: [], problems: [], next: null };
+      let chars = 0;
+      for (const [place, id] of ids.toSorted().entries()) {
+        try {
+          const record = await registry.record(id);
+          page.records.push(record);
+          chars += record.result?.length ?? 0;
+        } catch (error) {
+          if (catalog.has(id)) page.problems.push(messageOf(error));
+        }
+        if (place + 1 >= PAGE_RECORDS || chars > PAGE_RESULT_CHARS) return { ...page, next: id };
+        if ((place + 1) % RECORDS_BETWEEN_YIELDS === 0) await yieldToLoop();
+      }
+      return page;
+    },
+
+    show: async ({ id }) => registry.record(await catalog.complete(id)),
+
+    async log({ id: prefix, cursor: from, wait }, { gone }) {
+      const id = await catalog.complete(prefix);
+      for (let turn = turns.get(id); wait && turn && turn.agent.wireSize <= from; turn = turns.get(id)) {
+        await once(turn.agent, 'event', { signal: gone });
+        // A turn is forgotten just after its last event.
+        await yieldToLoop();
+      }
+      const wasRunning = turns.has(id);
+      const { lines: events, cursor } = await readPage<DurableEvent>(wirePath(catalog.dirOf(id)), from);
+      return { id, events, cursor, more: events.length > 0 || (wait && wasRunning) };
+    },
+
+    async wait({ id: prefix }) {
+      const id = await catalog.complete(prefix);
+      return turns.get(id)?.done ?? registry.record(id);
+    },
+
+    async watch({ id }, client) {
+      watch(services, client, id ? await catalog.complete(id) : null);
+      return null;
+    },
+  };
+}

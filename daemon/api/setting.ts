@@ -1,0 +1,48 @@
+import { stat } from 'node:fs/promises';
+import { isAbsolute } from 'node:path';
+import type { AgentType } from '../../shared/domain/agent-type.ts';
+import { AgentdError } from '../../shared/domain/errors.ts';
+import type { TurnOptions } from '../../shared/domain/events.ts';
+import { oneLine } from '../../shared/domain/truncate.ts';
+import type { Caller, RunOptions } from '../../shared/protocol/api.ts';
+import { loadConfig } from '../config/load.ts';
+import { resolveModel, withoutKeys } from '../config/models.ts';
+import type { Services, Setting } from '../supervisor/services.ts';
+import { loadTypes } from '../types/load.ts';
+
+/** Reads the configuration and the types afresh, so that a change applies to the next run. */
+export async function settingOf(services: Services, { env }: Caller, cwd: string): Promise<Setting> {
+  const [config, folder] = await Promise.all([loadConfig(services.home, env), stat(cwd).catch(() => undefined)]);
+  if (!isAbsolute(cwd) || !folder?.isDirectory()) {
+    throw new AgentdError('usage', `The working folder ${cwd} does not exist. Name another with --cwd.`);
+  }
+  services.applyLimits(config.limits);
+  const { types } = loadTypes(services.tools.map((tool) => tool.name));
+  return { config, env, commandEnv: withoutKeys(config, env), types };
+}
+
+export function typeNamed({ types }: Setting, name: string): AgentType {
+  const type = types.get(name);
+  if (type) return type;
+  const choices = oneLine([...types.keys()].join(', '), 600);
+  throw new AgentdError(
+    'unknown',
+    `There is no agent type "${name}". Choose from: ${choices}. \`agentd types\` describes them.`,
+  );
+}
+
+/** What was asked for, over what the agent had before, over the defaults. */
+export function turnOptions(
+  { config, env }: Setting,
+  { type, detached, ...asked }: RunOptions,
+  before: Partial<TurnOptions> & { cwd: string },
+): TurnOptions {
+  const options = { mode: 'auto' as const, isolation: 'process' as const, ...before, ...asked };
+  if (options.mode === 'manual') {
+    throw new AgentdError(
+      'usage',
+      'Mode "manual" needs approvals, which this version lacks. Use --mode auto or --mode yolo.',
+    );
+  }
+  return { ...options, model: resolveModel(config, env, options.model).name };
+}

@@ -1,0 +1,46 @@
+import type { AgentEvent } from '../../shared/domain/events.ts';
+import type { Agent } from '../registry/agent.ts';
+import type { Services } from '../supervisor/services.ts';
+import type { Client } from './client.ts';
+
+/** What each client watches. Null stands for everything. */
+const watched = new WeakMap<Client, Set<string | null>>();
+
+/** Sends a client the events of a tree, or of all agents. One that falls behind misses some, and then starts afresh. */
+export function watch(services: Services, client: Client, root: string | null): void {
+  if (client.gone.aborted) return;
+  const roots = watched.get(client) ?? subscribe(services, client);
+  roots.add(root);
+  sendSnapshots(services, client, new Set([root]));
+}
+
+function subscribe(services: Services, client: Client): Set<string | null> {
+  const roots = new Set<string | null>();
+  let isLagging = false;
+
+  function forward(agent: Agent, event: AgentEvent): void {
+    if (isLagging || !isWithin(agent, roots)) return;
+    if (!client.isBehind()) return client.peer.notify('event', { agentId: agent.id, event });
+    isLagging = true;
+    client.onceCaughtUp(() => {
+      isLagging = false;
+      client.peer.notify('reset', {});
+      sendSnapshots(services, client, roots);
+    });
+  }
+
+  services.registry.on('event', forward);
+  client.gone.addEventListener('abort', () => services.registry.off('event', forward));
+  watched.set(client, roots);
+  return roots;
+}
+
+function sendSnapshots({ turns }: Services, client: Client, roots: Set<string | null>): void {
+  for (const { agent } of turns.values()) {
+    if (isWithin(agent, roots))
+      client.peer.notify('event', { agentId: agent.id, event: { type: 'snapshot', record: agent.record } });
+  }
+}
+
+const isWithin = (agent: Agent, roots: Set<string | null>): boolean =>
+  roots.has(null) || agent.lineage.some(({ id, record }) => roots.has(id) || roots.has(record.swarmId ?? id));

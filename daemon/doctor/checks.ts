@@ -1,0 +1,107 @@
+import { access, constants, stat, statfs } from 'node:fs/promises';
+import { execa } from 'execa';
+import { HAS_PROC } from '../../shared/node/processes/proc.ts';
+import { loadConfig } from '../config/load.ts';
+import { resolveModel } from '../config/models.ts';
+import { Gateway } from '../gateway/gateway.ts';
+import { ProcessHost } from '../hosts/process-host.ts';
+
+const LOW_DISK_BYTES = 200 * 2 ** 20;
+
+interface Place {
+  home: string;
+  cwd: string;
+  env: Record<string, string>;
+}
+
+interface Finding {
+  status: 'ok' | 'warn' | 'fail';
+  detail: string;
+  fix?: string;
+}
+
+const ok = (detail: string): Finding => ({ status: 'ok', detail });
+
+/** What a check throws is a failure, whose message names the fix. */
+export const CHECKS: Record<string, (place: Place) => Promise<Finding>> = {
+  async node() {
+    const [major = 0, minor = 0] = process.versions.node.split('.').map(Number);
+    const isRecent = major > 20 || (major === 20 && minor >= 20);
+    return isRecent
+      ? ok(process.version)
+      : { status: 'fail', detail: process.version, fix: 'Install Node 20.20 or later.' };
+  },
+
+  async home({ home }) {
+    const found = await stat(home).catch(() => undefined);
+    if (!found) return ok(`${home} will be created`);
+    const isWritable = await access(home, constants.W_OK).then(
+      () => found.isDirectory(),
+      () => false,
+    );
+    if (!isWritable)
+      return {
+        status: 'fail',
+        detail: `${home} is no writable folder`,
+        fix: 'Set AGENTD_HOME to a folder of your own.',
+      };
+    const { bavail, bsize } = await statfs(home);
+    if (bavail * bsize >= LOW_DISK_BYTES) return ok(home);
+    return {
+      status: 'warn',
+      detail: `${home} is on a nearly full disk`,
+      fix: 'Free some space; `agentd prune` removes ended agents.',
+    };
+  },
+
+  async config({ home, env }) {
+    const { file } = await loadConfig(home, env);
+    return ok(
+      await access(file).then(
+        () => file,
+        () => `no ${file}, so the defaults hold`,
+      ),
+    );
+  },
+
+  async model({ home, env }) {
+    const config = await loadConfig(home, env).catch(() => undefined);
+    if (!config) return { status: 'warn', detail: 'not checked', fix: 'Correct the configuration first.' };
+    const model = resolveModel(config, env, undefined);
+    await new Gateway().probe(model);
+    return ok(`${model.name} answers`);
+  },
+
+  async workers({ home }) {
+    const host = new ProcessHost({ AGENTD_HOME: home });
+    await host.acquire(new AbortController().signal).finally(() => host.close());
+    return ok('a worker process starts');
+  },
+
+  bash: () => versionOf('bash', 'fail', 'Install bash, which runs the commands of agents.'),
+  git: () => versionOf('git', 'warn', 'Install git, or explore agents get no repository context.'),
+
+  async ripgrep() {
+    const path = await import('@vscode/ripgrep').then(
+      ({ rgPath }) => rgPath,
+      () => '',
+    );
+    return versionOf(path, 'fail', 'Install agentd again, with its optional dependencies.');
+  },
+
+  async sweep() {
+    if (HAS_PROC) return ok('finds processes by mark, group, session and ancestry');
+    return {
+      status: 'warn',
+      detail: 'there is no /proc, so a process that leaves its group is not found',
+      fix: 'Use Linux.',
+    };
+  },
+};
+
+async function versionOf(program: string, otherwise: Finding['status'], fix: string): Promise<Finding> {
+  const run = program
+    ? await execa(program, ['--version'], { reject: false, stdin: 'ignore', timeout: 10_000 })
+    : undefined;
+  return run && !run.failed ? ok(run.stdout.split('\n')[0] ?? '') : { status: otherwise, detail: 'not found', fix };
+}

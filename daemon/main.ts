@@ -1,0 +1,106 @@
+// The daemon's start and end, and the only place where its parts are wired together.
+import { chmodSync, mkdirSync } from 'node:fs';
+import { messageOf } from '../shared/domain/errors.ts';
+import { homeOf } from '../shared/node/home.ts';
+import { VERSION } from '../shared/node/package.ts';
+import { createMethods } from './api/methods.ts';
+import { listen } from './api/server.ts';
+import { loadConfig } from './config/load.ts';
+import { Gateway } from './gateway/gateway.ts';
+import { lockHome, watchHome } from './home/lock.ts';
+import { openLog } from './home/log.ts';
+import { ProcessHost } from './hosts/process-host.ts';
+import { ThreadHost } from './hosts/thread-host.ts';
+import { startJanitor } from './janitor/janitor.ts';
+import { sweepAfter } from './janitor/sweep-after.ts';
+import { Registry } from './registry/registry.ts';
+import { Catalog } from './store/catalog.ts';
+import { INTERRUPTED, recover } from './supervisor/recovery.ts';
+import type { Services } from './supervisor/services.ts';
+import { Slots } from './supervisor/slots.ts';
+import { BUILTIN_TOOLS } from './tools/builtin.ts';
+
+const home = homeOf(process.env);
+const isForeground = !process.send;
+
+try {
+  const isServing = await serve();
+  if (isServing) report({ type: 'ready' });
+  else if (isForeground) console.error(`A daemon already runs for ${home}.`);
+  else report({ type: 'taken' });
+} catch (error) {
+  const message = `The daemon cannot start in ${home}: ${messageOf(error)}. Check AGENTD_HOME, its owner and its disk.`;
+  if (isForeground) console.error(message);
+  report({ type: 'failed', message }, () => process.exit(1));
+}
+
+/** Tells the client that started this process, if there is one and it still listens. */
+function report(message: object, then: () => void = () => {}): void {
+  if (process.send) process.send(message, undefined, undefined, then);
+  else then();
+}
+
+async function serve(): Promise<boolean> {
+  mkdirSync(home, { recursive: true, mode: 0o700 });
+  chmodSync(home, 0o700);
+  const lock = lockHome(home);
+  if (!lock) return false;
+
+  const { holder } = lock;
+  const janitor = startJanitor(home, holder);
+  const processes = new ProcessHost({ AGENTD_HOME: home, [holder.markVariable]: 'worker' });
+  const log = await openLog(home, isForeground);
+  // One agent's fault, or one client's, must not end the others.
+  process.on('uncaughtException', (error) => log.error({ err: error }, 'uncaught exception'));
+  process.on('unhandledRejection', (error) => log.error({ err: error }, 'unhandled rejection'));
+
+  const closing = new AbortController();
+  const services: Services = {
+    home,
+    log,
+    registry: new Registry(new Catalog(home), log),
+    gateway: new Gateway(),
+    hosts: { process: processes, thread: new ThreadHost() },
+    slots: new Slots(1),
+    tools: BUILTIN_TOOLS,
+    turns: new Map(),
+    markVariable: holder.markVariable,
+    closing: closing.signal,
+    applyLimits({ maxAgents, warmWorkers }) {
+      this.slots.limit = maxAgents;
+      processes.warm = warmWorkers;
+    },
+  };
+
+  let stopping: Promise<string[]> | undefined;
+  async function shutDown(): Promise<string[]> {
+    closing.abort();
+    const turns = [...services.turns.values()];
+    for (const turn of turns) turn.stop(INTERRUPTED);
+    await Promise.allSettled(turns.map((turn) => turn.done));
+    await Promise.allSettled([
+      ...Object.values(services.hosts).map((host) => host.close()),
+      services.registry.syncAll(),
+    ]);
+    await janitor.dismiss();
+    log.info({ interrupted: turns.length }, 'stopped');
+    // After the answers that are on their way.
+    setImmediate(() => void server.close().finally(() => process.exit(0)));
+    return turns.map((turn) => turn.agent.id);
+  }
+  const stop = () => (stopping ??= shutDown());
+
+  // A broken file is reported by the run that needs it.
+  void loadConfig(home, {}).then(
+    ({ limits }) => services.applyLimits(limits),
+    () => {},
+  );
+  await Promise.all(lock.predecessors.map(sweepAfter));
+  lock.forgetPredecessors();
+  await recover(services);
+  const server = await listen(home, log, createMethods(services, stop));
+  for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, () => void stop());
+  watchHome(home, () => void stop());
+  log.info({ version: VERSION, home }, 'started');
+  return true;
+}
