@@ -1,31 +1,57 @@
 // Bundles each entry, since loading hundreds of files would be most of a command's or a worker's start.
-import { rmSync } from 'node:fs';
-import { basename } from 'node:path';
-import { build } from 'esbuild';
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { parse } from 'node:path';
+import { type BuildOptions, build } from 'esbuild';
 import { ENTRIES, packagePath } from '../shared/node/package.ts';
 
-const outdir = packagePath('dist');
-rmSync(outdir, { recursive: true, force: true });
+/** In chunks, so that what is imported on first use costs nothing before. */
+const MODULES: BuildOptions = {
+  format: 'esm',
+  splitting: true,
+  // Bundled CommonJS packages still require Node's own modules.
+  banner: { js: "const require = process.getBuiltinModule('module').createRequire(import.meta.url);" },
+};
 
-await Promise.all(
-  Object.values(ENTRIES).map(([source, built]) =>
-    build({
-      absWorkingDir: packagePath('.'),
-      entryPoints: { [basename(built, '.js')]: source },
-      outdir,
-      chunkNames: `${basename(built, '.js')}-[name]-[hash]`,
-      bundle: true,
-      splitting: true,
-      minifyWhitespace: true,
-      minifySyntax: true,
-      format: 'esm',
-      platform: 'node',
-      target: 'node20.20',
-      // The first two find their own files at run time; the others are optional add-ons of ws.
-      external: ['piscina', '@vscode/ripgrep', 'bufferutil', 'utf-8-validate'],
-      // Bundled CommonJS packages still require Node's own modules.
-      banner: { js: "const require = process.getBuiltinModule('module').createRequire(import.meta.url);" },
-      logLevel: 'warning',
-    }),
-  ),
-);
+/** For an entry built as `.cjs`: one file that needs no module loader, which starts a small program soonest. */
+const COMMONJS: BuildOptions = {
+  format: 'cjs',
+  banner: { js: "'use strict';const importMetaUrl = require('node:url').pathToFileURL(__filename).href;" },
+  define: { 'import.meta.url': 'importMetaUrl', 'import.meta.resolve': 'undefined' },
+};
+
+/** Spares ws a search for its optional add-ons at every start. */
+const NO_WS_ADD_ONS = { 'process.env.WS_NO_BUFFER_UTIL': 'true', 'process.env.WS_NO_UTF_8_VALIDATE': 'true' };
+
+const outdir = packagePath('dist');
+const bundles = await Promise.all(Object.values(ENTRIES).map(([source, built]) => bundle(source, built)));
+
+// Only now, so that a failed build never leaves half of one that looks fresh.
+rmSync(outdir, { recursive: true, force: true });
+mkdirSync(outdir);
+for (const { path, contents, text } of bundles.flat()) {
+  writeFileSync(path, contents, { mode: text.startsWith('#!') ? 0o755 : 0o644 });
+}
+
+async function bundle(source: string, built: string) {
+  const { name, ext } = parse(built);
+  const format = ext === '.cjs' ? COMMONJS : MODULES;
+  const { outputFiles } = await build({
+    ...format,
+    define: { ...format.define, ...NO_WS_ADD_ONS },
+    absWorkingDir: packagePath('.'),
+    entryPoints: { [name]: source },
+    outdir,
+    outExtension: { '.js': ext },
+    chunkNames: `${name}-[name]-[hash]`,
+    write: false,
+    bundle: true,
+    minifyWhitespace: true,
+    minifySyntax: true,
+    platform: 'node',
+    target: 'node20.20',
+    // These find their own files at run time.
+    external: ['piscina', '@vscode/ripgrep'],
+    logLevel: 'warning',
+  });
+  return outputFiles;
+}

@@ -33,7 +33,7 @@ function needsBuild() {
     folder,
     ...readdirSync(inRoot(folder), { recursive: true }).map((file) => join(folder, file)),
   ]);
-  const builtAt = changedAt('dist/agentd.js');
+  const builtAt = changedAt('dist');
   return [...sources, 'package.json', 'package-lock.json'].some((path) => changedAt(path) > builtAt);
 }
 
