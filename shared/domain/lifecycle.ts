@@ -32,6 +32,7 @@ export function createRecord({ identity, options, at }: EventOf<'agent.created'>
     contextTokens: 0,
     returnedTokens: 0,
     todos: [],
+    swarmMode: null,
     dir,
     createdAt: at,
     startedAt: null,

@@ -1,3 +1,4 @@
+import type { Item, MemberCounts, SwarmTrigger } from './swarm.ts';
 import type { Usage } from './usage.ts';
 
 export const MODES = ['manual', 'auto', 'yolo'] as const;
@@ -43,6 +44,9 @@ export interface Identity {
   description: string;
   /** The agent whose history this one started from. */
   forkOf?: string;
+  /** Of a swarm's member: its place among the items, from 0, and its item. */
+  index?: number;
+  item?: Item;
 }
 
 export interface AgentRecord extends Identity {
@@ -67,7 +71,12 @@ export interface AgentRecord extends Identity {
   /** An estimate of the tokens that the parent was handed, to set against `treeUsage`. */
   returnedTokens: number;
   todos: Todo[];
+  swarmMode: SwarmTrigger | null;
+  /** Only a swarm has these. */
+  members?: MemberCounts;
   result: string | null;
+  /** The result as a value, where a schema was asked for. */
+  data?: unknown;
   /** True when `result` is only what the agent had when it was stopped. */
   partial: boolean;
   /** What else its reader should know, such as commands that were ended with it. */
