@@ -5,6 +5,7 @@ import { AgentdError, errnoOf, messageOf } from '../domain/errors.ts';
 import { logsPath, socketPath, withSocketPath } from '../node/home.ts';
 import type { ClientApi, DaemonApi } from '../protocol/api.ts';
 import { type Frame, Peer } from '../protocol/peer.ts';
+import { MAX_FRAME_BYTES } from '../protocol/version.ts';
 
 /** A daemon that is well answers a ping at once, whatever its agents do. */
 const SILENT_SECONDS = 10;
@@ -29,7 +30,7 @@ export async function openConnection(home: string): Promise<Connection | null> {
   });
   let listener: ClientApi | undefined;
   const peer = new Peer<DaemonApi>(
-    (frame) => link.send(JSON.stringify(frame)),
+    (frame) => link.send(encode(frame)),
     (method, params) => listener?.[method as keyof ClientApi]?.(params as never),
   );
   link.on('message', (data: Buffer) => peer.receive(JSON.parse(data.toString()) as Frame));
@@ -54,6 +55,13 @@ export async function openConnection(home: string): Promise<Connection | null> {
     },
     close: () => link.terminate(),
   };
+}
+
+/** The daemon would hang up on an oversized frame, which looks like a crash and fails every other open request. */
+function encode(frame: Frame): string {
+  const text = JSON.stringify(frame);
+  if (Buffer.byteLength(text) <= MAX_FRAME_BYTES) return text;
+  throw new AgentdError('usage', `The request is over ${MAX_FRAME_BYTES / 2 ** 20} MiB. Send less at a time.`);
 }
 
 /** Counts ticks instead of reading the clock, so that a client which was itself suspended blames nobody. */
