@@ -1,7 +1,7 @@
 // Bundles each entry, since loading hundreds of files would be most of a command's or a worker's start.
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { parse } from 'node:path';
-import { type BuildOptions, build } from 'esbuild';
+import { type BuildOptions, build, type Plugin } from 'esbuild';
 import { ENTRIES, packagePath } from '../shared/node/package.ts';
 
 /** In chunks, so that what is imported on first use costs nothing before. */
@@ -21,6 +21,17 @@ const COMMONJS: BuildOptions = {
 
 /** Spares ws a search for its optional add-ons at every start. */
 const NO_WS_ADD_ONS = { 'process.env.WS_NO_BUFFER_UTIL': 'true', 'process.env.WS_NO_UTF_8_VALIDATE': 'true' };
+
+/** pino-roll loads all of date-fns, for rolling by date. The log rolls by size. */
+const NO_DATE_FNS: Plugin = {
+  name: 'no-date-fns',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^date-fns$/ }, ({ path, importer }) =>
+      importer.includes('pino-roll') ? { path, namespace: 'empty' } : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: 'empty' }, () => ({ loader: 'empty', contents: '' }));
+  },
+};
 
 const outdir = packagePath('dist');
 const bundles = await Promise.all(Object.values(ENTRIES).map(([source, built]) => bundle(source, built)));
@@ -51,6 +62,7 @@ async function bundle(source: string, built: string) {
     target: 'node20.20',
     // These find their own files at run time.
     external: ['piscina', '@vscode/ripgrep'],
+    plugins: [NO_DATE_FNS],
     logLevel: 'warning',
   });
   return outputFiles;

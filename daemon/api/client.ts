@@ -2,7 +2,7 @@ import { setMaxListeners } from 'node:events';
 import type { Duplex } from 'node:stream';
 import type { Logger } from 'pino';
 import type { WebSocket } from 'ws';
-import { z } from 'zod';
+import * as z from 'zod';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import { type ClientApi, type Method, PARAMS } from '../../shared/protocol/api.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import type { OfferedTool } from '../gateway/contract.ts';

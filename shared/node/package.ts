@@ -12,11 +12,11 @@ export const packagePath = (relative: string): string => fileURLToPath(new URL(r
 
 /** Every file that Node is started on, as source and as built. */
 export const ENTRIES = {
-  cli: ['cli/main.ts', 'dist/agentd.js'],
+  cli: ['cli/main.ts', 'dist/agentd.cjs'],
   daemon: ['daemon/main.ts', 'dist/daemon.js'],
   doctor: ['daemon/doctor/main.ts', 'dist/doctor.js'],
   janitor: ['daemon/janitor/main.ts', 'dist/janitor.js'],
-  process: ['worker/process-main.ts', 'dist/worker-process.js'],
+  process: ['worker/process-main.ts', 'dist/worker-process.cjs'],
   thread: ['worker/thread-main.ts', 'dist/worker-thread.js'],
 } as const;
 

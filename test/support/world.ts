@@ -10,7 +10,7 @@ import { scratchFolder, writeFile } from './scratch.ts';
 
 export const API_KEY = 'sk-test-not-a-real-key-5511';
 
-export const BIN = packagePath('dist/agentd.js');
+export const BIN = packagePath('dist/agentd.cjs');
 
 /** Resolves to the first truthy value of `condition`. */
 export const until = (condition) => vi.waitUntil(condition, { timeout: 30_000, interval: 20 });
