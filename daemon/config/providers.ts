@@ -8,12 +8,19 @@ import { BASE_URL_FORM, parseBaseUrl } from './values.ts';
 export interface Provider {
   baseUrl: string;
   api: ProviderSettings['api'];
+  pacing: Pacing;
   /** Where a person changes the address and the key, for error messages. */
   urlSetting: string;
   keySetting: string;
   /** Undefined for a server that needs none. Given a key that was `refused`, a key command is run again. */
   apiKey(refused?: string): Promise<string | undefined>;
   proxy(): ProxySettings | undefined;
+}
+
+export interface Pacing {
+  mode: ProviderSettings['pacing'];
+  requestsPerMinute?: number;
+  tokensPerMinute?: number;
 }
 
 export interface ProxySettings {
@@ -32,6 +39,7 @@ export function providerFromVariables(env: Environment): Provider {
   return {
     baseUrl,
     api: 'chat',
+    pacing: { mode: 'adaptive' },
     urlSetting: 'OPENAI_BASE_URL',
     keySetting: 'OPENAI_API_KEY',
     apiKey: async () => key,
@@ -42,7 +50,7 @@ export function providerFromVariables(env: Environment): Provider {
 export function configuredProvider(config: Config, env: Environment, name: string): Provider {
   // Loading has checked that every model's provider exists.
   const settings = config.providers.get(name) as ProviderSettings;
-  const { baseUrl, api, apiKeyEnv, apiKeyCommand } = settings;
+  const { baseUrl, api, apiKeyEnv, apiKeyCommand, pacing, requestsPerMinute, tokensPerMinute } = settings;
   const setting = (key: string) => `providers.${name}.${key} in ${config.file}`;
   const keySetting = setting(apiKeyCommand ? 'api_key_command' : 'api_key_env');
 
@@ -56,6 +64,7 @@ export function configuredProvider(config: Config, env: Environment, name: strin
   return {
     baseUrl,
     api,
+    pacing: { mode: pacing, requestsPerMinute, tokensPerMinute },
     urlSetting: setting('base_url'),
     keySetting: apiKeyEnv ?? keySetting,
     apiKey: async (refused) => (command ? keyFromCommand(settings, command, refused) : key),

@@ -43,6 +43,9 @@ const provider = settings({
   api_key_env: variableName.optional(),
   api_key_command: text('a shell command that prints the key').optional(),
   api: oneOf('chat').default('chat'),
+  pacing: oneOf('adaptive', 'fixed').default('adaptive'),
+  requests_per_minute: count(1).optional(),
+  tokens_per_minute: count(1).optional(),
 }).refine(({ apiKeyEnv, apiKeyCommand }) => !(apiKeyEnv && apiKeyCommand), {
   path: ['api_key_command'],
   error: 'left out when api_key_env is set',

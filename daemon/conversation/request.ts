@@ -16,6 +16,7 @@ export async function askModel(turn: Turn, { messages, tools, purpose }: Request
 
   function onProgress(progress: Progress): void {
     if (progress.type === 'sent') turn.show('thinking', purpose);
+    else if (progress.type === 'queued') turn.show('queued', 'for the provider');
     else if (progress.type === 'rate_limited') turn.show('rate_limited', progress.reason);
     else if (progress.type === 'retry' || !purpose) turn.agent.announce(progress);
   }
@@ -28,9 +29,10 @@ export async function askModel(turn: Turn, { messages, tools, purpose }: Request
     tries: requestTries,
     idleTimeoutMs: streamIdleTimeoutMs,
     signal: turn.signal,
-    beforeSend() {
+    bulk: turn.agent.lineage.some(({ record }) => record.swarmId),
+    holdUp() {
       enforceBudgets(turn.lineage);
-      return turn.mayProceed();
+      return turn.pause?.over;
     },
     onProgress,
   });

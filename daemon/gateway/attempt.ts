@@ -1,29 +1,31 @@
 import type { Completion, CompletionRequest } from './contract.ts';
 import { Fault } from './fault.ts';
+import type { Client } from './http/client.ts';
 import type { Server } from './server.ts';
 import { estimateInput, spendOf } from './spend.ts';
 import type { Reply, WireApi } from './wire-api.ts';
 
 interface Route {
   server: Server;
+  client: Client;
   api: WireApi;
   key: string | undefined;
   quirks: readonly string[];
+  onAccepted: () => void;
 }
 
 const SMALLEST_WINDOW = 2048;
 
 /** One try. It fails with a `Fault` or a `Refusal`. */
-export async function attempt({ server, api, key, quirks }: Route, request: CompletionRequest): Promise<Completion> {
+export async function attempt(route: Route, request: CompletionRequest): Promise<Completion> {
+  const { server, client, api, key, quirks, onAccepted } = route;
   const { model, idleTimeoutMs, signal } = request;
-  const client = await server.client();
-  await request.beforeSend();
   signal.throwIfAborted();
 
   const body = api.encode(request, quirks);
   const reader = api.reader(request);
   request.onProgress({ type: 'sent' });
-  const call = { path: api.path, body, key, proxy: model.provider.proxy(), idleTimeoutMs, signal };
+  const call = { path: api.path, body, key, proxy: model.provider.proxy(), idleTimeoutMs, signal, onAccepted };
   await client.send(call, (event) => reader.read(event));
 
   const reply = reader.finish();

@@ -1,11 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../shared/domain/errors.ts';
+import { totalTokens } from '../../shared/domain/usage.ts';
 import type { Provider } from '../config/providers.ts';
 import { attempt } from './attempt.ts';
 import { chatApi } from './chat/api.ts';
 import { type Completion, type CompletionRequest, ModelError } from './contract.ts';
 import { diagnose, explain, textToMatch } from './diagnose.ts';
 import { Fault, Refusal } from './fault.ts';
+import { takePlace } from './pacing/place.ts';
 import type { Server } from './server.ts';
 import type { WireApi } from './wire-api.ts';
 
@@ -19,23 +21,37 @@ const SHORTEST_WAIT_MS = 50;
 export async function complete(server: Server, request: CompletionRequest): Promise<Completion> {
   const { model, signal } = request;
   const api = APIS[model.provider.api];
+  const client = await server.client();
   let quirks = server.quirks.get(model.id) ?? [];
   let refusedKey: string | undefined;
   let failures = 0;
   let rateLimits = 0;
+  const since = performance.now();
+  let notBefore = since;
 
   for (;;) {
     const key = await keyOf(model.provider);
+    const place = await takePlace(server.limiter, request, { key, since, notBefore });
     try {
-      const completion = await attempt({ server, api, key, quirks }, request);
+      const completion = await attempt(
+        { server, client, api, key, quirks, onAccepted: () => place.accepted() },
+        request,
+      );
+      place.leave({ tokens: totalTokens(completion.spend.usage) });
       const lasting = quirks.filter((name) => !api.quirks[name]?.passing);
       if (lasting.length) server.quirks.set(model.id, lasting);
       return completion;
     } catch (error) {
-      signal.throwIfAborted();
-      if (!(error instanceof Fault || error instanceof Refusal)) throw error;
+      if (signal.aborted || !(error instanceof Fault || error instanceof Refusal)) {
+        place.leave();
+        throw error;
+      }
       const fault = diagnose(error, model);
       const reason = explain(fault, model, key);
+      const waitMs = fault.kind === 'rate_limit' ? waitAfter(fault, ++rateLimits) : undefined;
+      // Before the place is free, or the next in line would be sent.
+      if (fault.kind === 'quota') server.limiter.turnAway(key, new ModelError('quota', reason));
+      place.leave(waitMs ? { tokens: 0, waitMs } : {});
       const quirk = error instanceof Refusal && fault.kind !== 'rate_limit' && findNewQuirk(api, quirks, error);
 
       if (quirk) {
@@ -43,11 +59,11 @@ export async function complete(server: Server, request: CompletionRequest): Prom
         request.onProgress({ type: 'retry', reason });
       } else if (fault.kind === 'key' && !refusedKey && (await keyOf(model.provider, key)) !== key) {
         refusedKey = key;
-      } else if (fault.kind === 'rate_limit') {
+      } else if (waitMs) {
         // Inside a stream a rate limit can follow deltas, which only `retry` voids.
         if (error instanceof Refusal && error.status === 200) request.onProgress({ type: 'retry', reason });
         request.onProgress({ type: 'rate_limited', reason });
-        await sleep(waitAfter(fault, ++rateLimits), undefined, { signal });
+        notBefore = performance.now() + waitMs;
       } else if (fault.kind === 'transient' && ++failures < request.tries) {
         request.onProgress({ type: 'retry', reason });
         await sleep(waitAfter(fault, failures), undefined, { signal });

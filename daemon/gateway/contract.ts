@@ -9,8 +9,9 @@ export interface OfferedTool {
   parameters: Record<string, unknown>;
 }
 
-/** `retry` voids the deltas so far; `rate_limited` lasts until the next `sent`. */
+/** `retry` voids the deltas so far; `queued` and `rate_limited` last until the next `sent`. */
 export type Progress =
+  | { type: 'queued' }
   | { type: 'sent' }
   | { type: 'delta'; channel: 'text' | 'thinking'; text: string }
   | { type: 'retry'; reason: string }
@@ -25,8 +26,10 @@ export interface CompletionRequest {
   idleTimeoutMs: number;
   /** Aborting drops the request at once, and rejects with the signal's reason. */
   signal: AbortSignal;
-  /** Awaited before every try, so that a paused agent spends nothing. */
-  beforeSend(): Promise<void>;
+  /** Part of a swarm, so it lets single agents go first. */
+  bulk: boolean;
+  /** Asked just before every try. While the promise that it may give is pending, nothing is sent. It never throws. */
+  holdUp(): Promise<void> | undefined;
   onProgress(progress: Progress): void;
 }
 

@@ -31,6 +31,11 @@ export class Gateway {
     }
   }
 
+  /** Resolves when the model's provider could use another member of a swarm. Rejects with the signal's reason. */
+  roomForMore(model: Model, signal: AbortSignal): Promise<void> {
+    return this.#serverOf(model).limiter.roomForMore(signal);
+  }
+
   /** The best figure known now. It never waits for the server, so it may change after the first call. */
   contextWindow(model: Model): number {
     return this.#serverOf(model).contextWindow(model);
@@ -49,7 +54,8 @@ export class Gateway {
         tries: 1,
         idleTimeoutMs: PROBE_TIMEOUT_MS,
         signal: controller.signal,
-        beforeSend: async () => {},
+        bulk: false,
+        holdUp: () => undefined,
         onProgress: ({ type }) => (type === 'delta' || type === 'rate_limited') && controller.abort('accepted'),
       });
     } catch (error) {

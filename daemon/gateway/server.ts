@@ -2,16 +2,18 @@ import type { Model } from '../config/models.ts';
 import type { Provider } from '../config/providers.ts';
 import type { Client } from './http/client.ts';
 import { type Listing, listModels } from './listing.ts';
+import { Limiter } from './pacing/limiter.ts';
 
 const DEFAULT_CONTEXT_WINDOW = 128_000;
 
 /** A local server may be restarted with another window while the daemon runs on. */
 const LISTING_LIFE_MS = 10 * 60_000;
 
-/** What all agents on one base URL share: its connections, and what it has told us of its models. */
+/** What all agents on one base URL share: its connections, its limiter, and what it has told us of its models. */
 export class Server {
   /** For each model id, the quirks that a request needed in order to succeed. */
   readonly quirks = new Map<string, readonly string[]>();
+  readonly limiter = new Limiter();
   readonly #baseUrl: string;
   readonly #overflowedAt = new Map<string, number>();
   readonly #closing = new AbortController();

@@ -43,7 +43,8 @@ export async function connect(url, { env, ...settings } = {}) {
       tries: 1,
       idleTimeoutMs: 30_000,
       signal: new AbortController().signal,
-      beforeSend: async () => {},
+      bulk: false,
+      holdUp: () => undefined,
       onProgress: (event) => progress.push(event),
       ...more,
     });

@@ -17,6 +17,8 @@ interface Call {
   proxy: ProxySettings | undefined;
   idleTimeoutMs: number;
   signal: AbortSignal;
+  /** Called when the server answers with a good status. */
+  onAccepted?: () => void;
 }
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
@@ -47,7 +49,7 @@ export class Client {
 
   /** Hands over each JSON event of the response. It fails with a `Fault` or a `Refusal`, unless aborted. */
   async send(
-    { path, body, key, proxy, idleTimeoutMs, signal }: Call,
+    { path, body, key, proxy, idleTimeoutMs, signal, onAccepted }: Call,
     onEvent: (event: unknown) => void,
   ): Promise<void> {
     signal.throwIfAborted();
@@ -71,6 +73,7 @@ export class Client {
           signal: controller.signal,
         })
         .asResponse();
+      onAccepted?.();
       idleTimer.refresh();
       await readEvents(response.body as unknown as Readable, response.headers, onEvent, () => idleTimer.refresh());
     } catch (error) {

@@ -1,0 +1,55 @@
+// The limiter as requests to a server meet it.
+import { expect, test } from 'vitest';
+import { deferred } from '../../shared/domain/deferred.ts';
+import { HANG } from '../support/model-server.ts';
+import { inTurn, refusal, setUp } from './support.ts';
+
+const withProvider = (model, more) => ({ ...model, provider: { ...model.provider, ...more } });
+const times = (count, start) => Array.from({ length: count }, start);
+
+test('an empty wallet fails those who wait with that key, unsent, and a later request is tried', async () => {
+  let isEmpty = true;
+  const { server, model, ask, fail } = await setUp(({ headers }) =>
+    isEmpty && !headers.authorization.includes('other') ? refusal(402, { message: 'No credit.' }) : 'ok',
+  );
+  const failing = times(20, () => fail({ model: withProvider(model, { pacing: { requestsPerMinute: 1 } }) }));
+  const other = ask({ model: withProvider(model, { apiKey: async () => 'other' }) });
+  expect((await Promise.all(failing)).map(({ kind }) => kind)).toEqual(Array(20).fill('quota'));
+  await other;
+  expect(server.requests).toHaveLength(2);
+  isEmpty = false;
+  expect((await ask()).message.content).toBe('ok');
+});
+
+test('paused and killed agents hold no place', async () => {
+  const { server, ask, fail, progress } = await setUp(({ body }) => (server.requests.length <= 5 ? HANG : body.model));
+  const controller = new AbortController();
+  const killed = times(5, () => fail({ signal: controller.signal }));
+  await expect.poll(() => server.requests.length).toBe(5);
+  controller.abort('killed');
+  await Promise.all(killed);
+  await expect.poll(() => server.requests.every(({ closed }) => closed)).toBe(true);
+
+  let pause = deferred();
+  let asked = 0;
+  const paused = times(30, () => ask({ holdUp: () => (asked++, pause?.promise), onProgress() {} }));
+  await expect.poll(() => asked, { timeout: 5000 }).toBe(30);
+  await ask();
+  expect(progress.map(({ type }) => type)).not.toContain('queued');
+  expect(server.requests).toHaveLength(6);
+  pause.resolve();
+  pause = undefined;
+  await Promise.all(paused);
+});
+
+test('a request that waits is queued, and rate limited only once the provider has refused', async () => {
+  const refused = deferred();
+  const { model, fail } = await setUp(inTurn(refused.promise));
+  const slow = withProvider(model, { pacing: { requestsPerMinute: 1 } });
+  const shown = [];
+  void fail({ model: slow });
+  void fail({ model: slow, onProgress: ({ type }) => shown.push(type) });
+  await expect.poll(() => shown).toEqual(['queued']);
+  refused.resolve(refusal(429, {}));
+  await expect.poll(() => shown).toEqual(['queued', 'rate_limited']);
+});
