@@ -1,5 +1,6 @@
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { killed } from '../../shared/domain/record.ts';
+import { isSwarmId } from '../../shared/domain/swarm.ts';
 import { pauseTurn, unpauseTurn } from '../supervisor/pause.ts';
 import type { Services } from '../supervisor/services.ts';
 import type { Turn } from '../supervisor/turn.ts';
@@ -34,6 +35,11 @@ export function controlMethods({ registry, turns }: Services): Pick<Methods, 'ki
 
     pause: ({ id }) => withTurn(id, (turn) => Promise.all(turn.tree.map(pauseTurn))),
     unpause: ({ id }) => withTurn(id, (turn) => Promise.all(turn.tree.map(unpauseTurn))),
-    send: ({ id, text }) => withTurn(id, (turn) => turn.agent.write({ type: 'inbox.added', text })),
+    send: ({ id, text }) =>
+      withTurn(id, ({ agent }) => {
+        if (isSwarmId(agent.id))
+          throw new AgentdError('usage', `${agent.id} is a swarm. Send the message to one of its members.`);
+        agent.write({ type: 'inbox.added', text });
+      }),
   };
 }

@@ -1,21 +1,25 @@
 import { AgentdError } from '../../shared/domain/errors.ts';
-import { note } from '../../shared/domain/notes.ts';
+import type { AgentType } from '../../shared/domain/agent-type.ts';
 import type { AgentRecord } from '../../shared/domain/record.ts';
+import { isSwarmId } from '../../shared/domain/swarm.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
+import type { RunOptions } from '../../shared/protocol/api.ts';
 import { copyConversation } from '../conversation/fork.ts';
+import { promptToGoOn } from '../conversation/go-on.ts';
 import type { Agent } from '../registry/agent.ts';
-import { finalAnswer } from '../registry/history.ts';
 import type { Services } from '../supervisor/services.ts';
-import { resumeAgent, startAgent } from '../supervisor/start.ts';
+import { resumeAgent, type Start, startAgent } from '../supervisor/start.ts';
 import type { Turn } from '../supervisor/turn.ts';
+import { checkCanSwarm, setSwarmMode } from '../swarm/mode.ts';
 import type { Client } from './client.ts';
 import type { Methods } from './methods.ts';
 import { settingOf, turnOptions, typeNamed } from './setting.ts';
+import { resumeSwarm } from './swarm.ts';
 import { watch } from './watch.ts';
 
 const DESCRIPTION_CHARS = 80;
 
-/** The methods that start a turn. */
+/** The methods that start an agent's turn. */
 export function launchMethods(services: Services): Pick<Methods, 'run' | 'resume' | 'fork'> {
   const { registry } = services;
 
@@ -36,54 +40,54 @@ export function launchMethods(services: Services): Pick<Methods, 'run' | 'resume
         prompt,
         identity: { description: oneLine(prompt, DESCRIPTION_CHARS) },
       };
-      return started(startAgent(services, setting, spec, { background: options.detached ?? false }), watch && client);
+      return started(startAgent(services, setting, spec, startOf(options, type)), watch && client);
     },
 
     async resume({ caller, id, prompt, options, watch }, client) {
       return registry.use(await registry.catalog.complete(id), async (agent) => {
-        const before = agent.history.options;
-        if (options.type && options.type !== agent.record.type) {
-          throw new AgentdError(
-            'usage',
-            `${agent.id} is a ${agent.record.type} agent, and keeps its type. Leave out --type.`,
-          );
+        const { options: before, type } = agent.history;
+        if (options.type && options.type !== type.name) {
+          throw new AgentdError('usage', `${agent.id} has the type ${type.name}, and keeps it. Leave out --type.`);
         }
         const setting = await settingOf(services, caller, options.cwd ?? before.cwd);
-        const turn = resumeAgent(services, setting, agent, {
-          prompt: prompt ?? promptToGoOn(agent),
-          options: turnOptions(setting, options, before),
-          background: options.detached ?? false,
-        });
+        const turn = isSwarmId(agent.id)
+          ? resumeSwarm(services, setting, agent, prompt, options)
+          : resumeAgent(services, setting, agent, {
+              ...startOf(options, type),
+              prompt: prompt ?? promptToGoOn(agent),
+              options: turnOptions(setting, options, before),
+            });
         return started(turn, watch && client);
       });
     },
 
     async fork({ caller, id, prompt, options, watch }, client) {
       return registry.use(await registry.catalog.complete(id), async ({ id: forkOf, history }) => {
+        if (isSwarmId(forkOf))
+          throw new AgentdError('usage', `${forkOf} is a swarm, which has no conversation. Fork one of its members.`);
         const setting = await settingOf(services, caller, options.cwd ?? history.options.cwd);
+        const type = options.type ? typeNamed(setting, options.type) : history.type;
         const spec = {
           parent: null,
-          type: options.type ? typeNamed(setting, options.type) : history.type,
+          type,
           options: turnOptions(setting, options, history.options),
           prompt,
           identity: { description: oneLine(prompt, DESCRIPTION_CHARS), forkOf },
         };
-        const prepare = (fork: Agent) => copyConversation(history.messages, fork);
-        return started(
-          startAgent(services, setting, spec, { background: options.detached ?? false, prepare }),
-          watch && client,
-        );
+        const start = startOf(options, type, (fork) => copyConversation(history.messages, fork));
+        return started(startAgent(services, setting, spec, start), watch && client);
       });
     },
   };
 }
 
-/** What an agent is told when it is resumed with no prompt. Nothing, if it has yet to hear or to deliver something. */
-function promptToGoOn({ record, history }: Agent): string | null {
-  if (record.status === 'completed') return 'Go on, if anything is left to do.';
-  const isAnswerUndelivered = record.reason === 'interrupted' && finalAnswer(history.messages);
-  if (history.inbox.length > 0 || isAnswerUndelivered) return null;
-  return note(
-    `You were stopped (${record.reason ?? 'not started'}), and so was every process of yours. Go on with your task.`,
-  );
+function startOf({ detached = false, swarmMode }: RunOptions, type: AgentType, first?: (agent: Agent) => void): Start {
+  if (swarmMode) checkCanSwarm(type);
+  return {
+    background: detached,
+    prepare(agent) {
+      first?.(agent);
+      if (swarmMode) setSwarmMode(agent, swarmMode);
+    },
+  };
 }

@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import { AgentdError } from '../../shared/domain/errors.ts';
+import { isSwarmId } from '../../shared/domain/swarm.ts';
 import { VERSION } from '../../shared/node/package.ts';
 import type { DaemonStatus, Method, PARAMS, Results } from '../../shared/protocol/api.ts';
 import { PROTOCOL_VERSION } from '../../shared/protocol/version.ts';
@@ -9,6 +10,7 @@ import { controlMethods } from './control.ts';
 import { launchMethods } from './launch.ts';
 import { queryMethods } from './query.ts';
 import { removalMethods } from './removal.ts';
+import { swarmMethods } from './swarm.ts';
 
 export type Methods = {
   [M in Method]: (params: z.output<(typeof PARAMS)[M]>, client: Client) => Results[M] | Promise<Results[M]>;
@@ -23,7 +25,7 @@ export function createMethods(services: Services, stop: () => Promise<string[]>)
     protocol: PROTOCOL_VERSION,
     home: services.home,
     startedAt,
-    agents: services.turns.size,
+    agents: [...services.turns.keys()].filter((id) => !isSwarmId(id)).length,
   });
 
   return {
@@ -37,6 +39,7 @@ export function createMethods(services: Services, stop: () => Promise<string[]>)
     status,
     stop: async () => ({ interrupted: await stop() }),
     ...launchMethods(services),
+    ...swarmMethods(services),
     ...queryMethods(services),
     ...controlMethods(services),
     ...removalMethods(services),

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { setImmediate as yieldToLoop } from 'node:timers/promises';
 import { messageOf } from '../../shared/domain/errors.ts';
 import type { DurableEvent } from '../../shared/domain/events.ts';
+import { isSwarm } from '../../shared/domain/swarm.ts';
 import type { Results } from '../../shared/protocol/api.ts';
 import { wirePath } from '../store/agent-files.ts';
 import { readPage } from '../store/read-lines.ts';
@@ -26,15 +27,14 @@ export function queryMethods(services: Services): Pick<Methods, 'types' | 'list'
     },
 
     async list({ all, after = '' }) {
-      const ids = (all ? (await catalog.ids()).filter((id) => id.startsWith('a')) : [...turns.keys()]).filter(
-        (id) => id > after,
-      );
-      const page: Results['list'] = { records: [], problems: [], next: null };
+      const ids = (all ? await catalog.ids() : [...turns.keys()]).filter((id) => id > after);
+      const page: Results['list'] = { records: [], swarms: [], problems: [], next: null };
       let chars = 0;
       for (const [place, id] of ids.toSorted().entries()) {
         try {
           const record = await registry.record(id);
-          page.records.push(record);
+          if (isSwarm(record)) page.swarms.push(record);
+          else page.records.push(record);
           chars += record.result?.length ?? 0;
         } catch (error) {
           if (catalog.has(id)) page.problems.push(messageOf(error));

@@ -1,32 +1,45 @@
 import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { setImmediate as yieldToLoop } from 'node:timers/promises';
 import { AgentdError } from '../../shared/domain/errors.ts';
+import type { Agent } from '../registry/agent.ts';
 import type { Services } from '../supervisor/services.ts';
 import type { Methods } from './methods.ts';
+
+const IDS_BETWEEN_YIELDS = 500;
 
 /** The methods that delete ended agents. */
 export function removalMethods({ registry, turns }: Services): Pick<Methods, 'remove' | 'prune'> {
   const { catalog } = registry;
   const recordOf = (id: string) => registry.record(id).catch(() => undefined);
 
-  /** An agent and its descendants. A root's are found by their folders, so that damaged ones go too. */
+  /** An agent or a swarm, and its descendants. A root's are found by their folders, so that damaged ones go too. */
   async function familyOf(id: string): Promise<string[]> {
     const dir = catalog.dirOf(id);
-    const isRoot = dir === join(catalog.sessions, id);
-    const others = await readdir(isRoot ? join(dir, 'subagents') : join(dir, '..')).catch(() => []);
-    if (isRoot) return [id, ...others];
+    if (dir === join(catalog.sessions, id)) {
+      const inside = (folder: string) => readdir(join(dir, folder)).catch(() => []);
+      return [id, ...(await inside('swarms')), ...(await inside('subagents'))];
+    }
     const family = [id];
-    const parents = new Map<string, string | null | undefined>();
-    for (const other of others) parents.set(other, (await recordOf(other))?.parentId);
-    for (const member of family) family.push(...others.filter((other) => parents.get(other) === member));
+    const started = ({ history }: Agent) => [...history.tasks.keys(), ...history.roster.ids.values()];
+    for (const child of await registry.use(id, started).catch(() => [])) {
+      // A swarm may have continued agents that are not its own.
+      const record = await recordOf(child);
+      if (record && (record.swarmId ?? record.parentId) === id) family.push(...(await familyOf(child)));
+    }
     return family;
   }
 
-  /** The ids go at once, with the check still true, so that nothing can resume an agent whose files are going. */
+  /** The ids go before the files, so that nothing can resume an agent whose files are going. */
   async function erase(family: string[]): Promise<void> {
-    const dirs = family.filter((id) => catalog.has(id)).map((id) => catalog.dirOf(id));
-    for (const id of family) registry.forget(id);
-    for (const dir of dirs) await rm(dir, { recursive: true, force: true });
+    const dirs: string[] = [];
+    for (const [place, id] of family.entries()) {
+      if (catalog.has(id)) dirs.push(catalog.dirOf(id));
+      registry.forget(id);
+      if ((place + 1) % IDS_BETWEEN_YIELDS === 0) await yieldToLoop();
+    }
+    // From the last, since removing a folder with thousands in it would start on all of them at once.
+    for (const dir of dirs.toReversed()) await rm(dir, { recursive: true, force: true });
   }
 
   return {

@@ -34,7 +34,7 @@ export function typeNamed({ types }: Setting, name: string): AgentType {
 /** What was asked for, over what the agent had before, over the defaults. */
 export function turnOptions(
   { config, env }: Setting,
-  { type, detached, ...asked }: RunOptions,
+  { type, detached, swarmMode, ...asked }: RunOptions,
   before: Partial<TurnOptions> & { cwd: string },
 ): TurnOptions {
   const options = { mode: 'auto' as const, isolation: 'process' as const, ...before, ...asked };

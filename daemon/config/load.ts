@@ -13,12 +13,16 @@ export async function loadConfig(home: string, env: Record<string, string>): Pro
     throw new AgentdError('config', mistakes.map((mistake) => `${file}: ${mistake}.`).join('\n'));
 
   const { defaultModel, limits } = parsed.data;
-  const subagentTimeoutMs = positiveVariable(env, 'AGENTD_SUBAGENT_TIMEOUT_MS') ?? limits.subagentTimeoutMs;
   return {
     ...parsed.data,
     file,
     defaultModel: env.AGENTD_MODEL?.trim() || defaultModel,
-    limits: { ...limits, subagentTimeoutMs },
+    limits: {
+      ...limits,
+      subagentTimeoutMs: positiveVariable(env, 'AGENTD_SUBAGENT_TIMEOUT_MS') ?? limits.subagentTimeoutMs,
+      swarmTimeoutMs: positiveVariable(env, 'AGENTD_SWARM_TIMEOUT_MS') ?? limits.swarmTimeoutMs,
+      swarmMaxConcurrency: positiveVariable(env, 'AGENTD_SWARM_MAX_CONCURRENCY') ?? limits.swarmMaxConcurrency,
+    },
   };
 }
 

@@ -19,6 +19,7 @@ const RENAMED = {
   stream_idle_timeout: 'streamIdleTimeoutMs',
   root_timeout: 'rootTimeoutMs',
   subagent_timeout: 'subagentTimeoutMs',
+  swarm_timeout: 'swarmTimeoutMs',
   memory: 'memoryBytes',
 } as const;
 
@@ -28,6 +29,8 @@ const limits = settings({
   max_depth: count(0).default(1),
   root_timeout: duration.prefault('12h'),
   subagent_timeout: duration.prefault('2h'),
+  swarm_timeout: duration.prefault('2h'),
+  swarm_max_concurrency: count(1).optional(),
   stream_idle_timeout: duration.prefault('5m'),
   request_tries: count(1).default(3),
   memory: size.prefault('4GiB'),

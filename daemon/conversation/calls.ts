@@ -19,6 +19,8 @@ export class Calls {
   readonly #open = new Map<number, ToolCall>();
   #isTruncated = false;
   #maxChars = 0;
+  /** The tool that should have been alone in this reply. */
+  #crowdedOut: string | undefined;
 
   constructor(turn: Turn, toolbox: Toolbox) {
     this.#turn = turn;
@@ -28,13 +30,15 @@ export class Calls {
   plan({ message: { content, calls }, truncated }: Step): Reply {
     for (const [index, call] of calls.entries()) this.#open.set(index, call);
     this.#isTruncated = truncated;
+    this.#crowdedOut = calls.find(({ name }) => calls.length > 1 && this.#toolbox.find(name)?.exclusive)?.name;
     this.#maxChars = Math.max(SMALLEST_RESULT_CHARS, Math.floor(roomOf(this.#turn) / Math.max(1, calls.length)));
     const planned = calls.map(({ name, arguments: json }) => ({
       name,
       arguments: json,
       concurrent: this.#toolbox.isConcurrent(name),
     }));
-    return { textLength: content.trim().length, truncated, calls: planned };
+    const text = this.#turn.agent.history.options.schema && calls.length === 0 ? content : undefined;
+    return { textLength: content.trim().length, text, truncated, calls: planned };
   }
 
   async begin(index: number): Promise<ReturnType<DaemonLink['beginCall']>> {
@@ -68,6 +72,11 @@ export class Calls {
 
   async #handle({ name, arguments: json }: ToolCall, index: number): Promise<Answer | Grant> {
     const turn = this.#turn;
+    if (this.#crowdedOut) {
+      return toolError(
+        `${this.#crowdedOut} must be the only call in its reply, so no call of this reply was run. Send them in separate replies.`,
+      );
+    }
     const { tool, args } = this.#toolbox.check(name, json, this.#isTruncated);
     const refusal = await decide(turn, name, args);
     if (refusal) return toolError(refusal);

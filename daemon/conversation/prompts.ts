@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { packagePath } from '../../shared/node/package.ts';
 
-type PromptName = 'subagent' | 'fork' | 'compaction';
+type PromptName = 'subagent' | 'fork' | 'compaction' | 'swarm-mode';
 
 const cache = new Map<PromptName, string>();
 

@@ -24,6 +24,7 @@ interface Signals {
 export class Agent extends EventEmitter<Signals> {
   record: AgentRecord;
   readonly history: History;
+  /** The node above it, which for a member is its swarm. */
   parent: Agent | null = null;
   #files: AgentFiles;
   #seq = 1;
@@ -72,6 +73,11 @@ export class Agent extends EventEmitter<Signals> {
   /** Itself, its parent, and so on up. */
   get lineage(): Agent[] {
     return [this, ...(this.parent?.lineage ?? [])];
+  }
+
+  /** The agent that started it, or its swarm. */
+  get caller(): Agent | undefined {
+    return this.lineage.find(({ id }) => id === this.record.parentId);
   }
 
   get wireSize(): number {

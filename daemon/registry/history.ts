@@ -1,7 +1,8 @@
 import type { AgentType } from '../../shared/domain/agent-type.ts';
-import type { DurableEvent, EventOf, TaskStart, TurnOptions } from '../../shared/domain/events.ts';
+import type { DurableEvent, EventOf, TaskStart, Told, TurnOptions } from '../../shared/domain/events.ts';
 import type { AssistantMessage, Message, ToolCall } from '../../shared/domain/message.ts';
 import { estimateTokens, totalTokens } from '../../shared/domain/usage.ts';
+import { createRoster, extendRoster, type Roster } from './roster.ts';
 
 const TOKENS_PER_IMAGE = 1500;
 
@@ -24,11 +25,14 @@ export interface History {
   latestRequest: string | null;
   inbox: string[];
   tasks: Map<string, Task>;
+  told: Told;
+  /** Empty, but for a swarm. */
+  roster: Roster;
   /** The latest turn. `promptAt` is its prompt's place in the inbox, until its first step. */
   turn: { number: number; steps: number; promptAt: number | null };
 }
 
-export const createHistory = ({ agentType, options }: EventOf<'agent.created'>): History => ({
+export const createHistory = ({ agentType, options, members = 0 }: EventOf<'agent.created'>): History => ({
   type: agentType,
   options,
   messages: [],
@@ -37,10 +41,13 @@ export const createHistory = ({ agentType, options }: EventOf<'agent.created'>):
   latestRequest: null,
   inbox: [],
   tasks: new Map(),
+  told: {},
+  roster: createRoster(members),
   turn: { number: 0, steps: 0, promptAt: null },
 });
 
 export function extendHistory(history: History, event: DurableEvent): void {
+  extendRoster(history.roster, event);
   switch (event.type) {
     case 'turn.started':
       history.options = event.options;
@@ -59,6 +66,7 @@ export function extendHistory(history: History, event: DurableEvent): void {
       if (history.firstRequest === null) history.firstRequest = event.content;
       else if (event.taken > 0) history.latestRequest = history.inbox.slice(0, event.taken).join('\n\n');
       history.inbox.splice(0, event.taken);
+      Object.assign(history.told, event.told);
       markReported(history, event.reports);
       return addMessage(history, { role: 'user', content: event.content });
     case 'message.assistant':
@@ -73,9 +81,11 @@ export function extendHistory(history: History, event: DurableEvent): void {
     case 'context.compacted':
       history.messages.splice(1, history.messages.length - 1 - event.kept, { role: 'user', content: event.summary });
       history.tokens = history.messages.reduce((sum, message) => sum + tokensOf(message), 0);
+      // A summary may have dropped it, so it is told again.
+      history.told = {};
       return;
     case 'task.started':
-      history.tasks.set(event.task.id, { ...event.task, reported: false });
+      history.tasks.set(event.task.id, { ...event.task, reported: event.task.within !== undefined });
       return;
     case 'command.ended': {
       const task = history.tasks.get(event.id);

@@ -5,9 +5,11 @@ import type { AgentType } from '../../shared/domain/agent-type.ts';
 import { AgentdError, errnoOf, messageOf } from '../../shared/domain/errors.ts';
 import { type AgentEvent, FORMAT_VERSION, type TurnOptions } from '../../shared/domain/events.ts';
 import { type AgentRecord, type Identity, isRunning } from '../../shared/domain/record.ts';
+import { isSwarmId } from '../../shared/domain/swarm.ts';
 import { readMeta, wirePath } from '../store/agent-files.ts';
 import type { Catalog } from '../store/catalog.ts';
 import { describeStorageError } from '../store/storage-error.ts';
+import { type SwarmPlan, savePlan } from '../store/swarm-plan.ts';
 import { Agent } from './agent.ts';
 
 const SYNC_EVERY_MS = 1000;
@@ -18,6 +20,8 @@ export interface NewAgent {
   options: TurnOptions;
   prompt: string;
   identity: Pick<Identity, 'description'> & Partial<Identity>;
+  /** Makes it a swarm, whose members get `type` and `options`. */
+  plan?: SwarmPlan;
 }
 
 interface Entry {
@@ -41,22 +45,23 @@ export class Registry extends EventEmitter<{ event: [Agent, AgentEvent] }> {
   }
 
   /** The new agent is idle, and must be held before anything is awaited. */
-  create({ parent, type, options, prompt, identity: given }: NewAgent): Agent {
-    const session = parent?.record.sessionId ?? given.sessionId ?? null;
+  create({ parent, type, options, prompt, identity: given, plan }: NewAgent): Agent {
+    const session = parent?.record.sessionId ?? null;
     let claim: { id: string; dir: string } | undefined;
     try {
-      claim = this.catalog.claim('a', session);
+      claim = this.catalog.claim(plan ? 's' : 'a', session);
       const { id, dir } = claim;
       const identity = {
         id,
-        parentId: parent?.id ?? null,
+        ...placeUnder(parent),
         sessionId: session ?? id,
-        swarmId: null,
         type: type.name,
         ...given,
       };
+      if (plan) savePlan(dir, plan);
+      const members = plan && plan.items.length + plan.resumes.length;
       const agent = Agent.create(
-        { type: 'agent.created', version: FORMAT_VERSION, identity, agentType: type, options },
+        { type: 'agent.created', version: FORMAT_VERSION, identity, agentType: type, options, members },
         dir,
         prompt,
       );
@@ -146,7 +151,7 @@ export class Registry extends EventEmitter<{ event: [Agent, AgentEvent] }> {
 
   async #load(id: string): Promise<Agent> {
     const agent = await Agent.load(this.catalog.dirOf(id));
-    const { parentId } = agent.record;
+    const parentId = agent.record.swarmId ?? agent.record.parentId;
     // A damaged parent must not hide its child.
     return this.#adopt(agent, parentId ? await this.#acquire(parentId).catch(() => null) : null);
   }
@@ -188,4 +193,9 @@ export class Registry extends EventEmitter<{ event: [Agent, AgentEvent] }> {
     agent.close();
     if (agent.parent) void this.release(agent.parent);
   }
+}
+
+function placeUnder(node: Agent | null): Pick<Identity, 'parentId' | 'swarmId'> {
+  if (node && isSwarmId(node.id)) return { parentId: node.record.parentId, swarmId: node.id };
+  return { parentId: node?.id ?? null, swarmId: null };
 }

@@ -1,10 +1,12 @@
 import { toolError } from '../../shared/domain/message.ts';
 import type { Outcome } from '../../shared/domain/record.ts';
 import { cutMiddle, oneLine } from '../../shared/domain/truncate.ts';
+import { jsonIn } from '../../shared/schema/json-in.ts';
 import { summarizeCall } from '../../shared/view/call-summary.ts';
 import type { Agent } from '../registry/agent.ts';
 import { finalAnswer, type History, openCalls } from '../registry/history.ts';
 import type { Registry } from '../registry/registry.ts';
+import { setSwarmMode } from '../swarm/mode.ts';
 import { type Answer, writeAnswer } from '../tasks/answer.ts';
 import { reportOnCall } from '../tasks/report.ts';
 import type { Turn } from './turn.ts';
@@ -21,14 +23,21 @@ export async function endTurn(
   summaryMaxChars: number,
 ): Promise<void> {
   const { history } = agent;
-  const result = outcome.status === 'completed' ? (finalAnswer(history.messages)?.content ?? null) : workSoFar(history);
+  const result = resultOf(history, outcome);
   for (const [index, call] of openCalls(history.messages)) {
     const cutShort: Answer = toolError(
       `This call was interrupted (${outcome.status === 'completed' ? 'the turn ended' : outcome.reason}). It may have done all, part or none of its work: check before you repeat it.`,
     );
     writeAnswer(agent, index, call.name, (await reportOnCall(registry, agent, index, summaryMaxChars)) ?? cutShort);
   }
+  if (agent.record.swarmMode !== 'manual') setSwarmMode(agent, null);
   agent.write({ type: 'turn.ended', outcome, result, notes });
+}
+
+function resultOf(history: History, outcome: Outcome): string | null {
+  if (outcome.status !== 'completed') return workSoFar(history);
+  const answer = finalAnswer(history.messages)?.content ?? null;
+  return answer && 'data' in outcome ? jsonIn(answer) : answer;
 }
 
 /** Tells the reader about commands that the agent may have counted on. */

@@ -32,7 +32,10 @@ export function serveLink(turn: Turn, onFinished: () => void): Handlers<DaemonLi
 
   return {
     open: guarded((surroundings) => openConversation(turn, surroundings)),
-    step: guarded(async ({ note }) => calls.plan(await takeStep(turn, toolbox.offered, note))),
+    step: guarded(async ({ note }) => {
+      turn.firstStep.resolve();
+      return calls.plan(await takeStep(turn, toolbox.offered, note));
+    }),
     beginCall: guarded(({ index }) => calls.begin(index)),
     endCall: guarded(({ index, result }) => calls.end(index, result)),
     commandEnded: guarded(({ taskId, status }) => turn.agent.write({ type: 'command.ended', id: taskId, status })),

@@ -1,6 +1,7 @@
 import { failed, isRunning } from '../../shared/domain/record.ts';
 import { configSchema } from '../config/schema.ts';
 import type { Agent } from '../registry/agent.ts';
+import { settleMembers } from '../swarm/members.ts';
 import { endTurn } from './ending.ts';
 import type { Services } from './services.ts';
 
@@ -22,9 +23,11 @@ export async function recover({ registry, log }: Services): Promise<void> {
 
   async function recoverAgent(agent: Agent): Promise<void> {
     // Children first, so that their parent's open calls are answered with how they ended.
-    for (const id of agent.history.tasks.keys()) await recoverId(id);
+    const { tasks, roster } = agent.history;
+    for (const id of [...tasks.keys(), ...roster.ids.values()]) await recoverId(id);
     agent.saveContext();
     if (!isRunning(agent.record)) return;
+    await settleMembers(registry, agent);
     await endTurn(registry, agent, INTERRUPTED, [], configSchema.parse({}).limits.summaryMaxChars);
     log.info({ id: agent.id }, 'marked as interrupted');
   }

@@ -1,52 +1,23 @@
 import { once } from 'node:events';
 import { AgentdError, messageOf } from '../../shared/domain/errors.ts';
-import { type AgentRecord, failed, type Outcome } from '../../shared/domain/record.ts';
+import { type AgentRecord, failed } from '../../shared/domain/record.ts';
 import { sweep } from '../../shared/node/processes/sweep.ts';
 import type { Job } from '../../shared/protocol/link.ts';
-import { describeStorageError } from '../store/storage-error.ts';
-import { endTurn, notesOnCommands } from './ending.ts';
+import { notesOnCommands } from './ending.ts';
 import { GRACE_MS, Lease } from './lease.ts';
 import { serveLink } from './link.ts';
 import { watchMemory } from './memory.ts';
-import { pauseTurn } from './pause.ts';
+import { supervise } from './supervise.ts';
 import type { Turn } from './turn.ts';
 
 /** A turn from end to end: find it a worker, wait for the first cause of its end, and leave nothing behind. */
-export async function runTurn(turn: Turn): Promise<AgentRecord> {
-  const { agent, services } = turn;
-  const onUnsaved = (error: unknown) => turn.stop(failed('storage', describeStorageError(error)));
-  services.turns.set(agent.id, turn);
-  agent.on('unsaved', onUnsaved);
-  followParent(turn);
-  services.log.info({ id: agent.id, type: agent.record.type, parent: agent.record.parentId }, 'turn started');
-  try {
+export const runTurn = (turn: Turn): Promise<AgentRecord> =>
+  supervise(turn, async () => {
     const isWorkerSound = await work(turn);
     const notes = notesOnCommands(turn);
     await Promise.all([endProcesses(turn, isWorkerSound), ...turn.children.map((child) => child.done.catch(() => {}))]);
-    await endTurn(
-      services.registry,
-      agent,
-      turn.signal.reason as Outcome,
-      notes,
-      turn.setting.config.limits.summaryMaxChars,
-    );
-    services.log.info({ id: agent.id, status: agent.record.status, reason: agent.record.reason }, 'turn ended');
-    return agent.record;
-  } finally {
-    agent.off('unsaved', onUnsaved);
-    turn.seat.leave();
-    // Someone who heard of the end may have resumed it already.
-    if (services.turns.get(agent.id) === turn) services.turns.delete(agent.id);
-    void services.registry.release(agent);
-  }
-}
-
-/** A child that starts while its parent is being stopped or is paused shares that fate. */
-function followParent(turn: Turn): void {
-  const parent = turn.services.turns.get(turn.agent.record.parentId ?? '');
-  if (parent?.signal.aborted) parent.stop(parent.signal.reason as Outcome);
-  else if (parent?.pause) void pauseTurn(turn);
-}
+    return notes;
+  });
 
 /** Resolves once the turn is stopped, to whether its worker got there by itself. */
 async function work(turn: Turn): Promise<boolean> {
@@ -98,11 +69,12 @@ function jobOf({ agent, setting, scope }: Turn): Job {
     opening: isNew ? { wantsGitContext: type.name === 'explore' } : null,
     maxSteps: options.maxSteps ?? limits.maxSteps,
     summaryMinChars: isReadByModel(agent) ? limits.summaryMinChars : 0,
+    schema: options.schema,
   };
 }
 
 /** A person who resumes a child reads its answer, and needs no floor under it. */
-const isReadByModel = ({ id, parent }: Turn['agent']): boolean => (parent?.history.tasks.get(id)?.step ?? -1) >= 0;
+const isReadByModel = ({ id, caller }: Turn['agent']): boolean => (caller?.history.tasks.get(id)?.step ?? -1) >= 0;
 
 async function endProcesses(turn: Turn, isWorkerSound: boolean): Promise<void> {
   const { lease, scope, forced } = turn;

@@ -1,6 +1,7 @@
 import { AgentdError } from '../../shared/domain/errors.ts';
 import type { TurnOptions } from '../../shared/domain/events.ts';
-import { isRunning } from '../../shared/domain/record.ts';
+import { type AgentRecord, isRunning } from '../../shared/domain/record.ts';
+import { isSwarmId } from '../../shared/domain/swarm.ts';
 import { resolveModel } from '../config/models.ts';
 import type { Agent } from '../registry/agent.ts';
 import type { NewAgent } from '../registry/registry.ts';
@@ -13,6 +14,10 @@ export interface Start {
   background: boolean;
   /** The parent's call that asked for it. */
   call?: { step: number; index: number };
+  /** The swarm that starts it. */
+  within?: string;
+  /** What its turn does, if that is not to run a worker. */
+  run?: (turn: Turn) => Promise<AgentRecord>;
   /** Called when the agent exists and is about to run. */
   prepare?: (agent: Agent) => void;
 }
@@ -20,7 +25,8 @@ export interface Start {
 /** Nothing here is asynchronous, so an agent is running before anyone else can look at it. */
 export function startAgent(services: Services, setting: Setting, spec: NewAgent, start: Start): Turn {
   checkCanStart(services, setting, spec.options);
-  return beginTurn(services, setting, services.registry.create(spec), spec.prompt, spec.options, start);
+  const prompt = spec.plan ? null : spec.prompt;
+  return beginTurn(services, setting, services.registry.create(spec), prompt, spec.options, start);
 }
 
 export function resumeAgent(
@@ -53,15 +59,15 @@ function beginTurn(
   agent: Agent,
   prompt: string | null,
   options: TurnOptions,
-  { background, call, prepare }: Start,
+  { background, call, within, prepare, run = runTurn }: Start,
 ): Turn {
   const { id, description } = agent.record;
   services.registry.hold(agent);
   prepare?.(agent);
   // A child that a person resumes has no call to answer, so its parent hears of it as of background work.
-  const task = { id, description, background: background || !call, step: -1, index: -1, ...call };
-  agent.parent?.write({ type: 'task.started', task: { kind: 'agent', ...task } });
+  const task = { id, description, background: background || !call, step: -1, index: -1, ...call, within };
+  agent.caller?.write({ type: 'task.started', task: { kind: isSwarmId(id) ? 'swarm' : 'agent', ...task } });
   agent.write({ type: 'turn.started', prompt, background, options });
   agent.announce({ type: 'snapshot', record: agent.record });
-  return new Turn(services, setting, agent, resolveModel(setting.config, setting.env, options.model), runTurn);
+  return new Turn(services, setting, agent, resolveModel(setting.config, setting.env, options.model), run);
 }

@@ -1,8 +1,10 @@
 import { setMaxListeners } from 'node:events';
 import { Countdown } from '../../shared/domain/countdown.ts';
+import { deferred } from '../../shared/domain/deferred.ts';
 import { formatDuration } from '../../shared/domain/duration.ts';
 import type { ProcessScope } from '../../shared/domain/process-scope.ts';
 import { type Activity, type AgentRecord, failed, killed, type Outcome } from '../../shared/domain/record.ts';
+import { isSwarmId } from '../../shared/domain/swarm.ts';
 import { totalTokens } from '../../shared/domain/usage.ts';
 import { currentTick } from '../../shared/node/processes/table.ts';
 import type { Model } from '../config/models.ts';
@@ -14,6 +16,9 @@ import type { Services, Setting } from './services.ts';
 /** What a turn can be held up by, with the one that is shown first. */
 const HOLDUPS = ['paused', 'approval', 'queued', 'waiting'] as const;
 type Holdup = (typeof HOLDUPS)[number];
+
+/** Descendants fail of these too, and a swarm's members of whatever the swarm fails of. */
+const SHARED_FAILURES = ['budget', 'interrupted'];
 
 /** One run of an agent, from a prompt to an outcome: what is live about it, and the means to stop it. */
 export class Turn {
@@ -27,6 +32,10 @@ export class Turn {
   readonly tokensBefore: number;
   /** Resolves to the final record once its processes are gone, and rejects if it never reached a worker. */
   readonly done: Promise<AgentRecord>;
+  /** Resolved when it is about to ask the model for the first time. */
+  readonly firstStep = deferred<void>();
+  /** Of a swarm: those that run now. */
+  readonly members = new Set<Turn>();
   /** Set while it is paused. */
   pause: { over: Promise<void>; end(): void } | undefined;
   lease: Lease | undefined;
@@ -55,9 +64,7 @@ export class Turn {
     this.tokensBefore = totalTokens(agent.record.treeUsage);
     setMaxListeners(0, this.signal, this.forced);
 
-    const { rootTimeoutMs, subagentTimeoutMs } = setting.config.limits;
-    const isRoot = agent.record.sessionId === agent.id;
-    const timeoutMs = agent.history.options.timeoutMs ?? (isRoot ? rootTimeoutMs : subagentTimeoutMs);
+    const timeoutMs = timeoutOf(agent, setting);
     this.#deadline = new Countdown(timeoutMs, () =>
       this.stop(failed('timeout', `It did not finish within ${formatDuration(timeoutMs)}.`)),
     );
@@ -77,7 +84,8 @@ export class Turn {
   }
 
   get children(): Turn[] {
-    return [...this.agent.history.tasks.keys()].flatMap((id) => this.services.turns.get(id) ?? []);
+    const tasks = [...this.agent.history.tasks.keys()].flatMap((id) => this.services.turns.get(id) ?? []);
+    return [...tasks, ...this.members];
   }
 
   /** Itself and every running descendant. */
@@ -96,7 +104,8 @@ export class Turn {
     this.#stopping.abort(outcome);
     this.#deadline.cancel();
     this.pause?.end();
-    const isShared = outcome.status === 'failed' && ['budget', 'interrupted'].includes(outcome.reason);
+    const isShared =
+      outcome.status === 'failed' && (isSwarmId(this.agent.id) || SHARED_FAILURES.includes(outcome.reason));
     const inherited = isShared ? outcome : killed('parent', `It was ended with its parent, ${this.agent.id}.`);
     for (const child of this.children) child.stop(inherited, force);
   }
@@ -145,11 +154,19 @@ export class Turn {
   #announce(): void {
     if (this.signal.aborted) return;
     const [holdup] = [...this.#holdups].toSorted((a, b) => HOLDUPS.indexOf(a.kind) - HOLDUPS.indexOf(b.kind));
+    const { isHeld, leftMs } = this.#deadline;
     this.agent.announce({
       type: 'activity',
       ...(holdup ? { activity: holdup.kind, detail: holdup.detail } : this.#work),
       pid: this.lease?.pid ?? null,
-      deadlineAt: this.#deadline.isHeld ? null : new Date(Date.now() + this.#deadline.leftMs).toISOString(),
+      deadlineAt: isHeld || leftMs === Infinity ? null : new Date(Date.now() + leftMs).toISOString(),
     });
   }
+}
+
+/** A swarm's own `timeoutMs` is its members'. One from the shell may take as long as it needs. */
+function timeoutOf({ id, record, history }: Agent, { config: { limits } }: Setting): number {
+  const isRoot = record.sessionId === id;
+  if (isSwarmId(id)) return isRoot ? Infinity : limits.swarmTimeoutMs;
+  return history.options.timeoutMs ?? (isRoot ? limits.rootTimeoutMs : limits.subagentTimeoutMs);
 }

@@ -1,12 +1,13 @@
 import { once } from 'node:events';
 import { note } from '../../shared/domain/notes.ts';
+import { remindersFor } from '../conversation/reminders.ts';
 import type { Task } from '../registry/history.ts';
 import type { Turn } from '../supervisor/turn.ts';
 import { reportOn } from './report.ts';
 
 /** A command of an earlier turn was ended with that turn, whether or not that was recorded. */
 export const isTaskRunning = ({ services, agent }: Turn, task: Task): boolean =>
-  task.kind === 'agent'
+  task.kind !== 'command'
     ? services.turns.has(task.id)
     : task.commandStatus === undefined && task.step > agent.record.steps - agent.history.turn.steps;
 
@@ -39,10 +40,11 @@ export async function deliverNews(turn: Turn, roomChars: number, loopNote?: stri
   turn.signal.throwIfAborted();
 
   const { inbox } = agent.history;
+  const { texts: reminders, told } = remindersFor(agent);
   const parts = [
-    ...(tasks.some((task) => task.kind === 'agent') ? [note('Work that you started earlier has ended.')] : []),
+    ...(tasks.some((task) => task.kind !== 'command') ? [note('Work that you started earlier has ended.')] : []),
     ...reports.map((report) => report.content),
-    ...(loopNote ? [note(loopNote)] : []),
+    ...[...reminders, ...(loopNote ? [loopNote] : [])].map(note),
     ...inbox,
   ];
   if (parts.length === 0) return;
@@ -50,6 +52,7 @@ export async function deliverNews(turn: Turn, roomChars: number, loopNote?: stri
     type: 'message.user',
     content: parts.join('\n\n'),
     taken: inbox.length,
+    told,
     reports: tasks.map(({ id }) => id),
   });
 }

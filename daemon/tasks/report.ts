@@ -1,13 +1,15 @@
 import { note, unframed } from '../../shared/domain/notes.ts';
 import type { AgentRecord } from '../../shared/domain/record.ts';
 import { cutMiddle } from '../../shared/domain/truncate.ts';
-import { estimateTokens } from '../../shared/domain/usage.ts';
 import type { Agent } from '../registry/agent.ts';
 import type { Task } from '../registry/history.ts';
 import type { Registry } from '../registry/registry.ts';
 import { resultPath } from '../store/agent-files.ts';
+import { describeSwarm } from '../swarm/report.ts';
 import type { Answer } from './answer.ts';
+import { attributes } from './attributes.ts';
 import { readCommandOutput } from './command-output.ts';
+import { type Allowance, countReturned } from './returned.ts';
 
 /** Of an allowance, what the frame and the advice around a result may take. */
 const FRAME_CHARS = 500;
@@ -27,42 +29,30 @@ export async function reportOn(registry: Registry, owner: Agent, task: Task, all
     const content = note(`Agent ${task.id} has no result: it could not be started, or has been removed.`);
     return { reports, content, isError: true };
   }
-  const content = frameResult(record, room);
+  const content =
+    task.kind === 'swarm'
+      ? await registry.use(task.id, (swarm) => describeSwarm(registry, swarm, allowance))
+      : frameResult(record, room);
   await countReturned(registry, record.id, content);
-  return { reports, content, isError: record.status !== 'completed' };
+  return { reports, content, isError: record.status !== 'completed' && record.reason !== 'members' };
 }
 
-export interface Allowance {
-  /** The summary cap. */
-  resultChars: number;
-  /** The room in the reader's context. */
-  totalChars: number;
-}
-
-/** The answer to a call of the last reply that was cut short after it had started an agent. */
+/** The answer to a call of the last reply that was cut short after it had started an agent or a swarm. */
 export async function reportOnCall(
   registry: Registry,
   owner: Agent,
   index: number,
   maxChars: number,
 ): Promise<Answer | undefined> {
-  const isOfCall = (task: Task) => task.kind === 'agent' && task.step === owner.record.steps && task.index === index;
+  const isOfCall = (task: Task) =>
+    task.kind !== 'command' && !task.within && task.step === owner.record.steps && task.index === index;
   const task = [...owner.history.tasks.values()].find(isOfCall);
   return task && reportOn(registry, owner, task, { resultChars: maxChars, totalChars: Infinity });
 }
 
-export async function countReturned(registry: Registry, id: string, text: string): Promise<void> {
-  // Only a statistic, so a child whose events cannot be read still gets its result delivered.
-  await registry
-    .use(id, (child) => child.write({ type: 'result.returned', tokens: estimateTokens(text) }))
-    .catch(() => {});
-}
-
 function frameResult(record: AgentRecord, room: number): string {
   const { id, type, status, reason, result, partial } = record;
-  const facts = Object.entries({ agent_id: id, type, status, reason, partial })
-    .flatMap(([key, value]) => (value ? `${key}=${JSON.stringify(`${value}`)}` : []))
-    .join(' ');
+  const facts = attributes({ agent_id: id, type, status, reason, partial });
   const body = cutMiddle(unframed(result ?? '(nothing)'), room, resultPath(record.dir));
   return [`<agent_result ${facts}>`, body, '</agent_result>', ...record.notes.map(unframed), adviceOn(record)].join(
     '\n',

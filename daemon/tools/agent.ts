@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { note } from '../../shared/domain/notes.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
@@ -7,16 +7,17 @@ import { copyConversation } from '../conversation/fork.ts';
 import { promptText } from '../conversation/prompts.ts';
 import { resumeAgent, type Start, startAgent } from '../supervisor/start.ts';
 import type { Turn } from '../supervisor/turn.ts';
-import { reportOn } from '../tasks/report.ts';
 import { describeAgentTool } from './agent-description.ts';
-import { childOptions, startableTypes, subagentType, withoutDelegation } from './delegation.ts';
+import {
+  awaitChild,
+  childOptions,
+  optionalName,
+  ownAgent,
+  startableTypes,
+  subagentType,
+  withoutDelegation,
+} from './delegation.ts';
 import { canUseBackground, defineDaemonTool } from './tool.ts';
-
-/** Some models fill every parameter, and mean nothing by an empty one. */
-const optionalName = z
-  .string()
-  .transform((name) => name.trim() || undefined)
-  .optional();
 
 const parameters = z.object({
   description: z.string().describe('3 to 5 words, shown to the user'),
@@ -57,9 +58,9 @@ export const agentTool = defineDaemonTool({
     };
   },
 
-  async run(args, { turn, index, maxChars }) {
-    const { agent, services, setting } = turn;
-    const start = { background: args.run_in_background, call: { step: agent.record.steps, index } };
+  async run(args, call) {
+    const { turn, index } = call;
+    const start = { background: args.run_in_background, call: { step: turn.agent.record.steps, index } };
     if (start.background && !canUseBackground(turn)) {
       throw new AgentdError(
         'refused',
@@ -67,23 +68,7 @@ export const agentTool = defineDaemonTool({
       );
     }
     const child = args.resume ? await resumeChild(turn, args.resume, args, start) : startChild(turn, args, start);
-    if (start.background) return { content: acknowledge(child.agent.id) };
-
-    // Held, so that its result can be counted without reading its files again.
-    return services.registry.use(child.agent.id, async ({ id }) => {
-      const failure = await turn.waitFor(
-        child.done.then(
-          () => null,
-          (error: Error) => error,
-        ),
-      );
-      const task = agent.history.tasks.get(id);
-      if (failure || !task) return { content: failure?.message ?? '', isError: true, reports: [id] };
-      return reportOn(services.registry, agent, task, {
-        resultChars: setting.config.limits.summaryMaxChars,
-        totalChars: maxChars,
-      });
-    });
+    return start.background ? { content: acknowledge(child.agent.id) } : awaitChild(child, call);
   },
 });
 
@@ -112,15 +97,7 @@ function resumeChild(turn: Turn, id: string, args: Args, start: Start): Promise<
   const { agent: parent, services, setting } = turn;
   if (args.fork)
     throw new AgentdError('usage', 'resume continues an agent and fork starts a new one. Pass only one of them.');
-  if (parent.history.tasks.get(id)?.kind !== 'agent' || !services.registry.catalog.has(id)) {
-    const own = [...parent.history.tasks.values()].filter((task) => task.kind === 'agent' && task.id !== id).slice(-20);
-    const choices = own.map((task) => `${task.id} (${task.description})`).join(', ') || 'none';
-    throw new AgentdError(
-      'unknown',
-      `You have no agent "${oneLine(id, 40)}" to resume. Your latest agents: ${choices}.`,
-    );
-  }
-  return services.registry.use(id, (child) => {
+  return services.registry.use(ownAgent(turn, id), (child) => {
     const { timeoutMs, ...kept } = child.history.options;
     const options = {
       ...kept,

@@ -5,6 +5,7 @@ import { readTool } from '../../shared/tools/read.ts';
 import { readMediaFileTool } from '../../shared/tools/read-media-file.ts';
 import { writeTool } from '../../shared/tools/write.ts';
 import { agentTool } from './agent.ts';
+import { agentSwarmTool } from './agent-swarm.ts';
 import { bash } from './bash.ts';
 import { taskListTool, taskOutputTool, taskStopTool } from './tasks.ts';
 import { todoListTool } from './todo-list.ts';
@@ -20,6 +21,7 @@ export const BUILTIN_TOOLS: readonly Tool[] = [
   bash,
   todoListTool,
   agentTool,
+  agentSwarmTool,
   taskListTool,
   taskOutputTool,
   taskStopTool,

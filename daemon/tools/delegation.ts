@@ -1,19 +1,30 @@
-// Who may start whom, and with which model.
+// What `Agent` and `AgentSwarm` share: who may start whom, with which model, and how a child is waited for.
+import * as z from 'zod';
 import type { AgentType } from '../../shared/domain/agent-type.ts';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import type { TurnOptions } from '../../shared/domain/events.ts';
+import { isSwarmId } from '../../shared/domain/swarm.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import type { Turn } from '../supervisor/turn.ts';
+import type { Answer } from '../tasks/answer.ts';
+import { reportOn } from '../tasks/report.ts';
+import type { Call } from './tool.ts';
 
 const DEFAULT_SUBAGENT = 'coder';
 const CHOICES_SHOWN = 60;
+
+/** Some models fill every parameter, and mean nothing by an empty one. */
+export const optionalName = z
+  .string()
+  .transform((name) => name.trim() || undefined)
+  .optional();
 
 const canDelegate = (type: AgentType): boolean => type.subagents.length > 0;
 
 /** The types that this turn may start. None at the depth limit, or for a type that lists none. */
 export function startableTypes({ agent, setting }: Turn): AgentType[] {
   const { subagents } = agent.history.type;
-  if (agent.lineage.length > setting.config.limits.maxDepth) return [];
+  if (agent.lineage.filter(({ id }) => !isSwarmId(id)).length > setting.config.limits.maxDepth) return [];
   return [...setting.types.values()].filter((type) =>
     subagents === '*' ? !canDelegate(type) : subagents.includes(type.name),
   );
@@ -44,3 +55,30 @@ export const withoutDelegation = (type: AgentType): AgentType => ({
   subagents: [],
   tools: type.tools.filter((name) => !['Agent', 'AgentSwarm'].includes(name)),
 });
+
+/** The id, if it is of an agent that this one started. */
+export function ownAgent({ agent: { history }, services }: Turn, id: string): string {
+  if (history.tasks.get(id)?.kind === 'agent' && services.registry.catalog.has(id)) return id;
+  const own = [...history.tasks.values()].filter((task) => task.kind === 'agent' && task.id !== id).slice(-20);
+  const choices = own.map((task) => `${task.id} (${task.description})`).join(', ') || 'none';
+  throw new AgentdError('unknown', `You have no agent "${oneLine(id, 40)}" to resume. Your latest agents: ${choices}.`);
+}
+
+export function awaitChild(child: Turn, { turn, maxChars }: Call): Promise<Answer> {
+  const { agent, services, setting } = turn;
+  // Held, so that its result can be counted without reading its files again.
+  return services.registry.use(child.agent.id, async ({ id }) => {
+    const failure = await turn.waitFor(
+      child.done.then(
+        () => null,
+        (error: Error) => error,
+      ),
+    );
+    const task = agent.history.tasks.get(id);
+    if (failure || !task) return { content: failure?.message ?? '', isError: true, reports: [id] };
+    return reportOn(services.registry, agent, task, {
+      resultChars: setting.config.limits.summaryMaxChars,
+      totalChars: maxChars,
+    });
+  });
+}

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { z } from 'zod';
+import * as z from 'zod';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { unframed } from '../../shared/domain/notes.ts';
 import { killed } from '../../shared/domain/record.ts';
@@ -113,5 +113,7 @@ async function describe(turn: Turn, task: Task): Promise<string> {
   const record = await turn.services.registry.record(task.id).catch(() => undefined);
   if (!record) return `${label}: removed`;
   const state = [record.status, record.reason, record.activity].filter(Boolean).join(', ');
-  return `${label}: ${record.type} agent, ${state}, ${record.steps} steps`;
+  return record.members
+    ? `${label}: swarm, ${state}, ${record.members.completed} of ${record.members.total} completed`
+    : `${label}: ${record.type} agent, ${state}, ${record.steps} steps`;
 }

@@ -21,6 +21,8 @@ export interface Offer {
 
 /** The daemon's side of a tool. An AgentdError that a method throws becomes the call's error result. */
 export interface Tool<Schema extends z.ZodObject = z.ZodObject> extends ToolDefinition<Schema> {
+  /** A reply that combines it with any other call is refused whole. */
+  exclusive?: boolean;
   /** Null withholds it, although it is on the whitelist. */
   offer?(turn: Turn): Offer | null;
   /** Runs it in the daemon. Without this, the worker runs it. */

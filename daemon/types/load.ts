@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { parse } from 'yaml';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { AgentType } from '../../shared/domain/agent-type.ts';
 import { packagePath } from '../../shared/node/package.ts';
 

@@ -1,6 +1,7 @@
+import type { SwarmTrigger } from './swarm.ts';
 import type { AgentType } from './agent-type.ts';
 import type { AssistantMessage, ToolMessage } from './message.ts';
-import type { Activity, AgentRecord, Identity, Isolation, Mode, Outcome, Todo } from './record.ts';
+import type { Activity, AgentRecord, Identity, Isolation, Mode, Outcome, Status, Todo } from './record.ts';
 import type { Usage } from './usage.ts';
 
 /** Of `wire.jsonl`, `context.jsonl` and `meta.json`. */
@@ -15,6 +16,10 @@ export interface TurnOptions {
   timeoutMs?: number;
   maxSteps?: number;
   budgetTokens?: number;
+  /** The JSON Schema that its answer must satisfy. */
+  schema?: Record<string, unknown>;
+  /** Of a swarm: how many members may run at once. */
+  concurrency?: number;
 }
 
 export interface Spend {
@@ -22,15 +27,17 @@ export interface Spend {
   cost: number | null;
 }
 
-/** Work that an agent started and that outlives the call: a child agent or a background command. */
+/** Work that an agent started and that outlives the call: a child agent, a swarm or a background command. */
 export interface TaskStart {
   id: string;
-  kind: 'agent' | 'command';
+  kind: 'agent' | 'swarm' | 'command';
   description: string;
   background: boolean;
   /** The call that started it: its reply's step, and its place in that reply. */
   step: number;
   index: number;
+  /** The swarm whose result carries this one's. */
+  within?: string;
 }
 
 /** Tasks whose results a message carries. They are on the message's own line, so each is told exactly once. */
@@ -38,8 +45,19 @@ interface Reporting {
   reports?: string[];
 }
 
+/** What a model has last been told on each standing subject, such as swarm mode. */
+export type Told = Record<string, string | null>;
+
 export type Fact =
-  | { type: 'agent.created'; version: number; identity: Identity; agentType: AgentType; options: TurnOptions }
+  /** With `members`, the number of items, it is a swarm: a node of the tree that runs agents instead of a model. */
+  | {
+      type: 'agent.created';
+      version: number;
+      identity: Identity;
+      agentType: AgentType;
+      options: TurnOptions;
+      members?: number;
+    }
   | { type: 'turn.started'; prompt: string | null; background: boolean; options: TurnOptions }
   | { type: 'turn.rolled_back' }
   | { type: 'turn.ended'; outcome: Outcome; result: string | null; notes: string[] }
@@ -47,7 +65,7 @@ export type Fact =
   | { type: 'inbox.added'; text: string }
   | { type: 'message.system'; content: string }
   /** `taken` texts leave the inbox with it. */
-  | ({ type: 'message.user'; content: string; taken: number } & Reporting)
+  | ({ type: 'message.user'; content: string; taken: number; told?: Told } & Reporting)
   /** Without `spend` it was copied from a forked history, and is no step of this agent's. */
   | { type: 'message.assistant'; message: AssistantMessage; spend?: Spend }
   | ({ type: 'message.tool'; message: ToolMessage } & Reporting)
@@ -60,7 +78,11 @@ export type Fact =
   | { type: 'task.started'; task: TaskStart }
   /** A background command ended, and `status` says how. */
   | { type: 'command.ended'; id: string; status: string }
-  | { type: 'todos.set'; todos: Todo[] };
+  | { type: 'todos.set'; todos: Todo[] }
+  | { type: 'member.started'; index: number; id: string }
+  | { type: 'member.ended'; index: number; status: Exclude<Status, `running_${string}` | 'idle'> }
+  | { type: 'swarm_mode.enter'; trigger: SwarmTrigger }
+  | { type: 'swarm_mode.exit' };
 
 /** A line of `wire.jsonl`. `seq` counts an agent's events from 1, and `at` is ISO 8601. */
 export type DurableEvent = Fact & { seq: number; at: string };
@@ -70,6 +92,8 @@ export type LiveEvent =
   /** The whole record: the first thing that a watcher hears of an agent. */
   | { type: 'snapshot'; record: AgentRecord }
   | { type: 'activity'; activity: Activity; detail: string | null; pid: number | null; deadlineAt: string | null }
+  /** Follows each change of a mode, for clients that fold nothing. */
+  | ({ type: 'status' } & Pick<AgentRecord, 'swarmMode' | 'mode'>)
   | { type: 'delta'; channel: 'text' | 'thinking'; text: string }
   /** A request is tried again, so the deltas so far are void. */
   | { type: 'retry'; reason: string }

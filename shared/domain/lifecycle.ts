@@ -1,5 +1,6 @@
 import type { AgentEvent, EventOf, Spend, TurnOptions } from './events.ts';
 import { type AgentRecord, isRunning, type Status } from './record.ts';
+import type { MemberCounts } from './swarm.ts';
 import { addCost, addUsage, NO_USAGE, totalTokens } from './usage.ts';
 
 type Transition = EventOf<'turn.started' | 'turn.ended' | 'turn.rolled_back'>;
@@ -14,10 +15,19 @@ const ALLOWED_FROM: Record<Transition['type'], Status[]> = {
   'turn.rolled_back': RUNNING,
 };
 
-const NO_OUTCOME = { reason: null, error: null, result: null, partial: false, notes: [], endedAt: null };
+const NO_OUTCOME = {
+  reason: null,
+  error: null,
+  result: null,
+  data: undefined,
+  partial: false,
+  notes: [],
+  endedAt: null,
+};
+const NO_MEMBER_RUN = { running: 0, failed: 0, killed: 0 };
 const NOT_LIVE = { activity: null, detail: null, pid: null, deadlineAt: null };
 
-export function createRecord({ identity, options, at }: EventOf<'agent.created'>, dir: string): AgentRecord {
+export function createRecord({ identity, options, members, at }: EventOf<'agent.created'>, dir: string): AgentRecord {
   return {
     ...identity,
     ...shownOptions(options),
@@ -33,6 +43,7 @@ export function createRecord({ identity, options, at }: EventOf<'agent.created'>
     returnedTokens: 0,
     todos: [],
     swarmMode: null,
+    ...(members !== undefined && { members: { total: members, completed: 0, ...NO_MEMBER_RUN } }),
     dir,
     createdAt: at,
     startedAt: null,
@@ -61,6 +72,14 @@ export function applyEvent(record: AgentRecord, event: AgentEvent): AgentRecord 
       return { ...record, returnedTokens: record.returnedTokens + event.tokens };
     case 'todos.set':
       return { ...record, todos: event.todos };
+    case 'member.started':
+      return countMembers(record, ({ running }) => ({ running: running + 1 }));
+    case 'member.ended':
+      return countMembers(record, (now) => ({ running: now.running - 1, [event.status]: now[event.status] + 1 }));
+    case 'swarm_mode.enter':
+      return { ...record, swarmMode: record.swarmMode ?? event.trigger };
+    case 'swarm_mode.exit':
+      return { ...record, swarmMode: null };
     case 'activity': {
       const { type, ...live } = event;
       return isRunning(record) ? { ...record, ...live } : record;
@@ -77,7 +96,7 @@ function transition(record: AgentRecord, event: Transition): AgentRecord {
   switch (event.type) {
     case 'turn.started':
       return {
-        ...record,
+        ...countMembers(record, () => NO_MEMBER_RUN),
         ...shownOptions(event.options),
         ...NO_OUTCOME,
         status: event.background ? 'running_background' : 'running_foreground',
@@ -95,6 +114,9 @@ function transition(record: AgentRecord, event: Transition): AgentRecord {
 }
 
 const shownOptions = ({ model, cwd, mode, isolation }: TurnOptions) => ({ model, cwd, mode, isolation });
+
+const countMembers = (record: AgentRecord, change: (now: MemberCounts) => Partial<MemberCounts>): AgentRecord =>
+  record.members ? { ...record, members: { ...record.members, ...change(record.members) } } : record;
 
 function spendOwn(record: AgentRecord, spend: Spend): AgentRecord {
   return {

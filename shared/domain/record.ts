@@ -20,12 +20,14 @@ export type FailReason =
   | 'quota'
   | 'invalid_result'
   | 'storage'
-  | 'interrupted';
+  | 'interrupted'
+  /** Of a swarm that ran to its end, but not every member did. */
+  | 'members';
 export type Activity = 'queued' | 'thinking' | 'tool' | 'waiting' | 'approval' | 'rate_limited' | 'paused';
 
 /** Why a turn ended. */
 export type Outcome =
-  | { status: 'completed' }
+  | { status: 'completed'; data?: unknown }
   | { status: 'failed'; reason: FailReason; error: string }
   | { status: 'killed'; reason: KillReason; error: string };
 

@@ -1,8 +1,9 @@
 // What clients may ask of the daemon. Clients import only the types, so that they start without zod.
-import { z } from 'zod';
+import * as z from 'zod';
 import type { AgentType } from '../domain/agent-type.ts';
 import type { AgentEvent, DurableEvent } from '../domain/events.ts';
 import { type AgentRecord, ISOLATIONS, MODES } from '../domain/record.ts';
+import { MAX_SWARM_ITEMS, type MemberRecord, type SwarmRecord } from '../domain/swarm.ts';
 import { MAX_PROMPT_CHARS } from './version.ts';
 
 /** An id or any unique prefix of one. */
@@ -22,6 +23,12 @@ const runOptions = z.object({
   timeoutMs: z.number().positive().optional(),
   maxSteps: z.int().positive().optional(),
   budgetTokens: z.int().positive().optional(),
+  /** A JSON Schema that the answer, or each member's, must satisfy. */
+  schema: z.record(z.string(), z.unknown()).optional(),
+  /** Turns swarm mode on, for this turn or until it is turned off. */
+  swarmMode: z.enum(['task', 'manual']).optional(),
+  /** How many of a swarm's members may run at once. */
+  concurrency: z.int().positive().optional(),
   /** Nobody waits for it at a terminal. */
   detached: z.boolean().optional(),
 });
@@ -44,12 +51,23 @@ export const PARAMS = {
   run: start.extend({ prompt }),
   resume: start.extend({ id, prompt: prompt.optional() }),
   fork: start.extend({ id, prompt }),
+  /** One agent for each item. The swarm's id works wherever an agent's does. */
+  swarm: start.extend({
+    template: prompt,
+    items: z
+      .array(z.union([z.string(), z.record(z.string(), z.unknown())]))
+      .min(1)
+      .max(MAX_SWARM_ITEMS),
+    concurrency: z.int().positive().optional(),
+  }),
 
   /** One page of records in no order; pass `next` as `after` for the following one. */
   list: z.object({ all: z.boolean().default(false), after: z.string().optional() }),
   show: z.object({ id }),
   /** One page of durable events. With `wait`, a running agent's empty page is held back until it has something. */
   log: z.object({ id, cursor: z.int().nonnegative().default(0), wait: z.boolean().default(false) }),
+  /** One page of a swarm's members, in the order of their ending. With `wait`, an empty page is held back for a second. */
+  members: z.object({ id, cursor: z.int().nonnegative().default(0), wait: z.boolean().default(false) }),
   /** Answers when the agent has ended and its processes are gone. */
   wait: z.object({ id }),
   /** Sends `event` notifications for this agent and its descendants, or for all. Each begins with a snapshot. */
@@ -59,6 +77,8 @@ export const PARAMS = {
   pause: z.object({ id }),
   unpause: z.object({ id }),
   send: z.object({ id, text: prompt }),
+  /** Works on an ended agent too, which hears of it when it is resumed. */
+  swarmMode: z.object({ id, on: z.boolean() }),
   /** Removes ended agents with their descendants. */
   remove: z.object({ ids: z.array(id) }),
   /** Removes every session in which nothing runs, and whose root ended at least this long ago. */
@@ -87,11 +107,14 @@ export interface Results {
   run: AgentRecord;
   resume: AgentRecord;
   fork: AgentRecord;
+  swarm: SwarmRecord;
   /** `problems` names agents whose files cannot be read. */
-  list: { records: AgentRecord[]; problems: string[]; next: string | null };
+  list: { records: AgentRecord[]; swarms: SwarmRecord[]; problems: string[]; next: string | null };
   show: AgentRecord;
   /** `more` is false once the end is reached, and with `wait` only when the agent has ended too. */
   log: { id: string; events: DurableEvent[]; cursor: number; more: boolean };
+  /** From cursor 0 until `more` is false, every member comes once. */
+  members: { records: MemberRecord[]; cursor: number; more: boolean; swarm: SwarmRecord };
   wait: AgentRecord;
   watch: null;
   /** Those that were still running, descendants included. */
@@ -99,6 +122,7 @@ export interface Results {
   pause: AgentRecord;
   unpause: AgentRecord;
   send: AgentRecord;
+  swarmMode: AgentRecord;
   remove: { removed: string[] };
   prune: { removed: string[] };
 }

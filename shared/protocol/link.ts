@@ -23,6 +23,8 @@ export interface Job {
   maxSteps: number;
   /** A shorter answer is asked for again, once. */
   summaryMinChars: number;
+  /** What the answer must satisfy. */
+  schema?: Record<string, unknown>;
 }
 
 export interface Surroundings {
@@ -38,6 +40,8 @@ export interface PlannedCall {
 
 export interface Reply {
   textLength: number;
+  /** Sent only when there is a schema to check it against. */
+  text?: string;
   truncated: boolean;
   calls: PlannedCall[];
 }

@@ -1,13 +1,11 @@
 import { failed, type Outcome } from '../../shared/domain/record.ts';
 import { readGitContext } from '../context/git-context.ts';
 import { readInstructions } from '../context/instructions.ts';
+import { judgeOf } from './answers.ts';
 import type { Assignment } from './assignment.ts';
 import { runCalls } from './calls.ts';
 import { type Circling, NOT_CIRCLING, observeStep } from './circling.ts';
 
-const FULLER_REPORT =
-  'Your last message is all that the parent will see, and it is very short. Write the whole report now: what you found or changed, with paths, and what is left.';
-const CUT_OFF = 'Your reply was cut off at the output limit. Give the whole answer again, more briefly.';
 const CIRCLING =
   'You are repeating the same calls and getting the same results. Try something else, or answer with what you have. If you go on, you will be stopped.';
 
@@ -15,6 +13,7 @@ const CIRCLING =
 export async function runLoop(assignment: Assignment): Promise<void> {
   const { job, daemon } = assignment;
   const finish = (outcome: Outcome) => daemon.request('finish', { outcome });
+  const judge = await judgeOf(job);
   if (job.opening) await open(assignment, job.opening.wantsGitContext);
 
   let circling: Circling = NOT_CIRCLING;
@@ -30,10 +29,13 @@ export async function runLoop(assignment: Assignment): Promise<void> {
         await finish(failed('loop', 'It kept repeating the same calls with the same results.'));
         return;
       }
-    } else if (!hasAskedAgain && step < job.maxSteps && (reply.truncated || reply.textLength < job.summaryMinChars)) {
+      continue;
+    }
+    const { outcome, objection } = judge(reply);
+    if (objection && !hasAskedAgain && step < job.maxSteps) {
       hasAskedAgain = true;
-      note = reply.truncated ? CUT_OFF : FULLER_REPORT;
-    } else if (await finish({ status: 'completed' })) {
+      note = objection;
+    } else if (await finish(outcome)) {
       return;
     }
   }

@@ -1,0 +1,133 @@
+import { once } from 'node:events';
+import { AgentdError } from '../../shared/domain/errors.ts';
+import { isRunning } from '../../shared/domain/record.ts';
+import { type Item, isSwarmId, type MemberRecord, type SwarmRecord } from '../../shared/domain/swarm.ts';
+import { fieldOf, placeholdersOf } from '../../shared/domain/template.ts';
+import { oneLine } from '../../shared/domain/truncate.ts';
+import type { RunOptions } from '../../shared/protocol/api.ts';
+import type { Agent } from '../registry/agent.ts';
+import type { Services, Setting } from '../supervisor/services.ts';
+import { resumeAgent, startAgent } from '../supervisor/start.ts';
+import type { Turn } from '../supervisor/turn.ts';
+import { memberRecord } from '../swarm/members.ts';
+import { checkCanSwarm, setSwarmMode } from '../swarm/mode.ts';
+import { runSwarm } from '../swarm/run-swarm.ts';
+import type { Methods } from './methods.ts';
+import { settingOf, turnOptions, typeNamed } from './setting.ts';
+import { watch } from './watch.ts';
+
+const PAGE_MEMBERS = 100;
+const PAGE_RESULT_CHARS = 2_000_000;
+const HELD_BACK_MS = 1000;
+/** A big swarm takes a while to load, so it stays in memory from one page to the next. */
+const KEPT_FOR_MS = 3000;
+
+export function swarmMethods(services: Services): Pick<Methods, 'swarm' | 'members' | 'swarmMode'> {
+  const { registry } = services;
+  const use = async <T>(id: string, action: (agent: Agent) => T | Promise<T>) =>
+    registry.use(await registry.catalog.complete(id), action);
+
+  return {
+    async swarm({ caller, template, items, options, concurrency = options.concurrency, watch: isWatched }, client) {
+      checkItems(template, items);
+      const cwd = options.cwd ?? caller.cwd;
+      const setting = await settingOf(services, caller, cwd);
+      const type = typeNamed(setting, options.type ?? 'coder');
+      const spec = {
+        parent: null,
+        type,
+        options: turnOptions(
+          setting,
+          { ...options, concurrency },
+          { cwd, model: type.model ?? setting.config.subagentModel },
+        ),
+        prompt: template,
+        identity: { description: oneLine(template, 80) },
+        plan: { template, items, resumes: [] },
+      };
+      const { agent } = startAgent(services, setting, spec, { background: options.detached ?? false, run: runSwarm });
+      if (isWatched) watch(services, client, agent.id);
+      return agent.record as SwarmRecord;
+    },
+
+    members: ({ id, cursor, wait }, { gone }) =>
+      use(id, async (swarm) => {
+        if (!isSwarmId(swarm.id)) throw new AgentdError('usage', `${swarm.id} is an agent, and has no members.`);
+        registry.hold(swarm);
+        setTimeout(() => void registry.release(swarm), KEPT_FOR_MS).unref();
+        if (wait) await nextEnd(swarm, cursor, gone);
+
+        const { roster } = swarm.history;
+        const records: MemberRecord[] = [];
+        let chars = 0;
+        for (const index of roster.ended.slice(cursor, cursor + PAGE_MEMBERS)) {
+          const record = await memberRecord(registry, swarm, index);
+          records.push(record);
+          if ((chars += record.result?.length ?? 0) > PAGE_RESULT_CHARS) break;
+        }
+        const next = cursor + records.length;
+        const more = next < roster.ended.length || (wait && isRunning(swarm.record));
+        return { records, cursor: next, more, swarm: swarm.record as SwarmRecord };
+      }),
+
+    swarmMode: ({ id, on }) =>
+      use(id, (agent) => {
+        if (on) checkCanSwarm(agent.history.type);
+        setSwarmMode(agent, on ? 'manual' : null);
+        return agent.record;
+      }),
+  };
+}
+
+export function resumeSwarm(
+  services: Services,
+  setting: Setting,
+  swarm: Agent,
+  prompt: string | undefined,
+  options: RunOptions,
+): Turn {
+  if (prompt !== undefined) {
+    throw new AgentdError(
+      'usage',
+      `${swarm.id} is a swarm, which takes no prompt. Leave it out, or resume one of its members.`,
+    );
+  }
+  return resumeAgent(services, setting, swarm, {
+    prompt: null,
+    options: turnOptions(setting, options, swarm.history.options),
+    background: options.detached ?? false,
+    run: runSwarm,
+  });
+}
+
+function checkItems(template: string, items: Item[]): void {
+  const names = placeholdersOf(template);
+  if (names.length === 0) {
+    throw new AgentdError(
+      'usage',
+      'The template has no placeholder, so every prompt would be the same. Put {{item}} in it.',
+    );
+  }
+  for (const name of names.filter((name) => name !== 'item')) {
+    const index = items.findIndex((item) => fieldOf(item, name) === undefined);
+    if (index >= 0)
+      throw new AgentdError(
+        'usage',
+        `Item ${index + 1} has no field "${oneLine(name, 60)}". Add it, or change the template.`,
+      );
+  }
+}
+
+async function nextEnd(swarm: Agent, cursor: number, gone: AbortSignal): Promise<void> {
+  const held = new AbortController();
+  const timer = setTimeout(() => held.abort(), HELD_BACK_MS);
+  while (
+    isRunning(swarm.record) &&
+    swarm.history.roster.ended.length <= cursor &&
+    !held.signal.aborted &&
+    !gone.aborted
+  ) {
+    await once(swarm, 'event', { signal: held.signal }).catch(() => {});
+  }
+  clearTimeout(timer);
+}

@@ -1,0 +1,38 @@
+import type { Told } from '../../shared/domain/events.ts';
+import type { Agent } from '../registry/agent.ts';
+import { promptText } from './prompts.ts';
+
+/** Something that holds for a while. The model is told when it starts, changes and ends. */
+interface Subject {
+  /** Null while it does not hold. */
+  state(agent: Agent): string | null;
+  started(state: string): string;
+  ended: string;
+}
+
+const SUBJECTS: Record<string, Subject> = {
+  swarmMode: {
+    // A model that called the tool knows.
+    state: ({ record }) => (record.swarmMode && record.swarmMode !== 'tool' ? 'on' : null),
+    started: () => promptText('swarm-mode'),
+    ended: 'Swarm mode has ended. Use AgentSwarm only where the work calls for it.',
+  },
+  schema: {
+    state: ({ history: { options } }) => (options.schema ? JSON.stringify(options.schema) : null),
+    started: (schema) =>
+      `A program reads your final answer. It must be one JSON value and nothing else, and satisfy this JSON Schema:\n${schema}`,
+    ended: 'Your answer no longer has to be JSON.',
+  },
+};
+
+/** Derived from the events, like notices, so a crash can neither lose nor repeat one. */
+export function remindersFor(agent: Agent): { texts: string[]; told?: Told } {
+  const changes = Object.entries(SUBJECTS)
+    .map(([name, subject]) => ({ name, subject, state: subject.state(agent) }))
+    .filter(({ name, state }) => state !== (agent.history.told[name] ?? null));
+  if (changes.length === 0) return { texts: [] };
+  return {
+    texts: changes.map(({ subject, state }) => (state === null ? subject.ended : subject.started(state))),
+    told: Object.fromEntries(changes.map(({ name, state }) => [name, state])),
+  };
+}

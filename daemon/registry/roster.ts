@@ -1,0 +1,37 @@
+import type { DurableEvent, EventOf } from '../../shared/domain/events.ts';
+
+/** A swarm's members, by their places among its items. */
+export interface Roster {
+  total: number;
+  /** Of those that have become agents. */
+  ids: Map<number, string>;
+  /** Of those that have started in the latest run, or have completed in any. */
+  states: Map<number, 'running' | EventOf<'member.ended'>['status']>;
+  /** In the order of their ending. Once the swarm has ended, all are here. */
+  ended: number[];
+}
+
+export const createRoster = (total: number): Roster => ({ total, ids: new Map(), states: new Map(), ended: [] });
+
+export function extendRoster(roster: Roster, event: DurableEvent): void {
+  switch (event.type) {
+    case 'turn.started':
+      for (const [index, state] of roster.states) if (state !== 'completed') roster.states.delete(index);
+      roster.ended = roster.ended.filter((index) => roster.states.has(index));
+      return;
+    case 'member.started':
+      roster.ids.set(event.index, event.id);
+      roster.states.set(event.index, 'running');
+      return;
+    case 'member.ended':
+      roster.states.set(event.index, event.status);
+      roster.ended.push(event.index);
+      return;
+    case 'turn.ended':
+      for (const index of waitingIn(roster)) roster.ended.push(index);
+  }
+}
+
+/** The members that the latest run has not started. */
+export const waitingIn = ({ total, states }: Roster): number[] =>
+  Array.from({ length: total }, (_, index) => index).filter((index) => !states.has(index));

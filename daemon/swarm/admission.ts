@@ -1,0 +1,57 @@
+import { availableParallelism } from 'node:os';
+import { deferred } from '../../shared/domain/deferred.ts';
+import type { Turn } from '../supervisor/turn.ts';
+
+/** Members between their creation and their first request. Enough to keep every core starting workers. */
+const MOST_STARTING = Math.max(4, availableParallelism());
+
+/** Lets members start only a few ahead of the slots and the provider, so that the queued ones cost nothing. */
+export class Admission {
+  readonly #swarm: Turn;
+  readonly #mostRunning: number;
+  #starting = 0;
+  #change = deferred<void>();
+
+  constructor(swarm: Turn) {
+    const { agent, setting, signal } = swarm;
+    this.#swarm = swarm;
+    this.#mostRunning = Math.min(
+      agent.history.options.concurrency ?? Infinity,
+      setting.config.limits.swarmMaxConcurrency ?? Infinity,
+    );
+    signal.addEventListener('abort', () => this.#wake(), { once: true });
+  }
+
+  /** Resolves when another member may start, and rejects once the swarm is stopped. */
+  async room(): Promise<void> {
+    const { members, services, model, signal } = this.#swarm;
+    while (!signal.aborted && (members.size >= this.#mostRunning || this.#starting >= MOST_STARTING)) {
+      await this.#change.promise;
+    }
+    await services.gateway.roomForMore(model, signal);
+    await this.#swarm.mayProceed();
+  }
+
+  /** Counts a member as running until `ended` resolves. */
+  admit(member: Turn, ended: Promise<void>): void {
+    this.#swarm.members.add(member);
+    this.#starting++;
+    void Promise.race([member.firstStep.promise, ended]).then(() => {
+      this.#starting--;
+      this.#wake();
+    });
+    void ended.then(() => {
+      this.#swarm.members.delete(member);
+      this.#wake();
+    });
+  }
+
+  async drained(): Promise<void> {
+    while (this.#swarm.members.size > 0) await this.#change.promise;
+  }
+
+  #wake(): void {
+    this.#change.resolve();
+    this.#change = deferred();
+  }
+}

@@ -1,0 +1,45 @@
+// What is known of a swarm's members, whether or not it runs.
+import type { AgentRecord } from '../../shared/domain/record.ts';
+import type { Item, MemberRecord } from '../../shared/domain/swarm.ts';
+import type { Agent } from '../registry/agent.ts';
+import type { Registry } from '../registry/registry.ts';
+import { readPlan, type SwarmPlan } from '../store/swarm-plan.ts';
+
+const plans = new WeakMap<Agent, Promise<SwarmPlan>>();
+
+export function planOf(swarm: Agent): Promise<SwarmPlan> {
+  const plan = plans.get(swarm) ?? readPlan(swarm.record.dir);
+  plans.set(swarm, plan);
+  return plan;
+}
+
+/** A resumed agent's item is its prompt. */
+export const itemAt = ({ items, resumes }: SwarmPlan, index: number): Item =>
+  items[index] ?? resumes[index - items.length]?.prompt ?? '';
+
+export async function memberRecord(registry: Registry, swarm: Agent, index: number): Promise<MemberRecord> {
+  const { ids, states } = swarm.history.roster;
+  const place = { index, item: itemAt(await planOf(swarm), index) };
+  const record = await recordOf(registry, ids.get(index));
+  if (record) return { ...record, ...place };
+  const blank = { id: null, swarmId: swarm.id, result: null, ...place };
+  const { status, reason, error } = swarm.record;
+  if (!states.has(index)) return { ...blank, status, reason, error: `It was not started. ${error ?? ''}`.trim() };
+  return { ...blank, status: 'failed', reason: 'crash', error: 'It could not be started, or has been removed.' };
+}
+
+export function endMember(swarm: Agent, index: number, record: AgentRecord | undefined): void {
+  const status = record?.status === 'completed' || record?.status === 'killed' ? record.status : 'failed';
+  swarm.write({ type: 'member.ended', index, status });
+}
+
+/** After a crash: records how the members ended that the swarm last knew to be running. */
+export async function settleMembers(registry: Registry, swarm: Agent): Promise<void> {
+  const { ids, states } = swarm.history.roster;
+  for (const [index, state] of states) {
+    if (state === 'running') endMember(swarm, index, await recordOf(registry, ids.get(index)));
+  }
+}
+
+export const recordOf = async (registry: Registry, id: string | undefined): Promise<AgentRecord | undefined> =>
+  id === undefined ? undefined : registry.record(id).catch(() => undefined);

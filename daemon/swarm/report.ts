@@ -1,0 +1,45 @@
+import { join } from 'node:path';
+import { unframed } from '../../shared/domain/notes.ts';
+import type { MemberRecord } from '../../shared/domain/swarm.ts';
+import type { Agent } from '../registry/agent.ts';
+import type { Registry } from '../registry/registry.ts';
+import { resultPath } from '../store/agent-files.ts';
+import { attributes } from '../tasks/attributes.ts';
+import { type Allowance, countReturned } from '../tasks/returned.ts';
+import { memberRecord } from './members.ts';
+import { rowsOf } from './rows.ts';
+
+/** The counts, a row for each member in input order, and what to do about those that did not complete. */
+export async function describeSwarm(registry: Registry, swarm: Agent, allowance: Allowance): Promise<string> {
+  const members: MemberRecord[] = [];
+  for (let index = 0; index < swarm.history.roster.total; index++)
+    members.push(await memberRecord(registry, swarm, index));
+  const count = (status: string) =>
+    members.filter((member) => (member.id ? member.status : 'not_started') === status).length;
+  const counts = Object.fromEntries(
+    ['completed', 'failed', 'killed', 'not_started'].map((name) => [name, count(name)]),
+  );
+  const opening = `<swarm_result ${attributes({ swarm_id: swarm.id, total: members.length, ...counts })}>`;
+  const closing = ['</swarm_result>', ...adviceOn(registry, swarm, members)].join('\n');
+
+  const rows = rowsOf(members, {
+    ...allowance,
+    totalChars: allowance.totalChars - opening.length - closing.length - 1,
+  });
+  for (const { member, text } of rows) if (member.id) await countReturned(registry, member.id, text);
+  return [opening, ...rows.map(({ text }) => text), closing].join('\n');
+}
+
+function adviceOn({ catalog }: Registry, { record }: Agent, members: MemberRecord[]): string[] {
+  const whole = resultPath(join(catalog.sessions, record.sessionId, 'subagents', 'AGENT_ID'));
+  const isStoppedByUser = [record, ...members].some(({ reason }) => reason === 'user');
+  const advice = [
+    `A row that was cut is whole in ${whole}.`,
+    record.reason !== 'members' && record.error && `The swarm was stopped: ${unframed(record.error)}`,
+    isStoppedByUser &&
+      'What the user killed was killed on purpose. Do not restart it or redo its task unless they ask.',
+    members.some(({ id, status }) => id && status === 'failed') &&
+      'To continue failed members with their context, call AgentSwarm with resume_agent_ids.',
+  ];
+  return advice.filter((line) => typeof line === 'string');
+}
