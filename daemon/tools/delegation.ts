@@ -46,8 +46,15 @@ export function subagentType(turn: Turn, name = DEFAULT_SUBAGENT): AgentType {
 
 /** A child works where its parent does, and in the same way. Limits are its own, but for the budget over the tree. */
 export function childOptions({ agent, setting }: Turn, type: AgentType, model: string | undefined): TurnOptions {
-  const { cwd, mode, isolation, model: parentModel } = agent.history.options;
-  return { cwd, mode, isolation, model: model ?? type.model ?? setting.config.subagentModel ?? parentModel };
+  const { cwd, mode, isolation, allow, onAsk, model: parentModel } = agent.history.options;
+  return {
+    cwd,
+    mode,
+    isolation,
+    allow,
+    onAsk,
+    model: model ?? type.model ?? setting.config.subagentModel ?? parentModel,
+  };
 }
 
 export const withoutDelegation = (type: AgentType): AgentType => ({

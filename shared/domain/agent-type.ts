@@ -8,6 +8,8 @@ export interface AgentType {
   tools: string[];
   /** True when nothing that it does may change a file. */
   readOnly: boolean;
+  /** Patterns such as `git diff *`. With these, its shell runs nothing else. */
+  commands?: string[];
   model: string | null;
   /** The types that it may start, or `*` for all that cannot themselves delegate. */
   subagents: string[] | '*';

@@ -18,6 +18,14 @@ export interface TurnOptions {
   budgetTokens?: number;
   /** The JSON Schema that its answer must satisfy. */
   schema?: Record<string, unknown>;
+  /** Permission rules, such as `Bash(npm test *)`. */
+  allow?: string[];
+  /** What becomes of a call that needs a person. The default is to wait. */
+  onAsk?: 'wait' | 'deny';
+  /** It, or each member, works in a git worktree of its own. */
+  worktree?: boolean;
+  /** Absolute paths of agent files that come before all others. */
+  agentFiles?: string[];
   /** Of a swarm: how many members may run at once. */
   concurrency?: number;
 }

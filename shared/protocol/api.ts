@@ -29,6 +29,10 @@ const runOptions = z.object({
   swarmMode: z.enum(['task', 'manual']).optional(),
   /** How many of a swarm's members may run at once. */
   concurrency: z.int().positive().optional(),
+  allow: z.array(z.string().max(10_000)).max(1000).optional(),
+  onAsk: z.enum(['wait', 'deny']).optional(),
+  worktree: z.boolean().optional(),
+  agentFiles: z.array(z.string()).max(1000).optional(),
   /** Nobody waits for it at a terminal. */
   detached: z.boolean().optional(),
 });

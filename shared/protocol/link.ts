@@ -52,6 +52,8 @@ export interface Grant {
   maxChars: number;
   outputPath: string;
   taskId?: string;
+  /** The program and arguments that confine a command, which follows them. */
+  sandbox?: string[];
 }
 
 export interface DaemonLink {

@@ -1,7 +1,7 @@
 import { head } from '../../shared/domain/truncate.ts';
 import type { Commands } from '../commands/commands.ts';
 import { readRecords } from '../commands/read-records.ts';
-import { foldersFromRepositoryRoot } from './repository.ts';
+import { foldersFromRepositoryRoot } from '../../shared/node/repository.ts';
 
 const GIT_TIMEOUT_MS = 3000;
 const MAX_COMMITS = 5;

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { head } from '../../shared/domain/truncate.ts';
 import { readStart } from '../tools/files/regular-file.ts';
-import { foldersFromRepositoryRoot } from './repository.ts';
+import { foldersFromRepositoryRoot } from '../../shared/node/repository.ts';
 
 const MAX_INSTRUCTION_CHARS = 32_000;
 

@@ -1,7 +1,7 @@
 // Synchronous, so that no cancellation can come between the steps of a write and leave it half done.
 import fs, { type Stats } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
-import { errnoOf } from '../../../shared/domain/errors.ts';
+import { dirname, join } from 'node:path';
+import { followLinks } from '../../../shared/node/follow-links.ts';
 import { assertRegular } from './regular-file.ts';
 
 export type SaveMode = 'overwrite' | 'append';
@@ -19,19 +19,6 @@ export function saveFile(path: string, bytes: Buffer, mode: SaveMode): void {
   }
   if (mode === 'append') append(target, bytes);
   else replace(target, bytes, existing);
-}
-
-/** Like realpath, for a file or a link's target that does not exist yet. */
-function followLinks(path: string): string {
-  try {
-    return fs.realpathSync.native(path);
-  } catch (error) {
-    if (errnoOf(error) !== 'ENOENT') throw error;
-  }
-  const folder = followLinks(dirname(path));
-  const entry = join(folder, basename(path));
-  const isLink = fs.lstatSync(entry, { throwIfNoEntry: false })?.isSymbolicLink();
-  return isLink ? followLinks(resolve(folder, fs.readlinkSync(entry))) : entry;
 }
 
 function replace(target: string, bytes: Buffer, existing: Stats | undefined): void {
