@@ -1,7 +1,7 @@
 import { stat } from 'node:fs/promises';
 import { relative, resolve } from 'node:path';
 import { type Reading, readRecords } from '../../commands/read-records.ts';
-import { foldersFromRepositoryRoot } from '../../context/repository.ts';
+import { foldersFromRepositoryRoot } from '../../../shared/node/repository.ts';
 import { assertRegular } from '../files/regular-file.ts';
 import type { ToolContext } from '../tool.ts';
 
