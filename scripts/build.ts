@@ -17,6 +17,8 @@ const COMMONJS: BuildOptions = {
   format: 'cjs',
   banner: { js: "'use strict';const importMetaUrl = require('node:url').pathToFileURL(__filename).href;" },
   define: { 'import.meta.url': 'importMetaUrl', 'import.meta.resolve': 'undefined' },
+  // One file is parsed whole at every start, so what only item files and schemas need stays outside it.
+  external: ['@exodus/bytes', 'csv-parse', 'json5', 'ajv', 'ajv-formats'],
 };
 
 /** Spares ws a search for its optional add-ons at every start. */
@@ -61,7 +63,7 @@ async function bundle(source: string, built: string) {
     platform: 'node',
     target: 'node20.20',
     // These find their own files at run time.
-    external: ['piscina', '@vscode/ripgrep'],
+    external: ['piscina', '@vscode/ripgrep', ...(format.external ?? [])],
     plugins: [NO_DATE_FNS],
     logLevel: 'warning',
   });

@@ -1,0 +1,58 @@
+import { CsvError, type Options, parse } from 'csv-parse/sync';
+import { Misread } from './entry.ts';
+
+export interface Row {
+  cells: string[];
+  /** Where it begins, from 1. */
+  line: number;
+}
+
+/** The first `limit` rows that are not blank, from `firstLine` on. */
+export function parseRows(
+  text: string,
+  delimiter: string,
+  firstLine: number,
+  limit: number,
+  more: Options = {},
+): Row[] {
+  const rows: Row[] = [];
+  let next = firstLine;
+  let blankLines = 0;
+  try {
+    parse(fromLine(text, firstLine), {
+      delimiter,
+      record_delimiter: '\n',
+      trim: true,
+      relax_column_count: true,
+      skip_empty_lines: true,
+      on_record(cells, { lines, empty_lines }) {
+        if (cells.some((cell) => cell.trim())) rows.push({ cells, line: next + empty_lines - blankLines });
+        if (rows.length === limit) throw ENOUGH;
+        next = firstLine + lines;
+        blankLines = empty_lines;
+        return null;
+      },
+      ...more,
+    });
+  } catch (error) {
+    if (error === ENOUGH) return rows;
+    if (!(error instanceof CsvError)) throw error;
+    // A quote inside a cell, as in 5" disk, is text. Allowing it from the start would hide quotes that never close.
+    if (error.code === 'INVALID_OPENING_QUOTE')
+      return parseRows(text, delimiter, firstLine, limit, { relax_quotes: true });
+    throw new Misread(
+      `Line ${next + Number(error.empty_lines) - blankLines} has a cell that begins with a quote and does not end with one. ` +
+        'Put quotes around the whole cell, and double those inside it.',
+    );
+  }
+  return rows;
+}
+
+/** Stops the parser, whose own limit would count blank rows too. */
+const ENOUGH = new Error();
+
+function fromLine(text: string, line: number): string {
+  let start = 0;
+  for (let passed = 1; passed < line; passed++) start = text.indexOf('\n', start) + 1;
+  return text.slice(start);
+}
