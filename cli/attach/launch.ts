@@ -1,4 +1,4 @@
-// What `run`, `resume` and `fork` share: start a turn, then stay with it or leave it.
+// What `run`, `swarm`, `resume` and `fork` share: start a turn, then stay with it or leave it.
 import { resolve } from 'node:path';
 import { currentCaller } from '../../shared/client/caller.ts';
 import type { Connection } from '../../shared/client/connection.ts';
@@ -8,16 +8,16 @@ import { toned } from '../../shared/view/text.ts';
 import { withDaemon } from '../daemon.ts';
 import { EXIT } from '../exit-codes.ts';
 import { print, printJson } from '../terminal/output.ts';
-import { reportOutcome } from './outcome.ts';
-import { showProgress } from './progress.ts';
+import { createFollower, type Follower, type Kind, type ShowFlags } from './follower.ts';
 import { onSignals } from './signals.ts';
 import { waitOrDetach } from './wait.ts';
 
-export interface LaunchFlags extends Omit<RunOptions, 'timeoutMs' | 'detached'> {
+export interface LaunchFlags extends ShowFlags, Omit<RunOptions, 'timeoutMs' | 'detached' | 'schema' | 'swarmMode'> {
   timeout?: number;
   detach?: boolean;
-  quiet?: boolean;
-  json?: boolean;
+  /** A file's path. */
+  schema?: string;
+  swarm?: boolean;
 }
 
 interface Common {
@@ -28,29 +28,41 @@ interface Common {
 
 /** Starts a turn with `begin`, and gives the exit code. */
 export async function launch(
-  { timeout, detach, quiet, json, cwd, ...others }: LaunchFlags,
+  kind: Kind,
+  { timeout, detach, quiet, json, cwd, schema, swarm, ...others }: LaunchFlags,
   begin: (connection: Connection, common: Common) => Promise<AgentRecord>,
 ): Promise<number> {
   const caller = currentCaller();
-  const options = { ...others, cwd: cwd === undefined ? cwd : resolve(cwd), timeoutMs: timeout, detached: detach };
+  const options: RunOptions = {
+    ...others,
+    cwd: cwd === undefined ? cwd : resolve(cwd),
+    timeoutMs: timeout,
+    detached: detach,
+    schema: schema === undefined ? schema : await (await import('../schema.ts')).readSchema(schema),
+    swarmMode: swarm ? 'task' : undefined,
+  };
   // Nothing has been started yet, so there is nothing to kill.
   const release = onSignals(['SIGINT'], () => process.exit(EXIT.killed));
   return withDaemon(async (client) => {
-    const start = () => {
+    const start = (watch: boolean) => {
       release();
-      return begin(client, { caller, options, watch: !detach && !quiet });
+      return begin(client, { caller, options, watch });
     };
-    if (!detach) return attend(client, start, json);
-    const record = await start();
+    if (!detach) return attend(client, await createFollower(kind, client, { quiet, json }), start);
+    const record = await start(false);
     if (json) printJson(record);
     else print(record.id);
     return EXIT.ok;
   });
 }
 
-/** Stays until the agent has ended. Ctrl-C kills it, as soon as its id is known; other signals leave it running. */
-async function attend(connection: Connection, start: () => Promise<AgentRecord>, json?: boolean): Promise<number> {
-  const progress = await showProgress(connection);
+/** Stays until the agent or swarm has ended. Ctrl-C kills it, as soon as its id is known; other signals leave it running. */
+async function attend(
+  connection: Connection,
+  follower: Follower,
+  start: (watch: boolean) => Promise<AgentRecord>,
+): Promise<number> {
+  const { progress } = follower;
   let interrupts = 0;
   const release = onSignals(['SIGINT'], () => {
     const force = ++interrupts > 1;
@@ -58,13 +70,13 @@ async function attend(connection: Connection, start: () => Promise<AgentRecord>,
     // What fails here also fails the wait below, which reports it.
     started.then(({ id }) => connection.request('kill', { ids: [id], force })).catch(() => {});
   });
-  const started = start();
+  const started = start(follower.watches);
   const ended = await started
-    .then(({ id }) => waitOrDetach(connection, id, progress, ['SIGTERM', 'SIGHUP']))
+    .then((record) => waitOrDetach(follower, record, ['SIGTERM', 'SIGHUP']))
     .finally(() => {
       progress.close();
       release();
     });
-  const exitCode = reportOutcome(ended, json);
+  const exitCode = follower.report(ended);
   return interrupts ? EXIT.killed : exitCode;
 }

@@ -12,6 +12,7 @@ export function reportOutcome(record: AgentRecord, json = false): number {
     if (process.stdout.isTTY && process.stderr.isTTY) inform('');
     printAnswer(result);
   }
+  for (const note of record.notes) inform([dim('note: '), note]);
   if (record.partial) warn('The result is partial: it is what the agent had when it was stopped.');
   if (status !== 'completed') {
     inform([`${id} `, statusLabel(record), `: ${error ?? 'Its last turn could not start, and was rolled back.'}`]);

@@ -1,20 +1,14 @@
-import type { Connection } from '../../shared/client/connection.ts';
 import type { AgentRecord } from '../../shared/domain/record.ts';
 import { inform } from '../terminal/output.ts';
-import type { Progress } from './progress.ts';
+import { type Follower, kindOf } from './follower.ts';
 import { exitCodeOfSignal, onSignals } from './signals.ts';
 
-/** Waits for an agent to end. One of `signals` ends this process instead, and leaves the agent running. */
-export function waitOrDetach(
-  connection: Connection,
-  id: string,
-  progress: Progress,
-  signals: NodeJS.Signals[],
-): Promise<AgentRecord> {
+/** Follows an agent or a swarm to its end. One of `signals` ends this process instead, and leaves it running. */
+export function waitOrDetach(follower: Follower, record: AgentRecord, signals: NodeJS.Signals[]): Promise<AgentRecord> {
   const release = onSignals(signals, (signal) => {
-    progress.close();
-    inform(`Detached, and the agent goes on. To collect its answer: agentd wait ${id}`);
+    follower.progress.close();
+    inform(`Detached, and the ${kindOf(record.id)} goes on. To collect its result: agentd wait ${record.id}`);
     process.exit(exitCodeOfSignal(signal));
   });
-  return connection.request('wait', { id }).finally(release);
+  return follower.follow(record).finally(release);
 }

@@ -1,9 +1,8 @@
-import { once } from 'node:events';
 import { transcriptLines } from '../../shared/view/transcript.ts';
 import { onSignals } from '../attach/signals.ts';
 import { withDaemon } from '../daemon.ts';
 import { EXIT } from '../exit-codes.ts';
-import { printJson, printLines } from '../terminal/output.ts';
+import { drained, printJson, printLines } from '../terminal/output.ts';
 
 interface Flags {
   follow?: boolean;
@@ -21,7 +20,7 @@ export default async function logs(id: string, { follow, full = false, json }: F
       const { events, ...next } = await daemon.request('log', { id: page.id, cursor: page.cursor, wait: follow });
       if (json) for (const event of events) printJson(event);
       else printLines(events.flatMap((event) => transcriptLines(event, full)));
-      if (process.stdout.writableNeedDrain) await once(process.stdout, 'drain');
+      await drained();
       page = next;
     }
   });

@@ -1,26 +1,71 @@
 import type { Connection } from '../../shared/client/connection.ts';
 import type { AgentRecord } from '../../shared/domain/record.ts';
+import { isEndedMember, keepSample, SAMPLED_MEMBERS } from '../../shared/view/member-sample.ts';
+import { dim } from '../../shared/view/text.ts';
 import { agentTable, treeRows } from '../../shared/view/tree.ts';
 import { withDaemon } from '../daemon.ts';
-import { inform, printJson, printLines, warn } from '../terminal/output.ts';
+import { drained, inform, print, printJsonArray, warn } from '../terminal/output.ts';
 import { printTable } from '../terminal/table.ts';
 
-export default async function ps({ all, quiet, json }: { all?: boolean; quiet?: boolean; json?: boolean }) {
-  const rows = treeRows(await withDaemon((daemon) => listAgents(daemon, all)));
-  if (json) printJson(rows.map(({ record }) => record));
-  else if (quiet) printLines(rows.map(({ record }) => record.id));
-  else if (rows.length) await printTable(agentTable(rows, Date.now()), { fit: true });
-  else inform(all ? 'There are no agents. "agentd run" starts one.' : 'No agent is running. -a shows ended ones too.');
+type Records = AsyncIterable<AgentRecord>;
+
+export default function ps({ all, quiet, json }: { all?: boolean; quiet?: boolean; json?: boolean }): Promise<void> {
+  return withDaemon(async (daemon) => {
+    const records = listRecords(daemon, all, !json);
+    if (json) await printJsonArray(inTreeOrder(records));
+    else if (quiet) await printIds(inTreeOrder(records));
+    else await printTree(records, all);
+  });
 }
 
-async function listAgents(daemon: Connection, all?: boolean): Promise<AgentRecord[]> {
-  const pages: AgentRecord[][] = [];
+async function* listRecords(daemon: Connection, all: boolean | undefined, withSwarms: boolean): Records {
   let after: string | undefined;
   do {
-    const { records, problems, next } = await daemon.request('list', { all, after });
+    const { records, swarms, problems, next } = await daemon.request('list', { all, after });
     for (const problem of problems) warn(problem);
-    pages.push(records);
+    yield* records;
+    if (withSwarms) yield* swarms;
     after = next ?? undefined;
   } while (after !== undefined);
-  return pages.flat();
+}
+
+/** But for the ended members of swarms from the shell, which are too many to hold, and come first. */
+async function* inTreeOrder(records: Records): Records {
+  const held: AgentRecord[] = [];
+  for await (const record of records) {
+    if (isEndedMember(record) && record.parentId === null) yield record;
+    else held.push(record);
+  }
+  yield* treeRows(held).map(({ record }) => record);
+}
+
+async function printIds(records: Records): Promise<void> {
+  for await (const { id } of records) {
+    print(id);
+    await drained();
+  }
+}
+
+async function printTree(records: Records, all?: boolean): Promise<void> {
+  const held: AgentRecord[] = [];
+  const samples = new Map<string, AgentRecord[]>();
+  let endedMembers = 0;
+  for await (const record of records) {
+    if (isEndedMember(record)) {
+      keepSample(samples, record);
+      endedMembers++;
+    } else held.push(record);
+  }
+  const sampled = [...samples.values()].flat();
+  const rows = treeRows([...held, ...sampled]);
+  if (rows.length) await printTable(agentTable(rows, Date.now()), { fit: true });
+  else inform(all ? 'There are no agents. "agentd run" starts one.' : 'No agent is running. -a shows ended ones too.');
+  if (endedMembers > sampled.length) {
+    const advice = '"agentd wait SWARM" prints every result, and -q or --json lists all.';
+    inform(
+      dim(
+        `A swarm shows ${SAMPLED_MEMBERS} ended members, so ${endedMembers - sampled.length} are left out. ${advice}`,
+      ),
+    );
+  }
 }

@@ -3,5 +3,5 @@ import { readPrompt } from '../prompt.ts';
 
 export default async function run(argument: string, flags: LaunchFlags): Promise<number> {
   const prompt = await readPrompt(argument);
-  return launch(flags, (daemon, common) => daemon.request('run', { ...common, prompt }));
+  return launch('agent', flags, (daemon, common) => daemon.request('run', { ...common, prompt }));
 }

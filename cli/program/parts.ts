@@ -1,7 +1,7 @@
 import { InvalidArgumentError } from 'commander';
 import { DURATION_FORMS, parseDuration } from '../../shared/domain/duration.ts';
 
-export const ID_HELP = "an agent's id, or any unique prefix";
+export const ID_HELP = "an agent's or a swarm's id, or any unique prefix";
 
 /** Takes a command's arguments and then its flags, and may give an exit code. */
 type Action = (...args: never[]) => Promise<number | void>;

@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
 import { ISOLATIONS, MODES } from '../../shared/domain/record.ts';
+import { FORMATS } from '../items/formats.ts';
 import { duration, examples, ID_HELP, lazily, positiveInteger } from './parts.ts';
 
 const ATTACHED =
@@ -7,9 +8,9 @@ const ATTACHED =
   'closing the terminal does not, and "agentd wait" collects the answer.';
 
 export function addWorkCommands(program: Command): void {
-  withTurnOptions(program.command('run'))
+  withAgentOptions(program.command('run'))
     .summary('run an agent and print its answer')
-    .description(`Runs an agent in the current folder. ${ATTACHED}`)
+    .description(`Runs an agent in the current folder, by default of the type "agent", which can delegate. ${ATTACHED}`)
     .argument('<prompt>', 'the task, in quotes; - reads it from stdin')
     .addHelpText(
       'after',
@@ -21,17 +22,44 @@ export function addWorkCommands(program: Command): void {
     )
     .action(lazily(() => import('../commands/run.ts')));
 
-  withTurnOptions(program.command('resume'))
-    .summary('continue an ended agent')
+  withTurnOptions(program.command('swarm'))
+    .summary('run an agent for each item of a list')
     .description(
-      `Continues an ended agent with its history, and the options that it had unless given others. ${ATTACHED}`,
+      'Runs one agent for each item, a "coder" unless --type says otherwise, and prints each result as it comes. ' +
+        '--timeout and --max-steps hold for each member, and --budget-tokens for all together. Ctrl-C kills the swarm; ' +
+        'closing the terminal does not. "agentd resume" runs the members that did not complete.',
+    )
+    .option('--template <text>', 'the prompt, with {{item}} for the item or {{NAME}} for a field of it')
+    .addOption(new Option('--template-file <file>', 'the same, from a file').conflicts('template'))
+    .requiredOption('--items <file>', 'at most 100,000 lines or records; - reads them from stdin')
+    .addOption(
+      new Option('--format <format>', "of the items; by default the file's extension, else lines").choices(FORMATS),
+    )
+    .option('--encoding <name>', 'of items that are not UTF-8 and have no byte-order mark')
+    .option('--concurrency <n>', 'the most members at once', positiveInteger)
+    .option('--dry-run', 'print the prompts, and start nothing')
+    .addHelpText(
+      'after',
+      examples(
+        "swarm --type explore --template 'Audit {{item}}' --items files.txt",
+        "swarm --template 'Fix {{bug}} in {{file}}' --items bugs.csv --dry-run",
+        'swarm --template-file triage.md --items - --schema verdict.json --json',
+      ),
+    )
+    .action(lazily(() => import('../commands/swarm.ts')));
+
+  withAgentOptions(program.command('resume'))
+    .summary('continue an ended agent or swarm')
+    .description(
+      `Continues an ended agent with its history, and the options that it had unless given others. Of a swarm, runs the members that did not complete. ${ATTACHED}`,
     )
     .argument('<id>', ID_HELP)
     .argument('[prompt]', 'what to do next; - reads it from stdin')
-    .addHelpText('after', examples('resume a3f9', 'resume a3f9 "now add a test for it"'))
+    .option('--concurrency <n>', 'for a swarm: the most members at once', positiveInteger)
+    .addHelpText('after', examples('resume a3f9', 'resume a3f9 "now add a test for it"', 'resume s71c'))
     .action(lazily(() => import('../commands/resume.ts')));
 
-  withTurnOptions(program.command('fork'))
+  withAgentOptions(program.command('fork'))
     .summary("start a new agent from another's history")
     .description(`Starts a new agent from a copy of an agent's history, which stays as it is. ${ATTACHED}`)
     .argument('<id>', ID_HELP)
@@ -41,8 +69,8 @@ export function addWorkCommands(program: Command): void {
 
   program
     .command('wait')
-    .summary('wait for an agent and print its answer')
-    .description('Waits for an agent, then prints and exits as "run" would have. Ctrl-C leaves the agent running.')
+    .summary('wait for an agent or a swarm and print its result')
+    .description('Waits, and prints and exits as "run" or "swarm" would have. Ctrl-C leaves the work running.')
     .argument('<id>', ID_HELP)
     .option('-q, --quiet', 'show no progress')
     .option('--json', 'print the final record instead of the answer')
@@ -50,9 +78,15 @@ export function addWorkCommands(program: Command): void {
     .action(lazily(() => import('../commands/wait.ts')));
 }
 
+const withAgentOptions = (command: Command): Command =>
+  withTurnOptions(command).option(
+    '--swarm',
+    'swarm mode for this turn: the agent is told to split the task over many subagents',
+  );
+
 function withTurnOptions(command: Command): Command {
   return command
-    .option('--type <name>', 'the kind of agent, from "agentd types"; a new one is an "agent", which can delegate')
+    .option('--type <name>', 'the kind of agent, from "agentd types"')
     .option('--model <name>', "an alias from config.toml, or with none there the server's own name")
     .option('--cwd <folder>', 'where the agent works')
     .option('--timeout <time>', 'fail after this long, such as 90s, 5m or 1h30m', duration)
@@ -60,6 +94,7 @@ function withTurnOptions(command: Command): Command {
     .option('--budget-tokens <n>', 'fail when it and its subagents have used this many tokens', positiveInteger)
     .addOption(new Option('--mode <mode>', 'what it may do without asking').choices(MODES))
     .addOption(new Option('--isolation <host>', 'what each agent runs in').choices(ISOLATIONS))
+    .option('--schema <file>', 'a JSON Schema that the answer must match, with one chance to repair it')
     .option('-d, --detach', 'print the id and return at once')
     .option('-q, --quiet', 'show no progress')
     .option('--json', 'print the record instead of the answer');

@@ -7,7 +7,7 @@ export type Measure = (text: string) => number;
 const GAP = 2;
 
 /** Anything but ASCII and the one-cell signs that the views themselves draw with. */
-const MAYBE_WIDE = /[^ -~·…│├└]/;
+const MAYBE_WIDE = /[^ -~·…│├└█▓░]/;
 
 /** The tables of character widths are slow to load, so they are loaded only for text that needs them. */
 export async function measureFor(lines: Line[]): Promise<Measure> {

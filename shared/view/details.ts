@@ -1,38 +1,56 @@
 import { formatDuration } from '../domain/duration.ts';
 import { type AgentRecord, isRunning, type Todo } from '../domain/record.ts';
+import { isSwarm } from '../domain/swarm.ts';
 import { totalTokens } from '../domain/usage.ts';
 import { counted, formatCount, formatPercent, formatUsage } from './numbers.ts';
 import { statusLabel, turnTime } from './status.ts';
+import { memberTally, taskOf } from './swarm.ts';
 import { dim, type Line } from './text.ts';
 
 const TODO_MARKS: Record<Todo['status'], string> = { pending: '[ ]', in_progress: '[>]', done: '[x]' };
 
 /** An agent's record as rows of a label and a value, leaving out what does not apply to it. */
 export function detailRows(record: AgentRecord, now: number): Line[][] {
-  const hasDescendants = totalTokens(record.treeUsage) > totalTokens(record.usage);
+  const hasDescendants = !isSwarm(record) && totalTokens(record.treeUsage) > totalTokens(record.usage);
   const rows: [string, Line | null | undefined | false][] = [
-    ['Agent', `${record.id} (${record.type})`],
+    [isSwarm(record) ? 'Swarm' : 'Agent', `${record.id} (${record.type})`],
     ['Task', record.description],
     ['Parent', record.parentId],
+    ['Member of', record.swarmId && `${record.swarmId}, as ${taskOf(record)}`],
     ['Fork of', record.forkOf],
     ['Status', [statusLabel(record), record.detail ? `: ${record.detail}` : '']],
+    ['Members', isSwarm(record) && memberTally(record)],
+    ['Swarm mode', record.swarmMode],
     ['Error', record.error],
     ['Model', record.model],
     ['Runs in', `${record.cwd} (${record.mode} mode, ${record.isolation}${record.pid ? ` ${record.pid}` : ''})`],
     ['Started', record.startedAt],
     ['Time', turnTime(record, now) + timeLeft(record, now)],
-    ['Steps', `${record.steps}, with ${counted(record.contextTokens, 'token')} in the context`],
-    ['Tokens', formatUsage(record.usage, record.cost)],
+    ['Steps', !isSwarm(record) && `${record.steps}, with ${counted(record.contextTokens, 'token')} in the context`],
+    [
+      'Tokens',
+      isSwarm(record) ? formatUsage(record.treeUsage, record.treeCost) : formatUsage(record.usage, record.cost),
+    ],
     ['Whole tree', hasDescendants && formatUsage(record.treeUsage, record.treeCost)],
     ['Delegation', record.returnedTokens > 0 && delegation(record)],
     ...record.todos.map(({ status, title }, place): [string, Line] => [
       place ? '' : 'Todos',
       `${TODO_MARKS[status]} ${title}`,
     ]),
+    ...record.notes.map((note, place): [string, Line] => [place ? '' : 'Notes', note]),
     ['Files', record.dir],
-    isRunning(record) ? ['Follow', `agentd wait ${record.id}`] : ['Resume', `agentd resume ${record.id} [PROMPT]`],
+    ...nextSteps(record),
   ];
   return rows.flatMap(([label, value]) => (value ? [[dim(label), value]] : []));
+}
+
+function nextSteps(record: AgentRecord): [string, Line | false][] {
+  if (isRunning(record)) return [['Follow', `agentd wait ${record.id}`]];
+  if (!isSwarm(record)) return [['Resume', `agentd resume ${record.id} [PROMPT]`]];
+  return [
+    ['Results', `agentd wait ${record.id}`],
+    ['Resume', record.members.completed < record.members.total && `agentd resume ${record.id}`],
+  ];
 }
 
 const timeLeft = ({ deadlineAt }: AgentRecord, now: number): string =>

@@ -4,13 +4,15 @@ import { totalTokens } from '../domain/usage.ts';
 import { counted, formatCost } from './numbers.ts';
 import { type Span, type Tone, toned } from './text.ts';
 
+type State = Pick<AgentRecord, 'status' | 'reason'> & Partial<Pick<AgentRecord, 'activity'>>;
+
 /** What a running agent is doing, or how it ended and why. */
-export function statusLabel(record: AgentRecord): Span {
+export function statusLabel(record: State): Span {
   const ending = record.reason ? `${record.status} (${record.reason})` : record.status;
   return toned(statusTone(record), isRunning(record) ? (record.activity ?? 'running') : ending);
 }
 
-export function statusTone({ status, activity }: AgentRecord): Tone {
+export function statusTone({ status, activity }: State): Tone {
   if (status === 'completed') return 'good';
   if (status === 'failed') return 'bad';
   if (status === 'idle') return 'dim';

@@ -28,6 +28,14 @@ export function transcriptLines(event: DurableEvent, full: boolean): Line[] {
       return ['', strong('Older steps were replaced by a summary'), ...(full ? indented(event.summary, 'dim') : [])];
     case 'command.ended':
       return [dim(`Background command ${event.id}: ${event.status}`)];
+    case 'member.started':
+      return [`  [${event.index}] started as ${event.id}`];
+    case 'member.ended':
+      return [[`  [${event.index}] `, toned(event.status === 'completed' ? 'good' : 'bad', event.status)]];
+    case 'swarm_mode.enter':
+      return [dim(`Swarm mode on (${event.trigger})`)];
+    case 'swarm_mode.exit':
+      return [dim('Swarm mode off')];
     case 'turn.rolled_back':
       return ['', toned('warn', 'The turn could not start, and was rolled back')];
     case 'turn.ended':

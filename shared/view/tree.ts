@@ -1,8 +1,10 @@
 import { type AgentRecord, isRunning } from '../domain/record.ts';
+import { isSwarm } from '../domain/swarm.ts';
 import { oneLine } from '../domain/truncate.ts';
 import { totalTokens } from '../domain/usage.ts';
 import { formatCost, formatCount } from './numbers.ts';
 import { statusLabel, turnTime } from './status.ts';
+import { memberTally, taskOf } from './swarm.ts';
 import { dim, type Line, type Span } from './text.ts';
 
 const TASK_CHARS = 48;
@@ -14,12 +16,12 @@ export interface TreeRow {
   branch: string;
 }
 
-/** Parents before their children, and the older first. An agent whose parent is not among them is a root. */
+/** Parents before their children, and the older first. A member goes under its swarm. An agent whose parent is not among them is a root. */
 export function treeRows(records: AgentRecord[]): TreeRow[] {
   const ids = new Set<string | null>(records.map(({ id }) => id));
   const childrenOf = new Map<string | null, AgentRecord[]>();
   for (const record of records.toSorted(byAge)) {
-    const parentId = ids.has(record.parentId) ? record.parentId : null;
+    const parentId = [record.swarmId, record.parentId].find((id) => ids.has(id)) ?? null;
     if (!childrenOf.get(parentId)?.push(record)) childrenOf.set(parentId, [record]);
   }
 
@@ -35,7 +37,7 @@ export function treeRows(records: AgentRecord[]): TreeRow[] {
 }
 
 const byAge = (a: AgentRecord, b: AgentRecord): number =>
-  Number(a.createdAt > b.createdAt) - Number(a.createdAt < b.createdAt);
+  Number(a.createdAt > b.createdAt) - Number(a.createdAt < b.createdAt) || (a.index ?? 0) - (b.index ?? 0);
 
 /** A header and a row for each agent. Tokens and cost include descendants; cost is left out where nothing is priced. */
 export function agentTable(rows: TreeRow[], now: number): Line[][] {
@@ -45,10 +47,10 @@ export function agentTable(rows: TreeRow[], now: number): Line[][] {
     ['ID', 'TYPE', 'STATUS', 'TIME', 'STEPS', 'TOKENS', ...ifPriced('COST'), 'TASK'].map(dim),
     ...rows.map(({ record, branch }) => [
       [dim(branch), record.id],
-      record.type,
+      typeLabel(record),
       statusLabel(record),
       turnTime(record, now),
-      String(record.steps),
+      isSwarm(record) ? '-' : String(record.steps),
       formatCount(totalTokens(record.treeUsage)),
       ...ifPriced(record.treeCost === null ? '-' : formatCost(record.treeCost)),
       taskAndDetail(record),
@@ -56,7 +58,10 @@ export function agentTable(rows: TreeRow[], now: number): Line[][] {
   ];
 }
 
+export const typeLabel = (record: AgentRecord): string => (isSwarm(record) ? 'swarm' : record.type);
+
 export function taskAndDetail(record: AgentRecord): Span[] {
+  if (isSwarm(record)) return [memberTally(record), dim(` · ${oneLine(record.description, TASK_CHARS)}`)];
   const detail = isRunning(record) ? record.detail : record.error;
-  return [oneLine(record.description, TASK_CHARS), dim(detail ? ` · ${oneLine(detail, DETAIL_CHARS)}` : '')];
+  return [oneLine(taskOf(record), TASK_CHARS), dim(detail ? ` · ${oneLine(detail, DETAIL_CHARS)}` : '')];
 }

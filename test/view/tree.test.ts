@@ -11,6 +11,7 @@ const ENDED = {
   type: 'turn.ended',
   outcome: { status: 'completed' },
   result: 'Done.',
+  notes: [],
   at: new Date(9000).toISOString(),
 };
 const plain = (line) => spansOf(line).map(textOf).join('');

@@ -1,0 +1,39 @@
+// Stays with a swarm a page of members at a time, so that memory does not depend on its size.
+import type { Connection } from '../../shared/client/connection.ts';
+import type { AgentRecord } from '../../shared/domain/record.ts';
+import type { MemberRecord, SwarmRecord } from '../../shared/domain/swarm.ts';
+import { counted } from '../../shared/view/numbers.ts';
+import { memberLines, swarmSummary } from '../../shared/view/swarm.ts';
+import { dim } from '../../shared/view/text.ts';
+import { exitCodeOfAgent } from '../exit-codes.ts';
+import { drained, inform, printJson, printLines } from '../terminal/output.ts';
+import type { Follower, ShowFlags } from './follower.ts';
+import { showSwarmProgress } from './swarm-progress.ts';
+
+export async function swarmFollower(connection: Connection, { quiet, json }: ShowFlags): Promise<Follower> {
+  const progress = await showSwarmProgress(quiet);
+  const print = (member: MemberRecord) => (json ? printJson(member) : printLines(memberLines(member)));
+
+  async function follow(started: AgentRecord): Promise<SwarmRecord> {
+    progress.update(started as SwarmRecord);
+    for (let cursor = 0; ; ) {
+      const page = await connection.request('members', { id: started.id, cursor, wait: true });
+      if (page.records.length) progress.makeWay();
+      for (const member of page.records) print(member);
+      if (!page.more) return page.swarm;
+      progress.update(page.swarm);
+      await drained();
+      cursor = page.cursor;
+    }
+  }
+
+  return { watches: false, progress, follow, report: (ended) => summarize(ended as SwarmRecord, quiet) };
+}
+
+function summarize(swarm: SwarmRecord, quiet?: boolean): number {
+  const left = swarm.members.total - swarm.members.completed;
+  if (left > 0 || !quiet) inform(swarmSummary(swarm, Date.now()));
+  if (swarm.error && swarm.reason !== 'members') inform(swarm.error);
+  if (left > 0) inform(dim(`To run the ${counted(left, 'member')} that did not complete: agentd resume ${swarm.id}`));
+  return exitCodeOfAgent(swarm);
+}
