@@ -21,8 +21,9 @@ export class ThreadHost implements Host {
     const { port1: port, port2: workerPort } = new MessageChannel();
     const task = new AbortController();
     let listeners: WorkerListeners | undefined;
+    // The file is named here: a pool that names it fails to load it in silence, and leaves the task queued.
     const exited = pool
-      .run(workerPort, { transferList: [workerPort], signal: task.signal })
+      .run(workerPort, { filename: entryPath('thread'), transferList: [workerPort], signal: task.signal })
       .then(() => 'its task returned', messageOf)
       .then((how) => {
         port.close();
@@ -67,7 +68,6 @@ export class ThreadHost implements Host {
 async function createPool(): Promise<Piscina> {
   const { Piscina } = await import('piscina');
   const pool = new Piscina({
-    filename: entryPath('thread'),
     execArgv: loaderFlags(),
     env: {},
     minThreads: 0,
