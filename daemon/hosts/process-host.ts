@@ -40,6 +40,7 @@ export class ProcessHost implements Host {
     this.#refill = setTimeout(() => this.#grow(this.#warm), REFILL_AFTER_MS);
     // The one used last has the most code compiled, and leaves the others to expire.
     const worker = [...this.#idle.keys()].at(-1);
+    worker?.wake();
     if (worker) return Promise.resolve(this.#unpark(worker));
     return new Promise((resolve, reject) => {
       const waiter = { resolve, reject };

@@ -70,7 +70,11 @@ export class WorkerProcess implements Worker {
 
   interrupt(): void {
     this.#child.kill('SIGTERM');
-    // A stopped process would not act on it.
+    this.wake();
+  }
+
+  /** A process that someone has stopped would act on no signal and no message. */
+  wake(): void {
     this.#child.kill('SIGCONT');
   }
 
