@@ -1,8 +1,8 @@
 import type { AgentType } from '../../shared/domain/agent-type.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 
-/** With the rest of the text, under 16 kB. */
-const TYPE_LIST_MAX_BYTES = 12_000;
+/** With the line that counts any types left out, under 16 kB. */
+const MAX_BYTES = 15_900;
 
 interface Choices {
   types: AgentType[];
@@ -25,19 +25,20 @@ const FORK =
   'fork starts the subagent from a copy of this conversation, with your tools. It costs your whole context, so use it only when a prompt cannot carry what it must know.';
 
 export function describeAgentTool({ types, models, background, fork }: Choices): string {
-  return [
+  const preamble = [
     RULES,
     background && BACKGROUND,
     fork && FORK,
     models.length > 0 && `Models: ${oneLine(models.join(', '), 1000)}. Leave model out unless you have a reason.`,
-    `Types:\n${listTypes(types, background)}`,
+    'Types:\n',
   ]
     .filter(Boolean)
     .join('\n\n');
+  return preamble + listTypes(types, background, MAX_BYTES - Buffer.byteLength(preamble));
 }
 
-/** The built-in types keep their full entries; the others shrink until the list fits. */
-function listTypes(types: AgentType[], background: boolean): string {
+/** The built-in types come first and keep their full entries; the others shrink until the list fits. */
+function listTypes(types: AgentType[], background: boolean, maxBytes: number): string {
   const full = (type: AgentType) => {
     const where = background ? `; background: ${type.background ? 'yes' : 'no'}` : '';
     return `- ${type.name}: ${oneLine(purposeOf(type), 600)} (tools: ${type.tools.join(', ') || 'none'}; model: ${type.model}${where})`;
@@ -45,13 +46,15 @@ function listTypes(types: AgentType[], background: boolean): string {
   const brief = (length: number) => (type: AgentType) => `- ${type.name}: ${oneLine(purposeOf(type), length)}`;
   const bare = (type: AgentType) => `- ${type.name}`;
 
+  const builtins = types.filter((type) => type.source === 'builtin').map(full);
+  const others = types.filter((type) => type.source !== 'builtin');
   let lines: string[] = [];
   for (const entry of [full, brief(200), brief(100), brief(50), bare]) {
-    lines = types.map((type) => (type.source === 'builtin' ? full(type) : entry(type)));
-    if (Buffer.byteLength(lines.join('\n')) <= TYPE_LIST_MAX_BYTES) return lines.join('\n');
+    lines = [...builtins, ...others.map(entry)];
+    if (Buffer.byteLength(lines.join('\n')) <= maxBytes) return lines.join('\n');
   }
   let bytes = 0;
-  const fitting = lines.filter((line) => (bytes += Buffer.byteLength(line) + 1) <= TYPE_LIST_MAX_BYTES);
+  const fitting = lines.filter((line) => (bytes += Buffer.byteLength(line) + 1) <= maxBytes);
   return `${fitting.join('\n')}\n… and ${lines.length - fitting.length} more, which the user may name.`;
 }
 
