@@ -4,7 +4,7 @@ import roll from 'pino-roll';
 import { logsPath } from '../../shared/node/home.ts';
 
 const FILE_SIZE = '10m';
-const OLD_FILES = 4;
+const FILES_KEPT = 4;
 const LEVELS = ['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent'];
 
 export async function openLog(home: string, toStderr: boolean): Promise<Logger> {
@@ -13,7 +13,7 @@ export async function openLog(home: string, toStderr: boolean): Promise<Logger> 
   const file = await roll({
     file: join(logsPath('.'), 'daemon.log'),
     size: FILE_SIZE,
-    limit: { count: OLD_FILES, removeOtherLogFiles: true },
+    limit: { count: FILES_KEPT, removeOtherLogFiles: true },
     mkdir: true,
     sync: true,
     // On a full disk, lines past this are dropped instead of piling up.

@@ -17,7 +17,7 @@ export interface Connection {
   request: Peer<DaemonApi>['request'];
   /** Sets who hears the daemon's notifications. */
   listen(listener: ClientApi): void;
-  close(): void;
+  close: () => void;
 }
 
 /** Connects to the home's daemon without greeting it, or gives null when none runs. */

@@ -1,0 +1,20 @@
+// No input makes a sound worker spin or crash, so these tests run a copy of the build that does it on cue.
+import { ENTRIES } from '../../shared/node/package.ts';
+
+/** Acts on a cue in a command, inside the worker that is about to start it. */
+const OBEY_CUES = `{
+  const processes = process.getBuiltinModule('child_process');
+  const { spawn } = processes;
+  processes.spawn = (program, args, options) => {
+    const script = args.at(-1);
+    if (script === 'SPIN') for (;;);
+    if (script === 'FREEZE') Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);
+    if (script === 'EXIT') process.exit(7);
+    if (script === 'THROW') setImmediate(() => { throw new Error('a planted fault'); });
+    const worker = process.pid + '.' + process.getBuiltinModule('worker_threads').threadId;
+    return spawn(program, args.map((arg) => arg.replace('WORKER_ID', worker)), options);
+  };
+}`;
+
+export const cuedWorkers = (isolation) => ({ [ENTRIES[isolation][1]]: (code) => `${code}\n${OBEY_CUES}` });
+export const brokenWorkers = (isolation) => ({ [ENTRIES[isolation][1]]: () => 'throw new Error("a planted fault");' });
