@@ -93,6 +93,7 @@ export class Agent extends EventEmitter<Signals> {
     const event: DurableEvent = { seq: this.#seq + 1, at: new Date().toISOString(), ...fact };
     this.#fold(event);
     this.#save(() => this.#files.appendEvent(event));
+    if (event.type === 'turn.ended') this.#saveResult();
     this.#save(() => this.#saveDerived(event));
     this.emit('event', event);
   }
@@ -102,8 +103,10 @@ export class Agent extends EventEmitter<Signals> {
     this.emit('event', event);
   }
 
-  saveContext(): void {
+  /** Writes anew what a crash may have caught between an event and its file. */
+  restoreDerived(): void {
     this.#save(() => this.#files.saveContext(this.history.messages));
+    this.#saveResult();
   }
 
   savePrompt(prompt: string): void {
@@ -132,7 +135,11 @@ export class Agent extends EventEmitter<Signals> {
     else if (event.type.startsWith('message.')) this.#files.saveContext(messages, messages.at(-1));
     else if (event.type === 'context.compacted') this.#files.saveContext(messages);
     else if (event.type.startsWith('turn.')) this.#saveMeta();
-    if (event.type === 'turn.ended' && event.result !== null) this.#files.saveResult(event.result);
+  }
+
+  #saveResult(): void {
+    const { result } = this.record;
+    if (result !== null) this.#save(() => this.#files.saveResult(result));
   }
 
   #saveMeta(): void {

@@ -35,6 +35,7 @@ export class Registry extends EventEmitter<{ event: [Agent, AgentEvent] }> {
   readonly catalog: Catalog;
   readonly #log: Logger;
   readonly #entries = new Map<string, Entry>();
+  readonly #postponed = new Map<string, (agent: Agent) => Promise<void>>();
   #syncTimer: NodeJS.Timeout | undefined;
 
   constructor(catalog: Catalog, log: Logger) {
@@ -80,11 +81,13 @@ export class Registry extends EventEmitter<{ event: [Agent, AgentEvent] }> {
     rmSync(dir, { recursive: true, force: true });
   }
 
-  /** Gives up on an agent that cannot be read. One that a crash caught before its first event was never acknowledged. */
-  abandon(id: string): void {
-    const dir = this.catalog.has(id) ? this.catalog.dirOf(id) : undefined;
-    if (dir && !statSync(wirePath(dir), { throwIfNoEntry: false })?.size && !readMeta(dir)) this.discard({ id, dir });
-    else this.catalog.unmarkRunning(id);
+  /** Puts off an unreadable agent's recovery until it has been repaired. */
+  postpone(id: string, recover: (agent: Agent) => Promise<void>): void {
+    if (!this.catalog.has(id)) return this.catalog.unmarkRunning(id);
+    const dir = this.catalog.dirOf(id);
+    // One that a crash caught before its first event was never acknowledged.
+    if (!statSync(wirePath(dir), { throwIfNoEntry: false })?.size && !readMeta(dir)) this.discard({ id, dir });
+    else this.#postponed.set(id, recover);
   }
 
   /** Makes an id unknown. Its folder is the caller's to delete. */
@@ -98,6 +101,8 @@ export class Registry extends EventEmitter<{ event: [Agent, AgentEvent] }> {
   async use<T>(id: string, action: (agent: Agent) => T | Promise<T>): Promise<T> {
     const agent = await this.#acquire(id);
     try {
+      const recover = this.#postponed.get(id);
+      if (this.#postponed.delete(id)) await recover?.(agent);
       return await action(agent);
     } finally {
       void this.release(agent);

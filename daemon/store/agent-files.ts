@@ -1,5 +1,5 @@
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { type DurableEvent, FORMAT_VERSION } from '../../shared/domain/events.ts';
 import type { Message } from '../../shared/domain/message.ts';
 import type { AgentRecord } from '../../shared/domain/record.ts';
@@ -13,7 +13,7 @@ export const resultPath = (dir: string): string => outputPath(dir, 'result.md');
 export function readMeta(dir: string): AgentRecord | undefined {
   try {
     const { version, ...record } = JSON.parse(readFileSync(join(dir, 'meta.json'), 'utf8'));
-    return version === FORMAT_VERSION ? { ...record, dir } : undefined;
+    return version === FORMAT_VERSION && record.id === basename(dir) ? { ...record, dir } : undefined;
   } catch {
     return undefined;
   }
@@ -30,6 +30,8 @@ export class AgentFiles {
   readonly #wire: LineFile;
   /** Undefined while it may not match the events. */
   #context: LineFile | undefined;
+  /** By path, the whole files that did not fit on the disk. Each sync tries them again. */
+  readonly #unwritten = new Map<string, string>();
 
   constructor(dir: string, wireSize: number) {
     this.#dir = dir;
@@ -41,25 +43,19 @@ export class AgentFiles {
   }
 
   get isSaved(): boolean {
-    return this.#wire.isSaved && (this.#context?.isSaved ?? true);
+    return this.#wire.isSaved && (this.#context?.isSaved ?? true) && this.#unwritten.size === 0;
   }
 
   appendEvent(event: DurableEvent): void {
-    this.#wire.append(event);
+    this.#wire.append([event]);
   }
 
   /** Appends `added` if that is all that changed, and otherwise writes the conversation anew. */
   saveContext(messages: readonly Message[], added?: Message): void {
-    if (this.#context && added) return this.#context.append(added);
+    if (this.#context && added) return this.#context.append([added]);
     this.#context?.close();
     this.#context = new LineFile(join(this.#dir, 'context.jsonl'), 0);
-    try {
-      for (const line of [{ version: FORMAT_VERSION }, ...messages]) this.#context.append(line);
-    } catch (error) {
-      this.#context.close();
-      this.#context = undefined;
-      throw error;
-    }
+    this.#context.append([{ version: FORMAT_VERSION }, ...messages]);
   }
 
   saveMeta(record: AgentRecord): void {
@@ -70,21 +66,28 @@ export class AgentFiles {
   }
 
   savePrompt(prompt: string): void {
-    writeFileSync(join(this.#dir, 'prompt.txt'), prompt);
+    this.#write(join(this.#dir, 'prompt.txt'), prompt);
   }
 
   saveResult(result: string): void {
-    mkdirSync(join(this.#dir, 'output'), { recursive: true });
-    writeFileSync(resultPath(this.#dir), result);
+    this.#write(resultPath(this.#dir), result);
   }
 
   async sync(): Promise<void> {
     await this.#wire.sync();
     await this.#context?.sync();
+    for (const [path, content] of this.#unwritten) this.#write(path, content);
   }
 
   close(): void {
     this.#wire.close();
     this.#context?.close();
+  }
+
+  #write(path: string, content: string): void {
+    this.#unwritten.set(path, content);
+    mkdirSync(dirname(path), { recursive: true });
+    writeAtomically(path, content);
+    this.#unwritten.delete(path);
   }
 }

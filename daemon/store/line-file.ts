@@ -26,9 +26,9 @@ export class LineFile {
     return this.#isSynced && this.#backlog === '';
   }
 
-  /** The value survives the death of this process once this returns. */
-  append(value: unknown): void {
-    this.#backlog += `${JSON.stringify(value)}\n`;
+  /** The values survive the death of this process once this returns. */
+  append(values: readonly unknown[]): void {
+    for (const value of values) this.#backlog += `${JSON.stringify(value)}\n`;
     this.#flush();
   }
 

@@ -1,8 +1,10 @@
 import { open } from 'node:fs/promises';
 import { AgentdError } from '../../shared/domain/errors.ts';
+import { head } from '../../shared/domain/truncate.ts';
 
 const PAGE_BYTES = 1024 * 1024;
 const NEWLINE = 0x0a;
+const QUOTED_CHARS = 40;
 
 export interface Page<Line> {
   lines: Line[];
@@ -37,12 +39,20 @@ export async function readLines<Line>(path: string, take: (line: Line) => void):
 }
 
 function parseLines<Line>(text: string, path: string): Line[] {
+  return text.split('\n').map((line) => {
+    const value = parseOrNull(line);
+    if (typeof value === 'object' && value !== null) return value as Line;
+    const which = line.trim()
+      ? `a damaged line, which begins ${JSON.stringify(head(line, QUOTED_CHARS))}`
+      : 'a blank line';
+    throw new AgentdError('unavailable', `${path} has ${which}. Repair or delete that line, or use \`agentd rm\`.`);
+  });
+}
+
+function parseOrNull(json: string): unknown {
   try {
-    return text.split('\n').map((line) => JSON.parse(line));
+    return JSON.parse(json);
   } catch {
-    throw new AgentdError(
-      'unavailable',
-      `${path} has a line that is not JSON. Repair that line, or use \`agentd rm\`.`,
-    );
+    return null;
   }
 }

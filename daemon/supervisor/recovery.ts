@@ -17,7 +17,7 @@ export async function recover({ registry, log }: Services): Promise<void> {
       await registry.use(id, recoverAgent);
     } catch (error) {
       log.warn({ id, err: error }, 'could not recover an agent');
-      registry.abandon(id);
+      registry.postpone(id, recoverAgent);
     }
   }
 
@@ -25,7 +25,7 @@ export async function recover({ registry, log }: Services): Promise<void> {
     // Children first, so that their parent's open calls are answered with how they ended.
     const { tasks, roster } = agent.history;
     for (const id of [...tasks.keys(), ...roster.ids.values()]) await recoverId(id);
-    agent.saveContext();
+    agent.restoreDerived();
     if (!isRunning(agent.record)) return;
     await settleMembers(registry, agent);
     await endTurn(registry, agent, INTERRUPTED, [], configSchema.parse({}).limits.summaryMaxChars);
