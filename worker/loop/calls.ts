@@ -15,9 +15,10 @@ export async function runCalls(assignment: Assignment, calls: PlannedCall[]): Pr
 }
 
 async function timeCall(assignment: Assignment, call: PlannedCall, index: number): Promise<FinishedCall> {
-  const start = Date.now();
-  const { content } = await runCall(assignment, call.name, index);
-  return { name: call.name, arguments: call.arguments, result: content, ms: Date.now() - start };
+  const start = performance.now();
+  const { content, image } = await runCall(assignment, call.name, index);
+  const result = content + (image?.base64 ?? '');
+  return { name: call.name, arguments: call.arguments, result, ms: performance.now() - start };
 }
 
 async function runCall(

@@ -25,7 +25,7 @@ export const NOT_CIRCLING: Circling = { recent: [], streaks: [], warned: false, 
 
 /** Notices one step, or a cycle of a few, that comes round again with unchanged results. */
 export function observeStep(before: Circling, calls: FinishedCall[]): Circling {
-  const step = calls.some((call) => call.ms >= POLLING_MS) ? null : calls.map(fingerprint).join('\0');
+  const step = calls.some((call) => call.ms >= POLLING_MS) ? null : calls.map(fingerprint).toSorted().join('\0');
   const streaks = before.recent.map((past, back) =>
     step !== null && past === step ? (before.streaks[back] ?? 0) + 1 : 0,
   );
@@ -37,7 +37,17 @@ export function observeStep(before: Circling, calls: FinishedCall[]): Circling {
 }
 
 /** Overlong output is saved under a new name each time, which must not pass for a changed result. */
-const SAVED_OUTPUT = /\/output\/[\w.-]+/g;
+const SAVED_OUTPUT = /\/output\/\d+-\d+\.txt/g;
 
 const fingerprint = (call: FinishedCall): string =>
-  `${call.name}\0${call.arguments}\0${call.result.replace(SAVED_OUTPUT, '')}`;
+  `${call.name}\0${canonical(call.arguments)}\0${call.result.replace(SAVED_OUTPUT, '')}`;
+
+/** Spacing, the order of the parameters and a new label for the user make no new call. */
+function canonical(json: string): string {
+  try {
+    const { description, ...args } = JSON.parse(json);
+    return JSON.stringify(Object.entries(args).toSorted(([a], [b]) => (a < b ? -1 : 1)));
+  } catch {
+    return json;
+  }
+}
