@@ -15,8 +15,10 @@ export function watchMemory(turn: Turn): void {
 
   // All turns check on the same beat, and so share one scan of the processes.
   function schedule(): void {
+    if (turn.signal.aborted) return;
+    const logFailure = (error: unknown) => turn.services.log.error({ err: error }, 'a memory check failed');
     timer = setTimeout(
-      () => void check().catch((error) => turn.services.log.error({ err: error })),
+      () => void check().catch(logFailure).then(schedule),
       CHECK_EVERY_MS - (Date.now() % CHECK_EVERY_MS),
     );
   }
@@ -28,7 +30,6 @@ export function watchMemory(turn: Turn): void {
       const error = `Its processes used ${mebibytes(used)}, over the limit of ${mebibytes(limit)} (limits.memory in config.toml).`;
       turn.stop(failed('memory', error), true);
     }
-    if (!turn.signal.aborted) schedule();
   }
 
   schedule();
