@@ -1,14 +1,14 @@
 import type { Message } from '../../shared/domain/message.ts';
-import { note } from '../../shared/domain/notes.ts';
 import { cutMiddle } from '../../shared/domain/truncate.ts';
 import { estimateTokens } from '../../shared/domain/usage.ts';
 import { ModelError } from '../gateway/contract.ts';
-import { type History, tokensOf } from '../registry/history.ts';
+import { tokensOf } from '../registry/history.ts';
 import { chargeAncestors } from '../supervisor/budget.ts';
 import type { Turn } from '../supervisor/turn.ts';
 import { promptText } from './prompts.ts';
 import { askModel } from './request.ts';
 import { windowOf } from './room.ts';
+import { openingAfter } from './summary.ts';
 
 /** Each is a share of the window. */
 const LARGEST_RESERVE = 0.4;
@@ -22,7 +22,7 @@ const SUMMARY_TRIES = 4;
 const FIRST_STEP = 2;
 
 /** `overflow` and `everything` follow a refusal by the server, whose word counts for more than our estimate. */
-type Cause = 'crowded' | 'overflow' | 'everything';
+export type Cause = 'crowded' | 'overflow' | 'everything';
 
 export function isCrowded(turn: Turn): boolean {
   const { compactionRatio, compactionReserveTokens } = turn.setting.config.limits;
@@ -91,17 +91,6 @@ function transcribe(message: Message): string {
   const calls =
     message.role === 'assistant' ? message.calls.map((call) => `[call] ${call.name} ${call.arguments}`) : [];
   return [`[${message.role}]`, message.content, ...calls].filter(Boolean).join('\n');
-}
-
-function openingAfter({ firstRequest, latestRequest }: History, summary: string, kept: readonly Message[]): string {
-  const isLatestKept =
-    !latestRequest || kept.some(({ role, content }) => role === 'user' && content.includes(latestRequest));
-  return [
-    firstRequest,
-    note('Your earlier steps have been replaced by this summary of them.'),
-    summary,
-    ...(isLatestKept ? [] : [note('This is the latest message that you were sent.'), latestRequest]),
-  ].join('\n\n');
 }
 
 const sumTokens = (messages: readonly Message[]): number =>

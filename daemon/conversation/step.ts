@@ -4,12 +4,9 @@ import { finalAnswer } from '../registry/history.ts';
 import { chargeAncestors, enforceBudgets } from '../supervisor/budget.ts';
 import type { Turn } from '../supervisor/turn.ts';
 import { deliverNews } from '../tasks/news.ts';
-import { compact, isCrowded } from './compaction.ts';
+import { type Cause, compact, isCrowded } from './compaction.ts';
 import { askModel } from './request.ts';
 import { roomOf } from './room.ts';
-
-/** The second keeps no recent steps, so there is nothing left for a third to drop. */
-const OVERFLOW_COMPACTIONS = 2;
 
 export interface Step {
   message: AssistantMessage;
@@ -31,17 +28,25 @@ export async function takeStep(turn: Turn, tools: readonly OfferedTool[], note?:
   chargeAncestors(turn, spend);
   // An answer that has been paid for is delivered, even if it used up its own agent's budget.
   enforceBudgets(turn.lineage.slice(message.calls.length > 0 ? 0 : 1));
-  turn.signal.throwIfAborted();
+  // A reply that arrives during a pause is kept, but must not end the turn: the person may be about to steer it.
+  await turn.mayProceed();
   return { message, truncated };
 }
 
 async function askWithinWindow(turn: Turn, tools: readonly OfferedTool[]): Promise<Completion> {
-  for (let compactions = 0; ; compactions++) {
+  // Each is tried once, in this order. The second keeps no recent steps, so nothing is left for a third to drop.
+  const remedies: Cause[] = ['overflow', 'everything'];
+
+  async function makeRoom(): Promise<boolean> {
+    const cause = remedies.shift();
+    return cause !== undefined && ((await compact(turn, cause)) || makeRoom());
+  }
+
+  for (;;) {
     try {
       return await askModel(turn, { messages: turn.agent.history.messages, tools });
     } catch (error) {
-      const mayHelp = error instanceof ModelError && error.kind === 'overflow' && compactions < OVERFLOW_COMPACTIONS;
-      if (!mayHelp || !(await compact(turn, compactions === 0 ? 'overflow' : 'everything'))) throw error;
+      if (!(error instanceof ModelError && error.kind === 'overflow' && (await makeRoom()))) throw error;
     }
   }
 }
