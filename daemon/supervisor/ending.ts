@@ -3,11 +3,13 @@ import type { Outcome } from '../../shared/domain/record.ts';
 import { cutMiddle, oneLine } from '../../shared/domain/truncate.ts';
 import { jsonIn } from '../../shared/schema/json-in.ts';
 import { summarizeCall } from '../../shared/view/call-summary.ts';
+import { summaryIn } from '../conversation/summary.ts';
 import type { Agent } from '../registry/agent.ts';
 import { finalAnswer, type History, openCalls } from '../registry/history.ts';
 import type { Registry } from '../registry/registry.ts';
 import { setSwarmMode } from '../swarm/mode.ts';
 import { type Answer, writeAnswer } from '../tasks/answer.ts';
+import { isTaskRunning } from '../tasks/news.ts';
 import { reportOnCall } from '../tasks/report.ts';
 import type { Turn } from './turn.ts';
 
@@ -41,8 +43,11 @@ function resultOf(history: History, outcome: Outcome): string | null {
 }
 
 /** Tells the reader about commands that the agent may have counted on. */
-export function notesOnCommands({ agent, scope, signal }: Turn): string[] {
-  const running = [...agent.history.tasks.values()].filter((task) => task.kind === 'command' && !task.commandStatus);
+export function notesOnCommands(turn: Turn): string[] {
+  const { agent, scope, signal } = turn;
+  const running = [...agent.history.tasks.values()].filter(
+    (task) => task.kind === 'command' && isTaskRunning(turn, task),
+  );
   const notes = running.map(
     (task) => `Background command ${task.id} (${task.description}) was still running, and was ended with the agent.`,
   );
@@ -59,7 +64,8 @@ function workSoFar({ messages, turn }: History): string | null {
     message.role === 'assistant' ? { place, ...message } : [],
   );
   const own = replies.slice(Math.max(0, replies.length - turn.steps));
-  const said = own.map((reply) => reply.content.trim()).filter(Boolean);
+  const compacted = own.length < turn.steps ? summaryIn(messages) : '';
+  const said = [compacted, ...own.map((reply) => reply.content)].map((text) => text.trim()).filter(Boolean);
   const done = own
     .slice(-CALLS_RECALLED)
     .flatMap(({ place, calls }) =>
