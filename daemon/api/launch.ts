@@ -74,7 +74,7 @@ export function launchMethods(services: Services): Pick<Methods, 'run' | 'resume
           prompt,
           identity: { description: oneLine(prompt, DESCRIPTION_CHARS), forkOf },
         };
-        const start = startOf(options, type, (fork) => copyConversation(history.messages, fork));
+        const start = startOf(options, type, (fork) => copyConversation(history, fork));
         return started(startAgent(services, setting, spec, start), watch && client);
       });
     },

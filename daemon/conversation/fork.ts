@@ -1,12 +1,13 @@
-import type { Message } from '../../shared/domain/message.ts';
 import type { Agent } from '../registry/agent.ts';
-import { openCalls } from '../registry/history.ts';
+import { type History, openCalls } from '../registry/history.ts';
 import { writeAnswer } from '../tasks/answer.ts';
 
 /** Gives a new agent a copy of another's conversation. The copy counts for none of its steps or tokens. */
-export function copyConversation(messages: readonly Message[], fork: Agent): void {
+export function copyConversation({ messages, type }: History, fork: Agent): void {
+  // A fork of another type must be told what that type is told, such as that it is read-only.
+  const retyped = (prompt: string) => prompt.replace(type.prompt, () => fork.history.type.prompt);
   for (const message of messages) {
-    if (message.role === 'system') fork.write({ type: 'message.system', content: message.content });
+    if (message.role === 'system') fork.write({ type: 'message.system', content: retyped(message.content) });
     else if (message.role === 'user') fork.write({ type: 'message.user', content: message.content, taken: 0 });
     else if (message.role === 'assistant') fork.write({ type: 'message.assistant', message });
     else fork.write({ type: 'message.tool', message });

@@ -2,6 +2,8 @@ import type { Surroundings } from '../../shared/protocol/link.ts';
 import type { Turn } from '../supervisor/turn.ts';
 import { promptText } from './prompts.ts';
 
+export const folderLine = (cwd: string): string => `Working folder: ${cwd}\n`;
+
 /** Writes the system prompt, which then never changes, and the first request. */
 export function openConversation({ agent }: Turn, { instructions, gitContext }: Surroundings): void {
   const { record, history } = agent;
@@ -11,7 +13,7 @@ export function openConversation({ agent }: Turn, { instructions, gitContext }: 
       history.type.prompt,
       instructions && `# Instructions from the project\n\n${instructions}`,
       // Last, so that agents in other folders still share a cached prefix.
-      `Working folder: ${record.cwd}\nSystem: ${process.platform}\nDate: ${record.createdAt.slice(0, 10)}`,
+      `${folderLine(record.cwd)}System: ${process.platform}\nDate: ${record.createdAt.slice(0, 10)}`,
     ];
     agent.write({ type: 'message.system', content: parts.filter(Boolean).join('\n\n') });
   }

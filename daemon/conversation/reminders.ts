@@ -1,5 +1,6 @@
 import type { Told } from '../../shared/domain/events.ts';
 import type { Agent } from '../registry/agent.ts';
+import { folderLine } from './opening.ts';
 import { promptText } from './prompts.ts';
 
 /** Something that holds for a while. The model is told when it starts, changes and ends. */
@@ -16,6 +17,12 @@ const SUBJECTS: Record<string, Subject> = {
     state: ({ record }) => (record.swarmMode && record.swarmMode !== 'tool' ? 'on' : null),
     started: () => promptText('swarm-mode'),
     ended: 'Swarm mode has ended. Use AgentSwarm only where the work calls for it.',
+  },
+  folder: {
+    // The system prompt never changes, not even for a resume or a fork in another folder.
+    state: ({ record, history }) => (history.messages[0]?.content.includes(folderLine(record.cwd)) ? null : record.cwd),
+    started: (cwd) => `Your working folder is now ${cwd}.`,
+    ended: 'Your working folder is again the one in your system prompt.',
   },
   schema: {
     state: ({ history: { options } }) => (options.schema ? JSON.stringify(options.schema) : null),
