@@ -45,7 +45,7 @@ const provider = settings({
   base_url: baseUrl,
   api_key_env: variableName.optional(),
   api_key_command: text('a shell command that prints the key').optional(),
-  api: oneOf('chat').default('chat'),
+  api: oneOf('chat', 'responses').default('chat'),
   pacing: oneOf('adaptive', 'fixed').default('adaptive'),
   requests_per_minute: count(1).optional(),
   tokens_per_minute: count(1).optional(),
@@ -61,7 +61,7 @@ const model = settings({
   max_output_tokens: count(1).optional(),
   vision: flag.default(false),
   reasoning_effort: text('a level that the server knows, such as "low" or "high"').optional(),
-  prices: settings({ input: price, output: price, cached: price.optional() }).optional(),
+  prices: settings({ input: price, output: price, cached: price.optional(), cache_write: price.optional() }).optional(),
 });
 
 export const configSchema = settings({

@@ -44,7 +44,7 @@ export const named = <Entry extends z.ZodType>(entry: Entry) =>
 export function parseBaseUrl(address: string): string | undefined {
   const url = URL.parse(address);
   if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password || url.search) return undefined;
-  return url.origin + url.pathname.replace(/(\/chat\/completions)?\/*$/, '');
+  return url.origin + url.pathname.replace(/(\/chat\/completions|\/responses)?\/*$/, '');
 }
 
 function parseSize(spelled: string): number | undefined {

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../shared/domain/errors.ts';
 import { totalTokens } from '../../shared/domain/usage.ts';
+import type { Model } from '../config/models.ts';
 import type { Provider } from '../config/providers.ts';
 import { attempt } from './attempt.ts';
 import { chatApi } from './chat/api.ts';
@@ -8,10 +9,11 @@ import { type Completion, type CompletionRequest, ModelError } from './contract.
 import { diagnose, explain, textToMatch } from './diagnose.ts';
 import { Fault, Refusal } from './fault.ts';
 import { takePlace } from './pacing/place.ts';
+import { responsesApi } from './responses/api.ts';
 import type { Server } from './server.ts';
-import type { WireApi } from './wire-api.ts';
+import { originOf, type WireApi } from './wire-api.ts';
 
-const APIS: Record<Provider['api'], WireApi> = { chat: chatApi };
+const APIS: Record<Provider['api'], WireApi> = { chat: chatApi, responses: responsesApi };
 
 const FIRST_BACKOFF_MS = 500;
 const LONGEST_BACKOFF_MS = 30_000;
@@ -20,9 +22,10 @@ const SHORTEST_WAIT_MS = 50;
 /** Tries until there is a reply. Rate limits, a renewed key and newly learnt quirks use up no try. */
 export async function complete(server: Server, request: CompletionRequest): Promise<Completion> {
   const { model, signal } = request;
+  if (model.provider.api === 'chat' && server.needResponses.has(model.id)) return viaResponses(server, request);
   const api = APIS[model.provider.api];
   const client = await server.client();
-  let quirks = server.quirks.get(model.id) ?? [];
+  let quirks = server.quirks.get(originOf(model)) ?? [];
   let refusedKey: string | undefined;
   let failures = 0;
   let rateLimits = 0;
@@ -39,7 +42,7 @@ export async function complete(server: Server, request: CompletionRequest): Prom
       );
       place.leave({ tokens: totalTokens(completion.spend.usage) });
       const lasting = quirks.filter((name) => !api.quirks[name]?.passing);
-      if (lasting.length) server.quirks.set(model.id, lasting);
+      if (lasting.length) server.quirks.set(originOf(model), lasting);
       return completion;
     } catch (error) {
       if (signal.aborted || !(error instanceof Fault || error instanceof Refusal)) {
@@ -52,11 +55,14 @@ export async function complete(server: Server, request: CompletionRequest): Prom
       // Before the place is free, or the next in line would be sent.
       if (fault.kind === 'quota') server.limiter.turnAway(key, new ModelError('quota', reason));
       place.leave(waitMs ? { tokens: 0, waitMs } : {});
-      const quirk = error instanceof Refusal && fault.kind !== 'rate_limit' && findNewQuirk(api, quirks, error);
+      const quirk = error instanceof Refusal && fault.kind !== 'rate_limit' && findNewQuirk(model, quirks, error);
 
       if (quirk) {
         quirks = [...quirks, quirk];
         request.onProgress({ type: 'retry', reason });
+      } else if (fault.kind === 'wrong_api') {
+        request.onProgress({ type: 'retry', reason });
+        return viaResponses(server, request);
       } else if (fault.kind === 'key' && !refusedKey && (await keyOf(model.provider, key)) !== key) {
         refusedKey = key;
       } else if (waitMs) {
@@ -77,6 +83,13 @@ export async function complete(server: Server, request: CompletionRequest): Prom
   }
 }
 
+async function viaResponses(server: Server, request: CompletionRequest): Promise<Completion> {
+  const model: Model = { ...request.model, provider: { ...request.model.provider, api: 'responses' } };
+  const completion = await complete(server, { ...request, model });
+  server.needResponses.add(model.id);
+  return completion;
+}
+
 async function keyOf(provider: Provider, refused?: string): Promise<string | undefined> {
   try {
     return await provider.apiKey(refused);
@@ -85,10 +98,11 @@ async function keyOf(provider: Provider, refused?: string): Promise<string | und
   }
 }
 
-function findNewQuirk(api: WireApi, known: readonly string[], refusal: Refusal): string | undefined {
+function findNewQuirk(model: Model, known: readonly string[], refusal: Refusal): string | undefined {
   const text = textToMatch(refusal);
-  return Object.entries(api.quirks).find(
-    ([name, { signs }]) => !known.includes(name) && signs.every((sign) => sign.test(text)),
+  return Object.entries(APIS[model.provider.api].quirks).find(
+    ([name, { signs, applies }]) =>
+      !known.includes(name) && applies?.(model) !== false && signs.every((sign) => sign.test(text)),
   )?.[0];
 }
 

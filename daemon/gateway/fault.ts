@@ -1,7 +1,8 @@
 // The two ways in which one try fails.
 
-/** What to do about a fault: try again, wait, renew the key, or give up in one of four ways. */
-export type FaultKind = 'transient' | 'rate_limit' | 'key' | 'unknown_model' | 'fatal' | 'quota' | 'overflow';
+/** What to do about a fault: try again, wait, renew the key, change the API, or give up in one of four ways. */
+export type FaultKind =
+  'transient' | 'rate_limit' | 'key' | 'wrong_api' | 'unknown_model' | 'fatal' | 'quota' | 'overflow';
 
 interface FaultDetails {
   fix?: string;
@@ -23,6 +24,9 @@ export class Fault extends Error {
     this.details = details;
   }
 }
+
+export const tooLarge = (): Fault =>
+  new Fault('fatal', 'sent a reply too large to keep', { fix: 'Set max_output_tokens for the model.' });
 
 /** An error as the server sent it, with an error status or inside a stream. */
 export class Refusal extends Error {

@@ -8,7 +8,7 @@ interface Meaning {
   fix?: string;
 }
 
-type Row = [fits: (status: number, text: string) => boolean, meaning: (model: Model) => Meaning];
+type Row = [fits: (status: number, text: string, model: Model) => boolean, meaning: (model: Model) => Meaning];
 
 const anyOf = (...signs: RegExp[]) => new RegExp(signs.map(({ source }) => source).join('|'), 'i');
 
@@ -39,6 +39,11 @@ const SMALLEST_WINDOW = 256;
 
 const says = (sign: RegExp) => (_: number, text: string) => sign.test(text);
 
+function exceedsLimitAlone(text: string): boolean {
+  const [, limit, requested] = /Limit (\d+), Requested (\d+)/.exec(text) ?? [];
+  return Number(limit) >= SMALLEST_WINDOW && Number(requested) > Number(limit);
+}
+
 const overflow = (): Meaning => ({
   kind: 'overflow',
   what: 'found the conversation too long',
@@ -50,8 +55,8 @@ const ROWS: Row[] = [
     (status, text) => status === 402 || EMPTY_WALLET.test(text),
     () => ({ kind: 'quota', what: 'has no credit or quota left for this key', fix: 'Top it up or wait, then resume.' }),
   ],
-  // Groq words this as a rate limit, but no wait makes the request fit.
-  [(status) => status === 413, overflow],
+  // Groq and OpenAI word this as a rate limit, but no wait makes the request fit.
+  [(status, text) => status === 413 || exceedsLimitAlone(text), overflow],
   [(status, text) => status !== 429 && OVERFLOW.test(text), overflow],
   [
     (status, text) => status === 429 || status === 529 || (status !== 401 && THROTTLED.test(text)),
@@ -63,12 +68,16 @@ const ROWS: Row[] = [
   ],
   [says(/tool_use_failed/), () => ({ kind: 'transient', what: "rejected the model's tool call" })],
   [
-    says(NEEDS_RESPONSES),
-    () => ({
-      kind: 'fatal',
-      what: 'wants the Responses API for this model, and agentd speaks chat completions',
-      fix: 'Set reasoning_effort = "none" for the model if it allows that, or use another.',
-    }),
+    (_, text, { provider }) => provider.api === 'chat' && NEEDS_RESPONSES.test(text),
+    () => ({ kind: 'wrong_api', what: 'wants the Responses API for this model' }),
+  ],
+  [
+    says(/invalid_prompt|bio_policy|content_policy|invalid_(base64_)?image|image_(file_)?too_/),
+    () => ({ kind: 'fatal', what: 'refused what the conversation holds', fix: 'Start afresh, or use another model.' }),
+  ],
+  [
+    says(/tools\b.{0,80}(maximum number of items|array too long)/i),
+    () => ({ kind: 'fatal', what: 'takes fewer tools', fix: 'Offer fewer, with disabled_tools or a narrower type.' }),
   ],
   [
     says(NO_TOOLS),
@@ -85,7 +94,10 @@ const ROWS: Row[] = [
   [
     (status, text) =>
       [404, 405].includes(status) || (status >= 300 && status < 400) || /unexpected endpoint/i.test(text),
-    () => ({ kind: 'fatal', what: 'is not the address of a model API', fix: 'Check {url}: most end in /v1.' }),
+    ({ provider }) =>
+      provider.api === 'chat'
+        ? { kind: 'fatal', what: 'is not the address of a model API', fix: 'Check {url}: most end in /v1.' }
+        : { kind: 'fatal', what: 'has no Responses API', fix: 'Check {url}, or try api = "chat".' },
   ],
   [
     (status) => status === 403,
@@ -102,7 +114,7 @@ const ROWS: Row[] = [
 ];
 
 export function meaningOf(status: number, text: string, model: Model): Meaning {
-  const meaning = ROWS.find(([fits]) => fits(status, text))?.[1];
+  const meaning = ROWS.find(([fits]) => fits(status, text, model))?.[1];
   return (
     meaning?.(model) ?? {
       kind: 'fatal',

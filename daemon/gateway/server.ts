@@ -11,8 +11,10 @@ const LISTING_LIFE_MS = 10 * 60_000;
 
 /** What all agents on one base URL share: its connections, its limiter, and what it has told us of its models. */
 export class Server {
-  /** For each model id, the quirks that a request needed in order to succeed. */
+  /** For each model's origin, the quirks that a request needed in order to succeed. */
   readonly quirks = new Map<string, readonly string[]>();
+  /** The ids of models that refused chat completions, and then answered on the Responses API. */
+  readonly needResponses = new Set<string>();
   readonly limiter = new Limiter();
   readonly #baseUrl: string;
   readonly #overflowedAt = new Map<string, number>();

@@ -14,15 +14,19 @@ const estimates = new WeakMap<Message | OfferedTool, number>();
 export function spendOf({ usage: reported, message }: Reply, request: CompletionRequest): Spend {
   const input = reported.input ?? estimateInput(request);
   const usage = { input, output: reported.output ?? estimate(message), cached: Math.min(reported.cached ?? 0, input) };
-  return { usage, cost: costOf(usage, request.model) };
+  const cacheWrites = Math.min(reported.cacheWrites ?? 0, input - usage.cached);
+  return { usage, cost: costOf(usage, cacheWrites, request.model) };
 }
 
 export const estimateInput = ({ messages, tools }: CompletionRequest): number =>
   [...messages, ...tools].reduce((sum, part) => sum + estimate(part), 0);
 
-function costOf({ input, output, cached }: Usage, { prices }: Model): number | null {
+function costOf({ input, output, cached }: Usage, cacheWrites: number, { prices }: Model): number | null {
   if (!prices) return null;
-  const inputCost = (input - cached) * prices.input + cached * (prices.cached ?? prices.input);
+  const inputCost =
+    (input - cached - cacheWrites) * prices.input +
+    cached * (prices.cached ?? prices.input) +
+    cacheWrites * (prices.cacheWrite ?? prices.input);
   return (inputCost + output * prices.output) / TOKENS_PER_PRICE;
 }
 

@@ -3,6 +3,7 @@ import type { AssistantMessage } from '../../shared/domain/message.ts';
 import type { Usage } from '../../shared/domain/usage.ts';
 import type { Model } from '../config/models.ts';
 import type { CompletionRequest } from './contract.ts';
+import { Fault, tooLarge } from './fault.ts';
 
 export interface WireApi {
   path: string;
@@ -18,6 +19,8 @@ export interface Quirk {
   signs: RegExp[];
   /** It holds for the refused request only, and is not remembered. */
   passing?: boolean;
+  /** Whether it would change anything. */
+  applies?: (model: Model) => boolean;
 }
 
 /** Both throw a `Fault` for a reply that cannot be used. */
@@ -29,9 +32,40 @@ export interface ReplyReader {
 export interface Reply {
   message: AssistantMessage;
   /** As much as the server reported. */
-  usage: Partial<Usage>;
+  usage: Partial<Usage & { cacheWrites: number }>;
   truncated: boolean;
 }
 
-/** Reasoning and signatures mean something only to the server and model that made them. */
-export const originOf = ({ provider, id }: Model): string => `${provider.baseUrl} ${id}`;
+/** About a million tokens. */
+const MAX_REPLY_CHARS = 4_000_000;
+const MAX_CALLS = 1024;
+
+/** The words in which a server refuses a field. */
+export const UNWANTED =
+  /unsupported|not (supported|permitted|allowed)|extra_forbidden|unknown (name|field|param)|unrecognized/i;
+
+/** Reasoning and signatures mean something only to the server, model and API that made them. */
+export const originOf = ({ provider, id }: Model): string => `${provider.baseUrl} ${id} ${provider.api}`;
+
+export const dialectOf = (model: Model, quirks: readonly string[]) => ({
+  origin: originOf(model),
+  vision: model.vision,
+  ...Object.fromEntries(quirks.map((name) => [name, true])),
+});
+
+/** From encoded pieces, so that a step costs one copy of the history and no conversion of it. */
+export function spliceBody(options: object, tools: string[], historyKey: string, history: Buffer[]): Buffer {
+  const offered = tools.length ? `,"tools":[${tools.join(',')}]` : '';
+  const head = `${JSON.stringify(options).slice(0, -1)}${offered},"${historyKey}":[`;
+  return Buffer.concat([Buffer.from(head), ...history, Buffer.from(']}')]);
+}
+
+export function checkSize(chars: number, calls: number): void {
+  if (chars > MAX_REPLY_CHARS || calls > MAX_CALLS) throw tooLarge();
+}
+
+export const unfinished = (said: string): Fault =>
+  new Fault('transient', 'ended its reply before it was finished', { said, fix: 'Check on the server.' });
+
+export const withheld = (said: string): Fault =>
+  new Fault('fatal', 'withheld the reply', { said, fix: 'Reword the task, or use another model.' });

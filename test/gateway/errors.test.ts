@@ -34,14 +34,13 @@ test.each([
     /no model "scripted"/,
   ],
   ['an unknown model under 400', says(400, 'Model Not Exist'), 'model_error', /no model "scripted"/],
-  [
-    'a model for another API',
-    says(404, 'This model is only supported in v1/responses'),
-    'model_error',
-    /Responses API/,
-  ],
   ['a model without tools', says(400, 'gemma does not support tools'), 'model_error', /cannot call tools/],
-  ['too many tools', says(400, "'tools' : maximum number of items is 128"), 'model_error', /items is 128/],
+  [
+    'too many tools',
+    says(400, "'tools' : maximum number of items is 128"),
+    'model_error',
+    /items is 128.*disabled_tools/,
+  ],
   [
     'a body with no error key',
     { status: 422, body: { message: { detail: ['odd field'] } } },
@@ -71,6 +70,9 @@ test.each([
     'quota',
     /resume/,
   ],
+  ['a wait of a day in the text', says(429, 'Please retry after 86400 seconds.'), 'quota', /wait of 24h/],
+  ['a wait until a date', refusal(429, {}, { 'retry-after': 'Fri, 01 Jan 2100 00:00:00 GMT' }), 'quota', /wait of/],
+  ['a bad parameter', says(422, 'Invalid parameter'), 'model_error', /refused the request/],
   ['a wait of a day', refusal(429, {}, { 'retry-after': '86400' }), 'quota', /wait of 24h/],
 ])('%s is not retried', async (_, sent, kind, message) => {
   const { server, fail } = await setUp(() => sent);
@@ -111,6 +113,8 @@ test.each([
   ['a wait in the text', says(429, 'please try again after 0.6 seconds'), 600],
   ['a link to billing', says(429, 'Rate limit reached. Try again in 20ms. See /account/billing'), 20],
   ['an overloaded engine', inStream({ error: { type: 'engine_overloaded_error', message: 'Busy' } }), 200],
+  ['503 from an overloaded server', says(503, 'Server overloaded'), 200],
+  ['tokens used up for now', says(429, 'Limit 9000, Used 8000, Requested 2000. Try again in 20ms.'), 20],
   ['words like an overflow', says(400, 'Too many tokens, please wait before trying again.'), 200],
 ])('a rate limit with %s is waited out, and uses no try', async (_, sent, leastMs) => {
   const times = [];
@@ -133,6 +137,8 @@ test.each([
   [says(400, 'Prompt contains 9500 tokens, too large for model with 9000 maximum context length'), 9000],
   [says(400, 'Range of input length should be [1, 9000]'), 9000],
   [says(413, 'Limit 9000, Requested 12328', { type: 'tokens', code: 'rate_limit_exceeded' }), 9000],
+  [says(429, 'Request too large on tokens per min (TPM): Limit 9000, Requested 9500.'), 9000],
+  [says(400, "This endpoint's maximum context length is 9000 tokens"), 9000],
   [says(413, 'Too large', { type: 'request_too_large' }), 128_000],
   [says(400, 'Please reduce the length of the messages or completion'), 128_000],
   [refusal(400, 'The number of tokens to keep is greater than the context length'), 128_000],

@@ -110,6 +110,16 @@ test('keeps its connection, and replaces a stale one without using a try', async
   expect(sockets.map((socket) => sockets.indexOf(socket))).toEqual([0, 0, 0, 3]);
 });
 
+test('a request gets through when every kept connection is stale', async () => {
+  const used = new Set();
+  const server = await serveRaw(({ socket }, response) =>
+    used.has(socket) ? socket.destroy() : used.add(socket) && response.end(sse('ok')),
+  );
+  const { ask } = await connect(server.url);
+  await Promise.all([ask(), ask(), ask()]).then(() => new Promise(setImmediate));
+  expect((await ask({ tries: 1 })).message.content).toBe('ok');
+});
+
 test('a key command runs once, and again when its key has expired', async () => {
   let valid = 'Bearer key-1';
   const { server, ask } = await setUp(({ headers }) => (headers.authorization === valid ? 'ok' : refusal(401, {})));

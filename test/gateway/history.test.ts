@@ -116,6 +116,12 @@ test.each([
   expect(JSON.stringify(server.requests[2].body)).not.toContain('SEC');
 });
 
+test('a signature that comes alone, with no index, stays with the call before it', async () => {
+  const [first, second] = ['x', 'y'].map((id) => ({ tool_calls: [{ id, function: CALL.function }] }));
+  const { ask } = await setUp(() => stream(first, { tool_calls: [signature] }, second));
+  expect((await ask()).message.calls.map(({ echo }) => echo)).toEqual([signature, undefined]);
+});
+
 const MAP_TOOL = {
   name: 'Map',
   description: 'Maps.',
@@ -158,7 +164,7 @@ test.each([
   const { server, model, ask } = await setUp(({ body }) => (accepts(body) ? 'ok' : refusal(400, { message })), {
     maxOutputTokens: 500,
   });
-  const echo = { origin: `${server.url} scripted`, fields: { reasoning_content: 'Hm' } };
+  const echo = { origin: `${server.url} scripted chat`, fields: { reasoning_content: 'Hm' } };
   const messages = [
     user('Go'),
     reply('', [readCall('x')], { echo }),
@@ -182,10 +188,14 @@ test('a change that did not help is tried once, and forgotten', async () => {
   expect(server.requests.map(({ body }) => 'stream_options' in body)).toEqual([true, false, true]);
 });
 
-test('an output limit that does not fit the window is left out of that request only', async () => {
-  const message =
-    'maximum context length is 9000 tokens. However, you requested 9500 (1500 in the messages, 8000 in the completion)';
-  const { server, ask } = await setUp(inTurn(refusal(400, { message }), 'ok'), {
+test.each([
+  [
+    400,
+    'maximum context length is 9000 tokens. However, you requested 9500 (1500 in the messages, 8000 in the completion)',
+  ],
+  [413, 'Request too large on tokens per minute (TPM): Limit 6000, Requested 9500'],
+])('an output limit that does not fit (%i) is left out of that request only', async (status, message) => {
+  const { server, ask } = await setUp(inTurn(refusal(status, { message }), 'ok'), {
     maxOutputTokens: 8000,
     reasoningEffort: 'low',
   });

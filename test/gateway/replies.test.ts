@@ -79,6 +79,12 @@ test.each([
   expect((await ask()).message).toMatchObject({ content: 'Hi', calls: [{ name: 'Read', arguments: A }] });
 });
 
+test('an unstreamed reply may follow blank lines', async () => {
+  const body = raw({ choices: [{ message: { content: 'Hi' }, finish_reason: 'stop' }] });
+  const { ask } = await connect((await serveRaw((_, response) => response.end(`\n\n\n${body}`))).url);
+  expect((await ask()).message.content).toBe('Hi');
+});
+
 test('the reply is the same wherever its bytes are split', async () => {
   const bytes = Buffer.from(sse('Zoë 李 😀'));
   let size;
@@ -126,6 +132,13 @@ test.each([
   const events = [delta({ content: 'Hi' }, 'stop'), chunk, { choices: [], usage: null }];
   const { ask } = await setUp(() => ({ events }), { prices: { input: 1000, output: 10_000, cached: 500 } });
   expect((await ask()).spend).toEqual({ usage: { input: 1000, output: 100, cached: 600 }, cost: 1.7 });
+});
+
+test('tokens written to the cache have their own price', async () => {
+  const usage = { ...counts, prompt_tokens_details: { cached_tokens: 600, cache_write_tokens: 300 } };
+  const prices = { input: 1000, output: 10_000, cached: 500, cacheWrite: 2000 };
+  const { ask } = await setUp(() => ({ text: 'Hi', usage }), { prices });
+  expect((await ask()).spend.cost).toBe(2);
 });
 
 test('usage that is not reported is estimated, and cost needs prices', async () => {

@@ -1,8 +1,9 @@
 import type { CompletionRequest, OfferedTool } from '../contract.ts';
+import { encodeHistory } from '../history.ts';
 import { wellFormedJson } from '../json.ts';
 import { portableSchema } from '../tool-schema.ts';
-import { originOf, type WireApi } from '../wire-api.ts';
-import { encodeHistory } from './history.ts';
+import { dialectOf, spliceBody, type WireApi } from '../wire-api.ts';
+import { wireExchange } from './exchange.ts';
 import { type Dialect, QUIRKS } from './quirks.ts';
 import { ChatReader } from './reader.ts';
 
@@ -17,26 +18,17 @@ const encodedTools = { full: new WeakMap<OfferedTool, string>(), plain: new Weak
 
 /** No optional field is sent unasked: for each, some server refuses it. */
 function encode({ model, messages, tools }: CompletionRequest, quirks: readonly string[]): Buffer {
-  const dialect: Dialect = {
-    origin: originOf(model),
-    vision: model.vision,
-    ...Object.fromEntries(quirks.map((name) => [name, true])),
-  };
+  const dialect: Dialect = dialectOf(model, quirks);
   const outputLimit = dialect.maxCompletionTokens ? 'max_completion_tokens' : 'max_tokens';
-  const options = JSON.stringify({
+  const options = {
     model: model.id,
     stream: true,
     stream_options: dialect.noStreamOptions ? undefined : { include_usage: true },
     reasoning_effort: model.reasoningEffort,
     [outputLimit]: dialect.noOutputLimit ? undefined : model.maxOutputTokens,
-  });
-  const offered = tools.length ? `,"tools":[${tools.map((tool) => encodeTool(tool, dialect)).join(',')}]` : '';
-  // Spliced from pieces, so that a step costs one copy of the history and no conversion of it.
-  return Buffer.concat([
-    Buffer.from(`${options.slice(0, -1)}${offered},"messages":[`),
-    ...encodeHistory(messages, dialect),
-    Buffer.from(']}'),
-  ]);
+  };
+  const offered = tools.map((tool) => encodeTool(tool, dialect));
+  return spliceBody(options, offered, 'messages', encodeHistory(messages, dialect, wireExchange));
 }
 
 function encodeTool(tool: OfferedTool, { plainSchemas = false }: Dialect): string {

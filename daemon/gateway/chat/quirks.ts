@@ -1,8 +1,5 @@
 // Where servers want opposite things, a request starts plain and adapts to the refusal.
-import type { Quirk } from '../wire-api.ts';
-
-const UNWANTED =
-  /unsupported|not (supported|permitted|allowed)|extra_forbidden|unknown (name|field|param)|unrecognized/i;
+import { type Quirk, UNWANTED } from '../wire-api.ts';
 
 export const QUIRKS = {
   /** Moonshot, DeepSeek: every reply needs `reasoning_content`, also one that came without. */
@@ -17,9 +14,13 @@ export const QUIRKS = {
   replyAfterResults: { signs: [/role \W*user\W* after role \W*tool|roles must alternate/i] },
   /** OpenAI's reasoning models have renamed `max_tokens`. */
   maxCompletionTokens: { signs: [/use \W*max_completion_tokens/i] },
-  /** vLLM counts the output limit against the window. Without one, it allows what is left. */
+  /** vLLM counts the output limit against the window, and Groq against its tokens a minute. */
   noOutputLimit: {
-    signs: [/maximum context length/, /max_(completion_)?tokens|[1-9]\d* (in the completion|output tokens)/],
+    signs: [
+      /maximum context length|Limit \d+, Requested/,
+      /max_(completion_)?tokens|[1-9]\d* (in the completion|output tokens)|Requested \d/,
+    ],
+    applies: ({ maxOutputTokens }) => maxOutputTokens !== undefined,
     passing: true,
   },
   noStreamOptions: { signs: [/stream_options|include_usage/, UNWANTED] },

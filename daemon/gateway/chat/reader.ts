@@ -1,16 +1,10 @@
 import type { AssistantMessage } from '../../../shared/domain/message.ts';
 import type { CompletionRequest } from '../contract.ts';
-import { Fault } from '../fault.ts';
-import { tooLarge } from '../http/events.ts';
 import { countAt, isObject, type JsonObject, listOf, objectOf, textOf } from '../json.ts';
-import { originOf, type Reply, type ReplyReader } from '../wire-api.ts';
+import { checkSize, originOf, type Reply, type ReplyReader, unfinished, withheld } from '../wire-api.ts';
 import { CallCollector } from './calls.ts';
 import { addReasoning } from './reasoning.ts';
 import { callsInText } from './text-calls.ts';
-
-/** About a million tokens. */
-const MAX_REPLY_CHARS = 4_000_000;
-const MAX_CALLS = 1024;
 
 /** Spellings of one figure, so the first is taken and none is added. */
 const CACHED_FIELDS = ['prompt_tokens_details.cached_tokens', 'prompt_cache_hit_tokens', 'cached_tokens'];
@@ -44,7 +38,7 @@ export class ChatReader implements ReplyReader {
 
     if (delta.reasoning_details) this.#keptChars += opaqueChars(delta.reasoning_details);
     const chars = this.#said.text.length + this.#said.thinking.length + this.#calls.chars + this.#keptChars;
-    if (chars > MAX_REPLY_CHARS || this.#calls.count > MAX_CALLS) throw tooLarge();
+    checkSize(chars, this.#calls.count);
   }
 
   finish(): Reply {
@@ -64,6 +58,7 @@ export class ChatReader implements ReplyReader {
       input: countAt(this.#usage, ['prompt_tokens']),
       output: countAt(this.#usage, ['completion_tokens']),
       cached: countAt(this.#usage, CACHED_FIELDS),
+      cacheWrites: countAt(this.#usage, ['prompt_tokens_details.cache_write_tokens']),
     };
     // Some servers report a call that they cut short as a finished one.
     const reachedLimit = (usage.output ?? 0) >= (model.maxOutputTokens ?? Infinity);
@@ -78,10 +73,8 @@ export class ChatReader implements ReplyReader {
 
   #checkEnding(): void {
     const said = this.#finishReason;
-    if (!said || /error|abort|insufficient_system_resource|malformed/i.test(said))
-      throw new Fault('transient', 'ended its reply before it was finished', { said, fix: 'Check on the server.' });
-    if (/content_filter/.test(said))
-      throw new Fault('fatal', 'withheld the reply', { said, fix: 'Reword the task, or use another model.' });
+    if (!said || /error|abort|insufficient_system_resource|malformed/i.test(said)) throw unfinished(said);
+    if (/content_filter/.test(said)) throw withheld(said);
   }
 }
 

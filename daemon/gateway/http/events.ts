@@ -1,7 +1,7 @@
 import type { Readable } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
 import { createParser } from 'eventsource-parser';
-import { Fault, Refusal } from '../fault.ts';
+import { Fault, Refusal, tooLarge } from '../fault.ts';
 import { objectOf, parseJson } from '../json.ts';
 
 const MIB = 1024 * 1024;
@@ -32,8 +32,8 @@ export async function readEvents(
     isDone ||= data.startsWith('[DONE]');
     if (isDone || !data.trim()) return;
     const event = parseJson(data);
-    const { error, object } = objectOf(Array.isArray(event) ? event[0] : event);
-    if (name === 'error' || error || object === 'error') throw new Refusal(200, event ?? data, headers);
+    const { error, object, type } = objectOf(Array.isArray(event) ? event[0] : event);
+    if (error || [name, object, type].includes('error')) throw new Refusal(200, event ?? data, headers);
     if (event === undefined) throw new Fault('transient', 'sent an event that is not JSON', { said: data });
     onEvent(event);
   }
@@ -66,9 +66,6 @@ export async function readEvents(
     throw new Fault('fatal', 'answered with a web page', { fix: 'Check {url}: most end in /v1.' });
   throw new Fault('transient', 'sent neither events nor JSON', { said: sinceEvent, fix: 'Check {url}.' });
 }
-
-export const tooLarge = (): Fault =>
-  new Fault('fatal', 'sent a reply too large to keep', { fix: 'Set max_output_tokens for the model.' });
 
 function release(body: Readable): void {
   if (body.destroyed) return;

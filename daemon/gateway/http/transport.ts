@@ -10,10 +10,16 @@ const SENT_HEADERS = ['accept', 'authorization', 'content-type', 'user-agent'];
 const POOL = { keepAlive: true, timeout: 30_000 };
 const MAX_ERROR_BYTES = 64 * 1024;
 
+interface Agents {
+  pooled: Agent;
+  /** Opens a connection for each request. */
+  fresh: Agent;
+}
+
 /** As much of `fetch` as the `openai` client uses, over node:http, at half the CPU of Node's own. */
 export class Transport {
   readonly #proxies = new Map<string, Dispatcher>();
-  #agent: Agent | undefined;
+  #agents: Agents | undefined;
 
   /** The response's body is a Node stream. Redirects are not followed, so a key goes only where it was meant to. */
   async fetch(url: string, init: RequestInit & { proxy?: ProxySettings }): Promise<Response> {
@@ -29,20 +35,21 @@ export class Transport {
       const response = await (await this.#proxy(init.proxy)).request({ ...options, origin, path, body });
       return toResponse(response.statusCode, response.headers, response.body);
     }
-    const agent = await this.#agentFor(url);
-    const response = await send(url, { ...options, agent, protocol: new URL(url).protocol }, body);
+    const { pooled, fresh } = await this.#agentsFor(url);
+    const response = await send(url, { ...options, agent: pooled, protocol: new URL(url).protocol }, body, fresh);
     return toResponse(response.statusCode ?? 0, response.headers, response);
   }
 
   async close(): Promise<void> {
-    this.#agent?.destroy();
+    this.#agents?.pooled.destroy();
+    this.#agents?.fresh.destroy();
     await Promise.all([...this.#proxies.values()].map((proxy) => proxy.destroy()));
   }
 
-  async #agentFor(url: string): Promise<Agent> {
+  async #agentsFor(url: string): Promise<Agents> {
     const Pool = url.startsWith('https:') ? (await import('node:https')).Agent : Agent;
-    this.#agent ??= new Pool(POOL);
-    return this.#agent;
+    this.#agents ??= { pooled: new Pool(POOL), fresh: new Pool() };
+    return this.#agents;
   }
 
   async #proxy(settings: ProxySettings): Promise<Dispatcher> {
@@ -56,21 +63,18 @@ export class Transport {
   }
 }
 
-function send(
-  url: string,
-  options: RequestOptions,
-  body: Buffer | undefined,
-  mayResend = true,
-): Promise<IncomingMessage> {
+function send(url: string, options: RequestOptions, body: Buffer | undefined, fresh: Agent): Promise<IncomingMessage> {
   return new Promise((resolve, reject) => {
+    let mayResend = true;
     const outgoing = request(url, options, (response) => {
       mayResend = false;
       resolve(response);
     });
     outgoing.on('error', (error) => {
       // The server closed a kept connection just as it was taken up again, which is no fault of the request.
+      // The other kept ones may be as stale: llama-server closes each after its stream.
       const wasStale = outgoing.reusedSocket && ['ECONNRESET', 'EPIPE'].includes(errnoOf(error) ?? '');
-      if (wasStale && mayResend) resolve(send(url, options, body, false));
+      if (wasStale && mayResend) resolve(send(url, { ...options, agent: fresh }, body, fresh));
       else reject(error);
     });
     outgoing.end(body);

@@ -1,7 +1,5 @@
-import type { Message } from '../../../shared/domain/message.ts';
-import { wellFormedJson } from '../json.ts';
-import { wireExchange } from './exchange.ts';
-import type { Dialect } from './quirks.ts';
+import type { Message } from '../../shared/domain/message.ts';
+import { wellFormedJson } from './json.ts';
 
 interface Encoded {
   exchange: readonly Message[];
@@ -13,8 +11,12 @@ interface Encoded {
 /** Under each exchange's last message. Messages never change, so the same ones give the same bytes. */
 const cache = new WeakMap<Message, Encoded>();
 
-/** The elements of the `messages` array, with their commas. Only what is new since the last step is converted. */
-export function encodeHistory(messages: readonly Message[], dialect: Dialect): Buffer[] {
+/** The elements of the history's array, with their commas. Only what is new since the last step is converted. */
+export function encodeHistory<Dialect>(
+  messages: readonly Message[],
+  dialect: Dialect,
+  wireExchange: (exchange: readonly Message[], place: number, dialect: Dialect) => object[],
+): Buffer[] {
   const dialectName = JSON.stringify(dialect);
   return splitBeforeReplies(messages).map((exchange, place) => {
     const last = exchange.at(-1);

@@ -1,0 +1,76 @@
+// Stored messages in a form that the strictest servers accept, whatever state they were stored in. For every API.
+import type { Message, ToolCall, ToolMessage } from '../../shared/domain/message.ts';
+import { isObject, parseJson, wellFormedJson } from './json.ts';
+
+export interface Image {
+  caption: string;
+  url: string;
+}
+
+/** What follows a reply: a result for each call, then perhaps a user message, since only that may hold an image. */
+interface Sequel {
+  results: string[];
+  images: Image[];
+  /** Empty only if there are results or images. */
+  text: string;
+}
+
+const LONGEST_TOOL_NAME = 64;
+const NOTHING_SAID = 'Continue.';
+
+export const openingOf = (opening: readonly Message[]): { system: string; user: string } => ({
+  system: joinText(opening.filter(({ role }) => role === 'system')),
+  user: joinText(opening.filter(({ role }) => role === 'user')) || NOTHING_SAID,
+});
+
+export function sequelOf(exchange: readonly Message[], calls: ToolCall[], vision: boolean): Sequel {
+  const stored = new Map(exchange.filter((message) => message.role === 'tool').map((result) => [result.index, result]));
+  const results = calls.map((_, index) => stored.get(index));
+  // A system message anywhere but first is refused, so a late one goes as the user's.
+  const text = joinText(exchange.filter(({ role }) => role === 'user' || role === 'system'));
+  return {
+    results: results.map((result) => resultText(result, vision)),
+    images: vision ? results.flatMap(imageOf) : [],
+    text: text || (calls.length ? '' : NOTHING_SAID),
+  };
+}
+
+export const replyText = (content: string, calls: ToolCall[]): string =>
+  content.trim() ? content : calls.length ? '' : '(no reply)';
+
+/** The server's own ids where they will do, even if an earlier reply had them: some templates rely on their form. */
+export function idsOf(calls: ToolCall[], place: number, ownIds = false): string[] {
+  const given = calls.map(({ id }) => id);
+  if (!ownIds && given.every(Boolean) && new Set(given).size === given.length) return given;
+  const digits = (number: number) => number.toString(36).padStart(4, '0');
+  return calls.map((_, index) => `c${digits(place)}${digits(index)}`);
+}
+
+export const functionOf = (call: ToolCall): { name: string; arguments: string } => ({
+  name: call.name.replace(/[^\w-]/g, '_').slice(0, LONGEST_TOOL_NAME) || '_',
+  arguments: argumentsOf(call),
+});
+
+/** Servers parse past arguments, and one bad call would fail every later request. Its result says what was wrong. */
+function argumentsOf(call: ToolCall): string {
+  const parsed = parseJson(call.arguments);
+  if (!isObject(parsed)) return '{}';
+  return /\\ud[89a-f]/i.test(call.arguments) ? wellFormedJson(parsed) : call.arguments;
+}
+
+function resultText(result: ToolMessage | undefined, vision: boolean): string {
+  if (!result) return 'This call was interrupted, and its result is unknown.';
+  if (result.image && !vision) return `${result.content}\n(The image is left out: this model cannot see images.)`;
+  return result.content || '(no output)';
+}
+
+function imageOf(result: ToolMessage | undefined): Image[] {
+  if (!result?.image) return [];
+  const { mediaType, base64 } = result.image;
+  return [
+    { caption: `The image from call ${result.index + 1} (${result.name}):`, url: `data:${mediaType};base64,${base64}` },
+  ];
+}
+
+const joinText = (messages: Message[]): string =>
+  messages.flatMap(({ content }) => (content.trim() ? content : [])).join('\n\n');
