@@ -80,6 +80,20 @@ describe.each(ISOLATIONS)('a %s host', (isolation) => {
     expect(stuck.filter(({ pid }) => pid !== world.daemon.pid && isAlive(pid))).toEqual([]);
   });
 
+  test.each(['SIGHUP', 'SIGKILL'])(
+    'after %s to the daemon nothing is left, even of a frozen worker',
+    async (signal) => {
+      const world = await createConnectedWorld(() => calls(bash(`${world.sleep.stubborn} &`), bash('FREEZE')), {
+        alter: cuedWorkers(isolation),
+      });
+      const { id } = await world.start('go', { isolation });
+      await until(async () => (await world.request('show', { id })).detail === 'Bash FREEZE');
+      await until(() => world.sleep.pids().length === 4);
+      process.kill(world.daemon.pid, signal);
+      await expect.poll(() => [...world.sleep.pids(), ...world.residents()]).toEqual([]);
+    },
+  );
+
   test('a worker serves again after a clean end, with nothing of the turn before, and never after a kill', async () => {
     const world = await createConnectedWorld(
       ({ name, step, last }) => {
