@@ -2,7 +2,8 @@
 import { expect, test } from 'vitest';
 import { deferred } from '../../shared/domain/deferred.ts';
 import { HANG } from '../support/model-server.ts';
-import { inTurn, refusal, setUp } from './support.ts';
+import { createWorld, until } from '../support/world.ts';
+import { refusal, setUp } from './support.ts';
 
 const withProvider = (model, more) => ({ ...model, provider: { ...model.provider, ...more } });
 const times = (count, start) => Array.from({ length: count }, start);
@@ -44,7 +45,7 @@ test('paused and killed agents hold no place', async () => {
 
 test('a request that waits is queued, and rate limited only once the provider has refused', async () => {
   const refused = deferred();
-  const { model, fail } = await setUp(inTurn(refused.promise));
+  const { model, fail } = await setUp(() => refused.promise);
   const slow = withProvider(model, { pacing: { requestsPerMinute: 1 } });
   const shown = [];
   void fail({ model: slow });
@@ -52,4 +53,22 @@ test('a request that waits is queued, and rate limited only once the provider ha
   await expect.poll(() => shown).toEqual(['queued']);
   refused.resolve(refusal(429, {}));
   await expect.poll(() => shown).toEqual(['queued', 'rate_limited']);
+});
+
+test("in a daemon, a single agent's request goes before those that a swarm had waiting", async () => {
+  const first = deferred();
+  const world = await createWorld(() => (world.model.requests.length === 1 ? first.promise : HANG));
+  // One request's estimate uses up many minutes, until its usage corrects that.
+  world.configure(
+    `[providers.p]\nbase_url = "${world.model.url}"\ntokens_per_minute = 120\n[models.scripted]\nprovider = "p"`,
+  );
+  const queued = (count) =>
+    until(async () => (await world.json('ps')).filter(({ detail }) => detail === 'for the provider').length === count);
+  await world.cliWith({ input: 'a\nb\nc' }, 'swarm', '--detach', '--template', '<<member>> {{item}}', '--items', '-');
+  await queued(2);
+  await world.detach('<<single>>');
+  await queued(3);
+  first.resolve({ text: 'Done.', usage: { prompt_tokens: 1, completion_tokens: 1 } });
+  await until(() => world.model.requests.length === 2);
+  expect(world.model.requests.map(({ name }) => name)).toEqual(['member', 'single']);
 });
