@@ -3,8 +3,8 @@ import type { SwarmRecord } from '../../shared/domain/swarm.ts';
 import { loadMeasure } from '../../shared/view/columns.ts';
 import { endedCount, progressBar, type Sighting, swarmProgress } from '../../shared/view/swarm.ts';
 import { dim, toned } from '../../shared/view/text.ts';
-import { LiveScreen } from '../terminal/live-screen.ts';
 import { inform, isScreen } from '../terminal/output.ts';
+import { StatusLine } from '../terminal/status-line.ts';
 import type { Progress } from './progress.ts';
 
 /** A log gets a line for each tenth of the members, and otherwise one in this time. */
@@ -12,24 +12,24 @@ const LINE_EVERY_MS = 60_000;
 
 export interface SwarmProgress extends Progress {
   update(swarm: SwarmRecord): void;
-  /** Call before writing to stdout, which may be the same terminal. */
-  makeWay(): void;
+  /** For writing to stdout, which may be the same terminal. */
+  aside(write: () => void): void;
 }
 
 /** Shows on stderr how far a swarm is: a bar on a terminal, and a few plain lines elsewhere. */
 export async function showSwarmProgress(quiet?: boolean): Promise<SwarmProgress> {
-  const plain = { log: inform, close() {}, makeWay() {} };
+  const plain = { log: inform, close() {}, aside: (write: () => void) => write() };
   if (quiet) return { ...plain, update() {} };
   if (!isScreen(process.stderr)) return { ...plain, update: tracking(inform, sparseLines()) };
 
   let latest: [SwarmRecord, Sighting] | undefined;
-  const footer = () => (latest ? [[...progressBar(latest[0]), ' ', ...swarmProgress(...latest, Date.now())]] : []);
-  const screen = new LiveScreen(footer, await loadMeasure());
-  const log: Progress['log'] = (line) => screen.log(line);
+  const content = () => latest && [...progressBar(latest[0]), ' ', ...swarmProgress(...latest, Date.now())];
+  const bar = new StatusLine(content, await loadMeasure());
+  const log: Progress['log'] = (line) => bar.aside(() => inform(line));
   return {
     log,
-    close: () => screen.close(),
-    makeWay: () => screen.makeWay(),
+    close: () => bar.close(),
+    aside: (write) => bar.aside(write),
     update: tracking(log, (swarm, since) => {
       latest = [swarm, since];
     }),

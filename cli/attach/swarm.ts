@@ -2,7 +2,6 @@
 import type { Connection } from '../../shared/client/connection.ts';
 import type { AgentRecord } from '../../shared/domain/record.ts';
 import type { MemberRecord, SwarmRecord } from '../../shared/domain/swarm.ts';
-import { counted } from '../../shared/view/numbers.ts';
 import { memberLines, swarmSummary } from '../../shared/view/swarm.ts';
 import { dim } from '../../shared/view/text.ts';
 import { exitCodeOfAgent } from '../exit-codes.ts';
@@ -18,8 +17,7 @@ export async function swarmFollower(connection: Connection, { quiet, json }: Sho
     progress.update(started as SwarmRecord);
     for (let cursor = 0; ; ) {
       const page = await connection.request('members', { id: started.id, cursor, wait: true });
-      if (page.records.length) progress.makeWay();
-      for (const member of page.records) print(member);
+      if (page.records.length) progress.aside(() => page.records.forEach(print));
       if (!page.more) return page.swarm;
       progress.update(page.swarm);
       await drained();
@@ -34,6 +32,6 @@ function summarize(swarm: SwarmRecord, quiet?: boolean): number {
   const left = swarm.members.total - swarm.members.completed;
   if (left > 0 || !quiet) inform(swarmSummary(swarm, Date.now()));
   if (swarm.error && swarm.reason !== 'members') inform(swarm.error);
-  if (left > 0) inform(dim(`To run the ${counted(left, 'member')} that did not complete: agentd resume ${swarm.id}`));
+  if (left > 0) inform(dim(`To run the ${left} that did not complete: agentd resume ${swarm.id}`));
   return exitCodeOfAgent(swarm);
 }

@@ -1,6 +1,9 @@
 import { CsvError, type Options, parse } from 'csv-parse/sync';
 import { Misread } from './entry.ts';
 
+/** As many as a spreadsheet has. What lies beyond them stays in one cell. */
+export const MAX_COLUMNS = 16_384;
+
 export interface Row {
   cells: string[];
   /** Where it begins, from 1. */
@@ -19,14 +22,16 @@ export function parseRows(
   let next = firstLine;
   let blankLines = 0;
   try {
-    parse(fromLine(text, firstLine), {
+    parse(withoutBlankEnd(fromLine(text, firstLine), delimiter), {
       delimiter,
       record_delimiter: '\n',
       trim: true,
       relax_column_count: true,
       skip_empty_lines: true,
+      ignore_last_delimiters: MAX_COLUMNS + 1,
       on_record(cells, { lines, empty_lines }) {
-        if (cells.some((cell) => cell.trim())) rows.push({ cells, line: next + empty_lines - blankLines });
+        const line = next + empty_lines - blankLines;
+        if (cells.some((cell) => cell.trim())) rows.push({ cells, line });
         if (rows.length === limit) throw ENOUGH;
         next = firstLine + lines;
         blankLines = empty_lines;
@@ -55,4 +60,12 @@ function fromLine(text: string, line: number): string {
   let start = 0;
   for (let passed = 1; passed < line; passed++) start = text.indexOf('\n', start) + 1;
   return text.slice(start);
+}
+
+/** A spreadsheet may save a million empty rows below the last, which would take seconds to parse. */
+function withoutBlankEnd(text: string, delimiter: string): string {
+  let last = text.length - 1;
+  while (text[last] === delimiter || text[last] === '\n') last--;
+  const end = text.indexOf('\n', last + 1);
+  return end < 0 ? text : text.slice(0, end);
 }

@@ -2,7 +2,7 @@ import { MAX_SWARM_ITEMS } from '../../shared/domain/swarm.ts';
 import { type Entry, Misread } from './entry.ts';
 import { listed, matchFields } from './fields.ts';
 import { findHeader } from './header.ts';
-import { parseRows, type Row } from './rows.ts';
+import { MAX_COLUMNS, parseRows, type Row } from './rows.ts';
 
 /** The rows under the header, as records. */
 export function* tableEntries(
@@ -25,6 +25,8 @@ export function* tableEntries(
   // Files that were joined repeat their header, at worst before every row.
   const rows = parseRows(text, header.delimiter, header.line, 2 * (MAX_SWARM_ITEMS + 1)).slice(1);
   for (const row of rows) {
+    if (row.cells.length > MAX_COLUMNS)
+      throw new Misread(`Line ${row.line} has more than ${MAX_COLUMNS} cells. Remove columns.`);
     if (isHeader(row)) continue;
     checkWidth(row, header, lastNamed);
     const cells = columns.flatMap((names, at) =>

@@ -22,11 +22,6 @@ export class LiveScreen {
     this.#unwritten.push(line);
   }
 
-  /** Takes the footer away until the next frame, so that something else can be written in its place. */
-  makeWay(): void {
-    this.#draw(false);
-  }
-
   /** Leaves the log, and takes the footer away. */
   close(): void {
     clearInterval(this.#timer);

@@ -116,3 +116,11 @@ test('escapes reach only the piped answer', async () => {
     expect(text).not.toMatch(/[^\P{Cc}\n\t]/u);
   }
 });
+
+test('notes follow the answer, on stderr', async () => {
+  const world = await createWorld(({ step }) =>
+    step === 0 ? call('Bash', { command: 'sleep 60', run_in_background: true, description: 'nap' }) : 'Done.',
+  );
+  const { stdout, stderr } = await world.cli('run', '--mode', 'yolo', '--quiet', 'go');
+  expect([stdout, stderr]).toEqual(['Done.', expect.stringMatching(/^note: .*command/)]);
+});

@@ -47,7 +47,7 @@ test('results come as members end, and other commands take the id', async () => 
     /^\[0\] a · a\w{8} completed\n {2}saw a\n {2}\[9\] forged\n\n\[1\] b · a\w{8} failed \(model_error\)\n.*Not today[^]*\[2\] c/,
   );
   expect(first.stderr).toContain('2/3 completed, 1 failed');
-  const [, id] = /the 1 member that did not complete: agentd resume (s\w{8})$/.exec(first.stderr);
+  const [, id] = /the 1 that did not complete: agentd resume (s\w{8})$/.exec(first.stderr);
 
   expect(await world.cli('wait', id)).toMatchObject({ exitCode: 1, stdout: first.stdout });
   expect((await world.cli('show', id)).stdout).toMatch(/^Swarm [^]*Members +2\/3 completed, 1 failed/);
@@ -90,7 +90,7 @@ test('a closed terminal leaves a swarm running, and Ctrl-C kills it and keeps wh
     { status: 'killed' },
     { id: null, item: 'c', status: 'killed' },
   ]);
-  expect(stderr).toMatch(/2 members that did not complete: agentd resume s/);
+  expect(stderr).toMatch(/the 2 that did not complete: agentd resume s/);
   expect(await world.json('ps')).toEqual([]);
 });
 

@@ -93,6 +93,8 @@ test.each([
   ['i.csv', Buffer.from('file,owner\na,Zo\xeb', 'latin1'), /Line 2 is not UTF-8.*--encoding windows-1252/],
   ['i.csv', Buffer.from('file,owner', 'utf16le'), /Line 1 has a NUL/],
   ['i.csv', 'file,owner\n', /no items/],
+  ['i.csv', `${CSV}${','.repeat(20_000)}x`, /Line 4 has more than 16384 cells/],
+  ['i.json', `[${' '.repeat(4_000_000)}1,]`, /not strict JSON/],
   ['i.csv', '', /no items/],
   ['i.txt', CSV, /Line 1 has no field "owner".*--format csv/],
   ['i.json', '[\n{"file": "a"}\n{}]', /Line 3 is not valid JSON/],
