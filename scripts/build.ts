@@ -1,8 +1,8 @@
 // Bundles each entry, since loading hundreds of files would be most of a command's or a worker's start.
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { parse } from 'node:path';
 import { type BuildOptions, build, type Plugin } from 'esbuild';
-import { ENTRIES, packagePath } from '../shared/node/package.ts';
+import { ASSETS, ENTRIES, packagePath } from '../shared/node/package.ts';
 
 /** In chunks, so that what is imported on first use costs nothing before. */
 const MODULES: BuildOptions = {
@@ -43,6 +43,9 @@ rmSync(outdir, { recursive: true, force: true });
 mkdirSync(outdir);
 for (const { path, contents, text } of bundles.flat()) {
   writeFileSync(path, contents, { mode: text.startsWith('#!') ? 0o755 : 0o644 });
+}
+for (const [source, built] of Object.values(ASSETS)) {
+  copyFileSync(packagePath(`node_modules/${source}`), packagePath(built));
 }
 
 async function bundle(source: string, built: string) {

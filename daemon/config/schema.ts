@@ -64,6 +64,13 @@ const model = settings({
   prices: settings({ input: price, output: price, cached: price.optional(), cache_write: price.optional() }).optional(),
 });
 
+const WRITABLE_FORM = 'a list of paths that begin with / or ~/, such as ["~/.gem"]';
+
+const sandbox = settings({
+  enabled: flag.default(true),
+  writable: z.array(text(WRITABLE_FORM).regex(/^~?\//, WRITABLE_FORM), WRITABLE_FORM).default([]),
+});
+
 export const configSchema = settings({
   default_model: text().optional(),
   subagent_model: text().optional(),
@@ -72,6 +79,7 @@ export const configSchema = settings({
   providers: named(provider),
   models: named(model),
   limits: limits.prefault({}),
+  sandbox: sandbox.prefault({}),
 });
 
 export type ProviderSettings = z.output<typeof provider>;

@@ -24,6 +24,15 @@ type Entry = keyof typeof ENTRIES;
 
 export const entryPath = (entry: Entry): string => packagePath(ENTRIES[entry][isSource ? 0 : 1]);
 
+/** Files of other packages that are read at run time. The build copies them, so those packages need not be installed. */
+export const ASSETS = {
+  parser: ['web-tree-sitter/tree-sitter.wasm', 'dist/tree-sitter.wasm'],
+  bashGrammar: ['tree-sitter-bash/tree-sitter-bash.wasm', 'dist/tree-sitter-bash.wasm'],
+} as const;
+
+export const assetPath = (asset: keyof typeof ASSETS): string =>
+  isSource ? packagePath(`node_modules/${ASSETS[asset][0]}`) : packagePath(ASSETS[asset][1]);
+
 /** What Node needs in order to load an entry. */
 export const loaderFlags = (): string[] => (isSource ? ['--import', import.meta.resolve('tsx')] : []);
 

@@ -54,6 +54,8 @@ export interface Grant {
   taskId?: string;
   /** The program and arguments that confine a command, which follows them. */
   sandbox?: string[];
+  /** Added to a command's environment. */
+  env?: Record<string, string>;
 }
 
 export interface DaemonLink {

@@ -9,6 +9,10 @@ export interface ToolContext {
   outputPath: string;
   /** Set by the daemon for a command that is to run in the background. */
   taskId?: string;
+  /** The program and arguments that confine a command, which follows them. */
+  sandbox?: string[];
+  /** Added to a command's environment. */
+  env?: Record<string, string>;
   commands: Commands;
   signal: AbortSignal;
 }

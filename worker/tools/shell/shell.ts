@@ -32,7 +32,7 @@ export interface ShellEnd extends Exit {
 export async function startShell(
   script: string,
   timeoutMs: number | undefined,
-  { cwd, commands, taskId, signal }: ToolContext,
+  { cwd, commands, taskId, signal, sandbox = [], env }: ToolContext,
   onOutput: (bytes: Buffer) => void,
 ): Promise<{ ended: Promise<ShellEnd> }> {
   if (script.includes('\0')) throw new Error('The command holds a NUL character. Write it as an escape.');
@@ -40,12 +40,14 @@ export async function startShell(
     throw new Error(`The working folder ${cwd} no longer exists, so no command can run. Report it.`);
   const isLong = Buffer.byteLength(script) > MAX_ARGUMENT_BYTES;
   const endMark = newEndMark();
+  const bash = ['bash', '--norc', '-c', '--', isLong ? 'eval "$(cat)" </dev/null' : script];
+  const [program = '', ...args] = [...sandbox, '/bin/sh', '-c', RELAY, endMark, ...bash];
   const command = await commands.launch({
-    program: '/bin/sh',
-    args: ['-c', RELAY, endMark, ...shellArgv(isLong ? 'eval "$(cat)" </dev/null' : script)],
+    program,
+    args,
     input: isLong ? script : undefined,
     cwd,
-    env: { ...NON_INTERACTIVE, PWD: cwd },
+    env: { ...NON_INTERACTIVE, ...env, PWD: cwd },
     taskId,
     timeoutMs,
     // A background command outlives the call that started it.
@@ -55,11 +57,9 @@ export async function startShell(
   const exit = new Promise<Exit>((resolve) => {
     const onChunk = splitAtEndMark(endMark, onOutput, (code) => resolve({ code, signal: null }));
     command.stdout.on('data', onChunk);
-    command.stderr.resume();
+    // The command's own errors come with its output. Here the sandbox says why it could not start.
+    command.stderr.on('data', (bytes: Buffer) => bytes.includes('bwrap: ') && onOutput(bytes));
     void command.drained.then(resolve);
   });
   return { ended: exit.then(async (status) => ({ ...status, stopped: await command.finish() })) };
 }
-
-/** The program that runs a script. A sandbox wraps this. */
-const shellArgv = (script: string): string[] => ['bash', '--norc', '-c', '--', script];

@@ -1,0 +1,24 @@
+import { only } from './options.ts';
+
+/** Each alternative excludes the others, so that a script can be read in one way only. */
+const BRACKETS = String.raw`\[(?:\^|(?!\^))(?:\]|(?!\]))(?:\[:[a-z]+:\]|\[(?![:.=])|[^\][\n])*\]`;
+const patternUpTo = (end: string) => String.raw`(?:\\.|${BRACKETS}|[^\\[\n${end}])*[${end}]`;
+const textUpTo = (end: string) => String.raw`(?:\\.|[^\\\n${end}])*[${end}]`;
+const ADDRESS = String.raw`(?:[+~]?\d+(?:~\d+)?|\$|/${patternUpTo('/')}I?)`;
+const RANGE = `(?:${ADDRESS}(?: *, *${ADDRESS})? *)?(?:! *)?`;
+const SUBSTITUTIONS = '/|#,:@!%'.split('').map((end) => `s[${end}]${patternUpTo(end)}${textUpTo(end)}[gpiImM\\d]*`);
+const ACTION = `(?:[pPdDnNgGhHxlzF=}]|[qQ]\\d*|y/${textUpTo('/')}${textUpTo('/')}|${SUBSTITUTIONS.join('|')})`;
+const PRINTING_COMMAND = new RegExp(String.raw`[\s;]+|${RANGE}(?:\{|${ACTION} *(?=[;}\n]|$))`, 'gy');
+
+export const sed = only(
+  {
+    switches: '-n -E -r -s -u -z --quiet --silent --regexp-extended --separate --null-data --posix --version',
+    valued: '-e --expression',
+  },
+  ({ options, operands }) => {
+    const given = options.filter(({ name }) => name === '-e' || name === '--expression').map(({ value }) => value);
+    const scripts = given.length ? given : operands.slice(0, 1);
+    const onlyPrints = scripts.every((script) => script?.isLiteral && !script.text.replace(PRINTING_COMMAND, ''));
+    return onlyPrints ? null : 'its script is not shown to only print. Spell it out, with p, d, q and s/// alone';
+  },
+);

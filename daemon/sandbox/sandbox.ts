@@ -1,0 +1,85 @@
+import { mkdir, readdir, realpath } from 'node:fs/promises';
+import { delimiter, isAbsolute, join } from 'node:path';
+import { followLinks } from '../../shared/node/follow-links.ts';
+import { isInside, keyPlacesOf, userHomeOf, workspaceOf } from '../policy/places.ts';
+import type { Turn } from '../supervisor/turn.ts';
+import { BASE_ARGUMENTS, findBubblewrap } from './bubblewrap.ts';
+import { cachesOf, createCaches } from './caches.ts';
+import { gitFoldersOf } from './git-folders.ts';
+import { mountArguments } from './mounts.ts';
+
+/** In a project, these name programs that agentd or another agent would start outside the sandbox. */
+const PROJECT_SETTINGS = [
+  '.agentd',
+  '.mcp.json',
+  '.claude/settings.json',
+  '.claude/settings.local.json',
+  '.codex/config.toml',
+];
+
+/** A read-only mount does not stop a connection, and Docker, systemd or D-Bus would run anything. */
+const SOCKET_PLACES = ['/run', '/var/run', '/var/snap/lxd/common/lxd/unix.socket', '/var/lib/incus/unix.socket'];
+const USER_SOCKET_PLACES = ['.docker/run', '.docker/desktop', '.colima', '.lima', '.rd/docker.sock'];
+const SOCKET_VARIABLES = ['XDG_RUNTIME_DIR', 'SSH_AUTH_SOCK', 'DOCKER_HOST', 'TMUX'];
+
+/** These often lead into /run. */
+const SYSTEM_NEEDS = ['/etc/resolv.conf', '/run/current-system', '/run/opengl-driver'];
+
+/** Each is a mount, which slows every command. */
+const MAX_OUTPUT_FOLDERS = 64;
+
+/** The program and arguments that confine a command, or null if there is no sandbox. */
+export async function sandboxArgv(turn: Turn, access: 'read-only' | 'workspace'): Promise<string[] | null> {
+  const { config, env } = turn.setting;
+  if (!config.sandbox.enabled) return null;
+  const [workspace, userHome] = [workspaceOf(turn), userHomeOf(turn)];
+  const caches = cachesOf(userHome, env);
+  const extras = config.sandbox.writable.map((path) => path.replace(/^~(?=\/|$)/, () => userHome));
+  const bubblewrap = await findBubblewrap(env.PATH ?? '', [workspace, ...caches, ...extras]);
+  if (!bubblewrap || bubblewrap.failure) return null;
+
+  const mayWrite = access === 'workspace';
+  const git = await gitFoldersOf(workspace);
+  if (mayWrite) await createCaches(caches);
+  // Nothing in the workspace is named again, since a command could turn it into a link to anywhere.
+  const outside = (paths: string[]) => paths.filter((path) => isAbsolute(path) && !isInside(workspace, path));
+  const needed = outside([userHome, ...SYSTEM_NEEDS, ...(env.PATH ?? '').split(delimiter), ...extras]);
+  const mounts = await mountArguments({
+    shown: [workspace, ...git.writable, ...needed.filter((path) => path !== '/tmp'), ...(await savedWorkOf(turn))],
+    writable: mayWrite ? [workspace, ...git.writable, ...outside([...caches, ...extras])] : [],
+    readOnly: [...git.readOnly, ...PROJECT_SETTINGS.map((name) => join(workspace, name))],
+    hidden: [turn.services.home, ...keyPlacesOf(turn), ...socketPlacesOf(userHome, env)],
+    temporary: await temporaryFolderOf(turn, access),
+    cwd: followLinks(turn.agent.record.cwd),
+  });
+  return [bubblewrap.path, ...BASE_ARGUMENTS, ...mounts, '--'];
+}
+
+function socketPlacesOf(userHome: string, env: Record<string, string>): string[] {
+  const named = SOCKET_VARIABLES.flatMap((name) => /^(?:unix:\/\/)?(\/[^,]+)/.exec(env[name] ?? '')?.[1] ?? []);
+  return [...SOCKET_PLACES, ...USER_SOCKET_PLACES.map((place) => join(userHome, place)), ...named];
+}
+
+const sessionFolderOf = ({ services, agent }: Turn): string => join(services.home, 'sessions', agent.record.sessionId);
+
+/** A session shares one, which goes when the session is removed. What only reads must not touch it, so has its own. */
+async function temporaryFolderOf(turn: Turn, access: string): Promise<string> {
+  const folder = join(sessionFolderOf(turn), 'tmp', access === 'workspace' ? 'shared' : turn.agent.id);
+  await mkdir(folder, { recursive: true, mode: 0o700 });
+  return realpath(folder);
+}
+
+/** Worktrees, and the session's output folders: its own first, then those of its latest children. */
+async function savedWorkOf(turn: Turn): Promise<string[]> {
+  const session = sessionFolderOf(turn);
+  const near = [turn.agent.id, ...[...turn.agent.history.tasks.keys()].reverse()];
+  const kinds = await Promise.all(
+    ['subagents', 'swarms'].map(async (kind) => {
+      const ids = await readdir(join(session, kind)).catch(() => []);
+      const present = new Set(ids);
+      const chosen = new Set([...near.filter((id) => present.has(id)), ...ids.slice(0, MAX_OUTPUT_FOLDERS)]);
+      return [...chosen].slice(0, MAX_OUTPUT_FOLDERS).map((id) => join(session, kind, id, 'output'));
+    }),
+  );
+  return [join(turn.services.home, 'worktrees'), join(session, 'output'), ...kinds.flat()];
+}
