@@ -9,6 +9,7 @@ import { loadConfig } from './config/load.ts';
 import { Gateway } from './gateway/gateway.ts';
 import { lockHome, watchHome } from './home/lock.ts';
 import { openLog } from './home/log.ts';
+import { keepReserve, withReserve } from './home/reserve.ts';
 import { ProcessHost } from './hosts/process-host.ts';
 import { ThreadHost } from './hosts/thread-host.ts';
 import { startJanitor } from './janitor/janitor.ts';
@@ -43,7 +44,7 @@ function report(message: object, then: () => void = () => {}): void {
 async function serve(): Promise<boolean> {
   mkdirSync(home, { recursive: true, mode: 0o700 });
   chmodSync(home, 0o700);
-  const lock = lockHome(home);
+  const lock = withReserve(home, () => lockHome(home));
   if (!lock) return false;
 
   const { holder } = lock;
@@ -97,6 +98,7 @@ async function serve(): Promise<boolean> {
   );
   await Promise.all(lock.predecessors.map(sweepAfter));
   lock.forgetPredecessors();
+  keepReserve(home);
   await recover(services);
   const server = await listen(home, log, createMethods(services, stop));
   for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, () => void stop());

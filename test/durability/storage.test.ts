@@ -1,6 +1,7 @@
 import { appendFileSync, existsSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { withReserve } from '../../daemon/home/reserve.ts';
 import { call, HANG } from '../support/model-server.ts';
 import { writeFile } from '../support/scratch.ts';
 import { until } from '../support/world.ts';
@@ -39,6 +40,17 @@ test.runIf(existsSync('/dev/full'))(
     await until(() => isOnDisk(root));
     expect(JSON.parse(readFileSync(join(root.dir, 'meta.json'), 'utf8'))).toMatchObject(failed);
     expect(readFileSync(join(root.dir, 'output/result.md'), 'utf8')).toBe(failed.result);
+  },
+);
+
+test.runIf(existsSync('/dev/full'))(
+  'the room that a daemon keeps is given up for a full disk, and only for that',
+  () => {
+    const isKept = () => existsSync(join(daemon.home, 'reserve'));
+    expect(() => withReserve(daemon.home, () => readFileSync(daemon.home))).toThrow(/EISDIR/);
+    expect(isKept()).toBe(true);
+    withReserve(daemon.home, () => isKept() && writeFileSync('/dev/full', 'a lock'));
+    expect(isKept()).toBe(false);
   },
 );
 
