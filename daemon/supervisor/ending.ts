@@ -65,7 +65,9 @@ function workSoFar({ messages, turn }: History): string | null {
   );
   const own = replies.slice(Math.max(0, replies.length - turn.steps));
   const compacted = own.length < turn.steps ? summaryIn(messages) : '';
-  const said = [compacted, ...own.map((reply) => reply.content)].map((text) => text.trim()).filter(Boolean);
+  const said = [...new Set([compacted, ...own.map((reply) => reply.content)].map((text) => text.trim()))].filter(
+    Boolean,
+  );
   const done = own
     .slice(-CALLS_RECALLED)
     .flatMap(({ place, calls }) =>
@@ -77,6 +79,6 @@ function workSoFar({ messages, turn }: History): string | null {
       }),
     )
     .slice(-CALLS_RECALLED);
-  const parts = done.length > 0 ? [...said, `Last tool calls:\n${done.join('\n')}`] : said;
+  const parts = done.length > 0 ? [...said, `Last tool calls:\n${[...new Set(done)].join('\n')}`] : said;
   return parts.length > 0 ? cutMiddle(parts.join('\n\n'), PARTIAL_MAX_CHARS) : null;
 }

@@ -36,6 +36,7 @@ test('a child at its step limit hands its parent what it had', async () => {
 test('a child that repeats a call under fresh ids is warned once, then fails with loop', async () => {
   const stage = await daemon.stage(steps({ root: relayChild, kid: [call('Grep', { pattern: 'walnut' })] }));
   await expectPartial(stage, await stage.run('<<root>>'), 'loop', 'notes.txt');
+  expect(occurrences(stage.model.from('root')[1].last, '- Grep')).toBe(1);
   expect(stage.model.from('kid')).toHaveLength(9);
   expect(occurrences(stage.model.from('kid')[8].text, 'You are repeating')).toBe(1);
 });
