@@ -3,6 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { sendSignal } from '../../shared/node/processes/signal.ts';
 import { occurrences, readJsonLines, resultFrame, shareDaemon } from '../durability/stage.ts';
 import { call, calls, report } from '../support/model-server.ts';
 import { isAlive, killAll } from '../support/processes.ts';
@@ -93,7 +94,7 @@ async function runAndStrike(stage, { victim, atEvent, lateMs, pick, inThreads })
   if (victim === 'all of agentd') {
     // Stopped first, so that none sees another die: only the next daemon is left to sweep.
     const residents = daemon.residents();
-    for (const pid of residents.filter(isAlive)) process.kill(pid, 'SIGSTOP');
+    for (const pid of residents) sendSignal(pid, 'SIGSTOP');
     killAll(residents);
     await until(() => !residents.some(isAlive));
   }
