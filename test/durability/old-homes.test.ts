@@ -1,0 +1,48 @@
+// Each folder of test/fixtures/homes was written by that version, with scripts/write-fixture-home.ts.
+import { cpSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { packagePath } from '../../shared/node/package.ts';
+import { shareDaemon } from './stage.ts';
+
+const HOMES = packagePath('test/fixtures/homes');
+
+describe.for(readdirSync(HOMES))('a home written by %s', (version) => {
+  const fixture = join(HOMES, version);
+  const daemon = shareDaemon((home) => cpSync(fixture, home, { recursive: true, verbatimSymlinks: true }));
+
+  test('names no real path', () => {
+    const text = readdirSync(join(fixture, 'sessions'), { recursive: true, withFileTypes: true })
+      .filter((entry) => entry.isFile())
+      .map((entry) => readFileSync(join(entry.parentPath, entry.name), 'utf8'))
+      .join();
+    expect(new Set(text.match(/(?<=["\s])\/\w+(?=\/)/g))).toEqual(new Set(['/fixture']));
+  });
+
+  test('is listed, shown and recovered, and every agent in it can be resumed', async () => {
+    const { records, swarms, problems } = await daemon.ask('list', { all: true });
+    const described = (start) => records.find(({ description }) => description.startsWith(start));
+    expect(problems).toEqual([]);
+    expect([...records, ...swarms].map(({ id }) => id)).toEqual(readdirSync(join(fixture, 'index')).toSorted());
+    expect(described('Count')).toMatchObject({ reason: 'max_steps', partial: true });
+    expect(described('Wait')).toMatchObject({ status: 'failed', reason: 'interrupted' });
+    expect(swarms).toMatchObject([{ status: 'completed', members: { completed: 2 } }]);
+    const parent = described('Delegate');
+    expect(parent).toMatchObject({ status: 'completed', dir: join(daemon.home, 'sessions', parent.id) });
+    expect(parent.treeCost).toBeGreaterThan(parent.cost);
+    expect(described('Say it again').forkOf).toBe(parent.id);
+    expect((await daemon.cli('show', parent.id)).stdout).toMatch(/Find the password[^]*The password is walnut/);
+    expect((await daemon.cli('logs', parent.id)).stdout).toMatch(/Delegate the reading[^]*agent_result/);
+
+    const stage = await daemon.stage(() => 'Still here.', readFileSync(join(fixture, 'config.toml'), 'utf8'));
+    const contexts = new Map();
+    for (const agent of records) {
+      const resumed = await stage.resume(agent, 'Are you there?', { cwd: stage.cwd });
+      expect(resumed).toMatchObject({ result: 'Still here.', steps: agent.steps + 1 });
+      contexts.set(agent, stage.model.requests.at(-1).text);
+    }
+    expect(contexts.get(parent)).toContain('The password is walnut');
+    expect(contexts.get(described('Count'))).toContain('I have counted to 1000');
+    expect(contexts.get(described('Wait'))).toContain('This call was interrupted');
+  });
+});
