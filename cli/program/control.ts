@@ -43,6 +43,7 @@ export function addControlCommands(program: Command): void {
     .summary('remove ended agents')
     .description('Removes ended agents with their subagents and transcripts, and prints their ids.')
     .argument('<id...>', ID_HELP)
+    .option('--force', 'also delete unmerged work in their worktrees')
     .action(lazily(() => import('../commands/rm.ts')));
 
   program
@@ -50,6 +51,7 @@ export function addControlCommands(program: Command): void {
     .summary('remove every run that has ended')
     .description('Removes every run in which no agent is running, and prints the ids.')
     .option('--older-than <time>', 'only runs that ended at least this long ago, such as 12h or 30d', duration)
+    .option('--force', 'also remove runs that have unmerged work in worktrees')
     .option('--dry-run', 'print what would go, and remove nothing')
     .addHelpText('after', examples('prune --older-than 30d --dry-run'))
     .action(lazily(() => import('../commands/prune.ts')));

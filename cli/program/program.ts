@@ -1,6 +1,7 @@
 import { Command } from 'commander';
 import { VERSION } from '../../shared/node/package.ts';
 import { printable } from '../../shared/view/text.ts';
+import { addChangeCommands } from './changes.ts';
 import { addControlCommands } from './control.ts';
 import { addInspectCommands } from './inspect.ts';
 import { examples } from './parts.ts';
@@ -27,6 +28,7 @@ export function createProgram(): Command {
   addWorkCommands(program.commandsGroup('Run agents:'));
   addInspectCommands(program.commandsGroup('Look at them:'));
   addControlCommands(program.commandsGroup('Control them:'));
+  addChangeCommands(program.commandsGroup('Their changes:'));
   addSetUpCommands(program.commandsGroup('Daemon and set-up:'));
   return program.helpCommand('help [command]', 'show the help of a command');
 }

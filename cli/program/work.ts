@@ -94,6 +94,7 @@ function withTurnOptions(command: Command): Command {
     .option('--budget-tokens <n>', 'fail when it and its subagents have used this many tokens', positiveInteger)
     .addOption(new Option('--mode <mode>', 'what it may do without asking').choices(MODES))
     .addOption(new Option('--isolation <host>', 'what each agent runs in').choices(ISOLATIONS))
+    .option('--worktree', 'work in a git worktree, one for each member of a swarm; "agentd merge" brings it home')
     .option('--schema <file>', 'a JSON Schema that the answer must match, with one chance to repair it')
     .option('-d, --detach', 'print the id and return at once')
     .option('-q, --quiet', 'show no progress')

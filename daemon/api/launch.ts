@@ -11,6 +11,8 @@ import type { Services } from '../supervisor/services.ts';
 import { resumeAgent, type Start, startAgent } from '../supervisor/start.ts';
 import type { Turn } from '../supervisor/turn.ts';
 import { checkCanSwarm, setSwarmMode } from '../swarm/mode.ts';
+import { checkCanMakeWorktree } from '../workspace/enter.ts';
+import { ownerOf } from '../workspace/owners.ts';
 import type { Client } from './client.ts';
 import type { Methods } from './methods.ts';
 import { settingOf, turnOptions, typeNamed } from './setting.ts';
@@ -40,6 +42,7 @@ export function launchMethods(services: Services): Pick<Methods, 'run' | 'resume
         prompt,
         identity: { description: oneLine(prompt, DESCRIPTION_CHARS) },
       };
+      if (spec.options.worktree) await checkCanMakeWorktree(services, caller.env, cwd);
       return started(startAgent(services, setting, spec, startOf(options, type)), watch && client);
     },
 
@@ -50,6 +53,7 @@ export function launchMethods(services: Services): Pick<Methods, 'run' | 'resume
           throw new AgentdError('usage', `${agent.id} has the type ${type.name}, and keeps it. Leave out --type.`);
         }
         const setting = await settingOf(services, caller, options.cwd ?? before.cwd);
+        if (options.worktree) await checkCanMakeWorktree(services, caller.env, options.cwd ?? before.cwd);
         const turn = isSwarmId(agent.id)
           ? resumeSwarm(services, setting, agent, prompt, options)
           : resumeAgent(services, setting, agent, {
@@ -62,7 +66,8 @@ export function launchMethods(services: Services): Pick<Methods, 'run' | 'resume
     },
 
     async fork({ caller, id, prompt, options, watch }, client) {
-      return registry.use(await registry.catalog.complete(id), async ({ id: forkOf, history }) => {
+      return registry.use(await registry.catalog.complete(id), async (original) => {
+        const { id: forkOf, history } = original;
         if (isSwarmId(forkOf))
           throw new AgentdError('usage', `${forkOf} is a swarm, which has no conversation. Fork one of its members.`);
         const setting = await settingOf(services, caller, options.cwd ?? history.options.cwd);
@@ -74,6 +79,8 @@ export function launchMethods(services: Services): Pick<Methods, 'run' | 'resume
           prompt,
           identity: { description: oneLine(prompt, DESCRIPTION_CHARS), forkOf },
         };
+        if (ownerOf(original)) spec.options.worktree ??= true;
+        if (spec.options.worktree) await checkCanMakeWorktree(services, caller.env, spec.options.cwd);
         const start = startOf(options, type, (fork) => copyConversation(history, fork));
         return started(startAgent(services, setting, spec, start), watch && client);
       });

@@ -5,6 +5,7 @@ import { VERSION } from '../../shared/node/package.ts';
 import type { DaemonStatus, Method, PARAMS, Results } from '../../shared/protocol/api.ts';
 import { PROTOCOL_VERSION } from '../../shared/protocol/version.ts';
 import type { Services } from '../supervisor/services.ts';
+import { changeMethods } from './changes.ts';
 import type { Client } from './client.ts';
 import { controlMethods } from './control.ts';
 import { launchMethods } from './launch.ts';
@@ -42,6 +43,7 @@ export function createMethods(services: Services, stop: () => Promise<string[]>)
     ...swarmMethods(services),
     ...queryMethods(services),
     ...controlMethods(services),
+    ...changeMethods(services),
     ...removalMethods(services),
   };
 }

@@ -2,14 +2,17 @@ import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setImmediate as yieldToLoop } from 'node:timers/promises';
 import { AgentdError } from '../../shared/domain/errors.ts';
+import { counted } from '../../shared/view/numbers.ts';
 import type { Agent } from '../registry/agent.ts';
 import type { Services } from '../supervisor/services.ts';
+import { discardWorkspace, type Trace, tracesOf, withUnmergedWork } from '../workspace/clean-up.ts';
 import type { Methods } from './methods.ts';
 
 const IDS_BETWEEN_YIELDS = 500;
 
 /** The methods that delete ended agents. */
-export function removalMethods({ registry, turns }: Services): Pick<Methods, 'remove' | 'prune'> {
+export function removalMethods(services: Services): Pick<Methods, 'remove' | 'prune'> {
+  const { registry, turns } = services;
   const { catalog } = registry;
   const recordOf = (id: string) => registry.record(id).catch(() => undefined);
 
@@ -31,42 +34,60 @@ export function removalMethods({ registry, turns }: Services): Pick<Methods, 're
   }
 
   /** The ids go before the files, so that nothing can resume an agent whose files are going. */
-  async function erase(family: string[]): Promise<void> {
+  async function erase(family: string[], traces: Trace[]): Promise<void> {
     const dirs: string[] = [];
     for (const [place, id] of family.entries()) {
       if (catalog.has(id)) dirs.push(catalog.dirOf(id));
       registry.forget(id);
       if ((place + 1) % IDS_BETWEEN_YIELDS === 0) await yieldToLoop();
     }
+    for (const trace of traces) await discardWorkspace(services, trace);
     // From the last, since removing a folder with thousands in it would start on all of them at once.
     for (const dir of dirs.toReversed()) await rm(dir, { recursive: true, force: true });
   }
 
   return {
-    async remove({ ids }) {
+    async remove({ ids, force }) {
       const families = await Promise.all(ids.map(async (id) => familyOf(await catalog.complete(id))));
       const removed = [...new Set(families.flat())];
+      const traces = await tracesOf(services, removed);
+      const unmerged = force ? [] : await withUnmergedWork(services, removed);
       const running = removed.find((id) => turns.has(id));
       if (running)
         throw new AgentdError(
           'conflict',
           `${running} is running, so nothing was removed. \`agentd kill ${running}\` ends it.`,
         );
-      await erase(removed);
+      if (unmerged[0]) throw hasUnmergedWork(unmerged[0], unmerged.length - 1);
+      await erase(removed, traces);
       return { removed };
     },
 
-    async prune({ olderThanMs, dryRun }) {
+    async prune({ olderThanMs, dryRun, force }) {
       const removed: string[][] = [];
+      const unmerged: string[][] = [];
       for (const id of await readdir(catalog.sessions)) {
         const root = await recordOf(id);
         if (!root || Date.now() - Date.parse(root.endedAt ?? root.createdAt) < olderThanMs) continue;
         const family = catalog.has(id) ? await familyOf(id) : [];
-        if (family.some((member) => turns.has(member))) continue;
-        if (!dryRun) await erase(family);
+        const isBusy = () => family.some((member) => turns.has(member));
+        if (isBusy()) continue;
+        const traces = await tracesOf(services, family);
+        const holding = force ? [] : await withUnmergedWork(services, family);
+        unmerged.push(holding);
+        if (holding.length > 0 || isBusy()) continue;
+        if (!dryRun) await erase(family, traces);
         removed.push(family);
       }
-      return { removed: removed.flat() };
+      return { removed: removed.flat(), unmerged: unmerged.flat() };
     },
   };
+}
+
+function hasUnmergedWork(id: string, others: number): AgentdError {
+  const who = others > 0 ? `${id} and ${counted(others, 'other')} have` : `${id} has`;
+  return new AgentdError(
+    'conflict',
+    `${who} unmerged work in a worktree, so nothing was removed. \`agentd diff ${id}\` shows it, \`agentd merge ${id}\` brings it home, and --force deletes it.`,
+  );
 }

@@ -12,6 +12,7 @@ import type { Turn } from '../supervisor/turn.ts';
 import { memberRecord } from '../swarm/members.ts';
 import { checkCanSwarm, setSwarmMode } from '../swarm/mode.ts';
 import { runSwarm } from '../swarm/run-swarm.ts';
+import { checkCanMakeWorktree } from '../workspace/enter.ts';
 import type { Methods } from './methods.ts';
 import { settingOf, turnOptions, typeNamed } from './setting.ts';
 import { watch } from './watch.ts';
@@ -45,6 +46,7 @@ export function swarmMethods(services: Services): Pick<Methods, 'swarm' | 'membe
         identity: { description: oneLine(template, 80) },
         plan: { template, items, resumes: [] },
       };
+      if (spec.options.worktree) await checkCanMakeWorktree(services, caller.env, cwd);
       const { agent } = startAgent(services, setting, spec, { background: options.detached ?? false, run: runSwarm });
       if (isWatched) watch(services, client, agent.id);
       return agent.record as SwarmRecord;

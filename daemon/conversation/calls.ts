@@ -6,6 +6,7 @@ import { decide } from '../policy/decide.ts';
 import { outputPath } from '../store/agent-files.ts';
 import type { Turn } from '../supervisor/turn.ts';
 import { type Answer, writeAnswer } from '../tasks/answer.ts';
+import type { Watch } from '../tools/tool.ts';
 import type { Toolbox } from '../tools/toolbox.ts';
 import { roomOf } from './room.ts';
 import type { Step } from './step.ts';
@@ -17,6 +18,7 @@ export class Calls {
   readonly #turn: Turn;
   readonly #toolbox: Toolbox;
   readonly #open = new Map<number, ToolCall>();
+  readonly #watches = new Map<number, Watch>();
   #isTruncated = false;
   #maxChars = 0;
   /** The tool that should have been alone in this reply. */
@@ -67,7 +69,10 @@ export class Calls {
     if (!call) return;
     const { agent } = this.#turn;
     this.#toolbox.find(call.name)?.after?.({ turn: this.#turn, index }, result);
-    writeAnswer(agent, index, call.name, result);
+    const watch = this.#watches.get(index);
+    this.#watches.delete(index);
+    writeAnswer(agent, index, call.name, watch?.finish?.(result) ?? result);
+    watch?.release();
   }
 
   async #handle({ name, arguments: json }: ToolCall, index: number): Promise<Answer | Grant> {
@@ -82,8 +87,14 @@ export class Calls {
     if (refusal) return toolError(refusal);
     const call = { turn, index, maxChars: this.#maxChars };
     if (tool.run) return tool.run(args, call);
+    const watch = await tool.watch?.(args, call);
+    if (watch) {
+      this.#watches.set(index, watch);
+      void turn.done.catch(() => {}).then(watch.release);
+    }
     const { dir, steps } = turn.agent.record;
     return {
+      ...watch?.grant,
       args,
       maxChars: this.#maxChars,
       outputPath: outputPath(dir, `${steps}-${index}.txt`),

@@ -1,5 +1,6 @@
 import type { Told } from '../../shared/domain/events.ts';
 import type { Agent } from '../registry/agent.ts';
+import { describeOwnWorktree } from '../workspace/advice.ts';
 import { folderLine } from './opening.ts';
 import { promptText } from './prompts.ts';
 
@@ -24,6 +25,7 @@ const SUBJECTS: Record<string, Subject> = {
     started: (cwd) => `Your working folder is now ${cwd}.`,
     ended: 'Your working folder is again the one in your system prompt.',
   },
+  worktree: { state: describeOwnWorktree, started: (text) => text, ended: 'You no longer work in a worktree.' },
   schema: {
     state: ({ history: { options } }) => (options.schema ? JSON.stringify(options.schema) : null),
     started: (schema) =>

@@ -2,6 +2,7 @@ import type { AgentType } from '../../shared/domain/agent-type.ts';
 import type { DurableEvent, EventOf, TaskStart, Told, TurnOptions } from '../../shared/domain/events.ts';
 import type { AssistantMessage, Message, ToolCall } from '../../shared/domain/message.ts';
 import { estimateTokens, totalTokens } from '../../shared/domain/usage.ts';
+import type { Sighting } from '../../shared/domain/workspace.ts';
 import { createRoster, extendRoster, type Roster } from './roster.ts';
 
 const TOKENS_PER_IMAGE = 1500;
@@ -26,6 +27,8 @@ export interface History {
   inbox: string[];
   tasks: Map<string, Task>;
   told: Told;
+  /** By path, the files that it has read or written, the latest last. */
+  seen: Map<string, Sighting>;
   /** Empty, but for a swarm. */
   roster: Roster;
   /** The latest turn. `promptAt` is its prompt's place in the inbox, until its first step. */
@@ -42,6 +45,7 @@ export const createHistory = ({ agentType, options, members = 0 }: EventOf<'agen
   inbox: [],
   tasks: new Map(),
   told: {},
+  seen: new Map(),
   roster: createRoster(members),
   turn: { number: 0, steps: 0, promptAt: null },
 });
@@ -76,6 +80,7 @@ export function extendHistory(history: History, event: DurableEvent): void {
       history.turn.steps++;
       return;
     case 'message.tool':
+      markSeen(history, event.message.file);
       markReported(history, event.reports);
       return addMessage(history, event.message);
     case 'context.compacted':
@@ -101,6 +106,12 @@ function addMessage(history: History, message: Message): void {
   );
   history.messages.splice(before + 1, 0, message);
   history.tokens += tokensOf(message);
+}
+
+function markSeen({ seen }: History, file: Sighting | undefined): void {
+  if (!file) return;
+  seen.delete(file.path);
+  seen.set(file.path, file);
 }
 
 function markReported(history: History, ids: string[] = []): void {

@@ -3,6 +3,7 @@ import { AgentdError, messageOf } from '../../shared/domain/errors.ts';
 import { type AgentRecord, failed } from '../../shared/domain/record.ts';
 import { sweep } from '../../shared/node/processes/sweep.ts';
 import type { Job } from '../../shared/protocol/link.ts';
+import { enterWorktree, leaveWorktree } from '../workspace/enter.ts';
 import { notesOnCommands } from './ending.ts';
 import { GRACE_MS, Lease } from './lease.ts';
 import { serveLink } from './link.ts';
@@ -16,6 +17,7 @@ export const runTurn = (turn: Turn): Promise<AgentRecord> =>
     const isWorkerSound = await work(turn);
     const notes = notesOnCommands(turn);
     await Promise.all([endProcesses(turn, isWorkerSound), ...turn.children.map((child) => child.done.catch(() => {}))]);
+    await leaveWorktree(turn);
     return notes;
   });
 
@@ -29,7 +31,10 @@ async function work(turn: Turn): Promise<boolean> {
       dispatch(turn, () => (hasFinished = true)),
     );
   } catch (error) {
-    if (!turn.signal.aborted) throw rollBack(turn, error);
+    if (!turn.signal.aborted) {
+      await leaveWorktree(turn);
+      throw rollBack(turn, error);
+    }
   }
   if (turn.signal.aborted) return false;
   turn.lease?.peer
@@ -43,6 +48,7 @@ async function work(turn: Turn): Promise<boolean> {
 async function dispatch(turn: Turn, onFinished: () => void): Promise<void> {
   const { record } = turn.agent;
   await turn.seat.take(record.swarmId ? 'swarm' : 'single');
+  await enterWorktree(turn);
   const worker = await turn.services.hosts[record.isolation].acquire(turn.signal);
   turn.lease = new Lease(worker, turn.scope.mark.value, serveLink(turn, onFinished));
 }
@@ -50,7 +56,7 @@ async function dispatch(turn: Turn, onFinished: () => void): Promise<void> {
 /** As if it had never been asked: a new agent is deleted, and an old one is idle. */
 function rollBack(turn: Turn, cause: unknown): AgentdError {
   const { agent, services } = turn;
-  const message = `${agent.id} could not be started: ${messageOf(cause)}. Nothing was spent; \`agentd doctor\` checks the set-up.`;
+  const message = `${agent.id} could not be started: ${messageOf(cause).replace(/\.$/, '')}. Nothing was spent; \`agentd doctor\` checks the set-up.`;
   services.log.error({ id: agent.id, err: cause }, 'dispatch failed');
   turn.stop(failed('crash', message));
   agent.write({ type: 'turn.rolled_back' });
@@ -63,8 +69,8 @@ function jobOf({ agent, setting, scope }: Turn): Job {
   const { limits } = setting.config;
   const isNew = messages.length === 0 || firstRequest === null;
   return {
-    cwd: options.cwd,
-    env: { ...setting.commandEnv, PWD: options.cwd },
+    cwd: agent.record.cwd,
+    env: { ...setting.commandEnv, PWD: agent.record.cwd },
     mark: scope.mark,
     opening: isNew ? { wantsGitContext: type.name === 'explore' } : null,
     maxSteps: options.maxSteps ?? limits.maxSteps,

@@ -1,11 +1,13 @@
 import { join } from 'node:path';
 import { unframed } from '../../shared/domain/notes.ts';
 import type { MemberRecord } from '../../shared/domain/swarm.ts';
+import { isKept } from '../../shared/domain/workspace.ts';
 import type { Agent } from '../registry/agent.ts';
 import type { Registry } from '../registry/registry.ts';
 import { resultPath } from '../store/agent-files.ts';
 import { attributes } from '../tasks/attributes.ts';
 import { type Allowance, countReturned } from '../tasks/returned.ts';
+import { adviceOnWorktrees } from '../workspace/advice.ts';
 import { memberRecord } from './members.ts';
 import { rowsOf } from './rows.ts';
 
@@ -36,6 +38,7 @@ function adviceOn({ catalog }: Registry, { record }: Agent, members: MemberRecor
   const advice = [
     `A row that was cut is whole in ${whole}.`,
     record.reason !== 'members' && record.error && `The swarm was stopped: ${unframed(record.error)}`,
+    members.some((member) => member.id !== null && isKept(member.worktree)) && adviceOnWorktrees(record.id),
     isStoppedByUser &&
       'What the user killed was killed on purpose. Do not restart it or redo its task unless they ask.',
     members.some(({ id, status }) => id && status === 'failed') &&

@@ -2,6 +2,7 @@
 import { unframed } from '../../shared/domain/notes.ts';
 import type { MemberRecord } from '../../shared/domain/swarm.ts';
 import { cutMiddle, oneLine } from '../../shared/domain/truncate.ts';
+import { isKept } from '../../shared/domain/workspace.ts';
 import { attributes } from '../tasks/attributes.ts';
 
 const ALL_ROWS_CHARS = 100_000;
@@ -50,9 +51,11 @@ export function fairShare(lengths: number[], room: number): number {
 
 const frame = (head: string, body: string): string => `<agent_result ${head}>\n${body}\n</agent_result>`;
 
-function headOf({ id, item, status, reason }: MemberRecord, labelChars: number): string {
+function headOf(member: MemberRecord, labelChars: number): string {
+  const { id, item, status, reason } = member;
+  const worktree = member.id !== null && isKept(member.worktree) ? member.worktree.root : null;
   const label = oneLine(typeof item === 'string' ? item : JSON.stringify(item), labelChars);
-  return attributes({ agent_id: id, item: label, ...(id ? { status, reason } : { status: 'not_started' }) });
+  return attributes({ agent_id: id, item: label, ...(id ? { status, reason, worktree } : { status: 'not_started' }) });
 }
 
 function bodyOf(member: MemberRecord): string {

@@ -6,6 +6,7 @@ import type { Task } from '../registry/history.ts';
 import type { Registry } from '../registry/registry.ts';
 import { resultPath } from '../store/agent-files.ts';
 import { describeSwarm } from '../swarm/report.ts';
+import { adviceOnWorktree } from '../workspace/advice.ts';
 import type { Answer } from './answer.ts';
 import { attributes } from './attributes.ts';
 import { readCommandOutput } from './command-output.ts';
@@ -54,9 +55,14 @@ function frameResult(record: AgentRecord, room: number): string {
   const { id, type, status, reason, result, partial } = record;
   const facts = attributes({ agent_id: id, type, status, reason, partial });
   const body = cutMiddle(unframed(result ?? '(nothing)'), room, resultPath(record.dir));
-  return [`<agent_result ${facts}>`, body, '</agent_result>', ...record.notes.map(unframed), adviceOn(record)].join(
-    '\n',
-  );
+  return [
+    `<agent_result ${facts}>`,
+    body,
+    '</agent_result>',
+    ...record.notes.map(unframed),
+    ...adviceOnWorktree(record),
+    adviceOn(record),
+  ].join('\n');
 }
 
 function adviceOn({ id, status, reason, error, partial }: AgentRecord): string {

@@ -19,6 +19,15 @@ export interface Offer {
   without?: string[];
 }
 
+/** What the daemon keeps up while a worker runs a call. */
+export interface Watch {
+  grant?: Partial<Grant>;
+  /** Amends the result. */
+  finish?(result: ToolResult): ToolResult;
+  /** Called after `finish`, or when the worker is gone without a result. */
+  release: () => void;
+}
+
 /** The daemon's side of a tool. An AgentdError that a method throws becomes the call's error result. */
 export interface Tool<Schema extends z.ZodObject = z.ZodObject> extends ToolDefinition<Schema> {
   /** A reply that combines it with any other call is refused whole. */
@@ -29,6 +38,8 @@ export interface Tool<Schema extends z.ZodObject = z.ZodObject> extends ToolDefi
   run?(args: z.output<Schema>, call: Call): Answer | Promise<Answer>;
   /** Adds to what the worker is told. */
   grant?(args: z.output<Schema>, call: Call): Partial<Grant>;
+  /** The last step before the worker gets the call. */
+  watch?(args: z.output<Schema>, call: Call): Promise<Watch>;
   after?(call: Omit<Call, 'maxChars'>, result: ToolResult): void;
 }
 
@@ -36,8 +47,12 @@ export const defineDaemonTool = <Schema extends z.ZodObject>(tool: Tool<Schema>)
 
 export const TASK_TOOLS = ['TaskList', 'TaskOutput', 'TaskStop'];
 
-export const isWhitelisted = ({ agent, setting }: Turn, name: string): boolean =>
-  agent.history.type.tools.includes(name) && !setting.config.disabledTools.includes(name);
+export function isWhitelisted(turn: Turn, name: string): boolean {
+  if (turn.setting.config.disabledTools.includes(name)) return false;
+  // Agent files that were written for other products cannot name it.
+  if (name === 'MergeChanges' && (isWhitelisted(turn, 'Write') || isWhitelisted(turn, 'Edit'))) return true;
+  return turn.agent.history.type.tools.includes(name);
+}
 
 /** Without all three task tools, background work could not be watched or stopped. */
 export const canUseBackground = (turn: Turn): boolean => TASK_TOOLS.every((name) => isWhitelisted(turn, name));

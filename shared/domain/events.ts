@@ -3,6 +3,7 @@ import type { AgentType } from './agent-type.ts';
 import type { AssistantMessage, ToolMessage } from './message.ts';
 import type { Activity, AgentRecord, Identity, Isolation, Mode, Outcome, Status, Todo } from './record.ts';
 import type { Usage } from './usage.ts';
+import type { Worktree } from './workspace.ts';
 
 /** Of `wire.jsonl`, `context.jsonl` and `meta.json`. */
 export const FORMAT_VERSION = 1;
@@ -86,6 +87,10 @@ export type Fact =
   | { type: 'task.started'; task: TaskStart }
   /** A background command ended, and `status` says how. */
   | { type: 'command.ended'; id: string; status: string }
+  | { type: 'file.changed'; path: string }
+  | { type: 'worktree.set'; worktree: Worktree; files: string[] }
+  /** It went into a worktree, or its worktree is gone. */
+  | { type: 'folder.set'; cwd: string }
   | { type: 'todos.set'; todos: Todo[] }
   | { type: 'member.started'; index: number; id: string }
   | { type: 'member.ended'; index: number; status: Exclude<Status, `running_${string}` | 'idle'> }

@@ -2,6 +2,7 @@ import type { AgentEvent, EventOf, Spend, TurnOptions } from './events.ts';
 import { type AgentRecord, isRunning, type Status } from './record.ts';
 import type { MemberCounts } from './swarm.ts';
 import { addCost, addUsage, NO_USAGE, totalTokens } from './usage.ts';
+import { MAX_CHANGED_FILES } from './workspace.ts';
 
 type Transition = EventOf<'turn.started' | 'turn.ended' | 'turn.rolled_back'>;
 
@@ -42,6 +43,7 @@ export function createRecord({ identity, options, members, at }: EventOf<'agent.
     contextTokens: 0,
     returnedTokens: 0,
     todos: [],
+    changedFiles: [],
     swarmMode: null,
     ...(members !== undefined && { members: { total: members, completed: 0, ...NO_MEMBER_RUN } }),
     dir,
@@ -70,6 +72,12 @@ export function applyEvent(record: AgentRecord, event: AgentEvent): AgentRecord 
       return spendInTree(record, event.spend);
     case 'result.returned':
       return { ...record, returnedTokens: record.returnedTokens + event.tokens };
+    case 'file.changed':
+      return { ...record, changedFiles: [...(record.changedFiles ?? []), event.path].slice(0, MAX_CHANGED_FILES) };
+    case 'worktree.set':
+      return { ...record, worktree: event.worktree, changedFiles: event.files };
+    case 'folder.set':
+      return { ...record, cwd: event.cwd };
     case 'todos.set':
       return { ...record, todos: event.todos };
     case 'member.started':

@@ -1,3 +1,5 @@
+import type { Sighting } from './workspace.ts';
+
 export interface ToolCall {
   /** As the server gave it. Some repeat ids, so a call is identified by its place in the reply. */
   id: string;
@@ -15,6 +17,8 @@ export interface ToolResult {
   image?: { mediaType: string; base64: string };
   /** For people only: the unified diff of an edit. */
   diff?: string;
+  /** For the conflict check: the file that was read or written. */
+  file?: Sighting;
 }
 
 export interface SystemMessage {

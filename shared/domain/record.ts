@@ -1,5 +1,6 @@
 import type { Item, MemberCounts, SwarmTrigger } from './swarm.ts';
 import type { Usage } from './usage.ts';
+import type { Worktree } from './workspace.ts';
 
 export const MODES = ['manual', 'auto', 'yolo'] as const;
 export type Mode = (typeof MODES)[number];
@@ -73,6 +74,9 @@ export interface AgentRecord extends Identity {
   /** An estimate of the tokens that the parent was handed, to set against `treeUsage`. */
   returnedTokens: number;
   todos: Todo[];
+  /** Absolute paths: what Write and Edit changed, and once a turn has ended all that changed in its worktree. */
+  changedFiles?: string[];
+  worktree?: Worktree;
   swarmMode: SwarmTrigger | null;
   /** Only a swarm has these. */
   members?: MemberCounts;

@@ -4,6 +4,7 @@ import type { AgentType } from '../domain/agent-type.ts';
 import type { AgentEvent, DurableEvent } from '../domain/events.ts';
 import { type AgentRecord, ISOLATIONS, MODES } from '../domain/record.ts';
 import { MAX_SWARM_ITEMS, type MemberRecord, type SwarmRecord } from '../domain/swarm.ts';
+import type { MergeResult } from '../domain/workspace.ts';
 import { MAX_PROMPT_CHARS } from './version.ts';
 
 /** An id or any unique prefix of one. */
@@ -83,10 +84,18 @@ export const PARAMS = {
   send: z.object({ id, text: prompt }),
   /** Works on an ended agent too, which hears of it when it is resumed. */
   swarmMode: z.object({ id, on: z.boolean() }),
-  /** Removes ended agents with their descendants. */
-  remove: z.object({ ids: z.array(id) }),
+  /** What an agent or a swarm changed. */
+  diff: z.object({ id, caller }),
+  /** Brings its worktrees' changes home: all of them or, on a conflict and without `markers`, none. */
+  merge: z.object({ id, caller, markers: z.boolean().default(false) }),
+  /** Removes ended agents with their descendants. Only `force` removes unmerged work, here and in `prune`. */
+  remove: z.object({ ids: z.array(id), force: z.boolean().default(false) }),
   /** Removes every session in which nothing runs, and whose root ended at least this long ago. */
-  prune: z.object({ olderThanMs: z.number().nonnegative().default(0), dryRun: z.boolean().default(false) }),
+  prune: z.object({
+    olderThanMs: z.number().nonnegative().default(0),
+    dryRun: z.boolean().default(false),
+    force: z.boolean().default(false),
+  }),
 };
 
 export type Caller = z.infer<typeof caller>;
@@ -127,8 +136,12 @@ export interface Results {
   unpause: AgentRecord;
   send: AgentRecord;
   swarmMode: AgentRecord;
+  /** The path of a patch file for each agent that changed something. */
+  diff: { patches: { id: string; path: string }[] };
+  merge: MergeResult;
   remove: { removed: string[] };
-  prune: { removed: string[] };
+  /** `unmerged` are the agents for whose work a session was kept. */
+  prune: { removed: string[]; unmerged: string[] };
 }
 
 export type Method = keyof typeof PARAMS;

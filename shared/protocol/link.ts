@@ -52,6 +52,8 @@ export interface Grant {
   maxChars: number;
   outputPath: string;
   taskId?: string;
+  /** The stamp of the file to replace when it passed the conflict check, or null if there was none. */
+  checked?: string | null;
   /** The program and arguments that confine a command, which follows them. */
   sandbox?: string[];
   /** Added to a command's environment. */

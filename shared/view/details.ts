@@ -2,6 +2,7 @@ import { formatDuration } from '../domain/duration.ts';
 import { type AgentRecord, isRunning, type Todo } from '../domain/record.ts';
 import { isSwarm } from '../domain/swarm.ts';
 import { totalTokens } from '../domain/usage.ts';
+import { changeRows } from './changes.ts';
 import { counted, formatCount, formatPercent, formatUsage } from './numbers.ts';
 import { statusLabel, turnTime } from './status.ts';
 import { memberTally, taskOf } from './swarm.ts';
@@ -38,6 +39,7 @@ export function detailRows(record: AgentRecord, now: number): Line[][] {
       `${TODO_MARKS[status]} ${title}`,
     ]),
     ...record.notes.map((note, place): [string, Line] => [place ? '' : 'Notes', note]),
+    ...changeRows(record),
     ['Files', record.dir],
     ...nextSteps(record),
   ];

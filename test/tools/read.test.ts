@@ -45,7 +45,7 @@ test.each([
 ])('says why %j cannot be read', async (path, reason) => {
   const { run, at } = toolbox({ binary: 'a\0b' });
   execFileSync('mkfifo', [at('pipe')]);
-  expect(await run('Read', { path })).toEqual({ isError: true, content: expect.stringMatching(reason) });
+  expect(await run('Read', { path })).toMatchObject({ isError: true, content: expect.stringMatching(reason) });
 });
 
 test('finds the same lines however a file is divided into chunks', async () => {

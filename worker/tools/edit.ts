@@ -5,6 +5,7 @@ import { diffOf } from './files/diff.ts';
 import { withRegularFile } from './files/regular-file.ts';
 import { findText, replaceRanges } from './files/replace-text.ts';
 import { saveFile } from './files/save.ts';
+import { sight } from './files/sight.ts';
 import type { Tool } from './tool.ts';
 
 const MAX_FILE_BYTES = 32 * 1024 * 1024;
@@ -12,7 +13,7 @@ const MAX_REPLACEMENTS = 100_000;
 
 type Args = ArgumentsOf<typeof editTool>;
 
-export const edit: Tool<Args> = async (args, { cwd, signal }) => {
+export const edit: Tool<Args> = async (args, { cwd, signal, checked }) => {
   const { path, old_string: old, new_string: replacement } = args;
   if (old === '') throw new Error('old_string is empty. Give the text to replace, or use Write for a new file.');
   if (old === replacement) throw new Error('old_string and new_string are the same. Give the changed text.');
@@ -27,9 +28,10 @@ export const edit: Tool<Args> = async (args, { cwd, signal }) => {
   if (ranges.length > MAX_REPLACEMENTS || before.length + growth > MAX_FILE_BYTES) throw tooLarge(path);
   const after = replaceRanges(before, ranges, replacement, !old.includes('\r'));
   signal.throwIfAborted();
-  saveFile(absolute, after, 'overwrite');
+  saveFile(absolute, after, 'overwrite', checked);
   return {
     content: `Replaced ${ranges.length} ${ranges.length === 1 ? 'occurrence' : 'occurrences'} in ${path}.`,
+    file: await sight(absolute, after),
     diff: await diffOf(path, before, after),
   };
 };

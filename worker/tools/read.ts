@@ -6,6 +6,7 @@ import type { ArgumentsOf } from '../../shared/tools/definition.ts';
 import type { readTool } from '../../shared/tools/read.ts';
 import { chunksOf, scanLines } from './files/lines.ts';
 import { withRegularFile } from './files/regular-file.ts';
+import { sight } from './files/sight.ts';
 import type { Tool, ToolContext } from './tool.ts';
 
 const MAX_LINES = 1000;
@@ -17,11 +18,16 @@ const LINE_CUT = '… [line cut]';
 
 type Args = ArgumentsOf<typeof readTool>;
 
-export const read: Tool<Args> = (args, context) =>
-  withRegularFile(resolve(context.cwd, args.path), async (file, size) => {
+export const read: Tool<Args> = async (args, context) => {
+  const path = resolve(context.cwd, args.path);
+  // First, so that a change during the reading counts as unseen.
+  const seen = await sight(path);
+  const result = await withRegularFile(path, async (file, size) => {
     if (await isBinary(file)) return toolError(`${args.path} is a binary file of ${size} bytes. Read shows only text.`);
     return readPage(chunksOf(file, size, context.signal), args, context);
   });
+  return { ...result, file: seen };
+};
 
 async function isBinary(file: FileHandle): Promise<boolean> {
   const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(SNIFF_BYTES), 0, SNIFF_BYTES, 0);

@@ -9,6 +9,8 @@ export interface ToolContext {
   outputPath: string;
   /** Set by the daemon for a command that is to run in the background. */
   taskId?: string;
+  /** Set by the daemon: the stamp of the file that passed the conflict check, or null if there was none. */
+  checked?: string | null;
   /** The program and arguments that confine a command, which follows them. */
   sandbox?: string[];
   /** Added to a command's environment. */

@@ -6,6 +6,7 @@ import type { writeTool } from '../../shared/tools/write.ts';
 import { diffOf, MAX_DIFF_INPUT_BYTES } from './files/diff.ts';
 import { readStart } from './files/regular-file.ts';
 import { saveFile } from './files/save.ts';
+import { sight } from './files/sight.ts';
 import type { Tool } from './tool.ts';
 
 export const write: Tool<ArgumentsOf<typeof writeTool>> = async ({ path, content, mode = 'overwrite' }, context) => {
@@ -17,12 +18,14 @@ export const write: Tool<ArgumentsOf<typeof writeTool>> = async ({ path, content
   });
   const bytes = Buffer.from(content);
   context.signal.throwIfAborted();
-  saveFile(absolute, bytes, mode);
+  saveFile(absolute, bytes, mode, context.checked);
+  const file = await sight(absolute, mode === 'append' ? undefined : bytes);
 
   const isAppended = before !== null && mode === 'append';
   const verb = isAppended ? 'Appended to' : before ? 'Overwrote' : 'Created';
   return {
     content: `${verb} ${path} (${bytes.length} bytes).`,
+    file,
     diff: await diffOf(path, before ?? Buffer.alloc(0), isAppended ? Buffer.concat([before, bytes]) : bytes),
   };
 };

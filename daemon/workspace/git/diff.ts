@@ -1,0 +1,24 @@
+import type { Checkout } from '../../../shared/domain/workspace.ts';
+import { entriesOf, type Git, run } from './run.ts';
+
+/** What a piece of work comes to: two trees in one repository. */
+export interface Change {
+  base: string;
+  tree: string;
+}
+
+/** `kinds` is a value of git's `--diff-filter`. A renamed file is there under both names. */
+export async function changedPaths(
+  git: Git,
+  at: Checkout,
+  from: string,
+  to: string,
+  kinds = 'ADMT',
+): Promise<string[]> {
+  return entriesOf(await run(git, at, ['diff-tree', '-r', '-z', '--name-only', `--diff-filter=${kinds}`, from, to]));
+}
+
+/** Writes a patch that `git apply` takes, with binary files and modes. */
+export async function writePatch(git: Git, at: Checkout, { base, tree }: Change, file: string): Promise<void> {
+  await run(git, at, ['diff-tree', '--patch', '--binary', '--find-renames', `--output=${file}`, base, tree]);
+}

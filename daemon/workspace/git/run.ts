@@ -1,0 +1,83 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { buffer } from 'node:stream/consumers';
+import { AgentdError, errnoOf } from '../../../shared/domain/errors.ts';
+import type { Mark } from '../../../shared/domain/process-scope.ts';
+import { oneLine } from '../../../shared/domain/truncate.ts';
+import type { Checkout } from '../../../shared/domain/workspace.ts';
+
+/** On whose behalf git runs. Of `env` it gets only what finds its programs and the user's settings. */
+export interface Git {
+  env: Record<string, string | undefined>;
+  mark: Mark;
+  signal?: AbortSignal;
+}
+
+/** A folder for git to start its search in, or a checkout, whose `.git` file an agent may have changed or removed. */
+export type Place = string | (Checkout & { index?: string });
+
+const INHERITED = ['PATH', 'HOME', 'XDG_CONFIG_HOME', 'TMPDIR', 'GIT_CONFIG_GLOBAL', 'GIT_CONFIG_NOSYSTEM'];
+const SETTINGS = [
+  'core.hooksPath=/dev/null',
+  'core.fsmonitor=false',
+  'core.splitIndex=false',
+  'core.safecrlf=false',
+  'submodule.recurse=false',
+  'user.name=agentd',
+  'user.email=agentd@localhost',
+].flatMap((setting) => ['-c', setting]);
+
+interface Options {
+  /** Entries for its stdin, as `-z` reads them. */
+  input?: string[];
+  /** An exit code that is an answer, beside 0. */
+  alsoFine?: number;
+}
+
+/** Resolves to what it printed, less the last newline. */
+export async function run(git: Git, place: Place, args: string[], { input, alsoFine }: Options = {}): Promise<string> {
+  git.signal?.throwIfAborted();
+  const cwd = typeof place === 'string' ? place : place.root;
+  const child = spawn('git', [...SETTINGS, ...args], { cwd, env: envOf(git, place), detached: true });
+  // The group holds its filters too. SIGTERM lets git remove its lock files.
+  const signalGroup = (signal: NodeJS.Signals) => {
+    try {
+      if (child.pid) process.kill(-child.pid, signal);
+    } catch {
+      // It has ended.
+    }
+  };
+  const stop = () => signalGroup('SIGTERM');
+  git.signal?.addEventListener('abort', stop, { once: true });
+  child.on('exit', () => git.signal?.aborted && signalGroup('SIGKILL'));
+  child.stdin.on('error', () => {}).end(input?.map((entry) => `${entry}\0`).join(''));
+
+  const [[code], out, err] = await Promise.all([once(child, 'close'), buffer(child.stdout), buffer(child.stderr)])
+    .catch((error: unknown) => {
+      if (errnoOf(error) !== 'ENOENT') throw error;
+      throw new AgentdError('unavailable', `git could not be run in ${cwd}. Check that both are there.`);
+    })
+    .finally(() => git.signal?.removeEventListener('abort', stop));
+  git.signal?.throwIfAborted();
+  if (code === 0 || code === alsoFine) return out.toString().replace(/\n$/, '');
+  throw new AgentdError('unavailable', `git ${args[0]} failed in ${cwd}: ${oneLine(err.toString(), 600)}`);
+}
+
+/** The entries of output that was asked for with `-z`. */
+export const entriesOf = (output: string): string[] => output.split('\0').filter(Boolean);
+
+function envOf({ env, mark }: Git, place: Place): NodeJS.ProcessEnv {
+  return {
+    ...Object.fromEntries(INHERITED.map((name) => [name, env[name]])),
+    [mark.variable]: mark.value,
+    LC_ALL: 'C',
+    GIT_LITERAL_PATHSPECS: '1',
+    GIT_TERMINAL_PROMPT: '0',
+    ...(typeof place !== 'string' && {
+      GIT_WORK_TREE: place.root,
+      GIT_DIR: place.gitDir,
+      GIT_COMMON_DIR: place.commonDir,
+      GIT_INDEX_FILE: place.index,
+    }),
+  };
+}

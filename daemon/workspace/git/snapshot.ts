@@ -1,0 +1,96 @@
+// A checkout's files as a tree in its repository. The index, the branches and the stash are left as they are.
+import { cp, lstat, mkdtemp, readdir, realpath, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { AgentdError, errnoOf, messageOf } from '../../../shared/domain/errors.ts';
+import type { Checkout } from '../../../shared/domain/workspace.ts';
+import { changedPaths } from './diff.ts';
+import { entriesOf, type Git, run } from './run.ts';
+
+export interface Snapshot {
+  head: string;
+  tree: string;
+}
+
+export async function findCheckout(git: Git, folder: string): Promise<Checkout> {
+  const asked = ['rev-parse', '--path-format=absolute', '--show-toplevel', '--git-dir', '--git-common-dir'];
+  const found = await run(git, folder, asked).catch((error: unknown) => {
+    if (!messageOf(error).includes('not a git repository')) throw error;
+    throw new AgentdError(
+      'usage',
+      `A worktree needs a git repository, and ${folder} is not in one. Run \`git init\` and commit, or work without a worktree.`,
+    );
+  });
+  const [root = '', gitDir = '', commonDir = ''] = found.split('\n');
+  return { root, gitDir, commonDir };
+}
+
+export async function headOf(git: Git, checkout: Checkout): Promise<string> {
+  const head = await run(git, checkout, ['rev-parse', '--quiet', '--verify', 'HEAD^{commit}'], { alsoFine: 1 });
+  if (head) return head;
+  throw new AgentdError(
+    'usage',
+    `A worktree starts from a commit, and ${checkout.root} has none yet. Commit something, or work without a worktree.`,
+  );
+}
+
+/** Files that count although git ignores them: those in `also`, and those that the tree `since` has. */
+export interface Unignored {
+  also?: string[];
+  since?: string;
+}
+
+export async function snapshot(git: Git, checkout: Checkout, unignored: Unignored = {}): Promise<Snapshot> {
+  const head = await headOf(git, checkout);
+  return { head, tree: await withScratchIndex(checkout, (scratch) => writeTree(git, scratch, unignored)) };
+}
+
+/** A copy of the index, whose record of sizes and times spares git from reading every file. */
+export async function withScratchIndex<T>(checkout: Checkout, use: (scratch: Checkout) => Promise<T>): Promise<T> {
+  const folder = await mkdtemp(join(tmpdir(), 'agentd-index-'));
+  const scratch = { ...checkout, index: join(folder, 'index') };
+  try {
+    // By the index's own time, git knows which of those records it cannot trust.
+    await cp(join(checkout.gitDir, 'index'), scratch.index, { preserveTimestamps: true }).catch((error: unknown) => {
+      if (errnoOf(error) !== 'ENOENT') throw error;
+    });
+    return await use(scratch);
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}
+
+export async function writeTree(git: Git, scratch: Checkout, { also = [], since }: Unignored): Promise<string> {
+  await run(git, scratch, ['add', '--all']);
+  const tree = await run(git, scratch, ['write-tree']);
+  const missing = since && since !== tree ? await changedPaths(git, scratch, since, tree, 'D') : [];
+  const files: string[] = [];
+  for (const path of new Set([...also, ...missing])) if (await isFile(join(scratch.root, path))) files.push(path);
+  // A repository inside a checkout is an empty folder in its worktrees, which is no change to it.
+  const links = since && since !== tree ? await linksIn(git, scratch, since) : [];
+  const unopened = links.filter(({ contents }) => contents?.length === 0).map(({ entry }) => entry);
+  if (files.length + unopened.length === 0) return tree;
+  await run(git, scratch, ['update-index', '--add', '-z', '--stdin'], { input: files });
+  await run(git, scratch, ['update-index', '-z', '--index-info'], { input: unopened });
+  return run(git, scratch, ['write-tree']);
+}
+
+/** A tree's submodules and other inner repositories, with what their folders hold. No tree has their files. */
+export async function linksIn(git: Git, checkout: Checkout, tree: string) {
+  const entries = entriesOf(await run(git, checkout, ['ls-tree', '-r', '-d', '-z', tree]));
+  return Promise.all(
+    entries
+      .filter((entry) => entry.startsWith('160000'))
+      .map(async (entry) => {
+        const path = entry.slice(entry.indexOf('\t') + 1);
+        return { entry, path, contents: await readdir(join(checkout.root, path)).catch(() => undefined) };
+      }),
+  );
+}
+
+/** To git a link is a file, and what lies behind one is not there. */
+async function isFile(path: string): Promise<boolean> {
+  const stats = await lstat(path).catch(() => undefined);
+  if (!stats?.isFile() && !stats?.isSymbolicLink()) return false;
+  return (await realpath(dirname(path))) === dirname(path);
+}

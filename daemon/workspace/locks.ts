@@ -1,0 +1,27 @@
+import { deferred } from '../../shared/domain/deferred.ts';
+
+/** By the path of a file or a folder, the last in the queue for it. */
+const queues = new Map<string, Promise<void>>();
+
+/** Resolves, in the order of asking, to the function that unlocks. Calling that twice is harmless. */
+export async function lock(path: string): Promise<() => void> {
+  const before = queues.get(path);
+  const { promise, resolve } = deferred<void>();
+  queues.set(path, promise);
+  await before;
+  return () => {
+    if (queues.get(path) === promise) queues.delete(path);
+    resolve();
+  };
+}
+
+/** Takes them in sorted order, so that two callers cannot wait for each other. */
+export async function withLocks<T>(paths: string[], action: () => Promise<T>): Promise<T> {
+  const unlocks: (() => void)[] = [];
+  for (const path of [...new Set(paths)].toSorted()) unlocks.push(await lock(path));
+  try {
+    return await action();
+  } finally {
+    for (const unlock of unlocks) unlock();
+  }
+}

@@ -1,0 +1,43 @@
+/** A file's content as an agent last knew it. */
+export interface Sighting {
+  /** Absolute, with links resolved. */
+  path: string;
+  version: string;
+  /** In milliseconds since the epoch. */
+  at: number;
+}
+
+/** A folder of files, and where git keeps its index and its objects. */
+export interface Checkout {
+  root: string;
+  gitDir: string;
+  commonDir: string;
+}
+
+export interface Worktree extends Checkout {
+  /** `open` is in use, or was not looked at when its turn ended. In the last two states the folder is gone. */
+  state: 'open' | 'unmerged' | 'merged' | 'unchanged';
+  /** The root of the user's checkout. */
+  origin: string;
+  /** The commit that it started on, and the tree that its changes are measured from. */
+  head: string;
+  base: string;
+  createdAt: string;
+}
+
+/** The most that a record lists. Diffs and merges have no such limit. */
+export const MAX_CHANGED_FILES = 1000;
+
+/** Whether its folder is there, and may hold work. */
+export const isKept = (worktree: Worktree | undefined): worktree is Worktree & { state: 'open' | 'unmerged' } =>
+  worktree?.state === 'open' || worktree?.state === 'unmerged';
+
+export interface MergeResult {
+  /** The agents whose changes were brought home. */
+  merged: string[];
+  files: string[];
+  /** Unless markers were asked for, one of these means that nothing was merged. */
+  conflicts: { id: string; files: string[] }[];
+  /** Repositories inside a worktree, which cannot be merged and keep it from being removed. */
+  kept: string[];
+}
