@@ -12,7 +12,10 @@ import { createFollower, type Follower, type Kind, type ShowFlags } from './foll
 import { onSignals } from './signals.ts';
 import { waitOrDetach } from './wait.ts';
 
-export interface LaunchFlags extends ShowFlags, Omit<RunOptions, 'timeoutMs' | 'detached' | 'schema' | 'swarmMode'> {
+export interface LaunchFlags
+  extends ShowFlags,
+    Omit<RunOptions, 'timeoutMs' | 'detached' | 'schema' | 'swarmMode' | 'agentFiles'> {
+  agentFile?: string[];
   timeout?: number;
   detach?: boolean;
   /** A file's path. */
@@ -29,13 +32,14 @@ interface Common {
 /** Starts a turn with `begin`, and gives the exit code. */
 export async function launch(
   kind: Kind,
-  { timeout, detach, quiet, json, cwd, schema, swarm, ...others }: LaunchFlags,
+  { timeout, detach, quiet, json, cwd, schema, swarm, agentFile, ...others }: LaunchFlags,
   begin: (connection: Connection, common: Common) => Promise<AgentRecord>,
 ): Promise<number> {
   const caller = currentCaller();
   const options: RunOptions = {
     ...others,
     cwd: cwd === undefined ? cwd : resolve(cwd),
+    agentFiles: agentFile,
     timeoutMs: timeout,
     detached: detach,
     schema: schema === undefined ? schema : await (await import('../schema.ts')).readSchema(schema),

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { examples, ID_HELP, lazily } from './parts.ts';
+import { agentFileOption, examples, ID_HELP, lazily } from './parts.ts';
 
 export function addInspectCommands(program: Command): void {
   program
@@ -38,6 +38,7 @@ export function addInspectCommands(program: Command): void {
     .command('types')
     .summary('list the kinds of agent')
     .description('Lists the agent types that are visible from this folder, with their tools.')
+    .addOption(agentFileOption())
     .option('--json', 'print an array of types')
     .action(lazily(() => import('../commands/types.ts')));
 }

@@ -1,4 +1,5 @@
-import { InvalidArgumentError } from 'commander';
+import { resolve } from 'node:path';
+import { InvalidArgumentError, Option } from 'commander';
 import { DURATION_FORMS, parseDuration } from '../../shared/domain/duration.ts';
 
 export const ID_HELP = "an agent's or a swarm's id, or any unique prefix";
@@ -16,6 +17,12 @@ export const lazily =
 
 export const examples = (...lines: string[]): string =>
   ['\nExamples:', ...lines.map((line) => `  agentd ${line}`)].join('\n');
+
+export const agentFileOption = (): Option =>
+  new Option(
+    '--agent-file <path>',
+    'also load types from this file or folder, before all others; repeatable',
+  ).argParser((path, earlier: string[] | undefined) => [...(earlier ?? []), resolve(path)]);
 
 export function duration(text: string): number {
   const ms = parseDuration(text);

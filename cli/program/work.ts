@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import { ISOLATIONS, MODES } from '../../shared/domain/record.ts';
 import { FORMATS } from '../items/formats.ts';
-import { duration, examples, ID_HELP, lazily, positiveInteger } from './parts.ts';
+import { agentFileOption, duration, examples, ID_HELP, lazily, positiveInteger } from './parts.ts';
 
 const ATTACHED =
   'Progress goes to stderr and the answer to stdout. Ctrl-C kills the agent and all that it started; ' +
@@ -87,6 +87,7 @@ const withAgentOptions = (command: Command): Command =>
 function withTurnOptions(command: Command): Command {
   return command
     .option('--type <name>', 'the kind of agent, from "agentd types"')
+    .addOption(agentFileOption())
     .option('--model <name>', "an alias from config.toml, or with none there the server's own name")
     .option('--cwd <folder>', 'where the agent works')
     .option('--timeout <time>', 'fail after this long, such as 90s, 5m or 1h30m', duration)

@@ -11,6 +11,7 @@ import type { Services } from '../supervisor/services.ts';
 import { resumeAgent, type Start, startAgent } from '../supervisor/start.ts';
 import type { Turn } from '../supervisor/turn.ts';
 import { checkCanSwarm, setSwarmMode } from '../swarm/mode.ts';
+import { checkCanDetach, defaultsOf } from '../types/options.ts';
 import { checkCanMakeWorktree } from '../workspace/enter.ts';
 import { ownerOf } from '../workspace/owners.ts';
 import type { Client } from './client.ts';
@@ -33,12 +34,12 @@ export function launchMethods(services: Services): Pick<Methods, 'run' | 'resume
   return {
     async run({ caller, prompt, options, watch }, client) {
       const cwd = options.cwd ?? caller.cwd;
-      const setting = await settingOf(services, caller, cwd);
+      const setting = await settingOf(services, caller, options, { cwd });
       const type = typeNamed(setting, options.type ?? 'agent');
       const spec = {
         parent: null,
         type,
-        options: turnOptions(setting, options, { cwd, model: type.model ?? undefined }),
+        options: turnOptions(setting, options, { cwd, ...defaultsOf(type) }),
         prompt,
         identity: { description: oneLine(prompt, DESCRIPTION_CHARS) },
       };
@@ -52,7 +53,7 @@ export function launchMethods(services: Services): Pick<Methods, 'run' | 'resume
         if (options.type && options.type !== type.name) {
           throw new AgentdError('usage', `${agent.id} has the type ${type.name}, and keeps it. Leave out --type.`);
         }
-        const setting = await settingOf(services, caller, options.cwd ?? before.cwd);
+        const setting = await settingOf(services, caller, options, before);
         if (options.worktree) await checkCanMakeWorktree(services, caller.env, options.cwd ?? before.cwd);
         const turn = isSwarmId(agent.id)
           ? resumeSwarm(services, setting, agent, prompt, options)
@@ -70,12 +71,12 @@ export function launchMethods(services: Services): Pick<Methods, 'run' | 'resume
         const { id: forkOf, history } = original;
         if (isSwarmId(forkOf))
           throw new AgentdError('usage', `${forkOf} is a swarm, which has no conversation. Fork one of its members.`);
-        const setting = await settingOf(services, caller, options.cwd ?? history.options.cwd);
+        const setting = await settingOf(services, caller, options, history.options);
         const type = options.type ? typeNamed(setting, options.type) : history.type;
         const spec = {
           parent: null,
           type,
-          options: turnOptions(setting, options, history.options),
+          options: turnOptions(setting, options, { ...history.options, ...(options.type && defaultsOf(type)) }),
           prompt,
           identity: { description: oneLine(prompt, DESCRIPTION_CHARS), forkOf },
         };
@@ -89,6 +90,7 @@ export function launchMethods(services: Services): Pick<Methods, 'run' | 'resume
 }
 
 function startOf({ detached = false, swarmMode }: RunOptions, type: AgentType, first?: (agent: Agent) => void): Start {
+  checkCanDetach(type, detached);
   if (swarmMode) checkCanSwarm(type);
   return {
     background: detached,

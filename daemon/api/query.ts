@@ -4,11 +4,12 @@ import { messageOf } from '../../shared/domain/errors.ts';
 import type { DurableEvent } from '../../shared/domain/events.ts';
 import { isSwarm } from '../../shared/domain/swarm.ts';
 import type { Results } from '../../shared/protocol/api.ts';
+import { loadConfig } from '../config/load.ts';
 import { wirePath } from '../store/agent-files.ts';
 import { readPage } from '../store/read-lines.ts';
 import type { Services } from '../supervisor/services.ts';
-import { loadTypes } from '../types/load.ts';
 import type { Methods } from './methods.ts';
+import { typesFor } from './setting.ts';
 import { watch } from './watch.ts';
 
 const PAGE_RECORDS = 5000;
@@ -21,9 +22,14 @@ export function queryMethods(services: Services): Pick<Methods, 'types' | 'list'
   const { catalog } = registry;
 
   return {
-    types() {
-      const { types, problems } = loadTypes(services.tools.map((tool) => tool.name));
-      return { types: [...types.values()].map(({ prompt, ...type }) => type), problems };
+    async types({ caller, agentFiles }) {
+      const config = await loadConfig(services.home, caller.env);
+      const { types, problems } = await typesFor(services, caller, config, agentFiles);
+      const enabled = (tools: string[]) => tools.filter((name) => !config.disabledTools.includes(name));
+      return {
+        types: [...types.values()].map(({ prompt, ...type }) => ({ ...type, tools: enabled(type.tools) })),
+        problems,
+      };
     },
 
     async list({ all, after = '' }) {

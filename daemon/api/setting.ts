@@ -7,23 +7,42 @@ import { oneLine } from '../../shared/domain/truncate.ts';
 import type { Caller, RunOptions } from '../../shared/protocol/api.ts';
 import { loadConfig } from '../config/load.ts';
 import { resolveModel, withoutKeys } from '../config/models.ts';
+import type { Config } from '../config/schema.ts';
 import type { Services, Setting } from '../supervisor/services.ts';
-import { loadTypes } from '../types/load.ts';
+import { type LoadedTypes, loadTypes } from '../types/load.ts';
 
 /** Reads the configuration and the types afresh, so that a change applies to the next run. */
-export async function settingOf(services: Services, { env }: Caller, cwd: string): Promise<Setting> {
+export async function settingOf(
+  services: Services,
+  { env }: Caller,
+  asked: RunOptions,
+  before: Pick<TurnOptions, 'cwd' | 'agentFiles'>,
+): Promise<Setting> {
+  const cwd = asked.cwd ?? before.cwd;
   const [config, folder] = await Promise.all([loadConfig(services.home, env), stat(cwd).catch(() => undefined)]);
   if (!isAbsolute(cwd) || !folder?.isDirectory()) {
     throw new AgentdError('usage', `The working folder ${cwd} does not exist. Name another with --cwd.`);
   }
   services.applyLimits(config.limits);
-  const { types } = loadTypes(services.tools.map((tool) => tool.name));
-  return { config, env, commandEnv: withoutKeys(config, env), types };
+  const { types, problems } = await typesFor(services, { cwd, env }, config, asked.agentFiles ?? before.agentFiles);
+  // A file that an agent was started with may be gone by now, which must not keep it from being resumed.
+  const fault = problems.find((problem) => asked.agentFiles?.some((path) => problem.startsWith(`${path}:`)));
+  if (fault) throw new AgentdError('usage', fault);
+  return { config, env, commandEnv: withoutKeys(config, env), types, typeProblems: problems };
 }
 
-export function typeNamed({ types }: Setting, name: string): AgentType {
-  const type = types.get(name);
+export const typesFor = (
+  { home, tools }: Services,
+  { cwd, env }: Caller,
+  config: Config,
+  agentFiles: string[] | undefined,
+): Promise<LoadedTypes> => loadTypes({ cwd, home, userHome: env.HOME, agentFiles }, config, tools);
+
+export function typeNamed({ types, typeProblems }: Setting, name: string): AgentType {
+  const type = types.get(name) ?? [...types.values()].find((other) => other.name.toLowerCase() === name.toLowerCase());
   if (type) return type;
+  const problem = typeProblems.find((text) => text.includes(`/${name}.`) || text.includes(`/${name}/agent.`));
+  if (problem) throw new AgentdError('config', `The agent type "${name}" cannot be loaded. ${problem}`);
   const choices = oneLine([...types.keys()].join(', '), 600);
   throw new AgentdError(
     'unknown',

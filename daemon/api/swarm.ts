@@ -12,6 +12,7 @@ import type { Turn } from '../supervisor/turn.ts';
 import { memberRecord } from '../swarm/members.ts';
 import { checkCanSwarm, setSwarmMode } from '../swarm/mode.ts';
 import { runSwarm } from '../swarm/run-swarm.ts';
+import { checkCanDetach, defaultsOf } from '../types/options.ts';
 import { checkCanMakeWorktree } from '../workspace/enter.ts';
 import type { Methods } from './methods.ts';
 import { settingOf, turnOptions, typeNamed } from './setting.ts';
@@ -32,15 +33,16 @@ export function swarmMethods(services: Services): Pick<Methods, 'swarm' | 'membe
     async swarm({ caller, template, items, options, concurrency = options.concurrency, watch: isWatched }, client) {
       checkItems(template, items);
       const cwd = options.cwd ?? caller.cwd;
-      const setting = await settingOf(services, caller, cwd);
+      const setting = await settingOf(services, caller, options, { cwd });
       const type = typeNamed(setting, options.type ?? 'coder');
+      checkCanDetach(type, options.detached);
       const spec = {
         parent: null,
         type,
         options: turnOptions(
           setting,
           { ...options, concurrency },
-          { cwd, model: type.model ?? setting.config.subagentModel },
+          { cwd, ...defaultsOf(type, setting.config.subagentModel) },
         ),
         prompt: template,
         identity: { description: oneLine(template, 80) },
@@ -94,6 +96,7 @@ export function resumeSwarm(
       `${swarm.id} is a swarm, which takes no prompt. Leave it out, or resume one of its members.`,
     );
   }
+  checkCanDetach(swarm.history.type, options.detached);
   return resumeAgent(services, setting, swarm, {
     prompt: null,
     options: turnOptions(setting, options, swarm.history.options),

@@ -1,5 +1,6 @@
 import type { Surroundings } from '../../shared/protocol/link.ts';
 import type { Turn } from '../supervisor/turn.ts';
+import { withSurroundings } from '../types/prompt.ts';
 import { promptText } from './prompts.ts';
 
 export const folderLine = (cwd: string): string => `Working folder: ${cwd}\n`;
@@ -10,7 +11,7 @@ export function openConversation({ agent }: Turn, { instructions, gitContext }: 
   if (history.messages.length === 0) {
     const parts = [
       record.parentId && promptText('subagent'),
-      history.type.prompt,
+      withSurroundings(history.type.prompt, record),
       instructions && `# Instructions from the project\n\n${instructions}`,
       // Last, so that agents in other folders still share a cached prefix.
       `${folderLine(record.cwd)}System: ${process.platform}\nDate: ${record.createdAt.slice(0, 10)}`,

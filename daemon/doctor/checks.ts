@@ -1,12 +1,16 @@
 import { access, constants, stat, statfs } from 'node:fs/promises';
 import { execa } from 'execa';
+import { oneLine } from '../../shared/domain/truncate.ts';
 import { HAS_PROC } from '../../shared/node/processes/proc.ts';
 import { loadConfig } from '../config/load.ts';
 import { resolveModel } from '../config/models.ts';
 import { Gateway } from '../gateway/gateway.ts';
 import { ProcessHost } from '../hosts/process-host.ts';
+import { BUILTIN_TOOLS } from '../tools/builtin.ts';
+import { loadTypes } from '../types/load.ts';
 
 const LOW_DISK_BYTES = 200 * 2 ** 20;
+const PROBLEMS_SHOWN = 20;
 
 interface Place {
   home: string;
@@ -70,6 +74,20 @@ export const CHECKS: Record<string, (place: Place) => Promise<Finding>> = {
     const model = resolveModel(config, env, undefined);
     await new Gateway().probe(model);
     return ok(`${model.name} answers`);
+  },
+
+  async types({ home, cwd, env }) {
+    const config = await loadConfig(home, env).catch(() => undefined);
+    if (!config) return { status: 'warn', detail: 'not checked', fix: 'Correct the configuration first.' };
+    const { types, problems } = await loadTypes({ cwd, home, userHome: env.HOME }, config, BUILTIN_TOOLS);
+    const warned = [...types.values()].filter(({ warnings }) => warnings.length).map(({ name }) => name);
+    if (problems.length + warned.length === 0) return ok(`${types.size} agent types`);
+    const summary = `${types.size} agent types${warned.length ? `, with warnings for ${oneLine(warned.join(', '), 100)}` : ''}`;
+    return {
+      status: 'warn',
+      detail: [summary, ...problems.slice(0, PROBLEMS_SHOWN)].join('\n'),
+      fix: '`agentd types` lists every warning, and every file that cannot be loaded.',
+    };
   },
 
   async workers({ home }) {

@@ -35,4 +35,6 @@ export interface Setting {
   /** `env` less the keys. */
   commandEnv: Record<string, string>;
   types: ReadonlyMap<string, AgentType>;
+  /** Why agent files could not be loaded. */
+  typeProblems: string[];
 }

@@ -6,6 +6,7 @@ import { resolveModel } from '../config/models.ts';
 import type { Agent } from '../registry/agent.ts';
 import type { NewAgent } from '../registry/registry.ts';
 import { describeStorageError } from '../store/storage-error.ts';
+import { stricterMode } from '../types/restraints.ts';
 import { runTurn } from './run-turn.ts';
 import type { Services, Setting } from './services.ts';
 import { Turn } from './turn.ts';
@@ -67,7 +68,14 @@ function beginTurn(
   // A child that a person resumes has no call to answer, so its parent hears of it as of background work.
   const task = { id, description, background: background || !call, step: -1, index: -1, ...call, within };
   agent.caller?.write({ type: 'task.started', task: { kind: isSwarmId(id) ? 'swarm' : 'agent', ...task } });
-  agent.write({ type: 'turn.started', prompt, background, options });
+  const { mode, reasoningEffort } = agent.history.type;
+  agent.write({
+    type: 'turn.started',
+    prompt,
+    background,
+    options: { ...options, mode: stricterMode(options.mode, mode) },
+  });
   agent.announce({ type: 'snapshot', record: agent.record });
-  return new Turn(services, setting, agent, resolveModel(setting.config, setting.env, options.model), run);
+  const model = resolveModel(setting.config, setting.env, options.model);
+  return new Turn(services, setting, agent, reasoningEffort ? { ...model, reasoningEffort } : model, run);
 }

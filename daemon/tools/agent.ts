@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import type { AgentType } from '../../shared/domain/agent-type.ts';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { note } from '../../shared/domain/notes.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
@@ -85,7 +86,7 @@ function startChild(turn: Turn, args: Args, start: Start): Turn {
   const spec = {
     parent,
     type,
-    options: { ...childOptions(turn, type, model), ...shortenedDeadline(turn, args) },
+    options: { ...childOptions(turn, type, model), ...deadlineOf(turn, type, args) },
     prompt: args.fork ? `${note(promptText('fork'))}\n\n${args.prompt}` : args.prompt,
     identity: { description: oneLine(args.description || args.prompt, 80), ...(args.fork && { forkOf: parent.id }) },
   };
@@ -103,14 +104,16 @@ function resumeChild(turn: Turn, id: string, args: Args, start: Start): Promise<
       ...kept,
       mode: parent.record.mode,
       model: args.model ?? kept.model,
-      ...shortenedDeadline(turn, args),
+      ...deadlineOf(turn, child.history.type, args),
     };
     return resumeAgent(services, setting, child, { ...start, prompt: args.prompt, options });
   });
 }
 
-function shortenedDeadline({ setting }: Turn, { timeout }: Args): { timeoutMs?: number } {
-  return timeout ? { timeoutMs: Math.min(timeout * 1000, setting.config.limits.subagentTimeoutMs) } : {};
+/** A model can only shorten it. */
+function deadlineOf({ setting }: Turn, { timeoutMs }: AgentType, { timeout }: Args): { timeoutMs?: number } {
+  const longest = timeoutMs ?? setting.config.limits.subagentTimeoutMs;
+  return { timeoutMs: timeout ? Math.min(timeout * 1000, longest) : timeoutMs };
 }
 
 const acknowledge = (id: string): string =>

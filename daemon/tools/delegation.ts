@@ -8,6 +8,8 @@ import { oneLine } from '../../shared/domain/truncate.ts';
 import type { Turn } from '../supervisor/turn.ts';
 import type { Answer } from '../tasks/answer.ts';
 import { reportOn } from '../tasks/report.ts';
+import { defaultsOf } from '../types/options.ts';
+import { DELEGATING_TOOLS } from '../types/whitelist.ts';
 import type { Call } from './tool.ts';
 
 const DEFAULT_SUBAGENT = 'coder';
@@ -31,8 +33,10 @@ export function startableTypes({ agent, setting }: Turn): AgentType[] {
 }
 
 /** The daemon's own lock on nesting, which holds whatever a worker was offered. */
-export function subagentType(turn: Turn, name = DEFAULT_SUBAGENT): AgentType {
+export function subagentType(turn: Turn, wanted: string | undefined): AgentType {
   const types = startableTypes(turn);
+  // Where there is one choice, it need not be named.
+  const name = wanted ?? (types.length === 1 ? types[0]?.name : undefined) ?? DEFAULT_SUBAGENT;
   if (types.length === 0)
     throw new AgentdError('refused', 'You cannot start agents at this depth. Do the work yourself.');
   const type = types.find((candidate) => candidate.name.toLowerCase() === name.toLowerCase());
@@ -46,21 +50,26 @@ export function subagentType(turn: Turn, name = DEFAULT_SUBAGENT): AgentType {
 
 /** A child works where its parent does, and in the same way. Limits are its own, but for the budget over the tree. */
 export function childOptions({ agent, setting }: Turn, type: AgentType, model: string | undefined): TurnOptions {
-  const { cwd, mode, isolation, allow, onAsk, model: parentModel } = agent.history.options;
+  const { cwd, mode, isolation, allow, onAsk, agentFiles, model: parentModel } = agent.history.options;
+  const defaults = defaultsOf(type, setting.config.subagentModel);
   return {
     cwd,
     mode,
     isolation,
     allow,
     onAsk,
-    model: model ?? type.model ?? setting.config.subagentModel ?? parentModel,
+    agentFiles,
+    ...defaults,
+    model: model ?? defaults.model ?? parentModel,
   };
 }
 
+/** The type of a fork, which works where its parent does. */
 export const withoutDelegation = (type: AgentType): AgentType => ({
   ...type,
   subagents: [],
-  tools: type.tools.filter((name) => !['Agent', 'AgentSwarm'].includes(name)),
+  worktree: undefined,
+  tools: type.tools.filter((name) => !DELEGATING_TOOLS.includes(name)),
 });
 
 /** The id, if it is of an agent that this one started. */

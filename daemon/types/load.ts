@@ -1,51 +1,112 @@
-import { readFileSync } from 'node:fs';
-import { parse } from 'yaml';
-import * as z from 'zod';
+import { dirname } from 'node:path';
+import { setImmediate as yieldToLoop } from 'node:timers/promises';
 import type { AgentType } from '../../shared/domain/agent-type.ts';
+import { messageOf } from '../../shared/domain/errors.ts';
 import { packagePath } from '../../shared/node/package.ts';
+import type { Config } from '../config/schema.ts';
+import { discover, type Place, type Search } from './discover.ts';
+import { type Files, openFiles } from './files.ts';
+import type { Resolved, Source } from './inherit.ts';
+import { pathFrom } from './prompt.ts';
+import { builtinNamed, type Library, NO_FRONT_MATTER, readSource, resolveSource } from './resolver.ts';
+import { linkSubagents } from './subagents.ts';
+import { toolNames } from './tool-names.ts';
 
-/** Each extends the one before it. */
 const BUILTIN_NAMES = ['agent', 'coder', 'explore', 'plan'];
-
-const names = z.union([z.literal('*'), z.array(z.string())]);
-const frontMatter = z.object({
-  name: z.string(),
-  description: z.string(),
-  whenToUse: z.string().default(''),
-  extend: z.string().optional(),
-  tools: names.optional(),
-  disallowedTools: z.array(z.string()).default([]),
-  subagents: names.optional(),
-  readOnly: z.boolean().optional(),
-});
+const FILES_AT_ONCE = 32;
+const DOCUMENTATION = /\/(readme|license|changelog|contributing|agents|claude)\b[^/]*$/i;
 
 export interface LoadedTypes {
+  /** The built-ins first, then the others in the order of precedence. */
   types: ReadonlyMap<string, AgentType>;
-  /** Files that could not be loaded. */
+  /** What could not be loaded. Each begins with its path and a colon. */
   problems: string[];
 }
 
-let builtins: Map<string, AgentType> | undefined;
+let builtins: Promise<Source[]> | undefined;
 
-export function loadTypes(toolNames: readonly string[]): LoadedTypes {
-  builtins ??= BUILTIN_NAMES.reduce((types, name) => types.set(name, loadBuiltin(name, types, toolNames)), new Map());
-  return { types: builtins, problems: [] };
+export async function loadTypes(
+  search: Search,
+  config: Config,
+  tools: readonly { name: string }[],
+): Promise<LoadedTypes> {
+  const problems: string[] = [];
+  const files = openFiles();
+  builtins ??= readBuiltins(files);
+  const [own, places] = await Promise.all([builtins, discover(search, problems)]);
+  const library: Library = {
+    cwd: search.cwd,
+    config,
+    tools: toolNames(tools.map(({ name }) => name)),
+    files,
+    sources: new Map(own.map((source) => [source.name, [source]])),
+    resolved: new Map(),
+  };
+  for (const source of await readSources(files, places, problems)) shelve(library, source, problems);
+
+  const chosen = new Map<string, Resolved>();
+  for (const [index, [key, rivals]] of [...library.sources].entries()) {
+    const resolved = await firstThatLoads(library, rivals, problems);
+    if (resolved) chosen.set(key, resolved);
+    if ((index + 1) % FILES_AT_ONCE === 0) await yieldToLoop();
+  }
+  await linkSubagents(library, chosen);
+  return { types: new Map([...chosen.values()].map(({ type }) => [type.name, type])), problems };
 }
 
-function loadBuiltin(name: string, earlier: Map<string, AgentType>, toolNames: readonly string[]): AgentType {
-  const [, head = '', body = ''] = readFileSync(packagePath(`daemon/types/builtin/${name}.md`), 'utf8').split(/^---$/m);
-  const { extend, tools, disallowedTools, subagents, readOnly, ...own } = frontMatter.parse(parse(head));
-  const base = earlier.get(extend ?? '');
-  const allowed = tools === '*' ? toolNames : (tools ?? base?.tools ?? []);
-  return {
-    ...own,
-    prompt: body.trim(),
-    tools: allowed.filter((tool) => !disallowedTools.includes(tool)),
-    readOnly: readOnly ?? base?.readOnly ?? false,
-    model: null,
-    subagents: subagents ?? base?.subagents ?? [],
-    background: true,
-    source: 'builtin',
-    warnings: [],
-  };
+async function readBuiltins(files: Files): Promise<Source[]> {
+  const read = (name: string) =>
+    readSource(files, { path: packagePath(`daemon/types/builtin/${name}.md`), origin: 'builtin' });
+  try {
+    return (await Promise.all(BUILTIN_NAMES.map(read))).filter((source) => source !== null);
+  } catch (error) {
+    builtins = undefined;
+    throw error;
+  }
+}
+
+async function readSources(files: Files, places: Place[], problems: string[]): Promise<Source[]> {
+  const results: (Source | string)[] = [];
+  for (let start = 0; start < places.length; start += FILES_AT_ONCE) {
+    const read = (place: Place) => readSource(files, place).then((source) => source ?? NO_FRONT_MATTER, messageOf);
+    results.push(...(await Promise.all(places.slice(start, start + FILES_AT_ONCE).map(read))));
+  }
+  const prompts = new Set(
+    results.map((result) => typeof result !== 'string' && pathFrom(result.path, result.draft.promptPath ?? '.')),
+  );
+  return places.flatMap(({ path, origin }, index) => {
+    const result = results[index] ?? [];
+    if (prompts.has(path)) return [];
+    if (typeof result !== 'string') return result;
+    const isDocumentation = result === NO_FRONT_MATTER && origin !== 'option' && DOCUMENTATION.test(path);
+    if (!isDocumentation) problems.push(`${path}: ${result}`);
+    return [];
+  });
+}
+
+/** Puts it after the other files of its name, and before the built-in. */
+function shelve(library: Library, source: Source, problems: string[]): void {
+  const { name, path, draft } = source;
+  const rivals = library.sources.get(name.toLowerCase()) ?? [];
+  if (draft.disable || rivals.some((rival) => rival.path === path)) return;
+  const builtin = builtinNamed(library, name);
+  if (builtin && !draft.override) {
+    problems.push(`${path}: ${builtin.name} is a built-in type. Add "override: true" to replace it, or rename this.`);
+    return;
+  }
+  const twin = rivals.find((rival) => dirname(rival.path) === dirname(path));
+  if (twin) problems.push(`${path}: ${twin.path} is named ${name} too, and comes first. Rename one.`);
+  rivals.splice(builtin ? -1 : rivals.length, 0, { ...source, name: builtin?.name ?? name });
+  library.sources.set(name.toLowerCase(), rivals);
+}
+
+async function firstThatLoads(library: Library, rivals: Source[], problems: string[]): Promise<Resolved | undefined> {
+  for (const source of rivals) {
+    try {
+      return await resolveSource(library, source);
+    } catch (error) {
+      problems.push(`${source.path}: ${messageOf(error)}`);
+    }
+  }
+  return undefined;
 }

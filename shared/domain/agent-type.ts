@@ -1,3 +1,8 @@
+import type { Isolation, Mode } from './record.ts';
+
+/** Where a type's file was found. `option` is `--agent-file`. */
+export type Origin = 'option' | 'project' | 'user' | 'plugin' | 'builtin';
+
 /** A kind of agent, fully resolved. Each agent stores a copy, so that editing a file never changes a started one. */
 export interface AgentType {
   name: string;
@@ -10,11 +15,27 @@ export interface AgentType {
   readOnly: boolean;
   /** Patterns such as `git diff *`. With these, its shell runs nothing else. */
   commands?: string[];
+  /** The MCP servers that it names. */
+  mcpServers?: string[];
+  /** Entries such as `mcp__server__tool` or `mcp__server`, as typed. */
+  mcpTools?: string[];
+  disallowedMcpTools?: string[];
+  /** A configured alias. */
   model: string | null;
+  /** It gets its parent's model even where `subagent_model` is set. */
+  inheritsModel?: boolean;
+  reasoningEffort?: string;
+  maxSteps?: number;
+  timeoutMs?: number;
+  /** The loosest mode that it runs in. */
+  mode?: Mode;
+  isolation?: Isolation;
+  worktree?: boolean;
   /** The types that it may start, or `*` for all that cannot themselves delegate. */
   subagents: string[] | '*';
   background: boolean;
   /** The file's path, or `builtin`. */
   source: string;
+  origin: Origin;
   warnings: string[];
 }

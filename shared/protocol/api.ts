@@ -51,7 +51,7 @@ export const PARAMS = {
   status: z.object({}),
   /** Answers once every agent has ended; the daemon's process exits just after. */
   stop: z.object({}),
-  types: z.object({ caller }),
+  types: z.object({ caller, agentFiles: runOptions.shape.agentFiles }),
 
   run: start.extend({ prompt }),
   resume: start.extend({ id, prompt: prompt.optional() }),
