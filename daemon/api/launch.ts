@@ -82,7 +82,7 @@ export function launchMethods(services: Services): Pick<Methods, 'run' | 'resume
         };
         if (ownerOf(original)) spec.options.worktree ??= true;
         if (spec.options.worktree) await checkCanMakeWorktree(services, caller.env, spec.options.cwd);
-        const start = startOf(options, type, (fork) => copyConversation(history, fork));
+        const start = startOf(options, type, (fork) => copyConversation(original, fork));
         return started(startAgent(services, setting, spec, start), watch && client);
       });
     },

@@ -1,11 +1,13 @@
 import type { Agent } from '../registry/agent.ts';
-import { type History, openCalls } from '../registry/history.ts';
+import { openCalls } from '../registry/history.ts';
 import { writeAnswer } from '../tasks/answer.ts';
+import { withSurroundings } from '../types/prompt.ts';
 
 /** Gives a new agent a copy of another's conversation. The copy counts for none of its steps or tokens. */
-export function copyConversation({ messages, type }: History, fork: Agent): void {
+export function copyConversation({ history: { messages, type }, record }: Agent, fork: Agent): void {
   // A fork of another type must be told what that type is told, such as that it is read-only.
-  const retyped = (prompt: string) => prompt.replace(type.prompt, () => fork.history.type.prompt);
+  const retyped = (prompt: string) =>
+    prompt.replace(withSurroundings(type.prompt, record), () => withSurroundings(fork.history.type.prompt, record));
   for (const message of messages) {
     if (message.role === 'system') fork.write({ type: 'message.system', content: retyped(message.content) });
     else if (message.role === 'user') fork.write({ type: 'message.user', content: message.content, taken: 0 });

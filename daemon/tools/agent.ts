@@ -90,7 +90,7 @@ function startChild(turn: Turn, args: Args, start: Start): Turn {
     prompt: args.fork ? `${note(promptText('fork'))}\n\n${args.prompt}` : args.prompt,
     identity: { description: oneLine(args.description || args.prompt, 80), ...(args.fork && { forkOf: parent.id }) },
   };
-  const prepare: Start['prepare'] = args.fork ? (fork) => copyConversation(parent.history, fork) : undefined;
+  const prepare: Start['prepare'] = args.fork ? (fork) => copyConversation(parent, fork) : undefined;
   return startAgent(services, setting, spec, { ...start, prepare });
 }
 

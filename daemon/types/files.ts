@@ -66,14 +66,15 @@ export function openFiles(): Files {
 }
 
 async function readText(path: string): Promise<string> {
-  return legacyHookDecode(await readFile(path).catch(unreadable), 'utf-8').replace(/\r+\n?/g, '\n');
+  return legacyHookDecode(await readFile(path).catch(unreadable), 'utf-8').replace(/\r{1,2}\n|\r/g, '\n');
 }
 
 async function parse(path: string, text: string): Promise<Draft | null> {
   if (text.includes('\0')) throw new Error('it is not text. Save it as UTF-8.');
   const keys = await readKeys(path, text);
   const draft = keys && draftOf(keys);
-  if (text.includes('\ufffd')) draft?.warnings.push('Some of its characters cannot be read. Save it as UTF-8.');
+  if (text.includes('\ufffd'))
+    draft?.warnings.push('Some of its characters are damaged. Retype them, and save it as UTF-8.');
   return draft;
 }
 

@@ -75,7 +75,7 @@ async function baseOf(library: Library, source: Source, extend: string): Promise
   // A type that extends its own name means the one that it hides.
   const next = rivals[rivals.findIndex(({ path }) => path === source.path) + 1];
   const base =
-    extend === 'default'
+    extend.toLowerCase() === 'default'
       ? builtinNamed(library, 'agent')
       : source.origin === 'builtin'
         ? builtinNamed(library, extend)

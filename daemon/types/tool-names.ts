@@ -1,4 +1,5 @@
 import { spellingOf } from './key-names.ts';
+import { MAX_LIST_LENGTH } from './limits.ts';
 
 const OTHER_NAMES = {
   ReadFile: 'Read',
@@ -52,5 +53,11 @@ export function toolNames(all: readonly string[]): ToolNames {
     return { typed, name, only: only === '*' ? undefined : only };
   }
 
-  return { all, read: (typed) => typed.flatMap(entryOf) };
+  function read(typed: readonly string[]): ToolEntry[] {
+    const entries = typed.flatMap(entryOf);
+    if (entries.length > MAX_LIST_LENGTH) throw new Error(`it names over ${MAX_LIST_LENGTH} tools. Name fewer.`);
+    return entries;
+  }
+
+  return { all, read };
 }

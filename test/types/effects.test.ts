@@ -53,13 +53,13 @@ test('each key takes effect for run, Agent and swarms', async () => {
   );
 
   const agents = (await world.json('ps', '-a')).filter(({ id }) => id.startsWith('a'));
-  const stopped = { steps: 2, mode: 'auto', isolation: 'thread', error: { kind: 'max_steps' } };
+  const stopped = { steps: 2, mode: 'auto', isolation: 'thread', reason: 'max_steps' };
   expect(agents.filter(({ type }) => type === 'brief')).toMatchObject(Array(5).fill(stopped));
   for (const { body, tools, system } of world.model.from('brief')) {
     expect([body.model, body.reasoning_effort, Object.keys(tools)]).toEqual(['cheap', 'low', ['Read']]);
     expect(system).toContain(`Work in ${world.cwd}.`);
   }
-  expect(agents.filter(({ type }) => type === 'slow')).toMatchObject([{ error: { kind: 'timeout' } }]);
+  expect(agents.filter(({ type }) => type === 'slow')).toMatchObject([{ reason: 'timeout' }]);
   expect(root.result).toContain('A slow agent cannot run in the background');
   expect(['heir', 'coder'].map((name) => world.model.from(name)[0].body.model)).toEqual(['scripted', 'small']);
   expect(await world.cli('run', '-d', '--type', 'slow', 'x')).toMatchObject({ exitCode: 2 });
@@ -105,7 +105,8 @@ test('--agent-file lasts across resume, and types and doctor report what is wron
   const listing = await world.cli('types', '--agent-file', '../extra.md');
   expect(listing.stdout).toMatch(/extra \(.*extra.md\)[^]*Warning: .*Jira/);
   expect(listing.stderr).toContain('broken.md: maxTurns must be');
-  expect(await world.json('doctor')).toContainEqual(
+  const doctor = await world.cliWith({ env: { ...world.env, AGENTD_MODEL: '' } }, 'doctor', '--json');
+  expect(JSON.parse(doctor.stdout)).toContainEqual(
     expect.objectContaining({ name: 'types', status: 'warn', detail: expect.stringContaining('broken.md') }),
   );
   expect((await world.cli('run', '--type', 'broken', 'go')).stderr).toContain('maxTurns must be');

@@ -61,6 +61,7 @@ test('a file is the same however it was saved', async () => {
   const { types, problems } = await load({
     'clean.md': text,
     'crlf.md': text.replaceAll('\n', '\r\n'),
+    'cr.md': text.replaceAll('\n', '\r'),
     'bom.md': `\ufeff${text}`,
     'wide.md': Buffer.from(`\ufeff${text}`, 'utf16le'),
     'padded.MD': `\n${text.replace('---\n', '--- \n')}`,
@@ -68,7 +69,7 @@ test('a file is the same however it was saved', async () => {
   });
   expect(problems).toEqual([]);
   const prompt = 'One.\n\n---\n\n${HOME} and {{x}} and ${constructor}';
-  for (const name of ['clean', 'crlf', 'bom', 'wide', 'padded'])
+  for (const name of ['clean', 'crlf', 'cr', 'bom', 'wide', 'padded'])
     expect(types[name]).toMatchObject({ description: 'Zählt Wörter.', tools: ['Read'], prompt, warnings: [] });
   expect(types.latin).toMatchObject({ tools: ['Read'], warnings: [expect.stringContaining('UTF-8')] });
 });
@@ -90,6 +91,7 @@ test.each([
   ['a.md', markdown('maxTurns: many'), /maxTurns must be a whole number/],
   ['a.md', markdown('timeout: soon'), /timeout must be a time/],
   ['a.md', markdown('background: maybe'), /background must be true or false/],
+  ['a.md', markdown(`tools: ${'Read '.repeat(501)}`), /over 500 tools/],
   ['a.md', markdown('tools: 3'), /tools must be a list/],
   ['a.md', markdown('extend: nothing'), /no other type/],
   ['a.md', markdown(`description: ${'x'.repeat(70_000)}`), /YAML is over/],
