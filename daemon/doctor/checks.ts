@@ -1,6 +1,8 @@
 import { access, constants, stat, statfs } from 'node:fs/promises';
+import { homedir } from 'node:os';
 import { execa } from 'execa';
 import { oneLine } from '../../shared/domain/truncate.ts';
+import { followLinks } from '../../shared/node/follow-links.ts';
 import { HAS_PROC } from '../../shared/node/processes/proc.ts';
 import { loadConfig } from '../config/load.ts';
 import { resolveModel } from '../config/models.ts';
@@ -8,6 +10,8 @@ import { Gateway } from '../gateway/gateway.ts';
 import { ProcessHost } from '../hosts/process-host.ts';
 import { BUILTIN_TOOLS } from '../tools/builtin.ts';
 import { loadTypes } from '../types/load.ts';
+import { workspaceAt } from '../policy/places.ts';
+import { findBubblewrap } from '../sandbox/bubblewrap.ts';
 
 const LOW_DISK_BYTES = 200 * 2 ** 20;
 const PROBLEMS_SHOWN = 20;
@@ -105,6 +109,30 @@ export const CHECKS: Record<string, (place: Place) => Promise<Finding>> = {
       () => '',
     );
     return versionOf(path, 'fail', 'Install agentd again, with its optional dependencies.');
+  },
+
+  async sandbox({ home, cwd, env }) {
+    const config = await loadConfig(home, env).catch(() => undefined);
+    const without = (cause: string, fix: string): Finding => ({
+      status: 'warn',
+      detail: `${cause}, so the shell grammar is in force: read-only agents run only commands known to read, and auto mode asks before others`,
+      fix,
+    });
+    if (config?.sandbox.enabled === false)
+      return without('turned off', `Remove "enabled = false" under [sandbox] in ${config.file}.`);
+    const found = await findBubblewrap(env.PATH ?? '', [workspaceAt(cwd, followLinks(env.HOME || homedir()))]);
+    if (!found)
+      return without(
+        'no bubblewrap on the PATH outside this workspace',
+        'On Linux, install it: `apt install bubblewrap` or `dnf install bubblewrap`.',
+      );
+    if (found.failure) {
+      return without(
+        `bubblewrap does not work here (${oneLine(found.failure, 200)})`,
+        `Allow ${found.path} to create user namespaces: see docs/sandbox.md.`,
+      );
+    }
+    return ok(`bubblewrap is in force (${found.path}); sandbox.enabled = false leaves only the shell grammar`);
   },
 
   async sweep() {

@@ -18,6 +18,7 @@ const KEY_PLACES = [
   '.pypirc',
   '.password-store',
   '.cargo/credentials.toml',
+  '.cache/huggingface/token',
   '.config/gcloud',
   '.config/gh',
   '.local/share/keyrings',
@@ -33,9 +34,11 @@ export const userHomeOf = ({ setting }: Turn): string => followLinks(setting.env
 
 export const keyPlacesOf = (turn: Turn): string[] => KEY_PLACES.map((place) => join(userHomeOf(turn), place));
 
+export const workspaceOf = (turn: Turn): string => workspaceAt(turn.agent.record.cwd, userHomeOf(turn));
+
 /** The repository that it works in, else its folder. A repository of dotfiles must not open up the whole home. */
-export function workspaceOf(turn: Turn): string {
-  const cwd = followLinks(turn.agent.record.cwd);
+export function workspaceAt(folder: string, userHome: string): string {
+  const cwd = followLinks(folder);
   const [root = cwd] = foldersFromRepositoryRoot(cwd) ?? [];
-  return isInside(root, userHomeOf(turn)) ? cwd : root;
+  return isInside(root, userHome) ? cwd : root;
 }

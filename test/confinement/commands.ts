@@ -20,6 +20,8 @@ export const WRITING = [
   'ls 2> made',
   'cat <> made',
   '> made',
+  '{ echo x > /dev/stdout; } 1< notes.txt',
+  'echo x < notes.txt 2>&0 > /dev/stderr',
   'exec 3> made',
   '{ ls; } > made',
   '[ a > made ]',

@@ -9,9 +9,6 @@ const MAX_NESTED_SCRIPTS = 16;
 
 const TOO_MUCH = 'The command is too long or too deeply nested to be checked. Split it into shorter ones.';
 
-/** Bash takes these for letters, and the grammar for spaces or the end. */
-const MISREAD_CHARACTERS = /[^\S \t\n]|\0/;
-
 /** Never rejects for anything in the script: what cannot be shown to be read-only is not. */
 export async function analyzeScript(script: string): Promise<Analysis> {
   const parse = await loadGrammar();
@@ -41,8 +38,6 @@ function readScript(script: string, parse: Parse, findings: Findings): void {
   try {
     if (tree.rootNode.hasError)
       addBeyond(findings, 'The command could not be parsed. Check its quotes, or write it more plainly.');
-    if (MISREAD_CHARACTERS.test(script))
-      addBeyond(findings, 'The command holds a carriage return or an unusual space. Write it as an escape.');
     walk(piecesOf(tree.rootNode, script), findings);
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;

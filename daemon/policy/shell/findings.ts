@@ -17,7 +17,7 @@ export interface Findings extends Analysis {
   operands: Set<string>;
 }
 
-export const quote = (text: string): string => `\`${oneLine(text, 80)}\``;
+export const quote = (text: string): string => `\`${oneLine(text.slice(0, 200), 80)}\``;
 
 /** Notes something that no rule on commands can allow. */
 export function addBeyond(findings: Findings, reason: string): void {

@@ -2,13 +2,13 @@
 # variables alone cannot do, since a repository picks the names of its filters and diff drivers.
 git() (
   options=()
-  while [[ ${1-} == -* ]]; do
-    if [[ $1 == -C ]]; then options+=("$1"); shift; fi
-    options+=("${1-}"); shift
-  done
   for setting in core.fsmonitor=false core.hooksPath=/dev/null core.splitIndex=false log.showSignature=false \
     log.diffMerges=separate diff.submodule=short status.submoduleSummary=false gpg.{,openpgp.,x509.,ssh.}program=false; do
     options+=(-c "$setting")
+  done
+  while [[ ${1-} == -* && $1 != --version ]]; do
+    if [[ $1 == -C ]]; then options+=("$1"); shift; fi
+    options+=("${1-}"); shift
   done
   export AGENTD_NOTHING=
   while IFS= read -r key; do

@@ -111,7 +111,8 @@ function walkWithTrailing(piece: Piece, trailing: Word[], findings: Findings): v
 /** Gives the words after its target, which are the command's. */
 function walkRedirect(redirect: Piece, findings: Findings): Word[] {
   const [descriptor] = redirect.children.filter(({ type }) => type === 'file_descriptor');
-  if (descriptor && !/^\d$/.test(descriptor.text)) misread(redirect, findings);
+  // After `1<file`, writing to /dev/stdout would open that file anew.
+  if (descriptor && !/^(0<|\d>)/.test(redirect.text)) misread(redirect, findings);
   const [operator, first, ...rest] = redirect.children.filter((piece) => piece !== descriptor);
   if (redirect.type === 'heredoc_redirect') return walkHereDocument(redirect, rest, findings);
   if (!operator || !first) return [];
@@ -119,8 +120,8 @@ function walkRedirect(redirect: Piece, findings: Findings): Word[] {
   if (first.gap !== '' && !isSpace(first.gap)) misread(redirect, findings);
 
   const target = wordOf(first, findings);
-  const isDescriptor = operator.type.endsWith('&') && /^(\d|-)$/.test(target.text);
-  const isInput = operator.type === '<<<' || (operator.type === '<' && !/^\/dev\/(tcp|udp)\//.test(target.text));
+  const isDescriptor = operator.type.endsWith('&') && /^[12-]$/.test(target.text);
+  const isInput = /^(<|<<<)$/.test(operator.type) && !/^\/dev\/(tcp|udp)\//.test(target.text);
   if (!isDescriptor && !HARMLESS_TARGET.test(target.text)) {
     if (operator.type !== '<<<') addPaths(findings, [target]);
     if (!isInput) addBeyond(findings, `The redirect to ${quote(target.text)} writes. Print the output instead.`);

@@ -4,7 +4,7 @@ import { allBut, type Check, only, readArguments } from './options.ts';
 
 const GLOBAL_SWITCHES = '-P --no-pager --no-optional-locks --literal-pathspecs --no-replace-objects --version';
 
-const HARMFUL = '--output --ext-diff --textconv --remerge-diff --diff-merges --show-signature --help';
+const HARMFUL = '--output --ext-diff --textconv --remerge-diff --diff-merges --show-signature --submodule --help';
 const reads = allBut(HARMFUL, { harmless: '--text' });
 
 const LISTING = {
@@ -55,7 +55,7 @@ const SUBCOMMANDS = new Map<string, Check>([
   ['stash', verbs('list', 'show')],
   ['worktree', verbs('list')],
   ['reflog', (args) => (args[0] && /^-(n|\d+)$/.test(args[0].text) ? reads : verbs('', 'show', 'HEAD'))(args)],
-  ['remote', (args) => (args.every(({ text }) => text === '-v') ? null : verbs('-v alone,', 'get-url')(args))],
+  ['remote', (args) => (args.every(({ text }) => text === '-v') ? null : verbs('get-url')(args))],
   [
     'symbolic-ref',
     only({ switches: '-q --quiet --short' }, ({ operands }) =>
@@ -84,7 +84,7 @@ export function discardsOf(args: Word[]): Analysis['discards'] {
     case 'reset':
       return has(/^--hard$/) ? 'reset --hard' : null;
     case 'clean':
-      return has(/^(-[a-zA-Z]*n[a-zA-Z]*|--dry-run)$/) ? null : 'clean';
+      return has(/^(-[dfqxX]*n[dfqxX]*|--dry-run)$/) ? null : 'clean';
     case 'restore':
       return has(/^(--staged|-S)$/) && !has(/^(--worktree|-W)$/) ? null : 'restore';
     case 'switch':

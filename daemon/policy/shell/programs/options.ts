@@ -6,7 +6,7 @@ export type Check = (args: Word[]) => string | null;
 export const refuseOption = (option: string): string => `its option ${option} may write or run something. Leave it out`;
 
 export const refuseUnknownWord = ({ text }: Word): string =>
-  `${text || 'what xargs adds'} is known only at run time, and could be an option that writes. Spell it out, begin it with ./, or put -- before it`;
+  `${text || 'what xargs adds'} is known only at run time, and could be an option that writes. Spell it out, or begin it with ./ (in double quotes, if it holds a variable)`;
 
 /** Switches that commonly stand before `--`. After any other, `--` might be that option's value. */
 const TAKES_NO_VALUE =

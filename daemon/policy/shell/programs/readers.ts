@@ -9,7 +9,7 @@ import { sed } from './sed.ts';
 /** No argument makes these write or run anything. */
 const ALWAYS = names(`: true false echo cd pushd popd pwd exit break continue type which whereis sleep seq expr
   ls dir cat tac head tail wc nl cut tr paste join comm column fold fmt expand unexpand rev numfmt tsort
-  grep egrep fgrep diff cmp jq od hexdump strings base64 base32 zcat
+  grep egrep fgrep diff cmp jq od hexdump strings base32 zcat
   stat du df realpath readlink basename dirname cksum md5sum sha1sum sha256sum sha512sum b2sum
   id whoami groups uname arch nproc uptime free ps pgrep printenv locale getconf`);
 
@@ -30,6 +30,21 @@ function test(args: Word[]): string | null {
   return null;
 }
 
+/** `-v` and `%n` set a variable. */
+function printf(args: Word[]): string | null {
+  const [format, ...values] = args[0]?.text === '--' ? args.slice(1) : args;
+  if (!format) return null;
+  const isFixed = format.isLiteral || (values.length === 0 && !format.mayBeFlag && !format.maySplit);
+  const setsVariable = format.text.startsWith('-v') || /%[^a-zA-Z%]*[hjlLtz]*n/.test(format.text);
+  return isFixed && !setsVariable ? null : 'give it a fixed format, without -v or %n';
+}
+
+/** It does not read clusters as other programs do: `-ps` takes no value. */
+const xxd: Check = (args) =>
+  args.some(({ text }) => /^-[^lscg]./.test(text))
+    ? 'give its options one by one'
+    : only({ switches: '-p -b -u -i', valued: '-l -s -c -g', inOrder: true }, oneInput)(args);
+
 const CHECKED: Record<string, Check> = {
   git,
   sed,
@@ -43,14 +58,17 @@ const CHECKED: Record<string, Check> = {
   sort: allBut('-o --output -T --temporary-directory --compress-program', { valued: 'ktS' }),
   tree: allBut('-o -R'),
   file: allBut('-C --compile -z -Z --uncompress --uncompress-noreport -p --preserve-date'),
-  printf: ([format]) =>
-    format?.mayBeFlag || /^-[^-]/.test(format?.text ?? '') ? 'begin it with a fixed format' : null,
-  uniq: only({ switches: '-c -d -D -u -i -z --count --repeated --unique', valued: '-f -s -w' }, oneInput),
-  xxd: only({ switches: '-p -b -u -i', valued: '-l -s -c -g', inOrder: true }, oneInput),
+  printf,
+  base64: allBut('-o --output'),
+  uniq: only(
+    { switches: '-c -d -D -u -i -z --count --repeated --unique', valued: '-f -s -w', inOrder: true },
+    oneInput,
+  ),
+  xxd,
   tee: only({ switches: '-a' }, ({ operands }) =>
     operands.every(({ text }) => /^\/dev\/(null|stdout|stderr)$/.test(text)) ? null : 'it writes files. Leave it out',
   ),
-  date: only({ switches: '-u -R -I --utc --iso-8601 --rfc-3339', valued: '-d -r --date' }, ({ operands }) =>
+  date: only({ switches: '-u -R --utc --iso-8601 --rfc-3339', valued: '-d -r --date' }, ({ operands }) =>
     operands.every(({ text, maySplit }) => text.startsWith('+') && !maySplit) ? null : 'it would set the clock',
   ),
   hostname: only({ switches: '-f -s -i -I' }, ({ operands }) => (operands.length ? 'it would set the name' : null)),

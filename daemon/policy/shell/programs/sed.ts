@@ -1,4 +1,5 @@
-import { only } from './options.ts';
+import { isFlag } from '../word.ts';
+import { only, refuseUnknownWord } from './options.ts';
 
 /** Each alternative excludes the others, so that a script can be read in one way only. */
 const BRACKETS = String.raw`\[(?:\^|(?!\^))(?:\]|(?!\]))(?:\[:[a-z]+:\]|\[(?![:.=])|[^\][\n])*\]`;
@@ -14,8 +15,12 @@ export const sed = only(
   {
     switches: '-n -E -r -s -u -z --quiet --silent --regexp-extended --separate --null-data --posix --version',
     valued: '-e --expression',
+    inOrder: true,
   },
   ({ options, operands }) => {
+    // GNU's takes options after the script too, and others take them for files.
+    const late = operands.find((word) => word.mayBeFlag || isFlag(word));
+    if (late) return late.isLiteral ? `${late.text} must come before the script` : refuseUnknownWord(late);
     const given = options.filter(({ name }) => name === '-e' || name === '--expression').map(({ value }) => value);
     const scripts = given.length ? given : operands.slice(0, 1);
     const onlyPrints = scripts.every((script) => script?.isLiteral && !script.text.replace(PRINTING_COMMAND, ''));

@@ -38,11 +38,10 @@ const xargs = wrapper(
     valued: '-I -n -L -P -d -s -a --max-args --max-procs --delimiter',
   },
   ({ options, operands }) => {
-    const slots = options.flatMap(({ name, value }) => (name === '-I' && value ? [value] : []));
-    const unknownSlot = slots.find((slot) => !slot.isLiteral);
-    if (unknownSlot) return { commands: [operands], refusal: refuseUnknownWord(unknownSlot) };
+    const [slot, another] = options.flatMap(({ name, value }) => (name === '-I' && value ? [value] : []));
+    if (another || slot?.isLiteral === false) return { commands: [operands], refusal: 'give it one fixed -I' };
     const command = (operands.length ? operands : [literal('echo')]).map((word) =>
-      slots.some(({ text }) => !word.isLiteral || word.text.includes(text)) ? unknown(word.text) : word,
+      slot && (!word.isLiteral || word.text.includes(slot.text)) ? unknown(word.text) : word,
     );
     // A later option can undo -I, so words may always be added.
     return { commands: [[...command, unknown('')]] };
@@ -84,7 +83,7 @@ function find(args: Word[]): Wrapped {
 const NESTED_SHELL = 'it starts a shell of its own. Write the commands directly';
 
 function shell(args: Word[]): Wrapped {
-  const at = args.findIndex(({ text }) => /^-[a-z]*c[a-z]*$/.test(text));
+  const at = args.findIndex(({ text }) => /^-[abd-z]*c[a-z]*$/.test(text));
   return { commands: [], script: at === -1 ? undefined : args[at + 1]?.text, refusal: NESTED_SHELL };
 }
 
