@@ -14,6 +14,7 @@ import { ProcessHost } from './hosts/process-host.ts';
 import { ThreadHost } from './hosts/thread-host.ts';
 import { startJanitor } from './janitor/janitor.ts';
 import { sweepAfter } from './janitor/sweep-after.ts';
+import { Requests } from './policy/requests.ts';
 import { Registry } from './registry/registry.ts';
 import { Catalog } from './store/catalog.ts';
 import { INTERRUPTED, recover } from './supervisor/recovery.ts';
@@ -63,6 +64,7 @@ async function serve(): Promise<boolean> {
     gateway: new Gateway(),
     hosts: { process: processes, thread: new ThreadHost() },
     slots: new Slots(1),
+    requests: new Requests(),
     tools: BUILTIN_TOOLS,
     turns: new Map(),
     markVariable: holder.markVariable,

@@ -1,6 +1,7 @@
 import type { Connection } from '../../shared/client/connection.ts';
 import type { AgentRecord } from '../../shared/domain/record.ts';
 import { isSwarmId } from '../../shared/domain/swarm.ts';
+import { attendRequests } from './attend-requests.ts';
 import { reportOutcome } from './outcome.ts';
 import { type Progress, showProgress } from './progress.ts';
 
@@ -26,7 +27,20 @@ export type Kind = 'agent' | 'swarm';
 export const kindOf = (id: string): Kind => (isSwarmId(id) ? 'swarm' : 'agent');
 
 export async function createFollower(kind: Kind, connection: Connection, flags: ShowFlags): Promise<Follower> {
-  if (kind === 'swarm') return (await import('./swarm.ts')).swarmFollower(connection, flags);
+  const follower =
+    kind === 'swarm'
+      ? await (await import('./swarm.ts')).swarmFollower(connection, flags)
+      : await agentFollower(connection, flags);
+  return {
+    ...follower,
+    follow(record) {
+      void attendRequests(connection, record.id, follower.progress);
+      return follower.follow(record);
+    },
+  };
+}
+
+async function agentFollower(connection: Connection, flags: ShowFlags): Promise<Follower> {
   return {
     watches: !flags.quiet,
     progress: await showProgress(connection),

@@ -7,6 +7,7 @@ import type { Caller, RunOptions } from '../../shared/protocol/api.ts';
 import { toned } from '../../shared/view/text.ts';
 import { withDaemon } from '../daemon.ts';
 import { EXIT } from '../exit-codes.ts';
+import { canAsk } from '../terminal/can-ask.ts';
 import { print, printJson } from '../terminal/output.ts';
 import { createFollower, type Follower, type Kind, type ShowFlags } from './follower.ts';
 import { onSignals } from './signals.ts';
@@ -42,6 +43,7 @@ export async function launch(
     agentFiles: agentFile,
     timeoutMs: timeout,
     detached: detach,
+    onAsk: others.onAsk ?? (detach || canAsk() ? 'wait' : 'deny'),
     schema: schema === undefined ? schema : await (await import('../schema.ts')).readSchema(schema),
     swarmMode: swarm ? 'task' : undefined,
   };

@@ -9,13 +9,17 @@ import { inform, isScreen } from '../terminal/output.ts';
 
 export interface Progress {
   log(line: Line): void;
+  /** Draws nothing until the returned function is called. */
+  hold(): () => void;
   close(): void;
 }
+
+export const PLAIN: Progress = { log: inform, hold: () => () => {}, close() {} };
 
 /** Shows on stderr what the agents that `connection` watches are doing: a log, and on a terminal a live tree too. */
 export async function showProgress(connection: Connection): Promise<Progress> {
   const board: Board = new Map();
-  const progress = isScreen(process.stderr) ? await liveProgress(board) : { log: inform, close() {} };
+  const progress = isScreen(process.stderr) ? await liveProgress(board) : PLAIN;
   connection.listen({
     event({ agentId, event }) {
       const before = board.get(agentId)?.record;

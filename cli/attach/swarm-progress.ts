@@ -5,7 +5,7 @@ import { endedCount, progressBar, type Sighting, swarmProgress } from '../../sha
 import { dim, toned } from '../../shared/view/text.ts';
 import { inform, isScreen } from '../terminal/output.ts';
 import { StatusLine } from '../terminal/status-line.ts';
-import type { Progress } from './progress.ts';
+import { PLAIN, type Progress } from './progress.ts';
 
 /** A log gets a line for each tenth of the members, and otherwise one in this time. */
 const LINE_EVERY_MS = 60_000;
@@ -18,7 +18,7 @@ export interface SwarmProgress extends Progress {
 
 /** Shows on stderr how far a swarm is: a bar on a terminal, and a few plain lines elsewhere. */
 export async function showSwarmProgress(quiet?: boolean): Promise<SwarmProgress> {
-  const plain = { log: inform, close() {}, aside: (write: () => void) => write() };
+  const plain = { ...PLAIN, aside: (write: () => void) => write() };
   if (quiet) return { ...plain, update() {} };
   if (!isScreen(process.stderr)) return { ...plain, update: tracking(inform, sparseLines()) };
 
@@ -28,6 +28,7 @@ export async function showSwarmProgress(quiet?: boolean): Promise<SwarmProgress>
   const log: Progress['log'] = (line) => bar.aside(() => inform(line));
   return {
     log,
+    hold: () => bar.hold(),
     close: () => bar.close(),
     aside: (write) => bar.aside(write),
     update: tracking(log, (swarm, since) => {

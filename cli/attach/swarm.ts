@@ -30,6 +30,7 @@ export async function swarmFollower(connection: Connection, { quiet, json }: Sho
 
 function summarize(swarm: SwarmRecord, quiet?: boolean): number {
   const left = swarm.members.total - swarm.members.completed;
+  for (const note of swarm.notes) inform([dim('note: '), note]);
   if (left > 0 || !quiet) inform(swarmSummary(swarm, Date.now()));
   if (swarm.error && swarm.reason !== 'members') inform(swarm.error);
   if (left > 0) inform(dim(`To run the ${left} that did not complete: agentd resume ${swarm.id}`));

@@ -5,6 +5,7 @@ import { addChangeCommands } from './changes.ts';
 import { addControlCommands } from './control.ts';
 import { addInspectCommands } from './inspect.ts';
 import { examples } from './parts.ts';
+import { addPermissionCommands } from './permissions.ts';
 import { addSetUpCommands } from './set-up.ts';
 import { addWorkCommands } from './work.ts';
 
@@ -29,6 +30,7 @@ export function createProgram(): Command {
   addInspectCommands(program.commandsGroup('Look at them:'));
   addControlCommands(program.commandsGroup('Control them:'));
   addChangeCommands(program.commandsGroup('Their changes:'));
+  addPermissionCommands(program.commandsGroup('Answer them:'));
   addSetUpCommands(program.commandsGroup('Daemon and set-up:'));
   return program.helpCommand('help [command]', 'show the help of a command');
 }

@@ -1,7 +1,8 @@
 import { type Command, Option } from 'commander';
-import { ISOLATIONS, MODES } from '../../shared/domain/record.ts';
+import { ISOLATIONS } from '../../shared/domain/record.ts';
 import { FORMATS } from '../items/formats.ts';
 import { agentFileOption, duration, examples, ID_HELP, lazily, positiveInteger } from './parts.ts';
+import { withPermissionOptions } from './permissions.ts';
 
 const ATTACHED =
   'Progress goes to stderr and the answer to stdout. Ctrl-C kills the agent and all that it started; ' +
@@ -85,7 +86,7 @@ const withAgentOptions = (command: Command): Command =>
   );
 
 function withTurnOptions(command: Command): Command {
-  return command
+  return withPermissionOptions(command)
     .option('--type <name>', 'the kind of agent, from "agentd types"')
     .addOption(agentFileOption())
     .option('--model <name>', "an alias from config.toml, or with none there the server's own name")
@@ -93,7 +94,12 @@ function withTurnOptions(command: Command): Command {
     .option('--timeout <time>', 'fail after this long, such as 90s, 5m or 1h30m', duration)
     .option('--max-steps <n>', 'fail after this many model replies', positiveInteger)
     .option('--budget-tokens <n>', 'fail when it and its subagents have used this many tokens', positiveInteger)
-    .addOption(new Option('--mode <mode>', 'what it may do without asking').choices(MODES))
+    .addOption(
+      new Option('--on-ask <action>', 'when a call needs you; deny by default if attached with no terminal').choices([
+        'wait',
+        'deny',
+      ]),
+    )
     .addOption(new Option('--isolation <host>', 'what each agent runs in').choices(ISOLATIONS))
     .option('--worktree', 'work in a git worktree, one for each member of a swarm; "agentd merge" brings it home')
     .option('--schema <file>', 'a JSON Schema that the answer must match, with one chance to repair it')

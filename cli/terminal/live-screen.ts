@@ -9,7 +9,8 @@ const MAX_FOOTER_ROWS = 16;
 export class LiveScreen {
   readonly #footer: (height: number) => Line[];
   readonly #measure: Measure;
-  readonly #timer = setInterval(() => this.#draw(true), FRAME_MS);
+  readonly #timer = setInterval(() => this.#holds === 0 && this.#draw(true), FRAME_MS);
+  #holds = 0;
   #unwritten: Line[] = [];
   #drawnWidths: number[] = [];
 
@@ -20,6 +21,12 @@ export class LiveScreen {
 
   log(line: Line): void {
     this.#unwritten.push(line);
+  }
+
+  /** Lends the terminal until the returned function is called. */
+  hold(): () => void {
+    if (this.#holds++ === 0) this.#draw(false);
+    return () => this.#holds--;
   }
 
   /** Leaves the log, and takes the footer away. */

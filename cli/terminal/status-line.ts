@@ -15,6 +15,7 @@ export class StatusLine {
   readonly #measure: Measure;
   readonly #timer = setInterval(() => this.#draw(), FRAME_MS);
   readonly #isPiped = fstatSync(process.stdout.fd).isFIFO();
+  #holds = 0;
 
   constructor(content: () => Line | undefined, measure: Measure) {
     this.#content = content;
@@ -23,10 +24,16 @@ export class StatusLine {
 
   /** Lets `write` have the terminal. The reader of a pipe gets it for a whole frame. */
   aside(write: () => void): void {
-    process.stderr.write(ERASE);
+    process.stderr.write(this.#holds > 0 ? '\n' : ERASE);
     write();
     if (this.#isPiped) this.#timer.refresh();
     else this.#draw();
+  }
+
+  /** Lends the terminal until the returned function is called. */
+  hold(): () => void {
+    if (this.#holds++ === 0) process.stderr.write(ERASE);
+    return () => this.#holds--;
   }
 
   close(): void {
@@ -36,7 +43,7 @@ export class StatusLine {
 
   #draw(): void {
     const line = this.#content();
-    if (line === undefined) return;
+    if (line === undefined || this.#holds > 0) return;
     const fitted = clip(line, (process.stderr.columns || 80) - 1, this.#measure);
     process.stderr.write(`${ERASE}${paint([fitted], process.stderr).trimEnd()}\r`);
   }

@@ -6,6 +6,7 @@ import { oneLine } from '../../shared/domain/truncate.ts';
 import type { RunOptions } from '../../shared/protocol/api.ts';
 import { copyConversation } from '../conversation/fork.ts';
 import { promptToGoOn } from '../conversation/go-on.ts';
+import { setPlanMode } from '../policy/plan-mode.ts';
 import type { Agent } from '../registry/agent.ts';
 import type { Services } from '../supervisor/services.ts';
 import { resumeAgent, type Start, startAgent } from '../supervisor/start.ts';
@@ -89,7 +90,11 @@ export function launchMethods(services: Services): Pick<Methods, 'run' | 'resume
   };
 }
 
-function startOf({ detached = false, swarmMode }: RunOptions, type: AgentType, first?: (agent: Agent) => void): Start {
+function startOf(
+  { detached = false, swarmMode, plan }: RunOptions,
+  type: AgentType,
+  first?: (agent: Agent) => void,
+): Start {
   checkCanDetach(type, detached);
   if (swarmMode) checkCanSwarm(type);
   return {
@@ -97,6 +102,7 @@ function startOf({ detached = false, swarmMode }: RunOptions, type: AgentType, f
     prepare(agent) {
       first?.(agent);
       if (swarmMode) setSwarmMode(agent, swarmMode);
+      if (plan !== undefined) setPlanMode(agent, plan);
     },
   };
 }

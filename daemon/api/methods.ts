@@ -4,11 +4,13 @@ import { isSwarmId } from '../../shared/domain/swarm.ts';
 import { VERSION } from '../../shared/node/package.ts';
 import type { DaemonStatus, Method, PARAMS, Results } from '../../shared/protocol/api.ts';
 import { PROTOCOL_VERSION } from '../../shared/protocol/version.ts';
+import { isInsider } from '../policy/insiders.ts';
 import type { Services } from '../supervisor/services.ts';
 import { changeMethods } from './changes.ts';
 import type { Client } from './client.ts';
 import { controlMethods } from './control.ts';
 import { launchMethods } from './launch.ts';
+import { permissionMethods } from './permissions.ts';
 import { queryMethods } from './query.ts';
 import { removalMethods } from './removal.ts';
 import { swarmMethods } from './swarm.ts';
@@ -16,6 +18,9 @@ import { swarmMethods } from './swarm.ts';
 export type Methods = {
   [M in Method]: (params: z.output<(typeof PARAMS)[M]>, client: Client) => Results[M] | Promise<Results[M]>;
 };
+
+/** All that an agent's own commands may call. */
+const LOOKING = ['hello', 'status', 'types', 'list', 'show', 'log', 'members', 'wait', 'watch', 'approvals', 'diff'];
 
 export function createMethods(services: Services, stop: () => Promise<string[]>): Methods {
   const startedAt = new Date().toISOString();
@@ -29,8 +34,10 @@ export function createMethods(services: Services, stop: () => Promise<string[]>)
     agents: [...services.turns.keys()].filter((id) => !isSwarmId(id)).length,
   });
 
-  return {
-    hello({ protocol, version }) {
+  const insiders = new WeakSet<Client>();
+  const methods: Methods = {
+    hello({ protocol, version, pid, marks }, client) {
+      if (isInsider(services, pid, marks)) insiders.add(client);
       if (protocol === PROTOCOL_VERSION) return status();
       throw new AgentdError(
         'version',
@@ -44,6 +51,19 @@ export function createMethods(services: Services, stop: () => Promise<string[]>)
     ...queryMethods(services),
     ...controlMethods(services),
     ...changeMethods(services),
+    ...permissionMethods(services),
     ...removalMethods(services),
   };
+
+  const guarded = Object.entries(methods).map(([name, method]) => [
+    name,
+    (params: never, client: Client) => {
+      if (LOOKING.includes(name) || !insiders.has(client)) return method(params, client);
+      throw new AgentdError(
+        'refused',
+        `An agent's own commands can look at agentd, but not use "${name}". That takes a person's terminal.`,
+      );
+    },
+  ]);
+  return Object.fromEntries(guarded);
 }

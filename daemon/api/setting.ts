@@ -8,6 +8,7 @@ import type { Caller, RunOptions } from '../../shared/protocol/api.ts';
 import { loadConfig } from '../config/load.ts';
 import { resolveModel, withoutKeys } from '../config/models.ts';
 import type { Config } from '../config/schema.ts';
+import { checkRules } from '../policy/check-rules.ts';
 import type { Services, Setting } from '../supervisor/services.ts';
 import { type LoadedTypes, loadTypes } from '../types/load.ts';
 
@@ -23,6 +24,9 @@ export async function settingOf(
   if (!isAbsolute(cwd) || !folder?.isDirectory()) {
     throw new AgentdError('usage', `The working folder ${cwd} does not exist. Name another with --cwd.`);
   }
+  const { allow, ask, deny } = config.permissions;
+  checkRules([...allow, ...ask, ...deny], services.tools, ` in ${config.file}`);
+  checkRules([...(asked.allow ?? []), ...(asked.deny ?? [])], services.tools);
   services.applyLimits(config.limits);
   const { types, problems } = await typesFor(services, { cwd, env }, config, asked.agentFiles ?? before.agentFiles);
   // A file that an agent was started with may be gone by now, which must not keep it from being resumed.
@@ -53,15 +57,9 @@ export function typeNamed({ types, typeProblems }: Setting, name: string): Agent
 /** What was asked for, over what the agent had before, over the defaults. */
 export function turnOptions(
   { config, env }: Setting,
-  { type, detached, swarmMode, ...asked }: RunOptions,
+  { type, detached, swarmMode, plan, ...asked }: RunOptions,
   before: Partial<TurnOptions> & { cwd: string },
 ): TurnOptions {
-  const options = { mode: 'auto' as const, isolation: 'process' as const, ...before, ...asked };
-  if (options.mode === 'manual') {
-    throw new AgentdError(
-      'usage',
-      'Mode "manual" needs approvals, which this version lacks. Use --mode auto or --mode yolo.',
-    );
-  }
+  const options = { mode: config.permissions.mode, isolation: 'process' as const, ...before, ...asked };
   return { ...options, model: resolveModel(config, env, options.model).name };
 }

@@ -1,5 +1,7 @@
 // Every setting, once. `Config` has the same keys in camel case; those that gain a unit are in RENAMED.
 import * as z from 'zod';
+import { MODES } from '../../shared/domain/record.ts';
+import { parseRule, RULE_FORM } from '../policy/rules.ts';
 import {
   baseUrl,
   count,
@@ -41,6 +43,12 @@ const limits = settings({
   warm_workers: count(0).default(2),
 });
 
+const rules = z
+  .array(text(RULE_FORM).refine(parseRule, RULE_FORM), 'a list of rules, such as ["Bash(npm test *)"]')
+  .default([]);
+
+const permissions = settings({ mode: oneOf(...MODES).default('auto'), allow: rules, ask: rules, deny: rules });
+
 const provider = settings({
   base_url: baseUrl,
   api_key_env: variableName.optional(),
@@ -80,6 +88,7 @@ export const configSchema = settings({
   models: named(model),
   limits: limits.prefault({}),
   sandbox: sandbox.prefault({}),
+  permissions: permissions.prefault({}),
 });
 
 export type ProviderSettings = z.output<typeof provider>;

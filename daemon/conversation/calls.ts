@@ -83,8 +83,7 @@ export class Calls {
       );
     }
     const { tool, args } = this.#toolbox.check(name, json, this.#isTruncated);
-    const refusal = await decide(turn, name, args);
-    if (refusal) return toolError(refusal);
+    const confinement = await decide(turn, tool, args, `${name} ${summarizeCall(name, json)}`.trim());
     const call = { turn, index, maxChars: this.#maxChars };
     if (tool.run) return tool.run(args, call);
     const watch = await tool.watch?.(args, call);
@@ -96,6 +95,7 @@ export class Calls {
     return {
       ...watch?.grant,
       args,
+      ...confinement,
       maxChars: this.#maxChars,
       outputPath: outputPath(dir, `${steps}-${index}.txt`),
       ...tool.grant?.(args, call),

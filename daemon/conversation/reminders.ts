@@ -26,6 +26,13 @@ const SUBJECTS: Record<string, Subject> = {
     ended: 'Your working folder is again the one in your system prompt.',
   },
   worktree: { state: describeOwnWorktree, started: (text) => text, ended: 'You no longer work in a worktree.' },
+  planMode: {
+    state: ({ lineage, record }) =>
+      record.planMode ? 'own' : lineage.some((node) => node.record.planMode) ? 'inherited' : null,
+    started: (state) =>
+      `Plan mode is on: read and search, but change nothing. ${state === 'own' ? 'When you know what to do, present the plan with ExitPlanMode, if you have that tool, or else as your answer.' : 'Report what should be changed.'}`,
+    ended: 'Plan mode has ended, and you may make changes.',
+  },
   schema: {
     state: ({ history: { options } }) => (options.schema ? JSON.stringify(options.schema) : null),
     started: (schema) =>

@@ -14,6 +14,8 @@ import { AgentFiles, wirePath } from '../store/agent-files.ts';
 import { readLines } from '../store/read-lines.ts';
 import { createHistory, extendHistory, type History } from './history.ts';
 
+const MODE_EVENT = /^(swarm_mode|plan_mode|permissions)\./;
+
 interface Signals {
   event: [AgentEvent];
   /** A file could not be written. The event is kept in memory until it can be. */
@@ -96,6 +98,9 @@ export class Agent extends EventEmitter<Signals> {
     if (event.type === 'turn.ended') this.#saveResult();
     this.#save(() => this.#saveDerived(event));
     this.emit('event', event);
+    if (!MODE_EVENT.test(event.type)) return;
+    const { swarmMode, planMode, mode } = this.record;
+    this.announce({ type: 'status', swarmMode, planMode, mode });
   }
 
   announce(event: LiveEvent): void {

@@ -29,6 +29,8 @@ export interface History {
   told: Told;
   /** By path, the files that it has read or written, the latest last. */
   seen: Map<string, Sighting>;
+  /** Added since it began, by a person. */
+  rules: { allow: string[]; deny: string[] };
   /** Empty, but for a swarm. */
   roster: Roster;
   /** The latest turn. `promptAt` is its prompt's place in the inbox, until its first step. */
@@ -46,6 +48,7 @@ export const createHistory = ({ agentType, options, members = 0 }: EventOf<'agen
   tasks: new Map(),
   told: {},
   seen: new Map(),
+  rules: { allow: [], deny: [] },
   roster: createRoster(members),
   turn: { number: 0, steps: 0, promptAt: null },
 });
@@ -88,6 +91,11 @@ export function extendHistory(history: History, event: DurableEvent): void {
       history.tokens = history.messages.reduce((sum, message) => sum + tokensOf(message), 0);
       // A summary may have dropped it, so it is told again.
       history.told = {};
+      return;
+    case 'permissions.changed':
+      history.options = { ...history.options, mode: event.mode ?? history.options.mode };
+      history.rules.allow.push(...(event.allow ?? []));
+      history.rules.deny.push(...(event.deny ?? []));
       return;
     case 'task.started':
       history.tasks.set(event.task.id, { ...event.task, reported: event.task.within !== undefined });

@@ -4,8 +4,8 @@ import { readdir } from 'node:fs/promises';
 import { join, relative, resolve } from 'node:path';
 import { AgentdError, errnoOf } from '../../shared/domain/errors.ts';
 
-/** Agents, swarms and background commands. */
-type IdLetter = 'a' | 's' | 'b';
+/** Agents, swarms, background commands and requests. */
+type IdLetter = 'a' | 's' | 'b' | 'r';
 
 const WHOLE_ID = /^[as][0-9a-f]{8}$/;
 const CHOICES_SHOWN = 5;

@@ -4,6 +4,7 @@ import type { Isolation } from '../../shared/domain/record.ts';
 import type { Config } from '../config/schema.ts';
 import type { Gateway } from '../gateway/gateway.ts';
 import type { Host } from '../hosts/host.ts';
+import type { Requests } from '../policy/requests.ts';
 import type { Registry } from '../registry/registry.ts';
 import type { Tool } from '../tools/tool.ts';
 import type { Slots } from './slots.ts';
@@ -17,6 +18,7 @@ export interface Services {
   gateway: Gateway;
   hosts: Record<Isolation, Host>;
   slots: Slots;
+  requests: Requests;
   tools: readonly Tool[];
   /** By agent id, from a turn's start until its processes are gone. */
   turns: Map<string, Turn>;

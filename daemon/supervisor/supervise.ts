@@ -13,7 +13,7 @@ export async function supervise(turn: Turn, work: () => Promise<string[]>): Prom
   followParent(turn);
   services.log.info({ id: agent.id, type: agent.record.type, parent: agent.record.parentId }, 'turn started');
   try {
-    const notes = await work();
+    const notes = [...(await work()), ...turn.notes];
     await endTurn(
       services.registry,
       agent,

@@ -36,6 +36,8 @@ export class Turn {
   readonly firstStep = deferred<void>();
   /** Of a swarm: those that run now. */
   readonly members = new Set<Turn>();
+  /** For its reader, beside its answer. */
+  readonly notes = new Set<string>();
   /** Set while it is paused. */
   pause: { over: Promise<void>; end(): void } | undefined;
   lease: Lease | undefined;

@@ -7,8 +7,6 @@ import type { Agent } from '../registry/agent.ts';
 export function setSwarmMode(agent: Agent, trigger: SwarmTrigger | null): void {
   if ((trigger === null) === (agent.record.swarmMode === null)) return;
   agent.write(trigger ? { type: 'swarm_mode.enter', trigger } : { type: 'swarm_mode.exit' });
-  const { swarmMode, mode } = agent.record;
-  agent.announce({ type: 'status', swarmMode, mode });
 }
 
 export function checkCanSwarm({ name, tools }: AgentType): void {

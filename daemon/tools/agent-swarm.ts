@@ -32,6 +32,8 @@ export const agentSwarmTool = defineDaemonTool({
   parameters,
   concurrent: false,
   exclusive: true,
+  effect: 'swarm',
+  subject: (args) => args.subagent_type ?? 'coder',
 
   offer(turn) {
     if (startableTypes(turn).length === 0) return null;

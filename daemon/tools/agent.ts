@@ -18,7 +18,7 @@ import {
   subagentType,
   withoutDelegation,
 } from './delegation.ts';
-import { canUseBackground, defineDaemonTool } from './tool.ts';
+import { canUseBackground, defineDaemonTool, unavailable } from './tool.ts';
 
 const parameters = z.object({
   description: z.string().describe('3 to 5 words, shown to the user'),
@@ -37,6 +37,8 @@ export const agentTool = defineDaemonTool({
   description: 'Hands a task to a subagent.',
   parameters,
   concurrent: true,
+  effect: 'none',
+  subject: (args) => args.subagent_type ?? 'coder',
 
   offer(turn) {
     const types = startableTypes(turn);
@@ -55,7 +57,7 @@ export const agentTool = defineDaemonTool({
         background: available.run_in_background,
         fork: available.fork,
       }),
-      without: Object.entries(available).flatMap(([name, isAvailable]) => (isAvailable ? [] : name)),
+      without: unavailable(available),
     };
   },
 

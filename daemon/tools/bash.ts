@@ -3,12 +3,19 @@ import { oneLine } from '../../shared/domain/truncate.ts';
 import { bashTool } from '../../shared/tools/bash.ts';
 import { drawId } from '../store/catalog.ts';
 import { commandOutputPath } from '../tasks/command-output.ts';
-import { canUseBackground, defineDaemonTool } from './tool.ts';
+import { canUseBackground, defineDaemonTool, unavailable } from './tool.ts';
 
 export const bash = defineDaemonTool({
   ...bashTool,
 
-  offer: (turn) => (canUseBackground(turn) ? {} : { without: ['run_in_background'] }),
+  offer(turn) {
+    const { type, options } = turn.agent.history;
+    const available = {
+      run_in_background: canUseBackground(turn),
+      outside_sandbox: !type.readOnly && options.mode !== 'yolo',
+    };
+    return { without: unavailable(available) };
+  },
 
   grant({ command, description, run_in_background }, { turn, index }) {
     const { agent } = turn;

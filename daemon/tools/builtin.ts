@@ -8,8 +8,10 @@ import { watchCommand } from '../workspace/shared-checkout/command-times.ts';
 import { guardWrite } from '../workspace/shared-checkout/guard.ts';
 import { agentTool } from './agent.ts';
 import { agentSwarmTool } from './agent-swarm.ts';
+import { askUserQuestionTool } from './ask-user-question.ts';
 import { bash } from './bash.ts';
 import { mergeChangesTool } from './merge-changes.ts';
+import { enterPlanModeTool, exitPlanModeTool } from './plan-mode.ts';
 import { taskListTool, taskOutputTool, taskStopTool } from './tasks.ts';
 import { todoListTool } from './todo-list.ts';
 import { defineDaemonTool, type Tool } from './tool.ts';
@@ -23,6 +25,9 @@ export const BUILTIN_TOOLS: readonly Tool[] = [
   defineDaemonTool({ ...editTool, watch: guardWrite }),
   defineDaemonTool({ ...bash, watch: (_args, { turn }) => watchCommand(turn) }),
   todoListTool,
+  askUserQuestionTool,
+  enterPlanModeTool,
+  exitPlanModeTool,
   agentTool,
   agentSwarmTool,
   mergeChangesTool,

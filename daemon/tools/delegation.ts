@@ -50,14 +50,12 @@ export function subagentType(turn: Turn, wanted: string | undefined): AgentType 
 
 /** A child works where its parent does, and in the same way. Limits are its own, but for the budget over the tree. */
 export function childOptions({ agent, setting }: Turn, type: AgentType, model: string | undefined): TurnOptions {
-  const { cwd, mode, isolation, allow, onAsk, agentFiles, model: parentModel } = agent.history.options;
+  const { cwd, mode, isolation, agentFiles, model: parentModel } = agent.history.options;
   const defaults = defaultsOf(type, setting.config.subagentModel);
   return {
     cwd,
     mode,
     isolation,
-    allow,
-    onAsk,
     agentFiles,
     ...defaults,
     model: model ?? defaults.model ?? parentModel,

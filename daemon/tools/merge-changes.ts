@@ -21,6 +21,7 @@ export const mergeChangesTool = defineDaemonTool({
       .describe('Merge despite conflicts, leaving conflict markers for you to resolve'),
   }),
   concurrent: false,
+  effect: 'edit',
 
   offer(turn) {
     const mayGetOne = startableTypes(turn).some((type) => childOptions(turn, type, undefined).worktree);

@@ -20,6 +20,7 @@ export const taskListTool = defineDaemonTool({
   description: 'Lists the agents and background commands that you started, newest first.',
   parameters: z.object({ active_only: z.boolean().default(true), limit: z.int().min(1).max(200).default(20) }),
   concurrent: true,
+  effect: 'none',
 
   async run({ active_only, limit }, { turn, maxChars }) {
     const tasks = [...turn.agent.history.tasks.values()].filter((task) => !active_only || isTaskRunning(turn, task));
@@ -47,6 +48,7 @@ export const taskOutputTool = defineDaemonTool({
     timeout: z.number().min(0).max(3600).default(30).describe('Seconds to wait at most'),
   }),
   concurrent: true,
+  effect: 'none',
 
   async run({ task_id, block, timeout }, call) {
     const task = ownTask(call.turn, task_id);
@@ -60,6 +62,7 @@ export const taskStopTool = defineDaemonTool({
   description: 'Ends a task of yours and every process that it started, and gives what it had so far.',
   parameters: z.object({ task_id: z.string(), reason: z.string().optional() }),
   concurrent: false,
+  effect: 'none',
 
   async run({ task_id, reason }, call) {
     const { turn } = call;

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { defineDaemonTool } from './tool.ts';
 
 const MARKS = { pending: '[ ]', in_progress: '[>]', done: '[x]' };
@@ -14,6 +14,7 @@ export const todoListTool = defineDaemonTool({
       .optional(),
   }),
   concurrent: false,
+  effect: 'none',
 
   run({ todos }, { turn: { agent } }) {
     if (todos) agent.write({ type: 'todos.set', todos });

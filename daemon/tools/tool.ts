@@ -5,6 +5,9 @@ import type { ToolDefinition } from '../../shared/tools/definition.ts';
 import type { Turn } from '../supervisor/turn.ts';
 import type { Answer } from '../tasks/answer.ts';
 
+/** One that does not say is taken to do anything. */
+type Effect = 'none' | 'swarm' | 'web' | 'edit' | 'unknown';
+
 export interface Call {
   turn: Turn;
   /** Its place in the reply. */
@@ -32,6 +35,10 @@ export interface Watch {
 export interface Tool<Schema extends z.ZodObject = z.ZodObject> extends ToolDefinition<Schema> {
   /** A reply that combines it with any other call is refused whole. */
   exclusive?: boolean;
+  /** For permissions. The file tools and Bash are judged by their paths and commands instead. */
+  effect?: Effect;
+  /** What the pattern of a rule on it is matched against. */
+  subject?(args: z.output<Schema>): string;
   /** Null withholds it, although it is on the whitelist. */
   offer?(turn: Turn): Offer | null;
   /** Runs it in the daemon. Without this, the worker runs it. */
@@ -56,3 +63,7 @@ export function isWhitelisted(turn: Turn, name: string): boolean {
 
 /** Without all three task tools, background work could not be watched or stopped. */
 export const canUseBackground = (turn: Turn): boolean => TASK_TOOLS.every((name) => isWhitelisted(turn, name));
+
+/** The names of the parameters that are set false. */
+export const unavailable = (parameters: Record<string, boolean>): string[] =>
+  Object.keys(parameters).filter((name) => !parameters[name]);

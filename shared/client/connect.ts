@@ -1,3 +1,4 @@
+import { MARK_PREFIX } from '../domain/process-scope.ts';
 import { homeOf } from '../node/home.ts';
 import { VERSION } from '../node/package.ts';
 import type { DaemonStatus } from '../protocol/api.ts';
@@ -14,7 +15,17 @@ export interface Client extends Connection {
 export async function connect(env: NodeJS.ProcessEnv): Promise<Client> {
   const { connection, wasRunning } = await reach(homeOf(env), env);
   try {
-    const daemon = await connection.request('hello', { protocol: PROTOCOL_VERSION, version: VERSION });
+    const marks = Object.fromEntries(
+      Object.entries(process.env).flatMap(([name, value = '']) =>
+        name.startsWith(MARK_PREFIX) ? [[name, value]] : [],
+      ),
+    );
+    const daemon = await connection.request('hello', {
+      protocol: PROTOCOL_VERSION,
+      version: VERSION,
+      pid: process.pid,
+      marks,
+    });
     return { ...connection, daemon, wasRunning };
   } catch (error) {
     connection.close();

@@ -2,6 +2,7 @@ import type { SwarmTrigger } from './swarm.ts';
 import type { AgentType } from './agent-type.ts';
 import type { AssistantMessage, ToolMessage } from './message.ts';
 import type { Activity, AgentRecord, Identity, Isolation, Mode, Outcome, Status, Todo } from './record.ts';
+import type { Decision, Request } from './request.ts';
 import type { Usage } from './usage.ts';
 import type { Worktree } from './workspace.ts';
 
@@ -21,6 +22,7 @@ export interface TurnOptions {
   schema?: Record<string, unknown>;
   /** Permission rules, such as `Bash(npm test *)`. */
   allow?: string[];
+  deny?: string[];
   /** What becomes of a call that needs a person. The default is to wait. */
   onAsk?: 'wait' | 'deny';
   /** It, or each member, works in a git worktree of its own. */
@@ -95,7 +97,13 @@ export type Fact =
   | { type: 'member.started'; index: number; id: string }
   | { type: 'member.ended'; index: number; status: Exclude<Status, `running_${string}` | 'idle'> }
   | { type: 'swarm_mode.enter'; trigger: SwarmTrigger }
-  | { type: 'swarm_mode.exit' };
+  | { type: 'swarm_mode.exit' }
+  | { type: 'plan_mode.enter' }
+  | { type: 'plan_mode.exit' }
+  /** Rules are added to those that it has, and hold for its descendants too. */
+  | { type: 'permissions.changed'; mode?: Mode; allow?: string[]; deny?: string[] }
+  | { type: 'request.opened'; request: Request }
+  | { type: 'request.closed'; id: string; decision: Decision };
 
 /** A line of `wire.jsonl`. `seq` counts an agent's events from 1, and `at` is ISO 8601. */
 export type DurableEvent = Fact & { seq: number; at: string };
@@ -106,7 +114,7 @@ export type LiveEvent =
   | { type: 'snapshot'; record: AgentRecord }
   | { type: 'activity'; activity: Activity; detail: string | null; pid: number | null; deadlineAt: string | null }
   /** Follows each change of a mode, for clients that fold nothing. */
-  | ({ type: 'status' } & Pick<AgentRecord, 'swarmMode' | 'mode'>)
+  | ({ type: 'status' } & Pick<AgentRecord, 'swarmMode' | 'planMode' | 'mode'>)
   | { type: 'delta'; channel: 'text' | 'thinking'; text: string }
   /** A request is tried again, so the deltas so far are void. */
   | { type: 'retry'; reason: string }

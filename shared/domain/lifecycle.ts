@@ -26,7 +26,7 @@ const NO_OUTCOME = {
   endedAt: null,
 };
 const NO_MEMBER_RUN = { running: 0, failed: 0, killed: 0 };
-const NOT_LIVE = { activity: null, detail: null, pid: null, deadlineAt: null };
+const NOT_LIVE = { activity: null, detail: null, pid: null, deadlineAt: null, requests: [] };
 
 export function createRecord({ identity, options, members, at }: EventOf<'agent.created'>, dir: string): AgentRecord {
   return {
@@ -45,6 +45,7 @@ export function createRecord({ identity, options, members, at }: EventOf<'agent.
     todos: [],
     changedFiles: [],
     swarmMode: null,
+    planMode: false,
     ...(members !== undefined && { members: { total: members, completed: 0, ...NO_MEMBER_RUN } }),
     dir,
     createdAt: at,
@@ -88,6 +89,15 @@ export function applyEvent(record: AgentRecord, event: AgentEvent): AgentRecord 
       return { ...record, swarmMode: record.swarmMode ?? event.trigger };
     case 'swarm_mode.exit':
       return { ...record, swarmMode: null };
+    case 'plan_mode.enter':
+    case 'plan_mode.exit':
+      return { ...record, planMode: event.type === 'plan_mode.enter' };
+    case 'permissions.changed':
+      return { ...record, mode: event.mode ?? record.mode };
+    case 'request.opened':
+      return isRunning(record) ? { ...record, requests: [...record.requests, event.request] } : record;
+    case 'request.closed':
+      return { ...record, requests: record.requests.filter(({ id }) => id !== event.id) };
     case 'activity': {
       const { type, ...live } = event;
       return isRunning(record) ? { ...record, ...live } : record;

@@ -1,3 +1,4 @@
+import type { Request } from './request.ts';
 import type { Item, MemberCounts, SwarmTrigger } from './swarm.ts';
 import type { Usage } from './usage.ts';
 import type { Worktree } from './workspace.ts';
@@ -78,6 +79,10 @@ export interface AgentRecord extends Identity {
   changedFiles?: string[];
   worktree?: Worktree;
   swarmMode: SwarmTrigger | null;
+  /** While true, neither it nor a descendant can change anything. */
+  planMode: boolean;
+  /** What it is waiting for a person to answer. */
+  requests: Request[];
   /** Only a swarm has these. */
   members?: MemberCounts;
   result: string | null;

@@ -3,6 +3,7 @@ import * as z from 'zod';
 import type { AgentType } from '../domain/agent-type.ts';
 import type { AgentEvent, DurableEvent } from '../domain/events.ts';
 import { type AgentRecord, ISOLATIONS, MODES } from '../domain/record.ts';
+import type { Request } from '../domain/request.ts';
 import { MAX_SWARM_ITEMS, type MemberRecord, type SwarmRecord } from '../domain/swarm.ts';
 import type { MergeResult } from '../domain/workspace.ts';
 import { MAX_PROMPT_CHARS } from './version.ts';
@@ -10,6 +11,8 @@ import { MAX_PROMPT_CHARS } from './version.ts';
 /** An id or any unique prefix of one. */
 const id = z.string().min(1).max(64);
 const prompt = z.string().max(MAX_PROMPT_CHARS).regex(/\S/, 'must not be empty');
+
+const rules = z.array(z.string().max(10_000)).max(1000);
 
 /** Where the client stands. Its environment names the model and goes to the agent's commands; it is never stored. */
 const caller = z.object({ cwd: z.string(), env: z.record(z.string(), z.string()) });
@@ -30,7 +33,10 @@ const runOptions = z.object({
   swarmMode: z.enum(['task', 'manual']).optional(),
   /** How many of a swarm's members may run at once. */
   concurrency: z.int().positive().optional(),
-  allow: z.array(z.string().max(10_000)).max(1000).optional(),
+  allow: rules.optional(),
+  deny: rules.optional(),
+  /** Starts it in plan mode. */
+  plan: z.boolean().optional(),
   onAsk: z.enum(['wait', 'deny']).optional(),
   worktree: z.boolean().optional(),
   agentFiles: z.array(z.string()).max(1000).optional(),
@@ -47,7 +53,13 @@ const start = z.object({
 
 export const PARAMS = {
   /** Comes first on a connection. Only `stop` and `status` work without it, so that any client can replace any daemon. */
-  hello: z.object({ protocol: z.int(), version: z.string() }),
+  hello: z.object({
+    protocol: z.int(),
+    version: z.string(),
+    /** By these the daemon knows a client that one of its own agents started, and lets it only look. */
+    pid: z.int().optional(),
+    marks: z.record(z.string(), z.string()).default({}),
+  }),
   status: z.object({}),
   /** Answers once every agent has ended; the daemon's process exits just after. */
   stop: z.object({}),
@@ -88,6 +100,31 @@ export const PARAMS = {
   diff: z.object({ id, caller }),
   /** Brings its worktrees' changes home: all of them or, on a conflict and without `markers`, none. */
   merge: z.object({ id, caller, markers: z.boolean().default(false) }),
+  /** Changes an agent's permissions, and with them its descendants'. It works on an ended agent too. */
+  permissions: z.object({
+    id,
+    mode: z.enum(MODES).optional(),
+    plan: z.boolean().optional(),
+    allow: rules.optional(),
+    deny: rules.optional(),
+  }),
+  /** The open requests of a tree, or of all agents, oldest first. */
+  approvals: z.object({
+    id: id.optional(),
+    /** Holds the answer back while this is the id of the oldest, or with null while there is none. Only the oldest is then given. */
+    whileOldest: z.string().nullable().optional(),
+  }),
+  /** `id` is a request's, or that of an agent with just one. */
+  decide: z.object({
+    id,
+    decision: z.discriminatedUnion('verdict', [
+      z.object({ verdict: z.literal('approved'), always: z.boolean().optional() }),
+      z.object({ verdict: z.literal('denied'), reason: z.string().max(MAX_PROMPT_CHARS).optional() }),
+      z.object({ verdict: z.literal('answered'), answers: z.array(prompt).min(1).max(100) }),
+    ]),
+  }),
+  /** Tells what a project would start. `grant` is the digest that was shown, so that nothing unseen is trusted. */
+  trust: z.object({ caller, grant: z.string().optional(), revoke: z.boolean().default(false) }),
   /** Removes ended agents with their descendants. Only `force` removes unmerged work, here and in `prune`. */
   remove: z.object({ ids: z.array(id), force: z.boolean().default(false) }),
   /** Removes every session in which nothing runs, and whose root ended at least this long ago. */
@@ -110,6 +147,15 @@ export interface DaemonStatus {
   startedAt: string;
   /** How many are running. */
   agents: number;
+}
+
+export interface ProjectTrust {
+  root: string;
+  /** Those of its files that can start programs. */
+  files: { path: string; content: string }[];
+  digest: string;
+  /** `changed`: it was trusted when the files said something else. */
+  state: 'trusted' | 'changed' | 'untrusted';
 }
 
 export interface Results {
@@ -139,6 +185,10 @@ export interface Results {
   /** The path of a patch file for each agent that changed something. */
   diff: { patches: { id: string; path: string }[] };
   merge: MergeResult;
+  permissions: AgentRecord;
+  approvals: { requests: Request[] };
+  decide: Request;
+  trust: ProjectTrust;
   remove: { removed: string[] };
   /** `unmerged` are the agents for whose work a session was kept. */
   prune: { removed: string[]; unmerged: string[] };

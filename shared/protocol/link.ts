@@ -58,6 +58,8 @@ export interface Grant {
   sandbox?: string[];
   /** Added to a command's environment. */
   env?: Record<string, string>;
+  /** Regular expressions for the resolved paths that a search must not show. */
+  hidden?: string[];
 }
 
 export interface DaemonLink {

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { defineTool } from './definition.ts';
 
 export const bashTool = defineTool({
@@ -9,6 +9,7 @@ export const bashTool = defineTool({
     command: z.string().min(1),
     timeout: z.number().positive().optional().describe('Seconds, default 300'),
     run_in_background: z.boolean().optional().describe('Return a task id at once. No default timeout'),
+    outside_sandbox: z.boolean().optional().describe('Ask the user to let it out of the sandbox, if that made it fail'),
     description: z.string().optional().describe('What it does, in a few words'),
   }),
   concurrent: false,

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { defineTool } from './definition.ts';
 
 const count = z.int().min(0).optional();

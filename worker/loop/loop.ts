@@ -1,4 +1,5 @@
 import { failed, type Outcome } from '../../shared/domain/record.ts';
+import { counted } from '../../shared/view/numbers.ts';
 import { readGitContext } from '../context/git-context.ts';
 import { readInstructions } from '../context/instructions.ts';
 import { judgeOf } from './answers.ts';
@@ -39,7 +40,7 @@ export async function runLoop(assignment: Assignment): Promise<void> {
       return;
     }
   }
-  await finish(failed('max_steps', `It reached its limit of ${job.maxSteps} steps.`));
+  await finish(failed('max_steps', `It reached its limit of ${counted(job.maxSteps, 'step')}.`));
 }
 
 async function open({ job, daemon, commands }: Assignment, wantsGitContext: boolean): Promise<void> {

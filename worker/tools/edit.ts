@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { ArgumentsOf } from '../../shared/tools/definition.ts';
 import type { editTool } from '../../shared/tools/edit.ts';
-import { diffOf } from './files/diff.ts';
+import { diffOf } from '../../shared/node/diff.ts';
 import { withRegularFile } from './files/regular-file.ts';
 import { findText, replaceRanges } from './files/replace-text.ts';
 import { saveFile } from './files/save.ts';

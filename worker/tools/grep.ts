@@ -1,9 +1,10 @@
-import { resolve } from 'node:path';
+import { join, relative, resolve } from 'node:path';
+import { followLinks } from '../../shared/node/follow-links.ts';
 import type { ArgumentsOf } from '../../shared/tools/definition.ts';
 import type { grepTool } from '../../shared/tools/grep.ts';
 import { newPage, type Page, pageResult } from './search/page.ts';
 import { extensionFlags, globFilter, ripgrep } from './search/ripgrep.ts';
-import { outputAllowance, type Tool } from './tool.ts';
+import { outputAllowance, type Tool, type ToolContext } from './tool.ts';
 
 const DEFAULT_ROWS = 250;
 const MAX_LINE_BYTES = 500;
@@ -20,7 +21,9 @@ type Args = ArgumentsOf<typeof grepTool>;
 export const grep: Tool<Args> = async (args, context) => {
   const { glob, offset = 0, head_limit: limit = DEFAULT_ROWS } = args;
   const root = resolve(context.cwd, args.path ?? '');
-  const isWanted = glob ? await globFilter(glob, root, context.cwd) : () => true;
+  const isAsked = glob ? await globFilter(glob, root, context.cwd) : () => true;
+  const isHidden = hiddenFilter(context, root);
+  const isWanted = (path: string) => isAsked(path) && !isHidden(path);
   const page = newPage({ skip: offset, maxRows: limit || Infinity, maxChars: outputAllowance(context) });
   const separator = args.output_mode === 'files_with_matches' ? '\0' : '\n';
   const reading = await ripgrep({ root, flags: flagsOf(args), separator }, context, rowTaker(page, isWanted));
@@ -29,6 +32,17 @@ export const grep: Tool<Args> = async (args, context) => {
     more: `More results follow. Narrow the search, or continue with offset=${offset + page.rows.length}.`,
   });
 };
+
+/** It says nothing of what it hides: whether a secret matches a pattern would give the secret away bit by bit. */
+function hiddenFilter({ hidden = [], cwd }: ToolContext, root: string): (path: string) => boolean {
+  if (hidden.length === 0) return () => false;
+  const patterns = hidden.map((source) => new RegExp(source, 'i'));
+  const realRoot = followLinks(root);
+  return (path) => {
+    const real = join(realRoot, relative(root, resolve(cwd, path)));
+    return patterns.some((pattern) => pattern.test(real));
+  };
+}
 
 function flagsOf(args: Args): string[] {
   return [

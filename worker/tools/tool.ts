@@ -15,6 +15,8 @@ export interface ToolContext {
   sandbox?: string[];
   /** Added to a command's environment. */
   env?: Record<string, string>;
+  /** Regular expressions for the resolved paths that a search must not show. */
+  hidden?: string[];
   commands: Commands;
   signal: AbortSignal;
 }

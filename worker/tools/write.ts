@@ -3,7 +3,7 @@ import { errnoOf } from '../../shared/domain/errors.ts';
 import { toolError } from '../../shared/domain/message.ts';
 import type { ArgumentsOf } from '../../shared/tools/definition.ts';
 import type { writeTool } from '../../shared/tools/write.ts';
-import { diffOf, MAX_DIFF_INPUT_BYTES } from './files/diff.ts';
+import { diffOf, MAX_DIFF_INPUT_BYTES } from '../../shared/node/diff.ts';
 import { readStart } from './files/regular-file.ts';
 import { saveFile } from './files/save.ts';
 import { sight } from './files/sight.ts';

@@ -1,0 +1,12 @@
+import { ask } from '../daemon.ts';
+import { inform } from '../terminal/output.ts';
+
+export default async function approve(id: string, { always }: { always?: boolean }): Promise<void> {
+  const request = await ask('decide', { id, decision: { verdict: 'approved', always } });
+  inform(
+    request.kind === 'plan'
+      ? `Accepted the plan of ${request.agentId}.`
+      : `Approved for ${request.agentId}: ${request.summary}`,
+  );
+  if (always && request.kind === 'permission') inform(`Allowed for this session: ${request.rules.join(', ')}`);
+}

@@ -1,0 +1,62 @@
+import { once } from 'node:events';
+import { AgentdError } from '../../shared/domain/errors.ts';
+import type { Mode } from '../../shared/domain/record.ts';
+import { checkRules } from '../policy/check-rules.ts';
+import { setPlanMode } from '../policy/plan-mode.ts';
+import { grantTrust, projectTrust, revokeTrust } from '../policy/trust.ts';
+import type { Agent } from '../registry/agent.ts';
+import type { Services } from '../supervisor/services.ts';
+import type { Methods } from './methods.ts';
+
+/** The methods by which a person says what agents may do. */
+export function permissionMethods({
+  registry,
+  requests,
+  turns,
+  home,
+  tools,
+}: Services): Pick<Methods, 'permissions' | 'approvals' | 'decide' | 'trust'> {
+  /** Descendants that only had its mode from it follow when it loosens. That they follow a tightening needs no event. */
+  function passOn(agent: Agent, mode: Mode): void {
+    const descendants = new Set(turns.get(agent.id)?.tree.slice(1));
+    for (const { agent: other } of descendants) {
+      if (other.record.mode === agent.record.mode && !other.history.type.mode)
+        other.write({ type: 'permissions.changed', mode });
+    }
+  }
+
+  return {
+    async permissions({ id, mode, plan, allow, deny }) {
+      checkRules([...(allow ?? []), ...(deny ?? [])], tools);
+      return registry.use(await registry.catalog.complete(id), async (agent) => {
+        if (mode) passOn(agent, mode);
+        if (mode || allow || deny) agent.write({ type: 'permissions.changed', mode, allow, deny });
+        if (plan !== undefined) setPlanMode(agent, plan);
+        await requests.reconsider();
+        return agent.record;
+      });
+    },
+
+    async approvals({ id, whileOldest }, { gone }) {
+      const root = id && (await registry.catalog.complete(id));
+      if (whileOldest === undefined) return { requests: requests.within(root) };
+      while ((requests.within(root)[0]?.id ?? null) === whileOldest) await once(requests, 'change', { signal: gone });
+      return { requests: requests.within(root).slice(0, 1) };
+    },
+
+    async decide({ id, decision }) {
+      const request = requests.decide(id, decision);
+      if (decision.verdict === 'approved' && (decision.always || request.kind === 'plan')) await requests.reconsider();
+      return request;
+    },
+
+    async trust({ caller, grant, revoke }) {
+      const project = await projectTrust(home, caller.cwd);
+      if (revoke) await revokeTrust(home, project);
+      else if (grant === project.digest) await grantTrust(home, project);
+      else if (grant)
+        throw new AgentdError('conflict', 'The files have changed since they were shown. Run `agentd trust` again.');
+      return projectTrust(home, caller.cwd);
+    },
+  };
+}

@@ -1,0 +1,32 @@
+// Files that a tool asks about even in `auto`.
+import { join } from 'node:path';
+import { followLinks } from '../../shared/node/follow-links.ts';
+import type { Turn } from '../supervisor/turn.ts';
+import { isInside, keyPlacesOf } from './places.ts';
+
+const SECRET_FILE =
+  /\/(?:\.env(?:\.(?!(?:example|sample|template|dist)$)[^/]+|rc)?|id_(?:rsa|dsa|ecdsa|ed25519)|[^/]+\.(?:pem|key|p12))$|^\/proc\/.*\/environ$/i;
+const GIT_HOOKS = /\/\.git\/(?:.*\/)?hooks(?:\/|$)/i;
+const GIT_FOLDER = /\/\.git(?:\/|$)/i;
+const SAVED_OUTPUT = /^\/(?:subagents\/\w+\/)?output(?:\/|$)/;
+
+/** What makes this resolved path one to ask about, or null. */
+export function guardOn(turn: Turn, path: string, access: 'read' | 'edit'): string | null {
+  if (SECRET_FILE.test(path) || keyPlacesOf(turn).some((place) => isInside(followLinks(place), path)))
+    return 'may hold secrets';
+  if ((access === 'edit' ? GIT_FOLDER : GIT_HOOKS).test(path)) return 'decides what git runs';
+  const home = followLinks(turn.services.home);
+  if (!isInside(home, path) || isInside(join(home, 'worktrees'), path)) return null;
+  const session = join(home, 'sessions', turn.agent.record.sessionId);
+  const isOutput = access === 'read' && isInside(session, path) && SAVED_OUTPUT.test(path.slice(session.length));
+  return isOutput ? null : "is in agentd's own home";
+}
+
+/** Patterns for the guarded files that a search from `root` would come across. */
+export function guardedBelow(turn: Turn, root: string): string[] {
+  const folders = [turn.services.home, ...keyPlacesOf(turn)]
+    .map(followLinks)
+    .filter((folder) => isInside(root, folder));
+  const escaped = folders.map((folder) => `^${folder.replace(/[^\w/]/g, '\\$&')}(?:/|$)`);
+  return [SECRET_FILE.source, ...escaped];
+}

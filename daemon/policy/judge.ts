@@ -1,0 +1,52 @@
+import type { Turn } from '../supervisor/turn.ts';
+import type { Tool } from '../tools/tool.ts';
+import { judgeCommand } from './judge-command.ts';
+import { judgeFile, judgeSearch } from './judge-file.ts';
+import { literalText, matchesText, type Rule } from './rules.ts';
+import { type Standing, standingOf } from './standing.ts';
+import { deniedBy, type Verdict, whyAsk } from './verdict.ts';
+
+export type Arguments = Record<string, unknown>;
+
+const text = (value: unknown): string => (typeof value === 'string' ? value : '');
+
+/** What mode and rules say of a call, as things stand now. */
+export async function judge(turn: Turn, tool: Tool, args: Arguments): Promise<Verdict> {
+  switch (tool.name) {
+    case 'Read':
+    case 'ReadMediaFile':
+    case 'Glob':
+      return judgeFile(turn, text(args.path), 'read');
+    case 'Grep':
+      return judgeSearch(turn, text(args.path));
+    case 'Write':
+    case 'Edit':
+      return judgeFile(turn, text(args.path), 'edit');
+    case 'Bash':
+      return judgeCommand(turn, text(args.command), args.outside_sandbox === true);
+    default:
+      return judgeOther(turn, tool, tool.subject?.(args));
+  }
+}
+
+function judgeOther(turn: Turn, { name, effect = 'unknown' }: Tool, subject: string | undefined): Verdict {
+  const standing = standingOf(turn, name);
+  const matches = ({ pattern }: Rule) =>
+    pattern === null || matchesText(pattern.toLowerCase(), subject?.toLowerCase() ?? '');
+  const denial = standing.deny.find(matches);
+  if (denial) return deniedBy(denial);
+  if (standing.frozen && (effect === 'edit' || effect === 'unknown')) return { refusal: standing.frozen };
+  const why = whyAsk(standing, whyModeAsks(turn, standing, effect), matches);
+  return why ? { doubt: { why, rules: [subject ? `${name}(${literalText(subject)})` : name] } } : {};
+}
+
+function whyModeAsks({ agent }: Turn, { mode }: Standing, effect: NonNullable<Tool['effect']>): string | null {
+  if (mode === 'yolo' || effect === 'none') return null;
+  if (effect === 'unknown') return 'agentd cannot tell what this tool changes.';
+  if (mode === 'auto' || (effect === 'swarm' && agent.record.swarmMode)) return null;
+  return {
+    swarm: 'In manual mode a swarm asks, outside swarm mode.',
+    web: 'In manual mode the web asks.',
+    edit: 'In manual mode every edit asks.',
+  }[effect];
+}

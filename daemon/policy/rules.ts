@@ -1,0 +1,68 @@
+// A rule is `Tool` or `Tool(pattern)`. What the pattern is matched against depends on the tool.
+import { isAbsolute, join } from 'node:path';
+import picomatch from 'picomatch';
+import { followLinks } from '../../shared/node/follow-links.ts';
+
+export const RULE_FORM = 'a rule such as "Bash(npm test *)", "Edit(src/**)" or "FetchURL"';
+
+/** A rule's name for leaving the sandbox, so that allowing a command does not let it out. */
+export const OUTSIDE = 'Unsandboxed';
+
+export interface Rule {
+  text: string;
+  tool: string;
+  pattern: string | null;
+}
+
+/** Where a path in a rule is measured from. */
+export interface Anchors {
+  workspace: string;
+  userHome: string;
+}
+
+/** A rule on one of these covers the others of its kind, since each could do the same. */
+const KINDS: Record<string, string> = { write: 'edit', readmediafile: 'read', glob: 'read', grep: 'read' };
+
+const kindOf = (tool: string): string => KINDS[tool.toLowerCase()] ?? tool.toLowerCase();
+
+export function parseRule(text: string): Rule | undefined {
+  const [, tool, pattern] = /^([\w*.-]+)\s*(?:\((.*\S.*)\))?$/s.exec(text.trim()) ?? [];
+  return tool ? { text, tool, pattern: pattern?.trim() ?? null } : undefined;
+}
+
+export const isAbout = (rule: Rule, tool: string): boolean => matchesText(kindOf(rule.tool), kindOf(tool));
+
+/** `*` stands for any text and `\*` for a star. A last ` *` or `:*` also matches a command with no further words. */
+export function matchesText(pattern: string, text: string): boolean {
+  const spaced = pattern.replace(/:\*$/, ' *');
+  if (spaced.endsWith(' *') && matchesText(spaced.slice(0, -2), text)) return true;
+  const [first = '', ...others] = spaced.split(/(?<!\\)\*/).map((part) => part.replaceAll('\\*', '*'));
+  const last = others.pop();
+  if (last === undefined) return text === first;
+  // No regular expression, which many stars could keep busy for ever.
+  let at = first.length;
+  for (const part of others) {
+    const found = text.indexOf(part, at);
+    if (found < 0) return false;
+    at = found + part.length;
+  }
+  return text.startsWith(first) && text.endsWith(last) && text.length - last.length >= at;
+}
+
+export const literalText = (text: string): string => text.replaceAll('*', '\\*');
+export const literalPath = (path: string): string => path.replace(/[\\*?[\]{}()!+@|]/g, '\\$&');
+
+/** Matches resolved paths. As in `.gitignore`, a name with no slash is found at any depth, and a folder covers its contents. */
+export function pathPattern(pattern: string, anchors: Anchors): RegExp {
+  const { base, glob } = splitPattern(pattern, anchors);
+  const whole =
+    pattern.replace(/\/$/, '').includes('/') || pattern === '~' ? join(literalPath(base), glob) : join('/**', pattern);
+  return picomatch.makeRe(`${whole.replace(/\/$/, '')}{,/**}`, { dot: true });
+}
+
+/** The resolved path that a pattern begins with, and the wildcards that follow. */
+export function splitPattern(pattern: string, { workspace, userHome }: Anchors): { base: string; glob: string } {
+  const { base, glob, prefix } = picomatch.scan(pattern);
+  const typed = (prefix + base).replace(/\\(.)/g, '$1').replace(/^~(?=\/|$)/, () => userHome);
+  return { base: followLinks(isAbsolute(typed) ? typed : join(workspace, typed)), glob };
+}

@@ -1,0 +1,44 @@
+// Keeps one agent's git command from taking away what others are working on.
+import { readFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { isSwarmId } from '../../shared/domain/swarm.ts';
+import { followLinks } from '../../shared/node/follow-links.ts';
+import type { Turn } from '../supervisor/turn.ts';
+import { workspaceOf } from './places.ts';
+import type { Analysis } from './shell/analysis.ts';
+
+const OTHERS_NAMED = 3;
+
+/** Cheaper than the grammar, and true of every script in which that could find a `discards`. */
+export const mayDiscard = (script: string): boolean => {
+  const bare = script.replace(/['"\\]/g, '');
+  return bare.includes('git') && /stash|reset|checkout|restore|clean|switch/.test(bare);
+};
+
+export function whyOthersLose(turn: Turn, command: Analysis['discards']): string | null {
+  if (!command) return null;
+  // All worktrees of a repository share one stack of stashes.
+  const placeOf = command === 'stash' ? (other: Turn) => commonFolderOf(workspaceOf(other)) : workspaceOf;
+  const place = placeOf(turn);
+  const others = [...turn.services.turns.values()].filter(
+    (other) => other !== turn && !isSwarmId(other.agent.id) && placeOf(other) === place,
+  );
+  if (others.length === 0) return null;
+  const names = others
+    .slice(0, OTHERS_NAMED)
+    .map(({ agent }) => agent.id)
+    .join(', ');
+  const shared = command === 'stash' ? 'this repository and its stash' : 'this checkout';
+  return `git ${command} is refused, since other running agents share ${shared} (${names}) and could lose their work. Undo your own changes with Edit, and see old versions with git show or git diff.`;
+}
+
+/** In a linked worktree, `.git` is a file that points into the main one's `.git/worktrees`. */
+function commonFolderOf(workspace: string): string {
+  const git = join(workspace, '.git');
+  try {
+    const own = resolve(workspace, readFileSync(git, 'utf8').replace('gitdir:', '').trim());
+    return followLinks(own.replace(/\/worktrees\/[^/]+$/, ''));
+  } catch {
+    return git;
+  }
+}

@@ -1,0 +1,31 @@
+export interface Question {
+  question: string;
+  options: { label: string; description?: string }[];
+  multiSelect: boolean;
+}
+
+/** What an agent needs a person for. */
+export type Asking =
+  | {
+      kind: 'permission';
+      tool: string;
+      /** The whole command, the diff, or the arguments. */
+      detail: string;
+      why: string;
+      /** The allow rules that would have let it through. */
+      rules: string[];
+    }
+  | { kind: 'question'; questions: Question[] }
+  | { kind: 'plan'; detail: string };
+
+/** It stays open, for any client to answer, until it is answered or its agent ends. */
+export type Request = Asking & { id: string; agentId: string; summary: string; createdAt: string };
+
+export type Answer =
+  /** With `always`, the request's rules hold for the rest of the session. */
+  | { verdict: 'approved'; always?: boolean }
+  | { verdict: 'denied'; reason?: string }
+  | { verdict: 'answered'; answers: string[] };
+
+/** A request is withdrawn when a change of mode or rules has settled it. */
+export type Decision = Answer | { verdict: 'withdrawn' };

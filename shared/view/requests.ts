@@ -1,0 +1,39 @@
+import type { Question, Request } from '../domain/request.ts';
+import { oneLine } from '../domain/truncate.ts';
+import { CONTROLS, dim, type Line, strong, toned } from './text.ts';
+
+/** Ready to paste into a shell. */
+export const allowFlags = (rules: string[]): string =>
+  rules.map((rule) => `--allow '${rule.replaceAll("'", `'\\''`)}'`).join(' ');
+
+/** A request in full, since what is not shown cannot be judged. */
+export function requestLines(request: Request): Line[] {
+  const title = [strong(request.id), dim(` from ${request.agentId}: `), toned('warn', oneLine(request.summary, 100))];
+  if (request.kind === 'question') return [title, ...request.questions.flatMap(questionLines)];
+  if (request.kind === 'plan') return [title, ...quoted(request.detail)];
+  const isDiff = ['Write', 'Edit'].includes(request.tool);
+  const always = oneLine(request.rules.join(', '), 300);
+  return [title, ...quoted(request.detail, isDiff), dim(`  ${oneLine(request.why, 500)} "Always" allows ${always}.`)];
+}
+
+export function questionLines({ question, options, multiSelect }: Question): Line[] {
+  const choices = options.map(({ label, description }, place) => [
+    `    ${place + 1}. ${oneLine(label, 200)}`,
+    dim(description ? `  ${oneLine(description, 500)}` : ''),
+  ]);
+  return [[`  ${oneLine(question, 2000)}`, dim(multiSelect ? ' (one or more)' : '')], ...choices];
+}
+
+export const diffTone = (line: string): Line =>
+  line.startsWith('+') ? toned('good', line) : line.startsWith('-') ? toned('bad', line) : line;
+
+/** A control character is spelled out rather than dropped: dropping a sequence would hide what it encloses. */
+export function quoted(text: string, isDiff = false): Line[] {
+  const spelled = text
+    .replace(/\r$/gm, isDiff ? '' : '$&')
+    .replace(CONTROLS, (control) => `\\u{${control.charCodeAt(0).toString(16)}}`);
+  return spelled
+    .trimEnd()
+    .split('\n')
+    .map((line) => [dim('  │ '), isDiff ? diffTone(line) : line].flat());
+}

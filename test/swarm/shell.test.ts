@@ -1,0 +1,110 @@
+// The daemon's side of a swarm with no parent model.
+import { expect, test } from 'vitest';
+import { createConnectedWorld } from '../support/connected-world.ts';
+import { call, HANG } from '../support/model-server.ts';
+import { until } from '../support/world.ts';
+
+const names = (count) => Array.from({ length: count }, (_, index) => `m${index}`);
+const NO_CREDIT = { status: 403, body: { error: { code: 'insufficient_quota', message: 'Your balance is used up.' } } };
+
+async function createSwarmWorld(script) {
+  const world = await createConnectedWorld(script);
+  const caller = { cwd: world.cwd, env: world.env };
+  return {
+    ...world,
+    swarm: async (items, options) =>
+      (await world.request('swarm', { caller, template: '<<{{item}}>>', items, options: { mode: 'yolo', ...options } }))
+        .id,
+    resume: (id, options) => world.request('resume', { caller, id, options }),
+    async members(id) {
+      const all = [];
+      for (let page = { more: true, cursor: 0 }; page.more; all.push(...page.records)) {
+        page = await world.request('members', { id, cursor: page.cursor, wait: true });
+      }
+      return all.toSorted((a, b) => a.index - b.index);
+    },
+  };
+}
+
+test('an empty wallet fails the rest at once, and resume pays only for what did not complete', async () => {
+  let credit = 10;
+  const world = await createSwarmWorld(({ name }) => (credit-- > 0 ? `done ${name}` : NO_CREDIT));
+  const id = await world.swarm(names(60));
+  const first = await world.members(id);
+  const completed = first.filter(({ status }) => status === 'completed');
+  expect(first.filter(({ reason }) => reason === 'quota')).toHaveLength(60 - completed.length);
+  expect(first.at(-1)).toMatchObject({ id: null, item: 'm59', error: expect.stringContaining('balance') });
+
+  credit = Infinity;
+  await world.resume(id);
+  expect((await world.members(id)).map(({ result }) => result)).toEqual(names(60).map((name) => `done ${name}`));
+  for (const { item } of completed) expect(world.model.from(item)).toHaveLength(1);
+  expect(await world.request('show', { id })).toMatchObject({
+    status: 'completed',
+    members: { completed: 60, running: 0 },
+  });
+});
+
+test('queued members are no agents yet, and pause, kill and rm take the whole swarm', async () => {
+  const world = await createSwarmWorld(() => call('Bash', { command: world.sleep.command }));
+  const id = await world.swarm(names(50_000), { concurrency: 3 });
+  await until(() => world.sleep.pids().length === 3);
+  await world.request('pause', { id });
+  expect((await world.records()).map(({ activity }) => activity)).toEqual(['paused', 'paused', 'paused']);
+
+  await world.request('kill', { ids: [id] });
+  expect(world.sleep.pids()).toEqual([]);
+  expect(await world.request('show', { id })).toMatchObject({ reason: 'user', members: { total: 50_000, killed: 3 } });
+  expect((await world.request('remove', { ids: [id] })).removed).toHaveLength(4);
+  expect(await world.request('list', { all: true })).toMatchObject({ records: [], swarms: [] });
+});
+
+test('a member that a person has finished alone is not run again', async () => {
+  const world = await createSwarmWorld(({ name, text }) =>
+    name === 'm1' && !text.includes('stopped') ? HANG : 'done',
+  );
+  const id = await world.swarm(names(2), { timeoutMs: 1000 });
+  const [, late] = await world.members(id);
+  expect(late.reason).toBe('timeout');
+  await world.resume(late.id, { timeoutMs: 60_000 });
+  await world.request('wait', { id: late.id });
+  const paid = world.model.requests.length;
+
+  await world.resume(id);
+  expect((await world.members(id)).map(({ status }) => status)).toEqual(['completed', 'completed']);
+  expect(world.model.requests).toHaveLength(paid);
+});
+
+test('one budget covers all members, and a wrong key stops a swarm long before its end', async () => {
+  const world = await createSwarmWorld(({ name }) =>
+    name.startsWith('m') ? 'done' : { status: 401, body: { error: { message: 'Bad key.' } } },
+  );
+  const spent = await world.request('wait', { id: await world.swarm(names(500), { budgetTokens: 1000 }) });
+  expect(spent).toMatchObject({ reason: 'budget', treeUsage: { input: 1000 } });
+
+  const refused = await world.request('wait', { id: await world.swarm(names(500).map((name) => `x${name}`)) });
+  expect(refused).toMatchObject({ reason: 'model_error', error: expect.stringContaining('No member got a reply') });
+  expect(refused.members.failed).toBeLessThan(100);
+});
+
+test('with a schema a result is JSON that fits it, after at most one repair', async () => {
+  const schema = {
+    type: 'object',
+    required: ['n'],
+    properties: { n: { type: 'integer' } },
+    additionalProperties: false,
+  };
+  const answers = {
+    fenced: ['Here:\n```json\n{"n": 1}\n```'],
+    repaired: ['{"n":"two"}', '{"n":2}'],
+    hopeless: ['three', '{"m":3}', '{"n":3}'],
+  };
+  const world = await createSwarmWorld(({ name, step }) => answers[name][step]);
+  expect(await world.members(await world.swarm(Object.keys(answers), { schema }))).toMatchObject([
+    { result: '{"n": 1}', data: { n: 1 }, steps: 1 },
+    { result: '{"n":2}', data: { n: 2 }, steps: 2 },
+    { reason: 'invalid_result', error: expect.stringContaining("required property 'n'"), steps: 2 },
+  ]);
+  expect(world.model.from('fenced')[0].text).toContain(JSON.stringify(schema));
+  expect(world.model.from('repaired')[1].last).toContain('/n must be integer');
+});
