@@ -1,4 +1,6 @@
 import type { AgentRecord } from '../../shared/domain/record.ts';
+import { isKept } from '../../shared/domain/workspace.ts';
+import { mergeHint } from '../../shared/view/changes.ts';
 import { statusLabel } from '../../shared/view/status.ts';
 import { dim } from '../../shared/view/text.ts';
 import { exitCodeOfAgent } from '../exit-codes.ts';
@@ -13,6 +15,7 @@ export function reportOutcome(record: AgentRecord, json = false): number {
     printAnswer(result);
   }
   for (const note of record.notes) inform([dim('note: '), note]);
+  if (!json && isKept(record.worktree)) inform(mergeHint(id));
   if (record.partial) warn('The result is partial: it is what the agent had when it was stopped.');
   if (status !== 'completed') {
     inform([`${id} `, statusLabel(record), `: ${error ?? 'Its last turn could not start, and was rolled back.'}`]);

@@ -2,6 +2,8 @@
 import type { Connection } from '../../shared/client/connection.ts';
 import type { AgentRecord } from '../../shared/domain/record.ts';
 import type { MemberRecord, SwarmRecord } from '../../shared/domain/swarm.ts';
+import { isKept } from '../../shared/domain/workspace.ts';
+import { mergeHint } from '../../shared/view/changes.ts';
 import { memberLines, swarmSummary } from '../../shared/view/swarm.ts';
 import { dim } from '../../shared/view/text.ts';
 import { exitCodeOfAgent } from '../exit-codes.ts';
@@ -12,12 +14,14 @@ import { showSwarmProgress } from './swarm-progress.ts';
 export async function swarmFollower(connection: Connection, { quiet, json }: ShowFlags): Promise<Follower> {
   const progress = await showSwarmProgress(quiet);
   const print = (member: MemberRecord) => (json ? printJson(member) : printLines(memberLines(member)));
+  let hasUnmerged = false;
 
   async function follow(started: AgentRecord): Promise<SwarmRecord> {
     progress.update(started as SwarmRecord);
     for (let cursor = 0; ; ) {
       const page = await connection.request('members', { id: started.id, cursor, wait: true });
       if (page.records.length) progress.aside(() => page.records.forEach(print));
+      hasUnmerged ||= page.records.some((member) => member.id !== null && isKept(member.worktree));
       if (!page.more) return page.swarm;
       progress.update(page.swarm);
       await drained();
@@ -25,14 +29,15 @@ export async function swarmFollower(connection: Connection, { quiet, json }: Sho
     }
   }
 
-  return { watches: false, progress, follow, report: (ended) => summarize(ended as SwarmRecord, quiet) };
+  return { watches: false, progress, follow, report: (ended) => summarize(ended as SwarmRecord, hasUnmerged, quiet) };
 }
 
-function summarize(swarm: SwarmRecord, quiet?: boolean): number {
+function summarize(swarm: SwarmRecord, hasUnmerged: boolean, quiet?: boolean): number {
   const left = swarm.members.total - swarm.members.completed;
   for (const note of swarm.notes) inform([dim('note: '), note]);
   if (left > 0 || !quiet) inform(swarmSummary(swarm, Date.now()));
   if (swarm.error && swarm.reason !== 'members') inform(swarm.error);
+  if (hasUnmerged) inform(mergeHint(swarm.id));
   if (left > 0) inform(dim(`To run the ${left} that did not complete: agentd resume ${swarm.id}`));
   return exitCodeOfAgent(swarm);
 }

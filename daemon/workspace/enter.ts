@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, realpath } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { AgentdError, messageOf } from '../../shared/domain/errors.ts';
-import { failed } from '../../shared/domain/record.ts';
+import { failed, type Outcome } from '../../shared/domain/record.ts';
 import { isSwarmId } from '../../shared/domain/swarm.ts';
 import { type Checkout, isKept, type Worktree } from '../../shared/domain/workspace.ts';
 import { isInside } from '../policy/places.ts';
@@ -25,6 +25,9 @@ import {
   workIn,
   worktreePath,
 } from './worktrees.ts';
+
+const LOOK_MS = 60_000;
+const LOOK_AFTER_KILL_MS = 1000;
 
 /** What a worktree is made from. */
 interface Source extends Snapshot {
@@ -119,9 +122,16 @@ async function takeSource(turn: Turn, owner: Agent, outer: Worktree | undefined)
 /** Once its processes are gone. The last turn to leave a worktree lists its changes, or removes it if it has none. */
 export async function leaveWorktree(turn: Turn): Promise<void> {
   const { agent, services } = turn;
-  // Whoever is in a hurry leaves it open, for `rm`, `prune` or `merge` to look at.
-  const git = { ...gitOfTurn(turn), signal: AbortSignal.any([services.closing, turn.forced]) };
-  for (const owner of agent.lineage.filter(({ id }) => users.get(id)?.has(turn))) {
+  const owners = agent.lineage.filter(({ id }) => users.get(id)?.has(turn));
+  if (owners.length === 0) return;
+  // In a hurry it is left open, for `rm`, `prune` or `merge` to look at.
+  const late = new AbortController();
+  const timer = setTimeout(
+    () => late.abort(),
+    (turn.signal.reason as Outcome | undefined)?.status === 'killed' ? LOOK_AFTER_KILL_MS : LOOK_MS,
+  );
+  const git = { ...gitOfTurn(turn), signal: AbortSignal.any([services.closing, turn.forced, late.signal]) };
+  for (const owner of owners) {
     await withLocks([worktreePath(services.home, owner.id)], async () => {
       users.get(owner.id)?.delete(turn);
       if (users.get(owner.id)?.size) return;
@@ -132,4 +142,5 @@ export async function leaveWorktree(turn: Turn): Promise<void> {
       await setState(services, git, record, { state: isUntouched(record, work) ? 'unchanged' : 'unmerged' }, work);
     }).catch((error) => services.log.warn({ id: owner.id, err: error }, 'kept a worktree without looking at it'));
   }
+  clearTimeout(timer);
 }

@@ -17,3 +17,6 @@ export function changeRows({ id, cwd, worktree, changedFiles = [] }: AgentRecord
     : `${worktree.state}, and removed`;
   return [['Worktree', state], ...rows];
 }
+
+export const mergeHint = (id: string): string =>
+  `The changes are not in your checkout yet. To see them: agentd diff ${id}. To bring them in: agentd merge ${id}`;

@@ -215,3 +215,20 @@ test('a folder that no worktree can be made from is refused before anything star
   expect(world.model.requests).toEqual([]);
   expectNoneLeft(world);
 });
+
+test('changes outside a sparse checkout come home too', async () => {
+  const world = await createWorld(shell);
+  for (const file of ['in/a', 'out/b', 'out/c']) world.write(file, 'old');
+  world.git('add', '--all');
+  world.git('commit', '-qm', 'Folders');
+  world.git('sparse-checkout', 'set', 'in');
+  const { stderr } = await world.cli(
+    'run',
+    '--mode=yolo',
+    '--worktree',
+    '$ mkdir out; echo new | tee in/a out/b out/d',
+  );
+  expect((await world.json('merge', /agentd merge (\w+)/.exec(stderr)[1])).files).toEqual(['in/a', 'out/b', 'out/d']);
+  expect(['in/a', 'out/b', 'out/d'].map((file) => world.read(file))).toEqual(['new\n', 'new\n', 'new\n']);
+  expect(world.exists('out/c')).toBe(false);
+});

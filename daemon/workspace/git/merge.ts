@@ -33,7 +33,7 @@ export function merge(git: Git, into: Checkout, changes: Change[], paths: string
     git.signal?.throwIfAborted();
     // From here on it is not stopped with its agent, which would leave half a merge.
     const unstoppable = { env: git.env, mark: { ...git.mark, value: 'merge' } };
-    await run(unstoppable, scratch, ['read-tree', '-m', '-u', before, after]);
+    await run(unstoppable, scratch, ['read-tree', '-m', '-u', '--no-sparse-checkout', before, after]);
     return { isApplied: true, files, conflicts };
   });
 }

@@ -61,7 +61,7 @@ export async function withScratchIndex<T>(checkout: Checkout, use: (scratch: Che
 }
 
 export async function writeTree(git: Git, scratch: Checkout, { also = [], since }: Unignored): Promise<string> {
-  await run(git, scratch, ['add', '--all']);
+  await run(git, scratch, ['add', '--all', '--sparse']);
   const tree = await run(git, scratch, ['write-tree']);
   const missing = since && since !== tree ? await changedPaths(git, scratch, since, tree, 'D') : [];
   const files: string[] = [];
