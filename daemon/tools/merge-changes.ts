@@ -22,6 +22,7 @@ export const mergeChangesTool = defineDaemonTool({
   }),
   concurrent: false,
   effect: 'edit',
+  comesWith: ['Write', 'Edit'],
 
   offer(turn) {
     const mayGetOne = startableTypes(turn).some((type) => childOptions(turn, type, undefined).worktree);

@@ -35,6 +35,8 @@ export interface Watch {
 export interface Tool<Schema extends z.ZodObject = z.ZodObject> extends ToolDefinition<Schema> {
   /** A reply that combines it with any other call is refused whole. */
   exclusive?: boolean;
+  /** No type names it: whoever has one of these tools has it too. */
+  comesWith?: string[];
   /** For permissions. The file tools and Bash are judged by their paths and commands instead. */
   effect?: Effect;
   /** What the pattern of a rule on it is matched against. */
@@ -54,11 +56,9 @@ export const defineDaemonTool = <Schema extends z.ZodObject>(tool: Tool<Schema>)
 
 export const TASK_TOOLS = ['TaskList', 'TaskOutput', 'TaskStop'];
 
-export function isWhitelisted(turn: Turn, name: string): boolean {
+export function isWhitelisted(turn: Turn, name: string, comesWith?: string[]): boolean {
   if (turn.setting.config.disabledTools.includes(name)) return false;
-  // Agent files that were written for other products cannot name it.
-  if (name === 'MergeChanges' && (isWhitelisted(turn, 'Write') || isWhitelisted(turn, 'Edit'))) return true;
-  return turn.agent.history.type.tools.includes(name);
+  return comesWith?.some((other) => isWhitelisted(turn, other)) ?? turn.agent.history.type.tools.includes(name);
 }
 
 /** Without all three task tools, background work could not be watched or stopped. */

@@ -18,7 +18,7 @@ export interface Toolbox {
 
 export function toolboxOf(turn: Turn): Toolbox {
   const offers = turn.services.tools.flatMap((tool) => {
-    const offer = isWhitelisted(turn, tool.name) && (tool.offer ? tool.offer(turn) : {});
+    const offer = isWhitelisted(turn, tool.name, tool.comesWith) && (tool.offer ? tool.offer(turn) : {});
     return offer ? { tool, offer } : [];
   });
   const find = (name: string) => offers.find(({ tool }) => tool.name === name)?.tool;

@@ -28,7 +28,7 @@ let builtins: Promise<Source[]> | undefined;
 export async function loadTypes(
   search: Search,
   config: Config,
-  tools: readonly { name: string }[],
+  tools: readonly { name: string; comesWith?: string[] }[],
 ): Promise<LoadedTypes> {
   const problems: string[] = [];
   const files = openFiles();
@@ -37,7 +37,7 @@ export async function loadTypes(
   const library: Library = {
     cwd: search.cwd,
     config,
-    tools: toolNames(tools.map(({ name }) => name)),
+    tools: toolNames(tools.flatMap(({ name, comesWith }) => (comesWith ? [] : name))),
     files,
     sources: new Map(own.map((source) => [source.name, [source]])),
     resolved: new Map(),
