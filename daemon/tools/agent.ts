@@ -48,11 +48,11 @@ export const agentTool = defineDaemonTool({
     const available = { run_in_background: canUseBackground(turn), fork: config.allowFork, model: models.length > 1 };
     return {
       description: describeAgentTool({
-        types: types.map((type) => ({
-          ...type,
-          tools: type.tools.filter((name) => !config.disabledTools.includes(name)),
-          model: childOptions(turn, type, undefined).model,
-        })),
+        types: types.map((type) => {
+          const { model } = childOptions(turn, type, undefined);
+          const withheld = [...config.disabledTools, ...(config.models.get(model)?.vision ? [] : ['ReadMediaFile'])];
+          return { ...type, model, tools: type.tools.filter((name) => !withheld.includes(name)) };
+        }),
         models: available.model ? models : [],
         background: available.run_in_background,
         fork: available.fork,

@@ -24,7 +24,7 @@ function encode({ model, messages, tools }: CompletionRequest, quirks: readonly 
     model: model.id,
     stream: true,
     stream_options: dialect.noStreamOptions ? undefined : { include_usage: true },
-    reasoning_effort: model.reasoningEffort,
+    reasoning_effort: dialect.noEffort ? undefined : model.reasoningEffort,
     [outputLimit]: dialect.noOutputLimit ? undefined : model.maxOutputTokens,
   };
   const offered = tools.map((tool) => encodeTool(tool, dialect));

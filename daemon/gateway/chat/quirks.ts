@@ -23,6 +23,8 @@ export const QUIRKS = {
     applies: ({ maxOutputTokens }) => maxOutputTokens !== undefined,
     passing: true,
   },
+  /** An agent file may set an effort for a model that does not reason. */
+  noEffort: { signs: [/reasoning_effort/, UNWANTED], applies: ({ reasoningEffort }) => reasoningEffort !== undefined },
   noStreamOptions: { signs: [/stream_options|include_usage/, UNWANTED] },
   /** Gemini knows only part of JSON Schema. */
   plainSchemas: { signs: [/function_?declarations|additionalProperties|should be non-empty for OBJECT/i] },

@@ -63,6 +63,8 @@ export class Transport {
   }
 }
 
+const ignore = (): void => {};
+
 function send(url: string, options: RequestOptions, body: Buffer | undefined, fresh: Agent): Promise<IncomingMessage> {
   return new Promise((resolve, reject) => {
     let mayResend = true;
@@ -77,6 +79,8 @@ function send(url: string, options: RequestOptions, body: Buffer | undefined, fr
       if (wasStale && mayResend) resolve(send(url, { ...options, agent: fresh }, body, fresh));
       else reject(error);
     });
+    // An abort just as the reply ends destroys a socket that Node has stopped listening to.
+    outgoing.on('socket', (socket) => socket.off('error', ignore).on('error', ignore));
     outgoing.end(body);
   });
 }
