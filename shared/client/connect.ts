@@ -14,6 +14,15 @@ export interface Client extends Connection {
 /** Connects to the daemon of the home that `env` names, starting it if need be. */
 export async function connect(env: NodeJS.ProcessEnv): Promise<Client> {
   const { connection, wasRunning } = await reach(homeOf(env), env);
+  return greet(connection, wasRunning);
+}
+
+export async function connectIfRunning(home: string): Promise<Client | null> {
+  const connection = await openConnection(home);
+  return connection && greet(connection, true);
+}
+
+async function greet(connection: Connection, wasRunning: boolean): Promise<Client> {
   try {
     const marks = Object.fromEntries(
       Object.entries(process.env).flatMap(([name, value = '']) =>

@@ -53,6 +53,7 @@ export async function openConnection(home: string): Promise<Connection | null> {
     listen(next) {
       listener = next;
     },
+    closed: new Promise((resolve) => link.once('close', () => resolve())),
     close: () => link.terminate(),
   };
 }

@@ -1,0 +1,121 @@
+// One agent's events as the entries that a person reads. The terminal views, the page and exports all fold with this.
+import type { AgentEvent, DurableEvent } from '../domain/events.ts';
+import type { ToolMessage } from '../domain/message.ts';
+import type { Outcome } from '../domain/record.ts';
+import { summarizeCall } from './call-summary.ts';
+
+export interface CallEntry {
+  kind: 'call';
+  name: string;
+  /** JSON text as the model wrote it. */
+  arguments: string;
+  summary: string;
+  /** The agent, swarm or background command that it started. */
+  taskId?: string;
+  result?: ToolMessage;
+  endedAt?: string;
+}
+
+type Content =
+  /** What a person or a parent said, shown from when it was sent. */
+  | { kind: 'prompt'; text: string }
+  /** What agentd told the model: notices, reminders and the git context. */
+  | { kind: 'note'; text: string }
+  | { kind: 'reply'; text: string; thinking: string }
+  | CallEntry
+  | { kind: 'compacted'; summary: string }
+  | { kind: 'ended'; outcome: Outcome; notes: string[] };
+
+export type Entry = Content & { at: string };
+
+/** It changes in place, but an entry never does: one that gains its result is replaced, so views can tell by identity. */
+export interface Conversation {
+  entries: Entry[];
+  /** The reply that is streaming in. */
+  draft: { text: string; thinking: string };
+  /** Of the last durable event. */
+  seq: number;
+  /** Sent, and not yet given to the model. */
+  inbox: string[];
+  /** Where the calls of the last reply begin. */
+  callsAt: number;
+}
+
+const NO_DRAFT = { text: '', thinking: '' };
+
+export const createConversation = (): Conversation => ({ entries: [], draft: NO_DRAFT, seq: 0, inbox: [], callsAt: 0 });
+
+/** A durable event that it has had already changes nothing, so a log and a live feed may overlap. */
+export function extendConversation(conversation: Conversation, event: AgentEvent): void {
+  const { draft } = conversation;
+  if (event.type === 'delta') conversation.draft = { ...draft, [event.channel]: draft[event.channel] + event.text };
+  else if (event.type === 'retry') conversation.draft = NO_DRAFT;
+  else if ('seq' in event && event.seq > conversation.seq) {
+    conversation.seq = event.seq;
+    for (const content of fold(conversation, event)) conversation.entries.push({ ...content, at: event.at });
+  }
+}
+
+/** Gives the entries that an event adds. */
+function fold(conversation: Conversation, event: DurableEvent): Content[] {
+  const { entries, inbox } = conversation;
+  function amendCall(index: number, change: Partial<CallEntry>): [] {
+    const entry = entries[conversation.callsAt + index];
+    if (index >= 0 && entry?.kind === 'call') entries[conversation.callsAt + index] = { ...entry, ...change };
+    return [];
+  }
+
+  switch (event.type) {
+    case 'turn.started':
+    case 'inbox.added': {
+      const text = event.type === 'turn.started' ? event.prompt : event.text;
+      if (text === null) return [];
+      inbox.push(text);
+      return [saying(text)];
+    }
+    case 'message.user': {
+      // What was taken from the inbox stands at the end, and has been shown.
+      const taken = inbox.splice(0, event.taken).join('\n\n');
+      const rest = (
+        event.content.endsWith(taken) ? event.content.slice(0, event.content.length - taken.length) : event.content
+      ).trim();
+      return rest ? [saying(rest)] : [];
+    }
+    case 'message.assistant': {
+      const { content: text, thinking = '', calls } = event.message;
+      const reply: Content[] = text.trim() || thinking.trim() ? [{ kind: 'reply', text, thinking }] : [];
+      conversation.draft = NO_DRAFT;
+      conversation.callsAt = entries.length + reply.length;
+      return [
+        ...reply,
+        ...calls.map(
+          ({ name, arguments: json }): Content => ({
+            kind: 'call',
+            name,
+            arguments: json,
+            summary: summarizeCall(name, json),
+          }),
+        ),
+      ];
+    }
+    case 'task.started':
+      return event.task.within ? [] : amendCall(event.task.index, { taskId: event.task.id });
+    case 'message.tool':
+      return amendCall(event.message.index, { result: event.message, endedAt: event.at });
+    case 'context.compacted':
+      return [{ kind: 'compacted', summary: event.summary }];
+    case 'turn.rolled_back':
+      inbox.pop();
+      return [{ kind: 'note', text: 'The turn could not start, and was rolled back.' }];
+    case 'turn.ended':
+      conversation.draft = NO_DRAFT;
+      return [{ kind: 'ended', outcome: event.outcome, notes: event.notes }];
+    default:
+      return [];
+  }
+}
+
+const saying = (text: string): Content =>
+  /^<(agentd_note|git-context)>/.test(text)
+    ? { kind: 'note', text: text.replace(/<\/?agentd_note>\n?/g, '').trim() }
+    : { kind: 'prompt', text };
