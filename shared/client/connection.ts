@@ -17,6 +17,7 @@ export interface Connection {
   request: Peer<DaemonApi>['request'];
   /** Sets who hears the daemon's notifications. */
   listen(listener: ClientApi): void;
+  closed: Promise<void>;
   close: () => void;
 }
 
