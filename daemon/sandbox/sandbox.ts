@@ -1,5 +1,5 @@
 import { mkdir, readdir, realpath } from 'node:fs/promises';
-import { delimiter, isAbsolute, join } from 'node:path';
+import { delimiter, isAbsolute, join, resolve } from 'node:path';
 import { followLinks } from '../../shared/node/follow-links.ts';
 import { isInside, keyPlacesOf, userHomeOf, workspaceOf } from '../policy/places.ts';
 import type { Turn } from '../supervisor/turn.ts';
@@ -35,14 +35,19 @@ export async function sandboxArgv(turn: Turn, access: 'read-only' | 'workspace')
   const [workspace, userHome] = [workspaceOf(turn), userHomeOf(turn)];
   const caches = cachesOf(userHome, env);
   const extras = config.sandbox.writable.map((path) => path.replace(/^~(?=\/|$)/, () => userHome));
-  const bubblewrap = await findBubblewrap(env.PATH ?? '', [workspace, ...caches, ...extras]);
+  const places = [workspace, ...caches, ...extras];
+  const bubblewrap = await findBubblewrap(env.PATH ?? '', places);
   if (!bubblewrap || bubblewrap.failure) return null;
 
   const mayWrite = access === 'workspace';
   const git = await gitFoldersOf(workspace);
   if (mayWrite) await createCaches(caches);
-  // Nothing in the workspace is named again, since a command could turn it into a link to anywhere.
-  const outside = (paths: string[]) => paths.filter((path) => isAbsolute(path) && !isInside(workspace, path));
+  // What lies inside a writable place is not named again, since a command could turn it into a link to anywhere.
+  const outside = (paths: string[]) =>
+    paths
+      .filter((path) => isAbsolute(path))
+      .map((path) => resolve(path))
+      .filter((path) => !places.some((place) => isInside(place, path) && !isInside(path, place)));
   const needed = outside([userHome, ...SYSTEM_NEEDS, ...(env.PATH ?? '').split(delimiter), ...extras]);
   const mounts = await mountArguments({
     shown: [workspace, ...git.writable, ...needed.filter((path) => path !== '/tmp'), ...(await savedWorkOf(turn))],

@@ -129,7 +129,7 @@ export const READING = [
   ['wc -l < notes.txt', '4'],
   ['sed -n 1,20p notes.txt', 'walnut'],
   ["sed -n '/password/,$p' notes.txt", 'three'],
-  ["sed -n '2{p;q}' src/*.ts", 'const'],
+  ["sed -n '2{p;q}' src/*.ts", 'TODO'],
   ["echo src/a.ts | sed 's/[^/]*$/x/'", 'src/x'],
   ["sed -E -e 's|(one)|<\\1>|g' -e 3d notes.txt", '<one>'],
   ["awk -F, '$2 > 5 { print $1 }' data.csv", 'apple'],
