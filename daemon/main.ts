@@ -66,6 +66,7 @@ async function serve(): Promise<boolean> {
     slots: new Slots(1),
     requests: new Requests(),
     tools: BUILTIN_TOOLS,
+    toolSources: [],
     turns: new Map(),
     markVariable: holder.markVariable,
     closing: closing.signal,

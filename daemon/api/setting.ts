@@ -8,6 +8,7 @@ import type { Caller, RunOptions } from '../../shared/protocol/api.ts';
 import { loadConfig } from '../config/load.ts';
 import { resolveModel, withoutKeys } from '../config/models.ts';
 import type { Config } from '../config/schema.ts';
+import { sourcesOf } from '../extensions/sources.ts';
 import { checkRules } from '../policy/check-rules.ts';
 import type { Services, Setting } from '../supervisor/services.ts';
 import { type LoadedTypes, loadTypes } from '../types/load.ts';
@@ -32,7 +33,14 @@ export async function settingOf(
   // A file that an agent was started with may be gone by now, which must not keep it from being resumed.
   const fault = problems.find((problem) => asked.agentFiles?.some((path) => problem.startsWith(`${path}:`)));
   if (fault) throw new AgentdError('usage', fault);
-  return { config, env, commandEnv: withoutKeys(config, env), types, typeProblems: problems };
+  return {
+    config,
+    env,
+    commandEnv: withoutKeys(config, env),
+    sources: await sourcesOf(services.home, cwd),
+    types,
+    typeProblems: problems,
+  };
 }
 
 export const typesFor = (

@@ -8,13 +8,12 @@ import { takeStep } from '../conversation/step.ts';
 import { ModelError } from '../gateway/contract.ts';
 import { finalAnswer } from '../registry/history.ts';
 import { hasNews, nextNews } from '../tasks/news.ts';
-import { toolboxOf } from '../tools/toolbox.ts';
+import type { Toolbox } from '../tools/toolbox.ts';
 import { refreeze } from './pause.ts';
 import type { Turn } from './turn.ts';
 
 /** What the daemon does for a turn's worker. */
-export function serveLink(turn: Turn, onFinished: () => void): Handlers<DaemonLink> {
-  const toolbox = toolboxOf(turn);
+export function serveLink(turn: Turn, toolbox: Toolbox, onFinished: () => void): Handlers<DaemonLink> {
   const calls = new Calls(turn, toolbox);
 
   /** A stopped turn is served no more, and a failure here ends this turn and no other. */

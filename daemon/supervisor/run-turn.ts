@@ -1,9 +1,11 @@
 import { once } from 'node:events';
 import { AgentdError, messageOf } from '../../shared/domain/errors.ts';
 import { type AgentRecord, failed } from '../../shared/domain/record.ts';
+import { unlessAborted } from '../../shared/domain/unless-aborted.ts';
 import { sweep } from '../../shared/node/processes/sweep.ts';
 import type { Job } from '../../shared/protocol/link.ts';
 import { enterWorktree, leaveWorktree } from '../workspace/enter.ts';
+import { toolboxOf } from '../tools/toolbox.ts';
 import { notesOnCommands } from './ending.ts';
 import { GRACE_MS, Lease } from './lease.ts';
 import { serveLink } from './link.ts';
@@ -49,8 +51,9 @@ async function dispatch(turn: Turn, onFinished: () => void): Promise<void> {
   const { record } = turn.agent;
   await turn.seat.take(record.swarmId ? 'swarm' : 'single');
   await enterWorktree(turn);
+  const toolbox = await unlessAborted(toolboxOf(turn), turn.signal);
   const worker = await turn.services.hosts[record.isolation].acquire(turn.signal);
-  turn.lease = new Lease(worker, turn.scope.mark.value, serveLink(turn, onFinished));
+  turn.lease = new Lease(worker, turn.scope.mark.value, serveLink(turn, toolbox, onFinished));
 }
 
 /** As if it had never been asked: a new agent is deleted, and an old one is idle. */

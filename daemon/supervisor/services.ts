@@ -2,11 +2,12 @@ import type { Logger } from 'pino';
 import type { AgentType } from '../../shared/domain/agent-type.ts';
 import type { Isolation } from '../../shared/domain/record.ts';
 import type { Config } from '../config/schema.ts';
+import type { Sources } from '../extensions/sources.ts';
 import type { Gateway } from '../gateway/gateway.ts';
 import type { Host } from '../hosts/host.ts';
 import type { Requests } from '../policy/requests.ts';
 import type { Registry } from '../registry/registry.ts';
-import type { Tool } from '../tools/tool.ts';
+import type { Tool, ToolSource } from '../tools/tool.ts';
 import type { Slots } from './slots.ts';
 import type { Turn } from './turn.ts';
 
@@ -20,6 +21,7 @@ export interface Services {
   slots: Slots;
   requests: Requests;
   tools: readonly Tool[];
+  toolSources: readonly ToolSource[];
   /** By agent id, from a turn's start until its processes are gone. */
   turns: Map<string, Turn>;
   /** The variable that marks every process of this daemon. */
@@ -36,6 +38,7 @@ export interface Setting {
   env: Record<string, string>;
   /** `env` less the keys. */
   commandEnv: Record<string, string>;
+  sources: Sources;
   types: ReadonlyMap<string, AgentType>;
   /** Why agent files could not be loaded. */
   typeProblems: string[];

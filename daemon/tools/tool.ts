@@ -33,6 +33,8 @@ export interface Watch {
 
 /** The daemon's side of a tool. An AgentdError that a method throws becomes the call's error result. */
 export interface Tool<Schema extends z.ZodObject = z.ZodObject> extends ToolDefinition<Schema> {
+  /** The JSON Schema of a tool that another program runs, and whose arguments that program checks. */
+  schema?: Record<string, unknown>;
   /** A reply that combines it with any other call is refused whole. */
   exclusive?: boolean;
   /** No type names it: whoever has one of these tools has it too. */
@@ -51,6 +53,9 @@ export interface Tool<Schema extends z.ZodObject = z.ZodObject> extends ToolDefi
   watch?(args: z.output<Schema>, call: Call): Promise<Watch>;
   after?(call: Omit<Call, 'maxChars'>, result: ToolResult): void;
 }
+
+/** Gives a turn, as it starts, tools that no whitelist of built-ins names. It must not reject. */
+export type ToolSource = (turn: Turn) => Tool[] | Promise<Tool[]>;
 
 export const defineDaemonTool = <Schema extends z.ZodObject>(tool: Tool<Schema>): Tool<Schema> => tool;
 

@@ -16,9 +16,15 @@ export interface Toolbox {
   check(name: string, json: string, isTruncated: boolean): { tool: Tool; args: Record<string, unknown> };
 }
 
-export function toolboxOf(turn: Turn): Toolbox {
-  const offers = turn.services.tools.flatMap((tool) => {
-    const offer = isWhitelisted(turn, tool.name, tool.comesWith) && (tool.offer ? tool.offer(turn) : {});
+export async function toolboxOf(turn: Turn): Promise<Toolbox> {
+  const { tools, toolSources } = turn.services;
+  const foreign = (await Promise.all(toolSources.map(async (source) => source(turn)))).flat();
+  const allowed = [
+    ...tools.filter(({ name, comesWith }) => isWhitelisted(turn, name, comesWith)),
+    ...foreign.filter(({ name }) => !turn.setting.config.disabledTools.includes(name)),
+  ];
+  const offers = allowed.flatMap((tool) => {
+    const offer = tool.offer ? tool.offer(turn) : {};
     return offer ? { tool, offer } : [];
   });
   const find = (name: string) => offers.find(({ tool }) => tool.name === name)?.tool;
@@ -39,6 +45,7 @@ export function toolboxOf(turn: Turn): Toolbox {
 const presented = new Map<string, OfferedTool>();
 
 function present(tool: Tool, { description = tool.description, without = [] }: Offer): OfferedTool {
+  if (tool.schema) return { name: tool.name, description, parameters: tool.schema };
   const key = `${tool.name}\0${without.join()}\0${description}`;
   const known = presented.get(key);
   if (known) return known;
@@ -55,7 +62,7 @@ function parseArguments(tool: Tool, json: string, isTruncated: boolean): Record<
   let raw: unknown;
   try {
     // Many models write null for a parameter that they mean to leave out.
-    raw = JSON.parse(json.trim() || '{}', (_key, value) => value ?? undefined);
+    raw = JSON.parse(json.trim() || '{}', (_key, value) => (tool.schema ? value : (value ?? undefined)));
   } catch {
     const advice = isTruncated
       ? 'Your reply was cut off at the output limit, so this call was not run. Do the work in smaller calls.'

@@ -155,6 +155,7 @@ test.each([
     "'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead.",
     (body) => body.max_completion_tokens === 500 && !body.max_tokens,
   ],
+  ["Unsupported parameter: 'reasoning_effort'", (body) => !body.reasoning_effort],
   ['Unknown name "stream_options"', (body) => !body.stream_options],
   [
     'Unknown name "additionalProperties" at tools[0].function_declarations[0]',
@@ -163,6 +164,7 @@ test.each([
 ])('adapts to %j, and remembers that for the model', async (message, accepts) => {
   const { server, model, ask } = await setUp(({ body }) => (accepts(body) ? 'ok' : refusal(400, { message })), {
     maxOutputTokens: 500,
+    reasoningEffort: 'high',
   });
   const echo = { origin: `${server.url} scripted chat`, fields: { reasoning_content: 'Hm' } };
   const messages = [
