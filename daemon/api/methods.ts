@@ -5,6 +5,7 @@ import { VERSION } from '../../shared/node/package.ts';
 import type { DaemonStatus, Method, PARAMS, Results } from '../../shared/protocol/api.ts';
 import { PROTOCOL_VERSION } from '../../shared/protocol/version.ts';
 import { isInsider } from '../policy/insiders.ts';
+import { createResourceMeter } from '../supervisor/resources.ts';
 import type { Services } from '../supervisor/services.ts';
 import { changeMethods } from './changes.ts';
 import type { Client } from './client.ts';
@@ -20,7 +21,20 @@ export type Methods = {
 };
 
 /** All that an agent's own commands may call. */
-const LOOKING = ['hello', 'status', 'types', 'list', 'show', 'log', 'members', 'wait', 'watch', 'approvals', 'diff'];
+const LOOKING = [
+  'hello',
+  'status',
+  'types',
+  'list',
+  'show',
+  'log',
+  'members',
+  'wait',
+  'watch',
+  'approvals',
+  'diff',
+  'resources',
+];
 
 export function createMethods(services: Services, stop: () => Promise<string[]>): Methods {
   const startedAt = new Date().toISOString();
@@ -46,6 +60,7 @@ export function createMethods(services: Services, stop: () => Promise<string[]>)
     },
     status,
     stop: async () => ({ interrupted: await stop() }),
+    resources: createResourceMeter(services.turns),
     ...launchMethods(services),
     ...swarmMethods(services),
     ...queryMethods(services),

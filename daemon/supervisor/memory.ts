@@ -6,11 +6,13 @@ const CHECK_EVERY_MS = 1000;
 
 const mebibytes = (bytes: number): string => `${Math.round(bytes / 2 ** 20)} MiB`;
 
+/** What a thread uses cannot be told from what the daemon does, so there only commands count. */
+export const workerPids = ({ lease }: Turn): number[] => (lease && lease.pid !== process.pid ? [lease.pid] : []);
+
 /** Fails a turn whose worker and commands together outgrow the memory limit. */
 export function watchMemory(turn: Turn): void {
   const limit = turn.setting.config.limits.memoryBytes;
-  // A thread's memory cannot be told from the daemon's, so there only commands count.
-  const worker = turn.lease && turn.lease.pid !== process.pid ? [turn.lease.pid] : [];
+  const worker = workerPids(turn);
   let timer: NodeJS.Timeout;
 
   // All turns check on the same beat, and so share one scan of the processes.

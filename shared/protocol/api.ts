@@ -89,6 +89,8 @@ export const PARAMS = {
   wait: z.object({ id }),
   /** Sends `event` notifications for this agent and its descendants, or for all. Each begins with a snapshot. */
   watch: z.object({ id: id.optional() }),
+  /** CPU and memory of the running agents. They are measured only when asked for. */
+  resources: z.object({}),
 
   kill: z.object({ ids: z.union([z.array(id), z.literal('all')]), force: z.boolean().default(false) }),
   pause: z.object({ id }),
@@ -158,6 +160,21 @@ export interface ProjectTrust {
   state: 'trusted' | 'changed' | 'untrusted';
 }
 
+export interface ResourceUse {
+  /** Since the measurement before, where 100 is one core. */
+  cpuPercent: number;
+  /** Resident, so a page that processes share counts for each. */
+  memoryBytes: number;
+  processes: number;
+}
+
+export interface Resources {
+  /** By id: an agent's worker and commands, without its subagents. One that has no process is left out. */
+  agents: Record<string, ResourceUse>;
+  /** With the agents that run in its threads. Null where there is no /proc. */
+  daemon: ResourceUse | null;
+}
+
 export interface Results {
   hello: DaemonStatus;
   status: DaemonStatus;
@@ -176,6 +193,7 @@ export interface Results {
   members: { records: MemberRecord[]; cursor: number; more: boolean; swarm: SwarmRecord };
   wait: AgentRecord;
   watch: null;
+  resources: Resources;
   /** Those that were still running, descendants included. */
   kill: { killed: string[] };
   pause: AgentRecord;

@@ -47,6 +47,10 @@ export function membersOf(
   return [...members].sort((a, b) => a.startTick - b.startTick || a.pid - b.pid);
 }
 
+export const membersWith = (scope: ProcessScope, extraPids: number[], table: ProcessTable): ProcessEntry[] => [
+  ...new Set([...membersOf(scope, table), ...extraPids.flatMap((pid) => table.get(pid) ?? [])]),
+];
+
 function tiesOf(table: ProcessTable): Ties {
   const ties: Ties = new Map();
   for (const entry of table.values()) {

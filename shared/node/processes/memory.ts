@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import type { ProcessScope } from '../../domain/process-scope.ts';
-import { membersOf } from './members.ts';
+import { membersWith } from './members.ts';
 import { readStat } from './proc.ts';
 import { type ProcessEntry, type ProcessTable, scanProcesses } from './table.ts';
 
@@ -16,8 +16,7 @@ export async function isOverMemory(
   extraPids: number[],
   limitBytes: number,
 ): Promise<number | null> {
-  const table = await recentTable(scope.since);
-  const entries = [...new Set([...membersOf(scope, table), ...extraPids.flatMap((pid) => table.get(pid) ?? [])])];
+  const entries = membersWith(scope, extraPids, await recentTable(scope.since));
   if (entries.reduce((sum, entry) => sum + residentBytes(entry), 0) <= limitBytes) return null;
 
   // Resident size counts a shared page once for each process. The fair share is slow to read, so it only confirms.
@@ -34,7 +33,7 @@ function recentTable(since: number): Promise<ProcessTable> {
   return recent.table;
 }
 
-function residentBytes(entry: ProcessEntry): number {
+export function residentBytes(entry: ProcessEntry): number {
   // Node does not tell the page size, but gives its own resident size in bytes.
   pageBytes ??= 2 ** Math.round(Math.log2(process.memoryUsage.rss() / (readStat(process.pid)?.residentPages ?? 1)));
   return entry.residentPages * pageBytes;

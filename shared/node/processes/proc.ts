@@ -15,6 +15,8 @@ export interface ProcessStat {
   session: number;
   startTick: number;
   residentPages: number;
+  /** Its own, and those of the children that it has waited for. */
+  cpuTicks: number;
   /** False only where there is certainly no environment to read. */
   mayHaveEnvironment: boolean;
 }
@@ -37,6 +39,7 @@ export function readStat(pid: number): ProcessStat | null {
     session: field(6),
     startTick: field(22),
     residentPages: field(24),
+    cpuTicks: field(14) + field(15) + field(16) + field(17),
     mayHaveEnvironment: !isEnvironmentEmpty && (field(9) & EXITING_OR_KERNEL_FLAGS) === 0,
   };
 }

@@ -1,0 +1,66 @@
+import { setTimeout as sleep, setImmediate as yieldToLoop } from 'node:timers/promises';
+import { cpuMsSince } from '../../shared/node/processes/cpu.ts';
+import { membersWith } from '../../shared/node/processes/members.ts';
+import { residentBytes } from '../../shared/node/processes/memory.ts';
+import { currentTick, type ProcessEntry, type ProcessTable, scanProcesses } from '../../shared/node/processes/table.ts';
+import type { Resources, ResourceUse } from '../../shared/protocol/api.ts';
+import { workerPids } from './memory.ts';
+import type { Turn } from './turn.ts';
+
+const SHARED_FOR_MS = 500;
+/** An older sample says little about now. */
+const STALE_MS = 5000;
+const FIRST_INTERVAL_MS = 250;
+const TURNS_BETWEEN_YIELDS = 100;
+
+interface Sample {
+  at: number;
+  table: ProcessTable;
+  processesOf: Map<string, ProcessEntry[]>;
+  ownCpuMs: number;
+}
+
+/** Gives a function that measures the running turns. Between its calls nothing runs. */
+export function createResourceMeter(turns: ReadonlyMap<string, Turn>): () => Promise<Resources> {
+  let last: Sample | undefined;
+  let shared: Promise<Resources> | undefined;
+
+  async function measure(): Promise<Resources> {
+    if (!last || performance.now() - last.at > STALE_MS) {
+      last = await sample([...turns.values()]);
+      await sleep(FIRST_INTERVAL_MS);
+    }
+    const before = last;
+    last = await sample([...turns.values()]);
+    return compare(before, last);
+  }
+
+  return () => (shared ??= measure().finally(() => void setTimeout(() => (shared = undefined), SHARED_FOR_MS).unref()));
+}
+
+async function sample(turns: Turn[]): Promise<Sample> {
+  const since = turns.reduce((oldest, { scope }) => Math.min(oldest, scope.since), currentTick());
+  const table = await scanProcesses(since);
+  const { user, system } = process.cpuUsage();
+  const taken: Sample = { at: performance.now(), table, processesOf: new Map(), ownCpuMs: (user + system) / 1000 };
+  for (const [place, turn] of turns.entries()) {
+    const processes = membersWith(turn.scope, workerPids(turn), table);
+    if (processes.length) taken.processesOf.set(turn.agent.id, processes);
+    if ((place + 1) % TURNS_BETWEEN_YIELDS === 0) await yieldToLoop();
+  }
+  return taken;
+}
+
+function compare(before: Sample, now: Sample): Resources {
+  const useOf = (processes: ProcessEntry[], cpuMs: number): ResourceUse => ({
+    cpuPercent: Math.round((100 * cpuMs) / (now.at - before.at)),
+    memoryBytes: processes.reduce((sum, entry) => sum + residentBytes(entry), 0),
+    processes: processes.length,
+  });
+  const agents = [...now.processesOf].map(([id, processes]) => [
+    id,
+    useOf(processes, cpuMsSince(before.table, before.processesOf.get(id) ?? [], processes)),
+  ]);
+  const own = now.table.get(process.pid);
+  return { agents: Object.fromEntries(agents), daemon: own ? useOf([own], now.ownCpuMs - before.ownCpuMs) : null };
+}
