@@ -1,10 +1,11 @@
-import { AgentdError } from '../shared/domain/errors.ts';
+import { errnoOf } from '../shared/domain/errors.ts';
 import type { AgentRecord } from '../shared/domain/record.ts';
 
 export const EXIT = { ok: 0, failed: 1, usage: 2, noDaemon: 3, timedOut: 124, killed: 130 } as const;
 
 export function exitCodeOfError(error: unknown): number {
-  const isCallersFault = error instanceof AgentdError && ['usage', 'config', 'unknown'].includes(error.code);
+  // By its code, since each bundle has a class of its own.
+  const isCallersFault = ['usage', 'config', 'unknown'].includes(errnoOf(error) ?? '');
   return isCallersFault ? EXIT.usage : EXIT.failed;
 }
 

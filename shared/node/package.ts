@@ -18,6 +18,7 @@ export const ENTRIES = {
   janitor: ['daemon/janitor/main.ts', 'dist/janitor.js'],
   process: ['worker/process-main.ts', 'dist/worker-process.cjs'],
   thread: ['worker/thread-main.ts', 'dist/worker-thread.js'],
+  tui: ['cli/tui/main.ts', 'dist/tui.js'],
 } as const;
 
 type Entry = keyof typeof ENTRIES;

@@ -1,0 +1,106 @@
+import type { ToolMessage } from '../domain/message.ts';
+import { head, oneLine } from '../domain/truncate.ts';
+import type { CallEntry, Entry } from './conversation.ts';
+import { markdownLines } from './markdown.ts';
+import { counted } from './numbers.ts';
+import { dim, type Line, printable, type Span, spansOf, strong, type Tone, toned } from './text.ts';
+
+const RESULT_LINES = 4;
+const DIFF_LINES = 40;
+const PROMPT_LINES = 20;
+const LINE_CHARS = 200;
+
+/** Their results are only material for the model, so a count says enough. */
+const LOOKUPS = ['Read', 'Glob', 'Grep'];
+
+/**
+ * How an entry reads, in lines that still have to be wrapped; there may be none.
+ * Unless `full`, long texts are cut, and reasoning and what agentd told the model are left out.
+ */
+export function entryLines(entry: Entry, { full }: { full: boolean }): Line[] {
+  switch (entry.kind) {
+    case 'prompt':
+      return marked(toned('accent', '> '), cut(linesOf(entry.text, 'strong'), full ? Infinity : PROMPT_LINES));
+    case 'note':
+      return full ? marked(dim('· '), linesOf(entry.text, 'dim')) : [];
+    case 'reply': {
+      const thinking = marked(dim('· '), linesOf(full ? entry.thinking : '', 'dim'));
+      const text = replyLines(entry.text);
+      return [...thinking, ...(thinking.length && text.length ? [''] : []), ...text];
+    }
+    case 'call':
+      return callLines(entry, full);
+    case 'compacted':
+      return marked(dim('· '), [
+        dim('Older steps were replaced by a summary.'),
+        ...linesOf(full ? entry.summary : '', 'dim'),
+      ]);
+    default: {
+      const { outcome, notes } = entry;
+      const noteLines = notes.flatMap((note) => linesOf(note, 'dim'));
+      if (outcome.status === 'completed') return marked(dim('· '), noteLines);
+      const tone = outcome.status === 'killed' ? 'warn' : 'bad';
+      const ending = linesOf(`${outcome.status} (${outcome.reason}): ${outcome.error}`, tone);
+      return marked(toned(tone, '■ '), [...ending, ...noteLines]);
+    }
+  }
+}
+
+/** A reply, or with `goesOn` a later part of one. */
+export const replyLines = (text: string, goesOn = false): Line[] =>
+  marked(goesOn ? '  ' : '● ', text.trim() ? markdownLines(text) : []);
+
+function callLines({ name, summary, result, arguments: json }: CallEntry, full: boolean): Line[] {
+  const tone = !result ? 'dim' : result.isError ? 'bad' : 'good';
+  const title = [toned(tone, '● '), strong(printable(oneLine(name, 64))), ` ${summary}`];
+  const details = marked('  ', full ? linesOf(json, 'dim') : []);
+  return [title, ...details, ...marked(dim('  └ '), result ? resultLines(result, full) : [], '    ')];
+}
+
+function resultLines({ name, content, diff, isError }: ToolMessage, full: boolean): Line[] {
+  if (diff) return cut(diffLines(diff), full ? Infinity : DIFF_LINES);
+  const tone = isError ? 'bad' : 'dim';
+  if (full) return linesOf(content, tone);
+  const lines = textLines(content).filter((line) => isError || !/^<\/?[a-z_]+( [^>]*)?>$/.test(line));
+  if (!isError && LOOKUPS.includes(name) && lines.length > 1) return [dim(counted(lines.length, 'line'))];
+  const shorten = (line: string) => (line.length > LINE_CHARS ? `${head(line, LINE_CHARS)}…` : line);
+  return cut(
+    lines.filter((line) => line.trim()).map((line) => toned(tone, shorten(line))),
+    RESULT_LINES,
+  );
+}
+
+/** A unified diff with line numbers in place of its headers: the old for what was removed, and else the new. */
+function diffLines(diff: string): Line[] {
+  const lines: Line[] = [];
+  let [before, after, added, removed, hunks] = [0, 0, 0, 0, 0];
+  const numbered = (number: number, line: Span) => lines.push([dim(`${String(number).padStart(4)} `), line]);
+  for (const line of textLines(diff)) {
+    const hunk = /^@@ -(\d+)\S* \+(\d+)/.exec(line);
+    if (hunk) {
+      [before, after] = [Number(hunk[1]), Number(hunk[2])];
+      if (hunks++) lines.push(dim('   …'));
+    } else if (!hunks || line.startsWith('\\')) continue;
+    else if (line.startsWith('+')) {
+      numbered(after++, toned('good', line));
+      added++;
+    } else if (line.startsWith('-')) {
+      numbered(before++, toned('bad', line));
+      removed++;
+    } else {
+      numbered(after++, line);
+      before++;
+    }
+  }
+  return hunks ? [[toned('good', `+${added}`), ' ', toned('bad', `-${removed}`)], ...lines] : linesOf(diff, 'dim');
+}
+
+const textLines = (text: string): string[] => (text.trim() ? printable(text).trimEnd().split('\n') : []);
+const linesOf = (text: string, tone: Tone): Line[] => textLines(text).map((line) => toned(tone, line));
+
+const cut = (lines: Line[], most: number): Line[] =>
+  lines.length > most + 1 ? [...lines.slice(0, most), dim(`… ${counted(lines.length - most, 'more line')}`)] : lines;
+
+/** Only the first line bears the mark, so that no text can pass for another entry. */
+const marked = (mark: Span, lines: Line[], indent = '  '): Line[] =>
+  lines.map((line, place) => [place ? indent : mark, ...spansOf(line)]);
