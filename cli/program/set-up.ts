@@ -1,5 +1,5 @@
-import type { Command } from 'commander';
-import { lazily } from './parts.ts';
+import { Argument, type Command } from 'commander';
+import { examples, lazily } from './parts.ts';
 
 export function addSetUpCommands(program: Command): void {
   program
@@ -17,6 +17,26 @@ export function addSetUpCommands(program: Command): void {
     .description('Checks the set-up and names each fix. Starts no daemon, and exits with 1 if a check fails.')
     .option('--json', 'print an array of checks')
     .action(lazily(() => import('../commands/doctor.ts')));
+
+  const shell = new Argument('<shell>', 'the shell').choices(['bash', 'zsh', 'fish']);
+  program
+    .command('completions')
+    .summary('print the completion script for a shell')
+    .description(
+      'Prints a script that completes commands, options, ids, types and models. Its first comment says where it goes.',
+    )
+    .addArgument(shell)
+    .addHelpText(
+      'after',
+      examples('completions bash >> ~/.bashrc', 'completions fish > ~/.config/fish/completions/agentd.fish'),
+    )
+    .action(lazily(() => import('../commands/completions.ts')));
+
+  program
+    .command('__complete', { hidden: true })
+    .addArgument(shell)
+    .argument('[word...]')
+    .action(lazily(() => import('../completions/complete.ts')));
 
   program
     .command('start')

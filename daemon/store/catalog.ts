@@ -3,6 +3,7 @@ import { lstatSync, mkdirSync, readlinkSync, rmSync, symlinkSync, writeFileSync 
 import { readdir } from 'node:fs/promises';
 import { join, relative, resolve } from 'node:path';
 import { AgentdError, errnoOf } from '../../shared/domain/errors.ts';
+import { indexPath } from '../../shared/node/home.ts';
 
 /** Agents, swarms, background commands and requests. */
 type IdLetter = 'a' | 's' | 'b' | 'r';
@@ -23,7 +24,7 @@ export class Catalog {
 
   constructor(home: string) {
     this.sessions = join(home, 'sessions');
-    this.#index = join(home, 'index');
+    this.#index = indexPath(home);
     this.#running = join(home, 'running');
     for (const folder of [this.sessions, this.#index, this.#running]) mkdirSync(folder, { recursive: true });
   }

@@ -10,6 +10,7 @@ const LONGEST_SOCKET_PATH = 100;
 export const homeOf = (env: NodeJS.ProcessEnv): string => resolve(env.AGENTD_HOME || join(homedir(), '.agentd'));
 
 export const configPath = (home: string): string => join(home, 'config.toml');
+export const indexPath = (home: string): string => join(home, 'index');
 export const logsPath = (home: string): string => join(home, 'logs');
 export const socketPath = (home: string): string => join(home, SOCKET_NAME);
 

@@ -16,6 +16,7 @@ export const ENTRIES = {
   daemon: ['daemon/main.ts', 'dist/daemon.js'],
   doctor: ['daemon/doctor/main.ts', 'dist/doctor.js'],
   janitor: ['daemon/janitor/main.ts', 'dist/janitor.js'],
+  names: ['daemon/names/main.ts', 'dist/names.js'],
   process: ['worker/process-main.ts', 'dist/worker-process.cjs'],
   thread: ['worker/thread-main.ts', 'dist/worker-thread.js'],
   tui: ['cli/tui/main.ts', 'dist/tui.js'],
