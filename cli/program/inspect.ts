@@ -15,6 +15,16 @@ export function addInspectCommands(program: Command): void {
     .action(lazily(() => import('../commands/ps.ts')));
 
   program
+    .command('top')
+    .summary('watch and steer every agent, live')
+    .description(
+      'Shows every agent as a live tree, with CPU and memory. Keys read a transcript, kill, pause, message and approve; ? lists them. ' +
+        'Quitting leaves the work running.',
+    )
+    .option('-a, --all', 'include ended agents')
+    .action(lazily(() => import('../commands/top.ts')));
+
+  program
     .command('show')
     .summary("show an agent's state, cost and result")
     .description("Shows an agent's state, tokens, cost, todos and result, and what delegating to it saved.")

@@ -1,4 +1,6 @@
 // The entry of the views that take over the terminal. Each is a chunk of its own, and none weighs on other commands.
 
 /** By name, as `() => import(...)`. */
-export const views = {};
+export const views = {
+  top: () => import('./top/top.ts'),
+};

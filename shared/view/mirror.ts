@@ -9,7 +9,7 @@ import { type Conversation, createConversation, extendConversation } from './con
 
 const RECONNECT_MS = 500;
 /** Beyond this many ended agents, those that ended first are dropped. */
-const ENDED_KEPT = 3000;
+export const ENDED_KEPT = 3000;
 
 /** A connection that has said hello. */
 export interface Link {

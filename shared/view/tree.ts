@@ -16,11 +16,11 @@ export interface TreeRow {
   branch: string;
 }
 
-/** Parents before their children, and the older first. A member goes under its swarm. An agent whose parent is not among them is a root. */
-export function treeRows(records: AgentRecord[]): TreeRow[] {
+/** Parents before their children, and by `order` or else the older first. A member goes under its swarm. An agent whose parent is not among them is a root. */
+export function treeRows(records: AgentRecord[], order?: typeof byAge): TreeRow[] {
   const ids = new Set<string | null>(records.map(({ id }) => id));
   const childrenOf = new Map<string | null, AgentRecord[]>();
-  for (const record of records.toSorted(byAge)) {
+  for (const record of records.toSorted((a, b) => order?.(a, b) || byAge(a, b))) {
     const parentId = [record.swarmId, record.parentId].find((id) => ids.has(id)) ?? null;
     if (!childrenOf.get(parentId)?.push(record)) childrenOf.set(parentId, [record]);
   }

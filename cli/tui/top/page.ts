@@ -1,0 +1,43 @@
+import type { Measure } from '../../../shared/view/columns.ts';
+import type { Mirror } from '../../../shared/view/mirror.ts';
+import type { Line } from '../../../shared/view/text.ts';
+
+export interface Size {
+  width: number;
+  height: number;
+}
+
+/** What fills the screen above its last line. */
+export interface Page {
+  draw(size: Size, now: number): Line[];
+  /** Keys and what they do, for the last line. */
+  hints(): [key: string, does: string][];
+  /** `key` is a character, or a name such as `up`, `enter` or `ctrl+d`. It acts on what was drawn last. */
+  press(key: string): void;
+  close?(): void;
+}
+
+/** What pages work with. */
+export interface Desk {
+  mirror: Mirror;
+  measure: Measure;
+  open(page: Page): void;
+  back(): void;
+  redraw(): void;
+  /** Asks in the last line, and calls the action of the next key. Any other key declines. */
+  confirm(question: Line, actions: Record<string, () => void>): void;
+  /** Reads a text in the last line. Esc gives it up. */
+  ask(prompt: Prompt): void;
+  say(notice: Line): void;
+  /** Says how a request to the daemon went. */
+  report(outcome: Promise<Line>): void;
+}
+
+export interface Prompt {
+  label: string;
+  text?: string;
+  /** What it promises is reported. */
+  submit(text: string): Promise<Line> | void;
+  change?(text: string): void;
+  cancel?(): void;
+}

@@ -1,0 +1,75 @@
+// The lines above and below the tree.
+import { type AgentRecord, isRunning } from '../../../shared/domain/record.ts';
+import { isSwarm } from '../../../shared/domain/swarm.ts';
+import { oneLine } from '../../../shared/domain/truncate.ts';
+import type { Resources } from '../../../shared/protocol/api.ts';
+import type { Board, Watched } from '../../../shared/view/board.ts';
+import { counted } from '../../../shared/view/numbers.ts';
+import { statusLabel, turnTime } from '../../../shared/view/status.ts';
+import { memberTally, progressBar, taskOf } from '../../../shared/view/swarm.ts';
+import { dim, type Line, type Span, strong, toned } from '../../../shared/view/text.ts';
+import { typeLabel } from '../../../shared/view/tree.ts';
+import { addUse, type Choice } from './rows.ts';
+import { formatBytes } from './table.ts';
+
+const LINE_CHARS = 400;
+
+const joined = (parts: (Span | false | null | 0)[]): Span[] =>
+  parts.flatMap((part) => (part ? [dim(' · '), part] : [])).slice(1);
+
+export function totalsLine(board: Board, { agents, daemon }: Resources): Line {
+  let [running, queued, requests] = [0, 0, 0];
+  for (const { record } of board.values()) {
+    if (isSwarm(record) || !isRunning(record)) continue;
+    if (record.activity === 'queued') queued++;
+    else running++;
+    requests += record.requests.length;
+  }
+  const use = daemon && running + queued > 0 && Object.values(agents).reduce(addUse, daemon);
+  return joined([
+    strong('agentd'),
+    requests && toned('warn', `${counted(requests, 'request')} for you (a)`),
+    `${running} running`,
+    queued && `${queued} queued`,
+    use && `CPU ${use.cpuPercent}%`,
+    use && `memory ${formatBytes(use.memoryBytes)}`,
+  ]);
+}
+
+/** A rule that says where the selection is, and what narrows the tree. */
+export function ruleLine({ filter, showsEnded, order }: Choice, place: number, count: number, width: number): Line {
+  const notes = [
+    place < 0 ? counted(count, 'row') : `${place + 1} of ${count}`,
+    filter && `filter: ${oneLine(filter, 30)}`,
+    showsEnded && 'with ended',
+    order !== 'age' && `by ${order}`,
+  ];
+  const text = `── ${notes.filter(Boolean).join(' · ')} `;
+  // In two spans, since the second may be cut.
+  return [dim(text), dim('─'.repeat(Math.max(0, width - text.replace(/[^ -~─·…]/g, '  ').length)))];
+}
+
+export const titleLine = (record: AgentRecord, now: number): Line =>
+  joined([
+    strong(record.id),
+    typeLabel(record),
+    statusLabel(record),
+    turnTime(record, now),
+    dim(record.model),
+    dim(`${record.mode} mode`),
+  ]);
+
+/** What a row has no room for. */
+export const selectionLines = (watched: Watched, now: number): Line[] => [
+  titleLine(watched.record, now),
+  oneLine(taskOf(watched.record), LINE_CHARS),
+  doingLine(watched),
+];
+
+function doingLine({ record, draft }: Watched): Line {
+  const [request] = record.requests;
+  if (request) return toned('warn', `Asks: ${oneLine(request.summary, LINE_CHARS)}`);
+  if (isSwarm(record)) return [...progressBar(record), ` ${memberTally(record)}`];
+  if (record.error) return toned('bad', oneLine(record.error, LINE_CHARS));
+  return dim(oneLine(isRunning(record) ? draft.trim() || (record.detail ?? '') : (record.result ?? ''), LINE_CHARS));
+}

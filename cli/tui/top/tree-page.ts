@@ -1,0 +1,131 @@
+import { isRunning } from '../../../shared/domain/record.ts';
+import { isSwarm } from '../../../shared/domain/swarm.ts';
+import { dim, type Line } from '../../../shared/view/text.ts';
+import { actOn, reviewNext } from './actions.ts';
+import { loadEnded } from './ended.ts';
+import { createGauge } from './gauge.ts';
+import type { Desk, Page } from './page.ts';
+import { stepOf } from './pager.ts';
+import { type Choice, lineage, ORDERS, type Row, rowsOf, treeUses } from './rows.ts';
+import { ruleLine, selectionLines, totalsLine } from './summary.ts';
+import { tableLines } from './table.ts';
+import { detailsPage } from './text-pages.ts';
+import { transcriptPage } from './transcript-page.ts';
+
+/** Only a key moves the selection. Its row stays when the agent ends, and if that is removed nothing is selected. */
+export function treePage(desk: Desk, { all }: { all?: boolean }): Page {
+  const { board } = desk.mirror;
+  const gauge = createGauge(desk);
+  const choice: Choice = { selected: null, folded: new Set(), filter: '', showsEnded: false, order: 'age' };
+  /** As last drawn. `line` is the selection's place on the screen, which it keeps as rows come and go. */
+  let rows: Row[] = [];
+  let [place, first, line, room] = [-1, 0, 0, 1];
+
+  function select(wanted: number): void {
+    place = Math.max(0, Math.min(rows.length - 1, wanted));
+    choice.selected = rows[place]?.record.id ?? null;
+    line = place - first;
+  }
+
+  function filterBy(filter: string): void {
+    if (filter !== choice.filter && filter) choice.selected = null;
+    choice.filter = filter;
+    // What the filter found must not vanish into a fold.
+    const record = board.get(choice.selected ?? '')?.record;
+    for (const { id } of record && !filter ? lineage(board, record).slice(1) : []) choice.folded.delete(id);
+  }
+
+  function toggleEnded(): void {
+    choice.showsEnded = !choice.showsEnded;
+    if (!choice.showsEnded) return;
+    desk.say(dim('Reading the ended agents…'));
+    desk.report(loadEnded(desk.mirror));
+  }
+
+  const selectAbove = (isWanted: (row: Row) => boolean) => select(rows.slice(0, place + 1).findLastIndex(isWanted));
+
+  function foldAll(): void {
+    if (rows.some(({ hidden }) => hidden)) return choice.folded.clear();
+    if (place >= 0) selectAbove(({ branch }) => !branch);
+    for (const { record, branch, hasChildren } of rows) if (!branch && hasChildren) choice.folded.add(record.id);
+  }
+
+  function pressOn({ record, branch, hasChildren, hidden }: Row, key: string): void {
+    if (key === 'enter') desk.open((isSwarm(record) ? detailsPage : transcriptPage)(desk, record.id));
+    else if (key === 'right' || key === 'l' || (key === ' ' && hidden)) choice.folded.delete(record.id);
+    else if (!['left', 'h', ' '].includes(key)) actOn(desk, record, key);
+    else if (hasChildren && !hidden && !choice.filter) choice.folded.add(record.id);
+    else if (key !== ' ' && branch) selectAbove((row) => row.branch.length < branch.length);
+  }
+
+  const keys: Record<string, () => void> = {
+    '/': () =>
+      desk.ask({
+        label: 'Filter:',
+        text: choice.filter,
+        change: filterBy,
+        submit: filterBy,
+        cancel: () => filterBy(''),
+      }),
+    escape: () => filterBy(''),
+    e: toggleEnded,
+    s: () => (choice.order = ORDERS[ORDERS.indexOf(choice.order) + 1] ?? 'age'),
+    z: foldAll,
+    a: () => reviewNext(desk, choice.selected),
+  };
+
+  if (all) toggleEnded();
+  return {
+    draw({ width, height }, now) {
+      const isBusy = [...board.values()].some(({ record }) => isRunning(record));
+      const resources = isBusy ? gauge() : { agents: {}, daemon: null };
+      const uses = treeUses(board, resources.agents);
+      const below = height >= 14 ? 3 : 0;
+      room = Math.max(1, height - 3 - below);
+      rows = rowsOf(board, choice, uses, now);
+      choice.selected ??= rows.find(({ isMatch }) => isMatch)?.record.id ?? null;
+      place = rows.findIndex(({ record }) => record.id === choice.selected);
+      if (place >= 0) first = place - Math.max(0, Math.min(line, room - 1));
+      first = Math.max(0, Math.min(first, rows.length - room));
+      line = place - first;
+
+      const table = tableLines(
+        { rows, from: first, to: first + room, selected: choice.selected, uses },
+        width,
+        now,
+        desk.measure,
+      );
+      const watched = place >= 0 && below ? board.get(choice.selected ?? '') : undefined;
+      return [
+        totalsLine(board, resources),
+        ...Array.from({ length: room + 1 }, (_, at) => table[at] ?? (at === 1 ? emptyLine(choice) : '')),
+        ruleLine(choice, place, rows.length, width),
+        ...(watched ? selectionLines(watched, now) : []),
+      ];
+    },
+    hints: () => [
+      ['Enter', 'read'],
+      ['x', 'kill'],
+      ['p', 'pause'],
+      ['m', 'message'],
+      ['a', 'answer'],
+      ['/', 'filter'],
+      ['?', 'help'],
+      ['q', 'quit'],
+    ],
+    press(key) {
+      const step = stepOf(key, room);
+      const row = rows[place];
+      if (step) select(place < 0 ? first : place + step);
+      else if (keys[key]) keys[key]();
+      else if (row) pressOn(row, key);
+    },
+  };
+}
+
+function emptyLine({ filter, showsEnded }: Choice): Line {
+  if (filter) return dim('  No agent matches. Esc clears the filter.');
+  return dim(
+    showsEnded ? '  There are no agents. "agentd run" starts one.' : '  No agent is running. e shows ended ones too.',
+  );
+}
