@@ -6,6 +6,7 @@ import { VERSION } from '../shared/node/package.ts';
 import { createMethods } from './api/methods.ts';
 import { listen } from './api/server.ts';
 import { loadConfig } from './config/load.ts';
+import { TelemetrySwitch } from './extensions/telemetry/switch.ts';
 import { Gateway } from './gateway/gateway.ts';
 import { lockHome, watchHome } from './home/lock.ts';
 import { openLog } from './home/log.ts';
@@ -57,6 +58,7 @@ async function serve(): Promise<boolean> {
   process.on('unhandledRejection', (error) => log.error({ err: error }, 'unhandled rejection'));
 
   const closing = new AbortController();
+  const telemetry = new TelemetrySwitch();
   const services: Services = {
     home,
     log,
@@ -70,9 +72,10 @@ async function serve(): Promise<boolean> {
     turns: new Map(),
     markVariable: holder.markVariable,
     closing: closing.signal,
-    applyLimits({ maxAgents, warmWorkers }) {
-      this.slots.limit = maxAgents;
-      processes.warm = warmWorkers;
+    async configure(config) {
+      this.slots.limit = config.limits.maxAgents;
+      processes.warm = config.limits.warmWorkers;
+      await telemetry.apply(this, config.telemetry);
     },
   };
 
@@ -85,6 +88,7 @@ async function serve(): Promise<boolean> {
     await Promise.allSettled([
       ...Object.values(services.hosts).map((host) => host.close()),
       services.registry.syncAll(),
+      telemetry.close(),
     ]);
     await janitor.dismiss();
     log.info({ interrupted: turns.length }, 'stopped');
@@ -96,7 +100,7 @@ async function serve(): Promise<boolean> {
 
   // A broken file is reported by the run that needs it.
   void loadConfig(home, {}).then(
-    ({ limits }) => services.applyLimits(limits),
+    (config) => services.configure(config),
     () => {},
   );
   await Promise.all(lock.predecessors.map(sweepAfter));

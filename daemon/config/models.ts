@@ -36,7 +36,10 @@ export const modelChoices = (config: Config): string[] => [...config.models.keys
 
 /** The environment for an agent's commands: no model key, under its own name or another. */
 export function withoutKeys(config: Config, env: Environment): Environment {
-  const names = ['OPENAI_API_KEY', ...[...config.providers.values()].flatMap(({ apiKeyEnv }) => apiKeyEnv ?? [])];
+  const names = [
+    'OPENAI_API_KEY',
+    ...[...config.providers.values(), config.search].flatMap((keyed) => keyed?.apiKeyEnv ?? []),
+  ];
   const secrets = names.map((name) => env[name]?.trim() ?? '').filter((key) => key.length >= SHORTEST_SECRET);
   const isKey = (name: string, value: string) => names.includes(name) || secrets.includes(value.trim());
   return Object.fromEntries(Object.entries(env).filter(([name, value]) => !isKey(name, value)));

@@ -73,7 +73,7 @@ export function configuredProvider(config: Config, env: Environment, name: strin
 }
 
 /** Only for https: a plain http server is a local one, which a proxy could not reach. */
-function proxyFor(baseUrl: string, env: Environment): Provider['proxy'] {
+export function proxyFor(baseUrl: string, env: Environment): Provider['proxy'] {
   const address = env.https_proxy || env.HTTPS_PROXY;
   if (!address || !baseUrl.startsWith('https:')) return () => undefined;
   const httpsProxy = address.includes('://') ? address : `http://${address}`;

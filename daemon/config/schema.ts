@@ -8,6 +8,7 @@ import {
   duration,
   flag,
   fraction,
+  listenAddress,
   named,
   oneOf,
   price,
@@ -79,6 +80,30 @@ const sandbox = settings({
   writable: z.array(text(WRITABLE_FORM).regex(/^~?\//, WRITABLE_FORM), WRITABLE_FORM).default([]),
 });
 
+const PRIVATE_FORM = 'a list of hosts or ranges, such as ["localhost:3000", "10.0.0.0/8"]';
+
+const web = settings({
+  allow_private: z.array(text(PRIVATE_FORM).regex(/^[\w.:[\]-]+(\/\d+)?$/, PRIVATE_FORM), PRIVATE_FORM).default([]),
+});
+
+const search = settings({
+  backend: oneOf('searxng', 'brave'),
+  base_url: baseUrl.optional(),
+  api_key_env: variableName.optional(),
+  api_key_command: text('a shell command that prints the key').optional(),
+})
+  .refine(({ backend, baseUrl }) => baseUrl || backend === 'brave', {
+    path: ['base_url'],
+    error: 'the address of your SearXNG',
+  })
+  .transform(({ baseUrl = 'https://api.search.brave.com/res/v1', ...rest }) => ({ ...rest, baseUrl }));
+
+const telemetry = settings({
+  prometheus: listenAddress.optional(),
+  otlp_endpoint: baseUrl.optional(),
+  otlp_headers: z.record(z.string(), text(), 'a table, such as { authorization = "Bearer ..." }').optional(),
+});
+
 export const configSchema = settings({
   default_model: text().optional(),
   subagent_model: text().optional(),
@@ -89,6 +114,9 @@ export const configSchema = settings({
   limits: limits.prefault({}),
   sandbox: sandbox.prefault({}),
   permissions: permissions.prefault({}),
+  web: web.prefault({}),
+  search: search.optional(),
+  telemetry: telemetry.prefault({}),
 });
 
 export type ProviderSettings = z.output<typeof provider>;

@@ -23,6 +23,8 @@ export const BASE_URL_FORM = 'an http or https address with no password or query
 
 export const baseUrl = parsedBy(parseBaseUrl, BASE_URL_FORM);
 
+export const listenAddress = parsedBy(parseListenAddress, 'a host and a port, such as "127.0.0.1:9464"');
+
 export const variableName = z
   .string('the name of the variable that holds the key, such as "MOONSHOT_API_KEY", not the key itself')
   .regex(/^[A-Za-z_]\w*$/);
@@ -45,6 +47,11 @@ export function parseBaseUrl(address: string): string | undefined {
   const url = URL.parse(address);
   if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password || url.search) return undefined;
   return url.origin + url.pathname.replace(/(\/chat\/completions|\/responses)?\/*$/, '');
+}
+
+function parseListenAddress(spelled: string): { host: string; port: number } | undefined {
+  const [, host, port] = /^\[?([\w.:-]+?)\]?:(\d{1,5})$/.exec(spelled.trim()) ?? [];
+  return host && Number(port) > 0 && Number(port) < 65_536 ? { host, port: Number(port) } : undefined;
 }
 
 function parseSize(spelled: string): number | undefined {

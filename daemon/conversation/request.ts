@@ -1,7 +1,16 @@
+import { channel } from 'node:diagnostics_channel';
 import type { Message } from '../../shared/domain/message.ts';
 import type { Completion, OfferedTool, Progress } from '../gateway/contract.ts';
 import { enforceBudgets } from '../supervisor/budget.ts';
 import type { Turn } from '../supervisor/turn.ts';
+
+export interface ModelRequest {
+  turn: Turn;
+  completing: Promise<Completion>;
+}
+
+/** Tells telemetry of each request as it begins. */
+export const modelRequests = channel('agentd:model-request');
 
 interface Request {
   messages: readonly Message[];
@@ -22,7 +31,7 @@ export async function askModel(turn: Turn, { messages, tools, purpose }: Request
   }
 
   turn.show('thinking', purpose);
-  const completion = await turn.services.gateway.complete({
+  const completing = turn.services.gateway.complete({
     model: turn.model,
     messages,
     tools,
@@ -36,6 +45,8 @@ export async function askModel(turn: Turn, { messages, tools, purpose }: Request
     },
     onProgress,
   });
+  modelRequests.publish({ turn, completing } satisfies ModelRequest);
+  const completion = await completing;
   turn.signal.throwIfAborted();
   return completion;
 }

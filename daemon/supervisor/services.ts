@@ -28,8 +28,8 @@ export interface Services {
   markVariable: string;
   /** Aborted when the daemon stops. */
   closing: AbortSignal;
-  /** Takes on the limits that hold for the whole daemon. */
-  applyLimits(limits: Config['limits']): void;
+  /** Takes on the settings that hold for the whole daemon. */
+  configure(config: Config): Promise<void>;
 }
 
 /** What a client brought, shared by the tree that it started. It holds keys, so it stays in memory. */

@@ -10,11 +10,13 @@ import { agentTool } from './agent.ts';
 import { agentSwarmTool } from './agent-swarm.ts';
 import { askUserQuestionTool } from './ask-user-question.ts';
 import { bash } from './bash.ts';
+import { fetchUrl } from './fetch-url.ts';
 import { mergeChangesTool } from './merge-changes.ts';
 import { enterPlanModeTool, exitPlanModeTool } from './plan-mode.ts';
 import { taskListTool, taskOutputTool, taskStopTool } from './tasks.ts';
 import { todoListTool } from './todo-list.ts';
 import { defineDaemonTool, type Tool } from './tool.ts';
+import { webSearchTool } from './web-search.ts';
 
 export const BUILTIN_TOOLS: readonly Tool[] = [
   readTool,
@@ -24,6 +26,8 @@ export const BUILTIN_TOOLS: readonly Tool[] = [
   defineDaemonTool({ ...writeTool, watch: guardWrite }),
   defineDaemonTool({ ...editTool, watch: guardWrite }),
   defineDaemonTool({ ...bash, watch: (_args, { turn }) => watchCommand(turn) }),
+  webSearchTool,
+  fetchUrl,
   todoListTool,
   askUserQuestionTool,
   enterPlanModeTool,

@@ -15,6 +15,7 @@ export const ENTRIES = {
   cli: ['cli/main.ts', 'dist/agentd.cjs'],
   daemon: ['daemon/main.ts', 'dist/daemon.js'],
   doctor: ['daemon/doctor/main.ts', 'dist/doctor.js'],
+  fetch: ['worker/fetch/main.ts', 'dist/fetch.js'],
   janitor: ['daemon/janitor/main.ts', 'dist/janitor.js'],
   names: ['daemon/names/main.ts', 'dist/names.js'],
   process: ['worker/process-main.ts', 'dist/worker-process.cjs'],

@@ -46,6 +46,14 @@ export interface Reply {
   calls: PlannedCall[];
 }
 
+/** Where `FetchURL` may go. */
+export interface Reach {
+  /** Hosts, with or without a port, and address ranges that may be fetched although they are not public. */
+  allowPrivate: string[];
+  /** False where permission was for this host alone. */
+  mayChangeHost: boolean;
+}
+
 /** Leave to run a call, with its checked arguments. */
 export interface Grant {
   args: unknown;
@@ -60,6 +68,7 @@ export interface Grant {
   env?: Record<string, string>;
   /** Regular expressions for the resolved paths that a search must not show. */
   hidden?: string[];
+  reach?: Reach;
 }
 
 export interface DaemonLink {

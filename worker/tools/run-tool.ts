@@ -3,6 +3,7 @@ import { type ToolResult, toolError } from '../../shared/domain/message.ts';
 import { cutMiddle } from '../../shared/domain/truncate.ts';
 import { bash } from './bash.ts';
 import { edit } from './edit.ts';
+import { fetchUrl } from './fetch-url.ts';
 import { glob } from './glob.ts';
 import { grep } from './grep.ts';
 import { read } from './read.ts';
@@ -18,6 +19,7 @@ const TOOLS = new Map<string, Tool<never>>([
   ['Write', write],
   ['Edit', edit],
   ['Bash', bash],
+  ['FetchURL', fetchUrl],
 ]);
 
 /** A smaller allowance would not hold the notes that say what was left out. */

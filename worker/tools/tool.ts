@@ -1,4 +1,5 @@
 import type { ToolResult } from '../../shared/domain/message.ts';
+import type { Reach } from '../../shared/protocol/link.ts';
 import type { Commands } from '../commands/commands.ts';
 
 export interface ToolContext {
@@ -17,6 +18,7 @@ export interface ToolContext {
   env?: Record<string, string>;
   /** Regular expressions for the resolved paths that a search must not show. */
   hidden?: string[];
+  reach?: Reach;
   commands: Commands;
   signal: AbortSignal;
 }

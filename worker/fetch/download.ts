@@ -1,0 +1,89 @@
+import type { LookupAddress } from 'node:dns';
+import { lookup } from 'node:dns/promises';
+import type { LookupFunction } from 'node:net';
+import undici, { type Response } from 'undici';
+import { errnoOf, messageOf } from '../../shared/domain/errors.ts';
+import { addressOf } from '../../shared/domain/web-address.ts';
+import { VERSION } from '../../shared/node/package.ts';
+import type { Reach } from '../../shared/protocol/link.ts';
+import { isReachable } from './addresses.ts';
+
+const MAX_REDIRECTS = 10;
+/** After decompression. */
+const MAX_MEBIBYTES = 10;
+const HEADERS = {
+  'user-agent': `agentd/${VERSION}`,
+  accept: 'text/markdown, text/html;q=0.9, text/*;q=0.8, */*;q=0.5',
+};
+
+export interface Page {
+  url: URL;
+  contentType: string;
+  bytes: Buffer;
+}
+
+/** Follows redirects by hand, so that each address is checked. Errors are in words for the model. */
+export async function download(address: string, reach: Reach): Promise<Page> {
+  let url = checked(addressOf(address), 'That');
+  for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
+    const response = await get(url, reach);
+    const location = response.status >= 300 && response.status < 400 && response.headers.get('location');
+    if (!location) {
+      if (!response.ok)
+        throw new Error(`${url.href} answered with HTTP ${response.status}. Check the address, or try another source.`);
+      return { url, contentType: response.headers.get('content-type') ?? '', bytes: await readBody(response) };
+    }
+    await response.body?.cancel();
+    const next = checked(URL.parse(location, url.href), 'It redirects to something that');
+    if (next.hostname !== url.hostname && !reach.mayChangeHost) {
+      throw new Error(`It redirects to another host. To go there, call FetchURL with ${next.href}`);
+    }
+    url = next;
+  }
+  throw new Error(`It redirects more than ${MAX_REDIRECTS} times. Try another source.`);
+}
+
+function checked(url: URL | null, subject: string): URL {
+  if (url && /^https?:$/.test(url.protocol) && !url.username && !url.password) return url;
+  throw new Error(`${subject} is no http or https address without a password. Give one that is.`);
+}
+
+async function get(url: URL, { allowPrivate }: Reach): Promise<Response> {
+  // Behind a proxy a name may not resolve here. Without one, the empty list fails the connection.
+  const addresses = await lookup(url.hostname.replace(/^\[|\]$/g, ''), { all: true }).catch(() => []);
+  if (!addresses.every(({ address }) => isReachable(url, address, allowPrivate))) {
+    throw new Error(
+      `${url.host} is a loopback or private address, which is refused. The user can allow it with web.allow_private in config.toml.`,
+    );
+  }
+  const dispatcher = new undici.EnvHttpProxyAgent({ connect: { lookup: pinnedTo(addresses) } });
+  try {
+    return await undici.fetch(url, { dispatcher, redirect: 'manual', headers: HEADERS });
+  } catch (error) {
+    const cause = (error as Error).cause ?? error;
+    throw new Error(
+      `${url.host} cannot be reached (${errnoOf(cause) ?? messageOf(cause)}). Check the address, or try another source.`,
+    );
+  }
+}
+
+/** Connects to the addresses that were checked, since a second look-up could give others. */
+const pinnedTo =
+  (addresses: LookupAddress[]): LookupFunction =>
+  (_name, { all }, callback) => {
+    const [first] = addresses;
+    if (!first) callback(new Error('no such host'), []);
+    else if (all) callback(null, addresses);
+    else callback(null, first.address, first.family);
+  };
+
+async function readBody({ body }: Response): Promise<Buffer> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of body ?? []) {
+    if ((size += chunk.length) > MAX_MEBIBYTES * 2 ** 20)
+      throw new Error(`It is larger than ${MAX_MEBIBYTES} MiB. Try a smaller page.`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
