@@ -6,7 +6,7 @@ import { isKept } from '../../shared/domain/workspace.ts';
 import { mergeHint } from '../../shared/view/changes.ts';
 import { memberLines, swarmSummary } from '../../shared/view/swarm.ts';
 import { dim } from '../../shared/view/text.ts';
-import { exitCodeOfAgent } from '../exit-codes.ts';
+import { EXIT, exitCodeOfAgent } from '../exit-codes.ts';
 import { drained, inform, printJson, printLines } from '../terminal/output.ts';
 import type { Follower, ShowFlags } from './follower.ts';
 import { showSwarmProgress } from './swarm-progress.ts';
@@ -15,6 +15,7 @@ export async function swarmFollower(connection: Connection, { quiet, json }: Sho
   const progress = await showSwarmProgress(quiet);
   const print = (member: MemberRecord) => (json ? printJson(member) : printLines(memberLines(member)));
   let hasUnmerged = false;
+  const unfinished = new Set<number>();
 
   async function follow(started: AgentRecord): Promise<SwarmRecord> {
     progress.update(started as SwarmRecord);
@@ -22,6 +23,10 @@ export async function swarmFollower(connection: Connection, { quiet, json }: Sho
       const page = await connection.request('members', { id: started.id, cursor, wait: true });
       if (page.records.length) progress.aside(() => page.records.forEach(print));
       hasUnmerged ||= page.records.some((member) => member.id !== null && isKept(member.worktree));
+      for (const { index, status } of page.records) {
+        if (status === 'completed') unfinished.delete(index);
+        else unfinished.add(index);
+      }
       if (!page.more) return page.swarm;
       progress.update(page.swarm);
       await drained();
@@ -29,15 +34,23 @@ export async function swarmFollower(connection: Connection, { quiet, json }: Sho
     }
   }
 
-  return { watches: false, progress, follow, report: (ended) => summarize(ended as SwarmRecord, hasUnmerged, quiet) };
+  return {
+    watches: false,
+    progress,
+    follow,
+    report: (ended) => summarize(ended as SwarmRecord, unfinished.size, hasUnmerged, quiet),
+  };
 }
 
-function summarize(swarm: SwarmRecord, hasUnmerged: boolean, quiet?: boolean): number {
-  const left = swarm.members.total - swarm.members.completed;
+function summarize(swarm: SwarmRecord, unfinished: number, hasUnmerged: boolean, quiet?: boolean): number {
+  // The swarm's counts are of its own runs, and a person may have resumed members alone.
+  const leftByRun = swarm.members.total - swarm.members.completed;
+  const left = Math.min(leftByRun, unfinished);
   for (const note of swarm.notes) inform([dim('note: '), note]);
   if (left > 0 || !quiet) inform(swarmSummary(swarm, Date.now()));
   if (swarm.error && swarm.reason !== 'members') inform(swarm.error);
+  if (left < leftByRun && !quiet) inform(`Since then, ${leftByRun - left} more completed alone.`);
   if (hasUnmerged) inform(mergeHint(swarm.id));
   if (left > 0) inform(dim(`To run the ${left} that did not complete: agentd resume ${swarm.id}`));
-  return exitCodeOfAgent(swarm);
+  return left === 0 && leftByRun > 0 ? EXIT.ok : exitCodeOfAgent(swarm);
 }

@@ -1,7 +1,7 @@
 // What holds for items of every format.
 import { type Item, MAX_SWARM_ITEMS } from '../../shared/domain/swarm.ts';
-import { fieldOf, placeholdersOf } from '../../shared/domain/template.ts';
-import { MAX_FRAME_BYTES } from '../../shared/protocol/version.ts';
+import { fieldOf, placeholdersOf, promptMeasure } from '../../shared/domain/template.ts';
+import { MAX_FRAME_BYTES, MAX_PROMPT_CHARS } from '../../shared/protocol/version.ts';
 import { MAX_FILE_SIZE } from '../text-file.ts';
 import { type Entry, Misread } from './entry.ts';
 import { FIELD_ADVICE, lacks, listed } from './fields.ts';
@@ -12,6 +12,7 @@ const ENVELOPE_BYTES = 2 * 1024 * 1024;
 /** Stops at the first entry that is over a limit or lacks a field. Warns of those that are likely a waste. */
 export function collectItems(entries: Iterable<Entry>, template: string, warn: (message: string) => void): Item[] {
   const fields = placeholdersOf(template);
+  const lengthFor = promptMeasure(template);
   const items: Item[] = [];
   const seen = new Set<string>();
   const repeated: string[] = [];
@@ -28,6 +29,11 @@ export function collectItems(entries: Iterable<Entry>, template: string, warn: (
       );
     }
     const values = fields.map((field) => valueOf(entry, field));
+    if (lengthFor(entry.item) > MAX_PROMPT_CHARS) {
+      throw new Misread(
+        `${entry.place} makes a prompt of over ${MAX_PROMPT_CHARS} characters. Name a file in it instead.`,
+      );
+    }
     const key = JSON.stringify(values);
     if (values.every((value) => value.trim() === '')) empty.push(entry.place);
     else if (seen.has(key)) repeated.push(entry.place);

@@ -2,9 +2,10 @@ import { once } from 'node:events';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { isRunning } from '../../shared/domain/record.ts';
 import { type Item, isSwarmId, type MemberRecord, type SwarmRecord } from '../../shared/domain/swarm.ts';
-import { fieldOf, placeholdersOf } from '../../shared/domain/template.ts';
+import { fieldOf, placeholdersOf, promptMeasure } from '../../shared/domain/template.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import type { RunOptions } from '../../shared/protocol/api.ts';
+import { MAX_PROMPT_CHARS } from '../../shared/protocol/version.ts';
 import type { Agent } from '../registry/agent.ts';
 import type { Services, Setting } from '../supervisor/services.ts';
 import { resumeAgent, startAgent } from '../supervisor/start.ts';
@@ -19,7 +20,7 @@ import { settingOf, turnOptions, typeNamed } from './setting.ts';
 import { watch } from './watch.ts';
 
 const PAGE_MEMBERS = 100;
-const PAGE_RESULT_CHARS = 2_000_000;
+const PAGE_CHARS = 2_000_000;
 const HELD_BACK_MS = 1000;
 /** A big swarm takes a while to load, so it stays in memory from one page to the next. */
 const KEPT_FOR_MS = 3000;
@@ -64,12 +65,14 @@ export function swarmMethods(services: Services): Pick<Methods, 'swarm' | 'membe
         const { roster } = swarm.history;
         const records: MemberRecord[] = [];
         let chars = 0;
-        for (const index of roster.ended.slice(cursor, cursor + PAGE_MEMBERS)) {
+        let next = cursor;
+        while (next < roster.ended.length && records.length < PAGE_MEMBERS && chars < PAGE_CHARS) {
+          const index = roster.ended[next++];
+          if (typeof index !== 'number') continue;
           const record = await memberRecord(registry, swarm, index);
           records.push(record);
-          if ((chars += record.result?.length ?? 0) > PAGE_RESULT_CHARS) break;
+          chars += JSON.stringify(record).length;
         }
-        const next = cursor + records.length;
         const more = next < roster.ended.length || (wait && isRunning(swarm.record));
         return { records, cursor: next, more, swarm: swarm.record as SwarmRecord };
       }),
@@ -120,6 +123,14 @@ function checkItems(template: string, items: Item[]): void {
         'usage',
         `Item ${index + 1} has no field "${oneLine(name, 60)}". Add it, or change the template.`,
       );
+  }
+  const lengthFor = promptMeasure(template);
+  const long = items.findIndex((item) => lengthFor(item) > MAX_PROMPT_CHARS);
+  if (long >= 0) {
+    throw new AgentdError(
+      'usage',
+      `Item ${long + 1} makes a prompt of over ${MAX_PROMPT_CHARS} characters. Name a file in it instead.`,
+    );
   }
 }
 

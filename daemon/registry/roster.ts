@@ -3,28 +3,42 @@ import type { DurableEvent, EventOf } from '../../shared/domain/events.ts';
 /** A swarm's members, by their places among its items. */
 export interface Roster {
   total: number;
-  /** Of those that have become agents. */
+  /** Of those that have become agents, the one started last at the end. */
   ids: Map<number, string>;
   /** Of those that have started in the latest run, or have completed in any. */
   states: Map<number, 'running' | EventOf<'member.ended'>['status']>;
-  /** In the order of their ending. Once the swarm has ended, all are here. */
-  ended: number[];
+  /** Why those failed in the latest run that have no record to say so. */
+  errors: Map<number, string>;
+  /**
+   * In the order of their ending. Once the swarm has ended, all are here.
+   * One that is to run again leaves a gap, so that a reader's place holds from one run to the next.
+   */
+  ended: (number | null)[];
 }
 
-export const createRoster = (total: number): Roster => ({ total, ids: new Map(), states: new Map(), ended: [] });
+export const createRoster = (total: number): Roster => ({
+  total,
+  ids: new Map(),
+  states: new Map(),
+  errors: new Map(),
+  ended: [],
+});
 
 export function extendRoster(roster: Roster, event: DurableEvent): void {
   switch (event.type) {
     case 'turn.started':
       for (const [index, state] of roster.states) if (state !== 'completed') roster.states.delete(index);
-      roster.ended = roster.ended.filter((index) => roster.states.has(index));
+      roster.ended = roster.ended.map((index) => (index !== null && roster.states.has(index) ? index : null));
+      roster.errors.clear();
       return;
     case 'member.started':
+      roster.ids.delete(event.index);
       roster.ids.set(event.index, event.id);
       roster.states.set(event.index, 'running');
       return;
     case 'member.ended':
       roster.states.set(event.index, event.status);
+      if (event.error) roster.errors.set(event.index, event.error);
       roster.ended.push(event.index);
       return;
     case 'turn.ended':

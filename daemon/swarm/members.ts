@@ -18,19 +18,24 @@ export const itemAt = ({ items, resumes }: SwarmPlan, index: number): Item =>
   items[index] ?? resumes[index - items.length]?.prompt ?? '';
 
 export async function memberRecord(registry: Registry, swarm: Agent, index: number): Promise<MemberRecord> {
-  const { ids, states } = swarm.history.roster;
+  const { ids, states, errors } = swarm.history.roster;
   const place = { index, item: itemAt(await planOf(swarm), index) };
-  const record = await recordOf(registry, ids.get(index));
-  if (record) return { ...record, ...place };
   const blank = { id: null, swarmId: swarm.id, result: null, ...place };
+  const fault = errors.get(index);
+  if (fault) return { ...blank, status: 'failed', reason: 'crash', error: fault };
+  const record = await recordOf(registry, ids.get(index));
+  if (record && record.status !== 'idle') return { ...record, ...place };
+  const state = states.get(index);
   const { status, reason, error } = swarm.record;
-  if (!states.has(index)) return { ...blank, status, reason, error: `It was not started. ${error ?? ''}`.trim() };
-  return { ...blank, status: 'failed', reason: 'crash', error: 'It could not be started, or has been removed.' };
+  if (!state) return { ...blank, status, reason, error: `It was not started. ${error ?? ''}`.trim() };
+  if (record || state === 'running')
+    return { ...blank, status: 'failed', reason: 'crash', error: 'It was not started.' };
+  return { ...blank, status: state, reason: null, error: 'Its files have been removed, or cannot be read.' };
 }
 
-export function endMember(swarm: Agent, index: number, record: AgentRecord | undefined): void {
+export function endMember(swarm: Agent, index: number, record: AgentRecord | undefined, error?: string): void {
   const status = record?.status === 'completed' || record?.status === 'killed' ? record.status : 'failed';
-  swarm.write({ type: 'member.ended', index, status });
+  swarm.write({ type: 'member.ended', index, status, error });
 }
 
 /** After a crash: records how the members ended that the swarm last knew to be running. */

@@ -1,4 +1,5 @@
-import { join } from 'node:path';
+import { mkdir, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import { unframed } from '../../shared/domain/notes.ts';
 import type { MemberRecord } from '../../shared/domain/swarm.ts';
 import { isKept } from '../../shared/domain/workspace.ts';
@@ -9,7 +10,7 @@ import { attributes } from '../tasks/attributes.ts';
 import { type Allowance, countReturned } from '../tasks/returned.ts';
 import { adviceOnWorktrees } from '../workspace/advice.ts';
 import { memberRecord } from './members.ts';
-import { rowsOf } from './rows.ts';
+import { rowsOf, thoseThatFit } from './rows.ts';
 
 /** The counts, a row for each member in input order, and what to do about those that did not complete. */
 export async function describeSwarm(registry: Registry, swarm: Agent, allowance: Allowance): Promise<string> {
@@ -24,12 +25,26 @@ export async function describeSwarm(registry: Registry, swarm: Agent, allowance:
   const opening = `<swarm_result ${attributes({ swarm_id: swarm.id, total: members.length, ...counts })}>`;
   const closing = ['</swarm_result>', ...adviceOn(registry, swarm, members)].join('\n');
 
-  const rows = rowsOf(members, {
-    ...allowance,
-    totalChars: allowance.totalChars - opening.length - closing.length - 1,
-  });
+  const room = allowance.totalChars - opening.length - closing.length - 1;
+  const pointer =
+    thoseThatFit(members, room).length < members.length ? [await saveRows(swarm, members, allowance)] : [];
+  const totalChars = room - pointer.join().length - 1;
+  const rows = rowsOf(pointer.length ? thoseThatFit(members, totalChars) : members, { ...allowance, totalChars });
   for (const { member, text } of rows) if (member.id) await countReturned(registry, member.id, text);
-  return [opening, ...rows.map(({ text }) => text), closing].join('\n');
+  return [opening, ...rows.map(({ text }) => text), closing, ...pointer].join('\n');
+}
+
+/** For a reader whose context has no room for a row each. Gives the sentence that says where they are. */
+async function saveRows({ record }: Agent, members: MemberRecord[], allowance: Allowance): Promise<string> {
+  const path = resultPath(record.dir);
+  const rows = rowsOf(members, { ...allowance, totalChars: Infinity });
+  const where = await mkdir(dirname(path), { recursive: true, mode: 0o700 })
+    .then(() => writeFile(path, rows.map(({ text }) => `${text}\n`).join(''), { mode: 0o600 }))
+    .then(
+      () => `All are in ${path}: search it, or read it in parts.`,
+      () => `\`agentd wait ${record.id}\` prints them all.`,
+    );
+  return `Rows are left out, since your context has no room for them. ${where}`;
 }
 
 function adviceOn({ catalog }: Registry, { record }: Agent, members: MemberRecord[]): string[] {

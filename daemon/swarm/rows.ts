@@ -9,19 +9,35 @@ const ALL_ROWS_CHARS = 100_000;
 /** What `cutMiddle` adds to a text that it cuts. */
 const CUT_NOTE_CHARS = 35;
 const SMALLEST_BODY_CHARS = 30;
+const SMALLEST_LABEL_CHARS = 20;
+/** About what a row with the smallest label and body takes. */
+const SMALL_ROW_CHARS = 170;
 
 export interface Row {
   member: MemberRecord;
   text: string;
 }
 
-/** Rows in the members' order, which together fit `totalChars`. */
+/** As many members as can have a row within `totalChars`, in order. Those that did not complete are the last to go. */
+export function thoseThatFit(members: MemberRecord[], totalChars: number): MemberRecord[] {
+  const isDone = ({ status }: MemberRecord) => Number(status === 'completed');
+  let left = Math.min(ALL_ROWS_CHARS, totalChars);
+  const fits = (member: MemberRecord) => {
+    const body = Math.min(unframed(bodyOf(member)).length, SMALLEST_BODY_CHARS + CUT_NOTE_CHARS);
+    return (left -= frame(headOf(member, SMALLEST_LABEL_CHARS), '').length + body + 1) >= 0;
+  };
+  const kept = new Set(members.toSorted((a, b) => isDone(a) - isDone(b)).filter(fits));
+  return members.filter((member) => kept.has(member));
+}
+
+/** Rows in the members' order, which together fit `totalChars` if the smallest rows do. */
 export function rowsOf(
   members: MemberRecord[],
   { resultChars, totalChars }: { resultChars: number; totalChars: number },
 ): Row[] {
   const room = Math.min(ALL_ROWS_CHARS, totalChars);
-  const labelChars = Math.max(20, Math.min(200, Math.floor(room / members.length / 4)));
+  const spare = Math.floor(room / members.length) - SMALL_ROW_CHARS;
+  const labelChars = Math.max(SMALLEST_LABEL_CHARS, Math.min(200, Math.floor(spare / 3)));
   const rows = members.map((member) => ({ member, head: headOf(member, labelChars), body: unframed(bodyOf(member)) }));
   const frames = rows.reduce((sum, { head }) => sum + frame(head, '').length + 1, 0);
   const share = Math.min(

@@ -1,7 +1,6 @@
 import { setImmediate as yieldToLoop } from 'node:timers/promises';
 import { messageOf } from '../../shared/domain/errors.ts';
 import { type AgentRecord, failed, type Outcome } from '../../shared/domain/record.ts';
-import { totalTokens } from '../../shared/domain/usage.ts';
 import { waitingIn } from '../registry/roster.ts';
 import type { SwarmPlan } from '../store/swarm-plan.ts';
 import { supervise } from '../supervisor/supervise.ts';
@@ -27,29 +26,32 @@ export const runSwarm = (turn: Turn): Promise<AgentRecord> =>
 async function startAll(turn: Turn, admission: Admission): Promise<void> {
   const { roster } = turn.agent.history;
   const plan = await planOf(turn.agent);
-  // New ones first, so that items which always fail cannot keep the rest from their turn.
-  const order = waitingIn(roster).toSorted((a, b) => Number(roster.ids.has(a)) - Number(roster.ids.has(b)));
-  for (const index of order) {
+  const onEnd = watchEnds(turn);
+  // New ones first, then the longest untried, so that items which always fail cannot keep the rest from their turn.
+  const fresh = waitingIn(roster).filter((index) => !roster.ids.has(index));
+  const tried = [...roster.ids.keys()].filter((index) => !roster.states.has(index));
+  for (const index of [...fresh, ...tried]) {
     await admission.room();
-    await runMember(turn, plan, index, admission);
+    await runMember(turn, plan, index, admission, onEnd);
     await yieldToLoop();
   }
 }
 
-async function runMember(turn: Turn, plan: SwarmPlan, index: number, admission: Admission): Promise<void> {
-  const onEnd = (record: AgentRecord | undefined, error: string | null) => {
-    endMember(turn.agent, index, record);
-    if (record?.reason === 'quota') turn.stop(failed('quota', error ?? ''));
-    else if (isHopeless(turn)) turn.stop(failed(record ? 'model_error' : 'crash', `No member got a reply. ${error}`));
-  };
+async function runMember(
+  turn: Turn,
+  plan: SwarmPlan,
+  index: number,
+  admission: Admission,
+  onEnd: OnEnd,
+): Promise<void> {
   try {
     const member = await startMember(turn, plan, index);
     if (!member) return;
     admission.admit(
       member,
       member.done.then(
-        (record) => onEnd(record, record.error),
-        (error) => onEnd(undefined, messageOf(error)),
+        () => onEnd(index, member),
+        (error) => onEnd(index, messageOf(error)),
       ),
     );
     // A stop that came while it was starting could not find it.
@@ -59,12 +61,27 @@ async function runMember(turn: Turn, plan: SwarmPlan, index: number, admission: 
     const id = turn.agent.history.roster.ids.get(index) ?? plan.resumes[index - plan.items.length]?.id;
     if (id === undefined || turn.signal.aborted) throw error;
     turn.agent.write({ type: 'member.started', index, id });
-    onEnd(undefined, messageOf(error));
+    onEnd(index, messageOf(error));
   }
 }
 
-function isHopeless({ agent: { record }, tokensBefore }: Turn): boolean {
-  return (record.members?.failed ?? 0) >= HOPELESS_AFTER && totalTokens(record.treeUsage) === tokensBefore;
+/** Takes a member's ended turn, or why it could not be started. */
+type OnEnd = (index: number, end: Turn | string) => void;
+
+/** Records each member's end, and stops the swarm if the rest would fare no better. */
+function watchEnds(turn: Turn): OnEnd {
+  const { agent: swarm, members } = turn;
+  // By their own steps: an agent that was continued from elsewhere is not in this swarm's tree, nor are its tokens.
+  const gotReply = ({ agent }: Turn) => agent.history.turn.steps > 0;
+  let isAnswered = false;
+  return (index, end) => {
+    const [record, fault] = typeof end === 'string' ? [undefined, end] : [end.agent.record];
+    endMember(swarm, index, record, fault);
+    isAnswered ||= [...members].some(gotReply);
+    if (record?.reason === 'quota') turn.stop(failed('quota', record.error ?? ''));
+    else if (!isAnswered && (swarm.record.members?.failed ?? 0) >= HOPELESS_AFTER)
+      turn.stop(failed(record ? 'model_error' : 'crash', `No member got a reply. ${record?.error ?? fault}`));
+  };
 }
 
 function outcomeOf({ agent: { record } }: Turn): Outcome {

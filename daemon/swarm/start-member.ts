@@ -42,9 +42,12 @@ export async function startMember(turn: Turn, plan: SwarmPlan, index: number): P
       if (!running) endMember(swarm, index, member.record);
       return running;
     }
+    // A crash, or a worker that would not start, may have come before it was given its task.
+    const { firstRequest, inbox } = member.history;
+    const isUnasked = resume ? !earlier : firstRequest === null && inbox.length === 0;
     return resumeAgent(services, setting, member, {
       ...start,
-      prompt: resume && !earlier ? resume.prompt : promptToGoOn(member),
+      prompt: isUnasked ? (resume?.prompt ?? fillTemplate(plan.template, itemAt(plan, index))) : promptToGoOn(member),
       options: resume ? { ...member.history.options, mode: options.mode, model: resume.model } : options,
     });
   });

@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import { AgentdError } from '../../shared/domain/errors.ts';
-import { fillTemplate, placeholdersOf } from '../../shared/domain/template.ts';
+import { onlyItemIn, promptMeasure } from '../../shared/domain/template.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
+import { MAX_PROMPT_CHARS } from '../../shared/protocol/version.ts';
 import { modelChoices, resolveModel } from '../config/models.ts';
 import type { SwarmPlan } from '../store/swarm-plan.ts';
 import { startAgent } from '../supervisor/start.ts';
@@ -70,7 +71,7 @@ async function planFrom(turn: Turn, args: Args): Promise<SwarmPlan> {
       throw new AgentdError('conflict', `${id} is still running, so nothing was started. Leave it out.`);
     resumes.push({ id, prompt, model: resolveModel(setting.config, setting.env, args.model ?? own).name });
   }
-  return { template: args.prompt_template, items: args.items, resumes };
+  return { template: onlyItemIn(args.prompt_template), items: args.items, resumes };
 }
 
 function findFault({ prompt_template: template, items, resume_agent_ids }: Args): string | undefined {
@@ -80,10 +81,12 @@ function findFault({ prompt_template: template, items, resume_agent_ids }: Args)
     return `A swarm has at most ${MAX_MEMBERS} members, and this has ${total}. Group the items, or run several swarms in turn.`;
   if (resumes.length === 0 && items.length < 2) return 'A swarm needs at least 2 items. For one task, use Agent.';
   if (resumes.some((prompt) => !prompt.trim())) return 'Each agent in resume_agent_ids needs a prompt.';
-  if (items.length > 0 && !placeholdersOf(template).includes('item')) return 'prompt_template must contain {{item}}.';
-  const prompts = items.map((item) => fillTemplate(template, item));
-  const twice = items.find((_, index) => prompts.indexOf(prompts[index] ?? '') < index);
+  if (items.length > 0 && !template.includes('{{item}}')) return 'prompt_template must contain {{item}}.';
+  const twice = items.find((item, index) => items.indexOf(item) < index);
   if (twice !== undefined) return `The item "${oneLine(twice, 60)}" is there twice. Make each item different.`;
-  if (prompts.some((prompt) => !prompt.trim())) return 'An item is empty, and so is its prompt. Leave it out.';
+  if (!template.replaceAll('{{item}}', '').trim() && items.some((item) => !item.trim()))
+    return 'An item is empty, and so is its prompt. Leave it out.';
+  if (items.map(promptMeasure(onlyItemIn(template))).some((length) => length > MAX_PROMPT_CHARS))
+    return `A prompt would have over ${MAX_PROMPT_CHARS} characters. Name a file in it instead.`;
   return undefined;
 }

@@ -95,7 +95,8 @@ export type Fact =
   | { type: 'folder.set'; cwd: string }
   | { type: 'todos.set'; todos: Todo[] }
   | { type: 'member.started'; index: number; id: string }
-  | { type: 'member.ended'; index: number; status: Exclude<Status, `running_${string}` | 'idle'> }
+  /** With `error`, it could not be started. */
+  | { type: 'member.ended'; index: number; status: Exclude<Status, `running_${string}` | 'idle'>; error?: string }
   | { type: 'swarm_mode.enter'; trigger: SwarmTrigger }
   | { type: 'swarm_mode.exit' }
   | { type: 'plan_mode.enter' }

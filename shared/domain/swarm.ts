@@ -17,7 +17,7 @@ export interface MemberCounts {
 /** A swarm has an agent's record, with its members' type and model, and their tokens as `treeUsage`. */
 export type SwarmRecord = AgentRecord & { members: MemberCounts };
 
-/** A member that the swarm's end overtook. It never became an agent, and shares the swarm's outcome. */
+/** A member with no agent: it could not be started, has been removed, or was overtaken by the swarm's end. */
 export interface UnstartedMember extends Pick<AgentRecord, 'swarmId' | 'status' | 'reason' | 'error'> {
   id: null;
   result: null;

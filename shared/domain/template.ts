@@ -22,3 +22,22 @@ export const fillTemplate = (template: string, item: Item): string =>
   template.replace(PLACEHOLDER, (placeholder, name?: string) =>
     name === undefined ? '{{' : (fieldOf(item, name.trim()) ?? placeholder),
   );
+
+/** Gives the length of an item's prompt without making it, since a small template can repeat a big item very often. */
+export function promptMeasure(template: string): (item: Item) => number {
+  const uses = new Map<string, number>();
+  const fixed = template.replace(PLACEHOLDER, (placeholder, name?: string) => {
+    if (name === undefined) return '{{';
+    if (!name.trim()) return placeholder;
+    uses.set(name.trim(), (uses.get(name.trim()) ?? 0) + 1);
+    return '';
+  }).length;
+  return (item) => [...uses].reduce((sum, [name, count]) => sum + count * (fieldOf(item, name)?.length ?? 0), fixed);
+}
+
+/** The template in which nothing but exactly `{{item}}` is special: `{{ item }}` may be code that the task quotes. */
+export const onlyItemIn = (text: string): string =>
+  text
+    .split('{{item}}')
+    .map((part) => part.replaceAll('{{', LITERAL_BRACES))
+    .join('{{item}}');

@@ -88,7 +88,7 @@ export function memberLines(member: MemberRecord): Line[] {
   const { index, item, id, result, error } = member;
   const notes = member.id === null ? [] : member.notes;
   return [
-    [strong(`[${index}] ${itemLabel(item)}`), dim(` · ${id ?? 'not started'} `), statusLabel(member)],
+    [strong(`[${index}] ${itemLabel(item)}`), dim(id ? ` · ${id} ` : ' · '), statusLabel(member)],
     ...(error ? bodyLines(error).map((line) => toned('bad', line)) : []),
     ...(result ? [...(error ? [dim('  Partial result:')] : []), ...bodyLines(result)] : []),
     ...notes.flatMap((note) => bodyLines(`Note: ${note}`).map(dim)),

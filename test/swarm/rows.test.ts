@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { rowsOf } from '../../daemon/swarm/rows.ts';
+import { rowsOf, thoseThatFit } from '../../daemon/swarm/rows.ts';
 
 const text = fc
   .array(
@@ -13,15 +13,18 @@ test('whatever the items and results, there is one frame for each member, and th
   fc.assert(
     fc.property(
       fc.array(fc.tuple(text, text), { minLength: 1, maxLength: 128, size: 'max' }),
-      fc.integer({ min: 40_000, max: 200_000 }),
+      fc.integer({ min: 1000, max: 120_000 }),
       (pairs, totalChars) => {
-        const members = pairs.map(([item, result]) => ({
-          id: 'a12345678',
-          status: 'completed',
-          item,
-          result,
-          notes: [],
-        }));
+        const members = thoseThatFit(
+          pairs.map(([item, result]) => ({
+            id: 'a12345678',
+            status: 'completed',
+            item,
+            result,
+            notes: [],
+          })),
+          totalChars,
+        );
         const all = rowsOf(members, { resultChars: 12_000, totalChars })
           .map((row) => row.text)
           .join('\n');
@@ -30,6 +33,6 @@ test('whatever the items and results, there is one frame for each member, and th
         expect(all.isWellFormed()).toBe(true);
       },
     ),
-    { seed: 4, numRuns: 40 },
+    { seed: 4, numRuns: 60 },
   );
 });

@@ -1,5 +1,8 @@
 // The daemon's side of a swarm with no parent model.
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { connect } from '../../shared/client/connect.ts';
 import { createConnectedWorld } from '../support/connected-world.ts';
 import { call, HANG } from '../support/model-server.ts';
 import { until } from '../support/world.ts';
@@ -69,6 +72,10 @@ test('a member that a person has finished alone is not run again', async () => {
   await world.resume(late.id, { timeoutMs: 60_000 });
   await world.request('wait', { id: late.id });
   const paid = world.model.requests.length;
+  expect(await world.cli('wait', id)).toMatchObject({
+    exitCode: 0,
+    stderr: expect.stringContaining('1 more completed'),
+  });
 
   await world.resume(id);
   expect((await world.members(id)).map(({ status }) => status)).toEqual(['completed', 'completed']);
@@ -107,4 +114,55 @@ test('with a schema a result is JSON that fits it, after at most one repair', as
   ]);
   expect(world.model.from('fenced')[0].text).toContain(JSON.stringify(schema));
   expect(world.model.from('repaired')[1].last).toContain('/n must be integer');
+});
+
+test('a reader keeps its place across runs, and members that are removed, damaged or unasked are told truly', async () => {
+  let isBroken = true;
+  const world = await createSwarmWorld(({ name }) =>
+    isBroken && name < 'm3' ? { status: 400, body: { error: { message: 'No.' } } } : `done ${name}`,
+  );
+  const id = await world.swarm(names(5), { concurrency: 1 });
+  await world.request('wait', { id });
+  const { records, cursor } = await world.request('members', { id });
+  await world.request('remove', { ids: [records[0].id, records[3].id] });
+  await world.cli('stop');
+  const wireOf = (index) => join(records[index].dir, 'wire.jsonl');
+  writeFileSync(wireOf(1), 'damaged\n{}\n');
+  // As a crash leaves it between its creation and its first turn.
+  writeFileSync(wireOf(2), `${readFileSync(wireOf(2), 'utf8').split('\n')[0]}\n`);
+
+  isBroken = false;
+  const { stdout } = await world.cli('resume', id, '--json');
+  expect(stdout.split('\n').map((line) => JSON.parse(line))).toMatchObject([
+    { index: 3, id: null, status: 'completed', error: expect.stringContaining('removed') },
+    { index: 4, result: 'done m4' },
+    { index: 0, result: 'done m0' },
+    { index: 1, status: 'failed', error: expect.stringContaining('damaged line') },
+    { index: 2, result: 'done m2' },
+  ]);
+  const client = await connect(world.env);
+  expect((await client.request('members', { id, cursor })).records.map(({ index }) => index)).toEqual([0, 1, 2]);
+
+  const huge = { template: '{{item}}'.repeat(1000), items: ['a', 'x'.repeat(1_000_000)] };
+  const caller = { cwd: world.cwd, env: world.env };
+  await expect(client.request('swarm', { caller, ...huge })).rejects.toThrow('Item 2 makes a prompt of over');
+  client.close();
+  world.write('items.txt', huge.items.join('\n'));
+  expect(await world.cli('swarm', '--template', huge.template, '--items', 'items.txt', '--dry-run')).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringContaining('Line 2 makes a prompt of over'),
+  });
+});
+
+test('members that always fail do not keep the others from their turn in every run', async () => {
+  let isRefused = () => true;
+  const world = await createSwarmWorld(({ name }) =>
+    isRefused(name) ? { status: 400, body: { error: { message: 'No.' } } } : 'done',
+  );
+  const id = await world.swarm(names(34), { concurrency: 1 });
+  const again = () => world.resume(id).then(() => world.request('wait', { id }));
+  await world.request('wait', { id });
+  await again();
+  isRefused = (name) => name !== 'm33';
+  expect((await again()).members.completed).toBe(1);
 });

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { call, calls, HANG, report } from '../support/model-server.ts';
 import { createWorld, relay, until } from '../support/world.ts';
@@ -128,4 +129,24 @@ test('a swarm that runs out of time ends its members, and its parent goes on', a
   expect(result).toContain('The swarm was stopped: It did not finish within');
   expect(result).not.toContain('completed=');
   expect(world.sleep.pids()).toEqual([]);
+});
+
+test('rows that a small context has no room for are in a file, and continued members count as answered', async () => {
+  const quoted = '{{ item }} {{"{{"}} {{{';
+  const saved = (text) => rowsIn(readFileSync(/All are in (\S+):/.exec(text)[1], 'utf8'));
+  let first;
+  const world = await createWorld(({ name, step, last }) => {
+    if (name !== 'root') return step > 0 && name !== 'm0' ? { status: 400, body: {} } : report(name);
+    if (step === 0) return calls(swarm(names(40), { prompt_template: `<<{{item}}>> ${quoted}` }));
+    if (step > 1) return last;
+    first = last;
+    return calls(swarm([], { resume_agent_ids: Object.fromEntries(saved(last).map(({ id }) => [id, 'again'])) }));
+  });
+  world.configure('[models.scripted]\nmodel = "scripted"\ncontext_window = 2400');
+  const { result } = await world.run('<<root>>');
+  expect(world.model.from('m0')[0].last).toContain(`<<m0>> ${quoted}`);
+  expect(rowsIn(first).length).toBeLessThan(40);
+  expect(saved(first).map(({ item }) => item)).toEqual(names(40));
+  expect(result).toContain('completed="1" failed="39"');
+  expect(result).not.toContain('No member got a reply');
 });
