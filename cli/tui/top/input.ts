@@ -5,6 +5,8 @@ import { type Line, printable, strong } from '../../../shared/view/text.ts';
 import { graphemes } from '../../../shared/view/wrap.ts';
 
 const ESCAPE_MS = 50;
+/** It works even in a paste whose end was lost. */
+const CTRL_C = '\x03';
 const NEWLINE = '⏎';
 
 /** A paste has no name, so it can never act as keys. */
@@ -22,7 +24,7 @@ export function readInput(hear: (input: Input) => void): void {
     else if (key.name === 'paste-end') {
       hear({ name: '', text: pasted ?? '' });
       pasted = null;
-    } else if (pasted !== null) pasted += text;
+    } else if (pasted !== null && text !== CTRL_C) pasted += text;
     else hear({ name: nameOf(text, key), text, key });
   });
 }

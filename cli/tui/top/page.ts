@@ -10,6 +10,8 @@ export interface Size {
 /** What fills the screen above its last line. */
 export interface Page {
   draw(size: Size, now: number): Line[];
+  /** Which of those lines is the selection. */
+  highlight?(): number;
   /** Keys and what they do, for the last line. */
   hints(): [key: string, does: string][];
   /** `key` is a character, or a name such as `up`, `enter` or `ctrl+d`. It acts on what was drawn last. */

@@ -1,5 +1,5 @@
-import { clip, type Measure } from '../../../shared/view/columns.ts';
-import type { Line } from '../../../shared/view/text.ts';
+import { clip, type Measure, widthOf } from '../../../shared/view/columns.ts';
+import { type Line, textOf } from '../../../shared/view/text.ts';
 import { paint } from '../../terminal/output.ts';
 import type { Size } from './page.ts';
 
@@ -41,10 +41,15 @@ export class Screen {
   }
 
   /** `column` puts the cursor into the last line. */
-  draw(lines: Line[], column?: number): void {
+  draw(lines: Line[], highlight?: number, column?: number): void {
     if (!this.#isEntered) return;
     const { width, height } = this.size;
-    const next = lines.map((line) => paint([clip(line, width, this.#measure)], stdout).slice(0, -1));
+    const next = lines.map((line, row) => {
+      const spans = clip(line, width, this.#measure);
+      if (row !== highlight) return paint([spans], stdout).slice(0, -1);
+      const padding = ' '.repeat(Math.max(0, width - widthOf(spans, this.#measure)));
+      return `\x1b[7m${spans.map(textOf).join('')}${padding}\x1b[0m`;
+    });
     const changes = next
       .map((text, row) => (text === this.#shown[row] ? '' : `\x1b[${row + 1}H\x1b[2K${text}`))
       .join('');

@@ -47,7 +47,11 @@ export default async function top(flags: { all?: boolean }): Promise<number> {
     const lines = page.draw({ width, height: height - 1 }, now);
     if (!mirror.isConnected) lines[0] = DISCONNECTED;
     const { line, column } = footer.draw(page, width, now);
-    screen.draw([...Array.from({ length: height - 1 }, (_, row) => lines[row] ?? ''), line], column);
+    screen.draw(
+      [...Array.from({ length: height - 1 }, (_, row) => lines[row] ?? ''), line],
+      page.highlight?.(),
+      column,
+    );
   }
 
   function takeAgain(): void {

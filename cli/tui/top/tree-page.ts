@@ -12,6 +12,9 @@ import { tableLines } from './table.ts';
 import { detailsPage } from './text-pages.ts';
 import { transcriptPage } from './transcript-page.ts';
 
+/** The totals and the titles. */
+const HEAD_LINES = 2;
+
 /** Only a key moves the selection. Its row stays when the agent ends, and if that is removed nothing is selected. */
 export function treePage(desk: Desk, { all }: { all?: boolean }): Page {
   const { board } = desk.mirror;
@@ -81,7 +84,7 @@ export function treePage(desk: Desk, { all }: { all?: boolean }): Page {
       const resources = isBusy ? gauge() : { agents: {}, daemon: null };
       const uses = treeUses(board, resources.agents);
       const below = height >= 14 ? 3 : 0;
-      room = Math.max(1, height - 3 - below);
+      room = Math.max(1, height - HEAD_LINES - 1 - below);
       rows = rowsOf(board, choice, uses, now);
       choice.selected ??= rows.find(({ isMatch }) => isMatch)?.record.id ?? null;
       place = rows.findIndex(({ record }) => record.id === choice.selected);
@@ -103,6 +106,7 @@ export function treePage(desk: Desk, { all }: { all?: boolean }): Page {
         ...(watched ? selectionLines(watched, now) : []),
       ];
     },
+    highlight: () => (place < 0 ? -1 : HEAD_LINES + line),
     hints: () => [
       ['Enter', 'read'],
       ['x', 'kill'],
