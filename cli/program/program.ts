@@ -6,6 +6,7 @@ import { addControlCommands } from './control.ts';
 import { addInspectCommands } from './inspect.ts';
 import { examples } from './parts.ts';
 import { addPermissionCommands } from './permissions.ts';
+import { addServeCommands } from './serve.ts';
 import { addSetUpCommands } from './set-up.ts';
 import { addWorkCommands } from './work.ts';
 
@@ -31,6 +32,7 @@ export function createProgram(): Command {
   addControlCommands(program.commandsGroup('Control them:'));
   addChangeCommands(program.commandsGroup('Their changes:'));
   addPermissionCommands(program.commandsGroup('Answer them:'));
+  addServeCommands(program.commandsGroup('Serve other programs:'));
   addSetUpCommands(program.commandsGroup('Daemon and set-up:'));
   return program.helpCommand('help [command]', 'show the help of a command');
 }

@@ -17,6 +17,7 @@ export const ENTRIES = {
   doctor: ['daemon/doctor/main.ts', 'dist/doctor.js'],
   fetch: ['worker/fetch/main.ts', 'dist/fetch.js'],
   janitor: ['daemon/janitor/main.ts', 'dist/janitor.js'],
+  mcpServer: ['cli/mcp/main.ts', 'dist/mcp-server.js'],
   names: ['daemon/names/main.ts', 'dist/names.js'],
   process: ['worker/process-main.ts', 'dist/worker-process.cjs'],
   thread: ['worker/thread-main.ts', 'dist/worker-thread.js'],
