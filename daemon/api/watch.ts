@@ -18,9 +18,13 @@ function subscribe(services: Services, client: Client): Set<string | null> {
   const roots = new Set<string | null>();
   let isLagging = false;
 
-  function forward(agent: Agent, event: AgentEvent): void {
-    if (isLagging || !isWithin(agent, roots)) return;
-    if (!client.isBehind()) return client.peer.notify('event', { agentId: agent.id, event });
+  const forward = (agent: Agent, event: AgentEvent) => !isLagging && isWithin(agent, roots) && send(agent.id, event);
+  // Its ancestors are not known without reading it.
+  const forwardRemoval = (id: string) =>
+    !isLagging && (roots.has(null) || roots.has(id)) && send(id, { type: 'removed' });
+
+  function send(agentId: string, event: AgentEvent): void {
+    if (!client.isBehind()) return client.peer.notify('event', { agentId, event });
     isLagging = true;
     client.onceCaughtUp(() => {
       isLagging = false;
@@ -29,8 +33,10 @@ function subscribe(services: Services, client: Client): Set<string | null> {
     });
   }
 
-  services.registry.on('event', forward);
-  client.gone.addEventListener('abort', () => services.registry.off('event', forward));
+  services.registry.on('event', forward).on('removedUnloaded', forwardRemoval);
+  client.gone.addEventListener('abort', () =>
+    services.registry.off('event', forward).off('removedUnloaded', forwardRemoval),
+  );
   watched.set(client, roots);
   return roots;
 }

@@ -31,7 +31,7 @@ interface Entry {
 }
 
 /** Every agent by id. One is in memory only while it is held, by its turn, a child or a request, or is not yet saved. */
-export class Registry extends EventEmitter<{ event: [Agent, AgentEvent] }> {
+export class Registry extends EventEmitter<{ event: [Agent, AgentEvent]; removedUnloaded: [id: string] }> {
   readonly catalog: Catalog;
   readonly #log: Logger;
   readonly #entries = new Map<string, Entry>();
@@ -96,6 +96,7 @@ export class Registry extends EventEmitter<{ event: [Agent, AgentEvent] }> {
     const agent = this.loaded(id);
     agent?.announce({ type: 'removed' });
     if (agent) this.#evict(agent);
+    else this.emit('removedUnloaded', id);
   }
 
   async use<T>(id: string, action: (agent: Agent) => T | Promise<T>): Promise<T> {

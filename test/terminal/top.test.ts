@@ -119,4 +119,10 @@ test('text stays text and lines up, through a resize, a restart and a signal', a
   process.kill(pane.pid(), 'SIGTERM');
   await pane.waitFor('exit 143 restored');
   expect(pane.variable('alternate_on')).toBe('0');
+
+  const hungUp = openAgentd(world, ['top', '--all']);
+  await hungUp.waitFor(old.id);
+  process.kill(hungUp.pid(), 'SIGHUP');
+  await hungUp.waitFor('exit 129 restored');
+  expect((await world.json('status')).agents).toBe(1);
 });

@@ -33,4 +33,8 @@ test('mirrors that join early and late agree, through a crash of the daemon', as
   onTestFinished(() => late.close());
   expect(await late.follow(id)).toEqual(conversation);
   expect(early.board.get(id).record).toEqual(await late.request('show', { id }));
+
+  // The new daemon has never loaded the child.
+  await late.request('remove', { ids: [id] });
+  await expect.poll(() => [...early.board.keys()]).toEqual([]);
 });
