@@ -3,7 +3,7 @@ import { chmodSync, mkdirSync } from 'node:fs';
 import { messageOf } from '../shared/domain/errors.ts';
 import { homeOf } from '../shared/node/home.ts';
 import { VERSION } from '../shared/node/package.ts';
-import { createMethods } from './api/methods.ts';
+import { createMethods, type Methods } from './api/methods.ts';
 import { listen } from './api/server.ts';
 import { loadConfig } from './config/load.ts';
 import { TelemetrySwitch } from './extensions/telemetry/switch.ts';
@@ -22,6 +22,7 @@ import { INTERRUPTED, recover } from './supervisor/recovery.ts';
 import type { Services } from './supervisor/services.ts';
 import { Slots } from './supervisor/slots.ts';
 import { BUILTIN_TOOLS } from './tools/builtin.ts';
+import { WebSwitch } from './web/switch.ts';
 
 const home = homeOf(process.env);
 const isForeground = !process.send;
@@ -107,7 +108,13 @@ async function serve(): Promise<boolean> {
   lock.forgetPredecessors();
   keepReserve(home);
   await recover(services);
-  const server = await listen(home, log, createMethods(services, stop));
+  const web = new WebSwitch(home, log, () => methods);
+  const methods: Methods = createMethods(services, stop, {
+    web: ({ caller, port }) => web.turnOn(caller, port),
+    stopWeb: () => web.turnOff(),
+  });
+  await web.restore();
+  const server = await listen(home, log, methods);
   for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, () => void stop());
   watchHome(home, () => void stop());
   log.info({ version: VERSION, home }, 'started');

@@ -36,7 +36,10 @@ const NO_DATE_FNS: Plugin = {
 };
 
 const outdir = packagePath('dist');
-const bundles = await Promise.all(Object.values(ENTRIES).map(([source, built]) => bundle(source, built)));
+const bundles = await Promise.all([
+  ...Object.values(ENTRIES).map(([source, built]) => bundle(source, built)),
+  bundlePage(),
+]);
 
 // Only now, so that a failed build never leaves half of one that looks fresh.
 rmSync(outdir, { recursive: true, force: true });
@@ -68,6 +71,25 @@ async function bundle(source: string, built: string) {
     // These find their own files at run time.
     external: ['piscina', '@vscode/ripgrep', ...(format.external ?? [])],
     plugins: [NO_DATE_FNS],
+    logLevel: 'warning',
+  });
+  return outputFiles;
+}
+
+async function bundlePage() {
+  const { outputFiles } = await build({
+    absWorkingDir: packagePath('cli/web/page'),
+    entryPoints: ['main.tsx', 'styles/page.css', 'page.html', 'icon.svg'].map((source) => ({
+      in: source,
+      out: 'page',
+    })),
+    loader: { '.html': 'copy', '.svg': 'copy' },
+    outdir,
+    write: false,
+    bundle: true,
+    minify: true,
+    format: 'esm',
+    target: 'es2023',
     logLevel: 'warning',
   });
   return outputFiles;

@@ -8,6 +8,7 @@ import { examples } from './parts.ts';
 import { addPermissionCommands } from './permissions.ts';
 import { addServeCommands } from './serve.ts';
 import { addSetUpCommands } from './set-up.ts';
+import { addShareCommands } from './share.ts';
 import { addWorkCommands } from './work.ts';
 
 const NOTES = `
@@ -29,6 +30,7 @@ export function createProgram(): Command {
     .addHelpText('after', NOTES);
   addWorkCommands(program.commandsGroup('Run agents:'));
   addInspectCommands(program.commandsGroup('Look at them:'));
+  addShareCommands(program);
   addControlCommands(program.commandsGroup('Control them:'));
   addChangeCommands(program.commandsGroup('Their changes:'));
   addPermissionCommands(program.commandsGroup('Answer them:'));

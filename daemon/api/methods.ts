@@ -36,7 +36,11 @@ const LOOKING = [
   'resources',
 ];
 
-export function createMethods(services: Services, stop: () => Promise<string[]>): Methods {
+export function createMethods(
+  services: Services,
+  stop: () => Promise<string[]>,
+  web: Pick<Methods, 'web' | 'stopWeb'>,
+): Methods {
   const startedAt = new Date().toISOString();
   const status = (): DaemonStatus => ({
     running: true,
@@ -68,6 +72,7 @@ export function createMethods(services: Services, stop: () => Promise<string[]>)
     ...changeMethods(services),
     ...permissionMethods(services),
     ...removalMethods(services),
+    ...web,
   };
 
   const guarded = Object.entries(methods).map(([name, method]) => [

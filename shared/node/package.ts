@@ -16,6 +16,7 @@ export const ENTRIES = {
   daemon: ['daemon/main.ts', 'dist/daemon.js'],
   doctor: ['daemon/doctor/main.ts', 'dist/doctor.js'],
   fetch: ['worker/fetch/main.ts', 'dist/fetch.js'],
+  export: ['cli/export/main.ts', 'dist/export.js'],
   janitor: ['daemon/janitor/main.ts', 'dist/janitor.js'],
   mcpServer: ['cli/mcp/main.ts', 'dist/mcp-server.js'],
   names: ['daemon/names/main.ts', 'dist/names.js'],
@@ -36,6 +37,9 @@ export const ASSETS = {
 
 export const assetPath = (asset: keyof typeof ASSETS): string =>
   isSource ? packagePath(`node_modules/${ASSETS[asset][0]}`) : packagePath(ASSETS[asset][1]);
+
+/** The web page exists only as built, also for a daemon that runs from source. */
+export const pageFilePath = (name: string): string => packagePath(`dist/${name}`);
 
 /** What Node needs in order to load an entry. */
 export const loaderFlags = (): string[] => (isSource ? ['--import', import.meta.resolve('tsx')] : []);

@@ -100,6 +100,8 @@ export const PARAMS = {
   swarmMode: z.object({ id, on: z.boolean() }),
   /** What an agent or a swarm changed. */
   diff: z.object({ id, caller }),
+  /** The text of an agent's patch as `diff` last wrote it, for a client that cannot read files. */
+  patch: z.object({ id }),
   /** Brings its worktrees' changes home: all of them or, on a conflict and without `markers`, none. */
   merge: z.object({ id, caller, markers: z.boolean().default(false) }),
   /** Changes an agent's permissions, and with them its descendants'. It works on an ended agent too. */
@@ -127,6 +129,9 @@ export const PARAMS = {
   }),
   /** Tells what a project would start. `grant` is the digest that was shown, so that nothing unseen is trusted. */
   trust: z.object({ caller, grant: z.string().optional(), revoke: z.boolean().default(false) }),
+  /** Turns the web page on if it is off, and lends it `caller` for the tasks that are started there. */
+  web: z.object({ caller, port: z.int().min(1).max(65_535).optional() }),
+  stopWeb: z.object({}),
   /** Removes ended agents with their descendants. Only `force` removes unmerged work, here and in `prune`. */
   remove: z.object({ ids: z.array(id), force: z.boolean().default(false) }),
   /** Removes every session in which nothing runs, and whose root ended at least this long ago. */
@@ -202,11 +207,16 @@ export interface Results {
   swarmMode: AgentRecord;
   /** The path of a patch file for each agent that changed something. */
   diff: { patches: { id: string; path: string }[] };
+  /** At most the first mebibyte. */
+  patch: { text: string; isCut: boolean };
   merge: MergeResult;
   permissions: AgentRecord;
   approvals: { requests: Request[] };
   decide: Request;
   trust: ProjectTrust;
+  /** `ticket` leads to `url` once, within two minutes. */
+  web: { url: string; ticket: string };
+  stopWeb: { wasOn: boolean };
   remove: { removed: string[] };
   /** `unmerged` are the agents for whose work a session was kept. */
   prune: { removed: string[]; unmerged: string[] };

@@ -25,3 +25,6 @@ export function formatUsage({ input, output, cached }: Usage, cost: number | nul
   const tokens = `${formatCount(input)} in (${formatPercent(cached, input)} cached), ${formatCount(output)} out`;
   return cost === null ? tokens : `${tokens}, cost ${formatCost(cost)}`;
 }
+
+export const formatBytes = (bytes: number): string =>
+  bytes < 2 ** 30 ? `${Math.round(bytes / 2 ** 20)} MiB` : `${(bytes / 2 ** 30).toFixed(1)} GiB`;

@@ -1,0 +1,79 @@
+// An entry of its own, since its packages would slow the start of every other command.
+import type { Connection } from '../../shared/client/connection.ts';
+import type { DurableEvent } from '../../shared/domain/events.ts';
+import type { AgentRecord } from '../../shared/domain/record.ts';
+import { createConversation, type Entry, extendConversation } from '../../shared/view/conversation.ts';
+import { taskOf } from '../../shared/view/swarm.ts';
+import { typeLabel } from '../../shared/view/tree.ts';
+import { cellsOf, factsOf } from './format.ts';
+import { html } from './html.tsx';
+import { markdown } from './markdown.ts';
+
+const FORMATS = { markdown, html };
+export type FormatName = keyof typeof FORMATS;
+
+type Request = Connection['request'];
+
+/** A table of contents, then each agent. Only ids and one page of one log are in memory at a time. */
+export async function* documentOf(request: Request, rootId: string, name: FormatName): AsyncGenerator<string> {
+  const format = FORMATS[name];
+  const ids = new Set<string>();
+  for await (const { record, depth } of family(request, rootId, 0, ids)) {
+    if (depth === 0) yield format.begin(taskOf(record));
+    yield format.contentsRow(record.id, depth, cellsOf(record, Date.now()));
+  }
+  yield format.endContents;
+  for (const id of ids) {
+    const record = await request('show', { id });
+    yield format.heading(id, `${typeLabel(record)}: ${taskOf(record)}`, factsOf(record, Date.now()));
+    for await (const entry of entriesOf(request, id)) yield format.entry(entry);
+  }
+  yield format.end;
+}
+
+/** Parents before their children. An agent that was resumed comes once, and one that was removed not at all. */
+async function* family(
+  request: Request,
+  id: string,
+  depth: number,
+  seen: Set<string>,
+): AsyncGenerator<{ record: AgentRecord; depth: number }> {
+  const record = await request('show', { id }).catch((error) => {
+    if (error.code !== 'unknown' || depth === 0) throw error;
+  });
+  if (!record) return;
+  seen.add(id);
+  yield { record, depth };
+  for (const child of await childrenOf(request, id)) {
+    if (!seen.has(child)) yield* family(request, child, depth + 1, seen);
+  }
+}
+
+async function childrenOf(request: Request, id: string): Promise<string[]> {
+  const tasks: string[] = [];
+  const members: string[] = [];
+  for await (const event of eventsOf(request, id)) {
+    if (event.type === 'member.started') members[event.index] = event.id;
+    if (event.type === 'task.started' && event.task.kind !== 'command' && !event.task.within) tasks.push(event.task.id);
+  }
+  return [...tasks, ...members.filter(Boolean)];
+}
+
+async function* entriesOf(request: Request, id: string): AsyncGenerator<Entry> {
+  const conversation = createConversation();
+  for await (const event of eventsOf(request, id)) {
+    extendConversation(conversation, event);
+    // Only the calls of the last reply can still change.
+    yield* conversation.entries.splice(0, conversation.callsAt);
+    conversation.callsAt = 0;
+  }
+  yield* conversation.entries;
+}
+
+async function* eventsOf(request: Request, id: string): AsyncGenerator<DurableEvent> {
+  for (let page = { cursor: 0, more: true }; page.more; ) {
+    const { events, ...next } = await request('log', { id, cursor: page.cursor });
+    yield* events;
+    page = next;
+  }
+}

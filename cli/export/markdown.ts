@@ -1,0 +1,60 @@
+import type { CallEntry, Entry } from '../../shared/view/conversation.ts';
+import { argumentsText, callTime, outcomeLabel } from '../web/render/wording.ts';
+import { COLUMNS, type Format, plain } from './format.ts';
+import { escaped, fenced, rewritten, row } from './safe-markdown.ts';
+
+const paragraphs = (parts: (string | false | undefined)[]): string => `${parts.filter(Boolean).join('\n\n')}\n\n`;
+
+export const markdown: Format = {
+  begin: (title) => `# ${escaped(title)}\n\n${row(COLUMNS)}\n${row(COLUMNS.map(() => '---'))}\n`,
+  contentsRow: (id, depth, cells) =>
+    `${row([`${'&emsp;'.repeat(depth)}[${id}](#${id})`, ...cells.map((cell) => escaped(plain(cell)))])}\n`,
+  endContents: '\n',
+  heading: (id, title, facts) =>
+    paragraphs([
+      `## ${id}`,
+      `**${escaped(title).trim()}**`,
+      facts.map(([label = '', value = '']) => fact(plain(label), escaped(plain(value)))).join('\n'),
+    ]),
+  entry: (entry) => paragraphs(partsOf(entry)),
+  end: '',
+};
+
+/** A row with no label goes on from the one before. */
+const fact = (label: string, value: string): string => (label ? `- ${label}: ${value}` : `  - ${value}`);
+
+function partsOf(entry: Entry): (string | false | undefined)[] {
+  switch (entry.kind) {
+    case 'prompt':
+      return ['### Prompt', fenced(entry.text)];
+    case 'note':
+      return ['### Note from agentd', fenced(entry.text)];
+    case 'compacted':
+      return ['### The context was compacted', fenced(entry.summary)];
+    case 'reply':
+      return [
+        ...(entry.thinking.trim() ? ['### Reasoning', fenced(entry.thinking)] : []),
+        ...(entry.text.trim() ? ['### Reply', rewritten(entry.text)] : []),
+      ];
+    case 'call':
+      return callParts(entry);
+    case 'ended':
+      return [
+        `### Ended: ${escaped(plain(outcomeLabel(entry.outcome)))}`,
+        'error' in entry.outcome && escaped(entry.outcome.error),
+        ...entry.notes.map(escaped),
+      ];
+  }
+}
+
+function callParts(call: CallEntry & { at: string }): (string | undefined)[] {
+  const { name, taskId, result } = call;
+  return [
+    `### Call: ${escaped(name)}`,
+    fenced(argumentsText(call.arguments)),
+    taskId && (taskId.startsWith('b') ? `It started ${taskId}.` : `It started [${taskId}](#${taskId}).`),
+    result ? `${result.isError ? 'Error' : 'Result'} after ${callTime(call)}:` : 'It has no result yet.',
+    result && fenced(result.content),
+    result?.diff && fenced(result.diff, 'diff'),
+  ];
+}

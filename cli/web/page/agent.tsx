@@ -1,0 +1,101 @@
+import type { FunctionComponent } from 'preact';
+import { formatDuration } from '../../../shared/domain/duration.ts';
+import { isRunning } from '../../../shared/domain/record.ts';
+import { isSwarm } from '../../../shared/domain/swarm.ts';
+import { totalTokens } from '../../../shared/domain/usage.ts';
+import { detailRows } from '../../../shared/view/details.ts';
+import { counted, formatBytes, formatCost } from '../../../shared/view/numbers.ts';
+import { statusLabel, turnTime } from '../../../shared/view/status.ts';
+import { printable } from '../../../shared/view/text.ts';
+import { typeLabel } from '../../../shared/view/tree.ts';
+import { Facts, Spans } from '../render/spans.tsx';
+import { Composer, Controls } from './controls.tsx';
+import { useLoaded, useMirror } from './hooks.ts';
+import { Changes } from './panels/changes.tsx';
+import type { PanelProps } from './panels/panel.ts';
+import { Swarms } from './panels/swarms.tsx';
+import { Timeline } from './panels/timeline.tsx';
+import { Tokens } from './panels/tokens.tsx';
+import { Transcript } from './panels/transcript.tsx';
+import { Mark, titleOf } from './parts.tsx';
+import { Requests } from './requests.tsx';
+
+const MEASURED_EVERY_MS = 2000;
+
+const PANELS: Record<string, FunctionComponent<PanelProps>> = {
+  transcript: Transcript,
+  swarm: Swarms,
+  timeline: Timeline,
+  tokens: Tokens,
+  changes: Changes,
+  details: ({ record, now }) => (
+    <div class="scrolls">
+      <Facts rows={detailRows(record, now)} />
+    </div>
+  ),
+};
+
+export function AgentView({ panel, ...props }: PanelProps & { panel: string }) {
+  const { record, family } = props;
+  const isOffered = (name: string) =>
+    name === 'swarm' ? family.some((row) => isSwarm(row.record)) : name !== 'transcript' || !isSwarm(record);
+  const names = Object.keys(PANELS);
+  const offered = names.filter(isOffered);
+  const chosen = offered.includes(panel) ? panel : offered[0];
+  const Panel = PANELS[chosen ?? ''];
+  return (
+    <>
+      <div class="title">
+        <Mark record={record} />
+        <h2>{titleOf(record)}</h2>
+        <Controls record={record} />
+      </div>
+      <Vitals {...props} />
+      <Requests family={family} />
+      <div class="tabs" role="navigation" aria-label="Panels">
+        {offered.map((name) => (
+          <a
+            key={name}
+            href={`#${record.id}/${name}`}
+            aria-current={name === chosen}
+            aria-keyshortcuts={String(names.indexOf(name) + 1)}
+          >
+            {name}
+          </a>
+        ))}
+      </div>
+      {Panel && <Panel {...props} />}
+      {!isSwarm(record) && <Composer record={record} />}
+    </>
+  );
+}
+
+function Vitals({ record, now }: PanelProps) {
+  const { request } = useMirror();
+  const { id, deadlineAt, treeCost } = record;
+  const { value: use } = useLoaded(
+    async () => (isRunning(record) ? (await request('resources', {})).agents[id] : undefined),
+    [isRunning(record) && Math.floor(now / MEASURED_EVERY_MS)],
+  );
+  const parent = record.swarmId ?? record.parentId;
+  const vitals = [
+    <Spans line={statusLabel(record)} />,
+    <code>{id}</code>,
+    parent && (
+      <>
+        in{' '}
+        <a href={`#${parent}`}>
+          <code>{parent}</code>
+        </a>
+      </>
+    ),
+    printable(`${typeLabel(record)} on ${record.model}`),
+    !isSwarm(record) && counted(record.steps, 'step'),
+    counted(totalTokens(record.treeUsage), 'token'),
+    treeCost !== null && `cost ${formatCost(treeCost)}`,
+    turnTime(record, now),
+    deadlineAt && `${formatDuration(Math.max(0, Date.parse(deadlineAt) - now))} left`,
+    use && `${Math.round(use.cpuPercent)}% CPU, ${formatBytes(use.memoryBytes)}`,
+  ];
+  return <div class="vitals">{vitals.map((vital) => vital && <span>{vital}</span>)}</div>;
+}

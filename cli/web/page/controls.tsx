@@ -1,0 +1,90 @@
+import { useState } from 'preact/hooks';
+import { type AgentRecord, isRunning } from '../../../shared/domain/record.ts';
+import { isSwarm } from '../../../shared/domain/swarm.ts';
+import { useAction, useMirror } from './hooks.ts';
+import { submitOnEnter } from './keys.ts';
+import { CALLER } from './link.ts';
+import { Dialog, Form, Problem, titleOf } from './parts.tsx';
+
+export function Controls({ record }: { record: AgentRecord }) {
+  const { request } = useMirror();
+  const { act, error } = useAction();
+  const [isAsking, setAsking] = useState(false);
+  const { id } = record;
+  const isPaused = record.activity === 'paused';
+
+  function kill(): void {
+    setAsking(false);
+    act(() => request('kill', { ids: [id] }));
+  }
+
+  return (
+    <>
+      {isRunning(record) && (
+        <>
+          <button aria-keyshortcuts="p" onClick={() => act(() => request(isPaused ? 'unpause' : 'pause', { id }))}>
+            {isPaused ? 'Unpause' : 'Pause'}
+          </button>
+          <button class="bad" aria-keyshortcuts="x" onClick={() => setAsking(true)}>
+            Kill
+          </button>
+        </>
+      )}
+      {!isRunning(record) && isSwarm(record) && record.members.completed < record.members.total && (
+        <button
+          aria-keyshortcuts="m"
+          data-deliberate
+          onClick={() => act(() => request('resume', { id, caller: CALLER }))}
+        >
+          Resume the rest
+        </button>
+      )}
+      <Problem text={error} />
+      {isAsking && (
+        <Dialog title={`Kill ${id}?`} onClose={() => setAsking(false)}>
+          <p>“{titleOf(record)}” ends, with its subagents and processes. It can be resumed.</p>
+          <footer>
+            <button onClick={() => setAsking(false)}>Cancel</button>
+            <button class="bad" autofocus onClick={kill}>
+              Kill it
+            </button>
+          </footer>
+        </Dialog>
+      )}
+    </>
+  );
+}
+
+/** What was typed stays while a person looks at other agents. */
+const unsent = new Map<string, string>();
+
+/** A message for an agent that runs, or the prompt with which an ended one goes on. */
+export function Composer({ record }: { record: AgentRecord }) {
+  const { request } = useMirror();
+  const { act, error, isBusy } = useAction();
+  const { id } = record;
+
+  async function send(): Promise<void> {
+    const text = unsent.get(id)?.trim() ?? '';
+    if (isRunning(record)) await request('send', { id, text });
+    else await request('resume', { id, caller: CALLER, prompt: text || undefined });
+    unsent.delete(id);
+  }
+
+  return (
+    <Form class="composer" onSend={() => act(send)}>
+      <Problem text={error} />
+      <textarea
+        rows={1}
+        value={unsent.get(id) ?? ''}
+        required={isRunning(record) || record.status === 'completed'}
+        aria-label="Message"
+        aria-keyshortcuts="m"
+        placeholder={isRunning(record) ? 'A message, which it sees at its next step' : 'A prompt to resume it with'}
+        onInput={({ currentTarget }) => unsent.set(id, currentTarget.value)}
+        onKeyDown={submitOnEnter}
+      />
+      <button aria-busy={isBusy}>{isRunning(record) ? 'Send' : 'Resume'}</button>
+    </Form>
+  );
+}

@@ -1,0 +1,63 @@
+import { createContext } from 'preact';
+import { useContext, useEffect, useReducer, useState } from 'preact/hooks';
+import { messageOf } from '../../../shared/domain/errors.ts';
+import type { Mirror } from '../../../shared/view/mirror.ts';
+
+const FRAME_MS = 100;
+
+export const MirrorContext = createContext(undefined as unknown as Mirror);
+export const useMirror = (): Mirror => useContext(MirrorContext);
+
+export const useRedraw = (): (() => void) => useReducer<number, void>((count) => count + 1, 0)[1];
+
+/** Draws again after events, however many come, and each second for the clocks. */
+export function useFrames(mirror: Mirror): void {
+  const redraw = useRedraw();
+  useEffect(() => {
+    let due: number | undefined;
+    function ask(): void {
+      due ??= setTimeout(() => {
+        due = undefined;
+        redraw();
+      }, FRAME_MS);
+    }
+    const clock = setInterval(ask, 1000);
+    const unsubscribe = mirror.subscribe(ask);
+    ask();
+    return () => {
+      unsubscribe();
+      clearInterval(clock);
+    };
+  }, [mirror]);
+}
+
+/** The latest answer of `load`, which is called again when `inputs` change or the daemon is back. */
+export function useLoaded<T>(load: () => Promise<T>, inputs: unknown[]): { value?: T; error?: string } {
+  const [state, setState] = useState({});
+  const { isConnected } = useMirror();
+  useEffect(() => {
+    let isCurrent = true;
+    if (isConnected) {
+      load().then(
+        (value) => isCurrent && setState({ value }),
+        (error) => isCurrent && setState({ error: messageOf(error) }),
+      );
+    }
+    return () => void (isCurrent = false);
+  }, [isConnected, ...inputs]);
+  return state;
+}
+
+/** Runs what a person asked for, and keeps its failure to be shown beside the control. */
+export function useAction() {
+  const [state, setState] = useState<{ isBusy?: boolean; error?: string }>({});
+  function act(action: () => Promise<unknown>): void {
+    if (state.isBusy) return;
+    setState({ isBusy: true });
+    action().then(
+      () => setState({}),
+      (error) => setState({ error: messageOf(error) }),
+    );
+  }
+  return { ...state, act };
+}

@@ -1,0 +1,50 @@
+import { AgentdError } from '../../../shared/domain/errors.ts';
+import type { Caller, ClientApi, DaemonApi } from '../../../shared/protocol/api.ts';
+import { type Frame, Peer } from '../../../shared/protocol/peer.ts';
+import { PROTOCOL_VERSION } from '../../../shared/protocol/version.ts';
+import type { Link } from '../../../shared/view/mirror.ts';
+
+/** The daemon puts that of `agentd web` in its place. */
+export const CALLER: Caller = { cwd: '', env: {} };
+
+/** Moves a token out of the address bar, where a shared screen would show it. Tells whether there was one. */
+export function takeToken(): boolean {
+  const token = /^#token=([\w-]*)/.exec(location.hash)?.[1];
+  if (token === undefined) return false;
+  sessionStorage.setItem('token', token);
+  history.replaceState(null, '', '/');
+  return true;
+}
+
+export async function openLink(): Promise<Link> {
+  const token = sessionStorage.getItem('token') ?? '';
+  const lost = new AgentdError('unavailable', 'The daemon does not answer. `agentd web` starts it.');
+  const { ok } = await fetch('/check', { headers: { authorization: `Bearer ${token}` } }).catch(() => {
+    throw lost;
+  });
+  if (!ok)
+    throw new AgentdError(
+      'refused',
+      'This address has no valid token. Run `agentd web`, and open the one that it prints.',
+    );
+
+  const socket = new WebSocket(`ws://${location.host}`, ['agentd', token]);
+  let listener: ClientApi | undefined;
+  const peer = new Peer<DaemonApi>(
+    (frame) => socket.send(JSON.stringify(frame)),
+    (method, params) => listener?.[method as keyof ClientApi]?.(params as never),
+  );
+  socket.onmessage = ({ data }) => peer.receive(JSON.parse(data) as Frame);
+  const closed = new Promise<void>((resolve) => (socket.onclose = () => resolve(peer.close(lost))));
+  await Promise.race([new Promise((resolve) => (socket.onopen = resolve)), closed]);
+  await peer.request('hello', { protocol: PROTOCOL_VERSION, version: 'web' }).catch((error) => {
+    socket.close();
+    throw error;
+  });
+  return {
+    request: (method, params) => peer.request(method, params),
+    listen: (next) => void (listener = next),
+    closed,
+    close: () => socket.close(),
+  };
+}

@@ -1,0 +1,41 @@
+import type { ComponentChildren, HTMLAttributes } from 'preact';
+import { useLayoutEffect, useRef } from 'preact/hooks';
+import { useRedraw } from './hooks.ts';
+
+/** As `.row` has it in the style sheet. */
+const ROW_PX = 26;
+const SPARE_ROWS = 8;
+
+interface Props<Item> extends HTMLAttributes<HTMLDivElement> {
+  items: Item[];
+  draw: (item: Item) => ComponentChildren;
+  /** The item that is scrolled into view whenever `key` changes. */
+  reveal?: { key: string; place: number };
+}
+
+/** Draws only the rows that can be seen. */
+export function LongList<Item>({ items, draw, reveal, ...attributes }: Props<Item>) {
+  const box = useRef<HTMLDivElement>(null);
+  const scrolled = useRef(0);
+  const redraw = useRedraw();
+  useLayoutEffect(() => {
+    if (!box.current || !reveal || reveal.place < 0) return;
+    const [{ scrollTop, clientHeight }, top] = [box.current, reveal.place * ROW_PX];
+    box.current.scrollTop = Math.min(top, Math.max(scrollTop, top + ROW_PX - clientHeight));
+  }, [reveal?.key]);
+
+  function onScroll(): void {
+    scrolled.current = box.current?.scrollTop ?? 0;
+    redraw();
+  }
+
+  const count = Math.ceil(innerHeight / ROW_PX) + 2 * SPARE_ROWS;
+  const first = Math.max(0, Math.min(items.length - count, Math.floor(scrolled.current / ROW_PX) - SPARE_ROWS));
+  return (
+    <div class="long-list" ref={box} tabIndex={0} onScroll={onScroll} {...attributes}>
+      <div role="none" style={{ height: `${items.length * ROW_PX}px`, paddingTop: `${first * ROW_PX}px` }}>
+        {items.slice(first, first + count).map(draw)}
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,86 @@
+import { MODES, type Mode } from '../../../shared/domain/record.ts';
+import { useAction, useLoaded, useMirror } from './hooks.ts';
+import { submitOnEnter } from './keys.ts';
+import { CALLER } from './link.ts';
+import { Dialog, Form, fieldOf, Problem } from './parts.tsx';
+import { goTo } from './route.ts';
+
+export function NewTask({ onClose }: { onClose: () => void }) {
+  const { request } = useMirror();
+  const { act, error, isBusy } = useAction();
+  const types = useLoaded(() => request('types', { caller: CALLER }), []);
+
+  async function start(data: FormData): Promise<void> {
+    const chosen = (name: string) => fieldOf(data, name) || undefined;
+    const options = {
+      type: chosen('type'),
+      model: chosen('model'),
+      mode: chosen('mode') as Mode | undefined,
+      worktree: data.has('worktree') || undefined,
+      plan: data.has('plan') || undefined,
+    };
+    const { id } = await request('run', { caller: CALLER, prompt: fieldOf(data, 'prompt'), options });
+    onClose();
+    goTo(id);
+  }
+
+  return (
+    <Dialog title="New task" onClose={onClose}>
+      <Form onSend={(data) => act(() => start(data))}>
+        <textarea
+          name="prompt"
+          rows={6}
+          required
+          autofocus
+          aria-label="Task"
+          placeholder="What should it do?"
+          onKeyDown={submitOnEnter}
+        />
+        <div class="fields">
+          <label>
+            Type
+            <select name="type">
+              <option value="">agent</option>
+              {types.value?.types.map(
+                ({ name, description }) => name !== 'agent' && <option title={description}>{name}</option>,
+              )}
+            </select>
+          </label>
+          <label>
+            Permissions
+            <select name="mode">
+              <option value="">default</option>
+              {MODES.map((mode) => (
+                <option>{mode}</option>
+              ))}
+            </select>
+          </label>
+          <label>
+            Model
+            <input name="model" placeholder="default" />
+          </label>
+        </div>
+        <div class="checks">
+          <label>
+            <input type="checkbox" name="plan" /> Plan first
+          </label>
+          <label>
+            <input type="checkbox" name="worktree" /> In a worktree
+          </label>
+        </div>
+        <Problem text={error ?? types.error} />
+        <footer>
+          <small>
+            It runs where <code>agentd web</code> was last run.
+          </small>
+          <button type="button" onClick={onClose}>
+            Cancel
+          </button>
+          <button class="primary" aria-busy={isBusy}>
+            Start
+          </button>
+        </footer>
+      </Form>
+    </Dialog>
+  );
+}

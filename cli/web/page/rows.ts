@@ -1,0 +1,56 @@
+import { type AgentRecord, isRunning } from '../../../shared/domain/record.ts';
+import type { Board } from '../../../shared/view/board.ts';
+import { statusLabel } from '../../../shared/view/status.ts';
+import { taskOf } from '../../../shared/view/swarm.ts';
+import { textOf } from '../../../shared/view/text.ts';
+import { treeRows, typeLabel } from '../../../shared/view/tree.ts';
+
+export interface Row {
+  record: AgentRecord;
+  depth: number;
+  hasChildren: boolean;
+}
+
+/** Every agent below its parent. Runs that go on come first, then the newest. */
+export function rowsOf(board: Board): Row[] {
+  const tree = treeRows([...board.values()].map(({ record }) => record));
+  const runs: Row[][] = [];
+  for (const [place, { record, branch }] of tree.entries()) {
+    if (!branch) runs.push([]);
+    const hasChildren = (tree[place + 1]?.branch.length ?? 0) > branch.length;
+    runs.at(-1)?.push({ record, depth: branch.length / 2, hasChildren });
+  }
+  const rank = ([root]: Row[]) => Number(!root || !isRunning(root.record));
+  return runs
+    .reverse()
+    .sort((a, b) => rank(a) - rank(b))
+    .flat();
+}
+
+/** An agent and its descendants, with depths from it. */
+export function familyOf(rows: Row[], id: string): Row[] {
+  const first = rows.findIndex(({ record }) => record.id === id);
+  const depth = rows[first]?.depth;
+  if (depth === undefined) return [];
+  const end = rows.findIndex((row, place) => place > first && row.depth <= depth);
+  return rows.slice(first, end < 0 ? undefined : end).map((row) => ({ ...row, depth: row.depth - depth }));
+}
+
+export function unfolded(rows: Row[], folded: Set<string>): Row[] {
+  let foldedAt = Infinity;
+  return rows.filter(({ record, depth }) => {
+    if (depth > foldedAt) return false;
+    foldedAt = folded.has(record.id) ? depth : Infinity;
+    return true;
+  });
+}
+
+/** Those that hold every word, as a flat list. */
+export function matching(rows: Row[], query: string): Row[] {
+  const words = query.toLowerCase().split(/\s+/);
+  return rows.flatMap(({ record }) => {
+    const state = `${textOf(statusLabel(record))} ${isRunning(record) ? 'running' : 'ended'}`;
+    const text = `${record.id} ${typeLabel(record)} ${state} ${taskOf(record)}`.toLowerCase();
+    return words.every((word) => text.includes(word)) ? [{ record, depth: 0, hasChildren: false }] : [];
+  });
+}

@@ -1,0 +1,106 @@
+import { useState } from 'preact/hooks';
+import { isRunning } from '../../../shared/domain/record.ts';
+import { isSwarm } from '../../../shared/domain/swarm.ts';
+import { totalTokens } from '../../../shared/domain/usage.ts';
+import { formatCount } from '../../../shared/view/numbers.ts';
+import { statusLabel, turnTime } from '../../../shared/view/status.ts';
+import { textOf } from '../../../shared/view/text.ts';
+import { typeLabel } from '../../../shared/view/tree.ts';
+import { LongList } from './long-list.tsx';
+import { Mark, titleOf, toneOf } from './parts.tsx';
+import { browseTo } from './route.ts';
+import { matching, type Row, unfolded } from './rows.ts';
+
+const STEPS: Record<string, number> = {
+  ArrowDown: 1,
+  j: 1,
+  ArrowUp: -1,
+  k: -1,
+  PageDown: 20,
+  PageUp: -20,
+  End: Infinity,
+  Home: -Infinity,
+};
+
+export function Tree({ rows, id, panel, now }: { rows: Row[]; id: string; panel: string; now: number }) {
+  const [query, setQuery] = useState('');
+  const [folded, setFolded] = useState(new Set<string>());
+  const shown = query.trim() ? matching(rows, query) : unfolded(rows, folded);
+  const place = shown.findIndex(({ record }) => record.id === id);
+  const choose = (row: Row | undefined) => row && browseTo(row.record.id, panel);
+
+  function toggle(which: string): void {
+    const next = new Set(folded);
+    if (!next.delete(which)) next.add(which);
+    setFolded(next);
+  }
+
+  function onKeyDown(event: KeyboardEvent): void {
+    const [step, row] = [STEPS[event.key], shown[place]];
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (step) choose(shown[Math.max(0, Math.min(shown.length - 1, place + step))]);
+    else if (!row || !['ArrowLeft', 'ArrowRight'].includes(event.key)) return;
+    else if (row.hasChildren && folded.has(id) === (event.key === 'ArrowRight')) toggle(id);
+    else if (event.key === 'ArrowLeft') choose(shown.slice(0, place).findLast(({ depth }) => depth < row.depth));
+    event.preventDefault();
+  }
+
+  function draw(row: Row) {
+    const { record, depth, hasChildren } = row;
+    const status = textOf(statusLabel(record));
+    const doing = isRunning(record) ? status : record.status === 'killed' ? 'killed' : record.reason;
+    return (
+      <div
+        key={record.id}
+        id={`row-${record.id}`}
+        class="row"
+        role="treeitem"
+        aria-label={`${titleOf(record)}, ${status}`}
+        aria-level={depth + 1}
+        aria-selected={record.id === id}
+        aria-expanded={hasChildren ? !folded.has(record.id) : undefined}
+        onClick={() => choose(row)}
+      >
+        <span
+          class="twist"
+          style={{ marginLeft: `${depth * 12}px` }}
+          onClick={() => hasChildren && toggle(record.id)}
+        />
+        <Mark record={record} />
+        <span class="name" title={titleOf(record)}>
+          {!record.swarmId && <span class="dim">{typeLabel(record)} </span>}
+          {titleOf(record)}
+        </span>
+        <small class={toneOf(record)}>
+          {isSwarm(record) ? `${record.members.completed}/${record.members.total}` : doing}
+        </small>
+        <small class="figure">{formatCount(totalTokens(record.treeUsage))}</small>
+        <small class="figure">{turnTime(record, now)}</small>
+      </div>
+    );
+  }
+
+  return (
+    <nav>
+      <input
+        type="search"
+        placeholder="Filter agents"
+        aria-label="Filter agents"
+        aria-keyshortcuts="/"
+        onInput={({ currentTarget }) => setQuery(currentTarget.value)}
+        onKeyDown={({ key }) => key === 'Enter' && choose(shown[0])}
+      />
+      {shown.length === 0 && query && <p class="empty">No agent matches.</p>}
+      <LongList
+        role="tree"
+        aria-label="Agents"
+        aria-keyshortcuts="t"
+        aria-activedescendant={place < 0 ? undefined : `row-${id}`}
+        onKeyDown={onKeyDown}
+        items={shown}
+        draw={draw}
+        reveal={{ key: `${id} ${query} ${place < 0}`, place }}
+      />
+    </nav>
+  );
+}

@@ -1,0 +1,98 @@
+// One entry of a conversation, as the page and the HTML export show it.
+import { type ComponentChildren, createContext } from 'preact';
+import { useContext, useState } from 'preact/hooks';
+import type { CallEntry, Entry } from '../../../shared/view/conversation.ts';
+import { printable } from '../../../shared/view/text.ts';
+import { Diff } from './diff.tsx';
+import { Markdown } from './markdown.tsx';
+import { Spans } from './spans.tsx';
+import { argumentsText, callTime, outcomeLabel } from './wording.ts';
+
+/** A file has no script to fill a fold when it is opened. */
+export const IsStatic = createContext(false);
+
+export function EntryView({ entry }: { entry: Entry }) {
+  switch (entry.kind) {
+    case 'prompt':
+      return (
+        <div class="entry prompt" title={entry.at}>
+          {printable(entry.text)}
+        </div>
+      );
+    case 'note':
+      return <Aside title="Note from agentd" text={entry.text} />;
+    case 'compacted':
+      return <Aside title="The context was compacted" text={entry.summary} />;
+    case 'reply':
+      return <Reply {...entry} />;
+    case 'call':
+      return <Call call={entry} />;
+    case 'ended':
+      return (
+        <div class="entry ended" title={entry.at}>
+          <Spans line={outcomeLabel(entry.outcome)} />
+          {'error' in entry.outcome && <span>{printable(entry.outcome.error)}</span>}
+          {entry.notes.map((note) => (
+            <span>{printable(note)}</span>
+          ))}
+        </div>
+      );
+  }
+}
+
+export const Reply = ({ text, thinking }: { text: string; thinking: string }) => (
+  <>
+    {thinking.trim() && <Aside title="Reasoning" text={thinking} />}
+    {text.trim() && (
+      <div class="entry reply">
+        <Markdown text={text} />
+      </div>
+    )}
+  </>
+);
+
+const Aside = ({ title, text }: { title: string; text: string }) => (
+  <Fold class="aside" summary={title}>
+    {() => <pre>{printable(text)}</pre>}
+  </Fold>
+);
+
+function Call({ call }: { call: CallEntry & { at: string } }) {
+  const { name, summary, taskId, result } = call;
+  const heading = (
+    <>
+      <b class={result?.isError ? 'bad' : undefined}>{printable(name)}</b>
+      <code>{summary}</code>
+      {taskId && !taskId.startsWith('b') && <a href={`#${taskId}`}>{taskId}</a>}
+      {result?.isError && <small class="bad">error</small>}
+      {result ? <small>{callTime(call)}</small> : <small class="accent">running</small>}
+    </>
+  );
+  return (
+    <>
+      <Fold class="call" summary={heading}>
+        {() => (
+          <>
+            <pre class="dim">{printable(argumentsText(call.arguments))}</pre>
+            {result && <pre>{printable(result.content) || '(no output)'}</pre>}
+          </>
+        )}
+      </Fold>
+      {result?.diff && (
+        <div class="entry edit">
+          <Diff text={result.diff} />
+        </div>
+      )}
+    </>
+  );
+}
+
+function Fold(props: { class: string; summary: ComponentChildren; children: () => ComponentChildren }) {
+  const [isFilled, setFilled] = useState(useContext(IsStatic));
+  return (
+    <details class={`entry ${props.class}`} onToggle={() => setFilled(true)}>
+      <summary>{props.summary}</summary>
+      {isFilled && props.children()}
+    </details>
+  );
+}
