@@ -33,20 +33,12 @@ interface Common {
 /** Starts a turn with `begin`, and gives the exit code. */
 export async function launch(
   kind: Kind,
-  { timeout, detach, quiet, json, cwd, schema, swarm, agentFile, ...others }: LaunchFlags,
+  flags: LaunchFlags,
   begin: (connection: Connection, common: Common) => Promise<AgentRecord>,
 ): Promise<number> {
+  const { detach, quiet, json } = flags;
   const caller = currentCaller();
-  const options: RunOptions = {
-    ...others,
-    cwd: cwd === undefined ? cwd : resolve(cwd),
-    agentFiles: agentFile,
-    timeoutMs: timeout,
-    detached: detach,
-    onAsk: others.onAsk ?? (detach || canAsk() ? 'wait' : 'deny'),
-    schema: schema === undefined ? schema : await (await import('../schema.ts')).readSchema(schema),
-    swarmMode: swarm ? 'task' : undefined,
-  };
+  const options = await runOptionsOf(flags);
   // Nothing has been started yet, so there is nothing to kill.
   const release = onSignals(['SIGINT'], () => process.exit(EXIT.killed));
   return withDaemon(async (client) => {
@@ -60,6 +52,20 @@ export async function launch(
     else print(record.id);
     return EXIT.ok;
   });
+}
+
+export async function runOptionsOf(flags: LaunchFlags): Promise<RunOptions> {
+  const { timeout, detach, quiet, json, cwd, schema, swarm, agentFile, ...others } = flags;
+  return {
+    ...others,
+    cwd: cwd === undefined ? cwd : resolve(cwd),
+    agentFiles: agentFile,
+    timeoutMs: timeout,
+    detached: detach,
+    onAsk: others.onAsk ?? (detach || canAsk() ? 'wait' : 'deny'),
+    schema: schema === undefined ? schema : await (await import('../schema.ts')).readSchema(schema),
+    swarmMode: swarm ? 'task' : undefined,
+  };
 }
 
 /** Stays until the agent or swarm has ended. Ctrl-C kills it, as soon as its id is known; other signals leave it running. */

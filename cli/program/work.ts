@@ -23,7 +23,17 @@ export function addWorkCommands(program: Command): void {
     )
     .action(lazily(() => import('../commands/run.ts')));
 
-  withTurnOptions(program.command('swarm'))
+  withSwarmMode(withTurnOptions(program.command('chat')))
+    .summary('talk to an agent in the terminal')
+    .description(
+      'Opens a conversation with a new agent, or with an earlier one. The options hold from the first turn that it starts. ' +
+        'Esc interrupts a turn, typing steers it, and /help lists the rest. Leaving does not touch the work.',
+    )
+    .argument('[id]', "an agent's id, or any unique prefix")
+    .addHelpText('after', examples('chat', 'chat --mode manual --plan', 'chat a3f9'))
+    .action(lazily(() => import('../commands/chat.ts')));
+
+  withOutputOptions(withTurnOptions(program.command('swarm')))
     .summary('run an agent for each item of a list')
     .description(
       'Runs one agent for each item, a "coder" unless --type says otherwise, and prints each result as it comes. ' +
@@ -79,11 +89,10 @@ export function addWorkCommands(program: Command): void {
     .action(lazily(() => import('../commands/wait.ts')));
 }
 
-const withAgentOptions = (command: Command): Command =>
-  withTurnOptions(command).option(
-    '--swarm',
-    'swarm mode for this turn: the agent is told to split the task over many subagents',
-  );
+const withAgentOptions = (command: Command): Command => withOutputOptions(withSwarmMode(withTurnOptions(command)));
+
+const withSwarmMode = (command: Command): Command =>
+  command.option('--swarm', 'swarm mode for this turn: the agent is told to split the task over many subagents');
 
 function withTurnOptions(command: Command): Command {
   return withPermissionOptions(command)
@@ -102,7 +111,11 @@ function withTurnOptions(command: Command): Command {
     )
     .addOption(new Option('--isolation <host>', 'what each agent runs in').choices(ISOLATIONS))
     .option('--worktree', 'work in a git worktree, one for each member of a swarm; "agentd merge" brings it home')
-    .option('--schema <file>', 'a JSON Schema that the answer must match, with one chance to repair it')
+    .option('--schema <file>', 'a JSON Schema that the answer must match, with one chance to repair it');
+}
+
+function withOutputOptions(command: Command): Command {
+  return command
     .option('-d, --detach', 'print the id and return at once')
     .option('-q, --quiet', 'show no progress')
     .option('--json', 'print the record instead of the answer');

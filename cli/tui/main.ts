@@ -2,5 +2,6 @@
 
 /** By name, as `() => import(...)`. */
 export const views = {
+  chat: () => import('./chat/run.ts'),
   top: () => import('./top/top.ts'),
 };

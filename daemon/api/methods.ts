@@ -10,6 +10,7 @@ import type { Services } from '../supervisor/services.ts';
 import { changeMethods } from './changes.ts';
 import type { Client } from './client.ts';
 import { controlMethods } from './control.ts';
+import { conversationMethods } from './conversation.ts';
 import { launchMethods } from './launch.ts';
 import { permissionMethods } from './permissions.ts';
 import { queryMethods } from './query.ts';
@@ -69,6 +70,7 @@ export function createMethods(
     ...swarmMethods(services),
     ...queryMethods(services),
     ...controlMethods(services),
+    ...conversationMethods(services),
     ...changeMethods(services),
     ...permissionMethods(services),
     ...removalMethods(services),

@@ -22,7 +22,7 @@ const SUMMARY_TRIES = 4;
 const FIRST_STEP = 2;
 
 /** `overflow` and `everything` follow a refusal by the server, whose word counts for more than our estimate. */
-export type Cause = 'crowded' | 'overflow' | 'everything';
+export type Cause = 'crowded' | 'asked' | 'overflow' | 'everything';
 
 export function isCrowded(turn: Turn): boolean {
   const { compactionRatio, compactionReserveTokens } = turn.setting.config.limits;
@@ -47,7 +47,10 @@ export async function compact(turn: Turn, cause: Cause): Promise<boolean> {
   const summary = await summarize(turn, messages.slice(1, cut));
   const kept = messages.slice(cut);
   const bounded = cutToTokens(summary, windowOf(turn) * SUMMARY_SHARE);
-  agent.write({ type: 'context.compacted', summary: openingAfter(agent.history, bounded, kept), kept: kept.length });
+  const opening = openingAfter(agent.history, bounded, kept);
+  const left = sumTokens([...messages.slice(0, 1), ...kept]) + estimateTokens(opening);
+  turn.signal.throwIfAborted();
+  agent.write({ type: 'context.compacted', summary: opening, kept: kept.length, tokens: left });
   return true;
 }
 

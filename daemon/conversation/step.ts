@@ -4,6 +4,7 @@ import { finalAnswer } from '../registry/history.ts';
 import { chargeAncestors, enforceBudgets } from '../supervisor/budget.ts';
 import type { Turn } from '../supervisor/turn.ts';
 import { deliverNews } from '../tasks/news.ts';
+import { compactIfAsked } from './compact-on-request.ts';
 import { type Cause, compact, isCrowded } from './compaction.ts';
 import { askModel } from './request.ts';
 import { roomOf } from './room.ts';
@@ -22,6 +23,7 @@ export async function takeStep(turn: Turn, tools: readonly OfferedTool[], note?:
   const answer = finalAnswer(agent.history.messages);
   if (answer) return { message: answer, truncated: false };
 
+  await compactIfAsked(turn);
   if (isCrowded(turn)) await compact(turn, 'crowded');
   const { message, spend, truncated } = await askWithinWindow(turn, tools);
   agent.write({ type: 'message.assistant', message, spend });

@@ -41,6 +41,11 @@ export class Gateway {
     return this.#serverOf(model).contextWindow(model);
   }
 
+  /** What the model's server says that it serves; nothing if it does not say. */
+  servedModels(model: Model): Promise<string[]> {
+    return this.#serverOf(model).modelIds(model.provider);
+  }
+
   /** Checks server, key and model with a tiny request, dropped at its first token. A list of models proves no key. */
   async probe(model: Model): Promise<void> {
     const controller = new AbortController();

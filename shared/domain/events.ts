@@ -80,8 +80,8 @@ export type Fact =
   /** Without `spend` it was copied from a forked history, and is no step of this agent's. */
   | { type: 'message.assistant'; message: AssistantMessage; spend?: Spend }
   | ({ type: 'message.tool'; message: ToolMessage } & Reporting)
-  /** `summary` replaces all but the system prompt and the last `kept` messages. */
-  | { type: 'context.compacted'; summary: string; kept: number }
+  /** `summary` replaces all but the system prompt and the last `kept` messages, which leaves about `tokens`. */
+  | { type: 'context.compacted'; summary: string; kept: number; tokens?: number }
   /** Tokens that are no step: a summary for compaction. */
   | { type: 'spend.own'; spend: Spend }
   | { type: 'spend.descendant'; spend: Spend }

@@ -67,6 +67,8 @@ export function applyEvent(record: AgentRecord, event: AgentEvent): AgentRecord 
         steps: record.steps + 1,
         contextTokens: totalTokens(event.spend.usage),
       };
+    case 'context.compacted':
+      return { ...record, contextTokens: event.tokens ?? record.contextTokens };
     case 'spend.own':
       return spendOwn(record, event.spend);
     case 'spend.descendant':

@@ -96,6 +96,14 @@ export const PARAMS = {
   pause: z.object({ id }),
   unpause: z.object({ id }),
   send: z.object({ id, text: prompt }),
+  /** As `send` while a turn runs and as `resume` otherwise, so it is never refused for coming as a turn ends. */
+  say: z.object({ id, text: prompt, caller, options: runOptions.default({}) }),
+  /** Replaces older steps by a summary: before a running agent's next step, and at once for an ended one. */
+  compact: z.object({ id, caller }),
+  /** What a new agent, or the next turn of this one, would run with. It starts nothing. */
+  preview: z.object({ id: id.optional(), caller, options: runOptions.default({}) }),
+  /** The aliases, or with none what the server of `model` lists. */
+  models: z.object({ caller, model: z.string().optional() }),
   /** Works on an ended agent too, which hears of it when it is resumed. */
   swarmMode: z.object({ id, on: z.boolean() }),
   /** What an agent or a swarm changed. */
@@ -204,6 +212,12 @@ export interface Results {
   pause: AgentRecord;
   unpause: AgentRecord;
   send: AgentRecord;
+  /** `started` is false if the text went to a running turn. Of the options, that takes only `swarmMode`. */
+  say: { record: AgentRecord; started: boolean };
+  /** False if there was too little to summarize. */
+  compact: { compacted: boolean };
+  preview: Pick<AgentRecord, 'model' | 'mode'> & { contextWindow: number };
+  models: { models: string[] };
   swarmMode: AgentRecord;
   /** The path of a patch file for each agent that changed something. */
   diff: { patches: { id: string; path: string }[] };

@@ -1,5 +1,5 @@
 // One agent's events as the entries that a person reads. The terminal views, the page and exports all fold with this.
-import type { AgentEvent, DurableEvent } from '../domain/events.ts';
+import type { AgentEvent, DurableEvent, TaskStart } from '../domain/events.ts';
 import type { ToolMessage } from '../domain/message.ts';
 import type { Outcome } from '../domain/record.ts';
 import { summarizeCall } from './call-summary.ts';
@@ -37,13 +37,22 @@ export interface Conversation {
   seq: number;
   /** Sent, and not yet given to the model. */
   inbox: string[];
+  /** All that it has started, by id. `status` says how a command ended; an agent's is in its record. */
+  tasks: Map<string, TaskStart & { status?: string }>;
   /** Where the calls of the last reply begin. */
   callsAt: number;
 }
 
 const NO_DRAFT = { text: '', thinking: '' };
 
-export const createConversation = (): Conversation => ({ entries: [], draft: NO_DRAFT, seq: 0, inbox: [], callsAt: 0 });
+export const createConversation = (): Conversation => ({
+  entries: [],
+  draft: NO_DRAFT,
+  seq: 0,
+  inbox: [],
+  tasks: new Map(),
+  callsAt: 0,
+});
 
 /** A durable event that it has had already changes nothing, so a log and a live feed may overlap. */
 export function extendConversation(conversation: Conversation, event: AgentEvent): void {
@@ -58,7 +67,7 @@ export function extendConversation(conversation: Conversation, event: AgentEvent
 
 /** Gives the entries that an event adds. */
 function fold(conversation: Conversation, event: DurableEvent): Content[] {
-  const { entries, inbox } = conversation;
+  const { entries, inbox, tasks } = conversation;
   function amendCall(index: number, change: Partial<CallEntry>): [] {
     const entry = entries[conversation.callsAt + index];
     if (index >= 0 && entry?.kind === 'call') entries[conversation.callsAt + index] = { ...entry, ...change };
@@ -98,7 +107,13 @@ function fold(conversation: Conversation, event: DurableEvent): Content[] {
         ),
       ];
     }
+    case 'command.ended': {
+      const task = tasks.get(event.id);
+      if (task) task.status = event.status;
+      return [];
+    }
     case 'task.started':
+      tasks.set(event.task.id, { ...event.task });
       return event.task.within ? [] : amendCall(event.task.index, { taskId: event.task.id });
     case 'message.tool':
       return amendCall(event.message.index, { result: event.message, endedAt: event.at });
@@ -108,6 +123,7 @@ function fold(conversation: Conversation, event: DurableEvent): Content[] {
       inbox.pop();
       return [{ kind: 'note', text: 'The turn could not start, and was rolled back.' }];
     case 'turn.ended':
+      for (const task of tasks.values()) if (task.kind === 'command') task.status ??= 'ended';
       conversation.draft = NO_DRAFT;
       return [{ kind: 'ended', outcome: event.outcome, notes: event.notes }];
     default:

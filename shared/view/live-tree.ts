@@ -8,7 +8,7 @@ import { statusLabel, statusTone, turnTime } from './status.ts';
 import { dim, type Line, toned } from './text.ts';
 import { taskAndDetail, treeRows, typeLabel } from './tree.ts';
 
-const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
+export const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 export const FRAME_MS = 100;
 
 /** The agents that run, as a tree of at most `height` lines. The last line counts those that are not shown. */

@@ -25,9 +25,16 @@ export function openPane(command, { cwd, env, columns = 80, rows = 24 }) {
   const variables = Object.entries(env).map((pair) => pair.join('='));
   const size = (width, height) => ['-x', `${width}`, '-y', `${height}`];
   tmux('new-session', '-d', ...size(columns, rows), 'sh', '-c', script, 'sh', 'env', ...variables, ...command);
-  onTestFinished(() => void tmux('kill-server'));
+  let isOpen = true;
+  function close() {
+    if (isOpen) tmux('kill-server');
+    isOpen = false;
+  }
+  onTestFinished(close);
 
   const pane = {
+    /** As when the window is closed. */
+    close,
     /** Keys by tmux's names, such as `Enter`, `Escape`, `Up` and `C-c`. */
     press: (...keys) => tmux('send-keys', ...keys),
     type: (text) => tmux('send-keys', '-l', '--', text),

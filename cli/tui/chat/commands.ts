@@ -1,0 +1,160 @@
+import { AgentdError } from '../../../shared/domain/errors.ts';
+import { MODES, type Mode } from '../../../shared/domain/record.ts';
+import { alignColumns } from '../../../shared/view/columns.ts';
+import { dim, strong } from '../../../shared/view/text.ts';
+import { attempt, type Chat, notify, send, show } from './chat.ts';
+import { giveBack } from './editor.ts';
+import { isBusy, prepare, recordOf, setPermissions, setSwarmMode, settingsOf } from './session.ts';
+import { listTasks } from './tasks.ts';
+
+interface Command {
+  name: string;
+  takes?: string;
+  summary: string;
+  run(chat: Chat, argument: string): unknown;
+}
+
+const MODE_HINTS: Record<Mode, string> = {
+  manual: 'asks before edits and commands',
+  auto: 'asks only before what is risky',
+  yolo: 'never asks',
+};
+
+const KEYS = [
+  ['Enter', 'send; during a turn, steer it'],
+  ['Ctrl-J, Alt-Enter', 'a new line, as does \\ before Enter'],
+  ['Esc', 'interrupt the turn, with all that it started'],
+  ['Up, Down, Ctrl-R', 'earlier messages; Ctrl-R looks for what you typed'],
+  ['Shift-Tab', 'plan mode on or off'],
+  ['Ctrl-O', 'the conversation in full, or short again'],
+  ['Ctrl-D, Ctrl-C twice', 'leave; the work goes on'],
+];
+
+const COMMANDS: Command[] = [
+  { name: 'swarm', takes: 'on|off|TASK', summary: 'split work over many subagents', run: swarm },
+  { name: 'plan', takes: '[on|off|TASK]', summary: 'change nothing until you accept a plan', run: plan },
+  { name: 'mode', takes: '[MODE]', summary: 'what it may do without asking', run: mode },
+  { name: 'model', takes: '[NAME]', summary: 'the model, from the next turn on', run: model },
+  { name: 'tasks', summary: 'read or kill what it has started', run: listTasks },
+  { name: 'compact', summary: 'replace older steps by a summary', run: compact },
+  { name: 'fork', takes: '[MESSAGE]', summary: 'go on in a copy of this conversation', run: fork },
+  { name: 'help', summary: 'commands and keys', run: help },
+  { name: 'exit', summary: 'leave; the work goes on', run: (chat) => chat.leave() },
+];
+
+/** Those that the text may be the start of. */
+export const commandsFitting = (text: string): Command[] =>
+  text.startsWith('/') ? COMMANDS.filter(({ name }) => `/${name}`.startsWith(text.toLowerCase())) : [];
+
+/** A path such as /etc/hosts is no command. */
+export const isCommand = (text: string): boolean => /^\/[a-z]+(\s|$)/i.test(text);
+
+export function runCommand(chat: Chat, text: string): unknown {
+  const [word = ''] = text.split(/\s/, 1);
+  const command = COMMANDS.find(({ name }) => `/${name}` === word.toLowerCase());
+  const argument = text.slice(word.length).trim();
+  if (!command) throw usage(`There is no command ${word}. /help lists them; a space before it sends it as a message.`);
+  if (argument && !command.takes) throw usage(`${word} takes nothing after it.`);
+  return command.run(chat, argument);
+}
+
+const usage = (message: string) => new AgentdError('usage', message);
+
+function idOf({ session }: Chat): string {
+  if (session.id === null) throw usage('There is no conversation yet. Send a message first.');
+  return session.id;
+}
+
+async function swarm(chat: Chat, argument: string): Promise<void> {
+  const { session } = chat;
+  const word = argument.toLowerCase() || (settingsOf(session).swarmMode ? 'off' : 'on');
+  async function proceed(): Promise<void> {
+    if (word !== 'on' && word !== 'off') return send(chat, argument, { swarmMode: 'task' });
+    await setSwarmMode(session, word === 'on');
+    notify(chat, `Swarm mode is ${word}.`);
+  }
+  if (word === 'off' || settingsOf(session).mode !== 'manual') return proceed();
+  const modes: Mode[] = ['auto', 'yolo', 'manual'];
+  const typed = `/swarm ${argument}`;
+  chat.menu = {
+    title: 'In manual mode, every member of a swarm asks you before it acts.',
+    choices: modes.map((name) => ({
+      label: `${name === 'manual' ? 'Stay in' : 'Switch to'} ${name}`,
+      hint: MODE_HINTS[name],
+      words: [name],
+    })),
+    selected: 0,
+    async onPick([place = 0]) {
+      if (modes[place] !== 'manual') await mode(chat, modes[place] ?? '');
+      await attempt(chat, proceed, typed);
+    },
+    onCancel: () => word !== 'on' && giveBack(chat.editor, typed),
+  };
+}
+
+async function plan(chat: Chat, argument: string): Promise<void> {
+  const word = argument.toLowerCase() || (settingsOf(chat.session).planMode ? 'off' : 'on');
+  await setPermissions(chat.session, { plan: word !== 'off' });
+  notify(chat, word === 'off' ? 'Plan mode is off.' : 'Plan mode is on: nothing changes until you accept a plan.');
+  if (word !== 'on' && word !== 'off') await send(chat, argument);
+}
+
+async function mode(chat: Chat, argument: string): Promise<void> {
+  if (!argument) {
+    chat.menu = {
+      title: 'Permission mode',
+      choices: MODES.map((label) => ({ label, hint: MODE_HINTS[label] })),
+      selected: MODES.indexOf(settingsOf(chat.session).mode),
+      onPick: ([place = 0]) => mode(chat, MODES[place] ?? ''),
+    };
+    return;
+  }
+  const wanted = MODES.find((name) => name === argument.toLowerCase());
+  if (!wanted) throw usage(`There is no mode "${argument}". The modes are: ${MODES.join(', ')}.`);
+  await setPermissions(chat.session, { mode: wanted });
+  notify(chat, `Mode ${wanted}: it ${MODE_HINTS[wanted]}.`);
+}
+
+async function model(chat: Chat, name: string): Promise<void> {
+  const { session } = chat;
+  if (name) {
+    await prepare(session, { model: name });
+    return notify(chat, `From the next turn on, the model is ${name}.`);
+  }
+  const current = session.options.model ?? recordOf(session)?.model ?? session.preview?.model;
+  const listed = await session.mirror.request('models', { caller: session.caller, model: current });
+  const names = [...new Set([...listed.models, ...(current ? [current] : [])])];
+  chat.menu = {
+    title: 'Model',
+    choices: names.map((label) => ({ label, hint: label === current ? 'current' : '' })),
+    selected: Math.max(0, names.indexOf(current ?? '')),
+    hint: 'Enter to choose, or type a name',
+    onPick: ([place = 0]) => model(chat, names[place] ?? ''),
+    onText: (typed) => model(chat, typed.trim()),
+  };
+}
+
+/** It may wait for a long step, so nothing waits for it. */
+function compact(chat: Chat): void {
+  const { mirror, caller } = chat.session;
+  const id = idOf(chat);
+  if (chat.isCompacting) return;
+  if (isBusy(chat.session)) notify(chat, 'It will compact before its next step.');
+  chat.isCompacting = true;
+  void attempt(chat, async () => {
+    const { compacted } = await mirror.request('compact', { id, caller }).finally(() => (chat.isCompacting = false));
+    if (!compacted) notify(chat, 'There is too little to summarize.');
+  });
+}
+
+async function fork(chat: Chat, message: string): Promise<void> {
+  idOf(chat);
+  chat.session.isForking = true;
+  if (message) await send(chat, message);
+}
+
+function help(chat: Chat): void {
+  const commands = COMMANDS.map(({ name, takes = '', summary }) => [`/${name} ${takes}`, summary]);
+  const rows = [...commands, ['', ''], ...KEYS].map(([what = '', does = '']) => [strong(`  ${what}`), dim(does)]);
+  show(chat, alignColumns(rows, chat.screen.measure));
+}

@@ -1,0 +1,125 @@
+// What each key does.
+import { counted } from '../../../shared/view/numbers.ts';
+import { dim } from '../../../shared/view/text.ts';
+import { type Chat, enqueue, send, show } from './chat.ts';
+import { commandsFitting, isCommand, runCommand } from './commands.ts';
+import { edit, setText, takeText } from './editor.ts';
+import { remember } from './history.ts';
+import type { Key } from './keys.ts';
+import { type Menu, namedBy } from './menu.ts';
+import { createScrollback } from './scrollback.ts';
+import { isBusy } from './session.ts';
+
+/** An Enter that comes sooner was pressed before the request could be read. */
+const TYPE_AHEAD_MS = 300;
+const LEAVE_HINT = 'Press Ctrl-C again to leave. The work goes on; Esc would interrupt it.';
+
+export const menuOf = ({ menu, asking }: Chat): Menu | null => menu ?? asking?.menu ?? null;
+
+/** Not for a recalled command, where Up must go on through the history. */
+export const suggestionsOf = ({ editor }: Chat) => (editor.recall ? [] : commandsFitting(editor.text));
+
+export function handleKey(chat: Chat, key: Key): void {
+  const { editor, hint } = chat;
+  chat.hint = '';
+  if (suggestionKey(chat, key) || menuKey(chat, key)) return;
+  switch (key.name) {
+    case 'return':
+      return submit(chat);
+    case 'escape':
+      return cancel(chat);
+    case 'shift-tab':
+      return enqueue(chat, () => runCommand(chat, '/plan'));
+    case 'ctrl-o':
+      return toggleFull(chat);
+    case 'ctrl-l':
+      return chat.screen.invalidate();
+    case 'ctrl-c':
+      if (editor.text) editor.history.push(takeText(editor));
+      else if (chat.menu) cancel(chat);
+      else if (hint === LEAVE_HINT) chat.leave();
+      else chat.hint = LEAVE_HINT;
+      return;
+    default:
+      if (key.name === 'ctrl-d' && !editor.text) chat.leave();
+      else edit(editor, key);
+  }
+}
+
+const stepOf = (name: string): number => (name === 'down' ? 1 : name === 'up' ? -1 : 0);
+
+function suggestionKey(chat: Chat, { name }: Key): boolean {
+  const fitting = suggestionsOf(chat);
+  const command = fitting[chat.suggestion];
+  chat.suggestion = command && stepOf(name) ? (chat.suggestion + stepOf(name) + fitting.length) % fitting.length : 0;
+  if (!command) return false;
+  if (name === 'tab' || name === 'return') setText(chat.editor, `/${command.name}${name === 'tab' ? ' ' : ''}`);
+  return stepOf(name) !== 0;
+}
+
+function menuKey(chat: Chat, { name, text }: Key): boolean {
+  const menu = menuOf(chat);
+  if (!menu?.choices.length || chat.editor.text) return false;
+  const { choices, selected, ticked } = menu;
+  if (stepOf(name)) menu.selected = (selected + stepOf(name) + choices.length) % choices.length;
+  else if (!(ticked && name === 'text' && text === ' ')) return false;
+  else if (!ticked.delete(selected)) ticked.add(selected);
+  return true;
+}
+
+function submit(chat: Chat): void {
+  const { editor, session } = chat;
+  if (editor.text[editor.cursor - 1] === '\\') {
+    for (const name of ['backspace', 'enter']) edit(editor, { name, text: '' });
+    return;
+  }
+  const menu = menuOf(chat);
+  if (menu && !isCommand(editor.text)) return answer(chat, menu);
+  const text = takeText(editor).trimEnd();
+  if (text) {
+    chat.menu = null;
+    remember(chat.home, editor.history, text);
+    enqueue(chat, () => (isCommand(text) ? runCommand(chat, text) : send(chat, text)), text);
+    return;
+  }
+  enqueue(chat, () => {
+    const { mirror, id, caller, options, conversation } = session;
+    return id && conversation.inbox.length && !isBusy(session) && mirror.request('resume', { id, caller, options });
+  });
+}
+
+function answer(chat: Chat, menu: Menu): void {
+  const { editor, asking } = chat;
+  const isTyped = editor.text.trim() !== '';
+  const named = isTyped ? namedBy(menu, editor.text) : -1;
+  if (!isTyped && (!menu.choices.length || (menu === asking?.menu && Date.now() - asking.since < TYPE_AHEAD_MS)))
+    return;
+  if (isTyped && named < 0 && !menu.onText) {
+    chat.hint = `Pick one of the ${counted(menu.choices.length, 'choice')}, or press Esc.`;
+    return;
+  }
+  // So that an Enter pressed twice answers once.
+  if (asking) asking.since = Date.now();
+  const text = takeText(editor);
+  const ticked = [...(menu.ticked ?? [])].toSorted((a, b) => a - b);
+  chat.menu = null;
+  if (isTyped && named < 0) enqueue(chat, () => menu.onText?.(text), text);
+  else enqueue(chat, () => menu.onPick(isTyped ? [named] : ticked.length ? ticked : [menu.selected]));
+}
+
+/** Esc undoes the nearest thing: a menu, a fork that has not begun, and then the turn. */
+function cancel(chat: Chat): void {
+  const { session, menu } = chat;
+  chat.menu = null;
+  if (menu) menu.onCancel?.();
+  else if (suggestionsOf(chat).length) setText(chat.editor, '');
+  else if (session.isForking) session.isForking = false;
+  // In the queue, so that it hits a turn that the last message is starting, and not the one that the next will.
+  else enqueue(chat, () => session.id && isBusy(session) && session.mirror.request('kill', { ids: [session.id] }));
+}
+
+function toggleFull(chat: Chat): void {
+  const full = !chat.scrollback.full;
+  show(chat, [dim(`── The conversation again, ${full ? 'in full' : 'in short'} ──`)]);
+  chat.scrollback = createScrollback(chat.session.conversation, 0, full);
+}

@@ -1,0 +1,98 @@
+// Which agent the chat is with, and what is asked of the daemon for it.
+import { type AgentRecord, isRunning, type Mode } from '../../../shared/domain/record.ts';
+import { isSwarmId } from '../../../shared/domain/swarm.ts';
+import type { Caller, Results, RunOptions } from '../../../shared/protocol/api.ts';
+import { type Conversation, createConversation } from '../../../shared/view/conversation.ts';
+import type { Mirror } from '../../../shared/view/mirror.ts';
+
+export interface Session {
+  mirror: Mirror;
+  caller: Caller;
+  /** Null until the first message. */
+  id: string | null;
+  conversation: Conversation;
+  /** For the next turn that starts. The agent keeps them from then on. */
+  options: RunOptions;
+  /** Null if this terminal could not start a turn, as when it has no key. */
+  preview: Results['preview'] | null;
+  /** The next message starts a fork. */
+  isForking: boolean;
+}
+
+export type Settings = Pick<AgentRecord, 'mode' | 'planMode' | 'swarmMode'>;
+
+export async function openSession(mirror: Mirror, caller: Caller, id: string | undefined, options: RunOptions) {
+  const conversation = createConversation();
+  const session: Session = { mirror, caller, id: null, conversation, options, preview: null, isForking: false };
+  try {
+    session.preview = await mirror.request('preview', { id, caller, options });
+  } catch (error) {
+    // An earlier agent can be read and steered even if its model or its folder is gone.
+    const isOnlyOpening = Object.entries(options).every(([name, value]) => name === 'onAsk' || value === undefined);
+    if (id === undefined || isSwarmId(id) || !isOnlyOpening) throw error;
+  }
+  if (id !== undefined) await attach(session, await mirror.request('show', { id }));
+  return session;
+}
+
+export async function attach(session: Session, record: AgentRecord): Promise<void> {
+  const { mirror, id: before } = session;
+  mirror.learn([record]);
+  session.conversation = await mirror.follow(record.id);
+  session.id = record.id;
+  if (before !== null && before !== record.id) mirror.unfollow(before);
+}
+
+export const recordOf = ({ mirror, id }: Session): AgentRecord | undefined => mirror.board.get(id ?? '')?.record;
+
+export function isBusy(session: Session): boolean {
+  const record = recordOf(session);
+  return record !== undefined && isRunning(record);
+}
+
+/** What holds now while a turn runs, and otherwise what the next one will have. */
+export function settingsOf(session: Session): Settings {
+  const record = recordOf(session);
+  if (record && isRunning(record)) return record;
+  const { options, preview } = session;
+  return {
+    mode: options.mode ?? record?.mode ?? preview?.mode ?? 'auto',
+    planMode: options.plan ?? record?.planMode ?? false,
+    swarmMode: record?.swarmMode ?? options.swarmMode ?? null,
+  };
+}
+
+/** Starts the agent, its fork or its next turn, or steers the turn that runs. True if a turn started. */
+export async function say(session: Session, text: string, more: RunOptions = {}): Promise<boolean> {
+  const { mirror, caller, id } = session;
+  const options = { ...session.options, ...more };
+  if (id === null) await attach(session, await mirror.request('run', { caller, options, prompt: text }));
+  else if (session.isForking) {
+    const { planMode: plan, swarmMode } = settingsOf(session);
+    const kept = { plan, ...(swarmMode === 'manual' && { swarmMode }), ...options };
+    await attach(session, await mirror.request('fork', { id, caller, options: kept, prompt: text }));
+  } else if (!(await mirror.request('say', { id, caller, options, text })).started) return false;
+  session.options = { onAsk: options.onAsk };
+  session.isForking = false;
+  return true;
+}
+
+/** Changes the options of the next turn, unless the daemon would refuse them. */
+export async function prepare(session: Session, change: RunOptions): Promise<void> {
+  const { mirror, caller, id } = session;
+  const options = { ...session.options, ...change };
+  session.preview = await mirror.request('preview', { id: id ?? undefined, caller, options });
+  Object.assign(session.options, change);
+}
+
+export async function setPermissions(session: Session, change: { mode: Mode } | { plan: boolean }): Promise<void> {
+  if (session.id === null) return prepare(session, change);
+  await session.mirror.request('permissions', { id: session.id, ...change });
+  delete session.options['mode' in change ? 'mode' : 'plan'];
+}
+
+export async function setSwarmMode(session: Session, on: boolean): Promise<void> {
+  if (session.id === null) return prepare(session, { swarmMode: on ? 'manual' : undefined });
+  await session.mirror.request('swarmMode', { id: session.id, on });
+  delete session.options.swarmMode;
+}
