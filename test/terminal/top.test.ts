@@ -72,7 +72,7 @@ test('requests are approved, denied and answered, and a key never decides anothe
 
   await open('file1', 'y approve');
   pane.press('n');
-  pane.type('not that one\n');
+  pane.type('not that one\r');
   await open('file2', 'y approve');
   pane.press('y');
   await open('colour', 'Enter answer');

@@ -14,7 +14,7 @@ export interface Page {
   highlight?(): number;
   /** Keys and what they do, for the last line. */
   hints(): [key: string, does: string][];
-  /** `key` is a character, or a name such as `up`, `enter` or `ctrl+d`. It acts on what was drawn last. */
+  /** `key` is a character, or a name such as `up`, `return` or `ctrl-d`. It acts on what was drawn last. */
   press(key: string): void;
   close?(): void;
 }

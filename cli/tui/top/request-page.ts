@@ -78,7 +78,7 @@ export function requestPage(desk: Desk, request: Request): Page {
     },
     hints: () => [...offered().map(([key, does]): [string, string] => [key, does]), ...text.hints()],
     press(key) {
-      const choice = offered().find(([name]) => name === (key === 'enter' ? 'Enter' : key));
+      const choice = offered().find(([name]) => name === (key === 'return' ? 'Enter' : key));
       if (choice) choice[2]();
       else text.press(key);
     },

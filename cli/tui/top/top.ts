@@ -3,8 +3,8 @@ import { openMirror } from '../../../shared/client/open-mirror.ts';
 import { deferred } from '../../../shared/domain/deferred.ts';
 import { loadMeasure } from '../../../shared/view/columns.ts';
 import { toned } from '../../../shared/view/text.ts';
-import { createFooter } from './footer.ts';
-import { type Input, readInput } from './input.ts';
+import { type Key, keyReader } from '../chat/keys.ts';
+import { createFooter, nameOf } from './footer.ts';
 import type { Desk, Page } from './page.ts';
 import { Screen } from './screen.ts';
 import { helpPage } from './text-pages.ts';
@@ -60,17 +60,17 @@ export default async function top(flags: { all?: boolean }): Promise<number> {
     draw();
   }
 
-  function hear(input: Input): void {
-    const { name } = input;
+  function hear(key: Key): void {
+    const name = nameOf(key);
     const page = opened.at(-1);
-    if (name === 'ctrl+c') return ended.resolve(0);
-    if (name === 'ctrl+l') return takeAgain();
-    if (name === 'ctrl+z') {
+    if (name === 'ctrl-c') return ended.resolve(0);
+    if (name === 'ctrl-l') return takeAgain();
+    if (name === 'ctrl-z') {
       screen.leave();
       process.kill(process.pid, 'SIGTSTP');
       return takeAgain();
     }
-    if (footer.take(input)) return draw();
+    if (footer.take(key)) return draw();
     if (page && (name === 'q' || name === 'escape')) desk.back();
     else if (name === 'q') return ended.resolve(0);
     else if (name === '?' && page !== help) desk.open(help);
@@ -84,7 +84,7 @@ export default async function top(flags: { all?: boolean }): Promise<number> {
   mirror.subscribe(redraw);
   setInterval(redraw, CLOCK_MS).unref();
   screen.enter();
-  readInput(hear);
+  process.stdin.setEncoding('utf8').on('data', keyReader(hear));
   // The snapshots come before this answer, so the first frame is whole.
   void mirror.request('status', {}).then(draw, draw);
 

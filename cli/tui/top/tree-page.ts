@@ -54,7 +54,7 @@ export function treePage(desk: Desk, { all }: { all?: boolean }): Page {
   }
 
   function pressOn({ record, branch, hasChildren, hidden }: Row, key: string): void {
-    if (key === 'enter') desk.open((isSwarm(record) ? detailsPage : transcriptPage)(desk, record.id));
+    if (key === 'return') desk.open((isSwarm(record) ? detailsPage : transcriptPage)(desk, record.id));
     else if (key === 'right' || key === 'l' || (key === ' ' && hidden)) choice.folded.delete(record.id);
     else if (!['left', 'h', ' '].includes(key)) actOn(desk, record, key);
     else if (hasChildren && !hidden && !choice.filter) choice.folded.add(record.id);
