@@ -5,6 +5,7 @@ import { type Line, printable, type Span, spansOf, textOf, withText } from './te
 const LEAD = /^(?: {1,8}|[│└>●•·■] |\d{1,4}\. ){0,12}/;
 
 const segmenter = new Intl.Segmenter();
+const knownCells = new Map<string, number>();
 
 /** What a reader takes for single characters. In pieces, since the segmenter's time grows with the square of its text. */
 export function* graphemes(text: string): Generator<string> {
@@ -17,6 +18,14 @@ export function* graphemes(text: string): Generator<string> {
       yield grapheme;
     }
   }
+}
+
+/** Measuring is slow, and text without spaces repeats the same few thousand characters. */
+function cellsOf(grapheme: string, measure: Measure): number {
+  if (grapheme.length > 1) return measure(grapheme);
+  const cells = knownCells.get(grapheme) ?? measure(grapheme);
+  knownCells.set(grapheme, cells);
+  return cells;
 }
 
 /** A line as rows of at most `width` cells, broken between words where it can be. */
@@ -51,7 +60,7 @@ export function wrap(line: Line, width: number, measure: Measure): Span[][] {
     for (const word of textOf(span).match(/ |[^ ]+/g) ?? []) {
       const cells = word.length > width ? Infinity : measure(word);
       if (cells <= width - lead.length) add(word, cells);
-      else for (const grapheme of graphemes(word)) add(grapheme, measure(grapheme));
+      else for (const grapheme of graphemes(word)) add(grapheme, cellsOf(grapheme, measure));
     }
     row.push(withText(span, text));
   }

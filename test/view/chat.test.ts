@@ -3,7 +3,7 @@ import stringWidth from 'string-width';
 import { expect, test } from 'vitest';
 import { createEditor, edit, layOut, takeText } from '../../cli/tui/chat/editor.ts';
 import { keyReader } from '../../cli/tui/chat/keys.ts';
-import { createScrollback, settledLines } from '../../cli/tui/chat/scrollback.ts';
+import { createScrollback, liveLines, settledLines } from '../../cli/tui/chat/scrollback.ts';
 import { createConversation, extendConversation } from '../../shared/view/conversation.ts';
 import { replyLines } from '../../shared/view/entries.ts';
 import { markdownLines } from '../../shared/view/markdown.ts';
@@ -70,6 +70,16 @@ test('a reply that is tried again, or whose start was missed, is still printed w
     return plain(settledLines(scrollback, new Map())).filter(Boolean);
   });
   expect(printed).toEqual(['● Void.', '· That was only part of a reply.', '● One.', '  Two.', '● Start and end.']);
+});
+
+test('the end of a long block that still grows is shown as what it is', () => {
+  const conversation = createConversation();
+  const scrollback = createScrollback(conversation);
+  extendConversation(conversation, { type: 'delta', channel: 'text', text: `~~~\n${'# code\n'.repeat(5000)}last` });
+  expect(settledLines(scrollback, new Map())).toEqual([]);
+  const lines = plain(liveLines(scrollback, new Map()));
+  expect(lines.slice(-2)).toEqual(['  │ # code', '  │ last']);
+  expect(lines.length).toBeLessThan(1000);
 });
 
 test('wrapping fits the width and loses nothing but spaces', () => {

@@ -1,10 +1,14 @@
 // Decides what of a conversation is final and can be printed, and what still changes.
+import { tail } from '../../../shared/domain/truncate.ts';
 import type { Board } from '../../../shared/view/board.ts';
 import type { Conversation, Entry } from '../../../shared/view/conversation.ts';
 import { entryLines, replyLines } from '../../../shared/view/entries.ts';
 import { lastBlockAt } from '../../../shared/view/markdown.ts';
 import { taskCallLines } from '../../../shared/view/tasks.ts';
 import { dim, type Line, printable } from '../../../shared/view/text.ts';
+
+/** A block that is still growing is read again at every frame, so of a longer one only the end is. */
+const LIVE_CHARS = 4000;
 
 export interface Scrollback {
   conversation: Conversation;
@@ -53,7 +57,9 @@ export function settledLines(scrollback: Scrollback, board: Board): Line[] {
   if (draft !== scrollback.draft && (scrollback.draft || scrollback.printed === entries.length)) {
     const rest = draft.slice(scrollback.draftPrinted);
     // Only whole lines tell where a block ends.
-    const final = rest.slice(0, lastBlockAt(rest.slice(0, rest.lastIndexOf('\n') + 1)));
+    const whole = rest.slice(0, rest.lastIndexOf('\n') + 1);
+    const mayHaveEnded = rest.length <= LIVE_CHARS || tail(whole, LIVE_CHARS).includes('\n\n');
+    const final = mayHaveEnded ? rest.slice(0, lastBlockAt(whole)) : '';
     const lines = replyLines(final, scrollback.draftPrinted > 0);
     parts.push(lines);
     scrollback.draft = draft;
@@ -65,7 +71,14 @@ export function settledLines(scrollback: Scrollback, board: Board): Line[] {
 /** The end of the reply that streams in, the calls that run, and whatever waits behind those. */
 export function liveLines({ conversation, printed, draft, draftPrinted }: Scrollback, board: Board): Line[] {
   const waiting = conversation.entries.slice(printed).flatMap((entry) => linesOf(entry, board, false).slice(0, 1));
-  return spaced([replyLines(draft.slice(draftPrinted), draftPrinted > 0), waiting]);
+  return spaced([growingLines(draft.slice(draftPrinted), draftPrinted > 0), waiting]);
+}
+
+function growingLines(block: string, goesOn: boolean): Line[] {
+  if (block.length <= LIVE_CHARS) return replyLines(block, goesOn);
+  // Its first two lines tell whether it is code or a table.
+  const opening = /^.{0,200}\n.{0,200}\n/.exec(block)?.[0] ?? '';
+  return replyLines(opening + tail(block, LIVE_CHARS).replace(/^.{0,200}\n/, ''), true).slice(opening ? 2 : 0);
 }
 
 /** A whole reply may have been trimmed where its stream was not. */
