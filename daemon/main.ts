@@ -71,6 +71,7 @@ async function serve(): Promise<boolean> {
     tools: BUILTIN_TOOLS,
     toolSources: [],
     turns: new Map(),
+    errands: new Set(),
     markVariable: holder.markVariable,
     closing: closing.signal,
     async configure(config) {
@@ -88,6 +89,7 @@ async function serve(): Promise<boolean> {
     await Promise.allSettled(turns.map((turn) => turn.done));
     await Promise.allSettled([
       ...Object.values(services.hosts).map((host) => host.close()),
+      ...services.errands,
       services.registry.syncAll(),
       telemetry.close(),
     ]);

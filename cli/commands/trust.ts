@@ -1,11 +1,12 @@
-import { createInterface } from 'node:readline/promises';
 import { currentCaller } from '../../shared/client/caller.ts';
-import { AgentdError } from '../../shared/domain/errors.ts';
 import { quoted } from '../../shared/view/requests.ts';
 import { strong } from '../../shared/view/text.ts';
 import { ask } from '../daemon.ts';
 import { EXIT } from '../exit-codes.ts';
+import { confirm } from '../terminal/confirm.ts';
 import { inform, printJson, printLines } from '../terminal/output.ts';
+
+const QUESTION = 'They start programs as you, outside the sandbox. Trust them?';
 
 export default async function trust({
   yes,
@@ -27,20 +28,9 @@ export default async function trust({
   else {
     printLines(files.flatMap(({ path, content }) => [strong(path), ...quoted(content), '']));
     if (state === 'changed') inform('These files have changed since you trusted them.');
-    if (!yes && !(await confirm())) return EXIT.failed;
+    if (!yes && !(await confirm(QUESTION, 'trust these files'))) return EXIT.failed;
     await ask('trust', { caller, grant: digest });
     inform(`${root} is trusted until these files change.`);
   }
   return EXIT.ok;
-}
-
-async function confirm(): Promise<boolean> {
-  if (!process.stdin.isTTY)
-    throw new AgentdError('usage', 'There is no terminal to ask at. To trust these files, add --yes.');
-  const lines = createInterface({ input: process.stdin, output: process.stderr });
-  const typed = await lines
-    .question('They start programs as you, outside the sandbox. Trust them? [y/N] ')
-    .catch(() => '');
-  lines.close();
-  return /^y(es)?$/i.test(typed.trim());
 }

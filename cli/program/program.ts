@@ -3,6 +3,7 @@ import { VERSION } from '../../shared/node/package.ts';
 import { printable } from '../../shared/view/text.ts';
 import { addChangeCommands } from './changes.ts';
 import { addControlCommands } from './control.ts';
+import { addExtensionCommands } from './extensions.ts';
 import { addInspectCommands } from './inspect.ts';
 import { examples } from './parts.ts';
 import { addPermissionCommands } from './permissions.ts';
@@ -35,6 +36,7 @@ export function createProgram(): Command {
   addChangeCommands(program.commandsGroup('Their changes:'));
   addPermissionCommands(program.commandsGroup('Answer them:'));
   addServeCommands(program.commandsGroup('Serve other programs:'));
+  addExtensionCommands(program.commandsGroup('Extend them:'));
   addSetUpCommands(program.commandsGroup('Daemon and set-up:'));
   return program.helpCommand('help [command]', 'show the help of a command');
 }

@@ -8,6 +8,9 @@ import type { Methods } from './methods.ts';
 
 const BY_USER = killed('user', 'It was killed by the user.');
 
+const notRunning = (id: string) =>
+  new AgentdError('conflict', `${id} is not running. \`agentd resume ${id} "..."\` continues it.`);
+
 /** The methods that steer or end running agents. */
 export function controlMethods({ registry, turns }: Services): Pick<Methods, 'kill' | 'pause' | 'unpause' | 'send'> {
   const { catalog } = registry;
@@ -15,8 +18,7 @@ export function controlMethods({ registry, turns }: Services): Pick<Methods, 'ki
   async function withTurn(prefix: string, action: (turn: Turn) => unknown) {
     const id = await catalog.complete(prefix);
     const turn = turns.get(id);
-    if (!turn || turn.signal.aborted)
-      throw new AgentdError('conflict', `${id} is not running. \`agentd resume ${id} "..."\` continues it.`);
+    if (!turn || turn.signal.aborted) throw notRunning(id);
     await action(turn);
     return turn.agent.record;
   }
@@ -36,9 +38,12 @@ export function controlMethods({ registry, turns }: Services): Pick<Methods, 'ki
     pause: ({ id }) => withTurn(id, (turn) => Promise.all(turn.tree.map(pauseTurn))),
     unpause: ({ id }) => withTurn(id, (turn) => Promise.all(turn.tree.map(unpauseTurn))),
     send: ({ id, text }) =>
-      withTurn(id, ({ agent }) => {
+      withTurn(id, async (turn) => {
+        const { agent, hooks } = turn;
         if (isSwarmId(agent.id))
           throw new AgentdError('usage', `${agent.id} is a swarm. Send the message to one of its members.`);
+        if (hooks) await hooks.checkMessage(text);
+        if (turn.signal.aborted) throw notRunning(agent.id);
         agent.write({ type: 'inbox.added', text });
       }),
   };

@@ -11,6 +11,7 @@ import { changeMethods } from './changes.ts';
 import type { Client } from './client.ts';
 import { controlMethods } from './control.ts';
 import { conversationMethods } from './conversation.ts';
+import { extensionMethods } from './extensions.ts';
 import { launchMethods } from './launch.ts';
 import { permissionMethods } from './permissions.ts';
 import { queryMethods } from './query.ts';
@@ -26,6 +27,7 @@ const LOOKING = [
   'hello',
   'status',
   'types',
+  'skills',
   'list',
   'show',
   'log',
@@ -75,6 +77,7 @@ export function createMethods(
     ...permissionMethods(services),
     ...removalMethods(services),
     ...web,
+    ...extensionMethods(services),
   };
 
   const guarded = Object.entries(methods).map(([name, method]) => [

@@ -8,7 +8,8 @@ import type { Caller, RunOptions } from '../../shared/protocol/api.ts';
 import { loadConfig } from '../config/load.ts';
 import { resolveModel, withoutKeys } from '../config/models.ts';
 import type { Config } from '../config/schema.ts';
-import { sourcesOf } from '../extensions/sources.ts';
+import { loadHooks, loadSkills } from '../extensions/load.ts';
+import { pluginAgentFolders, sourcesOf } from '../extensions/sources.ts';
 import { checkRules } from '../policy/check-rules.ts';
 import type { Services, Setting } from '../supervisor/services.ts';
 import { type LoadedTypes, loadTypes } from '../types/load.ts';
@@ -33,22 +34,34 @@ export async function settingOf(
   // A file that an agent was started with may be gone by now, which must not keep it from being resumed.
   const fault = problems.find((problem) => asked.agentFiles?.some((path) => problem.startsWith(`${path}:`)));
   if (fault) throw new AgentdError('usage', fault);
+  const sources = await sourcesOf(services.home, cwd);
+  const [hooks, skills] = await Promise.all([
+    loadHooks(config, sources),
+    loadSkills({ cwd, home: services.home, userHome: env.HOME }, sources.plugins),
+  ]);
   return {
     config,
     env,
     commandEnv: withoutKeys(config, env),
-    sources: await sourcesOf(services.home, cwd),
+    sources,
+    hooks,
+    skills,
     types,
     typeProblems: problems,
   };
 }
 
-export const typesFor = (
+export const typesFor = async (
   { home, tools }: Services,
   { cwd, env }: Caller,
   config: Config,
   agentFiles: string[] | undefined,
-): Promise<LoadedTypes> => loadTypes({ cwd, home, userHome: env.HOME, agentFiles }, config, tools);
+): Promise<LoadedTypes> =>
+  loadTypes(
+    { cwd, home, userHome: env.HOME, agentFiles, pluginFolders: await pluginAgentFolders(home) },
+    config,
+    tools,
+  );
 
 export function typeNamed({ types, typeProblems }: Setting, name: string): AgentType {
   const type = types.get(name) ?? [...types.values()].find((other) => other.name.toLowerCase() === name.toLowerCase());

@@ -34,6 +34,10 @@ async function readToml(file: string): Promise<unknown> {
     if (errnoOf(error) === 'ENOENT') return {};
     throw new AgentdError('config', `${file} cannot be read (${errnoOf(error)}). Make it a file that you can read.`);
   }
+  return parseToml(file, source);
+}
+
+export async function parseToml(file: string, source: string): Promise<unknown> {
   const { parse, TomlError } = await import('smol-toml');
   try {
     return parse(source);
@@ -45,7 +49,7 @@ async function readToml(file: string): Promise<unknown> {
   }
 }
 
-function describeIssue(issue: z.core.$ZodIssue): string {
+export function describeIssue(issue: z.core.$ZodIssue): string {
   if (issue.code !== 'unrecognized_keys') return `${issue.path.join('.')} must be ${issue.message}`;
   const keys = issue.keys.map((key) => [...issue.path, key].join('.'));
   // TOML reads [models.kimi-k2.6] as a table named 6 inside another.

@@ -2,6 +2,7 @@
 import * as z from 'zod';
 import { MODES } from '../../shared/domain/record.ts';
 import { parseRule, RULE_FORM } from '../policy/rules.ts';
+import { hookList } from './hooks.ts';
 import {
   baseUrl,
   count,
@@ -114,6 +115,7 @@ export const configSchema = settings({
   limits: limits.prefault({}),
   sandbox: sandbox.prefault({}),
   permissions: permissions.prefault({}),
+  hooks: hookList,
   web: web.prefault({}),
   search: search.optional(),
   telemetry: telemetry.prefault({}),

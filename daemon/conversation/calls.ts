@@ -73,9 +73,11 @@ export class Calls {
     this.#watches.delete(index);
     writeAnswer(agent, index, call.name, watch?.finish?.(result) ?? result);
     watch?.release();
+    this.#turn.hooks?.afterCall(call, result);
   }
 
-  async #handle({ name, arguments: json }: ToolCall, index: number): Promise<Answer | Grant> {
+  async #handle(asked: ToolCall, index: number): Promise<Answer | Grant> {
+    const { name, arguments: json } = asked;
     const turn = this.#turn;
     if (this.#crowdedOut) {
       return toolError(
@@ -83,7 +85,8 @@ export class Calls {
       );
     }
     const { tool, args } = this.#toolbox.check(name, json, this.#isTruncated);
-    const confinement = await decide(turn, tool, args, `${name} ${summarizeCall(name, json)}`.trim());
+    const hookAsks = await turn.hooks?.beforeCall(asked, args);
+    const confinement = await decide(turn, tool, args, `${name} ${summarizeCall(name, json)}`.trim(), hookAsks);
     const call = { turn, index, maxChars: this.#maxChars };
     if (tool.run) return tool.run(args, call);
     const watch = await tool.watch?.(args, call);

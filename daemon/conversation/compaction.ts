@@ -44,6 +44,7 @@ export async function compact(turn: Turn, cause: Cause): Promise<boolean> {
   const gain = sumTokens(messages.slice(FIRST_STEP, cut));
   if (gain === 0 || (cause === 'crowded' && gain < window * SMALLEST_GAIN)) return false;
 
+  await turn.hooks?.beforeCompaction();
   const summary = await summarize(turn, messages.slice(1, cut));
   const kept = messages.slice(cut);
   const bounded = cutToTokens(summary, windowOf(turn) * SUMMARY_SHARE);

@@ -9,6 +9,7 @@ import { resolveModel } from '../config/models.ts';
 import { Gateway } from '../gateway/gateway.ts';
 import { ProcessHost } from '../hosts/process-host.ts';
 import { BUILTIN_TOOLS } from '../tools/builtin.ts';
+import { pluginAgentFolders } from '../extensions/sources.ts';
 import { loadTypes } from '../types/load.ts';
 import { workspaceAt } from '../policy/places.ts';
 import { findBubblewrap } from '../sandbox/bubblewrap.ts';
@@ -83,7 +84,11 @@ export const CHECKS: Record<string, (place: Place) => Promise<Finding>> = {
   async types({ home, cwd, env }) {
     const config = await loadConfig(home, env).catch(() => undefined);
     if (!config) return { status: 'warn', detail: 'not checked', fix: 'Correct the configuration first.' };
-    const { types, problems } = await loadTypes({ cwd, home, userHome: env.HOME }, config, BUILTIN_TOOLS);
+    const { types, problems } = await loadTypes(
+      { cwd, home, userHome: env.HOME, pluginFolders: await pluginAgentFolders(home) },
+      config,
+      BUILTIN_TOOLS,
+    );
     const warned = [...types.values()].filter(({ warnings }) => warnings.length).map(({ name }) => name);
     if (problems.length + warned.length === 0) return ok(`${types.size} agent types`);
     const summary = `${types.size} agent types${warned.length ? `, with warnings for ${oneLine(warned.join(', '), 100)}` : ''}`;

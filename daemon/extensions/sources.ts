@@ -13,8 +13,21 @@ export interface Sources {
 
 export const pluginsPath = (home: string): string => join(home, 'plugins');
 
+export async function pluginsOf(home: string): Promise<string[]> {
+  const names = await readdir(pluginsPath(home)).catch(() => []);
+  return names
+    .filter((name) => !name.startsWith('.'))
+    .map((name) => join(pluginsPath(home), name))
+    .toSorted();
+}
+
+export const pluginAgentFolders = async (home: string): Promise<string[]> =>
+  (await pluginsOf(home)).map((plugin) => join(plugin, 'agents'));
+
+export const withPluginRoot = (text: string, plugin: string): string =>
+  text.replace(/\$\{(?:CLAUDE|AGENTD)_PLUGIN_ROOT\}/g, () => plugin);
+
 export async function sourcesOf(home: string, cwd: string): Promise<Sources> {
-  const [names, project] = await Promise.all([readdir(pluginsPath(home)).catch(() => []), projectTrust(home, cwd)]);
-  const plugins = names.filter((name) => !name.startsWith('.')).map((name) => join(pluginsPath(home), name));
-  return { plugins: plugins.toSorted(), project };
+  const [plugins, project] = await Promise.all([pluginsOf(home), projectTrust(home, cwd)]);
+  return { plugins, project };
 }

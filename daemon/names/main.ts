@@ -2,6 +2,7 @@
 import { resolve } from 'node:path';
 import { homeOf } from '../../shared/node/home.ts';
 import { loadConfig } from '../config/load.ts';
+import { pluginAgentFolders } from '../extensions/sources.ts';
 
 const [kind, folder = '.', ...files] = process.argv.slice(2);
 const home = homeOf(process.env);
@@ -14,7 +15,13 @@ async function types(): Promise<string[][]> {
   ]);
   const agentFiles = files.map((file) => resolve(file));
   const found = await loadTypes(
-    { cwd: resolve(folder), home, userHome: process.env.HOME, agentFiles },
+    {
+      cwd: resolve(folder),
+      home,
+      userHome: process.env.HOME,
+      agentFiles,
+      pluginFolders: await pluginAgentFolders(home),
+    },
     config,
     BUILTIN_TOOLS,
   );

@@ -12,20 +12,29 @@ import type { Confinement, Doubt } from './verdict.ts';
 const DENIALS_NOTED = 10;
 
 /** The one permission decision, made for every tool call. It throws a refusal, in words for the model. */
-export async function decide(turn: Turn, tool: Tool, args: Arguments, summary: string): Promise<Confinement> {
+export async function decide(
+  turn: Turn,
+  tool: Tool,
+  args: Arguments,
+  summary: string,
+  hookAsks?: string,
+): Promise<Confinement> {
   let approved: string | undefined;
   // Judged again after each answer, since a mode or a link may have changed while the person thought.
   for (;;) {
     const verdict = await judge(turn, tool, args);
     if ('refusal' in verdict) throw new AgentdError('refused', verdict.refusal);
-    const { doubt, confinement = {} } = verdict;
+    const { confinement = {} } = verdict;
+    const doubt = hookAsks
+      ? { why: [hookAsks, verdict.doubt?.why].join(' ').trim(), rules: verdict.doubt?.rules ?? [] }
+      : verdict.doubt;
     if (!doubt || approved === doubt.why) return confinement;
-    if (isUnattended(turn)) throw nobodyToAsk(turn, doubt, summary);
+    if (isUnattended(turn)) throw nobodyToAsk(turn, doubt, summary, hookAsks && '--on-ask wait');
 
     const detail = await preview(turn.agent.record.cwd, tool.name, args);
     const isMoot = () =>
       judge(turn, tool, args).then(
-        (now) => 'refusal' in now || !now.doubt,
+        (now) => 'refusal' in now || !(now.doubt || hookAsks),
         () => false,
       );
     const decision = await turn.services.requests.ask(
@@ -44,8 +53,8 @@ export async function decide(turn: Turn, tool: Tool, args: Arguments, summary: s
   }
 }
 
-function nobodyToAsk(turn: Turn, { why, rules }: Doubt, summary: string): AgentdError {
-  const flags = rules.join('').length < 1000 ? allowFlags(rules) : '--mode yolo';
+function nobodyToAsk(turn: Turn, { why, rules }: Doubt, summary: string, onlyWay?: string): AgentdError {
+  const flags = onlyWay ?? (rules.join('').length < 1000 ? allowFlags(rules) : '--mode yolo');
   const { notes } = topOf(turn);
   if (notes.size < DENIALS_NOTED && ![...notes].some((note) => note.endsWith(flags))) {
     notes.add(`Denied, with nobody to ask: ${oneLine(summary, 100)}. ${why} To permit it: ${flags}`);

@@ -17,14 +17,22 @@ export function guardOn(turn: Turn, path: string, access: 'read' | 'edit'): stri
   if ((access === 'edit' ? GIT_FOLDER : GIT_HOOKS).test(path)) return 'decides what git runs';
   const home = followLinks(turn.services.home);
   if (!isInside(home, path) || isInside(join(home, 'worktrees'), path)) return null;
+  if (access === 'read' && isSkillFile(turn, path)) return null;
   const session = join(home, 'sessions', turn.agent.record.sessionId);
   const isOutput = access === 'read' && isInside(session, path) && SAVED_OUTPUT.test(path.slice(session.length));
   return isOutput ? null : "is in agentd's own home";
 }
 
+/** A plugin's list of servers may hold their tokens. */
+export const serverListsOf = ({ setting }: Turn): string[] =>
+  setting.skills.opened.map((folder) => join(folder, '.mcp.json'));
+
+const isSkillFile = (turn: Turn, path: string): boolean =>
+  turn.setting.skills.opened.some((folder) => isInside(folder, path)) && !serverListsOf(turn).includes(path);
+
 /** Patterns for the guarded files that a search from `root` would come across. */
 export function guardedBelow(turn: Turn, root: string): string[] {
-  const folders = [turn.services.home, ...keyPlacesOf(turn)]
+  const folders = [turn.services.home, ...keyPlacesOf(turn), ...serverListsOf(turn)]
     .map(followLinks)
     .filter((folder) => isInside(root, folder));
   const escaped = folders.map((folder) => `^${folder.replace(/[^\w/]/g, '\\$&')}(?:/|$)`);

@@ -39,6 +39,7 @@ export class Requests extends EventEmitter<{ change: [] }> {
     });
     agent.write({ type: 'request.opened', request });
     this.emit('change');
+    turn.hooks?.announce(request);
     const decision = await turn.heldUp('approval', `${request.id} ${summary}`, decided);
     await turn.mayProceed();
     return decision;

@@ -67,6 +67,9 @@ export function extendHistory(history: History, event: DurableEvent): void {
     case 'inbox.added':
       history.inbox.push(event.text);
       return;
+    case 'inbox.dropped':
+      history.inbox.splice(event.index, 1);
+      return;
     case 'message.system':
       return addMessage(history, { role: 'system', content: event.content });
     case 'message.user':

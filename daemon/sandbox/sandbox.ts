@@ -1,6 +1,7 @@
 import { mkdir, readdir, realpath } from 'node:fs/promises';
 import { delimiter, isAbsolute, join, resolve } from 'node:path';
 import { followLinks } from '../../shared/node/follow-links.ts';
+import { serverListsOf } from '../policy/guarded.ts';
 import { isInside, keyPlacesOf, userHomeOf, workspaceOf } from '../policy/places.ts';
 import type { Turn } from '../supervisor/turn.ts';
 import { BASE_ARGUMENTS, findBubblewrap } from './bubblewrap.ts';
@@ -50,10 +51,16 @@ export async function sandboxArgv(turn: Turn, access: 'read-only' | 'workspace')
       .filter((path) => !places.some((place) => isInside(place, path) && !isInside(path, place)));
   const needed = outside([userHome, ...SYSTEM_NEEDS, ...(env.PATH ?? '').split(delimiter), ...extras]);
   const mounts = await mountArguments({
-    shown: [workspace, ...git.writable, ...needed.filter((path) => path !== '/tmp'), ...(await savedWorkOf(turn))],
+    shown: [
+      workspace,
+      ...git.writable,
+      ...needed.filter((path) => path !== '/tmp'),
+      ...(await savedWorkOf(turn)),
+      ...turn.setting.skills.opened,
+    ],
     writable: mayWrite ? [workspace, ...git.writable, ...outside([...caches, ...extras])] : [],
     readOnly: [...git.readOnly, ...PROJECT_SETTINGS.map((name) => join(workspace, name))],
-    hidden: [turn.services.home, ...keyPlacesOf(turn), ...socketPlacesOf(userHome, env)],
+    hidden: [turn.services.home, ...keyPlacesOf(turn), ...serverListsOf(turn), ...socketPlacesOf(userHome, env)],
     temporary: await temporaryFolderOf(turn, access),
     cwd: followLinks(turn.agent.record.cwd),
   });

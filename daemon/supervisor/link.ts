@@ -33,7 +33,7 @@ export function serveLink(turn: Turn, toolbox: Toolbox, onFinished: () => void):
     open: guarded((surroundings) => openConversation(turn, surroundings)),
     step: guarded(async ({ note }) => {
       turn.firstStep.resolve();
-      return calls.plan(await takeStep(turn, toolbox.offered, note));
+      return calls.plan(await takeStep(turn, toolbox.offered, turn.hooks ? await turn.hooks.noteForStep(note) : note));
     }),
     beginCall: guarded(({ index }) => calls.begin(index)),
     endCall: guarded(({ index, result }) => calls.end(index, result)),
@@ -42,6 +42,7 @@ export function serveLink(turn: Turn, toolbox: Toolbox, onFinished: () => void):
     finish: guarded(async ({ outcome }) => {
       if (outcome.status === 'completed') {
         while (!hasNews(turn) && turn.children.length > 0) await turn.waitFor(nextNews(turn));
+        if (turn.hooks && !hasNews(turn) && (await turn.hooks.sendsBack())) return false;
         // Decided in one tick with the stop, so that a message is either heard or refused.
         if (hasNews(turn)) return false;
       }

@@ -18,7 +18,8 @@ export const runTurn = (turn: Turn): Promise<AgentRecord> =>
   supervise(turn, async () => {
     const isWorkerSound = await work(turn);
     const notes = notesOnCommands(turn);
-    await Promise.all([endProcesses(turn, isWorkerSound), ...turn.children.map((child) => child.done.catch(() => {}))]);
+    const children = turn.children.map((child) => child.done.catch(() => {}));
+    await Promise.all([endProcesses(turn, isWorkerSound), turn.hooks?.gone(), ...children]);
     await leaveWorktree(turn);
     return notes;
   });
@@ -51,6 +52,7 @@ async function dispatch(turn: Turn, onFinished: () => void): Promise<void> {
   const { record } = turn.agent;
   await turn.seat.take(record.swarmId ? 'swarm' : 'single');
   await enterWorktree(turn);
+  await turn.hooks?.begin();
   const toolbox = await unlessAborted(toolboxOf(turn), turn.signal);
   const worker = await turn.services.hosts[record.isolation].acquire(turn.signal);
   turn.lease = new Lease(worker, turn.scope.mark.value, serveLink(turn, toolbox, onFinished));

@@ -2,6 +2,8 @@ import type { Logger } from 'pino';
 import type { AgentType } from '../../shared/domain/agent-type.ts';
 import type { Isolation } from '../../shared/domain/record.ts';
 import type { Config } from '../config/schema.ts';
+import type { TurnHooks } from '../extensions/hooks/turn-hooks.ts';
+import type { Skills } from '../extensions/skills/find.ts';
 import type { Sources } from '../extensions/sources.ts';
 import type { Gateway } from '../gateway/gateway.ts';
 import type { Host } from '../hosts/host.ts';
@@ -24,6 +26,8 @@ export interface Services {
   toolSources: readonly ToolSource[];
   /** By agent id, from a turn's start until its processes are gone. */
   turns: Map<string, Turn>;
+  /** Programs that end when the daemon stops, and that it waits for then. */
+  errands: Set<Promise<unknown>>;
   /** The variable that marks every process of this daemon. */
   markVariable: string;
   /** Aborted when the daemon stops. */
@@ -39,6 +43,9 @@ export interface Setting {
   /** `env` less the keys. */
   commandEnv: Record<string, string>;
   sources: Sources;
+  /** Absent if there are none. */
+  hooks?: (turn: Turn) => TurnHooks;
+  skills: Skills;
   types: ReadonlyMap<string, AgentType>;
   /** Why agent files could not be loaded. */
   typeProblems: string[];

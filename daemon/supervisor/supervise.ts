@@ -22,6 +22,7 @@ export async function supervise(turn: Turn, work: () => Promise<string[]>): Prom
       setting.config.limits.summaryMaxChars,
     );
     services.log.info({ id: agent.id, status: agent.record.status, reason: agent.record.reason }, 'turn ended');
+    turn.hooks?.afterEnd();
     return agent.record;
   } finally {
     agent.off('unsaved', onUnsaved);

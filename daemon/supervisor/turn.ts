@@ -8,6 +8,7 @@ import { isSwarmId } from '../../shared/domain/swarm.ts';
 import { totalTokens } from '../../shared/domain/usage.ts';
 import { currentTick } from '../../shared/node/processes/table.ts';
 import type { Model } from '../config/models.ts';
+import type { TurnHooks } from '../extensions/hooks/turn-hooks.ts';
 import type { Agent } from '../registry/agent.ts';
 import type { Lease } from './lease.ts';
 import { Seat } from './seat.ts';
@@ -28,6 +29,7 @@ export class Turn {
   readonly model: Model;
   readonly scope: ProcessScope;
   readonly seat: Seat;
+  readonly hooks: TurnHooks | undefined;
   /** The tree's tokens before this turn, which its budget does not count. */
   readonly tokensBefore: number;
   /** Resolves to the final record once its processes are gone, and rejects if it never reached a worker. */
@@ -63,6 +65,7 @@ export class Turn {
     const value = `${agent.id}.${agent.history.turn.number}`;
     this.scope = { mark: { variable: services.markVariable, value }, groups: new Set(), since: currentTick() };
     this.seat = new Seat(services.slots, this.signal);
+    this.hooks = setting.hooks?.(this);
     this.tokensBefore = totalTokens(agent.record.treeUsage);
     setMaxListeners(0, this.signal, this.forced);
 

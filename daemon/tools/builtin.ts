@@ -13,6 +13,7 @@ import { bash } from './bash.ts';
 import { fetchUrl } from './fetch-url.ts';
 import { mergeChangesTool } from './merge-changes.ts';
 import { enterPlanModeTool, exitPlanModeTool } from './plan-mode.ts';
+import { skillTool } from './skill.ts';
 import { taskListTool, taskOutputTool, taskStopTool } from './tasks.ts';
 import { todoListTool } from './todo-list.ts';
 import { defineDaemonTool, type Tool } from './tool.ts';
@@ -28,6 +29,7 @@ export const BUILTIN_TOOLS: readonly Tool[] = [
   defineDaemonTool({ ...bash, watch: (_args, { turn }) => watchCommand(turn) }),
   webSearchTool,
   fetchUrl,
+  skillTool,
   todoListTool,
   askUserQuestionTool,
   enterPlanModeTool,

@@ -5,7 +5,7 @@ import { errnoOf } from '../../shared/domain/errors.ts';
 import { foldersFromRepositoryRoot } from '../../shared/node/repository.ts';
 import { MAX_FILES, MAX_FOLDER_DEPTH, MAX_FOLDER_ENTRIES } from './limits.ts';
 
-const PRODUCTS = ['.agentd', '.agents', '.kimi-code', '.claude', '.codex', '.opencode'];
+export const PRODUCTS = ['.agentd', '.agents', '.kimi-code', '.claude', '.codex', '.opencode'];
 const AGENT_FILE = /\.(md|markdown|ya?ml|toml)$/i;
 
 export interface Search {

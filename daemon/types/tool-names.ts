@@ -1,7 +1,7 @@
 import { spellingOf } from './key-names.ts';
 import { MAX_LIST_LENGTH } from './limits.ts';
 
-const OTHER_NAMES = {
+export const OTHER_NAMES = {
   ReadFile: 'Read',
   WriteFile: 'Write',
   StrReplaceFile: 'Edit',

@@ -74,6 +74,8 @@ export type Fact =
   | { type: 'turn.ended'; outcome: Outcome; result: string | null; notes: string[] }
   /** Text that waits for the next step. */
   | { type: 'inbox.added'; text: string }
+  /** A hook kept this entry from the model. */
+  | { type: 'inbox.dropped'; index: number }
   | { type: 'message.system'; content: string }
   /** `taken` texts leave the inbox with it. */
   | ({ type: 'message.user'; content: string; taken: number; told?: Told } & Reporting)

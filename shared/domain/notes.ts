@@ -5,3 +5,5 @@ const FRAME_TAG = /<(?=\s*\/?\s*(?:agentd_note|agent_result|swarm_result))/gi;
 export const unframed = (text: string): string => text.replace(FRAME_TAG, '&lt;');
 
 export const note = (text: string): string => `<agentd_note>\n${text}\n</agentd_note>`;
+
+export const isNote = (text: string): boolean => /^<agentd_note>\n[^<]*<\/agentd_note>$/.test(text);

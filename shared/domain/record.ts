@@ -23,6 +23,8 @@ export type FailReason =
   | 'invalid_result'
   | 'storage'
   | 'interrupted'
+  /** By a hook. */
+  | 'blocked'
   /** Of a swarm that ran to its end, but not every member did. */
   | 'members';
 export type Activity = 'queued' | 'thinking' | 'tool' | 'waiting' | 'approval' | 'rate_limited' | 'paused';

@@ -7,6 +7,7 @@ import type { Request } from '../domain/request.ts';
 import { MAX_SWARM_ITEMS, type MemberRecord, type SwarmRecord } from '../domain/swarm.ts';
 import type { MergeResult } from '../domain/workspace.ts';
 import { MAX_PROMPT_CHARS } from './version.ts';
+import type { Plugin, SkillInfo } from './extensions.ts';
 
 /** An id or any unique prefix of one. */
 const id = z.string().min(1).max(64);
@@ -140,6 +141,17 @@ export const PARAMS = {
   /** Turns the web page on if it is off, and lends it `caller` for the tasks that are started there. */
   web: z.object({ caller, port: z.int().min(1).max(65_535).optional() }),
   stopWeb: z.object({}),
+  skills: z.object({ caller }),
+  plugins: z.object({}),
+  /** Fetches a plugin and describes it. It is thrown away with the connection, unless `addPlugin` follows. */
+  stagePlugin: z.object({
+    caller,
+    source: z.string().min(1),
+    name: z.string().optional(),
+    replace: z.boolean().default(false),
+  }),
+  addPlugin: z.object({}),
+  removePlugin: z.object({ name: z.string() }),
   /** Removes ended agents with their descendants. Only `force` removes unmerged work, here and in `prune`. */
   remove: z.object({ ids: z.array(id), force: z.boolean().default(false) }),
   /** Removes every session in which nothing runs, and whose root ended at least this long ago. */
@@ -231,6 +243,11 @@ export interface Results {
   /** `ticket` leads to `url` once, within two minutes. */
   web: { url: string; ticket: string };
   stopWeb: { wasOn: boolean };
+  skills: { skills: SkillInfo[]; problems: string[] };
+  plugins: { plugins: Plugin[]; problems: string[] };
+  stagePlugin: Plugin;
+  addPlugin: Plugin;
+  removePlugin: null;
   remove: { removed: string[] };
   /** `unmerged` are the agents for whose work a session was kept. */
   prune: { removed: string[]; unmerged: string[] };

@@ -82,6 +82,9 @@ function fold(conversation: Conversation, event: DurableEvent): Content[] {
       inbox.push(text);
       return [saying(text)];
     }
+    case 'inbox.dropped':
+      inbox.splice(event.index, 1);
+      return [];
     case 'message.user': {
       // What was taken from the inbox stands at the end, and has been shown.
       const taken = inbox.splice(0, event.taken).join('\n\n');

@@ -1,0 +1,11 @@
+import { createInterface } from 'node:readline/promises';
+import { AgentdError } from '../../shared/domain/errors.ts';
+
+/** `purpose` is what --yes would do, such as "trust these files". */
+export async function confirm(question: string, purpose: string): Promise<boolean> {
+  if (!process.stdin.isTTY) throw new AgentdError('usage', `There is no terminal to ask at. To ${purpose}, add --yes.`);
+  const lines = createInterface({ input: process.stdin, output: process.stderr });
+  const typed = await lines.question(`${question} [y/N] `).catch(() => '');
+  lines.close();
+  return /^y(es)?$/i.test(typed.trim());
+}

@@ -1,0 +1,25 @@
+import type { Origin } from '../domain/agent-type.ts';
+
+export interface SkillInfo {
+  name: string;
+  description: string;
+  /** Its SKILL.md. */
+  source: string;
+  origin: Origin;
+  /** False if its file keeps it from models. */
+  offered: boolean;
+  warnings: string[];
+}
+
+export interface Plugin {
+  name: string;
+  version: string;
+  description: string;
+  /** The folder or URL that it was added from. */
+  from: string;
+  agents: string[];
+  skills: string[];
+  hooks: { event: string; matcher: string; command: string }[];
+  servers: { name: string; settings: Record<string, unknown> }[];
+  warnings: string[];
+}
