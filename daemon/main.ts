@@ -16,6 +16,7 @@ import { ThreadHost } from './hosts/thread-host.ts';
 import { startJanitor } from './janitor/janitor.ts';
 import { sweepAfter } from './janitor/sweep-after.ts';
 import { Requests } from './policy/requests.ts';
+import { programTools } from './programs/loan.ts';
 import { Registry } from './registry/registry.ts';
 import { Catalog } from './store/catalog.ts';
 import { INTERRUPTED, recover } from './supervisor/recovery.ts';
@@ -69,7 +70,7 @@ async function serve(): Promise<boolean> {
     slots: new Slots(1),
     requests: new Requests(),
     tools: BUILTIN_TOOLS,
-    toolSources: [],
+    toolSources: [programTools],
     turns: new Map(),
     errands: new Set(),
     markVariable: holder.markVariable,

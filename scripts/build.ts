@@ -1,8 +1,9 @@
 // Bundles each entry, since loading hundreds of files would be most of a command's or a worker's start.
 import { copyFileSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
-import { parse } from 'node:path';
+import { dirname, join, parse } from 'node:path';
 import { type BuildOptions, build, type Plugin } from 'esbuild';
 import { ASSETS, ENTRIES, packagePath } from '../shared/node/package.ts';
+import { libraryDeclarations } from './declarations.ts';
 
 /** In chunks, so that what is imported on first use costs nothing before. */
 const MODULES: BuildOptions = {
@@ -36,7 +37,8 @@ const NO_DATE_FNS: Plugin = {
 };
 
 const outdir = packagePath('dist');
-const bundles = await Promise.all([
+const [declarations, ...bundles] = await Promise.all([
+  libraryDeclarations(),
   ...Object.values(ENTRIES).map(([source, built]) => bundle(source, built)),
   bundlePage(),
 ]);
@@ -46,6 +48,10 @@ rmSync(outdir, { recursive: true, force: true });
 mkdirSync(outdir);
 for (const { path, contents, text } of bundles.flat()) {
   writeFileSync(path, contents, { mode: text.startsWith('#!') ? 0o755 : 0o644 });
+}
+for (const { path, text } of declarations) {
+  mkdirSync(join(outdir, 'types', dirname(path)), { recursive: true });
+  writeFileSync(join(outdir, 'types', path), text);
 }
 for (const [source, built] of Object.values(ASSETS)) {
   copyFileSync(packagePath(`node_modules/${source}`), packagePath(built));

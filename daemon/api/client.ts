@@ -7,6 +7,8 @@ import { AgentdError } from '../../shared/domain/errors.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import { type ClientApi, type Method, PARAMS } from '../../shared/protocol/api.ts';
 import { errorFrame, Peer, RpcError } from '../../shared/protocol/peer.ts';
+import type { LenderApi } from '../../shared/protocol/program-tools.ts';
+import { Loan } from '../programs/loan.ts';
 import type { Methods } from './methods.ts';
 
 /** Past this, a client's requests wait and its events are dropped until it has caught up. */
@@ -23,8 +25,9 @@ const requestFrame = z.object({
 
 /** One connection, as methods see it. */
 export interface Client {
-  peer: Peer<ClientApi>;
+  peer: Peer<ClientApi & LenderApi>;
   gone: AbortSignal;
+  loan: Loan;
   isBehind(): boolean;
   onceCaughtUp(listener: () => void): void;
 }
@@ -71,9 +74,11 @@ export function serveClient(link: WebSocket, socket: Duplex, log: Logger, method
     }
   }
 
+  const peer = new Peer<ClientApi & LenderApi>(send, dispatch);
   const client: Client = {
-    peer: new Peer<ClientApi>(send, dispatch),
+    peer,
     gone: gone.signal,
+    loan: new Loan(peer, gone.signal),
     isBehind: () => link.bufferedAmount > MAX_UNREAD_BYTES,
     onceCaughtUp: (listener) => socket.once('drain', listener),
   };

@@ -35,7 +35,7 @@ export function launchMethods(services: Services): Pick<Methods, 'run' | 'resume
   return {
     async run({ caller, prompt, options, watch }, client) {
       const cwd = options.cwd ?? caller.cwd;
-      const setting = await settingOf(services, caller, options, { cwd });
+      const setting = await settingOf(services, caller, options, { cwd }, client);
       const type = typeNamed(setting, options.type ?? 'agent');
       const spec = {
         parent: null,
@@ -54,7 +54,7 @@ export function launchMethods(services: Services): Pick<Methods, 'run' | 'resume
         if (options.type && options.type !== type.name) {
           throw new AgentdError('usage', `${agent.id} has the type ${type.name}, and keeps it. Leave out --type.`);
         }
-        const setting = await settingOf(services, caller, options, before);
+        const setting = await settingOf(services, caller, options, before, client);
         if (options.worktree) await checkCanMakeWorktree(services, caller.env, options.cwd ?? before.cwd);
         const turn = isSwarmId(agent.id)
           ? resumeSwarm(services, setting, agent, prompt, options)
@@ -72,7 +72,7 @@ export function launchMethods(services: Services): Pick<Methods, 'run' | 'resume
         const { id: forkOf, history } = original;
         if (isSwarmId(forkOf))
           throw new AgentdError('usage', `${forkOf} is a swarm, which has no conversation. Fork one of its members.`);
-        const setting = await settingOf(services, caller, options, history.options);
+        const setting = await settingOf(services, caller, options, history.options, client);
         const type = options.type ? typeNamed(setting, options.type) : history.type;
         const spec = {
           parent: null,

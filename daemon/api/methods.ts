@@ -68,6 +68,8 @@ export function createMethods(
     status,
     stop: async () => ({ interrupted: await stop() }),
     resources: createResourceMeter(services.turns),
+    tools: ({ tools }, { loan }) => loan.declare(tools),
+    toolResult: ({ callId, ...result }, { loan }) => loan.settle(callId, result),
     ...launchMethods(services),
     ...swarmMethods(services),
     ...queryMethods(services),

@@ -13,6 +13,7 @@ import { pluginAgentFolders, sourcesOf } from '../extensions/sources.ts';
 import { checkRules } from '../policy/check-rules.ts';
 import type { Services, Setting } from '../supervisor/services.ts';
 import { type LoadedTypes, loadTypes } from '../types/load.ts';
+import type { Client } from './client.ts';
 
 /** Reads the configuration and the types afresh, so that a change applies to the next run. */
 export async function settingOf(
@@ -20,6 +21,7 @@ export async function settingOf(
   { env }: Caller,
   asked: RunOptions,
   before: Pick<TurnOptions, 'cwd' | 'agentFiles'>,
+  client?: Client,
 ): Promise<Setting> {
   const cwd = asked.cwd ?? before.cwd;
   const [config, folder] = await Promise.all([loadConfig(services.home, env), stat(cwd).catch(() => undefined)]);
@@ -48,6 +50,7 @@ export async function settingOf(
     skills,
     types,
     typeProblems: problems,
+    programTools: client?.loan.tools ?? [],
   };
 }
 

@@ -34,7 +34,7 @@ export function swarmMethods(services: Services): Pick<Methods, 'swarm' | 'membe
     async swarm({ caller, template, items, options, concurrency = options.concurrency, watch: isWatched }, client) {
       checkItems(template, items);
       const cwd = options.cwd ?? caller.cwd;
-      const setting = await settingOf(services, caller, options, { cwd });
+      const setting = await settingOf(services, caller, options, { cwd }, client);
       const type = typeNamed(setting, options.type ?? 'coder');
       checkCanDetach(type, options.detached);
       const spec = {

@@ -49,4 +49,6 @@ export interface Setting {
   types: ReadonlyMap<string, AgentType>;
   /** Why agent files could not be loaded. */
   typeProblems: string[];
+  /** Those that the client runs itself. */
+  programTools: Tool[];
 }

@@ -18,6 +18,7 @@ export const ENTRIES = {
   fetch: ['worker/fetch/main.ts', 'dist/fetch.js'],
   export: ['cli/export/main.ts', 'dist/export.js'],
   janitor: ['daemon/janitor/main.ts', 'dist/janitor.js'],
+  library: ['shared/library/main.ts', 'dist/library.js'],
   mcpServer: ['cli/mcp/main.ts', 'dist/mcp-server.js'],
   names: ['daemon/names/main.ts', 'dist/names.js'],
   process: ['worker/process-main.ts', 'dist/worker-process.cjs'],

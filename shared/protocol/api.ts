@@ -6,6 +6,7 @@ import { type AgentRecord, ISOLATIONS, MODES } from '../domain/record.ts';
 import type { Request } from '../domain/request.ts';
 import { MAX_SWARM_ITEMS, type MemberRecord, type SwarmRecord } from '../domain/swarm.ts';
 import type { MergeResult } from '../domain/workspace.ts';
+import { PROGRAM_TOOL_PARAMS } from './program-tools.ts';
 import { MAX_PROMPT_CHARS } from './version.ts';
 import type { Plugin, SkillInfo } from './extensions.ts';
 
@@ -78,6 +79,8 @@ export const PARAMS = {
       .max(MAX_SWARM_ITEMS),
     concurrency: z.int().positive().optional(),
   }),
+
+  ...PROGRAM_TOOL_PARAMS,
 
   /** One page of records in no order; pass `next` as `after` for the following one. */
   list: z.object({ all: z.boolean().default(false), after: z.string().optional() }),
@@ -209,6 +212,8 @@ export interface Results {
   resume: AgentRecord;
   fork: AgentRecord;
   swarm: SwarmRecord;
+  tools: void;
+  toolResult: void;
   /** `problems` names agents whose files cannot be read. */
   list: { records: AgentRecord[]; swarms: SwarmRecord[]; problems: string[]; next: string | null };
   show: AgentRecord;

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test, vi } from 'vitest';
 import { packagePath } from '../../shared/node/package.ts';
+import { typeErrorsIn } from '../library/outside-project.ts';
 import { scratchFolder, writeFile } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
 
@@ -42,12 +43,29 @@ const SOURCES = {
   'a git URL': async () => ['--install-links', `git+file://${await bareCopy()}`],
 };
 
-test.each(Object.keys(SOURCES))('installed in a project from %s, it runs the demo', async (source) => {
-  const project = scratchFolder();
-  writeFile(join(project, 'package.json'), '{}');
-  await run(project, 'npm', 'install', ...(await SOURCES[source]()));
-  expect((await run(project, join(project, 'node_modules/.bin/agentd'), 'demo')).stdout).toContain(DEMO_END);
-});
+test.each(Object.keys(SOURCES))(
+  'installed in a project from %s, it runs the demo and is a typed library',
+  async (source) => {
+    const project = scratchFolder();
+    writeFile(join(project, 'package.json'), '{}');
+    await run(project, 'npm', 'install', ...(await SOURCES[source]()));
+    expect((await run(project, join(project, 'node_modules/.bin/agentd'), 'demo')).stdout).toContain(DEMO_END);
+
+    const { env } = await createWorld(() => 'From the library.');
+    const input = `import { connect } from 'agentd';
+    const agentd = await connect();
+    console.log((await agentd.wait((await agentd.run('go')).id)).result);
+    await agentd.close();`;
+    const { stdout } = await execa(process.execPath, ['--input-type=module'], {
+      cwd: project,
+      env,
+      extendEnv: false,
+      input,
+    });
+    expect(stdout).toBe('From the library.');
+    expect(await typeErrorsIn(project)).toBe('');
+  },
+);
 
 test.each(Object.keys(SOURCES))('installed globally from %s, it runs the demo and a thread', async (source) => {
   const prefix = scratchFolder();

@@ -1,0 +1,62 @@
+// What `import ... from 'agentd'` gives.
+import { resolve } from 'node:path';
+import { currentCaller } from '../client/caller.ts';
+import { connect as connectToDaemon } from '../client/connect.ts';
+import { decide } from '../client/requests.ts';
+import { unlessAborted } from '../domain/unless-aborted.ts';
+import { lendTools } from './lend.ts';
+import { Starter } from './starter.ts';
+import { eventsOf, membersOf, requestsOf, streamer, watched } from './streams.ts';
+import type { Agentd, ConnectOptions } from './types.ts';
+
+export { AgentdError, type ErrorCode } from '../domain/errors.ts';
+export type { AgentEvent, DurableEvent } from '../domain/events.ts';
+export type { AgentRecord } from '../domain/record.ts';
+export type { Answer, Request } from '../domain/request.ts';
+export type { Item, MemberRecord, SwarmRecord } from '../domain/swarm.ts';
+export type { Agentd, ConnectOptions, RunOptions, Tool, ToolCall, WaitOptions } from './types.ts';
+
+/** Connects to the daemon, which is started if need be. */
+export async function connect({ cwd, env = process.env, tools = [] }: ConnectOptions = {}): Promise<Agentd> {
+  const caller = { cwd: resolve(cwd ?? currentCaller().cwd), env: { ...env } as Record<string, string> };
+  const client = await connectToDaemon(env);
+  const { request } = client;
+  if (tools.length > 0) {
+    await lendTools(client, tools).catch((error) => {
+      client.close();
+      throw error;
+    });
+  }
+  const starter = new Starter(client, caller);
+  const stream = streamer(client);
+
+  return {
+    run: (prompt, options) => starter.start(options, (common) => request('run', { ...common, prompt })),
+    resume: (id, prompt, options) => starter.start(options, (common) => request('resume', { ...common, id, prompt })),
+    swarm: (template, items, options) =>
+      starter.start(options, (common) =>
+        // A string would be spread into its characters, so the daemon is left to refuse it.
+        request('swarm', { ...common, template, items: typeof items === 'string' ? (items as never) : [...items] }),
+      ),
+
+    show: (id) => request('show', { id }),
+    wait: (id, { signal } = {}) => (signal ? unlessAborted(request('wait', { id }), signal) : request('wait', { id })),
+    events: stream(eventsOf),
+    watch: stream(watched),
+    members: stream(membersOf),
+    requests: stream(requestsOf),
+
+    answer: (requestId, answer) => decide(client, requestId, answer),
+    async send(id, text) {
+      await request('send', { id, text });
+    },
+    async kill(id, { force } = {}) {
+      await request('kill', { ids: [id], force });
+    },
+    async close() {
+      await starter.settled();
+      client.close();
+      await client.closed;
+    },
+  };
+}

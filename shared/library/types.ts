@@ -1,0 +1,93 @@
+// The library's whole surface. Its declarations are published, so it imports only from shared/domain/.
+import type { AgentEvent, DurableEvent } from '../domain/events.ts';
+import type { AgentRecord, Isolation, Mode } from '../domain/record.ts';
+import type { Answer, Request } from '../domain/request.ts';
+import type { Item, MemberRecord, SwarmRecord } from '../domain/swarm.ts';
+
+export interface ConnectOptions {
+  /** Where agents work. Default: the current folder. */
+  cwd?: string;
+  /** Names the home and the model, and goes to agents' commands. Default: `process.env`. */
+  env?: Record<string, string | undefined>;
+  /** Given to every agent that this connection starts or resumes, and to its descendants. */
+  tools?: readonly Tool[];
+}
+
+export interface Tool {
+  /** Models and permission rules know it as `program__NAME`. */
+  name: string;
+  description: string;
+  /** A JSON Schema of an object. Arguments that do not match never reach `run`. */
+  parameters?: Record<string, unknown>;
+  /** What it does, for permissions. Read-only agents get only `none` and `web`. Default: `unknown`, which asks. */
+  effect?: 'none' | 'web' | 'edit' | 'unknown';
+  /** The model reads a string as it is, another value as JSON, and of a thrown error the message. */
+  run(args: Record<string, unknown>, call: ToolCall): unknown;
+}
+
+export interface ToolCall {
+  agentId: string;
+  /** Aborted when the agent is stopped or the connection closes. */
+  signal: AbortSignal;
+}
+
+export interface RunOptions {
+  /** Default: `agent`, and for a swarm `coder`. */
+  type?: string;
+  model?: string;
+  cwd?: string;
+  mode?: Mode;
+  /** Permission rules, such as `Bash(npm test *)`. */
+  allow?: string[];
+  deny?: string[];
+  /** What becomes of a call that needs approval. With `wait` it appears in `requests`. Default: `deny`. */
+  onAsk?: 'wait' | 'deny';
+  isolation?: Isolation;
+  worktree?: boolean;
+  agentFiles?: string[];
+  timeoutMs?: number;
+  maxSteps?: number;
+  budgetTokens?: number;
+  /** A JSON Schema that the answer must satisfy. The value is the record's `data`. */
+  schema?: Record<string, unknown>;
+  /** Of a swarm: the most members at once. */
+  concurrency?: number;
+  /** Kills it, with all that it started. */
+  signal?: AbortSignal;
+}
+
+export interface WaitOptions {
+  /** Ends the wait by throwing the signal's reason. The agent goes on. */
+  signal?: AbortSignal;
+}
+
+/** A connection to the daemon. An `id` is an agent's or a swarm's. Failures are `AgentdError`s. */
+export interface Agentd {
+  /** Starts an agent, and gives its record at once. */
+  run(prompt: string, options?: RunOptions): Promise<AgentRecord>;
+  /** Continues an ended agent, or runs those members of a swarm that did not complete. */
+  resume(id: string, prompt?: string, options?: RunOptions): Promise<AgentRecord>;
+  /** Starts an agent for each item, with `{{item}}` or `{{FIELD}}` filled in. */
+  swarm(template: string, items: Iterable<Item>, options?: RunOptions): Promise<SwarmRecord>;
+
+  show(id: string): Promise<AgentRecord>;
+  /** Gives the record once it has ended and its processes are gone, whatever its `status`. */
+  wait(id: string, options?: WaitOptions): Promise<AgentRecord>;
+  /** Every stored event of one agent, from its first until it has ended. */
+  events(id: string, options?: WaitOptions): AsyncIterable<DurableEvent>;
+  /** What it and its descendants do from now until it has ended, streamed text included. */
+  watch(id: string, options?: WaitOptions): AsyncIterable<{ agentId: string; event: AgentEvent }>;
+  /** Every member of a swarm, in the order of their ending. */
+  members(id: string, options?: WaitOptions): AsyncIterable<MemberRecord>;
+  /** What it and its descendants ask, until it has ended. Each comes once the one before is settled. */
+  requests(id: string, options?: WaitOptions): AsyncIterable<Request>;
+
+  /** False if the request is no longer open. */
+  answer(requestId: string, answer: Answer): Promise<boolean>;
+  /** Gives a running agent a message, which it sees at its next step. */
+  send(id: string, text: string): Promise<void>;
+  /** Resolves once it, its descendants and their processes are gone. */
+  kill(id: string, options?: { force?: boolean }): Promise<void>;
+  /** Lets the program exit. Agents go on, without its tools. */
+  close(): Promise<void>;
+}
