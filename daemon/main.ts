@@ -3,10 +3,12 @@ import { chmodSync, mkdirSync } from 'node:fs';
 import { messageOf } from '../shared/domain/errors.ts';
 import { homeOf } from '../shared/node/home.ts';
 import { VERSION } from '../shared/node/package.ts';
+import { mcpMethods } from './api/mcp.ts';
 import { createMethods, type Methods } from './api/methods.ts';
 import { listen } from './api/server.ts';
 import { loadConfig } from './config/load.ts';
 import { TelemetrySwitch } from './extensions/telemetry/switch.ts';
+import { createMcp } from './extensions/mcp/mcp.ts';
 import { Gateway } from './gateway/gateway.ts';
 import { lockHome, watchHome } from './home/lock.ts';
 import { openLog } from './home/log.ts';
@@ -61,6 +63,7 @@ async function serve(): Promise<boolean> {
 
   const closing = new AbortController();
   const telemetry = new TelemetrySwitch();
+  const mcp = createMcp({ home, markVariable: holder.markVariable });
   const services: Services = {
     home,
     log,
@@ -70,7 +73,7 @@ async function serve(): Promise<boolean> {
     slots: new Slots(1),
     requests: new Requests(),
     tools: BUILTIN_TOOLS,
-    toolSources: [programTools],
+    toolSources: [mcp.tools, programTools],
     turns: new Map(),
     errands: new Set(),
     markVariable: holder.markVariable,
@@ -91,6 +94,7 @@ async function serve(): Promise<boolean> {
     await Promise.allSettled([
       ...Object.values(services.hosts).map((host) => host.close()),
       ...services.errands,
+      mcp.close(),
       services.registry.syncAll(),
       telemetry.close(),
     ]);
@@ -115,6 +119,7 @@ async function serve(): Promise<boolean> {
   const methods: Methods = createMethods(services, stop, {
     web: ({ caller, port }) => web.turnOn(caller, port),
     stopWeb: () => web.turnOff(),
+    ...mcpMethods(mcp),
   });
   await web.restore();
   const server = await listen(home, log, methods);

@@ -42,7 +42,7 @@ const LOOKING = [
 export function createMethods(
   services: Services,
   stop: () => Promise<string[]>,
-  web: Pick<Methods, 'web' | 'stopWeb'>,
+  wiredElsewhere: Pick<Methods, 'web' | 'stopWeb' | Extract<Method, `mcp${string}`>>,
 ): Methods {
   const startedAt = new Date().toISOString();
   const status = (): DaemonStatus => ({
@@ -78,8 +78,8 @@ export function createMethods(
     ...changeMethods(services),
     ...permissionMethods(services),
     ...removalMethods(services),
-    ...web,
     ...extensionMethods(services),
+    ...wiredElsewhere,
   };
 
   const guarded = Object.entries(methods).map(([name, method]) => [

@@ -24,6 +24,9 @@ const RENAMED = {
   root_timeout: 'rootTimeoutMs',
   subagent_timeout: 'subagentTimeoutMs',
   swarm_timeout: 'swarmTimeoutMs',
+  timeout: 'timeoutMs',
+  startup_timeout: 'startupTimeoutMs',
+  idle_timeout: 'idleTimeoutMs',
   memory: 'memoryBytes',
 } as const;
 
@@ -105,6 +108,27 @@ const telemetry = settings({
   otlp_headers: z.record(z.string(), text(), 'a table, such as { authorization = "Bearer ..." }').optional(),
 });
 
+const word = z.union([z.string(), z.number(), z.boolean()], 'text in quotes').transform(String);
+const words = z.record(z.string(), word, 'a table of names and their values').default({});
+
+export const mcpServer = settings({
+  command: text('the name or path of a program').optional(),
+  args: z.array(word, 'a list, such as ["-y", "some-server"]').default([]),
+  env: words,
+  cwd: text('the path of a folder').optional(),
+  url: text('an http or https address').optional(),
+  headers: words,
+  enabled: flag.default(true),
+  timeout: duration.prefault('5m'),
+  startup_timeout: duration.prefault('10s'),
+  idle_timeout: duration.prefault('5m'),
+  read_only_tools: z.array(text(), 'a list of tool names, such as ["search", "get_*"]').default([]),
+  trust_read_only_hints: flag.default(false),
+  oauth_client_id: text().optional(),
+  oauth_scope: text().optional(),
+  oauth_port: z.int('a port, from 1 to 65535').min(1).max(65_535).optional(),
+});
+
 export const configSchema = settings({
   default_model: text().optional(),
   subagent_model: text().optional(),
@@ -116,12 +140,14 @@ export const configSchema = settings({
   sandbox: sandbox.prefault({}),
   permissions: permissions.prefault({}),
   hooks: hookList,
+  mcp: named(mcpServer),
   web: web.prefault({}),
   search: search.optional(),
   telemetry: telemetry.prefault({}),
 });
 
 export type ProviderSettings = z.output<typeof provider>;
+export type McpSettings = z.output<typeof mcpServer>;
 export type ModelSettings = z.output<typeof model>;
 
 export interface Config extends z.output<typeof configSchema> {

@@ -6,6 +6,7 @@ import { followLinks } from '../../shared/node/follow-links.ts';
 import { HAS_PROC } from '../../shared/node/processes/proc.ts';
 import { loadConfig } from '../config/load.ts';
 import { resolveModel } from '../config/models.ts';
+import { surveyAlone } from '../extensions/mcp/check.ts';
 import { Gateway } from '../gateway/gateway.ts';
 import { ProcessHost } from '../hosts/process-host.ts';
 import { BUILTIN_TOOLS } from '../tools/builtin.ts';
@@ -97,6 +98,18 @@ export const CHECKS: Record<string, (place: Place) => Promise<Finding>> = {
       detail: [summary, ...problems.slice(0, PROBLEMS_SHOWN)].join('\n'),
       fix: '`agentd types` lists every warning, and every file that cannot be loaded.',
     };
+  },
+
+  async mcp({ home, cwd, env }) {
+    const config = await loadConfig(home, env).catch(() => undefined);
+    if (!config) return { status: 'warn', detail: 'not checked', fix: 'Correct the configuration first.' };
+    const { servers, problems } = await surveyAlone(home, { cwd, env });
+    const lines = servers.map(({ name, state, detail, tools }) =>
+      state === 'ready' ? `${name}: ${tools.length} tools` : `${name}: ${detail ?? state}`,
+    );
+    const detail = [...lines, ...problems].join('\n') || 'no MCP servers';
+    if (!problems.length && servers.every(({ state }) => state === 'ready' || state === 'off')) return ok(detail);
+    return { status: 'warn', detail, fix: 'Runs go on without these. `agentd mcp list` shows where each is declared.' };
   },
 
   async workers({ home }) {

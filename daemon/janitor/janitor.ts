@@ -6,7 +6,10 @@ import type { Holder } from '../home/lock.ts';
  * Starts a shell that only waits for this process's end of a pipe to close, and then becomes a sweep. It cleans up after
  * a killed daemon where workers cannot: threads die with it, and a frozen worker notices nothing.
  */
-export function startJanitor(home: string, { markVariable, since }: Holder): { dismiss(): Promise<unknown> } {
+export function startJanitor(
+  home: string,
+  { markVariable, since }: Pick<Holder, 'markVariable' | 'since'>,
+): { dismiss(): Promise<unknown> } {
   const sweeper = [process.execPath, ...nodeArguments('janitor'), markVariable, `${since}`];
   const janitor = execa('/bin/sh', ['-c', 'read -r _; exec "$@"', 'agentd-janitor', ...sweeper], {
     env: { AGENTD_HOME: home },

@@ -8,6 +8,12 @@ export function checkRules(texts: string[], tools: readonly { name: string }[], 
   for (const text of texts) {
     const rule = parseRule(text);
     if (!rule) throw new AgentdError('usage', `"${oneLine(text, 80)}" is no rule. Write ${RULE_FORM}.`);
+    if (/^mcp__/i.test(rule.tool) && (rule.pattern ?? '*') !== '*') {
+      throw new AgentdError(
+        'usage',
+        `The rule "${oneLine(text, 80)}"${where} would match nothing, since an MCP tool takes no pattern. Write ${rule.tool}.`,
+      );
+    }
     if (!rule.tool.includes('__') && !names.some((name) => isAbout(rule, name))) {
       throw new AgentdError(
         'usage',

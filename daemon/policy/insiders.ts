@@ -1,7 +1,8 @@
 import { readMarks, readStat } from '../../shared/node/processes/proc.ts';
 import type { Services } from '../supervisor/services.ts';
 
-const TURN_MARK = /^[as][0-9a-f]{8}\./;
+/** An MCP server acts for agents, so it counts as one of their commands. */
+const TURN_MARK = /^(?:[as][0-9a-f]{8}\.|mcp\/)/;
 const MOST_ANCESTORS = 200;
 
 /**

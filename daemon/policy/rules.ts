@@ -30,7 +30,14 @@ export function parseRule(text: string): Rule | undefined {
   return tool ? { text, tool, pattern: pattern?.trim() ?? null } : undefined;
 }
 
-export const isAbout = (rule: Rule, tool: string): boolean => matchesText(kindOf(rule.tool), kindOf(tool));
+/** `mcp__server` is all of a server's tools, and a dot in their names is offered as `_`. */
+function namesIn(tool: string): string {
+  if (!tool.startsWith('mcp__')) return tool;
+  return tool.replaceAll('.', '_') + (tool.includes('__', 'mcp__'.length) ? '' : '__*');
+}
+
+export const isAbout = (rule: Pick<Rule, 'tool'>, tool: string): boolean =>
+  matchesText(namesIn(kindOf(rule.tool)), kindOf(tool));
 
 /** `*` stands for any text and `\*` for a star. A last ` *` or `:*` also matches a command with no further words. */
 export function matchesText(pattern: string, text: string): boolean {

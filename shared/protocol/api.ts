@@ -2,6 +2,7 @@
 import * as z from 'zod';
 import type { AgentType } from '../domain/agent-type.ts';
 import type { AgentEvent, DurableEvent } from '../domain/events.ts';
+import type { McpSurvey } from '../domain/mcp.ts';
 import { type AgentRecord, ISOLATIONS, MODES } from '../domain/record.ts';
 import type { Request } from '../domain/request.ts';
 import { MAX_SWARM_ITEMS, type MemberRecord, type SwarmRecord } from '../domain/swarm.ts';
@@ -155,6 +156,13 @@ export const PARAMS = {
   }),
   addPlugin: z.object({}),
   removePlugin: z.object({ name: z.string() }),
+  /** Connects to the MCP servers that a run of the caller's would use. */
+  mcpServers: z.object({ caller }),
+  /** Begins an OAuth login, which ends with this connection, and gives the page for the person. */
+  mcpLogin: z.object({ caller, name: z.string().max(1000) }),
+  /** Answers when that login is done. */
+  mcpLoggedIn: z.object({}),
+  mcpLogout: z.object({ caller, name: z.string().max(1000) }),
   /** Removes ended agents with their descendants. Only `force` removes unmerged work, here and in `prune`. */
   remove: z.object({ ids: z.array(id), force: z.boolean().default(false) }),
   /** Removes every session in which nothing runs, and whose root ended at least this long ago. */
@@ -253,6 +261,10 @@ export interface Results {
   stagePlugin: Plugin;
   addPlugin: Plugin;
   removePlugin: null;
+  mcpServers: McpSurvey;
+  mcpLogin: { url: string };
+  mcpLoggedIn: null;
+  mcpLogout: { wasLoggedIn: boolean };
   remove: { removed: string[] };
   /** `unmerged` are the agents for whose work a session was kept. */
   prune: { removed: string[]; unmerged: string[] };

@@ -1,0 +1,85 @@
+import { readFile, stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { messageOf } from '../../../shared/domain/errors.ts';
+import { oneLine } from '../../../shared/domain/truncate.ts';
+import { entriesIn, settingsIn } from './json-file.ts';
+import { projectFileOf } from './mcp.ts';
+import { serverLabel } from './names.ts';
+import { type Declared, type Place, userHomeOf } from './server.ts';
+
+const MAX_FILE_BYTES = 1024 * 1024;
+const MAX_SERVERS_IN_FILE = 64;
+
+export interface Declarations {
+  servers: Declared[];
+  /** Why files could not be read. */
+  problems: string[];
+  /** Says that the project's file was passed over. */
+  untrusted: string | null;
+}
+
+/** Of two servers with one name the first counts, so no project takes over a name that the user's rules allow. */
+export async function declarationsAt(place: Place): Promise<Declarations> {
+  const { config, sources } = place;
+  const { root, state } = sources.project;
+  // Not in the project, whose files a command such as npx or python would pick up before anyone trusted them.
+  const folder = userHomeOf(place);
+  const all: Declared[] = [...config.mcp].map(([name, settings]) => ({
+    name,
+    source: config.file,
+    folder,
+    variables: {},
+    read: () => settings,
+  }));
+  const problems: string[] = [];
+
+  async function add(file: Omit<Declared, 'name' | 'read'>, content: string | Promise<string>): Promise<void> {
+    try {
+      const entries = await entriesIn(await content);
+      if (entries.length > MAX_SERVERS_IN_FILE) throw new Error(`it has over ${MAX_SERVERS_IN_FILE} servers`);
+      all.push(...entries.map(([name, entry]) => ({ ...file, name, read: () => settingsIn(entry) })));
+    } catch (error) {
+      const cause = oneLine(messageOf(error).replace('JSON5: ', ''), 200);
+      problems.push(`${file.source} is left out: ${cause}. Write {"mcpServers": {"NAME": {"command": "..."}}}.`);
+    }
+  }
+
+  const own = projectFileOf(place);
+  if (own && state === 'trusted') await add({ source: own.path, folder: root, variables: {} }, own.content);
+  for (const plugin of sources.plugins) {
+    const source = join(plugin, '.mcp.json');
+    const variables = { CLAUDE_PLUGIN_ROOT: plugin, AGENTD_PLUGIN_ROOT: plugin };
+    await add({ source, folder: plugin, variables }, readIfThere(source));
+  }
+
+  const byLabel = new Map<string, Declared>();
+  for (const server of all) {
+    const label = serverLabel(server.name).toLowerCase();
+    const first = byLabel.get(label) ?? server;
+    byLabel.set(label, first);
+    if (first.name !== server.name)
+      problems.push(`${server.source}: "${oneLine(server.name, 60)}" is too like "${first.name}". Rename it.`);
+  }
+  const why = state === 'changed' ? 'it has changed since you trusted it' : 'this project is not trusted';
+  const untrusted =
+    own && state !== 'trusted'
+      ? `The MCP servers in ${own.path} were not started: ${why}. To allow them: agentd trust`
+      : null;
+  return { servers: [...byLabel.values()], problems, untrusted };
+}
+
+async function readIfThere(path: string): Promise<string> {
+  const stats = await stat(path).catch(() => undefined);
+  if (!stats?.isFile()) return '';
+  if (stats.size > MAX_FILE_BYTES) throw new Error('it is over 1 MiB');
+  return new TextDecoder().decode(await readFile(path));
+}
+
+/** A malformed entry counts as on, so that its fault is reported. */
+export function isEnabled(declared: Declared): boolean {
+  try {
+    return declared.read().enabled;
+  } catch {
+    return true;
+  }
+}

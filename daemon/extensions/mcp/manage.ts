@@ -1,0 +1,65 @@
+// What `agentd mcp list`, `login` and `logout` do.
+import { deferred } from '../../../shared/domain/deferred.ts';
+import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
+import { oneLine } from '../../../shared/domain/truncate.ts';
+import type { Caller, Results } from '../../../shared/protocol/api.ts';
+import { isSameServer } from './access.ts';
+import { forgetLogin } from './credentials.ts';
+import { declarationsAt } from './declarations.ts';
+import { hasOwnAuthorization } from './faults.ts';
+import { logIn } from './login.ts';
+import type { Pool } from './pool.ts';
+import { type Address, type Server, serverOf } from './server.ts';
+import { placeOf, survey } from './survey.ts';
+
+/** By the end of the client that began it. */
+const logins = new WeakMap<AbortSignal, Promise<void>>();
+
+export const listServers = async (pool: Pool, caller: Caller): Promise<Results['mcpServers']> =>
+  survey(await placeOf(pool.owner.home, caller), pool);
+
+export async function beginLogin(
+  pool: Pool,
+  caller: Caller,
+  name: string,
+  gone: AbortSignal,
+): Promise<Results['mcpLogin']> {
+  const server = await httpServerNamed(pool, caller, name);
+  if (hasOwnAuthorization(server.target.headers))
+    throw new AgentdError('usage', `"${server.name}" has an Authorization header. To log in instead, remove it.`);
+  const page = deferred<string>();
+  const done = logIn(pool.owner.home, server, page.resolve, gone).then(() => pool.reset(server.target.url));
+  logins.set(gone, done);
+  return { url: await Promise.race([page.promise, done.then(() => page.promise)]) };
+}
+
+export async function finishLogin(gone: AbortSignal): Promise<null> {
+  if (!logins.has(gone)) throw new AgentdError('usage', 'Call "mcpLogin" on this connection first.');
+  await logins.get(gone);
+  return null;
+}
+
+export async function logOut(pool: Pool, caller: Caller, name: string): Promise<Results['mcpLogout']> {
+  const { url } = (await httpServerNamed(pool, caller, name)).target;
+  await pool.reset(url);
+  return { wasLoggedIn: await forgetLogin(pool.owner.home, url) };
+}
+
+async function httpServerNamed(pool: Pool, caller: Caller, name: string): Promise<Server & { target: Address }> {
+  const place = await placeOf(pool.owner.home, caller);
+  const { servers, problems, untrusted } = await declarationsAt(place);
+  const declared = servers.find((server) => isSameServer(server.name, name));
+  if (!declared) {
+    const names = oneLine(servers.map((server) => server.name).join(', '), 600);
+    const fix = names ? `Choose from: ${names}.` : `Add it to ${place.config.file}.`;
+    const lines = [`There is no MCP server "${oneLine(name, 60)}". ${fix}`, ...problems, untrusted ?? []];
+    throw new AgentdError('unknown', lines.flat().join('\n'));
+  }
+  try {
+    const { target, ...server } = serverOf(declared, place);
+    if ('url' in target) return { ...server, target };
+    throw new Error('It is a program, which has no login. Give it its key in env.');
+  } catch (error) {
+    throw new AgentdError('config', `The MCP server "${declared.name}" in ${declared.source}: ${messageOf(error)}`);
+  }
+}
