@@ -51,6 +51,7 @@ export const agentTool = defineDaemonTool({
         types: types.map((type) => {
           const { model } = childOptions(turn, type, undefined);
           const withheld = [...config.disabledTools, ...(config.models.get(model)?.vision ? [] : ['ReadMediaFile'])];
+          if (!turn.setting.skills.list.some(({ offered }) => offered)) withheld.push('Skill');
           return { ...type, model, tools: type.tools.filter((name) => !withheld.includes(name)) };
         }),
         models: available.model ? models : [],

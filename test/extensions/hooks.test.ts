@@ -155,8 +155,14 @@ test('a blocked prompt never reaches the model, a Stop hook cannot loop, and a p
   const trust = async () =>
     world.request('trust', { caller, grant: (await world.request('trust', { caller })).digest });
   expect((await world.finish('<<parent>>')).notes).toEqual([expect.stringContaining('is not trusted')]);
+  const swarm = async () => {
+    const { id } = await world.request('swarm', { caller, template: 'Do {{item}}', items: ['a', 'b'], options: {} });
+    return world.request('wait', { id });
+  };
+  expect(await swarm()).toMatchObject({ members: { completed: 2 }, notes: [expect.stringContaining('not trusted')] });
   await trust();
   expect(await world.finish('<<parent>>')).toMatchObject({ notes: [], result: expect.stringContaining('Work alone.') });
+  expect(await swarm()).toMatchObject({ members: { completed: 0, failed: 2 } });
   world.write('.agentd/hooks.toml', hook('Stopp', 'true', 'matcher = "("'));
   expect((await world.finish('Hello')).notes).toEqual([expect.stringContaining('has changed')]);
   await trust();

@@ -12,7 +12,7 @@ test('skills are found in order, listed, and loaded on demand with their files',
   let wanted = [];
   const world = await createConnectedWorld((request) => (wanted.length ? relay(request, ...wanted) : 'Done.'));
   await world.finish('<<bare>>');
-  expect(world.model.from('bare')[0].tools).not.toHaveProperty('Skill');
+  expect(JSON.stringify(world.model.from('bare')[0].body)).not.toContain('Skill');
 
   const own = join(world.env.AGENTD_HOME, 'skills/release');
   world.write('.claude/skills/docs/pdf/SKILL.md', Buffer.from(`\ufeff${skill('pdf', 'Open $ARGUMENTS.')}`, 'utf16le'));
