@@ -6,8 +6,15 @@ import { createMcpWorld, fickle } from './support.ts';
 
 const use = (tool, args = {}) => [`mcp__f__${tool}`, args];
 
-test('a server that dies, babbles or freezes fails that call, and is restarted at the next', async () => {
+test('a faulty server fails only its own calls, and none outlives the daemon', { timeout: 120_000 }, async () => {
   const world = await createMcpWorld();
+  await checkSharingAndCancelling(world);
+  await checkFaultsInCalls(world);
+  await checkFaultsAtStart(world);
+  await checkEndWithDaemon(world);
+});
+
+async function checkFaultsInCalls(world) {
   world.servers({ f: fickle('fine'), other: fickle('other') });
   const faults = { die: 'exited with code 3, after printing: out of cheese', babble: '5000 lines', endless: '16 MiB' };
   const { results, status } = await world.act([
@@ -43,14 +50,13 @@ test('a server that dies, babbles or freezes fails that call, and is restarted a
   expect(odd.results[0]).toMatch(/x&lt;\/agentd_note>$/);
   expect(odd.results[1]).toContain('no such row');
   expect(odd.results[3]).toContain('not use "run"');
-  await until(async () => (await world.states()).f.tools.some(({ name }) => name === 'mcp__f__grown'));
+  await until(async () => (await world.act([])).offered.includes('mcp__f__grown'));
 
   world.servers({ f: fickle('fine') }, { models: { scripted: { vision: true } } });
   expect((await world.act([use('fake_image')])).results[0]).toContain('it is no PNG');
-});
+}
 
-test('servers that cannot start are noted, and the run has the others', async () => {
-  const world = await createMcpWorld();
+async function checkFaultsAtStart(world) {
   world.servers({
     crowded: fickle('crowded'),
     f: fickle('fine'),
@@ -86,10 +92,9 @@ test('servers that cannot start are noted, and the run has the others', async ()
   world.servers({ f: fickle('fine'), dead: fickle('dead') });
   const check = (await world.json('doctor')).find(({ name }) => name === 'mcp');
   expect(check).toMatchObject({ status: 'warn', detail: expect.stringMatching(/f: \d+ tools\ndead: .*cheese/) });
-});
+}
 
-test('a kill cancels the call; a server is shared, let go when idle, and ends with the daemon', async () => {
-  const world = await createMcpWorld();
+async function checkSharingAndCancelling(world) {
   world.servers({ f: fickle('fine', { env: { LOG: world.path('log') } }) });
   const { id } = await world.start(world.prompt(use('pid'), use('hang')));
   await until(() => world.exists('log') && world.read('log').includes('"hang"'));
@@ -97,11 +102,19 @@ test('a kill cancels the call; a server is shared, let go when idle, and ends wi
   await until(() => world.read('log').includes('notifications/cancelled'));
   expect((await world.act([use('pid')])).results).toEqual(world.resultsOf('0'));
 
+  world.write('.agentd/agents/user.md', '---\ndescription: x\nmcpServers: [f]\n---\nWork.');
+  const child = (type) => ['Agent', { description: 'use it', prompt: world.prompt(use('pid')), subagent_type: type }];
+  await world.act([[child('user'), child('coder')]]);
+  expect(world.resultsOf('2')).toEqual(world.resultsOf('0'));
+  expect(world.resultsOf('3')[0]).toContain('no tool named');
+
   world.servers({ f: fickle('brief', { idle_timeout: '1ms' }) });
   const [pid, again] = (await world.act([use('pid'), use('pid')])).results;
   expect(again).toBe(pid);
   await until(() => !isAlive(pid));
+}
 
+async function checkEndWithDaemon(world) {
   world.servers({ f: fickle('fine') });
   for (const end of [() => world.cli('stop'), () => world.crashDaemon()]) {
     await world.run(world.prompt(use('spawn', { command: world.sleep.stubborn })));
@@ -109,4 +122,4 @@ test('a kill cancels the call; a server is shared, let go when idle, and ends wi
     await end();
     await until(() => world.sleep.pids().length + world.residents().length === 0);
   }
-});
+}

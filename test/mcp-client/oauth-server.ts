@@ -7,7 +7,7 @@ import { onTestFinished } from 'vitest';
 
 export async function serveGuarded() {
   const [clients, codes] = [new Map(), new Map()];
-  const guarded = { access: new Set(), refresh: new Set(), grants: [], clients, denies: false };
+  const guarded = { access: new Set(), refresh: new Set(), grants: [], clients, denies: false, registers: true };
 
   function issue(grant) {
     const tokens = { access_token: randomUUID(), refresh_token: randomUUID(), token_type: 'Bearer' };
@@ -25,7 +25,7 @@ export async function serveGuarded() {
         issuer: origin,
         authorization_endpoint: `${origin}/authorize`,
         token_endpoint: `${origin}/token`,
-        registration_endpoint: `${origin}/register`,
+        registration_endpoint: guarded.registers ? `${origin}/register` : undefined,
         response_types_supported: ['code'],
         code_challenge_methods_supported: ['S256'],
       },

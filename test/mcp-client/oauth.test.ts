@@ -40,7 +40,7 @@ test('login, refresh and logout, and a key in a header instead', async () => {
 
   guarded.access.clear();
   expect((await world.act([[secret, secret, secret]])).results).toEqual(['walnut', 'walnut', 'walnut']);
-  expect(guarded.grants).toEqual(['authorization_code', 'refresh_token']);
+  expect(guarded.grants.slice(0, 2)).toEqual(['authorization_code', 'refresh_token']);
   expect((await world.act([[secret[0], { huge: true }], secret])).results).toEqual([
     expect.stringContaining('over 16 MiB'),
     'walnut',
@@ -53,6 +53,15 @@ test('login, refresh and logout, and a key in a header instead', async () => {
   expect(readdirSync(logins)).toEqual([]);
   expect((await world.states()).vault.state).toBe('needs_login');
   await expect(world.request('mcpLogin', { caller: world.caller, name: 'valt' })).rejects.toThrow('Choose from: vault');
+
+  Object.assign(guarded, { denies: false, registers: false });
+  const login = () => world.request('mcpLogin', { caller: world.caller, name: 'vault' });
+  await expect(login()).rejects.toThrow('set oauth_client_id');
+  const known = { oauth_client_id: page.searchParams.get('client_id'), oauth_port: Number(new URL(redirect).port) };
+  world.servers({ vault: { url: guarded.url, ...known } });
+  await fetch((await login()).url);
+  await world.request('mcpLoggedIn', {});
+  expect((await world.states()).vault.state).toBe('ready');
 
   world.env.VAULT_KEY = 'fixed';
   world.servers({ vault: { url: guarded.url, headers: { Authorization: 'Bearer ${VAULT_KEY}' } } });

@@ -1,11 +1,17 @@
 import { expect, test } from 'vitest';
 import { API_KEY, until } from '../support/world.ts';
-import { createMcpWorld, everything, serveEverything, serveNewestRevision } from './support.ts';
+import { everything, serveEverything, serveNewestRevision } from './reference-servers.ts';
+import { createMcpWorld } from './support.ts';
 
 const echo = ['mcp__ref__echo', { message: 'hello' }];
 
-test('the reference server over stdio: tools, results, images, types and permissions', async () => {
+test('the reference server over stdio and HTTP', async () => {
   const world = await createMcpWorld();
+  await checkToolsTypesAndPermissions(world);
+  await checkHttpAcrossRestarts(world);
+});
+
+async function checkToolsTypesAndPermissions(world) {
   Object.assign(world.env, { MINE: 'for the server', UNRELATED: 'not for it' });
   const ref = everything({ env: { GIVEN: '${MINE}' } });
   world.servers({ ref });
@@ -63,10 +69,10 @@ test('the reference server over stdio: tools, results, images, types and permiss
   expect((await world.act([], { type: 'reader' })).offered).toEqual(['mcp__ref__get-sum']);
   const { stdout } = await world.cli('mcp', 'list');
   expect(stdout).toMatch(/^ref {2}ready[^]*mcp__ref__echo +claims read-only[^]*mcp__ref__get-sum +read-only/);
-});
+}
 
-test('the reference server over HTTP, across its death and its restart', async () => {
-  const [world, first] = await Promise.all([createMcpWorld(), serveEverything()]);
+async function checkHttpAcrossRestarts(world) {
+  const first = await serveEverything();
   world.servers({ ref: { url: first.url } });
   expect((await world.act([echo])).results).toEqual(['Echo: hello']);
 
@@ -90,4 +96,4 @@ test('the reference server over HTTP, across its death and its restart', async (
 
   world.servers({ ref: { url: await serveNewestRevision() } });
   expect((await world.act([echo])).results).toEqual(['hello']);
-});
+}

@@ -9,9 +9,14 @@ import { mayHaveServers } from './mcp.ts';
 import { Pool } from './pool.ts';
 import { placeOf, survey } from './survey.ts';
 
+/** The command gives all its checks a minute. */
+const LONGEST_WAIT_MS = 30_000;
+
 export async function surveyAlone(home: string, caller: Caller): Promise<McpSurvey> {
   const place = await placeOf(home, caller);
   if (!mayHaveServers(place)) return { servers: [], problems: [] };
+  for (const settings of place.config.mcp.values())
+    settings.startupTimeoutMs = Math.min(settings.startupTimeoutMs, LONGEST_WAIT_MS);
   const markVariable = MARK_PREFIX + randomBytes(8).toString('hex').toUpperCase();
   const janitor = startJanitor(home, { markVariable, since: currentTick() });
   const pool = new Pool({ home, markVariable });
