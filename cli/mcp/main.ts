@@ -1,8 +1,62 @@
 // The entry of `agentd mcp`.
-import { McpServer } from '@modelcontextprotocol/server';
-import { serveStdio } from '@modelcontextprotocol/server/stdio';
+import { resolve } from 'node:path';
+import { CLIENT_CAPABILITIES_META_KEY, type ClientCapabilities, Server, type Tool } from '@modelcontextprotocol/server';
+import { StdioServerTransport, serveStdio } from '@modelcontextprotocol/server/stdio';
+import { currentCaller } from '../../shared/client/caller.ts';
 import { VERSION } from '../../shared/node/package.ts';
+import type { RunOptions } from '../../shared/protocol/api.ts';
+import { withDaemon } from '../daemon.ts';
+import { inform, warn } from '../terminal/output.ts';
+import { callTool, type Host } from './call.ts';
 
-export default async function serveMcp(): Promise<void> {
-  serveStdio(() => new McpServer({ name: 'agentd', version: VERSION }));
+const INSTRUCTIONS =
+  'agentd runs subagents in this project, each with a context of its own, which the user can watch, kill and resume. Work that takes long returns a task_id and goes on in the background: collect it with TaskOutput.';
+
+const READING_TOOLS = ['TaskList', 'TaskOutput'];
+
+interface Flags extends Pick<RunOptions, 'cwd' | 'model' | 'mode' | 'allow' | 'deny' | 'onAsk'> {
+  agentFile?: string[];
+  wait: number;
+}
+
+export default async function serveMcp({ cwd, agentFile, wait, ...others }: Flags): Promise<void> {
+  if (process.stdin.isTTY) inform('This speaks MCP on stdin and stdout, for a host that starts it. Ctrl-D ends it.');
+  const host: Host = {
+    common: { caller: currentCaller(), options: { ...others, cwd: cwd && resolve(cwd), agentFiles: agentFile } },
+    waitMs: wait,
+    hasLeft: () => !process.stdin.readable || !process.stdout.writable,
+    told: new Set(),
+  };
+  serveStdio(() => createServer(host), {
+    transport: new StdioServerTransport(),
+    onerror: (error) => warn(error.message),
+  });
+}
+
+function createServer(host: Host): Server {
+  const server = new Server(
+    { name: 'agentd', version: VERSION },
+    // A task may need any number of approvals. The wait bounds a call.
+    { capabilities: { tools: {} }, instructions: INSTRUCTIONS, inputRequired: { maxRounds: 1000 } },
+  );
+
+  server.setRequestHandler('tools/list', async () => {
+    const { tools } = await withDaemon((daemon) => daemon.request('guestTools', host.common));
+    return {
+      tools: tools.map(({ name, description, parameters }) => ({
+        name,
+        description,
+        inputSchema: parameters as Tool['inputSchema'],
+        annotations: { readOnlyHint: READING_TOOLS.includes(name) },
+      })),
+    };
+  });
+
+  server.setRequestHandler('tools/call', ({ params }, { mcpReq }) => {
+    const envelope = mcpReq.envelope as Record<string, ClientCapabilities> | undefined;
+    const { elicitation } = envelope?.[CLIENT_CAPABILITIES_META_KEY] ?? server.getClientCapabilities() ?? {};
+    const hasForms = Boolean(elicitation && (elicitation.form || !elicitation.url));
+    return callTool(host, { name: params.name, args: params.arguments ?? {}, hasForms, context: mcpReq });
+  });
+  return server;
 }

@@ -54,12 +54,15 @@ export function addPermissionCommands(program: Command): void {
     .action(lazily(() => import('../commands/trust.ts')));
 }
 
-export function withPermissionOptions(command: Command): Command {
+export const withPermissionOptions = (command: Command): Command =>
+  withRuleOptions(command)
+    .option('--plan', 'change nothing until you accept a plan')
+    .option('--no-plan', 'leave plan mode');
+
+export function withRuleOptions(command: Command): Command {
   const collect = (rule: string, earlier: string[] = []) => [...earlier, rule];
   return command
     .addOption(new Option('--mode <mode>', 'what it may do without asking').choices(MODES))
     .option('--allow <rule>', `allow without asking, such as 'Bash(npm test *)'; repeatable`, collect)
-    .option('--deny <rule>', `never allow, such as 'Edit(migrations/**)'; repeatable`, collect)
-    .option('--plan', 'change nothing until you accept a plan')
-    .option('--no-plan', 'leave plan mode');
+    .option('--deny <rule>', `never allow, such as 'Edit(migrations/**)'; repeatable`, collect);
 }

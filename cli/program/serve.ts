@@ -1,14 +1,27 @@
 import { pathToFileURL } from 'node:url';
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { entryPath } from '../../shared/node/package.ts';
 import { addMcpClientCommands } from './mcp-client.ts';
-import { lazily } from './parts.ts';
+import { agentFileOption, duration, examples, lazily } from './parts.ts';
+import { withRuleOptions } from './permissions.ts';
 
 export function addServeCommands(program: Command): void {
-  const mcp = program
-    .command('mcp')
+  const mcp = withRuleOptions(program.command('mcp'))
     .summary('let another agent delegate to agentd')
-    .description('Serves the Model Context Protocol on stdin and stdout, for a host that starts it.')
+    .description(
+      'Serves the Model Context Protocol on stdin and stdout, for a host that starts it. Its model gets the tools ' +
+        'Agent, AgentSwarm, TaskList, TaskOutput and TaskStop. The options hold for every agent that it starts.',
+    )
+    .addOption(new Option('--on-ask <action>', 'when a call needs you; wait by default').choices(['wait', 'deny']))
+    .option('--model <name>', 'for types that name none')
+    .option('--cwd <folder>', 'where the agents work')
+    .addOption(agentFileOption())
+    .addOption(
+      new Option('--wait <time>', "the longest that a call waits; keep it under the host's timeout")
+        .argParser(duration)
+        .default(45_000, '45s'),
+    )
+    .addHelpText('after', examples('mcp', `mcp --allow 'Bash(npm test *)' --wait 10m`))
     .action(lazily(() => import(pathToFileURL(entryPath('mcpServer')).href)));
   addMcpClientCommands(mcp);
 }

@@ -12,6 +12,7 @@ import type { Client } from './client.ts';
 import { controlMethods } from './control.ts';
 import { conversationMethods } from './conversation.ts';
 import { extensionMethods } from './extensions.ts';
+import { guestMethods } from './guests.ts';
 import { launchMethods } from './launch.ts';
 import { permissionMethods } from './permissions.ts';
 import { queryMethods } from './query.ts';
@@ -72,6 +73,7 @@ export function createMethods(
     toolResult: ({ callId, ...result }, { loan }) => loan.settle(callId, result),
     ...launchMethods(services),
     ...swarmMethods(services),
+    ...guestMethods(services),
     ...queryMethods(services),
     ...controlMethods(services),
     ...conversationMethods(services),

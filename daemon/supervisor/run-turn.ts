@@ -85,7 +85,8 @@ function jobOf({ agent, setting, scope }: Turn): Job {
 }
 
 /** A person who resumes a child reads its answer, and needs no floor under it. */
-const isReadByModel = ({ id, caller }: Turn['agent']): boolean => (caller?.history.tasks.get(id)?.step ?? -1) >= 0;
+const isReadByModel = ({ id, caller, lineage }: Turn['agent']): boolean =>
+  lineage.some(({ record }) => record.guest) || (caller?.history.tasks.get(id)?.step ?? -1) >= 0;
 
 async function endProcesses(turn: Turn, isWorkerSound: boolean): Promise<void> {
   const { lease, scope, forced } = turn;

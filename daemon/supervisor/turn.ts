@@ -171,7 +171,7 @@ export class Turn {
 
 /** A swarm's own `timeoutMs` is its members'. One from the shell may take as long as it needs. */
 function timeoutOf({ id, record, history }: Agent, { config: { limits } }: Setting): number {
-  const isRoot = record.sessionId === id;
+  const isRoot = record.sessionId === id && !record.guest;
   if (isSwarmId(id)) return isRoot ? Infinity : limits.swarmTimeoutMs;
   return history.options.timeoutMs ?? (isRoot ? limits.rootTimeoutMs : limits.subagentTimeoutMs);
 }

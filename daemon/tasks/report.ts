@@ -51,7 +51,7 @@ export async function reportOnCall(
   return task && reportOn(registry, owner, task, { resultChars: maxChars, totalChars: Infinity });
 }
 
-function frameResult(record: AgentRecord, room: number): string {
+export function frameResult(record: AgentRecord, room: number): string {
   const { id, type, status, reason, result, partial } = record;
   const facts = attributes({ agent_id: id, type, status, reason, partial });
   const body = cutMiddle(unframed(result ?? '(nothing)'), room, resultPath(record.dir));

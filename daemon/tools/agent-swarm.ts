@@ -74,7 +74,7 @@ async function planFrom(turn: Turn, args: Args): Promise<SwarmPlan> {
   return { template: onlyItemIn(args.prompt_template), items: args.items, resumes };
 }
 
-function findFault({ prompt_template: template, items, resume_agent_ids }: Args): string | undefined {
+export function findFault({ prompt_template: template, items, resume_agent_ids }: Args): string | undefined {
   const resumes = Object.values(resume_agent_ids);
   const total = items.length + resumes.length;
   if (total > MAX_MEMBERS)

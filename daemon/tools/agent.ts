@@ -114,7 +114,11 @@ function resumeChild(turn: Turn, id: string, args: Args, start: Start): Promise<
 }
 
 /** A model can only shorten it. */
-function deadlineOf({ setting }: Turn, { timeoutMs }: AgentType, { timeout }: Args): { timeoutMs?: number } {
+export function deadlineOf(
+  { setting }: Pick<Turn, 'setting'>,
+  { timeoutMs }: AgentType,
+  { timeout }: Args,
+): { timeoutMs?: number } {
   const longest = timeoutMs ?? setting.config.limits.subagentTimeoutMs;
   return { timeoutMs: timeout ? Math.min(timeout * 1000, longest) : timeoutMs };
 }

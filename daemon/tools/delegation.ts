@@ -21,7 +21,7 @@ export const optionalName = z
   .transform((name) => name.trim() || undefined)
   .optional();
 
-const canDelegate = (type: AgentType): boolean => type.subagents.length > 0;
+export const canDelegate = (type: AgentType): boolean => type.subagents.length > 0;
 
 /** The types that this turn may start. None at the depth limit, or for a type that lists none. */
 export function startableTypes({ agent, setting }: Turn): AgentType[] {
@@ -33,8 +33,10 @@ export function startableTypes({ agent, setting }: Turn): AgentType[] {
 }
 
 /** The daemon's own lock on nesting, which holds whatever a worker was offered. */
-export function subagentType(turn: Turn, wanted: string | undefined): AgentType {
-  const types = startableTypes(turn);
+export const subagentType = (turn: Turn, wanted: string | undefined): AgentType =>
+  chooseType(startableTypes(turn), wanted);
+
+export function chooseType(types: AgentType[], wanted: string | undefined): AgentType {
   // Where there is one choice, it need not be named.
   const name = wanted ?? (types.length === 1 ? types[0]?.name : undefined) ?? DEFAULT_SUBAGENT;
   if (types.length === 0)

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { unframed } from '../../shared/domain/notes.ts';
-import { killed } from '../../shared/domain/record.ts';
+import { type AgentRecord, killed } from '../../shared/domain/record.ts';
 import { cutMiddle, oneLine } from '../../shared/domain/truncate.ts';
 import { sweep } from '../../shared/node/processes/sweep.ts';
 import type { Task } from '../registry/history.ts';
@@ -114,9 +114,12 @@ async function describe(turn: Turn, task: Task): Promise<string> {
   if (task.kind === 'command')
     return `${label}: command, ${isTaskRunning(turn, task) ? 'running' : (task.commandStatus ?? 'ended')}`;
   const record = await turn.services.registry.record(task.id).catch(() => undefined);
-  if (!record) return `${label}: removed`;
+  return `${label}: ${record ? describeRecord(record) : 'removed'}`;
+}
+
+export function describeRecord(record: AgentRecord): string {
   const state = [record.status, record.reason, record.activity].filter(Boolean).join(', ');
   return record.members
-    ? `${label}: swarm, ${state}, ${record.members.completed} of ${record.members.total} completed`
-    : `${label}: ${record.type} agent, ${state}, ${record.steps} steps`;
+    ? `swarm, ${state}, ${record.members.completed} of ${record.members.total} completed`
+    : `${record.type} agent, ${state}, ${record.steps} steps`;
 }

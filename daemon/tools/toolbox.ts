@@ -44,7 +44,7 @@ export async function toolboxOf(turn: Turn): Promise<Toolbox> {
 /** A swarm offers the same tools over and over, and making a JSON Schema is slow. */
 const presented = new Map<string, OfferedTool>();
 
-function present(tool: Tool, { description = tool.description, without = [] }: Offer): OfferedTool {
+export function present(tool: Tool, { description = tool.description, without = [] }: Offer): OfferedTool {
   if (tool.schema) return { name: tool.name, description, parameters: tool.schema };
   const key = `${tool.name}\0${without.join()}\0${description}`;
   const known = presented.get(key);
@@ -58,7 +58,7 @@ function present(tool: Tool, { description = tool.description, without = [] }: O
   return offered;
 }
 
-function parseArguments(tool: Tool, json: string, isTruncated: boolean): Record<string, unknown> {
+export function parseArguments(tool: Tool, json: string, isTruncated: boolean): Record<string, unknown> {
   let raw: unknown;
   try {
     // Many models write null for a parameter that they mean to leave out.

@@ -50,6 +50,8 @@ export interface Identity {
   description: string;
   /** The agent whose history this one started from. */
   forkOf?: string;
+  /** Of a root that another product's model started through `agentd mcp`: the folder in which it did. */
+  guest?: string;
   /** Of a swarm's member: its place among the items, from 0, and its item. */
   index?: number;
   item?: Item;

@@ -7,6 +7,7 @@ import { type AgentRecord, ISOLATIONS, MODES } from '../domain/record.ts';
 import type { Request } from '../domain/request.ts';
 import { MAX_SWARM_ITEMS, type MemberRecord, type SwarmRecord } from '../domain/swarm.ts';
 import type { MergeResult } from '../domain/workspace.ts';
+import type { GuestAnswer, GuestTool } from './guests.ts';
 import { PROGRAM_TOOL_PARAMS } from './program-tools.ts';
 import { MAX_PROMPT_CHARS } from './version.ts';
 import type { Plugin, SkillInfo } from './extensions.ts';
@@ -82,6 +83,9 @@ export const PARAMS = {
   }),
 
   ...PROGRAM_TOOL_PARAMS,
+  /** The delegation tools as another product's model is offered them, and a call of one. Neither waits for an agent. */
+  guestTools: start.omit({ watch: true }),
+  guestCall: start.omit({ watch: true }).extend({ name: z.string(), args: z.record(z.string(), z.unknown()) }),
 
   /** One page of records in no order; pass `next` as `after` for the following one. */
   list: z.object({ all: z.boolean().default(false), after: z.string().optional() }),
@@ -222,6 +226,8 @@ export interface Results {
   swarm: SwarmRecord;
   tools: void;
   toolResult: void;
+  guestTools: { tools: GuestTool[] };
+  guestCall: GuestAnswer;
   /** `problems` names agents whose files cannot be read. */
   list: { records: AgentRecord[]; swarms: SwarmRecord[]; problems: string[]; next: string | null };
   show: AgentRecord;
