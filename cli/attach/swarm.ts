@@ -15,12 +15,15 @@ export async function swarmFollower(connection: Connection, { quiet, json }: Sho
   const progress = await showSwarmProgress(quiet);
   const print = (member: MemberRecord) => (json ? printJson(member) : printLines(memberLines(member)));
   let hasUnmerged = false;
+  let asking: Promise<void> | undefined;
   const unfinished = new Set<number>();
 
   async function follow(started: AgentRecord): Promise<SwarmRecord> {
     progress.update(started as SwarmRecord);
     for (let cursor = 0; ; ) {
       const page = await connection.request('members', { id: started.id, cursor, wait: true });
+      // Results would push a question off the screen.
+      if (process.stdout.isTTY) await asking;
       if (page.records.length) progress.aside(() => page.records.forEach(print));
       hasUnmerged ||= page.records.some((member) => member.id !== null && isKept(member.worktree));
       for (const { index, status } of page.records) {
@@ -34,9 +37,19 @@ export async function swarmFollower(connection: Connection, { quiet, json }: Sho
     }
   }
 
+  function hold(): () => void {
+    const release = progress.hold();
+    let answered: () => void;
+    asking = new Promise((resolve) => (answered = resolve));
+    return () => {
+      release();
+      answered();
+    };
+  }
+
   return {
     watches: false,
-    progress,
+    progress: { ...progress, hold },
     follow,
     report: (ended) => summarize(ended as SwarmRecord, unfinished.size, hasUnmerged, quiet),
   };

@@ -1,0 +1,42 @@
+import { openSync } from 'node:fs';
+import { createInterface } from 'node:readline';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ReadStream } from 'node:tty';
+import { strong } from '../../shared/view/text.ts';
+import { inform, paint } from '../terminal/output.ts';
+
+/** What comes sooner was typed before the request could be read, so it answers nothing. */
+const TYPE_AHEAD_MS = 250;
+const CTRL_C = 3;
+
+/** One line typed after the prompt has appeared, or '' for Ctrl-D. Rejects on `signal`, or with no terminal left. */
+export async function readAnswer(prompt: string, signal: AbortSignal): Promise<string> {
+  // The terminal itself, since stdin may have carried the prompt or the items.
+  const input = new ReadStream(openSync('/dev/tty', 'r')).on('error', () => {});
+  try {
+    await dropTypeAhead(input, signal);
+    process.stderr.write(paint([strong(prompt)], process.stderr).replace(/\n$/, ' '));
+    const lines = createInterface({ input, terminal: false, signal });
+    // At Ctrl-D, readline would pass on what had been typed as if it were a line.
+    const line = await new Promise<string | null>((resolve) => {
+      input.prependListener('end', () => resolve(null));
+      lines
+        .on('line', resolve)
+        .on('close', () => resolve(null))
+        .on('error', () => resolve(null));
+    });
+    lines.close();
+    signal.throwIfAborted();
+    if (line === null) inform('');
+    return line?.trim() ?? '';
+  } finally {
+    input.destroy();
+  }
+}
+
+/** Only in raw mode does the terminal give up a line that has not been ended. */
+async function dropTypeAhead(input: ReadStream, signal: AbortSignal): Promise<void> {
+  const drop = (keys: Buffer) => keys.includes(CTRL_C) && process.kill(process.pid, 'SIGINT');
+  input.setRawMode(true).on('data', drop);
+  await sleep(TYPE_AHEAD_MS, undefined, { signal }).finally(() => input.setRawMode(false).off('data', drop));
+}
