@@ -53,7 +53,7 @@ test("a worktree starts from the user's state, and every kind of change comes ho
   world.write('untracked é.txt', 'untracked');
   rmSync(world.path('removed.txt'));
   world.git('clone', '--quiet', '.', 'vendored');
-  world.git('config', 'filter.spy.smudge', `env > ${world.root}/filter-env; cat`);
+  world.git('config', '--global', 'filter.spy.smudge', `env > ${world.root}/filter-env; cat`);
   for (const hook of ['post-checkout', 'post-index-change', 'reference-transaction']) {
     world.write(
       `.git/hooks/${hook}`,
@@ -207,7 +207,7 @@ test('a folder that no worktree can be made from is refused before anything star
 
   // A filter that never ends holds up the checkout, and goes with the agent.
   world.write('.gitattributes', 'notes.txt filter=slow\n');
-  world.git('config', 'filter.slow.smudge', world.sleep.command);
+  world.git('config', '--global', 'filter.slow.smudge', world.sleep.command);
   const id = await world.detach('--worktree', 'go');
   await until(() => world.sleep.pids().length > 0);
   await world.cli('kill', id);

@@ -5,6 +5,7 @@ import { AgentdError, errnoOf } from '../../../shared/domain/errors.ts';
 import type { Mark } from '../../../shared/domain/process-scope.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import type { Checkout } from '../../../shared/domain/workspace.ts';
+import { LIST_PROGRAMS, withoutRepositoryPrograms } from './programs.ts';
 
 /** On whose behalf git runs. Of `env` it gets only what finds its programs and the user's settings. */
 export interface Git {
@@ -27,6 +28,9 @@ const SETTINGS = [
   'user.email=agentd@localhost',
 ].flatMap((setting) => ['-c', setting]);
 
+/** These read no file's content and merge nothing. */
+const START_NOTHING = ['rev-parse', 'ls-tree', 'commit-tree', 'update-ref'];
+
 interface Options {
   /** Entries for its stdin, as `-z` reads them. */
   input?: string[];
@@ -35,10 +39,16 @@ interface Options {
 }
 
 /** Resolves to what it printed, less the last newline. */
-export async function run(git: Git, place: Place, args: string[], { input, alsoFine }: Options = {}): Promise<string> {
+export async function run(git: Git, place: Place, args: string[], options: Options = {}): Promise<string> {
+  if (START_NOTHING.includes(args[0] ?? '')) return start(git, place, args, {}, options);
+  const listing = await start(git, place, LIST_PROGRAMS, {}, { alsoFine: 1 });
+  return start(git, place, args, withoutRepositoryPrograms(listing), options);
+}
+
+async function start(git: Git, place: Place, args: string[], more: NodeJS.ProcessEnv, { input, alsoFine }: Options) {
   git.signal?.throwIfAborted();
   const cwd = typeof place === 'string' ? place : place.root;
-  const child = spawn('git', [...SETTINGS, ...args], { cwd, env: envOf(git, place), detached: true });
+  const child = spawn('git', [...SETTINGS, ...args], { cwd, env: { ...envOf(git, place), ...more }, detached: true });
   // The group holds its filters too. SIGTERM lets git remove its lock files.
   const signalGroup = (signal: NodeJS.Signals) => {
     try {
@@ -73,6 +83,8 @@ function envOf({ env, mark }: Git, place: Place): NodeJS.ProcessEnv {
     LC_ALL: 'C',
     GIT_LITERAL_PATHSPECS: '1',
     GIT_TERMINAL_PROMPT: '0',
+    // A partial clone would fetch what it lacks, with a program that its configuration names.
+    GIT_ALLOW_PROTOCOL: '',
     ...(typeof place !== 'string' && {
       GIT_WORK_TREE: place.root,
       GIT_DIR: place.gitDir,

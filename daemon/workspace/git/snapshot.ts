@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { AgentdError, errnoOf, messageOf } from '../../../shared/domain/errors.ts';
 import type { Checkout } from '../../../shared/domain/workspace.ts';
+import { foldersFromRepositoryRoot } from '../../../shared/node/repository.ts';
 import { changedPaths } from './diff.ts';
 import { entriesOf, type Git, run } from './run.ts';
 
@@ -22,7 +23,13 @@ export async function findCheckout(git: Git, folder: string): Promise<Checkout> 
     );
   });
   const [root = '', gitDir = '', commonDir = ''] = found.split('\n');
-  return { root, gitDir, commonDir };
+  // A command may have planted a `core.worktree` or a `commondir`, to have agentd read and write elsewhere.
+  const isInPlace = root === foldersFromRepositoryRoot(await realpath(folder))?.[0];
+  if (isInPlace && [gitDir, dirname(dirname(gitDir))].includes(commonDir)) return { root, gitDir, commonDir };
+  throw new AgentdError(
+    'refused',
+    `The repository of ${folder} leads elsewhere, so agentd will not work in it. Check core.worktree and commondir in ${gitDir}.`,
+  );
 }
 
 export async function headOf(git: Git, checkout: Checkout): Promise<string> {
@@ -61,6 +68,7 @@ export async function withScratchIndex<T>(checkout: Checkout, use: (scratch: Che
 }
 
 export async function writeTree(git: Git, scratch: Checkout, { also = [], since }: Unignored): Promise<string> {
+  await settleLinks(git, scratch);
   await run(git, scratch, ['add', '--all', '--sparse']);
   const tree = await run(git, scratch, ['write-tree']);
   const missing = since && since !== tree ? await changedPaths(git, scratch, since, tree, 'D') : [];
@@ -73,6 +81,16 @@ export async function writeTree(git: Git, scratch: Checkout, { also = [], since 
   await run(git, scratch, ['update-index', '--add', '-z', '--stdin'], { input: files });
   await run(git, scratch, ['update-index', '-z', '--index-info'], { input: unopened });
   return run(git, scratch, ['write-tree']);
+}
+
+/** `git add` would run `git status` in each inner repository, under that one's configuration. Only its commit counts. */
+async function settleLinks(git: Git, scratch: Checkout): Promise<void> {
+  for (const flags of [['--remove', '--ignore-skip-worktree-entries'], ['--assume-unchanged']]) {
+    const staged = await run(git, scratch, ['ls-files', '--stage', '-z']);
+    const input = entriesOf(staged).flatMap((entry) => /^160000 \w+ 0\t(.+)/s.exec(entry)?.[1] ?? []);
+    if (input.length === 0) return;
+    await run(git, scratch, ['update-index', ...flags, '-z', '--stdin'], { input });
+  }
 }
 
 /** A tree's submodules and other inner repositories, with what their folders hold. No tree has their files. */

@@ -1,0 +1,29 @@
+// A sandboxed command can make a repository, so agentd's git runs only the programs that the user's own settings name.
+import { AgentdError } from '../../../shared/domain/errors.ts';
+
+const PROGRAM_KEYS = String.raw`^(filter\..*\.(clean|smudge|process|required)|merge\..*\.driver|lfs\.(extension|customtransfer)\..*|core\.(sshcommand|askpass))$`;
+const USERS_SCOPES = ['system', 'global'];
+const PLAIN_MERGE = 'git merge-file -L ours -L base -L theirs %A %O %B';
+
+export const LIST_PROGRAMS = ['config', '-z', '--show-scope', '--get-regexp', PROGRAM_KEYS];
+
+/** The variables that undo the repository's part of what LIST_PROGRAMS printed. */
+export function withoutRepositoryPrograms(listing: string): NodeJS.ProcessEnv {
+  const users = new Map<string, string>();
+  const undone = new Set<string>();
+  for (const [, scope = '', key = '', value = 'true'] of listing.matchAll(/([^\0]+)\0([^\0\n]+)(?:\n([^\0]*))?\0/g)) {
+    if (USERS_SCOPES.includes(scope)) users.set(key, value);
+    else undone.add(key);
+  }
+  const env: NodeJS.ProcessEnv = { GIT_CONFIG_COUNT: `${undone.size}` };
+  for (const [place, key] of [...undone].entries()) {
+    if (key.includes('\uFFFD'))
+      throw new AgentdError(
+        'refused',
+        "A filter or driver in the repository's config has a name that is not UTF-8. Remove it.",
+      );
+    env[`GIT_CONFIG_KEY_${place}`] = key;
+    env[`GIT_CONFIG_VALUE_${place}`] = users.get(key) ?? (key.startsWith('merge.') ? PLAIN_MERGE : '');
+  }
+  return env;
+}
