@@ -17,7 +17,7 @@ import type { Turn } from './turn.ts';
 export const runTurn = (turn: Turn): Promise<AgentRecord> =>
   supervise(turn, async () => {
     const isWorkerSound = await work(turn);
-    const notes = notesOnCommands(turn);
+    const notes = await notesOnCommands(turn);
     const children = turn.children.map((child) => child.done.catch(() => {}));
     await Promise.all([endProcesses(turn, isWorkerSound), turn.hooks?.gone(), ...children]);
     await leaveWorktree(turn);
