@@ -37,6 +37,8 @@ export async function decide(
         (now) => 'refusal' in now || !(now.doubt || hookAsks),
         () => false,
       );
+    // An "always" for a sibling may have come while the preview was made, too early to withdraw this request.
+    if (await isMoot()) continue;
     const decision = await turn.services.requests.ask(
       turn,
       { kind: 'permission', tool: tool.name, detail, ...doubt },

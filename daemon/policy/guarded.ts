@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { followLinks } from '../../shared/node/follow-links.ts';
 import type { Turn } from '../supervisor/turn.ts';
-import { isInside, keyPlacesOf } from './places.ts';
+import { isInside, keyPlacesOf, PROJECT_SETTINGS, workspaceOf } from './places.ts';
 
 const SECRET_FILE =
   /\/(?:\.env(?:\.(?!(?:example|sample|template|dist)$)[^/]+|rc)?|id_(?:rsa|dsa|ecdsa|ed25519)|[^/]+\.(?:pem|key|p12))$|^\/proc\/.*\/environ$/i;
@@ -15,6 +15,8 @@ export function guardOn(turn: Turn, path: string, access: 'read' | 'edit'): stri
   if (SECRET_FILE.test(path) || keyPlacesOf(turn).some((place) => isInside(followLinks(place), path)))
     return 'may hold secrets';
   if ((access === 'edit' ? GIT_FOLDER : GIT_HOOKS).test(path)) return 'decides what git runs';
+  if (access === 'edit' && PROJECT_SETTINGS.some((name) => isInside(join(workspaceOf(turn), name), path)))
+    return 'decides what agents run';
   const home = followLinks(turn.services.home);
   if (!isInside(home, path) || isInside(join(home, 'worktrees'), path)) return null;
   if (access === 'read' && isSkillFile(turn, path)) return null;

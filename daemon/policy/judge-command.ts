@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { READ_ONLY_ENV } from '../../shared/node/read-only-env.ts';
 import { sandboxArgv } from '../sandbox/sandbox.ts';
 import type { Turn } from '../supervisor/turn.ts';
 import { judgeFile } from './judge-file.ts';
@@ -7,11 +8,12 @@ import { literalText, matchesText, OUTSIDE, type Rule } from './rules.ts';
 import { mayDiscard, whyOthersLose } from './shared-checkout.ts';
 import type { Analysis } from './shell/analysis.ts';
 import { analyzeScript } from './shell/analyze.ts';
-import { READ_ONLY_ENV } from './shell/read-only-env.ts';
 import { type Standing, standingOf } from './standing.ts';
 import { type Doubt, deniedBy, type Verdict, whyAsk } from './verdict.ts';
 
 const PATHS_CHECKED = 200;
+const REASONS_GIVEN = 4;
+const LEAVES = 'It is to run outside the sandbox.';
 
 export async function judgeCommand(turn: Turn, script: string, wantsOutside: boolean): Promise<Verdict> {
   const standing = standingOf(turn, 'Bash');
@@ -49,15 +51,25 @@ export async function judgeCommand(turn: Turn, script: string, wantsOutside: boo
     ...doubtsOn(standing, 'Bash', script, analysis, (isReadOnly) =>
       trustsAny || isOutside || isReadOnly ? null : modeAsks,
     ),
-    ...(isOutside ? doubtsOn(outside, OUTSIDE, script, analysis, () => 'It is to run outside the sandbox.') : []),
+    ...(isOutside ? doubtsOn(outside, OUTSIDE, script, analysis, () => LEAVES) : []),
     ...reads.flatMap((verdict) =>
       'doubt' in verdict && verdict.doubt && (!trustsAny || reading.ask.length > 0) ? verdict.doubt : [],
     ),
   ];
-  const isOnlyShownHarmless = !sandbox && (frozen || !trustsAny) && !analysis.whyNotReadOnly;
+  // One answer settles them all, so a mild reason must not hide a grave one.
+  const reasons = [...new Set([...(isOutside ? [LEAVES] : []), ...doubts.map(({ why }) => why)])];
+  const isOnlyShownHarmless = !trustsAny && !isOutside && !analysis.whyNotReadOnly;
+  const narrowed = isOnlyShownHarmless && sandbox && !frozen && (await sandboxArgv(turn, 'look'));
   return {
-    confinement: isOnlyShownHarmless ? { env: READ_ONLY_ENV } : confinement,
-    doubt: doubts[0] && { why: doubts[0].why, rules: [...new Set(doubts.flatMap(({ rules }) => rules))] },
+    confinement: {
+      ...confinement,
+      ...(narrowed && { sandbox: narrowed }),
+      ...(isOnlyShownHarmless && { env: READ_ONLY_ENV }),
+    },
+    doubt: doubts[0] && {
+      why: reasons.slice(0, REASONS_GIVEN).join(' '),
+      rules: [...new Set(doubts.flatMap(({ rules }) => rules))],
+    },
   };
 }
 

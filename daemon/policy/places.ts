@@ -28,6 +28,15 @@ const KEY_PLACES = [
   '.local/share/opencode/auth.json',
 ];
 
+/** In a project, these name programs that agentd or another agent would start outside the sandbox. */
+export const PROJECT_SETTINGS = [
+  '.agentd',
+  '.mcp.json',
+  '.claude/settings.json',
+  '.claude/settings.local.json',
+  '.codex/config.toml',
+];
+
 export const isInside = (folder: string, path: string): boolean => relative(folder, path).split(sep)[0] !== '..';
 
 export const userHomeOf = ({ setting }: Turn): string => followLinks(setting.env.HOME || homedir());

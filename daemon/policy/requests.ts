@@ -33,9 +33,14 @@ export class Requests extends EventEmitter<{ change: [] }> {
     const { agent, signal } = turn;
     signal.throwIfAborted();
     const request = { id: drawId('r'), agentId: agent.id, summary, createdAt: new Date().toISOString(), ...asking };
-    const decided = new Promise<Decision>((settle, reject) => {
+    const decided = new Promise<Decision>((resolve, reject) => {
+      const onAbort = () => this.#drop(request.id) && reject(signal.reason);
+      signal.addEventListener('abort', onAbort, { once: true });
+      const settle = (decision: Decision) => {
+        signal.removeEventListener('abort', onAbort);
+        resolve(decision);
+      };
       this.#open.set(request.id, { request, turn, settle, isMoot });
-      signal.addEventListener('abort', () => this.#drop(request.id) && reject(signal.reason), { once: true });
     });
     agent.write({ type: 'request.opened', request });
     this.emit('change');

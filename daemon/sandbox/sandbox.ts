@@ -1,22 +1,15 @@
 import { mkdir, readdir, realpath } from 'node:fs/promises';
 import { delimiter, isAbsolute, join, resolve } from 'node:path';
 import { followLinks } from '../../shared/node/follow-links.ts';
+import { READ_ONLY_SCRIPT } from '../../shared/node/read-only-env.ts';
 import { serverListsOf } from '../policy/guarded.ts';
-import { isInside, keyPlacesOf, userHomeOf, workspaceOf } from '../policy/places.ts';
+import { isInside, keyPlacesOf, PROJECT_SETTINGS, userHomeOf, workspaceOf } from '../policy/places.ts';
 import type { Turn } from '../supervisor/turn.ts';
 import { BASE_ARGUMENTS, findBubblewrap } from './bubblewrap.ts';
 import { cachesOf, createCaches } from './caches.ts';
 import { gitFoldersOf } from './git-folders.ts';
 import { mountArguments } from './mounts.ts';
-
-/** In a project, these name programs that agentd or another agent would start outside the sandbox. */
-const PROJECT_SETTINGS = [
-  '.agentd',
-  '.mcp.json',
-  '.claude/settings.json',
-  '.claude/settings.local.json',
-  '.codex/config.toml',
-];
+import { guardGitFolders } from './planted.ts';
 
 /** A read-only mount does not stop a connection, and Docker, systemd or D-Bus would run anything. */
 const SOCKET_PLACES = ['/run', '/var/run', '/var/snap/lxd/common/lxd/unix.socket', '/var/lib/incus/unix.socket'];
@@ -29,8 +22,12 @@ const SYSTEM_NEEDS = ['/etc/resolv.conf', '/run/current-system', '/run/opengl-dr
 /** Each is a mount, which slows every command. */
 const MAX_OUTPUT_FOLDERS = 64;
 
-/** The program and arguments that confine a command, or null if there is no sandbox. */
-export async function sandboxArgv(turn: Turn, access: 'read-only' | 'workspace'): Promise<string[] | null> {
+/** `look` is for one read-only command of an agent that may write, so it sees the /tmp of that agent's other commands. */
+type Access = 'read-only' | 'look' | 'workspace';
+
+export const hasSandbox = async (turn: Turn): Promise<boolean> => (await findSandbox(turn)) !== null;
+
+async function findSandbox(turn: Turn) {
   const { config, env } = turn.setting;
   if (!config.sandbox.enabled) return null;
   const [workspace, userHome] = [workspaceOf(turn), userHomeOf(turn)];
@@ -38,18 +35,31 @@ export async function sandboxArgv(turn: Turn, access: 'read-only' | 'workspace')
   const extras = config.sandbox.writable.map((path) => path.replace(/^~(?=\/|$)/, () => userHome));
   const places = [workspace, ...caches, ...extras];
   const bubblewrap = await findBubblewrap(env.PATH ?? '', places);
-  if (!bubblewrap || bubblewrap.failure) return null;
+  return bubblewrap && !bubblewrap.failure ? { bubblewrap, workspace, userHome, caches, extras, places } : null;
+}
 
+/** The program and arguments that confine a command, or null if there is no sandbox. */
+export async function sandboxArgv(turn: Turn, access: Access): Promise<string[] | null> {
+  const found = await findSandbox(turn);
+  if (!found) return null;
+  const { bubblewrap, workspace, userHome, caches, extras, places } = found;
+  const { env } = turn.setting;
   const mayWrite = access === 'workspace';
   const git = await gitFoldersOf(workspace);
-  if (mayWrite) await createCaches(caches);
+  if (mayWrite) await Promise.all([createCaches(caches), guardGitFolders(turn, git.owned)]);
   // What lies inside a writable place is not named again, since a command could turn it into a link to anywhere.
   const outside = (paths: string[]) =>
     paths
       .filter((path) => isAbsolute(path))
       .map((path) => resolve(path))
       .filter((path) => !places.some((place) => isInside(place, path) && !isInside(path, place)));
-  const needed = outside([userHome, ...SYSTEM_NEEDS, ...(env.PATH ?? '').split(delimiter), ...extras]);
+  const needed = outside([
+    userHome,
+    READ_ONLY_SCRIPT,
+    ...SYSTEM_NEEDS,
+    ...(env.PATH ?? '').split(delimiter),
+    ...extras,
+  ]);
   const mounts = await mountArguments({
     shown: [
       workspace,
@@ -75,8 +85,8 @@ function socketPlacesOf(userHome: string, env: Record<string, string>): string[]
 const sessionFolderOf = ({ services, agent }: Turn): string => join(services.home, 'sessions', agent.record.sessionId);
 
 /** A session shares one, which goes when the session is removed. What only reads must not touch it, so has its own. */
-async function temporaryFolderOf(turn: Turn, access: string): Promise<string> {
-  const folder = join(sessionFolderOf(turn), 'tmp', access === 'workspace' ? 'shared' : turn.agent.id);
+async function temporaryFolderOf(turn: Turn, access: Access): Promise<string> {
+  const folder = join(sessionFolderOf(turn), 'tmp', access === 'read-only' ? turn.agent.id : 'shared');
   await mkdir(folder, { recursive: true, mode: 0o700 });
   return realpath(folder);
 }

@@ -1,20 +1,27 @@
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import { bashTool } from '../../shared/tools/bash.ts';
+import { standingOf } from '../policy/standing.ts';
+import { disarmPlanted } from '../sandbox/planted.ts';
+import { hasSandbox } from '../sandbox/sandbox.ts';
 import { drawId } from '../store/catalog.ts';
 import { commandOutputPath } from '../tasks/command-output.ts';
 import { canUseBackground, defineDaemonTool, unavailable } from './tool.ts';
 
+const SANDBOXED =
+  " It runs in a sandbox: its /tmp is not the one that file tools see, and ps and kill miss earlier commands' processes.";
+
 export const bash = defineDaemonTool({
   ...bashTool,
 
-  offer(turn) {
-    const { type, options } = turn.agent.history;
+  async offer(turn) {
+    const isReadOnly = turn.agent.lineage.some(({ history }) => history.type.readOnly);
+    const isSandboxed = (isReadOnly || standingOf(turn, 'Bash').mode !== 'yolo') && (await hasSandbox(turn));
     const available = {
       run_in_background: canUseBackground(turn),
-      outside_sandbox: !type.readOnly && options.mode !== 'yolo',
+      outside_sandbox: isSandboxed && !isReadOnly,
     };
-    return { without: unavailable(available) };
+    return { description: bashTool.description + (isSandboxed ? SANDBOXED : ''), without: unavailable(available) };
   },
 
   grant({ command, description, run_in_background }, { turn, index }) {
@@ -39,8 +46,10 @@ export const bash = defineDaemonTool({
     return { taskId: id, outputPath: commandOutputPath(agent, id) };
   },
 
-  after({ turn: { agent }, index }, { isError }) {
+  after({ turn, index }, { isError }) {
+    disarmPlanted(turn);
     if (!isError) return;
+    const { agent } = turn;
     const task = [...agent.history.tasks.values()].find(
       (task) => task.step === agent.record.steps && task.index === index,
     );

@@ -44,7 +44,7 @@ export interface Tool<Schema extends z.ZodObject = z.ZodObject> extends ToolDefi
   /** What the pattern of a rule on it is matched against. */
   subject?(args: z.output<Schema>): string;
   /** Null withholds it, although it is on the whitelist. */
-  offer?(turn: Turn): Offer | null;
+  offer?(turn: Turn): Offer | null | Promise<Offer | null>;
   /** Runs it in the daemon. Without this, the worker runs it. */
   run?(args: z.output<Schema>, call: Call): Answer | Promise<Answer>;
   /** Adds to what the worker is told. */

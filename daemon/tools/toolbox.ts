@@ -23,8 +23,9 @@ export async function toolboxOf(turn: Turn): Promise<Toolbox> {
     ...tools.filter(({ name, comesWith }) => isWhitelisted(turn, name, comesWith)),
     ...foreign.filter(({ name }) => !turn.setting.config.disabledTools.includes(name)),
   ];
-  const offers = allowed.flatMap((tool) => {
-    const offer = tool.offer ? tool.offer(turn) : {};
+  const made = await Promise.all(allowed.map(async (tool) => (tool.offer ? tool.offer(turn) : {})));
+  const offers = allowed.flatMap((tool, place) => {
+    const offer = made[place];
     return offer ? { tool, offer } : [];
   });
   const find = (name: string) => offers.find(({ tool }) => tool.name === name)?.tool;

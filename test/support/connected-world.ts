@@ -38,7 +38,7 @@ export async function createConnectedWorld(script, { config = '', alter } = {}) 
 }
 
 function alteredCopy(folder, alter) {
-  for (const part of ['package.json', 'dist', 'daemon'])
+  for (const part of ['package.json', 'dist', 'daemon', 'shared/node/read-only.bash'])
     cpSync(packagePath(part), join(folder, part), { recursive: true });
   symlinkSync(packagePath('node_modules'), join(folder, 'node_modules'));
   for (const [file, rewrite] of Object.entries(alter)) {

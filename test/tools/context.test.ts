@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { utimesSync } from 'node:fs';
+import { existsSync, utimesSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { readGitContext } from '../../worker/context/git-context.ts';
 import { readInstructions } from '../../worker/context/instructions.ts';
@@ -57,4 +57,21 @@ test.each([
 ])('there is no git context %s', async (_, files, env) => {
   const { cwd, commands } = toolbox(files, env);
   expect(await readGitContext(cwd, commands)).toBe('');
+});
+
+test('git context runs no filter, neither of the repository nor of one inside it', async () => {
+  const { cwd, commands, at } = toolbox({ é: 'a', 'inner/file': 'a' });
+  for (const [folder, name] of [
+    [at('inner'), 'inner'],
+    [cwd, 'outer'],
+  ]) {
+    git(folder, 'init');
+    git(folder, 'add', '.');
+    git(folder, 'commit', '-m', 'first');
+    git(folder, 'config', `filter.${name}.clean`, `touch ${at('ran')}; cat`);
+    writeFile(`${folder}/.git/info/attributes`, `* filter=${name}\n`);
+    if (folder === cwd) for (const file of ['é', 'inner/file']) writeFile(at(file), 'b');
+  }
+  expect(await readGitContext(cwd, commands)).toContain(' M é');
+  expect(existsSync(at('ran'))).toBe(false);
 });

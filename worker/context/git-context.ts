@@ -1,14 +1,16 @@
 import { head } from '../../shared/domain/truncate.ts';
 import type { Commands } from '../commands/commands.ts';
 import { readRecords } from '../commands/read-records.ts';
+import { READ_ONLY_ENV } from '../../shared/node/read-only-env.ts';
 import { foldersFromRepositoryRoot } from '../../shared/node/repository.ts';
 
 const GIT_TIMEOUT_MS = 3000;
 const MAX_COMMITS = 5;
 const MAX_DIRTY_FILES = 20;
 const MAX_LINE_CHARS = 160;
-/** Left to itself, `git status` rewrites the index and may start a file watcher. */
-const LOOK_ONLY = ['--no-optional-locks', '-c', 'core.fsmonitor=false', '-c', 'core.quotePath=false'];
+/** Left to itself, `git status` rewrites the index and runs filters. READ_ONLY_ENV gives bash a git that does not. */
+const LOOK_ONLY = ['--norc', '-c', 'git "$@"', 'git'];
+const ENV = { ...READ_ONLY_ENV, GIT_CONFIG_PARAMETERS: "'core.quotePath=false'" };
 
 /** The branch, recent commits and dirty files. Empty outside a repository or without git. */
 export async function readGitContext(cwd: string, commands: Commands): Promise<string> {
@@ -32,7 +34,7 @@ export async function readGitContext(cwd: string, commands: Commands): Promise<s
 /** The first lines that git prints. The context is only a convenience, so a failure gives none. */
 async function git(args: string[], maxLines: number, cwd: string, commands: Commands): Promise<string[]> {
   const lines: string[] = [];
-  const launch = { program: 'git', args: [...LOOK_ONLY, ...args], cwd, timeoutMs: GIT_TIMEOUT_MS };
+  const launch = { program: 'bash', args: [...LOOK_ONLY, ...args], env: ENV, cwd, timeoutMs: GIT_TIMEOUT_MS };
   await readRecords(commands, launch, '\n', (line) => lines.push(head(line, MAX_LINE_CHARS)) < maxLines).catch(
     () => {},
   );

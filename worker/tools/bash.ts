@@ -9,6 +9,12 @@ import { outputAllowance, type Tool, type ToolContext } from './tool.ts';
 
 const DEFAULT_TIMEOUT_SECONDS = 300;
 
+/** How programs report a read-only mount, a guarded file, and a hidden process, key or socket. */
+const SANDBOX_SIGNS =
+  /read-only file system|EROFS|resource busy|EBUSY|could not write config|no such process|no new privileges|publickey|host key verification|docker\.sock|\/run\/|^bwrap: /im;
+const SANDBOX_NOTE =
+  "[The sandbox is the likely cause: it limits writing, and hides keys, sockets and other commands' processes.]\n";
+
 type Args = ArgumentsOf<typeof bashTool>;
 
 export const bash: Tool<Args> = (args, context) =>
@@ -24,8 +30,9 @@ async function runInForeground(args: Args, context: ToolContext): Promise<ToolRe
 
   const advice = end.stopped === 'timeout' ? '. To allow longer, pass a larger timeout, in seconds' : '';
   const note = `[Command ended: ${statusOf(end, timeoutMs)}${advice}.]`;
-  const output = capture.finish(allowance - note.length - 1);
-  return { content: output === '' || output.endsWith('\n') ? output + note : `${output}\n${note}`, isError: true };
+  const output = capture.finish(allowance - note.length - 1 - (context.sandbox ? SANDBOX_NOTE.length : 0));
+  const notes = context.sandbox && SANDBOX_SIGNS.test(output) ? SANDBOX_NOTE + note : note;
+  return { content: output === '' || output.endsWith('\n') ? output + notes : `${output}\n${notes}`, isError: true };
 }
 
 async function runInBackground(args: Args, taskId: string, context: ToolContext): Promise<ToolResult> {

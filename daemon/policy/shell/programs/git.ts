@@ -4,7 +4,8 @@ import { allBut, type Check, only, readArguments } from './options.ts';
 
 const GLOBAL_SWITCHES = '-P --no-pager --no-optional-locks --literal-pathspecs --no-replace-objects --version';
 
-const HARMFUL = '--output --ext-diff --textconv --remerge-diff --diff-merges --show-signature --submodule --help';
+const HARMFUL =
+  '--output --ext-diff --textconv --remerge-diff --diff-merges --show-signature --submodule --ignore-submodules --help';
 const reads = allBut(HARMFUL, { harmless: '--text' });
 
 const LISTING = {
@@ -45,7 +46,7 @@ const SUBCOMMANDS = new Map<string, Check>([
     show-branch`).map((name) => [name, reads] as const),
   ...names(`rev-parse ls-files ls-tree merge-base name-rev show-ref for-each-ref count-objects check-ignore check-attr
     version`).map((name) => [name, allBut('--help')] as const),
-  ['status', allBut('--help -v --verbose')],
+  ['status', allBut('--help -v --verbose --ignore-submodules --no-ignore-submodules')],
   ['describe', allBut('--help --dirty --broken')],
   ['cat-file', allBut('--help --textconv --filters')],
   ['grep', allBut('--help --textconv -O --open-files-in-pager', { valued: 'efABCm', harmless: '--text' })],

@@ -15,6 +15,10 @@ git() (
     options+=("--config-env=$key=AGENTD_NOTHING")
   done < <(command git "${options[@]}" config --name-only --get-regexp '^filter\.|^diff\..*\.cachetextconv$' 2>/dev/null)
 
+  # To see whether an inner repository is dirty, git would run that one's filters.
+  case ${1-} in
+    status | diff | diff-index | diff-files) set -- "$1" --ignore-submodules=dirty "${@:2}" ;;
+  esac
   case ${1-} in
     log | show | diff | whatchanged | diff-tree | diff-index | diff-files) set -- "$1" --no-ext-diff --no-textconv "${@:2}" ;;
     blame | annotate) set -- "$1" --no-textconv "${@:2}" ;;

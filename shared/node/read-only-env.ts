@@ -1,0 +1,13 @@
+import { packagePath } from './package.ts';
+
+export const READ_ONLY_SCRIPT = packagePath('shared/node/read-only.bash');
+
+/** For a command that was shown to be read-only, and so runs with nobody asked: git then writes and starts nothing. */
+export const READ_ONLY_ENV: Record<string, string> = {
+  GIT_OPTIONAL_LOCKS: '0',
+  // A partial clone would fetch what it lacks.
+  GIT_NO_LAZY_FETCH: '1',
+  GIT_ALLOW_PROTOCOL: '',
+  // Bash expands this value.
+  BASH_ENV: READ_ONLY_SCRIPT.replace(/[$`\\]/g, '\\$&'),
+};
