@@ -26,6 +26,16 @@ const KEY_PLACES = [
   '.codex/auth.json',
   '.kimi-code/credentials',
   '.local/share/opencode/auth.json',
+  // A browser's profile holds cookies, and in its history the address of the web page.
+  '.mozilla',
+  '.config/mozilla',
+  '.config/chromium',
+  '.config/google-chrome',
+  '.config/microsoft-edge',
+  '.config/BraveSoftware',
+  'snap/firefox',
+  'snap/chromium',
+  '.var/app',
 ];
 
 /** In a project, these name programs that agentd or another agent would start outside the sandbox. */
