@@ -1,5 +1,6 @@
 // An entry of its own, since its packages would slow the start of every other command.
 import type { Connection } from '../../shared/client/connection.ts';
+import { type AgentdError, messageOf } from '../../shared/domain/errors.ts';
 import type { DurableEvent } from '../../shared/domain/events.ts';
 import type { AgentRecord } from '../../shared/domain/record.ts';
 import { createConversation, type Entry, extendConversation } from '../../shared/view/conversation.ts';
@@ -24,27 +25,35 @@ export async function* documentOf(request: Request, rootId: string, name: Format
   }
   yield format.endContents;
   for (const id of ids) {
-    const record = await request('show', { id });
-    yield format.heading(id, `${typeLabel(record)}: ${taskOf(record)}`, factsOf(record, Date.now()));
-    for await (const entry of entriesOf(request, id)) yield format.entry(entry);
+    try {
+      const record = await request('show', { id });
+      yield format.heading(id, `${typeLabel(record)}: ${taskOf(record)}`, factsOf(record, Date.now()));
+      for await (const entry of entriesOf(request, id)) yield format.entry(entry);
+    } catch (error) {
+      throwIfLost(error);
+      yield format.heading(id, 'This agent cannot be read', [['Cause', messageOf(error)]]);
+    }
   }
   yield format.end;
 }
 
-/** Parents before their children. An agent that was resumed comes once, and one that was removed not at all. */
+/** One damaged or removed agent must not hide the others, but without the daemon there are none. */
+function throwIfLost(error: unknown): undefined {
+  if ((error as AgentdError).code === 'unavailable') throw error;
+}
+
+/** Parents before their children. An agent that was resumed comes once. */
 async function* family(
   request: Request,
   id: string,
   depth: number,
   seen: Set<string>,
 ): AsyncGenerator<{ record: AgentRecord; depth: number }> {
-  const record = await request('show', { id }).catch((error) => {
-    if (error.code !== 'unknown' || depth === 0) throw error;
-  });
-  if (!record) return;
   seen.add(id);
+  const record = await request('show', { id }).catch(throwIfLost);
+  if (!record) return;
   yield { record, depth };
-  for (const child of await childrenOf(request, id)) {
+  for (const child of (await childrenOf(request, id).catch(throwIfLost)) ?? []) {
     if (!seen.has(child)) yield* family(request, child, depth + 1, seen);
   }
 }

@@ -49,7 +49,7 @@ test('by keyboard alone: start a task, then pause, message, kill and resume its 
     },
     { config: '[permissions]\nmode = "yolo"' },
   );
-  const { page, sees, type } = await openPage(world);
+  const { page, url, sees, type } = await openPage(world);
   await sees('No agent has run yet');
   await type('n', '<<root>>');
   await until(() => world.sleep.pids().length);
@@ -75,6 +75,10 @@ test('by keyboard alone: start a task, then pause, message, kill and resume its 
   await sees('killed (user)', '.vitals');
   expect(world.sleep.pids()).toEqual([]);
 
+  await page.goto(`${url.origin}/#${child.parentId}/tokens`);
+  await sees(/Returned to it\s+\d/, '.figures');
+  await page.goBack();
+  await sees(child.id, '.vitals');
   await type('m', 'go on');
   await sees('Back at work.');
   expect(world.model.from('child').at(-1).text).toContain('mind the tests');

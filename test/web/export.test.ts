@@ -1,3 +1,5 @@
+import { appendFileSync } from 'node:fs';
+import { join } from 'node:path';
 import fc from 'fast-check';
 import { marked } from 'marked';
 import { expect, test } from 'vitest';
@@ -62,6 +64,11 @@ test('a run is exported with its children and its swarm, and text stays text', a
   expect(world.read('run.html')).toBe(html);
   expect((await world.cli('export', id, '-o', 'missing/run.md')).stderr).toContain('Cannot write missing/run.md');
 
+  appendFileSync(join(members[0].dir, 'wire.jsonl'), 'damaged\n');
+  const { stdout: rest, exitCode } = await world.cli('export', swarms[0].id);
+  expect(exitCode).toBe(0);
+  expect(rest).toMatch(new RegExp(`cannot be read.*## ${members[1].id}.*member is done`, 's'));
+
   const lane = createLane();
   for (const event of (await world.request('log', { id })).events) extendLane(lane, event);
   expect(lane.stretches.map(({ phase }) => phase).join(' ')).toMatch(
@@ -121,7 +128,12 @@ test('no text can leave its block in Markdown', () => {
 });
 
 test('Markdown that would be slow to read is kept as it is', () => {
-  for (const text of ['*a '.repeat(20_000), `${'>'.repeat(20_000)} a`, `${'- '.repeat(20_000)}a`]) {
+  for (const text of [
+    '*a '.repeat(20_000),
+    `${'*a '.repeat(1900)}\n\n`.repeat(17),
+    `${'>'.repeat(20_000)} a`,
+    `${'- '.repeat(20_000)}a`,
+  ]) {
     expect(rewritten(text)).toBe(fenced(text));
   }
 });
