@@ -72,7 +72,7 @@ export function Composer({ record }: { record: AgentRecord }) {
   }
 
   return (
-    <Form class="composer" onSend={() => act(send)}>
+    <Form class="composer" onSend={() => isBusy || act(send)}>
       <Problem text={error} />
       <textarea
         rows={1}

@@ -52,7 +52,6 @@ export function useLoaded<T>(load: () => Promise<T>, inputs: unknown[]): { value
 export function useAction() {
   const [state, setState] = useState<{ isBusy?: boolean; error?: string }>({});
   function act(action: () => Promise<unknown>): void {
-    if (state.isBusy) return;
     setState({ isBusy: true });
     action().then(
       () => setState({}),

@@ -26,7 +26,7 @@ export function NewTask({ onClose }: { onClose: () => void }) {
 
   return (
     <Dialog title="New task" onClose={onClose}>
-      <Form onSend={(data) => act(() => start(data))}>
+      <Form onSend={(data) => isBusy || act(() => start(data))}>
         <textarea
           name="prompt"
           rows={6}
