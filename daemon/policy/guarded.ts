@@ -10,9 +10,18 @@ const GIT_HOOKS = /\/\.git\/(?:.*\/)?hooks(?:\/|$)/i;
 const GIT_FOLDER = /\/\.git(?:\/|$)/i;
 const SAVED_OUTPUT = /^\/(?:subagents\/\w+\/)?output(?:\/|$)/;
 
+const keyPlaces = new WeakMap<Turn['setting'], string[]>();
+
+/** Resolved once for a run, since that would be a fifth of every read. */
+function realKeyPlaces(turn: Turn): string[] {
+  const places = keyPlaces.get(turn.setting) ?? keyPlacesOf(turn).map(followLinks);
+  keyPlaces.set(turn.setting, places);
+  return places;
+}
+
 /** What makes this resolved path one to ask about, or null. */
 export function guardOn(turn: Turn, path: string, access: 'read' | 'edit'): string | null {
-  if (SECRET_FILE.test(path) || keyPlacesOf(turn).some((place) => isInside(followLinks(place), path)))
+  if (SECRET_FILE.test(path) || realKeyPlaces(turn).some((place) => path === place || path.startsWith(`${place}/`)))
     return 'may hold secrets';
   if ((access === 'edit' ? GIT_FOLDER : GIT_HOOKS).test(path)) return 'decides what git runs';
   if (access === 'edit' && PROJECT_SETTINGS.some((name) => isInside(join(workspaceOf(turn), name), path)))

@@ -3,7 +3,9 @@ import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promi
 import { HAS_PROC, isThisUsers, type ProcessStat, readMarks, readProcFile, readStat } from './proc.ts';
 
 /** How long a scan keeps the event loop before it lets others run. */
-const SLICE_MS = 4;
+const SLICE_MS = 10;
+/** By this age a process has left the environment that it was forked with, so its marks need not be read again. */
+const SETTLED_TICKS = 300;
 const MAX_PASSES = 8;
 
 export interface ProcessEntry extends ProcessStat {
@@ -13,6 +15,7 @@ export interface ProcessEntry extends ProcessStat {
 
 export type ProcessTable = ReadonlyMap<number, ProcessEntry>;
 
+let settledMarks = new Map<string, string[]>();
 let lastScan: Promise<unknown> = Promise.resolve();
 let nextScan: { since: number; table: Promise<ProcessTable> } | undefined;
 
@@ -59,6 +62,8 @@ async function scanAfter(previous: Promise<unknown>): Promise<ProcessTable> {
 async function scan(since: number): Promise<ProcessTable> {
   const table = new Map<number, ProcessEntry>();
   const settled = new Set<number>();
+  const [known, oldBefore] = [settledMarks, currentTick() - SETTLED_TICKS];
+  settledMarks = new Map();
   let sliceEnd = performance.now() + SLICE_MS;
   for (let pass = 0, isComplete = false; !isComplete && pass < MAX_PASSES; pass++) {
     if (pass > 1) await sleep(1);
@@ -66,8 +71,10 @@ async function scan(since: number): Promise<ProcessTable> {
     for (const pid of readdirSync('/proc').map(Number)) {
       if (!pid || settled.has(pid)) continue;
       const stat = readStat(pid);
-      const isWanted = stat !== null && stat.startTick >= since && isThisUsers(pid);
-      const marks = isWanted && stat.mayHaveEnvironment ? readMarks(pid) : [];
+      const identity = `${pid}:${stat?.startTick}`;
+      const isWanted = stat !== null && (known.has(identity) || (stat.startTick >= since && isThisUsers(pid)));
+      const marks = known.get(identity) ?? (isWanted && stat.mayHaveEnvironment ? readMarks(pid) : []);
+      if (isWanted && marks && stat.startTick < oldBefore) settledMarks.set(identity, marks);
       if (stat) table.set(pid, { ...stat, marks: isWanted ? (marks ?? []) : null });
       else table.delete(pid);
       if (marks) settled.add(pid);
