@@ -13,6 +13,7 @@ import { setSwarmMode } from '../swarm/mode.ts';
 import { type Answer, writeAnswer } from '../tasks/answer.ts';
 import { isTaskRunning } from '../tasks/news.ts';
 import { reportOnCall } from '../tasks/report.ts';
+import type { Allowance } from '../tasks/returned.ts';
 import type { Turn } from './turn.ts';
 
 const CALLS_RECALLED = 8;
@@ -24,15 +25,17 @@ export async function endTurn(
   agent: Agent,
   outcome: Outcome,
   notes: string[],
-  summaryMaxChars: number,
+  { resultChars, totalChars }: Allowance,
 ): Promise<void> {
   const { history } = agent;
   const result = resultOf(history, outcome);
-  for (const [index, call] of openCalls(history.messages)) {
+  const open = openCalls(history.messages);
+  const share = { resultChars, totalChars: Math.floor(totalChars / open.length) };
+  for (const [index, call] of open) {
     const cutShort: Answer = toolError(
       `This call was interrupted (${outcome.status === 'completed' ? 'the turn ended' : outcome.reason}). It may have done all, part or none of its work: check before you repeat it.`,
     );
-    writeAnswer(agent, index, call.name, (await reportOnCall(registry, agent, index, summaryMaxChars)) ?? cutShort);
+    writeAnswer(agent, index, call.name, (await reportOnCall(registry, agent, index, share)) ?? cutShort);
   }
   if (agent.record.swarmMode !== 'manual') setSwarmMode(agent, null);
   agent.write({ type: 'turn.ended', outcome, result, notes });

@@ -7,6 +7,9 @@ import type { Services } from './services.ts';
 
 export const INTERRUPTED = failed('interrupted', 'The daemon stopped while it was running.');
 
+/** With no run there are no settings, so no window is known. Compaction makes room where this is too much. */
+const REPORTS_CHARS = 100_000;
+
 /** Ends, as interrupted, whatever the last daemon left running. Nothing starts again by itself. */
 export async function recover({ registry, log }: Services): Promise<void> {
   const marked = new Set(await registry.catalog.markedRunning());
@@ -28,7 +31,10 @@ export async function recover({ registry, log }: Services): Promise<void> {
     agent.restoreDerived();
     if (!isRunning(agent.record)) return;
     await settleMembers(registry, agent);
-    await endTurn(registry, agent, INTERRUPTED, [], configSchema.parse({}).limits.summaryMaxChars);
+    await endTurn(registry, agent, INTERRUPTED, [], {
+      resultChars: configSchema.parse({}).limits.summaryMaxChars,
+      totalChars: REPORTS_CHARS,
+    });
     log.info({ id: agent.id }, 'marked as interrupted');
   }
 

@@ -1,4 +1,5 @@
 import { type AgentRecord, failed, type Outcome } from '../../shared/domain/record.ts';
+import { roomOf } from '../conversation/room.ts';
 import { describeStorageError } from '../store/storage-error.ts';
 import { endTurn } from './ending.ts';
 import { pauseTurn } from './pause.ts';
@@ -14,13 +15,10 @@ export async function supervise(turn: Turn, work: () => Promise<string[]>): Prom
   services.log.info({ id: agent.id, type: agent.record.type, parent: agent.record.parentId }, 'turn started');
   try {
     const notes = [...(await work()), ...turn.notes];
-    await endTurn(
-      services.registry,
-      agent,
-      turn.signal.reason as Outcome,
-      notes,
-      setting.config.limits.summaryMaxChars,
-    );
+    await endTurn(services.registry, agent, turn.signal.reason as Outcome, notes, {
+      resultChars: setting.config.limits.summaryMaxChars,
+      totalChars: turn.lease ? roomOf(turn) : 0,
+    });
     services.log.info({ id: agent.id, status: agent.record.status, reason: agent.record.reason }, 'turn ended');
     turn.hooks?.afterEnd();
     return agent.record;

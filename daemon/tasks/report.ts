@@ -43,12 +43,12 @@ export async function reportOnCall(
   registry: Registry,
   owner: Agent,
   index: number,
-  maxChars: number,
+  allowance: Allowance,
 ): Promise<Answer | undefined> {
   const isOfCall = (task: Task) =>
     task.kind !== 'command' && !task.within && task.step === owner.record.steps && task.index === index;
   const task = [...owner.history.tasks.values()].find(isOfCall);
-  return task && reportOn(registry, owner, task, { resultChars: maxChars, totalChars: Infinity });
+  return task && reportOn(registry, owner, task, allowance);
 }
 
 export function frameResult(record: AgentRecord, room: number): string {

@@ -52,6 +52,7 @@ export const agentTool = defineDaemonTool({
           const { model } = childOptions(turn, type, undefined);
           const withheld = [...config.disabledTools, ...(config.models.get(model)?.vision ? [] : ['ReadMediaFile'])];
           if (!turn.setting.skills.list.some(({ offered }) => offered)) withheld.push('Skill');
+          if (!config.search) withheld.push('WebSearch');
           return { ...type, model, tools: type.tools.filter((name) => !withheld.includes(name)) };
         }),
         models: available.model ? models : [],

@@ -50,15 +50,17 @@ test('each type has its own tools and prompt, and only explore is told about git
   await world.finish('<<parent>>');
   const first = (name) => world.model.from(name)[0];
 
-  expect(Object.keys(first('plan').tools)).toEqual(['Read', 'Glob', 'Grep']);
-  expect(Object.keys(first('explore').tools)).toEqual(['Read', 'Glob', 'Grep', 'Bash']);
-  expect(Object.keys(first('coder').tools).join()).toBe('Read,Glob,Grep,Write,Edit,Bash,TaskList,TaskOutput,TaskStop');
+  expect(Object.keys(first('plan').tools)).toEqual(['Read', 'Glob', 'Grep', 'FetchURL']);
+  expect(Object.keys(first('explore').tools)).toEqual(['Read', 'Glob', 'Grep', 'Bash', 'FetchURL']);
+  expect(Object.keys(first('coder').tools).join()).toBe(
+    'Read,Glob,Grep,Write,Edit,Bash,FetchURL,TaskList,TaskOutput,TaskStop',
+  );
   expect(first('explore').tools.Bash.parameters.properties).not.toHaveProperty('run_in_background');
 
   expect(TYPES.map((type) => world.exists(`${type}.txt`))).toEqual([true, false, false]);
   expect(world.resultsOf('plan')).toEqual(
     ['Write', 'Bash', 'Agent'].map((name) =>
-      expect.stringContaining(`no tool named "${name}". Your tools: Read, Glob, Grep.`),
+      expect.stringContaining(`no tool named "${name}". Your tools: Read, Glob, Grep, FetchURL.`),
     ),
   );
   expect(world.model.from('grandchild')).toEqual([]);

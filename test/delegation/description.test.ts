@@ -16,7 +16,7 @@ test('the Agent tool mentions what this caller may use, and nothing else', async
   expect(full.required).toEqual(['description', 'prompt']);
   expect(full.description).toMatch(/four or more[^]*stand alone[^]*quick.*medium.*thorough[^]*Models: scripted, small/);
   expect(full.description.match(/^- \w+/gm)).toEqual(['- coder', '- explore', '- plan']);
-  expect(full.description).toMatch(/- plan: .*\(tools: Read, .*Grep; model: small; background: yes\)/);
+  expect(full.description).toMatch(/- plan: .*\(tools: Read, Glob, Grep, FetchURL; model: small; background: yes\)/);
 
   const bare = await offerWith('allow_fork = false\ndisabled_tools = ["TaskStop", "Bash"]');
   expect(bare.names).toBe('description prompt subagent_type resume timeout');
