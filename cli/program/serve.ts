@@ -3,7 +3,7 @@ import { type Command, Option } from 'commander';
 import { entryPath } from '../../shared/node/package.ts';
 import { addMcpClientCommands } from './mcp-client.ts';
 import { agentFileOption, duration, examples, lazily } from './parts.ts';
-import { withRuleOptions } from './permissions.ts';
+import { withPermissionOptions, withRuleOptions } from './permissions.ts';
 
 export function addServeCommands(program: Command): void {
   const mcp = withRuleOptions(program.command('mcp'))
@@ -24,4 +24,15 @@ export function addServeCommands(program: Command): void {
     .addHelpText('after', examples('mcp', `mcp --allow 'Bash(npm test *)' --wait 10m`))
     .action(lazily(() => import(pathToFileURL(entryPath('mcpServer')).href)));
   addMcpClientCommands(mcp);
+
+  withPermissionOptions(program.command('acp'))
+    .summary('let an editor drive agentd')
+    .description(
+      'Serves the Agent Client Protocol on stdin and stdout, for an editor such as Zed that starts it. ' +
+        'The options are those that its sessions begin with.',
+    )
+    .option('--type <name>', 'the kind of agent, from "agentd types"')
+    .option('--model <name>', "an alias from config.toml, or with none there the server's own name")
+    .addOption(agentFileOption())
+    .action(lazily(() => import(pathToFileURL(entryPath('acp')).href)));
 }

@@ -33,7 +33,7 @@ export function launchMethods(services: Services): Pick<Methods, 'run' | 'resume
   }
 
   return {
-    async run({ caller, prompt, options, watch }, client) {
+    async run({ caller, id, prompt, options, watch }, client) {
       const cwd = options.cwd ?? caller.cwd;
       const setting = await settingOf(services, caller, options, { cwd }, client);
       const type = typeNamed(setting, options.type ?? 'agent');
@@ -42,7 +42,7 @@ export function launchMethods(services: Services): Pick<Methods, 'run' | 'resume
         type,
         options: turnOptions(setting, options, { cwd, ...defaultsOf(type) }),
         prompt,
-        identity: { description: oneLine(prompt, DESCRIPTION_CHARS) },
+        identity: { description: oneLine(prompt, DESCRIPTION_CHARS), ...(id && { id }) },
       };
       if (spec.options.worktree) await checkCanMakeWorktree(services, caller.env, cwd);
       return started(startAgent(services, setting, spec, startOf(options, type)), watch && client);

@@ -48,9 +48,11 @@ export class Registry extends EventEmitter<{ event: [Agent, AgentEvent]; removed
   /** The new agent is idle, and must be held before anything is awaited. */
   create({ parent, type, options, prompt, identity: given, plan }: NewAgent): Agent {
     const session = parent?.record.sessionId ?? null;
+    if (given.id && this.catalog.has(given.id))
+      throw new AgentdError('conflict', `${given.id} is taken. Draw another id.`);
     let claim: { id: string; dir: string } | undefined;
     try {
-      claim = this.catalog.claim(plan ? 's' : 'a', session);
+      claim = this.catalog.claim(plan ? 's' : 'a', session, given.id);
       const { id, dir } = claim;
       const identity = {
         id,

@@ -30,8 +30,7 @@ export class Catalog {
   }
 
   /** Takes a free id and makes its folder: a session of its own, or one inside `sessionId`'s. */
-  claim(letter: 'a' | 's', sessionId: string | null): { id: string; dir: string } {
-    const id = drawId(letter);
+  claim(letter: 'a' | 's', sessionId: string | null, id = drawId(letter)): { id: string; dir: string } {
     const kind = letter === 'a' ? 'subagents' : 'swarms';
     const dir = sessionId ? join(this.sessions, sessionId, kind, id) : join(this.sessions, id);
     try {

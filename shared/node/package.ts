@@ -12,6 +12,7 @@ export const packagePath = (relative: string): string => fileURLToPath(new URL(r
 
 /** Every file that Node is started on, as source and as built. */
 export const ENTRIES = {
+  acp: ['cli/acp/main.ts', 'dist/acp.js'],
   cli: ['cli/main.ts', 'dist/agentd.cjs'],
   daemon: ['daemon/main.ts', 'dist/daemon.js'],
   doctor: ['daemon/doctor/main.ts', 'dist/doctor.js'],

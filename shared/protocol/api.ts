@@ -69,7 +69,14 @@ export const PARAMS = {
   stop: z.object({}),
   types: z.object({ caller, agentFiles: runOptions.shape.agentFiles }),
 
-  run: start.extend({ prompt }),
+  /** With `id`, the client names the agent, as it must if it has to hand the id out before the first prompt. */
+  run: start.extend({
+    prompt,
+    id: z
+      .string()
+      .regex(/^a[0-9a-f]{8}$/, 'must be "a" and 8 hex digits')
+      .optional(),
+  }),
   resume: start.extend({ id, prompt: prompt.optional() }),
   fork: start.extend({ id, prompt }),
   /** One agent for each item. The swarm's id works wherever an agent's does. */

@@ -1,10 +1,10 @@
 // How a client lends tools to the agents that it starts.
 import * as z from 'zod';
 
-const MAX_TOOLS = 128;
+export const MAX_TOOLS = 128;
 const MAX_DECLARATION_CHARS = 100_000;
 
-const declaration = z
+export const declaration = z
   .object({
     // Providers take 64 characters, with the prefix.
     name: z.string().regex(/^[\w-]{1,55}$/, 'must be 1 to 55 letters, digits, _ or -'),

@@ -1,0 +1,83 @@
+// How a tool call looks in an editor.
+import { resolve } from 'node:path';
+import type { ToolCall, ToolCallContent, ToolKind } from '@agentclientprotocol/sdk';
+import { parsePatch } from 'diff';
+import type { ToolMessage } from '../../shared/domain/message.ts';
+import type { CallEntry } from '../../shared/view/conversation.ts';
+import { printable } from '../../shared/view/text.ts';
+
+const KINDS = new Map(
+  Object.entries<ToolKind>({
+    Read: 'read',
+    ReadMediaFile: 'read',
+    Glob: 'search',
+    Grep: 'search',
+    Write: 'edit',
+    Edit: 'edit',
+    MergeChanges: 'edit',
+    Bash: 'execute',
+    FetchURL: 'fetch',
+    WebSearch: 'fetch',
+    Agent: 'think',
+    AgentSwarm: 'think',
+    TodoList: 'think',
+    EnterPlanMode: 'switch_mode',
+    ExitPlanMode: 'switch_mode',
+  }),
+);
+
+export const kindOf = (tool: string): ToolKind => KINDS.get(tool) ?? 'other';
+export const titleOf = ({ name, summary }: CallEntry): string => `${name} ${summary}`.trim();
+
+/** Editors read text as Markdown, and no run of backticks inside may end the block. */
+export function fenced(text: string, language = ''): string {
+  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = '`'.repeat(longest + 1);
+  return `${fence}${language}\n${text.replace(/\n$/, '')}\n${fence}`;
+}
+
+export const markdown = (text: string): ToolCallContent => ({ type: 'content', content: { type: 'text', text } });
+export const verbatim = (text: string): ToolCallContent => markdown(fenced(printable(text)));
+
+export function describeCall(entry: CallEntry, cwd: string): Omit<ToolCall, 'toolCallId'> {
+  const rawInput = argumentsOf(entry);
+  const kind = kindOf(entry.name);
+  const path = (kind === 'read' || kind === 'edit') && rawInput?.path;
+  const locations = typeof path === 'string' ? [{ path: resolve(cwd, path) }] : [];
+  return { title: titleOf(entry), kind, rawInput, locations };
+}
+
+function argumentsOf(entry: CallEntry): Record<string, unknown> | undefined {
+  try {
+    return JSON.parse(entry.arguments);
+  } catch {
+    return undefined;
+  }
+}
+
+export function resultContent({ content, diff, image }: ToolMessage, cwd: string): ToolCallContent[] {
+  if (image) return [{ type: 'content', content: { type: 'image', mimeType: image.mediaType, data: image.base64 } }];
+  return diff ? diffContent(diff, cwd) : [verbatim(content)];
+}
+
+/** A diff for each hunk. A patch that was cut for its size is shown as text. */
+export function diffContent(patch: string, cwd: string): ToolCallContent[] {
+  const asText = [markdown(fenced(patch, 'diff'))];
+  try {
+    const diffs = parsePatch(patch).flatMap(({ newFileName = '', hunks }) =>
+      hunks.map(({ lines, oldLines }): ToolCallContent => {
+        const side = (sign: string) =>
+          lines.flatMap((line) => (line[0] === sign || line[0] === ' ' ? `${line.slice(1)}\n` : [])).join('');
+        return {
+          type: 'diff',
+          path: resolve(cwd, newFileName),
+          oldText: oldLines ? side('-') : null,
+          newText: side('+'),
+        };
+      }),
+    );
+    return diffs.length > 0 && !/^\[\d+ characters left out/m.test(patch) ? diffs : asText;
+  } catch {
+    return asText;
+  }
+}

@@ -1,0 +1,47 @@
+import type { Connection } from '../../shared/client/connection.ts';
+import type { AgentRecord } from '../../shared/domain/record.ts';
+import type { Mirror } from '../../shared/view/mirror.ts';
+import type { Editor } from './editor.ts';
+import type { Narrator } from './narrator.ts';
+import { relayRequests } from './requests.ts';
+
+/** Deltas that come within this time are sent as one. */
+const GATHER_MS = 30;
+
+/** Resolves once the editor has been told all that there is so far. `ended` then resolves once it has been told the end. */
+export async function watchTurn(
+  daemon: Connection,
+  mirror: Mirror,
+  editor: Editor,
+  narrator: Narrator,
+): Promise<{ ended: Promise<AgentRecord> }> {
+  const id = editor.sessionId;
+  const [conversation, first] = await Promise.all([mirror.follow(id), mirror.request('show', { id })]);
+  let timer: NodeJS.Timeout | undefined;
+  function tell(record = mirror.board.get(id)?.record ?? first): void {
+    clearTimeout(timer);
+    timer = undefined;
+    narrator.tell(conversation, record, mirror.board);
+  }
+  const unsubscribe = mirror.subscribe(() => (timer ??= setTimeout(tell, GATHER_MS)));
+  tell();
+
+  async function end(): Promise<AgentRecord> {
+    try {
+      // On the mirror's own connection, so that the last events come first.
+      const record = await mirror.request('wait', { id });
+      await mirror.follow(id);
+      tell(record);
+      return record;
+    } finally {
+      unsubscribe();
+      clearTimeout(timer);
+    }
+  }
+
+  void relayRequests(daemon, editor, ({ agentId, summary, kind }) => {
+    tell();
+    return agentId === id && kind === 'permission' ? narrator.callIdOf(summary) : undefined;
+  });
+  return { ended: end() };
+}
