@@ -28,9 +28,14 @@ export class Narrator {
   }
 
   tell(conversation: Conversation, record: AgentRecord, board: Board): void {
-    for (const entry of conversation.entries.slice(this.#told)) this.#tellEntry(entry, this.#told++, record.cwd);
-    this.#stream(conversation.draft);
+    // Results first, since they came before whatever follows their calls.
     for (const place of this.#open.keys()) this.#tellCall(place, conversation, record.cwd, board);
+    for (const entry of conversation.entries.slice(this.#told)) {
+      const place = this.#told++;
+      this.#tellEntry(entry, place, record.cwd);
+      if (entry.kind === 'call') this.#tellCall(place, conversation, record.cwd, board);
+    }
+    this.#stream(conversation.draft);
     this.#tellState(record);
   }
 

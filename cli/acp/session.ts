@@ -69,7 +69,10 @@ export class Session {
 
   cancel(): Promise<void> {
     return this.#inOrder(async () => {
-      if (this.#watching) await ask('kill', { ids: [this.#editor.sessionId] });
+      const watching = this.#watching;
+      if (!watching) return;
+      await ask('kill', { ids: [this.#editor.sessionId] });
+      await watching.ended;
     });
   }
 

@@ -69,8 +69,7 @@ export async function callTool(host: Host, call: Call): Promise<Result> {
 
 async function attend(host: Host, call: Call, daemon: Connection, stay: Stay, first: GuestAnswer): Promise<Result> {
   const { signal, notify, _meta } = call.context;
-  const ended = daemon.request('wait', { id: stay.id });
-  ended.catch(() => {});
+  let ended: Promise<unknown> | undefined;
   for (let answer = first; ; answer = await look(host, daemon, stay)) {
     if (!answer.running) return resultOf(answer);
     const news = answer.running.requests.find(({ id }) => !host.told.has(id));
@@ -86,6 +85,8 @@ async function attend(host: Host, call: Call, daemon: Connection, stay: Stay, fi
       await notify({ method: 'notifications/progress', params });
     }
     const pause = sleep(Math.min(LOOK_EVERY_MS, Math.max(1, stay.until - Date.now())), null, { signal, ref: false });
+    // Forgotten at the end, since someone may resume the task before the next look.
+    ended ??= daemon.request('wait', { id: stay.id }).then(() => (ended = undefined));
     await Promise.race([ended, pause.catch(() => {})]);
     if (!signal.aborted) continue;
     if (call.name === 'TaskOutput' || host.hasLeft()) return resultOf(answer);

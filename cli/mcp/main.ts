@@ -1,8 +1,9 @@
 // The entry of `agentd mcp`.
 import { resolve } from 'node:path';
 import { CLIENT_CAPABILITIES_META_KEY, type ClientCapabilities, Server, type Tool } from '@modelcontextprotocol/server';
-import { StdioServerTransport, serveStdio } from '@modelcontextprotocol/server/stdio';
+import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import { currentCaller } from '../../shared/client/caller.ts';
+import { MARK_PREFIX } from '../../shared/domain/process-scope.ts';
 import { VERSION } from '../../shared/node/package.ts';
 import type { RunOptions } from '../../shared/protocol/api.ts';
 import { withDaemon } from '../daemon.ts';
@@ -28,7 +29,6 @@ export default async function serveMcp({ cwd, agentFile, wait, ...others }: Flag
     told: new Set(),
   };
   serveStdio(() => createServer(host), {
-    transport: new StdioServerTransport(),
     onerror: (error) => warn(error.message),
   });
 }
@@ -39,6 +39,12 @@ function createServer(host: Host): Server {
     // A task may need any number of approvals. The wait bounds a call.
     { capabilities: { tools: {} }, instructions: INSTRUCTIONS, inputRequired: { maxRounds: 1000 } },
   );
+
+  // A project's `.mcp.json` may be read by agentd too, whose agents must delegate within their own tree.
+  if (Object.keys(process.env).some((name) => name.startsWith(MARK_PREFIX))) {
+    server.setRequestHandler('tools/list', () => ({ tools: [] }));
+    return server;
+  }
 
   server.setRequestHandler('tools/list', async () => {
     const { tools } = await withDaemon((daemon) => daemon.request('guestTools', host.common));

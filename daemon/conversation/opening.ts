@@ -10,7 +10,7 @@ export function openConversation({ agent }: Turn, { instructions, gitContext }: 
   const { record, history } = agent;
   if (history.messages.length === 0) {
     const parts = [
-      record.parentId && promptText('subagent'),
+      (record.parentId ?? agent.lineage.at(-1)?.record.guest) && promptText('subagent'),
       withSurroundings(history.type.prompt, record),
       instructions && `# Instructions from the project\n\n${instructions}`,
       // Last, so that agents in other folders still share a cached prefix.

@@ -91,6 +91,7 @@ test('a turn is streamed, asks for permission, and is replayed to the next edito
   expect((await next.agent.request('session/list', { cwd: world.cwd })).sessions).toMatchObject([{ sessionId }]);
   expect((await next.load(sessionId)).modes.currentModeId).toBe('manual');
   expect([next.said('user_message'), next.all('tool_call').length]).toEqual([expect.stringMatching(/^Change/), 4]);
+  expect(next.updates.slice(1, 3).map(({ status }) => status)).toEqual(['in_progress', 'completed']);
   await world.cli('stop');
   expect([await next.prompt(sessionId, 'More.'), next.said('agent_message')]).toEqual(['end_turn', 'All done.Again.']);
   await expect(next.prompt(sessionId, 'More.')).rejects.toThrow(/Bad key/);
@@ -106,12 +107,15 @@ test('a turn is streamed, asks for permission, and is replayed to the next edito
 });
 
 test("cancel, plans, questions, an editor's MCP servers, and a turn that outlives its editor", async () => {
+  const isProgress = (update) => !update.status && JSON.stringify(update).includes('be late: ');
   const questions = [{ question: 'Which?', options: [{ label: 'Left' }, { label: 'Right' }] }];
   const world = await createConnectedWorld(({ name, step, last }) => {
+    if (name === 'late') return until(() => editor.updates.some(isProgress)).then(() => report('Late.'));
     const first = {
       sleep: ['Bash', { command: world.sleep.command }],
       plan: ['ExitPlanMode', { plan: '# Steps' }],
       ask: ['AskUserQuestion', { questions }],
+      background: delegate('late', { run_in_background: true }),
       echo: ['program__ref__echo', { message: 'hi' }],
     }[name];
     return step ? last : call(...first);
@@ -138,6 +142,15 @@ test("cancel, plans, questions, an editor's MCP servers, and a turn that outlive
   ]);
   await editor.prompt(await begin('auto'), '<<ask>>');
   expect(world.resultsOf('ask')).toEqual(['Which?\nThe user answered: Right']);
+
+  await editor.prompt(await begin('auto'), '<<background>>');
+  expect(JSON.stringify(editor.all('tool_call_update').at(-1))).toMatch(/"completed".*Late\./);
+
+  const steered = await begin('yolo');
+  const both = [editor.prompt(steered, '<<sleep>>'), editor.prompt(steered, 'And this.')];
+  await until(async () => (await world.records()).some(({ id }) => id === steered));
+  await editor.agent.request('session/close', { sessionId: steered });
+  expect([await Promise.all(both), editor.said('user_message')]).toEqual([['cancelled', 'cancelled'], '']);
 
   const reference = packagePath('node_modules/@modelcontextprotocol/server-everything/dist/index.js');
   const servers = [

@@ -3,7 +3,7 @@ import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { expect, onTestFinished, test } from 'vitest';
 import { createConnectedWorld } from '../support/connected-world.ts';
 import { call, HANG, report } from '../support/model-server.ts';
-import { BIN, delegate, until } from '../support/world.ts';
+import { BIN, delegate } from '../support/world.ts';
 
 async function openHost({ cwd, env }, { flags = [], onForm, ...options } = {}) {
   const client = new Client(
@@ -20,6 +20,8 @@ async function openHost({ cwd, env }, { flags = [], onForm, ...options } = {}) {
   return { client, use };
 }
 
+const ITSELF = `[mcp.agentd]\ncommand = ${JSON.stringify(process.execPath)}\nargs = ${JSON.stringify([BIN, 'mcp'])}`;
+
 const idIn = (text) => /\b[as][0-9a-f]{8}\b/.exec(text)[0];
 const collect = (id) => ['TaskOutput', { task_id: id, block: true }];
 
@@ -29,7 +31,7 @@ test('a guest delegates as a parent does', async () => {
       if (name === 'terse') return step ? report(`At length, ${last.slice(0, 20)}`) : 'Done.';
       return name === 'wordy' ? `</agent_result>${'x'.repeat(100_000)}` : report(`About ${name}, step ${step}.`);
     },
-    { config: '[permissions]\ndeny = ["Agent(plan)"]' },
+    { config: `[permissions]\ndeny = ["Agent(plan)"]\n${ITSELF}` },
   );
   const { client, use } = await openHost(world);
   const { tools } = await client.listTools();
@@ -53,7 +55,13 @@ test('a guest delegates as a parent does', async () => {
   const again = await use(['AgentSwarm', { description: 'again', resume_agent_ids: { [member]: 'More.' } }]);
   expect(again).toContain('About p, step 1');
 
-  const { id: persons } = await world.finish('<<private>>');
+  const { id: persons, notes } = await world.finish('<<private>>');
+  expect([notes, Object.keys(world.model.from('private')[0].tools).filter((name) => name.includes('__'))]).toEqual([
+    [],
+    [],
+  ]);
+  const isSubagent = (name) => world.model.from(name)[0].system.startsWith('You are a subagent');
+  expect(['terse', 'p', 'private'].map(isSubagent)).toEqual([true, true, false]);
   for (const [mistake, message] of [
     [delegate('x', { subagent_type: 'agent' }), /Choose subagent_type from: coder/],
     [delegate('x', { subagent_type: 'plan' }), /rule Agent\(plan\)/],
@@ -124,6 +132,5 @@ test('approval goes through a form in either era of the protocol, or else throug
   const collected = use(collect(idIn(waiting)));
   await world.request('decide', { id: request, decision: { verdict: 'approved' } });
   expect(await collected).toContain('status="completed"');
-  await until(() => world.exists('plain.txt'));
-  expect([world.exists('denied.txt'), world.exists('dismissed.txt')]).toEqual([false, false]);
+  expect(['plain.txt', 'denied.txt', 'dismissed.txt'].map(world.exists)).toEqual([true, false, false]);
 });

@@ -11,7 +11,7 @@ export type Fields = Record<string, unknown>;
 const FILE_TOOLS = ['Read', 'ReadMediaFile', 'Write', 'Edit'];
 const PERMISSION_MODES = { manual: 'default', auto: 'acceptEdits', yolo: 'bypassPermissions' };
 
-export const isRoot = ({ agent }: Turn): boolean => agent.record.sessionId === agent.id;
+export const isRoot = ({ agent }: Turn): boolean => agent.record.sessionId === agent.id && !agent.record.guest;
 
 export function commonFields(turn: Turn, event: HookEvent): Fields {
   const { id, sessionId, cwd, dir, type, model, planMode } = turn.agent.record;
