@@ -14,6 +14,7 @@ import { lockHome, watchHome } from './home/lock.ts';
 import { openLog } from './home/log.ts';
 import { keepReserve, withReserve } from './home/reserve.ts';
 import { ProcessHost } from './hosts/process-host.ts';
+import { RemoteHost } from './hosts/remote-host.ts';
 import { ThreadHost } from './hosts/thread-host.ts';
 import { startJanitor } from './janitor/janitor.ts';
 import { sweepAfter } from './janitor/sweep-after.ts';
@@ -69,7 +70,7 @@ async function serve(): Promise<boolean> {
     log,
     registry: new Registry(new Catalog(home), log),
     gateway: new Gateway(),
-    hosts: { process: processes, thread: new ThreadHost() },
+    hosts: { process: processes, thread: new ThreadHost(), remote: new RemoteHost(log) },
     slots: new Slots(1),
     requests: new Requests(),
     tools: BUILTIN_TOOLS,

@@ -25,6 +25,9 @@ const COMMONJS: BuildOptions = {
 /** Spares ws a search for its optional add-ons at every start. */
 const NO_WS_ADD_ONS = { 'process.env.WS_NO_BUFFER_UTIL': 'true', 'process.env.WS_NO_UTF_8_VALIDATE': 'true' };
 
+/** Its other back ends, and an add-on that it does without. */
+const UNUSED_BY_BULLMQ = ['pg', '@valkey/valkey-glide', 'msgpackr-extract'];
+
 /** pino-roll loads all of date-fns, for rolling by date. The log rolls by size. */
 const NO_DATE_FNS: Plugin = {
   name: 'no-date-fns',
@@ -75,7 +78,7 @@ async function bundle(source: string, built: string) {
     platform: 'node',
     target: 'node20.20',
     // These find their own files at run time.
-    external: ['piscina', '@vscode/ripgrep', ...(format.external ?? [])],
+    external: ['piscina', '@vscode/ripgrep', ...UNUSED_BY_BULLMQ, ...(format.external ?? [])],
     plugins: [NO_DATE_FNS],
     logLevel: 'warning',
   });

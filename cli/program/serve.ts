@@ -2,7 +2,7 @@ import { pathToFileURL } from 'node:url';
 import { type Command, Option } from 'commander';
 import { entryPath } from '../../shared/node/package.ts';
 import { addMcpClientCommands } from './mcp-client.ts';
-import { agentFileOption, duration, examples, lazily } from './parts.ts';
+import { agentFileOption, duration, examples, lazily, positiveInteger } from './parts.ts';
 import { withPermissionOptions, withRuleOptions } from './permissions.ts';
 
 export function addServeCommands(program: Command): void {
@@ -35,4 +35,22 @@ export function addServeCommands(program: Command): void {
     .option('--model <name>', "an alias from config.toml, or with none there the server's own name")
     .addOption(agentFileOption())
     .action(lazily(() => import(pathToFileURL(entryPath('acp')).href)));
+
+  program
+    .command('runner')
+    .summary("run another machine's agents here")
+    .description(
+      'Takes agents that were started with --isolation remote. It needs AGENTD_CLUSTER_TOKEN. SIGTERM or Ctrl-C lets its agents finish, and a second one hands them to other runners.',
+    )
+    .requiredOption('--redis <url>', "the daemon's Redis or Valkey")
+    .option('--name <name>', "its name in records; the default is this machine's")
+    .option('--concurrency <n>', 'how many agents work at once; the default is one for each core', positiveInteger)
+    .addHelpText('after', examples('runner --redis rediss://queue.example.com --name build-1 --concurrency 8'))
+    .action(lazily(() => import(pathToFileURL(entryPath('runner')).href)));
+
+  program
+    .command('runners')
+    .summary('list the runners')
+    .option('--json', 'print them as JSON')
+    .action(lazily(() => import('../commands/runners.ts')));
 }

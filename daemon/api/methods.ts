@@ -4,6 +4,7 @@ import { isSwarmId } from '../../shared/domain/swarm.ts';
 import { VERSION } from '../../shared/node/package.ts';
 import type { DaemonStatus, Method, PARAMS, Results } from '../../shared/protocol/api.ts';
 import { PROTOCOL_VERSION } from '../../shared/protocol/version.ts';
+import { loadConfig } from '../config/load.ts';
 import { isInsider } from '../policy/insiders.ts';
 import { createResourceMeter } from '../supervisor/resources.ts';
 import type { Services } from '../supervisor/services.ts';
@@ -71,6 +72,9 @@ export function createMethods(
     resources: createResourceMeter(services.turns),
     tools: ({ tools }, { loan }) => loan.declare(tools),
     toolResult: ({ callId, ...result }, { loan }) => loan.settle(callId, result),
+    runners: async ({ caller: { env } }) => ({
+      runners: await services.hosts.remote.runners(await loadConfig(services.home, env), env),
+    }),
     ...launchMethods(services),
     ...swarmMethods(services),
     ...guestMethods(services),

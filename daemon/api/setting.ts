@@ -5,6 +5,7 @@ import { AgentdError } from '../../shared/domain/errors.ts';
 import type { TurnOptions } from '../../shared/domain/events.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import type { Caller, RunOptions } from '../../shared/protocol/api.ts';
+import { clusterSettingsOf } from '../config/cluster.ts';
 import { loadConfig } from '../config/load.ts';
 import { resolveModel, withoutKeys } from '../config/models.ts';
 import type { Config } from '../config/schema.ts';
@@ -14,6 +15,7 @@ import { checkRules } from '../policy/check-rules.ts';
 import type { Services, Setting } from '../supervisor/services.ts';
 import { type LoadedTypes, loadTypes } from '../types/load.ts';
 import type { Client } from './client.ts';
+import { withMirror } from '../types/options.ts';
 
 /** Reads the configuration and the types afresh, so that a change applies to the next run. */
 export async function settingOf(
@@ -85,5 +87,6 @@ export function turnOptions(
   before: Partial<TurnOptions> & { cwd: string },
 ): TurnOptions {
   const options = { mode: config.permissions.mode, isolation: 'process' as const, ...before, ...asked };
-  return { ...options, model: resolveModel(config, env, options.model).name };
+  if (options.isolation === 'remote') clusterSettingsOf(config, env);
+  return { ...withMirror(options), model: resolveModel(config, env, options.model).name };
 }

@@ -38,6 +38,7 @@ export const modelChoices = (config: Config): string[] => [...config.models.keys
 export function withoutKeys(config: Config, env: Environment): Environment {
   const names = [
     'OPENAI_API_KEY',
+    'AGENTD_CLUSTER_TOKEN',
     ...[...config.providers.values(), config.search].flatMap((keyed) => keyed?.apiKeyEnv ?? []),
   ];
   const secrets = names.map((name) => env[name]?.trim() ?? '').filter((key) => key.length >= SHORTEST_SECRET);

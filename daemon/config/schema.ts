@@ -129,6 +129,18 @@ export const mcpServer = settings({
   oauth_port: z.int('a port, from 1 to 65535').min(1).max(65_535).optional(),
 });
 
+const REDIS_FORM = 'a redis:// or rediss:// address, such as "redis://127.0.0.1:6379"';
+const PEM_FORM = 'the absolute path of a PEM file';
+
+const cluster = settings({
+  redis: text(REDIS_FORM).refine((url) => /^rediss?:$/.test(URL.parse(url)?.protocol ?? ''), REDIS_FORM),
+  listen: listenAddress,
+  advertise: listenAddress.optional(),
+  tls_cert: text(PEM_FORM).startsWith('/', PEM_FORM).optional(),
+  tls_key: text(PEM_FORM).startsWith('/', PEM_FORM).optional(),
+  allow_plaintext: flag.default(false),
+}).refine(({ tlsCert, tlsKey }) => !tlsCert === !tlsKey, { path: ['tls_key'], error: 'set together with tls_cert' });
+
 export const configSchema = settings({
   default_model: text().optional(),
   subagent_model: text().optional(),
@@ -144,6 +156,7 @@ export const configSchema = settings({
   web: web.prefault({}),
   search: search.optional(),
   telemetry: telemetry.prefault({}),
+  cluster: cluster.optional(),
 });
 
 export type ProviderSettings = z.output<typeof provider>;

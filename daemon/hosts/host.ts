@@ -1,16 +1,18 @@
 import type { Envelope } from '../../shared/protocol/link.ts';
+import type { Turn } from '../supervisor/turn.ts';
+import type { Processes } from './processes.ts';
 
 /** Where workers run. */
 export interface Host {
   /** A worker that is ready for a turn. Rejects if none can be started, or with the signal's reason. */
-  acquire(signal: AbortSignal): Promise<Worker>;
+  acquire(signal: AbortSignal, turn: Turn): Promise<Worker>;
   close(): Promise<void>;
 }
 
 export interface Worker {
-  readonly pid: number;
-  /** Resolves to how it ended, when it has. */
-  readonly exited: Promise<string>;
+  /** Null on another machine, where `processes` is the way to reach it. */
+  readonly pid: number | null;
+  readonly processes?: Processes;
   send(envelope: Envelope): void;
   /** Replaces the listeners of the turn before. */
   listen(listeners: WorkerListeners): void;

@@ -42,7 +42,6 @@ export class ThreadHost implements Host {
 
     return {
       pid: process.pid,
-      exited,
       send: (envelope) => port.postMessage(envelope),
       listen(next) {
         listeners = next;

@@ -66,7 +66,7 @@ export function judgeSearch(turn: Turn, typed: string): Verdict {
 const anchorsOf = (turn: Turn): Anchors => ({ workspace: workspaceOf(turn), userHome: userHomeOf(turn) });
 
 /** A path that cannot be followed cannot be opened either, and the tool says why. */
-function resolved(path: string): string {
+export function resolved(path: string): string {
   try {
     return followLinks(path);
   } catch {

@@ -51,7 +51,9 @@ export const isInside = (folder: string, path: string): boolean => relative(fold
 
 export const userHomeOf = ({ setting }: Turn): string => followLinks(setting.env.HOME || homedir());
 
-export const keyPlacesOf = (turn: Turn): string[] => KEY_PLACES.map((place) => join(userHomeOf(turn), place));
+export const keyPlacesIn = (userHome: string): string[] => KEY_PLACES.map((place) => join(userHome, place));
+
+export const keyPlacesOf = (turn: Turn): string[] => keyPlacesIn(userHomeOf(turn));
 
 export const workspaceOf = (turn: Turn): string => workspaceAt(turn.agent.record.cwd, userHomeOf(turn));
 

@@ -3,7 +3,7 @@ import { delimiter, isAbsolute, join, resolve } from 'node:path';
 import { followLinks } from '../../shared/node/follow-links.ts';
 import { READ_ONLY_SCRIPT } from '../../shared/node/read-only-env.ts';
 import { serverListsOf } from '../policy/guarded.ts';
-import { isInside, keyPlacesOf, PROJECT_SETTINGS, userHomeOf, workspaceOf } from '../policy/places.ts';
+import { isInside, keyPlacesIn, PROJECT_SETTINGS, userHomeOf, workspaceOf } from '../policy/places.ts';
 import type { Turn } from '../supervisor/turn.ts';
 import { BASE_ARGUMENTS, findBubblewrap } from './bubblewrap.ts';
 import { cachesOf, createCaches } from './caches.ts';
@@ -23,30 +23,62 @@ const SYSTEM_NEEDS = ['/etc/resolv.conf', '/run/current-system', '/run/opengl-dr
 const MAX_OUTPUT_FOLDERS = 64;
 
 /** `look` is for one read-only command of an agent that may write, so it sees the /tmp of that agent's other commands. */
-type Access = 'read-only' | 'look' | 'workspace';
+export type Access = 'read-only' | 'look' | 'workspace';
 
-export const hasSandbox = async (turn: Turn): Promise<boolean> => (await findSandbox(turn)) !== null;
-
-async function findSandbox(turn: Turn) {
-  const { config, env } = turn.setting;
-  if (!config.sandbox.enabled) return null;
-  const [workspace, userHome] = [workspaceOf(turn), userHomeOf(turn)];
-  const caches = cachesOf(userHome, env);
-  const extras = config.sandbox.writable.map((path) => path.replace(/^~(?=\/|$)/, () => userHome));
-  const places = [workspace, ...caches, ...extras];
-  const bubblewrap = await findBubblewrap(env.PATH ?? '', places);
-  return bubblewrap && !bubblewrap.failure ? { bubblewrap, workspace, userHome, caches, extras, places } : null;
+/** What a sandbox is made of, on the machine where the command runs. */
+export interface Site {
+  env: Record<string, string>;
+  userHome: string;
+  workspace: string;
+  cwd: string;
+  /** `sandbox.writable` in the settings. */
+  writable: string[];
+  /** Beside the user's keys and sockets. */
+  hidden: string[];
+  shown(): Promise<string[]>;
+  temporary(access: Access): Promise<string>;
+  guardGit(folders: string[]): Promise<void>;
 }
 
-/** The program and arguments that confine a command, or null if there is no sandbox. */
+export async function hasSandbox(turn: Turn): Promise<boolean> {
+  if (!turn.setting.config.sandbox.enabled) return false;
+  return turn.processes.remote?.hasSandbox() ?? (await findSandbox(siteOf(turn))) !== null;
+}
+
+/** The program and arguments that confine a command, or null if there is no sandbox. A runner makes its own. */
 export async function sandboxArgv(turn: Turn, access: Access): Promise<string[] | null> {
-  const found = await findSandbox(turn);
+  if (turn.processes.remote) return (await hasSandbox(turn)) ? [access] : null;
+  return turn.setting.config.sandbox.enabled ? sandboxAt(siteOf(turn), access) : null;
+}
+
+const siteOf = (turn: Turn): Site => ({
+  env: turn.setting.env,
+  userHome: userHomeOf(turn),
+  workspace: workspaceOf(turn),
+  cwd: turn.agent.record.cwd,
+  writable: turn.setting.config.sandbox.writable,
+  hidden: [turn.services.home, ...serverListsOf(turn)],
+  shown: async () => [...(await savedWorkOf(turn)), ...turn.setting.skills.opened],
+  temporary: (access) => temporaryFolderOf(turn, access),
+  guardGit: (folders) => guardGitFolders(turn, folders),
+});
+
+async function findSandbox({ env, userHome, workspace, writable }: Site) {
+  const caches = cachesOf(userHome, env);
+  const extras = writable.map((path) => path.replace(/^~(?=\/|$)/, () => userHome));
+  const places = [workspace, ...caches, ...extras];
+  const bubblewrap = await findBubblewrap(env.PATH ?? '', places);
+  return bubblewrap && !bubblewrap.failure ? { bubblewrap, caches, extras, places } : null;
+}
+
+export async function sandboxAt(site: Site, access: Access): Promise<string[] | null> {
+  const found = await findSandbox(site);
   if (!found) return null;
-  const { bubblewrap, workspace, userHome, caches, extras, places } = found;
-  const { env } = turn.setting;
+  const { bubblewrap, caches, extras, places } = found;
+  const { env, userHome, workspace } = site;
   const mayWrite = access === 'workspace';
   const git = await gitFoldersOf(workspace);
-  if (mayWrite) await Promise.all([createCaches(caches), guardGitFolders(turn, git.owned)]);
+  if (mayWrite) await Promise.all([createCaches(caches), site.guardGit(git.owned)]);
   // What lies inside a writable place is not named again, since a command could turn it into a link to anywhere.
   const outside = (paths: string[]) =>
     paths
@@ -61,18 +93,12 @@ export async function sandboxArgv(turn: Turn, access: Access): Promise<string[] 
     ...extras,
   ]);
   const mounts = await mountArguments({
-    shown: [
-      workspace,
-      ...git.writable,
-      ...needed.filter((path) => path !== '/tmp'),
-      ...(await savedWorkOf(turn)),
-      ...turn.setting.skills.opened,
-    ],
+    shown: [workspace, ...git.writable, ...needed.filter((path) => path !== '/tmp'), ...(await site.shown())],
     writable: mayWrite ? [workspace, ...git.writable, ...outside([...caches, ...extras])] : [],
     readOnly: [...git.readOnly, ...PROJECT_SETTINGS.map((name) => join(workspace, name))],
-    hidden: [turn.services.home, ...keyPlacesOf(turn), ...serverListsOf(turn), ...socketPlacesOf(userHome, env)],
-    temporary: await temporaryFolderOf(turn, access),
-    cwd: followLinks(turn.agent.record.cwd),
+    hidden: [...site.hidden, ...keyPlacesIn(userHome), ...socketPlacesOf(userHome, env)],
+    temporary: await site.temporary(access),
+    cwd: followLinks(site.cwd),
   });
   return [bubblewrap.path, ...BASE_ARGUMENTS, ...mounts, '--'];
 }

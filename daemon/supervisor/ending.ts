@@ -1,8 +1,6 @@
 import { toolError } from '../../shared/domain/message.ts';
 import type { Outcome } from '../../shared/domain/record.ts';
 import { cutMiddle, oneLine } from '../../shared/domain/truncate.ts';
-import { HAS_PROC } from '../../shared/node/processes/proc.ts';
-import { scanProcesses } from '../../shared/node/processes/table.ts';
 import { jsonIn } from '../../shared/schema/json-in.ts';
 import { summarizeCall } from '../../shared/view/call-summary.ts';
 import { summaryIn } from '../conversation/summary.ts';
@@ -47,16 +45,9 @@ function resultOf(history: History, outcome: Outcome): string | null {
   return answer && 'data' in outcome ? jsonIn(answer) : answer;
 }
 
-/** A group is known for a moment after its last process, and a sandbox's last one ends after its command. */
-async function liveGroups({ groups, since }: Turn['scope']): Promise<number> {
-  if (!HAS_PROC) return groups.size;
-  const live = new Set([...(await scanProcesses(since)).values()].map(({ group }) => group));
-  return [...groups].filter((group) => live.has(group)).length;
-}
-
 /** Tells the reader about commands that the agent may have counted on. */
 export async function notesOnCommands(turn: Turn): Promise<string[]> {
-  const { agent, scope, signal } = turn;
+  const { agent, processes, signal } = turn;
   const running = [...agent.history.tasks.values()].filter(
     (task) => task.kind === 'command' && isTaskRunning(turn, task),
   );
@@ -64,7 +55,7 @@ export async function notesOnCommands(turn: Turn): Promise<string[]> {
     (task) => `Background command ${task.id} (${task.description}) was still running, and was ended with the agent.`,
   );
   const isCompleted = (signal.reason as Outcome).status === 'completed';
-  if (isCompleted && scope.groups.size > running.length && (await liveGroups(scope)) > running.length) {
+  if (isCompleted && processes.groups.size > running.length && (await processes.liveGroups()) > running.length) {
     notes.push('Processes that its commands had left running were ended with the agent.');
   }
   return notes;

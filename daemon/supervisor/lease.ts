@@ -22,7 +22,7 @@ export class Lease {
     });
   }
 
-  get pid(): number {
+  get pid(): number | null {
     return this.#worker.pid;
   }
 

@@ -53,8 +53,8 @@ export function serveLink(turn: Turn, toolbox: Toolbox, onFinished: () => void):
     }),
 
     group({ id, alive }) {
-      if (!alive) return void turn.scope.groups.delete(id);
-      turn.scope.groups.add(id);
+      if (!alive) return void turn.processes.groups.delete(id);
+      turn.processes.groups.add(id);
       return refreeze(turn);
     },
   };

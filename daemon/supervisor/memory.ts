@@ -1,18 +1,13 @@
 import { failed } from '../../shared/domain/record.ts';
-import { isOverMemory } from '../../shared/node/processes/memory.ts';
 import type { Turn } from './turn.ts';
 
 const CHECK_EVERY_MS = 1000;
 
 const mebibytes = (bytes: number): string => `${Math.round(bytes / 2 ** 20)} MiB`;
 
-/** What a thread uses cannot be told from what the daemon does, so there only commands count. */
-export const workerPids = ({ lease }: Turn): number[] => (lease && lease.pid !== process.pid ? [lease.pid] : []);
-
 /** Fails a turn whose worker and commands together outgrow the memory limit. */
 export function watchMemory(turn: Turn): void {
   const limit = turn.setting.config.limits.memoryBytes;
-  const worker = workerPids(turn);
   let timer: NodeJS.Timeout;
 
   // All turns check on the same beat, and so share one scan of the processes.
@@ -27,7 +22,7 @@ export function watchMemory(turn: Turn): void {
 
   async function check(): Promise<void> {
     // Without commands there is only the worker, whose tools use bounded memory.
-    const used = turn.hasRunCommands ? await isOverMemory(turn.scope, worker, limit) : null;
+    const used = turn.hasRunCommands ? await turn.processes.overMemory(limit) : null;
     if (used !== null) {
       const error = `Its processes used ${mebibytes(used)}, over the limit of ${mebibytes(limit)} (limits.memory in config.toml).`;
       turn.stop(failed('memory', error), true);

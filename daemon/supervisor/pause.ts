@@ -1,4 +1,3 @@
-import { freeze, thaw } from '../../shared/node/processes/sweep.ts';
 import { deferred } from '../../shared/domain/deferred.ts';
 import type { Turn } from './turn.ts';
 
@@ -37,7 +36,7 @@ export async function refreeze(turn: Turn): Promise<void> {
 }
 
 function signalProcesses(turn: Turn): Promise<void> {
-  const change = async () => (turn.pause ? freeze(turn.scope) : thaw(turn.scope));
+  const change = () => turn.processes.setFrozen(turn.pause !== undefined);
   const changing = (lastChange.get(turn) ?? Promise.resolve()).then(change, change);
   lastChange.set(turn, changing);
   return changing;

@@ -4,7 +4,7 @@ import { membersWith } from '../../shared/node/processes/members.ts';
 import { residentBytes } from '../../shared/node/processes/memory.ts';
 import { currentTick, type ProcessEntry, type ProcessTable, scanProcesses } from '../../shared/node/processes/table.ts';
 import type { Resources, ResourceUse } from '../../shared/protocol/api.ts';
-import { workerPids } from './memory.ts';
+import { workerPids } from './local-processes.ts';
 import type { Turn } from './turn.ts';
 
 const SHARED_FOR_MS = 500;
@@ -20,32 +20,44 @@ interface Sample {
   ownCpuMs: number;
 }
 
-/** Gives a function that measures the running turns. Between its calls nothing runs. */
+type Measured = Pick<Turn, 'scope' | 'lease'>;
+
+/** Gives a function that measures the running turns, each on its own machine. Between its calls nothing runs. */
 export function createResourceMeter(turns: ReadonlyMap<string, Turn>): () => Promise<Resources> {
+  const measureHere = createLocalMeter(turns);
+  return async () => {
+    const asked = [...turns].map(async ([id, { processes }]) => [id, await processes.remote?.measure()] as const);
+    const [{ agents, daemon }, answers] = await Promise.all([measureHere(), Promise.all(asked)]);
+    const remote = Object.fromEntries(answers.flatMap(([id, use]) => (use ? [[id, use]] : [])));
+    return { agents: { ...agents, ...remote }, daemon };
+  };
+}
+
+export function createLocalMeter(turns: ReadonlyMap<string, Measured>): () => Promise<Resources> {
   let last: Sample | undefined;
   let shared: Promise<Resources> | undefined;
 
   async function measure(): Promise<Resources> {
     if (!last || performance.now() - last.at > STALE_MS) {
-      last = await sample([...turns.values()]);
+      last = await sample([...turns]);
       await sleep(FIRST_INTERVAL_MS);
     }
     const before = last;
-    last = await sample([...turns.values()]);
+    last = await sample([...turns]);
     return compare(before, last);
   }
 
   return () => (shared ??= measure().finally(() => void setTimeout(() => (shared = undefined), SHARED_FOR_MS).unref()));
 }
 
-async function sample(turns: Turn[]): Promise<Sample> {
-  const since = turns.reduce((oldest, { scope }) => Math.min(oldest, scope.since), currentTick());
+async function sample(turns: [id: string, turn: Measured][]): Promise<Sample> {
+  const since = turns.reduce((oldest, [, { scope }]) => Math.min(oldest, scope.since), currentTick());
   const table = await scanProcesses(since);
   const { user, system } = process.cpuUsage();
   const taken: Sample = { at: performance.now(), table, processesOf: new Map(), ownCpuMs: (user + system) / 1000 };
-  for (const [place, turn] of turns.entries()) {
-    const processes = membersWith(turn.scope, workerPids(turn), table);
-    if (processes.length) taken.processesOf.set(turn.agent.id, processes);
+  for (const [place, [id, turn]] of turns.entries()) {
+    const processes = membersWith(turn.scope, workerPids(turn.lease), table);
+    if (processes.length) taken.processesOf.set(id, processes);
     if ((place + 1) % TURNS_BETWEEN_YIELDS === 0) await yieldToLoop();
   }
   return taken;

@@ -2,13 +2,13 @@ import { once } from 'node:events';
 import { AgentdError, messageOf } from '../../shared/domain/errors.ts';
 import { type AgentRecord, failed } from '../../shared/domain/record.ts';
 import { unlessAborted } from '../../shared/domain/unless-aborted.ts';
-import { sweep } from '../../shared/node/processes/sweep.ts';
 import type { Job } from '../../shared/protocol/link.ts';
 import { enterWorktree, leaveWorktree } from '../workspace/enter.ts';
 import { toolboxOf } from '../tools/toolbox.ts';
 import { notesOnCommands } from './ending.ts';
-import { GRACE_MS, Lease } from './lease.ts';
+import { Lease } from './lease.ts';
 import { serveLink } from './link.ts';
+import { localProcesses } from './local-processes.ts';
 import { watchMemory } from './memory.ts';
 import { supervise } from './supervise.ts';
 import type { Turn } from './turn.ts';
@@ -19,7 +19,8 @@ export const runTurn = (turn: Turn): Promise<AgentRecord> =>
     const isWorkerSound = await work(turn);
     const notes = await notesOnCommands(turn);
     const children = turn.children.map((child) => child.done.catch(() => {}));
-    await Promise.all([endProcesses(turn, isWorkerSound), turn.hooks?.gone(), ...children]);
+    const ending = turn.processes.end({ isWorkerSound, hasRunCommands: turn.hasRunCommands }, turn.forced);
+    await Promise.all([ending, turn.hooks?.gone(), ...children]);
     await leaveWorktree(turn);
     return notes;
   });
@@ -50,12 +51,13 @@ async function work(turn: Turn): Promise<boolean> {
 
 async function dispatch(turn: Turn, onFinished: () => void): Promise<void> {
   const { record } = turn.agent;
-  await turn.seat.take(record.swarmId ? 'swarm' : 'single');
+  await turn.seat?.take(record.swarmId ? 'swarm' : 'single');
   await enterWorktree(turn);
   await turn.hooks?.begin();
   const toolbox = await unlessAborted(toolboxOf(turn), turn.signal);
-  const worker = await turn.services.hosts[record.isolation].acquire(turn.signal);
+  const worker = await turn.services.hosts[record.isolation].acquire(turn.signal, turn);
   turn.lease = new Lease(worker, turn.scope.mark.value, serveLink(turn, toolbox, onFinished));
+  turn.processes = worker.processes ?? localProcesses(turn.scope, turn.lease);
 }
 
 /** As if it had never been asked: a new agent is deleted, and an old one is idle. */
@@ -87,15 +89,3 @@ function jobOf({ agent, setting, scope }: Turn): Job {
 /** A person who resumes a child reads its answer, and needs no floor under it. */
 const isReadByModel = ({ id, caller, lineage }: Turn['agent']): boolean =>
   lineage.some(({ record }) => record.guest) || (caller?.history.tasks.get(id)?.step ?? -1) >= 0;
-
-async function endProcesses(turn: Turn, isWorkerSound: boolean): Promise<void> {
-  const { lease, scope, forced } = turn;
-  if (!lease) return;
-  if (isWorkerSound) {
-    if (turn.hasRunCommands) await sweep(scope, { graceMs: GRACE_MS, force: forced });
-    return lease.giveBack(forced);
-  }
-  await Promise.all([lease.terminate(forced), sweep(scope, { graceMs: GRACE_MS, force: forced })]);
-  // The worker may have started one more command as it ended.
-  await sweep(scope, { graceMs: 0 });
-}

@@ -7,6 +7,7 @@ import type { Skills } from '../extensions/skills/find.ts';
 import type { Sources } from '../extensions/sources.ts';
 import type { Gateway } from '../gateway/gateway.ts';
 import type { Host } from '../hosts/host.ts';
+import type { RemoteHost } from '../hosts/remote-host.ts';
 import type { Requests } from '../policy/requests.ts';
 import type { Registry } from '../registry/registry.ts';
 import type { Tool, ToolSource } from '../tools/tool.ts';
@@ -19,7 +20,7 @@ export interface Services {
   log: Logger;
   registry: Registry;
   gateway: Gateway;
-  hosts: Record<Isolation, Host>;
+  hosts: Record<Isolation, Host> & { remote: RemoteHost };
   slots: Slots;
   requests: Requests;
   tools: readonly Tool[];

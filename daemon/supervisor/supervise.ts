@@ -24,7 +24,7 @@ export async function supervise(turn: Turn, work: () => Promise<string[]>): Prom
     return agent.record;
   } finally {
     agent.off('unsaved', onUnsaved);
-    turn.seat.leave();
+    turn.seat?.leave();
     // Someone who heard of the end may have resumed it already.
     if (services.turns.get(agent.id) === turn) services.turns.delete(agent.id);
     void services.registry.release(agent);

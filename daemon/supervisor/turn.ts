@@ -9,8 +9,10 @@ import { totalTokens } from '../../shared/domain/usage.ts';
 import { currentTick } from '../../shared/node/processes/table.ts';
 import type { Model } from '../config/models.ts';
 import type { TurnHooks } from '../extensions/hooks/turn-hooks.ts';
+import type { Processes } from '../hosts/processes.ts';
 import type { Agent } from '../registry/agent.ts';
 import type { Lease } from './lease.ts';
+import { localProcesses } from './local-processes.ts';
 import { Seat } from './seat.ts';
 import type { Services, Setting } from './services.ts';
 
@@ -27,8 +29,8 @@ export class Turn {
   readonly setting: Setting;
   readonly agent: Agent;
   readonly model: Model;
+  /** Of what it starts on this machine. */
   readonly scope: ProcessScope;
-  readonly seat: Seat;
   readonly hooks: TurnHooks | undefined;
   /** The tree's tokens before this turn, which its budget does not count. */
   readonly tokensBefore: number;
@@ -43,6 +45,9 @@ export class Turn {
   /** Set while it is paused. */
   pause: { over: Promise<void>; end(): void } | undefined;
   lease: Lease | undefined;
+  processes: Processes;
+  /** A remote agent takes none of this machine's slots: its host gives it a seat on a runner. */
+  seat: Pick<Seat, 'take' | 'leave'> | undefined;
   hasRunCommands = false;
 
   readonly #stopping = new AbortController();
@@ -64,7 +69,8 @@ export class Turn {
     this.model = model;
     const value = `${agent.id}.${agent.history.turn.number}`;
     this.scope = { mark: { variable: services.markVariable, value }, groups: new Set(), since: currentTick() };
-    this.seat = new Seat(services.slots, this.signal);
+    this.processes = localProcesses(this.scope);
+    if (agent.record.isolation !== 'remote') this.seat = new Seat(services.slots, this.signal);
     this.hooks = setting.hooks?.(this);
     this.tokensBefore = totalTokens(agent.record.treeUsage);
     setMaxListeners(0, this.signal, this.forced);
@@ -143,10 +149,10 @@ export class Turn {
 
   /** Waits for other agents, without keeping a slot from them. */
   async waitFor<T>(others: Promise<T>): Promise<T> {
-    this.seat.leave();
+    this.seat?.leave();
     const result = await this.heldUp('waiting', null, others);
     const isLast = ![...this.#holdups].some(({ kind }) => kind === 'waiting');
-    if (isLast) await this.heldUp('queued', null, this.seat.take('returning'));
+    if (isLast && this.seat) await this.heldUp('queued', null, this.seat.take('returning'));
     return result;
   }
 
@@ -158,7 +164,9 @@ export class Turn {
 
   #announce(): void {
     if (this.signal.aborted) return;
-    const [holdup] = [...this.#holdups].toSorted((a, b) => HOLDUPS.indexOf(a.kind) - HOLDUPS.indexOf(b.kind));
+    const [holdup] = [...this.#holdups].toSorted(
+      (a, b) => HOLDUPS.indexOf(a.kind) - HOLDUPS.indexOf(b.kind) || Number(!a.detail) - Number(!b.detail),
+    );
     const { isHeld, leftMs } = this.#deadline;
     this.agent.announce({
       type: 'activity',

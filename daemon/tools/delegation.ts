@@ -8,7 +8,7 @@ import { oneLine } from '../../shared/domain/truncate.ts';
 import type { Turn } from '../supervisor/turn.ts';
 import type { Answer } from '../tasks/answer.ts';
 import { reportOn } from '../tasks/report.ts';
-import { defaultsOf } from '../types/options.ts';
+import { defaultsOf, withMirror } from '../types/options.ts';
 import { DELEGATING_TOOLS } from '../types/whitelist.ts';
 import type { Call } from './tool.ts';
 
@@ -54,14 +54,14 @@ export function chooseType(types: AgentType[], wanted: string | undefined): Agen
 export function childOptions({ agent, setting }: Turn, type: AgentType, model: string | undefined): TurnOptions {
   const { cwd, mode, isolation, agentFiles, model: parentModel } = agent.history.options;
   const defaults = defaultsOf(type, setting.config.subagentModel);
-  return {
+  return withMirror({
     cwd,
     mode,
     isolation,
     agentFiles,
     ...defaults,
     model: model ?? defaults.model ?? parentModel,
-  };
+  });
 }
 
 /** The type of a fork, which works where its parent does. */

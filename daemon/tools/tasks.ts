@@ -5,7 +5,6 @@ import { AgentdError } from '../../shared/domain/errors.ts';
 import { unframed } from '../../shared/domain/notes.ts';
 import { type AgentRecord, killed } from '../../shared/domain/record.ts';
 import { cutMiddle, oneLine } from '../../shared/domain/truncate.ts';
-import { sweep } from '../../shared/node/processes/sweep.ts';
 import type { Task } from '../registry/history.ts';
 import { GRACE_MS } from '../supervisor/lease.ts';
 import type { Turn } from '../supervisor/turn.ts';
@@ -70,10 +69,7 @@ export const taskStopTool = defineDaemonTool({
     turn.services.turns
       .get(task.id)
       ?.stop(killed('parent', `Its parent stopped it${reason ? `: ${oneLine(reason, 300)}` : '.'}`));
-    if (task.kind === 'command') {
-      const mark = { ...turn.scope.mark, value: `${turn.scope.mark.value}/${task.id}` };
-      await sweep({ mark, groups: new Set(), since: turn.scope.since }, { graceMs: GRACE_MS });
-    }
+    if (task.kind === 'command') await turn.processes.endCommand(task.id);
     await endOf(turn, task, GRACE_MS * 3);
     // Stopping it was the point, so its not completing is no error.
     return { ...(await stateOf(task, call)), isError: false };

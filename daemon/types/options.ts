@@ -16,3 +16,7 @@ export function checkCanDetach({ name, background }: AgentType, detached: boolea
   if (detached && !background)
     throw new AgentdError('usage', `A ${name} agent cannot run in the background. Leave out --detach.`);
 }
+
+/** A remote agent always has a worktree, which mirrors its runner's copy. */
+export const withMirror = <Options extends Defaults>(options: Options): Options =>
+  options.isolation === 'remote' ? { ...options, worktree: true } : options;

@@ -95,6 +95,8 @@ export type Fact =
   | { type: 'worktree.set'; worktree: Worktree; files: string[] }
   /** It went into a worktree, or its worktree is gone. */
   | { type: 'folder.set'; cwd: string }
+  /** A runner took it or, without one, lost it. */
+  | { type: 'runner.set'; runner?: string }
   | { type: 'todos.set'; todos: Todo[] }
   | { type: 'member.started'; index: number; id: string }
   /** With `error`, it could not be started. */

@@ -81,6 +81,8 @@ export function applyEvent(record: AgentRecord, event: AgentEvent): AgentRecord 
       return { ...record, worktree: event.worktree, changedFiles: event.files };
     case 'folder.set':
       return { ...record, cwd: event.cwd };
+    case 'runner.set':
+      return { ...record, runner: event.runner };
     case 'todos.set':
       return { ...record, todos: event.todos };
     case 'member.started':
@@ -121,6 +123,7 @@ function transition(record: AgentRecord, event: Transition): AgentRecord {
         ...NO_OUTCOME,
         status: event.background ? 'running_background' : 'running_foreground',
         activity: 'queued',
+        runner: undefined,
         startedAt: event.at,
       };
     case 'turn.ended': {

@@ -6,7 +6,7 @@ import type { Worktree } from './workspace.ts';
 export const MODES = ['manual', 'auto', 'yolo'] as const;
 export type Mode = (typeof MODES)[number];
 
-export const ISOLATIONS = ['process', 'thread'] as const;
+export const ISOLATIONS = ['process', 'thread', 'remote'] as const;
 export type Isolation = (typeof ISOLATIONS)[number];
 
 export type Status = 'idle' | 'running_foreground' | 'running_background' | 'completed' | 'failed' | 'killed';
@@ -68,6 +68,8 @@ export interface AgentRecord extends Identity {
   mode: Mode;
   cwd: string;
   pid: number | null;
+  /** Of a remote agent: the runner that has it, or had it when the turn ended. */
+  runner?: string;
   steps: number;
   usage: Usage;
   treeUsage: Usage;

@@ -23,6 +23,7 @@ export const ENTRIES = {
   mcpServer: ['cli/mcp/main.ts', 'dist/mcp-server.js'],
   names: ['daemon/names/main.ts', 'dist/names.js'],
   process: ['worker/process-main.ts', 'dist/worker-process.cjs'],
+  runner: ['daemon/cluster/runner/main.ts', 'dist/runner.js'],
   thread: ['worker/thread-main.ts', 'dist/worker-thread.js'],
   tui: ['cli/tui/main.ts', 'dist/tui.js'],
 } as const;

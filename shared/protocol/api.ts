@@ -174,6 +174,7 @@ export const PARAMS = {
   /** Answers when that login is done. */
   mcpLoggedIn: z.object({}),
   mcpLogout: z.object({ caller, name: z.string().max(1000) }),
+  runners: z.object({ caller }),
   /** Removes ended agents with their descendants. Only `force` removes unmerged work, here and in `prune`. */
   remove: z.object({ ids: z.array(id), force: z.boolean().default(false) }),
   /** Removes every session in which nothing runs, and whose root ended at least this long ago. */
@@ -220,6 +221,16 @@ export interface Resources {
   agents: Record<string, ResourceUse>;
   /** With the agents that run in its threads. Null where there is no /proc. */
   daemon: ResourceUse | null;
+}
+
+export interface Runner {
+  name: string;
+  /** One with another token or another version is given no work. */
+  state: 'ready' | 'draining' | 'other token' | 'other version';
+  version: string;
+  concurrency: number;
+  /** How many it has now, counting parents that wait. */
+  agents: number;
 }
 
 export interface Results {
@@ -278,6 +289,7 @@ export interface Results {
   mcpLogin: { url: string };
   mcpLoggedIn: null;
   mcpLogout: { wasLoggedIn: boolean };
+  runners: { runners: Runner[] };
   remove: { removed: string[] };
   /** `unmerged` are the agents for whose work a session was kept. */
   prune: { removed: string[]; unmerged: string[] };

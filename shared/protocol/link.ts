@@ -21,6 +21,8 @@ export interface Job {
   /** Set when the agent has no history yet. */
   opening: { wantsGitContext: boolean } | null;
   maxSteps: number;
+  /** Above 1 when it takes over a turn from a worker that was lost. */
+  firstStep?: number;
   /** A shorter answer is asked for again, once. */
   summaryMinChars: number;
   /** What the answer must satisfy. */

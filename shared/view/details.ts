@@ -24,7 +24,10 @@ export function detailRows(record: AgentRecord, now: number): Line[][] {
     ['Swarm mode', record.swarmMode],
     ['Error', record.error],
     ['Model', record.model],
-    ['Runs in', `${record.cwd} (${record.mode} mode, ${record.isolation}${record.pid ? ` ${record.pid}` : ''})`],
+    [
+      'Runs in',
+      `${record.cwd} (${record.mode} mode, ${record.isolation}${record.pid ? ` ${record.pid}` : ''}${record.runner ? ` on ${record.runner}` : ''})`,
+    ],
     ['Started', record.startedAt],
     ['Time', turnTime(record, now) + timeLeft(record, now)],
     ['Steps', !isSwarm(record) && `${record.steps}, with ${counted(record.contextTokens, 'token')} in the context`],

@@ -1,6 +1,5 @@
 // What every host must do.
 import { describe, expect, test } from 'vitest';
-import { ISOLATIONS } from '../../shared/domain/record.ts';
 import { createConnectedWorld } from '../support/connected-world.ts';
 import { call, calls, HANG, report } from '../support/model-server.ts';
 import { isAlive } from '../support/processes.ts';
@@ -9,7 +8,7 @@ import { brokenWorkers, cuedWorkers } from './faults.ts';
 
 const bash = (command) => ['Bash', { command }];
 
-describe.each(ISOLATIONS)('a %s host', (isolation) => {
+describe.each(['process', 'thread'])('a %s host', (isolation) => {
   test('a kill, a deadline and an answer each end every process, and any request in flight', async () => {
     const world = await createConnectedWorld(({ name, step }) => {
       if (name === 'thinker') return HANG;

@@ -20,7 +20,7 @@ export async function runLoop(assignment: Assignment): Promise<void> {
   let circling: Circling = NOT_CIRCLING;
   let hasAskedAgain = false;
   let note: string | undefined;
-  for (let step = 1; step <= job.maxSteps; step++) {
+  for (let step = job.firstStep ?? 1; step <= job.maxSteps; step++) {
     const reply = await daemon.request('step', { note });
     note = undefined;
     if (reply.calls.length > 0) {

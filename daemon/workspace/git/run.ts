@@ -1,6 +1,8 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import type { Readable, Writable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
+import { pipeline } from 'node:stream/promises';
 import { AgentdError, errnoOf } from '../../../shared/domain/errors.ts';
 import type { Mark } from '../../../shared/domain/process-scope.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
@@ -29,13 +31,24 @@ const SETTINGS = [
 ].flatMap((setting) => ['-c', setting]);
 
 /** These read no file's content and merge nothing. */
-const START_NOTHING = ['rev-parse', 'ls-tree', 'commit-tree', 'update-ref'];
+const START_NOTHING = [
+  'rev-parse',
+  'ls-tree',
+  'commit-tree',
+  'update-ref',
+  'pack-objects',
+  'unpack-objects',
+  'index-pack',
+];
 
 interface Options {
   /** Entries for its stdin, as `-z` reads them. */
   input?: string[];
   /** An exit code that is an answer, beside 0. */
   alsoFine?: number;
+  /** In place of `input` and of the result, for what may be of any size. */
+  from?: Readable;
+  to?: Writable;
 }
 
 /** Resolves to what it printed, less the last newline. */
@@ -45,7 +58,8 @@ export async function run(git: Git, place: Place, args: string[], options: Optio
   return start(git, place, args, withoutRepositoryPrograms(listing), options);
 }
 
-async function start(git: Git, place: Place, args: string[], more: NodeJS.ProcessEnv, { input, alsoFine }: Options) {
+async function start(git: Git, place: Place, args: string[], more: NodeJS.ProcessEnv, options: Options) {
+  const { input, alsoFine, from, to } = options;
   git.signal?.throwIfAborted();
   const cwd = typeof place === 'string' ? place : place.root;
   const child = spawn('git', [...SETTINGS, ...args], { cwd, env: { ...envOf(git, place), ...more }, detached: true });
@@ -60,9 +74,17 @@ async function start(git: Git, place: Place, args: string[], more: NodeJS.Proces
   const stop = () => signalGroup('SIGTERM');
   git.signal?.addEventListener('abort', stop, { once: true });
   child.on('exit', () => git.signal?.aborted && signalGroup('SIGKILL'));
-  child.stdin.on('error', () => {}).end(input?.map((entry) => `${entry}\0`).join(''));
+  // If either stream breaks, git fails and says so.
+  if (from) pipeline(from, child.stdin).catch(() => {});
+  else child.stdin.on('error', () => {}).end(input?.map((entry) => `${entry}\0`).join(''));
+  const printed = to
+    ? pipeline(child.stdout, to).then(
+        () => '',
+        () => '',
+      )
+    : buffer(child.stdout);
 
-  const [[code], out, err] = await Promise.all([once(child, 'close'), buffer(child.stdout), buffer(child.stderr)])
+  const [[code], out, err] = await Promise.all([once(child, 'close'), printed, buffer(child.stderr)])
     .catch((error: unknown) => {
       if (errnoOf(error) !== 'ENOENT') throw error;
       throw new AgentdError('unavailable', `git could not be run in ${cwd}. Check that both are there.`);

@@ -19,7 +19,7 @@ export async function findCheckout(git: Git, folder: string): Promise<Checkout> 
     if (!messageOf(error).includes('not a git repository')) throw error;
     throw new AgentdError(
       'usage',
-      `A worktree needs a git repository, and ${folder} is not in one. Run \`git init\` and commit, or work without a worktree.`,
+      `A worktree needs a git repository, and ${folder} is not in one. Run \`git init\` and commit, or work without a worktree and on this machine.`,
     );
   });
   const [root = '', gitDir = '', commonDir = ''] = found.split('\n');
@@ -37,7 +37,7 @@ export async function headOf(git: Git, checkout: Checkout): Promise<string> {
   if (head) return head;
   throw new AgentdError(
     'usage',
-    `A worktree starts from a commit, and ${checkout.root} has none yet. Commit something, or work without a worktree.`,
+    `A worktree starts from a commit, and ${checkout.root} has none yet. Commit something, or work without a worktree and on this machine.`,
   );
 }
 

@@ -1,0 +1,156 @@
+import { join, resolve } from 'node:path';
+import { messageOf } from '../../shared/domain/errors.ts';
+import type { ToolResult } from '../../shared/domain/message.ts';
+import { stateOf } from '../../shared/node/file-version.ts';
+import type { Grant } from '../../shared/protocol/link.ts';
+import { dispatchTo, type Handlers, type Peer } from '../../shared/protocol/peer.ts';
+import { resolved } from '../policy/judge-file.ts';
+import { standingOf } from '../policy/standing.ts';
+import { openCalls } from '../registry/history.ts';
+import type { Turn } from '../supervisor/turn.ts';
+import type { Git } from '../workspace/git/run.ts';
+import { gitOfDaemon } from '../workspace/worktrees.ts';
+import type { Placement } from './dispatcher.ts';
+import type { Handover } from './handover.ts';
+import { type HomeLink, peerOn, type RemoteGrant, type RunnerLink } from './link.ts';
+import { Mirror } from './mirror.ts';
+import { servePacks } from './objects.ts';
+import { chunksOf, outputsNamedIn, writeChunk } from './outputs.ts';
+
+const RULES_OF_FILE_TOOLS: Record<string, string> = {
+  Read: 'Read',
+  ReadMediaFile: 'Read',
+  Glob: 'Read',
+  Grep: 'Read',
+  Write: 'Edit',
+  Edit: 'Edit',
+};
+
+/** One runner's time with a turn. Closing the link fences it: nothing that it says afterwards is heard. */
+export class Attempt {
+  readonly runner: Peer<RunnerLink>;
+  readonly name: string;
+  hasSandbox = false;
+  readonly #turn: Turn;
+  readonly #handover: Handover;
+  readonly #socket: Placement['socket'];
+  readonly #mirror: Mirror;
+  readonly #session: string;
+  /** The calls that may be changing files, and the files that it may send as their output. */
+  readonly #changing = new Set<number>();
+  readonly #outputs = new Set<string>();
+  #mayHaveChanged = false;
+  /** The last of the transfers, which are made one at a time. */
+  #transfers: Promise<unknown> = Promise.resolve();
+
+  constructor(turn: Turn, handover: Handover, { socket, runner }: Placement) {
+    const closed = new AbortController();
+    socket.on('close', () => closed.abort());
+    // Not the turn's signal, since what a stopped agent has changed is still brought home.
+    const git = { ...gitOfDaemon(turn.services, turn.setting.commandEnv), signal: closed.signal };
+    this.name = runner;
+    this.#turn = turn;
+    this.#handover = handover;
+    this.#socket = socket;
+    this.#mirror = new Mirror(turn, git);
+    this.#session = join(turn.services.home, 'sessions', turn.agent.record.sessionId);
+    this.runner = peerOn<RunnerLink>(socket, dispatchTo<HomeLink>(this.#serve(git)));
+  }
+
+  get isLost(): boolean {
+    return this.#socket.readyState !== this.#socket.OPEN;
+  }
+
+  async prepare(): Promise<void> {
+    const { writable } = this.#turn.setting.config.sandbox;
+    const workspace = { ...(await this.#inOrder(() => this.#mirror.describe())), session: this.#session, writable };
+    this.hasSandbox = (await this.runner.request('prepare', workspace)).hasSandbox;
+  }
+
+  /** Once its processes are gone: what they changed since the last call. */
+  async collect(): Promise<void> {
+    if (this.#mayHaveChanged) await this.#inOrder(() => this.#mirror.pull(this.runner));
+  }
+
+  /** Resolves once it can no longer touch the mirror. */
+  async close(): Promise<void> {
+    this.#socket.terminate();
+    await this.#transfers;
+  }
+
+  #serve(git: Git): Handlers<HomeLink> {
+    const handover = this.#handover;
+    const { daemon } = handover;
+    /** What a worker says after a call's result waits until that is durable. */
+    const caughtUp = () => this.#inOrder(() => {});
+    return {
+      ...servePacks(git, () => this.#mirror.worktree),
+      open: (surroundings) => daemon.notify('open', surroundings),
+      group: (group) => daemon.notify('group', group),
+      step: ({ note }) => caughtUp().then(() => handover.step(note)),
+      finish: (outcome) => caughtUp().then(() => daemon.request('finish', outcome)),
+      beginCall: async ({ index }) => {
+        await caughtUp();
+        const begun = await handover.begin(index);
+        return 'grant' in begun ? { grant: await this.#inOrder(() => this.#grant(index, begun.grant)) } : begun;
+      },
+      endCall: ({ index, result }) => this.#inOrder(async () => handover.end(index, await this.#land(index, result))),
+      commandEnded: ({ taskId, status }) =>
+        this.#inOrder(async () => handover.commandEnded(taskId, status + (await this.#pull()))),
+      putOutput: (chunk) => (this.#outputs.has(chunk.path) ? writeChunk(chunk) : undefined),
+    };
+  }
+
+  /** Sees that the runner has what the call needs. */
+  async #grant(index: number, { checked, ...grant }: Grant): Promise<RemoteGrant> {
+    const { history, record } = this.#turn.agent;
+    const name = openCalls(history.messages).find(([place]) => place === index)?.[1].name ?? '';
+    const { path = '', command = '' } = grant.args as { path?: string; command?: string };
+    if ([...history.tasks.values()].some(({ kind }) => kind !== 'command')) await this.#mirror.push(this.runner);
+    for (const output of outputsNamedIn(path + command, this.#session)) {
+      if (this.#outputs.has(output)) continue;
+      for await (const chunk of chunksOf(output)) await this.runner.request('putOutput', chunk);
+    }
+    this.#checkIsLive();
+
+    const rule = RULES_OF_FILE_TOOLS[name];
+    const { mode, frozen, deny, ask } = standingOf(this.#turn, rule ?? name);
+    if (rule === 'Edit' || (name === 'Bash' && !frozen)) {
+      this.#changing.add(index);
+      this.#mayHaveChanged = true;
+    }
+    this.#outputs.add(grant.outputPath);
+    this.#handover.grant(index, grant);
+    const isPathJudged = rule && (mode !== 'yolo' || deny.length + ask.length > 0);
+    return isPathJudged ? { ...grant, judged: resolved(resolve(record.cwd, path)) } : grant;
+  }
+
+  /** Brings a call's changes home before its result is recorded. */
+  async #land(index: number, { file, ...result }: ToolResult): Promise<ToolResult> {
+    if (this.#changing.delete(index)) result.content += await this.#pull(file && [file.path]);
+    // The conflict check looks at the mirror, by this machine's clock.
+    const state = file && (await stateOf(file.path));
+    return state ? { ...result, file: { path: file.path, version: state.version, at: Date.now() } } : result;
+  }
+
+  /** Gives a warning for the model if it fails, since the cause is usually in its files. */
+  async #pull(written?: string[]): Promise<string> {
+    try {
+      await this.#mirror.pull(this.runner, written);
+      return '';
+    } catch (error) {
+      this.#checkIsLive();
+      return `\n[Your changes could not be saved, and will be lost unless you mend this: ${messageOf(error)}]`;
+    }
+  }
+
+  #inOrder<T>(transfer: () => T | Promise<T>): Promise<T> {
+    const result = this.#transfers.then(() => this.#checkIsLive()).then(transfer);
+    this.#transfers = result.catch(() => {});
+    return result;
+  }
+
+  #checkIsLive(): void {
+    if (this.isLost) throw new Error(`the runner ${this.name} was lost`);
+  }
+}

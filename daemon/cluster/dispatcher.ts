@@ -1,0 +1,173 @@
+import { randomUUID } from 'node:crypto';
+import { Queue, Worker } from 'bullmq';
+import type { Redis } from 'ioredis';
+import type { Logger } from 'pino';
+import type { WebSocket } from 'ws';
+import { deferred } from '../../shared/domain/deferred.ts';
+import { AgentdError } from '../../shared/domain/errors.ts';
+import { oneLine } from '../../shared/domain/truncate.ts';
+import { unlessAborted } from '../../shared/domain/unless-aborted.ts';
+import type { Runner } from '../../shared/protocol/api.ts';
+import type { ClusterSettings } from '../config/cluster.ts';
+import type { Turn } from '../supervisor/turn.ts';
+import { connectRedis, LOCKS, listRunners, queueNameOf, shownAddress, signatureOf, type Ticket } from './queue.ts';
+
+const REVIEW_EVERY_MS = 1000;
+const ANSWER_WITHIN_MS = 3000;
+const FAILURE_SHOWN_MS = 10_000;
+
+export interface Placement {
+  socket: WebSocket;
+  runner: string;
+}
+
+/** A ticket that the daemon counts on, whatever Redis remembers. */
+interface Outstanding {
+  /** Redis has had it, or has refused it. */
+  isSent: boolean;
+  socket?: WebSocket;
+  settle(placement: Placement | null): void;
+}
+
+/** Finds runners for turns through BullMQ, and cuts the link of one that BullMQ no longer counts as at work. */
+export class Dispatcher {
+  readonly #settings: ClusterSettings;
+  readonly #redis: Redis;
+  readonly #queue: Queue<Ticket>;
+  /** Takes no jobs. It looks for stalled ones, which would otherwise need a runner that is still well. */
+  readonly #stallChecker: Worker;
+  readonly #outstanding = new Map<string, Outstanding>();
+  #nextReview: NodeJS.Timeout | undefined;
+  #isClosed = false;
+  #redisFault = 'no answer';
+  #lastFailure = { text: '', at: -Infinity };
+  #waitingFor = { detail: 'for a runner', changed: deferred<void>() };
+
+  constructor(settings: ClusterSettings, log: Logger) {
+    this.#settings = settings;
+    this.#redis = connectRedis(settings.redis).on('error', (error) => (this.#redisFault = error.message));
+    const [name, connection] = [queueNameOf(settings.token), this.#redis];
+    const logFailure = (error: unknown) => log.debug({ err: error }, 'the queue failed');
+    this.#queue = new Queue<Ticket>(name, { connection }).on('error', logFailure);
+    this.#stallChecker = new Worker(name, null, { connection, ...LOCKS, autorun: false }).on('error', logFailure);
+    this.#stallChecker.startStalledCheckTimer().catch(logFailure);
+    const review = async () => {
+      if (this.#outstanding.size > 0) await this.#review().catch((error: Error) => this.#explain(error.message));
+      if (!this.#isClosed) this.#nextReview = setTimeout(() => void review(), REVIEW_EVERY_MS);
+    };
+    void review();
+  }
+
+  /** Waits for a runner to dial `url`, with the turn's clock held. Rejects once the turn is stopped. */
+  async place(turn: Turn, url: string): Promise<Placement> {
+    for (;;) {
+      const placement = await this.#offer(turn, url);
+      if (placement) return placement;
+    }
+  }
+
+  /** A ticket admits one link. */
+  admit(id: string): ((socket: WebSocket, runner: string) => void) | undefined {
+    const ticket = this.#outstanding.get(id);
+    if (!ticket || ticket.socket) return undefined;
+    return (socket, runner) => {
+      ticket.socket = socket.on('close', () => this.#outstanding.delete(id));
+      ticket.settle({ socket, runner });
+    };
+  }
+
+  runners(): Promise<Runner[]> {
+    return this.#inTime(() => listRunners(this.#redis, this.#queue.name));
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    clearTimeout(this.#nextReview);
+    // Lets withdrawn tickets leave Redis. Closing BullMQ gracefully would wait for a Redis that is down.
+    if (this.#redis.status === 'ready') await this.#inTime(() => this.#redis.ping()).catch(() => {});
+    this.#stallChecker.close(true).catch(() => {});
+    this.#redis.disconnect();
+  }
+
+  /** Null if the ticket was lost before any runner came with it. */
+  async #offer(turn: Turn, url: string): Promise<Placement | null> {
+    turn.signal.throwIfAborted();
+    const id = `${turn.agent.id}-${randomUUID()}`;
+    const { promise: settled, resolve: settle } = deferred<Placement | null>();
+    const ticket: Outstanding = { isSent: false, settle };
+    this.#outstanding.set(id, ticket);
+    const data = { agentId: turn.agent.id, url, signature: signatureOf(this.#settings.token, id, url) };
+    // A person, or an agent that has begun, does not wait behind a swarm.
+    const lifo = !turn.agent.record.swarmId || turn.agent.history.turn.steps > 0;
+    const sending = this.#queue
+      .add('turn', data, { jobId: id, lifo, removeOnComplete: true, removeOnFail: { count: 100 } })
+      .catch(() => {})
+      .then(() => (ticket.isSent = true));
+    try {
+      for (;;) {
+        const { detail, changed } = this.#waitingFor;
+        const news = unlessAborted(Promise.race([settled, changed.promise]), turn.signal);
+        const placement = await turn.heldUp('queued', detail, news);
+        if (placement !== undefined) return placement;
+      }
+    } catch (error) {
+      this.#outstanding.delete(id);
+      ticket.socket?.terminate();
+      sending.then(() => this.#queue.remove(id)).catch(() => {});
+      throw error;
+    } finally {
+      // A promise that is never settled would keep every race that it was in.
+      if (![...this.#outstanding.values()].some(({ socket }) => !socket)) this.#show('for a runner');
+    }
+  }
+
+  /** One rule covers a stall, a failed job and a Redis that has forgotten everything. */
+  async #review(): Promise<void> {
+    const sent = [...this.#outstanding].filter(([, { isSent }]) => isSent);
+    const linked = new Set(sent.filter(([, { socket }]) => socket).map(([id]) => id));
+    // A job moves from waiting to active, so in this order it is missed by neither.
+    const waiting = new Set(await this.#inTime(() => this.#queue.getRanges(['wait'])));
+    const active = new Set(await this.#inTime(() => this.#queue.getRanges(['active'])));
+    for (const [id, ticket] of sent) {
+      if (active.has(id) || (waiting.has(id) && !linked.has(id)) || !this.#outstanding.delete(id)) continue;
+      if (ticket.socket) ticket.socket.terminate();
+      else {
+        ticket.settle(null);
+        const text = (await this.#inTime(() => this.#queue.getJob(id)))?.failedReason;
+        if (text) this.#lastFailure = { text, at: performance.now() };
+      }
+    }
+    if ([...this.#outstanding.values()].some(({ socket }) => !socket)) this.#explain(await this.#whyNoRunner());
+  }
+
+  async #whyNoRunner(): Promise<string> {
+    if (performance.now() - this.#lastFailure.at < FAILURE_SHOWN_MS) return this.#lastFailure.text;
+    const runners = await this.runners();
+    if (runners.some(({ state }) => state === 'ready')) return 'all are busy';
+    const unfit = runners.map(({ name, state }) => `${name}: ${state}`).join(', ');
+    return unfit ? `none takes work (${unfit})` : 'none is connected';
+  }
+
+  #explain(why: string): void {
+    const detail = `for a runner: ${oneLine(why, 300)}`;
+    if (detail !== this.#waitingFor.detail) this.#show(detail);
+  }
+
+  #show(detail: string): void {
+    this.#waitingFor.changed.resolve();
+    this.#waitingFor = { detail, changed: deferred() };
+  }
+
+  /** The client would wait for ever, and queue up what it is asked meanwhile. */
+  async #inTime<T>(ask: () => Promise<T>): Promise<T> {
+    const late = AbortSignal.timeout(ANSWER_WITHIN_MS);
+    const isDown = this.#redis.status === 'reconnecting';
+    try {
+      if (!isDown) return await unlessAborted(ask(), late);
+    } catch (error) {
+      if (!late.aborted) throw error;
+    }
+    const address = shownAddress(this.#settings.redis);
+    throw new AgentdError('unavailable', `Redis at ${address} cannot be reached (${this.#redisFault})`);
+  }
+}

@@ -1,0 +1,84 @@
+import { type ToolResult, toolError } from '../../shared/domain/message.ts';
+import type { DaemonLink, Grant, Reply } from '../../shared/protocol/link.ts';
+import type { Peer } from '../../shared/protocol/peer.ts';
+import type { RemoteJob } from './link.ts';
+
+type Begun = ReturnType<DaemonLink['beginCall']>;
+
+const INTERRUPTED = toolError(
+  'This call was interrupted (its machine was lost). Its changes to your files were not kept, but whatever else it does may have been done: check before you repeat it.',
+);
+const MOVED =
+  'You have been moved to another machine. Your files came along, but for those that git ignores. Your processes did not.';
+
+/**
+ * Lets a new worker take over in the middle of a step. It is given the last reply again, and for each call what the
+ * lost worker got or was waiting for. So no request is paid for twice, no call runs twice, and a child or an approval
+ * that was being waited for goes on.
+ */
+export class Handover {
+  readonly daemon: Peer<DaemonLink>;
+  readonly #begun = new Map<number, Promise<Begun>>();
+  /** Calls and background commands that the worker has been given, and has not reported on. */
+  readonly #granted = new Set<number>();
+  readonly #commands = new Set<string>();
+  #reply: Promise<Reply> | undefined;
+  #steps = 0;
+  #isReplayDue = false;
+  #note: string | undefined;
+
+  constructor(daemon: Peer<DaemonLink>) {
+    this.daemon = daemon;
+  }
+
+  get steps(): number {
+    return this.#steps;
+  }
+
+  /** What is left of the job. */
+  rest(job: RemoteJob, hasOpened: boolean): RemoteJob {
+    return { ...job, opening: hasOpened ? null : job.opening, firstStep: Math.max(1, this.#steps) };
+  }
+
+  step(loopNote: string | undefined): Promise<Reply> {
+    const replay = this.#isReplayDue && this.#reply;
+    this.#isReplayDue = false;
+    if (replay) return replay;
+    const note = [this.#note, loopNote].filter(Boolean).join(' ') || undefined;
+    this.#note = undefined;
+    this.#begun.clear();
+    this.#steps++;
+    return (this.#reply = this.daemon.request('step', { note }));
+  }
+
+  begin(index: number): Promise<Begun> {
+    const begun = this.#begun.get(index) ?? this.daemon.request('beginCall', { index });
+    this.#begun.set(index, begun);
+    return begun;
+  }
+
+  /** From here on the call may have run. */
+  grant(index: number, { taskId }: Grant): void {
+    this.#granted.add(index);
+    if (taskId) this.#commands.add(taskId);
+  }
+
+  end(index: number, result: ToolResult): void {
+    this.#granted.delete(index);
+    this.#begun.set(index, Promise.resolve({ result: { content: result.content } }));
+    this.daemon.notify('endCall', { index, result });
+  }
+
+  commandEnded(taskId: string, status: string): void {
+    this.#commands.delete(taskId);
+    this.daemon.notify('commandEnded', { taskId, status });
+  }
+
+  /** Settles all that the lost worker had in hand. */
+  lose(hasRunCommands: boolean): void {
+    for (const index of this.#granted) this.end(index, INTERRUPTED);
+    for (const taskId of this.#commands) this.commandEnded(taskId, 'lost with its machine');
+    this.#isReplayDue = true;
+    if (hasRunCommands) this.#note = MOVED;
+  }
+}

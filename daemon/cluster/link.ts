@@ -1,0 +1,91 @@
+// What the daemon and a runner say to each other about one attempt. Every path on it is the daemon's.
+import type { WebSocket } from 'ws';
+import type { ToolResult } from '../../shared/domain/message.ts';
+import type { ResourceUse } from '../../shared/protocol/api.ts';
+import type { DaemonLink, Grant, Job } from '../../shared/protocol/link.ts';
+import { type Dispatch, Peer } from '../../shared/protocol/peer.ts';
+import type { Ending } from '../hosts/processes.ts';
+import type { Change } from '../workspace/git/diff.ts';
+import type { Snapshot, Unignored } from '../workspace/git/snapshot.ts';
+
+export const PING_EVERY_MS = 1000;
+export const CHUNK_BYTES = 1024 * 1024;
+export const NAME_HEADER = 'agentd-runner';
+export const RUNNER_NAME = /^\w[\w.-]{0,63}$/;
+
+export interface Workspace extends Snapshot {
+  /** Names the repository in the runner's cache. */
+  repository: string;
+  /** The commits whose parents a shallow clone lacks. */
+  shallow: string;
+  /** The agent's worktree and its session's folder. */
+  mirror: string;
+  session: string;
+  /** `sandbox.writable` in the settings. */
+  writable: string[];
+}
+
+export interface RemoteGrant extends Grant {
+  /** In place of the arguments of a sandbox, which the runner makes: the `Access` that it is to give. */
+  sandbox?: string[];
+  /** The real path that the call was permitted for, unless any would have been. */
+  judged?: string;
+}
+
+export type RemoteJob = Omit<Job, 'env' | 'mark'>;
+
+/** Either end sends the other git objects, one pack at a time. */
+export interface PackLink {
+  /** `have` may name objects that the sender lacks. */
+  startPack(params: { want: string[]; have: string[] }): void;
+  /** Base64, or null at the end. */
+  nextChunk(params: object): string | null;
+}
+
+export interface RunnerLink extends PackLink {
+  /** Makes its copy of the workspace, and finds a worker. */
+  prepare(workspace: Workspace): { hasSandbox: boolean };
+  run(job: RemoteJob): void;
+  snapshot(params: Unignored): Snapshot;
+  merge(change: Change): void;
+  /** A part of some saved output that a call names. */
+  putOutput(params: OutputChunk): void;
+  setPaused(params: { paused: boolean }): void;
+  setWaiting(params: { isWaiting: boolean }): void;
+  setFrozen(params: { isFrozen: boolean }): void;
+  endCommand(params: { taskId: string }): void;
+  overMemory(params: { limit: number }): number | null;
+  liveGroups(params: object): number;
+  measure(params: object): ResourceUse | null;
+  end(ending: Ending): void;
+  /** Cuts short the grace of `end`. */
+  force(params: object): void;
+}
+
+export interface OutputChunk {
+  path: string;
+  offset: number;
+  base64: string;
+}
+
+export interface HomeLink extends Omit<DaemonLink, 'beginCall'>, PackLink {
+  beginCall(params: { index: number }): { grant: RemoteGrant } | { result: ToolResult };
+  putOutput(params: OutputChunk): void;
+}
+
+/** Once the socket closes, every request fails and nothing more is heard. */
+export function peerOn<Remote extends PackLink & Record<keyof Remote, (params: never) => unknown>>(
+  socket: WebSocket,
+  dispatch: Dispatch,
+): Peer<Remote> {
+  const peer = new Peer<Remote>((frame) => socket.send(JSON.stringify(frame), () => {}), dispatch);
+  socket.on('message', (data: Buffer) => {
+    try {
+      if (socket.readyState === socket.OPEN) peer.receive(JSON.parse(data.toString()));
+    } catch {
+      socket.terminate();
+    }
+  });
+  socket.on('close', () => peer.close(new Error('the link between the daemon and the runner was lost')));
+  return peer;
+}

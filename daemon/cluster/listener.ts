@@ -1,0 +1,64 @@
+import { once } from 'node:events';
+import { readFile } from 'node:fs/promises';
+import http from 'node:http';
+import https from 'node:https';
+import { hostname } from 'node:os';
+import { type WebSocket, WebSocketServer } from 'ws';
+import { AgentdError, messageOf } from '../../shared/domain/errors.ts';
+import { MAX_FRAME_BYTES } from '../../shared/protocol/version.ts';
+import type { ClusterSettings } from '../config/cluster.ts';
+import { NAME_HEADER, PING_EVERY_MS, RUNNER_NAME } from './link.ts';
+import { isSameSecret } from './queue.ts';
+
+export interface Listener {
+  /** Where runners dial. */
+  url: string;
+  close(): void;
+}
+
+/** Gives what is to become of the link for a ticket, or nothing if that is used or withdrawn. */
+type Admit = (ticketId: string) => ((socket: WebSocket, runner: string) => void) | undefined;
+
+export async function listenForRunners(settings: ClusterSettings, admit: Admit): Promise<Listener> {
+  const { listen, advertise = listen, tlsCert, token } = settings;
+  const server = await openServer(settings).catch((error: unknown) => {
+    const place = `${listen.host}:${listen.port}`;
+    throw new AgentdError('config', `Runners cannot be served on ${place}: ${messageOf(error)}. Check [cluster].`);
+  });
+  const links = new WebSocketServer({ noServer: true, maxPayload: MAX_FRAME_BYTES });
+  server.on('request', (_, response) => response.writeHead(426).end());
+  server.on('upgrade', (request, socket, head) => {
+    socket.on('error', () => {});
+    const refuse = (status: string) => void socket.end(`HTTP/1.1 ${status}\r\n\r\n`, () => socket.destroy());
+    const runner = String(request.headers[NAME_HEADER]);
+    if (!isSameSecret(request.headers.authorization ?? '', `Bearer ${token}`)) return refuse('401 Unauthorized');
+    const accept = RUNNER_NAME.test(runner) && admit(request.url?.slice(1) ?? '');
+    if (!accept) return refuse('410 Gone');
+    links.handleUpgrade(request, socket, head, (link) =>
+      accept(
+        link.on('error', () => {}),
+        runner,
+      ),
+    );
+  });
+  const pinging = setInterval(() => links.clients.forEach((link) => link.ping()), PING_EVERY_MS);
+
+  const host = ['0.0.0.0', '::'].includes(advertise.host) ? hostname() : advertise.host;
+  return {
+    url: `${tlsCert ? 'wss' : 'ws'}://${host.includes(':') ? `[${host}]` : host}:${advertise.port}`,
+    close() {
+      clearInterval(pinging);
+      for (const link of links.clients) link.terminate();
+      server.close();
+    },
+  };
+}
+
+async function openServer({ listen, tlsCert, tlsKey }: ClusterSettings): Promise<http.Server> {
+  const server =
+    tlsCert && tlsKey
+      ? https.createServer({ cert: await readFile(tlsCert), key: await readFile(tlsKey) })
+      : http.createServer();
+  await once(server.listen(listen), 'listening');
+  return server;
+}

@@ -1,0 +1,78 @@
+import { createHash } from 'node:crypto';
+import { readFile } from 'node:fs/promises';
+import { hostname } from 'node:os';
+import { join, relative } from 'node:path';
+import type { Worktree } from '../../shared/domain/workspace.ts';
+import type { Peer } from '../../shared/protocol/peer.ts';
+import { isInside } from '../policy/places.ts';
+import type { Turn } from '../supervisor/turn.ts';
+import { type Git, run } from '../workspace/git/run.ts';
+import { type Snapshot, snapshot, type Unignored } from '../workspace/git/snapshot.ts';
+import { withLocks } from '../workspace/locks.ts';
+import type { RunnerLink, Workspace } from './link.ts';
+import { applyChange, fetchObjects, objectsOf } from './objects.ts';
+
+const OBJECT_ID = /^[0-9a-f]{40,64}$/;
+
+/** Keeps an agent's worktree and its runner's copy alike. Its caller makes one exchange at a time. */
+export class Mirror {
+  readonly worktree: Worktree;
+  readonly #turn: Turn;
+  readonly #git: Git;
+  /** What both last had, from which the changes of either are measured. */
+  #agreed: Snapshot;
+
+  constructor(turn: Turn, git: Git) {
+    const { worktree } = turn.agent.record;
+    if (!worktree) throw new Error('a remote agent has no worktree');
+    this.worktree = worktree;
+    this.#turn = turn;
+    this.#git = git;
+    this.#agreed = { head: worktree.head, tree: worktree.base };
+  }
+
+  /** What a runner is to start from. */
+  async describe(): Promise<Omit<Workspace, 'session' | 'writable'>> {
+    const { commonDir, root } = this.worktree;
+    this.#agreed = await this.#look();
+    return {
+      ...this.#agreed,
+      repository: createHash('sha256').update(`${hostname()}:${commonDir}`).digest('hex').slice(0, 16),
+      shallow: await readFile(join(commonDir, 'shallow'), 'utf8').catch(() => ''),
+      mirror: root,
+    };
+  }
+
+  /** Brings home the runner's changes and commits. `written` counts even if git ignores it. */
+  async pull(runner: Peer<RunnerLink>, written: string[] = []): Promise<void> {
+    const [git, { worktree }, agreed] = [this.#git, this, this.#agreed];
+    const { head, tree } = await runner.request('snapshot', this.#unignored(written));
+    if (head === agreed.head && tree === agreed.tree) return;
+    if (!OBJECT_ID.test(head) || !OBJECT_ID.test(tree)) throw new Error('the runner named no git object');
+    await fetchObjects(git, worktree, runner, { want: [head, tree], have: objectsOf(agreed), as: 'loose' });
+    if (tree !== agreed.tree) await applyChange(git, worktree, { base: agreed.tree, tree });
+    this.#agreed = { head, tree };
+    if (head === agreed.head) return;
+    const steady = { ...git, signal: undefined };
+    await run(steady, worktree, ['update-ref', '--no-deref', 'HEAD', head]);
+    await run(steady, worktree, ['read-tree', '--reset', head]);
+  }
+
+  /** Sends what was changed here: by a merge, or by a child on this machine. */
+  async push(runner: Peer<RunnerLink>): Promise<void> {
+    const { tree } = await this.#look();
+    if (tree === this.#agreed.tree) return;
+    await runner.request('merge', { base: this.#agreed.tree, tree });
+    this.#agreed = { ...this.#agreed, tree };
+  }
+
+  #look(): Promise<Snapshot> {
+    return withLocks([this.worktree.gitDir], () => snapshot(this.#git, this.worktree, this.#unignored()));
+  }
+
+  #unignored(written: string[] = []): Unignored {
+    const { root } = this.worktree;
+    const paths = [...written, ...(this.#turn.agent.record.changedFiles ?? [])].filter((path) => isInside(root, path));
+    return { since: this.#agreed.tree, also: paths.map((path) => relative(root, path)) };
+  }
+}

@@ -1,0 +1,57 @@
+// Moves git objects between the daemon's repository and a runner's, in packs that are never held whole.
+import { PassThrough, Readable } from 'node:stream';
+import type { Checkout } from '../../shared/domain/workspace.ts';
+import type { Handlers, Peer } from '../../shared/protocol/peer.ts';
+import { type Change, changedPaths } from '../workspace/git/diff.ts';
+import { merge } from '../workspace/git/merge.ts';
+import { type Git, run } from '../workspace/git/run.ts';
+import type { Snapshot } from '../workspace/git/snapshot.ts';
+import { withLocks } from '../workspace/locks.ts';
+import { CHUNK_BYTES, type PackLink } from './link.ts';
+
+type Sender = Pick<Peer<PackLink>, 'request'>;
+
+const lines = (entries: string[]): Readable => Readable.from([entries.map((entry) => `${entry}\n`).join('')]);
+
+export const objectsOf = ({ head, tree }: Snapshot): string[] => [head, `${head}^{tree}`, tree];
+
+/** `git.signal` must abort when the link closes, or a pack that nobody reads would keep its process. */
+export function servePacks(git: Git, checkout: () => Checkout): Handlers<PackLink> {
+  let pack: AsyncIterator<Buffer> | undefined;
+  return {
+    async startPack({ want, have }) {
+      const check = ['cat-file', '--batch-check=%(objectname)'];
+      const found = have.length > 0 ? await run(git, checkout(), check, { from: lines(have) }) : '';
+      const known = found.split('\n').filter((line) => /^[0-9a-f]+$/.test(line));
+      const from = lines([...want, ...known.map((id) => `^${id}`)]);
+      const to = new PassThrough({ highWaterMark: CHUNK_BYTES, signal: git.signal }).on('error', () => {});
+      pack = to[Symbol.asyncIterator]();
+      run(git, checkout(), ['pack-objects', '--revs', '--stdout', '--quiet'], { from, to }).catch((error: Error) =>
+        to.destroy(error),
+      );
+    },
+    nextChunk: async () => (await pack?.next())?.value?.toString('base64') ?? null,
+  };
+}
+
+/** `as` is how they are stored: a history as one pack, and a few changes loose. */
+export async function fetchObjects(
+  git: Git,
+  into: Checkout,
+  sender: Sender,
+  { as, ...wanted }: { want: string[]; have: string[]; as: 'pack' | 'loose' },
+): Promise<void> {
+  async function* chunks(): AsyncGenerator<Buffer> {
+    for (let chunk; (chunk = await sender.request('nextChunk', {})) !== null; ) yield Buffer.from(chunk, 'base64');
+  }
+  await sender.request('startPack', wanted);
+  await run(git, into, as === 'pack' ? ['index-pack', '--stdin'] : ['unpack-objects', '-q'], {
+    from: Readable.from(chunks()),
+  });
+}
+
+/** Where both copies have changed the same lines, the file gets conflict markers, so that neither change is lost. */
+export async function applyChange(git: Git, into: Checkout, change: Change): Promise<void> {
+  const paths = await changedPaths(git, into, change.base, change.tree);
+  await withLocks([into.gitDir], () => merge(git, into, [change], paths, true));
+}

@@ -1,0 +1,66 @@
+// All that is in Redis: tickets, which say only where to dial, and a card for each runner.
+import { createHmac, timingSafeEqual } from 'node:crypto';
+import { Redis, type RedisOptions } from 'ioredis';
+import * as z from 'zod';
+import { VERSION } from '../../shared/node/package.ts';
+import type { Runner } from '../../shared/protocol/api.ts';
+
+/** A silent runner is found out in about 12 s. A stalled ticket is never served again: the daemon issues another. */
+export const LOCKS = { lockDuration: 8000, lockRenewTime: 2000, stalledInterval: 2000, maxStalledCount: 0 };
+
+export const CARD_RENEWED_MS = 2000;
+const CARD_PREFIX = 'agentd:runner:';
+const RECONNECT_MS = 500;
+
+/** A job's data. Its id is good for one attempt. */
+export interface Ticket {
+  agentId: string;
+  url: string;
+  /** Without it, whoever can write to Redis could have runners bring the token to them. */
+  signature: string;
+}
+
+const digest = (token: string, ...parts: string[]): string =>
+  createHmac('sha256', token).update(JSON.stringify(parts)).digest('hex');
+
+export const signatureOf = (token: string, id: string, url: string): string => digest(token, 'ticket', id, url);
+
+/** In constant time, whatever their lengths. */
+export const isSameSecret = (a: string, b: string): boolean =>
+  timingSafeEqual(Buffer.from(digest(a)), Buffer.from(digest(b)));
+
+/** So a runner with another token or version takes no job that it could not do. */
+export const queueNameOf = (token: string): string => `agentd-${digest(token, 'queue', VERSION).slice(0, 16)}`;
+
+export const connectRedis = (url: string, options: Pick<RedisOptions, 'enableOfflineQueue'> = {}): Redis =>
+  new Redis(url, { maxRetriesPerRequest: null, retryStrategy: () => RECONNECT_MS, ...options });
+
+/** Without its password. */
+export const shownAddress = (url: string): string => new URL(url).host;
+
+const card = z.object({
+  name: z.string(),
+  queue: z.string(),
+  version: z.string(),
+  concurrency: z.number(),
+  agents: z.number(),
+  isDraining: z.boolean(),
+});
+type Card = z.infer<typeof card>;
+
+export const showCard = (redis: Redis, id: string, shown: Card): Promise<unknown> =>
+  redis.set(CARD_PREFIX + id, JSON.stringify(shown), 'PX', LOCKS.lockDuration);
+
+export const withdrawCard = (redis: Redis, id: string): Promise<unknown> => redis.del(CARD_PREFIX + id);
+
+export async function listRunners(redis: Redis, ownQueue: string): Promise<Runner[]> {
+  const keys = new Set<string>((await redis.scanStream({ match: `${CARD_PREFIX}*`, count: 1000 }).toArray()).flat());
+  const texts = keys.size > 0 ? await redis.mget([...keys]) : [];
+  return texts
+    .flatMap((text) => card.safeParse(JSON.parse(text ?? 'null')).data ?? [])
+    .map(({ queue, isDraining, ...runner }): Runner => {
+      if (queue === ownQueue) return { ...runner, state: isDraining ? 'draining' : 'ready' };
+      return { ...runner, state: runner.version === VERSION ? 'other token' : 'other version' };
+    })
+    .toSorted((a, b) => a.name.localeCompare(b.name));
+}

@@ -1,0 +1,156 @@
+import { messageOf } from '../../shared/domain/errors.ts';
+import { unlessAborted } from '../../shared/domain/unless-aborted.ts';
+import type { DaemonLink, Envelope, Job, WorkerLink } from '../../shared/protocol/link.ts';
+import { dispatchTo, Peer } from '../../shared/protocol/peer.ts';
+import type { Worker, WorkerListeners } from '../hosts/host.ts';
+import type { Ending, Processes } from '../hosts/processes.ts';
+import type { Turn } from '../supervisor/turn.ts';
+import { Attempt } from './attempt.ts';
+import type { Placement } from './dispatcher.ts';
+import { Handover } from './handover.ts';
+
+/** With no step between them. An agent that brings down every runner is not passed round for ever. */
+const MOST_LOSSES = 5;
+/** A kill does not wait for a frozen runner, which ends the agent by itself when it finds the link closed. */
+const END_WITHIN_MS = 8000;
+const MEASURE_WITHIN_MS = 1500;
+
+/** To the supervisor, one worker for the whole turn. Behind it, one runner after another as they are lost. */
+export class RemoteWorker implements Worker {
+  readonly pid = null;
+  readonly processes: Processes;
+  readonly #turn: Turn;
+  readonly #place: () => Promise<Placement>;
+  readonly #handover: Handover;
+  #attempt: Attempt | undefined;
+  #listeners: WorkerListeners | undefined;
+  #isWaiting = false;
+  #losses = { count: 0, atStep: 0 };
+
+  static async start(turn: Turn, place: () => Promise<Placement>): Promise<RemoteWorker> {
+    const worker = new RemoteWorker(turn, place);
+    await worker.#findRunner();
+    return worker;
+  }
+
+  private constructor(turn: Turn, place: () => Promise<Placement>) {
+    this.#turn = turn;
+    this.#place = place;
+    const daemon = new Peer<DaemonLink>(
+      (frame) => this.#listeners?.message({ attempt: turn.scope.mark.value, frame }),
+      dispatchTo<WorkerLink>({
+        run: (job) => this.#run(job),
+        setPaused: (paused) => this.#attempt?.runner.notify('setPaused', paused),
+        close() {},
+      }),
+    );
+    this.#handover = new Handover(daemon);
+    turn.seat = { leave: () => this.#setWaiting(true), take: async () => this.#setWaiting(false) };
+
+    // A runner that is lost has nothing left to signal or to measure.
+    const ask = async <T>(request: (runner: Attempt['runner']) => Promise<T>) =>
+      this.#attempt ? request(this.#attempt.runner).catch(() => null) : null;
+    this.processes = {
+      groups: new Set(),
+      liveGroups: async () =>
+        (await ask((runner) =>
+          unlessAborted(runner.request('liveGroups', {}), AbortSignal.timeout(MEASURE_WITHIN_MS)),
+        )) ?? 0,
+      end: (ending, forced) => this.#end(ending, forced),
+      endCommand: (taskId) => ask((runner) => runner.request('endCommand', { taskId })).then(() => {}),
+      setFrozen: (isFrozen) => ask((runner) => runner.request('setFrozen', { isFrozen })).then(() => {}),
+      overMemory: (limit) => ask((runner) => runner.request('overMemory', { limit })),
+      remote: {
+        measure: () =>
+          ask((runner) => unlessAborted(runner.request('measure', {}), AbortSignal.timeout(MEASURE_WITHIN_MS))),
+        hasSandbox: () => this.#attempt?.hasSandbox ?? false,
+      },
+    };
+  }
+
+  send({ frame }: Envelope): void {
+    this.#handover.daemon.receive(frame);
+  }
+
+  listen(listeners: WorkerListeners): void {
+    this.#listeners = listeners;
+  }
+
+  // The runner keeps or ends the process, in `processes.end`.
+  release(): void {}
+  interrupt(): void {}
+
+  async destroy(): Promise<void> {
+    await this.#attempt?.close();
+    this.#listeners?.exit('its link was closed');
+  }
+
+  /** The client's environment stays here. */
+  async #run({ env, mark, ...job }: Job): Promise<void> {
+    const turn = this.#turn;
+    for (let attempt = this.#attempt; attempt; attempt = await this.#findRunner()) {
+      const running = attempt.runner.request('run', this.#handover.rest(job, turn.agent.history.firstRequest !== null));
+      if (turn.pause) attempt.runner.notify('setPaused', { paused: true });
+      if (this.#isWaiting) this.#setWaiting(true);
+      try {
+        return await running;
+      } catch (error) {
+        if (!attempt.isLost || turn.signal.aborted) throw error;
+      }
+      await this.#lose(attempt);
+    }
+  }
+
+  async #findRunner(): Promise<Attempt> {
+    const turn = this.#turn;
+    for (;;) {
+      const attempt = new Attempt(turn, this.#handover, await this.#place());
+      try {
+        const preparing = unlessAborted(attempt.prepare(), turn.signal);
+        await turn.heldUp('queued', `for its files to reach ${attempt.name}`, preparing);
+        turn.agent.write({ type: 'runner.set', runner: attempt.name });
+        return (this.#attempt = attempt);
+      } catch (error) {
+        const { isLost } = attempt;
+        await attempt.close();
+        turn.signal.throwIfAborted();
+        if (!isLost) throw new Error(`on the runner ${attempt.name}, ${messageOf(error)}`);
+      }
+      await this.#lose(attempt);
+    }
+  }
+
+  async #lose(attempt: Attempt): Promise<void> {
+    const { agent, services, signal, hasRunCommands } = this.#turn;
+    await attempt.close();
+    signal.throwIfAborted();
+    services.log.warn({ id: agent.id, runner: attempt.name }, 'lost a runner');
+    agent.write({ type: 'runner.set' });
+    this.processes.groups.clear();
+    this.#handover.lose(hasRunCommands);
+    const { steps } = this.#handover;
+    this.#losses = { count: this.#losses.atStep === steps ? this.#losses.count + 1 : 1, atStep: steps };
+    if (this.#losses.count >= MOST_LOSSES) throw new Error(`it lost ${MOST_LOSSES} runners in a row`);
+  }
+
+  #setWaiting(isWaiting: boolean): void {
+    this.#isWaiting = isWaiting;
+    if (!this.#turn.signal.aborted) this.#attempt?.runner.notify('setWaiting', { isWaiting });
+  }
+
+  async #end(ending: Ending, forced: AbortSignal): Promise<void> {
+    const attempt = this.#attempt;
+    if (attempt && !attempt.isLost) {
+      const hurry = () => attempt.runner.notify('force', {});
+      if (forced.aborted) hurry();
+      else forced.addEventListener('abort', hurry, { once: true });
+      const ended = attempt.runner.request('end', ending).then(() => attempt.collect());
+      await (ending.isWorkerSound ? ended : unlessAborted(ended, AbortSignal.timeout(END_WITHIN_MS))).catch((error) =>
+        this.#turn.notes.add(
+          `The runner ${attempt.name} did not confirm its end (${messageOf(error)}). Its last changes may be missing, and its processes may run until that runner notices.`,
+        ),
+      );
+    }
+    await this.destroy();
+  }
+}

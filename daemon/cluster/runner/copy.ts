@@ -1,0 +1,62 @@
+// A runner's copies of workspaces: worktrees of a repository that is kept between jobs.
+import { existsSync } from 'node:fs';
+import { mkdir, readdir, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Checkout } from '../../../shared/domain/workspace.ts';
+import type { Peer } from '../../../shared/protocol/peer.ts';
+import { type Git, run } from '../../workspace/git/run.ts';
+import type { Snapshot } from '../../workspace/git/snapshot.ts';
+import { addWorktree } from '../../workspace/git/worktree.ts';
+import { withLocks } from '../../workspace/locks.ts';
+import type { HomeLink, Workspace } from '../link.ts';
+import { fetchObjects, objectsOf } from '../objects.ts';
+import type { Machine } from './machine.ts';
+
+/** They name what was last fetched whole. */
+const CACHED = { head: 'refs/cached/head', tree: 'refs/cached/tree' };
+
+/** By repository, what those names stand for, which spares a swarm's members the question. */
+const latest = new Map<string, Snapshot>();
+
+export const copyPath = ({ folder }: Machine, id: string): string => join(folder, 'copies', id);
+
+/** For an attempt's saved output and its sandbox's /tmp. */
+export const scratchPath = ({ folder }: Machine, id: string): string => join(folder, 'scratch', id);
+
+export async function makeCopy(machine: Machine, git: Git, daemon: Peer<HomeLink>, id: string, workspace: Workspace) {
+  const root = join(machine.folder, 'repositories', workspace.repository);
+  const cache = { root, gitDir: join(root, '.git'), commonDir: join(root, '.git') };
+  await withLocks([root], () => refresh(git, daemon, cache, workspace));
+  return addWorktree(git, cache, copyPath(machine, id), workspace, workspace.tree);
+}
+
+async function refresh(git: Git, daemon: Peer<HomeLink>, cache: Checkout, { head, tree, shallow }: Workspace) {
+  const known = latest.get(cache.root);
+  if (known?.head === head && known.tree === tree && existsSync(cache.gitDir)) return;
+  await mkdir(cache.root, { recursive: true });
+  const steady = { ...git, signal: undefined };
+  const format = head.length === 40 ? 'sha1' : 'sha256';
+  await run(steady, cache.root, ['init', '--quiet', '--template=', `--object-format=${format}`]);
+  if (shallow) await writeFile(join(cache.gitDir, 'shallow'), shallow);
+  const listed = await run(git, cache, ['for-each-ref', '--format=%(objectname)', CACHED.head, CACHED.tree]);
+  const [lastHead = '', lastTree] = listed.split('\n');
+  if (lastHead !== head || lastTree !== tree) {
+    const have = lastTree ? objectsOf({ head: lastHead, tree: lastTree }) : [];
+    await fetchObjects(git, cache, daemon, { want: [head, tree], have, as: lastHead === head ? 'loose' : 'pack' });
+    await run(steady, cache, ['update-ref', CACHED.head, head]);
+    await run(steady, cache, ['update-ref', CACHED.tree, tree]);
+  }
+  latest.set(cache.root, { head, tree });
+}
+
+/** What a runner that was killed left behind. All that counts of it is with the daemon. */
+export async function clearCopies(machine: Machine): Promise<void> {
+  const repositories = join(machine.folder, 'repositories');
+  const names = await readdir(repositories).catch(() => []);
+  const entries = names.flatMap((name) =>
+    ['worktrees', 'refs/agentd'].map((at) => join(repositories, name, '.git', at)),
+  );
+  for (const path of [copyPath(machine, ''), scratchPath(machine, ''), ...entries]) {
+    await rm(path, { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,20 @@
+import type { Resources } from '../../../shared/protocol/api.ts';
+import type { ProcessHost } from '../../hosts/process-host.ts';
+import type { Turn } from '../../supervisor/turn.ts';
+
+/** The parts of one runner. */
+export interface Machine {
+  name: string;
+  token: string;
+  home: string;
+  /** Its own in the home, with links resolved. */
+  folder: string;
+  /** For commands. */
+  env: Record<string, string>;
+  markVariable: string;
+  host: ProcessHost;
+  /** By ticket. */
+  turns: Map<string, Pick<Turn, 'scope' | 'lease'>>;
+  measure(): Promise<Resources>;
+  say(text: string): void;
+}

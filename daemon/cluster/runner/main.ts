@@ -1,0 +1,81 @@
+// The entry of `agentd runner`.
+import { mkdirSync, realpathSync } from 'node:fs';
+import { availableParallelism, hostname } from 'node:os';
+import { join } from 'node:path';
+import { AgentdError } from '../../../shared/domain/errors.ts';
+import { homeOf } from '../../../shared/node/home.ts';
+import { clusterTokenOf } from '../../config/cluster.ts';
+import { lockHome } from '../../home/lock.ts';
+import { ProcessHost } from '../../hosts/process-host.ts';
+import { startJanitor } from '../../janitor/janitor.ts';
+import { sweepAfter } from '../../janitor/sweep-after.ts';
+import { createLocalMeter } from '../../supervisor/resources.ts';
+import { RUNNER_NAME } from '../link.ts';
+import { clearCopies } from './copy.ts';
+import { Intake } from './intake.ts';
+import type { Machine } from './machine.ts';
+
+const WARM_WORKERS = 2;
+
+interface Flags {
+  redis: string;
+  name?: string;
+  concurrency?: number;
+}
+
+export default async function runner(flags: Flags): Promise<void> {
+  const { redis, name = hostname(), concurrency = availableParallelism() } = flags;
+  if (!/^rediss?:$/.test(URL.parse(redis)?.protocol ?? '')) {
+    throw new AgentdError('usage', '--redis takes an address such as redis://127.0.0.1:6379, or rediss:// for TLS.');
+  }
+  if (!RUNNER_NAME.test(name)) {
+    throw new AgentdError('usage', '--name takes up to 64 letters, digits, dots, dashes and underscores.');
+  }
+  const token = clusterTokenOf(process.env);
+  const home = homeOf(process.env);
+  const folder = join(home, 'runners', name);
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  const lock = lockHome(folder);
+  if (!lock)
+    throw new AgentdError('conflict', `A runner named ${name} already runs here. Give this one another --name.`);
+
+  const { markVariable } = lock.holder;
+  const janitor = startJanitor(home, lock.holder);
+  const host = new ProcessHost({ AGENTD_HOME: home, [markVariable]: 'worker' });
+  const turns: Machine['turns'] = new Map();
+  const machine: Machine = {
+    name,
+    token,
+    home,
+    folder: realpathSync(folder),
+    env: commandEnvOf([token, redis]),
+    markVariable,
+    host,
+    turns,
+    measure: createLocalMeter(turns),
+    say: (text) => console.error(`${new Date().toISOString()} ${text}`),
+  };
+  // One agent's fault must not end the others.
+  process.on('unhandledRejection', (error) => machine.say(`Unexpected: ${String(error)}`));
+  await Promise.all(lock.predecessors.map(sweepAfter));
+  lock.forgetPredecessors();
+  await clearCopies(machine);
+  host.warm = Math.min(WARM_WORKERS, concurrency - 1);
+
+  const intake = new Intake(machine, redis, concurrency);
+  await new Promise<void>((resolve) => {
+    for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, () => void intake.stop().then(resolve));
+  });
+  await host.close();
+  await janitor.dismiss();
+  machine.say('Stopped.');
+  // BullMQ goes on trying to reach a Redis that is down.
+  process.exit(0);
+}
+
+function commandEnvOf(secrets: string[]): Record<string, string> {
+  const entries = Object.entries(process.env as Record<string, string>);
+  return Object.fromEntries(
+    entries.filter(([name, value]) => name !== 'OPENAI_API_KEY' && !secrets.includes(value.trim())),
+  );
+}

@@ -1,0 +1,91 @@
+import { AgentdError } from '../../../shared/domain/errors.ts';
+import { toolError } from '../../../shared/domain/message.ts';
+import type { DaemonLink } from '../../../shared/protocol/link.ts';
+import type { Handlers, Peer } from '../../../shared/protocol/peer.ts';
+import type { HomeLink } from '../link.ts';
+import { chunksOf } from '../outputs.ts';
+import { localGrant, type Quarters } from './grants.ts';
+import type { Machine } from './machine.ts';
+
+const OUTPUT_SENT_EVERY_MS = 500;
+
+export interface Relay {
+  handlers: Handlers<DaemonLink>;
+  /** Resolves once all that the worker has said and printed has been passed on. */
+  flush(): Promise<void>;
+}
+
+/** Stands in for the daemon before a worker. Output goes home ahead of the result that names it. */
+export function openRelay(
+  machine: Machine,
+  quarters: Quarters,
+  daemon: Peer<HomeLink>,
+  groups: Set<number>,
+  closed: AbortSignal,
+): Relay {
+  const { paths } = quarters;
+  /** By call or background command. */
+  const outputs = new Map<number | string, { path: string; sent: number }>();
+  let last: Promise<void> = Promise.resolve();
+  const inOrder = (send: () => void | Promise<void>) => (last = last.then(send).catch(() => {}));
+
+  async function sendOutput(key: number | string): Promise<void> {
+    const output = outputs.get(key);
+    if (!output) return;
+    for await (const { end, ...chunk } of chunksOf(output.path, output.sent)) {
+      await daemon.request('putOutput', { ...chunk, path: paths.toDaemon(output.path) });
+      output.sent = end;
+    }
+  }
+
+  function finishOutput(key: number | string): void {
+    void inOrder(() => sendOutput(key).finally(() => outputs.delete(key)));
+  }
+
+  function flush(): Promise<void> {
+    for (const key of outputs.keys()) if (typeof key === 'string') void inOrder(() => sendOutput(key));
+    return last;
+  }
+
+  const timer = setInterval(() => void flush(), OUTPUT_SENT_EVERY_MS);
+  closed.addEventListener('abort', () => clearInterval(timer));
+
+  const handlers: Handlers<DaemonLink> = {
+    open: (surroundings) => daemon.notify('open', paths.toDaemon(surroundings)),
+    step: (params) => flush().then(() => daemon.request('step', params)),
+    finish: (params) => last.then(() => daemon.request('finish', params)),
+
+    async beginCall({ index }) {
+      await last;
+      const begun = await daemon.request('beginCall', { index });
+      if ('result' in begun) return begun;
+      try {
+        const grant = await localGrant(machine, quarters, begun.grant);
+        outputs.set(grant.taskId ?? index, { path: grant.outputPath, sent: 0 });
+        return { grant };
+      } catch (error) {
+        if (!(error instanceof AgentdError)) throw error;
+        const result = toolError(paths.toDaemon(error.message));
+        daemon.notify('endCall', { index, result });
+        return { result };
+      }
+    },
+
+    endCall(params) {
+      finishOutput(params.index);
+      return inOrder(() => daemon.notify('endCall', paths.toDaemon(params)));
+    },
+
+    commandEnded(params) {
+      finishOutput(params.taskId);
+      return inOrder(() => daemon.notify('commandEnded', paths.toDaemon(params)));
+    },
+
+    group(group) {
+      if (group.alive) groups.add(group.id);
+      else groups.delete(group.id);
+      daemon.notify('group', group);
+    },
+  };
+  return { handlers, flush };
+}

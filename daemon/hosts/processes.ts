@@ -1,0 +1,26 @@
+import type { ResourceUse } from '../../shared/protocol/api.ts';
+
+export interface Ending {
+  /** Its loop ended by itself, so the worker may serve again. */
+  isWorkerSound: boolean;
+  hasRunCommands: boolean;
+}
+
+/** A turn's worker and commands. Only the machine that they are on may signal them or look them up. */
+export interface Processes {
+  /** The groups that its commands lead, numbered as on that machine. */
+  readonly groups: Set<number>;
+  /** A group is known for a moment after its last process, and a sandbox's last one ends after its command. */
+  liveGroups(): Promise<number>;
+  /** Resolves once they are gone. */
+  end(ending: Ending, forced: AbortSignal): Promise<void>;
+  endCommand(taskId: string): Promise<void>;
+  setFrozen(isFrozen: boolean): Promise<void>;
+  /** The bytes in use, if they are over the limit. */
+  overMemory(limit: number): Promise<number | null>;
+  /** Set when they are on another machine, which then measures and confines them. */
+  readonly remote?: {
+    measure(): Promise<ResourceUse | null>;
+    hasSandbox(): boolean;
+  };
+}
