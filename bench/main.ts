@@ -5,6 +5,7 @@ import { resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { agentd } from './products/agentd.ts';
 import { peersIn } from './products/peers.ts';
+import { cluster } from './scenarios/cluster.ts';
 import type { Scenario } from './scenarios/compare.ts';
 import { pacing, swarm, wide } from './scenarios/fan-out.ts';
 import { crowded, leaks, long, many } from './scenarios/growth.ts';
@@ -28,6 +29,7 @@ const SCENARIOS = new Map<string, Scenario>(
     crowded,
     many,
     leaks,
+    cluster,
   }),
 );
 

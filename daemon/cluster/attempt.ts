@@ -106,7 +106,8 @@ export class Attempt {
     const { history, record } = this.#turn.agent;
     const name = openCalls(history.messages).find(([place]) => place === index)?.[1].name ?? '';
     const { path = '', command = '' } = grant.args as { path?: string; command?: string };
-    if ([...history.tasks.values()].some(({ kind }) => kind !== 'command')) await this.#mirror.push(this.runner);
+    const hasChildren = [...history.tasks.values()].some(({ kind }) => kind !== 'command');
+    if (hasChildren || this.#turn.hooks) await this.#mirror.push(this.runner);
     for (const output of outputsNamedIn(path + command, this.#session)) {
       if (this.#outputs.has(output)) continue;
       for await (const chunk of chunksOf(output)) await this.runner.request('putOutput', chunk);

@@ -116,7 +116,7 @@ export class Dispatcher {
       sending.then(() => this.#queue.remove(id)).catch(() => {});
       throw error;
     } finally {
-      // A promise that is never settled would keep every race that it was in.
+      // The reason for this wait says nothing of the next.
       if (![...this.#outstanding.values()].some(({ socket }) => !socket)) this.#show('for a runner');
     }
   }
@@ -126,8 +126,8 @@ export class Dispatcher {
     const sent = [...this.#outstanding].filter(([, { isSent }]) => isSent);
     const linked = new Set(sent.filter(([, { socket }]) => socket).map(([id]) => id));
     // A job moves from waiting to active, so in this order it is missed by neither.
-    const waiting = new Set(await this.#inTime(() => this.#queue.getRanges(['wait'])));
-    const active = new Set(await this.#inTime(() => this.#queue.getRanges(['active'])));
+    const waiting = new Set(await this.#inTime(() => this.#queue.getRanges(['wait'], 0, -1)));
+    const active = new Set(await this.#inTime(() => this.#queue.getRanges(['active'], 0, -1)));
     for (const [id, ticket] of sent) {
       if (active.has(id) || (waiting.has(id) && !linked.has(id)) || !this.#outstanding.delete(id)) continue;
       if (ticket.socket) ticket.socket.terminate();

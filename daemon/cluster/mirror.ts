@@ -34,7 +34,7 @@ export class Mirror {
   /** What a runner is to start from. */
   async describe(): Promise<Omit<Workspace, 'session' | 'writable'>> {
     const { commonDir, root } = this.worktree;
-    this.#agreed = await this.#look();
+    if (!this.#isAsMade()) this.#agreed = await this.#look();
     return {
       ...this.#agreed,
       repository: createHash('sha256').update(`${hostname()}:${commonDir}`).digest('hex').slice(0, 16),
@@ -58,12 +58,18 @@ export class Mirror {
     await run(steady, worktree, ['read-tree', '--reset', head]);
   }
 
-  /** Sends what was changed here: by a merge, or by a child on this machine. */
+  /** Sends what was changed here: by a merge, a hook or a child on this machine. */
   async push(runner: Peer<RunnerLink>): Promise<void> {
     const { tree } = await this.#look();
     if (tree === this.#agreed.tree) return;
     await runner.request('merge', { base: this.#agreed.tree, tree });
     this.#agreed = { ...this.#agreed, tree };
+  }
+
+  /** Spares a swarm's member a look at files that have only just been checked out. */
+  #isAsMade(): boolean {
+    const { agent, hooks } = this.#turn;
+    return agent.history.turn.number === 1 && agent.record.steps === 0 && !agent.record.forkOf && !hooks;
   }
 
   #look(): Promise<Snapshot> {

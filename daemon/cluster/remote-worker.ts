@@ -13,6 +13,8 @@ import { Handover } from './handover.ts';
 const MOST_LOSSES = 5;
 /** A kill does not wait for a frozen runner, which ends the agent by itself when it finds the link closed. */
 const END_WITHIN_MS = 8000;
+/** After an answer there is time for its last changes to travel. */
+const FINISH_WITHIN_MS = 120_000;
 const MEASURE_WITHIN_MS = 1500;
 
 /** To the supervisor, one worker for the whole turn. Behind it, one runner after another as they are lost. */
@@ -145,7 +147,8 @@ export class RemoteWorker implements Worker {
       if (forced.aborted) hurry();
       else forced.addEventListener('abort', hurry, { once: true });
       const ended = attempt.runner.request('end', ending).then(() => attempt.collect());
-      await (ending.isWorkerSound ? ended : unlessAborted(ended, AbortSignal.timeout(END_WITHIN_MS))).catch((error) =>
+      const late = AbortSignal.timeout(ending.isWorkerSound ? FINISH_WITHIN_MS : END_WITHIN_MS);
+      await unlessAborted(ended, late).catch((error) =>
         this.#turn.notes.add(
           `The runner ${attempt.name} did not confirm its end (${messageOf(error)}). Its last changes may be missing, and its processes may run until that runner notices.`,
         ),

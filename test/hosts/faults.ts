@@ -16,5 +16,7 @@ const OBEY_CUES = `{
   };
 }`;
 
-export const cuedWorkers = (isolation) => ({ [ENTRIES[isolation][1]]: (code) => `${code}\n${OBEY_CUES}` });
-export const brokenWorkers = (isolation) => ({ [ENTRIES[isolation][1]]: () => 'throw new Error("a planted fault");' });
+const workerFile = (isolation) => ENTRIES[isolation === 'thread' ? 'thread' : 'process'][1];
+
+export const cuedWorkers = (isolation) => ({ [workerFile(isolation)]: (code) => `${code}\n${OBEY_CUES}` });
+export const brokenWorkers = (isolation) => ({ [workerFile(isolation)]: () => 'throw new Error("a planted fault");' });

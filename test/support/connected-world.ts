@@ -23,6 +23,7 @@ export async function createConnectedWorld(script, { config = '', alter } = {}) 
   const records = async () => (await request('list', { all: true })).records;
   return {
     ...world,
+    bin,
     daemon,
     request,
     start,

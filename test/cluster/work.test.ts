@@ -1,0 +1,102 @@
+import { createHash } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { call, calls, report } from '../support/model-server.ts';
+import { isStopped } from '../support/processes.ts';
+import { delegate, until } from '../support/world.ts';
+import { createClusterWorld } from './cluster-world.ts';
+
+const bash = (command, more) => ['Bash', { command, ...more }];
+
+test('the workspace travels there and back, and the model sees one set of paths', async () => {
+  const world = await createClusterWorld(({ step, system, results, last }) => {
+    const folder = /Working folder: (.*)/.exec(system)[1];
+    const saved = () => /\/\S+\/output\/\d+-\d+\.txt/.exec(results[4])[0];
+    return [
+      () => calls(bash('pwd; git status --short; git log --format=%s; ls'), ['Read', { path: `${folder}/notes.txt` }]),
+      () =>
+        calls(
+          ['Edit', { path: `${folder}/notes.txt`, old_string: 'edited', new_string: 'edited twice' }],
+          bash(`head -c 3000000 /dev/urandom > big.bin; sha1sum big.bin; rm new.txt; git commit -qam 'Edit it'`),
+          bash('seq 100000'),
+          ['Write', { path: 'secret.log', content: '' }],
+          ['Write', { path: 'secret.log', content: 'written\n' }],
+        ),
+      () => 'Done.',
+      () => calls(bash(`git log -1 --format=%s; cat secret.log; wc -l < ${saved()}`)),
+      () => last,
+    ][step]();
+  });
+  world.write('notes.txt', 'edited\n');
+  world.write('new.txt', 'new\n');
+  world.write('.git/info/exclude', '*.log\n');
+  world.write('ignored.log', 'stays here\n');
+
+  const { id, cwd, dir, pid, runner } = await world.finish('go');
+  const { results, text } = world.model.requests.at(-1);
+  expect({ pid, runner }).toEqual({ pid: null, runner: 'one' });
+  expect(results[0]).toBe(`${cwd}\n M notes.txt\n?? new.txt\nAdd the notes\nnew.txt\nnotes.txt\n`);
+  expect(text).not.toContain(world.runners[0].root);
+  expect(readFileSync(`${dir}/output/2-2.txt`, 'utf8').split('\n')).toHaveLength(100_001);
+  expect((await world.cli('diff', id)).stdout).toContain('+edited twice');
+
+  await world.request('resume', { caller: world.caller, id, prompt: 'again', options: {} });
+  expect((await world.request('wait', { id })).result).toBe('Edit it\nwritten\n100000\n');
+  await world.cli('merge', id);
+  expect([world.read('notes.txt'), world.exists('new.txt')]).toEqual(['edited twice\n', false]);
+  expect(results[3]).toContain(createHash('sha1').update(world.read('big.bin', null)).digest('hex'));
+  await expect.poll(world.runners[0].copies).toEqual([]);
+
+  world.git('commit', '--quiet', '--all', '--message=Later');
+  world.git('clone', '--quiet', '--depth=1', `file://${world.cwd}`, '../shallow');
+  for (const [folder, log] of [
+    [world.cwd, 'Later\nAdd the notes\nbig'],
+    [world.path('../shallow'), 'Later\nnotes'],
+  ]) {
+    await world.finish(`<<${folder}>>`, { cwd: folder, maxSteps: 2 });
+    expect(world.resultsOf(folder)[0]).toContain(log);
+  }
+  const { exitCode, stderr } = await world.cli('run', '--isolation', 'remote', '--cwd', world.env.HOME, 'go');
+  expect([exitCode, stderr]).toEqual([2, expect.stringContaining('needs a git repository')]);
+});
+
+test("a remote parent merges its child's changes into its own copy", async () => {
+  const world = await createClusterWorld(({ name, step, last }) => {
+    if (name === 'child') return step === 0 ? calls(bash('cat parent.txt > child.txt')) : report('Copied.');
+    if (step === 0) return calls(bash('echo handed down > parent.txt'), delegate('child'));
+    if (step === 1) return calls(['MergeChanges', { id: /\ba[0-9a-f]{8}\b/.exec(last)[0] }], bash('cat child.txt'));
+    return last;
+  });
+  expect((await world.finish('<<parent>>')).result).toBe('handed down\n');
+});
+
+test('approvals, pause, send, resources, tasks and the memory limit reach a remote agent', async () => {
+  const world = await createClusterWorld(
+    ({ name, step, last, text }) => {
+      if (name === 'hog') return calls(bash(`node -e 'const b = Buffer.alloc(5e8, 1); setInterval(() => b, 1000)'`));
+      const task_id = /task_id: (\w+)/.exec(text)?.[1];
+      return (
+        [
+          calls(bash(`echo started; ${world.sleep.command}`, { run_in_background: true })),
+          call('Edit', { path: 'notes.txt', old_string: 'walnut', new_string: 'pecan' }),
+          call('TaskStop', { task_id }),
+        ][step] ?? last
+      );
+    },
+    { config: '[limits]\nmemory = "300MiB"' },
+  );
+  const { id } = await world.start('go', { mode: 'manual', allow: ['Bash'] });
+  const { requests } = await world.when(id, (record) => record.requests.length);
+  expect(requests[0].detail).toContain(' one\n-the password is walnut\n+the password is pecan');
+  const [sleeper] = await until(() => world.sleep.pids().length && world.sleep.pids());
+  expect((await world.request('resources', {})).agents[id].processes).toBeGreaterThan(1);
+  await world.request('pause', { id });
+  expect(isStopped(sleeper)).toBe(true);
+  await world.cli('send', id, 'Mind the gap.');
+  await world.request('unpause', { id });
+  expect(isStopped(sleeper)).toBe(false);
+  await world.cli('approve', id);
+  expect(await world.request('wait', { id })).toMatchObject({ result: expect.stringContaining('started'), notes: [] });
+  expect(world.model.requests.at(-1).text).toContain('Mind the gap.');
+  expect(await world.finish('<<hog>>')).toMatchObject({ reason: 'memory' });
+});
