@@ -16,7 +16,7 @@ import { check, gapsIn, type Scenario } from './compare.ts';
 const TOKEN = { AGENTD_CLUSTER_TOKEN: 'a-token-for-the-benchmark-only' };
 const LAUNCHES = 9;
 const STEPS = 20;
-const STREAMING = 200;
+const STREAMING = 100;
 const TOKENS_PER_SECOND = 50;
 const PROBES = 200;
 const PROBE_EVERY_MS = 50;

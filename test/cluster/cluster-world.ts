@@ -25,7 +25,7 @@ async function startRedis(port) {
   const args = ['--bind', HUB, '--port', `${port}`, '--save', '', '--protected-mode', 'no'];
   const server = execa('redis-server', args, { cwd: scratchFolder(), reject: false });
   const stop = () => (server.kill('SIGKILL'), server);
-  onTestFinished(async () => void (await stop()));
+  onTestFinished(() => stop().then(() => {}));
   let said = '';
   server.stdout?.on('data', (text) => (said += text));
   const failure = await Promise.race([server, until(() => said.includes('Ready to accept')).then(() => null)]);
