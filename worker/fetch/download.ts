@@ -10,7 +10,7 @@ import { isReachable } from './addresses.ts';
 
 const MAX_REDIRECTS = 10;
 /** After decompression. */
-const MAX_MEBIBYTES = 10;
+const MAX_BYTES = 10 * 2 ** 20;
 const HEADERS = {
   'user-agent': `agentd/${VERSION}`,
   accept: 'text/markdown, text/html;q=0.9, text/*;q=0.8, */*;q=0.5',
@@ -34,7 +34,11 @@ export async function download(address: string, reach: Reach): Promise<Page> {
       return { url, contentType: response.headers.get('content-type') ?? '', bytes: await readBody(response) };
     }
     await response.body?.cancel();
-    const next = checked(URL.parse(location, url.href), 'It redirects to something that');
+    // Headers arrive as Latin-1, and browsers read this one as UTF-8.
+    const next = checked(
+      URL.parse(Buffer.from(location, 'latin1').toString(), url.href),
+      'It redirects to something that',
+    );
     if (next.hostname !== url.hostname && !reach.mayChangeHost) {
       throw new Error(`It redirects to another host. To go there, call FetchURL with ${next.href}`);
     }
@@ -56,15 +60,33 @@ async function get(url: URL, { allowPrivate }: Reach): Promise<Response> {
       `${url.host} is a loopback or private address, which is refused. The user can allow it with web.allow_private in config.toml.`,
     );
   }
-  const dispatcher = new undici.EnvHttpProxyAgent({ connect: { lookup: pinnedTo(addresses) } });
+  const [httpProxy, httpsProxy] = [proxyIn('http_proxy'), proxyIn('https_proxy')];
+  // Proxies commonly refuse a tunnel to any port but 443, so plain HTTP asks for none.
+  const dispatcher = new undici.EnvHttpProxyAgent({
+    httpProxy,
+    httpsProxy,
+    proxyTunnel: false,
+    connect: { lookup: pinnedTo(addresses) },
+  });
   try {
     return await undici.fetch(url, { dispatcher, redirect: 'manual', headers: HEADERS });
   } catch (error) {
-    const cause = (error as Error).cause ?? error;
-    throw new Error(
-      `${url.host} cannot be reached (${errnoOf(cause) ?? messageOf(cause)}). Check the address, or try another source.`,
-    );
+    const suspects = httpProxy || httpsProxy ? 'the address and the proxy in HTTPS_PROXY or HTTP_PROXY' : 'the address';
+    throw new Error(`${url.host} cannot be reached (${causeOf(error)}). Check ${suspects}, or try another source.`);
   }
+}
+
+/** As for curl, the scheme may be left out. */
+function proxyIn(variable: string): string {
+  const address = process.env[variable] || process.env[variable.toUpperCase()] || '';
+  const proxy = !address || address.includes('://') ? address : `http://${address}`;
+  if (!proxy || URL.canParse(proxy)) return proxy;
+  throw new Error(`${variable.toUpperCase()} is no address. Go on without the page, and tell the user.`);
+}
+
+function causeOf(error: unknown): string {
+  const { cause } = error as Error;
+  return cause ? causeOf(cause) : messageOf(error) || `${errnoOf(error)}`;
 }
 
 /** Connects to the addresses that were checked, since a second look-up could give others. */
@@ -80,10 +102,14 @@ const pinnedTo =
 async function readBody({ body }: Response): Promise<Buffer> {
   const chunks: Uint8Array[] = [];
   let size = 0;
-  for await (const chunk of body ?? []) {
-    if ((size += chunk.length) > MAX_MEBIBYTES * 2 ** 20)
-      throw new Error(`It is larger than ${MAX_MEBIBYTES} MiB. Try a smaller page.`);
-    chunks.push(chunk);
+  try {
+    for await (const chunk of body ?? []) {
+      if ((size += chunk.length) > MAX_BYTES) break;
+      chunks.push(chunk);
+    }
+  } catch (error) {
+    throw new Error(`The page broke off or is damaged (${causeOf(error)}). Try again, or try another source.`);
   }
+  if (size > MAX_BYTES) throw new Error(`It is larger than ${MAX_BYTES / 2 ** 20} MiB. Try a smaller page.`);
   return Buffer.concat(chunks);
 }
