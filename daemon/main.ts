@@ -82,7 +82,7 @@ async function serve(): Promise<boolean> {
     async configure(config) {
       this.slots.limit = config.limits.maxAgents;
       processes.warm = config.limits.warmWorkers;
-      await telemetry.apply(this, config.telemetry);
+      return telemetry.apply(this, config.telemetry);
     },
   };
 

@@ -33,7 +33,7 @@ export async function settingOf(
   const { allow, ask, deny } = config.permissions;
   checkRules([...allow, ...ask, ...deny], services.tools, ` in ${config.file}`);
   checkRules([...(asked.allow ?? []), ...(asked.deny ?? [])], services.tools);
-  await services.configure(config);
+  const notes = await services.configure(config);
   const { types, problems } = await typesFor(services, { cwd, env }, config, asked.agentFiles ?? before.agentFiles);
   // A file that an agent was started with may be gone by now, which must not keep it from being resumed.
   const fault = problems.find((problem) => asked.agentFiles?.some((path) => problem.startsWith(`${path}:`)));
@@ -47,6 +47,7 @@ export async function settingOf(
     config,
     env,
     commandEnv: withoutKeys(config, env),
+    notes,
     sources,
     hooks,
     skills,

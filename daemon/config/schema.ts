@@ -4,6 +4,7 @@ import { MODES } from '../../shared/domain/record.ts';
 import { parseRule, RULE_FORM } from '../policy/rules.ts';
 import { hookList } from './hooks.ts';
 import {
+  addressLike,
   baseUrl,
   count,
   duration,
@@ -87,12 +88,20 @@ const sandbox = settings({
 const PRIVATE_FORM = 'a list of hosts or ranges, such as ["localhost:3000", "10.0.0.0/8"]';
 
 const web = settings({
-  allow_private: z.array(text(PRIVATE_FORM).regex(/^[\w.:[\]-]+(\/\d+)?$/, PRIVATE_FORM), PRIVATE_FORM).default([]),
+  allow_private: z
+    .array(
+      z.union(
+        [z.string().regex(/^[\w.:[\]-]+$/, PRIVATE_FORM), z.cidrv4(PRIVATE_FORM), z.cidrv6(PRIVATE_FORM)],
+        PRIVATE_FORM,
+      ),
+      PRIVATE_FORM,
+    )
+    .default([]),
 });
 
 const search = settings({
   backend: oneOf('searxng', 'brave'),
-  base_url: baseUrl.optional(),
+  base_url: addressLike('http://localhost:8888').optional(),
   api_key_env: variableName.optional(),
   api_key_command: text('a shell command that prints the key').optional(),
 })
@@ -104,7 +113,7 @@ const search = settings({
 
 const telemetry = settings({
   prometheus: listenAddress.optional(),
-  otlp_endpoint: baseUrl.optional(),
+  otlp_endpoint: addressLike('http://localhost:4318').optional(),
   otlp_headers: z.record(z.string(), text(), 'a table, such as { authorization = "Bearer ..." }').optional(),
 });
 

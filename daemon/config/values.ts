@@ -23,6 +23,8 @@ export const BASE_URL_FORM = 'an http or https address with no password or query
 
 export const baseUrl = parsedBy(parseBaseUrl, BASE_URL_FORM);
 
+export const addressLike = (example: string) => parsedBy(parseBaseUrl, BASE_URL_FORM.replace(/".*"/, `"${example}"`));
+
 export const listenAddress = parsedBy(parseListenAddress, 'a host and a port, such as "127.0.0.1:9464"');
 
 export const variableName = z

@@ -1,19 +1,23 @@
 import { access, constants, stat, statfs } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { execa } from 'execa';
+import { messageOf } from '../../shared/domain/errors.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import { followLinks } from '../../shared/node/follow-links.ts';
 import { HAS_PROC } from '../../shared/node/processes/proc.ts';
 import { loadConfig } from '../config/load.ts';
 import { resolveModel } from '../config/models.ts';
+import type { Config } from '../config/schema.ts';
 import { surveyAlone } from '../extensions/mcp/check.ts';
 import { Gateway } from '../gateway/gateway.ts';
 import { ProcessHost } from '../hosts/process-host.ts';
 import { BUILTIN_TOOLS } from '../tools/builtin.ts';
-import { pluginAgentFolders } from '../extensions/sources.ts';
+import { loadHooks, loadSkills } from '../extensions/load.ts';
+import { pluginAgentFolders, pluginsOf, sourcesOf } from '../extensions/sources.ts';
 import { loadTypes } from '../types/load.ts';
 import { workspaceAt } from '../policy/places.ts';
 import { findBubblewrap } from '../sandbox/bubblewrap.ts';
+import { checkMetrics, checkSearch, checkTraces } from './extensions.ts';
 
 const LOW_DISK_BYTES = 200 * 2 ** 20;
 const PROBLEMS_SHOWN = 20;
@@ -32,8 +36,30 @@ interface Finding {
 
 const ok = (detail: string): Finding => ({ status: 'ok', detail });
 
+type Check = (place: Place) => Promise<Finding>;
+
+const configured =
+  (check: (config: Config, place: Place) => Promise<Finding>): Check =>
+  async (place) => {
+    const config = await loadConfig(place.home, place.env).catch(() => undefined);
+    return config
+      ? check(config, place)
+      : { status: 'warn', detail: 'not checked', fix: 'Correct the configuration first.' };
+  };
+
+/** For what a run can do without. */
+const optional = (check: (config: Config, env: Place['env']) => Promise<string>): Check =>
+  configured((config, { env }) =>
+    check(config, env).then(ok, (error) => ({
+      status: 'warn',
+      // Advice to a model is none for the user.
+      detail: messageOf(error).replace(/ Go on without .*/, ''),
+      fix: `Runs go on without it. Its settings are in ${config.file}.`,
+    })),
+  );
+
 /** What a check throws is a failure, whose message names the fix. */
-export const CHECKS: Record<string, (place: Place) => Promise<Finding>> = {
+export const CHECKS: Record<string, Check> = {
   async node() {
     const [major = 0, minor = 0] = process.versions.node.split('.').map(Number);
     const isRecent = major > 20 || (major === 20 && minor >= 20);
@@ -74,17 +100,13 @@ export const CHECKS: Record<string, (place: Place) => Promise<Finding>> = {
     );
   },
 
-  async model({ home, env }) {
-    const config = await loadConfig(home, env).catch(() => undefined);
-    if (!config) return { status: 'warn', detail: 'not checked', fix: 'Correct the configuration first.' };
+  model: configured(async (config, { env }) => {
     const model = resolveModel(config, env, undefined);
     await new Gateway().probe(model);
     return ok(`${model.name} answers`);
-  },
+  }),
 
-  async types({ home, cwd, env }) {
-    const config = await loadConfig(home, env).catch(() => undefined);
-    if (!config) return { status: 'warn', detail: 'not checked', fix: 'Correct the configuration first.' };
+  types: configured(async (config, { home, cwd, env }) => {
     const { types, problems } = await loadTypes(
       { cwd, home, userHome: env.HOME, pluginFolders: await pluginAgentFolders(home) },
       config,
@@ -98,11 +120,9 @@ export const CHECKS: Record<string, (place: Place) => Promise<Finding>> = {
       detail: [summary, ...problems.slice(0, PROBLEMS_SHOWN)].join('\n'),
       fix: '`agentd types` lists every warning, and every file that cannot be loaded.',
     };
-  },
+  }),
 
-  async mcp({ home, cwd, env }) {
-    const config = await loadConfig(home, env).catch(() => undefined);
-    if (!config) return { status: 'warn', detail: 'not checked', fix: 'Correct the configuration first.' };
+  mcp: configured(async (_config, { home, cwd, env }) => {
     const { servers, problems } = await surveyAlone(home, { cwd, env });
     const lines = servers.map(({ name, state, detail, tools }) =>
       state === 'ready' ? `${name}: ${tools.length} tools` : `${name}: ${detail ?? state}`,
@@ -110,7 +130,26 @@ export const CHECKS: Record<string, (place: Place) => Promise<Finding>> = {
     const detail = [...lines, ...problems].join('\n') || 'no MCP servers';
     if (!problems.length && servers.every(({ state }) => state === 'ready' || state === 'off')) return ok(detail);
     return { status: 'warn', detail, fix: 'Runs go on without these. `agentd mcp list` shows where each is declared.' };
+  }),
+
+  hooks: configured(async (config, { home, cwd }) => {
+    const sources = await sourcesOf(home, cwd);
+    const hooks = await loadHooks(config, sources);
+    const { files, state } = sources.project;
+    const passedOver = state !== 'trusted' && files.find(({ path }) => path.endsWith('hooks.toml'));
+    if (passedOver) return { status: 'warn', detail: `${passedOver.path} is not trusted`, fix: 'See `agentd trust`.' };
+    return ok(hooks ? 'they can be read' : 'no hooks');
+  }),
+
+  async skills({ home, cwd, env }) {
+    const { list, problems } = await loadSkills({ cwd, home, userHome: env.HOME }, await pluginsOf(home));
+    const detail = [`${list.length} skills`, ...problems.slice(0, PROBLEMS_SHOWN)].join('\n');
+    return problems.length ? { status: 'warn', detail, fix: 'Runs go on without these.' } : ok(detail);
   },
+
+  search: optional(checkSearch),
+  metrics: optional(checkMetrics),
+  traces: optional(checkTraces),
 
   async workers({ home }) {
     const host = new ProcessHost({ AGENTD_HOME: home });

@@ -33,8 +33,8 @@ export interface Services {
   markVariable: string;
   /** Aborted when the daemon stops. */
   closing: AbortSignal;
-  /** Takes on the settings that hold for the whole daemon. */
-  configure(config: Config): Promise<void>;
+  /** Takes on the settings that hold for the whole daemon, and says which of them do not work. */
+  configure(config: Config): Promise<string[]>;
 }
 
 /** What a client brought, shared by the tree that it started. It holds keys, so it stays in memory. */
@@ -50,6 +50,8 @@ export interface Setting {
   types: ReadonlyMap<string, AgentType>;
   /** Why agent files could not be loaded. */
   typeProblems: string[];
+  /** What the user should hear of settings that do not work. */
+  notes: string[];
   /** Those that the client runs itself. */
   programTools: Tool[];
 }

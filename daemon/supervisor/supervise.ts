@@ -14,7 +14,7 @@ export async function supervise(turn: Turn, work: () => Promise<string[]>): Prom
   followParent(turn);
   services.log.info({ id: agent.id, type: agent.record.type, parent: agent.record.parentId }, 'turn started');
   try {
-    const notes = [...(await work()), ...turn.notes];
+    const notes = [...(await work()), ...turn.notes, ...(turn.lineage.length === 1 ? setting.notes : [])];
     await endTurn(services.registry, agent, turn.signal.reason as Outcome, notes, {
       resultChars: setting.config.limits.summaryMaxChars,
       totalChars: turn.lease ? roomOf(turn) : 0,

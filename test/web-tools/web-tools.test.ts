@@ -39,7 +39,7 @@ test('FetchURL gives main text, keeps to its limits, and refuses private address
     '/elsewhere': [302, { location: `http://localhost:${forbidden.split(':')[1]}/secret` }],
     '/round': [302, { location: '/round' }],
     '/bomb': [200, { 'content-type': 'text/plain', 'content-encoding': 'gzip' }, gzipSync(Buffer.alloc(20 * 2 ** 20))],
-    '/picture': [200, { 'content-type': 'image/png' }, 'PNG'],
+    '/picture': [200, { 'content-type': 'image/png' }, Buffer.from('\x89PNG', 'latin1')],
     '/gone': [404, {}],
   };
   const host = await serve(({ url }, response) => {
@@ -82,6 +82,9 @@ test('WebSearch speaks to SearXNG and Brave, waits out a rate limit, and keeps i
   const host = await serve(({ url, headers }, response) => {
     const { pathname, searchParams } = new URL(url, 'http://host');
     seen.push([pathname, Object.fromEntries(searchParams), headers['x-subscription-token']]);
+    if (searchParams.get('q') === 'moved') return void response.writeHead(308).end();
+    if (searchParams.get('q') === 'outage')
+      return void response.end('{"results":[],"unresponsive_engines":[["wiki","timeout"]]}');
     const hits = ['one', 'two', 'three'].map((name) => ({
       title: name,
       url: `https://${name}.test/`,
@@ -101,6 +104,10 @@ test('WebSearch speaks to SearXNG and Brave, waits out a rate limit, and keeps i
   ]);
   expect(seen[1]).toEqual(['/search', { q: 'a & b', format: 'json' }, undefined]);
   expect(await world.results([search('refused')])).toEqual([expect.stringContaining('add json to search.formats')]);
+  expect(await world.results([search('moved'), search('outage')])).toEqual([
+    expect.stringContaining('HTTP 308: check search.base_url'),
+    expect.stringContaining('these engines failed: wiki: timeout'),
+  ]);
 
   world.env.SEARCH_KEY = 'not-a-real-search-key';
   world.configure(`[search]\nbackend = "brave"\nbase_url = "http://${host}"\napi_key_env = "SEARCH_KEY"`);

@@ -11,6 +11,8 @@ interface Backend {
   parameters(query: string, limit: number): Record<string, string>;
   keyHeader(key: string): Record<string, string>;
   hits: z.ZodType<Hit[]>;
+  /** What a reply says has failed behind it. */
+  outage?: z.ZodType<string>;
   /** What usually lies behind a 401, 403 or 422. */
   refusalFix: string;
 }
@@ -25,6 +27,9 @@ export const BACKENDS: Record<'searxng' | 'brave', Backend> = {
     hits: z
       .object({ results: z.array(z.object({ title: text, url: text, content: text })) })
       .transform(({ results }) => results.map(({ content, ...hit }) => ({ ...hit, snippet: content }))),
+    outage: z
+      .object({ unresponsive_engines: z.array(z.array(text)) })
+      .transform((reply) => reply.unresponsive_engines.map((engine) => engine.join(': ')).join(', ')),
     refusalFix: 'add json to search.formats in its settings.yml',
   },
   brave: {

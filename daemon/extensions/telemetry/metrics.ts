@@ -4,26 +4,28 @@ import prometheus from 'prom-client';
 import { isSwarmId } from '../../../shared/domain/swarm.ts';
 import type { Services } from '../../supervisor/services.ts';
 import { type Observer, observe } from './observe.ts';
+import { cannotServe } from './problems.ts';
+import type { Outlet } from './switch.ts';
 
 const SECONDS = [0.01, 0.05, 0.25, 1, 2.5, 5, 10, 30, 60, 300, 1800, 7200];
 
-/** Serves `/metrics`, and gives the function that stops it. */
-export async function serveMetrics(
-  services: Services,
-  address: { host: string; port: number },
-): Promise<() => Promise<void>> {
+export async function serveMetrics(services: Services, address: { host: string; port: number }): Promise<Outlet> {
   const registry = new prometheus.Registry();
   const observer = measure(services, [registry]);
   const server = createServer(async (request, response) => {
     if (request.url?.split('?')[0] !== '/metrics') response.writeHead(404).end('The metrics are at /metrics.\n');
     else response.writeHead(200, { 'content-type': registry.contentType }).end(await registry.metrics());
   });
-  await once(server.listen(address), 'listening');
+  await once(server.listen(address), 'listening').catch((error) => {
+    throw new Error(cannotServe(address, error));
+  });
   const stopObserving = observe(services, observer);
-  return async () => {
-    stopObserving();
-    server.closeAllConnections();
-    await once(server.close(), 'close');
+  return {
+    async stop() {
+      stopObserving();
+      server.closeAllConnections();
+      await once(server.close(), 'close');
+    },
   };
 }
 

@@ -10,33 +10,42 @@ import {
 } from '@opentelemetry/api';
 import { OTLPTraceExporter } from '@opentelemetry/exporter-trace-otlp-proto';
 import { resourceFromAttributes } from '@opentelemetry/resources';
-import { BasicTracerProvider, BatchSpanProcessor } from '@opentelemetry/sdk-trace-base';
+import { BasicTracerProvider, BatchSpanProcessor, type SpanExporter } from '@opentelemetry/sdk-trace-base';
 import { isSwarmId } from '../../../shared/domain/swarm.ts';
 import { VERSION } from '../../../shared/node/package.ts';
 import type { Agent } from '../../registry/agent.ts';
 import type { Services } from '../../supervisor/services.ts';
 import { type Observer, observe } from './observe.ts';
+import { cannotSend, tracesUrl } from './problems.ts';
+import type { Outlet } from './switch.ts';
 
 /** Also the longest that a dead collector can hold up the daemon's end. */
 const EXPORT_TIMEOUT_MS = 3000;
 
-/** Sends spans over OTLP/HTTP, and gives the function that sends the last ones and stops. */
-export function sendTraces(
-  services: Services,
-  endpoint: string,
-  headers: Record<string, string> | undefined,
-): () => Promise<void> {
-  const url = `${endpoint.replace(/\/v1\/traces$/, '')}/v1/traces`;
-  const exporter = new OTLPTraceExporter({ url, headers, timeoutMillis: EXPORT_TIMEOUT_MS });
+/** Sends spans over OTLP/HTTP. Stopping sends the last ones. */
+export function sendTraces(services: Services, endpoint: string, headers: Record<string, string> | undefined): Outlet {
+  const url = tracesUrl(endpoint);
+  const otlp = new OTLPTraceExporter({ url, headers, timeoutMillis: EXPORT_TIMEOUT_MS });
+  const exporter: SpanExporter = {
+    export: (spans, done) =>
+      otlp.export(spans, (result) => {
+        outlet.problem = result.error && cannotSend(url, result.error);
+        done(result);
+      }),
+    shutdown: () => otlp.shutdown(),
+  };
   const provider = new BasicTracerProvider({
     resource: resourceFromAttributes({ 'service.name': 'agentd', 'service.version': VERSION }),
     spanProcessors: [new BatchSpanProcessor(exporter, { scheduledDelayMillis: 1000, maxQueueSize: 8192 })],
   });
   const stopObserving = observe(services, spansOf(provider.getTracer('agentd', VERSION)));
-  return () => {
-    stopObserving();
-    return provider.shutdown();
+  const outlet: Outlet = {
+    stop() {
+      stopObserving();
+      return provider.shutdown();
+    },
   };
+  return outlet;
 }
 
 function spansOf(tracer: Tracer): Observer {
