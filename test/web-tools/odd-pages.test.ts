@@ -32,7 +32,7 @@ test('a redirect in UTF-8 is followed, and a damaged body is named', async () =>
     if (url === '/damaged') response.writeHead(200, { 'content-encoding': 'gzip' });
     response.end(url);
   });
-  expect(`${(await get(host, '/moved')).bytes}`).toBe('/caf%C3%A9');
+  expect((await get(host, '/moved')).bytes.toString()).toBe('/caf%C3%A9');
   await expect(get(host, '/damaged')).rejects.toThrow('broke off or is damaged');
 });
 
@@ -41,7 +41,7 @@ test('a proxy needs no scheme and no tunnel for HTTP, and is suspected when it i
   onTestFinished(() => void vi.unstubAllEnvs());
   vi.stubEnv('no_proxy', '');
   vi.stubEnv('http_proxy', await serve(({ url }, response) => response.end(`proxied ${url}`)));
-  expect(`${(await get(host, '/a')).bytes}`).toBe(`proxied http://${host}/a`);
+  expect((await get(host, '/a')).bytes.toString()).toBe(`proxied http://${host}/a`);
   vi.stubEnv('http_proxy', `127.0.0.1:${await freePort()}`);
   await expect(get(host, '/a')).rejects.toThrow(/ECONNREFUSED.*HTTP_PROXY/);
 });
