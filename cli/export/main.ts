@@ -1,6 +1,6 @@
 // An entry of its own, since its packages would slow the start of every other command.
 import type { Connection } from '../../shared/client/connection.ts';
-import { messageOf } from '../../shared/domain/errors.ts';
+import { AgentdError, messageOf } from '../../shared/domain/errors.ts';
 import type { DurableEvent } from '../../shared/domain/events.ts';
 import type { AgentRecord } from '../../shared/domain/record.ts';
 import { createConversation, type Entry, extendConversation } from '../../shared/view/conversation.ts';
@@ -30,12 +30,16 @@ export async function* documentOf(request: Request, rootId: string, name: Format
       yield format.heading(id, `${typeLabel(record)}: ${taskOf(record)}`, factsOf(record, Date.now()));
       for await (const entry of entriesOf(request, id)) yield format.entry(entry);
     } catch (error) {
-      // One damaged or removed agent must not hide the others. Without the daemon there are none, and this throws.
-      await request('status', {});
+      forgiveUnreadable(error);
       yield format.heading(id, 'This agent cannot be read', [['Cause', messageOf(error)]]);
     }
   }
   yield format.end;
+}
+
+/** One damaged or removed agent must not hide the others, but a lost daemon must not pass for a whole export. */
+function forgiveUnreadable(error: unknown): void {
+  if (error instanceof AgentdError && error.code === 'unavailable') throw error;
 }
 
 /** Parents before their children. An agent that was resumed comes once. */
@@ -46,10 +50,10 @@ async function* family(
   seen: Set<string>,
 ): AsyncGenerator<{ record: AgentRecord; depth: number }> {
   seen.add(id);
-  const record = await request('show', { id }).catch(() => null);
+  const record = await request('show', { id }).catch(forgiveUnreadable);
   if (!record) return;
   yield { record, depth };
-  for (const child of await childrenOf(request, id).catch(() => [])) {
+  for (const child of (await childrenOf(request, id).catch(forgiveUnreadable)) ?? []) {
     if (!seen.has(child)) yield* family(request, child, depth + 1, seen);
   }
 }

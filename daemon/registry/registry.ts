@@ -151,7 +151,7 @@ export class Registry extends EventEmitter<{ event: [Agent, AgentEvent]; removed
       this.#entries.delete(id);
       if (error instanceof AgentdError) throw error;
       throw new AgentdError(
-        'unavailable',
+        'damaged',
         `The files of ${id} are damaged (${messageOf(error)}). \`agentd rm ${id}\` removes them.`,
       );
     }

@@ -45,7 +45,7 @@ function parseLines<Line>(text: string, path: string): Line[] {
     const which = line.trim()
       ? `a damaged line, which begins ${JSON.stringify(head(line, QUOTED_CHARS))}`
       : 'a blank line';
-    throw new AgentdError('unavailable', `${path} has ${which}. Repair or delete that line, or use \`agentd rm\`.`);
+    throw new AgentdError('damaged', `${path} has ${which}. Repair or delete that line, or use \`agentd rm\`.`);
   });
 }
 

@@ -1,6 +1,6 @@
 /** `usage`, `config` and `unknown` are the caller's to fix; the rest are not. */
 export type ErrorCode =
-  'usage' | 'config' | 'unknown' | 'conflict' | 'refused' | 'version' | 'unavailable' | 'internal';
+  'usage' | 'config' | 'unknown' | 'conflict' | 'refused' | 'version' | 'unavailable' | 'damaged' | 'internal';
 
 /** An expected failure. Its message names the cause and the fix, and is shown without a stack. */
 export class AgentdError extends Error {

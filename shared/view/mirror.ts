@@ -11,6 +11,9 @@ const RECONNECT_MS = 500;
 /** Beyond this many ended agents, those that ended first are dropped. */
 export const ENDED_KEPT = 3000;
 
+const GONE = 'The daemon is gone; waiting for it. "agentd start" starts it.';
+const OTHER_VERSION = 'The daemon is back as another version of agentd. Quit, and open this again.';
+
 /** A connection that has said hello. */
 export interface Link {
   request: Peer<DaemonApi>['request'];
@@ -35,6 +38,7 @@ export class Mirror {
   readonly #reconnect: () => Promise<Link | null>;
   #link: Link | null = null;
   #isClosed = false;
+  #isOutdated = false;
 
   /** Watches every agent through `link`, and once that is lost through whatever `reconnect` gives. */
   constructor(link: Link, reconnect: () => Promise<Link | null>) {
@@ -46,9 +50,19 @@ export class Mirror {
     return this.#link !== null;
   }
 
+  /** Why there is no connection and what to do about it, or null while there is one. */
+  get outage(): string | null {
+    if (this.#link) return null;
+    return this.#isOutdated ? OTHER_VERSION : GONE;
+  }
+
   readonly request: Link['request'] = (method, params) =>
     this.#link?.request(method, params) ??
-    Promise.reject(new AgentdError('unavailable', 'The daemon is not running. `agentd start` starts it.'));
+    Promise.reject(
+      this.#isOutdated
+        ? new AgentdError('version', OTHER_VERSION)
+        : new AgentdError('unavailable', 'The daemon is not running. `agentd start` starts it.'),
+    );
 
   /** Called at every event, so a view should only note that it is due to be drawn. */
   subscribe(listener: () => void): () => void {
@@ -94,10 +108,21 @@ export class Mirror {
       this.#changed();
       while (!this.#isClosed && !this.#link) {
         await new Promise((resolve) => setTimeout(resolve, RECONNECT_MS));
-        const next = this.#isClosed ? null : await this.#reconnect().catch(() => null);
-        if (next) this.#adopt(next);
+        if (!this.#isClosed) await this.#retry();
       }
     });
+  }
+
+  async #retry(): Promise<void> {
+    const outage = this.outage;
+    try {
+      const link = await this.#reconnect();
+      this.#isOutdated = false;
+      if (link) return this.#adopt(link);
+    } catch (error) {
+      this.#isOutdated = error instanceof AgentdError && error.code === 'version';
+    }
+    if (this.outage !== outage) this.#changed();
   }
 
   /** Events were missed. What still runs is announced again; what has ended meanwhile has to be asked for. */

@@ -26,5 +26,8 @@ export function formatUsage({ input, output, cached }: Usage, cost: number | nul
   return cost === null ? tokens : `${tokens}, cost ${formatCost(cost)}`;
 }
 
-export const formatBytes = (bytes: number): string =>
-  bytes < 2 ** 30 ? `${Math.round(bytes / 2 ** 20)} MiB` : `${(bytes / 2 ** 30).toFixed(1)} GiB`;
+/** Five characters at most, in powers of 1,024: 42M, 1.25G. */
+export function formatBytes(bytes: number): string {
+  const mebibytes = Math.round(bytes / 2 ** 20);
+  return mebibytes < 1000 ? `${mebibytes}M` : `${Number((mebibytes / 1024).toPrecision(3))}G`;
+}

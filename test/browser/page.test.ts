@@ -59,7 +59,7 @@ test('by keyboard alone: start a task, then pause, message, kill and resume its 
   await sees('be child', 'nav');
   await page.keyboard.press('t');
   await page.keyboard.press('ArrowDown');
-  await sees(new RegExp(`${child.id}.*CPU, \\d+ MiB`, 's'), '.vitals');
+  await sees(new RegExp(`${child.id}.*CPU, \\d+M memory`, 's'), '.vitals');
   await page.keyboard.press('p');
   await sees('paused', '.vitals');
   await page.keyboard.press('p');

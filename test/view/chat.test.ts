@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import stringWidth from 'string-width';
 import { expect, test } from 'vitest';
-import { createEditor, edit, layOut, takeText } from '../../cli/tui/chat/editor.ts';
-import { keyReader } from '../../cli/tui/chat/keys.ts';
+import { createEditor, edit, layOut, takeText } from '../../cli/tui/editor.ts';
+import { keyReader } from '../../cli/tui/keys.ts';
 import { createScrollback, liveLines, settledLines } from '../../cli/tui/chat/scrollback.ts';
 import { createConversation, extendConversation } from '../../shared/view/conversation.ts';
 import { replyLines } from '../../shared/view/entries.ts';

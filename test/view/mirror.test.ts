@@ -1,5 +1,9 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { connect } from '../../shared/client/connect.ts';
+import { openConnection } from '../../shared/client/connection.ts';
 import { openMirror } from '../../shared/client/open-mirror.ts';
+import { PROTOCOL_VERSION } from '../../shared/protocol/version.ts';
+import { Mirror } from '../../shared/view/mirror.ts';
 import { createConnectedWorld } from '../support/connected-world.ts';
 import { calls, delta, report } from '../support/model-server.ts';
 import { delegate, until } from '../support/world.ts';
@@ -37,4 +41,28 @@ test('mirrors that join early and late agree, through a crash of the daemon', as
   // The new daemon has never loaded the child.
   await late.request('remove', { ids: [id] });
   await expect.poll(() => [...early.board.keys()]).toEqual([]);
+});
+
+test('a daemon that comes back with another protocol is told from one that is gone', async () => {
+  const world = await createConnectedWorld(() => 'Done.');
+  let protocol = PROTOCOL_VERSION + 1;
+  const mirror = new Mirror(await connect(world.env), async () => {
+    const link = await openConnection(world.env.AGENTD_HOME);
+    await link?.request('hello', { protocol, version: 'other' }).catch((error) => {
+      link.close();
+      throw error;
+    });
+    return link;
+  });
+  onTestFinished(() => mirror.close());
+  let shown;
+  mirror.subscribe(() => (shown = mirror.outage));
+
+  await world.crashDaemon();
+  await expect.poll(() => shown).toMatch('is gone');
+  await world.cli('start');
+  await expect.poll(() => shown).toMatch('another version');
+  await expect(mirror.request('status', {})).rejects.toMatchObject({ code: 'version' });
+  protocol = PROTOCOL_VERSION;
+  await expect.poll(() => shown).toBeNull();
 });

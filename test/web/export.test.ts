@@ -65,6 +65,7 @@ test('a run is exported with its children and its swarm, and text stays text', a
   expect((await world.cli('export', id, '-o', 'missing/run.md')).stderr).toContain('Cannot write missing/run.md');
 
   appendFileSync(join(members[0].dir, 'wire.jsonl'), 'damaged\n');
+  await expect(world.request('log', { id: members[0].id })).rejects.toMatchObject({ code: 'damaged' });
   const { stdout: rest, exitCode } = await world.cli('export', swarms[0].id);
   expect(exitCode).toBe(0);
   expect(rest).toMatch(new RegExp(`cannot be read.*## ${members[1].id}.*member is done`, 's'));

@@ -3,7 +3,7 @@ import { MODES, type Mode } from '../../../shared/domain/record.ts';
 import { alignColumns } from '../../../shared/view/columns.ts';
 import { dim, strong } from '../../../shared/view/text.ts';
 import { attempt, type Chat, notify, send, show } from './chat.ts';
-import { giveBack } from './editor.ts';
+import { giveBack } from '../editor.ts';
 import { isBusy, prepare, recordOf, setPermissions, setSwarmMode, settingsOf } from './session.ts';
 import { listTasks } from './tasks.ts';
 

@@ -9,7 +9,7 @@ import { wrap } from '../../../shared/view/wrap.ts';
 import { openRequests } from './asking.ts';
 import type { Chat } from './chat.ts';
 import { isCommand } from './commands.ts';
-import { layOut } from './editor.ts';
+import { layOut } from '../editor.ts';
 import { menuOf, suggestionsOf } from './input.ts';
 import { choiceRows, namedBy } from './menu.ts';
 import type { Footer } from './screen.ts';

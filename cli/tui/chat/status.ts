@@ -45,7 +45,7 @@ export function activityLines({ session, isCompacting }: Chat, now: number): Lin
   const record = recordOf(session);
   const spinner = toned('accent', `${SPINNER.charAt(Math.floor(now / FRAME_MS) % SPINNER.length)} `);
   const unheard = conversation.inbox.length;
-  if (!mirror.isConnected) return [toned('warn', 'The daemon is gone; waiting for it. "agentd start" starts it.')];
+  if (mirror.outage) return [toned('warn', mirror.outage)];
   if (!record || !isRunning(record)) {
     if (isCompacting) return [[spinner, 'compacting']];
     return unheard ? [toned('warn', `It stopped before it read ${counted(unheard, 'message')}. Enter goes on.`)] : [];

@@ -1,8 +1,8 @@
 import { messageOf } from '../../../shared/domain/errors.ts';
 import type { Measure } from '../../../shared/view/columns.ts';
 import { dim, type Line, strong, toned } from '../../../shared/view/text.ts';
-import { createEditor, type Editor, edit, giveBack, layOut, takeText } from '../chat/editor.ts';
-import type { Key } from '../chat/keys.ts';
+import { createEditor, type Editor, edit, giveBack, layOut, takeText } from '../editor.ts';
+import type { Key } from '../keys.ts';
 import type { Desk, Page, Prompt } from './page.ts';
 
 const NOTICE_MS = 5000;

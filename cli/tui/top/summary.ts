@@ -4,13 +4,12 @@ import { isSwarm } from '../../../shared/domain/swarm.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import type { Resources } from '../../../shared/protocol/api.ts';
 import type { Board, Watched } from '../../../shared/view/board.ts';
-import { counted } from '../../../shared/view/numbers.ts';
+import { counted, formatBytes } from '../../../shared/view/numbers.ts';
 import { statusLabel, turnTime } from '../../../shared/view/status.ts';
 import { memberTally, progressBar, taskOf } from '../../../shared/view/swarm.ts';
 import { dim, type Line, type Span, strong, toned } from '../../../shared/view/text.ts';
 import { typeLabel } from '../../../shared/view/tree.ts';
 import { addUse, type Choice } from './rows.ts';
-import { formatBytes } from './table.ts';
 
 const LINE_CHARS = 400;
 

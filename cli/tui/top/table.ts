@@ -5,7 +5,7 @@ import { isSwarm } from '../../../shared/domain/swarm.ts';
 import { totalTokens } from '../../../shared/domain/usage.ts';
 import type { ResourceUse } from '../../../shared/protocol/api.ts';
 import { clip, type Measure, widthOf } from '../../../shared/view/columns.ts';
-import { formatCost, formatCount } from '../../../shared/view/numbers.ts';
+import { formatBytes, formatCost, formatCount } from '../../../shared/view/numbers.ts';
 import { statusTone, turnTime } from '../../../shared/view/status.ts';
 import { endedCount } from '../../../shared/view/swarm.ts';
 import { dim, type Line, type Span, strong, toned } from '../../../shared/view/text.ts';
@@ -113,8 +113,3 @@ function timeLeft({ deadlineAt }: AgentRecord, now: number): Span {
 }
 
 const shortCost = (cost: number): string => (cost < 999 ? formatCost(cost) : formatCount(cost));
-
-export function formatBytes(bytes: number): string {
-  const mebibytes = Math.round(bytes / 2 ** 20);
-  return mebibytes < 1000 ? `${mebibytes}M` : `${Number((mebibytes / 1024).toPrecision(3))}G`;
-}

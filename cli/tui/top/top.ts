@@ -3,7 +3,7 @@ import { openMirror } from '../../../shared/client/open-mirror.ts';
 import { deferred } from '../../../shared/domain/deferred.ts';
 import { loadMeasure } from '../../../shared/view/columns.ts';
 import { toned } from '../../../shared/view/text.ts';
-import { type Key, keyReader } from '../chat/keys.ts';
+import { type Key, keyReader } from '../keys.ts';
 import { createFooter, nameOf } from './footer.ts';
 import type { Desk, Page } from './page.ts';
 import { Screen } from './screen.ts';
@@ -14,8 +14,6 @@ import { treePage } from './tree-page.ts';
 const FRAME_MS = 200;
 const CLOCK_MS = 1000;
 const ENDING_SIGNALS = ['SIGHUP', 'SIGINT', 'SIGQUIT', 'SIGTERM'] as const;
-
-const DISCONNECTED = toned('bad', 'The daemon is gone, and this is what it last said. "agentd start" starts it.');
 
 /** Runs until the user quits, and gives the exit code. */
 export default async function top(flags: { all?: boolean }): Promise<number> {
@@ -45,7 +43,7 @@ export default async function top(flags: { all?: boolean }): Promise<number> {
     frame = undefined;
     const [{ width, height }, page, now] = [screen.size, opened.at(-1) ?? tree, Date.now()];
     const lines = page.draw({ width, height: height - 1 }, now);
-    if (!mirror.isConnected) lines[0] = DISCONNECTED;
+    if (mirror.outage) lines[0] = toned('bad', mirror.outage);
     const { line, column } = footer.draw(page, width, now);
     screen.draw(
       [...Array.from({ length: height - 1 }, (_, row) => lines[row] ?? ''), line],

@@ -95,7 +95,7 @@ function Vitals({ record, now }: PanelProps) {
     treeCost !== null && `cost ${formatCost(treeCost)}`,
     turnTime(record, now),
     deadlineAt && `${formatDuration(Math.max(0, Date.parse(deadlineAt) - now))} left`,
-    use && `${Math.round(use.cpuPercent)}% CPU, ${formatBytes(use.memoryBytes)}`,
+    use && `${Math.round(use.cpuPercent)}% CPU, ${formatBytes(use.memoryBytes)} memory`,
   ];
   return <div class="vitals">{vitals.map((vital) => vital && <span>{vital}</span>)}</div>;
 }

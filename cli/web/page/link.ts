@@ -39,7 +39,9 @@ export async function openLink(): Promise<Link> {
   await Promise.race([new Promise((resolve) => (socket.onopen = resolve)), closed]);
   await peer.request('hello', { protocol: PROTOCOL_VERSION, version: 'web' }).catch((error) => {
     socket.close();
-    throw error;
+    // The daemon's own advice is to restart it, but it serves the page that fits it.
+    if (error.code !== 'version') throw error;
+    throw new AgentdError('version', 'The daemon is now another version of agentd. Reload this page.');
   });
   return {
     request: (method, params) => peer.request(method, params),

@@ -1,7 +1,7 @@
 // The message that is being typed.
-import type { Measure } from '../../../shared/view/columns.ts';
-import { counted } from '../../../shared/view/numbers.ts';
-import { graphemes } from '../../../shared/view/wrap.ts';
+import type { Measure } from '../../shared/view/columns.ts';
+import { counted } from '../../shared/view/numbers.ts';
+import { graphemes } from '../../shared/view/wrap.ts';
 import type { Key } from './keys.ts';
 
 /** A longer paste stands in the editor as a label. */

@@ -1,6 +1,6 @@
 import { EventEmitter } from 'node:events';
 import { emitKeypressEvents, type Interface, type Key as Parsed } from 'node:readline';
-import { printable } from '../../../shared/view/text.ts';
+import { printable } from '../../shared/view/text.ts';
 
 const PASTE_END = '\x1b[201~';
 /** How long an escape waits for the rest of a sequence before it counts as the Esc key. */
