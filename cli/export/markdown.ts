@@ -1,4 +1,5 @@
 import type { CallEntry, Entry } from '../../shared/view/conversation.ts';
+import { spelledDiff } from '../../shared/view/diff.ts';
 import { argumentsText, callTime, outcomeLabel } from '../web/render/wording.ts';
 import { COLUMNS, type Format, plain } from './format.ts';
 import { escaped, fenced, rewritten, row } from './safe-markdown.ts';
@@ -55,6 +56,6 @@ function callParts(call: CallEntry & { at: string }): (string | undefined)[] {
     taskId && (taskId.startsWith('b') ? `It started ${taskId}.` : `It started [${taskId}](#${taskId}).`),
     result ? `${result.isError ? 'Error' : 'Result'} after ${callTime(call)}:` : 'It has no result yet.',
     result && fenced(result.content),
-    result?.diff && fenced(result.diff, 'diff'),
+    result?.diff && fenced(spelledDiff(result.diff), 'diff'),
   ];
 }

@@ -28,6 +28,12 @@ export function forgetRunning(board: Board): void {
   for (const [id, { record }] of board) if (isRunning(record)) board.delete(id);
 }
 
+/** An agent, then its swarm or parent, and so on up. */
+export function lineage(board: Board, record: AgentRecord): AgentRecord[] {
+  const above = (board.get(record.swarmId ?? '') ?? board.get(record.parentId ?? ''))?.record;
+  return above ? [record, ...lineage(board, above)] : [record];
+}
+
 function draftAfter(draft: string, event: AgentEvent): string {
   if (event.type === 'delta') return tail(draft + event.text, DRAFT_CHARS);
   return ['retry', 'message.assistant', 'turn.ended'].includes(event.type) ? '' : draft;

@@ -4,7 +4,7 @@ import { printable } from './text.ts';
 const SUMMARY_CHARS = 120;
 
 /** The arguments that say what a call is about, the most telling first. */
-const SUBJECTS = ['command', 'pattern', 'path', 'url', 'query', 'description', 'task_id', 'resume'];
+const SUBJECTS = ['command', 'pattern', 'path', 'url', 'query', 'question', 'description', 'task_id', 'resume'];
 
 /** One short line about a tool call, without the tool's name. The model's JSON may be malformed. */
 export function summarizeCall(name: string, argumentsJson: string): string {
@@ -16,6 +16,7 @@ function describe(name: string, args: Record<string, unknown>): string {
   const subject = [...SUBJECTS.map((key) => args[key]), ...Object.values(args)].find(isText) ?? '';
   if (name === 'Agent' && isText(args.subagent_type)) return `${args.subagent_type}: ${subject}`;
   if (name === 'TodoList' && Array.isArray(args.todos)) return `${args.todos.length} on the list`;
+  if (name === 'AskUserQuestion' && Array.isArray(args.questions)) return describe('', { ...args.questions[0] });
   return isText(args.pattern) && isText(args.path) ? `${args.pattern} in ${args.path}` : subject;
 }
 

@@ -1,8 +1,10 @@
 import type { ToolMessage } from '../domain/message.ts';
 import { head, oneLine } from '../domain/truncate.ts';
 import type { CallEntry, Entry } from './conversation.ts';
+import { classifyDiff, type DiffLine, spelledDiff } from './diff.ts';
 import { markdownLines } from './markdown.ts';
 import { counted } from './numbers.ts';
+import { diffTone } from './requests.ts';
 import { dim, type Line, printable, type Span, spansOf, strong, type Tone, toned } from './text.ts';
 
 const RESULT_LINES = 4;
@@ -76,27 +78,16 @@ function resultLines({ name, content, diff, isError }: ToolMessage, full: boolea
 
 /** A unified diff with line numbers in place of its headers: the old for what was removed, and else the new. */
 function diffLines(diff: string): Line[] {
-  const lines: Line[] = [];
-  let [before, after, added, removed, hunks] = [0, 0, 0, 0, 0];
-  const numbered = (number: number, line: Span) => lines.push([dim(`${String(number).padStart(4)} `), line]);
-  for (const line of textLines(diff)) {
-    const hunk = /^@@ -(\d+)\S* \+(\d+)/.exec(line);
-    if (hunk) {
-      [before, after] = [Number(hunk[1]), Number(hunk[2])];
-      if (hunks++) lines.push(dim('   …'));
-    } else if (!hunks || line.startsWith('\\')) continue;
-    else if (line.startsWith('+')) {
-      numbered(after++, toned('good', line));
-      added++;
-    } else if (line.startsWith('-')) {
-      numbered(before++, toned('bad', line));
-      removed++;
-    } else {
-      numbered(after++, line);
-      before++;
-    }
-  }
-  return hunks ? [[toned('good', `+${added}`), ' ', toned('bad', `-${removed}`)], ...lines] : linesOf(diff, 'dim');
+  const all = classifyDiff(spelledDiff(diff).split('\n'));
+  const first = all.findIndex(({ kind }) => kind === 'hunk');
+  if (first < 0) return all.map(({ text }) => dim(text));
+  const lines = all.slice(first + 1).flatMap(({ kind, text, number }): Line[] => {
+    if (kind === 'hunk') return [dim('   …')];
+    if (text.startsWith('\\')) return [];
+    return [[dim(`${String(number ?? '').padStart(4)} `), ...spansOf(diffTone(text))]];
+  });
+  const count = (kind: DiffLine['kind']) => all.filter((line) => line.kind === kind).length;
+  return [[toned('good', `+${count('added')}`), ' ', toned('bad', `-${count('removed')}`)], ...lines];
 }
 
 const textLines = (text: string): string[] => (text.trim() ? printable(text).trimEnd().split('\n') : []);

@@ -1,6 +1,7 @@
 import type { Question, Request } from '../domain/request.ts';
 import { oneLine } from '../domain/truncate.ts';
-import { CONTROLS, dim, type Line, strong, toned } from './text.ts';
+import { spelledDiff } from './diff.ts';
+import { dim, type Line, spelled, strong, toned } from './text.ts';
 
 /** Ready to paste into a shell. */
 export const allowFlags = (rules: string[]): string =>
@@ -27,12 +28,8 @@ export function questionLines({ question, options, multiSelect }: Question): Lin
 export const diffTone = (line: string): Line =>
   line.startsWith('+') ? toned('good', line) : line.startsWith('-') ? toned('bad', line) : line;
 
-/** A control character is spelled out rather than dropped: dropping a sequence would hide what it encloses. */
 export function quoted(text: string, isDiff = false): Line[] {
-  const spelled = text
-    .replace(/\r$/gm, isDiff ? '' : '$&')
-    .replace(CONTROLS, (control) => `\\u{${control.charCodeAt(0).toString(16)}}`);
-  return spelled
+  return (isDiff ? spelledDiff(text) : spelled(text))
     .trimEnd()
     .split('\n')
     .map((line) => [dim('  │ '), isDiff ? diffTone(line) : line].flat());

@@ -21,3 +21,7 @@ export const CONTROLS = /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu;
 
 /** The text without anything that a terminal would obey. */
 export const printable = (text: string): string => text.replace(SEQUENCES, '').replace(CONTROLS, '');
+
+/** For what a person has to judge: dropping a sequence would hide what it encloses. */
+export const spelled = (text: string): string =>
+  text.replace(CONTROLS, (control) => `\\u{${control.charCodeAt(0).toString(16)}}`);

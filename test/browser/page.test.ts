@@ -175,9 +175,21 @@ test('a swarm has a cell for each member, and the tree draws only what can be se
   await world.request('swarm', { caller: { cwd: world.cwd, env: world.env }, template: '{{item}}', items, options });
   await expect.poll(() => page.locator('.cell.good').count(), { timeout: 50_000 }).toBe(127);
   expect(await page.getByRole('treeitem').count()).toBeLessThan(60);
+  await page.getByRole('link', { name: 'timeline' }).click();
+  await expect.poll(() => page.locator('.track path.model').count()).toBeGreaterThan(20);
+  await page.keyboard.press('t');
   await page.keyboard.press('End');
   await sees('item-127.', '[aria-selected=true]');
   await type('/', 'thinking');
   await sees('[7] item-7.', '.title');
   expect(await page.getByRole('treeitem').count()).toBe(1);
+});
+
+test('the page counts as top does: the queued apart, and memory with that of descendants', async () => {
+  const world = await createConnectedWorld(() => HANG, { config: '[limits]\nmax_agents = 1' });
+  const { sees } = await openPage(world);
+  const caller = { cwd: world.cwd, env: world.env };
+  await world.request('swarm', { caller, template: '{{item}}', items: ['one', 'two'], options: { mode: 'yolo' } });
+  await sees('1 running · 1 queued · 0 ended', 'header');
+  await sees(/swarm on.*CPU, [1-9]\d*M memory/s, '.vitals');
 });

@@ -58,6 +58,8 @@ test.each([
   ['Grep', '{"path":"src","pattern":"x+"}', 'x+ in src'],
   ['Bash', '{"description":"list","command":"ls\\n  -l"}', 'ls -l'],
   ['Agent', '{"prompt":"long","description":"map auth","subagent_type":"explore"}', 'explore: map auth'],
+  ['AskUserQuestion', '{"questions":[{"header":"Tree","question":"Oak?"}]}', 'Oak?'],
+  ['AskUserQuestion', '{"questions":[null]}', ''],
   ['Other', '{"n":1,"name":"\\u001b[2Jx"}', 'x'],
   ['Read', '{"path": "cut', '{"path": "cut'],
   ['Read', '{"path":{"toString":1}}', ''],

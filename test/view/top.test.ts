@@ -2,9 +2,9 @@ import stringWidth from 'string-width';
 import { expect, test } from 'vitest';
 import type { Desk } from '../../cli/tui/top/page.ts';
 import { scrolled, START, visibleRows } from '../../cli/tui/top/pager.ts';
-import { treeUses } from '../../cli/tui/top/rows.ts';
 import { treePage } from '../../cli/tui/top/tree-page.ts';
 import { createRecord } from '../../shared/domain/lifecycle.ts';
+import { treeUses } from '../../shared/view/resources.ts';
 import { spansOf, textOf } from '../../shared/view/text.ts';
 import { createWorld } from '../support/world.ts';
 

@@ -1,11 +1,11 @@
 // What keys do to an agent. Each is bound to the record that was on the screen.
 import { type AgentRecord, isRunning } from '../../../shared/domain/record.ts';
 import { isSwarm } from '../../../shared/domain/swarm.ts';
+import { lineage } from '../../../shared/view/board.ts';
 import { counted } from '../../../shared/view/numbers.ts';
 import { dim, toned } from '../../../shared/view/text.ts';
 import type { Desk } from './page.ts';
 import { requestPage } from './request-page.ts';
-import { lineage } from './rows.ts';
 import { detailsPage } from './text-pages.ts';
 
 const STEERING: Record<string, (desk: Desk, record: AgentRecord) => void> = { x: kill, p: togglePause, m: message };

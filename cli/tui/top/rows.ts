@@ -1,10 +1,10 @@
 // Which agents the tree shows, and in what order.
 import { type AgentRecord, isRunning } from '../../../shared/domain/record.ts';
 import { totalTokens } from '../../../shared/domain/usage.ts';
-import type { ResourceUse } from '../../../shared/protocol/api.ts';
-import type { Board } from '../../../shared/view/board.ts';
-import { taskOf } from '../../../shared/view/swarm.ts';
-import { type TreeRow, treeRows, typeLabel } from '../../../shared/view/tree.ts';
+import { type Board, lineage } from '../../../shared/view/board.ts';
+import { hasWords, wordsOf } from '../../../shared/view/filter.ts';
+import type { Uses } from '../../../shared/view/resources.ts';
+import { type TreeRow, treeRows } from '../../../shared/view/tree.ts';
 
 /** An agent that has ended stays this long, so that its end can be seen. */
 const LINGER_MS = 10_000;
@@ -27,10 +27,8 @@ export interface Row extends TreeRow {
   isMatch: boolean;
 }
 
-export type Uses = Map<string, ResourceUse>;
-
 export function rowsOf(board: Board, choice: Choice, uses: Uses, now: number): Row[] {
-  const words = choice.filter.toLowerCase().split(/\s+/).filter(Boolean);
+  const words = wordsOf(choice.filter);
   const matches = new Set<AgentRecord>();
   const kept = new Set<AgentRecord>();
   for (const { record } of board.values()) {
@@ -56,40 +54,11 @@ export function rowsOf(board: Board, choice: Choice, uses: Uses, now: number): R
   return rows;
 }
 
-/** An agent, then its swarm or parent, and so on up. */
-export function lineage(board: Board, record: AgentRecord): AgentRecord[] {
-  const above = (board.get(record.swarmId ?? '') ?? board.get(record.parentId ?? ''))?.record;
-  return above ? [record, ...lineage(board, above)] : [record];
-}
-
-/** Each agent's use with that of its descendants, as its tokens are counted. */
-export function treeUses(board: Board, own: Record<string, ResourceUse>): Uses {
-  const uses: Uses = new Map();
-  for (const [id, use] of Object.entries(own)) {
-    const record = board.get(id)?.record;
-    for (const one of record ? lineage(board, record) : []) uses.set(one.id, addUse(use, uses.get(one.id)));
-  }
-  return uses;
-}
-
-export const addUse = (a: ResourceUse, b: ResourceUse | undefined): ResourceUse => ({
-  cpuPercent: a.cpuPercent + (b?.cpuPercent ?? 0),
-  memoryBytes: a.memoryBytes + (b?.memoryBytes ?? 0),
-  processes: a.processes + (b?.processes ?? 0),
-});
-
 /** Members that complete would flood the screen, and their swarm counts them. */
 function isCurrent(record: AgentRecord, now: number): boolean {
   if (isRunning(record)) return true;
   const isCounted = record.swarmId !== null && record.status === 'completed';
   return !isCounted && record.endedAt !== null && now - Date.parse(record.endedAt) < LINGER_MS;
-}
-
-function hasWords(record: AgentRecord, words: string[]): boolean {
-  if (words.length === 0) return true;
-  const { id, model, status, reason, activity, detail } = record;
-  const text = [id, typeLabel(record), model, status, reason, activity, detail, taskOf(record)].join(' ').toLowerCase();
-  return words.every((word) => text.includes(word));
 }
 
 const weigher = (order: Choice['order'], uses: Uses): ((record: AgentRecord) => number) =>

@@ -5,11 +5,13 @@ import { oneLine } from '../../../shared/domain/truncate.ts';
 import type { Resources } from '../../../shared/protocol/api.ts';
 import type { Board, Watched } from '../../../shared/view/board.ts';
 import { counted, formatBytes } from '../../../shared/view/numbers.ts';
+import { addUse } from '../../../shared/view/resources.ts';
 import { statusLabel, turnTime } from '../../../shared/view/status.ts';
 import { memberTally, progressBar, taskOf } from '../../../shared/view/swarm.ts';
 import { dim, type Line, type Span, strong, toned } from '../../../shared/view/text.ts';
+import { countAgents } from '../../../shared/view/totals.ts';
 import { typeLabel } from '../../../shared/view/tree.ts';
-import { addUse, type Choice } from './rows.ts';
+import type { Choice } from './rows.ts';
 
 const LINE_CHARS = 400;
 
@@ -17,13 +19,7 @@ const joined = (parts: (Span | false | null | 0)[]): Span[] =>
   parts.flatMap((part) => (part ? [dim(' · '), part] : [])).slice(1);
 
 export function totalsLine(board: Board, { agents, daemon }: Resources): Line {
-  let [running, queued, requests] = [0, 0, 0];
-  for (const { record } of board.values()) {
-    if (isSwarm(record) || !isRunning(record)) continue;
-    if (record.activity === 'queued') queued++;
-    else running++;
-    requests += record.requests.length;
-  }
+  const { running, queued, requests } = countAgents(board);
   const use = daemon && running + queued > 0 && Object.values(agents).reduce(addUse, daemon);
   return joined([
     strong('agentd'),

@@ -6,11 +6,12 @@ import { totalTokens } from '../../../shared/domain/usage.ts';
 import type { ResourceUse } from '../../../shared/protocol/api.ts';
 import { clip, type Measure, widthOf } from '../../../shared/view/columns.ts';
 import { formatBytes, formatCost, formatCount } from '../../../shared/view/numbers.ts';
+import type { Uses } from '../../../shared/view/resources.ts';
 import { statusTone, turnTime } from '../../../shared/view/status.ts';
 import { endedCount } from '../../../shared/view/swarm.ts';
 import { dim, type Line, type Span, strong, toned } from '../../../shared/view/text.ts';
 import { taskAndDetail, typeLabel } from '../../../shared/view/tree.ts';
-import type { Row, Uses } from './rows.ts';
+import type { Row } from './rows.ts';
 
 const LEAST_TASK_CELLS = 16;
 /** Deeper branches lose their start. */

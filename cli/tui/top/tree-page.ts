@@ -1,12 +1,14 @@
 import { isRunning } from '../../../shared/domain/record.ts';
 import { isSwarm } from '../../../shared/domain/swarm.ts';
+import { lineage } from '../../../shared/view/board.ts';
+import { treeUses } from '../../../shared/view/resources.ts';
 import { dim, type Line } from '../../../shared/view/text.ts';
 import { actOn, reviewNext } from './actions.ts';
 import { loadEnded } from './ended.ts';
 import { createGauge } from './gauge.ts';
 import type { Desk, Page } from './page.ts';
 import { stepOf } from './pager.ts';
-import { type Choice, lineage, ORDERS, type Row, rowsOf, treeUses } from './rows.ts';
+import { type Choice, ORDERS, type Row, rowsOf } from './rows.ts';
 import { ruleLine, selectionLines, totalsLine } from './summary.ts';
 import { tableLines } from './table.ts';
 import { detailsPage } from './text-pages.ts';

@@ -5,6 +5,7 @@ import { isSwarm } from '../../../shared/domain/swarm.ts';
 import { totalTokens } from '../../../shared/domain/usage.ts';
 import { detailRows } from '../../../shared/view/details.ts';
 import { counted, formatBytes, formatCost } from '../../../shared/view/numbers.ts';
+import { treeUses } from '../../../shared/view/resources.ts';
 import { statusLabel, turnTime } from '../../../shared/view/status.ts';
 import { printable } from '../../../shared/view/text.ts';
 import { typeLabel } from '../../../shared/view/tree.ts';
@@ -71,10 +72,10 @@ export function AgentView({ panel, ...props }: PanelProps & { panel: string }) {
 }
 
 function Vitals({ record, now }: PanelProps) {
-  const { request } = useMirror();
+  const { board, request } = useMirror();
   const { id, deadlineAt, treeCost } = record;
   const { value: use } = useLoaded(
-    async () => (isRunning(record) ? (await request('resources', {})).agents[id] : undefined),
+    async () => (isRunning(record) ? treeUses(board, (await request('resources', {})).agents).get(id) : undefined),
     [isRunning(record) && Math.floor(now / MEASURED_EVERY_MS)],
   );
   const parent = record.swarmId ?? record.parentId;

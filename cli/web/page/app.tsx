@@ -1,8 +1,10 @@
 import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
-import { type AgentRecord, isRunning } from '../../../shared/domain/record.ts';
+import type { AgentRecord } from '../../../shared/domain/record.ts';
 import { isSwarm } from '../../../shared/domain/swarm.ts';
 import { addCost, totalTokens } from '../../../shared/domain/usage.ts';
+import type { Board } from '../../../shared/view/board.ts';
 import { counted, formatCost } from '../../../shared/view/numbers.ts';
+import { countAgents } from '../../../shared/view/totals.ts';
 import { AgentView } from './agent.tsx';
 import { learnHistory } from './history.ts';
 import { useFrames, useLoaded, useMirror } from './hooks.ts';
@@ -44,7 +46,7 @@ export function App() {
       <header>
         <img src="/page.svg" alt="" />
         <h1>agentd</h1>
-        <span class="totals dim">{totalsOf(agents)}</span>
+        <span class="totals dim">{totalsOf(mirror.board, agents)}</span>
         <span class="warn" role="status">
           {!mirror.isConnected && 'Reconnecting… If the daemon or the page was stopped, run agentd web.'}
         </span>
@@ -96,10 +98,17 @@ export function App() {
   );
 }
 
-function totalsOf(agents: AgentRecord[]): string {
-  const running = agents.filter(isRunning).length;
+function totalsOf(board: Board, agents: AgentRecord[]): string {
+  const { running, queued, ended } = countAgents(board);
   const tokens = agents.reduce((sum, { usage }) => sum + totalTokens(usage), 0);
   const cost = agents.reduce<number | null>((sum, agent) => addCost(sum, agent.cost), null);
-  const priced = cost === null ? [] : [`cost ${formatCost(cost)}`];
-  return [`${running} running`, `${agents.length - running} ended`, counted(tokens, 'token'), ...priced].join(' · ');
+  return [
+    `${running} running`,
+    queued > 0 && `${queued} queued`,
+    `${ended} ended`,
+    counted(tokens, 'token'),
+    cost !== null && `cost ${formatCost(cost)}`,
+  ]
+    .filter(Boolean)
+    .join(' · ');
 }

@@ -1,8 +1,8 @@
 import { useRef } from 'preact/hooks';
 import type { Answer, Question, Request } from '../../../shared/domain/request.ts';
+import { spelled } from '../../../shared/view/text.ts';
 import { Diff } from '../render/diff.tsx';
 import { Markdown } from '../render/markdown.tsx';
-import { spelled } from '../render/spans.tsx';
 import { useAction, useMirror } from './hooks.ts';
 import { Form, fieldOf, Problem } from './parts.tsx';
 import type { Row } from './rows.ts';

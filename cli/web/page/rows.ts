@@ -1,9 +1,7 @@
 import { type AgentRecord, isRunning } from '../../../shared/domain/record.ts';
 import type { Board } from '../../../shared/view/board.ts';
-import { statusLabel } from '../../../shared/view/status.ts';
-import { taskOf } from '../../../shared/view/swarm.ts';
-import { textOf } from '../../../shared/view/text.ts';
-import { treeRows, typeLabel } from '../../../shared/view/tree.ts';
+import { hasWords, wordsOf } from '../../../shared/view/filter.ts';
+import { treeRows } from '../../../shared/view/tree.ts';
 
 export interface Row {
   record: AgentRecord;
@@ -47,10 +45,6 @@ export function unfolded(rows: Row[], folded: Set<string>): Row[] {
 
 /** Those that hold every word, as a flat list. */
 export function matching(rows: Row[], query: string): Row[] {
-  const words = query.toLowerCase().split(/\s+/);
-  return rows.flatMap(({ record }) => {
-    const state = `${textOf(statusLabel(record))} ${isRunning(record) ? 'running' : 'ended'}`;
-    const text = `${record.id} ${typeLabel(record)} ${state} ${taskOf(record)}`.toLowerCase();
-    return words.every((word) => text.includes(word)) ? [{ record, depth: 0, hasChildren: false }] : [];
-  });
+  const words = wordsOf(query);
+  return rows.flatMap(({ record }) => (hasWords(record, words) ? [{ record, depth: 0, hasChildren: false }] : []));
 }

@@ -65,7 +65,7 @@ function Call({ call }: { call: CallEntry & { at: string } }) {
       <code>{summary}</code>
       {taskId && !taskId.startsWith('b') && <a href={`#${taskId}`}>{taskId}</a>}
       {result?.isError && <small class="bad">error</small>}
-      {result ? <small>{callTime(call)}</small> : <small class="accent">running</small>}
+      {result ? <small>{callTime(call)}</small> : <small class="accent">no result yet</small>}
     </>
   );
   return (

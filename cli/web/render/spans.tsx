@@ -1,4 +1,4 @@
-import { CONTROLS, type Line, printable, spansOf } from '../../../shared/view/text.ts';
+import { type Line, printable, spansOf } from '../../../shared/view/text.ts';
 
 /** Paints a line of the shared views. Each tone is a class. */
 export const Spans = ({ line }: { line: Line }) => (
@@ -8,10 +8,6 @@ export const Spans = ({ line }: { line: Line }) => (
     )}
   </>
 );
-
-/** For what a person has to judge: dropping a sequence would hide what it encloses. */
-export const spelled = (text: string): string =>
-  text.replace(CONTROLS, (control) => `\\u{${control.charCodeAt(0).toString(16)}}`);
 
 /** Rows of a label and a value. */
 export const Facts = ({ rows }: { rows: Line[][] }) => (

@@ -3,16 +3,19 @@ import type { AgentRecord } from '../../../../shared/domain/record.ts';
 import { createLane, extendLane, type Lane } from '../../../../shared/view/timeline.ts';
 import { useMirror } from '../hooks.ts';
 
+/** A lane that comes into view is read at once, and one that changes no more often than this. */
 const READ_EVERY_MS = 500;
+const LOOK_EVERY_MS = 50;
 
 interface Reading {
   lane: Lane;
   cursor: number;
+  dueAt: number;
   /** The record as it was when its log was last read. */
   readFor?: AgentRecord;
 }
 
-/** Gives an agent's lane. Only those that were asked for in the last frame are kept up to date, one log at a time. */
+/** Gives an agent's lane. Only those that were asked for in the last frame are kept up to date. */
 export function useLanes(onRead: () => void): (record: AgentRecord) => Lane {
   const { request } = useMirror();
   const { readings, wanted } = useRef({
@@ -34,18 +37,19 @@ export function useLanes(onRead: () => void): (record: AgentRecord) => Lane {
     let isOpen = true;
     void (async () => {
       while (isOpen) {
-        const stale = [...wanted].filter(([reading, record]) => reading.readFor !== record);
-        // One that fails is tried again in the next round.
-        for (const [reading, record] of stale) await read(reading, record).catch(() => {});
+        const stale = [...wanted].filter(([{ readFor, dueAt }, record]) => readFor !== record && dueAt <= Date.now());
+        // One that fails is tried again when it is next due.
+        await Promise.allSettled(stale.map(([reading, record]) => read(reading, record)));
+        for (const [reading] of stale) reading.dueAt = Date.now() + READ_EVERY_MS;
         if (stale.length > 0) onRead();
-        await new Promise((resolve) => setTimeout(resolve, READ_EVERY_MS));
+        await new Promise((resolve) => setTimeout(resolve, LOOK_EVERY_MS));
       }
     })();
     return () => void (isOpen = false);
   }, []);
 
   return (record) => {
-    const reading = readings.get(record.id) ?? { lane: createLane(), cursor: 0 };
+    const reading = readings.get(record.id) ?? { lane: createLane(), cursor: 0, dueAt: 0 };
     readings.set(record.id, reading);
     wanted.set(reading, record);
     return reading.lane;
