@@ -17,7 +17,7 @@ test.each([
   ['help unp', ['unpause']],
   ['_', []],
   ['nonsense ', []],
-  ['run --isolation ', ['process', 'thread']],
+  ['run --isolation ', ['process', 'thread', 'remote']],
   ['run "a --mode" --isolation=t', ['--isolation=thread']],
   ['run --timeout ', []],
   ['run --model --isolation p', []],
