@@ -176,7 +176,7 @@ test('rm takes an ended agent with its descendants, and prune every run that has
   expect(await daemon.ask('remove', { ids: [first.id] })).toEqual({ removed: [first.id, sibling.id] });
   await expect(stage.resume(sibling)).rejects.toThrow(/Nothing has the id/);
 
-  expect(await daemon.ask('prune', { olderThanMs: 3_600_000 })).toEqual({ removed: [] });
+  expect(await daemon.ask('prune', { olderThanMs: 3_600_000 })).toEqual({ removed: [], unmerged: [] });
   const { removed } = await daemon.ask('prune', { dryRun: true });
   expect(removed).toContain(second.id);
   expect(await daemon.ask('prune')).toEqual({ removed });
