@@ -1,5 +1,5 @@
 import { readdirSync } from 'node:fs';
-import { expect, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { call } from '../support/model-server.ts';
 import { createClusterWorld } from './cluster-world.ts';
 
@@ -8,8 +8,20 @@ const ITEMS = Number(process.env.ITEMS ?? 30);
 const timeout = 60_000 + ITEMS * 2000;
 
 test('with one of three runners killed and one cut off, each item has exactly one result', { timeout }, async () => {
+  const faults = [
+    { runner: 'one', share: 0.25, strike: () => world.runners[0].child.kill('SIGKILL') },
+    { runner: 'two', share: 0.5, strike: () => world.runners[1].cut() },
+  ];
+  /** While one of the runner's agents waits for the model, so that there is something to lose. */
+  async function strikeIfDue(item) {
+    const [fault] = faults;
+    if (!fault || world.model.requests.length < 2 * ITEMS * fault.share) return;
+    const { runner } = (await world.request('list', {})).records.find((record) => record.item === item);
+    if (fault === faults[0] && runner === fault.runner) faults.shift()?.strike();
+  }
   const world = await createClusterWorld(
-    ({ name, last }) => {
+    async ({ name, last }) => {
+      await strikeIfDue(name);
       const [, machine] = /walnut[^]*on (\w+)/.exec(last) ?? [];
       return machine ? `${name} ${machine}` : call('Bash', { command: 'cat notes.txt; echo on $MACHINE' });
     },
@@ -18,14 +30,6 @@ test('with one of three runners killed and one cut off, each item has exactly on
   const items = Array.from({ length: ITEMS }, (_, index) => `item${index}`);
   const options = { isolation: 'remote', mode: 'yolo' };
   const { id } = await world.request('swarm', { caller: world.caller, template: '<<{{item}}>>', items, options });
-  const isAtWork = (runner, share) => async () =>
-    world.model.requests.length > 2 * ITEMS * share &&
-    (await world.request('list', {})).records.some((record) => record.runner === runner);
-
-  await vi.waitUntil(isAtWork('one', 0.25), { timeout });
-  world.runners[0].child.kill('SIGKILL');
-  await vi.waitUntil(isAtWork('two', 0.5), { timeout });
-  world.runners[1].cut();
 
   expect(await world.request('wait', { id })).toMatchObject({ status: 'completed', members: { completed: ITEMS } });
   const rows = (await world.cli('wait', id, '--json')).stdout.split('\n').map((line) => JSON.parse(line));
