@@ -6,10 +6,13 @@ const MAX_HASHED_BYTES = 1024 * 1024;
 
 export const stampOf = ({ ino, size, mtimeNs }: BigIntStats): string => `${ino}:${size}:${mtimeNs}`;
 
-export async function versionOf(bytes: Buffer, stamp: string): Promise<string> {
-  if (bytes.length === 0 || bytes.length > MAX_HASHED_BYTES) return stamp;
-  const { createHash } = await import('node:crypto');
-  return createHash('sha1').update(bytes).digest('base64url');
+/** Files in /proc have a size of 0, and some have no end. */
+export const isHashed = (size: number): boolean => size > 0 && size <= MAX_HASHED_BYTES;
+
+/** `bytes` may be left out where the size says that they do not count. */
+export function versionOf(bytes: Buffer | undefined, stamp: string): string {
+  if (!bytes || !isHashed(bytes.length)) return stamp;
+  return process.getBuiltinModule('node:crypto').createHash('sha1').update(bytes).digest('base64url');
 }
 
 export interface FileState {
@@ -26,8 +29,7 @@ export async function stateOf(path: string): Promise<FileState | null> {
     if (!stats.isFile()) return null;
     const stamp = stampOf(stats);
     const size = Number(stats.size);
-    // Files in /proc have a size of 0, and some have no end.
-    const version = size > 0 && size <= MAX_HASHED_BYTES ? await versionOf(await readFile(path), stamp) : stamp;
+    const version = versionOf(isHashed(size) ? await readFile(path) : undefined, stamp);
     return { version, stamp, size, changedAt: Number(stats.ctimeMs) };
   } catch {
     return null;

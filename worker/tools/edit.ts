@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { ArgumentsOf } from '../../shared/tools/definition.ts';
 import type { editTool } from '../../shared/tools/edit.ts';
@@ -18,9 +19,9 @@ export const edit: Tool<Args> = async (args, { cwd, signal, checked }) => {
   if (old === '') throw new Error('old_string is empty. Give the text to replace, or use Write for a new file.');
   if (old === replacement) throw new Error('old_string and new_string are the same. Give the changed text.');
   const absolute = resolve(cwd, path);
-  const before = await withRegularFile(absolute, (file, size) => {
+  const before = await withRegularFile(absolute, (fd, size) => {
     if (size > MAX_FILE_BYTES) throw tooLarge(path);
-    return file.readFile();
+    return readFileSync(fd);
   });
 
   const ranges = rangesToReplace(before, args);
@@ -31,7 +32,7 @@ export const edit: Tool<Args> = async (args, { cwd, signal, checked }) => {
   saveFile(absolute, after, 'overwrite', checked);
   return {
     content: `Replaced ${ranges.length} ${ranges.length === 1 ? 'occurrence' : 'occurrences'} in ${path}.`,
-    file: await sight(absolute, after),
+    file: sight(absolute, after),
     diff: await diffOf(path, before, after),
   };
 };

@@ -1,11 +1,10 @@
-import type { FileHandle } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { type ToolResult, toolError } from '../../shared/domain/message.ts';
 import { head } from '../../shared/domain/truncate.ts';
 import type { ArgumentsOf } from '../../shared/tools/definition.ts';
 import type { readTool } from '../../shared/tools/read.ts';
 import { chunksOf, scanLines } from './files/lines.ts';
-import { withRegularFile } from './files/regular-file.ts';
+import { readAt, withRegularFile } from './files/regular-file.ts';
 import { sight } from './files/sight.ts';
 import type { Tool, ToolContext } from './tool.ts';
 
@@ -21,18 +20,15 @@ type Args = ArgumentsOf<typeof readTool>;
 export const read: Tool<Args> = async (args, context) => {
   const path = resolve(context.cwd, args.path);
   // First, so that a change during the reading counts as unseen.
-  const seen = await sight(path);
-  const result = await withRegularFile(path, async (file, size) => {
-    if (await isBinary(file)) return toolError(`${args.path} is a binary file of ${size} bytes. Read shows only text.`);
-    return readPage(chunksOf(file, size, context.signal), args, context);
+  const seen = sight(path);
+  const result = await withRegularFile(path, (fd, size) => {
+    if (isBinary(fd)) return toolError(`${args.path} is a binary file of ${size} bytes. Read shows only text.`);
+    return readPage(chunksOf(fd, size, context.signal), args, context);
   });
   return { ...result, file: seen };
 };
 
-async function isBinary(file: FileHandle): Promise<boolean> {
-  const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(SNIFF_BYTES), 0, SNIFF_BYTES, 0);
-  return buffer.subarray(0, bytesRead).includes(0);
-}
+const isBinary = (fd: number): boolean => readAt(fd, Buffer.allocUnsafe(SNIFF_BYTES), 0).includes(0);
 
 async function readPage(chunks: AsyncIterable<Buffer>, args: Args, context: ToolContext): Promise<ToolResult> {
   const first = args.line_offset || 1;

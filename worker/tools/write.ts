@@ -19,7 +19,7 @@ export const write: Tool<ArgumentsOf<typeof writeTool>> = async ({ path, content
   const bytes = Buffer.from(content);
   context.signal.throwIfAborted();
   saveFile(absolute, bytes, mode, context.checked);
-  const file = await sight(absolute, mode === 'append' ? undefined : bytes);
+  const file = sight(absolute, mode === 'append' ? undefined : bytes);
 
   const isAppended = before !== null && mode === 'append';
   const verb = isAppended ? 'Appended to' : before ? 'Overwrote' : 'Created';

@@ -1,18 +1,21 @@
-import type { FileHandle } from 'node:fs/promises';
+import { readAt } from './regular-file.ts';
 
 const NEWLINE = 0x0a;
 const SMALLEST_BUFFER_BYTES = 8192;
 const LARGEST_BUFFER_BYTES = 1024 * 1024;
 
 /** A file's bytes in one reused buffer: each chunk is valid only until the next is asked for. */
-export async function* chunksOf(file: FileHandle, size: number, signal: AbortSignal): AsyncGenerator<Buffer> {
+export async function* chunksOf(fd: number, size: number, signal: AbortSignal): AsyncGenerator<Buffer> {
   // Files in /proc have content and a size of 0.
   const buffer = Buffer.allocUnsafe(Math.min(Math.max(size, SMALLEST_BUFFER_BYTES), LARGEST_BUFFER_BYTES));
-  for (;;) {
+  for (let position = 0; ; ) {
     signal.throwIfAborted();
-    const { bytesRead } = await file.read(buffer);
-    if (bytesRead === 0) return;
-    yield buffer.subarray(0, bytesRead);
+    const chunk = readAt(fd, buffer, position);
+    if (chunk.length === 0) return;
+    position += chunk.length;
+    yield chunk;
+    // A huge file must not keep the worker from hearing of a kill.
+    if (position >= LARGEST_BUFFER_BYTES) await new Promise(setImmediate);
   }
 }
 

@@ -1,28 +1,29 @@
-import type { Stats } from 'node:fs';
-import { constants, type FileHandle, open, stat } from 'node:fs/promises';
+// Reads are synchronous: a worker has little else to do, and each trip to the thread pool costs more than a small read.
+import { closeSync, constants, openSync, readSync, type Stats, statSync } from 'node:fs';
 
 /** Looks before it opens, since opening a pipe can block and opening a device can act on it. */
 export async function withRegularFile<Result>(
   path: string,
-  use: (file: FileHandle, size: number) => Promise<Result>,
+  use: (fd: number, size: number) => Result | Promise<Result>,
 ): Promise<Result> {
-  const stats = await stat(path);
+  const stats = statSync(path);
   assertRegular(path, stats);
-  const file = await open(path, constants.O_RDONLY | constants.O_NONBLOCK);
+  const fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
   try {
-    return await use(file, stats.size);
+    return await use(fd, stats.size);
   } finally {
-    await file.close();
+    closeSync(fd);
   }
 }
 
 /** At most the first `maxBytes` of a file. */
 export function readStart(path: string, maxBytes: number): Promise<Buffer> {
-  return withRegularFile(path, async (file, size) => {
-    const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(Math.min(size, maxBytes)));
-    return buffer.subarray(0, bytesRead);
-  });
+  return withRegularFile(path, (fd, size) => readAt(fd, Buffer.allocUnsafe(Math.min(size, maxBytes)), 0));
 }
+
+/** The part of `buffer` that was filled. */
+export const readAt = (fd: number, buffer: Buffer, position: number): Buffer =>
+  buffer.subarray(0, readSync(fd, buffer, 0, buffer.length, position));
 
 export function assertRegular(path: string, stats: Stats): void {
   if (stats.isFile()) return;
