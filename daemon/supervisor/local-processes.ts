@@ -25,9 +25,9 @@ export const localProcesses = (scope: ProcessScope, lease?: Lease): Processes =>
       if (hasRunCommands) await sweep(scope, { graceMs: GRACE_MS, force: forced });
       return lease.giveBack(forced);
     }
-    await Promise.all([lease.terminate(forced), sweep(scope, { graceMs: GRACE_MS, force: forced })]);
-    // The worker may have started one more command as it ended.
-    await sweep(scope, { graceMs: 0 });
+    // The worker may start one more command as it ends.
+    const starterGone = lease.terminate(forced);
+    await Promise.all([starterGone, sweep(scope, { graceMs: GRACE_MS, force: forced, starterGone })]);
   },
 
   endCommand(taskId) {

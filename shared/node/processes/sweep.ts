@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ProcessScope } from '../../domain/process-scope.ts';
 import { membersOf } from './members.ts';
-import { HAS_PROC } from './proc.ts';
+import { HAS_PROC, readStat } from './proc.ts';
 import { sendSignal } from './signal.ts';
 import { type ProcessEntry, scanProcesses } from './table.ts';
 
@@ -16,27 +16,45 @@ type Target = Pick<ProcessEntry, 'pid' | 'startTick' | 'state'>;
 /** The start tick, by pid, of each process that was signalled. It stays a target when its parent dies. */
 type Known = Map<number, number>;
 
+interface Sweep {
+  graceMs: number;
+  force?: AbortSignal;
+  /** Until this settles, something outside the scope may still start a process in it. */
+  starterGone?: Promise<unknown>;
+}
+
 /** Ends a scope's processes: SIGTERM, then SIGKILL after the grace or once `force` aborts. Resolves when none is left. */
-export async function sweep(
-  scope: ProcessScope,
-  { graceMs, force }: { graceMs: number; force?: AbortSignal },
-): Promise<void> {
+export async function sweep(scope: ProcessScope, { graceMs, force, starterGone }: Sweep): Promise<void> {
   const known: Known = new Map();
   const graceEnd = performance.now() + graceMs;
   const graceLeft = (): number => (force?.aborted ? 0 : graceEnd - performance.now());
 
-  for (let pollMs = FIRST_POLL_MS; graceLeft() > 0; pollMs = slower(pollMs)) {
+  let mayGrow = starterGone !== undefined;
+  const settled = starterGone?.catch(() => {}).then(() => (mayGrow = false));
+
+  while (graceLeft() > 0) {
+    const isLastWord = !mayGrow;
     const targets = await findTargets(scope, known);
-    if (targets.length === 0) return;
+    if (targets.length === 0 && isLastWord) return;
+    if (targets.length === 0) await settled;
     for (const { pid, startTick, state } of targets) {
       if (known.get(pid) !== startTick) sendSignal(pid, 'SIGTERM');
       known.set(pid, startTick);
       // A stopped process acts on SIGTERM only once it runs again.
       if (state === 'T' || !HAS_PROC) sendSignal(pid, 'SIGCONT');
     }
-    await sleep(Math.max(0, Math.min(pollMs, graceLeft())));
+    await whileAnyLives(targets, Math.min(LONGEST_POLL_MS, graceLeft()));
   }
+  const mayHaveMissed = mayGrow;
   await signalUntilSettled(scope, known, 'SIGKILL', () => true);
+  if (mayHaveMissed) await settled?.then(() => sweep(scope, { graceMs: 0 }));
+}
+
+/** Looks only at these, which costs far less than a scan. */
+async function whileAnyLives(targets: Target[], longestMs: number): Promise<void> {
+  const end = performance.now() + longestMs;
+  const lives = ({ pid, startTick }: Target) => !HAS_PROC || readStat(pid)?.startTick === startTick;
+  while (performance.now() < end && targets.some(lives)) await sleep(FIRST_POLL_MS);
 }
 
 /** Stops a scope's processes, also those forked meanwhile. */
