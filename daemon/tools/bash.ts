@@ -5,18 +5,29 @@ import { standingOf } from '../policy/standing.ts';
 import { disarmPlanted } from '../sandbox/planted.ts';
 import { hasSandbox } from '../sandbox/sandbox.ts';
 import { drawId } from '../store/catalog.ts';
+import type { Turn } from '../supervisor/turn.ts';
 import { commandOutputPath } from '../tasks/command-output.ts';
 import { canUseBackground, defineDaemonTool, unavailable } from './tool.ts';
 
 const SANDBOXED =
   " It runs in a sandbox: its /tmp is not the one that file tools see, and ps and kill miss earlier commands' processes.";
 
+const found = new WeakMap<Turn['setting'], Promise<boolean>>();
+
+/** Only the description rests on this, so one search of the PATH serves a whole run. Each command is judged afresh. */
+function wasSandboxFound(turn: Turn): Promise<boolean> {
+  if (turn.agent.record.isolation === 'remote') return hasSandbox(turn);
+  const answer = found.get(turn.setting) ?? hasSandbox(turn);
+  found.set(turn.setting, answer);
+  return answer;
+}
+
 export const bash = defineDaemonTool({
   ...bashTool,
 
   async offer(turn) {
     const isReadOnly = turn.agent.lineage.some(({ history }) => history.type.readOnly);
-    const isSandboxed = (isReadOnly || standingOf(turn, 'Bash').mode !== 'yolo') && (await hasSandbox(turn));
+    const isSandboxed = (isReadOnly || standingOf(turn, 'Bash').mode !== 'yolo') && (await wasSandboxFound(turn));
     const available = {
       run_in_background: canUseBackground(turn),
       outside_sandbox: isSandboxed && !isReadOnly,

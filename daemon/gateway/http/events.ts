@@ -1,4 +1,4 @@
-import type { Readable } from 'node:stream';
+import { finished, type Readable } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
 import { createParser } from 'eventsource-parser';
 import { Fault, Refusal, tooLarge } from '../fault.ts';
@@ -44,16 +44,20 @@ export async function readEvents(
     onError: ({ field, value }) => field === 'error' && deliver(value ?? '', field),
   });
 
+  /** True once the stream has said that it is done. */
+  function take(bytes: Buffer): boolean {
+    onBytes();
+    const text = decoder.write(bytes);
+    total += text.length;
+    sinceEvent += text;
+    if (total > MAX_STREAM_CHARS || sinceEvent.length > MAX_EVENT_CHARS) throw tooLarge();
+    parser.feed(text);
+    return isDone;
+  }
+
   try {
-    for await (const bytes of body.iterator({ destroyOnReturn: false })) {
-      onBytes();
-      const text = decoder.write(bytes);
-      total += text.length;
-      sinceEvent += text;
-      if (total > MAX_STREAM_CHARS || sinceEvent.length > MAX_EVENT_CHARS) throw tooLarge();
-      parser.feed(text);
-      if (isDone) return release(body);
-    }
+    await readUntil(body, take);
+    if (isDone) return release(body);
   } catch (error) {
     body.on('error', () => {}).destroy();
     throw error;
@@ -65,6 +69,25 @@ export async function readEvents(
   if (headers.get('content-type')?.includes('html'))
     throw new Fault('fatal', 'answered with a web page', { fix: 'Check {url}: most end in /v1.' });
   throw new Fault('transient', 'sent neither events nor JSON', { said: sinceEvent, fix: 'Check {url}.' });
+}
+
+/** By events rather than by iteration, which would cost several promises for every token. */
+function readUntil(body: Readable, take: (bytes: Buffer) => boolean): Promise<void> {
+  return new Promise((resolve, reject) => {
+    function settle(error?: unknown): void {
+      body.off('data', onData);
+      if (error) reject(error);
+      else resolve();
+    }
+    function onData(bytes: Buffer): void {
+      try {
+        if (take(bytes)) settle();
+      } catch (error) {
+        settle(error);
+      }
+    }
+    finished(body.on('data', onData), settle);
+  });
 }
 
 function release(body: Readable): void {
