@@ -1,10 +1,12 @@
 import { join, resolve } from 'node:path';
 import { messageOf } from '../../shared/domain/errors.ts';
 import type { ToolResult } from '../../shared/domain/message.ts';
+import { oneLine } from '../../shared/domain/truncate.ts';
 import { stateOf } from '../../shared/node/file-version.ts';
 import type { Grant } from '../../shared/protocol/link.ts';
 import { dispatchTo, type Handlers, type Peer } from '../../shared/protocol/peer.ts';
 import { resolved } from '../policy/judge-file.ts';
+import { analyzeScript } from '../policy/shell/analyze.ts';
 import { standingOf } from '../policy/standing.ts';
 import { openCalls } from '../registry/history.ts';
 import type { Turn } from '../supervisor/turn.ts';
@@ -39,6 +41,7 @@ export class Attempt {
   /** The calls that may be changing files, and the files that it may send as their output. */
   readonly #changing = new Set<number>();
   readonly #outputs = new Set<string>();
+  readonly #inner = new Set<string>();
   #mayHaveChanged = false;
   /** The last of the transfers, which are made one at a time. */
   #transfers: Promise<unknown> = Promise.resolve();
@@ -69,7 +72,7 @@ export class Attempt {
 
   /** Once its processes are gone: what they changed since the last call. */
   async collect(): Promise<void> {
-    if (this.#mayHaveChanged) await this.#inOrder(() => this.#mirror.pull(this.runner));
+    if (this.#mayHaveChanged) this.#warnOf(await this.#inOrder(() => this.#mirror.pull(this.runner)));
   }
 
   /** Resolves once it can no longer touch the mirror. */
@@ -112,6 +115,8 @@ export class Attempt {
       if (this.#outputs.has(output)) continue;
       for await (const chunk of chunksOf(output)) await this.runner.request('putOutput', chunk);
     }
+    const isOnlyShownHarmless = grant.env?.BASH_ENV && !grant.sandbox;
+    const named = isOnlyShownHarmless ? (await analyzeScript(command)).paths : undefined;
     this.#checkIsLive();
 
     const rule = RULES_OF_FILE_TOOLS[name];
@@ -122,6 +127,7 @@ export class Attempt {
     }
     this.#outputs.add(grant.outputPath);
     this.#handover.grant(index, grant);
+    if (named && mode !== 'yolo') return { ...grant, named };
     const isPathJudged = rule && (mode !== 'yolo' || deny.length + ask.length > 0);
     return isPathJudged ? { ...grant, judged: resolved(resolve(record.cwd, path)) } : grant;
   }
@@ -137,12 +143,21 @@ export class Attempt {
   /** Gives a warning for the model if it fails, since the cause is usually in its files. */
   async #pull(written?: string[]): Promise<string> {
     try {
-      await this.#mirror.pull(this.runner, written);
-      return '';
+      return this.#warnOf(await this.#mirror.pull(this.runner, written));
     } catch (error) {
       this.#checkIsLive();
       return `\n[Your changes could not be saved, and will be lost unless you mend this: ${messageOf(error)}]`;
     }
+  }
+
+  /** Tells the reader of each inner repository, and gives the words for the model, once. */
+  #warnOf(inner: string[]): string {
+    const fresh = inner.filter((path) => !this.#inner.has(path));
+    if (fresh.length === 0) return '';
+    for (const path of fresh) this.#inner.add(path);
+    const paths = oneLine(fresh.join(', '), 300);
+    this.#turn.notes.add(`Files in a submodule or another inner repository do not come back from a runner: ${paths}.`);
+    return `\n[Files in an inner repository are not saved, and are lost when your turn ends: ${paths}. To keep changes there, remove its .git or save a patch outside it.]`;
   }
 
   #inOrder<T>(transfer: () => T | Promise<T>): Promise<T> {

@@ -4,7 +4,7 @@ import type { Redis } from 'ioredis';
 import type { Logger } from 'pino';
 import type { WebSocket } from 'ws';
 import { deferred } from '../../shared/domain/deferred.ts';
-import { AgentdError } from '../../shared/domain/errors.ts';
+import { AgentdError, messageOf } from '../../shared/domain/errors.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import { unlessAborted } from '../../shared/domain/unless-aborted.ts';
 import type { Runner } from '../../shared/protocol/api.ts';
@@ -162,12 +162,13 @@ export class Dispatcher {
   async #inTime<T>(ask: () => Promise<T>): Promise<T> {
     const late = AbortSignal.timeout(ANSWER_WITHIN_MS);
     const isDown = this.#redis.status === 'reconnecting';
+    let refusal: string | undefined;
     try {
       if (!isDown) return await unlessAborted(ask(), late);
     } catch (error) {
-      if (!late.aborted) throw error;
+      if (!late.aborted) refusal = messageOf(error);
     }
     const address = shownAddress(this.#settings.redis);
-    throw new AgentdError('unavailable', `Redis at ${address} cannot be reached (${this.#redisFault})`);
+    throw new AgentdError('unavailable', `Redis at ${address} cannot be reached (${refusal ?? this.#redisFault})`);
   }
 }

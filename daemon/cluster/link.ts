@@ -30,6 +30,8 @@ export interface RemoteGrant extends Grant {
   sandbox?: string[];
   /** The real path that the call was permitted for, unless any would have been. */
   judged?: string;
+  /** The files that a command names, if it runs with no sandbox because it is shown to be read-only. */
+  named?: string[];
 }
 
 export type RemoteJob = Omit<Job, 'env' | 'mark'>;
@@ -46,7 +48,8 @@ export interface RunnerLink extends PackLink {
   /** Makes its copy of the workspace, and finds a worker. */
   prepare(workspace: Workspace): { hasSandbox: boolean };
   run(job: RemoteJob): void;
-  snapshot(params: Unignored): Snapshot;
+  /** `inner` are the repositories inside its copy, whose files no tree has. */
+  snapshot(params: Unignored): Snapshot & { inner: string[] };
   merge(change: Change): void;
   /** A part of some saved output that a call names. */
   putOutput(params: OutputChunk): void;

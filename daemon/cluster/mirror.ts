@@ -43,10 +43,18 @@ export class Mirror {
     };
   }
 
-  /** Brings home the runner's changes and commits. `written` counts even if git ignores it. */
-  async pull(runner: Peer<RunnerLink>, written: string[] = []): Promise<void> {
+  /**
+   * Brings home the runner's changes and commits, and gives the inner repositories that stay behind. `written` counts
+   * even if git ignores it.
+   */
+  async pull(runner: Peer<RunnerLink>, written: string[] = []): Promise<string[]> {
+    const { inner, ...theirs } = await runner.request('snapshot', this.#unignored(written));
+    await this.#adopt(runner, theirs);
+    return inner;
+  }
+
+  async #adopt(runner: Peer<RunnerLink>, { head, tree }: Snapshot): Promise<void> {
     const [git, { worktree }, agreed] = [this.#git, this, this.#agreed];
-    const { head, tree } = await runner.request('snapshot', this.#unignored(written));
     if (head === agreed.head && tree === agreed.tree) return;
     if (!OBJECT_ID.test(head) || !OBJECT_ID.test(tree)) throw new Error('the runner named no git object');
     await fetchObjects(git, worktree, runner, { want: [head, tree], have: objectsOf(agreed), as: 'loose' });

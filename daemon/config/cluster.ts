@@ -12,8 +12,10 @@ export function clusterSettingsOf({ cluster, file }: Config, env: NodeJS.Process
     throw new AgentdError('config', `Runners need a [cluster] table with redis and listen. Add one to ${file}.`);
   }
   const redis = new URL(cluster.redis);
+  const { advertise = cluster.listen } = cluster;
   const exposed =
     (!cluster.tlsCert && !LOOPBACK.test(cluster.listen.host) && 'listen is off loopback: set tls_cert and tls_key') ||
+    (!cluster.tlsCert && !LOOPBACK.test(advertise.host) && 'advertise is off loopback: set tls_cert and tls_key') ||
     (redis.protocol === 'redis:' && !LOOPBACK.test(redis.hostname) && 'redis is off loopback: use rediss://');
   if (exposed && !cluster.allowPlaintext) {
     throw new AgentdError(

@@ -10,6 +10,7 @@ import {
   duration,
   flag,
   fraction,
+  isRedisAddress,
   listenAddress,
   named,
   oneOf,
@@ -138,11 +139,12 @@ export const mcpServer = settings({
   oauth_port: z.int('a port, from 1 to 65535').min(1).max(65_535).optional(),
 });
 
-const REDIS_FORM = 'a redis:// or rediss:// address, such as "redis://127.0.0.1:6379"';
+const REDIS_FORM =
+  'a redis:// or rediss:// address, such as "redis://127.0.0.1:6379", with signs in a password percent-encoded';
 const PEM_FORM = 'the absolute path of a PEM file';
 
 const cluster = settings({
-  redis: text(REDIS_FORM).refine((url) => /^rediss?:$/.test(URL.parse(url)?.protocol ?? ''), REDIS_FORM),
+  redis: text(REDIS_FORM).refine(isRedisAddress, REDIS_FORM),
   listen: listenAddress,
   advertise: listenAddress.optional(),
   tls_cert: text(PEM_FORM).startsWith('/', PEM_FORM).optional(),

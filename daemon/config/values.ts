@@ -25,6 +25,17 @@ export const baseUrl = parsedBy(parseBaseUrl, BASE_URL_FORM);
 
 export const addressLike = (example: string) => parsedBy(parseBaseUrl, BASE_URL_FORM.replace(/".*"/, `"${example}"`));
 
+/** Its client throws on a `%` that escapes nothing, and takes a missing host for this machine. */
+export function isRedisAddress(text: string): boolean {
+  try {
+    const { protocol, hostname, pathname } = new URL(text);
+    decodeURIComponent(text);
+    return /^rediss?:$/.test(protocol) && hostname !== '' && /^\/?\d*$/.test(pathname);
+  } catch {
+    return false;
+  }
+}
+
 export const listenAddress = parsedBy(parseListenAddress, 'a host and a port, such as "127.0.0.1:9464"');
 
 export const variableName = z

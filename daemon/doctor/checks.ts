@@ -5,6 +5,7 @@ import { messageOf } from '../../shared/domain/errors.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import { followLinks } from '../../shared/node/follow-links.ts';
 import { HAS_PROC } from '../../shared/node/processes/proc.ts';
+import { clusterSettingsOf } from '../config/cluster.ts';
 import { loadConfig } from '../config/load.ts';
 import { resolveModel } from '../config/models.ts';
 import type { Config } from '../config/schema.ts';
@@ -150,6 +151,17 @@ export const CHECKS: Record<string, Check> = {
   search: optional(checkSearch),
   metrics: optional(checkMetrics),
   traces: optional(checkTraces),
+
+  cluster: configured(async (config, { home, env }) => {
+    if (!config.cluster) return ok('off');
+    try {
+      const { checkCluster } = await import('../cluster/check.ts');
+      return ok(await checkCluster(clusterSettingsOf(config, env), home));
+    } catch (error) {
+      const fix = `Only remote agents need it. See [cluster] in ${config.file}, and docs/cluster.md.`;
+      return { status: 'warn', detail: messageOf(error), fix };
+    }
+  }),
 
   async workers({ home }) {
     const host = new ProcessHost({ AGENTD_HOME: home });

@@ -1,9 +1,8 @@
-import { join } from 'node:path';
 import { READ_ONLY_ENV } from '../../shared/node/read-only-env.ts';
 import { sandboxArgv } from '../sandbox/sandbox.ts';
 import type { Turn } from '../supervisor/turn.ts';
 import { judgeFile } from './judge-file.ts';
-import { userHomeOf } from './places.ts';
+import { userHomeOf, withHome } from './places.ts';
 import { literalText, matchesText, OUTSIDE, type Rule } from './rules.ts';
 import { mayDiscard, whyOthersLose } from './shared-checkout.ts';
 import type { Analysis } from './shell/analysis.ts';
@@ -117,7 +116,6 @@ function whyBeyond(patterns: string[], { commands, beyondCommands }: Analysis): 
 
 /** Best effort: only the files that a script names outright. */
 function filesRead(turn: Turn, { paths }: Analysis): Verdict[] {
-  const expanded = (path: string) =>
-    path.replace(/^(?:~|\$HOME|\$\{HOME\})\/(.*)/, (_, rest) => join(userHomeOf(turn), rest));
+  const expanded = (path: string) => withHome(path, userHomeOf(turn));
   return [...new Set(paths)].slice(0, PATHS_CHECKED).map((path) => judgeFile(turn, expanded(path), 'read'));
 }

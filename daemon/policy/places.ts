@@ -51,6 +51,10 @@ export const isInside = (folder: string, path: string): boolean => relative(fold
 
 export const userHomeOf = ({ setting }: Turn): string => followLinks(setting.env.HOME || homedir());
 
+/** A path as a command names it, which may begin with `~` or `$HOME`. */
+export const withHome = (path: string, userHome: string): string =>
+  path.replace(/^(?:~|\$HOME|\$\{HOME\})\/(.*)/, (_, rest) => join(userHome, rest));
+
 export const keyPlacesIn = (userHome: string): string[] => KEY_PLACES.map((place) => join(userHome, place));
 
 export const keyPlacesOf = (turn: Turn): string[] => keyPlacesIn(userHomeOf(turn));

@@ -63,8 +63,13 @@ test('settings that are missing or unsafe are refused, with the fix', async () =
   expect(await refusal('')).toContain('[cluster]');
   expect(await refusal(table(HUB, '127.0.0.1'))).toMatch(/tls_cert.*allow_plaintext/);
   expect(await refusal(table('127.0.0.1', HUB))).toMatch(/rediss.*allow_plaintext/);
+  expect(await refusal(`${table('127.0.0.1', '127.0.0.1')}\nadvertise = "${HUB}:7420"`)).toMatch(/advertise.*tls_cert/);
   expect(await refusal(table('127.0.0.1', '127.0.0.1'))).toContain('AGENTD_CLUSTER_TOKEN');
-  expect((await world.cli('runner', '--redis', 'localhost')).stderr).toContain('redis://');
+  expect(await refusal(table('127.0.0.1', ':100%sure@127.0.0.1'))).toMatch(/cluster\.redis.*percent-encoded/);
+  for (const address of ['localhost', 'redis://:100%sure@127.0.0.1:7421', 'redis://127.0.0.1:7421/jobs'])
+    expect((await world.cli('runner', '--redis', address)).stderr).toContain('--redis takes');
+  const env = { ...world.env, AGENTD_CLUSTER_TOKEN: TOKEN, PATH: scratchFolder() };
+  expect((await world.cliWith({ env }, 'runner', '--redis', `redis://${HUB}:7421`)).stderr).toContain('needs git');
   expect(await world.json('ps', '-a')).toEqual([]);
 });
 
@@ -72,6 +77,7 @@ test.each(['bubblewrap', 'the grammar'])('on a runner, rules hold and %s keeps a
   const world = await createClusterWorld(
     ({ name, step }) => {
       if (step > 0) return 'Done.';
+      if (name === 'curious') return calls(bash(`cat ${root}/user/.ssh/config`), bash('cat open.txt'));
       if (name === 'reader')
         return calls(bash('git log --format=%s'), bash(`touch new.txt ${root}/new.txt`), bash('ls'));
       const reads = ['link.log', join(root, 'user/.ssh/config')].map((path) => ['Read', { path }]);
@@ -105,6 +111,12 @@ test.each(['bubblewrap', 'the grammar'])('on a runner, rules hold and %s keeps a
     'notes.txt\nopen.txt\n',
   ]);
   expect(existsSync(join(root, 'new.txt'))).toBe(false);
+
+  await world.finish('<<curious>>', { type: 'explore', mode: 'auto', onAsk: 'deny' });
+  expect(world.resultsOf('curious')).toEqual([
+    expect.stringMatching(guard === 'bubblewrap' ? /No such file/ : /may hold secrets/),
+    'a walnut in the open\n',
+  ]);
 
   await world.finish('<<ruled>>', { mode: 'auto', allow: ['Bash(ln *)'], deny: ['Read(./notes.txt)'], onAsk: 'deny' });
   const [, ...found] = world.resultsOf('ruled');

@@ -60,6 +60,14 @@ test('the workspace travels there and back, and the model sees one set of paths'
   expect([exitCode, stderr]).toEqual([2, expect.stringContaining('needs a git repository')]);
 });
 
+test('the model and the reader are told that an inner repository stays behind', async () => {
+  const made = 'git init -q lib && cd lib && echo kept > a.txt && git add . && git commit -qm First';
+  const world = await createClusterWorld(({ step }) => [calls(bash(made)), calls(bash('true'))][step] ?? 'Done.');
+  const { notes } = await world.finish('<<nested>>');
+  expect(world.resultsOf('nested').map((result) => /are not saved.*: lib\./.test(result))).toEqual([true, false]);
+  expect(notes).toContainEqual(expect.stringMatching(/do not come back.*: lib\./));
+});
+
 test("a remote parent merges its child's changes into its own copy", async () => {
   const world = await createClusterWorld(({ name, step, last }) => {
     if (name === 'child') return step === 0 ? calls(bash('cat parent.txt > child.txt')) : report('Copied.');

@@ -6,7 +6,7 @@ import { AgentdError } from '../../../shared/domain/errors.ts';
 import { READ_ONLY_ENV } from '../../../shared/node/read-only-env.ts';
 import type { Grant } from '../../../shared/protocol/link.ts';
 import { resolved } from '../../policy/judge-file.ts';
-import { isInside, keyPlacesIn } from '../../policy/places.ts';
+import { isInside, keyPlacesIn, withHome } from '../../policy/places.ts';
 import { type Access, sandboxAt } from '../../sandbox/sandbox.ts';
 import type { RemoteGrant } from '../link.ts';
 import type { Machine } from './machine.ts';
@@ -25,16 +25,20 @@ export interface Quarters {
 /** Throws a refusal, in words for the model. */
 export async function localGrant(machine: Machine, quarters: Quarters, remote: RemoteGrant): Promise<Grant> {
   const { paths, root, cwd, session } = quarters;
-  const { judged, ...grant } = paths.toRunner(remote);
+  const { judged, named = [], ...grant } = paths.toRunner(remote);
   const guarded = [machine.home, ...keyPlacesIn(resolved(homedir()))].map(resolved);
+  function checkIsOpen(path: string): void {
+    if (![root, session].some((own) => isInside(own, path)) && guarded.some((place) => isInside(place, path))) {
+      throw new AgentdError('refused', `${path} may hold secrets of the machine that you run on.`);
+    }
+  }
+  for (const path of named) checkIsOpen(resolved(resolve(cwd, withHome(path, homedir()))));
   if (judged !== undefined) {
     const path = resolved(resolve(cwd, (grant.args as { path?: string }).path ?? ''));
     if (path !== judged) {
       throw new AgentdError('refused', `On this machine that path leads to ${path}. Call again with that one.`);
     }
-    if (![root, session].some((own) => isInside(own, path)) && guarded.some((place) => isInside(place, path))) {
-      throw new AgentdError('refused', `${path} may hold secrets of the machine that you run on.`);
-    }
+    checkIsOpen(path);
     const below = guarded.filter((place) => isInside(path, place)).map((place) => `^${escaped(place)}(?:/|$)`);
     grant.hidden &&= [...(remote.hidden ?? []).map((source) => paths.patternToRunner(source)), ...below];
   }

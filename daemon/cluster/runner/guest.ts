@@ -10,7 +10,7 @@ import { findBubblewrap } from '../../sandbox/bubblewrap.ts';
 import { Lease } from '../../supervisor/lease.ts';
 import { localProcesses } from '../../supervisor/local-processes.ts';
 import type { Git } from '../../workspace/git/run.ts';
-import { snapshot } from '../../workspace/git/snapshot.ts';
+import { linksIn, snapshot } from '../../workspace/git/snapshot.ts';
 import { removeWorktree } from '../../workspace/git/worktree.ts';
 import { type HomeLink, peerOn, type RemoteJob, type RunnerLink, type Workspace } from '../link.ts';
 import { applyChange, fetchObjects, servePacks } from '../objects.ts';
@@ -67,7 +67,12 @@ export class Guest {
       ...servePacks(git, () => this.#ready.copy),
       prepare: (workspace) => (this.#preparing = this.#prepare(workspace)),
       run: (job) => this.#run(job),
-      snapshot: (unignored) => snapshot(git, this.#ready.copy, unignored),
+      snapshot: async (unignored) => {
+        const { copy } = this.#ready;
+        const taken = await snapshot(git, copy, unignored);
+        const links = await linksIn(git, copy, taken.tree);
+        return { ...taken, inner: links.filter(({ contents }) => contents?.length).map(({ path }) => path) };
+      },
       merge: async (change) => {
         const { copy } = this.#ready;
         await fetchObjects(git, copy, this.#daemon, { want: [change.tree], have: [change.base], as: 'loose' });

@@ -1,10 +1,12 @@
 // The entry of `agentd runner`.
+import { spawnSync } from 'node:child_process';
 import { mkdirSync, realpathSync } from 'node:fs';
 import { availableParallelism, hostname } from 'node:os';
 import { join } from 'node:path';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import { homeOf } from '../../../shared/node/home.ts';
 import { clusterTokenOf } from '../../config/cluster.ts';
+import { isRedisAddress } from '../../config/values.ts';
 import { lockHome } from '../../home/lock.ts';
 import { ProcessHost } from '../../hosts/process-host.ts';
 import { startJanitor } from '../../janitor/janitor.ts';
@@ -25,13 +27,20 @@ interface Flags {
 
 export default async function runner(flags: Flags): Promise<void> {
   const { redis, name = hostname(), concurrency = availableParallelism() } = flags;
-  if (!/^rediss?:$/.test(URL.parse(redis)?.protocol ?? '')) {
-    throw new AgentdError('usage', '--redis takes an address such as redis://127.0.0.1:6379, or rediss:// for TLS.');
+  if (!isRedisAddress(redis)) {
+    throw new AgentdError(
+      'usage',
+      '--redis takes an address such as redis://127.0.0.1:6379, or rediss:// for TLS, with signs in a password percent-encoded.',
+    );
   }
   if (!RUNNER_NAME.test(name)) {
     throw new AgentdError('usage', '--name takes up to 64 letters, digits, dots, dashes and underscores.');
   }
   const token = clusterTokenOf(process.env);
+  // It would take agents only to fail them.
+  if (spawnSync('git', ['--version']).status !== 0) {
+    throw new AgentdError('unavailable', 'A runner needs git on its PATH. Install it, and start the runner again.');
+  }
   const home = homeOf(process.env);
   const folder = join(home, 'runners', name);
   mkdirSync(folder, { recursive: true, mode: 0o700 });

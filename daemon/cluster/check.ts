@@ -1,0 +1,47 @@
+// For `agentd doctor`, which has no daemon to ask.
+import { once } from 'node:events';
+import { daemonStatus } from '../../shared/client/connect.ts';
+import { messageOf } from '../../shared/domain/errors.ts';
+import { unlessAborted } from '../../shared/domain/unless-aborted.ts';
+import type { Runner } from '../../shared/protocol/api.ts';
+import type { ClusterSettings } from '../config/cluster.ts';
+import { listenForRunners } from './listener.ts';
+import { connectRedis, listRunners, queueNameOf, shownAddress } from './queue.ts';
+
+const ANSWER_WITHIN_MS = 3000;
+
+/** Says what is in use, or throws what would hold up a remote agent. */
+export async function checkCluster(settings: ClusterSettings, home: string): Promise<string> {
+  await tryListening(settings, home);
+  const runners = await askForRunners(settings);
+  const answers = `Redis at ${shownAddress(settings.redis)} answers`;
+  if (runners.length === 0) throw new Error(`${answers}, but has no runner. "agentd runner --redis URL" starts one.`);
+  const ready = runners.filter(({ state }) => state === 'ready').length;
+  const unfit = runners.flatMap(({ name, state }) => (state === 'ready' ? [] : `${name}: ${state}`));
+  const detail = [`${answers}; runners ready: ${ready} of ${runners.length}`, ...unfit].join('\n');
+  if (ready === 0) throw new Error(detail);
+  return detail;
+}
+
+async function tryListening(settings: ClusterSettings, home: string): Promise<void> {
+  try {
+    (await listenForRunners(settings, () => undefined)).close();
+  } catch (error) {
+    const mayBeTheDaemon = messageOf(error).includes('EADDRINUSE') && (await daemonStatus(home));
+    if (!mayBeTheDaemon) throw error;
+  }
+}
+
+async function askForRunners({ redis: url, token }: ClusterSettings): Promise<Runner[]> {
+  const redis = connectRedis(url).on('error', () => {});
+  const late = AbortSignal.timeout(ANSWER_WITHIN_MS);
+  try {
+    const asking = once(redis, 'ready').then(() => listRunners(redis, queueNameOf(token)));
+    return await unlessAborted(asking, late);
+  } catch (error) {
+    const cause = late.aborted ? 'no answer' : messageOf(error);
+    throw new Error(`Redis at ${shownAddress(url)} cannot be reached (${cause})`);
+  } finally {
+    redis.disconnect();
+  }
+}
