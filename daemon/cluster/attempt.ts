@@ -70,9 +70,16 @@ export class Attempt {
     this.hasSandbox = (await this.runner.request('prepare', workspace)).hasSandbox;
   }
 
-  /** Once its processes are gone: what they changed since the last call. */
+  /** Once its processes are gone: what they changed since the last call. What cannot travel is kept on the runner. */
   async collect(): Promise<void> {
-    if (this.#mayHaveChanged) this.#warnOf(await this.#inOrder(() => this.#mirror.pull(this.runner)));
+    if (!this.#mayHaveChanged) return;
+    const whyLeft = await this.#inOrder(() => this.#mirror.pull(this.runner)).then(
+      (inner) => inner.length > 0 && `inner repositories do not travel: ${oneLine(inner.join(', '), 300)}`,
+      messageOf,
+    );
+    if (!whyLeft) return;
+    const kept = await this.runner.request('keep', {});
+    this.#turn.notes.add(`Not all of its files came back (${whyLeft}). The runner ${this.name} keeps them in ${kept}.`);
   }
 
   /** Resolves once it can no longer touch the mirror. */
@@ -150,14 +157,13 @@ export class Attempt {
     }
   }
 
-  /** Tells the reader of each inner repository, and gives the words for the model, once. */
+  /** Tells the model of each inner repository once. */
   #warnOf(inner: string[]): string {
     const fresh = inner.filter((path) => !this.#inner.has(path));
     if (fresh.length === 0) return '';
     for (const path of fresh) this.#inner.add(path);
     const paths = oneLine(fresh.join(', '), 300);
-    this.#turn.notes.add(`Files in a submodule or another inner repository do not come back from a runner: ${paths}.`);
-    return `\n[Files in an inner repository are not saved, and are lost when your turn ends: ${paths}. To keep changes there, remove its .git or save a patch outside it.]`;
+    return `\n[Files in an inner repository are not saved with your work: ${paths}. To keep changes there, remove its .git or save a patch outside it.]`;
   }
 
   #inOrder<T>(transfer: () => T | Promise<T>): Promise<T> {

@@ -50,6 +50,8 @@ export interface RunnerLink extends PackLink {
   run(job: RemoteJob): void;
   /** `inner` are the repositories inside its copy, whose files no tree has. */
   snapshot(params: Unignored): Snapshot & { inner: string[] };
+  /** Sets its copy aside instead of deleting it, and says where. */
+  keep(params: object): string;
   merge(change: Change): void;
   /** A part of some saved output that a call names. */
   putOutput(params: OutputChunk): void;

@@ -18,6 +18,7 @@ export const objectsOf = ({ head, tree }: Snapshot): string[] => [head, `${head}
 /** `git.signal` must abort when the link closes, or a pack that nobody reads would keep its process. */
 export function servePacks(git: Git, checkout: () => Checkout): Handlers<PackLink> {
   let pack: AsyncIterator<Buffer> | undefined;
+  let packing: Promise<unknown> | undefined;
   return {
     async startPack({ want, have }) {
       const check = ['cat-file', '--batch-check=%(objectname)'];
@@ -26,11 +27,15 @@ export function servePacks(git: Git, checkout: () => Checkout): Handlers<PackLin
       const from = lines([...want, ...known.map((id) => `^${id}`)]);
       const to = new PassThrough({ highWaterMark: CHUNK_BYTES, signal: git.signal }).on('error', () => {});
       pack = to[Symbol.asyncIterator]();
-      run(git, checkout(), ['pack-objects', '--revs', '--stdout', '--quiet'], { from, to }).catch((error: Error) =>
-        to.destroy(error),
-      );
+      packing = run(git, checkout(), ['pack-objects', '--revs', '--stdout', '--quiet'], { from, to });
+      packing.catch((error: Error) => to.destroy(error));
     },
-    nextChunk: async () => (await pack?.next())?.value?.toString('base64') ?? null,
+    async nextChunk() {
+      const chunk = (await pack?.next())?.value;
+      // Its output ends before its failure is known.
+      if (!chunk) await packing;
+      return chunk?.toString('base64') ?? null;
+    },
   };
 }
 
@@ -41,12 +46,17 @@ export async function fetchObjects(
   sender: Sender,
   { as, ...wanted }: { want: string[]; have: string[]; as: 'pack' | 'loose' },
 ): Promise<void> {
+  let unsent: unknown;
+  const next = () => sender.request('nextChunk', {}).catch((error: unknown) => Promise.reject((unsent = error)));
   async function* chunks(): AsyncGenerator<Buffer> {
-    for (let chunk; (chunk = await sender.request('nextChunk', {})) !== null; ) yield Buffer.from(chunk, 'base64');
+    for (let chunk; (chunk = await next()) !== null; ) yield Buffer.from(chunk, 'base64');
   }
   await sender.request('startPack', wanted);
-  await run(git, into, as === 'pack' ? ['index-pack', '--stdin'] : ['unpack-objects', '-q'], {
-    from: Readable.from(chunks()),
+  const from = Readable.from(chunks());
+  const args = as === 'pack' ? ['index-pack', '--stdin'] : ['unpack-objects', '-q'];
+  // Of the sender's failure, git here sees only a pack that ends early.
+  await run(git, into, args, { from }).catch((error: unknown) => {
+    throw unsent ?? error;
   });
 }
 

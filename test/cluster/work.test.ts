@@ -60,12 +60,26 @@ test('the workspace travels there and back, and the model sees one set of paths'
   expect([exitCode, stderr]).toEqual([2, expect.stringContaining('needs a git repository')]);
 });
 
-test('the model and the reader are told that an inner repository stays behind', async () => {
-  const made = 'git init -q lib && cd lib && echo kept > a.txt && git add . && git commit -qm First';
-  const world = await createClusterWorld(({ step }) => [calls(bash(made)), calls(bash('true'))][step] ?? 'Done.');
-  const { notes } = await world.finish('<<nested>>');
+test('files that cannot travel are kept on the runner, and the cause is named', async () => {
+  const made = 'git init -q lib && cd lib && echo precious > a.txt';
+  const world = await createClusterWorld(({ name, step }) => {
+    const command = name === 'nested' ? `${made} && git add . && git commit -qm First` : made;
+    return [calls(bash(command)), calls(bash('true'))][step] ?? 'Done.';
+  });
+  for (const name of ['nested', 'unborn']) {
+    const { notes } = await world.finish(`<<${name}>>`);
+    await expect.poll(world.runners[0].copies).toEqual([]);
+    const kept = /lib.*one keeps them in (\S+)\./.exec(notes.join('\n'))[1];
+    expect(readFileSync(`${kept}/lib/a.txt`, 'utf8')).toBe('precious\n');
+  }
   expect(world.resultsOf('nested').map((result) => /are not saved.*: lib\./.test(result))).toEqual([true, false]);
-  expect(notes).toContainEqual(expect.stringMatching(/do not come back.*: lib\./));
+
+  world.write('notes.txt', 'later\n');
+  world.git('commit', '--quiet', '--all', '--message=Later');
+  world.git('config', 'uploadpack.allowFilter', 'true');
+  world.git('clone', '--quiet', '--filter=blob:none', `file://${world.cwd}`, '../partial');
+  const { stderr } = await world.cli('run', '--isolation', 'remote', '--cwd', world.path('../partial'), 'go');
+  expect(stderr).toMatch(/pack-objects failed.*promisor/);
 });
 
 test("a remote parent merges its child's changes into its own copy", async () => {

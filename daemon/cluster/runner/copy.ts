@@ -1,7 +1,7 @@
 // A runner's copies of workspaces: worktrees of a repository that is kept between jobs.
 import { existsSync } from 'node:fs';
-import { mkdir, readdir, rm, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { mkdir, readdir, rename, rm, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import type { Checkout } from '../../../shared/domain/workspace.ts';
 import type { Peer } from '../../../shared/protocol/peer.ts';
 import { type Git, run } from '../../workspace/git/run.ts';
@@ -47,6 +47,15 @@ async function refresh(git: Git, daemon: Peer<HomeLink>, cache: Checkout, { head
     await run(steady, cache, ['update-ref', CACHED.tree, tree]);
   }
   latest.set(cache.root, { head, tree });
+}
+
+/** For a copy with files that could not travel. It becomes a plain folder, which only a person deletes. */
+export async function keepCopy(machine: Machine, id: string): Promise<string> {
+  const kept = join(machine.folder, 'kept', id);
+  await mkdir(dirname(kept), { recursive: true });
+  await rename(copyPath(machine, id), kept);
+  await rm(join(kept, '.git')).catch(() => {});
+  return kept;
 }
 
 /** What a runner that was killed left behind. All that counts of it is with the daemon. */

@@ -15,7 +15,7 @@ import { removeWorktree } from '../../workspace/git/worktree.ts';
 import { type HomeLink, peerOn, type RemoteJob, type RunnerLink, type Workspace } from '../link.ts';
 import { applyChange, fetchObjects, servePacks } from '../objects.ts';
 import { writeChunk } from '../outputs.ts';
-import { makeCopy, scratchPath } from './copy.ts';
+import { keepCopy, makeCopy, scratchPath } from './copy.ts';
 import type { Quarters } from './grants.ts';
 import type { Machine } from './machine.ts';
 import { pathsBetween } from './paths.ts';
@@ -73,6 +73,7 @@ export class Guest {
         const links = await linksIn(git, copy, taken.tree);
         return { ...taken, inner: links.filter(({ contents }) => contents?.length).map(({ path }) => path) };
       },
+      keep: () => keepCopy(this.#machine, this.#id),
       merge: async (change) => {
         const { copy } = this.#ready;
         await fetchObjects(git, copy, this.#daemon, { want: [change.tree], have: [change.base], as: 'loose' });
