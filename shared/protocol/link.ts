@@ -59,8 +59,11 @@ export interface Reach {
 /** Leave to run a call, with its checked arguments. */
 export interface Grant {
   args: unknown;
+  /** The most characters that the result may have, notes included. It is small when the context is nearly full. */
   maxChars: number;
+  /** Where output that is too long for the context goes. Its folder may not exist yet. */
   outputPath: string;
+  /** For a command that is to run in the background. */
   taskId?: string;
   /** The stamp of the file to replace when it passed the conflict check, or null if there was none. */
   checked?: string | null;

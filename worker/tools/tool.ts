@@ -1,24 +1,9 @@
 import type { ToolResult } from '../../shared/domain/message.ts';
-import type { Reach } from '../../shared/protocol/link.ts';
+import type { Grant } from '../../shared/protocol/link.ts';
 import type { Commands } from '../commands/commands.ts';
 
-export interface ToolContext {
+export interface ToolContext extends Omit<Grant, 'args'> {
   cwd: string;
-  /** The most characters that the result may have, notes included. It is small when the context is nearly full. */
-  maxChars: number;
-  /** Where output that is too long for the context goes. Its folder may not exist yet. */
-  outputPath: string;
-  /** Set by the daemon for a command that is to run in the background. */
-  taskId?: string;
-  /** Set by the daemon: the stamp of the file that passed the conflict check, or null if there was none. */
-  checked?: string | null;
-  /** The program and arguments that confine a command, which follows them. */
-  sandbox?: string[];
-  /** Added to a command's environment. */
-  env?: Record<string, string>;
-  /** Regular expressions for the resolved paths that a search must not show. */
-  hidden?: string[];
-  reach?: Reach;
   commands: Commands;
   signal: AbortSignal;
 }
