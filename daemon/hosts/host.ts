@@ -6,6 +6,8 @@ import type { Processes } from './processes.ts';
 export interface Host {
   /** A worker that is ready for a turn. Rejects if none can be started, or with the signal's reason. */
   acquire(signal: AbortSignal, turn: Turn): Promise<Worker>;
+  /** A hint that this many more turns are about to ask. */
+  expect?(count: number): void;
   close(): Promise<void>;
 }
 

@@ -20,6 +20,8 @@ export class ProcessHost implements Host {
   readonly #waiters = new Set<Waiter>();
   #warm = 0;
   #starting = 0;
+  /** Still to be started ahead of need. */
+  #expected = 0;
   #refill: NodeJS.Timeout | undefined;
   #isClosed = false;
 
@@ -50,6 +52,11 @@ export class ProcessHost implements Host {
     });
   }
 
+  expect(count: number): void {
+    this.#expected = count - this.#idle.size - this.#starting;
+    this.#grow(0);
+  }
+
   async close(): Promise<void> {
     this.#isClosed = true;
     clearTimeout(this.#refill);
@@ -58,19 +65,26 @@ export class ProcessHost implements Host {
 
   /** Starting more at once than there are cores would only make each later. */
   #grow(spares: number): void {
-    const wanted = Math.min(this.#waiters.size + spares - this.#idle.size, availableParallelism());
+    const needed = Math.max(this.#waiters.size + spares - this.#idle.size, this.#starting + this.#expected);
+    const wanted = Math.min(needed, availableParallelism());
     for (let count = this.#starting; count < wanted && !this.#isClosed; count++) void this.#start();
   }
 
   async #start(): Promise<void> {
     this.#starting++;
+    this.#expected--;
     try {
-      const worker = new WorkerProcess(this.#env, () => this.#offer(worker));
+      const worker = new WorkerProcess(this.#env, () => {
+        // From now on, those that come back may be enough.
+        this.#expected = 0;
+        this.#offer(worker);
+      });
       this.#all.add(worker);
       void worker.exited.then(() => this.#all.delete(this.#unpark(worker)));
       await worker.ready;
       this.#offer(worker);
     } catch (error) {
+      this.#expected = 0;
       this.#nextWaiter()?.reject(error);
     }
     this.#starting--;

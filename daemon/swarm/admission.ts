@@ -5,11 +5,14 @@ import type { Turn } from '../supervisor/turn.ts';
 /** Members between their creation and their first request. Enough to keep every core starting workers. */
 const MOST_STARTING = Math.max(4, availableParallelism());
 
+const SLOW_PROVIDER_MS = 100;
+
 /** Lets members start only a few ahead of the slots and the provider, so that the queued ones cost nothing. */
 export class Admission {
   readonly #swarm: Turn;
   readonly #mostRunning: number;
   #starting = 0;
+  #hasPrepared = false;
   #change = deferred<void>();
 
   constructor(swarm: Turn) {
@@ -28,7 +31,8 @@ export class Admission {
     while (!signal.aborted && (members.size >= this.#mostRunning || this.#starting >= MOST_STARTING)) {
       await this.#change.promise;
     }
-    await services.gateway.roomForMore(model, signal);
+    const slow = this.#hasPrepared ? undefined : setTimeout(() => this.#prepare(), SLOW_PROVIDER_MS);
+    await services.gateway.roomForMore(model, signal).finally(() => clearTimeout(slow));
     await this.#swarm.mayProceed();
   }
 
@@ -48,6 +52,15 @@ export class Admission {
 
   async drained(): Promise<void> {
     while (this.#swarm.members.size > 0) await this.#change.promise;
+  }
+
+  /** While the provider's window opens there is nothing else to do, so the workers that it will call for are started. */
+  #prepare(): void {
+    const { agent, members, services } = this.#swarm;
+    const { roster, options } = agent.history;
+    this.#hasPrepared = true;
+    const places = Math.min(services.slots.limit, this.#mostRunning) - members.size;
+    services.hosts[options.isolation].expect?.(Math.min(places, roster.total - roster.states.size));
   }
 
   #wake(): void {
