@@ -10,12 +10,14 @@ import type { Scenario } from './scenarios/compare.ts';
 import { pacing, swarm, wide } from './scenarios/fan-out.ts';
 import { crowded, leaks, long, many } from './scenarios/growth.ts';
 import { idle, kill, memory, neighbour } from './scenarios/isolation.ts';
-import { dispatch, launch, step } from './scenarios/latency.ts';
+import { burst, dispatch, launch, step } from './scenarios/latency.ts';
+import { interrupted } from './support/meters.ts';
 import { heading, isMissed, rowText } from './support/report.ts';
 
 const SCENARIOS = new Map<string, Scenario>(
   Object.entries({
     dispatch,
+    burst,
     step,
     launch,
     swarm,
@@ -54,8 +56,7 @@ if (values.peers && Object.keys(networkInterfaces()).some((name) => name !== 'lo
   );
 }
 
-// Ctrl-C reaches the products too, whose failure leads to the clean-up.
-process.on('SIGINT', () => {});
+process.on('SIGINT', () => interrupted.abort());
 
 const products = [
   agentd(),
@@ -67,6 +68,7 @@ console.log(
   `Scripted model. Node ${process.version}, ${availableParallelism()} cores of ${cpus()[0]?.model}.\n\n${heading(names)}`,
 );
 for (const name of positionals.length ? positionals : SCENARIOS.keys()) {
+  interrupted.signal.throwIfAborted();
   for (const row of (await SCENARIOS.get(name)?.(products)) ?? []) {
     console.log(rowText(row, names));
     if (isMissed(row)) process.exitCode = 1;

@@ -20,7 +20,7 @@ export interface Daemon {
   cli: Command;
 }
 
-type Command = (...args: string[]) => Promise<{ stdout: string }>;
+type Command = (...args: string[]) => Promise<{ stdout: string }> & { kill(): boolean };
 
 const envOf = ({ home, model }: Stage) => ({
   AGENTD_HOME: homeIn(home),
@@ -40,15 +40,18 @@ export async function withDaemon<T>(stage: Stage, config: string, use: (daemon: 
   stage.write('.agentd/config.toml', config);
   const cli = commandOn(stage);
   const serving = cli('start', '--foreground');
-  await until(() => existsSync(join(homeIn(stage.home), 'agentd.sock')));
-  const client = await connectIfRunning(homeIn(stage.home));
-  if (!client) throw new Error('The daemon did not start.');
-  const caller = { cwd: stage.cwd, env: { PATH: process.env.PATH ?? '', HOME: stage.home, ...envOf(stage) } };
+  // Its failure shows in whatever was asking it.
+  serving.catch(() => {});
+  let client: Client | null = null;
   try {
+    await until(() => existsSync(join(homeIn(stage.home), 'agentd.sock')));
+    client = await connectIfRunning(homeIn(stage.home));
+    if (!client) throw new Error('The daemon did not start.');
+    const caller = { cwd: stage.cwd, env: { PATH: process.env.PATH ?? '', HOME: stage.home, ...envOf(stage) } };
     return await use({ pid: client.daemon.pid, client, caller, cli });
   } finally {
-    await client.request('stop', {});
-    client.close();
+    client?.close();
+    serving.kill();
     await serving;
   }
 }

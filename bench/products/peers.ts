@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import type { Call } from '../support/model.ts';
 import type { Stage } from '../support/stage.ts';
-import { COMMON_CALLS, type Product, runner } from './product.ts';
+import { COMMON_CALLS, PARENT, type Product, runner } from './product.ts';
 
 export const [KIMI, OPENCODE, PI] = ['Kimi Code', 'opencode', 'pi'];
 
@@ -91,7 +91,8 @@ capabilities = ["tool_use"]`,
         'node_modules/@mariozechner/pi-coding-agent/examples/extensions/subagent/index.ts',
       );
       const env = { PI_OFFLINE: '1', PI_SKIP_VERSION_CHECK: '1', PI_TELEMETRY: '0' };
-      return use(running(stage, env, 'pi', '-e', extension, '-p'));
+      const [plain, extended] = [running(stage, env, 'pi', '-p'), running(stage, env, 'pi', '-e', extension, '-p')];
+      return use((prompt) => (prompt === PARENT ? extended : plain)(prompt));
     },
   };
 

@@ -13,6 +13,9 @@ export interface Product {
   fanOut?(names: string[]): Call[];
 }
 
+/** The prompt of an agent that is to delegate, for which a product may have to load more. */
+export const PARENT = '<<root>> Delegate.';
+
 const LONGEST_RUN_MS = 20 * 60_000;
 
 /** Runs a program in the stage's repository, with only the given environment. */

@@ -16,6 +16,7 @@ const scriptFor =
   (product: Product, replyMs = 0): Script =>
   async ({ name, step }) => {
     if (name === 'root') return (step === 0 && product.fanOut?.(MEMBERS)) || ANSWER;
+    if (name === 'warm-up') return ANSWER;
     if (replyMs) await sleep(replyMs);
     return step < STEPS - 1 ? [product.read(`${step}.txt`)] : ANSWER;
   };
@@ -29,9 +30,19 @@ function secondsOf(model: Model, product: string): number {
   return ((after?.at ?? NaN) - (before?.repliedAt ?? NaN)) / 1000;
 }
 
+/** The most members that were between their first request and their last reply. */
+function mostLive({ from }: Model): number {
+  const spans = MEMBERS.map(from).map(
+    (requests) => [requests[0]?.at ?? NaN, requests.at(-1)?.repliedAt ?? NaN] as const,
+  );
+  return Math.max(...spans.map(([at]) => spans.filter(([first, last]) => first <= at && at <= last).length));
+}
+
 /** CPU time and memory are of all its processes, from its start to its end. */
 const runSwarm = (product: Product, replyMs: number, weigh: boolean) =>
   onStage(scriptFor(product, replyMs), async (stage) => {
+    // The first run sets up the home.
+    await product.session(stage, (run) => run('<<warm-up>>'));
     const others = new Set(descendants(process.pid));
     const memory = () =>
       weigh
@@ -50,17 +61,22 @@ const runSwarm = (product: Product, replyMs: number, weigh: boolean) =>
       seconds: secondsOf(stage.model, product.name),
       cpu: cpuSeconds(process.pid, 'children') - cpuBefore,
       peak,
+      live: mostLive(stage.model),
     };
   });
 
+/** Medians of three runs, or one if that is long. Weighing memory takes CPU, so it has a run of its own. */
+async function measureSwarm(product: Product, replyMs: number) {
+  const first = await runSwarm(product, replyMs, false);
+  const runs = [first, ...(await repeat(first.seconds < 15 ? 2 : 0, () => runSwarm(product, replyMs, false)))];
+  const { peak, live } = await runSwarm(product, replyMs, true);
+  return { seconds: median(runs.map(({ seconds }) => seconds)), cpu: median(runs.map(({ cpu }) => cpu)), peak, live };
+}
+
 export const swarm: Scenario = async (products) => {
-  // Weighing memory takes CPU, so it has a run of its own.
   const row = await compare(
     products.filter((product) => product.fanOut !== undefined),
-    async (product) => ({
-      ...(await runSwarm(product, 0, false)),
-      peak: (await runSwarm(product, 0, true)).peak,
-    }),
+    (product) => measureSwarm(product, 0),
   );
   return [
     row(
@@ -81,22 +97,23 @@ export const swarm: Scenario = async (products) => {
       ({ peak }) => peak,
       (of) => of(KIMI),
     ),
+    row('The same: most agents live at once', '', ({ live }) => live),
   ];
 };
 
 export const wide: Scenario = async () => {
   const config = '[limits]\nmax_agents = 128';
-  const row = await compare(
-    [agentd('agentd', [], config), agentd('threads', ['--isolation', 'thread'], config)],
-    async (product) => median(await repeat(3, async () => (await runSwarm(product, 500, false)).seconds)),
-  );
+  const products = [agentd('agentd', [], config), agentd('threads', ['--isolation', 'thread'], config)];
+  const row = await compare(products, (product) => measureSwarm(product, 500));
   return [
     row(
-      'The same at 500 ms a request, `max_agents = 128`',
+      '128 agents at 500 ms a request, `max_agents = 128`: time',
       's',
-      (seconds) => seconds,
+      ({ seconds }) => seconds,
       () => 7.5,
     ),
+    row('The same: CPU', 's', ({ cpu }) => cpu),
+    row('The same: peak PSS', 'MiB', ({ peak }) => peak),
   ];
 };
 
@@ -116,7 +133,7 @@ export const pacing: Scenario = async () => {
   });
   const ideal = ((MEMBERS.length / admits) * STEPS * replyMs) / 1000;
   return [
-    own(`The same at 4 s a request, 16 admitted (ideal ${ideal} s)`, seconds, 's', ideal * 1.15),
+    own(`128 agents at 4 s a request, 16 admitted (ideal ${ideal} s)`, seconds, 's', ideal * 1.15),
     own('The same: refusals', refusals, '', 40),
   ];
 };

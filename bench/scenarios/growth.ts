@@ -4,7 +4,18 @@ import { dirname, join } from 'node:path';
 import { Catalog } from '../../daemon/store/catalog.ts';
 import type { AgentRecord } from '../../shared/domain/record.ts';
 import { commandOn, type Daemon, homeIn, withDaemon } from '../products/agentd.ts';
-import { descendants, descriptors, median, peakRss, repeat, rss, timed, until, upTo } from '../support/meters.ts';
+import {
+  descendants,
+  descriptors,
+  median,
+  peakRss,
+  processesWith,
+  repeat,
+  rss,
+  timed,
+  until,
+  upTo,
+} from '../support/meters.ts';
 import { ANSWER, type Script } from '../support/model.ts';
 import { own } from '../support/report.ts';
 import { FILES, onStage, type Stage } from '../support/stage.ts';
@@ -134,12 +145,14 @@ export const leaks: Scenario = () => {
         await swarmOf(stage, daemon, 1000, round);
         if (round !== 1 && round !== 9) return [];
         await until(() => descendants(pid).length <= 1);
-        return [{ memory: rss(pid), descriptors: descriptors(pid), processes: descendants(pid).length }];
+        return [
+          { memory: rss(pid), descriptors: descriptors(pid), processes: processesWith(`HOME=${stage.home}`).length },
+        ];
       });
       const [early, late] = readings.flat();
       const growth = (part: 'memory' | 'descriptors' | 'processes') => (late?.[part] ?? NaN) - (early?.[part] ?? NaN);
       return [
-        own('At rest after 10,000 agents, against 2,000: more memory', growth('memory'), 'MiB'),
+        own('At rest after 10,000 agents, against 2,000: more memory', growth('memory'), 'MiB', 10),
         own('The same: more descriptors', growth('descriptors'), '', 0),
         own('The same: more processes', growth('processes'), '', 0),
       ];

@@ -17,7 +17,7 @@ import {
   timed,
   until,
 } from '../support/meters.ts';
-import { ANSWER, type Call, type Script } from '../support/model.ts';
+import { ANSWER, type Call, type Request, type Script } from '../support/model.ts';
 import { own, type Row } from '../support/report.ts';
 import { FILES, onStage } from '../support/stage.ts';
 import { check, gapsIn, type Scenario } from './compare.ts';
@@ -27,6 +27,9 @@ const WIDE = '[limits]\nmax_agents = 128';
 const KILLS = 100;
 const GIGABYTE = 1_000_000_000;
 const TEMPLATE = '<<{{item}}>>';
+
+/** The pid that an agent's command printed. */
+const strayOf = (request: Request | undefined): number => Number(/"(\d+)\\n/.exec(request?.last ?? '')?.[1]);
 
 const readThenStream: Script = ({ step }) => (step === 0 ? [['Read', { path: '0.txt' }]] : { tokensPerSecond: 1 });
 
@@ -52,7 +55,7 @@ export const memory: Scenario = async () => {
       }),
     ),
   );
-  return [{ measure: 'Memory of a live agent, PSS', unit: 'MiB', values: { agentd, threads }, atMost: 12 }];
+  return [{ measure: 'Memory of each further live agent, PSS', unit: 'MiB', values: { agentd, threads }, atMost: 12 }];
 };
 
 /** Timed on an open connection, so the client's own start is left out. Each victim is replaced, so 128 always stream. */
@@ -60,7 +63,7 @@ export const kill: Scenario = () =>
   onStage(
     ({ step }) => (step === 0 ? [['Bash', { command: 'setsid sleep 600 & echo $!' }]] : { tokensPerSecond: 50 }),
     (stage) =>
-      withDaemon(stage, WIDE, async ({ pid, client, caller }) => {
+      withDaemon(stage, WIDE, async ({ client, caller }) => {
         const streaming = () =>
           stage.model.requests.filter(({ step, closedAt }) => step === 1 && Number.isNaN(closedAt));
         const items = [...MEMBERS, ...MEMBERS.slice(0, KILLS).map((name) => `next-${name}`)];
@@ -69,7 +72,7 @@ export const kill: Scenario = () =>
           await until(() => streaming().length === MEMBERS.length);
           const victim = (await client.request('list', {})).records.find(({ index }) => index === round);
           const request = streaming().find(({ name }) => name === victim?.item);
-          const pids = [victim?.pid ?? 0, Number(/"(\d+)\\n/.exec(request?.last ?? '')?.[1])];
+          const pids = [victim?.pid ?? 0, strayOf(request)];
           check(pids.every(processIdentity), 'agentd', 'have a worker and a stray process to kill');
           return timed(async () => {
             await client.request('kill', { ids: [victim?.id ?? ''] });
@@ -78,9 +81,14 @@ export const kill: Scenario = () =>
           });
         });
         await until(() => streaming().length === MEMBERS.length);
-        const workers = descendants(pid).length;
-        const whole = await timed(() => client.request('kill', { ids: [swarm.id] }));
-        check(descendants(pid).length < workers - MEMBERS.length + 3, 'agentd', 'end every worker');
+        const { records } = await client.request('list', {});
+        const pids = [...records.flatMap((record) => record.pid ?? []), ...streaming().map(strayOf)];
+        check(pids.length === MEMBERS.length * 2 && pids.every(processIdentity), 'agentd', 'have 128 of each to kill');
+        const whole = await timed(async () => {
+          await client.request('kill', { ids: [swarm.id] });
+          check(!pids.some(processIdentity), 'agentd', 'end every process');
+          await until(() => streaming().length === 0);
+        });
         return [
           own('`kill` of one among 128 that stream, median', median(times), 'ms'),
           own('The same, 99th percentile of 100', percentile(times, 0.99), 'ms', 250),
@@ -89,45 +97,43 @@ export const kill: Scenario = () =>
       }),
   );
 
-const HOGS: Record<string, Call> = {
-  'prints 1 GB': ['Bash', { command: `yes 'a line of output' | head -c ${GIGABYTE}` }],
-  'reads a 1 GB line': ['Read', { path: '../line.txt', line_offset: 2 }],
+/** Each hog's call, and what its result has to show. */
+const HOGS: Record<string, [Call, string]> = {
+  'prints 1 GB': [['Bash', { command: `yes 'a line of output' | head -c ${GIGABYTE}` }], `Output of ${GIGABYTE} bytes`],
+  'reads a 1 GB line': [['Read', { path: '../line.txt', line_offset: 2 }], '2\\tend'],
 };
 
 export const neighbour: Scenario = async () => {
   const rows: Row[] = [];
-  for (const [doing, hog] of Object.entries(HOGS)) {
-    // The hog repeats its call for as long as its sibling runs, each time a little differently.
-    const script: Script = ({ name, step }) => {
-      if (name === 'hog') return [[hog[0], { ...hog[1], timeout: 300 + step, n_lines: 1 + step }]];
-      return step < FILES * 2 ? [['Read', { path: `${step % FILES}.txt` }]] : ANSWER;
+  for (const [doing, [call, proof]] of Object.entries(HOGS)) {
+    let steps = FILES;
+    let isProved = false;
+    const script: Script = ({ name, step, last }) => {
+      if (name !== 'hog') return step < steps ? [['Read', { path: `${step % FILES}.txt` }]] : ANSWER;
+      if (step === 0) return [call];
+      [steps, isProved] = [0, last.includes(proof)];
+      return ANSWER;
     };
     await onStage(script, (stage) =>
-      withDaemon(stage, '', async ({ pid, client, caller }) => {
-        execFileSync(
-          'sh',
-          ['-c', `{ head -c ${GIGABYTE} /dev/zero | tr '\\0' x; printf '\\nend\\n'; } > ../line.txt; sync ../line.txt`],
-          { cwd: stage.cwd },
-        );
-        const start = (name: string) =>
-          client.request('run', { caller, prompt: `<<${name}>>`, options: { mode: 'yolo' } });
-        async function stepOf(name: string): Promise<number> {
-          await client.request('wait', { id: (await start(name)).id });
-          return median(gapsIn(stage.model.from(name)));
+      withDaemon(stage, '[limits]\nmax_steps = 100000', async ({ pid, client, caller }) => {
+        const line = `{ head -c ${GIGABYTE} /dev/zero | tr '\\0' x; printf '\\nend\\n'; } > ../line.txt; sync ../line.txt`;
+        if (call[0] === 'Read') execFileSync('sh', ['-c', line], { cwd: stage.cwd });
+        async function finish(name: string): Promise<number[]> {
+          const { id } = await client.request('run', { caller, prompt: `<<${name}>>`, options: { mode: 'yolo' } });
+          await client.request('wait', { id });
+          return gapsIn(stage.model.from(name));
         }
-        await stepOf('warm-up');
-        const alone = await stepOf('alone');
+        await finish('warm-up');
+        const alone = await finish('alone');
         const before = rss(pid);
-        const { id } = await start('hog');
-        await until(() => stage.model.from('hog').length);
-        const beside = stepOf('beside');
-        const peak = await peakOf(
-          () => rss(pid),
-          Promise.all([beside, until(() => stage.model.from('hog').length > 1)]),
-        );
-        check((await client.request('show', { id })).endedAt === null, 'agentd', 'keep the hog running');
+        // The sibling steps from the hog's start to its result.
+        steps = Infinity;
+        const beside = until(() => stage.model.from('hog').length).then(() => finish('beside'));
+        const peak = await peakOf(() => rss(pid), Promise.all([finish('hog'), beside]));
+        check(isProved, 'agentd', 'get through the gigabyte');
         rows.push(
-          own(`A step while a sibling ${doing}`, (await beside) / alone, '×', 2),
+          own(`The mean step while a sibling ${doing}`, mean(await beside) / mean(alone), '×', 2),
+          own('The same: the slowest step', Math.max(...(await beside)), 'ms'),
           own("The same: the daemon's growth", peak - before, 'MiB', 50),
         );
       }),
@@ -136,19 +142,22 @@ export const neighbour: Scenario = async () => {
   return rows;
 };
 
+const mean = (values: number[]): number => sum(values) / values.length;
+
 export const idle: Scenario = () =>
   onStage(
     () => ANSWER,
     (stage) =>
-      withDaemon(stage, '', async ({ pid, cli }) => {
-        await cli('run', 'one task');
+      withDaemon(stage, '', async ({ pid, client, caller }) => {
+        const { id } = await client.request('swarm', { caller, template: TEMPLATE, items: MEMBERS });
+        await client.request('wait', { id });
         // Only the janitor's shell stays.
         await until(() => descendants(pid).length <= 1);
         const before = cpuSeconds(pid, 'own');
         await sleep(30_000);
         return [
-          own('An idle daemon: CPU in 30 s', (cpuSeconds(pid, 'own') - before) * 1000, 'ms', 30),
-          own('An idle daemon: resident memory', rss(pid), 'MiB', 80),
+          own('An idle daemon, after 128 agents: CPU in 30 s', (cpuSeconds(pid, 'own') - before) * 1000, 'ms', 30),
+          own('The same: resident memory', rss(pid), 'MiB', 80),
         ];
       }),
   );

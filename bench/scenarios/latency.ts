@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { commandOn } from '../products/agentd.ts';
 import { KIMI, PI } from '../products/peers.ts';
+import { PARENT } from '../products/product.ts';
 import { median, repeat, upTo } from '../support/meters.ts';
 import { ANSWER, type Model, type Script } from '../support/model.ts';
 import { own } from '../support/report.ts';
@@ -19,12 +20,13 @@ export const dispatch: Scenario = async (products) => {
     const script: Script = ({ name, step }) =>
       sleep(THINKING_MS, name === 'root' && step < CHILDREN ? [product.delegate(`<<child${step}>>`)] : ANSWER);
     return onStage(script, async (stage) => {
-      await product.session(stage, (run) => run('<<root>>'));
+      await product.session(stage, (run) => run(PARENT));
       const root = stage.model.from('root');
       const children = upTo(CHILDREN).flatMap((step) => stage.model.from(`child${step}`));
       check(children.length === CHILDREN, product.name, 'start every child');
       return {
         down: median(children.map(({ at }, step) => at - (root[step]?.repliedAt ?? NaN))),
+        first: (children[0]?.at ?? NaN) - (root[0]?.repliedAt ?? NaN),
         up: median(children.map(({ repliedAt }, step) => (root[step + 1]?.at ?? NaN) - repliedAt)),
         root: (root[0]?.promptBytes ?? NaN) / 1000,
         child: (children[0]?.promptBytes ?? NaN) / 1000,
@@ -38,6 +40,7 @@ export const dispatch: Scenario = async (products) => {
       ({ down }) => down,
       (of) => of(KIMI) / 8,
     ),
+    row('The same, for the first child', 'ms', ({ first }) => first),
     row("Child's reply to parent's next request", 'ms', ({ up }) => up),
     row(
       'System prompt and tools, root',
@@ -52,6 +55,26 @@ export const dispatch: Scenario = async (products) => {
       () => 8,
     ),
   ];
+};
+
+/** More children at once than there are warm workers, so that most wait for a new process. */
+export const burst: Scenario = async (products) => {
+  const names = upTo(8).map((index) => `child${index}`);
+  const row = await compare(
+    products.filter(({ name }) => name !== PI),
+    (product) => {
+      const script: Script = ({ name, step }) =>
+        name === 'root'
+          ? sleep(THINKING_MS, step ? ANSWER : names.map((child) => product.delegate(`<<${child}>>`)))
+          : sleep(3000, ANSWER);
+      return onStage(script, async (stage) => {
+        await product.session(stage, (run) => run(PARENT));
+        const { from } = stage.model;
+        return Math.max(...names.map((name) => from(name)[0]?.at ?? NaN)) - (from('root')[0]?.repliedAt ?? NaN);
+      });
+    },
+  );
+  return [row('The same, until the last of 8 children of one reply', 'ms', (ms) => ms)];
 };
 
 export const step: Scenario = async (products) => {

@@ -4,7 +4,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { readProcFile, readStat } from '../../shared/node/processes/proc.ts';
 
 const TICKS_PER_SECOND = 100;
-const SAMPLE_EVERY_MS = 250;
+const SAMPLE_EVERY_MS = 100;
+
+/** Aborted by Ctrl-C, so that a measurement fails and cleans up. */
+export const interrupted = new AbortController();
 
 export const percentile = (values: number[], share: number): number =>
   values.toSorted((a, b) => a - b)[Math.ceil(values.length * share) - 1] ?? NaN;
@@ -26,6 +29,7 @@ export async function timed(action: () => Promise<unknown>): Promise<number> {
 
 export async function until(condition: () => unknown, seconds = 120): Promise<void> {
   for (const end = Date.now() + seconds * 1000; !(await condition()); await sleep(10)) {
+    interrupted.signal.throwIfAborted();
     if (Date.now() > end) throw new Error(`Waited in vain for ${condition.toString()}`);
   }
 }
@@ -51,6 +55,12 @@ export function descendants(root: number): number[] {
   for (const pid of family) family.push(...all.filter(({ parent }) => parent === pid).map((child) => child.pid));
   return family.slice(1);
 }
+
+/** Orphans too, which `descendants` cannot see. */
+export const processesWith = (variable: string): number[] =>
+  readdirSync('/proc')
+    .map(Number)
+    .filter((pid) => pid && readProcFile(`${pid}/environ`)?.split('\0').includes(variable));
 
 /** The highest reading while `work` runs. */
 export async function peakOf(read: () => number, work: Promise<unknown>): Promise<number> {

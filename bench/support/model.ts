@@ -53,7 +53,7 @@ export async function serveModel(script: Script): Promise<Model> {
     const name = /<<(.+?)>>/.exec(said('user'))?.[1] ?? '';
     const step = steps.get(name) ?? 0;
     const promptBytes = step ? 0 : Buffer.byteLength(said('system', 'developer') + JSON.stringify(tools));
-    const last = JSON.stringify(messages.at(-1)).slice(0, 300);
+    const last = JSON.stringify(messages.at(-1));
     const request = { name, step, last, bytes: raw.length, promptBytes, at, repliedAt: NaN, closedAt: NaN };
     requests.push(request);
     response.on('close', () => (request.closedAt = performance.now()));

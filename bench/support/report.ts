@@ -14,14 +14,16 @@ const figure = (value: number | undefined, unit: string): string =>
 
 const line = (cells: string[]): string => `| ${cells.join(' | ')} |`;
 
-export const isMissed = ({ values, atMost = NaN }: Row): boolean => (values.agentd ?? Infinity) > atMost;
+export const isMissed = ({ values, atMost = NaN }: Row): boolean =>
+  !Number.isNaN(atMost) && !((values.agentd ?? NaN) <= atMost);
 
 export const heading = (products: string[]): string =>
   [line(['Measure', ...products, 'Target']), `|${'---|'.repeat(products.length + 2)}`].join('\n');
 
 export function rowText(row: Row, products: string[]): string {
   const { measure, unit, values, atMost } = row;
-  const target = figure(atMost, unit) + (isMissed(row) ? ', **missed**' : '');
+  const target =
+    (Number.isNaN(atMost) ? 'needs --peers' : figure(atMost, unit)) + (isMissed(row) ? ', **missed**' : '');
   return line([measure, ...products.map((name) => figure(values[name], unit)), target]);
 }
 

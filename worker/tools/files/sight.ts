@@ -1,4 +1,4 @@
-import { readFileSync, statSync } from 'node:fs';
+import { constants, readFileSync, statSync } from 'node:fs';
 import type { Sighting } from '../../../shared/domain/workspace.ts';
 import { isHashed, stampOf, versionOf } from '../../../shared/node/file-version.ts';
 import { followLinks } from '../../../shared/node/follow-links.ts';
@@ -10,7 +10,12 @@ export function sight(path: string, written?: Buffer): Sighting | undefined {
     const real = followLinks(path);
     const stats = statSync(real, { bigint: true });
     if (!stats.isFile()) return undefined;
-    const bytes = written ?? (isHashed(Number(stats.size)) ? readFileSync(real) : undefined);
+    // Without blocking, in case a pipe has just taken its place.
+    const bytes =
+      written ??
+      (isHashed(Number(stats.size))
+        ? readFileSync(real, { flag: (constants.O_RDONLY | constants.O_NONBLOCK) as never })
+        : undefined);
     return { path: real, version: versionOf(bytes, stampOf(stats)), at };
   } catch {
     return undefined;
