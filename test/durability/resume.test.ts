@@ -179,6 +179,6 @@ test('rm takes an ended agent with its descendants, and prune every run that has
   expect(await daemon.ask('prune', { olderThanMs: 3_600_000 })).toEqual({ removed: [], unmerged: [] });
   const { removed } = await daemon.ask('prune', { dryRun: true });
   expect(removed).toContain(second.id);
-  expect(await daemon.ask('prune')).toEqual({ removed });
+  expect(await daemon.ask('prune')).toEqual({ removed, unmerged: [] });
   for (const folder of ['sessions', 'index']) expect(readdirSync(join(daemon.home, folder))).toEqual([busy.id]);
 });
