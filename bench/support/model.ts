@@ -26,7 +26,7 @@ export type Script = (request: Request) => Reply | Promise<Reply>;
 export interface Model {
   url: string;
   requests: Request[];
-  from(name: string): Request[];
+  from: (name: string) => Request[];
   close(): void;
 }
 
