@@ -1,5 +1,6 @@
 import { formatDuration } from '../../shared/domain/duration.ts';
 import { AgentdError } from '../../shared/domain/errors.ts';
+import { sendSignal } from '../../shared/node/processes/signal.ts';
 
 interface KeyCommand {
   line: string;
@@ -49,7 +50,7 @@ async function runKeyCommand({ line, env, cwd, setting }: KeyCommand): Promise<s
     detached: true,
     reject: false,
   });
-  const kill = () => killGroup(subprocess.pid);
+  const kill = () => subprocess.pid && sendSignal(-subprocess.pid, 'SIGKILL');
   process.once('exit', kill);
   // execa's own timeout ends only the shell, and then waits for whoever else holds the pipe.
   let outcome: string | undefined;
@@ -67,12 +68,4 @@ async function runKeyCommand({ line, env, cwd, setting }: KeyCommand): Promise<s
   if (key) return key;
   outcome ??= failed ? `failed${exitCode ? ` with exit code ${exitCode}` : ''}` : 'printed no key';
   throw new AgentdError('config', `The command ${setting} ${outcome}. Run it in a shell to see why.`);
-}
-
-function killGroup(leader: number | undefined): void {
-  try {
-    if (leader) process.kill(-leader, 'SIGKILL');
-  } catch {
-    // The group has ended already.
-  }
 }

@@ -1,3 +1,4 @@
+import { unlessAborted } from '../../shared/domain/unless-aborted.ts';
 import type { Model } from '../config/models.ts';
 import { complete } from './complete.ts';
 import { type Completion, type CompletionRequest, ModelError } from './contract.ts';
@@ -20,11 +21,8 @@ export class Gateway {
     request.signal.addEventListener('abort', abort);
     this.#inFlight.add(controller);
     try {
-      return await new Promise((resolve, reject) => {
-        // Whatever the request is waiting for, its caller does not wait with it.
-        signal.addEventListener('abort', () => reject(signal.reason));
-        complete(this.#serverOf(request.model), { ...request, signal }).then(resolve, reject);
-      });
+      // Whatever the request is waiting for, its caller does not wait with it.
+      return await unlessAborted(complete(this.#serverOf(request.model), { ...request, signal }), signal);
     } finally {
       request.signal.removeEventListener('abort', abort);
       this.#inFlight.delete(controller);

@@ -7,6 +7,7 @@ import { AgentdError, errnoOf } from '../../../shared/domain/errors.ts';
 import type { Mark } from '../../../shared/domain/process-scope.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import type { Checkout } from '../../../shared/domain/workspace.ts';
+import { sendSignal } from '../../../shared/node/processes/signal.ts';
 import { LIST_PROGRAMS, withoutRepositoryPrograms } from './programs.ts';
 
 /** On whose behalf git runs. Of `env` it gets only what finds its programs and the user's settings. */
@@ -64,13 +65,7 @@ async function start(git: Git, place: Place, args: string[], more: NodeJS.Proces
   const cwd = typeof place === 'string' ? place : place.root;
   const child = spawn('git', [...SETTINGS, ...args], { cwd, env: { ...envOf(git, place), ...more }, detached: true });
   // The group holds its filters too. SIGTERM lets git remove its lock files.
-  const signalGroup = (signal: NodeJS.Signals) => {
-    try {
-      if (child.pid) process.kill(-child.pid, signal);
-    } catch {
-      // It has ended.
-    }
-  };
+  const signalGroup = (signal: NodeJS.Signals) => child.pid && sendSignal(-child.pid, signal);
   const stop = () => signalGroup('SIGTERM');
   git.signal?.addEventListener('abort', stop, { once: true });
   child.on('exit', () => git.signal?.aborted && signalGroup('SIGKILL'));
