@@ -43,7 +43,7 @@ const limits = settings({
   stream_idle_timeout: duration.prefault('5m'),
   request_tries: count(1).default(3),
   memory: size.prefault('4GiB'),
-  summary_min_chars: count(0).default(200),
+  summary_min_chars: count(0).default(40),
   summary_max_chars: count(1).default(12_000),
   compaction_ratio: fraction.default(0.85),
   compaction_reserve_tokens: count(0).default(50_000),

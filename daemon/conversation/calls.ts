@@ -1,5 +1,5 @@
 import { AgentdError } from '../../shared/domain/errors.ts';
-import { type ToolCall, type ToolResult, toolError } from '../../shared/domain/message.ts';
+import { type AssistantMessage, type ToolCall, type ToolResult, toolError } from '../../shared/domain/message.ts';
 import type { DaemonLink, Grant, Reply } from '../../shared/protocol/link.ts';
 import { summarizeCall } from '../../shared/view/call-summary.ts';
 import { decide } from '../policy/decide.ts';
@@ -9,7 +9,6 @@ import { type Answer, writeAnswer } from '../tasks/answer.ts';
 import type { Watch } from '../tools/tool.ts';
 import type { Toolbox } from '../tools/toolbox.ts';
 import { roomOf } from './room.ts';
-import type { Step } from './step.ts';
 
 const SMALLEST_RESULT_CHARS = 400;
 
@@ -29,7 +28,7 @@ export class Calls {
     this.#toolbox = toolbox;
   }
 
-  plan({ message: { content, calls }, truncated }: Step): Reply {
+  plan({ content, calls, truncated = false }: AssistantMessage): Reply {
     for (const [index, call] of calls.entries()) this.#open.set(index, call);
     this.#isTruncated = truncated;
     this.#crowdedOut = calls.find(({ name }) => calls.length > 1 && this.#toolbox.find(name)?.exclusive)?.name;
@@ -40,7 +39,7 @@ export class Calls {
       concurrent: this.#toolbox.isConcurrent(name),
     }));
     const text = this.#turn.agent.history.options.schema && calls.length === 0 ? content : undefined;
-    return { textLength: content.trim().length, text, truncated, calls: planned };
+    return { textLength: content.trim().length, text, calls: planned };
   }
 
   async begin(index: number): Promise<ReturnType<DaemonLink['beginCall']>> {

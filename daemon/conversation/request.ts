@@ -17,10 +17,11 @@ interface Request {
   tools: readonly OfferedTool[];
   /** Set for a request that is no step, whose text is then not shown as the agent's. */
   purpose?: string;
+  textOnly?: boolean;
 }
 
 /** Every model request of a turn goes through here, so that none is sent for one that is stopped, paused or out of budget. */
-export async function askModel(turn: Turn, { messages, tools, purpose }: Request): Promise<Completion> {
+export async function askModel(turn: Turn, { purpose, ...request }: Request): Promise<Completion> {
   const { requestTries, streamIdleTimeoutMs } = turn.setting.config.limits;
 
   function onProgress(progress: Progress): void {
@@ -32,9 +33,8 @@ export async function askModel(turn: Turn, { messages, tools, purpose }: Request
 
   turn.show('thinking', purpose);
   const completing = turn.services.gateway.complete({
+    ...request,
     model: turn.model,
-    messages,
-    tools,
     tries: requestTries,
     idleTimeoutMs: streamIdleTimeoutMs,
     signal: turn.signal,

@@ -9,30 +9,26 @@ import { type Cause, compact, isCrowded } from './compaction.ts';
 import { askModel } from './request.ts';
 import { roomOf } from './room.ts';
 
-export interface Step {
-  message: AssistantMessage;
-  truncated: boolean;
-}
-
 /** Gets the model's next reply and makes it durable. */
-export async function takeStep(turn: Turn, tools: readonly OfferedTool[], note?: string): Promise<Step> {
+export async function takeStep(turn: Turn, tools: readonly OfferedTool[], note?: string): Promise<AssistantMessage> {
   const { agent } = turn;
   await turn.mayProceed();
   await deliverNews(turn, roomOf(turn), note);
   // A crash came between its answer and its end, so that answer is not paid for twice.
   const answer = finalAnswer(agent.history.messages);
-  if (answer) return { message: answer, truncated: false };
+  if (answer) return answer;
 
   await compactIfAsked(turn);
   if (isCrowded(turn)) await compact(turn, 'crowded');
-  const { message, spend, truncated } = await askWithinWindow(turn, tools);
+  const { message: sent, spend, truncated } = await askWithinWindow(turn, tools);
+  const message = { ...sent, ...(truncated && { truncated }) };
   agent.write({ type: 'message.assistant', message, spend });
   chargeAncestors(turn, spend);
   // An answer that has been paid for is delivered, even if it used up its own agent's budget.
   enforceBudgets(turn.lineage.slice(message.calls.length > 0 ? 0 : 1));
   // A reply that arrives during a pause is kept, but must not end the turn: the person may be about to steer it.
   await turn.mayProceed();
-  return { message, truncated };
+  return message;
 }
 
 async function askWithinWindow(turn: Turn, tools: readonly OfferedTool[]): Promise<Completion> {

@@ -22,6 +22,8 @@ export interface CompletionRequest {
   /** Each reply with calls is followed by one result for each, in the calls' order. Messages are never mutated. */
   messages: readonly Message[];
   tools: readonly OfferedTool[];
+  /** The tools are listed only so that the cached prefix matches: the reply should be text. */
+  textOnly?: boolean;
   tries: number;
   idleTimeoutMs: number;
   /** Aborting drops the request at once, and rejects with the signal's reason. */
@@ -44,7 +46,8 @@ export interface Completion {
 
 /** A request that failed for good. The message names the cause and the fix, and never holds a key. */
 export class ModelError extends Error {
-  readonly kind: 'model_error' | 'quota' | 'overflow';
+  /** `rejected`: the provider refused this request for what it holds, and may take one that holds less. */
+  readonly kind: 'model_error' | 'quota' | 'overflow' | 'rejected';
 
   constructor(kind: ModelError['kind'], message: string) {
     super(message);

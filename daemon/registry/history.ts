@@ -86,7 +86,7 @@ export function extendHistory(history: History, event: DurableEvent): void {
       history.turn.steps++;
       return;
     case 'message.tool':
-      markSeen(history, event.message.file);
+      for (const file of [event.message.file ?? []].flat()) markSeen(history, file);
       markReported(history, event.reports);
       return addMessage(history, event.message);
     case 'context.compacted':
@@ -119,8 +119,7 @@ function addMessage(history: History, message: Message): void {
   history.tokens += tokensOf(message);
 }
 
-function markSeen({ seen }: History, file: Sighting | undefined): void {
-  if (!file) return;
+function markSeen({ seen }: History, file: Sighting): void {
   seen.delete(file.path);
   seen.set(file.path, file);
 }

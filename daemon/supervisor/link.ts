@@ -3,6 +3,7 @@ import { failed, type Outcome } from '../../shared/domain/record.ts';
 import type { DaemonLink } from '../../shared/protocol/link.ts';
 import type { Handlers } from '../../shared/protocol/peer.ts';
 import { Calls } from '../conversation/calls.ts';
+import { flawOf } from '../conversation/flaws.ts';
 import { openConversation } from '../conversation/opening.ts';
 import { takeStep } from '../conversation/step.ts';
 import { ModelError } from '../gateway/contract.ts';
@@ -33,7 +34,8 @@ export function serveLink(turn: Turn, toolbox: Toolbox, onFinished: () => void):
     open: guarded((surroundings) => openConversation(turn, surroundings)),
     step: guarded(async ({ note }) => {
       turn.firstStep.resolve();
-      return calls.plan(await takeStep(turn, toolbox.offered, turn.hooks ? await turn.hooks.noteForStep(note) : note));
+      const reply = await takeStep(turn, toolbox.offered, turn.hooks ? await turn.hooks.noteForStep(note) : note);
+      return { ...calls.plan(reply), flaw: flawOf(reply) };
     }),
     beginCall: guarded(({ index }) => calls.begin(index)),
     endCall: guarded(({ index, result }) => calls.end(index, result)),

@@ -20,6 +20,8 @@ export interface Call {
 export interface Offer {
   description?: string;
   without?: string[];
+  /** A call of it is run, but the model is not told of it. */
+  unlisted?: boolean;
 }
 
 /** What the daemon keeps up while a worker runs a call. */

@@ -30,7 +30,7 @@ export async function toolboxOf(turn: Turn): Promise<Toolbox> {
   });
   const find = (name: string) => offers.find(({ tool }) => tool.name === name)?.tool;
   return {
-    offered: offers.map(({ tool, offer }) => present(tool, offer)),
+    offered: offers.flatMap(({ tool, offer }) => (offer.unlisted ? [] : present(tool, offer))),
     find,
     isConcurrent: (name) => find(name)?.concurrent ?? true,
     check(name, json, isTruncated) {
@@ -50,8 +50,9 @@ export function present(tool: Tool, { description = tool.description, without = 
   const key = `${tool.name}\0${without.join()}\0${description}`;
   const known = presented.get(key);
   if (known) return known;
+  const leftOut = [...without, ...(tool.unlisted ?? [])];
   const schema = z.object(
-    Object.fromEntries(Object.entries(tool.parameters.shape).filter(([name]) => !without.includes(name))),
+    Object.fromEntries(Object.entries(tool.parameters.shape).filter(([name]) => !leftOut.includes(name))),
   );
   const offered = { name: tool.name, description, parameters: z.toJSONSchema(schema, { io: 'input' }) };
   if (presented.size >= OFFERS_CACHED) presented.clear();

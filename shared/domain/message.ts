@@ -35,6 +35,8 @@ export interface AssistantMessage {
   role: 'assistant';
   content: string;
   calls: ToolCall[];
+  /** The server stopped it at its output limit. */
+  truncated?: boolean;
   /** Reasoning as text, for people. */
   thinking?: string;
   /** Reasoning in the fields that it came in, and the server and model that may be sent it. */

@@ -21,6 +21,7 @@ export type FailReason =
   | 'model_error'
   | 'quota'
   | 'invalid_result'
+  | 'no_answer'
   | 'storage'
   | 'interrupted'
   /** By a hook. */

@@ -44,7 +44,8 @@ export interface Reply {
   textLength: number;
   /** Sent only when there is a schema to check it against. */
   text?: string;
-  truncated: boolean;
+  /** Why a reply without calls is no answer: what to tell the model, and the user if it stays so. */
+  flaw?: { advice: string; error: string };
   calls: PlannedCall[];
 }
 

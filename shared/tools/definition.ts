@@ -5,6 +5,8 @@ export interface ToolDefinition<Schema extends z.ZodObject = z.ZodObject> {
   name: string;
   description: string;
   parameters: Schema;
+  /** Parameters that are taken but not offered: they are there for calls in another product's form. */
+  unlisted?: string[];
   /** Whether it may run beside other such calls of one reply. */
   concurrent: boolean;
 }

@@ -7,6 +7,7 @@ import type { Assignment } from './assignment.ts';
 import { runCalls } from './calls.ts';
 import { type Circling, NOT_CIRCLING, observeStep } from './circling.ts';
 
+const TRIES_FOR_AN_ANSWER = 3;
 const CIRCLING =
   'You are repeating the same calls and getting the same results. Try something else, or answer with what you have. If you go on, you will be stopped.';
 
@@ -19,10 +20,18 @@ export async function runLoop(assignment: Assignment): Promise<void> {
 
   let circling: Circling = NOT_CIRCLING;
   let hasAskedAgain = false;
+  let flawsInARow = 0;
   let note: string | undefined;
   for (let step = job.firstStep ?? 1; step <= job.maxSteps; step++) {
     const reply = await daemon.request('step', { note });
     note = undefined;
+    flawsInARow = reply.flaw ? flawsInARow + 1 : 0;
+    if (reply.flaw) {
+      note = reply.flaw.advice;
+      if (flawsInARow < TRIES_FOR_AN_ANSWER) continue;
+      await finish(failed('no_answer', reply.flaw.error));
+      return;
+    }
     if (reply.calls.length > 0) {
       circling = observeStep(circling, await runCalls(assignment, reply.calls));
       if (circling.verdict === 'warn') note = CIRCLING;
