@@ -3,7 +3,7 @@ import { Fault } from './fault.ts';
 import type { Client } from './http/client.ts';
 import type { Server } from './server.ts';
 import { estimateInput, spendOf } from './spend.ts';
-import type { Reply, WireApi } from './wire-api.ts';
+import type { WireApi } from './wire-api.ts';
 
 interface Route {
   server: Server;
@@ -30,25 +30,14 @@ export async function attempt(route: Route, request: CompletionRequest): Promise
 
   const reply = reader.finish();
   const { message, truncated, usage } = reply;
-  if (!message.content.trim() && !message.calls.length) throw whyEmpty(reply, request, server.contextWindow(model));
+  if (!message.content.trim() && !message.calls.length && estimateInput(request) >= server.contextWindow(model))
+    throw new Fault('overflow', 'sent an empty reply to a conversation that fills its context window');
   if (usage.input && wasPromptCut(usage.input, request))
     throw new Fault('overflow', `read only ${usage.input} tokens of a longer conversation`, {
       fix: 'Give the server a larger window (for Ollama, OLLAMA_CONTEXT_LENGTH), and set context_window to match.',
       window: usage.input,
     });
   return { message, truncated, spend: spendOf(reply, request) };
-}
-
-function whyEmpty({ truncated }: Reply, request: CompletionRequest, window: number): Fault {
-  if (estimateInput(request) >= window)
-    return new Fault('overflow', 'sent an empty reply to a conversation that fills its context window');
-  if (truncated)
-    return new Fault('transient', 'reached its output limit before the model had answered', {
-      fix: 'Raise max_output_tokens, or lower reasoning_effort.',
-    });
-  return new Fault('transient', 'sent an empty reply', {
-    fix: "Some servers do that when the conversation is too long: check the model's context_window.",
-  });
 }
 
 /** Ollama cuts a prompt to its window and says nothing. The sign is a count that is both round and far too low. */

@@ -15,6 +15,8 @@ import { originOf, type WireApi } from './wire-api.ts';
 
 const APIS: Record<Provider['api'], WireApi> = { chat: chatApi, responses: responsesApi };
 
+const TOLD_APART = ['quota', 'overflow', 'rejected'] as const;
+
 const FIRST_BACKOFF_MS = 500;
 const LONGEST_BACKOFF_MS = 30_000;
 const SHORTEST_WAIT_MS = 50;
@@ -55,7 +57,7 @@ export async function complete(server: Server, request: CompletionRequest): Prom
       // Before the place is free, or the next in line would be sent.
       if (fault.kind === 'quota') server.limiter.turnAway(key, new ModelError('quota', reason));
       place.leave(waitMs ? { tokens: 0, waitMs } : {});
-      const quirk = error instanceof Refusal && fault.kind !== 'rate_limit' && findNewQuirk(model, quirks, error);
+      const quirk = error instanceof Refusal && fault.kind !== 'rate_limit' && findNewQuirk(request, quirks, error);
 
       if (quirk) {
         quirks = [...quirks, quirk];
@@ -76,7 +78,7 @@ export async function complete(server: Server, request: CompletionRequest): Prom
       } else {
         if (fault.details.window) server.learnWindow(model, fault.details.window);
         const choices = fault.kind === 'unknown_model' ? await server.modelIds(model.provider) : [];
-        const kind = fault.kind === 'quota' || fault.kind === 'overflow' ? fault.kind : 'model_error';
+        const kind = TOLD_APART.find((told) => told === fault.kind) ?? 'model_error';
         throw new ModelError(kind, explain(fault, model, key, { tries: failures, choices }));
       }
     }
@@ -98,11 +100,11 @@ async function keyOf(provider: Provider, refused?: string): Promise<string | und
   }
 }
 
-function findNewQuirk(model: Model, known: readonly string[], refusal: Refusal): string | undefined {
+function findNewQuirk(request: CompletionRequest, known: readonly string[], refusal: Refusal): string | undefined {
   const text = textToMatch(refusal);
-  return Object.entries(APIS[model.provider.api].quirks).find(
+  return Object.entries(APIS[request.model.provider.api].quirks).find(
     ([name, { signs, applies }]) =>
-      !known.includes(name) && applies?.(model) !== false && signs.every((sign) => sign.test(text)),
+      !known.includes(name) && applies?.(request) !== false && signs.every((sign) => sign.test(text)),
   )?.[0];
 }
 

@@ -36,7 +36,7 @@ export interface CompletionRequest {
 }
 
 export interface Completion {
-  /** Never empty: it has text or calls. */
+  /** It may have neither text nor calls. */
   message: AssistantMessage;
   /** Estimated where the server reports none. */
   spend: Spend;

@@ -1,8 +1,8 @@
 // The two ways in which one try fails.
 
-/** What to do about a fault: try again, wait, renew the key, change the API, or give up in one of four ways. */
+/** What to do about a fault: try again, wait, renew the key, change the API, or give up in one of five ways. */
 export type FaultKind =
-  'transient' | 'rate_limit' | 'key' | 'wrong_api' | 'unknown_model' | 'fatal' | 'quota' | 'overflow';
+  'transient' | 'rate_limit' | 'key' | 'wrong_api' | 'unknown_model' | 'fatal' | 'quota' | 'overflow' | 'rejected';
 
 interface FaultDetails {
   fix?: string;

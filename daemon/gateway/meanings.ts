@@ -28,6 +28,16 @@ const NEEDS_RESPONSES = /v1\/responses|not a chat model|function tools with reas
 const NO_MODEL =
   /model_not_found|(invalid|unknown|valid|such) model|\bmodel\b.{0,100}not (found|exist)|not found the model/i;
 const NO_TOOLS = /not support tool|support tool use|--jinja|--enable-auto-tool-choice/i;
+const BAD_CONTENT = anyOf(
+  /invalid_prompt|bio_policy|content[_ ](policy|filter|management|exists risk)|moderation|data_?inspection_?failed/,
+  /(inappropriate|sensitive|unsafe|prohibited)[_ ]content|considered high risk/,
+  /invalid[_ ](base64[_ ])?image|image_(file_)?too_|image_parse|(process|load|decode|unsupported|support) (the |input )?image/,
+  /\bimage\b.{0,60}(exceeds|not (valid|supported)|invalid|illegal|does not match)/,
+);
+const BAD_PARAMETER = anyOf(
+  /(unknown|unsupported|unrecognized|invalid) (request )?(param|field|name|argument)|extra_forbidden|extra inputs/,
+  /schema|"param":"(?!messages|input)\w|reasoning.effort|max_(completion_|output_)?tokens|budget_tokens/,
+);
 
 const WINDOW = anyOf(
   /n_ctx\W+(\d+)|(?:context|prompt) length (?:is|of) (\d+)|(\d+) maximum/,
@@ -48,6 +58,12 @@ const overflow = (): Meaning => ({
   kind: 'overflow',
   what: 'found the conversation too long',
   fix: "Check the model's context_window, or use a model with a larger one.",
+});
+
+const rejected = (what: string) => (): Meaning => ({
+  kind: 'rejected',
+  what,
+  fix: 'Start afresh, or use another model.',
 });
 
 const ROWS: Row[] = [
@@ -71,10 +87,7 @@ const ROWS: Row[] = [
     (_, text, { provider }) => provider.api === 'chat' && NEEDS_RESPONSES.test(text),
     () => ({ kind: 'wrong_api', what: 'wants the Responses API for this model' }),
   ],
-  [
-    says(/invalid_prompt|bio_policy|content_policy|invalid_(base64_)?image|image_(file_)?too_/),
-    () => ({ kind: 'fatal', what: 'refused what the conversation holds', fix: 'Start afresh, or use another model.' }),
-  ],
+  [says(BAD_CONTENT), rejected('refused what the conversation holds')],
   [
     says(/tools\b.{0,80}(maximum number of items|array too long)/i),
     () => ({ kind: 'fatal', what: 'takes fewer tools', fix: 'Offer fewer, with disabled_tools or a narrower type.' }),
@@ -110,6 +123,10 @@ const ROWS: Row[] = [
   [
     (status) => [200, 408, 409].includes(status) || status >= 500,
     () => ({ kind: 'transient', what: 'failed', fix: 'Resume when the server is well again.' }),
+  ],
+  [
+    (status, text) => [400, 415, 422, 451].includes(status) && !BAD_PARAMETER.test(text),
+    rejected('refused the request'),
   ],
 ];
 

@@ -1,5 +1,6 @@
 // Stored messages in a form that the strictest servers accept, whatever state they were stored in. For every API.
 import type { Message, ToolCall, ToolMessage } from '../../shared/domain/message.ts';
+import { cutMiddle } from '../../shared/domain/truncate.ts';
 import { isObject, parseJson, wellFormedJson } from './json.ts';
 
 export interface Image {
@@ -16,6 +17,7 @@ interface Sequel {
 }
 
 const LONGEST_TOOL_NAME = 64;
+const LONGEST_INVALID_JSON = 2000;
 const NOTHING_SAID = 'Continue.';
 
 export const openingOf = (opening: readonly Message[]): { system: string; user: string } => ({
@@ -51,10 +53,10 @@ export const functionOf = (call: ToolCall): { name: string; arguments: string } 
   arguments: argumentsOf(call),
 });
 
-/** Servers parse past arguments, and one bad call would fail every later request. Its result says what was wrong. */
+/** Servers parse past arguments, and one bad call would fail every later request. The model still sees its mistake. */
 function argumentsOf(call: ToolCall): string {
   const parsed = parseJson(call.arguments);
-  if (!isObject(parsed)) return '{}';
+  if (!isObject(parsed)) return wellFormedJson({ invalid_json: cutMiddle(call.arguments, LONGEST_INVALID_JSON) });
   return /\\ud[89a-f]/i.test(call.arguments) ? wellFormedJson(parsed) : call.arguments;
 }
 

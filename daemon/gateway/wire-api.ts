@@ -20,7 +20,7 @@ export interface Quirk {
   /** It holds for the refused request only, and is not remembered. */
   passing?: boolean;
   /** Whether it would change anything. */
-  applies?: (model: Model) => boolean;
+  applies?: (request: CompletionRequest) => boolean;
 }
 
 /** Both throw a `Fault` for a reply that cannot be used. */
@@ -47,6 +47,14 @@ export const UNWANTED =
 /** Reasoning and signatures mean something only to the server, model and API that made them. */
 export const originOf = ({ provider, id }: Model): string => `${provider.baseUrl} ${id} ${provider.api}`;
 
+export const isClaude = ({ id }: Model): boolean => /claude/i.test(id);
+
+/** Claude's cache is lost when the choice changes, and the cache is why the tools are listed. */
+export const toolChoiceOf = ({ textOnly, tools, model }: CompletionRequest): 'none' | undefined =>
+  textOnly && tools.length && !isClaude(model) ? 'none' : undefined;
+
+export const NO_TOOL_CHOICE: Quirk = { signs: [/tool.?choice/i], applies: (request) => Boolean(toolChoiceOf(request)) };
+
 export const dialectOf = (model: Model, quirks: readonly string[]) => ({
   origin: originOf(model),
   vision: model.vision,
@@ -68,4 +76,4 @@ export const unfinished = (said: string): Fault =>
   new Fault('transient', 'ended its reply before it was finished', { said, fix: 'Check on the server.' });
 
 export const withheld = (said: string): Fault =>
-  new Fault('fatal', 'withheld the reply', { said, fix: 'Reword the task, or use another model.' });
+  new Fault('rejected', 'withheld the reply', { said, fix: 'Reword the task, or use another model.' });

@@ -41,19 +41,18 @@ test.each([
     'model_error',
     /items is 128.*disabled_tools/,
   ],
-  [
-    'a body with no error key',
-    { status: 422, body: { message: { detail: ['odd field'] } } },
-    'model_error',
-    /odd field/,
-  ],
+  ['a body with no error key', { status: 422, body: { message: { detail: ['odd field'] } } }, 'rejected', /odd field/],
   [
     "an upstream's error",
     says(400, 'Provider error', { metadata: { raw: '{"error":{"message":"The cause"}}' } }),
-    'model_error',
+    'rejected',
     /: The cause\./,
   ],
-  ['a filtered reply', { events: [delta({ content: 'Ha' }, 'content_filter')] }, 'model_error', /withheld/],
+  ['a filtered reply', { events: [delta({ content: 'Ha' }, 'content_filter')] }, 'rejected', /withheld/],
+  ['a damaged image', says(400, 'Could not process image'), 'rejected', /what the conversation holds/],
+  ['a damaged image under 500', says(500, 'Failed to load image or audio file'), 'rejected', /holds/],
+  ['a flagged prompt', says(403, 'This model requires moderation. Your input was flagged'), 'rejected', /holds/],
+  ['a bad value', says(400, 'Too high', { param: 'top_p' }), 'model_error', /model's settings/],
   [
     "OpenAI's empty wallet",
     says(429, 'You exceeded your current quota', { code: 'insufficient_quota' }),
@@ -96,8 +95,6 @@ test.for([
   ['no finish reason', { events: [delta({ content: 'Half' })] }],
   ['a network error as finish reason', inStream(delta({}, 'network_error'))],
   ['half an event', inStream('data: {"choi')],
-  ['an empty reply', stream({ content: '\n' })],
-  ['reasoning alone', { events: [delta({ reasoning_content: 'Hm' }, 'length')] }],
   ['a call with no name', stream({ tool_calls: [{ index: 0, function: { arguments: '{}' } }] })],
 ])('%s uses up a try', async ([, sent]) => {
   const { ask, fail } = await setUp(inTurn(sent, sent, 'Whole'));

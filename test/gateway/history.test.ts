@@ -100,6 +100,7 @@ test.each([
     [{ content: [block('SEC')] }, { content: [block('RET')] }],
     { content: [block('SECRET'), { type: 'text', text: 'Hi' }] },
   ],
+  ['tags', [{ content: '<think>SEC' }, { content: 'RET</think>\n' }], { content: '<think>SECRET</think>\nHi' }],
   [
     'a signature',
     [{ reasoning: 'SECRET' }, { tool_calls: [{ index: 0, ...signature }] }],
@@ -180,6 +181,25 @@ test.each([
   expect(server.requests.map(({ body }) => Boolean(accepts(body)))).toEqual([false, true, true]);
   await ask({ messages, tools: [MAP_TOOL], model: { ...model, id: 'other' } });
   expect(server.requests[3].body.stream_options).toBeDefined();
+});
+
+test('a request for text keeps its tools, and forbids their use where that costs nothing', async () => {
+  const no = refusal(400, { message: 'tool_choice is not supported' });
+  const { server, model, ask } = await setUp(inTurn(no, 'ok'));
+  await ask({ tools: [MAP_TOOL], textOnly: true });
+  await ask({ tools: [MAP_TOOL], textOnly: true, model: { ...model, id: 'claude-x' } });
+  expect(server.requests.map(({ body }) => `${body.tools.length} ${body.tool_choice}`)).toEqual([
+    '1 none',
+    '1 undefined',
+    '1 undefined',
+  ]);
+});
+
+test('arguments that are no JSON object go back as text, within bounds', async () => {
+  const wire = await wireOf([user('Go'), reply('', [readCall('x', '{"a": "\\d'), readCall('y', 'z'.repeat(9000))])]);
+  const [short, long] = wire[1].tool_calls.map((call) => JSON.parse(call.function.arguments).invalid_json);
+  expect(short).toBe('{"a": "\\d');
+  expect(long.length).toBeLessThan(2100);
 });
 
 test('a change that did not help is tried once, and forgotten', async () => {

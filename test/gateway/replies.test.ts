@@ -2,16 +2,11 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { delta } from '../support/model-server.ts';
-import { connect, serveRaw, setUp, sse, stream, user } from './support.ts';
+import { connect, inTurn, serveRaw, setUp, sse, stream, user } from './support.ts';
 
 const A = '{"path":"a"}';
 const B = '{"path":"b"}';
 const part = (more, json, name) => ({ ...more, function: { name, arguments: json } });
-const READ = {
-  name: 'Read',
-  description: 'Reads.',
-  parameters: { type: 'object', properties: { path: { type: 'string' }, n_lines: { type: 'integer' } } },
-};
 
 test.each([
   [
@@ -100,24 +95,53 @@ test('the reply is the same wherever its bytes are split', async () => {
   await fc.assert(holds, { seed: 1, numRuns: 20 });
 });
 
-const MARKUP =
-  '<tool_call>\n<function=Read>\n<parameter=path>\n12\n</parameter>\n<parameter=n_lines>\n5\n</parameter>\n</function>\n</tool_call>';
+const said = (progress, wanted) => progress.flatMap(({ channel, text }) => (channel === wanted ? text : [])).join('');
+const inPieces = (text, size) =>
+  stream(...text.match(new RegExp(`.{1,${size}}`, 'gs')).map((content) => ({ content })));
 
 test.each([
-  ['markup', `Looking.\n${MARKUP}\n`, ['{"path":"12","n_lines":5}']],
-  [
-    'JSON',
-    `Looking.<tool_call>{"name":"Read","arguments":${A}}</tool_call>\n<tool_call>{"name":"Read","arguments":${B}}</tool_call>`,
-    [A, B],
-  ],
-  ['a quoted example', `Like so:\n\`\`\`\n${MARKUP}\n\`\`\``, []],
-  ['an example in prose', `${MARKUP} is the form.`, []],
-  ['a tool that was not offered', MARKUP.replace('Read', 'Bash'), []],
-])('calls left in the text as %s', async (_, text, expected) => {
-  const { ask } = await setUp(() => text);
-  const { message } = await ask({ tools: [READ] });
-  expect(message.calls.map((call) => call.arguments)).toEqual(expected);
-  expect(message.content).toBe(expected.length ? 'Looking.' : text);
+  ['<think>a < b</think>\n\nHi', 'a < b', 'Hi'],
+  ['\n<thinking>Hm</thinking>Hi </think>', 'Hm', 'Hi </think>'],
+  ['<think>Never closed</thi', 'Never closed</thi', ''],
+  ['<think></think>\n\nHi', '', 'Hi'],
+  ...[
+    '<thin',
+    '<thinker>Hi',
+    'Write <think>so</think>.',
+    'It ends at </think>, or at `x</think>`.',
+    'So:\n```\nHm\n</think>\n```',
+  ].map((text) => [text, '', text]),
+])('the content %j is parted into thinking and answer, wherever it is split', async (content, thinking, answer) => {
+  const { ask, progress } = await setUp(inTurn(...[1, 3, 99].map((size) => inPieces(content, size))));
+  for (let round = 0; round < 3; round++) {
+    const { message } = await ask();
+    expect([message.thinking ?? '', message.content]).toEqual([thinking, answer]);
+    expect([said(progress, 'thinking'), said(progress.splice(0), 'text')]).toEqual([thinking, answer]);
+  }
+});
+
+test('a template that opens the tag itself is known from its first reply on', async () => {
+  const cut = { events: [delta({ content: 'Hm, and' }, 'length')] };
+  const { ask, progress } = await setUp(inTurn('Hm\n</think>\n\nHi', inPieces('So.</think>Yes', 2), cut, 'Plain'));
+  const { message } = await ask();
+  expect(message).toMatchObject({ thinking: 'Hm', content: 'Hi' });
+  progress.length = 0;
+  const messages = [user('Go.'), message, user('More.')];
+  await ask({ messages });
+  expect([said(progress, 'thinking'), said(progress, 'text')]).toEqual(['So.', 'Yes']);
+  expect((await ask({ messages })).message).toMatchObject({ thinking: 'Hm, and', content: '' });
+  expect((await ask({ messages })).message.content).toBe('Plain');
+});
+
+test.each([
+  ['nothing', stream({ content: '\n' }), false],
+  ['reasoning alone', { events: [delta({ reasoning_content: 'Hm' }, 'length')] }, true],
+])('a reply of %s is handed on with its spend, and can be sent back', async (_, sent, truncated) => {
+  const { server, ask } = await setUp(() => sent);
+  const completion = await ask({ tries: 3 });
+  expect(completion).toMatchObject({ message: { calls: [] }, spend: { usage: { input: 1 } }, truncated });
+  await ask({ messages: [user('Go.'), completion.message, user('Well?')] });
+  expect(server.requests.map(({ step }) => step)).toEqual([0, 1]);
 });
 
 const counts = { prompt_tokens: 1000, completion_tokens: 100 };

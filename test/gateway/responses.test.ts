@@ -101,7 +101,11 @@ test('a broken history is repaired, and images follow the results', async () => 
     messages: [user('Go \ud83d'), reply('', [readCall('', '{"a'), readCall('')]), result(1, 'B', { image })],
   });
   const [opening, first, second, ...rest] = bodies[0].input;
-  expect([opening.content, first.arguments, first.call_id === second.call_id]).toEqual(['Go \ufffd', '{}', false]);
+  expect([opening.content, first.arguments, first.call_id === second.call_id]).toEqual([
+    'Go \ufffd',
+    '{"invalid_json":"{\\"a"}',
+    false,
+  ]);
   expect(rest).toMatchObject([
     { call_id: first.call_id, output: expect.stringContaining('interrupted') },
     { call_id: second.call_id, output: 'B' },
@@ -117,17 +121,24 @@ test('a refusal is the answer, and a reply cut by the output limit says so', asy
   expect(await ask()).toMatchObject({ message: { content: 'No.' }, truncated: true });
 });
 
+test('reasoning alone is an empty reply, which goes back without it', async () => {
+  const { bodies, ask } = await setUp(() => completed(thought('rs_1')));
+  const { message } = await ask();
+  expect(message).toMatchObject({ content: '', thinking: 'Hm' });
+  await ask({ messages: [user('Go.'), message], tools: [READ], textOnly: true });
+  expect(bodies[1]).toMatchObject({ tool_choice: 'none', input: [{}, { content: '(no reply)' }, asked('Continue.')] });
+});
+
 const failed = (code, message = 'Why') => [text('Half'), ending('failed', { error: { code, message } })];
 
 test.each([
   ['a server error', failed('server_error'), 'model_error', /failed: Why.*Resume/],
-  ['a refused prompt', failed('invalid_prompt'), 'model_error', /refused what the conversation holds/],
+  ['a refused prompt', failed('invalid_prompt'), 'rejected', /refused what the conversation holds/],
   ['an overflow', failed('context_length_exceeded'), 'overflow', /too long/],
   ['an error event', [{ type: 'error', code: 'insufficient_quota', message: 'Why' }], 'quota', /Why/],
   ['a nested error event', [{ type: 'error', error: { code: 'insufficient_quota' } }], 'quota', /resume/],
   ['a stream that just ends', [text('Half')], 'model_error', /before it was finished/],
-  ['a filter', [ending('incomplete', { incomplete_details: { reason: 'content_filter' } })], 'model_error', /withheld/],
-  ['reasoning alone', completed(thought('rs_1')), 'model_error', /empty reply/],
+  ['a filter', [ending('incomplete', { incomplete_details: { reason: 'content_filter' } })], 'rejected', /withheld/],
   ['a call with no name', completed({ ...called(1), name: '' }), 'model_error', /no name/],
   ['too much', [text('x'.repeat(4_000_001))], 'model_error', /too large/],
   ['a server without this API', refusal(404, { message: 'No /v1/responses' }), 'model_error', /api = "chat"/],

@@ -2,7 +2,7 @@ import type { CompletionRequest, OfferedTool } from '../contract.ts';
 import { encodeHistory } from '../history.ts';
 import { wellFormedJson } from '../json.ts';
 import { portableSchema } from '../tool-schema.ts';
-import { dialectOf, spliceBody, type WireApi } from '../wire-api.ts';
+import { dialectOf, spliceBody, toolChoiceOf, type WireApi } from '../wire-api.ts';
 import { wireExchange } from './exchange.ts';
 import { type Dialect, QUIRKS } from './quirks.ts';
 import { ChatReader } from './reader.ts';
@@ -17,7 +17,8 @@ export const chatApi: WireApi = {
 const encodedTools = { full: new WeakMap<OfferedTool, string>(), plain: new WeakMap<OfferedTool, string>() };
 
 /** No optional field is sent unasked: for each, some server refuses it. */
-function encode({ model, messages, tools }: CompletionRequest, quirks: readonly string[]): Buffer {
+function encode(request: CompletionRequest, quirks: readonly string[]): Buffer {
+  const { model, messages, tools } = request;
   const dialect: Dialect = dialectOf(model, quirks);
   const outputLimit = dialect.maxCompletionTokens ? 'max_completion_tokens' : 'max_tokens';
   const options = {
@@ -25,6 +26,7 @@ function encode({ model, messages, tools }: CompletionRequest, quirks: readonly 
     stream: true,
     stream_options: dialect.noStreamOptions ? undefined : { include_usage: true },
     reasoning_effort: dialect.noEffort ? undefined : model.reasoningEffort,
+    tool_choice: dialect.noToolChoice ? undefined : toolChoiceOf(request),
     [outputLimit]: dialect.noOutputLimit ? undefined : model.maxOutputTokens,
   };
   const offered = tools.map((tool) => encodeTool(tool, dialect));

@@ -1,6 +1,6 @@
 // One exchange as chat messages.
 import type { AssistantMessage, Message } from '../../../shared/domain/message.ts';
-import { type JsonObject, listOf } from '../json.ts';
+import { type JsonObject, listOf, textOf } from '../json.ts';
 import { functionOf, idsOf, type Image, openingOf, replyText, sequelOf } from '../repair.ts';
 import type { Dialect } from './quirks.ts';
 
@@ -37,8 +37,8 @@ function wireUser(text: string, images: Image[]): JsonObject {
 
 function wireReply({ content, calls, echo }: AssistantMessage, ids: string[], dialect: Dialect): JsonObject {
   const isOwn = echo?.origin === dialect.origin;
-  const { content: thinkingBlocks, ...reasoning } = isOwn && !dialect.noReasoning ? echo.fields : {};
-  const text = replyText(content, calls);
+  const { content: thinkingBlocks, preamble, ...reasoning } = isOwn && !dialect.noReasoning ? echo.fields : {};
+  const text = textOf(preamble) + replyText(content, calls);
   const wire: JsonObject = {
     role: 'assistant',
     content: thinkingBlocks ? [...listOf(thinkingBlocks), ...(text ? [{ type: 'text', text }] : [])] : text,

@@ -1,5 +1,5 @@
 // Where servers want opposite things, a request starts plain and adapts to the refusal.
-import { type Quirk, UNWANTED } from '../wire-api.ts';
+import { NO_TOOL_CHOICE, type Quirk, UNWANTED } from '../wire-api.ts';
 
 export const QUIRKS = {
   /** Moonshot, DeepSeek: every reply needs `reasoning_content`, also one that came without. */
@@ -20,11 +20,12 @@ export const QUIRKS = {
       /maximum context length|Limit \d+, Requested/,
       /max_(completion_)?tokens|[1-9]\d* (in the completion|output tokens)|Requested \d/,
     ],
-    applies: ({ maxOutputTokens }) => maxOutputTokens !== undefined,
+    applies: ({ model }) => model.maxOutputTokens !== undefined,
     passing: true,
   },
   /** An agent file may set an effort for a model that does not reason. */
-  noEffort: { signs: [/reasoning_effort/, UNWANTED], applies: ({ reasoningEffort }) => reasoningEffort !== undefined },
+  noEffort: { signs: [/reasoning_effort/, UNWANTED], applies: ({ model }) => model.reasoningEffort !== undefined },
+  noToolChoice: NO_TOOL_CHOICE,
   noStreamOptions: { signs: [/stream_options|include_usage/, UNWANTED] },
   /** Gemini knows only part of JSON Schema. */
   plainSchemas: { signs: [/function_?declarations|additionalProperties|should be non-empty for OBJECT/i] },

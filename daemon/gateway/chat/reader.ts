@@ -4,7 +4,7 @@ import { countAt, isObject, type JsonObject, listOf, objectOf, textOf } from '..
 import { checkSize, originOf, type Reply, type ReplyReader, unfinished, withheld } from '../wire-api.ts';
 import { CallCollector } from './calls.ts';
 import { addReasoning } from './reasoning.ts';
-import { callsInText } from './text-calls.ts';
+import { splitThinking, ThinkingSorter, wasOpenedBefore } from './think-tags.ts';
 
 /** Spellings of one figure, so the first is taken and none is added. */
 const CACHED_FIELDS = ['prompt_tokens_details.cached_tokens', 'prompt_cache_hit_tokens', 'cached_tokens'];
@@ -15,12 +15,19 @@ export class ChatReader implements ReplyReader {
   readonly #calls = new CallCollector();
   readonly #reasoning: JsonObject = {};
   readonly #said = { text: '', thinking: '' };
+  readonly #isThinkingOpen: boolean;
+  readonly #sorter: ThinkingSorter;
   #usage: unknown;
   #finishReason = '';
   #keptChars = 0;
 
   constructor(request: CompletionRequest) {
     this.#request = request;
+    const echo = request.messages.findLast((message) => message.role === 'assistant')?.echo;
+    this.#isThinkingOpen = echo?.origin === originOf(request.model) && wasOpenedBefore(textOf(echo.fields.preamble));
+    this.#sorter = new ThinkingSorter(this.#isThinkingOpen, (channel, text) =>
+      request.onProgress({ type: 'delta', channel, text }),
+    );
   }
 
   read(event: unknown): void {
@@ -43,17 +50,7 @@ export class ChatReader implements ReplyReader {
 
   finish(): Reply {
     this.#checkEnding();
-    const { model, tools } = this.#request;
-    const { text, thinking } = this.#said;
-    const calls = this.#calls.finish();
-    const message: AssistantMessage = {
-      role: 'assistant',
-      ...((!calls.length && callsInText(text, tools)) || { content: text, calls }),
-    };
-    if (thinking) message.thinking = thinking;
-    if (Object.keys(this.#reasoning).length || calls.some((call) => call.echo))
-      message.echo = { origin: originOf(model), fields: this.#reasoning };
-
+    this.#sorter.flush();
     const usage = {
       input: countAt(this.#usage, ['prompt_tokens']),
       output: countAt(this.#usage, ['completion_tokens']),
@@ -61,14 +58,27 @@ export class ChatReader implements ReplyReader {
       cacheWrites: countAt(this.#usage, ['prompt_tokens_details.cache_write_tokens']),
     };
     // Some servers report a call that they cut short as a finished one.
-    const reachedLimit = (usage.output ?? 0) >= (model.maxOutputTokens ?? Infinity);
-    return { message, usage, truncated: reachedLimit || /length|max_tokens/i.test(this.#finishReason) };
+    const reachedLimit = (usage.output ?? 0) >= (this.#request.model.maxOutputTokens ?? Infinity);
+    const truncated = reachedLimit || /length|max_tokens/i.test(this.#finishReason);
+    return { message: this.#message(truncated), usage, truncated };
+  }
+
+  #message(truncated: boolean): AssistantMessage {
+    const { thinking, answer, preamble } = splitThinking(this.#said.text, this.#isThinkingOpen && truncated);
+    const calls = this.#calls.finish();
+    const message: AssistantMessage = { role: 'assistant', content: answer, calls };
+    const fields = { ...this.#reasoning, ...(preamble && { preamble }) };
+    if (this.#said.thinking || thinking) message.thinking = this.#said.thinking + thinking;
+    if (Object.keys(fields).length || calls.some((call) => call.echo))
+      message.echo = { origin: originOf(this.#request.model), fields };
+    return message;
   }
 
   #say(channel: 'text' | 'thinking', text: string): void {
     if (!text) return;
     this.#said[channel] += text;
-    this.#request.onProgress({ type: 'delta', channel, text });
+    if (channel === 'text') this.#sorter.add(text);
+    else this.#request.onProgress({ type: 'delta', channel, text });
   }
 
   #checkEnding(): void {

@@ -3,7 +3,7 @@ import type { CompletionRequest, OfferedTool } from '../contract.ts';
 import { encodeHistory } from '../history.ts';
 import { wellFormedJson } from '../json.ts';
 import { portableSchema } from '../tool-schema.ts';
-import { dialectOf, spliceBody, type WireApi } from '../wire-api.ts';
+import { dialectOf, spliceBody, toolChoiceOf, type WireApi } from '../wire-api.ts';
 import { wireExchange } from './exchange.ts';
 import { type Dialect, QUIRKS } from './quirks.ts';
 import { ResponsesReader } from './reader.ts';
@@ -20,7 +20,8 @@ type Effort = NonNullable<ResponseCreateParamsStreaming['reasoning']>['effort'];
 const encodedTools = new WeakMap<OfferedTool, string>();
 
 /** The journal is the only record of a conversation: the server stores none, and hands its reasoning over sealed. */
-function encode({ model, messages, tools }: CompletionRequest, quirks: readonly string[]): Buffer {
+function encode(request: CompletionRequest, quirks: readonly string[]): Buffer {
+  const { model, messages, tools } = request;
   const dialect: Dialect = dialectOf(model, quirks);
   const effort = model.reasoningEffort as Effort;
   const options = {
@@ -29,6 +30,7 @@ function encode({ model, messages, tools }: CompletionRequest, quirks: readonly 
     store: dialect.noStore ? undefined : false,
     include: dialect.noInclude ? undefined : ['reasoning.encrypted_content'],
     reasoning: effort && { effort, summary: dialect.noSummary ? undefined : 'auto' },
+    tool_choice: dialect.noToolChoice ? undefined : toolChoiceOf(request),
     max_output_tokens: model.maxOutputTokens,
   } satisfies ResponseCreateParamsStreaming;
   return spliceBody(options, tools.map(encodeTool), 'input', encodeHistory(messages, dialect, wireExchange));

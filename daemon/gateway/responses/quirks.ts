@@ -1,10 +1,11 @@
-import { type Quirk, UNWANTED } from '../wire-api.ts';
+import { NO_TOOL_CHOICE, type Quirk, UNWANTED } from '../wire-api.ts';
 
 export const QUIRKS = {
   /** OpenAI's models without reasoning refuse to be asked for it. */
   noInclude: { signs: [/encrypted content is not supported|"param":"include|['"`]include\\?['"`]/i] },
   /** OpenAI gives summaries of reasoning only to verified organisations. */
   noSummary: { signs: [/reasoning\.summary|reasoning summar/i] },
+  noToolChoice: NO_TOOL_CHOICE,
   noStore: { signs: [/['"`]store\\?['"`]/, UNWANTED] },
   /** Reasoning sealed under another key, or that a proxy has mangled. Other conversations' may be sound. */
   noReasoning: {
