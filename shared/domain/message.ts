@@ -19,6 +19,8 @@ export interface ToolResult {
   diff?: string;
   /** For the conflict check: the file that was read or written. */
   file?: Sighting;
+  /** The same for a patch: each file that it left in place. */
+  files?: Sighting[];
 }
 
 export interface SystemMessage {

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { ArgumentsOf } from '../../shared/tools/definition.ts';
 import type { editTool } from '../../shared/tools/edit.ts';
+import { type Replacement, replacementsOf } from '../../shared/tools/replacements.ts';
 import { diffOf } from '../../shared/node/diff.ts';
 import { withRegularFile } from './files/regular-file.ts';
 import { findText, replaceRanges } from './files/replace-text.ts';
@@ -15,29 +16,39 @@ const MAX_REPLACEMENTS = 100_000;
 type Args = ArgumentsOf<typeof editTool>;
 
 export const edit: Tool<Args> = async (args, { cwd, signal, checked }) => {
-  const { path, old_string: old, new_string: replacement } = args;
-  if (old === '') throw new Error('old_string is empty. Give the text to replace, or use Write for a new file.');
-  if (old === replacement) throw new Error('old_string and new_string are the same. Give the changed text.');
+  const { path } = args;
   const absolute = resolve(cwd, path);
   const before = await withRegularFile(absolute, (fd, size) => {
     if (size > MAX_FILE_BYTES) throw tooLarge(path);
     return readFileSync(fd);
   });
 
-  const ranges = rangesToReplace(before, args);
-  const growth = ranges.length * (Buffer.byteLength(replacement) - Buffer.byteLength(old));
-  if (ranges.length > MAX_REPLACEMENTS || before.length + growth > MAX_FILE_BYTES) throw tooLarge(path);
-  const after = replaceRanges(before, ranges, replacement, !old.includes('\r'));
+  let after: Buffer = before;
+  let count = 0;
+  for (const one of replacementsOf(args)) {
+    const { old_string: old, new_string: replacement } = one;
+    if (old === '') throw new Error('old_string is empty. Give the text to replace, or use Write for a new file.');
+    if (old === replacement) throw new Error('old_string and new_string are the same. Give the changed text.');
+    const ranges = rangesToReplace(after, path, one);
+    const growth = ranges.length * (Buffer.byteLength(replacement) - Buffer.byteLength(old));
+    if (ranges.length > MAX_REPLACEMENTS || after.length + growth > MAX_FILE_BYTES) throw tooLarge(path);
+    after = replaceRanges(after, ranges, replacement, !old.includes('\r'));
+    count += ranges.length;
+  }
   signal.throwIfAborted();
   saveFile(absolute, after, 'overwrite', checked);
   return {
-    content: `Replaced ${ranges.length} ${ranges.length === 1 ? 'occurrence' : 'occurrences'} in ${path}.`,
+    content: `Replaced ${count} ${count === 1 ? 'occurrence' : 'occurrences'} in ${path}.`,
     file: sight(absolute, after),
     diff: await diffOf(path, before, after),
   };
 };
 
-function rangesToReplace(file: Buffer, { path, old_string: old, replace_all: all }: Args): [number, number][] {
+function rangesToReplace(
+  file: Buffer,
+  path: string,
+  { old_string: old, replace_all: all }: Replacement,
+): [number, number][] {
   const { ranges, isAmbiguous } = findText(file, old, all ? MAX_REPLACEMENTS + 1 : 1);
   if (ranges.length === 0) {
     const advice = old.includes('\uFFFD')

@@ -3,6 +3,7 @@ import fs, { type Stats } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { stampOf } from '../../../shared/node/file-version.ts';
 import { followLinks } from '../../../shared/node/follow-links.ts';
+import type { Grant } from '../../../shared/protocol/link.ts';
 import { assertRegular } from './regular-file.ts';
 
 export type SaveMode = 'overwrite' | 'append';
@@ -11,7 +12,7 @@ export type SaveMode = 'overwrite' | 'append';
  * Every change that a tool makes to a file passes through here. It happens whole or not at all, and replaces only the
  * file with the stamp `checked`.
  */
-export function saveFile(path: string, bytes: Buffer, mode: SaveMode, checked?: string | null): void {
+export function saveFile(path: string, bytes: Buffer, mode: SaveMode, checked?: Grant['checked']): void {
   const target = followLinks(path);
   const existing = fs.statSync(target, { throwIfNoEntry: false });
   if (existing) {
@@ -25,14 +26,14 @@ export function saveFile(path: string, bytes: Buffer, mode: SaveMode, checked?: 
   else replace(target, bytes, existing, checked);
 }
 
-function replace(target: string, bytes: Buffer, existing: Stats | undefined, checked?: string | null): void {
+function replace(target: string, bytes: Buffer, existing: Stats | undefined, checked?: Grant['checked']): void {
   const temporary = join(dirname(target), `.agentd-${Math.random().toString(36).slice(2)}.tmp`);
   const fd = fs.openSync(temporary, 'wx', existing ? 0o600 : 0o666);
   try {
     fs.writeFileSync(fd, bytes);
     if (existing) copyOwnerAndMode(fd, existing);
     fs.fsyncSync(fd);
-    if (checked !== undefined) assertUnchanged(target, checked);
+    assertUnchanged(target, checked);
     fs.renameSync(temporary, target);
   } catch (error) {
     fs.rmSync(temporary, { force: true });
@@ -43,7 +44,8 @@ function replace(target: string, bytes: Buffer, existing: Stats | undefined, che
 }
 
 /** Agents wait for each other, but an editor does not. */
-function assertUnchanged(target: string, checked: string | null): void {
+function assertUnchanged(target: string, checked: Grant['checked']): void {
+  if (checked === undefined) return;
   const now = fs.statSync(target, { bigint: true, throwIfNoEntry: false });
   if ((now ? stampOf(now) : null) === checked) return;
   throw new Error(`${target} was changed by someone else just now, so nothing was written. Read it again first.`);

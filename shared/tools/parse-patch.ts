@@ -1,0 +1,139 @@
+// The input of `apply_patch`. The daemon judges a call by what this finds, and the worker carries out the same.
+import { AgentdError } from '../domain/errors.ts';
+import { oneLine } from '../domain/truncate.ts';
+
+export interface Hunk {
+  /** Lines that come before it in the file, in order. */
+  anchors: string[];
+  lines: { sign: ' ' | '-' | '+'; text: string }[];
+  isAtEnd: boolean;
+  /** Where it starts in the patch. */
+  number: number;
+}
+
+type Operation =
+  | { operation: 'add'; content: string }
+  | { operation: 'delete' }
+  | { operation: 'update'; moveTo?: string; hunks: Hunk[] };
+
+/** `text` is the file's part of the patch, from its header on. */
+export type FilePatch = Operation & { path: string; text: string };
+
+interface Line {
+  text: string;
+  number: number;
+}
+
+const MAX_FILES = 200;
+const BEGIN = /^\*\*\* Begin Patch[ *]*$/i;
+const END = /^\*\*\* End Patch[ *]*$/i;
+const END_OF_FILE = /^\*\*\* End of File[ *]*$/i;
+const HEADER = /^\*\*\* (Add|Delete|Update) File:(.*)$/is;
+const MOVE = /^\*\*\* Move to:(.*)$/is;
+/** A code fence, or either end of a shell's here-document. */
+const WRAPPER = /^(?:```[\w-]*|(?:apply_?patch ?)?<<-? ?['"]?\w+['"]?|\w*)$/;
+/** The line numbers of a unified diff, which models count badly. */
+const LINE_NUMBERS = /^-\d+(?:,\d+)? \+\d+(?:,\d+)? @@/;
+
+/** A file may occur more than once, and each part then works on what the one before left. Throws an AgentdError. */
+export function parsePatch(input: string): FilePatch[] {
+  const sections: { header: Line; body: Line[] }[] = [];
+  let body: Line[] | undefined;
+  for (const [index, text] of input.split(/\r?\n/).entries()) {
+    const line = { text, number: index + 1 };
+    if (HEADER.test(text)) sections.push({ header: line, body: (body = []) });
+    else if (END.test(text)) body = undefined;
+    else if (body) body.push(line);
+    else if (![BEGIN, END, WRAPPER].some((pattern) => pattern.test(text.trim()))) {
+      throw fault(line, 'belongs to no file. Start each with "*** Update File: PATH", "Add File" or "Delete File"');
+    }
+  }
+  if (body) throw refusal('The patch may be cut off: its last line must be "*** End Patch". Send it again, whole.');
+  if (sections.length === 0) throw refusal('The patch names no file. Add a line such as "*** Update File: PATH".');
+  if (sections.length > MAX_FILES) throw refusal(`A patch may change at most ${MAX_FILES} files. Split it.`);
+  return sections.map(({ header, body }) => parseFile(header, withoutTrailingBlanks(body)));
+}
+
+/** Every path that a patch creates, changes or removes, as it is written there. */
+export const pathsOf = (files: FilePatch[]): string[] => [
+  ...new Set(
+    files.flatMap((file) => (file.operation === 'update' && file.moveTo ? [file.path, file.moveTo] : file.path)),
+  ),
+];
+
+function parseFile(header: Line, body: Line[]): FilePatch {
+  const [, verb = '', rest] = HEADER.exec(header.text) ?? [];
+  const file = { path: pathIn(header, rest), text: [header, ...body].map(({ text }) => text).join('\n') };
+  if (/add/i.test(verb)) return { ...file, operation: 'add', content: addedText(body) };
+  if (/delete/i.test(verb)) {
+    const stray = body.find(({ text }) => !text.startsWith('-'));
+    if (stray) throw fault(stray, 'follows "Delete File", which takes no lines. Remove it');
+    return { ...file, operation: 'delete' };
+  }
+  const [first] = body;
+  const move = first && MOVE.exec(first.text);
+  const hunks = parseHunks(body.slice(move ? 1 : 0));
+  if (move) return { ...file, operation: 'update', moveTo: pathIn(first, move[1]), hunks };
+  if (hunks.some(({ lines }) => lines.some(({ sign }) => sign !== ' '))) return { ...file, operation: 'update', hunks };
+  throw fault(header, 'is followed by no change. Start removed lines with "-" and added ones with "+"');
+}
+
+function pathIn(line: Line, rest = ''): string {
+  const path = rest.trim();
+  if (path === '' || path.endsWith('/')) throw fault(line, 'names no file. Put its path after the colon');
+  return path;
+}
+
+function addedText(body: Line[]): string {
+  const lines = body.filter(({ text }) => !END_OF_FILE.test(text));
+  const stray = lines.find(({ text }) => text !== '' && !text.startsWith('+'));
+  if (stray) throw fault(stray, 'is part of a new file, so it must start with "+"');
+  return lines.map(({ text }) => `${text.slice(1)}\n`).join('');
+}
+
+function parseHunks(body: Line[]): Hunk[] {
+  const groups: { anchors: string[]; lines: Line[]; number: number }[] = [];
+  const hasDiffHeader = /^--- .*\n\+\+\+ .*\n@@/.test(
+    body
+      .slice(0, 3)
+      .map(({ text }) => text)
+      .join('\n'),
+  );
+  for (const line of body.slice(hasDiffHeader ? 2 : 0)) {
+    const isAnchor = line.text.startsWith('@@');
+    let group = groups.at(-1);
+    if (!group || (isAnchor && group.lines.length > 0))
+      groups.push((group = { anchors: [], lines: [], number: line.number }));
+    if (isAnchor) group.anchors.push(anchorIn(line.text));
+    else group.lines.push(line);
+  }
+  return groups
+    .map(({ anchors, lines: all, number }) => {
+      const lines = withoutTrailingBlanks(all);
+      const isAtEnd = END_OF_FILE.test(lines.at(-1)?.text ?? '');
+      return {
+        anchors: anchors.filter(Boolean),
+        lines: lines.slice(0, isAtEnd ? -1 : undefined).map(hunkLine),
+        isAtEnd,
+        number,
+      };
+    })
+    .filter(({ lines }) => lines.length > 0);
+}
+
+const anchorIn = (text: string): string =>
+  text.slice(2).replace(/^ /, '').replace(LINE_NUMBERS, '').replace(/@@$/, '').trimEnd();
+
+function hunkLine(line: Line): Hunk['lines'][number] {
+  const sign = line.text[0] ?? ' ';
+  if (sign === ' ' || sign === '-' || sign === '+') return { sign, text: line.text.slice(1) };
+  throw fault(line, 'must start with a space (kept), "-" (removed), "+" (added) or "@@"');
+}
+
+const withoutTrailingBlanks = (lines: Line[]): Line[] =>
+  lines.slice(0, lines.findLastIndex(({ text }) => text !== '') + 1);
+
+const refusal = (message: string): AgentdError => new AgentdError('usage', message);
+
+const fault = ({ text, number }: Line, what: string): AgentdError =>
+  refusal(`Line ${number} of the patch, "${oneLine(text, 60)}", ${what}. Nothing was changed.`);
