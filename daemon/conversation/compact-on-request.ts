@@ -4,7 +4,7 @@ import { AgentdError } from '../../shared/domain/errors.ts';
 import type { AgentEvent } from '../../shared/domain/events.ts';
 import { killed } from '../../shared/domain/record.ts';
 import { resolveModel } from '../config/models.ts';
-import { ModelError } from '../gateway/contract.ts';
+import { ModelError, type OfferedTool } from '../gateway/contract.ts';
 import type { Agent } from '../registry/agent.ts';
 import type { Services, Setting } from '../supervisor/services.ts';
 import { Turn } from '../supervisor/turn.ts';
@@ -31,10 +31,10 @@ export async function compactOnRequest(services: Services, setting: Setting, age
   throw new AgentdError('unavailable', 'The daemon is stopping. Try again in a moment.');
 }
 
-export async function compactIfAsked(turn: Turn): Promise<void> {
+export async function compactIfAsked(turn: Turn, tools: readonly OfferedTool[]): Promise<void> {
   const request = asked.get(turn);
   if (!request) return;
-  request.resolve(await compact(turn, 'asked'));
+  request.resolve(await compact(turn, 'asked', tools));
   asked.delete(turn);
 }
 

@@ -1,18 +1,21 @@
 import type { Surroundings } from '../../shared/protocol/link.ts';
 import type { Turn } from '../supervisor/turn.ts';
 import { withSurroundings } from '../types/prompt.ts';
+import { openingInstructions } from './instructions.ts';
 import { promptText } from './prompts.ts';
 
 export const folderLine = (cwd: string): string => `Working folder: ${cwd}\n`;
 
 /** Writes the system prompt, which then never changes, and the first request. */
-export function openConversation({ agent }: Turn, { instructions, gitContext }: Surroundings): void {
+export function openConversation(turn: Turn, { gitContext }: Surroundings): void {
+  const { agent } = turn;
   const { record, history } = agent;
   if (history.messages.length === 0) {
+    const instructions = openingInstructions(turn);
     const parts = [
       (record.parentId ?? agent.lineage.at(-1)?.record.guest) && promptText('subagent'),
       withSurroundings(history.type.prompt, record),
-      instructions && `# Instructions from the project\n\n${instructions}`,
+      instructions && `# Instructions from the user and the project\n\n${instructions}`,
       // Last, so that agents in other folders still share a cached prefix.
       `${folderLine(record.cwd)}System: ${process.platform}\nDate: ${record.createdAt.slice(0, 10)}`,
     ];

@@ -1,16 +1,24 @@
 import type { AssistantMessage } from '../../shared/domain/message.ts';
 import { type Completion, ModelError, type OfferedTool } from '../gateway/contract.ts';
 import { finalAnswer } from '../registry/history.ts';
+import { type Reading, repairReply } from '../replies/repair.ts';
 import { chargeAncestors, enforceBudgets } from '../supervisor/budget.ts';
 import type { Turn } from '../supervisor/turn.ts';
 import { deliverNews } from '../tasks/news.ts';
+import type { Toolbox } from '../tools/toolbox.ts';
 import { compactIfAsked } from './compact-on-request.ts';
 import { type Cause, compact, isCrowded } from './compaction.ts';
-import { askModel } from './request.ts';
+import { askDespiteRefusal } from './refused-content.ts';
 import { roomOf } from './room.ts';
 
+export const readingOf = ({ agent }: Turn, { tools }: Toolbox): Reading => ({
+  tools,
+  cwd: agent.record.cwd,
+  wantsJson: agent.history.options.schema !== undefined,
+});
+
 /** Gets the model's next reply and makes it durable. */
-export async function takeStep(turn: Turn, tools: readonly OfferedTool[], note?: string): Promise<AssistantMessage> {
+export async function takeStep(turn: Turn, toolbox: Toolbox, note?: string): Promise<AssistantMessage> {
   const { agent } = turn;
   await turn.mayProceed();
   await deliverNews(turn, roomOf(turn), note);
@@ -18,10 +26,10 @@ export async function takeStep(turn: Turn, tools: readonly OfferedTool[], note?:
   const answer = finalAnswer(agent.history.messages);
   if (answer) return answer;
 
-  await compactIfAsked(turn);
-  if (isCrowded(turn)) await compact(turn, 'crowded');
-  const { message: sent, spend, truncated } = await askWithinWindow(turn, tools);
-  const message = { ...sent, ...(truncated && { truncated }) };
+  await compactIfAsked(turn, toolbox.offered);
+  if (isCrowded(turn)) await compact(turn, 'crowded', toolbox.offered);
+  const { message: sent, spend, truncated } = await askWithinWindow(turn, toolbox.offered);
+  const message = repairReply({ ...sent, ...(truncated && { truncated }) }, readingOf(turn, toolbox));
   agent.write({ type: 'message.assistant', message, spend });
   chargeAncestors(turn, spend);
   // An answer that has been paid for is delivered, even if it used up its own agent's budget.
@@ -42,7 +50,7 @@ async function askWithinWindow(turn: Turn, tools: readonly OfferedTool[]): Promi
 
   for (;;) {
     try {
-      return await askModel(turn, { messages: turn.agent.history.messages, tools });
+      return await askDespiteRefusal(turn, tools);
     } catch (error) {
       if (!(error instanceof ModelError && error.kind === 'overflow' && (await makeRoom()))) throw error;
     }

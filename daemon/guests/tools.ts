@@ -5,12 +5,14 @@ import { killed } from '../../shared/domain/record.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import type { GuestAnswer, GuestTool } from '../../shared/protocol/guests.ts';
 import { modelChoices } from '../config/models.ts';
+import { translateArguments } from '../replies/translate.ts';
 import { agentTool } from '../tools/agent.ts';
 import { describeAgentTool } from '../tools/agent-description.ts';
 import { agentSwarmTool } from '../tools/agent-swarm.ts';
+import { parseArguments } from '../tools/arguments.ts';
 import { taskListTool, taskOutputTool, taskStopTool } from '../tools/tasks.ts';
 import type { Offer, Tool } from '../tools/tool.ts';
-import { parseArguments, present } from '../tools/toolbox.ts';
+import { present } from '../tools/toolbox.ts';
 import { delegate, delegateSwarm, guestTypes, modelFor } from './delegate.ts';
 import { type Guest, ownTask } from './guest.ts';
 import { listTasks, stateOf } from './tasks.ts';
@@ -64,7 +66,8 @@ export function guestTools(guest: Guest): GuestTool[] {
 
 export function callAsGuest(guest: Guest, name: string, args: Record<string, unknown>): Promise<GuestAnswer> {
   const found = enabled(guest).find(({ tool }) => tool.name === name);
-  if (found) return found.run(guest, parseArguments(found.tool, JSON.stringify(args), false));
+  if (found)
+    return found.run(guest, parseArguments(found.tool, JSON.stringify(translateArguments(args, found.tool)), false));
   const names = enabled(guest).map(({ tool }) => tool.name);
   throw new AgentdError('unknown', `There is no tool "${oneLine(name, 60)}". Choose from: ${names.join(', ')}.`);
 }

@@ -138,7 +138,7 @@ export class Agent extends EventEmitter<Signals> {
     const { messages } = this.history;
     if (event.type === 'message.tool') this.#files.saveContext(messages, event.message);
     else if (event.type.startsWith('message.')) this.#files.saveContext(messages, messages.at(-1));
-    else if (event.type === 'context.compacted') this.#files.saveContext(messages);
+    else if (event.type.startsWith('context.')) this.#files.saveContext(messages);
     // A new agent has no older record to mislead anyone, so its first is left to the sync that follows within a second.
     else if (event.type.startsWith('turn.') && (event.type !== 'turn.started' || this.history.turn.number > 1))
       this.#saveMeta();

@@ -4,6 +4,7 @@ import type { AssistantMessage, Message, ToolCall } from '../../shared/domain/me
 import { estimateTokens, totalTokens } from '../../shared/domain/usage.ts';
 import type { Sighting } from '../../shared/domain/workspace.ts';
 import { createRoster, extendRoster, type Roster } from './roster.ts';
+import { withhold } from './withhold.ts';
 
 const TOKENS_PER_IMAGE = 1500;
 
@@ -94,6 +95,11 @@ export function extendHistory(history: History, event: DurableEvent): void {
       history.tokens = history.messages.reduce((sum, message) => sum + tokensOf(message), 0);
       // A summary may have dropped it, so it is told again.
       history.told = {};
+      return;
+    case 'context.withheld':
+      history.messages = withhold(history.messages, event);
+      // Or compaction would bring it back.
+      if (event.places.includes(1)) history.firstRequest = history.messages[1]?.content ?? null;
       return;
     case 'permissions.changed':
       history.options = { ...history.options, mode: event.mode ?? history.options.mode };

@@ -1,4 +1,4 @@
-import { toolError } from '../../shared/domain/message.ts';
+import { type AssistantMessage, toolError } from '../../shared/domain/message.ts';
 import type { Outcome } from '../../shared/domain/record.ts';
 import { cutMiddle, oneLine } from '../../shared/domain/truncate.ts';
 import { jsonIn } from '../../shared/schema/json-in.ts';
@@ -9,12 +9,13 @@ import { finalAnswer, type History, openCalls } from '../registry/history.ts';
 import type { Registry } from '../registry/registry.ts';
 import { setSwarmMode } from '../swarm/mode.ts';
 import { type Answer, writeAnswer } from '../tasks/answer.ts';
-import { isTaskRunning } from '../tasks/news.ts';
 import { reportOnCall } from '../tasks/report.ts';
 import type { Allowance } from '../tasks/returned.ts';
+import { runningCommands } from '../tasks/running-commands.ts';
 import type { Turn } from './turn.ts';
 
 const CALLS_RECALLED = 8;
+const SIGN_OFF_CHARS = 200;
 const PARTIAL_MAX_CHARS = 50_000;
 
 /** Records the end of a turn whose processes and children are gone, and leaves a history that can be resumed. */
@@ -26,7 +27,7 @@ export async function endTurn(
   { resultChars, totalChars }: Allowance,
 ): Promise<void> {
   const { history } = agent;
-  const result = resultOf(history, outcome);
+  const result = resultOf(agent, outcome);
   const open = openCalls(history.messages);
   const share = { resultChars, totalChars: Math.floor(totalChars / open.length) };
   for (const [index, call] of open) {
@@ -39,18 +40,34 @@ export async function endTurn(
   agent.write({ type: 'turn.ended', outcome, result, notes });
 }
 
-function resultOf(history: History, outcome: Outcome): string | null {
+/** A person who resumes a child sees all that it says. A model sees only its result. */
+export const isReadByModel = ({ id, caller, lineage }: Agent): boolean =>
+  lineage.some(({ record }) => record.guest) || (caller?.history.tasks.get(id)?.step ?? -1) >= 0;
+
+function resultOf(agent: Agent, outcome: Outcome): string | null {
+  const { history } = agent;
   if (outcome.status !== 'completed') return workSoFar(history);
-  const answer = finalAnswer(history.messages)?.content ?? null;
-  return answer && 'data' in outcome ? jsonIn(answer) : answer;
+  const answer = finalAnswer(history.messages)?.content;
+  if (!answer) return null;
+  if ('data' in outcome) return jsonIn(answer);
+  // Some models write their report beside a last call, and then only sign off.
+  const isReport = ({ content, truncated }: AssistantMessage) =>
+    !truncated && content.length > Math.max(SIGN_OFF_CHARS, answer.length * 2);
+  const report = answer.length < SIGN_OFF_CHARS && isReadByModel(agent) && repliesOfTurn(history).findLast(isReport);
+  return report ? `${answer}\n\nEarlier it wrote:\n${report.content}` : answer;
+}
+
+function repliesOfTurn({ messages, turn }: History): (AssistantMessage & { place: number })[] {
+  const replies = [...messages.entries()].flatMap(([place, message]) =>
+    message.role === 'assistant' ? { place, ...message } : [],
+  );
+  return replies.slice(Math.max(0, replies.length - turn.steps));
 }
 
 /** Tells the reader about commands that the agent may have counted on. */
 export async function notesOnCommands(turn: Turn): Promise<string[]> {
-  const { agent, processes, signal } = turn;
-  const running = [...agent.history.tasks.values()].filter(
-    (task) => task.kind === 'command' && isTaskRunning(turn, task),
-  );
+  const { processes, signal } = turn;
+  const running = runningCommands(turn);
   const notes = running.map(
     (task) => `Background command ${task.id} (${task.description}) was still running, and was ended with the agent.`,
   );
@@ -62,11 +79,9 @@ export async function notesOnCommands(turn: Turn): Promise<string[]> {
 }
 
 /** What the model said in this turn and what it did last, since a stopped agent has written no report. */
-function workSoFar({ messages, turn }: History): string | null {
-  const replies = [...messages.entries()].flatMap(([place, message]) =>
-    message.role === 'assistant' ? { place, ...message } : [],
-  );
-  const own = replies.slice(Math.max(0, replies.length - turn.steps));
+function workSoFar(history: History): string | null {
+  const { messages, turn } = history;
+  const own = repliesOfTurn(history);
   const compacted = own.length < turn.steps ? summaryIn(messages) : '';
   const said = [...new Set([compacted, ...own.map((reply) => reply.content)].map((text) => text.trim()))].filter(
     Boolean,

@@ -3,12 +3,13 @@ import { failed, type Outcome } from '../../shared/domain/record.ts';
 import type { DaemonLink } from '../../shared/protocol/link.ts';
 import type { Handlers } from '../../shared/protocol/peer.ts';
 import { Calls } from '../conversation/calls.ts';
-import { flawOf } from '../conversation/flaws.ts';
 import { openConversation } from '../conversation/opening.ts';
-import { takeStep } from '../conversation/step.ts';
+import { readingOf, takeStep } from '../conversation/step.ts';
 import { ModelError } from '../gateway/contract.ts';
 import { finalAnswer } from '../registry/history.ts';
+import { flawOf } from '../replies/flaws.ts';
 import { hasNews, nextNews } from '../tasks/news.ts';
+import { noteOnRunningCommands } from '../tasks/running-commands.ts';
 import type { Toolbox } from '../tools/toolbox.ts';
 import { refreeze } from './pause.ts';
 import type { Turn } from './turn.ts';
@@ -16,6 +17,17 @@ import type { Turn } from './turn.ts';
 /** What the daemon does for a turn's worker. */
 export function serveLink(turn: Turn, toolbox: Toolbox, onFinished: () => void): Handlers<DaemonLink> {
   const calls = new Calls(turn, toolbox);
+  const answerOf = () => finalAnswer(turn.agent.history.messages);
+  /** Told once, at the next step. */
+  let aboutCommands: { note?: string } | undefined;
+
+  async function warnsAboutCommands(): Promise<boolean> {
+    const { history } = turn.agent;
+    const hasStepLeft = history.turn.steps < (history.options.maxSteps ?? turn.setting.config.limits.maxSteps);
+    const note = !aboutCommands && hasStepLeft && (await noteOnRunningCommands(turn, answerOf()?.content ?? ''));
+    if (note) aboutCommands = { note };
+    return Boolean(note);
+  }
 
   /** A stopped turn is served no more, and a failure here ends this turn and no other. */
   const guarded =
@@ -32,10 +44,11 @@ export function serveLink(turn: Turn, toolbox: Toolbox, onFinished: () => void):
 
   return {
     open: guarded((surroundings) => openConversation(turn, surroundings)),
-    step: guarded(async ({ note }) => {
+    step: guarded(async ({ note = aboutCommands?.note }) => {
       turn.firstStep.resolve();
-      const reply = await takeStep(turn, toolbox.offered, turn.hooks ? await turn.hooks.noteForStep(note) : note);
-      return { ...calls.plan(reply), flaw: flawOf(reply) };
+      aboutCommands &&= {};
+      const reply = await takeStep(turn, toolbox, turn.hooks ? await turn.hooks.noteForStep(note) : note);
+      return { ...calls.plan(reply), flaw: flawOf(reply, readingOf(turn, toolbox)) };
     }),
     beginCall: guarded(({ index }) => calls.begin(index)),
     endCall: guarded(({ index, result }) => calls.end(index, result)),
@@ -44,13 +57,14 @@ export function serveLink(turn: Turn, toolbox: Toolbox, onFinished: () => void):
     finish: guarded(async ({ outcome }) => {
       if (outcome.status === 'completed') {
         while (!hasNews(turn) && turn.children.length > 0) await turn.waitFor(nextNews(turn));
+        if (!hasNews(turn) && (await warnsAboutCommands())) return false;
         if (turn.hooks && !hasNews(turn) && (await turn.hooks.sendsBack())) return false;
         // Decided in one tick with the stop, so that a message is either heard or refused.
         if (hasNews(turn)) return false;
       }
-      const isAnswered = outcome.status !== 'completed' || finalAnswer(turn.agent.history.messages);
+      const isAnswered = outcome.status !== 'completed' || answerOf();
       if (!turn.signal.aborted) onFinished();
-      turn.stop(isAnswered ? outcome : failed('invalid_result', 'It ended without an answer.'));
+      turn.stop(isAnswered ? outcome : failed('no_answer', 'It ended without an answer.'));
       return true;
     }),
 

@@ -5,7 +5,7 @@ import { unlessAborted } from '../../shared/domain/unless-aborted.ts';
 import type { Job } from '../../shared/protocol/link.ts';
 import { enterWorktree, leaveWorktree } from '../workspace/enter.ts';
 import { toolboxOf } from '../tools/toolbox.ts';
-import { notesOnCommands } from './ending.ts';
+import { isReadByModel, notesOnCommands } from './ending.ts';
 import { Lease } from './lease.ts';
 import { serveLink } from './link.ts';
 import { localProcesses } from './local-processes.ts';
@@ -85,7 +85,3 @@ function jobOf({ agent, setting, scope }: Turn): Job {
     schema: options.schema,
   };
 }
-
-/** A person who resumes a child reads its answer, and needs no floor under it. */
-const isReadByModel = ({ id, caller, lineage }: Turn['agent']): boolean =>
-  lineage.some(({ record }) => record.guest) || (caller?.history.tasks.get(id)?.step ?? -1) >= 0;

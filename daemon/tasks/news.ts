@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { note } from '../../shared/domain/notes.ts';
+import { subfolderInstructions } from '../conversation/instructions.ts';
 import { remindersFor } from '../conversation/reminders.ts';
 import type { Task } from '../registry/history.ts';
 import type { Turn } from '../supervisor/turn.ts';
@@ -41,10 +42,11 @@ export async function deliverNews(turn: Turn, roomChars: number, loopNote?: stri
 
   const { inbox } = agent.history;
   const { texts: reminders, told } = remindersFor(agent);
+  const instructions = subfolderInstructions(turn, roomChars);
   const parts = [
     ...(tasks.some((task) => task.kind !== 'command') ? [note('Work that you started earlier has ended.')] : []),
     ...reports.map((report) => report.content),
-    ...[...reminders, ...(loopNote ? [loopNote] : [])].map(note),
+    ...[...reminders, ...instructions.texts, ...(loopNote ? [loopNote] : [])].map(note),
     ...inbox,
   ];
   if (parts.length === 0) return;
@@ -52,7 +54,7 @@ export async function deliverNews(turn: Turn, roomChars: number, loopNote?: stri
     type: 'message.user',
     content: parts.join('\n\n'),
     taken: inbox.length,
-    told,
+    told: instructions.texts.length > 0 ? { ...told, ...instructions.told } : told,
     reports: tasks.map(({ id }) => id),
   });
 }

@@ -15,7 +15,7 @@ import { defineDaemonTool } from './tool.ts';
 const MAX_MEMBERS = 128;
 
 const parameters = z.object({
-  description: z.string().describe('3 to 5 words, shown to the user'),
+  description: z.string().optional().describe('3 to 5 words, shown to the user'),
   subagent_type: optionalName.describe('As for Agent. Default: coder'),
   prompt_template: z.string().default('').describe('The whole task, with {{item}} where each item goes'),
   items: z.array(z.string()).default([]),

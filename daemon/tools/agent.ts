@@ -21,7 +21,7 @@ import {
 import { canUseBackground, defineDaemonTool, unavailable } from './tool.ts';
 
 const parameters = z.object({
-  description: z.string().describe('3 to 5 words, shown to the user'),
+  description: z.string().optional().describe('3 to 5 words, shown to the user'),
   prompt: z.string().trim().min(1).describe('The whole task'),
   subagent_type: optionalName.describe('Default: coder'),
   model: optionalName,

@@ -10,6 +10,7 @@ import type { Answer } from '../tasks/answer.ts';
 import { reportOn } from '../tasks/report.ts';
 import { defaultsOf, withMirror } from '../types/options.ts';
 import { DELEGATING_TOOLS } from '../types/whitelist.ts';
+import { ourWord, TYPE_ALIASES } from './aliases.ts';
 import type { Call } from './tool.ts';
 
 const DEFAULT_SUBAGENT = 'coder';
@@ -41,7 +42,8 @@ export function chooseType(types: AgentType[], wanted: string | undefined): Agen
   const name = wanted ?? (types.length === 1 ? types[0]?.name : undefined) ?? DEFAULT_SUBAGENT;
   if (types.length === 0)
     throw new AgentdError('refused', 'You cannot start agents at this depth. Do the work yourself.');
-  const type = types.find((candidate) => candidate.name.toLowerCase() === name.toLowerCase());
+  const named = (wanted = '') => types.find((candidate) => candidate.name.toLowerCase() === wanted.toLowerCase());
+  const type = named(name) ?? named(ourWord(name, Object.keys(TYPE_ALIASES), TYPE_ALIASES));
   if (type) return type;
   const choices = types.slice(0, CHOICES_SHOWN).map((choice) => choice.name);
   throw new AgentdError(

@@ -1,7 +1,10 @@
 import * as z from 'zod';
+import type { Todo } from '../../shared/domain/record.ts';
 import { defineDaemonTool } from './tool.ts';
 
 const MARKS = { pending: '[ ]', in_progress: '[>]', done: '[x]' };
+
+export const listTodos = (todos: Todo[]): string[] => todos.map(({ title, status }) => `${MARKS[status]} ${title}`);
 
 export const todoListTool = defineDaemonTool({
   name: 'TodoList',
@@ -18,9 +21,6 @@ export const todoListTool = defineDaemonTool({
 
   run({ todos }, { turn: { agent } }) {
     if (todos) agent.write({ type: 'todos.set', todos });
-    return {
-      content:
-        agent.record.todos.map(({ title, status }) => `${MARKS[status]} ${title}`).join('\n') || 'The list is empty.',
-    };
+    return { content: listTodos(agent.record.todos).join('\n') || 'The list is empty.' };
   },
 });

@@ -1,19 +1,8 @@
+import { OTHER_NAMES } from '../tools/aliases.ts';
 import { spellingOf } from './key-names.ts';
 import { MAX_LIST_LENGTH } from './limits.ts';
 
-export const OTHER_NAMES = {
-  ReadFile: 'Read',
-  WriteFile: 'Write',
-  StrReplaceFile: 'Edit',
-  MultiEdit: 'Edit',
-  Shell: 'Bash',
-  LS: 'Glob',
-  SearchWeb: 'WebSearch',
-  WebFetch: 'FetchURL',
-  SetTodoList: 'TodoList',
-  TodoWrite: 'TodoList',
-  Task: 'Agent',
-};
+export { OTHER_NAMES };
 
 /** A file may name these without a warning, also where the daemon does not have them. */
 const OPTIONAL_TOOLS = ['WebSearch', 'FetchURL', 'Skill', 'AskUserQuestion', 'EnterPlanMode', 'ExitPlanMode'];

@@ -59,6 +59,12 @@ interface Reporting {
 /** What a model has last been told on each standing subject, such as swarm mode. */
 export type Told = Record<string, string | null>;
 
+/** Messages, by their places in the conversation, whose content a provider refused. */
+export interface Withholding {
+  places: number[];
+  imagesOnly?: boolean;
+}
+
 export type Fact =
   /** With `members`, the number of items, it is a swarm: a node of the tree that runs agents instead of a model. */
   | {
@@ -84,6 +90,7 @@ export type Fact =
   | ({ type: 'message.tool'; message: ToolMessage } & Reporting)
   /** `summary` replaces all but the system prompt and the last `kept` messages, which leaves about `tokens`. */
   | { type: 'context.compacted'; summary: string; kept: number; tokens?: number }
+  | ({ type: 'context.withheld' } & Withholding)
   /** Tokens that are no step: a summary for compaction. */
   | { type: 'spend.own'; spend: Spend }
   | { type: 'spend.descendant'; spend: Spend }

@@ -155,7 +155,8 @@ test("a child's commands end with it, and its parent is told so", async () => {
       kid: [
         () => backgroundCommand(stage.sleep.command),
         () => call('Bash', { command: `nohup ${stage.sleep.command} >/dev/null 2>&1 &` }),
-        () => until(() => stage.sleep.pids().length === 2).then(() => report('I will wait for it.')),
+        () => until(() => stage.sleep.pids().length === 2).then(() => report('It runs.')),
+        report('It still runs.'),
         'Nothing more.',
       ],
     }),

@@ -8,7 +8,7 @@ import { readJsonLines, shareDaemon, steps } from './stage.ts';
 const daemon = shareDaemon();
 
 const OVERFLOW = { status: 400, body: { error: { code: 'context_length_exceeded', message: 'Too long.' } } };
-const isSummary = ({ body }) => !body.tools;
+const isSummary = ({ body }) => !body.tools || body.tool_choice === 'none';
 const tokensIn = ({ text }) => Math.ceil(text.length / 4);
 const windowOf = (tokens, limits = '') => `[models.main]\ncontext_window = ${tokens}\n[limits]\n${limits}`;
 
@@ -62,7 +62,7 @@ test("an overflow compacts, whatever window was configured, and keeps the person
 });
 
 test('an overflow drops even the last step, if there is nothing older to drop', async () => {
-  const stage = await daemon.stage(filler(1, (request) => !isSummary(request) && tokensIn(request) > 5800));
+  const stage = await daemon.stage(filler(1, (request) => !isSummary(request) && tokensIn(request) > 6200));
   expect((await stage.run('long task '.repeat(2000))).result).toBe('Done.');
   expect(stage.model.requests.filter(isSummary)).toHaveLength(1);
 });

@@ -2,7 +2,6 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, utimesSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { readGitContext } from '../../worker/context/git-context.ts';
-import { readInstructions } from '../../worker/context/instructions.ts';
 import { writeFile } from '../support/scratch.ts';
 import { toolbox } from './toolbox.ts';
 
@@ -12,29 +11,6 @@ const git = (cwd, ...args) =>
     env: { PATH: process.env.PATH },
     stdio: 'ignore',
   });
-
-test("instructions come from the repository's root down to the working folder", async () => {
-  const { at } = toolbox({
-    'AGENTS.md': 'above',
-    'repo/.git': 'gitdir: elsewhere',
-    'repo/AGENTS.md': 'root\n',
-    'repo/a/AGENTS.md/not-a-file': '',
-    'repo/a/b/AGENTS.md': 'near',
-    'repo/a/b/c/AGENTS.md': 'below',
-    'plain/file': '',
-  });
-  expect(await readInstructions(at('repo/a/b'))).toBe(
-    `Instructions from ${at('repo/AGENTS.md')}:\nroot\n\nInstructions from ${at('repo/a/b/AGENTS.md')}:\nnear`,
-  );
-  expect(await readInstructions(at('plain'))).toBe('');
-});
-
-test('instructions are bounded, at the cost of the farthest file', async () => {
-  const { at } = toolbox({ '.git/HEAD': '', 'AGENTS.md': 'x'.repeat(1e6), 'a/AGENTS.md': 'near' });
-  const instructions = await readInstructions(at('a'));
-  expect(instructions.length).toBeLessThan(33_000);
-  expect(instructions).toMatch(/\[Cut.*near$/s);
-});
 
 test('git context is bounded and leaves the index alone', async () => {
   const { cwd, commands, at, read } = toolbox({ tracked: '' });

@@ -1,7 +1,6 @@
 import { failed, type Outcome } from '../../shared/domain/record.ts';
 import { counted } from '../../shared/view/numbers.ts';
 import { readGitContext } from '../context/git-context.ts';
-import { readInstructions } from '../context/instructions.ts';
 import { judgeOf } from './answers.ts';
 import type { Assignment } from './assignment.ts';
 import { runCalls } from './calls.ts';
@@ -53,9 +52,8 @@ export async function runLoop(assignment: Assignment): Promise<void> {
 }
 
 async function open({ job, daemon, commands }: Assignment, wantsGitContext: boolean): Promise<void> {
-  const [instructions, gitContext] = await Promise.all([
-    readInstructions(job.cwd),
-    wantsGitContext ? readGitContext(job.cwd, commands) : '',
-  ]);
-  daemon.notify('open', { instructions, gitContext });
+  daemon.notify('open', {
+    instructions: '',
+    gitContext: wantsGitContext ? await readGitContext(job.cwd, commands) : '',
+  });
 }
