@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import type { ToolCall, ToolCallContent, ToolKind } from '@agentclientprotocol/sdk';
 import { parsePatch } from 'diff';
 import type { ToolMessage } from '../../shared/domain/message.ts';
+import { patchedPaths } from '../../shared/view/call-summary.ts';
 import type { CallEntry } from '../../shared/view/conversation.ts';
 import { printable } from '../../shared/view/text.ts';
 
@@ -14,6 +15,8 @@ const KINDS = new Map(
     Grep: 'search',
     Write: 'edit',
     Edit: 'edit',
+    apply_patch: 'edit',
+    NotebookEdit: 'edit',
     MergeChanges: 'edit',
     Bash: 'execute',
     FetchURL: 'fetch',
@@ -43,7 +46,8 @@ export function describeCall(entry: CallEntry, cwd: string): Omit<ToolCall, 'too
   const rawInput = argumentsOf(entry);
   const kind = kindOf(entry.name);
   const path = (kind === 'read' || kind === 'edit') && rawInput?.path;
-  const locations = typeof path === 'string' ? [{ path: resolve(cwd, path) }] : [];
+  const paths = entry.name === 'apply_patch' ? patchedPaths(rawInput?.input) : typeof path === 'string' ? [path] : [];
+  const locations = paths.map((path) => ({ path: resolve(cwd, path) }));
   return { title: titleOf(entry), kind, rawInput, locations };
 }
 

@@ -1,15 +1,17 @@
 import { join, resolve } from 'node:path';
 import { messageOf } from '../../shared/domain/errors.ts';
-import type { ToolResult } from '../../shared/domain/message.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
+import type { Sighting } from '../../shared/domain/workspace.ts';
 import { stateOf } from '../../shared/node/file-version.ts';
-import type { Grant } from '../../shared/protocol/link.ts';
+import type { CallResult, Grant } from '../../shared/protocol/link.ts';
 import { dispatchTo, type Handlers, type Peer } from '../../shared/protocol/peer.ts';
+import { pathsFrom } from '../policy/judge-command.ts';
 import { resolved } from '../policy/judge-file.ts';
 import { analyzeScript } from '../policy/shell/analyze.ts';
 import { standingOf } from '../policy/standing.ts';
 import { openCalls } from '../registry/history.ts';
 import type { Turn } from '../supervisor/turn.ts';
+import { isChange } from '../tools/tool.ts';
 import type { Git } from '../workspace/git/run.ts';
 import { gitOfDaemon } from '../workspace/worktrees.ts';
 import type { Placement } from './dispatcher.ts';
@@ -18,15 +20,6 @@ import { type HomeLink, peerOn, type RemoteGrant, type RunnerLink } from './link
 import { Mirror } from './mirror.ts';
 import { servePacks } from './objects.ts';
 import { chunksOf, outputsNamedIn, writeChunk } from './outputs.ts';
-
-const RULES_OF_FILE_TOOLS: Record<string, string> = {
-  Read: 'Read',
-  ReadMediaFile: 'Read',
-  Glob: 'Read',
-  Grep: 'Read',
-  Write: 'Edit',
-  Edit: 'Edit',
-};
 
 /** One runner's time with a turn. Closing the link fences it: nothing that it says afterwards is heard. */
 export class Attempt {
@@ -115,36 +108,48 @@ export class Attempt {
   async #grant(index: number, { checked, ...grant }: Grant): Promise<RemoteGrant> {
     const { history, record } = this.#turn.agent;
     const name = openCalls(history.messages).find(([place]) => place === index)?.[1].name ?? '';
-    const { path = '', command = '' } = grant.args as { path?: string; command?: string };
+    const args = grant.args as { command?: string; cwd?: string };
+    const { command = '', cwd } = args;
+    const plain = this.#turn.services.tools.find((tool) => tool.name === name)?.amountsTo?.(args) ?? [];
+    const paths = plain.map((call) => call.args.path);
     const hasChildren = [...history.tasks.values()].some(({ kind }) => kind !== 'command');
     if (hasChildren || this.#turn.hooks) await this.#mirror.push(this.runner);
-    for (const output of outputsNamedIn(path + command, this.#session)) {
+    for (const output of outputsNamedIn([...paths, command].join(' '), this.#session)) {
       if (this.#outputs.has(output)) continue;
       for await (const chunk of chunksOf(output)) await this.runner.request('putOutput', chunk);
     }
     const isOnlyShownHarmless = grant.env?.BASH_ENV && !grant.sandbox;
-    const named = isOnlyShownHarmless ? (await analyzeScript(command)).paths : undefined;
+    const named = isOnlyShownHarmless ? pathsFrom(cwd, await analyzeScript(command)) : undefined;
     this.#checkIsLive();
 
-    const rule = RULES_OF_FILE_TOOLS[name];
+    const rule = plain.some(isChange) ? 'Edit' : plain[0] && 'Read';
     const { mode, frozen, deny, ask } = standingOf(this.#turn, rule ?? name);
     if (rule === 'Edit' || (name === 'Bash' && !frozen)) {
       this.#changing.add(index);
       this.#mayHaveChanged = true;
     }
     this.#outputs.add(grant.outputPath);
+    if (grant.spare) this.#outputs.add(grant.spare.outputPath);
     this.#handover.grant(index, grant);
     if (named && mode !== 'yolo') return { ...grant, named };
     const isPathJudged = rule && (mode !== 'yolo' || deny.length + ask.length > 0);
-    return isPathJudged ? { ...grant, judged: resolved(resolve(record.cwd, path)) } : grant;
+    // The runner knows the session's folder by the name that it was given, which may lead through a link.
+    const real = (path: string) =>
+      resolved(resolve(record.cwd, path)).replace(resolved(this.#session), () => this.#session);
+    return isPathJudged ? { ...grant, judged: paths.map((path) => [path, real(path)]) } : grant;
   }
 
   /** Brings a call's changes home before its result is recorded. */
-  async #land(index: number, { file, ...result }: ToolResult): Promise<ToolResult> {
-    if (this.#changing.delete(index)) result.content += await this.#pull(file && [file.path]);
+  async #land(index: number, { file, files, ...result }: CallResult): Promise<CallResult> {
+    const paths = (files ?? (file ? [file] : [])).map(({ path }) => path);
+    if (this.#changing.delete(index)) result.content += await this.#pull(paths);
     // The conflict check looks at the mirror, by this machine's clock.
-    const state = file && (await stateOf(file.path));
-    return state ? { ...result, file: { path: file.path, version: state.version, at: Date.now() } } : result;
+    const seen: Sighting[] = [];
+    for (const path of paths) {
+      const state = await stateOf(path);
+      if (state) seen.push({ path, version: state.version, at: Date.now() });
+    }
+    return files ? { ...result, files: seen } : { ...result, file: seen[0] };
   }
 
   /** Gives a warning for the model if it fails, since the cause is usually in its files. */

@@ -1,5 +1,5 @@
-import { type ToolResult, toolError } from '../../shared/domain/message.ts';
-import type { DaemonLink, Grant, Reply } from '../../shared/protocol/link.ts';
+import { toolError } from '../../shared/domain/message.ts';
+import type { CallResult, DaemonLink, Grant, Reply } from '../../shared/protocol/link.ts';
 import type { Peer } from '../../shared/protocol/peer.ts';
 import type { RemoteJob } from './link.ts';
 
@@ -63,8 +63,9 @@ export class Handover {
     if (taskId) this.#commands.add(taskId);
   }
 
-  end(index: number, result: ToolResult): void {
+  end(index: number, result: CallResult): void {
     this.#granted.delete(index);
+    if (result.leftRunning) this.#commands.add(result.leftRunning);
     this.#begun.set(index, Promise.resolve({ result: { content: result.content } }));
     this.daemon.notify('endCall', { index, result });
   }

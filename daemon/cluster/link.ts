@@ -26,10 +26,10 @@ export interface Workspace extends Snapshot {
 }
 
 export interface RemoteGrant extends Grant {
-  /** In place of the arguments of a sandbox, which the runner makes: the `Access` that it is to give. */
+  /** In place of the arguments of a sandbox, which the runner makes: the `Access` that it is to give, and its /tmp. */
   sandbox?: string[];
-  /** The real path that the call was permitted for, unless any would have been. */
-  judged?: string;
+  /** Each path of the call, and the real one that it was permitted for, unless any would have been. */
+  judged?: [typed: string, real: string][];
   /** The files that a command names, if it runs with no sandbox because it is shown to be read-only. */
   named?: string[];
 }
@@ -55,6 +55,7 @@ export interface RunnerLink extends PackLink {
   merge(change: Change): void;
   /** A part of some saved output that a call names. */
   putOutput(params: OutputChunk): void;
+  exists(params: { path: string }): boolean;
   setPaused(params: { paused: boolean }): void;
   setWaiting(params: { isWaiting: boolean }): void;
   setFrozen(params: { isFrozen: boolean }): void;

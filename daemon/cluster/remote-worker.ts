@@ -66,6 +66,7 @@ export class RemoteWorker implements Worker {
         measure: () =>
           ask((runner) => unlessAborted(runner.request('measure', {}), AbortSignal.timeout(MEASURE_WITHIN_MS))),
         hasSandbox: () => this.#attempt?.hasSandbox ?? false,
+        exists: async (path) => (await ask((runner) => runner.request('exists', { path }))) ?? false,
       },
     };
   }

@@ -1,13 +1,15 @@
 import { AgentdError } from '../../shared/domain/errors.ts';
-import { type AssistantMessage, type ToolCall, type ToolResult, toolError } from '../../shared/domain/message.ts';
-import type { DaemonLink, Grant, Reply } from '../../shared/protocol/link.ts';
+import { type AssistantMessage, type ToolCall, toolError } from '../../shared/domain/message.ts';
+import type { CallResult, DaemonLink, Grant, Reply } from '../../shared/protocol/link.ts';
 import { summarizeCall } from '../../shared/view/call-summary.ts';
 import { decide } from '../policy/decide.ts';
+import { type Located, locate } from '../policy/locate.ts';
 import { outputPath } from '../store/agent-files.ts';
 import type { Turn } from '../supervisor/turn.ts';
 import { type Answer, writeAnswer } from '../tasks/answer.ts';
-import type { Watch } from '../tools/tool.ts';
+import { isChange, type Watch } from '../tools/tool.ts';
 import type { Toolbox } from '../tools/toolbox.ts';
+import { guardWrites } from '../workspace/shared-checkout/guard.ts';
 import { roomOf } from './room.ts';
 
 const SMALLEST_RESULT_CHARS = 400;
@@ -18,6 +20,7 @@ export class Calls {
   readonly #toolbox: Toolbox;
   readonly #open = new Map<number, ToolCall>();
   readonly #watches = new Map<number, Watch>();
+  readonly #located = new Map<number, Located>();
   #isTruncated = false;
   #maxChars = 0;
   /** The tool that should have been alone in this reply. */
@@ -62,7 +65,7 @@ export class Calls {
     return { result: { content: handled.content } };
   }
 
-  end(index: number, result: ToolResult): void {
+  end(index: number, result: CallResult): void {
     const call = this.#open.get(index);
     this.#open.delete(index);
     if (!call) return;
@@ -70,7 +73,10 @@ export class Calls {
     this.#toolbox.find(call.name)?.after?.({ turn: this.#turn, index }, result);
     const watch = this.#watches.get(index);
     this.#watches.delete(index);
-    writeAnswer(agent, index, call.name, watch?.finish?.(result) ?? result);
+    const located = this.#located.get(index);
+    this.#located.delete(index);
+    const watched = watch?.finish?.(result) ?? result;
+    writeAnswer(agent, index, call.name, located?.finish(watched) ?? watched);
     watch?.release();
     this.#turn.hooks?.afterCall(call, result);
   }
@@ -83,12 +89,16 @@ export class Calls {
         `${this.#crowdedOut} must be the only call in its reply, so no call of this reply was run. Send them in separate replies.`,
       );
     }
-    const { tool, args } = this.#toolbox.check(name, json, this.#isTruncated);
-    const hookAsks = await turn.hooks?.beforeCall(asked, args);
+    const { tool, args: typed } = this.#toolbox.check(name, json, this.#isTruncated);
+    const located = await locate(turn, tool, typed);
+    this.#located.set(index, located);
+    const { args } = located;
+    const plain = tool.amountsTo?.(args) ?? [];
+    const hookAsks = await turn.hooks?.beforeCall(asked, args, plain);
     const confinement = await decide(turn, tool, args, `${name} ${summarizeCall(name, json)}`.trim(), hookAsks);
     const call = { turn, index, maxChars: this.#maxChars };
     if (tool.run) return tool.run(args, call);
-    const watch = await tool.watch?.(args, call);
+    const watch = await (plain.some(isChange) ? guardWrites(plain, call) : tool.watch?.(args, call));
     if (watch) {
       this.#watches.set(index, watch);
       void turn.done.catch(() => {}).then(watch.release);

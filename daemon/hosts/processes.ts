@@ -22,5 +22,6 @@ export interface Processes {
   readonly remote?: {
     measure(): Promise<ResourceUse | null>;
     hasSandbox(): boolean;
+    exists(path: string): Promise<boolean>;
   };
 }

@@ -1,6 +1,7 @@
 // Files that a tool asks about even in `auto`.
 import { join } from 'node:path';
 import { followLinks } from '../../shared/node/follow-links.ts';
+import { nameInTmp } from '../sandbox/tmp.ts';
 import type { Turn } from '../supervisor/turn.ts';
 import { isInside, keyPlacesOf, PROJECT_SETTINGS, workspaceOf } from './places.ts';
 
@@ -27,7 +28,7 @@ export function guardOn(turn: Turn, path: string, access: 'read' | 'edit'): stri
   if (access === 'edit' && PROJECT_SETTINGS.some((name) => isInside(join(workspaceOf(turn), name), path)))
     return 'decides what agents run';
   const home = followLinks(turn.services.home);
-  if (!isInside(home, path) || isInside(join(home, 'worktrees'), path)) return null;
+  if (!isInside(home, path) || isInside(join(home, 'worktrees'), path) || nameInTmp(turn, path)) return null;
   if (access === 'read' && isSkillFile(turn, path)) return null;
   const session = join(home, 'sessions', turn.agent.record.sessionId);
   const isOutput = access === 'read' && isInside(session, path) && SAVED_OUTPUT.test(path.slice(session.length));

@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { READ_ONLY_ENV } from '../../shared/node/read-only-env.ts';
 import { sandboxArgv } from '../sandbox/sandbox.ts';
 import type { Turn } from '../supervisor/turn.ts';
@@ -8,13 +9,12 @@ import { mayDiscard, whyOthersLose } from './shared-checkout.ts';
 import type { Analysis } from './shell/analysis.ts';
 import { analyzeScript } from './shell/analyze.ts';
 import { type Standing, standingOf } from './standing.ts';
-import { type Doubt, deniedBy, type Verdict, whyAsk } from './verdict.ts';
+import { type Doubt, deniedBy, oneDoubt, type Verdict, whyAsk } from './verdict.ts';
 
 const PATHS_CHECKED = 200;
-const REASONS_GIVEN = 4;
 const LEAVES = 'It is to run outside the sandbox.';
 
-export async function judgeCommand(turn: Turn, script: string, wantsOutside: boolean): Promise<Verdict> {
+export async function judgeCommand(turn: Turn, script: string, cwd: string, wantsOutside: boolean): Promise<Verdict> {
   const standing = standingOf(turn, 'Bash');
   const { mode, frozen } = standing;
   if (frozen && wantsOutside) return { refusal: `No command of yours can leave the sandbox. ${frozen}` };
@@ -36,10 +36,10 @@ export async function judgeCommand(turn: Turn, script: string, wantsOutside: boo
   const refusal =
     (frozen && !sandbox && analysis.whyNotReadOnly && `${analysis.whyNotReadOnly} ${frozen}`) ||
     (only && whyBeyond(only, analysis)) ||
-    (!frozen && whyOthersLose(turn, analysis.discards));
+    (!frozen && whyOthersLose(turn, analysis.discards, cwd));
   if (refusal) return { refusal };
 
-  const reads = filesRead(turn, analysis);
+  const reads = filesRead(turn, pathsFrom(cwd, analysis));
   const refused = reads.find((verdict) => 'refusal' in verdict);
   if (refused) return refused;
   const modeAsks =
@@ -55,8 +55,6 @@ export async function judgeCommand(turn: Turn, script: string, wantsOutside: boo
       'doubt' in verdict && verdict.doubt && (!trustsAny || reading.ask.length > 0) ? verdict.doubt : [],
     ),
   ];
-  // One answer settles them all, so a mild reason must not hide a grave one.
-  const reasons = [...new Set([...(isOutside ? [LEAVES] : []), ...doubts.map(({ why }) => why)])];
   const isOnlyShownHarmless = !trustsAny && !isOutside && !analysis.whyNotReadOnly;
   const narrowed = isOnlyShownHarmless && sandbox && !frozen && (await sandboxArgv(turn, 'look'));
   return {
@@ -65,10 +63,7 @@ export async function judgeCommand(turn: Turn, script: string, wantsOutside: boo
       ...(narrowed && { sandbox: narrowed }),
       ...(isOnlyShownHarmless && { env: READ_ONLY_ENV }),
     },
-    doubt: doubts[0] && {
-      why: reasons.slice(0, REASONS_GIVEN).join(' '),
-      rules: [...new Set(doubts.flatMap(({ rules }) => rules))],
-    },
+    doubt: oneDoubt(doubts, isOutside ? [LEAVES] : []),
   };
 }
 
@@ -114,8 +109,11 @@ function whyBeyond(patterns: string[], { commands, beyondCommands }: Analysis): 
   return isWithin ? null : `Your shell runs only these commands, with no redirects to files: ${patterns.join(', ')}.`;
 }
 
-/** Best effort: only the files that a script names outright. */
-function filesRead(turn: Turn, { paths }: Analysis): Verdict[] {
+/** Best effort: only the files that a script names outright, and the folder that it is given to run in. */
+export const pathsFrom = (cwd: string | undefined, { paths }: Analysis): string[] =>
+  cwd ? [cwd, ...paths.map((path) => (/^(?:~|\$HOME|\$\{HOME\})?\//.test(path) ? path : join(cwd, path)))] : paths;
+
+function filesRead(turn: Turn, paths: string[]): Verdict[] {
   const expanded = (path: string) => withHome(path, userHomeOf(turn));
   return [...new Set(paths)].slice(0, PATHS_CHECKED).map((path) => judgeFile(turn, expanded(path), 'read'));
 }

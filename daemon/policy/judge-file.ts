@@ -1,5 +1,6 @@
-import { resolve } from 'node:path';
+import { isAbsolute, join, relative, resolve } from 'node:path';
 import { followLinks } from '../../shared/node/follow-links.ts';
+import { nameInTmp, TMP, tmpFoldersOf } from '../sandbox/tmp.ts';
 import type { Turn } from '../supervisor/turn.ts';
 import { guardedBelow, guardOn } from './guarded.ts';
 import { isInside, userHomeOf, workspaceOf } from './places.ts';
@@ -9,18 +10,19 @@ import { deniedBy, type Verdict, whyAsk } from './verdict.ts';
 
 const RULE_NAMES = { read: 'Read', edit: 'Edit' };
 
-export function judgeFile(turn: Turn, typed: string, access: 'read' | 'edit'): Verdict {
+export function judgeFile(turn: Turn, typed: string, access: 'read' | 'edit', follow = resolved): Verdict {
   const standing = standingOf(turn, RULE_NAMES[access]);
   const { mode, frozen, deny, ask } = standing;
   if (access === 'edit' && frozen) return { refusal: frozen };
   if (mode === 'yolo' && deny.length + ask.length === 0) return {};
 
   const named = resolve(turn.agent.record.cwd, typed);
-  const path = resolved(named);
+  const path = follow(named);
   const anchors = anchorsOf(turn);
   const covers = (file: string, { pattern }: Rule) => pattern === null || pathPattern(pattern, anchors).test(file);
   // A link's own name counts against it, and only its target for it.
-  const matches = (rule: Rule) => covers(path, rule) || covers(named, rule);
+  const names = [path, named].flatMap((name) => [name, nameInTmp(turn, name) ?? name]);
+  const matches = (rule: Rule) => names.some((name) => covers(name, rule));
   const denial = deny.find(matches);
   if (denial) return deniedBy(denial);
 
@@ -33,7 +35,7 @@ export function judgeFile(turn: Turn, typed: string, access: 'read' | 'edit'): V
       ? null
       : mode === 'manual'
         ? 'In manual mode every edit asks.'
-        : isInWorkspace
+        : isInWorkspace || nameInTmp(turn, path)
           ? null
           : `${path} is outside the workspace.`;
   /** A broad rule was not written with guarded files in mind, so one has to name them. */
@@ -53,8 +55,10 @@ export function judgeSearch(turn: Turn, typed: string): Verdict {
   if ('refusal' in verdict) return verdict;
   const { mode, deny, ask } = standingOf(turn, 'Read');
   const root = resolved(resolve(turn.agent.record.cwd, typed));
-  const ruled = [...deny, ...ask].flatMap(({ pattern }) =>
-    pattern ? pathPattern(pattern, anchorsOf(turn)).source : [],
+  const anchors = anchorsOf(turn);
+  const patterns = [...deny, ...ask].flatMap(({ pattern }) => pattern ?? []);
+  const ruled = [...patterns, ...patterns.flatMap((pattern) => patternsInTmp(turn, pattern, anchors))].map(
+    (pattern) => pathPattern(pattern, anchors).source,
   );
   // What covers the root itself has just been judged.
   const hidden = [...ruled, ...(mode === 'yolo' ? [] : guardedBelow(turn, root))].filter(
@@ -63,7 +67,14 @@ export function judgeSearch(turn: Turn, typed: string): Verdict {
   return { ...verdict, confinement: { hidden } };
 }
 
-const anchorsOf = (turn: Turn): Anchors => ({ workspace: workspaceOf(turn), userHome: userHomeOf(turn) });
+/** A rule on a place in /tmp holds for the session's /tmp too. */
+function patternsInTmp(turn: Turn, pattern: string, anchors: Anchors): string[] {
+  const { base, glob } = splitPattern(pattern, anchors);
+  if (!isAbsolute(pattern) || !isInside(TMP, base)) return [];
+  return tmpFoldersOf(turn).map((folder) => join(literalPath(join(folder, relative(TMP, base))), glob));
+}
+
+export const anchorsOf = (turn: Turn): Anchors => ({ workspace: workspaceOf(turn), userHome: userHomeOf(turn) });
 
 /** A path that cannot be followed cannot be opened either, and the tool says why. */
 export function resolved(path: string): string {

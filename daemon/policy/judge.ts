@@ -1,10 +1,11 @@
+import { basename, dirname, join } from 'node:path';
 import type { Turn } from '../supervisor/turn.ts';
-import type { Tool } from '../tools/tool.ts';
+import { isChange, type PlainCall, type Tool } from '../tools/tool.ts';
 import { judgeCommand } from './judge-command.ts';
-import { judgeFile, judgeSearch } from './judge-file.ts';
+import { judgeFile, judgeSearch, resolved } from './judge-file.ts';
 import { literalText, matchesText, type Rule } from './rules.ts';
 import { type Standing, standingOf } from './standing.ts';
-import { deniedBy, type Verdict, whyAsk } from './verdict.ts';
+import { deniedBy, oneDoubt, type Verdict, whyAsk } from './verdict.ts';
 
 export type Arguments = Record<string, unknown>;
 
@@ -12,21 +13,21 @@ const text = (value: unknown): string => (typeof value === 'string' ? value : ''
 
 /** What mode and rules say of a call, as things stand now. */
 export async function judge(turn: Turn, tool: Tool, args: Arguments): Promise<Verdict> {
-  switch (tool.name) {
-    case 'Read':
-    case 'ReadMediaFile':
-    case 'Glob':
-      return judgeFile(turn, text(args.path), 'read');
-    case 'Grep':
-      return judgeSearch(turn, text(args.path));
-    case 'Write':
-    case 'Edit':
-      return judgeFile(turn, text(args.path), 'edit');
-    case 'Bash':
-      return judgeCommand(turn, text(args.command), args.outside_sandbox === true);
-    default:
-      return judgeOther(turn, tool, tool.subject?.(args));
-  }
+  if (tool.name === 'Bash')
+    return judgeCommand(turn, text(args.command), text(args.cwd), args.outside_sandbox === true);
+  if (!tool.amountsTo) return judgeOther(turn, tool, tool.subject?.(args));
+  const verdicts = tool.amountsTo(args).flatMap((call) => judgePlain(turn, call));
+  const doubt = oneDoubt(verdicts.flatMap((verdict) => ('doubt' in verdict && verdict.doubt) || []));
+  return verdicts.find((verdict) => 'refusal' in verdict) ?? { ...verdicts[0], doubt };
+}
+
+function judgePlain(turn: Turn, call: PlainCall): Verdict[] {
+  const { path, deleted } = call.args;
+  if (call.name === 'Grep') return [judgeSearch(turn, path)];
+  if (!isChange(call)) return [judgeFile(turn, path, 'read')];
+  // Removing a link changes the folder that holds it, wherever it leads.
+  const entry = (named: string) => join(resolved(dirname(named)), basename(named));
+  return [judgeFile(turn, path, 'edit'), ...(deleted ? [judgeFile(turn, path, 'edit', entry)] : [])];
 }
 
 function judgeOther(turn: Turn, { name, effect = 'unknown' }: Tool, subject: string | undefined): Verdict {

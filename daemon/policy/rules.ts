@@ -21,7 +21,14 @@ export interface Anchors {
 }
 
 /** A rule on one of these covers the others of its kind, since each could do the same. */
-const KINDS: Record<string, string> = { write: 'edit', readmediafile: 'read', glob: 'read', grep: 'read' };
+const KINDS: Record<string, string> = {
+  write: 'edit',
+  apply_patch: 'edit',
+  notebookedit: 'edit',
+  readmediafile: 'read',
+  glob: 'read',
+  grep: 'read',
+};
 
 const kindOf = (tool: string): string => KINDS[tool.toLowerCase()] ?? tool.toLowerCase();
 

@@ -4,7 +4,8 @@ import { join, resolve } from 'node:path';
 import { isSwarmId } from '../../shared/domain/swarm.ts';
 import { followLinks } from '../../shared/node/follow-links.ts';
 import type { Turn } from '../supervisor/turn.ts';
-import { workspaceOf } from './places.ts';
+import { resolved } from './judge-file.ts';
+import { userHomeOf, workspaceAt, workspaceOf } from './places.ts';
 import type { Analysis } from './shell/analysis.ts';
 
 const OTHERS_NAMED = 3;
@@ -15,13 +16,14 @@ export const mayDiscard = (script: string): boolean => {
   return bare.includes('git') && /stash|reset|checkout|restore|clean|switch/.test(bare);
 };
 
-export function whyOthersLose(turn: Turn, command: Analysis['discards']): string | null {
+export function whyOthersLose(turn: Turn, command: Analysis['discards'], cwd: string): string | null {
   if (!command) return null;
   // All worktrees of a repository share one stack of stashes.
-  const placeOf = command === 'stash' ? (other: Turn) => commonFolderOf(workspaceOf(other)) : workspaceOf;
-  const place = placeOf(turn);
+  const placeOf = command === 'stash' ? commonFolderOf : (workspace: string) => workspace;
+  const runsIn = workspaceAt(resolved(resolve(turn.agent.record.cwd, cwd)), userHomeOf(turn));
+  const places = [workspaceOf(turn), runsIn].map(placeOf);
   const others = [...turn.services.turns.values()].filter(
-    (other) => other !== turn && !isSwarmId(other.agent.id) && placeOf(other) === place,
+    (other) => other !== turn && !isSwarmId(other.agent.id) && places.includes(placeOf(workspaceOf(other))),
   );
   if (others.length === 0) return null;
   const names = others

@@ -2,6 +2,8 @@ import type { Grant } from '../../shared/protocol/link.ts';
 import type { Rule } from './rules.ts';
 import type { Standing } from './standing.ts';
 
+const REASONS_GIVEN = 4;
+
 /** How a call that may run is confined. */
 export type Confinement = Pick<Grant, 'sandbox' | 'env' | 'hidden'>;
 
@@ -13,6 +15,17 @@ export interface Doubt {
 
 /** With a doubt, the call runs only if a person approves. */
 export type Verdict = { refusal: string } | { doubt?: Doubt; confinement?: Confinement };
+
+/** One answer settles them all, so a mild reason must not hide a grave one. */
+export function oneDoubt(doubts: Doubt[], firstReasons: string[] = []): Doubt | undefined {
+  if (doubts.length === 0) return undefined;
+  const reasons = [...new Set([...firstReasons, ...doubts.map(({ why }) => why)])];
+  const more = reasons.length > REASONS_GIVEN ? [`And ${reasons.length - REASONS_GIVEN} more.`] : [];
+  return {
+    why: [...reasons.slice(0, REASONS_GIVEN), ...more].join(' '),
+    rules: [...new Set(doubts.flatMap(({ rules }) => rules))],
+  };
+}
 
 export const deniedBy = (rule: Rule): Verdict => ({
   refusal: `The user's rule ${rule.text} forbids this. Do not look for a way around it: go on without, or report it.`,

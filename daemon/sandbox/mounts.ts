@@ -1,6 +1,7 @@
 import { realpath, stat } from 'node:fs/promises';
 import { dirname, resolve, sep } from 'node:path';
 import { isInside } from '../policy/places.ts';
+import { TMP } from './tmp.ts';
 
 /** What a command sees of a path. Of two views of one path the later here holds, and inside a path the deeper one. */
 const VIEWS = ['shown', 'writable', 'readOnly', 'hidden'] as const;
@@ -24,11 +25,9 @@ interface Mount {
   isFolder: boolean;
 }
 
-const TMP = '/tmp';
 const emptyFolder = (path: string): Mount => ({ view: 'hidden', path, named: path, isFolder: true });
 
-/** The arguments of bubblewrap that lay this over a read-only system. */
-export async function mountArguments(layout: Layout): Promise<string[]> {
+async function arrange(layout: Layout): Promise<{ mounts: Mount[]; links: Mount[] }> {
   const found = await Promise.all(VIEWS.flatMap((view) => [...new Set(layout[view])].map((at) => find(view, at))));
   const asked = found.flat().toSorted((a, b) => a.path.split(sep).length - b.path.split(sep).length);
   const mounts: Mount[] = [];
@@ -48,6 +47,18 @@ export async function mountArguments(layout: Layout): Promise<string[]> {
     makeRoom(named);
     return viewAt(named) === 'hidden';
   });
+  return { mounts, links };
+}
+
+/** Whether a command finds this path in the folder that stands in for /tmp. */
+export async function isTemporary(layout: Layout, path: string): Promise<boolean> {
+  const { mounts } = await arrange(layout);
+  return isInside(TMP, path) && !mounts.some((mount) => isInside(mount.path, path));
+}
+
+/** The arguments of bubblewrap that lay this over a read-only system. */
+export async function mountArguments(layout: Layout): Promise<string[]> {
+  const { mounts, links } = await arrange(layout);
   return [
     ...pinsOf(mounts, layout.cwd).map((path) => ['--ro-bind', path, path]),
     ['--bind', layout.temporary, TMP, '--setenv', 'TMPDIR', TMP],

@@ -2,14 +2,16 @@ import { mkdir, readdir, realpath } from 'node:fs/promises';
 import { delimiter, isAbsolute, join, resolve } from 'node:path';
 import { followLinks } from '../../shared/node/follow-links.ts';
 import { READ_ONLY_SCRIPT } from '../../shared/node/read-only-env.ts';
+import { ripgrepFolder } from '../../shared/node/ripgrep-folder.ts';
 import { serverListsOf } from '../policy/guarded.ts';
 import { isInside, keyPlacesIn, PROJECT_SETTINGS, userHomeOf, workspaceOf } from '../policy/places.ts';
 import type { Turn } from '../supervisor/turn.ts';
 import { BASE_ARGUMENTS, findBubblewrap } from './bubblewrap.ts';
 import { cachesOf, createCaches } from './caches.ts';
-import { gitFoldersOf } from './git-folders.ts';
-import { mountArguments } from './mounts.ts';
+import { type GitFolders, gitFoldersOf } from './git-folders.ts';
+import { isTemporary, type Layout, mountArguments } from './mounts.ts';
 import { guardGitFolders } from './planted.ts';
+import { sessionFolderOf, TMP, tmpFolderOf } from './tmp.ts';
 
 /** A read-only mount does not stop a connection, and Docker, systemd or D-Bus would run anything. */
 const SOCKET_PLACES = ['/run', '/var/run', '/var/snap/lxd/common/lxd/unix.socket', '/var/lib/incus/unix.socket'];
@@ -47,7 +49,8 @@ export async function hasSandbox(turn: Turn): Promise<boolean> {
 
 /** The program and arguments that confine a command, or null if there is no sandbox. A runner makes its own. */
 export async function sandboxArgv(turn: Turn, access: Access): Promise<string[] | null> {
-  if (turn.processes.remote) return (await hasSandbox(turn)) ? [access] : null;
+  if (turn.processes.remote)
+    return (await hasSandbox(turn)) ? [access, tmpFolderOf(turn, access === 'read-only')] : null;
   return turn.setting.config.sandbox.enabled ? sandboxAt(siteOf(turn), access) : null;
 }
 
@@ -63,22 +66,37 @@ const siteOf = (turn: Turn): Site => ({
   guardGit: (folders) => guardGitFolders(turn, folders),
 });
 
-async function findSandbox({ env, userHome, workspace, writable }: Site) {
+function writableAt({ env, userHome, workspace, writable }: Site) {
   const caches = cachesOf(userHome, env);
   const extras = writable.map((path) => path.replace(/^~(?=\/|$)/, () => userHome));
-  const places = [workspace, ...caches, ...extras];
-  const bubblewrap = await findBubblewrap(env.PATH ?? '', places);
-  return bubblewrap && !bubblewrap.failure ? { bubblewrap, caches, extras, places } : null;
+  return { caches, extras, places: [workspace, ...caches, ...extras] };
+}
+
+async function findSandbox(site: Site): Promise<string | null> {
+  const bubblewrap = await findBubblewrap(site.env.PATH ?? '', writableAt(site).places);
+  return bubblewrap && !bubblewrap.failure ? bubblewrap.path : null;
 }
 
 export async function sandboxAt(site: Site, access: Access): Promise<string[] | null> {
-  const found = await findSandbox(site);
-  if (!found) return null;
-  const { bubblewrap, caches, extras, places } = found;
+  const bubblewrap = await findSandbox(site);
+  if (!bubblewrap) return null;
+  const git = await gitFoldersOf(site.workspace);
+  if (access === 'workspace') await Promise.all([createCaches(writableAt(site).caches), site.guardGit(git.owned)]);
+  return [bubblewrap, ...BASE_ARGUMENTS, ...(await mountArguments(await layoutAt(site, access, git))), '--'];
+}
+
+/** Whether a sandboxed command of this turn would find that path in the session's /tmp. */
+export async function isInOwnTmp(turn: Turn, path: string): Promise<boolean> {
+  const { home } = turn.services;
+  if ([home, followLinks(home)].some((folder) => isInside(folder, path)) || !(await hasSandbox(turn))) return false;
+  const site = siteOf(turn);
+  return isTemporary(await layoutAt(site, 'workspace', await gitFoldersOf(site.workspace)), path);
+}
+
+async function layoutAt(site: Site, access: Access, git: GitFolders): Promise<Layout> {
+  const { caches, extras, places } = writableAt(site);
   const { env, userHome, workspace } = site;
   const mayWrite = access === 'workspace';
-  const git = await gitFoldersOf(workspace);
-  if (mayWrite) await Promise.all([createCaches(caches), site.guardGit(git.owned)]);
   // What lies inside a writable place is not named again, since a command could turn it into a link to anywhere.
   const outside = (paths: string[]) =>
     paths
@@ -90,17 +108,17 @@ export async function sandboxAt(site: Site, access: Access): Promise<string[] | 
     READ_ONLY_SCRIPT,
     ...SYSTEM_NEEDS,
     ...(env.PATH ?? '').split(delimiter),
+    ...(await ripgrepFolder()),
     ...extras,
   ]);
-  const mounts = await mountArguments({
-    shown: [workspace, ...git.writable, ...needed.filter((path) => path !== '/tmp'), ...(await site.shown())],
+  return {
+    shown: [workspace, ...git.writable, ...needed.filter((path) => path !== TMP), ...(await site.shown())],
     writable: mayWrite ? [workspace, ...git.writable, ...outside([...caches, ...extras])] : [],
     readOnly: [...git.readOnly, ...PROJECT_SETTINGS.map((name) => join(workspace, name))],
     hidden: [...site.hidden, ...keyPlacesIn(userHome), ...socketPlacesOf(userHome, env)],
     temporary: await site.temporary(access),
     cwd: followLinks(site.cwd),
-  });
-  return [bubblewrap.path, ...BASE_ARGUMENTS, ...mounts, '--'];
+  };
 }
 
 function socketPlacesOf(userHome: string, env: Record<string, string>): string[] {
@@ -108,11 +126,8 @@ function socketPlacesOf(userHome: string, env: Record<string, string>): string[]
   return [...SOCKET_PLACES, ...USER_SOCKET_PLACES.map((place) => join(userHome, place)), ...named];
 }
 
-const sessionFolderOf = ({ services, agent }: Turn): string => join(services.home, 'sessions', agent.record.sessionId);
-
-/** A session shares one, which goes when the session is removed. What only reads must not touch it, so has its own. */
 async function temporaryFolderOf(turn: Turn, access: Access): Promise<string> {
-  const folder = join(sessionFolderOf(turn), 'tmp', access === 'read-only' ? turn.agent.id : 'shared');
+  const folder = tmpFolderOf(turn, access === 'read-only');
   await mkdir(folder, { recursive: true, mode: 0o700 });
   return realpath(folder);
 }

@@ -1,16 +1,20 @@
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import { bashTool } from '../../shared/tools/bash.ts';
+import type { ArgumentsOf } from '../../shared/tools/definition.ts';
 import { standingOf } from '../policy/standing.ts';
 import { disarmPlanted } from '../sandbox/planted.ts';
 import { hasSandbox } from '../sandbox/sandbox.ts';
 import { drawId } from '../store/catalog.ts';
 import type { Turn } from '../supervisor/turn.ts';
 import { commandOutputPath } from '../tasks/command-output.ts';
-import { canUseBackground, defineDaemonTool, unavailable } from './tool.ts';
+import { watchCommand } from '../workspace/shared-checkout/command-times.ts';
+import { type Call, canUseBackground, defineDaemonTool, unavailable } from './tool.ts';
 
-const SANDBOXED =
-  " It runs in a sandbox: its /tmp is not the one that file tools see, and ps and kill miss earlier commands' processes.";
+const SANDBOXED = " It runs in a sandbox, where ps and kill miss earlier commands' processes.";
+
+/** Looking for what a command has left takes a scan of all processes, so only a script with a sign of it pays. */
+const MAY_LEAVE_RUNNING = /(?<![&|<>])&(?![&>])|\b(?:nohup|setsid|coproc)\b|daemon|detach/;
 
 const found = new WeakMap<Turn['setting'], Promise<boolean>>();
 
@@ -25,6 +29,8 @@ function wasSandboxFound(turn: Turn): Promise<boolean> {
 export const bash = defineDaemonTool({
   ...bashTool,
 
+  withPaths: (args, change) => (args.cwd ? { ...args, cwd: change(args.cwd) } : args),
+
   async offer(turn) {
     const isReadOnly = turn.agent.lineage.some(({ history }) => history.type.readOnly);
     const isSandboxed = (isReadOnly || standingOf(turn, 'Bash').mode !== 'yolo') && (await wasSandboxFound(turn));
@@ -35,10 +41,25 @@ export const bash = defineDaemonTool({
     return { description: bashTool.description + (isSandboxed ? SANDBOXED : ''), without: unavailable(available) };
   },
 
-  grant({ command, description, run_in_background }, { turn, index }) {
-    const { agent } = turn;
+  async watch(args, call) {
+    const { turn } = call;
+    const watch = await watchCommand(turn);
+    if (args.run_in_background || !canUseBackground(turn) || !MAY_LEAVE_RUNNING.test(args.command)) return watch;
+    const taskId = drawId('b');
+    return {
+      ...watch,
+      grant: { spare: { taskId, outputPath: commandOutputPath(turn.agent, taskId) } },
+      finish({ leftRunning, ...result }) {
+        if (leftRunning) startTask(taskId, args, call);
+        return result;
+      },
+    };
+  },
+
+  grant(args, call) {
+    const { turn } = call;
     turn.hasRunCommands = true;
-    if (!run_in_background) return {};
+    if (!args.run_in_background) return {};
     if (!canUseBackground(turn)) {
       throw new AgentdError(
         'refused',
@@ -46,15 +67,8 @@ export const bash = defineDaemonTool({
       );
     }
     const id = drawId('b');
-    const task = {
-      id,
-      description: oneLine(description || command, 80),
-      background: true,
-      step: agent.record.steps,
-      index,
-    };
-    agent.write({ type: 'task.started', task: { kind: 'command', ...task } });
-    return { taskId: id, outputPath: commandOutputPath(agent, id) };
+    startTask(id, args, call);
+    return { taskId: id, outputPath: commandOutputPath(turn.agent, id) };
   },
 
   after({ turn, index }, { isError }) {
@@ -62,8 +76,18 @@ export const bash = defineDaemonTool({
     if (!isError) return;
     const { agent } = turn;
     const task = [...agent.history.tasks.values()].find(
-      (task) => task.step === agent.record.steps && task.index === index,
+      (task) => task.background && task.step === agent.record.steps && task.index === index,
     );
     if (task) agent.write({ type: 'command.ended', id: task.id, status: 'it could not be started' });
   },
 });
+
+/** What a foreground command left running is a task that is not `background`: nobody asked to hear of its end. */
+function startTask(id: string, args: ArgumentsOf<typeof bashTool>, { turn: { agent }, index }: Call): void {
+  const description = oneLine(args.description || args.command, 80);
+  const background = args.run_in_background === true;
+  agent.write({
+    type: 'task.started',
+    task: { kind: 'command', id, description, background, step: agent.record.steps, index },
+  });
+}

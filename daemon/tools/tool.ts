@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import type { ToolResult } from '../../shared/domain/message.ts';
-import type { Grant } from '../../shared/protocol/link.ts';
+import type { CallResult, Grant } from '../../shared/protocol/link.ts';
 import type { ToolDefinition } from '../../shared/tools/definition.ts';
 import type { Turn } from '../supervisor/turn.ts';
 import type { Answer } from '../tasks/answer.ts';
@@ -16,6 +16,14 @@ export interface Call {
   maxChars: number;
 }
 
+/** A call of `Read`, `ReadMediaFile`, `Glob`, `Grep`, `Write` or `Edit`, on one path. An `Edit` may be `deleted`. */
+export interface PlainCall {
+  name: string;
+  args: Record<string, unknown> & { path: string; deleted?: boolean };
+}
+
+export const isChange = ({ name }: PlainCall): boolean => name === 'Write' || name === 'Edit';
+
 /** How a tool looks to one turn. What is not available there is not mentioned. */
 export interface Offer {
   description?: string;
@@ -28,7 +36,7 @@ export interface Offer {
 export interface Watch {
   grant?: Partial<Grant>;
   /** Amends the result. */
-  finish?(result: ToolResult): ToolResult;
+  finish?(result: CallResult): ToolResult;
   /** Called after `finish`, or when the worker is gone without a result. */
   release: () => void;
 }
@@ -45,6 +53,10 @@ export interface Tool<Schema extends z.ZodObject = z.ZodObject> extends ToolDefi
   effect?: Effect;
   /** What the pattern of a rule on it is matched against. */
   subject?(args: z.output<Schema>): string;
+  /** Of a tool that works on files: all that policy, hooks, the conflict check and runners need to know of a call. */
+  amountsTo?(args: z.output<Schema>): PlainCall[];
+  /** The same call, with each path that it names changed. */
+  withPaths?(args: z.output<Schema>, change: (path: string) => string): z.output<Schema>;
   /** Null withholds it, although it is on the whitelist. */
   offer?(turn: Turn): Offer | null | Promise<Offer | null>;
   /** Runs it in the daemon. Without this, the worker runs it. */

@@ -4,7 +4,7 @@ import { deferred } from '../../shared/domain/deferred.ts';
 const queues = new Map<string, Promise<void>>();
 
 /** Resolves, in the order of asking, to the function that unlocks. Calling that twice is harmless. */
-export async function lock(path: string): Promise<() => void> {
+async function lock(path: string): Promise<() => void> {
   const before = queues.get(path);
   const { promise, resolve } = deferred<void>();
   queues.set(path, promise);
@@ -16,12 +16,19 @@ export async function lock(path: string): Promise<() => void> {
 }
 
 /** Takes them in sorted order, so that two callers cannot wait for each other. */
-export async function withLocks<T>(paths: string[], action: () => Promise<T>): Promise<T> {
+export async function lockAll(paths: string[]): Promise<() => void> {
   const unlocks: (() => void)[] = [];
   for (const path of [...new Set(paths)].toSorted()) unlocks.push(await lock(path));
+  return () => {
+    for (const unlock of unlocks) unlock();
+  };
+}
+
+export async function withLocks<T>(paths: string[], action: () => Promise<T>): Promise<T> {
+  const unlock = await lockAll(paths);
   try {
     return await action();
   } finally {
-    for (const unlock of unlocks) unlock();
+    unlock();
   }
 }

@@ -66,8 +66,10 @@ export interface Grant {
   outputPath: string;
   /** For a command that is to run in the background. */
   taskId?: string;
-  /** The stamp of the file to replace when it passed the conflict check, or null if there was none. */
-  checked?: string | null;
+  /** For a foreground command: the task that it becomes if it leaves something running. */
+  spare?: { taskId: string; outputPath: string };
+  /** By resolved path, each file's stamp when it passed the conflict check, or null if there was no such file. */
+  checked?: Record<string, string | null>;
   /** The program and arguments that confine a command, which follows them. */
   sandbox?: string[];
   /** Added to a command's environment. */
@@ -77,13 +79,18 @@ export interface Grant {
   reach?: Reach;
 }
 
+export interface CallResult extends ToolResult {
+  /** The grant's spare id, if it was used. */
+  leftRunning?: string;
+}
+
 export interface DaemonLink {
   open(params: Surroundings): void;
   /** Asks the model, after giving it any waiting messages and the loop's own `note`. */
   step(params: { note?: string }): Reply;
   /** A result instead of a grant means that the daemon refused the call or ran it itself. */
   beginCall(params: { index: number }): { grant: Grant } | { result: ToolResult };
-  endCall(params: { index: number; result: ToolResult }): void;
+  endCall(params: { index: number; result: CallResult }): void;
   /** False when there is more for the model to hear, which may take until a background agent ends. */
   finish(params: { outcome: Outcome }): boolean;
   group(params: { id: number; alive: boolean }): void;

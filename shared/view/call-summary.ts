@@ -1,4 +1,5 @@
 import { oneLine } from '../domain/truncate.ts';
+import { parsePatch, pathsOf } from '../tools/parse-patch.ts';
 import { printable } from './text.ts';
 
 const SUMMARY_CHARS = 120;
@@ -15,9 +16,20 @@ export function summarizeCall(name: string, argumentsJson: string): string {
 function describe(name: string, args: Record<string, unknown>): string {
   const subject = [...SUBJECTS.map((key) => args[key]), ...Object.values(args)].find(isText) ?? '';
   if (name === 'Agent' && isText(args.subagent_type)) return `${args.subagent_type}: ${subject}`;
+  if (name === 'Bash' && isText(args.cwd)) return `(in ${args.cwd}) ${subject}`;
+  if (name === 'apply_patch') return patchedPaths(args.input).join(', ') || subject;
   if (name === 'TodoList' && Array.isArray(args.todos)) return `${args.todos.length} on the list`;
   if (name === 'AskUserQuestion' && Array.isArray(args.questions)) return describe('', { ...args.questions[0] });
   return isText(args.pattern) && isText(args.path) ? `${args.pattern} in ${args.path}` : subject;
+}
+
+/** Empty for what is no patch. */
+export function patchedPaths(input: unknown): string[] {
+  try {
+    return isText(input) ? pathsOf(parsePatch(input)) : [];
+  } catch {
+    return [];
+  }
 }
 
 const isText = (value: unknown): value is string => typeof value === 'string' && value !== '';

@@ -1,8 +1,10 @@
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { call, calls, report } from '../support/model-server.ts';
 import { isStopped } from '../support/processes.ts';
+import { scratchFolder, writeFile } from '../support/scratch.ts';
 import { delegate, until } from '../support/world.ts';
 import { createClusterWorld } from './cluster-world.ts';
 
@@ -121,4 +123,42 @@ test('approvals, pause, send, resources, tasks and the memory limit reach a remo
   expect(await world.request('wait', { id })).toMatchObject({ result: expect.stringContaining('started'), notes: [] });
   expect(world.model.requests.at(-1).text).toContain('Mind the gap.');
   expect(await world.finish('<<hog>>')).toMatchObject({ reason: 'memory' });
+});
+
+test('on a runner, /tmp is one folder, cwd and rg work, and what a command leaves running is a task', async () => {
+  const tmp = scratchFolder();
+  const world = await createClusterWorld(async ({ step, text }) => {
+    if (step === 1) await until(() => world.sleep.pids().length);
+    const task_id = /task_id: (\w+)/.exec(text)?.[1];
+    const secret = join(world.runners[0].root, 'user/.ssh');
+    return (
+      [
+        calls(
+          bash(`mkdir -p ${tmp} && echo quince > ${tmp}/a.log && ln -s ${secret} ${tmp}/link`),
+          ['Read', { path: `${tmp}/a.log` }],
+          ['Write', { path: `${tmp}/b.txt`, content: 'pear\n' }],
+          bash('rg pear', { cwd: tmp }),
+          ['Read', { path: `${tmp}/given` }],
+          ['Write', { path: `${tmp}/link/authorized_keys`, content: '' }],
+          ['Read', { path: '~/.profile' }],
+          bash(`(sleep 0.05; echo listening; ${world.sleep.command}) &`),
+        ),
+        call('TaskStop', { task_id }),
+      ][step] ?? 'Done.'
+    );
+  });
+  writeFile(`${tmp}/given`, 'real\n');
+  const { notes } = await world.finish('go', { mode: 'auto', onAsk: 'deny' });
+  expect(world.model.requests.at(-1).results).toEqual([
+    '[No output.]',
+    '1\tquince',
+    expect.stringContaining(`Created ${tmp}/b.txt`),
+    'b.txt:pear\n',
+    '1\treal',
+    expect.stringContaining('leads to'),
+    expect.stringContaining('Give the whole path'),
+    expect.stringContaining('task_id'),
+    expect.stringMatching(/none of its processes is left.*listening/s),
+  ]);
+  expect(notes).toEqual([expect.stringMatching(/b\.txt was written .* on a runner/)]);
 });

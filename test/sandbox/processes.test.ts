@@ -40,7 +40,7 @@ test('a timeout ends only its own command, and what was left running lasts until
     `: ${'x'.repeat(120_000)}; echo long`,
   ]);
   expect(outputs).toEqual([
-    '[No output.]',
+    expect.stringContaining('task_id'),
     expect.stringMatching(/^begun\n.*timed out/s),
     'alive\n[Command ended: exit code 3.]',
     'long\n',

@@ -1,8 +1,8 @@
-import { existsSync, statSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { splitAtEndMark } from '../../worker/tools/shell/end-mark.ts';
-import { uniqueSleep } from '../support/processes.ts';
+import { killAll, uniqueSleep } from '../support/processes.ts';
 import { toolbox } from './toolbox.ts';
 
 test('gives stdout and stderr in order, with the exit code', async () => {
@@ -41,6 +41,86 @@ test('runs a command too long for an argument, with stdin still closed', async (
 test('says so when the working folder is gone', async () => {
   const { text, at } = toolbox();
   expect(await text('Bash', { command: 'true' }, { cwd: at('gone') })).toMatch(/no longer exists/);
+});
+
+test('runs in cwd, and runs nothing if that is no folder', async () => {
+  const { run, text, at, cwd } = toolbox({ "-it's $here/file": '' }, { CDPATH: '/' });
+  for (const folder of ["-it's $here", at("-it's $here")])
+    expect(await text('Bash', { command: 'pwd; ls', cwd: folder })).toBe(`${cwd}/-it's $here\nfile\n`);
+  for (const folder of ['usr', "-it's $here/file"]) {
+    expect(await run('Bash', { command: `touch ${at('ran')}`, cwd: folder })).toEqual({
+      content: expect.stringContaining(`Nothing was run: cwd ${at(folder)} is no folder`),
+      isError: true,
+    });
+  }
+  expect(existsSync(at('ran'))).toBe(false);
+});
+
+test("has the shipped rg, after the user's own programs", async () => {
+  const { text, at } = toolbox({ 'a.txt': 'walnut\n' });
+  mkdirSync(at('bin'));
+  symlinkSync('/bin/bash', at('bin/bash'));
+  const bare = toolbox({}, { PATH: at('bin') });
+  expect(await bare.text('Bash', { command: `rg -c walnut ${at('a.txt')}; echo $PATH` })).toMatch(
+    new RegExp(`^1\n${at('bin')}:.*ripgrep.*\n$`),
+  );
+  expect(await text('Bash', { command: 'rg walnut' })).toBe('a.txt:walnut\n');
+});
+
+test.each([
+  'not ok 10000 - rounds half up',
+  'FAILED tests/test_pay.py::test_total - assert 1 == 2',
+  '--- FAIL: TestTotal (0.00s)',
+  '\x1b[31m  ✖ adds the tax\x1b[0m',
+  "src/pay.ts(3,1): error TS2304: Cannot find name 'x'.",
+  'test pay::total ... FAILED',
+  'TypeError: total is not a function',
+  'the upload has failed',
+])('a long output keeps %j from its middle', async (failure) => {
+  const noise = (n) => [
+    `ok ${n} handles errors like TypeError: ${n.toString(36)}`,
+    `part ${n.toString(36)}: 8 passed, 0 failed, errors: 0`,
+    `test_${n.toString(36)}_failure PASSED`,
+    `warn: retry ${n} after an error`,
+  ];
+  const lines = Array.from({ length: 20_000 }, (_, n) => noise(n)[n % 4]);
+  lines.splice(9999, 2, failure, '  expected: 3');
+  const content = await toolbox({ log: lines.join('\n') }).text('Bash', { command: 'cat log; exit 1' });
+  expect(content).toContain(`\n9999\t${lines[9998]}\n10000\t${failure}\n10001\t  expected: 3\n`);
+  expect(content.match(/^\d+\t/gm).length).toBeLessThan(20);
+  expect(content.startsWith(lines[0]) && content.endsWith(`${lines.at(-1)}\n[Command ended: exit code 1.]`)).toBe(true);
+});
+
+test.each([2000, 200_000])('many long failures stay within %i characters', async (maxChars) => {
+  const log = Array.from({ length: 3000 }, (_, n) => `not ok ${n.toString(36)} ${'x'.repeat(500)}`).join('\n');
+  const content = await toolbox({ log }).text('Bash', { command: 'cat log' }, { maxChars });
+  expect(content.length).toBeLessThanOrEqual(Math.min(maxChars, 30_000));
+  expect(content).toMatch(/all of it is in.*\n\d+\tnot ok/s);
+});
+
+test.each(['%s &', 'nohup %s >/dev/null 2>&1 &', 'setsid -f %s >/dev/null 2>&1; exit 3'])(
+  'what `%s` leaves running becomes a task, until it is gone',
+  async (form) => {
+    const { run, at, backgroundEnds } = toolbox();
+    const sleep = uniqueSleep();
+    const spare = { taskId: 'b1', outputPath: at('b1.log') };
+    expect(await run('Bash', { command: form.replace('%s', sleep.command) }, { spare })).toMatchObject({
+      content: expect.stringContaining('task_id: b1'),
+      leftRunning: 'b1',
+    });
+    expect(backgroundEnds).toEqual([]);
+    killAll(sleep.pids());
+    await expect.poll(() => backgroundEnds).toEqual([['b1', 'none of its processes is left']]);
+  },
+);
+
+test("a task's later output is saved, and a command that leaves nothing is no task", async () => {
+  const { run, at } = toolbox();
+  const spare = { taskId: 'b1', outputPath: at('b1.log') };
+  expect(await run('Bash', { command: 'echo a & wait' }, { spare })).toEqual({ content: 'a\n' });
+  await run('Bash', { command: '(until [ -e go ]; do sleep 0.01; done; echo later) & echo now' }, { spare });
+  await run('Bash', { command: 'touch go' });
+  await expect.poll(() => readFileSync(spare.outputPath, 'utf8')).toBe('later\n');
 });
 
 test('returns when the shell exits, and what it left running can go on printing', async () => {
@@ -122,9 +202,9 @@ test('the end of the output is found wherever chunks divide it', () => {
   const property = fc.property(text, text, fc.integer({ min: 1, max: 12 }), (before, after, size) => {
     const bytes = Buffer.from(`${before}\x1eword042${after}`);
     const [pieces, codes] = [[], []];
-    const onChunk = splitAtEndMark('word', pieces.push.bind(pieces), codes.push.bind(codes));
+    const onChunk = splitAtEndMark('word', pieces.push.bind(pieces), (code) => codes.push([code, pieces.join('')]));
     for (let at = 0; at < bytes.length; at += size) onChunk(bytes.subarray(at, at + size));
-    expect([pieces.join(''), codes]).toEqual([before, [42]]);
+    expect([pieces.join(''), codes]).toEqual([before + after, [[42, before]]]);
   });
   fc.assert(property, { seed: 1, numRuns: 500 });
 });

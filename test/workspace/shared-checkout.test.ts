@@ -121,9 +121,13 @@ test('a change between the check and the write is not replaced', async () => {
   const { stamp } = await stateOf(tools.at('a.txt'));
   await tools.run('Write', { path: 'a.txt', content: 'one more' });
   const late = [
-    await tools.text('Write', { path: 'a.txt', content: 'lost' }, { checked: stamp }),
-    await tools.text('Write', { path: 'a.txt', content: 'lost' }, { checked: null }),
-    await tools.text('Edit', { path: 'a.txt', old_string: 'one', new_string: 'lost' }, { checked: stamp }),
+    await tools.text('Write', { path: 'a.txt', content: 'lost' }, { checked: { [tools.at('a.txt')]: stamp } }),
+    await tools.text('Write', { path: 'a.txt', content: 'lost' }, { checked: { [tools.at('a.txt')]: null } }),
+    await tools.text(
+      'Edit',
+      { path: 'a.txt', old_string: 'one', new_string: 'lost' },
+      { checked: { [tools.at('a.txt')]: stamp } },
+    ),
   ];
   for (const text of late) expect(text).toContain('nothing was written');
   expect([readdirSync(tools.cwd), tools.read('a.txt')]).toEqual([['a.txt'], 'one more']);

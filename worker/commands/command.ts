@@ -2,7 +2,7 @@ import type { ChildProcess } from 'node:child_process';
 import type { Readable } from 'node:stream';
 import { Countdown } from '../../shared/domain/countdown.ts';
 import type { ProcessScope } from '../../shared/domain/process-scope.ts';
-import { sweep } from '../../shared/node/processes/sweep.ts';
+import { sweep, whenGone } from '../../shared/node/processes/sweep.ts';
 
 const STOP_GRACE_MS = 2000;
 /** How long to read on after the leader has exited, when something else still holds its pipes. */
@@ -14,9 +14,11 @@ export interface Launch {
   cwd: string;
   /** Added to the turn's environment. */
   env?: Record<string, string>;
+  /** Added to the end of the PATH. */
+  path?: string[];
   /** Without it, stdin is closed. */
   input?: string;
-  /** Names a background command in its mark. */
+  /** Names it in its mark, by which a task is stopped. */
   taskId?: string;
   timeoutMs?: number;
   signal?: AbortSignal;
@@ -41,14 +43,16 @@ export class Command {
   readonly #scope: ProcessScope;
   readonly #signal: AbortSignal | undefined;
   readonly #cancel = (): void => this.stop('cancelled');
+  readonly #closed: AbortSignal;
   #timeout: Countdown | undefined;
   #releaseTimeout: (() => void) | undefined;
   #stopped: Promise<StopReason> | undefined;
 
-  constructor(child: ChildProcess, scope: ProcessScope, { input, timeoutMs, signal }: Launch) {
+  constructor(child: ChildProcess, scope: ProcessScope, { input, timeoutMs, signal }: Launch, closed: AbortSignal) {
     this.#child = child;
     this.#scope = scope;
     this.#signal = signal;
+    this.#closed = closed;
     this.stdout = child.stdout as Readable;
     this.stderr = child.stderr as Readable;
     // A broken pipe only means that the program has ended, which its exit reports.
@@ -72,6 +76,11 @@ export class Command {
   async finish(): Promise<StopReason | undefined> {
     this.#disarm();
     return this.#stopped;
+  }
+
+  /** Resolves once nothing is left of all that it started, or the turn is over. */
+  gone(): Promise<void> {
+    return whenGone(this.#scope, this.#closed);
   }
 
   hold(): void {

@@ -1,3 +1,4 @@
+import { delimiter } from 'node:path';
 import type { Mark, ProcessScope } from '../../shared/domain/process-scope.ts';
 import { groupExists } from '../../shared/node/processes/signal.ts';
 import { sweep } from '../../shared/node/processes/sweep.ts';
@@ -20,13 +21,17 @@ export class Commands {
   readonly #scope: ProcessScope;
   /** Commands whose leader runs or whose pipes are open. */
   readonly #live = new Set<Command>();
+  readonly #closing = new AbortController();
   #launched = 0;
   #isHeld = false;
-  #isClosed = false;
 
   constructor(options: CommandsOptions) {
     this.#options = options;
     this.#scope = { mark: options.mark, groups: new Set(), since: currentTick() };
+  }
+
+  get #isClosed(): boolean {
+    return this.#closing.signal.aborted;
   }
 
   async launch(launch: Launch): Promise<Command> {
@@ -34,9 +39,11 @@ export class Commands {
     launch.signal?.throwIfAborted();
     const { variable, value } = this.#options.mark;
     const mark = { variable, value: `${value}/${launch.taskId ?? ++this.#launched}` };
+    const { env } = this.#options;
+    const PATH = env.PATH && [env.PATH, ...(launch.path ?? [])].join(delimiter);
     const child = process.getBuiltinModule('node:child_process').spawn(launch.program, launch.args, {
       cwd: launch.cwd,
-      env: { ...this.#options.env, ...launch.env, [variable]: mark.value },
+      env: { ...env, PATH, ...launch.env, [variable]: mark.value },
       detached: true,
       stdio: [launch.input === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe'],
     });
@@ -45,7 +52,8 @@ export class Commands {
 
     this.#scope.groups.add(group);
     this.#options.onGroup(group, true);
-    const command = new Command(child, { mark, groups: new Set([group]), since: this.#scope.since }, launch);
+    const scope = { mark, groups: new Set([group]), since: this.#scope.since };
+    const command = new Command(child, scope, launch, this.#closing.signal);
     if (this.#isHeld) command.hold();
     this.#live.add(command);
     void command.exited.then(() => this.#forgetGroupOnceEmpty(group));
@@ -81,7 +89,7 @@ export class Commands {
 
   /** Drops pipes and timers, and refuses new launches. It kills nothing. */
   close(): void {
-    this.#isClosed = true;
+    this.#closing.abort();
     for (const command of this.#live) command.close();
   }
 

@@ -1,8 +1,10 @@
 import { formatDuration } from '../../shared/domain/duration.ts';
 import type { ToolResult } from '../../shared/domain/message.ts';
+import type { CallResult } from '../../shared/protocol/link.ts';
 import type { bashTool } from '../../shared/tools/bash.ts';
 import type { ArgumentsOf } from '../../shared/tools/definition.ts';
 import { Capture } from './shell/capture.ts';
+import { Leftovers } from './shell/leftovers.ts';
 import { OutputFile } from './shell/output-file.ts';
 import { type ShellEnd, startShell } from './shell/shell.ts';
 import { outputAllowance, type Tool, type ToolContext } from './tool.ts';
@@ -20,30 +22,41 @@ type Args = ArgumentsOf<typeof bashTool>;
 export const bash: Tool<Args> = (args, context) =>
   context.taskId ? runInBackground(args, context.taskId, context) : runInForeground(args, context);
 
-async function runInForeground(args: Args, context: ToolContext): Promise<ToolResult> {
+async function runInForeground(args: Args, context: ToolContext): Promise<CallResult> {
   const timeoutMs = (args.timeout ?? DEFAULT_TIMEOUT_SECONDS) * 1000;
   const allowance = outputAllowance(context);
   const capture = new Capture(context.outputPath, allowance);
-  const shell = await startShell(args.command, timeoutMs, context, (bytes) => capture.write(bytes));
+  const leftovers = context.spare && new Leftovers(context.spare, context.commands);
+  const shell = await startShell(args, timeoutMs, context, (bytes, isLate) => {
+    capture.write(bytes);
+    if (isLate) leftovers?.write(bytes);
+  });
   const end = await shell.ended;
-  if (end.code === 0 && !end.stopped) return { content: capture.finish(allowance) || '[No output.]' };
+  const leftRunning = await leftovers?.adopt(shell);
+  const isError = end.code !== 0 || end.stopped !== undefined;
+  if (!isError && !leftRunning) return { content: (await capture.finishWithFailures(allowance)) || '[No output.]' };
 
   const advice = end.stopped === 'timeout' ? '. To allow longer, pass a larger timeout, in seconds' : '';
-  const note = `[Command ended: ${statusOf(end, timeoutMs)}${advice}.]`;
-  const output = capture.finish(allowance - note.length - 1 - (context.sandbox ? SANDBOX_NOTE.length : 0));
-  const notes = context.sandbox && SANDBOX_SIGNS.test(output) ? SANDBOX_NOTE + note : note;
-  return { content: output === '' || output.endsWith('\n') ? output + notes : `${output}\n${notes}`, isError: true };
+  const note = [
+    ...(leftRunning ? [`[What it left running has task_id: ${leftRunning}, for TaskOutput and TaskStop.]`] : []),
+    ...(isError ? [`[Command ended: ${statusOf(end, timeoutMs)}${advice}.]`] : []),
+  ].join('\n');
+  const output = await capture.finishWithFailures(
+    allowance - note.length - 1 - (context.sandbox ? SANDBOX_NOTE.length : 0),
+  );
+  const notes = isError && context.sandbox && SANDBOX_SIGNS.test(output) ? SANDBOX_NOTE + note : note;
+  const content = output === '' || output.endsWith('\n') ? output + notes : `${output}\n${notes}`;
+  leftovers?.reportEndLater();
+  return { content, ...(isError && { isError }), ...(leftRunning && { leftRunning }) };
 }
 
 async function runInBackground(args: Args, taskId: string, context: ToolContext): Promise<ToolResult> {
   const timeoutMs = args.timeout === undefined ? undefined : args.timeout * 1000;
   const file = new OutputFile(context.outputPath);
-  const shell = await startShell(args.command, timeoutMs, context, (bytes) => file.write(bytes)).catch(
-    (error: unknown) => {
-      file.close();
-      throw error;
-    },
-  );
+  const shell = await startShell(args, timeoutMs, context, (bytes) => file.write(bytes)).catch((error: unknown) => {
+    file.close();
+    throw error;
+  });
   void shell.ended.then((end) => {
     file.close();
     const status = statusOf(end, timeoutMs ?? 0);

@@ -1,5 +1,6 @@
 import { useRef } from 'preact/hooks';
 import type { Answer, Question, Request } from '../../../shared/domain/request.ts';
+import { showsDiff } from '../../../shared/view/requests.ts';
 import { spelled } from '../../../shared/view/text.ts';
 import { Diff } from '../render/diff.tsx';
 import { Markdown } from '../render/markdown.tsx';
@@ -35,11 +36,7 @@ function RequestCard({ request, others }: { request: Request; others: number }) 
       {request.kind === 'plan' && <Markdown text={request.detail} />}
       {request.kind === 'permission' && (
         <>
-          {['Write', 'Edit'].includes(request.tool) ? (
-            <Diff text={request.detail} />
-          ) : (
-            <pre>{spelled(request.detail)}</pre>
-          )}
+          {showsDiff(request.tool) ? <Diff text={request.detail} /> : <pre>{spelled(request.detail)}</pre>}
           <small>{spelled(`${request.why} “Always” allows ${request.rules.join(', ')}.`)}</small>
         </>
       )}

@@ -1,7 +1,7 @@
 // The daemon decides what a call may do. This makes that hold on a machine which the daemon cannot see.
 import { mkdir } from 'node:fs/promises';
 import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import { READ_ONLY_ENV } from '../../../shared/node/read-only-env.ts';
 import type { Grant } from '../../../shared/protocol/link.ts';
@@ -17,7 +17,6 @@ export interface Quarters {
   root: string;
   cwd: string;
   session: string;
-  scratch: string;
   writable: string[];
   paths: Paths;
 }
@@ -25,7 +24,7 @@ export interface Quarters {
 /** Throws a refusal, in words for the model. */
 export async function localGrant(machine: Machine, quarters: Quarters, remote: RemoteGrant): Promise<Grant> {
   const { paths, root, cwd, session } = quarters;
-  const { judged, named = [], ...grant } = paths.toRunner(remote);
+  const { judged = [], named = [], ...grant } = paths.toRunner(remote);
   const guarded = [machine.home, ...keyPlacesIn(resolved(homedir()))].map(resolved);
   function checkIsOpen(path: string): void {
     if (![root, session].some((own) => isInside(own, path)) && guarded.some((place) => isInside(place, path))) {
@@ -33,10 +32,10 @@ export async function localGrant(machine: Machine, quarters: Quarters, remote: R
     }
   }
   for (const path of named) checkIsOpen(resolved(resolve(cwd, withHome(path, homedir()))));
-  if (judged !== undefined) {
-    const path = resolved(resolve(cwd, (grant.args as { path?: string }).path ?? ''));
-    if (path !== judged) {
-      throw new AgentdError('refused', `On this machine that path leads to ${path}. Call again with that one.`);
+  for (const [typed, real] of judged) {
+    const path = resolved(resolve(cwd, typed));
+    if (path !== real) {
+      throw new AgentdError('refused', `On this machine ${typed} leads to ${path}. Call again with that one.`);
     }
     checkIsOpen(path);
     const below = guarded.filter((place) => isInside(path, place)).map((place) => `^${escaped(place)}(?:/|$)`);
@@ -44,12 +43,15 @@ export async function localGrant(machine: Machine, quarters: Quarters, remote: R
   }
   // It names a file of the daemon's installation.
   if (grant.env?.BASH_ENV) Object.assign(grant.env, READ_ONLY_ENV);
-  grant.sandbox &&= await confine(machine, quarters, grant.sandbox[0] as Access);
+  grant.sandbox &&= await confine(machine, quarters, grant.sandbox as [Access, string]);
   return grant;
 }
 
-async function confine({ env, home }: Machine, quarters: Quarters, access: Access): Promise<string[]> {
-  const temporary = join(quarters.scratch, access === 'read-only' ? access : 'shared');
+async function confine(
+  { env, home }: Machine,
+  quarters: Quarters,
+  [access, temporary]: [Access, string],
+): Promise<string[]> {
   const sandbox = await sandboxAt(
     {
       env,

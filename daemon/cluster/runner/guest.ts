@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { mkdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { WebSocket } from 'ws';
@@ -80,6 +81,7 @@ export class Guest {
         await applyChange(git, copy, change);
       },
       putOutput: (chunk) => writeChunk({ ...chunk, path: this.#ready.quarters.paths.toRunner(chunk.path) }),
+      exists: ({ path }) => existsSync(this.#ready.quarters.paths.toRunner(path)),
       setPaused: (paused) => this.#ready.lease.peer.notify('setPaused', paused),
       setWaiting: ({ isWaiting }) => setWaiting(isWaiting),
       setFrozen: ({ isFrozen }) => processes().setFrozen(isFrozen),
@@ -96,15 +98,14 @@ export class Guest {
     const [machine, id, { signal }] = [this.#machine, this.#id, this.#closed];
     const copy = await makeCopy(machine, this.#git, this.#daemon, id, workspace);
     this.#copy = copy;
-    const scratch = scratchPath(machine, id);
-    const session = join(scratch, 'session');
-    await mkdir(session, { recursive: true });
+    const session = join(scratchPath(machine, id), 'session');
+    await mkdir(session, { recursive: true, mode: 0o700 });
     const bubblewrap = await findBubblewrap(machine.env.PATH ?? '', [copy.root]);
     const paths = pathsBetween([
       [workspace.mirror, copy.root],
       [workspace.session, session],
     ]);
-    const quarters = { root: copy.root, cwd: copy.root, session, scratch, writable: workspace.writable, paths };
+    const quarters = { root: copy.root, cwd: copy.root, session, writable: workspace.writable, paths };
     const worker = await machine.host.acquire(signal);
     const relay = openRelay(machine, quarters, this.#daemon, this.#scope.groups, signal);
     const lease = new Lease(worker, id, relay.handlers);

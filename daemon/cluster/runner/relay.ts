@@ -26,6 +26,8 @@ export function openRelay(
   const { paths } = quarters;
   /** By call or background command. */
   const outputs = new Map<number | string, { path: string; sent: number }>();
+  /** By call, where the output goes of what it may leave running. */
+  const spares = new Map<number, string | undefined>();
   let last: Promise<void> = Promise.resolve();
   const inOrder = (send: () => void | Promise<void>) => (last = last.then(send).catch(() => {}));
 
@@ -62,6 +64,7 @@ export function openRelay(
       try {
         const grant = await localGrant(machine, quarters, begun.grant);
         outputs.set(grant.taskId ?? index, { path: grant.outputPath, sent: 0 });
+        spares.set(index, grant.spare?.outputPath);
         return { grant };
       } catch (error) {
         if (!(error instanceof AgentdError)) throw error;
@@ -72,6 +75,8 @@ export function openRelay(
     },
 
     endCall(params) {
+      const [{ leftRunning }, path] = [params.result, spares.get(params.index)];
+      if (leftRunning && path) outputs.set(leftRunning, { path, sent: 0 });
       finishOutput(params.index);
       return inOrder(() => daemon.notify('endCall', paths.toDaemon(params)));
     },

@@ -8,7 +8,7 @@ import type { Turn } from '../../supervisor/turn.ts';
 
 export type Fields = Record<string, unknown>;
 
-const FILE_TOOLS = ['Read', 'ReadMediaFile', 'Write', 'Edit'];
+const FILE_TOOLS = ['Read', 'ReadMediaFile', 'Write', 'Edit', 'NotebookEdit'];
 const PERMISSION_MODES = { manual: 'default', auto: 'acceptEdits', yolo: 'bypassPermissions' };
 
 export const isRoot = ({ agent }: Turn): boolean => agent.record.sessionId === agent.id && !agent.record.guest;
@@ -27,7 +27,9 @@ export function commonFields(turn: Turn, event: HookEvent): Fields {
   };
 }
 
-export function callFields({ agent }: Turn, { id, name }: ToolCall, args: Fields): Fields & { tool_input: Fields } {
+export type CallFields = Fields & { tool_input: Fields };
+
+export function callFields({ agent }: Turn, { id, name }: Pick<ToolCall, 'id' | 'name'>, args: Fields): CallFields {
   const file = FILE_TOOLS.includes(name) && { file_path: resolve(agent.record.cwd, String(args.path)) };
   return { tool_name: name, tool_input: { ...args, ...file }, tool_use_id: id, tool_call_id: id };
 }

@@ -9,9 +9,18 @@ import { roomOf } from '../../conversation/room.ts';
 import { topOf } from '../../policy/standing.ts';
 import { finalAnswer } from '../../registry/history.ts';
 import type { Turn } from '../../supervisor/turn.ts';
+import { isChange, type PlainCall } from '../../tools/tool.ts';
 import { watchCommand } from '../../workspace/shared-checkout/command-times.ts';
 import { type Hook, matches } from './hook.ts';
-import { callFields, commonFields, type Fields, isRoot, requestFields, resultFields } from './input.ts';
+import {
+  type CallFields,
+  callFields,
+  commonFields,
+  type Fields,
+  isRoot,
+  requestFields,
+  resultFields,
+} from './input.ts';
 import { runHook } from './run.ts';
 import type { Verdict } from './verdict.ts';
 
@@ -26,7 +35,7 @@ export class TurnHooks {
   readonly #hooks: Hook[];
   readonly #passedOver: string | undefined;
   readonly #running = new Set<Promise<unknown>>();
-  readonly #inputs = new Map<ToolCall, ReturnType<typeof callFields>>();
+  readonly #inputs = new Map<ToolCall, { args: Fields; plain: PlainCall[] }>();
   #forModel: string[] = [];
   /** The worker does not wait for these, so the next call or step does. */
   #afterCalls: Promise<unknown> = Promise.resolve();
@@ -76,13 +85,16 @@ export class TurnHooks {
   }
 
   /** Throws a refusal, in words for the model. Resolves to why a person must be asked, if a hook says so. */
-  async beforeCall(call: ToolCall, args: Fields): Promise<string | undefined> {
+  async beforeCall(call: ToolCall, args: Fields, plain: PlainCall[]): Promise<string | undefined> {
     await this.#afterCalls;
-    const fields = callFields(this.#turn, call, args);
-    const { block, ask } = await this.#fire('PreToolUse', call.name, fields);
-    if (block) throw new AgentdError('refused', `A hook of the user's blocked this call: ${this.#fit(block)}`);
-    this.#inputs.set(call, fields);
-    return ask && `A hook asks: ${oneLine(ask, NOTE_CHARS)}`;
+    const asks = new Set<string>();
+    for (const [hooks, fields] of this.#showings('PreToolUse', call, args, plain)) {
+      const { block, ask } = await this.#run('PreToolUse', hooks, fields);
+      if (block) throw new AgentdError('refused', `A hook of the user's blocked this call: ${this.#fit(block)}`);
+      if (ask) asks.add(ask);
+    }
+    this.#inputs.set(call, { args, plain });
+    return asks.size > 0 ? `A hook asks: ${oneLine([...asks].join(' '), NOTE_CHARS)}` : undefined;
   }
 
   /** The result is stored already, so that no hook can lose it. */
@@ -90,11 +102,33 @@ export class TurnHooks {
     const input = this.#inputs.get(call);
     this.#inputs.delete(call);
     if (!input || result.isError) return;
-    const fields = { ...input, ...resultFields(input.tool_input, result) };
-    const firing = this.#fire('PostToolUse', call.name, fields).then(({ block }) => {
-      if (block) this.#forModel.push(`A hook of the user's objects to your ${call.name} call, which did run: ${block}`);
-    });
-    this.#afterCalls = Promise.allSettled([this.#afterCalls, firing]).then(() => {});
+    const fire = async () => {
+      for (const [hooks, fields] of this.#showings('PostToolUse', call, input.args, input.plain)) {
+        const { block } = await this.#run('PostToolUse', hooks, {
+          ...fields,
+          ...resultFields(fields.tool_input, result),
+        });
+        if (block)
+          this.#forModel.push(`A hook of the user's objects to your ${call.name} call, which did run: ${block}`);
+      }
+    };
+    this.#afterCalls = Promise.allSettled([this.#afterCalls, fire()]).then(() => {});
+  }
+
+  /** Which hooks see a call, and as what. One on `Edit` or `Write` sees any other change of files as calls of those. */
+  #showings(event: HookEvent, call: ToolCall, args: Fields, plain: PlainCall[]): [Hook[], CallFields][] {
+    const changes = plain.filter(isChange);
+    const isOtherTool = changes.some(({ name }) => name !== call.name);
+    const onChanges =
+      changes.length > 0 ? this.#matching(event, ...(isOtherTool ? ['Edit', 'Write'] : [call.name])) : [];
+    const onCall = this.#matching(event, call.name).filter((hook) => !onChanges.includes(hook));
+    return [
+      [onCall, callFields(this.#turn, call, args)],
+      ...changes.map(({ name, args }): [Hook[], CallFields] => [
+        onChanges,
+        callFields(this.#turn, { ...call, name }, args),
+      ]),
+    ];
   }
 
   /** The loop's own note for the next step, with what hooks have said since the last. */
@@ -160,10 +194,13 @@ export class TurnHooks {
     if (block) this.#tell(`A ${event} hook cannot block, but said: ${block}`);
   }
 
-  /** Runs an event's hooks side by side. Rejects once the turn is stopped. */
-  async #fire(event: HookEvent, subject: string, fields: Fields): Promise<Pick<Verdict, 'block' | 'ask'>> {
+  #fire(event: HookEvent, subject: string, fields: Fields): Promise<Pick<Verdict, 'block' | 'ask'>> {
+    return this.#run(event, this.#matching(event, subject), fields);
+  }
+
+  /** Runs hooks side by side. Rejects once the turn is stopped. */
+  async #run(event: HookEvent, hooks: Hook[], fields: Fields): Promise<Pick<Verdict, 'block' | 'ask'>> {
     const turn = this.#turn;
-    const hooks = this.#matching(event, subject);
     if (hooks.length === 0) return {};
     // A person may pause an agent in order to send it a message.
     const mayProceed = async () => (event === 'UserPromptSubmit' ? turn.signal.throwIfAborted() : turn.mayProceed());
@@ -191,8 +228,8 @@ export class TurnHooks {
   }
 
   /** A command that is declared twice runs once. */
-  #matching(event: HookEvent, subject: string): Hook[] {
-    const hooks = this.#hooks.filter((hook) => hook.event === event && matches(hook, subject));
+  #matching(event: HookEvent, ...subjects: string[]): Hook[] {
+    const hooks = this.#hooks.filter((hook) => hook.event === event && subjects.some((one) => matches(hook, one)));
     const keyOf = ({ plugin, onFailure, command }: Hook) => [plugin, onFailure, command].join('\0');
     return [...new Map(hooks.map((hook) => [keyOf(hook), hook])).values()];
   }

@@ -3,60 +3,59 @@ import { dirname, join, relative, resolve } from 'node:path';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import type { ToolResult } from '../../../shared/domain/message.ts';
 import { stateOf } from '../../../shared/node/file-version.ts';
-import { followLinks } from '../../../shared/node/follow-links.ts';
+import { resolved } from '../../policy/judge-file.ts';
 import { isInside } from '../../policy/places.ts';
 import { outputPath } from '../../store/agent-files.ts';
 import type { Turn } from '../../supervisor/turn.ts';
-import type { Call, Watch } from '../../tools/tool.ts';
-import { lock } from '../locks.ts';
+import type { Call, PlainCall, Watch } from '../../tools/tool.ts';
+import { lockAll } from '../locks.ts';
 import { ownerOf } from '../owners.ts';
 import { findUnseenChange } from './conflict.ts';
 import { addWriter } from './writers.ts';
 
 const MAX_COPIED_BYTES = 32 * 1024 * 1024;
 
-/** The conflict check of `Write` and `Edit`. The file stays locked from the check until the write is on record. */
-export async function guardWrite(args: { path: string; mode?: string }, call: Call): Promise<Watch> {
+/** The conflict check of a call that changes files. They stay locked from the check until the write is on record. */
+export async function guardWrites(changes: PlainCall[], call: Call): Promise<Watch> {
   const { turn } = call;
-  const path = realPath(resolve(turn.agent.record.cwd, args.path));
-  checkIsNotOriginal(turn, path);
-  const unlock = await lock(path);
+  const files = new Map(changes.map(({ args }) => [resolved(resolve(turn.agent.record.cwd, args.path)), args]));
+  for (const path of files.keys()) checkIsNotOriginal(turn, path);
+  const unlock = await lockAll([...files.keys()]);
   try {
-    const file = await stateOf(path);
-    const change = file && (await findUnseenChange(turn, path, file));
-    const isAppend = args.mode === 'append';
-    let note = '';
-    if (change && !isAppend) {
-      if (change.by || file.size > MAX_COPIED_BYTES) {
+    const checked: Record<string, string | null> = {};
+    let addsToUnseen = false;
+    let notes = '';
+    for (const [place, [path, args]] of [...files].entries()) {
+      const file = await stateOf(path);
+      checked[path] = file?.stamp ?? null;
+      const change = file && (await findUnseenChange(turn, path, file));
+      if (!change) continue;
+      if (args.mode === 'append') {
+        addsToUnseen = true;
+      } else if (change.by || file.size > MAX_COPIED_BYTES) {
         throw new AgentdError(
           'conflict',
           `${args.path} was changed by ${change.by ?? 'a command'} after ${change.since}, so nothing was written. Read it again, then make your change so that theirs is kept.`,
         );
+      } else {
+        notes += ` ${files.size > 1 ? args.path : 'It'} had changed while a command of yours ran; in case that was someone else, what it held is in ${await keepCopy(path, call, place)}.`;
       }
-      note = ` It had changed while a command of yours ran; in case that was someone else, what it held is in ${await keepCopy(path, call)}.`;
     }
 
-    let recording: Promise<void> | undefined;
-    const finish = ({ file: written, ...result }: ToolResult): ToolResult => {
-      if (result.isError) return result;
-      recording = recordWrite(turn, path, written?.at ?? Date.now());
+    let recording: Promise<unknown> | undefined;
+    const finish = (result: ToolResult): ToolResult => {
+      if (result.isError) return { ...result, file: undefined, files: undefined };
+      const written = result.files ?? (result.file ? [result.file] : []);
+      const timeOf = (path: string) => written.find((file) => file.path === path)?.at ?? Date.now();
+      recording = Promise.all([...files.keys()].map((path) => recordWrite(turn, path, timeOf(path))));
       // Adding to a file shows nothing of what others put in it.
-      return { ...result, content: result.content + note, file: change && isAppend ? undefined : written };
+      return { ...result, content: result.content + notes, ...(addsToUnseen && { file: undefined }) };
     };
     const release = () => void Promise.resolve(recording).then(unlock);
-    return { grant: isAppend ? {} : { checked: file?.stamp ?? null }, finish, release };
+    return { grant: { checked }, finish, release };
   } catch (error) {
     unlock();
     throw error;
-  }
-}
-
-/** The worker explains a path that cannot be followed. */
-function realPath(path: string): string {
-  try {
-    return followLinks(path);
-  } catch {
-    return path;
   }
 }
 
@@ -69,9 +68,9 @@ function checkIsNotOriginal({ agent }: Turn, path: string): void {
   throw new AgentdError('refused', `You work in a worktree, and ${path} is in the original checkout. Change ${own}.`);
 }
 
-async function keepCopy(path: string, { turn, index }: Call): Promise<string> {
+async function keepCopy(path: string, { turn, index }: Call, place: number): Promise<string> {
   const { dir, steps } = turn.agent.record;
-  const copy = outputPath(dir, `${steps}-${index}.before`);
+  const copy = outputPath(dir, `${steps}-${index}${place ? `-${place}` : ''}.before`);
   try {
     await mkdir(dirname(copy), { recursive: true });
     await copyFile(path, copy);

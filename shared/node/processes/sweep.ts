@@ -2,13 +2,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { ProcessScope } from '../../domain/process-scope.ts';
 import { membersOf } from './members.ts';
 import { HAS_PROC, readStat } from './proc.ts';
-import { sendSignal } from './signal.ts';
+import { groupExists, sendSignal } from './signal.ts';
 import { type ProcessEntry, scanProcesses } from './table.ts';
 
 /** How long a process may ignore SIGKILL or SIGSTOP, as one that waits for a dead network disk does. */
 const GIVE_UP_MS = 5000;
 const FIRST_POLL_MS = 2;
 const LONGEST_POLL_MS = 50;
+const IDLE_POLL_MS = 250;
 
 /** A process, or a group if `pid` is negative. */
 type Target = Pick<ProcessEntry, 'pid' | 'startTick' | 'state'>;
@@ -50,10 +51,24 @@ export async function sweep(scope: ProcessScope, { graceMs, force, starterGone }
   if (mayHaveMissed) await settled?.then(() => sweep(scope, { graceMs: 0 }));
 }
 
+/** Resolves when a scope's processes have ended by themselves, or `signal` aborts. */
+export async function whenGone(scope: ProcessScope, signal: AbortSignal): Promise<void> {
+  let pollMs = FIRST_POLL_MS;
+  for (let targets = await findTargets(scope); targets.length > 0; targets = await findTargets(scope)) {
+    do {
+      await sleep(pollMs, null, { ref: false });
+      if (signal.aborted) return;
+      pollMs = Math.min(pollMs * 1.5, IDLE_POLL_MS);
+    } while (targets.some(lives));
+  }
+}
+
+const lives = ({ pid, startTick }: Target): boolean =>
+  HAS_PROC ? readStat(pid)?.startTick === startTick : groupExists(-pid);
+
 /** Looks only at these, which costs far less than a scan. */
 async function whileAnyLives(targets: Target[], longestMs: number): Promise<void> {
   const end = performance.now() + longestMs;
-  const lives = ({ pid, startTick }: Target) => !HAS_PROC || readStat(pid)?.startTick === startTick;
   while (performance.now() < end && targets.some(lives)) await sleep(FIRST_POLL_MS);
 }
 

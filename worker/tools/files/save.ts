@@ -47,7 +47,7 @@ function replace(target: string, bytes: Buffer, existing: Stats | undefined, che
 function assertUnchanged(target: string, checked: Grant['checked']): void {
   if (checked === undefined) return;
   const now = fs.statSync(target, { bigint: true, throwIfNoEntry: false });
-  if ((now ? stampOf(now) : null) === checked) return;
+  if ((now ? stampOf(now) : null) === checked[target]) return;
   throw new Error(`${target} was changed by someone else just now, so nothing was written. Read it again first.`);
 }
 

@@ -1,4 +1,5 @@
 import { head, tail } from '../../../shared/domain/truncate.ts';
+import { failuresIn } from '../../../shared/node/failures.ts';
 import { OutputFile } from './output-file.ts';
 
 /** No UTF-16 unit takes more than three bytes of UTF-8; the fourth keeps a torn character away from what is shown. */
@@ -34,15 +35,29 @@ export class Capture {
 
   /** The output in at most `allowance` characters: whole, or its head and tail around a note. */
   finish(allowance: number): string {
+    return this.#cut(allowance, 2).join('');
+  }
+
+  /** The same, but up to a third goes to the lines between head and tail that tell of a failure. */
+  async finishWithFailures(allowance: number): Promise<string> {
+    const [first, note, last] = this.#cut(allowance, 3);
+    if (!note) return first;
+    const room = allowance - first.length - note.length - last.length;
+    const lastAt = this.#totalBytes - Buffer.byteLength(last);
+    const failures = await failuresIn(this.#path, first.split('\n').length, lastAt, room);
+    return failures ? first + note + failures + last : this.finish(allowance);
+  }
+
+  /** Head and tail each get one of so many `parts` of the allowance. */
+  #cut(allowance: number, parts: number): [first: string, note: string, last: string] {
     this.#isFinished = true;
     const end = Buffer.concat(this.#chunks).toString();
-    if (!this.#spilled && end.length <= allowance) return end;
-    const { start, file } = this.#spilled ?? this.#spill();
+    if (!this.#spilled && end.length <= allowance) return [end, '', ''];
+    const { start, file } = (this.#spilled ??= this.#spill());
     file.close();
-    this.#chunks = [];
     const note = `\n[Output of ${this.#totalBytes} bytes cut here; ${file.shortfall ?? `all of it is in ${this.#path}`}.]\n`;
-    const half = Math.max(0, Math.floor((allowance - note.length) / 2));
-    return head(start.toString(), half) + note + tail(end, half);
+    const share = Math.max(0, Math.floor((allowance - note.length) / parts));
+    return [head(start.toString(), share), note, tail(end, share)];
   }
 
   #spill(): { start: Buffer; file: OutputFile } {

@@ -5,7 +5,7 @@ const CODE_DIGITS = 3;
 
 export const newEndMark = (): string => `agentd-${Math.random().toString(36).slice(2)}`;
 
-/** Gives a reader of chunks that passes on all before the end mark, wherever the chunks divide it, and nothing after. */
+/** Gives a reader of chunks that passes on all but the end mark, wherever the chunks divide it. */
 export function splitAtEndMark(
   word: string,
   onOutput: (bytes: Buffer) => void,
@@ -16,7 +16,7 @@ export function splitAtEndMark(
   let held: Buffer | undefined;
   let hasEnded = false;
   return (chunk) => {
-    if (hasEnded) return;
+    if (hasEnded) return onOutput(chunk);
     const bytes = held ? Buffer.concat([held, chunk]) : chunk;
     const found = bytes.indexOf(mark);
     // Near the end of a chunk, a separator may be the start of the mark.
@@ -24,6 +24,8 @@ export function splitAtEndMark(
     held = start === -1 ? undefined : bytes.subarray(start);
     onOutput(held ? bytes.subarray(0, start) : bytes);
     hasEnded = found !== -1 && found + length <= bytes.length;
-    if (hasEnded) onEnd(Number(bytes.toString('latin1', found + mark.length, found + length)));
+    if (!hasEnded) return;
+    onEnd(Number(bytes.toString('latin1', found + mark.length, found + length)));
+    onOutput(bytes.subarray(found + length));
   };
 }

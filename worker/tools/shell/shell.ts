@@ -1,4 +1,6 @@
 import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { ripgrepFolder } from '../../../shared/node/ripgrep-folder.ts';
 import type { Exit, StopReason } from '../../commands/command.ts';
 import type { ToolContext } from '../tool.ts';
 import { newEndMark, splitAtEndMark } from './end-mark.ts';
@@ -24,42 +26,61 @@ const NON_INTERACTIVE = {
  */
 const RELAY = `{ ("$@") 2>&1; printf '\\036%s%03d' "$0" $?; } | { trap '' TERM; PATH=$PATH:/usr/bin:/bin exec cat; }`;
 
+/** Runs its arguments in the folder `$0`, which only a process inside the sandbox can look for. */
+const ENTER = `cd "$0" 2>/dev/null && exec "$@"; printf 'Nothing was run: cwd %s is no folder that can be entered.\\n' "$0"; exit 1`;
+
 export interface ShellEnd extends Exit {
   stopped: StopReason | undefined;
 }
 
-/** Resolves once the shell has started. Output that comes after its end is read and dropped, so no writer blocks. */
+export interface Shell {
+  ended: Promise<ShellEnd>;
+  /** Resolves once nothing is left of all that it started. */
+  gone(): Promise<void>;
+}
+
+/** Resolves once the shell has started. What it leaves running may print after its end, which `isLate` tells. */
 export async function startShell(
-  script: string,
+  { command: script, cwd: folder }: { command: string; cwd?: string },
   timeoutMs: number | undefined,
-  { cwd, commands, taskId, signal, sandbox = [], env }: ToolContext,
-  onOutput: (bytes: Buffer) => void,
-): Promise<{ ended: Promise<ShellEnd> }> {
+  { cwd, commands, taskId, spare, signal, sandbox = [], env }: ToolContext,
+  onOutput: (bytes: Buffer, isLate: boolean) => void,
+): Promise<Shell> {
   if (script.includes('\0')) throw new Error('The command holds a NUL character. Write it as an escape.');
   if (!existsSync(cwd))
     throw new Error(`The working folder ${cwd} no longer exists, so no command can run. Report it.`);
   const isLong = Buffer.byteLength(script) > MAX_ARGUMENT_BYTES;
   const endMark = newEndMark();
   const bash = ['bash', '--norc', '-c', '--', isLong ? 'eval "$(cat)" </dev/null' : script];
-  const [program = '', ...args] = [...sandbox, '/bin/sh', '-c', RELAY, endMark, ...bash];
+  const enter = folder ? ['/bin/sh', '-c', ENTER, resolve(cwd, folder)] : [];
+  const [program = '', ...args] = [...sandbox, '/bin/sh', '-c', RELAY, endMark, ...enter, ...bash];
   const command = await commands.launch({
     program,
     args,
     input: isLong ? script : undefined,
     cwd,
     env: { ...NON_INTERACTIVE, ...env, PWD: cwd },
-    taskId,
+    path: await ripgrepFolder(),
+    taskId: taskId ?? spare?.taskId,
     timeoutMs,
     // A background command outlives the call that started it.
     signal: taskId ? undefined : signal,
   });
 
-  const exit = new Promise<Exit>((resolve) => {
-    const onChunk = splitAtEndMark(endMark, onOutput, (code) => resolve({ code, signal: null }));
+  let isLate = false;
+  const take = (bytes: Buffer) => bytes.length > 0 && onOutput(bytes, isLate);
+  const exit = new Promise<Exit>((settle) => {
+    const onChunk = splitAtEndMark(endMark, take, (code) => {
+      isLate = true;
+      settle({ code, signal: null });
+    });
     command.stdout.on('data', onChunk);
     // The command's own errors come with its output. Here the sandbox says why it could not start.
-    command.stderr.on('data', (bytes: Buffer) => bytes.includes('bwrap: ') && onOutput(bytes));
-    void command.drained.then(resolve);
+    command.stderr.on('data', (bytes: Buffer) => bytes.includes('bwrap: ') && take(bytes));
+    void command.drained.then(settle);
   });
-  return { ended: exit.then(async (status) => ({ ...status, stopped: await command.finish() })) };
+  return {
+    ended: exit.then(async (status) => ({ ...status, stopped: await command.finish() })),
+    gone: () => command.gone(),
+  };
 }

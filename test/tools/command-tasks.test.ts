@@ -1,0 +1,46 @@
+import { expect, test } from 'vitest';
+import { commandIdIn, shareDaemon, steps } from '../durability/stage.ts';
+import { call } from '../support/model-server.ts';
+
+const daemon = shareDaemon();
+const onTask = (name, more) => (request) => call(name, { task_id: commandIdIn(request.text), ...more });
+
+test('a server that a command left running is listed, read and stopped as a task', async () => {
+  let left;
+  const stage = await daemon.stage(
+    steps({
+      root: [
+        () => call('Bash', { command: `(sleep 0.05; echo listening; ${stage.sleep.command}) & exit 1` }),
+        () =>
+          expect
+            .poll(stage.sleep.pids)
+            .toHaveLength(1)
+            .then(() => call('TaskList', {})),
+        onTask('TaskOutput'),
+        onTask('TaskStop'),
+        () => ((left = stage.sleep.pids()), 'Done.'),
+      ],
+    }),
+  );
+  const record = await stage.run('<<root>>');
+  expect(stage.model.requests.at(-1).results).toEqual([
+    expect.stringMatching(/task_id: b\w+.*\n.*exit code 1/),
+    expect.stringContaining('command, running'),
+    expect.stringContaining('Output so far:\nlistening\n'),
+    expect.stringContaining('none of its processes is left'),
+  ]);
+  expect([left, record.notes]).toEqual([[], []]);
+  const tasks = (await daemon.events(record.id)).flatMap(({ task }) => task ?? []);
+  expect(tasks).toMatchObject([{ kind: 'command', background: false }]);
+});
+
+test("a background command's report keeps the failure in the middle of its output", async () => {
+  const command = `seq -f 'ok %g handles errors' 9999; echo 'not ok 10000 - rounds'; seq -f 'ok %g' 10001 20000`;
+  const stage = await daemon.stage(
+    steps({
+      root: [call('Bash', { command, run_in_background: true }), onTask('TaskOutput', { block: true }), 'Done.'],
+    }),
+  );
+  await stage.run('<<root>>');
+  expect(stage.model.requests.at(-1).results[1]).toMatch(/\n10000\tnot ok 10000 - rounds\n.*\nok 20000\n/s);
+});
