@@ -1,5 +1,6 @@
 import { AgentdError } from '../../shared/domain/errors.ts';
-import { configuredProvider, type Provider, providerFromVariables } from './providers.ts';
+import { type KnownModel, lookUp } from './catalogue.ts';
+import { configuredProvider, familyFor, type Provider, providerFromVariables } from './providers.ts';
 import type { Config, ModelSettings } from './schema.ts';
 
 export interface Model extends Omit<ModelSettings, 'provider' | 'model'> {
@@ -8,6 +9,9 @@ export interface Model extends Omit<ModelSettings, 'provider' | 'model'> {
   /** What the server calls it. */
   id: string;
   provider: Provider;
+  vision: boolean;
+  /** What the catalogue says. Settings, and what the server tells, come first. */
+  known?: KnownModel;
 }
 
 type Environment = Record<string, string>;
@@ -22,14 +26,18 @@ export function resolveModel(config: Config, env: Environment, wanted: string | 
   if (!name) throw new AgentdError('config', aliases.length ? noDefault(config) : noModel(config, 'No model is set.'));
 
   const settings = config.models.get(name);
-  const fromVariables = name === config.defaultModel && hasServer(env);
+  const fromVariables = name === config.defaultModel && familyFor(env, name);
   if (!settings && aliases.length && !fromVariables)
     throw new AgentdError('unknown', `There is no model "${name}". The models are: ${aliases.join(', ')}.`);
 
-  const { provider, model: id = name, ...rest } = settings ?? { vision: false };
-  if (provider) return { ...rest, name, id, provider: configuredProvider(config, env, provider) };
-  if (!hasServer(env)) throw new AgentdError('config', noModel(config, `No server is set for the model "${name}".`));
-  return { ...rest, name, id, provider: providerFromVariables(env) };
+  const { provider: providerName, model: id = name, vision, ...rest } = settings ?? {};
+  const family = familyFor(env, id);
+  const provider = providerName
+    ? configuredProvider(config, env, providerName)
+    : family && providerFromVariables(env, family);
+  if (!provider) throw new AgentdError('config', noModel(config, `No server is set for the model "${name}".`));
+  const known = lookUp(id, provider.host);
+  return { ...rest, name, id, provider, known, vision: vision ?? known?.vision ?? false };
 }
 
 export const modelChoices = (config: Config): string[] => [...config.models.keys()];
@@ -38,6 +46,7 @@ export const modelChoices = (config: Config): string[] => [...config.models.keys
 export function withoutKeys(config: Config, env: Environment): Environment {
   const names = [
     'OPENAI_API_KEY',
+    'ANTHROPIC_API_KEY',
     'AGENTD_CLUSTER_TOKEN',
     ...[...config.providers.values(), config.search].flatMap((keyed) => keyed?.apiKeyEnv ?? []),
   ];
@@ -46,8 +55,6 @@ export function withoutKeys(config: Config, env: Environment): Environment {
   return Object.fromEntries(Object.entries(env).filter(([name, value]) => !isKey(name, value)));
 }
 
-const hasServer = (env: Environment): boolean => Boolean(env.OPENAI_BASE_URL || env.OPENAI_API_KEY);
-
 const noDefault = (config: Config): string =>
   `No default model is set. Pass --model, or set AGENTD_MODEL or default_model in ${config.file}, to one of: ${modelChoices(config).join(', ')}.`;
 
@@ -55,5 +62,6 @@ const noModel = (config: Config, cause: string): string => `${cause} Point agent
   export OPENAI_BASE_URL=https://api.deepseek.com/v1
   export OPENAI_API_KEY=...    # a local server needs none
   export AGENTD_MODEL=...      # the server's name for the model
+For Claude, ANTHROPIC_API_KEY and AGENTD_MODEL are enough.
 Or describe your models in ${config.file}.
 To see agentd work with no model, run: agentd demo`;

@@ -1,13 +1,17 @@
 import { dirname } from 'node:path';
 import { AgentdError } from '../../shared/domain/errors.ts';
+import { proxyIn } from '../../shared/node/proxy.ts';
 import { checkKey, keyFromCommand } from './keys.ts';
 import type { Config, ProviderSettings } from './schema.ts';
-import { BASE_URL_FORM, parseBaseUrl } from './values.ts';
+import { ENDPOINT_FORM, parseEndpoint } from './values.ts';
 
 /** A server and the way in. Secrets sit behind functions, so that logging this object shows none. */
 export interface Provider {
   baseUrl: string;
-  api: ProviderSettings['api'];
+  host: string;
+  /** Azure's, for the query. */
+  apiVersion?: string;
+  api: NonNullable<ProviderSettings['api']>;
   pacing: Pacing;
   /** Where a person changes the address and the key, for error messages. */
   urlSetting: string;
@@ -30,20 +34,33 @@ export interface ProxySettings {
 
 type Environment = Record<string, string>;
 
-const OPENAI_URL = 'https://api.openai.com/v1';
+const ANTHROPIC_HOST = 'api.anthropic.com';
 
-export function providerFromVariables(env: Environment): Provider {
-  const baseUrl = parseBaseUrl(env.OPENAI_BASE_URL || OPENAI_URL);
-  if (!baseUrl) throw new AgentdError('config', `OPENAI_BASE_URL must be ${BASE_URL_FORM}.`);
-  const key = checkKey(env.OPENAI_API_KEY, 'OPENAI_API_KEY');
+/** Each key goes only to the address in the variable of the same family. */
+const FAMILIES = {
+  OPENAI: { url: 'https://api.openai.com/v1', api: undefined },
+  ANTHROPIC: { url: `https://${ANTHROPIC_HOST}`, api: 'messages' },
+} as const;
+
+/** OPENAI_BASE_URL serves every model. Otherwise, where both families are set, the model's name decides. */
+export function familyFor(env: Environment, modelId: string): keyof typeof FAMILIES | undefined {
+  if (env.OPENAI_BASE_URL) return 'OPENAI';
+  const hasAnthropic = env.ANTHROPIC_BASE_URL || env.ANTHROPIC_API_KEY;
+  if (hasAnthropic && (!env.OPENAI_API_KEY || /claude/i.test(modelId))) return 'ANTHROPIC';
+  return env.OPENAI_API_KEY ? 'OPENAI' : undefined;
+}
+
+export function providerFromVariables(env: Environment, family: keyof typeof FAMILIES): Provider {
+  const [urlSetting, keySetting] = [`${family}_BASE_URL`, `${family}_API_KEY`];
+  const endpoint = parseEndpoint(env[urlSetting] || FAMILIES[family].url);
+  if (!endpoint) throw new AgentdError('config', `${urlSetting} must be ${ENDPOINT_FORM}.`);
+  const key = checkKey(env[keySetting], keySetting);
   return {
-    baseUrl,
-    api: 'chat',
+    ...routeTo(endpoint, FAMILIES[family].api, env),
     pacing: { mode: 'adaptive' },
-    urlSetting: 'OPENAI_BASE_URL',
-    keySetting: 'OPENAI_API_KEY',
+    urlSetting,
+    keySetting,
     apiKey: async () => key,
-    proxy: proxyFor(baseUrl, env),
   };
 }
 
@@ -62,20 +79,25 @@ export function configuredProvider(config: Config, env: Environment, name: strin
   }
   const command = apiKeyCommand && { line: apiKeyCommand, env, cwd: dirname(config.file), setting: keySetting };
   return {
-    baseUrl,
-    api,
+    ...routeTo(baseUrl, api, env),
     pacing: { mode: pacing, requestsPerMinute, tokensPerMinute },
     urlSetting: setting('base_url'),
     keySetting: apiKeyEnv ?? keySetting,
     apiKey: async (refused) => (command ? keyFromCommand(settings, command, refused) : key),
-    proxy: proxyFor(baseUrl, env),
   };
+}
+
+function routeTo({ url, apiVersion }: ProviderSettings['baseUrl'], given: ProviderSettings['api'], env: Environment) {
+  const { host } = new URL(url);
+  const api = given ?? (host === ANTHROPIC_HOST ? 'messages' : 'chat');
+  // Addresses for the Messages API are commonly given without their version.
+  const baseUrl = api === 'messages' && !/\/v\d+$/.test(url) ? `${url}/v1` : url;
+  return { baseUrl, host, apiVersion, api, proxy: proxyFor(baseUrl, env) };
 }
 
 /** Only for https: a plain http server is a local one, which a proxy could not reach. */
 export function proxyFor(baseUrl: string, env: Environment): Provider['proxy'] {
-  const address = env.https_proxy || env.HTTPS_PROXY;
-  if (!address || !baseUrl.startsWith('https:')) return () => undefined;
-  const httpsProxy = address.includes('://') ? address : `http://${address}`;
+  const httpsProxy = proxyIn(env, 'https');
+  if (!httpsProxy || !baseUrl.startsWith('https:')) return () => undefined;
   return () => ({ httpsProxy, noProxy: env.no_proxy || env.NO_PROXY || '' });
 }

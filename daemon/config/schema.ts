@@ -5,9 +5,9 @@ import { parseRule, RULE_FORM } from '../policy/rules.ts';
 import { hookList } from './hooks.ts';
 import {
   addressLike,
-  baseUrl,
   count,
   duration,
+  endpoint,
   flag,
   fraction,
   isRedisAddress,
@@ -23,6 +23,7 @@ import {
 
 const RENAMED = {
   stream_idle_timeout: 'streamIdleTimeoutMs',
+  outage_timeout: 'outageTimeoutMs',
   root_timeout: 'rootTimeoutMs',
   subagent_timeout: 'subagentTimeoutMs',
   swarm_timeout: 'swarmTimeoutMs',
@@ -41,6 +42,7 @@ const limits = settings({
   swarm_timeout: duration.prefault('2h'),
   swarm_max_concurrency: count(1).optional(),
   stream_idle_timeout: duration.prefault('5m'),
+  outage_timeout: duration.prefault('10m'),
   request_tries: count(1).default(3),
   memory: size.prefault('4GiB'),
   summary_min_chars: count(0).default(40),
@@ -57,10 +59,10 @@ const rules = z
 const permissions = settings({ mode: oneOf(...MODES).default('auto'), allow: rules, ask: rules, deny: rules });
 
 const provider = settings({
-  base_url: baseUrl,
+  base_url: endpoint,
   api_key_env: variableName.optional(),
   api_key_command: text('a shell command that prints the key').optional(),
-  api: oneOf('chat', 'responses').default('chat'),
+  api: oneOf('chat', 'responses', 'messages').optional(),
   pacing: oneOf('adaptive', 'fixed').default('adaptive'),
   requests_per_minute: count(1).optional(),
   tokens_per_minute: count(1).optional(),
@@ -74,7 +76,7 @@ const model = settings({
   model: text("the server's name for the model").optional(),
   context_window: count(1).optional(),
   max_output_tokens: count(1).optional(),
-  vision: flag.default(false),
+  vision: flag.optional(),
   reasoning_effort: text('a level that the server knows, such as "low" or "high"').optional(),
   prices: settings({ input: price, output: price, cached: price.optional(), cache_write: price.optional() }).optional(),
 });
@@ -173,6 +175,7 @@ export const configSchema = settings({
 export type ProviderSettings = z.output<typeof provider>;
 export type McpSettings = z.output<typeof mcpServer>;
 export type ModelSettings = z.output<typeof model>;
+export type Prices = NonNullable<ModelSettings['prices']>;
 
 export interface Config extends z.output<typeof configSchema> {
   /** Where the settings are, or would be. */

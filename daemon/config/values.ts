@@ -19,11 +19,13 @@ export const duration = parsedBy(parseDuration, `a duration: ${DURATION_FORMS}`)
 
 export const size = parsedBy(parseSize, 'a size with its unit, such as "512MiB" or "4GiB"');
 
-export const BASE_URL_FORM = 'an http or https address with no password or query, such as "http://localhost:11434/v1"';
+export const ENDPOINT_FORM =
+  'an http or https address with no password, and no query but api-version, such as "http://localhost:11434/v1"';
 
-export const baseUrl = parsedBy(parseBaseUrl, BASE_URL_FORM);
+export const endpoint = parsedBy(parseEndpoint, ENDPOINT_FORM);
 
-export const addressLike = (example: string) => parsedBy(parseBaseUrl, BASE_URL_FORM.replace(/".*"/, `"${example}"`));
+export const addressLike = (example: string) =>
+  parsedBy(parseBaseUrl, `an http or https address with no password or query, such as "${example}"`);
 
 /** Its client throws on a `%` that escapes nothing, and takes a missing host for this machine. */
 export function isRedisAddress(text: string): boolean {
@@ -55,11 +57,20 @@ export const named = <Entry extends z.ZodType>(entry: Entry) =>
     .prefault({})
     .transform((entries) => new Map(Object.entries(entries)));
 
+/** A model server's address, and the version that Azure wants in the query. */
+export function parseEndpoint(address: string): { url: string; apiVersion?: string } | undefined {
+  const given = URL.parse(address);
+  const apiVersion = given?.searchParams.get('api-version') ?? undefined;
+  given?.searchParams.delete('api-version');
+  const url = given && parseBaseUrl(given.href);
+  return url ? { url, apiVersion } : undefined;
+}
+
 /** Without the endings that people paste along: a slash, or the endpoint's own path. */
-export function parseBaseUrl(address: string): string | undefined {
+function parseBaseUrl(address: string): string | undefined {
   const url = URL.parse(address);
   if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password || url.search) return undefined;
-  return url.origin + url.pathname.replace(/(\/chat\/completions|\/responses)?\/*$/, '');
+  return url.origin + url.pathname.replace(/(\/chat\/completions|\/responses|\/messages)?\/*$/, '');
 }
 
 function parseListenAddress(spelled: string): { host: string; port: number } | undefined {

@@ -22,12 +22,13 @@ interface Request {
 
 /** Every model request of a turn goes through here, so that none is sent for one that is stopped, paused or out of budget. */
 export async function askModel(turn: Turn, { purpose, ...request }: Request): Promise<Completion> {
-  const { requestTries, streamIdleTimeoutMs } = turn.setting.config.limits;
+  const { requestTries, streamIdleTimeoutMs, outageTimeoutMs } = turn.setting.config.limits;
 
   function onProgress(progress: Progress): void {
     if (progress.type === 'sent') turn.show('thinking', purpose);
     else if (progress.type === 'queued') turn.show('queued', 'for the provider');
-    else if (progress.type === 'rate_limited') turn.show('rate_limited', progress.reason);
+    else if (progress.type === 'rate_limited' || progress.type === 'offline') turn.show(progress.type, progress.reason);
+    else if (progress.type === 'note') for (const reader of turn.lineage) reader.notes.add(progress.text);
     else if (progress.type === 'retry' || !purpose) turn.agent.announce(progress);
   }
 
@@ -37,6 +38,7 @@ export async function askModel(turn: Turn, { purpose, ...request }: Request): Pr
     model: turn.model,
     tries: requestTries,
     idleTimeoutMs: streamIdleTimeoutMs,
+    outageTimeoutMs,
     signal: turn.signal,
     bulk: turn.agent.lineage.some(({ record }) => record.swarmId),
     holdUp() {

@@ -1,9 +1,11 @@
 import type { Completion, CompletionRequest } from './contract.ts';
+import { noticeDrop, windowAround } from './dropped.ts';
 import { Fault } from './fault.ts';
+import { accessTo } from './http/access.ts';
 import type { Client } from './http/client.ts';
 import type { Server } from './server.ts';
 import { estimateInput, spendOf } from './spend.ts';
-import type { WireApi } from './wire-api.ts';
+import { originOf, type Reply, type WireApi } from './wire-api.ts';
 
 interface Route {
   server: Server;
@@ -14,8 +16,6 @@ interface Route {
   onAccepted: () => void;
 }
 
-const SMALLEST_WINDOW = 2048;
-
 /** One try. It fails with a `Fault` or a `Refusal`. */
 export async function attempt(route: Route, request: CompletionRequest): Promise<Completion> {
   const { server, client, api, key, quirks, onAccepted } = route;
@@ -25,22 +25,32 @@ export async function attempt(route: Route, request: CompletionRequest): Promise
   const body = api.encode(request, quirks);
   const reader = api.reader(request);
   request.onProgress({ type: 'sent' });
-  const call = { path: api.path, body, key, proxy: model.provider.proxy(), idleTimeoutMs, signal, onAccepted };
+  const access = accessTo(model.provider, key, api.headers?.(quirks));
+  const call = { path: api.path, body, access, idleTimeoutMs, signal, onAccepted };
   await client.send(call, (event) => reader.read(event));
 
   const reply = reader.finish();
   const { message, truncated, usage } = reply;
+  server.answeredAt.set(model.id, performance.now());
   if (!message.content.trim() && !message.calls.length && estimateInput(request) >= server.contextWindow(model))
     throw new Fault('overflow', 'sent an empty reply to a conversation that fills its context window');
-  if (usage.input && wasPromptCut(usage.input, request))
-    throw new Fault('overflow', `read only ${usage.input} tokens of a longer conversation`, {
-      fix: 'Give the server a larger window (for Ollama, OLLAMA_CONTEXT_LENGTH), and set context_window to match.',
-      window: usage.input,
-    });
+  checkReadWhole(route, request, usage);
   return { message, truncated, spend: spendOf(reply, request) };
 }
 
-/** Ollama cuts a prompt to its window and says nothing. The sign is a count that is both round and far too low. */
-function wasPromptCut(counted: number, request: CompletionRequest): boolean {
-  return counted >= SMALLEST_WINDOW && Number.isInteger(Math.log2(counted)) && estimateInput(request) > counted * 2;
+/** A reply to part of the conversation may be to anything but the task, so it is thrown away. */
+function checkReadWhole({ server, quirks }: Route, request: CompletionRequest, usage: Reply['usage']): void {
+  const { model } = request;
+  if (server.statesWindow(model)) return;
+  const tokensRead = noticeDrop(request, [originOf(model), ...quirks].join(' '), usage);
+  if (!tokensRead) return;
+  const window = windowAround(tokensRead, server.contextWindow(model));
+  const what = `silently dropped part of a conversation of more than about ${window} tokens`;
+  const fix = 'Give the server a larger window (for Ollama, OLLAMA_CONTEXT_LENGTH), and set context_window to match.';
+  request.onProgress({ type: 'retry', reason: `${model.provider.baseUrl} ${what}.` });
+  request.onProgress({
+    type: 'note',
+    text: `${model.provider.baseUrl} silently drops what does not fit its window, so the context had to be cut down. ${fix}`,
+  });
+  throw new Fault('overflow', what, { fix, window });
 }

@@ -9,13 +9,16 @@ export interface OfferedTool {
   parameters: Record<string, unknown>;
 }
 
-/** `retry` voids the deltas so far; `queued` and `rate_limited` last until the next `sent`. */
+/** `retry` voids the deltas so far; `queued`, `rate_limited` and `offline` last until the next `sent`. */
 export type Progress =
   | { type: 'queued' }
   | { type: 'sent' }
   | { type: 'delta'; channel: 'text' | 'thinking'; text: string }
   | { type: 'retry'; reason: string }
-  | { type: 'rate_limited'; reason: string };
+  | { type: 'rate_limited'; reason: string }
+  | { type: 'offline'; reason: string }
+  /** For the user, with the run's result. */
+  | { type: 'note'; text: string };
 
 export interface CompletionRequest {
   model: Model;
@@ -26,6 +29,8 @@ export interface CompletionRequest {
   textOnly?: boolean;
   tries: number;
   idleTimeoutMs: number;
+  /** How long to wait for a server that is away, or that refuses every request. */
+  outageTimeoutMs: number;
   /** Aborting drops the request at once, and rejects with the signal's reason. */
   signal: AbortSignal;
   /** Part of a swarm, so it lets single agents go first. */

@@ -20,13 +20,17 @@ export function diagnose(failure: Fault | Refusal, model: Model): Fault {
   const inner = countAt(body, ['error.status_code', 'error.code', 'error.status', 'code']) ?? 0;
   const status = failure.status === 200 && inner >= 400 && inner < 600 ? inner : failure.status;
   const text = textToMatch(failure);
-  const { kind, what, fix } = meaningOf(status, text, model);
+  const { what, fix, isLoading, ...meaning } = meaningOf(status, text, model);
+  // A server that has begun a reply is not away.
+  const kind = meaning.kind === 'outage' && failure.status === 200 ? 'transient' : meaning.kind;
   const said = failure.headers.get('location') ?? wordsIn(body) ?? failure.message;
   const cause = status === 200 ? what : `${what} (${status})`;
 
   if (kind === 'overflow') return new Fault(kind, cause, { said, fix, window: windowIn(text) });
-  const waitMs = kind === 'rate_limit' || kind === 'transient' ? waitIn(failure.headers, text) : undefined;
-  if (!waitMs || waitMs <= LONGEST_WAIT_MS) return new Fault(kind, cause, { said, fix, waitMs });
+  const waitMs = ['rate_limit', 'transient', 'outage'].includes(kind)
+    ? waitIn(failure.headers, text, kind === 'rate_limit')
+    : undefined;
+  if (!waitMs || waitMs <= LONGEST_WAIT_MS) return new Fault(kind, cause, { said, fix, waitMs, isLoading });
   return new Fault(kind === 'rate_limit' ? 'quota' : 'fatal', cause, {
     said,
     fix: `It asks for a wait of ${formatDuration(waitMs)}: resume then, or use another model.`,
@@ -34,12 +38,7 @@ export function diagnose(failure: Fault | Refusal, model: Model): Fault {
 }
 
 /** One short line with the cause and the fix, free of the key and of anything that a terminal would act on. */
-export function explain(
-  fault: Fault,
-  { provider }: Model,
-  key: string | undefined,
-  { tries = 1, choices = [] }: { tries?: number; choices?: string[] } = {},
-): string {
+export function explain(fault: Fault, { provider }: Model, key: string | undefined, choices: string[] = []): string {
   const quote = (text: string) => {
     const redacted = key && key.length >= SHORTEST_REDACTED_KEY ? redact(text, key) : text;
     const plain = stripVTControlCharacters(redacted.slice(0, MATCHED_CHARS)).replace(/\p{Cc}/gu, ' ');
@@ -48,7 +47,7 @@ export function explain(
   const said = quote(fault.details.said ?? '').replace(/\.$/, '');
   const sentences = [
     `${provider.baseUrl} ${fault.message}${said && `: ${said}`}.`,
-    tries > 1 && `Tried ${tries} times.`,
+    fault.details.effort,
     fault.details.fix?.replace('{url}', () => provider.urlSetting),
     choices.length > 0 && `It lists: ${quote(choices.join(', '))}`,
   ];
@@ -70,7 +69,7 @@ function wordsIn(body: unknown): string | undefined {
   return ['error.message', 'error', 'message', 'detail'].map((path) => textOf(at(body, path))).find(Boolean);
 }
 
-function waitIn(headers: Headers, text: string): number | undefined {
+function waitIn(headers: Headers, text: string, isLimit: boolean): number | undefined {
   const retryAfter = headers.get('retry-after') ?? '';
   const exhausted = headers.get('x-ratelimit-remaining-requests') === '0' ? 'requests' : 'tokens';
   const waits = [
@@ -79,6 +78,15 @@ function waitIn(headers: Headers, text: string): number | undefined {
     retryAfter.endsWith('GMT') ? Date.parse(retryAfter) - Date.now() : undefined,
     parseDuration(/(?:retryDelay\W+|(?:again|retry) (?:in|after) )((?:[\d.]+ ?(?:ms|[smhd]))+)/i.exec(text)?.[1] ?? ''),
     parseDuration(headers.get(`x-ratelimit-reset-${exhausted}`) ?? ''),
+    isLimit ? untilReset(headers, text) : undefined,
   ];
   return waits.find((wait) => wait !== undefined && wait > 0);
+}
+
+/** Routers copy these headers into the body. The reset is a date in milliseconds or seconds, or a number of seconds. */
+function untilReset(headers: Headers, text: string): number | undefined {
+  const figure = (name: string) => Number(headers.get(name) ?? new RegExp(`${name}\\W+([\\d.]+)`, 'i').exec(text)?.[1]);
+  if (figure('x-ratelimit-remaining') > 0) return undefined;
+  const reset = figure('x-ratelimit-reset');
+  return reset > 1e12 ? reset - Date.now() : reset > 1e9 ? reset * 1000 - Date.now() : reset * 1000;
 }

@@ -1,14 +1,30 @@
 // The two ways in which one try fails.
 
-/** What to do about a fault: try again, wait, renew the key, change the API, or give up in one of five ways. */
 export type FaultKind =
-  'transient' | 'rate_limit' | 'key' | 'wrong_api' | 'unknown_model' | 'fatal' | 'quota' | 'overflow' | 'rejected';
+  // Reasons to try again: after a wait, with a renewed key, or on another API.
+  | 'transient'
+  | 'outage'
+  | 'rate_limit'
+  | 'key'
+  | 'wrong_api'
+  // Reasons to give up.
+  | 'no_api'
+  | 'unknown_model'
+  | 'fatal'
+  | 'quota'
+  | 'overflow'
+  | 'rejected';
 
 interface FaultDetails {
   fix?: string;
   /** The server's own words, not yet made safe to show. */
   said?: string;
+  /** A sentence on how long or how often it was tried. */
+  effort?: string;
   waitMs?: number;
+  /** Of an outage: the server says that it is starting, or how long it was silent before this was known. */
+  isLoading?: boolean;
+  afterMs?: number;
   /** The context window, in tokens, that an overflow gave away. */
   window?: number;
 }
@@ -22,6 +38,10 @@ export class Fault extends Error {
     super(what);
     this.kind = kind;
     this.details = details;
+  }
+
+  with(more: FaultDetails): Fault {
+    return new Fault(this.kind, this.message, { ...this.details, ...more });
   }
 }
 

@@ -56,6 +56,7 @@ export class Gateway {
         tools: [],
         tries: 1,
         idleTimeoutMs: PROBE_TIMEOUT_MS,
+        outageTimeoutMs: 0,
         signal: controller.signal,
         bulk: false,
         holdUp: () => undefined,

@@ -1,6 +1,16 @@
 import type { Message } from '../../shared/domain/message.ts';
 import { wellFormedJson } from './json.ts';
 
+/** Everything besides the messages themselves that decides how they are written. */
+export type BaseDialect<Quirk extends string = never> = Partial<Record<Quirk, boolean>> & {
+  origin: string;
+  vision: boolean;
+  /** The provider caches only up to a marked place. */
+  breakpoints?: boolean;
+  /** Set for the exchanges to mark: the last, to write the cache, and the one before, to read what the last step wrote. */
+  isRecent?: boolean;
+};
+
 interface Encoded {
   exchange: readonly Message[];
   place: number;
@@ -12,13 +22,15 @@ interface Encoded {
 const cache = new WeakMap<Message, Encoded>();
 
 /** The elements of the history's array, with their commas. Only what is new since the last step is converted. */
-export function encodeHistory<Dialect>(
+export function encodeHistory<Dialect extends BaseDialect>(
   messages: readonly Message[],
   dialect: Dialect,
   wireExchange: (exchange: readonly Message[], place: number, dialect: Dialect) => object[],
 ): Buffer[] {
-  const dialectName = JSON.stringify(dialect);
-  return splitBeforeReplies(messages).map((exchange, place) => {
+  const older = { dialect, dialectName: JSON.stringify(dialect) };
+  const recent = { dialect: { ...dialect, isRecent: true }, dialectName: `${older.dialectName} recent` };
+  return splitBeforeReplies(messages).map((exchange, place, { length }) => {
+    const { dialect, dialectName } = older.dialect.breakpoints && place >= length - 2 ? recent : older;
     const last = exchange.at(-1);
     const known = last && cache.get(last);
     if (known?.place === place && known.dialect === dialectName && areSame(known.exchange, exchange))

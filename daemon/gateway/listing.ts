@@ -1,4 +1,5 @@
 import type { Provider } from '../config/providers.ts';
+import { accessTo } from './http/access.ts';
 import type { Client } from './http/client.ts';
 import { at, countAt, listOf } from './json.ts';
 
@@ -12,6 +13,7 @@ const WINDOW_FIELDS = [
   'meta.n_ctx',
   'max_model_len',
   'loaded_context_length',
+  'max_input_tokens',
   'context_length',
   'context_window',
   'max_context_length',
@@ -19,7 +21,9 @@ const WINDOW_FIELDS = [
 
 export async function listModels(client: Client, provider: Provider, signal: AbortSignal): Promise<Listing> {
   const listing: Listing = new Map();
-  const call = { path: '/models', key: await provider.apiKey(), proxy: provider.proxy() };
+  // Anthropic's list comes in pages of 20 otherwise.
+  const path = provider.api === 'messages' ? '/models?limit=1000' : '/models';
+  const call = { path, access: accessTo(provider, await provider.apiKey()) };
   await client.send({ ...call, idleTimeoutMs: IDLE_TIMEOUT_MS, signal }, (document) => {
     for (const entry of listOf(at(document, 'data') ?? document)) {
       const id = at(entry, 'id');

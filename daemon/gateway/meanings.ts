@@ -6,6 +6,7 @@ interface Meaning {
   kind: FaultKind;
   what: string;
   fix?: string;
+  isLoading?: boolean;
 }
 
 type Row = [fits: (status: number, text: string, model: Model) => boolean, meaning: (model: Model) => Meaning];
@@ -14,19 +15,28 @@ const anyOf = (...signs: RegExp[]) => new RegExp(signs.map(({ source }) => sourc
 
 const EMPTY_WALLET = anyOf(
   /insufficient[_ ](quota|balance|credits|funds)|exceeded_current_quota|credit balance is too low/,
-  /usage limit for this billing|billing_hard_limit|quotaId\W+\w*PerDay/,
+  /usage limit for this billing|billing_hard_limit|quotaId\W+\w*PerDay|specified API usage limits|usage_limit_reached/,
+  /(out of|no more|all available) credits|spend(ing)?[_ ](limit|cap)|budget(_| has been )exceeded|arrearage/,
+  /key limit exceeded|余额不足|额度已用尽/,
 );
+const LONG_PERIOD = /per[-_ ]?(day|week|month)|daily|weekly|monthly|\b[RT]PD\b|usage limit|\/ ?(day|month)\b/i;
+const SHORT_PERIOD = /per[-_ ]?(min|sec)|\b[RT]P[MS]\b|\/ ?min|concurren/i;
+const LOADING =
+  /loading (the )?model|model.{0,80}\b(is|still|currently) (loading|being loaded)|warming up|starting up/i;
 const THROTTLED = /rate[_ ]limit|too many (tokens|requests)|throttl|overloaded|RESOURCE_EXHAUSTED/i;
 const OVERFLOW = anyOf(
   /context_length_exceeded|exceed_context_size|request_too_large|maximum (context|prompt) length/,
   /model token limit|prompt is too long|input token count.*exceeds|reduce the length of the messages/,
   /range of input length|greater than the context length|context size has been exceeded/,
   /exceeds? the (context window|available context|configured limit)/,
+  /longer than the (model.s )?(maximum )?(context|model) length|exceeds? context limit|exceeds the context length/,
+  /(prompt|input)( is)? too long|prompt exceeds max length|context[_ ]?window[_ ]?exceed|context length exceeded/,
+  /maximum allowed input length|token count of \d+ exceeds|configured context size|max_new_tokens. must be <=/,
 );
 const BAD_KEY = /invalid[_ ]api[_ ]key|api[_ ]key[_ ](not valid|invalid)|incorrect api key|valid api key/i;
 const NEEDS_RESPONSES = /v1\/responses|not a chat model|function tools with reasoning_effort/i;
 const NO_MODEL =
-  /model_not_found|(invalid|unknown|valid|such) model|\bmodel\b.{0,100}not (found|exist)|not found the model/i;
+  /model_not_found|(invalid|unknown|valid|such) model|\bmodel\b.{0,100}not (found|exist)|not found the model|"message":"model: /i;
 const NO_TOOLS = /not support tool|support tool use|--jinja|--enable-auto-tool-choice/i;
 const BAD_CONTENT = anyOf(
   /invalid_prompt|bio_policy|content[_ ](policy|filter|management|exists risk)|moderation|data_?inspection_?failed/,
@@ -42,6 +52,7 @@ const BAD_PARAMETER = anyOf(
 const WINDOW = anyOf(
   /n_ctx\W+(\d+)|(?:context|prompt) length (?:is|of) (\d+)|(\d+) maximum/,
   /(?:token limit:|limit of|\bLimit|tokens allowed|should be \[1,) \(?(\d+)/,
+  /context limit: \d+ \+ \d+ > (\d+)|context length \((\d+)|(?:input length of|context size is|must be <=) (\d+)/,
 );
 
 /** Anything smaller is some other number in the message. */
@@ -53,6 +64,19 @@ function exceedsLimitAlone(text: string): boolean {
   const [, limit, requested] = /Limit (\d+), Requested (\d+)/.exec(text) ?? [];
   return Number(limit) >= SMALLEST_WINDOW && Number(requested) > Number(limit);
 }
+
+/** A message that also names a minute is about that, and only mentions the day. */
+const isLongLimit = (status: number, text: string): boolean =>
+  [200, 403, 429].includes(status) &&
+  /limit|quota|alloca|allowance|exceed/i.test(text) &&
+  LONG_PERIOD.test(text) &&
+  !SHORT_PERIOD.test(text);
+
+const NO_API: Record<Model['provider']['api'], Omit<Meaning, 'kind'>> = {
+  chat: { what: 'is not the address of a model API', fix: 'Check {url}: most end in /v1.' },
+  responses: { what: 'has no Responses API', fix: 'Check {url}, or try api = "chat".' },
+  messages: { what: 'has no Messages API', fix: 'Check {url}, or use OPENAI_BASE_URL or api = "chat".' },
+};
 
 const overflow = (): Meaning => ({
   kind: 'overflow',
@@ -68,7 +92,7 @@ const rejected = (what: string) => (): Meaning => ({
 
 const ROWS: Row[] = [
   [
-    (status, text) => status === 402 || EMPTY_WALLET.test(text),
+    (status, text) => status === 402 || EMPTY_WALLET.test(text) || isLongLimit(status, text),
     () => ({ kind: 'quota', what: 'has no credit or quota left for this key', fix: 'Top it up or wait, then resume.' }),
   ],
   // Groq and OpenAI word this as a rate limit, but no wait makes the request fit.
@@ -81,6 +105,10 @@ const ROWS: Row[] = [
   [
     (status, text) => status === 401 || BAD_KEY.test(text),
     ({ provider }) => ({ kind: 'key', what: 'wants a valid key', fix: `Check ${provider.keySetting}.` }),
+  ],
+  [
+    (status, text) => status >= 400 && LOADING.test(text),
+    () => ({ kind: 'outage', what: 'is loading the model', fix: 'Resume when it is ready.', isLoading: true }),
   ],
   [says(/tool_use_failed/), () => ({ kind: 'transient', what: "rejected the model's tool call" })],
   [
@@ -107,10 +135,7 @@ const ROWS: Row[] = [
   [
     (status, text) =>
       [404, 405].includes(status) || (status >= 300 && status < 400) || /unexpected endpoint/i.test(text),
-    ({ provider }) =>
-      provider.api === 'chat'
-        ? { kind: 'fatal', what: 'is not the address of a model API', fix: 'Check {url}: most end in /v1.' }
-        : { kind: 'fatal', what: 'has no Responses API', fix: 'Check {url}, or try api = "chat".' },
+    ({ provider }) => ({ kind: 'no_api', ...NO_API[provider.api] }),
   ],
   [
     (status) => status === 403,
@@ -119,6 +144,10 @@ const ROWS: Row[] = [
       what: 'denied access',
       fix: `Check that the key from ${provider.keySetting} may use this model.`,
     }),
+  ],
+  [
+    (status) => [502, 503, 504, 521, 522, 523, 530].includes(status),
+    () => ({ kind: 'outage', what: 'is unavailable', fix: 'Resume when the server is well again.' }),
   ],
   [
     (status) => [200, 408, 409].includes(status) || status >= 500,

@@ -5,7 +5,8 @@ import { isObject, parseJson, wellFormedJson } from './json.ts';
 
 export interface Image {
   caption: string;
-  url: string;
+  mediaType: string;
+  base64: string;
 }
 
 /** What follows a reply: a result for each call, then perhaps a user message, since only that may hold an image. */
@@ -18,6 +19,7 @@ interface Sequel {
 
 const LONGEST_TOOL_NAME = 64;
 const LONGEST_INVALID_JSON = 2000;
+const DEEPEST_ARGUMENTS = 100;
 const NOTHING_SAID = 'Continue.';
 
 export const openingOf = (opening: readonly Message[]): { system: string; user: string } => ({
@@ -36,6 +38,8 @@ export function sequelOf(exchange: readonly Message[], calls: ToolCall[], vision
     text: text || (calls.length ? '' : NOTHING_SAID),
   };
 }
+
+export const dataUrlOf = ({ mediaType, base64 }: Image): string => `data:${mediaType};base64,${base64}`;
 
 export const replyText = (content: string, calls: ToolCall[]): string =>
   content.trim() ? content : calls.length ? '' : '(no reply)';
@@ -56,9 +60,15 @@ export const functionOf = (call: ToolCall): { name: string; arguments: string } 
 /** Servers parse past arguments, and one bad call would fail every later request. The model still sees its mistake. */
 function argumentsOf(call: ToolCall): string {
   const parsed = parseJson(call.arguments);
-  if (!isObject(parsed)) return wellFormedJson({ invalid_json: cutMiddle(call.arguments, LONGEST_INVALID_JSON) });
+  if (!isObject(parsed) || isDeeperThan(DEEPEST_ARGUMENTS, parsed))
+    return wellFormedJson({ invalid_json: cutMiddle(call.arguments, LONGEST_INVALID_JSON) });
   return /\\ud[89a-f]/i.test(call.arguments) ? wellFormedJson(parsed) : call.arguments;
 }
+
+const isDeeperThan = (levels: number, value: unknown): boolean =>
+  typeof value === 'object' &&
+  value !== null &&
+  (levels === 0 || Object.values(value).some((inner) => isDeeperThan(levels - 1, inner)));
 
 function resultText(result: ToolMessage | undefined, vision: boolean): string {
   if (!result) return 'This call was interrupted, and its result is unknown.';
@@ -68,10 +78,7 @@ function resultText(result: ToolMessage | undefined, vision: boolean): string {
 
 function imageOf(result: ToolMessage | undefined): Image[] {
   if (!result?.image) return [];
-  const { mediaType, base64 } = result.image;
-  return [
-    { caption: `The image from call ${result.index + 1} (${result.name}):`, url: `data:${mediaType};base64,${base64}` },
-  ];
+  return [{ caption: `The image from call ${result.index + 1} (${result.name}):`, ...result.image }];
 }
 
 const joinText = (messages: Message[]): string =>

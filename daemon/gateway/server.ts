@@ -11,8 +11,10 @@ const LISTING_LIFE_MS = 10 * 60_000;
 
 /** What all agents on one base URL share: its connections, its limiter, and what it has told us of its models. */
 export class Server {
-  /** For each model's origin, the quirks that a request needed in order to succeed. */
-  readonly quirks = new Map<string, readonly string[]>();
+  /** For each model's origin, the changes that a request needed in order to succeed. */
+  readonly adaptations = new Map<string, { quirks: readonly string[]; largestOutput: number }>();
+  /** When each model last answered. */
+  readonly answeredAt = new Map<string, number>();
   /** The ids of models that refused chat completions, and then answered on the Responses API. */
   readonly needResponses = new Set<string>();
   readonly limiter = new Limiter();
@@ -33,12 +35,15 @@ export class Server {
     return this.#client;
   }
 
-  contextWindow({ id, contextWindow, provider }: Model): number {
+  contextWindow({ id, contextWindow, provider, known }: Model): number {
     if (contextWindow) return contextWindow;
     void this.#refreshListing(provider);
-    // A server with one model, as llama.cpp is, serves it under any name.
-    const [only] = this.#listing.size === 1 ? this.#listing.values() : [];
-    return this.#overflowedAt.get(id) ?? this.#listing.get(id) ?? only ?? DEFAULT_CONTEXT_WINDOW;
+    return this.#overflowedAt.get(id) ?? this.#listedWindow(id) ?? known?.contextWindow ?? DEFAULT_CONTEXT_WINDOW;
+  }
+
+  /** A server whose own figure is known refuses what exceeds it. */
+  statesWindow({ id, known }: Model): boolean {
+    return Boolean(known?.isOnHost || this.#listedWindow(id));
   }
 
   learnWindow({ id }: Model, tokens: number): void {
@@ -53,6 +58,12 @@ export class Server {
   async close(): Promise<void> {
     this.#closing.abort();
     await (await this.#client)?.close();
+  }
+
+  #listedWindow(id: string): number | undefined {
+    // A server with one model, as llama.cpp is, serves it under any name.
+    const [only] = this.#listing.size === 1 ? this.#listing.values() : [];
+    return this.#listing.get(id) ?? only;
   }
 
   #refreshListing(provider: Provider): Promise<void> | undefined {

@@ -3,6 +3,7 @@ import type { Message } from '../../shared/domain/message.ts';
 import { estimateTokens, type Usage } from '../../shared/domain/usage.ts';
 import type { Model } from '../config/models.ts';
 import type { CompletionRequest, OfferedTool } from './contract.ts';
+import { at, countAt } from './json.ts';
 import type { Reply } from './wire-api.ts';
 
 const TOKENS_PER_PRICE = 1_000_000;
@@ -15,13 +16,29 @@ export function spendOf({ usage: reported, message }: Reply, request: Completion
   const input = reported.input ?? estimateInput(request);
   const usage = { input, output: reported.output ?? estimate(message), cached: Math.min(reported.cached ?? 0, input) };
   const cacheWrites = Math.min(reported.cacheWrites ?? 0, input - usage.cached);
-  return { usage, cost: costOf(usage, cacheWrites, request.model) };
+  return { usage, cost: costOf(usage, cacheWrites, request.model, reported.cost) };
 }
 
-export const estimateInput = ({ messages, tools }: CompletionRequest): number =>
+/** Gemini and xAI leave reasoning out of the output's count, but not out of the total. */
+export function withReasoning(usage: unknown, input: number | undefined, output: number | undefined) {
+  const total = countAt(usage, ['total_tokens']);
+  return input && total && total - input > (output ?? 0) ? total - input : output;
+}
+
+/** With the user's own key at a router, `cost` is only the router's fee. */
+export function reportedCost(usage: unknown): number | undefined {
+  const amountAt = (path: string) =>
+    [at(usage, path)].find((found): found is number => Number.isFinite(found) && Number(found) >= 0);
+  const upstream = at(usage, 'is_byok') === true ? amountAt('cost_details.upstream_inference_cost') : undefined;
+  return upstream === undefined ? amountAt('cost') : upstream + (amountAt('cost') ?? 0);
+}
+
+export const estimateInput = ({ messages, tools }: Pick<CompletionRequest, 'messages' | 'tools'>): number =>
   [...messages, ...tools].reduce((sum, part) => sum + estimate(part), 0);
 
-function costOf({ input, output, cached }: Usage, cacheWrites: number, { prices }: Model): number | null {
+function costOf({ input, output, cached }: Usage, cacheWrites: number, model: Model, reported?: number): number | null {
+  if (!model.prices && reported !== undefined) return reported;
+  const prices = model.prices ?? model.known?.tiers.findLast(({ above }) => input > above);
   if (!prices) return null;
   const inputCost =
     (input - cached - cacheWrites) * prices.input +

@@ -1,5 +1,6 @@
 // Tool schemas in the part of JSON Schema that every server takes. What is lost is still checked when a call runs.
-import { at, isObject, type JsonObject, listOf, objectOf } from './json.ts';
+import type { OfferedTool } from './contract.ts';
+import { at, isObject, type JsonObject, listOf, objectOf, wellFormedJson } from './json.ts';
 
 const COMBINATORS = ['anyOf', 'oneOf', 'allOf'];
 const DROPPED = ['$schema', '$id', '$defs', 'definitions', 'propertyNames', 'prefixItems', 'additionalItems'];
@@ -15,15 +16,38 @@ const DROPPED_WHEN_PLAIN = [
 /** References that refer to each other can multiply without end when written out. */
 const MAX_INLINED_REFERENCES = 500;
 
-interface Walk {
-  root: JsonObject;
+const ANY_TYPE = ['string', 'number', 'boolean', 'object', 'array', 'null'].map((type) => ({ type }));
+
+interface Flavour {
   /** Keep to the smaller dialect of Gemini. */
-  plain: boolean;
+  plainSchemas?: boolean;
+  /** Leave nothing without a type. */
+  typedSchemas?: boolean;
+}
+
+interface Walk extends Flavour {
+  root: JsonObject;
   referencesLeft: number;
 }
 
-export function portableSchema(root: JsonObject, plain: boolean): JsonObject {
-  const schema = rewrite(root, { root, plain, referencesLeft: MAX_INLINED_REFERENCES }, ['#']);
+/** Gives each tool as JSON in an API's `shape`, converting it only once. */
+export function toolEncoder(shape: (tool: OfferedTool, schema: JsonObject) => object) {
+  const cache = new WeakMap<OfferedTool, Record<string, string>>();
+  return (tools: readonly OfferedTool[], { plainSchemas, typedSchemas }: Flavour): string[] => {
+    const flavour = `${plainSchemas} ${typedSchemas}`;
+    return tools.map((tool) => {
+      const known = cache.get(tool) ?? {};
+      cache.set(tool, known);
+      known[flavour] ??= wellFormedJson(shape(tool, portableSchema(tool.parameters, { plainSchemas, typedSchemas })));
+      return known[flavour];
+    });
+  };
+}
+
+export function portableSchema(root: JsonObject, flavour: Flavour = {}): JsonObject {
+  const schema = rewrite({ ...root, type: 'object' }, { ...flavour, root, referencesLeft: MAX_INLINED_REFERENCES }, [
+    '#',
+  ]);
   // The top must be one object, so it takes the properties of all its alternatives.
   const branches = [...COMBINATORS.flatMap((key) => listOf(schema[key])), schema];
   const properties = Object.assign({}, ...branches.map((branch) => objectOf(branch).properties));
@@ -39,7 +63,8 @@ function rewrite(node: unknown, walk: Walk, openReferences: string[]): JsonObjec
   }
 
   const inner = (child: unknown) => rewrite(child, walk, openReferences);
-  const schema = without(given, walk.plain ? [...DROPPED, ...DROPPED_WHEN_PLAIN] : DROPPED);
+  const schema = without(given, walk.plainSchemas ? [...DROPPED, ...DROPPED_WHEN_PLAIN] : DROPPED);
+  schema.type ??= impliedType(given);
   const types = [schema.type].flat();
 
   if (isObject(schema.additionalProperties)) schema.additionalProperties = inner(schema.additionalProperties);
@@ -47,7 +72,7 @@ function rewrite(node: unknown, walk: Walk, openReferences: string[]): JsonObjec
 
   if (types.includes('object') || schema.properties) {
     const entries = Object.entries(objectOf(schema.properties)).map(([name, child]) => [name, inner(child)]);
-    if (entries.length || !walk.plain) schema.properties = Object.fromEntries(entries);
+    if (entries.length || !walk.plainSchemas) schema.properties = Object.fromEntries(entries);
     else delete schema.properties;
   }
   if (types.includes('array') || schema.items) {
@@ -58,7 +83,17 @@ function rewrite(node: unknown, walk: Walk, openReferences: string[]): JsonObjec
     schema[key] = listOf(schema[key]).map((branch) => inner({ type: given.type, ...objectOf(branch) }));
   // The branches have the type now, and Moonshot refuses it in both places.
   if (schema.anyOf) delete schema.type;
-  return schema;
+  if (!walk.typedSchemas || schema.type || schema.anyOf) return schema;
+  return { ...without(schema, COMBINATORS), anyOf: schema.oneOf ?? schema.allOf ?? ANY_TYPE };
+}
+
+function impliedType(schema: JsonObject): string | undefined {
+  if (schema.properties) return 'object';
+  if (schema.items || schema.prefixItems) return 'array';
+  const values = 'const' in schema ? [schema.const] : listOf(schema.enum);
+  return ['string', 'number', 'boolean'].find(
+    (type) => values.length && values.every((value) => typeof value === type),
+  );
 }
 
 const without = (schema: JsonObject, keys: string[]): JsonObject =>

@@ -8,6 +8,9 @@ import { Fault, tooLarge } from './fault.ts';
 export interface WireApi {
   path: string;
   quirks: Record<string, Quirk>;
+  headers?(quirks: readonly string[]): Record<string, string>;
+  /** For an API that needs a limit in every request. */
+  defaultOutputLimit?(model: Model, window: number): number;
   /** The request's body, given the names of the quirks to allow for. */
   encode(request: CompletionRequest, quirks: readonly string[]): Buffer;
   reader(request: CompletionRequest): ReplyReader;
@@ -32,7 +35,7 @@ export interface ReplyReader {
 export interface Reply {
   message: AssistantMessage;
   /** As much as the server reported. */
-  usage: Partial<Usage & { cacheWrites: number }>;
+  usage: Partial<Usage & { cacheWrites: number; cost: number }>;
   truncated: boolean;
 }
 
@@ -55,6 +58,9 @@ export const toolChoiceOf = ({ textOnly, tools, model }: CompletionRequest): 'no
 
 export const NO_TOOL_CHOICE: Quirk = { signs: [/tool.?choice/i], applies: (request) => Boolean(toolChoiceOf(request)) };
 
+/** Moonshot wants a type even for a property that takes any. */
+export const TYPED_SCHEMAS: Quirk = { signs: [/type is not defined|must have a \W*type\W* key/] };
+
 export const dialectOf = (model: Model, quirks: readonly string[]) => ({
   origin: originOf(model),
   vision: model.vision,
@@ -74,6 +80,8 @@ export function checkSize(chars: number, calls: number): void {
 
 export const unfinished = (said: string): Fault =>
   new Fault('transient', 'ended its reply before it was finished', { said, fix: 'Check on the server.' });
+
+export const outOfContext = (): Fault => new Fault('overflow', 'ran out of context while it replied');
 
 export const withheld = (said: string): Fault =>
   new Fault('rejected', 'withheld the reply', { said, fix: 'Reword the task, or use another model.' });

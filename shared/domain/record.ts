@@ -28,7 +28,7 @@ export type FailReason =
   | 'blocked'
   /** Of a swarm that ran to its end, but not every member did. */
   | 'members';
-export type Activity = 'queued' | 'thinking' | 'tool' | 'waiting' | 'approval' | 'rate_limited' | 'paused';
+export type Activity = 'queued' | 'thinking' | 'tool' | 'waiting' | 'approval' | 'rate_limited' | 'offline' | 'paused';
 
 /** Why a turn ended. */
 export type Outcome =
@@ -74,7 +74,7 @@ export interface AgentRecord extends Identity {
   steps: number;
   usage: Usage;
   treeUsage: Usage;
-  /** In the currency of the configured prices; null without them. */
+  /** In dollars, or the currency of the configured prices; null if no price is known. */
   cost: number | null;
   treeCost: number | null;
   /** How full the context was at the last step. */

@@ -15,7 +15,7 @@ export const addUsage = (a: Usage, b: Usage): Usage => ({
 
 export const totalTokens = (usage: Usage): number => usage.input + usage.output;
 
-/** Null stands for no prices configured, so it is not zero and adds nothing. */
+/** Null stands for no price known, so it is not zero and adds nothing. */
 export const addCost = (a: number | null, b: number | null): number | null => (b === null ? a : (a ?? 0) + b);
 
 export const CHARS_PER_TOKEN = 4;

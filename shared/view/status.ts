@@ -16,7 +16,8 @@ export function statusTone({ status, activity }: State): Tone {
   if (status === 'completed') return 'good';
   if (status === 'failed') return 'bad';
   if (status === 'idle') return 'dim';
-  const needsAttention = status === 'killed' || ['paused', 'approval', 'rate_limited'].includes(activity ?? '');
+  const needsAttention =
+    status === 'killed' || ['paused', 'approval', 'rate_limited', 'offline'].includes(activity ?? '');
   return needsAttention ? 'warn' : 'accent';
 }
 

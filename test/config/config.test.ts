@@ -60,6 +60,7 @@ test.each([
   ['disabled_tools = "Bash"', /disabled_tools must be a list/],
   ['[providers.p]', /providers\.p\.base_url must be an http/],
   [provider('api = "soap"'), /api must be "chat" or "responses"/],
+  ['[providers.p]\nbase_url = "http://a/v1?api-version=1&key=2"', /no query but api-version/],
   [provider('pacing = "fast"'), /pacing must be "adaptive" or "fixed"/],
   [provider('requests_per_minute = 0'), /requests_per_minute must be a whole number, 1 or more/],
   [provider(`api_key = "${KEY}"`), /unknown key providers\.p\.api_key\. .*api_key_env/],
@@ -92,6 +93,38 @@ test('with variables alone, a name goes to the server as typed', async () => {
 test.each(['/v1/', '/v1/chat/completions'])('a base URL may end in %s', async (path) => {
   const model = await resolve('', { ...VARIABLES, OPENAI_BASE_URL: `http://127.0.0.1:1${path}` });
   expect(model.provider.baseUrl).toBe('http://127.0.0.1:1/v1');
+});
+
+const BOTH = { OPENAI_API_KEY: 'o', ANTHROPIC_API_KEY: 'a' };
+
+test.each([
+  [{ ANTHROPIC_API_KEY: 'a' }, 'claude-x', 'https://api.anthropic.com/v1 messages a'],
+  [{ ANTHROPIC_BASE_URL: 'http://localhost/anthropic/' }, 'glm', 'http://localhost/anthropic/v1 messages undefined'],
+  [BOTH, 'claude-x', 'https://api.anthropic.com/v1 messages a'],
+  [{ ...BOTH, ANTHROPIC_BASE_URL: 'http://localhost' }, 'gpt-x', 'https://api.openai.com/v1 chat o'],
+  [{ ...BOTH, OPENAI_BASE_URL: 'http://localhost/v1' }, 'claude-x', 'http://localhost/v1 chat o'],
+  [
+    { ANTHROPIC_API_KEY: 'a', OPENAI_BASE_URL: 'http://localhost/v1' },
+    'claude-x',
+    'http://localhost/v1 chat undefined',
+  ],
+  [
+    { OPENAI_API_KEY: 'o', ANTHROPIC_BASE_URL: 'http://localhost/v1/messages' },
+    'claude-x',
+    'http://localhost/v1 messages undefined',
+  ],
+  [
+    { OPENAI_API_KEY: 'o', OPENAI_BASE_URL: 'https://api.anthropic.com/v1/' },
+    'claude-x',
+    'https://api.anthropic.com/v1 messages o',
+  ],
+])('with %j, %s is asked at %s', async (env, name, expected) => {
+  const { provider: chosen } = await resolve('', env, name);
+  expect(`${chosen.baseUrl} ${chosen.api} ${await chosen.apiKey()}`).toBe(expected);
+});
+
+test('a setting wins over the catalogue', async () => {
+  expect((await resolve('[models.gpt-4o]\nvision = false', VARIABLES, 'gpt-4o')).vision).toBe(false);
 });
 
 test('aliases and variables work side by side', async () => {
@@ -143,7 +176,7 @@ test.each([
 });
 
 test('commands get no key, under any name', async () => {
-  const env = { OPENAI_API_KEY: 'ollama', USER: 'ollama', P_KEY: KEY, COPY: KEY, PATH: '/bin' };
+  const env = { OPENAI_API_KEY: 'ollama', USER: 'ollama', ANTHROPIC_API_KEY: 'a', P_KEY: KEY, COPY: KEY, PATH: '/bin' };
   expect(withoutKeys(await load(provider('api_key_env = "P_KEY"')), env)).toEqual({ USER: 'ollama', PATH: '/bin' });
 });
 

@@ -5,6 +5,7 @@ import { loadConfig } from '../../daemon/config/load.ts';
 import { resolveModel } from '../../daemon/config/models.ts';
 import { delta, HANG } from '../support/model-server.ts';
 import { scratchFolder, writeFile } from '../support/scratch.ts';
+import { serveSocks } from '../support/socks.ts';
 import { connect, inTurn, KEY, refusal, serveRaw, setUp, sse, stream } from './support.ts';
 
 test('streams a reply, and sends no field that was not asked for', async () => {
@@ -25,7 +26,7 @@ test('streams a reply, and sends no field that was not asked for', async () => {
 test("nothing from the daemon's own environment reaches a server", async () => {
   onTestFinished(() => vi.unstubAllEnvs());
   for (const name of ['API_KEY', 'ADMIN_KEY', 'ORG_ID', 'PROJECT_ID']) vi.stubEnv(`OPENAI_${name}`, 'ambient');
-  vi.stubEnv('OPENAI_CUSTOM_HEADERS', 'X-Extra: ambient\nAuthorization: ambient\nAccept: ambient');
+  vi.stubEnv('OPENAI_CUSTOM_HEADERS', 'X-Api-Key: ambient\nX-Extra: ambient\nAuthorization: ambient\nAccept: ambient');
   const { server, ask } = await setUp(() => 'ok', { env: { OPENAI_API_KEY: '' } });
   await ask();
   expect(server.requests[0].headers).not.toHaveProperty('authorization');
@@ -152,7 +153,7 @@ test.each([
   const { fail } = await connect(`https://${target}/v1`, {
     env: { HTTPS_PROXY: new URL(proxy.url).host, NO_PROXY: noProxy },
   });
-  expect((await fail()).message).toMatch(tunnels ? /HTTPS_PROXY/ : /does not speak TLS/);
+  expect((await fail({ outageTimeoutMs: 0 })).message).toMatch(tunnels ? /HTTPS_PROXY/ : /does not speak TLS/);
   expect(asked).toEqual(Array(tunnels).fill(target));
 });
 
@@ -202,7 +203,7 @@ test('a server that is down is named, with the setting to check', async () => {
   const server = await serveRaw(() => {});
   await once(server.close(), 'close');
   const { fail } = await connect(server.url);
-  expect((await fail()).message).toMatch(/v1 cannot be reached.*ECONNREFUSED.*OPENAI_BASE_URL/);
+  expect((await fail({ outageTimeoutMs: 0 })).message).toMatch(/v1 cannot be reached.*ECONNREFUSED.*OPENAI_BASE_URL/);
 });
 
 test('replies and errors are read alike on the connections used when a proxy is set', async () => {
@@ -211,4 +212,30 @@ test('replies and errors are read alike on the connections used when a proxy is 
   const proxied = { ...model, provider: { ...model.provider, proxy } };
   expect((await ask({ model: proxied })).message.content).toBe('Zoë');
   expect((await fail({ model: proxied })).message).toContain('(401): Not Zoë');
+});
+
+test('ALL_PROXY may name a SOCKS proxy', async () => {
+  const { port } = new URL((await serveRaw(() => {})).url);
+  const proxy = await serveSocks(port);
+  const { fail } = await connect(`https://localhost:${port}/v1`, { env: { ALL_PROXY: proxy.url } });
+  expect((await fail()).message).toContain('does not speak TLS');
+  expect(proxy.asked).toEqual([Number(port)]);
+});
+
+test.each([
+  ['a key', KEY, KEY],
+  ["a login's token", 'eyJ.a.b', undefined],
+])("Azure's version is kept, also where a proxy is set, and %s goes in its header", async (_, key, apiKey) => {
+  const seen = [];
+  const server = await serveRaw(({ url, headers }, response) => {
+    seen.push([url, headers['api-key'], headers.authorization]);
+    response.end(sse('ok'));
+  });
+  const { model, ask } = await connect(`${server.url}/chat/completions?api-version=2024-10-21`, {
+    env: { OPENAI_API_KEY: key },
+  });
+  const proxy = () => ({ httpsProxy: new URL(server.url).origin, noProxy: '127.0.0.1' });
+  await ask();
+  await ask({ model: { ...model, provider: { ...model.provider, proxy } } });
+  expect(seen).toEqual(Array(2).fill(['/v1/chat/completions?api-version=2024-10-21', apiKey, `Bearer ${key}`]));
 });

@@ -183,6 +183,22 @@ test.each([
   expect(server.requests[3].body.stream_options).toBeDefined();
 });
 
+test.each([
+  [
+    402,
+    'This requires more credits, or fewer max_tokens. You requested up to 64000 tokens, but can only afford 5000.',
+    [4500, 64_000],
+  ],
+  [400, 'max_tokens is too large: 64000. This model supports at most 16384 completion tokens', [16_384, 16_384]],
+  [400, 'Invalid max_tokens value, the valid range of max_tokens is [1, 8192]', [8192, 8192]],
+  [400, '`max_tokens` must be less than or equal to `8192`', [8192, 8192]],
+])('%i %j lowers the output limit', async (status, message, limits) => {
+  const { server, ask } = await setUp(inTurn(refusal(status, { message }), 'ok'), { maxOutputTokens: 64_000 });
+  await ask();
+  await ask();
+  expect(server.requests.map(({ body }) => body.max_tokens)).toEqual([64_000, ...limits]);
+});
+
 test('a request for text keeps its tools, and forbids their use where that costs nothing', async () => {
   const no = refusal(400, { message: 'tool_choice is not supported' });
   const { server, model, ask } = await setUp(inTurn(no, 'ok'));

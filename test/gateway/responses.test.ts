@@ -1,6 +1,7 @@
 // The Responses API, against a scripted server.
 import { json } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
+import { delta } from '../support/model-server.ts';
 import { connect, inTurn, readCall, refusal, reply, result, serveRaw, user } from './support.ts';
 
 const READ = { name: 'Read', description: 'Reads.', parameters: { properties: { path: { type: 'string' } } } };
@@ -24,7 +25,7 @@ const called = (n) => ({ type: 'function_call', id: `fc_${n}`, call_id: `call_${
 const answered = (n) => ({ type: 'function_call_output', call_id: `call_${n}`, output: 'A' });
 const asked = (content) => ({ type: 'message', role: 'user', content });
 
-const text = (delta) => ({ type: 'response.output_text.delta', delta });
+const text = (piece) => ({ type: 'response.output_text.delta', delta: piece });
 const ending = (status, response) => ({ type: `response.${status}`, response: { error: null, ...response } });
 const completed = (...output) => [ending('completed', { output, usage: USAGE })];
 
@@ -180,4 +181,16 @@ test.each([
   const { bodies, ask } = await setUp(script, { api: 'chat' });
   await ask({ messages: sequel((await ask()).message) });
   expect(bodies.map(({ input }) => input?.length)).toEqual([undefined, 1, 8]);
+});
+
+test.each([
+  ['moves with the model', completed(said('ok')), ['high', 'high']],
+  ['is dropped only where there is no such API', refusal(404, {}), ['high', 'high', undefined]],
+])('an effort that chat completions refuse %s', async (_, onResponses, efforts) => {
+  const message = 'Function tools with reasoning_effort are not supported. Please use /v1/responses instead.';
+  const onChat = (body) => (body.reasoning_effort ? refusal(400, { message }) : [delta({ content: 'ok' }, 'stop')]);
+  const script = (body, path) => (path === '/v1/responses' ? onResponses : onChat(body));
+  const { bodies, ask } = await setUp(script, { api: 'chat', reasoningEffort: 'high' });
+  expect((await ask()).message.content).toBe('ok');
+  expect(bodies.map((body) => body.reasoning_effort ?? body.reasoning?.effort)).toEqual(efforts);
 });

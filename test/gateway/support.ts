@@ -42,6 +42,7 @@ export async function connect(url, { env, ...settings } = {}) {
       tools: [],
       tries: 1,
       idleTimeoutMs: 30_000,
+      outageTimeoutMs: 600_000,
       signal: new AbortController().signal,
       bulk: false,
       holdUp: () => undefined,

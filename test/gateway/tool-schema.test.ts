@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { setUp } from './support.ts';
+import { inTurn, refusal, setUp } from './support.ts';
 
 const TEXT = { type: 'string' };
 const object = (properties, more) => ({ type: 'object', properties, ...more });
@@ -13,6 +13,16 @@ test.each([
   ],
   ['properties named like keywords', object({ $schema: TEXT, type: TEXT }), object({ $schema: TEXT, type: TEXT })],
   ['alternatives at the top', { oneOf: [object({ a: TEXT }), object({ b: TEXT })] }, object({ a: TEXT, b: TEXT })],
+  [
+    'types that are only implied',
+    object({ a: { enum: ['x'] }, b: { const: 1 }, c: { items: TEXT }, d: { enum: ['x', 1] } }),
+    object({
+      a: { ...TEXT, enum: ['x'] },
+      b: { type: 'number', const: 1 },
+      c: { type: 'array', items: TEXT },
+      d: { enum: ['x', 1] },
+    }),
+  ],
   ['an array with no items', object({ a: { type: 'array' } }), object({ a: { type: 'array', items: {} } })],
   [
     'a tuple',
@@ -43,4 +53,14 @@ test.each([
   const { server, ask } = await setUp(() => 'ok');
   await ask({ tools: [{ name: 'Tool', description: 'Does.', parameters }] });
   expect(server.requests[0].tools.Tool.parameters).toEqual(expected);
+});
+
+test('a server that wants a type everywhere is told that any will do', async () => {
+  const { server, ask } = await setUp(
+    inTurn(refusal(400, { message: "At path 'properties.a': type is not defined" }), 'ok'),
+  );
+  await ask({ tools: [{ name: 'Tool', description: 'Does.', parameters: object({ a: {}, b: { oneOf: [TEXT] } }) }] });
+  expect(server.requests[1].tools.Tool.parameters).toEqual(
+    object({ a: { anyOf: expect.arrayContaining([TEXT, { type: 'object' }]) }, b: { anyOf: [TEXT] } }),
+  );
 });

@@ -1,4 +1,4 @@
-// The wire against a real llama-server, through both APIs.
+// The wire against a real llama-server, through all three APIs.
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { connect, KEY, readCall, reply, result, user } from '../gateway/support.ts';
 import { createWorld } from '../support/world.ts';
@@ -23,7 +23,7 @@ test('the window is learnt from the list of models', async () => {
   await expect.poll(() => gateway.contextWindow(model)).toBe(WINDOW);
 });
 
-describe.each(['chat', 'responses'])('api = %j', (api) => {
+describe.each(['chat', 'responses', 'messages'])('api = %j', (api) => {
   async function setUp(settings) {
     const connection = await connect(llama.url, settings);
     connection.model.provider.api = api;

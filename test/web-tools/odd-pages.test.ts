@@ -2,6 +2,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { download } from '../../worker/fetch/download.ts';
 import { textOf } from '../../worker/fetch/page-text.ts';
 import { freePort, serve } from '../support/serve.ts';
+import { serveSocks } from '../support/socks.ts';
 
 const read = (contentType, body) =>
   textOf({ url: new URL('http://page.test/'), contentType, bytes: Buffer.from(body) });
@@ -44,4 +45,15 @@ test('a proxy needs no scheme and no tunnel for HTTP, and is suspected when it i
   expect((await get(host, '/a')).bytes.toString()).toBe(`proxied http://${host}/a`);
   vi.stubEnv('http_proxy', `127.0.0.1:${await freePort()}`);
   await expect(get(host, '/a')).rejects.toThrow(/ECONNREFUSED.*HTTP_PROXY/);
+});
+
+test('ALL_PROXY stands in for the others, and may name a SOCKS proxy', async () => {
+  const host = await serve((_request, response) => response.end('direct'));
+  const other = await serve((_request, response) => response.end('proxied'));
+  onTestFinished(() => void vi.unstubAllEnvs());
+  for (const name of ['no_proxy', 'NO_PROXY', 'http_proxy', 'HTTP_PROXY']) vi.stubEnv(name, '');
+  vi.stubEnv('all_proxy', (await serveSocks(other.split(':')[1])).url);
+  expect((await get(host, '/a')).bytes.toString()).toBe('proxied');
+  vi.stubEnv('all_proxy', 'socks4://127.0.0.1:1');
+  await expect(get(host, '/a')).rejects.toThrow('ALL_PROXY is no address');
 });

@@ -5,6 +5,7 @@ import undici, { type Response } from 'undici';
 import { errnoOf, messageOf } from '../../shared/domain/errors.ts';
 import { addressOf } from '../../shared/domain/web-address.ts';
 import { VERSION } from '../../shared/node/package.ts';
+import { proxyIn } from '../../shared/node/proxy.ts';
 import type { Reach } from '../../shared/protocol/link.ts';
 import { isReachable } from './addresses.ts';
 
@@ -60,7 +61,7 @@ async function get(url: URL, { allowPrivate }: Reach): Promise<Response> {
       `${url.host} is a loopback or private address, which is refused. The user can allow it with web.allow_private in config.toml.`,
     );
   }
-  const [httpProxy, httpsProxy] = [proxyIn('http_proxy'), proxyIn('https_proxy')];
+  const [httpProxy, httpsProxy] = [proxyFor('http'), proxyFor('https')];
   // Proxies commonly refuse a tunnel to any port but 443, so plain HTTP asks for none.
   const dispatcher = new undici.EnvHttpProxyAgent({
     httpProxy,
@@ -71,17 +72,18 @@ async function get(url: URL, { allowPrivate }: Reach): Promise<Response> {
   try {
     return await undici.fetch(url, { dispatcher, redirect: 'manual', headers: HEADERS });
   } catch (error) {
-    const suspects = httpProxy || httpsProxy ? 'the address and the proxy in HTTPS_PROXY or HTTP_PROXY' : 'the address';
+    const suspects =
+      httpProxy || httpsProxy ? 'the address and the proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY' : 'the address';
     throw new Error(`${url.host} cannot be reached (${causeOf(error)}). Check ${suspects}, or try another source.`);
   }
 }
 
-/** As for curl, the scheme may be left out. */
-function proxyIn(variable: string): string {
-  const address = process.env[variable] || process.env[variable.toUpperCase()] || '';
-  const proxy = !address || address.includes('://') ? address : `http://${address}`;
-  if (!proxy || URL.canParse(proxy)) return proxy;
-  throw new Error(`${variable.toUpperCase()} is no address. Go on without the page, and tell the user.`);
+function proxyFor(scheme: 'http' | 'https'): string {
+  const proxy = proxyIn(process.env, scheme);
+  if (!proxy || /^(https?|socks5?):$/.test(URL.parse(proxy)?.protocol ?? '')) return proxy;
+  throw new Error(
+    `${scheme.toUpperCase()}_PROXY or ALL_PROXY is no address of an HTTP or SOCKS5 proxy. Go on without the page, and tell the user.`,
+  );
 }
 
 function causeOf(error: unknown): string {

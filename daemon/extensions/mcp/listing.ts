@@ -30,7 +30,7 @@ function faultOf({ inputSchema, execution }: Tool): string | null {
   if (isDeeperThan(MAX_SCHEMA_DEPTH, inputSchema)) return `has a schema over ${MAX_SCHEMA_DEPTH} levels deep`;
   // It is sent with its references written out.
   const isLong = (schema: object) => JSON.stringify(schema).length > MAX_SCHEMA_CHARS;
-  return isLong(inputSchema) || isLong(portableSchema(inputSchema, false))
+  return isLong(inputSchema) || isLong(portableSchema(inputSchema))
     ? `has a schema of over ${MAX_SCHEMA_CHARS} characters`
     : null;
 }

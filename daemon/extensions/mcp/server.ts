@@ -2,6 +2,7 @@
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { AgentdError } from '../../../shared/domain/errors.ts';
+import { proxyIn } from '../../../shared/node/proxy.ts';
 import type { ProxySettings } from '../../config/providers.ts';
 import type { McpSettings } from '../../config/schema.ts';
 import type { Setting } from '../../supervisor/services.ts';
@@ -93,7 +94,6 @@ function addressOf(given: string, headers: Record<string, string>, env: Place['e
   const [bad] = Object.entries(headers).find(([key, value]) => !/^[\w-]+$/.test(key) || /[^ -~]/.test(value)) ?? [];
   if (bad !== undefined)
     throw new AgentdError('config', `Its header "${bad}" has a line break or another character that HTTP forbids.`);
-  const proxy = env.https_proxy || env.HTTPS_PROXY || '';
-  const httpsProxy = !proxy || proxy.includes('://') ? proxy : `http://${proxy}`;
+  const httpsProxy = proxyIn(env, 'https');
   return { url: url.href, headers, proxy: { httpsProxy, noProxy: env.no_proxy || env.NO_PROXY || '' } };
 }

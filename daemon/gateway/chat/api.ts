@@ -1,7 +1,7 @@
-import type { CompletionRequest, OfferedTool } from '../contract.ts';
+import { cacheKeyOf, wantsBreakpoints } from '../cache-hints.ts';
+import type { CompletionRequest } from '../contract.ts';
 import { encodeHistory } from '../history.ts';
-import { wellFormedJson } from '../json.ts';
-import { portableSchema } from '../tool-schema.ts';
+import { toolEncoder } from '../tool-schema.ts';
 import { dialectOf, spliceBody, toolChoiceOf, type WireApi } from '../wire-api.ts';
 import { wireExchange } from './exchange.ts';
 import { type Dialect, QUIRKS } from './quirks.ts';
@@ -14,7 +14,10 @@ export const chatApi: WireApi = {
   reader: (request) => new ChatReader(request),
 };
 
-const encodedTools = { full: new WeakMap<OfferedTool, string>(), plain: new WeakMap<OfferedTool, string>() };
+const encodeTools = toolEncoder(({ name, description }, parameters) => ({
+  type: 'function',
+  function: { name, description, parameters },
+}));
 
 /** No optional field is sent unasked: for each, some server refuses it. */
 function encode(request: CompletionRequest, quirks: readonly string[]): Buffer {
@@ -26,22 +29,11 @@ function encode(request: CompletionRequest, quirks: readonly string[]): Buffer {
     stream: true,
     stream_options: dialect.noStreamOptions ? undefined : { include_usage: true },
     reasoning_effort: dialect.noEffort ? undefined : model.reasoningEffort,
+    prompt_cache_key: dialect.noCacheKey ? undefined : cacheKeyOf(request),
     tool_choice: dialect.noToolChoice ? undefined : toolChoiceOf(request),
     [outputLimit]: dialect.noOutputLimit ? undefined : model.maxOutputTokens,
   };
-  const offered = tools.map((tool) => encodeTool(tool, dialect));
-  return spliceBody(options, offered, 'messages', encodeHistory(messages, dialect, wireExchange));
-}
-
-function encodeTool(tool: OfferedTool, { plainSchemas = false }: Dialect): string {
-  const cache = encodedTools[plainSchemas ? 'plain' : 'full'];
-  const { name, description, parameters } = tool;
-  const json =
-    cache.get(tool) ??
-    wellFormedJson({
-      type: 'function',
-      function: { name, description, parameters: portableSchema(parameters, plainSchemas) },
-    });
-  cache.set(tool, json);
-  return json;
+  const breakpoints = wantsBreakpoints(model) && !dialect.noBreakpoints;
+  const history = encodeHistory(messages, { ...dialect, breakpoints }, wireExchange);
+  return spliceBody(options, encodeTools(tools, dialect), 'messages', history);
 }

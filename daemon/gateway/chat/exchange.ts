@@ -1,13 +1,27 @@
 // One exchange as chat messages.
 import type { AssistantMessage, Message } from '../../../shared/domain/message.ts';
-import { type JsonObject, listOf, textOf } from '../json.ts';
-import { functionOf, idsOf, type Image, openingOf, replyText, sequelOf } from '../repair.ts';
+import { BREAKPOINT } from '../cache-hints.ts';
+import { type JsonObject, listOf, objectOf, textOf } from '../json.ts';
+import { dataUrlOf, functionOf, idsOf, type Image, openingOf, replyText, sequelOf } from '../repair.ts';
 import type { Dialect } from './quirks.ts';
 
 /** Google's documented stand-in, for a call that Gemini did not make. */
 const NO_SIGNATURE = { extra_content: { google: { thought_signature: 'skip_thought_signature_validator' } } };
 
 export function wireExchange(exchange: readonly Message[], place: number, dialect: Dialect): JsonObject[] {
+  const isMarked = (message: JsonObject, isLast: boolean) =>
+    message.role === 'system' ? dialect.breakpoints : dialect.isRecent && isLast;
+  return wireMessages(exchange, place, dialect).map((message, index, { length }) =>
+    isMarked(message, index === length - 1) ? withBreakpoint(message) : message,
+  );
+}
+
+function withBreakpoint({ content, ...message }: JsonObject): JsonObject {
+  const parts = typeof content === 'string' ? [{ type: 'text', text: content }] : listOf(content);
+  return { ...message, content: [...parts.slice(0, -1), { ...objectOf(parts.at(-1)), ...BREAKPOINT }] };
+}
+
+function wireMessages(exchange: readonly Message[], place: number, dialect: Dialect): JsonObject[] {
   const [reply] = exchange;
   if (reply?.role !== 'assistant') {
     const { system, user } = openingOf(exchange);
@@ -28,9 +42,9 @@ export function wireExchange(exchange: readonly Message[], place: number, dialec
 
 function wireUser(text: string, images: Image[]): JsonObject {
   if (!images.length) return { role: 'user', content: text };
-  const parts = images.flatMap(({ caption, url }) => [
-    { type: 'text', text: caption },
-    { type: 'image_url', image_url: { url } },
+  const parts = images.flatMap((image) => [
+    { type: 'text', text: image.caption },
+    { type: 'image_url', image_url: { url: dataUrlOf(image) } },
   ]);
   return { role: 'user', content: text ? [...parts, { type: 'text', text }] : parts };
 }

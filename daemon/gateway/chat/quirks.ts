@@ -1,5 +1,7 @@
 // Where servers want opposite things, a request starts plain and adapts to the refusal.
-import { NO_TOOL_CHOICE, type Quirk, UNWANTED } from '../wire-api.ts';
+import { NO_CACHE_KEY, wantsBreakpoints } from '../cache-hints.ts';
+import type { BaseDialect } from '../history.ts';
+import { NO_TOOL_CHOICE, type Quirk, TYPED_SCHEMAS, UNWANTED } from '../wire-api.ts';
 
 export const QUIRKS = {
   /** Moonshot, DeepSeek: every reply needs `reasoning_content`, also one that came without. */
@@ -25,14 +27,17 @@ export const QUIRKS = {
   },
   /** An agent file may set an effort for a model that does not reason. */
   noEffort: { signs: [/reasoning_effort/, UNWANTED], applies: ({ model }) => model.reasoningEffort !== undefined },
+  /** A breakpoint goes in a list of parts, and some servers take only text. */
+  noBreakpoints: {
+    signs: [/cache_control|content.{0,80}(must be|should be|expected).{0,20}string/i],
+    applies: ({ model }) => wantsBreakpoints(model),
+  },
+  noCacheKey: NO_CACHE_KEY,
+  typedSchemas: TYPED_SCHEMAS,
   noToolChoice: NO_TOOL_CHOICE,
   noStreamOptions: { signs: [/stream_options|include_usage/, UNWANTED] },
   /** Gemini knows only part of JSON Schema. */
   plainSchemas: { signs: [/function_?declarations|additionalProperties|should be non-empty for OBJECT/i] },
 } satisfies Record<string, Quirk>;
 
-/** Everything besides the messages themselves that decides how they are written. */
-export interface Dialect extends Partial<Record<keyof typeof QUIRKS, boolean>> {
-  origin: string;
-  vision: boolean;
-}
+export type Dialect = BaseDialect<keyof typeof QUIRKS>;

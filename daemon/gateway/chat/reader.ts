@@ -1,13 +1,19 @@
 import type { AssistantMessage } from '../../../shared/domain/message.ts';
 import type { CompletionRequest } from '../contract.ts';
 import { countAt, isObject, type JsonObject, listOf, objectOf, textOf } from '../json.ts';
-import { checkSize, originOf, type Reply, type ReplyReader, unfinished, withheld } from '../wire-api.ts';
+import { reportedCost, withReasoning } from '../spend.ts';
+import { checkSize, originOf, outOfContext, type Reply, type ReplyReader, unfinished, withheld } from '../wire-api.ts';
 import { CallCollector } from './calls.ts';
 import { addReasoning } from './reasoning.ts';
 import { splitThinking, ThinkingSorter, wasOpenedBefore } from './think-tags.ts';
 
 /** Spellings of one figure, so the first is taken and none is added. */
-const CACHED_FIELDS = ['prompt_tokens_details.cached_tokens', 'prompt_cache_hit_tokens', 'cached_tokens'];
+const CACHED_FIELDS = [
+  'prompt_tokens_details.cached_tokens',
+  'prompt_cache_hit_tokens',
+  'cached_tokens',
+  'cache_read_input_tokens',
+];
 
 /** Builds one reply from its chunks. */
 export class ChatReader implements ReplyReader {
@@ -51,14 +57,16 @@ export class ChatReader implements ReplyReader {
   finish(): Reply {
     this.#checkEnding();
     this.#sorter.flush();
+    const [input, output] = [countAt(this.#usage, ['prompt_tokens']), countAt(this.#usage, ['completion_tokens'])];
     const usage = {
-      input: countAt(this.#usage, ['prompt_tokens']),
-      output: countAt(this.#usage, ['completion_tokens']),
+      input,
+      output: withReasoning(this.#usage, input, output),
+      cost: reportedCost(this.#usage),
       cached: countAt(this.#usage, CACHED_FIELDS),
-      cacheWrites: countAt(this.#usage, ['prompt_tokens_details.cache_write_tokens']),
+      cacheWrites: countAt(this.#usage, ['prompt_tokens_details.cache_write_tokens', 'cache_creation_input_tokens']),
     };
     // Some servers report a call that they cut short as a finished one.
-    const reachedLimit = (usage.output ?? 0) >= (this.#request.model.maxOutputTokens ?? Infinity);
+    const reachedLimit = (output ?? 0) >= (this.#request.model.maxOutputTokens ?? Infinity);
     const truncated = reachedLimit || /length|max_tokens/i.test(this.#finishReason);
     return { message: this.#message(truncated), usage, truncated };
   }
@@ -84,6 +92,7 @@ export class ChatReader implements ReplyReader {
   #checkEnding(): void {
     const said = this.#finishReason;
     if (!said || /error|abort|insufficient_system_resource|malformed/i.test(said)) throw unfinished(said);
+    if (/context_window_exceeded/.test(said)) throw outOfContext();
     if (/content_filter/.test(said)) throw withheld(said);
   }
 }

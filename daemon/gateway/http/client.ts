@@ -6,15 +6,15 @@ import { errnoOf, messageOf } from '../../../shared/domain/errors.ts';
 import { VERSION } from '../../../shared/node/package.ts';
 import type { ProxySettings } from '../../config/providers.ts';
 import { Fault, Refusal } from '../fault.ts';
+import type { Access } from './access.ts';
 import { readEvents } from './events.ts';
-import { Transport } from './transport.ts';
+import { ACCESS_HEADERS, Transport } from './transport.ts';
 
 interface Call {
   path: string;
   /** JSON to post. Without it the call is a GET. */
   body?: Buffer;
-  key: string | undefined;
-  proxy: ProxySettings | undefined;
+  access: Access;
   idleTimeoutMs: number;
   signal: AbortSignal;
   /** Called when the server answers with a good status. */
@@ -49,10 +49,12 @@ export class Client {
 
   /** Hands over each JSON event of the response. It fails with a `Fault` or a `Refusal`, unless aborted. */
   async send(
-    { path, body, key, proxy, idleTimeoutMs, signal, onAccepted }: Call,
+    { path, body, access, idleTimeoutMs, signal, onAccepted }: Call,
     onEvent: (event: unknown) => void,
   ): Promise<void> {
     signal.throwIfAborted();
+    const { headers, query, proxy } = access;
+    const sentAt = performance.now();
     const controller = new AbortController();
     const abort = () => controller.abort();
     signal.addEventListener('abort', abort);
@@ -62,12 +64,13 @@ export class Client {
         .request({
           method: body ? 'post' : 'get',
           path,
+          query,
           ...(body && { body }),
           headers: {
             accept: 'application/json, text/event-stream',
-            authorization: key ? `Bearer ${key}` : null,
             'content-type': body ? 'application/json' : null,
             'user-agent': `agentd/${VERSION}`,
+            ...Object.fromEntries(ACCESS_HEADERS.map((name) => [name, headers[name] ?? null])),
           },
           fetchOptions: { proxy } as object,
           signal: controller.signal,
@@ -78,7 +81,7 @@ export class Client {
       await readEvents(response.body as unknown as Readable, response.headers, onEvent, () => idleTimer.refresh());
     } catch (error) {
       signal.throwIfAborted();
-      throw controller.signal.aborted ? stalled(idleTimeoutMs) : toFailure(error, proxy);
+      throw controller.signal.aborted ? stalled(idleTimeoutMs) : toFailure(error, proxy, performance.now() - sentAt);
     } finally {
       clearTimeout(idleTimer);
       signal.removeEventListener('abort', abort);
@@ -95,7 +98,7 @@ const stalled = (idleTimeoutMs: number): Fault =>
     fix: 'If the model is just slow, raise limits.stream_idle_timeout.',
   });
 
-function toFailure(error: unknown, proxy: ProxySettings | undefined): Fault | Refusal {
+function toFailure(error: unknown, proxy: ProxySettings | undefined, afterMs: number): Fault | Refusal {
   if (error instanceof Fault || error instanceof Refusal) return error;
   if (error instanceof APIError && error.status) return new Refusal(error.status, error.error ?? '', error.headers);
   if (!(error instanceof APIConnectionError))
@@ -111,8 +114,9 @@ function toFailure(error: unknown, proxy: ProxySettings | undefined): Fault | Re
     });
   if (/EPROTO|WRONG_VERSION_NUMBER/.test(code))
     return new Fault('fatal', 'does not speak TLS', { fix: 'Check {url}: it may want http://.' });
-  return new Fault('transient', 'cannot be reached', {
+  return new Fault('outage', 'cannot be reached', {
     said,
-    fix: `Check that the server is running, and check {url}${proxy ? ' and HTTPS_PROXY' : ''}.`,
+    afterMs,
+    fix: `Check that the server is running, and check {url}${proxy ? ' and the proxy in HTTPS_PROXY or ALL_PROXY' : ''}.`,
   });
 }

@@ -1,13 +1,18 @@
 import { Agent, type IncomingHttpHeaders, type IncomingMessage, request, type RequestOptions } from 'node:http';
+import type { Socket } from 'node:net';
 import type { Readable } from 'node:stream';
 import type { Dispatcher } from 'undici';
 import { errnoOf } from '../../../shared/domain/errors.ts';
 import type { ProxySettings } from '../../config/providers.ts';
 
+export const ACCESS_HEADERS = ['authorization', 'api-key', 'x-api-key', 'anthropic-version', 'anthropic-beta'];
+
 /** The others tell of this machine, or come from the daemon's own OPENAI_* variables, which no run chose. */
-const SENT_HEADERS = ['accept', 'authorization', 'content-type', 'user-agent'];
+const SENT_HEADERS = ['accept', 'content-type', 'user-agent', ...ACCESS_HEADERS];
 
 const POOL = { keepAlive: true, timeout: 30_000 };
+/** As undici's. An address at which nothing answers would otherwise take minutes to fail. */
+const CONNECT_TIMEOUT_MS = 10_000;
 const MAX_ERROR_BYTES = 64 * 1024;
 
 interface Agents {
@@ -31,7 +36,8 @@ export class Transport {
     const body = init.body as Buffer | undefined;
 
     if (init.proxy) {
-      const { origin, pathname: path } = new URL(url);
+      const { origin, pathname, search } = new URL(url);
+      const path = pathname + search;
       const response = await (await this.#proxy(init.proxy)).request({ ...options, origin, path, body });
       return toResponse(response.statusCode, response.headers, response.body);
     }
@@ -81,8 +87,17 @@ function send(url: string, options: RequestOptions, body: Buffer | undefined, fr
     });
     // An abort just as the reply ends destroys a socket that Node has stopped listening to.
     outgoing.on('socket', (socket) => socket.off('error', ignore).on('error', ignore));
+    outgoing.on('socket', limitConnecting);
     outgoing.end(body);
   });
+}
+
+function limitConnecting(socket: Socket): void {
+  if (!socket.connecting) return;
+  // Not "timed out", for which the `openai` client drops the cause.
+  const fail = () => socket.destroy(new Error(`no connection in ${CONNECT_TIMEOUT_MS / 1000}s`));
+  const timer = setTimeout(fail, CONNECT_TIMEOUT_MS);
+  for (const event of ['connect', 'close']) socket.once(event, () => clearTimeout(timer));
 }
 
 function toResponse(status: number, headers: IncomingHttpHeaders, body: Readable): Response {

@@ -1,8 +1,8 @@
 import type { FunctionTool, ResponseCreateParamsStreaming } from 'openai/resources/responses/responses';
-import type { CompletionRequest, OfferedTool } from '../contract.ts';
+import { cacheKeyOf } from '../cache-hints.ts';
+import type { CompletionRequest } from '../contract.ts';
 import { encodeHistory } from '../history.ts';
-import { wellFormedJson } from '../json.ts';
-import { portableSchema } from '../tool-schema.ts';
+import { toolEncoder } from '../tool-schema.ts';
 import { dialectOf, spliceBody, toolChoiceOf, type WireApi } from '../wire-api.ts';
 import { wireExchange } from './exchange.ts';
 import { type Dialect, QUIRKS } from './quirks.ts';
@@ -17,7 +17,16 @@ export const responsesApi: WireApi = {
 
 type Effort = NonNullable<ResponseCreateParamsStreaming['reasoning']>['effort'];
 
-const encodedTools = new WeakMap<OfferedTool, string>();
+/** Strict, the default here, would make every optional parameter a required one. */
+const encodeTools = toolEncoder(
+  ({ name, description }, parameters): FunctionTool => ({
+    type: 'function',
+    name,
+    description,
+    parameters,
+    strict: false,
+  }),
+);
 
 /** The journal is the only record of a conversation: the server stores none, and hands its reasoning over sealed. */
 function encode(request: CompletionRequest, quirks: readonly string[]): Buffer {
@@ -30,24 +39,9 @@ function encode(request: CompletionRequest, quirks: readonly string[]): Buffer {
     store: dialect.noStore ? undefined : false,
     include: dialect.noInclude ? undefined : ['reasoning.encrypted_content'],
     reasoning: effort && { effort, summary: dialect.noSummary ? undefined : 'auto' },
+    prompt_cache_key: dialect.noCacheKey ? undefined : cacheKeyOf(request),
     tool_choice: dialect.noToolChoice ? undefined : toolChoiceOf(request),
     max_output_tokens: model.maxOutputTokens,
   } satisfies ResponseCreateParamsStreaming;
-  return spliceBody(options, tools.map(encodeTool), 'input', encodeHistory(messages, dialect, wireExchange));
-}
-
-function encodeTool(tool: OfferedTool): string {
-  const { name, description, parameters } = tool;
-  // Strict, the default here, would make every optional parameter a required one.
-  const json =
-    encodedTools.get(tool) ??
-    wellFormedJson({
-      type: 'function',
-      name,
-      description,
-      parameters: portableSchema(parameters, false),
-      strict: false,
-    } satisfies FunctionTool);
-  encodedTools.set(tool, json);
-  return json;
+  return spliceBody(options, encodeTools(tools, dialect), 'input', encodeHistory(messages, dialect, wireExchange));
 }

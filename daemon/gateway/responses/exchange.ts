@@ -1,7 +1,7 @@
 // One exchange as input items.
 import type { ResponseInputContent, ResponseInputItem } from 'openai/resources/responses/responses';
 import type { AssistantMessage, Message } from '../../../shared/domain/message.ts';
-import { functionOf, idsOf, type Image, openingOf, replyText, sequelOf } from '../repair.ts';
+import { dataUrlOf, functionOf, idsOf, type Image, openingOf, replyText, sequelOf } from '../repair.ts';
 import type { Echo } from './output.ts';
 import type { Dialect } from './quirks.ts';
 
@@ -23,9 +23,9 @@ export function wireExchange(exchange: readonly Message[], place: number, dialec
 
 function wireUser(text: string, images: Image[]): ResponseInputItem {
   if (!images.length) return { type: 'message', role: 'user', content: text };
-  const parts = images.flatMap(({ caption, url }): ResponseInputContent[] => [
-    { type: 'input_text', text: caption },
-    { type: 'input_image', image_url: url, detail: 'auto' },
+  const parts = images.flatMap((image): ResponseInputContent[] => [
+    { type: 'input_text', text: image.caption },
+    { type: 'input_image', image_url: dataUrlOf(image), detail: 'auto' },
   ]);
   return { type: 'message', role: 'user', content: text ? [...parts, { type: 'input_text', text }] : parts };
 }

@@ -1,10 +1,14 @@
-import { NO_TOOL_CHOICE, type Quirk, UNWANTED } from '../wire-api.ts';
+import { NO_CACHE_KEY } from '../cache-hints.ts';
+import type { BaseDialect } from '../history.ts';
+import { NO_TOOL_CHOICE, type Quirk, TYPED_SCHEMAS, UNWANTED } from '../wire-api.ts';
 
 export const QUIRKS = {
   /** OpenAI's models without reasoning refuse to be asked for it. */
   noInclude: { signs: [/encrypted content is not supported|"param":"include|['"`]include\\?['"`]/i] },
   /** OpenAI gives summaries of reasoning only to verified organisations. */
   noSummary: { signs: [/reasoning\.summary|reasoning summar/i] },
+  noCacheKey: NO_CACHE_KEY,
+  typedSchemas: TYPED_SCHEMAS,
   noToolChoice: NO_TOOL_CHOICE,
   noStore: { signs: [/['"`]store\\?['"`]/, UNWANTED] },
   /** Reasoning sealed under another key, or that a proxy has mangled. Other conversations' may be sound. */
@@ -16,8 +20,4 @@ export const QUIRKS = {
   ownIds: { signs: [/call_id/, /too long|duplicate|unique|pattern/i] },
 } satisfies Record<string, Quirk>;
 
-/** Everything besides the messages themselves that decides how they are written. */
-export interface Dialect extends Partial<Record<keyof typeof QUIRKS, boolean>> {
-  origin: string;
-  vision: boolean;
-}
+export type Dialect = BaseDialect<keyof typeof QUIRKS>;

@@ -2,6 +2,7 @@ import type { ResponseStreamEvent } from 'openai/resources/responses/responses';
 import type { CompletionRequest } from '../contract.ts';
 import { Refusal } from '../fault.ts';
 import { at, countAt, isObject, type JsonObject, listOf, objectOf, textOf } from '../json.ts';
+import { reportedCost, withReasoning } from '../spend.ts';
 import { checkSize, originOf, type Reply, type ReplyReader, unfinished, withheld } from '../wire-api.ts';
 import { messageOf } from './output.ts';
 
@@ -58,14 +59,16 @@ export class ResponsesReader implements ReplyReader {
     const { model } = this.#request;
     const message = messageOf(listOf(output).length ? listOf(output).filter(isObject) : this.#items, originOf(model));
     checkSize(message.content.length, message.calls.length);
+    const [input, written] = [countAt(usage, ['input_tokens']), countAt(usage, ['output_tokens'])];
     const counts = {
-      input: countAt(usage, ['input_tokens']),
-      output: countAt(usage, ['output_tokens']),
+      input,
+      output: withReasoning(usage, input, written),
+      cost: reportedCost(usage),
       cached: countAt(usage, ['input_tokens_details.cached_tokens']),
       cacheWrites: countAt(usage, ['input_tokens_details.cache_write_tokens']),
     };
     // llama.cpp calls a response completed even when it was cut short.
-    const reachedLimit = (counts.output ?? 0) >= (model.maxOutputTokens ?? Infinity);
+    const reachedLimit = (written ?? 0) >= (model.maxOutputTokens ?? Infinity);
     return { message, usage: counts, truncated: reachedLimit || status === 'incomplete' };
   }
 }
