@@ -18,8 +18,8 @@ const COMMONJS: BuildOptions = {
   format: 'cjs',
   banner: { js: "'use strict';const importMetaUrl = require('node:url').pathToFileURL(__filename).href;" },
   define: { 'import.meta.url': 'importMetaUrl', 'import.meta.resolve': 'undefined' },
-  // One file is parsed whole at every start, so what only item files and schemas need stays outside it.
-  external: ['@exodus/bytes', 'csv-parse', 'json5', 'ajv', 'ajv-formats'],
+  // One file is parsed whole at every start, so what only some calls need stays outside it.
+  external: ['@exodus/bytes', 'csv-parse', 'json5', 'ajv', 'ajv-formats', 'smol-toml', 'yaml'],
 };
 
 /** Spares ws a search for its optional add-ons at every start. */
@@ -27,6 +27,9 @@ const NO_WS_ADD_ONS = { 'process.env.WS_NO_BUFFER_UTIL': 'true', 'process.env.WS
 
 /** Its other back ends, and an add-on that it does without. */
 const UNUSED_BY_BULLMQ = ['pg', '@valkey/valkey-glide', 'msgpackr-extract'];
+
+/** Only for the file tools, which load them on first use. The last cannot be bundled. */
+const PARSERS = ['acorn', 'acorn-jsx', 'jsonc-parser'];
 
 /** pino-roll loads all of date-fns, for rolling by date. The log rolls by size. */
 const NO_DATE_FNS: Plugin = {
@@ -78,7 +81,7 @@ async function bundle(source: string, built: string) {
     platform: 'node',
     target: 'node20.20',
     // These find their own files at run time.
-    external: ['piscina', '@vscode/ripgrep', ...UNUSED_BY_BULLMQ, ...(format.external ?? [])],
+    external: ['piscina', '@vscode/ripgrep', ...PARSERS, ...UNUSED_BY_BULLMQ, ...(format.external ?? [])],
     plugins: [NO_DATE_FNS],
     logLevel: 'warning',
   });

@@ -25,6 +25,7 @@ interface Line {
 }
 
 const MAX_FILES = 200;
+const MAX_HUNKS = 2000;
 const BEGIN = /^\*\*\* Begin Patch[ *]*$/i;
 const END = /^\*\*\* End Patch[ *]*$/i;
 const END_OF_FILE = /^\*\*\* End of File[ *]*$/i;
@@ -51,7 +52,10 @@ export function parsePatch(input: string): FilePatch[] {
   if (body) throw refusal('The patch may be cut off: its last line must be "*** End Patch". Send it again, whole.');
   if (sections.length === 0) throw refusal('The patch names no file. Add a line such as "*** Update File: PATH".');
   if (sections.length > MAX_FILES) throw refusal(`A patch may change at most ${MAX_FILES} files. Split it.`);
-  return sections.map(({ header, body }) => parseFile(header, withoutTrailingBlanks(body)));
+  const files = sections.map(({ header, body }) => parseFile(header, withoutTrailingBlanks(body)));
+  const hunks = files.flatMap((file) => (file.operation === 'update' ? file.hunks : []));
+  if (hunks.length > MAX_HUNKS) throw refusal(`A patch may have at most ${MAX_HUNKS} hunks. Split it.`);
+  return files;
 }
 
 /** Every path that a patch creates, changes or removes, as it is written there. */

@@ -58,6 +58,7 @@ test.each([
   [patch('*** Update File: a\n one'), /^Line 2 .*no change/],
   [patch('*** Delete File: a\n+one'), /^Line 3 .*takes no lines/],
   [patch('*** Delete File: a\n'.repeat(201)), /at most 200 files/],
+  [patch(UPDATE + '\n@@\n+x'.repeat(2000)), /at most 2000 hunks/],
 ])('refuses patch %#', (input, reason) => {
   expect(() => parsePatch(input)).toThrow(reason);
 });

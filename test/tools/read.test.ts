@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { appendFileSync, truncateSync } from 'node:fs';
+import { appendFileSync, mkdirSync, truncateSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { scanLines } from '../../worker/tools/files/lines.ts';
@@ -36,7 +36,6 @@ test('cuts a huge line, and reads on after it', async () => {
 
 test.each([
   ['binary', /binary file/],
-  ['.', /is a folder/],
   ['pipe', /is a pipe/],
   ['/dev/zero', /is a device/],
   ['absent', /absent: no such file/],
@@ -73,4 +72,26 @@ test('knows an image by its content, and refuses one that is too large', async (
   expect((await image('webp')).mediaType).toBe('image/webp');
   expect(await text('ReadMediaFile', { path: 'fake.png' })).toMatch(/not a PNG/);
   expect(await text('ReadMediaFile', { path: 'big' })).toMatch(/over the limit/);
+});
+
+test('lists a folder, in pages', async () => {
+  const { text, at } = toolbox({ b: '', 'a/c': '', '.d': '' });
+  mkdirSync(at('empty'));
+  expect(await text('Read', { path: '.' })).toBe('1\t.d\n2\ta/\n3\tb\n4\tempty/');
+  expect(await text('Read', { path: '.', line_offset: 2, n_lines: 1 })).toMatch(/^2\ta\/\n.*line_offset=3/);
+  expect(await text('Read', { path: 'empty' })).toBe('[The folder is empty.]');
+});
+
+test.each([
+  ['Read', 'SRC/readme.md', 'src/README.md?'],
+  ['Read', 'src/util.js', 'src/util.ts?'],
+  ['Edit', 'src/util', 'src/util.ts?'],
+  ['ReadMediaFile', "it's 9 AM.png", 'it’s 9\u202FAM.png (in JSON, "it\\u2019s 9\\u202fAM.png")?'],
+  ['Grep', 'caf\xe9', 'cafe\u0301 (in JSON, "cafe\\u0301")?'],
+  ['Glob', 'Src', 'src?'],
+  ['Read', 'src/other.ts', undefined],
+])('%s of %s suggests %s', async (name, path, suggestion) => {
+  const { text } = toolbox({ 'src/README.md': '', 'src/util.ts': '', 'it’s 9\u202FAM.png': '', 'cafe\u0301': '' });
+  const [error, guess] = (await text(name, { path, pattern: 'x' })).split(' Did you mean ');
+  expect([error, guess]).toEqual([expect.stringContaining('no such file'), suggestion]);
 });

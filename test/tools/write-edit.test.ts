@@ -2,7 +2,8 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, lstatSync, readdirSync, statSync, symlinkSync, truncateSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { findText, replaceRanges } from '../../worker/tools/files/replace-text.ts';
+import { TextFile } from '../../worker/tools/files/text-file.ts';
+import { occurrences } from '../../worker/tools/match/occurrences.ts';
 import { toolbox } from './toolbox.ts';
 
 test('Write creates folders, overwrites and appends, and shows each change', async () => {
@@ -50,8 +51,10 @@ test.each([
 test.each(['overwrite', 'append'])('a write (%s) that runs out of room changes nothing', (mode) => {
   const { cwd, read, at } = toolbox({ a: 'precious' });
   const save = new URL('../../worker/tools/files/save.ts', import.meta.url);
-  const script = `const { saveFile } = await import('${save}');
-    try { saveFile(process.argv[1], Buffer.alloc(4e6), '${mode}'); } catch (error) { console.log(error.code); }`;
+  const call = mode === 'append' ? 'appendToFile(path, bytes)' : 'saveFiles([{ path, bytes }])';
+  const script = `const { appendToFile, saveFiles } = await import('${save}');
+    const [path, bytes] = [process.argv[1], Buffer.alloc(4e6)];
+    try { ${call}; } catch (error) { console.log(error.code); }`;
   const node = [process.execPath, '--import=tsx', '--input-type=module', '-e', script, at('a')];
   expect(execFileSync('sh', ['-c', 'ulimit -f 2000; exec "$@"', 'sh', ...node], { encoding: 'utf8' })).toBe('EFBIG\n');
   expect([read('a'), readdirSync(cwd)]).toEqual(['precious', ['a']]);
@@ -80,7 +83,19 @@ test.each([
 });
 
 test.each([
-  ['x x', 'x', /more than once/],
+  ['x\n\nx x', 'x', /more than once in a: at lines 1, 3\./],
+  ['a  b\na\tb', 'a b', /more than once.*lines 1, 2/],
+  ['ab', 'a b', /not found/],
+  ['a b', 'ab', /not found/],
+  ['a\nb', 'a b', /not found/],
+  ['max  = 10', 'x = 1', /not found/],
+  ['y = x  + 1', '  x + 1', /not found/],
+  ['13\tfoo', '12\tfoo', /not found/],
+  [
+    '1\n2\n3\nfunction total(a) {\n\treturn a;\n}\n7\n8\n',
+    'function totl(a) {\n  return a;\n}',
+    /nearest lines:\n3\t3\n4\tfunction total\(a\) {\n5\t\treturn a;\n6\t}\n7\t7$/,
+  ],
   ['aaa', 'aa', /more than once/],
   ['a\nb a\r\nb', 'a\nb', /more than once/],
   ['x', 'y', /not found/],
@@ -107,9 +122,49 @@ test('an edit in a CRLF file is the same edit as in an LF file', () => {
   const text = (minLength) => fc.string({ unit: fc.constantFrom('a', 'é', '\n'), minLength, maxLength: minLength * 3 });
   const crlf = (lf) => lf.replaceAll('\n', '\r\n');
   const property = fc.property(text(8), text(1), text(1), (body, old, replacement) => {
-    const file = Buffer.from(crlf(`${body}\n`));
-    const edited = replaceRanges(file, findText(file, old, Infinity).ranges, replacement, true);
-    expect(edited.toString()).toBe(crlf(`${body}\n`.replaceAll(old, replacement)));
+    const file = new TextFile('a', crlf(`${body}\n`));
+    const starts = [...occurrences(file.text, old)];
+    expect(starts).toEqual([...file.text.matchAll(new RegExp(`(?=${old})`, 'g'))].map(({ index }) => index));
+    const edited = file.with(
+      starts.slice(0, 1).map((start) => ({ start, end: start + old.length, text: replacement })),
+    );
+    expect(edited.bytes().toString()).toBe(crlf(`${body}\n`.replace(old, replacement)));
   });
   fc.assert(property, { seed: 1, numRuns: 500 });
+});
+
+test('Edit makes several edits in order, or none', async () => {
+  const { text, read } = toolbox({ a: 'one two two' });
+  const edits = [
+    { old_string: 'one', new_string: 'two' },
+    { old_string: 'two', new_string: '2', replace_all: true },
+  ];
+  expect(await text('Edit', { path: 'a', edits: [...edits, edits[0]] })).toMatch(/^Edit 3 of 3 failed.*not found/);
+  expect(read('a')).toBe('one two two');
+  expect([await text('Edit', { path: 'a', edits }), read('a')]).toEqual(['Replaced 4 occurrences in a.', '2 2 2']);
+});
+
+test.each([
+  ['a.json', '{\n"a": 1\n}', '{\n"a": 1\n"b": 2}', /a\.json no longer parses as JSON\. Line 3: comma expected/],
+  ['a.json', '{}', '{} // why', /Line 1: invalid comment/],
+  ['a.json', '{} // why', '{"a": 1,} // why', null],
+  ['a.json', '{} // why', '{ // why', /no longer parses/],
+  ['a.json', '{', '{{', null],
+  ['a.json', undefined, '{', /does not parse as JSON/],
+  ['a.json', undefined, '['.repeat(100_000), null],
+  ['tsconfig.json', '{}', '{} // why', null],
+  ['a.yml', 'a: 1\n', 'a: 1\na: 2\n', /as YAML\. Line 2: .*unique/],
+  ['a.yaml', undefined, 'a: !Ref b\n---\nc: 1\n', null],
+  ['a.toml', 'a = 1\n', 'a = 1\nb = \n', /as TOML\. Line 2: \w/],
+  ['a.toml', undefined, 'a = 9223372036854775807\n', null],
+  ['a.js', 'a;', 'import a from "a";\nif (a {}', /as JavaScript\. Line 2: Unexpected token]/],
+  ['a.js', 'a;', '#!/usr/bin/env node\nwith (a) return 010;', null],
+  ['a.jsx', undefined, 'export const a = <b>{await c}</b>;', null],
+  ['a.js', undefined, `${'a;'.repeat(600_000)}(`, null],
+  ['a.txt', '{}', '{', null],
+])('tells when a change breaks %s (%#)', async (path, before, content, note) => {
+  const { run, read } = toolbox(before ? { [path]: before } : {});
+  const result = await run('Write', { path, content });
+  expect([result.isError, read(path)]).toEqual([undefined, content]);
+  expect(result.content).toMatch(note ?? /bytes\)\.$/);
 });

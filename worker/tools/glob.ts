@@ -1,8 +1,9 @@
 import { resolve } from 'node:path';
 import type { ArgumentsOf } from '../../shared/tools/definition.ts';
 import type { globTool } from '../../shared/tools/glob.ts';
+import { extensionFlags, globFilter } from './search/globs.ts';
 import { newPage, pageResult } from './search/page.ts';
-import { extensionFlags, globFilter, ripgrep } from './search/ripgrep.ts';
+import { ripgrep } from './search/ripgrep.ts';
 import { outputAllowance, type Tool } from './tool.ts';
 
 const MAX_FILES = 1000;

@@ -2,8 +2,9 @@ import { join, relative, resolve } from 'node:path';
 import { followLinks } from '../../shared/node/follow-links.ts';
 import type { ArgumentsOf } from '../../shared/tools/definition.ts';
 import type { grepTool } from '../../shared/tools/grep.ts';
+import { extensionFlags, globFilter } from './search/globs.ts';
 import { newPage, type Page, pageResult } from './search/page.ts';
-import { extensionFlags, globFilter, ripgrep } from './search/ripgrep.ts';
+import { ripgrep } from './search/ripgrep.ts';
 import { outputAllowance, type Tool, type ToolContext } from './tool.ts';
 
 const DEFAULT_ROWS = 250;

@@ -1,55 +1,44 @@
+import { readdirSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { type ToolResult, toolError } from '../../shared/domain/message.ts';
-import { head } from '../../shared/domain/truncate.ts';
 import type { ArgumentsOf } from '../../shared/tools/definition.ts';
 import type { readTool } from '../../shared/tools/read.ts';
-import { chunksOf, scanLines } from './files/lines.ts';
+import { BINARY_ADVICE, isBinary, markedEncoding, SNIFF_BYTES } from './files/encoding.ts';
+import { asUtf8Lines, chunksOf, scanLines } from './files/lines.ts';
+import { MAX_LINE_BYTES, NumberedPage } from './files/numbered-page.ts';
 import { readAt, withRegularFile } from './files/regular-file.ts';
 import { sight } from './files/sight.ts';
+import { MAX_TEXT_BYTES, TextFile } from './files/text-file.ts';
+import { isNotebookPath, linesOfNotebook, notebookIn } from './notebook/notebook.ts';
 import type { Tool, ToolContext } from './tool.ts';
 
-const MAX_LINES = 1000;
-const MAX_LINE_CHARS = 2000;
-const MAX_BYTES = 100_000;
-const SNIFF_BYTES = 8192;
-const NOTE_CHARS = 100;
-const LINE_CUT = '… [line cut]';
-
-type Args = ArgumentsOf<typeof readTool>;
-
-export const read: Tool<Args> = async (args, context) => {
+export const read: Tool<ArgumentsOf<typeof readTool>> = async (args, context) => {
   const path = resolve(context.cwd, args.path);
+  const page = new NumberedPage(args, context.maxChars);
+  if (statSync(path).isDirectory()) return page.of(namesIn(path), 'The folder is empty.');
   // First, so that a change during the reading counts as unseen.
   const seen = sight(path);
-  const result = await withRegularFile(path, (fd, size) => {
-    if (isBinary(fd)) return toolError(`${args.path} is a binary file of ${size} bytes. Read shows only text.`);
-    return readPage(chunksOf(fd, size, context.signal), args, context);
-  });
-  return { ...result, file: seen };
+  return { ...(await readFile(args.path, path, page, context)), file: seen };
 };
 
-const isBinary = (fd: number): boolean => readAt(fd, Buffer.allocUnsafe(SNIFF_BYTES), 0).includes(0);
+const namesIn = (folder: string): string[] =>
+  readdirSync(folder, { withFileTypes: true })
+    .map((entry) => entry.name.replaceAll('\n', '\\n') + (entry.isDirectory() ? '/' : ''))
+    .sort();
 
-async function readPage(chunks: AsyncIterable<Buffer>, args: Args, context: ToolContext): Promise<ToolResult> {
-  const first = args.line_offset || 1;
-  const maxLines = Math.min(args.n_lines ?? MAX_LINES, MAX_LINES);
-  // A text never has more characters than bytes, so one budget keeps both limits.
-  let bytesLeft = Math.min(MAX_BYTES, context.maxChars) - NOTE_CHARS;
-  const lineChars = Math.min(MAX_LINE_CHARS, bytesLeft - NOTE_CHARS);
-  const rows: string[] = [];
+function readFile(named: string, path: string, page: NumberedPage, context: ToolContext): Promise<ToolResult> {
+  return withRegularFile(path, async (fd, size) => {
+    const start = readAt(fd, Buffer.allocUnsafe(SNIFF_BYTES), 0);
+    const encoding = await markedEncoding(start);
+    if (isBinary(start, encoding))
+      return toolError(`${named} is a binary file of ${size} bytes, and Read shows only text. ${BINARY_ADVICE}`);
+    const notebook = isNotebookPath(path) && size <= MAX_TEXT_BYTES && notebookIn(await TextFile.read(named, path));
+    if (notebook) return page.of(linesOfNotebook(notebook), 'The notebook has no cells.');
 
-  const lineCount = await scanLines(chunks, { first, maxBytes: MAX_LINE_CHARS * 4 }, (line, number) => {
-    if (rows.length === maxLines) return false;
-    const text = line.replace(/^\uFEFF|\r$/g, '');
-    const row = `${number}\t${text.length > lineChars ? head(text, lineChars) + LINE_CUT : text}`;
-    bytesLeft -= Buffer.byteLength(row) + 1;
-    if (bytesLeft < 0 && rows.length > 0) return false;
-    rows.push(row);
-    return true;
+    const chunks = asUtf8Lines(chunksOf(fd, size, context.signal), encoding);
+    const count = await scanLines(chunks, { first: page.first, maxBytes: MAX_LINE_BYTES }, (line, number) =>
+      page.add(line, number),
+    );
+    return page.result(count, 'The file is empty.');
   });
-
-  if (lineCount === 0) return { content: '[The file is empty.]' };
-  if (rows.length === 0) return toolError(`${args.path} ends at line ${lineCount}. Use a smaller line_offset.`);
-  if (lineCount === null) rows.push(`[More lines follow. Continue with line_offset=${first + rows.length}.]`);
-  return { content: rows.join('\n') };
 }

@@ -1,11 +1,15 @@
+import { relative, resolve } from 'node:path';
 import { errnoOf, messageOf } from '../../shared/domain/errors.ts';
 import { type ToolResult, toolError } from '../../shared/domain/message.ts';
 import { cutMiddle } from '../../shared/domain/truncate.ts';
+import { applyPatch } from './apply-patch.ts';
 import { bash } from './bash.ts';
 import { edit } from './edit.ts';
 import { fetchUrl } from './fetch-url.ts';
+import { similarPaths, spelledOut } from './files/similar-path.ts';
 import { glob } from './glob.ts';
 import { grep } from './grep.ts';
+import { notebookEdit } from './notebook-edit.ts';
 import { read } from './read.ts';
 import { readMediaFile } from './read-media-file.ts';
 import type { Tool, ToolContext } from './tool.ts';
@@ -18,6 +22,8 @@ const TOOLS = new Map<string, Tool<never>>([
   ['Grep', grep],
   ['Write', write],
   ['Edit', edit],
+  ['apply_patch', applyPatch],
+  ['NotebookEdit', notebookEdit],
   ['Bash', bash],
   ['FetchURL', fetchUrl],
 ]);
@@ -57,8 +63,16 @@ async function attempt(name: string, args: unknown, context: ToolContext): Promi
     return await tool(args as never, context);
   } catch (error) {
     if (context.signal.aborted) return toolError('Cancelled before it finished.');
-    const advice = ADVICE[errnoOf(error) ?? ''];
-    const path = (args as { path?: string } | null)?.path;
-    return toolError(advice ? `${name} failed${path ? ` on ${path}` : ''}: ${advice}` : messageOf(error));
+    return toolError(await explain(error, name, (args as { path?: string } | null)?.path, context.cwd));
   }
+}
+
+async function explain(error: unknown, name: string, named: string | undefined, cwd: string): Promise<string> {
+  const code = errnoOf(error) ?? '';
+  if (!ADVICE[code]) return messageOf(error);
+  const shown = (absolute: string): string => (absolute.startsWith(`${cwd}/`) ? relative(cwd, absolute) : absolute);
+  const path = named ?? shown((error as { path?: string }).path ?? '');
+  const similar = code === 'ENOENT' && path ? await similarPaths(resolve(cwd, path)) : [];
+  const guess = `no such file or folder. Did you mean ${similar.map(shown).map(spelledOut).join(' or ')}?`;
+  return `${name} failed${path ? ` on ${path}` : ''}: ${similar.length > 0 ? guess : ADVICE[code]}`;
 }

@@ -1,3 +1,5 @@
+import type { MarkedEncoding } from './encoding.ts';
+import { isCrOnly } from './line-ends.ts';
 import { readAt } from './regular-file.ts';
 
 const NEWLINE = 0x0a;
@@ -17,6 +19,23 @@ export async function* chunksOf(fd: number, size: number, signal: AbortSignal): 
     // A huge file must not keep the worker from hearing of a kill.
     if (position >= LARGEST_BUFFER_BYTES) await new Promise(setImmediate);
   }
+}
+
+/** The same text in UTF-8, with an LF in every line end. The first chunk tells whether a CR alone is one. */
+export async function* asUtf8Lines(
+  chunks: AsyncIterable<Buffer>,
+  encoding: MarkedEncoding | null,
+): AsyncGenerator<Buffer> {
+  const decoder = encoding && encoding !== 'utf-8' ? new TextDecoder(encoding) : undefined;
+  let endsLinesWithCr: boolean | undefined;
+  for await (const chunk of chunks) {
+    const bytes = decoder ? Buffer.from(decoder.decode(chunk, { stream: true })) : chunk;
+    endsLinesWithCr ??= isCrOnly(bytes);
+    if (endsLinesWithCr)
+      for (let at = bytes.indexOf('\r'); at !== -1; at = bytes.indexOf('\r', at)) bytes[at] = NEWLINE;
+    yield bytes;
+  }
+  if (decoder) yield Buffer.from(decoder.decode());
 }
 
 /**

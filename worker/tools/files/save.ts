@@ -6,13 +6,73 @@ import { followLinks } from '../../../shared/node/follow-links.ts';
 import type { Grant } from '../../../shared/protocol/link.ts';
 import { assertRegular } from './regular-file.ts';
 
-export type SaveMode = 'overwrite' | 'append';
+export interface Save {
+  path: string;
+  /** Undefined removes the file. */
+  bytes: Buffer | undefined;
+  /** Whose owner and mode it gets, if not its own. */
+  like?: Stats;
+}
+
+/** What a save has made besides the files themselves. */
+interface Traces {
+  temporaries: string[];
+  folders: string[];
+}
 
 /**
- * Every change that a tool makes to a file passes through here. It happens whole or not at all, and replaces only the
- * file with the stamp `checked`.
+ * Every change that a tool makes to files, but for an append, passes through here. All happen whole or none at all,
+ * and they replace only the files with the stamps `checked`.
  */
-export function saveFile(path: string, bytes: Buffer, mode: SaveMode, checked?: Grant['checked']): void {
+export function saveFiles(saves: Save[], checked?: Grant['checked']): void {
+  const traces: Traces = { temporaries: [], folders: [] };
+  const undos: (() => void)[] = [];
+  let isSaved = false;
+  try {
+    const staged = saves.map((save) => stage(save, saves.length > 1, traces));
+    for (const { target } of staged) assertUnchanged(target, checked);
+    for (const { target, next, previous } of staged) {
+      putInPlace(next, target);
+      undos.push(() => putInPlace(previous, target));
+    }
+    isSaved = true;
+  } catch (error) {
+    for (const undo of undos) undo();
+    throw error;
+  } finally {
+    for (const temporary of traces.temporaries) fs.rmSync(temporary, { force: true });
+    if (!isSaved) removeEmpty(traces.folders);
+  }
+}
+
+const putInPlace = (temporary: string | undefined, target: string): void =>
+  temporary ? fs.renameSync(temporary, target) : fs.unlinkSync(target);
+
+/** Does all that is likely to fail, beside the file. */
+function stage({ path, bytes, like }: Save, mayBeUndone: boolean, traces: Traces) {
+  const { target, existing } = prepare(path, traces.folders);
+  const beside = (content: Buffer, stats: Stats | undefined): string => {
+    const temporary = join(dirname(target), `.agentd-${Math.random().toString(36).slice(2)}.tmp`);
+    const fd = fs.openSync(temporary, 'wx', stats ? 0o600 : 0o666);
+    traces.temporaries.push(temporary);
+    try {
+      fs.writeFileSync(fd, content);
+      if (stats) copyOwnerAndMode(fd, stats);
+      fs.fsyncSync(fd);
+    } finally {
+      fs.closeSync(fd);
+    }
+    return temporary;
+  };
+  return {
+    target,
+    next: bytes && beside(bytes, like ?? existing),
+    previous: existing && mayBeUndone ? beside(fs.readFileSync(target), existing) : undefined,
+  };
+}
+
+/** Adds to `folders` those that it creates, the deepest first. */
+function prepare(path: string, folders: string[] = []): { target: string; existing: Stats | undefined } {
   const target = followLinks(path);
   const existing = fs.statSync(target, { throwIfNoEntry: false });
   if (existing) {
@@ -20,26 +80,21 @@ export function saveFile(path: string, bytes: Buffer, mode: SaveMode, checked?: 
     // A rename would replace even a file that is marked read-only.
     fs.accessSync(target, fs.constants.W_OK);
   } else {
+    const made: string[] = [];
+    for (let folder = dirname(target); !fs.existsSync(folder); folder = dirname(folder)) made.push(folder);
+    folders.unshift(...made);
     fs.mkdirSync(dirname(target), { recursive: true });
   }
-  if (mode === 'append') append(target, bytes);
-  else replace(target, bytes, existing, checked);
+  return { target, existing };
 }
 
-function replace(target: string, bytes: Buffer, existing: Stats | undefined, checked?: Grant['checked']): void {
-  const temporary = join(dirname(target), `.agentd-${Math.random().toString(36).slice(2)}.tmp`);
-  const fd = fs.openSync(temporary, 'wx', existing ? 0o600 : 0o666);
-  try {
-    fs.writeFileSync(fd, bytes);
-    if (existing) copyOwnerAndMode(fd, existing);
-    fs.fsyncSync(fd);
-    assertUnchanged(target, checked);
-    fs.renameSync(temporary, target);
-  } catch (error) {
-    fs.rmSync(temporary, { force: true });
-    throw error;
-  } finally {
-    fs.closeSync(fd);
+function removeEmpty(folders: string[]): void {
+  for (const folder of folders) {
+    try {
+      fs.rmdirSync(folder);
+    } catch {
+      // It was never made, or someone else has put a file in it.
+    }
   }
 }
 
@@ -61,8 +116,8 @@ function copyOwnerAndMode(fd: number, { uid, gid, mode }: Stats): void {
 }
 
 /** In place, so that two agents appending to one file lose nothing of each other's. */
-function append(target: string, bytes: Buffer): void {
-  const fd = fs.openSync(target, 'a');
+export function appendToFile(path: string, bytes: Buffer): void {
+  const fd = fs.openSync(prepare(path).target, 'a');
   let written = 0;
   try {
     while (written < bytes.length) written += fs.writeSync(fd, bytes, written);

@@ -1,5 +1,5 @@
 import { stat } from 'node:fs/promises';
-import { relative, resolve } from 'node:path';
+import { relative } from 'node:path';
 import { type Reading, readRecords } from '../../commands/read-records.ts';
 import { foldersFromRepositoryRoot } from '../../../shared/node/repository.ts';
 import { assertRegular } from '../files/regular-file.ts';
@@ -34,26 +34,4 @@ export async function ripgrep(
   const reading = await readRecords(commands, launch, separator, (record) => take(record.replace(/^\.\//, '')));
   signal.throwIfAborted();
   return reading;
-}
-
-/**
- * Tests the paths that `ripgrep` gives against a glob, which may start from the root of the search, the working folder
- * or `/`. ripgrep's own `--glob` is of no use for this, since it overrides ignore files.
- */
-export async function globFilter(glob: string, root: string, cwd: string): Promise<(path: string) => boolean> {
-  const { default: picomatch } = await import('picomatch');
-  const isNegated = glob.startsWith('!');
-  // Brackets are common in the names of folders, and picomatch would read them as a group.
-  const pattern = glob.slice(isNegated ? 1 : 0).replace(/(?<!\\)[()]/g, '\\$&');
-  const matches = picomatch(pattern, { dot: true, basename: !pattern.includes('/') });
-  return (path) => {
-    const absolute = resolve(cwd, path);
-    return isNegated !== (matches(path) || matches(absolute) || matches(absolute.slice(root.length + 1)));
-  };
-}
-
-/** Spares ripgrep the files that a glob's extension rules out. Unlike a glob, a type leaves ignore files in force. */
-export function extensionFlags(glob: string): string[] {
-  const name = /^(?:[^!{]*\/)?(\*\.(?:[\w.]+|\{\w+(?:,\w+)*\}))$/.exec(glob)?.[1];
-  return name ? [`--type-add=wanted:${name}`, '--type=wanted'] : [];
 }

@@ -1,0 +1,31 @@
+import { existsSync } from 'node:fs';
+import { readdir } from 'node:fs/promises';
+import { basename, dirname, join, parse } from 'node:path';
+import { fold } from '../match/fold.ts';
+
+const MAX_SUGGESTIONS = 3;
+
+const plain = (name: string): string => fold(name).normalize('NFKC').toLowerCase().trim();
+
+/** Real paths that differ from an absolute one only in look-alikes, Unicode form or case, or else in the suffix. */
+export async function similarPaths(path: string, maySuffixDiffer = true): Promise<string[]> {
+  const parent = dirname(path);
+  const folders = existsSync(parent) ? [parent] : await similarPaths(parent, false);
+  const listings = await Promise.all(
+    folders.map(async (folder) =>
+      (await readdir(folder).catch((): string[] => [])).sort().map((name) => join(folder, name)),
+    ),
+  );
+  const entries = listings.flat().filter((entry) => entry !== path);
+  const wanted = plain(basename(path));
+  const alike = entries.filter((entry) => plain(basename(entry)) === wanted);
+  if (alike.length > 0 || !maySuffixDiffer) return alike.slice(0, MAX_SUGGESTIONS);
+  const stems = [wanted, parse(wanted).name];
+  return entries.filter((entry) => stems.includes(plain(parse(entry).name))).slice(0, MAX_SUGGESTIONS);
+}
+
+/** A model cannot copy a character that it cannot tell from another, but it can write its JSON escape. */
+export function spelledOut(path: string): string {
+  const escaped = path.replace(/[^ -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+  return fold(path).normalize('NFKC') === path ? path : `${path} (in JSON, "${escaped}")`;
+}

@@ -1,0 +1,58 @@
+// Changes to a notebook's JSON that leave every other byte alone.
+import type { Node } from 'jsonc-parser';
+import type { Splice } from '../files/splice.ts';
+import { indentOf } from '../match/indentation.ts';
+import type { Cell } from './notebook.ts';
+
+export const asSourceLines = (source: string): string[] => source.match(/[^\n]*\n|[^\n]+/g) ?? [];
+
+export interface CellSplices {
+  /** Gives a cell new source, and clears the output of the old. */
+  setSource(index: number, source: string): Splice[];
+  replace(index: number, cell: Cell): Splice;
+  insert(index: number, cell: Cell): Splice;
+  remove(index: number): Splice;
+}
+
+/** `text` is a valid notebook. */
+export async function cellSplices(text: string): Promise<CellSplices> {
+  const { parseTree, findNodeAtLocation } = await import('jsonc-parser');
+  const list = findNodeAtLocation(parseTree(text) as Node, ['cells']) as Node;
+  const cells = list.children ?? [];
+  const step = /\n([ \t]+)/.exec(text)?.[1] ?? '';
+  const endOf = ({ offset, length }: Node): number => offset + length;
+  /** A line end and the indentation of a node's line, or nothing in a notebook of one line. */
+  const breakAt = ({ offset }: Node): string =>
+    step && `\n${indentOf(text.slice(text.lastIndexOf('\n', offset) + 1, offset))}`;
+  const json = (value: unknown, lineBreak: string): string =>
+    JSON.stringify(value, null, step).replaceAll('\n', lineBreak);
+  const set = (node: Node, value: unknown): Splice => ({
+    start: node.offset,
+    end: endOf(node),
+    text: json(value, breakAt(node)),
+  });
+
+  return {
+    setSource: (index, source) =>
+      (cells[index]?.children ?? []).flatMap(({ children: [key, node] = [] }) => {
+        if (!node) return [];
+        if (key?.value === 'source') return set(node, node.type === 'string' ? source : asSourceLines(source));
+        if (key?.value === 'outputs') return set(node, []);
+        return key?.value === 'execution_count' ? set(node, null) : [];
+      }),
+    replace: (index, cell) => set(cells[index] as Node, cell),
+    insert(index, cell) {
+      const [before, after] = [cells[index - 1], cells[index]];
+      if (before)
+        return { start: endOf(before), end: endOf(before), text: `,${breakAt(before)}${json(cell, breakAt(before))}` };
+      if (after)
+        return { start: after.offset, end: after.offset, text: `${json(cell, breakAt(after))},${breakAt(after)}` };
+      return set(list, [cell]);
+    },
+    remove(index) {
+      const [before, cell, after] = [cells[index - 1], cells[index] as Node, cells[index + 1]];
+      if (before) return { start: endOf(before), end: endOf(cell), text: '' };
+      return after ? { start: cell.offset, end: after.offset, text: '' } : set(list, []);
+    },
+  };
+}
