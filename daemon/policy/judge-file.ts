@@ -10,14 +10,14 @@ import { deniedBy, type Verdict, whyAsk } from './verdict.ts';
 
 const RULE_NAMES = { read: 'Read', edit: 'Edit' };
 
-export function judgeFile(turn: Turn, typed: string, access: 'read' | 'edit', follow = resolved): Verdict {
+export function judgeFile(turn: Turn, typed: string, access: 'read' | 'edit'): Verdict {
   const standing = standingOf(turn, RULE_NAMES[access]);
   const { mode, frozen, deny, ask } = standing;
   if (access === 'edit' && frozen) return { refusal: frozen };
   if (mode === 'yolo' && deny.length + ask.length === 0) return {};
 
   const named = resolve(turn.agent.record.cwd, typed);
-  const path = follow(named);
+  const path = resolved(named);
   const anchors = anchorsOf(turn);
   const covers = (file: string, { pattern }: Rule) => pattern === null || pathPattern(pattern, anchors).test(file);
   // A link's own name counts against it, and only its target for it.

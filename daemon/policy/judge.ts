@@ -1,8 +1,7 @@
-import { basename, dirname, join } from 'node:path';
 import type { Turn } from '../supervisor/turn.ts';
 import { isChange, type PlainCall, type Tool } from '../tools/tool.ts';
 import { judgeCommand } from './judge-command.ts';
-import { judgeFile, judgeSearch, resolved } from './judge-file.ts';
+import { judgeFile, judgeSearch } from './judge-file.ts';
 import { literalText, matchesText, type Rule } from './rules.ts';
 import { type Standing, standingOf } from './standing.ts';
 import { deniedBy, oneDoubt, type Verdict, whyAsk } from './verdict.ts';
@@ -22,12 +21,13 @@ export async function judge(turn: Turn, tool: Tool, args: Arguments): Promise<Ve
 }
 
 function judgePlain(turn: Turn, call: PlainCall): Verdict[] {
-  const { path, deleted } = call.args;
+  const { path } = call.args;
   if (call.name === 'Grep') return [judgeSearch(turn, path)];
   if (!isChange(call)) return [judgeFile(turn, path, 'read')];
-  // Removing a link changes the folder that holds it, wherever it leads.
-  const entry = (named: string) => join(resolved(dirname(named)), basename(named));
-  return [judgeFile(turn, path, 'edit'), ...(deleted ? [judgeFile(turn, path, 'edit', entry)] : [])];
+  // An edit that misses shows lines of the file, and a patch can move it to where it may be read.
+  const { deny, ask } = standingOf(turn, 'Read');
+  const read = call.name === 'Edit' && deny.length + ask.length > 0 && judgeFile(turn, path, 'read');
+  return [judgeFile(turn, path, 'edit'), ...(read && ('refusal' in read || ask.length > 0) ? [read] : [])];
 }
 
 function judgeOther(turn: Turn, { name, effect = 'unknown' }: Tool, subject: string | undefined): Verdict {

@@ -17,9 +17,9 @@ export interface ToolResult {
   image?: { mediaType: string; base64: string };
   /** For people only: the unified diff of an edit. */
   diff?: string;
-  /** For the conflict check: the file that was read or written. */
-  file?: Sighting;
-  /** The same for a patch: each file that it left in place. */
+  /** For the conflict check: what was read or written. */
+  file?: Sighting | Sighting[];
+  /** From a worker, each file that a patch left in place. It is stored as `file`. */
   files?: Sighting[];
 }
 

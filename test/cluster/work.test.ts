@@ -125,6 +125,25 @@ test('approvals, pause, send, resources, tasks and the memory limit reach a remo
   expect(await world.finish('<<hog>>')).toMatchObject({ reason: 'memory' });
 });
 
+test('a patch on a runner comes home whole, and the next edit is no conflict', async () => {
+  const input = [
+    '*** Begin Patch',
+    '*** Add File: made.log\n+one',
+    '*** Update File: notes.txt\n*** Move to: moved.txt',
+    '*** End Patch',
+  ].join('\n');
+  const edit = call('Edit', { path: 'made.log', old_string: 'one', new_string: 'two' });
+  const world = await createClusterWorld(({ step }) => [call('apply_patch', { input }), edit][step] ?? 'Done.');
+  world.write('.gitignore', '*.log\n');
+  const { id } = await world.finish('go', { mode: 'auto', onAsk: 'deny' });
+  await world.cli('merge', id);
+  expect([world.read('made.log'), world.exists('moved.txt'), world.exists('notes.txt')]).toEqual([
+    'two\n',
+    true,
+    false,
+  ]);
+});
+
 test('on a runner, /tmp is one folder, cwd and rg work, and what a command leaves running is a task', async () => {
   const tmp = scratchFolder();
   const world = await createClusterWorld(async ({ step, text }) => {

@@ -45,6 +45,8 @@ test("file tools and commands have one /tmp, which is the session's", async () =
     [edit(`${tmp}/a.log`), expect.stringContaining(` in ${tmp}/a.log.`)],
     [write(`${tmp}/b.txt`), expect.stringContaining(`Created ${tmp}/b.txt`)],
     [sh('cat a.log b.txt; rg -c pear', { cwd: tmp }), 'pear\nnew\na.log:1\n'],
+    [['apply_patch', { input: `*** Add File: ${tmp}/c.txt\n+plum\n*** End Patch` }], `Created ${tmp}/c.txt.`],
+    [sh(`cat ${tmp}/c.txt`), 'plum\n'],
     [read(`${tmp}/absent`), expect.stringContaining(`${tmp}/absent`)],
   ]);
   const real = join(dir, 'tmp/shared', tmp.slice('/tmp'.length), 'b.txt');

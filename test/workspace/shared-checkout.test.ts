@@ -77,7 +77,7 @@ test("a person's edit is kept, and an agent's own commands do not stand in its w
       afterPerson('unread.txt', 'mine', write('unread.txt', 'lost')),
       write('old.txt', 'replaced'),
       afterPerson('binary', '\0', read('binary')),
-      write('binary', 'text'),
+      call('apply_patch', { input: '*** Delete File: binary\n*** End Patch' }),
     ],
   });
   world.write('old.txt', 'from before the agent');
@@ -88,12 +88,12 @@ test("a person's edit is kept, and an agent's own commands do not stand in its w
   expect(refused).toEqual([1, 2, 4, 10, 11]);
   expect(results[1]).toContain('a person');
   expect(readFileSync(/what it held is in (.*)\.$/.exec(results[8])[1], 'utf8')).toBe('MINE\nEDITED\n');
-  expect(['notes.txt', 'unread.txt', 'old.txt', 'binary'].map((file) => world.read(file))).toEqual([
+  expect(['notes.txt', 'unread.txt', 'old.txt'].map((file) => world.read(file))).toEqual([
     'mine again\nformatted\n',
     'mine',
     'replaced',
-    'text',
   ]);
+  expect(world.exists('binary')).toBe(false);
   expect((await world.cli('show', id)).stdout).toMatch(/Changed +notes.txt\n +old.txt\n +binary\n/);
   expect((await world.cli('diff', id)).stdout).toContain('-added\n+edited\n');
   expect(await world.cli('merge', id)).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('no worktree') });

@@ -43,13 +43,13 @@ export async function guardWrites(changes: PlainCall[], call: Call): Promise<Wat
     }
 
     let recording: Promise<unknown> | undefined;
-    const finish = (result: ToolResult): ToolResult => {
-      if (result.isError) return { ...result, file: undefined, files: undefined };
-      const written = result.files ?? (result.file ? [result.file] : []);
-      const timeOf = (path: string) => written.find((file) => file.path === path)?.at ?? Date.now();
+    const finish = ({ file, files: patched, ...result }: ToolResult): ToolResult => {
+      if (result.isError) return result;
+      const written = patched ?? file;
+      const timeOf = (path: string) => [written ?? []].flat().find((seen) => seen.path === path)?.at ?? Date.now();
       recording = Promise.all([...files.keys()].map((path) => recordWrite(turn, path, timeOf(path))));
       // Adding to a file shows nothing of what others put in it.
-      return { ...result, content: result.content + notes, ...(addsToUnseen && { file: undefined }) };
+      return { ...result, content: result.content + notes, file: addsToUnseen ? undefined : written };
     };
     const release = () => void Promise.resolve(recording).then(unlock);
     return { grant: { checked }, finish, release };

@@ -44,3 +44,15 @@ test("a background command's report keeps the failure in the middle of its outpu
   await stage.run('<<root>>');
   expect(stage.model.requests.at(-1).results[1]).toMatch(/\n10000\tnot ok 10000 - rounds\n.*\nok 20000\n/s);
 });
+
+test.each([
+  ['gpt-5.1', 'go', ['apply_patch']],
+  ['openai/codex-mini', 'fix plots.ipynb', ['apply_patch', 'NotebookEdit']],
+  ['gpt-4.1', 'go', []],
+  ['gpt-35-turbo', 'go', []],
+])('%s, asked to %s, is also shown %j', async (model, prompt, expected) => {
+  const stage = await daemon.stage(() => 'Done.');
+  await stage.run(prompt, { model });
+  const { tools } = stage.model.requests[0];
+  expect(['Edit', 'apply_patch', 'NotebookEdit'].filter((name) => name in tools)).toEqual(['Edit', ...expected]);
+});
