@@ -68,8 +68,8 @@ test('a file of unknown encoding takes ASCII, and Read says that it cannot show 
   expect(await text('Read', { path: 'a' })).toMatch(/^1\t\uFFFD\\=done\n.*another encoding/s);
 });
 
-test('a new file holds exactly what it is given', async () => {
-  const { run, read } = toolbox();
+test.each([{}, { a: 'x\0\n' }])('a new or binary file gets exactly what it is given', async (files) => {
+  const { run, read } = toolbox(files);
   await run('Write', { path: 'a', content: '\uFEFFa\r\nb\n' });
   expect(read('a')).toBe('\uFEFFa\r\nb\n');
 });

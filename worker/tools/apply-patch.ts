@@ -78,7 +78,9 @@ async function apply(patch: FilePatch, open: Open, cwd: string): Promise<string>
   const draft = await open(path);
   const { bytes } = draft;
   if (patch.operation === 'add') {
-    draft.bytes = (bytes ? await TextFile.decode(path, bytes) : new TextFile(path, '')).holding(patch.content).bytes();
+    draft.bytes = (bytes ? await TextFile.decodeToReplace(path, bytes) : new TextFile(path, ''))
+      .holding(patch.content)
+      .bytes();
     return `${bytes ? 'Overwrote' : 'Created'} ${path}.`;
   }
   if (!bytes) throw Object.assign(new Error(`${path} is not there`), { code: 'ENOENT', path: resolve(cwd, path) });

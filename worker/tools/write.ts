@@ -13,7 +13,8 @@ export const write: Tool<ArgumentsOf<typeof writeTool>> = async ({ path, content
   const absolute = resolve(context.cwd, path);
   // The start of a huge file is enough to learn its form.
   const bytes = await readStartIfThere(absolute, MAX_TEXT_BYTES + 1);
-  const before = bytes && (await TextFile.decode(path, bytes, bytes.length > MAX_TEXT_BYTES));
+  const decode = mode === 'append' ? 'decode' : 'decodeToReplace';
+  const before = bytes && (await TextFile[decode](path, bytes, bytes.length > MAX_TEXT_BYTES));
   const current = before ?? new TextFile(path, '');
   const summary = (verb: string, { length }: Buffer): string => {
     const note = content.includes('\r\n') && before?.text.includes('\n') ? ' It keeps the line ends that it had.' : '';

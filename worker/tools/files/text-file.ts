@@ -40,10 +40,7 @@ export class TextFile {
   static async decode(path: string, bytes: Buffer, isCut = false): Promise<TextFile> {
     if (bytes.length > MAX_TEXT_BYTES && !isCut) throw tooLarge(path);
     const marked = await markedEncoding(bytes);
-    if (isBinary(bytes, marked))
-      throw new Error(
-        `${path} is a binary file, so nothing was written. ${BINARY_ADVICE} To replace it, remove it first.`,
-      );
+    if (isBinary(bytes, marked)) throw new Error(`${path} is a binary file, so nothing was written. ${BINARY_ADVICE}`);
     const form = { encoding: marked ?? 'utf-8', hasMark: marked !== null };
     try {
       return new TextFile(path, new TextDecoder(form.encoding, { fatal: true }).decode(bytes, { stream: isCut }), form);
@@ -55,6 +52,12 @@ export class TextFile {
       );
       return new TextFile(path, Buffer.from(units.buffer).toString('utf16le'), { ...form, encoding: 'unknown' });
     }
+  }
+
+  /** For a file whose text is all to go. A binary one has no form to keep, unless it starts with a mark. */
+  static async decodeToReplace(path: string, bytes: Buffer, isCut = false): Promise<TextFile> {
+    const hasForm = !isBinary(bytes, null) || (await markedEncoding(bytes));
+    return hasForm ? TextFile.decode(path, bytes, isCut) : new TextFile(path, '');
   }
 
   /** `splices` are those of `text`. */
