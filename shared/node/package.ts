@@ -22,6 +22,7 @@ export const ENTRIES = {
   library: ['shared/library/main.ts', 'dist/library.js'],
   mcpServer: ['cli/mcp/main.ts', 'dist/mcp-server.js'],
   names: ['daemon/names/main.ts', 'dist/names.js'],
+  pdf: ['worker/pdf/main.ts', 'dist/pdf.js'],
   process: ['worker/process-main.ts', 'dist/worker-process.cjs'],
   runner: ['daemon/cluster/runner/main.ts', 'dist/runner.js'],
   thread: ['worker/thread-main.ts', 'dist/worker-thread.js'],

@@ -95,3 +95,26 @@ test.each([
   const [error, guess] = (await text(name, { path, pattern: 'x' })).split(' Did you mean ');
   expect([error, guess]).toEqual([expect.stringContaining('no such file'), suggestion]);
 });
+
+/** With no table of offsets, which a reader then builds itself. */
+function pdfOf(pages) {
+  const objects = pages.map((words, index) => {
+    const content = `BT /F 12 Tf 20 100 Td (${words}) Tj ET`;
+    const font = '<</Font <</F <</Type /Font /Subtype /Type1 /BaseFont /Helvetica>>>>>>';
+    return `${index + 10} 0 obj <</Type /Page /Parent 2 0 R /MediaBox [0 0 300 200] /Resources ${font} /Contents ${index + 50} 0 R>> endobj
+${index + 50} 0 obj <</Length ${content.length}>> stream\n${content}\nendstream endobj`;
+  });
+  return `%PDF-1.4\n1 0 obj <</Type /Catalog /Pages 2 0 R>> endobj
+2 0 obj <</Type /Pages /Count ${pages.length} /Kids [${pages.map((_, index) => `${index + 10} 0 R`).join(' ')}]>> endobj
+${objects.join('\n')}\ntrailer <</Root 1 0 R>>\n%%EOF\n`;
+}
+
+test('gives the text of a PDF by page', async () => {
+  const { text } = toolbox({ 'a.pdf': pdfOf(['quince', '', 'medlar']), 'broken.pdf': '%PDF-1.4\n' });
+  const [page, broken] = await Promise.all([
+    text('Read', { path: 'a.pdf', line_offset: 2, n_lines: 4 }),
+    text('Read', { path: 'broken.pdf' }),
+  ]);
+  expect(page).toMatch(/^2\tquince\n3\t\[page 2 of 3]\n4\t\[It has no text.*\n5\t\[page 3 of 3]\n.*line_offset=6\.]$/);
+  expect(broken).toMatch(/cannot be read as a PDF: Invalid PDF/);
+});

@@ -6,6 +6,7 @@ import type { readTool } from '../../shared/tools/read.ts';
 import { BINARY_ADVICE, isBinary, markedEncoding, SNIFF_BYTES } from './files/encoding.ts';
 import { asUtf8Lines, chunksOf, scanLines } from './files/lines.ts';
 import { MAX_LINE_BYTES, NumberedPage } from './files/numbered-page.ts';
+import { isPdf, readPdf } from './files/pdf.ts';
 import { readAt, withRegularFile } from './files/regular-file.ts';
 import { sight } from './files/sight.ts';
 import { MAX_TEXT_BYTES, TextFile } from './files/text-file.ts';
@@ -29,6 +30,7 @@ const namesIn = (folder: string): string[] =>
 function readFile(named: string, path: string, page: NumberedPage, context: ToolContext): Promise<ToolResult> {
   return withRegularFile(path, async (fd, size) => {
     const start = readAt(fd, Buffer.allocUnsafe(SNIFF_BYTES), 0);
+    if (isPdf(start)) return readPdf({ named, path, size }, page, context);
     const encoding = await markedEncoding(start);
     if (isBinary(start, encoding))
       return toolError(`${named} is a binary file of ${size} bytes, and Read shows only text. ${BINARY_ADVICE}`);
