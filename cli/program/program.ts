@@ -14,7 +14,8 @@ import { addWorkCommands } from './work.ts';
 
 const NOTES = `
 An ID may be any unique prefix. To choose a model, set OPENAI_BASE_URL,
-OPENAI_API_KEY and AGENTD_MODEL, or write ~/.agentd/config.toml.
+OPENAI_API_KEY and AGENTD_MODEL; for Claude, ANTHROPIC_API_KEY and
+AGENTD_MODEL. Or write ~/.agentd/config.toml.
 
 Exit codes: 0 completed, 1 failed, 2 bad usage or configuration, 124 timed out,
 130 killed.`;

@@ -140,8 +140,8 @@ export class Attempt {
   }
 
   /** Brings a call's changes home before its result is recorded. */
-  async #land(index: number, { file, files, ...result }: CallResult): Promise<CallResult> {
-    const paths = [files ?? file ?? []].flat().map(({ path }) => path);
+  async #land(index: number, { file, ...result }: CallResult): Promise<CallResult> {
+    const paths = [file ?? []].flat().map(({ path }) => path);
     if (this.#changing.delete(index)) result.content += await this.#pull(paths);
     // The conflict check looks at the mirror, by this machine's clock.
     const seen: Sighting[] = [];
@@ -149,7 +149,7 @@ export class Attempt {
       const state = await stateOf(path);
       if (state) seen.push({ path, version: state.version, at: Date.now() });
     }
-    return { ...result, file: files ? seen : seen[0] };
+    return { ...result, file: Array.isArray(file) ? seen : seen[0] };
   }
 
   /** Gives a warning for the model if it fails, since the cause is usually in its files. */

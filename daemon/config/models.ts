@@ -1,6 +1,6 @@
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { type KnownModel, lookUp } from './catalogue.ts';
-import { configuredProvider, familyFor, type Provider, providerFromVariables } from './providers.ts';
+import { configuredProvider, familyFor, KEY_VARIABLES, type Provider, providerFromVariables } from './providers.ts';
 import type { Config, ModelSettings } from './schema.ts';
 
 export interface Model extends Omit<ModelSettings, 'provider' | 'model'> {
@@ -40,13 +40,18 @@ export function resolveModel(config: Config, env: Environment, wanted: string | 
   return { ...rest, name, id, provider, known, vision: vision ?? known?.vision ?? false };
 }
 
+/** For a model that need not have a server, such as one that an agent file names. */
+export function hasVision({ models }: Config, name: string): boolean {
+  const { vision, model = name } = models.get(name) ?? {};
+  return vision ?? lookUp(model, '')?.vision ?? false;
+}
+
 export const modelChoices = (config: Config): string[] => [...config.models.keys()];
 
 /** The environment for an agent's commands: no model key, under its own name or another. */
 export function withoutKeys(config: Config, env: Environment): Environment {
   const names = [
-    'OPENAI_API_KEY',
-    'ANTHROPIC_API_KEY',
+    ...KEY_VARIABLES,
     'AGENTD_CLUSTER_TOKEN',
     ...[...config.providers.values(), config.search].flatMap((keyed) => keyed?.apiKeyEnv ?? []),
   ];

@@ -42,6 +42,8 @@ const FAMILIES = {
   ANTHROPIC: { url: `https://${ANTHROPIC_HOST}`, api: 'messages' },
 } as const;
 
+export const KEY_VARIABLES = Object.keys(FAMILIES).map((family) => `${family}_API_KEY`);
+
 /** OPENAI_BASE_URL serves every model. Otherwise, where both families are set, the model's name decides. */
 export function familyFor(env: Environment, modelId: string): keyof typeof FAMILIES | undefined {
   if (env.OPENAI_BASE_URL) return 'OPENAI';

@@ -1,6 +1,6 @@
 // Makes a path in a call mean what it would mean to the agent's commands. It is then judged as any other.
 import { existsSync } from 'node:fs';
-import { isAbsolute, join, relative, resolve } from 'node:path';
+import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import type { ToolResult } from '../../shared/domain/message.ts';
 import { isInOwnTmp } from '../sandbox/sandbox.ts';
@@ -14,6 +14,7 @@ import { pathPattern, splitPattern } from './rules.ts';
 import { standingOf, topOf } from './standing.ts';
 
 const MOST_LINKS = 8;
+const LONGEST_PATH = 4096;
 const WRITES_NOTED = 5;
 const WRITE_NOTE = "was written in the sandbox's /tmp";
 
@@ -30,6 +31,7 @@ export async function locate(turn: Turn, tool: Tool, typed: Arguments): Promise<
   const moved = new Map<string, string>();
   for (const call of calls) {
     const path = await inTmp(turn, resolve(turn.agent.record.cwd, call.args.path), call);
+    if (!path) checkIsNotMadeUp(turn, call);
     // A slash at the end says that a folder is meant.
     if (path) moved.set(call.args.path, call.args.path.endsWith('/') && isChange(call) ? `${path}/` : path);
   }
@@ -47,6 +49,17 @@ export async function locate(turn: Turn, tool: Tool, typed: Arguments): Promise<
       return { ...result, content: restore(result.content) };
     },
   };
+}
+
+/** Small models invent folders such as /home/user/project, and no approval would make the file exist. */
+function checkIsNotMadeUp({ agent, processes }: Turn, { name, args: { path } }: PlainCall): void {
+  if (name === 'Write' || processes.remote || !isAbsolute(path) || path.length > LONGEST_PATH) return;
+  const { cwd } = agent.record;
+  if (isInside(cwd, path) || existsSync(dirname(path))) return;
+  const names = resolve(path).split('/').slice(1);
+  const meant = names.map((_, first) => names.slice(first).join('/')).find((end) => existsSync(join(cwd, end)));
+  if (meant)
+    throw new AgentdError('usage', `${path} does not exist. Your working folder has "${meant}": use that path.`);
 }
 
 function withTilde(turn: Turn, path: string): string {

@@ -3,7 +3,7 @@ import type { AgentType } from '../../shared/domain/agent-type.ts';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { note } from '../../shared/domain/notes.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
-import { modelChoices } from '../config/models.ts';
+import { hasVision, modelChoices } from '../config/models.ts';
 import { copyConversation } from '../conversation/fork.ts';
 import { promptText } from '../conversation/prompts.ts';
 import { resumeAgent, type Start, startAgent } from '../supervisor/start.ts';
@@ -50,7 +50,7 @@ export const agentTool = defineDaemonTool({
       description: describeAgentTool({
         types: types.map((type) => {
           const { model } = childOptions(turn, type, undefined);
-          const withheld = [...config.disabledTools, ...(config.models.get(model)?.vision ? [] : ['ReadMediaFile'])];
+          const withheld = [...config.disabledTools, ...(hasVision(config, model) ? [] : ['ReadMediaFile'])];
           if (!turn.setting.skills.list.some(({ offered }) => offered)) withheld.push('Skill');
           if (!config.search) withheld.push('WebSearch');
           return { ...type, model, tools: type.tools.filter((name) => !withheld.includes(name)) };

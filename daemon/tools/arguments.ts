@@ -14,9 +14,16 @@ const schemas = new WeakMap<z.ZodObject, JsonObject>();
 /** The JSON Schema of all that it takes, offered or not. Kept, since making one is slow. */
 export function schemaOf({ schema, parameters }: Tool): JsonObject {
   if (schema) return schema;
-  const made = schemas.get(parameters) ?? z.toJSONSchema(parameters, { io: 'input' });
+  const made = schemas.get(parameters) ?? z.toJSONSchema(parameters, { io: 'input', override: dropObviousBounds });
   schemas.set(parameters, made);
   return made;
+}
+
+/** They are checked all the same. Shown, they cost tokens in each request. */
+function dropObviousBounds({ jsonSchema }: { jsonSchema: JsonObject }): void {
+  if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
+  if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER) delete jsonSchema.minimum;
+  if (jsonSchema.minLength === 1) delete jsonSchema.minLength;
 }
 
 /** Throws, in words for the model, unless they are valid. */

@@ -2,10 +2,17 @@ import { OTHER_NAMES } from '../tools/aliases.ts';
 import { spellingOf } from './key-names.ts';
 import { MAX_LIST_LENGTH } from './limits.ts';
 
-export { OTHER_NAMES };
-
 /** A file may name these without a warning, also where the daemon does not have them. */
-const OPTIONAL_TOOLS = ['WebSearch', 'FetchURL', 'Skill', 'AskUserQuestion', 'EnterPlanMode', 'ExitPlanMode'];
+const OPTIONAL_TOOLS = [
+  'WebSearch',
+  'FetchURL',
+  'Skill',
+  'AskUserQuestion',
+  'EnterPlanMode',
+  'ExitPlanMode',
+  'NotebookEdit',
+  'apply_patch',
+];
 
 export interface ToolEntry {
   typed: string;

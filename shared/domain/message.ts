@@ -19,8 +19,6 @@ export interface ToolResult {
   diff?: string;
   /** For the conflict check: what was read or written. */
   file?: Sighting | Sighting[];
-  /** From a worker, each file that a patch left in place. It is stored as `file`. */
-  files?: Sighting[];
 }
 
 export interface SystemMessage {

@@ -30,7 +30,6 @@ export interface Job {
 }
 
 export interface Surroundings {
-  instructions: string;
   gitContext: string;
 }
 

@@ -29,3 +29,17 @@ test('a command is judged in its cwd, and ~ is the home in a path', async () => 
     { summary: 'Bash (in sub) touch other', detail: '# in "sub"\ntouch other' },
   ]);
 });
+
+test('a path in a folder that does not exist gets the real one, and nobody is asked', async () => {
+  const stage = await createStage();
+  stage.write('src/index.js', 'x\n');
+  const path = '/made/up/project/src/index.js';
+  const advice = `${path} does not exist. Your working folder has "src/index.js": use that path.`;
+  const calls = [read(path), ['Edit', { path, old_string: 'x', new_string: 'y' }], write(path), read('/made/up/other')];
+  expect(await stage.fates(calls, { mode: 'auto' })).toEqual([
+    advice,
+    advice,
+    'asks',
+    expect.stringContaining('no such'),
+  ]);
+});

@@ -53,7 +53,6 @@ export async function runLoop(assignment: Assignment): Promise<void> {
 
 async function open({ job, daemon, commands }: Assignment, wantsGitContext: boolean): Promise<void> {
   daemon.notify('open', {
-    instructions: '',
     gitContext: wantsGitContext ? await readGitContext(job.cwd, commands) : '',
   });
 }

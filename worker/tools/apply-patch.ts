@@ -68,7 +68,7 @@ export const applyPatch: Tool<ArgumentsOf<typeof applyPatchTool>> = async ({ inp
   return {
     content: done.join('\n') + reports.map(({ note }) => note).join(''),
     diff: cutMiddle(reports.map(({ diff }) => diff).join(''), MAX_DIFF_CHARS),
-    files,
+    file: files,
   };
 };
 

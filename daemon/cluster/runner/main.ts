@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import { homeOf } from '../../../shared/node/home.ts';
 import { clusterTokenOf } from '../../config/cluster.ts';
+import { KEY_VARIABLES } from '../../config/providers.ts';
 import { isRedisAddress } from '../../config/values.ts';
 import { lockHome } from '../../home/lock.ts';
 import { ProcessHost } from '../../hosts/process-host.ts';
@@ -85,6 +86,6 @@ export default async function runner(flags: Flags): Promise<void> {
 function commandEnvOf(secrets: string[]): Record<string, string> {
   const entries = Object.entries(process.env as Record<string, string>);
   return Object.fromEntries(
-    entries.filter(([name, value]) => name !== 'OPENAI_API_KEY' && !secrets.includes(value.trim())),
+    entries.filter(([name, value]) => !KEY_VARIABLES.includes(name) && !secrets.includes(value.trim())),
   );
 }

@@ -1,6 +1,6 @@
 import { runInNewContext } from 'node:vm';
 import type { HookSettings } from '../../config/hooks.ts';
-import { OTHER_NAMES } from '../../types/tool-names.ts';
+import { OTHER_NAMES } from '../../tools/aliases.ts';
 
 export interface Hook extends HookSettings {
   /** The file that declares it. */

@@ -43,9 +43,8 @@ export async function guardWrites(changes: PlainCall[], call: Call): Promise<Wat
     }
 
     let recording: Promise<unknown> | undefined;
-    const finish = ({ file, files: patched, ...result }: ToolResult): ToolResult => {
+    const finish = ({ file: written, ...result }: ToolResult): ToolResult => {
       if (result.isError) return result;
-      const written = patched ?? file;
       const timeOf = (path: string) => [written ?? []].flat().find((seen) => seen.path === path)?.at ?? Date.now();
       recording = Promise.all([...files.keys()].map((path) => recordWrite(turn, path, timeOf(path))));
       // Adding to a file shows nothing of what others put in it.
