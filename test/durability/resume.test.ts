@@ -146,7 +146,8 @@ test('a model forks itself, if the setting allows; the fork knows what it knew a
   const forking = calls(['Agent', { description: 'a fork', prompt: 'Say the password.', fork: true }]);
   const asRoot = steps({ root: [READ, forking, ({ last }) => last] });
   const asFork = steps({ root: [null, null, calls(delegate('grandchild')), report('It is walnut.')] });
-  const stage = await daemon.stage((request) => (request.tools.Agent ? asRoot : asFork)(request));
+  const isFork = ({ body }) => body.messages.some(({ role, content }) => role === 'user' && /Say the/.test(content));
+  const stage = await daemon.stage((request) => (isFork(request) ? asFork : asRoot)(request));
   const root = await stage.run('<<root>>');
   const [fork] = await stage.children(root);
   expect(fork).toMatchObject({ forkOf: root.id, parentId: root.id, status: 'completed', steps: 2 });

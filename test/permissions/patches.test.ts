@@ -52,7 +52,7 @@ test('a rule, a guard, plan mode or a type stops a patch whole, and one approval
   expect([stage.read('moved.txt'), stage.exists('.env')]).toEqual(['newer\n', false]);
 });
 
-test('hooks on Edit or Write see each file, and a block or a conflict stops a patch whole', async () => {
+test('hooks on Edit or Write see each file, and a block stops a patch whole', async () => {
   const stage = await createStage(
     hook('PreToolUse', 'Edit', 'if grep -q forbidden; then echo Not that. >&2; exit 2; fi') +
       hook('PostToolUse', 'Write|Edit', 'cat >> ../seen.jsonl') +
@@ -86,7 +86,11 @@ test('hooks on Edit or Write see each file, and a block or a conflict stops a pa
     { tool_name: 'Edit', tool_input: { file_path: stage.path('b.txt'), new_string: 'mid\nnew' } },
     { tool_name: 'Edit', tool_input: { file_path: stage.path('n.ipynb'), new_string: 'x = 1' } },
   ]);
+});
 
+test('a conflict stops a patch whole', async () => {
+  const stage = await createStage();
+  stage.write('a.txt', 'old\n');
   stage.plays.late = [read('a.txt'), patch(add('first'), remove('a.txt'))];
   const { id } = await stage.start('<<late>>', { mode: 'manual' });
   const [request] = await stage.open();

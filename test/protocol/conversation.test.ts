@@ -8,7 +8,7 @@ test('a message is heard once whenever it comes, and compaction can be asked for
   let summary = 'The summary.';
   let gate;
   const world = await createConnectedWorld(async ({ body, last }) => {
-    if (!body.tools) return summary;
+    if (!body.tools || body.tool_choice === 'none') return summary;
     if (last === 'work') return gate.promise.then(() => call('Read', { path: 'notes.txt' }));
     return `${'Long answer. '.repeat(100)}`;
   });

@@ -9,7 +9,7 @@ const second = (text) => `def a():\n\tx = 1\n\treturn x\n\ndef b():\n${text}`;
 test('adds, updates, moves and deletes, and shows each change', async () => {
   const { run, read, at, cwd } = toolbox({ 'a.json': '[\n1\n]\n', script: 'old\n', gone: 'bye\n' });
   chmodSync(at('script'), 0o751);
-  const { content, diff, files } = await run(
+  const { content, diff, file } = await run(
     'apply_patch',
     patch(
       '*** Add File: new/b\n+hello',
@@ -30,7 +30,7 @@ test('adds, updates, moves and deletes, and shows each change', async () => {
     /^Created new\/b.\nUpdated a.json.\nMoved script to bin\/script.\nDeleted gone.*no longer parses/s,
   );
   expect(diff).toMatch(/\+hello.*\+2.*-old.*\+new.*-bye/s);
-  expect(files.map(({ path }) => path)).toEqual(['new/b', 'a.json', 'bin/script'].map(at));
+  expect(file.map(({ path }) => path)).toEqual(['new/b', 'a.json', 'bin/script'].map(at));
 });
 
 test.each([
