@@ -39,6 +39,11 @@ export class Gateway {
     return this.#serverOf(model).contextWindow(model);
   }
 
+  /** The same, after a moment's wait for a server that has not been asked yet. */
+  settledWindow(model: Model): Promise<number> {
+    return this.#serverOf(model).settledWindow(model);
+  }
+
   /** What the model's server says that it serves; nothing if it does not say. */
   servedModels(model: Model): Promise<string[]> {
     return this.#serverOf(model).modelIds(model.provider);

@@ -1,3 +1,4 @@
+import { setTimeout } from 'node:timers/promises';
 import type { Model } from '../config/models.ts';
 import type { Provider } from '../config/providers.ts';
 import type { Client } from './http/client.ts';
@@ -8,6 +9,7 @@ const DEFAULT_CONTEXT_WINDOW = 128_000;
 
 /** A local server may be restarted with another window while the daemon runs on. */
 const LISTING_LIFE_MS = 10 * 60_000;
+const FIRST_LISTING_WAIT_MS = 1000;
 
 /** What all agents on one base URL share: its connections, its limiter, and what it has told us of its models. */
 export class Server {
@@ -25,6 +27,7 @@ export class Server {
   #listing: Listing = new Map();
   #listedAt = -Infinity;
   #listed: Promise<void> | undefined;
+  #firstListed: Promise<void> | undefined;
 
   constructor(baseUrl: string) {
     this.#baseUrl = baseUrl;
@@ -39,6 +42,14 @@ export class Server {
     if (contextWindow) return contextWindow;
     void this.#refreshListing(provider);
     return this.#overflowedAt.get(id) ?? this.#listedWindow(id) ?? known?.contextWindow ?? DEFAULT_CONTEXT_WINDOW;
+  }
+
+  async settledWindow(model: Model): Promise<number> {
+    if (!model.contextWindow && !model.known?.isOnHost) {
+      const impatience = () => setTimeout(FIRST_LISTING_WAIT_MS, undefined, { ref: false });
+      await (this.#firstListed ??= Promise.race([this.#refreshListing(model.provider), impatience()]));
+    }
+    return this.contextWindow(model);
   }
 
   /** A server whose own figure is known refuses what exceeds it. */

@@ -1,8 +1,9 @@
 // Makes a path in a call mean what it would mean to the agent's commands. It is then judged as any other.
 import { existsSync } from 'node:fs';
-import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
+import { isAbsolute, join, relative, resolve } from 'node:path';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import type { ToolResult } from '../../shared/domain/message.ts';
+import { realEnding } from '../../shared/node/real-ending.ts';
 import { isInOwnTmp } from '../sandbox/sandbox.ts';
 import { TMP, tmpFolderOf, tmpFoldersOf } from '../sandbox/tmp.ts';
 import type { Turn } from '../supervisor/turn.ts';
@@ -14,7 +15,6 @@ import { pathPattern, splitPattern } from './rules.ts';
 import { standingOf, topOf } from './standing.ts';
 
 const MOST_LINKS = 8;
-const LONGEST_PATH = 4096;
 const WRITES_NOTED = 5;
 const WRITE_NOTE = "was written in the sandbox's /tmp";
 
@@ -51,15 +51,11 @@ export async function locate(turn: Turn, tool: Tool, typed: Arguments): Promise<
   };
 }
 
-/** Small models invent folders such as /home/user/project, and no approval would make the file exist. */
+/** Nobody is asked about a path outside the workspace that no approval would make exist. */
 function checkIsNotMadeUp({ agent, processes }: Turn, { name, args: { path } }: PlainCall): void {
-  if (name === 'Write' || processes.remote || !isAbsolute(path) || path.length > LONGEST_PATH) return;
   const { cwd } = agent.record;
-  if (isInside(cwd, path) || existsSync(dirname(path))) return;
-  const names = resolve(path).split('/').slice(1);
-  const meant = names.map((_, first) => names.slice(first).join('/')).find((end) => existsSync(join(cwd, end)));
-  if (meant)
-    throw new AgentdError('usage', `${path} does not exist. Your working folder has "${meant}": use that path.`);
+  const meant = name !== 'Write' && !processes.remote && !isInside(cwd, resolve(cwd, path)) && realEnding(cwd, path);
+  if (meant) throw new AgentdError('usage', `${path} does not exist. Did you mean ${meant}?`);
 }
 
 function withTilde(turn: Turn, path: string): string {

@@ -37,6 +37,11 @@ export function describeAgentTool({ types, models, background, fork }: Choices):
   return preamble + listTypes(types, background, MAX_BYTES - Buffer.byteLength(preamble));
 }
 
+export function describeBriefly(types: AgentType[]): string {
+  const entries = types.map((type) => `${type.name} (${oneLine(purposeOf(type), 80)})`);
+  return `Start a subagent on a task, and get its report. It knows only what the prompt says. Types: ${oneLine(entries.join(', '), 1000)}`;
+}
+
 /** The built-in types come first and keep their full entries; the others shrink until the list fits. */
 function listTypes(types: AgentType[], background: boolean, maxBytes: number): string {
   const full = (type: AgentType) => {

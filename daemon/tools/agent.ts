@@ -8,7 +8,7 @@ import { copyConversation } from '../conversation/fork.ts';
 import { promptText } from '../conversation/prompts.ts';
 import { resumeAgent, type Start, startAgent } from '../supervisor/start.ts';
 import type { Turn } from '../supervisor/turn.ts';
-import { describeAgentTool } from './agent-description.ts';
+import { describeAgentTool, describeBriefly } from './agent-description.ts';
 import {
   awaitChild,
   childOptions,
@@ -59,6 +59,7 @@ export const agentTool = defineDaemonTool({
         background: available.run_in_background,
         fork: available.fork,
       }),
+      briefDescription: describeBriefly(types),
       without: unavailable(available),
     };
   },

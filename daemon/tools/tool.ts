@@ -27,6 +27,8 @@ export const isChange = ({ name }: PlainCall): boolean => name === 'Write' || na
 /** How a tool looks to one turn. What is not available there is not mentioned. */
 export interface Offer {
   description?: string;
+  /** For a small context window. */
+  briefDescription?: string;
   without?: string[];
   /** A call of it is run, but the model is not told of it. */
   unlisted?: boolean;

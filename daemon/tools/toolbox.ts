@@ -4,6 +4,7 @@ import type { OfferedTool } from '../gateway/contract.ts';
 import { objectOf } from '../gateway/json.ts';
 import type { Turn } from '../supervisor/turn.ts';
 import { parseArguments, schemaOf } from './arguments.ts';
+import { SMALL_WINDOW, shorten } from './brief.ts';
 import { isWhitelisted, type Offer, type Tool } from './tool.ts';
 
 const OFFERS_CACHED = 200;
@@ -45,16 +46,17 @@ export async function toolboxOf(turn: Turn): Promise<Toolbox> {
 }
 
 async function offersFor(turn: Turn): Promise<{ tool: Tool; offer: Offer }[]> {
-  const { tools, toolSources } = turn.services;
+  const { tools, toolSources, gateway } = turn.services;
   const foreign = (await Promise.all(toolSources.map(async (source) => source(turn)))).flat();
   const allowed = [
     ...tools.filter(({ name, comesWith }) => isWhitelisted(turn, name, comesWith)),
     ...foreign.filter(({ name }) => !turn.setting.config.disabledTools.includes(name)),
   ];
   const made = await Promise.all(allowed.map(async (tool) => (tool.offer ? tool.offer(turn) : {})));
+  const isBrief = (await gateway.settledWindow(turn.model)) <= SMALL_WINDOW;
   return allowed.flatMap((tool, place) => {
     const offer = made[place];
-    return offer ? { tool, offer } : [];
+    return offer ? { tool, offer: isBrief ? shorten(tool, offer) : offer } : [];
   });
 }
 

@@ -34,7 +34,7 @@ test('a path in a folder that does not exist gets the real one, and nobody is as
   const stage = await createStage();
   stage.write('src/index.js', 'x\n');
   const path = '/made/up/project/src/index.js';
-  const advice = `${path} does not exist. Your working folder has "src/index.js": use that path.`;
+  const advice = `${path} does not exist. Did you mean src/index.js?`;
   const calls = [read(path), ['Edit', { path, old_string: 'x', new_string: 'y' }], write(path), read('/made/up/other')];
   expect(await stage.fates(calls, { mode: 'auto' })).toEqual([
     advice,

@@ -89,6 +89,7 @@ test.each([
   ['ReadMediaFile', "it's 9 AM.png", 'it’s 9\u202FAM.png (in JSON, "it\\u2019s 9\\u202fAM.png")?'],
   ['Grep', 'caf\xe9', 'cafe\u0301 (in JSON, "cafe\\u0301")?'],
   ['Glob', 'Src', 'src?'],
+  ['Edit', 'lib/src/util.ts', 'src/util.ts?'],
   ['Read', 'src/other.ts', undefined],
 ])('%s of %s suggests %s', async (name, path, suggestion) => {
   const { text } = toolbox({ 'src/README.md': '', 'src/util.ts': '', 'it’s 9\u202FAM.png': '', 'cafe\u0301': '' });

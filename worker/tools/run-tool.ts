@@ -2,6 +2,7 @@ import { relative, resolve } from 'node:path';
 import { errnoOf, messageOf } from '../../shared/domain/errors.ts';
 import { type ToolResult, toolError } from '../../shared/domain/message.ts';
 import { cutMiddle } from '../../shared/domain/truncate.ts';
+import { realEnding } from '../../shared/node/real-ending.ts';
 import { applyPatch } from './apply-patch.ts';
 import { bash } from './bash.ts';
 import { edit } from './edit.ts';
@@ -72,7 +73,12 @@ async function explain(error: unknown, name: string, named: string | undefined, 
   if (!ADVICE[code]) return messageOf(error);
   const shown = (absolute: string): string => (absolute.startsWith(`${cwd}/`) ? relative(cwd, absolute) : absolute);
   const path = named ?? shown((error as { path?: string }).path ?? '');
-  const similar = code === 'ENOENT' && path ? await similarPaths(resolve(cwd, path)) : [];
+  const similar = code === 'ENOENT' && path ? await guessesFor(cwd, path) : [];
   const guess = `no such file or folder. Did you mean ${similar.map(shown).map(spelledOut).join(' or ')}?`;
   return `${name} failed${path ? ` on ${path}` : ''}: ${similar.length > 0 ? guess : ADVICE[code]}`;
+}
+
+async function guessesFor(cwd: string, path: string): Promise<string[]> {
+  const similar = await similarPaths(resolve(cwd, path));
+  return similar.length > 0 ? similar : [realEnding(cwd, path) ?? []].flat();
 }
