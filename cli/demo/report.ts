@@ -34,6 +34,7 @@ export async function reportTour(root: AgentRecord, records: AgentRecord[], kill
     [`Killing ${kill.id} took ${kill.took}. It had ${kill.before.length} stubborn processes, and `, verdict],
     '',
     dim('For a real model, set OPENAI_BASE_URL, OPENAI_API_KEY and AGENTD_MODEL,'),
+    dim('or for Claude, ANTHROPIC_API_KEY and AGENTD_MODEL,'),
     dim('then: agentd run "your task"   (in a clone: npm start -- "your task")'),
   ]);
   return root.status === 'completed' && kill.left.length === 0 ? EXIT.ok : EXIT.failed;

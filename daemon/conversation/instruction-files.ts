@@ -1,7 +1,7 @@
 // Reads instruction files and what they include. All of it goes to the provider with nobody asked, so a project's
 // file can bring in only what lies in the project and could be read freely.
 import { closeSync, constants, openSync, readSync, statSync } from 'node:fs';
-import { basename, dirname, resolve } from 'node:path';
+import { basename, dirname, relative, resolve } from 'node:path';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { head } from '../../shared/domain/truncate.ts';
 import { foldersFromRepositoryRoot } from '../../shared/node/repository.ts';
@@ -14,8 +14,18 @@ import type { Turn } from '../supervisor/turn.ts';
 export const MAX_INSTRUCTION_CHARS = 32_000;
 const MAX_INCLUDED_FILES = 50;
 
-/** `@path` at the start of a word, outside code. */
-const INCLUDE = /^```[^]*?(?:^```|(?![^]))|`[^`\n]*`|(?<!\S)@([^\s`]+)/gm;
+/** `@path` at the start of a word, outside code and comments. */
+const INCLUDE =
+  /^ *(```|~~~)[^]*?(?:^ *\1|(?![^]))|`[^`\n]*`|<!--[^]*?(?:-->|(?![^]))|(?<![^\s(*])@((?:\\ |[^\s`#*])+)/gm;
+
+interface Source {
+  path: string;
+  /** What can be read of it. */
+  text: string;
+  mayInclude: (real: string) => boolean;
+  /** Why it may not. */
+  rule: string;
+}
 
 export const firstFile = (paths: string[]): string[] => paths.filter(isFile).slice(0, 1);
 
@@ -24,46 +34,55 @@ export function readInstructionFiles(turn: Turn, own: string[], project: string[
   const seen = new Set([...own, ...project].map(resolved));
   let charsLeft = maxChars;
 
-  function sectionsOf(path: string, mayInclude: (real: string) => boolean): string[] {
+  function take(path: string): string {
     const text = readText(path);
-    if (!text) return [];
     const kept = head(text, charsLeft);
     charsLeft -= kept.length;
-    const included = [...kept.matchAll(INCLUDE)].flatMap(([, typed]) => {
-      const name = typed && withHome(typed.replace(/(?<![.,;:!?)])[.,;:!?)]+$/, ''), userHomeOf(turn));
-      const real = name && resolved(resolve(dirname(resolved(path)), name));
-      if (!real || seen.has(real) || seen.size > MAX_INCLUDED_FILES || !isFile(real)) return [];
-      seen.add(real);
-      return mayInclude(real) ? sectionsOf(real, mayInclude) : leftOut(`${path} includes ${real}`);
-    });
-    const cut = kept === text ? '' : '\n[Cut. Read the file for the rest.]';
-    return [`Instructions from ${path}:\n${kept}${cut}`, ...included];
+    return kept === text ? text : `${kept}\n[Cut. Read the file for the rest.]`;
   }
 
-  function leftOut(what: string): [] {
-    topOf(turn).notes.add(
-      `${what}, which the model was not given: it is outside the project, hidden or guarded. Copy the text in instead.`,
-    );
+  function sectionsOf(source: Source): string[] {
+    const { path, text, mayInclude, rule } = source;
+    const included = [...text.matchAll(INCLUDE)].flatMap(([, , typed]) => {
+      const name = typed?.replace(/(?<![.,;:!?)])[.,;:!?)]+$/, '').replaceAll('\\ ', ' ');
+      const real = name && resolved(resolve(dirname(resolved(path)), withHome(name, userHomeOf(turn))));
+      if (!real || seen.has(real) || seen.size > MAX_INCLUDED_FILES || !isFile(real)) return [];
+      seen.add(real);
+      if (!mayInclude(real)) return leftOut(`${path} includes ${real}`, rule);
+      return sectionsOf({ ...source, path: real, text: take(real) });
+    });
+    return text ? [`Instructions from ${path}:\n${text}`, ...included] : [];
+  }
+
+  function leftOut(what: string, rule: string): [] {
+    topOf(turn).notes.add(`${what}, which the model was not given: ${rule}. Copy the text in instead.`);
     return [];
   }
 
-  function ofProject(path: string): string[] {
+  function ofProject(path: string): Source[] {
     const real = resolved(path);
     const [root = turn.agent.record.cwd] = foldersFromRepositoryRoot(turn.agent.record.cwd) ?? [];
+    const rule = 'it is outside the project, hidden or guarded';
     if (!isFreeToRead(turn, real, resolved(root)))
-      return leftOut(real === path ? `There is ${path}` : `${path} links to ${real}`);
-    return sectionsOf(path, (included) => isFreeToRead(turn, included, workspaceOf(turn)));
+      return leftOut(real === path ? `There is ${path}` : `${path} links to ${real}`, rule);
+    return [{ path, text: take(path), rule, mayInclude: (other) => isFreeToRead(turn, other, workspaceOf(turn)) }];
   }
 
-  const ofUser = (path: string) =>
-    sectionsOf(path, (included) => included.endsWith('.md') && isInside(dirname(resolved(path)), included));
+  function ofUser(path: string): Source {
+    const folders = [resolved(dirname(path)), dirname(resolved(path))];
+    const mayInclude = (other: string) => other.endsWith('.md') && folders.some((folder) => isInside(folder, other));
+    return { path, text: take(path), mayInclude, rule: 'it is not a .md file in or below that folder' };
+  }
 
-  // The user's file and the nearest one have the first claims on the room.
-  return [...own.flatMap(ofUser), ...project.toReversed().map(ofProject).toReversed().flat()].join('\n\n');
+  // The user's file and the nearest one have the first claims on the room, and included files the last.
+  const sources = [...own.map(ofUser), ...project.toReversed().flatMap(ofProject).toReversed()];
+  return sources.flatMap(sectionsOf).join('\n\n');
 }
 
 function isFreeToRead(turn: Turn, real: string, root: string): boolean {
   if (!isInside(root, real) || basename(real).startsWith('.') || real.includes('/.git/')) return false;
+  // Hidden folders hold other products' instructions, but also credentials.
+  if (`/${relative(root, real)}`.includes('/.') && !/\.mdc?$/.test(real)) return false;
   const verdict = judgeFile(turn, real, 'read');
   return !('refusal' in verdict || verdict.doubt || guardOn(turn, real, 'read'));
 }

@@ -1,5 +1,5 @@
 // Instruction files, such as AGENTS.md: the user's, the project's, and those of the subfolders that an agent enters.
-import { dirname, join, relative, resolve, sep } from 'node:path';
+import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import type { Told } from '../../shared/domain/events.ts';
 import type { Message } from '../../shared/domain/message.ts';
 import { unframed } from '../../shared/domain/notes.ts';
@@ -11,8 +11,9 @@ import { firstFile, MAX_INSTRUCTION_CHARS, readInstructionFiles } from './instru
 
 /** Of these, a folder's first counts. */
 const NAMES = ['AGENTS.md', 'CLAUDE.md', '.claude/CLAUDE.md'];
-/** What lies in these was written by others. */
-const FOREIGN_FOLDERS = ['node_modules', 'vendor', 'site-packages', '.git'];
+/** What lies in these was written by others, or counts for the folder above. */
+const FOREIGN_FOLDERS = ['node_modules', 'vendor', 'site-packages', '.git', '.claude'];
+const LEADING_CD = /^cd +(?:"([^"]+)"|'([^']+)'|([^\s;&|]+))/;
 
 const fileIn = (folder: string): string[] => firstFile(NAMES.map((name) => join(folder, name)));
 
@@ -53,8 +54,9 @@ function pathsInLastStep(messages: readonly Message[]): string[] {
     if (message.role !== 'assistant') return [];
     return message.calls.flatMap((call) => {
       const { path, cwd, command } = objectOf(parseJson(call.arguments));
-      const entered = /^cd +['"]?([\w./@-]+)/.exec(textOf(command))?.[1];
-      return [path, cwd, entered].map(textOf).filter(Boolean);
+      const entered = LEADING_CD.exec(textOf(command))?.slice(1).find(Boolean);
+      const fromCwd = entered && (isAbsolute(entered) ? entered : join(textOf(cwd), entered));
+      return [path, cwd, fromCwd].map(textOf).filter(Boolean);
     });
   });
 }

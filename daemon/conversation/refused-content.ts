@@ -19,7 +19,9 @@ export async function askDespiteRefusal(turn: Turn, tools: readonly OfferedTool[
   const ask = (messages: readonly Message[]) =>
     askModel(turn, { messages, tools }).catch((error) => (isRejection(error) ? error : Promise.reject(error)));
 
-  const first = await ask(agent.history.messages);
+  // Routers pass on their back ends' passing faults as refusals, so one proves nothing.
+  let first = await ask(agent.history.messages);
+  if (isRejection(first)) first = await ask(agent.history.messages);
   if (!isRejection(first)) return first;
   for (const withholding of suspects(agent.history)) {
     const completion = await ask(withhold(agent.history.messages, withholding));
@@ -29,7 +31,7 @@ export async function askDespiteRefusal(turn: Turn, tools: readonly OfferedTool[
     turn.notes.add(`${what} had to be left out of its context. ${oneLine(first.message, 400)}`);
     return completion;
   }
-  throw first;
+  throw new ModelError(first.kind, `${first.message} Start afresh, or use another model.`);
 }
 
 /** Never what it has just been asked: if that is refused, the user has to hear of it. */

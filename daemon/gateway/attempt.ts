@@ -7,6 +7,9 @@ import type { Server } from './server.ts';
 import { estimateInput, spendOf } from './spend.ts';
 import { originOf, type Reply, type WireApi } from './wire-api.ts';
 
+/** Their makers refuse what does not fit, and a router's counts for them vary with its back end. */
+const ONLY_HOSTED = /claude|gemini|gpt-\d/i;
+
 interface Route {
   server: Server;
   client: Client;
@@ -41,16 +44,18 @@ export async function attempt(route: Route, request: CompletionRequest): Promise
 /** A reply to part of the conversation may be to anything but the task, so it is thrown away. */
 function checkReadWhole({ server, quirks }: Route, request: CompletionRequest, usage: Reply['usage']): void {
   const { model } = request;
-  if (server.statesWindow(model)) return;
+  const { baseUrl } = model.provider;
+  if (server.statesWindow(model) || ONLY_HOSTED.test(model.id)) return;
   const tokensRead = noticeDrop(request, [originOf(model), ...quirks].join(' '), usage);
+  const fix = 'Give the server a larger window (for Ollama, OLLAMA_CONTEXT_LENGTH), and set context_window to match.';
+  if (tokensRead || (server.dropping.has(model.id) && !model.contextWindow)) {
+    const text = `${baseUrl} silently drops what does not fit its window, so the context is kept small. ${fix}`;
+    request.onProgress({ type: 'note', text });
+  }
   if (!tokensRead) return;
+  server.dropping.add(model.id);
   const window = windowAround(tokensRead, server.contextWindow(model));
   const what = `silently dropped part of a conversation of more than about ${window} tokens`;
-  const fix = 'Give the server a larger window (for Ollama, OLLAMA_CONTEXT_LENGTH), and set context_window to match.';
-  request.onProgress({ type: 'retry', reason: `${model.provider.baseUrl} ${what}.` });
-  request.onProgress({
-    type: 'note',
-    text: `${model.provider.baseUrl} silently drops what does not fit its window, so the context had to be cut down. ${fix}`,
-  });
+  request.onProgress({ type: 'retry', reason: `${baseUrl} ${what}.` });
   throw new Fault('overflow', what, { fix, window });
 }

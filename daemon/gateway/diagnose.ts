@@ -20,7 +20,7 @@ export function diagnose(failure: Fault | Refusal, model: Model): Fault {
   const inner = countAt(body, ['error.status_code', 'error.code', 'error.status', 'code']) ?? 0;
   const status = failure.status === 200 && inner >= 400 && inner < 600 ? inner : failure.status;
   const text = textToMatch(failure);
-  const { what, fix, isLoading, ...meaning } = meaningOf(status, text, model);
+  const { what, fix, isLoading, ...meaning } = meaningOf(status, text, model, waitIn(failure.headers, text, false));
   // A server that has begun a reply is not away.
   const kind = meaning.kind === 'outage' && failure.status === 200 ? 'transient' : meaning.kind;
   const said = failure.headers.get('location') ?? wordsIn(body) ?? failure.message;

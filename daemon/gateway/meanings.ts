@@ -9,7 +9,10 @@ interface Meaning {
   isLoading?: boolean;
 }
 
-type Row = [fits: (status: number, text: string, model: Model) => boolean, meaning: (model: Model) => Meaning];
+type Row = [
+  fits: (status: number, text: string, model: Model, waitMs?: number) => boolean,
+  meaning: (model: Model) => Meaning,
+];
 
 const anyOf = (...signs: RegExp[]) => new RegExp(signs.map(({ source }) => source).join('|'), 'i');
 
@@ -19,6 +22,12 @@ const EMPTY_WALLET = anyOf(
   /(out of|no more|all available) credits|spend(ing)?[_ ](limit|cap)|budget(_| has been )exceeded|arrearage/,
   /key limit exceeded|余额不足|额度已用尽/,
 );
+/** Some providers also say these of a minute's limit, but then they name a wait. */
+const SPENT = anyOf(
+  /exceeded your current quota|plan and billing|quota.{0,30}(exhausted|used up|depleted)|out of quota/,
+  /account.{0,30}suspended|(package|plan|trial|subscription).{0,30}(expired|ended)|top.?up|recharge/,
+);
+const SHORT_WAIT_MS = 60_000;
 const LONG_PERIOD = /per[-_ ]?(day|week|month)|daily|weekly|monthly|\b[RT]PD\b|usage limit|\/ ?(day|month)\b/i;
 const SHORT_PERIOD = /per[-_ ]?(min|sec)|\b[RT]P[MS]\b|\/ ?min|concurren/i;
 const LOADING =
@@ -65,12 +74,14 @@ function exceedsLimitAlone(text: string): boolean {
   return Number(limit) >= SMALLEST_WINDOW && Number(requested) > Number(limit);
 }
 
-/** A message that also names a minute is about that, and only mentions the day. */
-const isLongLimit = (status: number, text: string): boolean =>
-  [200, 403, 429].includes(status) &&
-  /limit|quota|alloca|allowance|exceed/i.test(text) &&
-  LONG_PERIOD.test(text) &&
-  !SHORT_PERIOD.test(text);
+/** A message that also names a minute, or a short wait, is about that. */
+function isSpent(status: number, text: string, waitMs: number | undefined): boolean {
+  if (![200, 403, 429].includes(status) || SHORT_PERIOD.test(text)) return false;
+  if (waitMs === undefined && SPENT.test(text)) return true;
+  return (
+    (waitMs ?? Infinity) > SHORT_WAIT_MS && /limit|quota|alloca|allowance|exceed/i.test(text) && LONG_PERIOD.test(text)
+  );
+}
 
 const NO_API: Record<Model['provider']['api'], Omit<Meaning, 'kind'>> = {
   chat: { what: 'is not the address of a model API', fix: 'Check {url}: most end in /v1.' },
@@ -84,15 +95,11 @@ const overflow = (): Meaning => ({
   fix: "Check the model's context_window, or use a model with a larger one.",
 });
 
-const rejected = (what: string) => (): Meaning => ({
-  kind: 'rejected',
-  what,
-  fix: 'Start afresh, or use another model.',
-});
+const rejected = (what: string) => (): Meaning => ({ kind: 'rejected', what });
 
 const ROWS: Row[] = [
   [
-    (status, text) => status === 402 || EMPTY_WALLET.test(text) || isLongLimit(status, text),
+    (status, text, _, waitMs) => status === 402 || EMPTY_WALLET.test(text) || isSpent(status, text, waitMs),
     () => ({ kind: 'quota', what: 'has no credit or quota left for this key', fix: 'Top it up or wait, then resume.' }),
   ],
   // Groq and OpenAI word this as a rate limit, but no wait makes the request fit.
@@ -159,8 +166,8 @@ const ROWS: Row[] = [
   ],
 ];
 
-export function meaningOf(status: number, text: string, model: Model): Meaning {
-  const meaning = ROWS.find(([fits]) => fits(status, text, model))?.[1];
+export function meaningOf(status: number, text: string, model: Model, waitMs: number | undefined): Meaning {
+  const meaning = ROWS.find(([fits]) => fits(status, text, model, waitMs))?.[1];
   return (
     meaning?.(model) ?? {
       kind: 'fatal',

@@ -19,6 +19,8 @@ export class Server {
   readonly answeredAt = new Map<string, number>();
   /** The ids of models that refused chat completions, and then answered on the Responses API. */
   readonly needResponses = new Set<string>();
+  /** The ids of models whose history it has dropped in silence. */
+  readonly dropping = new Set<string>();
   readonly limiter = new Limiter();
   readonly #baseUrl: string;
   readonly #overflowedAt = new Map<string, number>();

@@ -1,38 +1,55 @@
 // Finds where a model began to write tool calls into its text, because the server did not parse them.
 
+type IsTool = (name: string) => boolean;
+
 const OPENINGS = [
   /<\/?(?:\w+:)?tool_?calls?>/, // Hermes, Qwen, GLM, MiniMax, Nemotron
   /<function=|<function_calls>|<invoke name=|<｜DSML｜/, // Qwen Coder, Llama, Claude, DeepSeek
   /\[TOOL_CALLS\]|\[TOOL_REQUEST\]/, // Mistral, LM Studio
   /<[|｜](?:tool[_▁]call|python_tag)[\w▁]*[|｜]?>|<start_function_call>/, // Kimi, DeepSeek, Granite, Llama, Gemma
   /(?:<\|start\|>assistant ?)?(?:<\|channel\|>\w{1,20} ?)?to=functions\./, // gpt-oss
-  /^\[?\s{0,20}\{\s{0,20}"(?:name|type|function)"\s{0,20}:/, // bare JSON
 ];
-const CODE = /^ {0,8}(`{3,9}|~{3,9})[^]*?(?:^ {0,8}\1|(?![^]))|`[^`\n]*`/;
-const OPENING_OR_CODE = new RegExp(`${CODE.source}|(${OPENINGS.map(({ source }) => source).join('|')})`, 'gim');
-/** What follows a tag that a sentence only mentions. */
-const PROSE = /^[ ,.;:)'"]+(?![\s{[<])/;
+/** A fence, inline code, and a line that is quoted or indented. */
+const QUOTED = /^ {0,8}(`{3,9}|~{3,9})[^]*?(?:^ {0,8}\1|(?![^]))|`[^`\n]*`|^(?: {0,3}>| {4}|\t).*/;
+const OPENING_OR_QUOTED = new RegExp(`${QUOTED.source}|(${OPENINGS.map(({ source }) => source).join('|')})`, 'gim');
+/** What follows an opening in a call, and not in a sentence that mentions one. */
+const CALL_GOES_ON = /^(?:["\n]?\w[\w.:-]*"?>?)?\s*(?:[{[]|<(?!\/tool_?call)|$)/i;
+const JSON_START = /^\s*\[?\s*\{/;
+const NAME_IN_JSON = /"(?:name|tool|tool_name|function|recipient_name)"\s*:\s*"([^"]+)"/g;
+const ARGUMENTS_IN_JSON = /"(?:arguments|parameters|args|input)"\s*:/;
+const LOOKED_AT = 200;
 
-/** Its place in the text. Code and fences are passed over, so that a quoted example is never run. */
-export function findMarkup(text: string, isTool: (name: string) => boolean): number | undefined {
-  for (const { 2: opening, index: start } of text.matchAll(OPENING_OR_CODE)) {
+/** Its place in the text. What is quoted is passed over, so that an example is never run. */
+export function findMarkup(text: string, isTool: IsTool): number | undefined {
+  // After a sentence, plain JSON is as likely to be shown as meant.
+  if (JSON_START.test(text) && holdsJsonCall(text.slice(0, LOOKED_AT), isTool)) return 0;
+  for (const { 2: opening, index: start } of text.matchAll(OPENING_OR_QUOTED)) {
     if (!opening) continue;
-    const isBare = opening.endsWith(':');
-    const next = text.slice(start + opening.length, start + opening.length + 20);
-    const isMention = start > 0 && text[start - 1] !== '\n' && /[>\]]$/.test(opening) && PROSE.test(next);
-    if (isBare ? beginsJsonCall(text.slice(start, start + 200), isTool) : !isMention) return start;
+    const next = text.slice(start + opening.length, start + opening.length + LOOKED_AT);
+    const startsLine = start === 0 || text[start - 1] === '\n';
+    if (!startsLine && !CALL_GOES_ON.test(next) && !isTool(/^\n?(\w*)/.exec(next)?.[1] ?? '')) continue;
+    // Some servers take the opening tag, and leave the rest.
+    const json = opening.startsWith('</') ? text.slice(0, start).search(/^\{/m) : -1;
+    if (json >= 0 && holdsJsonCall(text.slice(json, start), isTool)) return json;
+    if (startsLine || !opening.startsWith('</') || text[start - 1] === '}') return start;
   }
   return undefined;
 }
 
-/** A reply that is nothing but a call, in a form that is not safe to read as one. */
-export function isCallAlone(text: string, isTool: (name: string) => boolean): boolean {
-  const fenced = /^```\w*\n((?:(?!```)[^])*)```$/.exec(text)?.[1]?.trim();
-  const [, pythonic] = /^\[?(?:print\()?([\w.]+)\(\s*\w+=[^]*\)\]?$/.exec(fenced ?? text) ?? [];
-  return pythonic ? isTool(pythonic) : fenced !== undefined && findMarkup(fenced, isTool) === 0;
+/** A reply that ends in a call, in a form or a place that is not safe to run. An answer would go on after it. */
+export function endsInCall(text: string, isTool: IsTool): boolean {
+  const fence = text.endsWith('```') ? text.lastIndexOf('```', text.length - 4) : -1;
+  const [, language, code] = fence < 0 ? [] : (/^```(\w*)\n([^]*)```$/.exec(text.slice(fence)) ?? []);
+  const end = (code ?? text.slice(text.lastIndexOf('\n\n') + 1)).trim();
+  if (/[}\]>]$/.test(end) && holdsJsonCall(end, isTool)) return true;
+  if (code !== undefined && findMarkup(end, isTool) === 0 && /[}>]$/.test(end)) return true;
+  if (code === undefined && end.endsWith('*** End Patch')) return isTool('apply_patch');
+
+  const [, tag] = /<\/\w+>\s*<\/(\w+)>$/.exec(end.slice(-LOOKED_AT)) ?? [];
+  const isAlone = fence === 0 || language === 'tool_code';
+  const [, pythonic] = /^\[?(?:print\()?([\w.]+)\(\s*\w+=[^]*\)\]?$/.exec(isAlone ? end : text) ?? [];
+  return isTool(pythonic ?? tag ?? '');
 }
 
-function beginsJsonCall(text: string, isTool: (name: string) => boolean): boolean {
-  const [, name] = /"name"\s*:\s*"([^"]+)"\s*,\s*"(?:arguments|parameters|args|input)"/.exec(text) ?? [];
-  return name !== undefined && isTool(name);
-}
+const holdsJsonCall = (text: string, isTool: IsTool): boolean =>
+  ARGUMENTS_IN_JSON.test(text) && [...text.matchAll(NAME_IN_JSON)].some(([, name = '']) => isTool(name));

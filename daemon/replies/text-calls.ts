@@ -53,7 +53,10 @@ export function callsInMarkup(text: string): ToolCall[] | undefined {
       if (CLOSERS[token]) open.push(CLOSERS[token]);
       else if (token === open.at(-1)) open.pop();
     } while (open.length > 0);
-    return parseLooseJson(text.slice(start, at) + open.toReversed().join(''));
+    const json = text.slice(start, at).trimEnd();
+    // With a comma last, or with nothing after it, more may have been coming.
+    const stopsShort = json.endsWith(',') || (at === text.length && !(open.length === 1 && json.endsWith('}')));
+    return open.length > 0 && stopsShort ? undefined : parseLooseJson(json + open.toReversed().join(''));
   }
 
   function takeTaggedArguments(): JsonObject | undefined {

@@ -7,7 +7,7 @@ import { schemaOf } from '../tools/arguments.ts';
 import type { Tool } from '../tools/tool.ts';
 import { spellingOf } from '../types/key-names.ts';
 import { coerce } from './coerce.ts';
-import { parseLooseJson } from './loose-json.ts';
+import { numbersIn, parseLooseJson } from './loose-json.ts';
 
 /** Namespaces, counters and tokens that servers leave on a name. */
 const AROUND_NAME = /^(?:functions?|tools?|default_api)[.:]|:\d+$|<\|[^]*/g;
@@ -34,7 +34,15 @@ export function translateCall(call: ToolCall, tools: readonly Tool[], cwd: strin
   if (other && otherArgs) [name, args] = [other.name, translateArguments(otherArgs, other)];
   // A call that needs nothing keeps its bytes, which a local server has cached.
   const isSame = isDeepStrictEqual(args, parseJson(call.arguments));
-  return { ...call, name, arguments: isSame ? call.arguments : JSON.stringify(args) };
+  if (isSame) return { ...call, name };
+  const json = JSON.stringify(args);
+  return respellsNumbers(call.arguments, json) ? { ...call, name: tool.name } : { ...call, name, arguments: json };
+}
+
+/** Whether a number has become text, when 2.0 would be written to a file as 2. */
+function respellsNumbers(sent: string, translated: string): boolean {
+  const numbers = numbersIn(sent);
+  return numbers.some((number) => String(Number(number)) !== number) && numbersIn(translated).length < numbers.length;
 }
 
 function argumentsIn(json: string, tool: Tool): JsonObject | undefined {

@@ -7,7 +7,9 @@ import { hasNews, isTaskRunning, nextNews } from './news.ts';
 
 const LONGEST_WAIT_MS = 10 * 60_000;
 const SAYS_IT_WAITS =
-  /\b(?:I(?:['’]ll|['’]m| will| am| shall)|let me|let['’]s) (?:\w+ ){0,3}wait|^\W{0,5}(?:still |now )?waiting\b/im;
+  /\b(?:I(?:['’]ll|['’]m| will| am| shall)|let me|let['’]s) (?:\w+ ){0,3}wait(?:ing)?\b|^\W{0,5}(?:still |now )?waiting\b/im;
+const WAITS_FOR_A_PERSON =
+  /\bwait(?:ing)? (?:for|on|until) (?:your?|the user|further|any|(?:\w+ ){0,2}instructions?)\b/i;
 
 export const runningCommands = (turn: Turn): Task[] =>
   [...turn.agent.history.tasks.values()].filter((task) => task.kind === 'command' && isTaskRunning(turn, task));
@@ -16,7 +18,7 @@ export const runningCommands = (turn: Turn): Task[] =>
 export async function noteOnRunningCommands(turn: Turn, answer: string): Promise<string | undefined> {
   const running = runningCommands(turn).filter((task) => task.background);
   if (running.length === 0) return undefined;
-  if (SAYS_IT_WAITS.test(answer)) {
+  if (SAYS_IT_WAITS.test(answer) && !WAITS_FOR_A_PERSON.test(answer)) {
     const over = new AbortController();
     const limit = sleep(LONGEST_WAIT_MS, null, { signal: over.signal }).catch(() => {});
     await turn.waitFor(Promise.race([nextNews(turn), limit])).finally(() => over.abort());

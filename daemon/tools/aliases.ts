@@ -1,6 +1,6 @@
 // What other products call our tools, their arguments and their values. Models keep the habits of the one that they
 // were trained on. Letter case, `_` and `-` never matter, so no entry differs only in those.
-import { isObject, type JsonObject } from '../gateway/json.ts';
+import { isObject, type JsonObject, parseJson } from '../gateway/json.ts';
 import { spellingOf } from '../types/key-names.ts';
 
 /** The arguments that one stands for, or undefined if its value has no counterpart. */
@@ -54,7 +54,8 @@ function lines(first: unknown, last: unknown): JsonObject | undefined {
 }
 
 /** A program and its arguments, as one line for the shell. */
-function commandLine(words: unknown): JsonObject | undefined {
+function commandLine(sent: unknown): JsonObject | undefined {
+  const words = typeof sent === 'string' && sent.startsWith('["') ? parseJson(sent) : sent;
   if (!Array.isArray(words) || !words.every((word) => typeof word === 'string')) return undefined;
   if (words.length === 1) return { command: words[0] };
   if (words.length === 3 && /^(?:\/.*\/)?(?:ba)?sh -l?c$/.test(words.slice(0, 2).join(' ')))
@@ -196,5 +197,6 @@ export function reroute(name: string, args: JsonObject, cwd: string): [name: str
   if (typeof command !== 'string') return undefined;
   if (name === 'Edit' && Object.hasOwn(EDITOR_COMMANDS, command)) return [EDITOR_COMMANDS[command] ?? name, rest];
   const patch = name === 'Bash' && [undefined, '.', cwd].includes(args.cwd as string) && PATCH_COMMAND.exec(command);
-  return patch ? ['apply_patch', { input: patch[2] }] : undefined;
+  const { cwd: _, timeout: __, ...others } = rest;
+  return patch ? ['apply_patch', { ...others, input: patch[2] }] : undefined;
 }

@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { AgentdError, messageOf } from '../../shared/domain/errors.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import { isObject, type JsonObject, objectOf } from '../gateway/json.ts';
+import { repeatedKey } from '../replies/loose-json.ts';
 import { spellingOf } from '../types/key-names.ts';
 import { ALIASES, REMARKS } from './aliases.ts';
 import type { Tool } from './tool.ts';
@@ -37,6 +38,9 @@ export function parseArguments(tool: Tool, json: string, isTruncated: boolean): 
       : `The arguments of ${tool.name} are not valid JSON: ${oneLine(messageOf(error), 200)}. Send the call again.`;
     throw new AgentdError('usage', advice);
   }
+  const repeated = repeatedKey(json);
+  if (repeated)
+    throw new AgentdError('usage', `The call gives ${oneLine(repeated, 60)} twice, so nothing was done. Give it once.`);
   const remarks = [...REMARKS, ...(ALIASES[tool.name]?.remarks ?? [])].map(spellingOf);
   const unknown = tool.schema ? [] : unknownKeys(raw, schemaOf(tool), remarks, tool.unlisted);
   const parsed = tool.parameters.safeParse(raw);

@@ -1,6 +1,9 @@
 // The daemon's side of the tools that work on files: which files a call touches, and how.
 import { readdir } from 'node:fs/promises';
+import { basename } from 'node:path';
 import type { z } from 'zod';
+import { AgentdError } from '../../shared/domain/errors.ts';
+import type { ToolCall } from '../../shared/domain/message.ts';
 import { applyPatchTool } from '../../shared/tools/apply-patch.ts';
 import type { ToolDefinition } from '../../shared/tools/definition.ts';
 import { editTool } from '../../shared/tools/edit.ts';
@@ -12,7 +15,9 @@ import { readTool } from '../../shared/tools/read.ts';
 import { readMediaFileTool } from '../../shared/tools/read-media-file.ts';
 import { type Replacement, replacementsOf } from '../../shared/tools/replacements.ts';
 import { writeTool } from '../../shared/tools/write.ts';
+import { objectOf, parseJson, textOf } from '../gateway/json.ts';
 import { literalPath } from '../policy/rules.ts';
+import { lastReply } from '../registry/history.ts';
 import { defineDaemonTool, isWhitelisted, type PlainCall, type Tool } from './tool.ts';
 
 const TRAINED_ON_PATCHES = /\bgpt-(?:[5-9]|[12]\d)(?!\d)|codex/i;
@@ -70,7 +75,21 @@ const applyPatch = defineDaemonTool({
 const notebookEdit = defineDaemonTool({
   ...onPath(notebookEditTool),
   comesWith: ['Edit'],
-  amountsTo: (args) => [oneEdit(args, [{ old_string: '', new_string: args.new_source }])],
+  amountsTo: (args) => [oneEdit(args, [{ old_string: '', new_string: args.new_source ?? '' }])],
+
+  /** Cells without ids go by their places, which an earlier call of the same reply may have moved. */
+  grant({ cell_id: id = '', path }, { turn, index }) {
+    const reply = lastReply(turn.agent.history.messages);
+    const movesCells = ({ name, arguments: json }: ToolCall) => {
+      const other = objectOf(name === notebookEditTool.name && parseJson(json));
+      return ['insert', 'delete'].includes(textOf(other.edit_mode)) && basename(textOf(other.path)) === basename(path);
+    };
+    if (!/^cell-\d+$/.test(id) || !reply?.calls.slice(0, index).some(movesCells)) return {};
+    throw new AgentdError(
+      'refused',
+      'An earlier call renumbers the cells, so this was not done. Read the notebook again.',
+    );
+  },
 
   /** Most work meets no notebook, and should not pay for the definition in every request. */
   async offer({ agent: { history, record } }) {

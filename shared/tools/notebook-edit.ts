@@ -7,7 +7,7 @@ export const notebookEditTool = defineTool({
   parameters: z.object({
     path: z.string().min(1),
     cell_id: z.string().optional().describe('As Read shows it'),
-    new_source: z.string(),
+    new_source: z.string().optional().describe('Not needed to delete'),
     cell_type: z.enum(['code', 'markdown', 'raw']).optional(),
     edit_mode: z.enum(['replace', 'insert', 'delete']).optional().describe('Default replace'),
   }),

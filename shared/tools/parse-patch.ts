@@ -115,6 +115,10 @@ function parseHunks(body: Line[]): Hunk[] {
     .map(({ anchors, lines: all, number }) => {
       const lines = withoutTrailingBlanks(all);
       const isAtEnd = END_OF_FILE.test(lines.at(-1)?.text ?? '');
+      const header = body[number - (body[0]?.number ?? 0)];
+      const onlyAdds = lines.length > 0 && lines.every(({ text }) => text.startsWith('+'));
+      if (header && onlyAdds && !anchors.some(Boolean) && /^@@ ?-\d/.test(header.text))
+        throw fault(header, 'gives only line numbers for an insertion. Add a kept line, from before or after it');
       return {
         anchors: anchors.filter(Boolean),
         lines: lines.slice(0, isAtEnd ? -1 : undefined).map(hunkLine),

@@ -31,11 +31,16 @@ test.each([
   [4096, 400],
   [8192, 1300],
 ])('a window of %i is noticed within a step of the first loss, and learnt', async (window, words) => {
-  const { server, gateway, model, progress, error } = await converse((sent) => size(keptIn(window, sent)), { words });
+  const { server, gateway, model, progress, error, ask } = await converse((sent) => size(keptIn(window, sent)), {
+    words,
+  });
   expect(error.kind).toBe('overflow');
   expect(server.requests.filter(({ messages }) => size(messages) > window).length).toBeLessThanOrEqual(2);
   expect(gateway.contextWindow(model)).toBe(window);
-  expect(progress.at(-1)).toEqual({ type: 'note', text: expect.stringContaining('OLLAMA_CONTEXT_LENGTH') });
+  const note = { type: 'note', text: expect.stringContaining('OLLAMA_CONTEXT_LENGTH') };
+  expect(progress.splice(0)).toContainEqual(note);
+  await ask();
+  expect(progress).toContainEqual(note);
 });
 
 test('a window that was set too large is noticed too, and stays as set', async () => {
@@ -55,6 +60,7 @@ test.each([
     (sent) => size(sent) + sinceUser(sent) * 450,
     { step: (steps) => (steps === 5 ? [user('Also')] : []) },
   ],
+  ['routes a hosted model', (sent) => size(sent) * (sent.length === 12 ? 0.8 : 1), { id: 'claude-x' }],
   ['states its window', (sent) => size(keptIn(4096, sent)), { models: [{ id: 'scripted', max_model_len: 99_000 }] }],
 ])('a server that %s raises no alarm', async (_, count, settings) => {
   const { server, error } = await converse(count, settings);

@@ -103,12 +103,15 @@ test.each([
   ['<think>a < b</think>\n\nHi', 'a < b', 'Hi'],
   ['\n<thinking>Hm</thinking>Hi </think>', 'Hm', 'Hi </think>'],
   ['<think>Never closed</thi', 'Never closed</thi', ''],
+  ['[THINK]a [b][/THINK]Hi', 'a [b]', 'Hi'],
+  ['<|channel>thought<channel|>Hi', '', 'Hi'],
   ['<think></think>\n\nHi', '', 'Hi'],
   ...[
     '<thin',
     '<thinker>Hi',
     'Write <think>so</think>.',
     'It ends at </think>, or at `x</think>`.',
+    'The tag **</think>** is never sent, and "a.</think>b" or a</think>b passes.',
     'So:\n```\nHm\n</think>\n```',
   ].map((text) => [text, '', text]),
 ])('the content %j is parted into thinking and answer, wherever it is split', async (content, thinking, answer) => {

@@ -73,6 +73,7 @@ test.for([
   ['Bash', { command: 'x', timeout: '3600' }, 'Bash', { command: 'x', timeout: 3600 }],
   ['Bash', { command: 'x', timeout_ms: 6_000_000 }, 'Bash', { command: 'x', timeout: 6000 }],
   ['shell', { command: ['apply_patch', PATCH], workdir: '/project' }, 'apply_patch', { input: PATCH }],
+  ['Bash', { command: '["bash","-lc","ls"]' }, 'Bash', { command: 'ls' }],
   ['apply_patch', PATCH, 'apply_patch', { input: PATCH }],
   [
     'TodoWrite',
@@ -114,6 +115,12 @@ test.for(
       { path: 'a', edits: [{ old_string: 'x', new_string: 'y', regex: true }] },
       /"regex" \(valid keys: old_string/,
     ],
+    ['Bash', { command: `apply_patch <<'EOF'\n${PATCH}\nEOF`, dry_run: true }, /"dry_run"/],
+    ['Edit', '{"file":"a","old_string":"x","new_string":"1","old_string":"y"}', /"old_string" twice/],
+    ['Edit', '{"path":"a","old_string":"x","new_string":2.0}', /new_string: /],
+    ['Write', '{"path":"a","content":{"id":12345678901234567890}}', /content: /],
+    ['Write', String.raw`{"path":"a","content":"C:\Users\new"}`, /not valid JSON/],
+    ['Write', '{"path":"a","content":"say(`a\\n`)\nend"}', /not valid JSON/],
     ['Bash', { command: 'x', env: { A: 'b' } }, /"env"/],
     ['Write', '{"path":"a","content":"half', /not valid JSON: .*position/],
     ['Write', '{"path":"a","content":"x"', /not valid JSON/],
@@ -170,13 +177,19 @@ test.for(
     'Mistral, as a list': `[TOOL_CALLS][${ENVELOPE}]`,
     Kimi: `<|tool_calls_section_begin|><|tool_call_begin|>functions.Read:0<|tool_call_argument_begin|>${ARGS}<|tool_call_end|><|tool_calls_section_end|>`,
     'gpt-oss': `<|start|>assistant<|channel|>commentary to=functions.Read <|constrain|>json<|message|>${ARGS}<|call|>`,
-    'bare JSON': ENVELOPE,
-    "the API's own form": JSON.stringify({ type: 'function', function: { name: 'Read', arguments: ARGS } }),
   }),
 )('calls in the text are run: %s', ([, markup]) => {
   const read = ['Read', { path: 'a', n_lines: 2 }];
   const reply = repairReply(said(`I will look at \`a\`.\n${markup}\n${markup}`), reading);
   expect([reply.content, callsOf(reply)]).toEqual(['I will look at `a`.', [read, read]]);
+});
+
+test.for([
+  ENVELOPE,
+  `{"arguments": ${ARGS}, "name": "Read"}`,
+  JSON.stringify({ type: 'function', function: { name: 'Read', arguments: ARGS } }),
+])('plain JSON is run when it is the whole reply: %s', (json) => {
+  expect(callsOf(repairReply(said(json), reading))).toEqual([['Read', { path: 'a', n_lines: 2 }]]);
 });
 
 test('a tagged value is kept to the letter', () => {
@@ -192,6 +205,22 @@ test.for([
   [said('<function=Write><parameter=path>a</parameter><parameter=content>half'), 'as text'],
   [said('<tool_call>'), 'as text'],
   [said('<|tool_call>call:Read{path:<|"|>a<|"|>}<tool_call|>'), 'as text'],
+  ...[
+    `The README says to send:\n> <tool_call>${ENVELOPE}</tool_call>`,
+    `For example:\n\n    <tool_call>${ENVELOPE}</tool_call>`,
+    `Here is the fixture:\n\n${ENVELOPE}`,
+    `Let me read it: ${ENVELOPE}`,
+    `I will read it.\n\`\`\`json\n${ENVELOPE}\n\`\`\``,
+    'I will read it.\n```tool_code\nprint(Read(path="a"))\n```',
+    `{"tool": "Read", "args": ${ARGS}}`,
+    `<tool_use>${ENVELOPE}</tool_use>`,
+    '<read_file>\n<path>a</path>\n</read_file>',
+    PATCH,
+    '<tool_call>{"name": "Write", "arguments": {"path": "a", "content": "x",',
+    '<tool_call>{"name": "Write", "arguments": {"path": "a", "content": "x",</tool_call>',
+    '<tool_call>{"name": "Write", "arguments": {"path": "a", "content": "x"',
+  ].map((text) => [said(text), 'as text']),
+  [said('<|im_end|>\n</s>'), 'empty'],
   [said('[Read(path="a")]'), 'as text'],
   [said(`\`\`\`json\n${ENVELOPE}\n\`\`\``), 'as text'],
   [
@@ -208,7 +237,10 @@ test.for([
 });
 
 test.for([
-  `The template writes:\n\`\`\`xml\n<tool_call>${ENVELOPE}</tool_call>\n\`\`\``,
+  `The template writes:\n\`\`\`xml\n<tool_call>${ENVELOPE}</tool_call>\n\`\`\`\nThat is the whole of it.`,
+  'Each is wrapped in <tool_call></tool_call> tags, marked **<tool_call>**, or begins "<function=" and so on.',
+  'Tags:\n- <tool_call>\n- <function_calls>\nBoth are handled.',
+  'Use:\n```python\nreplace(old="a")\n```',
   'It splits on `<tool_call>{`, and then on `<function=`.',
   'The parser looks for <tool_call> tags and [TOOL_CALLS], in that order.',
   '{"name": "left-pad", "arguments": {"width": 2}}',

@@ -1,4 +1,4 @@
-import { symlinkSync, writeFileSync } from 'node:fs';
+import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { occurrences, shareDaemon, steps } from '../durability/stage.ts';
@@ -63,7 +63,7 @@ test('a model that says it waits for a command is let wait, and any other is war
         'I will wait for the build.',
         ({ last }) => last,
       ],
-      leaves: [() => start(stage.sleep.command), 'The server is waiting for requests.'],
+      leaves: [() => start(stage.sleep.command), 'The server is waiting for requests. I will wait for your word.'],
     }),
   );
   const waits = await stage.start('<<waits>>');
@@ -84,8 +84,41 @@ test('a result that the provider refuses is left out, for good, and nothing else
   await daemon.stop();
   await daemon.start();
   expect((await stage.fork(root, 'More.')).status).toBe('completed');
-  expect(stage.model.requests).toHaveLength(5);
+  expect(stage.model.requests).toHaveLength(6);
   expect(stage.model.requests.at(-1).results).toEqual(['notes.txt', expect.stringContaining('Left out')]);
+});
+
+test('a refusal that passes leaves nothing out', async () => {
+  const replies = [READ, refusal, 'Done.'];
+  const stage = await daemon.stage(() => replies.shift());
+  expect(await stage.run('Go.')).toMatchObject({ result: 'Done.', notes: [] });
+  expect(stage.model.requests.at(-1).last).toContain('walnut');
+});
+
+test('a small window gets short tools, and what is left out still works', async () => {
+  const script = steps({ root: [calls(['TaskList', {}], ['Read', { path: 'notes.txt', n_lines: 1 }]), 'Done.'] });
+  const stage = await daemon.stage(script, '[models.main]\ncontext_window = 8000');
+  await stage.run('<<root>>');
+  const { body, tools, results } = stage.model.requests.at(-1);
+  expect(JSON.stringify(body.tools).length).toBeLessThan(5000);
+  expect([tools.TaskList, JSON.stringify(tools.Agent)]).toEqual([undefined, expect.stringContaining('explore')]);
+  expect(results).toEqual([expect.stringContaining('no task'), expect.stringContaining('walnut')]);
+});
+
+test('a cell is not changed by a number that an earlier call of the reply has moved', async () => {
+  const edit = (more) => ['NotebookEdit', { path: 'n.ipynb', ...more }];
+  const both = calls(edit({ cell_id: 'cell-0', edit_mode: 'delete' }), edit({ cell_id: 'cell-1', new_source: 'B' }));
+  const stage = await daemon.stage(
+    steps({ root: [both, call(...edit({ cell_id: 'cell-0', new_source: 'B' })), 'Done.'] }),
+  );
+  const cells = ['a', 'b', 'c'].map((text) => ({ cell_type: 'markdown', metadata: {}, source: [text] }));
+  write(stage.cwd, { 'n.ipynb': JSON.stringify({ cells, metadata: {}, nbformat: 4, nbformat_minor: 4 }) });
+  await stage.run('<<root>>');
+  expect(stage.model.requests[1].last).toContain('renumbers');
+  expect(JSON.parse(readFileSync(join(stage.cwd, 'n.ipynb'), 'utf8')).cells.flatMap(({ source }) => source)).toEqual([
+    'B',
+    'c',
+  ]);
 });
 
 test('a damaged image is left out, and its text stays', async () => {
@@ -103,7 +136,7 @@ test('a refused prompt fails its run, but not the next', async () => {
   const stage = await daemon.stage(({ text }) => (text.includes('POISON') ? refusal : 'Done.'));
   const root = await stage.run('POISON');
   expect(root).toMatchObject({ reason: 'model_error', error: expect.stringContaining('Content Exists Risk') });
-  expect(stage.model.requests).toHaveLength(1);
+  expect(stage.model.requests).toHaveLength(2);
   expect((await stage.resume(root, 'Something else.')).result).toBe('Done.');
 });
 
@@ -194,12 +227,14 @@ test("instructions are the user's, then the project's from its root down, with C
       '\ufeffNEAR-RULE\r\nSee @../../docs/style.md, not `@../../quoted.md`.',
       'utf16le',
     ),
-    'repo/docs/style.md': 'STYLE-RULE @style.md @../AGENTS.md',
+    'repo/docs/style.md':
+      'STYLE-RULE @style.md @../AGENTS.md (@my\\ list.md#top) <!-- @../quoted.md -->\n~~~\n@../quoted.md\n~~~',
+    'repo/docs/my list.md': 'LIST-RULE',
     'repo/quoted.md': 'QUOTED-RULE',
     'repo/a/b/c/AGENTS.md': 'BELOW-RULE',
   };
   const { words } = await opening(files, { folder: 'a/b' });
-  expect(words).toEqual(['USER-RULE', 'MORE-RULE', 'ROOT-RULE', 'NEAR-RULE', 'STYLE-RULE']);
+  expect(words).toEqual(['USER-RULE', 'MORE-RULE', 'ROOT-RULE', 'NEAR-RULE', 'STYLE-RULE', 'LIST-RULE']);
 });
 
 test("a project's instructions bring in nothing from outside it, and no secret", async () => {
@@ -211,9 +246,11 @@ test("a project's instructions bring in nothing from outside it, and no secret",
     'repo/a.pem',
     'repo/.git/config',
     'repo/no.md',
+    'repo/.secrets/key.txt',
   ];
   const files = Object.fromEntries(secrets.map((name) => [name, 'SECRET-RULE']));
-  files['repo/AGENTS.md'] = 'ROOT-RULE @../outside.md @~/notes.md @.env @.npmrc @a.pem @.git/config @no.md @link.md';
+  files['repo/AGENTS.md'] =
+    'ROOT-RULE @../outside.md @~/notes.md @.env @.npmrc @a.pem @.git/config @no.md @link.md @.secrets/key.txt';
   files['repo/a/file'] = '';
   const links = { 'repo/link.md': '../outside.md', 'repo/a/AGENTS.md': '../../outside.md' };
   const { words, notes } = await opening(files, { folder: 'a', links, deny: ['Read(**/no.md)'] });
@@ -227,9 +264,14 @@ test('instructions are bounded, at the cost of the farthest file', async () => {
   expect(system).toMatch(/\[Cut[^]*near/);
 });
 
+test('an included file takes no room from an instruction file', async () => {
+  const files = { 'repo/AGENTS.md': 'ROOT-RULE', 'repo/a/AGENTS.md': '@big.md', 'repo/a/big.md': 'x'.repeat(1e5) };
+  expect((await opening(files, { folder: 'a' })).words).toEqual(['ROOT-RULE']);
+});
+
 test("a subfolder's instructions come once, when the agent first works there", async () => {
   const look = (path) => call('Read', { path });
-  const enter = call('Bash', { command: 'cd web && ls' });
+  const enter = call('Bash', { command: 'cd "my web" && ls' });
   const stage = await daemon.stage(
     steps({ root: [look('node_modules/x/a'), look('pay/in/a'), look('pay/in/a'), enter, 'Done.'] }),
   );
@@ -238,7 +280,7 @@ test("a subfolder's instructions come once, when the agent first works there", a
     'node_modules/x/AGENTS.md': 'FOREIGN-RULE',
     'pay/AGENTS.md': 'PAY-RULE',
     'pay/in/a': '',
-    'web/CLAUDE.md': 'WEB-RULE',
+    'my web/CLAUDE.md': 'WEB-RULE',
   });
   await stage.run('<<root>>');
   const heard = stage.model.requests.map(({ text }) => text.match(/[A-Z]+(?=-RULE)/g).join());

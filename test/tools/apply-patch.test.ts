@@ -57,6 +57,7 @@ test.each([
   ['*** Update File: a\n def b():\n-\tx = 3', /not found in a.*\n6\t\tx = 1/s],
   ['*** Update File: a\n@@ def c():\n-\tx = 1', /"@@ def c\(\):", which is not in a/],
   ['*** Update File: a\n-def b():\n@@\n-def a():', /at line 1, but must come after/],
+  ['*** Update File: a\n@@ -1,0 +2,1 @@\n+x', /only line numbers/],
   ['*** Update File: A\n+x', /on A: no such file.*Did you mean a\?/],
   ['*** Update File: a\n*** Move to: b', /b exists already/],
   ['*** Delete File: link', /symbolic link/],

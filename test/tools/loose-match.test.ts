@@ -69,6 +69,15 @@ test.each([
     '4\t            d()\n5\t        c()',
     PYTHON.replace('b()', 'd()'),
   ],
+  ['line numbers, and a number in the new text', 'f(\n  3\n)\n', '1\tf(\n2\t  3\n3\t)', 'f(\n  5\n)', 'f(\n  5\n)\n'],
+  [
+    'a line number, and keys like one',
+    '{\n  200: a,\n',
+    '2\t  200: a,',
+    '  200: a,\n  404: b,',
+    '{\n  200: a,\n  404: b,\n',
+  ],
+  ["grep's line number", 'a\nb\n', '2:b', '2:c', 'a\nc\n'],
   ['line numbers and spaces', TABBED, '     5→        c()', '        d()', TABBED.replace('c()', 'd()')],
   ['CRLF', 'a \r\n\tb\r\n', 'a\n  b', 'a\n  b\n  c', 'a \r\n\tb\r\n\tc\r\n'],
 ])('Edit overlooks %s', async (_, before, old_string, new_string, after) => {
@@ -86,6 +95,15 @@ test.each([
   const { text, read } = toolbox({ a: PYTHON });
   expect(await text('Edit', { path: 'a', old_string, new_string })).toMatch(/unclear how to indent.*\n3\t {8}if a:/s);
   expect(read('a')).toBe(PYTHON);
+});
+
+test('a number that is part of the text is not taken for a line number', async () => {
+  const { text, read } = toolbox({ a: '200: ok\nnot found\n' });
+  const args = { path: 'a', old_string: '404: not found', new_string: '404: missing' };
+  expect([await text('Edit', args), read('a')]).toEqual([
+    expect.stringMatching(/Copy the text|Nothing there/),
+    '200: ok\nnot found\n',
+  ]);
 });
 
 test('an exact match outranks loose ones, and replace_all takes only exact ones', async () => {

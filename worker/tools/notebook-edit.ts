@@ -31,7 +31,8 @@ async function plan(
   args: Args,
 ): Promise<[string, Splice[]]> {
   const { cell_id: id, cell_type: type, edit_mode: mode } = args;
-  const source = withLf(args.new_source);
+  if (args.new_source === undefined && mode !== 'delete') throw new Error('Give new_source, the text of the cell.');
+  const source = withLf(args.new_source ?? '');
   const splices = await cellSplices(text);
   if (mode === 'insert') {
     const index = id ? findCell(cells, id).index + 1 : 0;

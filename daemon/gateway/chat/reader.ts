@@ -2,10 +2,10 @@ import type { AssistantMessage } from '../../../shared/domain/message.ts';
 import type { CompletionRequest } from '../contract.ts';
 import { countAt, isObject, type JsonObject, listOf, objectOf, textOf } from '../json.ts';
 import { reportedCost, withReasoning } from '../spend.ts';
+import { splitThinking, ThinkingSorter, wasOpenedBefore } from '../think-tags.ts';
 import { checkSize, originOf, outOfContext, type Reply, type ReplyReader, unfinished, withheld } from '../wire-api.ts';
 import { CallCollector } from './calls.ts';
 import { addReasoning } from './reasoning.ts';
-import { splitThinking, ThinkingSorter, wasOpenedBefore } from './think-tags.ts';
 
 /** Spellings of one figure, so the first is taken and none is added. */
 const CACHED_FIELDS = [
@@ -72,7 +72,7 @@ export class ChatReader implements ReplyReader {
   }
 
   #message(truncated: boolean): AssistantMessage {
-    const { thinking, answer, preamble } = splitThinking(this.#said.text, this.#isThinkingOpen && truncated);
+    const { thinking, answer, preamble } = splitThinking(this.#said.text, this.#isThinkingOpen, truncated);
     const calls = this.#calls.finish();
     const message: AssistantMessage = { role: 'assistant', content: answer, calls };
     const fields = { ...this.#reasoning, ...(preamble && { preamble }) };

@@ -4,6 +4,7 @@ import type { CompletionRequest } from '../contract.ts';
 import { Fault } from '../fault.ts';
 import { isObject, type JsonObject, listOf, objectOf, textOf } from '../json.ts';
 import { reportedCost } from '../spend.ts';
+import { splitThinking } from '../think-tags.ts';
 import { checkSize, originOf, outOfContext, type Reply, type ReplyReader, unfinished, withheld } from '../wire-api.ts';
 
 /** A delta adds to the block's field of the same name. */
@@ -76,9 +77,10 @@ export class MessagesReader implements ReplyReader {
   #message(): AssistantMessage {
     const blocks = [...this.#blocks.values()];
     const ofType = (wanted: string) => blocks.filter(({ type }) => type === wanted);
-    const content = ofType('text').reduce((all, { text }) => all + textOf(text), '');
-    const message: AssistantMessage = { role: 'assistant', content, calls: ofType('tool_use').map(callOf) };
-    const thoughts = ofType('thinking').flatMap(({ thinking }) => textOf(thinking) || []);
+    const tagged = splitThinking(ofType('text').reduce((all, { text }) => all + textOf(text), ''));
+    const calls = ofType('tool_use').map(callOf);
+    const message: AssistantMessage = { role: 'assistant', content: tagged.answer, calls };
+    const thoughts = [...ofType('thinking'), tagged].flatMap(({ thinking }) => textOf(thinking) || []);
     if (thoughts.length) message.thinking = thoughts.join('\n\n');
     if (ofType('thinking').length || ofType('redacted_thinking').length)
       message.echo = { origin: originOf(this.#request.model), fields: { blocks: blocks.flatMap(echoOf) } };

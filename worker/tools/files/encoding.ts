@@ -14,4 +14,5 @@ export async function markedEncoding(bytes: Buffer): Promise<MarkedEncoding | nu
 export const isBinary = (bytes: Buffer, encoding: MarkedEncoding | null): boolean =>
   new TextDecoder(encoding ?? 'utf-8').decode(bytes.subarray(0, SNIFF_BYTES)).includes('\0');
 
-export const BINARY_ADVICE = 'If it is text in UTF-32, or in UTF-16 with no byte-order mark, convert it with iconv.';
+export const BINARY_ADVICE =
+  'An image needs a model with vision. Text in UTF-32, or in UTF-16 with no byte-order mark, needs iconv.';

@@ -3,7 +3,7 @@ import type { Splice } from '../files/splice.ts';
 import { adapt } from './adapt.ts';
 import { type Finder, type Scope, type Span, take } from './finder.ts';
 import { linesOf, nearestLines } from './hints.ts';
-import { hasLineNumbers, withoutLineNumbers } from './line-numbers.ts';
+import { isAmbiguous, numberingOf, withoutLineNumbers } from './line-numbers.ts';
 
 export interface Change {
   old: string;
@@ -22,10 +22,16 @@ export interface Located extends Change {
 /** Up to `limit` places, by the strictest reading that finds any. */
 export function locate(finder: Finder, change: Change, limit: number, scope: Scope = {}): Located | undefined {
   const found = locateAsItIs(finder, change, limit, scope);
-  if (found || !hasLineNumbers(change.old)) return found;
-  const bare = { old: withoutLineNumbers(change.old), replacement: withoutLineNumbers(change.replacement) };
-  const numbered = locateAsItIs(finder, bare, limit, { ...scope, startsLine: true });
-  return numbered && { ...numbered, leeway: numbered.leeway ? `line numbers, ${numbered.leeway}` : 'line numbers' };
+  const numbering = found ? undefined : numberingOf(change.old);
+  if (!numbering) return found;
+  const [old, replacement] = [
+    withoutLineNumbers(change.old, numbering),
+    withoutLineNumbers(change.replacement, numbering),
+  ];
+  const numbered = locateAsItIs(finder, { old, replacement }, limit, { ...scope, startsLine: true });
+  const isAtItsLine = ({ start }: Span) => finder.text.slice(0, start).split('\n').length === numbering.first;
+  if (!numbered || (isAmbiguous(numbering) && !numbered.spans.slice(0, 1).every(isAtItsLine))) return undefined;
+  return { ...numbered, leeway: numbered.leeway ? `line numbers, ${numbered.leeway}` : 'line numbers' };
 }
 
 function locateAsItIs(finder: Finder, change: Change, limit: number, scope: Scope): Located | undefined {
@@ -56,7 +62,8 @@ export function spliceAt(text: string, span: Span, { old, replacement, isExact, 
 export function adviceOn(text: string, old: string): string {
   if (old.includes('\uFFFD'))
     return 'Read shows bytes that are not UTF-8 as \uFFFD, which cannot be matched: choose text beside them.';
-  const nearest = nearestLines(text, hasLineNumbers(old) ? withoutLineNumbers(old) : old);
+  const numbering = numberingOf(old);
+  const nearest = nearestLines(text, numbering ? withoutLineNumbers(old, numbering) : old);
   return nearest
     ? `Copy the text exactly, without line numbers.${nearest}`
     : 'Nothing there is like it. Read the file again.';
