@@ -1,5 +1,6 @@
 // A reply as its model meant it. It is stored in this form, so that the model learns from its own history.
-import type { AssistantMessage } from '../../shared/domain/message.ts';
+import { isDeepStrictEqual } from 'node:util';
+import type { AssistantMessage, ToolCall } from '../../shared/domain/message.ts';
 import { jsonIn } from '../../shared/schema/json-in.ts';
 import { parseJson } from '../gateway/json.ts';
 import type { Tool } from '../tools/tool.ts';
@@ -24,9 +25,13 @@ export const isData = (text: string, { wantsJson }: Reading): boolean =>
   wantsJson && parseJson(jsonIn(text)) !== undefined;
 
 export function repairReply(sent: AssistantMessage, reading: Reading): AssistantMessage {
+  const translated = (calls: ToolCall[]) => calls.map((call) => translateCall(call, reading.tools, reading.cwd));
   try {
-    const reply = withCallsFromText(sent, reading);
-    return { ...reply, calls: reply.calls.map((call) => translateCall(call, reading.tools, reading.cwd)) };
+    const parsed = translated(sent.calls);
+    const { content, calls } = partText(sent, reading);
+    // A server may parse only some of the calls, or leave a copy of each in the text.
+    const missed = translated(calls).filter((call) => !parsed.some((other) => isSameCall(call, other)));
+    return { ...sent, content, calls: [...missed, ...parsed] };
   } catch (error) {
     // JSON nested too deeply to be written again. The check refuses it.
     if (error instanceof RangeError) return sent;
@@ -34,11 +39,14 @@ export function repairReply(sent: AssistantMessage, reading: Reading): Assistant
   }
 }
 
-function withCallsFromText(reply: AssistantMessage, reading: Reading): AssistantMessage {
-  const { content, calls, truncated } = reply;
+/** The reply's words, and the calls that its text ends in. */
+function partText({ content, truncated }: AssistantMessage, reading: Reading): { content: string; calls: ToolCall[] } {
   // Text that was cut short could be closed into a call that does only part of what was meant.
-  if (calls.length > 0 || truncated || reading.tools.length === 0 || isData(content, reading)) return reply;
-  const start = findMarkup(content, isToolIn(reading));
-  const found = start !== undefined && callsInMarkup(content.slice(start));
-  return found ? { ...reply, content: content.slice(0, start).trimEnd(), calls: found } : reply;
+  const isReadable = !truncated && reading.tools.length > 0 && !isData(content, reading);
+  const start = isReadable ? findMarkup(content, isToolIn(reading)) : undefined;
+  const calls = start !== undefined && callsInMarkup(content.slice(start));
+  return calls ? { content: content.slice(0, start).trimEnd(), calls } : { content, calls: [] };
 }
+
+const isSameCall = (one: ToolCall, other: ToolCall): boolean =>
+  one.name === other.name && isDeepStrictEqual(parseJson(one.arguments), parseJson(other.arguments));

@@ -13,7 +13,7 @@ interface Choices {
 
 const RULES = `Hands a task to a subagent, which works in a context of its own and returns only its report. Its reading stays out of your context.
 
-Delegate when you expect four or more searches or file reads, or have several independent questions: put one call for each in the same reply, and they run at once. Do it yourself when you know the file, or one or two calls will do. Never let two agents edit one file.
+Delegate when the user asks you to, when you expect four or more searches or file reads, or have several independent questions: put one call for each in the same reply, and they run at once. Otherwise do it yourself when you know the file, or one or two calls will do. Never let two agents edit one file.
 
 The subagent sees nothing of this conversation, so the prompt must stand alone: the goal, what you already know, the paths, whether to change anything, and what to report. For a search, say how far to go: quick (the first good answer), medium (the likely places) or thorough (every place and spelling).
 
@@ -39,7 +39,7 @@ export function describeAgentTool({ types, models, background, fork }: Choices):
 
 export function describeBriefly(types: AgentType[]): string {
   const entries = types.map((type) => `${type.name} (${oneLine(purposeOf(type), 80)})`);
-  return `Start a subagent on a task, and get its report. It knows only what the prompt says. Types: ${oneLine(entries.join(', '), 1000)}`;
+  return `Start a subagent on a task, and get its report. When the user asks for a subagent, call this instead of doing the task yourself. It knows only what the prompt says. Types: ${oneLine(entries.join(', '), 1000)}`;
 }
 
 /** The built-in types come first and keep their full entries; the others shrink until the list fits. */

@@ -192,6 +192,13 @@ test.for([
   expect(callsOf(repairReply(said(json), reading))).toEqual([['Read', { path: 'a', n_lines: 2 }]]);
 });
 
+test('a call that the server missed runs before those that it parsed, and a copy of one does not run twice', () => {
+  const glob = { id: '1', name: 'Glob', arguments: '{"pattern":"*"}' };
+  const text = `${ENVELOPE}\n<tool_call>{"name": "Glob", "arguments": {"pattern": "*"}}</tool_call>`;
+  const reply = repairReply(said(text, { calls: [glob] }), reading);
+  expect([reply.content, reply.calls.map(({ name }) => name)]).toEqual(['', ['Read', 'Glob']]);
+});
+
 test('a tagged value is kept to the letter', () => {
   const content = '  {"a": 1}\n\n<b>```</b>\n';
   const markup = `<function=Write><parameter=path>7</parameter><parameter=content>\n${content}\n</parameter></function>`;
