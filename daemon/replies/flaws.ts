@@ -1,7 +1,7 @@
 // Why a reply without calls is no answer.
 import type { AssistantMessage } from '../../shared/domain/message.ts';
 import type { Reply } from '../../shared/protocol/link.ts';
-import { endsInCall, findMarkup } from './markup.ts';
+import { findMarkup, hasStrayCall } from './markup.ts';
 import { isData, isToolIn, type Reading } from './repair.ts';
 
 const ACT_OR_ANSWER = 'Call a tool to go on, or write your final answer.';
@@ -21,7 +21,7 @@ const FLAWS = {
   },
   markup: {
     advice:
-      'Your reply holds a tool call as text, and it was not run. Make the call again, well formed and with nothing after it. If you only meant to quote one, put it in a code fence, and say so after it.',
+      'Your reply holds a tool call as text, so nothing has been done yet. Send the call alone, well formed and with no words after it, and wait for its result. If you only meant to quote one, put it in a code fence, and say so after it.',
     error:
       "It kept writing tool calls as text that could not be read. Check the server's chat template and tool parser, or use a stronger model.",
   },
@@ -44,7 +44,7 @@ export function flawOf({ content, calls, thinking, truncated }: AssistantMessage
   const text = content.trim();
   if (NOTHING.test(text)) return FLAWS[truncated ? 'cutReasoning' : thinking?.trim() ? 'reasoning' : 'empty'];
   const isTool = isToolIn(reading);
-  const hasMarkup = !isData(text, reading) && (findMarkup(text, isTool) !== undefined || endsInCall(text, isTool));
+  const hasMarkup = !isData(text, reading) && (findMarkup(text, isTool) !== undefined || hasStrayCall(text, isTool));
   if (truncated) return FLAWS[hasMarkup ? 'cutCall' : 'cut'];
   return hasMarkup ? FLAWS.markup : undefined;
 }

@@ -36,8 +36,11 @@ export function findMarkup(text: string, isTool: IsTool): number | undefined {
   return undefined;
 }
 
-/** A reply that ends in a call, in a form or a place that is not safe to run. An answer would go on after it. */
-export function endsInCall(text: string, isTool: IsTool): boolean {
+/** A call in a form or a place that is not safe to run. An answer would quote it, and go on after it. */
+export const hasStrayCall = (text: string, isTool: IsTool): boolean =>
+  holdsJsonCall(text.replace(new RegExp(QUOTED, 'gm'), ''), isTool) || endsInCall(text, isTool);
+
+function endsInCall(text: string, isTool: IsTool): boolean {
   const fence = text.endsWith('```') ? text.lastIndexOf('```', text.length - 4) : -1;
   const [, language, code] = fence < 0 ? [] : (/^```(\w*)\n([^]*)```$/.exec(text.slice(fence)) ?? []);
   const end = (code ?? text.slice(text.lastIndexOf('\n\n') + 1)).trim();

@@ -65,6 +65,13 @@ function commandLine(sent: unknown): JsonObject | undefined {
   return { command: quoted.join(' ') };
 }
 
+/** A template whose only placeholder has another name, such as {{file}}. */
+function withItem(template: unknown): JsonObject | undefined {
+  if (typeof template !== 'string' || template.includes('{{item}}')) return undefined;
+  const [only, ...others] = new Set(template.match(/\{\{ ?\w+ ?\}\}/g));
+  return only && others.length === 0 ? { prompt_template: template.replaceAll(only, '{{item}}') } : undefined;
+}
+
 export const ALIASES: Record<string, Aliases> = {
   Read: {
     names: ['ReadFile', 'view_file', 'open_file'],
@@ -167,7 +174,10 @@ export const ALIASES: Record<string, Aliases> = {
     keys: { prompt: ['task', 'message'], subagent_type: TYPE, resume: ['task_id'], run_in_background: BACKGROUND },
     conversions: TIMEOUTS,
   },
-  AgentSwarm: { keys: { prompt_template: ['template', 'prompt'], subagent_type: TYPE } },
+  AgentSwarm: {
+    keys: { prompt_template: ['template', 'prompt'], subagent_type: TYPE },
+    conversions: { prompt_template: withItem },
+  },
   TaskOutput: { names: ['BashOutput'], keys: { task_id: TASK_ID, block: ['wait'] }, conversions: TIMEOUTS },
   TaskStop: { names: ['KillShell', 'KillBash'], keys: { task_id: TASK_ID } },
 };

@@ -74,6 +74,12 @@ test.for([
   ['Bash', { command: 'x', timeout_ms: 6_000_000 }, 'Bash', { command: 'x', timeout: 6000 }],
   ['shell', { command: ['apply_patch', PATCH], workdir: '/project' }, 'apply_patch', { input: PATCH }],
   ['Bash', { command: '["bash","-lc","ls"]' }, 'Bash', { command: 'ls' }],
+  [
+    'AgentSwarm',
+    { template: 'Fix {{file}}, only {{file}}', items: ['a'] },
+    'AgentSwarm',
+    { prompt_template: 'Fix {{item}}, only {{item}}', items: ['a'], resume_agent_ids: {} },
+  ],
   ['apply_patch', PATCH, 'apply_patch', { input: PATCH }],
   [
     'TodoWrite',
@@ -217,6 +223,7 @@ test.for([
     `For example:\n\n    <tool_call>${ENVELOPE}</tool_call>`,
     `Here is the fixture:\n\n${ENVELOPE}`,
     `Let me read it: ${ENVELOPE}`,
+    `### ${ENVELOPE}\n\nThis will read it.`,
     `I will read it.\n\`\`\`json\n${ENVELOPE}\n\`\`\``,
     'I will read it.\n```tool_code\nprint(Read(path="a"))\n```',
     `{"tool": "Read", "args": ${ARGS}}`,
