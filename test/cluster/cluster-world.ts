@@ -1,25 +1,16 @@
 // A connected world with a Redis of its own, and runners that share neither its network nor its home.
-import { once } from 'node:events';
 import { existsSync, readdirSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { onTestFinished } from 'vitest';
 import { createConnectedWorld } from '../support/connected-world.ts';
 import { killAll, pidsWithVariable } from '../support/processes.ts';
 import { scratchFolder, writeFile } from '../support/scratch.ts';
+import { freePort } from '../support/serve.ts';
 import { until } from '../support/world.ts';
 import { createMachine, HUB, openHub } from './network.ts';
 
 export const TOKEN = 'a-token-for-these-tests-only';
-
-async function freePort() {
-  const server = createServer().listen(0, HUB);
-  await once(server, 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
-}
 
 async function startRedis(port) {
   const args = ['--bind', HUB, '--port', `${port}`, '--save', '', '--protected-mode', 'no'];
@@ -37,7 +28,7 @@ async function startRedis(port) {
 export async function createClusterWorld(script, options = {}) {
   const { config = '', alter, runners = ['one'], concurrency = 8, cluster = 'allow_plaintext = true' } = options;
   openHub();
-  const [redisPort, port] = [await freePort(), await freePort()];
+  const [redisPort, port] = [await freePort(HUB), await freePort(HUB)];
   const url = `redis://${HUB}:${redisPort}`;
   let stopRedis = await startRedis(redisPort);
   const table = `[cluster]\nredis = "${url}"\nlisten = "${HUB}:${port}"\n${cluster}`;

@@ -6,6 +6,7 @@ import { resolveModel } from '../../daemon/config/models.ts';
 import { Gateway } from '../../daemon/gateway/gateway.ts';
 import { delta, serveModel } from '../support/model-server.ts';
 import { scratchFolder } from '../support/scratch.ts';
+import { freePort } from '../support/serve.ts';
 
 export const KEY = 'sk-test-not-a-real-key-7733';
 
@@ -60,7 +61,7 @@ export async function connect(url, { env, ...settings } = {}) {
 /** For what the scripted server cannot do: odd bytes, odd timing, odd connections. */
 export async function serveRaw(handle) {
   const server = createServer(handle);
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  await once(server.listen(await freePort(), '127.0.0.1'), 'listening');
   onTestFinished(() => {
     server.close();
     server.closeAllConnections();

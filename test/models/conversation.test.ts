@@ -102,7 +102,7 @@ test('a small window gets short tools, and what is left out still works', async 
   const { body, tools, results } = stage.model.requests.at(-1);
   expect(JSON.stringify(body.tools).length).toBeLessThan(5000);
   expect([tools.TaskList, JSON.stringify(tools.Agent)]).toEqual([undefined, expect.stringContaining('explore')]);
-  expect(results).toEqual([expect.stringContaining('no task'), expect.stringContaining('walnut')]);
+  expect(results).toEqual(['No task is running.', expect.stringContaining('walnut')]);
 });
 
 test('a cell is not changed by a number that an earlier call of the reply has moved', async () => {

@@ -7,6 +7,7 @@ import WebSocket from 'ws';
 import { Peer } from '../../shared/protocol/peer.ts';
 import { createConnectedWorld } from '../support/connected-world.ts';
 import { call } from '../support/model-server.ts';
+import { freePort } from '../support/serve.ts';
 import { API_KEY, BIN, until } from '../support/world.ts';
 
 const NO_CALLER = { cwd: '', env: {} };
@@ -42,7 +43,7 @@ test('the page is served only to its own origin, and the protocol only with the 
   const home = world.env.AGENTD_HOME;
   expect(await world.request('stopWeb', {})).toEqual({ wasOn: false });
   const env = { ...world.env, LENT: 'lent-secret-value' };
-  const url = new URL((await world.cliWith({ env }, 'web', '--no-open')).stdout);
+  const url = new URL((await world.cliWith({ env }, 'web', '--no-open', '--port', `${await freePort()}`)).stdout);
   expect(url.href).toMatch(/^http:\/\/127\.0\.0\.1:\d+\/#token=[\w-]{43}$/);
 
   const { statusCode, headers } = await headOf(url);
