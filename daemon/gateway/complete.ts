@@ -34,6 +34,7 @@ export async function complete(server: Server, request: CompletionRequest): Prom
   const patience = new Patience(server, request);
   let refusedKey: string | undefined;
   let lastReason = '';
+  let wasAway = false;
   const since = performance.now();
   let notBefore = since;
 
@@ -45,6 +46,7 @@ export async function complete(server: Server, request: CompletionRequest): Prom
       const completion = await attempt(route, adaptation.request);
       place.leave({ tokens: totalTokens(completion.spend.usage) });
       adaptation.remember();
+      if (wasAway) server.expireListing();
       return completion;
     } catch (error) {
       if (signal.aborted || !(error instanceof Fault || error instanceof Refusal)) {
@@ -87,6 +89,7 @@ export async function complete(server: Server, request: CompletionRequest): Prom
         await sleep(next, undefined, { signal });
       }
       lastReason = reason;
+      wasAway ||= fault.kind === 'outage';
     }
   }
 }

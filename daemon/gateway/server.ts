@@ -63,6 +63,11 @@ export class Server {
     this.#overflowedAt.set(id, tokens);
   }
 
+  /** A server that was away had no list to give, or may have come back with another window. */
+  expireListing(): void {
+    this.#listedAt = -Infinity;
+  }
+
   async modelIds(provider: Provider): Promise<string[]> {
     await this.#refreshListing(provider);
     return [...this.#listing.keys()];

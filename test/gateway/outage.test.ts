@@ -21,6 +21,20 @@ test('a server that has answered is waited for until it is back, which uses no t
   expect((await asking).message.content).toBe('ok');
 });
 
+test('a server that was loading is asked for its window again', async () => {
+  let isLoading = true;
+  const server = await serveRaw((request, response) => {
+    if (isLoading) response.writeHead(503, SOON).end(JSON.stringify(LOADING.body));
+    else if (request.method === 'GET')
+      response.end(JSON.stringify({ data: [{ id: 'scripted', context_length: 8192 }] }));
+    else response.end(sse('ok'));
+  });
+  const { ask, gateway, model } = await connect(server.url);
+  expect(await gateway.servedModels(model)).toEqual([]);
+  await ask({ onProgress: ({ type }) => (isLoading &&= type !== 'offline') });
+  await expect.poll(() => gateway.contextWindow(model)).toBe(8192);
+});
+
 test.each([
   ['says that it is loading', LOADING, '10m'],
   ['has never answered', refusal(502, {}, SOON), '3s'],

@@ -119,3 +119,8 @@ test('gives the text of a PDF by page', async () => {
   expect(page).toMatch(/^2\tquince\n3\t\[page 2 of 3]\n4\t\[It has no text.*\n5\t\[page 3 of 3]\n.*line_offset=6\.]$/);
   expect(broken).toMatch(/cannot be read as a PDF: Invalid PDF/);
 });
+
+test.each(['Read', 'Grep'])('%s says that a web address is no path', async (name) => {
+  const { text } = toolbox({});
+  expect(await text(name, { path: 'https://example.com/a.txt', pattern: 'x' })).toMatch(/not a web address/);
+});

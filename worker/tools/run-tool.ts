@@ -73,6 +73,7 @@ async function explain(error: unknown, name: string, named: string | undefined, 
   if (!ADVICE[code]) return messageOf(error);
   const shown = (absolute: string): string => (absolute.startsWith(`${cwd}/`) ? relative(cwd, absolute) : absolute);
   const path = named ?? shown((error as { path?: string }).path ?? '');
+  if (/^https?:\/\//.test(path)) return `${name} takes a path, not a web address. FetchURL reads pages.`;
   const similar = code === 'ENOENT' && path ? await guessesFor(cwd, path) : [];
   const guess = `no such file or folder. Did you mean ${similar.map(shown).map(spelledOut).join(' or ')}?`;
   return `${name} failed${path ? ` on ${path}` : ''}: ${similar.length > 0 ? guess : ADVICE[code]}`;
