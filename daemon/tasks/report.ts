@@ -66,10 +66,10 @@ export function frameResult(record: AgentRecord, room: number): string {
 }
 
 function adviceOn({ id, status, reason, error, partial }: AgentRecord): string {
-  const resume = `call Agent with resume="${id}"`;
-  if (status === 'completed') return `To follow up with its context intact, ${resume}.`;
+  // Not an order: a small model would obey it, and start the finished work again.
+  if (status === 'completed') return `It has finished. (For further work, it keeps its context under resume="${id}".)`;
   if (reason === 'user')
     return 'The user killed this agent on purpose. Do not restart it or redo its task unless they ask; go on with the rest.';
   const caveat = partial ? ' The text above is only what it had so far.' : '';
-  return `${unframed(error ?? '')}${caveat} To continue it, ${resume}; or do the task another way.`;
+  return `${unframed(error ?? '')}${caveat} To continue it, call Agent with resume="${id}"; or do the task another way.`;
 }
