@@ -7,9 +7,11 @@ import { until } from '../support/world.ts';
 test('a message is heard once whenever it comes, and compaction can be asked for at any time', async () => {
   let summary = 'The summary.';
   let gate;
-  const world = await createConnectedWorld(async ({ body, last }) => {
+  const world = await createConnectedWorld(async ({ body, text, step }) => {
     if (!body.tools || body.tool_choice === 'none') return summary;
-    if (last === 'work') return gate.promise.then(() => call('Read', { path: 'notes.txt' }));
+    // It works on until it has been compacted, however late the request for that arrives.
+    if (gate && text.includes('(0a)'))
+      return gate.promise.then(() => call('Read', { path: 'notes.txt', n_lines: step }));
     return `${'Long answer. '.repeat(100)}`;
   });
   const { request, model } = world;
@@ -43,7 +45,6 @@ test('a message is heard once whenever it comes, and compaction can be asked for
   await say('work');
   await until(() => model.requests.at(-1).last === 'work');
   const whileRunning = compact();
-  await request('show', { id });
   gate.resolve();
   expect(await whileRunning).toEqual({ compacted: true });
   await wait();
