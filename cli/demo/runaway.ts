@@ -31,8 +31,7 @@ export function plantRunaway(folder: string): Runaway {
     env: { NAP: script },
     async livePids() {
       const pids = readFileSync(`${script}.pids`, 'utf8').split('\n').filter(Boolean).map(Number);
-      const alive = await Promise.all(pids.map(isAlive));
-      return pids.filter((_, place) => alive[place]);
+      return pids.filter(isAlive);
     },
   };
 }

@@ -1,6 +1,6 @@
-import { readFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { AgentdError, errnoOf } from '../domain/errors.ts';
+import { HAS_PROC, readStat } from '../node/processes/proc.ts';
 import { openConnection } from './connection.ts';
 
 const EXIT_TIMEOUT_MS = 15_000;
@@ -23,7 +23,7 @@ export async function stopDaemon(home: string): Promise<{ interrupted: string[] 
 
 async function exitOf(pid: number): Promise<void> {
   const deadline = performance.now() + EXIT_TIMEOUT_MS;
-  while (await isAlive(pid)) {
+  while (isAlive(pid)) {
     if (performance.now() > deadline) {
       throw new AgentdError('unavailable', `The daemon ended its agents but did not exit. End it: kill -9 ${pid}`);
     }
@@ -31,10 +31,9 @@ async function exitOf(pid: number): Promise<void> {
   }
 }
 
-/** A zombie counts as gone: in a container there may be nobody to collect it. */
-export async function isAlive(pid: number): Promise<boolean> {
-  const stat = await readFile(`/proc/${pid}/stat`, 'utf8').catch(() => '');
-  if (stat.includes(') Z ')) return false;
+/** A process holds its ports until its last thread ends. After that it is gone, even if nobody collects the zombie. */
+export function isAlive(pid: number): boolean {
+  if (HAS_PROC) return readStat(pid) !== null;
   try {
     return process.kill(pid, 0);
   } catch (error) {
