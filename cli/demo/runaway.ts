@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { isAlive } from '../../shared/client/stop.ts';
+import { processIdentity } from '../../shared/node/processes/table.ts';
 
 /** Ways for a command to outlive its caller. Only Linux has `setsid`. */
 const ESCAPES = [
@@ -20,7 +20,7 @@ export interface Runaway {
   /** What `RUNAWAY_COMMAND` needs. */
   env: Record<string, string>;
   /** Asks the system, not the daemon. */
-  livePids(): Promise<number[]>;
+  livePids(): number[];
 }
 
 export function plantRunaway(folder: string): Runaway {
@@ -29,9 +29,9 @@ export function plantRunaway(folder: string): Runaway {
   writeFileSync(`${script}.pids`, '');
   return {
     env: { NAP: script },
-    async livePids() {
+    livePids() {
       const pids = readFileSync(`${script}.pids`, 'utf8').split('\n').filter(Boolean).map(Number);
-      return pids.filter(isAlive);
+      return pids.filter((pid) => processIdentity(pid) !== null);
     },
   };
 }

@@ -48,7 +48,7 @@ async function awaitRunaway(daemon: Connection, rootId: string, runaway: Runaway
       throw new AgentdError('internal', `The demo ended early: ${cause}\n"agentd doctor" checks the set-up.`);
     }
     const coder = records.find(({ type }) => type === 'coder');
-    if (coder && (await runaway.livePids()).length === RUNAWAY_PROCESSES) return coder;
+    if (coder && runaway.livePids().length === RUNAWAY_PROCESSES) return coder;
     const late = records.filter(
       ({ type, createdAt }) => type === 'explore' && Date.now() - Date.parse(createdAt) > EXPLORING_MS,
     );
@@ -64,11 +64,11 @@ async function killRunaway(
   progress: Progress,
 ): Promise<Kill> {
   const narrate = (text: string) => progress.log([toned('warn', 'second client'.padEnd(18)), text]);
-  const before = await runaway.livePids();
+  const before = runaway.livePids();
   narrate(`sees ${before.length} runaway processes: ${before.join(', ')}`);
   await sleep(RUNAWAY_SHOWN_MS);
   narrate(`agentd kill ${id}  (SIGTERM, then SIGKILL after 2s)`);
   const startedAt = performance.now();
   await daemon.request('kill', { ids: [id] });
-  return { id, took: formatDuration(performance.now() - startedAt), before, left: await runaway.livePids() };
+  return { id, took: formatDuration(performance.now() - startedAt), before, left: runaway.livePids() };
 }

@@ -10,7 +10,7 @@ const OPENINGS = [
   /(?:<\|start\|>assistant ?)?(?:<\|channel\|>\w{1,20} ?)?to=functions\./, // gpt-oss
 ];
 /** A fence, inline code, and a line that is quoted or indented. */
-const QUOTED = /^ {0,8}(`{3,9}|~{3,9})[^]*?(?:^ {0,8}\1|(?![^]))|`[^`\n]*`|^(?: {0,3}>| {4}|\t).*/;
+const QUOTED = /^ {0,8}(`{3,9}|~{3,9})[^]*?(?:^ {0,8}\1|(?![^]))|`[^`\n]*`|^(?: {0,3}>| {4}|\t).*/gm;
 const OPENING_OR_QUOTED = new RegExp(`${QUOTED.source}|(${OPENINGS.map(({ source }) => source).join('|')})`, 'gim');
 /** What follows an opening in a call, and not in a sentence that mentions one. */
 const CALL_GOES_ON = /^(?:["\n]?\w[\w.:-]*"?>?)?\s*(?:[{[]|<(?!\/tool_?call)|$)/i;
@@ -38,7 +38,7 @@ export function findMarkup(text: string, isTool: IsTool): number | undefined {
 
 /** A call in a form or a place that is not safe to run. An answer would quote it, and go on after it. */
 export const hasStrayCall = (text: string, isTool: IsTool): boolean =>
-  holdsJsonCall(text.replace(new RegExp(QUOTED, 'gm'), ''), isTool) || endsInCall(text, isTool);
+  holdsJsonCall(text.replace(QUOTED, ''), isTool) || endsInCall(text, isTool);
 
 function endsInCall(text: string, isTool: IsTool): boolean {
   const fence = text.endsWith('```') ? text.lastIndexOf('```', text.length - 4) : -1;

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { AgentdError, errnoOf } from '../domain/errors.ts';
-import { HAS_PROC, readStat } from '../node/processes/proc.ts';
+import { AgentdError } from '../domain/errors.ts';
+import { processIdentity } from '../node/processes/table.ts';
 import { openConnection } from './connection.ts';
 
 const EXIT_TIMEOUT_MS = 15_000;
@@ -23,20 +23,10 @@ export async function stopDaemon(home: string): Promise<{ interrupted: string[] 
 
 async function exitOf(pid: number): Promise<void> {
   const deadline = performance.now() + EXIT_TIMEOUT_MS;
-  while (isAlive(pid)) {
+  while (processIdentity(pid) !== null) {
     if (performance.now() > deadline) {
       throw new AgentdError('unavailable', `The daemon ended its agents but did not exit. End it: kill -9 ${pid}`);
     }
     await sleep(POLL_MS);
-  }
-}
-
-/** A process holds its ports until its last thread ends. After that it is gone, even if nobody collects the zombie. */
-export function isAlive(pid: number): boolean {
-  if (HAS_PROC) return readStat(pid) !== null;
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return errnoOf(error) !== 'ESRCH';
   }
 }
