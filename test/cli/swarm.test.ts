@@ -58,11 +58,11 @@ test('results come as members end, and other commands take the id', async () => 
   expect((await world.json('ps', '-a')).map(({ swarmId }) => swarmId)).toEqual([id, id, id]);
 
   isBroken = false;
-  const asked = world.model.requests.length;
   const resumed = await world.cli('resume', id.slice(0, 4), '--concurrency', '2', '--json', '-q');
   expect(resumed).toMatchObject({ exitCode: 0, stderr: '' });
   expect(byIndex(resumed.stdout)).toMatchObject(['a', 'b', 'c'].map((item) => ({ item, status: 'completed' })));
-  expect(world.model.requests.slice(asked).map(({ name }) => name)).toEqual(['b']);
+  // A request that is refused with 400 is sent once more.
+  expect(world.model.requests.map(({ name }) => name)).toEqual(['a', 'b', 'b', 'c', 'b']);
 });
 
 test('a closed terminal leaves a swarm running, and Ctrl-C kills it and keeps what had ended', async () => {

@@ -11,7 +11,7 @@ const MESSAGE = 'Also mind the walnuts.';
 
 const daemon = shareDaemon();
 
-test.for(strikes(10, EVENTS_IN_A_RUN))('round $round: $victim is killed at event $atEvent', async (plan) => {
+test.for(strikes(20, EVENTS_IN_A_RUN))('round $round: $victim is killed at event $atEvent', async (plan) => {
   const stage = await daemon.stage((request) => reply(request, stage.sleep.command));
   const { root, acknowledged } = await runAndStrike(daemon, plan, stage, async (options) => {
     const root = await daemon.ask('run', { caller: stage.caller, prompt: '<<root>>', options, watch: true });
