@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { stateOf } from '../../shared/node/file-version.ts';
@@ -60,7 +60,12 @@ test('of members that write one file at once, by any of its names, one wins and 
 });
 
 test("a person's edit is kept, and an agent's own commands do not stand in its way", async () => {
-  const afterPerson = (file, content, reply) => (world) => (world.write(file, content), reply);
+  // The clock that stamps files lags, so an instant edit could look older than the agent's last step.
+  const afterPerson = (file, content, reply) => async (world) => {
+    const now = Date.now();
+    await until(() => (world.write(file, content), statSync(world.path(file)).ctimeMs >= now + 1));
+    return reply;
+  };
   const world = await worldOf({
     solo: [
       read('notes.txt'),
