@@ -1,7 +1,7 @@
 // Costs at ten times the usual size.
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { Catalog } from '../../daemon/store/catalog.ts';
+import { Catalog } from '../../daemon/journal/id-index.ts';
 import type { AgentRecord } from '../../shared/domain/record.ts';
 import { commandOn, type Daemon, homeIn, withDaemon } from '../products/agentd.ts';
 import {

@@ -14,7 +14,7 @@ import { unframed } from '../../shared/domain/notes.ts';
 import type { Request } from '../../shared/domain/request.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import type { Caller, RunOptions } from '../../shared/protocol/api.ts';
-import type { GuestAnswer } from '../../shared/protocol/guests.ts';
+import type { GuestAnswer } from '../../shared/protocol/mcp-callers.ts';
 import { answerOf, formOf } from '../../shared/view/request-form.ts';
 import { withDaemon } from '../daemon.ts';
 

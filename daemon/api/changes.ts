@@ -1,11 +1,11 @@
 import { createReadStream } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import { AgentdError } from '../../shared/domain/errors.ts';
-import { outputPath } from '../store/agent-files.ts';
-import type { Services } from '../supervisor/services.ts';
-import { bringHome } from '../workspace/bring-home.ts';
-import { patchesOf } from '../workspace/patches.ts';
-import { gitOfDaemon } from '../workspace/worktrees.ts';
+import { bringHome } from '../features/worktrees/merge.ts';
+import { patchesOf } from '../features/worktrees/patches.ts';
+import { gitOfDaemon } from '../features/worktrees/worktrees.ts';
+import { outputPath } from '../journal/agent-files.ts';
+import type { Services } from '../runtime/services.ts';
 import type { Methods } from './methods.ts';
 
 const PATCH_BYTES = 1024 * 1024;

@@ -8,7 +8,7 @@ import { oneLine } from '../../shared/domain/truncate.ts';
 import { type ClientApi, type Method, PARAMS } from '../../shared/protocol/api.ts';
 import { errorFrame, Peer, RpcError } from '../../shared/protocol/peer.ts';
 import type { LenderApi } from '../../shared/protocol/program-tools.ts';
-import { Loan } from '../programs/loan.ts';
+import { Loan } from '../features/tools/client-tools.ts';
 import type { Methods } from './methods.ts';
 
 /** Past this, a client's requests wait and its events are dropped until it has caught up. */

@@ -1,9 +1,9 @@
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { killed } from '../../shared/domain/record.ts';
 import { isSwarmId } from '../../shared/domain/swarm.ts';
-import { pauseTurn, unpauseTurn } from '../supervisor/pause.ts';
-import type { Services } from '../supervisor/services.ts';
-import type { Turn } from '../supervisor/turn.ts';
+import { pauseTurn, unpauseTurn } from '../runtime/pause.ts';
+import type { Services } from '../runtime/services.ts';
+import type { Turn } from '../runtime/turn.ts';
 import type { Methods } from './methods.ts';
 
 const BY_USER = killed('user', 'It was killed by the user.');

@@ -1,15 +1,15 @@
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { isSwarmId } from '../../shared/domain/swarm.ts';
+import { defaultsOf } from '../config/agent-types/options.ts';
+import { stricterMode } from '../config/agent-types/restraints.ts';
 import { loadConfig } from '../config/load.ts';
 import { modelChoices, resolveModel } from '../config/models.ts';
-import { compactOnRequest } from '../conversation/compact-on-request.ts';
-import type { Services } from '../supervisor/services.ts';
-import { checkCanSwarm, setSwarmMode } from '../swarm/mode.ts';
-import { defaultsOf } from '../types/options.ts';
-import { stricterMode } from '../types/restraints.ts';
+import { compactOnRequest } from '../drivers/agent/compaction/on-request.ts';
+import { checkCanSwarm, setSwarmMode } from '../drivers/swarm/mode.ts';
+import { settingOf, turnOptions, typeNamed } from '../runtime/run-context.ts';
+import type { Services } from '../runtime/services.ts';
 import { launchMethods } from './launch.ts';
 import type { Methods } from './methods.ts';
-import { settingOf, turnOptions, typeNamed } from './setting.ts';
 
 /** The methods for a conversation that goes on over many turns. */
 export function conversationMethods(services: Services): Pick<Methods, 'say' | 'compact' | 'preview' | 'models'> {

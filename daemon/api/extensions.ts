@@ -1,12 +1,12 @@
 import { AgentdError } from '../../shared/domain/errors.ts';
-import { loadSkills } from '../extensions/load.ts';
-import type { Staged } from '../extensions/plugins/install.ts';
-import { pluginsOf } from '../extensions/sources.ts';
-import type { Services } from '../supervisor/services.ts';
+import { pluginsOf } from '../config/sources.ts';
+import { loadSkills } from '../features/load.ts';
+import type { Staged } from '../features/plugins/install.ts';
+import type { Services } from '../runtime/services.ts';
 import type { Client } from './client.ts';
 import type { Methods } from './methods.ts';
 
-const installer = () => import('../extensions/plugins/install.ts');
+const installer = () => import('../features/plugins/install.ts');
 
 /** The methods on skills and plugins. */
 export function extensionMethods(

@@ -1,11 +1,11 @@
 import { once } from 'node:events';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import type { Mode } from '../../shared/domain/record.ts';
+import { grantTrust, projectTrust, revokeTrust } from '../config/trust.ts';
+import type { Agent } from '../journal/agent.ts';
 import { checkRules } from '../policy/check-rules.ts';
 import { setPlanMode } from '../policy/plan-mode.ts';
-import { grantTrust, projectTrust, revokeTrust } from '../policy/trust.ts';
-import type { Agent } from '../registry/agent.ts';
-import type { Services } from '../supervisor/services.ts';
+import type { Services } from '../runtime/services.ts';
 import type { Methods } from './methods.ts';
 
 /** The methods by which a person says what agents may do. */

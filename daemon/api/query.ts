@@ -5,11 +5,11 @@ import type { DurableEvent } from '../../shared/domain/events.ts';
 import { isSwarm } from '../../shared/domain/swarm.ts';
 import type { Results } from '../../shared/protocol/api.ts';
 import { loadConfig } from '../config/load.ts';
-import { wirePath } from '../store/agent-files.ts';
-import { readPage } from '../store/read-lines.ts';
-import type { Services } from '../supervisor/services.ts';
+import { wirePath } from '../journal/agent-files.ts';
+import { readPage } from '../journal/read-lines.ts';
+import { typesFor } from '../runtime/run-context.ts';
+import type { Services } from '../runtime/services.ts';
 import type { Methods } from './methods.ts';
-import { typesFor } from './setting.ts';
 import { watch } from './watch.ts';
 
 const PAGE_RECORDS = 5000;

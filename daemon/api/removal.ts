@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import { setImmediate as yieldToLoop } from 'node:timers/promises';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { counted } from '../../shared/view/numbers.ts';
-import type { Agent } from '../registry/agent.ts';
-import type { Services } from '../supervisor/services.ts';
-import { discardWorkspace, type Trace, tracesOf, withUnmergedWork } from '../workspace/clean-up.ts';
+import { discardWorkspace, type Trace, tracesOf, withUnmergedWork } from '../features/worktrees/clean-up.ts';
+import type { Agent } from '../journal/agent.ts';
+import type { Services } from '../runtime/services.ts';
 import type { Methods } from './methods.ts';
 
 const IDS_BETWEEN_YIELDS = 500;

@@ -2,8 +2,8 @@
 import type { Logger } from 'pino';
 import type { Runner } from '../../shared/protocol/api.ts';
 import type { ClusterSettings } from '../config/cluster.ts';
-import type { Worker } from '../hosts/host.ts';
-import type { Turn } from '../supervisor/turn.ts';
+import type { Worker } from '../machine/hosts/host.ts';
+import type { Turn } from '../runtime/turn.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { listenForRunners } from './listener.ts';
 import { RemoteWorker } from './remote-worker.ts';

@@ -9,8 +9,8 @@ import { oneLine } from '../../shared/domain/truncate.ts';
 import { unlessAborted } from '../../shared/domain/unless-aborted.ts';
 import type { Runner } from '../../shared/protocol/api.ts';
 import type { ClusterSettings } from '../config/cluster.ts';
-import type { Turn } from '../supervisor/turn.ts';
-import { connectRedis, LOCKS, listRunners, queueNameOf, shownAddress, signatureOf, type Ticket } from './queue.ts';
+import type { Turn } from '../runtime/turn.ts';
+import { connectRedis, listRunners, LOCKS, queueNameOf, shownAddress, signatureOf, type Ticket } from './queue.ts';
 
 const REVIEW_EVERY_MS = 1000;
 const ANSWER_WITHIN_MS = 3000;

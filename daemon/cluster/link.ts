@@ -4,9 +4,9 @@ import type { ToolResult } from '../../shared/domain/message.ts';
 import type { ResourceUse } from '../../shared/protocol/api.ts';
 import type { DaemonLink, Grant, Job } from '../../shared/protocol/link.ts';
 import { type Dispatch, Peer } from '../../shared/protocol/peer.ts';
-import type { Ending } from '../hosts/processes.ts';
-import type { Change } from '../workspace/git/diff.ts';
-import type { Snapshot, Unignored } from '../workspace/git/snapshot.ts';
+import type { Change } from '../machine/git/diff.ts';
+import type { Snapshot, Unignored } from '../machine/git/snapshot.ts';
+import type { Ending } from '../machine/processes.ts';
 
 export const PING_EVERY_MS = 1000;
 export const CHUNK_BYTES = 1024 * 1024;

@@ -4,11 +4,11 @@ import { hostname } from 'node:os';
 import { join, relative } from 'node:path';
 import type { Worktree } from '../../shared/domain/workspace.ts';
 import type { Peer } from '../../shared/protocol/peer.ts';
-import { isInside } from '../policy/places.ts';
-import type { Turn } from '../supervisor/turn.ts';
-import { type Git, run } from '../workspace/git/run.ts';
-import { type Snapshot, snapshot, type Unignored } from '../workspace/git/snapshot.ts';
-import { withLocks } from '../workspace/locks.ts';
+import { isInside } from '../config/paths.ts';
+import { type Git, run } from '../machine/git/run.ts';
+import { type Snapshot, snapshot, type Unignored } from '../machine/git/snapshot.ts';
+import { withLocks } from '../machine/path-locks.ts';
+import type { Turn } from '../runtime/turn.ts';
 import type { RunnerLink, Workspace } from './link.ts';
 import { applyChange, fetchObjects, objectsOf } from './objects.ts';
 

@@ -2,11 +2,11 @@
 import { PassThrough, Readable } from 'node:stream';
 import type { Checkout } from '../../shared/domain/workspace.ts';
 import type { Handlers, Peer } from '../../shared/protocol/peer.ts';
-import { type Change, changedPaths } from '../workspace/git/diff.ts';
-import { merge } from '../workspace/git/merge.ts';
-import { type Git, run } from '../workspace/git/run.ts';
-import type { Snapshot } from '../workspace/git/snapshot.ts';
-import { withLocks } from '../workspace/locks.ts';
+import { type Change, changedPaths } from '../machine/git/diff.ts';
+import { merge } from '../machine/git/merge.ts';
+import { type Git, run } from '../machine/git/run.ts';
+import type { Snapshot } from '../machine/git/snapshot.ts';
+import { withLocks } from '../machine/path-locks.ts';
 import { CHUNK_BYTES, type PackLink } from './link.ts';
 
 type Sender = Pick<Peer<PackLink>, 'request'>;

@@ -1,10 +1,10 @@
 // From a server's refusal to what it means, and from there to words for a person.
 import { stripVTControlCharacters } from 'node:util';
 import { formatDuration, parseDuration } from '../../shared/domain/duration.ts';
+import { at, countAt, parseJson, textOf } from '../../shared/domain/json.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import type { Model } from '../config/models.ts';
 import { Fault, type Refusal } from './fault.ts';
-import { at, countAt, parseJson, textOf } from './json.ts';
 import { meaningOf, windowIn } from './meanings.ts';
 
 /** A longer wait is a quota by another name: better to stop, and be resumed. */

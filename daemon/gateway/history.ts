@@ -1,5 +1,5 @@
+import { wellFormedJson } from '../../shared/domain/json.ts';
 import type { Message } from '../../shared/domain/message.ts';
-import { wellFormedJson } from './json.ts';
 
 /** Everything besides the messages themselves that decides how they are written. */
 export type BaseDialect<Quirk extends string = never> = Partial<Record<Quirk, boolean>> & {

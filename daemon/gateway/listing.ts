@@ -1,7 +1,7 @@
+import { at, countAt, listOf } from '../../shared/domain/json.ts';
 import type { Provider } from '../config/providers.ts';
 import { accessTo } from './http/access.ts';
 import type { Client } from './http/client.ts';
-import { at, countAt, listOf } from './json.ts';
 
 /** Model ids, each with its context window if the server tells it. */
 export type Listing = Map<string, number | undefined>;

@@ -1,7 +1,7 @@
 // Stored messages in a form that the strictest servers accept, whatever state they were stored in. For every API.
+import { isObject, parseJson, wellFormedJson } from '../../shared/domain/json.ts';
 import type { Message, ToolCall, ToolMessage } from '../../shared/domain/message.ts';
 import { cutMiddle } from '../../shared/domain/truncate.ts';
-import { isObject, parseJson, wellFormedJson } from './json.ts';
 
 export interface Image {
   caption: string;

@@ -1,9 +1,9 @@
 import type { Spend } from '../../shared/domain/events.ts';
+import { at, countAt } from '../../shared/domain/json.ts';
 import type { Message } from '../../shared/domain/message.ts';
 import { estimateTokens, type Usage } from '../../shared/domain/usage.ts';
 import type { Model } from '../config/models.ts';
 import type { CompletionRequest, OfferedTool } from './contract.ts';
-import { at, countAt } from './json.ts';
 import type { Reply } from './wire-api.ts';
 
 const TOKENS_PER_PRICE = 1_000_000;

@@ -1,6 +1,6 @@
 // Tool schemas in the part of JSON Schema that every server takes. What is lost is still checked when a call runs.
+import { at, isObject, type JsonObject, listOf, objectOf, wellFormedJson } from '../../shared/domain/json.ts';
 import type { OfferedTool } from './contract.ts';
-import { at, isObject, type JsonObject, listOf, objectOf, wellFormedJson } from './json.ts';
 
 const COMBINATORS = ['anyOf', 'oneOf', 'allOf'];
 const DROPPED = ['$schema', '$id', '$defs', 'definitions', 'propertyNames', 'prefixItems', 'additionalItems'];

@@ -6,16 +6,16 @@ import type { TurnOptions } from '../../shared/domain/events.ts';
 import { isSwarmId } from '../../shared/domain/swarm.ts';
 import { onlyItemIn } from '../../shared/domain/template.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
+import { defaultsOf } from '../config/agent-types/options.ts';
 import { resolveModel } from '../config/models.ts';
+import { runSwarm } from '../drivers/swarm/driver.ts';
+import { type agentTool, deadlineOf } from '../features/delegation/agent.ts';
+import { type agentSwarmTool, findFault } from '../features/delegation/agent-swarm.ts';
+import { canDelegate, chooseType } from '../features/delegation/parent.ts';
+import type { SwarmPlan } from '../journal/swarm-plan.ts';
 import { isAbout, matchesText, parseRule } from '../policy/rules.ts';
-import type { SwarmPlan } from '../store/swarm-plan.ts';
-import { resumeAgent, startAgent } from '../supervisor/start.ts';
-import type { Turn } from '../supervisor/turn.ts';
-import { runSwarm } from '../swarm/run-swarm.ts';
-import { type agentTool, deadlineOf } from '../tools/agent.ts';
-import { type agentSwarmTool, findFault } from '../tools/agent-swarm.ts';
-import { canDelegate, chooseType } from '../tools/delegation.ts';
-import { defaultsOf } from '../types/options.ts';
+import { resumeAgent, startAgent } from '../runtime/launch.ts';
+import type { Turn } from '../runtime/turn.ts';
 import { type Guest, ownTask } from './guest.ts';
 
 export const guestTypes = ({ setting }: Guest): AgentType[] =>

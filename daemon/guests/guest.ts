@@ -2,7 +2,7 @@ import { AgentdError } from '../../shared/domain/errors.ts';
 import type { AgentRecord } from '../../shared/domain/record.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import type { RunOptions } from '../../shared/protocol/api.ts';
-import type { Services, Setting } from '../supervisor/services.ts';
+import type { Services, Setting } from '../runtime/services.ts';
 
 /** Another product's model, in the place of a parent. It is known by its folder, which outlasts its host and the daemon. */
 export interface Guest {

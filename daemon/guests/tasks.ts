@@ -4,11 +4,11 @@ import { setImmediate as yieldToLoop } from 'node:timers/promises';
 import { unframed } from '../../shared/domain/notes.ts';
 import type { AgentRecord } from '../../shared/domain/record.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
-import type { GuestAnswer } from '../../shared/protocol/guests.ts';
-import { describeSwarm } from '../swarm/report.ts';
-import { frameResult } from '../tasks/report.ts';
-import { countReturned } from '../tasks/returned.ts';
-import { describeRecord } from '../tools/tasks.ts';
+import type { GuestAnswer } from '../../shared/protocol/mcp-callers.ts';
+import { describeSwarm } from '../drivers/swarm/report.ts';
+import { describeRecord } from '../features/delegation/tasks.ts';
+import { countReturned } from '../runtime/returned.ts';
+import { frameResult } from '../runtime/tasks.ts';
 import type { Guest } from './guest.ts';
 
 /** A guest's context is unknown, and hosts cut results of some 50 kB. */

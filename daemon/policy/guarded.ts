@@ -1,9 +1,9 @@
 // Files that a tool asks about even in `auto`.
 import { join } from 'node:path';
 import { followLinks } from '../../shared/node/follow-links.ts';
-import { nameInTmp } from '../sandbox/tmp.ts';
-import type { Turn } from '../supervisor/turn.ts';
-import { isInside, keyPlacesOf, PROJECT_SETTINGS, workspaceOf } from './places.ts';
+import { isInside, keyPlacesOf, PROJECT_SETTINGS, workspaceOf } from '../config/paths.ts';
+import { nameInTmp } from '../machine/sandbox/tmp.ts';
+import type { Turn } from '../runtime/turn.ts';
 
 const SECRET_FILE =
   /\/(?:\.env(?:\.(?!(?:example|sample|template|dist)$)[^/]+|rc)?|id_(?:rsa|dsa|ecdsa|ed25519)|[^/]+\.(?:pem|key|p12))$|^\/proc\/.*\/environ$/i;

@@ -1,15 +1,15 @@
 import { join } from 'node:path';
 import { READ_ONLY_ENV } from '../../shared/node/read-only-env.ts';
-import { sandboxArgv } from '../sandbox/sandbox.ts';
-import type { Turn } from '../supervisor/turn.ts';
+import { userHomeOf, withHome } from '../config/paths.ts';
+import { sandboxArgv } from '../machine/sandbox/sandbox.ts';
+import type { Turn } from '../runtime/turn.ts';
 import { judgeFile } from './judge-file.ts';
-import { userHomeOf, withHome } from './places.ts';
+import { type Standing, standingOf } from './policy.ts';
 import { literalText, matchesText, OUTSIDE, type Rule } from './rules.ts';
 import { mayDiscard, whyOthersLose } from './shared-checkout.ts';
 import type { Analysis } from './shell/analysis.ts';
 import { analyzeScript } from './shell/analyze.ts';
-import { type Standing, standingOf } from './standing.ts';
-import { type Doubt, deniedBy, oneDoubt, type Verdict, whyAsk } from './verdict.ts';
+import { deniedBy, type Doubt, oneDoubt, type Verdict, whyAsk } from './verdict.ts';
 
 const PATHS_CHECKED = 200;
 const LEAVES = 'It is to run outside the sandbox.';

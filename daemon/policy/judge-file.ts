@@ -1,11 +1,11 @@
 import { isAbsolute, join, relative, resolve } from 'node:path';
 import { followLinks } from '../../shared/node/follow-links.ts';
-import { nameInTmp, TMP, tmpFoldersOf } from '../sandbox/tmp.ts';
-import type { Turn } from '../supervisor/turn.ts';
+import { isInside, userHomeOf, workspaceOf } from '../config/paths.ts';
+import { nameInTmp, TMP, tmpFoldersOf } from '../machine/sandbox/tmp.ts';
+import type { Turn } from '../runtime/turn.ts';
 import { guardedBelow, guardOn } from './guarded.ts';
-import { isInside, userHomeOf, workspaceOf } from './places.ts';
+import { standingOf } from './policy.ts';
 import { type Anchors, literalPath, pathPattern, type Rule, splitPattern } from './rules.ts';
-import { standingOf } from './standing.ts';
 import { deniedBy, type Verdict, whyAsk } from './verdict.ts';
 
 const RULE_NAMES = { read: 'Read', edit: 'Edit' };

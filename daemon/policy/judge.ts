@@ -1,9 +1,9 @@
-import type { Turn } from '../supervisor/turn.ts';
-import { isChange, type PlainCall, type Tool } from '../tools/tool.ts';
+import { isChange, type PlainCall, type Tool } from '../runtime/tool.ts';
+import type { Turn } from '../runtime/turn.ts';
 import { judgeCommand } from './judge-command.ts';
 import { judgeFile, judgeSearch } from './judge-file.ts';
+import { type Standing, standingOf } from './policy.ts';
 import { literalText, matchesText, type Rule } from './rules.ts';
-import { type Standing, standingOf } from './standing.ts';
 import { deniedBy, oneDoubt, type Verdict, whyAsk } from './verdict.ts';
 
 export type Arguments = Record<string, unknown>;

@@ -1,4 +1,4 @@
-import type { Agent } from '../registry/agent.ts';
+import type { Agent } from '../journal/agent.ts';
 
 /** Entering twice, or leaving twice, changes nothing. */
 export function setPlanMode(agent: Agent, on: boolean): void {

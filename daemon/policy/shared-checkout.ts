@@ -3,9 +3,9 @@ import { readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { isSwarmId } from '../../shared/domain/swarm.ts';
 import { followLinks } from '../../shared/node/follow-links.ts';
-import type { Turn } from '../supervisor/turn.ts';
+import { userHomeOf, workspaceAt, workspaceOf } from '../config/paths.ts';
+import type { Turn } from '../runtime/turn.ts';
 import { resolved } from './judge-file.ts';
-import { userHomeOf, workspaceAt, workspaceOf } from './places.ts';
 import type { Analysis } from './shell/analysis.ts';
 
 const OTHERS_NAMED = 3;

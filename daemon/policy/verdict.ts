@@ -1,6 +1,6 @@
 import type { Grant } from '../../shared/protocol/link.ts';
+import type { Standing } from './policy.ts';
 import type { Rule } from './rules.ts';
-import type { Standing } from './standing.ts';
 
 const REASONS_GIVEN = 4;
 

@@ -7,7 +7,7 @@ import { type AgentRecord, ISOLATIONS, MODES } from '../domain/record.ts';
 import type { Request } from '../domain/request.ts';
 import { MAX_SWARM_ITEMS, type MemberRecord, type SwarmRecord } from '../domain/swarm.ts';
 import type { MergeResult } from '../domain/workspace.ts';
-import type { GuestAnswer, GuestTool } from './guests.ts';
+import type { GuestAnswer, GuestTool } from './mcp-callers.ts';
 import { PROGRAM_TOOL_PARAMS } from './program-tools.ts';
 import { MAX_PROMPT_CHARS } from './version.ts';
 import type { Plugin, SkillInfo } from './extensions.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { describeAgentTool } from '../../daemon/tools/agent-description.ts';
+import { describeAgentTool } from '../../daemon/features/delegation/description.ts';
 import { createConnectedWorld } from '../support/connected-world.ts';
 
 test('the Agent tool mentions what this caller may use, and nothing else', async () => {

@@ -4,7 +4,7 @@ import { calls, report } from '../support/model-server.ts';
 import { delegate } from '../support/world.ts';
 
 const typeFile = (name, tools, subagents) => ({
-  [`daemon/types/builtin/${name}.md`]: () =>
+  [`daemon/config/agent-types/builtin/${name}.md`]: () =>
     `---\nname: ${name}\ndescription: A test type.\ntools: [${tools}]\nsubagents: [${subagents}]\n---\nWork.\n`,
 });
 

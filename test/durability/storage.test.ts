@@ -1,7 +1,7 @@
 import { appendFileSync, existsSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { withReserve } from '../../daemon/home/reserve.ts';
+import { withReserve } from '../../daemon/journal/full-disk.ts';
 import { call, HANG } from '../support/model-server.ts';
 import { writeFile } from '../support/scratch.ts';
 import { until } from '../support/world.ts';

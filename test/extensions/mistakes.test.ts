@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { loadConfig } from '../../daemon/config/load.ts';
-import { CHECKS } from '../../daemon/doctor/checks.ts';
+import { CHECKS } from '../../daemon/standalone/doctor/checks.ts';
 import { createConnectedWorld } from '../support/connected-world.ts';
 import { freePort, serve } from '../support/serve.ts';
 

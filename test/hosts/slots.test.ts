@@ -1,8 +1,8 @@
 import { setImmediate as settle } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Seat } from '../../daemon/supervisor/seat.ts';
-import { Slots } from '../../daemon/supervisor/slots.ts';
+import { Seat } from '../../daemon/runtime/seat.ts';
+import { Slots } from '../../daemon/runtime/slots.ts';
 
 const never = () => new AbortController().signal;
 

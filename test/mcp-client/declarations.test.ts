@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { byOfferedName, serverPrefix } from '../../daemon/extensions/mcp/names.ts';
+import { byOfferedName, serverPrefix } from '../../daemon/features/mcp/names.ts';
 import { isAbout } from '../../daemon/policy/rules.ts';
 import { createMcpWorld, FICKLE, fickle } from './support.ts';
 

@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { flawOf } from '../../daemon/replies/flaws.ts';
-import { repairReply } from '../../daemon/replies/repair.ts';
-import { ALIASES } from '../../daemon/tools/aliases.ts';
-import { parseArguments, schemaOf } from '../../daemon/tools/arguments.ts';
-import { BUILTIN_TOOLS } from '../../daemon/tools/builtin.ts';
+import { flawOf } from '../../daemon/drivers/agent/replies/flaws.ts';
+import { repairReply } from '../../daemon/drivers/agent/replies/repair.ts';
+import { ALIASES } from '../../daemon/config/tool-aliases.ts';
+import { parseArguments, schemaOf } from '../../daemon/drivers/agent/arguments.ts';
+import { BUILTIN_TOOLS } from '../../daemon/features/builtin-tools.ts';
 
 const foreign = {
   name: 'mcp__db__query',

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { rowsOf, thoseThatFit } from '../../daemon/swarm/rows.ts';
+import { rowsOf, thoseThatFit } from '../../daemon/drivers/swarm/rows.ts';
 
 const text = fc
   .array(

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { present } from '../../daemon/tools/toolbox.ts';
+import { present } from '../../daemon/drivers/agent/toolbox.ts';
 import { applyPatchTool } from '../../shared/tools/apply-patch.ts';
 import { bashTool } from '../../shared/tools/bash.ts';
 import { editTool } from '../../shared/tools/edit.ts';

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { BUILTIN_TOOLS } from '../../daemon/tools/builtin.ts';
+import { BUILTIN_TOOLS } from '../../daemon/features/builtin-tools.ts';
 import { packagePath } from '../../shared/node/package.ts';
 
 test('the manual has a row for every tool', () => {

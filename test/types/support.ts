@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { loadConfig } from '../../daemon/config/load.ts';
-import { loadTypes } from '../../daemon/types/load.ts';
+import { loadTypes } from '../../daemon/config/agent-types/load.ts';
 import { scratchFolder, writeFile } from '../support/scratch.ts';
 
 export const CODER = ['Read', 'Glob', 'Grep', 'Write', 'Edit', 'Bash', 'FetchURL', 'TaskList'];

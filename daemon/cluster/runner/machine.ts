@@ -1,6 +1,6 @@
 import type { Resources } from '../../../shared/protocol/api.ts';
-import type { ProcessHost } from '../../hosts/process-host.ts';
-import type { Turn } from '../../supervisor/turn.ts';
+import type { ProcessHost } from '../../machine/hosts/process-host.ts';
+import type { Turn } from '../../runtime/turn.ts';
 
 /** The parts of one runner. */
 export interface Machine {

@@ -3,7 +3,7 @@ import { messageOf } from '../../../shared/domain/errors.ts';
 import { MAX_FRAME_BYTES } from '../../../shared/protocol/version.ts';
 import { NAME_HEADER } from '../link.ts';
 import { LOCKS } from '../queue.ts';
-import { Guest } from './guest.ts';
+import { Guest } from './hosted-agent.ts';
 import type { Machine } from './machine.ts';
 
 /** A runner that is cut off cannot learn that its lock has run out, so it gives up when that would have. */

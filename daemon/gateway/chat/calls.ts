@@ -1,6 +1,6 @@
+import { isObject, type JsonObject, objectOf, parseJson, textOf } from '../../../shared/domain/json.ts';
 import type { ToolCall } from '../../../shared/domain/message.ts';
 import { Fault } from '../fault.ts';
-import { isObject, type JsonObject, objectOf, parseJson, textOf } from '../json.ts';
 
 /** Joins fragments into calls. No server's `index` or `id` can be trusted alone to tell one call from the next. */
 export class CallCollector {

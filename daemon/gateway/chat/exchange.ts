@@ -1,7 +1,7 @@
 // One exchange as chat messages.
+import { type JsonObject, listOf, objectOf, textOf } from '../../../shared/domain/json.ts';
 import type { AssistantMessage, Message } from '../../../shared/domain/message.ts';
 import { BREAKPOINT } from '../cache-hints.ts';
-import { type JsonObject, listOf, objectOf, textOf } from '../json.ts';
 import { dataUrlOf, functionOf, idsOf, type Image, openingOf, replyText, sequelOf } from '../repair.ts';
 import type { Dialect } from './quirks.ts';
 

@@ -1,6 +1,6 @@
+import { countAt, isObject, type JsonObject, listOf, objectOf, textOf } from '../../../shared/domain/json.ts';
 import type { AssistantMessage } from '../../../shared/domain/message.ts';
 import type { CompletionRequest } from '../contract.ts';
-import { countAt, isObject, type JsonObject, listOf, objectOf, textOf } from '../json.ts';
 import { reportedCost, withReasoning } from '../spend.ts';
 import { splitThinking, ThinkingSorter, wasOpenedBefore } from '../think-tags.ts';
 import { checkSize, originOf, outOfContext, type Reply, type ReplyReader, unfinished, withheld } from '../wire-api.ts';

@@ -1,5 +1,5 @@
 // Reasoning is gathered in the fields that it came in, because that is how servers want it back.
-import { isObject, type JsonObject, listOf, objectOf, textOf } from '../json.ts';
+import { isObject, type JsonObject, listOf, objectOf, textOf } from '../../../shared/domain/json.ts';
 
 const TEXT_FIELDS = ['reasoning_content', 'reasoning', 'reasoning_text'];
 

@@ -1,8 +1,8 @@
 import { finished, type Readable } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
 import { createParser } from 'eventsource-parser';
+import { objectOf, parseJson } from '../../../shared/domain/json.ts';
 import { Fault, Refusal, tooLarge } from '../fault.ts';
-import { objectOf, parseJson } from '../json.ts';
 
 const MIB = 1024 * 1024;
 

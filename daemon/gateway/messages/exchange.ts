@@ -6,9 +6,9 @@ import type {
   TextBlockParam,
   ToolUseBlockParam,
 } from '@anthropic-ai/sdk/resources/messages';
+import { listOf } from '../../../shared/domain/json.ts';
 import type { AssistantMessage, Message } from '../../../shared/domain/message.ts';
 import { BREAKPOINT } from '../cache-hints.ts';
-import { listOf } from '../json.ts';
 import { functionOf, idsOf, type Image, openingOf, replyText, sequelOf } from '../repair.ts';
 import type { Dialect } from './quirks.ts';
 

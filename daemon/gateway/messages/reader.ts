@@ -1,8 +1,8 @@
 import type { RawMessageStreamEvent, StopReason } from '@anthropic-ai/sdk/resources/messages';
+import { isObject, type JsonObject, listOf, objectOf, textOf } from '../../../shared/domain/json.ts';
 import type { AssistantMessage, ToolCall } from '../../../shared/domain/message.ts';
 import type { CompletionRequest } from '../contract.ts';
 import { Fault } from '../fault.ts';
-import { isObject, type JsonObject, listOf, objectOf, textOf } from '../json.ts';
 import { reportedCost } from '../spend.ts';
 import { splitThinking } from '../think-tags.ts';
 import { checkSize, originOf, outOfContext, type Reply, type ReplyReader, unfinished, withheld } from '../wire-api.ts';

@@ -1,8 +1,8 @@
 // From a response's output items to a message, with what the server wants back.
 import type { ResponseOutputMessage, ResponseReasoningItem } from 'openai/resources/responses/responses';
+import { isObject, type JsonObject, listOf, objectOf, textOf } from '../../../shared/domain/json.ts';
 import type { AssistantMessage, ToolCall } from '../../../shared/domain/message.ts';
 import { Fault } from '../fault.ts';
-import { isObject, type JsonObject, listOf, objectOf, textOf } from '../json.ts';
 
 /** Kept with a reply's text, and with each call. */
 export type Echo = {

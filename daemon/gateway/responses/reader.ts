@@ -1,7 +1,7 @@
 import type { ResponseStreamEvent } from 'openai/resources/responses/responses';
+import { at, countAt, isObject, type JsonObject, listOf, objectOf, textOf } from '../../../shared/domain/json.ts';
 import type { CompletionRequest } from '../contract.ts';
 import { Refusal } from '../fault.ts';
-import { at, countAt, isObject, type JsonObject, listOf, objectOf, textOf } from '../json.ts';
 import { reportedCost, withReasoning } from '../spend.ts';
 import { checkSize, originOf, type Reply, type ReplyReader, unfinished, withheld } from '../wire-api.ts';
 import { messageOf } from './output.ts';

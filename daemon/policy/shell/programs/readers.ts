@@ -3,7 +3,7 @@ import { isOwnVariable } from '../variables.ts';
 import { names, type Word } from '../word.ts';
 import { awk } from './awk.ts';
 import { git } from './git.ts';
-import { type Arguments, allBut, type Check, only, refuseOption, refuseUnknownWord } from './options.ts';
+import { allBut, type Arguments, type Check, only, refuseOption, refuseUnknownWord } from './options.ts';
 import { sed } from './sed.ts';
 
 /** No argument makes these write or run anything. */

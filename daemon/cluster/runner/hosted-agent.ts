@@ -1,0 +1,129 @@
+import { existsSync } from 'node:fs';
+import { mkdir, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { WebSocket } from 'ws';
+import type { ProcessScope } from '../../../shared/domain/process-scope.ts';
+import type { Checkout } from '../../../shared/domain/workspace.ts';
+import { currentTick } from '../../../shared/node/processes/table.ts';
+import { dispatchTo, type Handlers, type Peer } from '../../../shared/protocol/peer.ts';
+import type { Git } from '../../machine/git/run.ts';
+import { linksIn, snapshot } from '../../machine/git/snapshot.ts';
+import { removeWorktree } from '../../machine/git/worktree.ts';
+import { Lease } from '../../machine/hosts/lease.ts';
+import { localProcesses } from '../../machine/local-processes.ts';
+import type { Ending } from '../../machine/processes.ts';
+import { findBubblewrap } from '../../machine/sandbox/bubblewrap.ts';
+import { type HomeLink, peerOn, type RemoteJob, type RunnerLink, type Workspace } from '../link.ts';
+import { applyChange, fetchObjects, servePacks } from '../objects.ts';
+import { writeChunk } from '../outputs.ts';
+import { keepCopy, makeCopy, scratchPath } from './copy.ts';
+import type { Quarters } from './grants.ts';
+import type { Machine } from './machine.ts';
+import { pathsBetween } from './paths.ts';
+import { openRelay, type Relay } from './relay.ts';
+
+/** One agent on a runner: its copy of the workspace, its worker and its commands. */
+export class Guest {
+  readonly #machine: Machine;
+  readonly #id: string;
+  readonly #daemon: Peer<HomeLink>;
+  readonly #scope: ProcessScope;
+  readonly #git: Git;
+  readonly #closed = new AbortController();
+  readonly #forcing = new AbortController();
+  #preparing: Promise<unknown> | undefined;
+  #copy: Checkout | undefined;
+  #prepared: { copy: Checkout; quarters: Quarters; relay: Relay; lease: Lease } | undefined;
+  #ended: Promise<void> | undefined;
+
+  constructor(machine: Machine, id: string, socket: WebSocket, setWaiting: (isWaiting: boolean) => void) {
+    const variable = machine.markVariable;
+    this.#machine = machine;
+    this.#id = id;
+    this.#scope = { mark: { variable, value: id }, groups: new Set(), since: currentTick() };
+    this.#git = { env: machine.env, mark: { variable, value: 'git' }, signal: this.#closed.signal };
+    this.#daemon = peerOn<HomeLink>(socket, dispatchTo<RunnerLink>(this.#serve(setWaiting)));
+  }
+
+  /** Once the link has closed. If the daemon had not ended it, it may be going on elsewhere, so it gets no grace. */
+  async leave(): Promise<void> {
+    this.#closed.abort();
+    this.#forcing.abort();
+    await this.#preparing?.catch(() => {});
+    await this.#end({ isWorkerSound: false, hasRunCommands: true });
+    this.#machine.turns.delete(this.#id);
+    if (this.#copy) await removeWorktree(this.#git, this.#copy);
+    await rm(scratchPath(this.#machine, this.#id), { recursive: true, force: true });
+  }
+
+  get #ready() {
+    if (!this.#prepared) throw new Error('the runner has not been given a workspace');
+    return this.#prepared;
+  }
+
+  #serve(setWaiting: (isWaiting: boolean) => void): Handlers<RunnerLink> {
+    const git = this.#git;
+    const processes = () => localProcesses(this.#scope, this.#ready.lease);
+    return {
+      ...servePacks(git, () => this.#ready.copy),
+      prepare: (workspace) => (this.#preparing = this.#prepare(workspace)),
+      run: (job) => this.#run(job),
+      snapshot: async (unignored) => {
+        const { copy } = this.#ready;
+        const taken = await snapshot(git, copy, unignored);
+        const links = await linksIn(git, copy, taken.tree);
+        return { ...taken, inner: links.filter(({ contents }) => contents?.length).map(({ path }) => path) };
+      },
+      keep: () => keepCopy(this.#machine, this.#id),
+      merge: async (change) => {
+        const { copy } = this.#ready;
+        await fetchObjects(git, copy, this.#daemon, { want: [change.tree], have: [change.base], as: 'loose' });
+        await applyChange(git, copy, change);
+      },
+      putOutput: (chunk) => writeChunk({ ...chunk, path: this.#ready.quarters.paths.toRunner(chunk.path) }),
+      exists: ({ path }) => existsSync(this.#ready.quarters.paths.toRunner(path)),
+      setPaused: (paused) => this.#ready.lease.peer.notify('setPaused', paused),
+      setWaiting: ({ isWaiting }) => setWaiting(isWaiting),
+      setFrozen: ({ isFrozen }) => processes().setFrozen(isFrozen),
+      endCommand: ({ taskId }) => processes().endCommand(taskId),
+      overMemory: ({ limit }) => processes().overMemory(limit),
+      liveGroups: () => processes().liveGroups(),
+      measure: async () => (await this.#machine.measure()).agents[this.#id] ?? null,
+      end: (ending) => this.#end(ending).then(() => this.#ready.relay.flush()),
+      force: () => this.#forcing.abort(),
+    };
+  }
+
+  async #prepare(workspace: Workspace): Promise<{ hasSandbox: boolean }> {
+    const [machine, id, { signal }] = [this.#machine, this.#id, this.#closed];
+    const copy = await makeCopy(machine, this.#git, this.#daemon, id, workspace);
+    this.#copy = copy;
+    const session = join(scratchPath(machine, id), 'session');
+    await mkdir(session, { recursive: true, mode: 0o700 });
+    const bubblewrap = await findBubblewrap(machine.env.PATH ?? '', [copy.root]);
+    const paths = pathsBetween([
+      [workspace.mirror, copy.root],
+      [workspace.session, session],
+    ]);
+    const quarters = { root: copy.root, cwd: copy.root, session, writable: workspace.writable, paths };
+    const worker = await machine.host.acquire(signal);
+    const relay = openRelay(machine, quarters, this.#daemon, this.#scope.groups, signal);
+    const lease = new Lease(worker, id, relay.handlers);
+    this.#prepared = { copy, quarters, relay, lease };
+    machine.turns.set(id, { scope: this.#scope, lease });
+    return { hasSandbox: bubblewrap?.failure === null };
+  }
+
+  async #run(job: RemoteJob): Promise<void> {
+    const { quarters, lease } = this.#ready;
+    const cwd = quarters.paths.toRunner(job.cwd);
+    quarters.cwd = cwd;
+    // Git has no record of a folder that is empty or ignored.
+    await mkdir(cwd, { recursive: true });
+    await lease.peer.request('run', { ...job, cwd, env: { ...this.#machine.env, PWD: cwd }, mark: this.#scope.mark });
+  }
+
+  #end(ending: Ending): Promise<void> {
+    return (this.#ended ??= localProcesses(this.#scope, this.#prepared?.lease).end(ending, this.#forcing.signal));
+  }
+}

@@ -1,0 +1,86 @@
+import { readFile, stat } from 'node:fs/promises';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
+import { errnoOf } from '../../../shared/domain/errors.ts';
+import { type Draft, draftOf } from './draft.ts';
+import { readKeys } from './formats/keys.ts';
+import { MAX_FILE_BYTES, MAX_FILES, MAX_TOTAL_BYTES } from './limits.ts';
+
+interface Cached {
+  stamp: string;
+  text: Promise<string>;
+  draft?: Promise<Draft | null>;
+}
+
+const cache = new Map<string, Cached>();
+let cachedBytes = 0;
+
+/** The files of one load. Each is looked at once, and read and parsed only if it changed since an earlier load. */
+export interface Files {
+  text(path: string): Promise<string>;
+  /** Null for Markdown with no front matter. */
+  draft(path: string): Promise<Draft | null>;
+}
+
+export function openFiles(): Files {
+  const seen = new Map<string, Promise<Cached>>();
+  let totalBytes = 0;
+
+  async function look(path: string): Promise<Cached> {
+    if (seen.size > 2 * MAX_FILES) throw new Error(`over ${2 * MAX_FILES} files are referred to. Remove some.`);
+    const found = await stat(path).catch(unreadable);
+    const { size } = found;
+    if (!found.isFile()) throw new Error('it is no regular file. Put a text file there.');
+    if (size > MAX_FILE_BYTES) throw new Error(`it is over ${MAX_FILE_BYTES / 1024} KiB. Shorten it.`);
+    totalBytes += size;
+    if (totalBytes > MAX_TOTAL_BYTES)
+      throw new Error(`all agent files together are over ${MAX_TOTAL_BYTES / 2 ** 20} MiB. Remove some.`);
+
+    const stamp = [found.ino, size, found.mtimeMs, found.ctimeMs].join();
+    const known = cache.get(path);
+    if (known?.stamp === stamp) return known;
+    if (cachedBytes > MAX_TOTAL_BYTES || cache.size > 4 * MAX_FILES) {
+      cache.clear();
+      cachedBytes = 0;
+    }
+    const fresh = { stamp, text: readText(path) };
+    cachedBytes += size;
+    cache.set(path, fresh);
+    // A read can fail for a reason that passes, such as too many open files.
+    fresh.text.catch(() => cache.delete(path));
+    return fresh;
+  }
+
+  function open(path: string): Promise<Cached> {
+    const file = seen.get(path) ?? look(path);
+    seen.set(path, file);
+    return file;
+  }
+
+  return {
+    text: async (path) => (await open(path)).text,
+    async draft(path) {
+      const file = await open(path);
+      return (file.draft ??= file.text.then((text) => parse(path, text)));
+    },
+  };
+}
+
+async function readText(path: string): Promise<string> {
+  return legacyHookDecode(await readFile(path).catch(unreadable), 'utf-8').replace(/\r{1,2}\n|\r/g, '\n');
+}
+
+async function parse(path: string, text: string): Promise<Draft | null> {
+  if (text.includes('\0')) throw new Error('it is not text. Save it as UTF-8.');
+  const keys = await readKeys(path, text);
+  const draft = keys && draftOf(keys);
+  if (text.includes('\ufffd'))
+    draft?.warnings.push('Some of its characters are damaged. Retype them, and save it as UTF-8.');
+  return draft;
+}
+
+function unreadable(error: unknown): never {
+  const code = errnoOf(error);
+  throw new Error(
+    code === 'ENOENT' ? 'there is no such file. Correct the path.' : `it cannot be read (${code}). Make it readable.`,
+  );
+}

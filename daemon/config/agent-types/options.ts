@@ -1,0 +1,22 @@
+import type { AgentType } from '../../../shared/domain/agent-type.ts';
+import { AgentdError } from '../../../shared/domain/errors.ts';
+import type { TurnOptions } from '../../../shared/domain/events.ts';
+
+type Defaults = Partial<Pick<TurnOptions, 'model' | 'maxSteps' | 'timeoutMs' | 'isolation' | 'worktree'>>;
+
+/** The options that a type sets, unless its caller says otherwise. `subagentModel` is for one that names no model. */
+export function defaultsOf(type: AgentType, subagentModel?: string): Defaults {
+  const { maxSteps, timeoutMs, isolation, worktree } = type;
+  const model = type.model ?? (type.inheritsModel ? undefined : subagentModel);
+  const all = Object.entries({ model, maxSteps, timeoutMs, isolation, worktree });
+  return Object.fromEntries(all.filter(([, value]) => value !== undefined));
+}
+
+export function checkCanDetach({ name, background }: AgentType, detached: boolean | undefined): void {
+  if (detached && !background)
+    throw new AgentdError('usage', `A ${name} agent cannot run in the background. Leave out --detach.`);
+}
+
+/** A remote agent always has a worktree, which mirrors its runner's copy. */
+export const withMirror = <Options extends Defaults>(options: Options): Options =>
+  options.isolation === 'remote' ? { ...options, worktree: true } : options;

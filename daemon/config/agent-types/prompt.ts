@@ -1,0 +1,65 @@
+import { realpath } from 'node:fs/promises';
+import { basename, dirname, join, resolve, sep } from 'node:path';
+import { messageOf } from '../../../shared/domain/errors.ts';
+import type { AgentRecord } from '../../../shared/domain/record.ts';
+import { type Place, projectFolders } from './discover.ts';
+import type { Files } from './files.ts';
+import { MAX_FILE_BYTES } from './limits.ts';
+
+const VARIABLE = /\$\{(\w+)\}|\{\{ ?(\w+) ?\}\}/g;
+const READ_ONLY = 'You are read-only: never create, change, move or delete a file, with the shell or otherwise.';
+
+/** Kimi CLI's own prompt has a place for this argument, and its users' files count on that. */
+const ADDITION = 'ROLE_ADDITIONAL';
+
+export function promptOf(template: string, args: Record<string, string>, readOnly: boolean): string {
+  const filled = fill(template, args);
+  const addition = !template.includes(ADDITION) && args[ADDITION];
+  return [filled, addition, readOnly && !filled.includes('You are read-only') && READ_ONLY]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+/** Fills in Kimi CLI's variables, which are known only when an agent starts. */
+export const withSurroundings = (prompt: string, { cwd, createdAt }: AgentRecord): string =>
+  fill(prompt, {
+    KIMI_WORK_DIR: cwd,
+    KIMI_NOW: createdAt,
+    KIMI_OS: process.platform,
+    KIMI_AGENTS_MD: "(The project's instructions, if it has any, follow below.)",
+    KIMI_WORK_DIR_LS: '(Use your tools to list the folder.)',
+    KIMI_SKILLS: '',
+  });
+
+/** A name with no value stays as typed, and so does whatever would take the prompt far past a file's size. */
+function fill(template: string, values: Record<string, string>): string {
+  let room = MAX_FILE_BYTES;
+  return template.replace(VARIABLE, (typed, dollar?: string, braces?: string) => {
+    const name = dollar ?? braces ?? '';
+    const value = Object.hasOwn(values, name) ? values[name] : undefined;
+    return value !== undefined && (room -= value.length) >= 0 ? value : typed;
+  });
+}
+
+/** A path in an agent file is relative to that file, and may have been written on Windows. */
+export const pathFrom = (file: string, path: string): string => resolve(dirname(file), path.replaceAll('\\', '/'));
+
+export async function readPromptFile(files: Files, owner: Place, typed: string, cwd: string): Promise<string> {
+  const path = pathFrom(owner.path, typed);
+  try {
+    if (owner.origin === 'project') await checkIsProjects(path, owner.path, cwd);
+    return (await files.text(path)).trim();
+  } catch (error) {
+    throw new Error(`its prompt ${path}: ${messageOf(error)}`);
+  }
+}
+
+/** A prompt goes to the model with nobody asked, so a project may not take one from among the user's own files. */
+async function checkIsProjects(path: string, owner: string, cwd: string): Promise<void> {
+  const real = await realpath(path).catch(() => undefined);
+  if (!real) return;
+  const folders = [await realpath(projectFolders(cwd)[0] ?? cwd), dirname(await realpath(owner))];
+  const isInside = folders.some((folder) => real.startsWith(join(folder, sep)));
+  if (!isInside || basename(real).startsWith('.') || real.includes(`${sep}.git${sep}`))
+    throw new Error('a project may not use a hidden file or one outside it. Put the prompt beside the agent file.');
+}

@@ -1,0 +1,42 @@
+// The ways in which products say what an agent may not do, in our terms. In doubt, the stricter reading holds.
+import { type Mode, MODES } from '../../../shared/domain/record.ts';
+import { oneLine } from '../../../shared/domain/truncate.ts';
+import { TASK_TOOLS } from '../../runtime/tool.ts';
+import type { Draft } from './draft.ts';
+import { spellingOf } from './key-names.ts';
+
+const MODE_NAMES = new Map<string, Mode | 'read-only'>([
+  ...MODES.map((mode) => [mode, mode] as const),
+  ['default', 'manual'],
+  ['dontask', 'manual'],
+  ['acceptedits', 'auto'],
+  ['bypasspermissions', 'yolo'],
+  ['plan', 'read-only'],
+  ['readonly', 'read-only'],
+]);
+
+export const stricterMode = (mode: Mode, other: Mode = mode): Mode =>
+  MODES.indexOf(other) < MODES.indexOf(mode) ? other : mode;
+
+export function restraintsOf(draft: Draft, warnings: string[]): { mode?: Mode; readOnly: boolean; denied: string[] } {
+  const named = modeNamed(draft.permissionMode, warnings);
+  const isSandboxed = draft.sandboxMode === 'readonly';
+  // opencode's `permission` maps tools to allow, ask or deny, or to patterns that do. Its `edit` covers all writing.
+  const rules = Object.entries(draft.permission ?? {}).filter(([, rule]) => rule !== 'allow');
+  const denied = rules.flatMap(([tool, rule]) => (rule !== 'deny' ? [] : tool === 'edit' ? ['Edit', 'Write'] : tool));
+  const asks = rules.some(([, rule]) => rule !== 'deny');
+  if (asks) warnings.push('Of permission, only allow and deny for a whole tool are followed. It runs in manual mode.');
+  return {
+    mode: asks ? 'manual' : named === 'read-only' ? undefined : named,
+    readOnly: isSandboxed || named === 'read-only' || Boolean(draft.readOnly),
+    denied: isSandboxed ? [...denied, ...TASK_TOOLS] : denied,
+  };
+}
+
+function modeNamed(name: string | undefined, warnings: string[]): Mode | 'read-only' | undefined {
+  if (name === undefined || spellingOf(name) === 'inherit') return undefined;
+  const mode = MODE_NAMES.get(spellingOf(name));
+  if (!mode) warnings.push(`The permissionMode "${oneLine(name, 40)}" is unknown, so it runs in manual mode.`);
+  if (mode === 'yolo') warnings.push(`permissionMode can only tighten, so "${name}" changes nothing.`);
+  return mode ?? 'manual';
+}

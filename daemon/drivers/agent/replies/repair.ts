@@ -1,0 +1,52 @@
+// A reply as its model meant it. It is stored in this form, so that the model learns from its own history.
+import { isDeepStrictEqual } from 'node:util';
+import { parseJson } from '../../../../shared/domain/json.ts';
+import type { AssistantMessage, ToolCall } from '../../../../shared/domain/message.ts';
+import { jsonIn } from '../../../../shared/schema/json-in.ts';
+import type { Tool } from '../../../runtime/tool.ts';
+import { findMarkup } from './markup.ts';
+import { callsInMarkup } from './text-calls.ts';
+import { toolNamed, translateCall } from './translate.ts';
+
+/** What the meaning of a reply depends on. */
+export interface Reading {
+  tools: readonly Tool[];
+  cwd: string;
+  wantsJson: boolean;
+}
+
+export const isToolIn =
+  ({ tools }: Reading) =>
+  (name: string): boolean =>
+    toolNamed(name, tools) !== undefined;
+
+/** An answer that was asked for as JSON may look like a call, or quote one. */
+export const isData = (text: string, { wantsJson }: Reading): boolean =>
+  wantsJson && parseJson(jsonIn(text)) !== undefined;
+
+export function repairReply(sent: AssistantMessage, reading: Reading): AssistantMessage {
+  const translated = (calls: ToolCall[]) => calls.map((call) => translateCall(call, reading.tools, reading.cwd));
+  try {
+    const parsed = translated(sent.calls);
+    const { content, calls } = partText(sent, reading);
+    // A server may parse only some of the calls, or leave a copy of each in the text.
+    const missed = translated(calls).filter((call) => !parsed.some((other) => isSameCall(call, other)));
+    return { ...sent, content, calls: [...missed, ...parsed] };
+  } catch (error) {
+    // JSON nested too deeply to be written again. The check refuses it.
+    if (error instanceof RangeError) return sent;
+    throw error;
+  }
+}
+
+/** The reply's words, and the calls that its text ends in. */
+function partText({ content, truncated }: AssistantMessage, reading: Reading): { content: string; calls: ToolCall[] } {
+  // Text that was cut short could be closed into a call that does only part of what was meant.
+  const isReadable = !truncated && reading.tools.length > 0 && !isData(content, reading);
+  const start = isReadable ? findMarkup(content, isToolIn(reading)) : undefined;
+  const calls = start !== undefined && callsInMarkup(content.slice(start));
+  return calls ? { content: content.slice(0, start).trimEnd(), calls } : { content, calls: [] };
+}
+
+const isSameCall = (one: ToolCall, other: ToolCall): boolean =>
+  one.name === other.name && isDeepStrictEqual(parseJson(one.arguments), parseJson(other.arguments));

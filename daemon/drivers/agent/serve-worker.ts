@@ -1,0 +1,84 @@
+import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
+import { failed, type Outcome } from '../../../shared/domain/record.ts';
+import type { DaemonLink } from '../../../shared/protocol/link.ts';
+import type { Handlers } from '../../../shared/protocol/peer.ts';
+import { ModelError } from '../../gateway/contract.ts';
+import { finalAnswer } from '../../journal/history.ts';
+import { refreeze } from '../../runtime/pause.ts';
+import type { Turn } from '../../runtime/turn.ts';
+import { Calls } from './calls.ts';
+import { hasNews, nextNews } from './notices.ts';
+import { openConversation } from './opening.ts';
+import { flawOf } from './replies/flaws.ts';
+import { noteOnRunningCommands } from './running-commands.ts';
+import { readingOf, takeStep } from './step.ts';
+import type { Toolbox } from './toolbox.ts';
+
+/** What the daemon does for a turn's worker. */
+export function serveLink(turn: Turn, toolbox: Toolbox, onFinished: () => void): Handlers<DaemonLink> {
+  const calls = new Calls(turn, toolbox);
+  const answerOf = () => finalAnswer(turn.agent.history.messages);
+  /** Told once, at the next step. */
+  let aboutCommands: { note?: string } | undefined;
+
+  async function warnsAboutCommands(): Promise<boolean> {
+    const { history } = turn.agent;
+    const hasStepLeft = history.turn.steps < (history.options.maxSteps ?? turn.setting.config.limits.maxSteps);
+    const note = !aboutCommands && hasStepLeft && (await noteOnRunningCommands(turn, answerOf()?.content ?? ''));
+    if (note) aboutCommands = { note };
+    return Boolean(note);
+  }
+
+  /** A stopped turn is served no more, and a failure here ends this turn and no other. */
+  const guarded =
+    <Params, Result>(handle: (params: Params) => Result | Promise<Result>) =>
+    async (params: Params): Promise<Result> => {
+      try {
+        turn.signal.throwIfAborted();
+        return await handle(params);
+      } catch (error) {
+        if (!turn.signal.aborted) turn.stop(outcomeOf(turn, error));
+        throw new Error('the turn is over');
+      }
+    };
+
+  return {
+    open: guarded((surroundings) => openConversation(turn, surroundings)),
+    step: guarded(async ({ note = aboutCommands?.note }) => {
+      turn.firstStep.resolve();
+      aboutCommands &&= {};
+      const reply = await takeStep(turn, toolbox, turn.hooks ? await turn.hooks.noteForStep(note) : note);
+      return { ...calls.plan(reply), flaw: flawOf(reply, readingOf(turn, toolbox)) };
+    }),
+    beginCall: guarded(({ index }) => calls.begin(index)),
+    endCall: guarded(({ index, result }) => calls.end(index, result)),
+    commandEnded: guarded(({ taskId, status }) => turn.agent.write({ type: 'command.ended', id: taskId, status })),
+
+    finish: guarded(async ({ outcome }) => {
+      if (outcome.status === 'completed') {
+        while (!hasNews(turn) && turn.children.length > 0) await turn.waitFor(nextNews(turn));
+        if (!hasNews(turn) && (await warnsAboutCommands())) return false;
+        if (turn.hooks && !hasNews(turn) && (await turn.hooks.sendsBack())) return false;
+        // Decided in one tick with the stop, so that a message is either heard or refused.
+        if (hasNews(turn)) return false;
+      }
+      const isAnswered = outcome.status !== 'completed' || answerOf();
+      if (!turn.signal.aborted) onFinished();
+      turn.stop(isAnswered ? outcome : failed('no_answer', 'It ended without an answer.'));
+      return true;
+    }),
+
+    group({ id, alive }) {
+      if (!alive) return void turn.processes.groups.delete(id);
+      turn.processes.groups.add(id);
+      return refreeze(turn);
+    },
+  };
+}
+
+function outcomeOf(turn: Turn, error: unknown): Outcome {
+  if (error instanceof ModelError) return failed(error.kind === 'quota' ? 'quota' : 'model_error', error.message);
+  if (error instanceof AgentdError && error.code === 'config') return failed('model_error', error.message);
+  turn.services.log.error({ id: turn.agent.id, err: error }, 'serving a worker failed');
+  return failed('crash', `agentd failed while serving it: ${messageOf(error)}`);
+}

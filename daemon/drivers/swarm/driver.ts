@@ -1,0 +1,91 @@
+import { setImmediate as yieldToLoop } from 'node:timers/promises';
+import { messageOf } from '../../../shared/domain/errors.ts';
+import { type AgentRecord, failed, type Outcome } from '../../../shared/domain/record.ts';
+import { waitingIn } from '../../journal/roster.ts';
+import type { SwarmPlan } from '../../journal/swarm-plan.ts';
+import { supervise } from '../../runtime/supervise.ts';
+import type { Turn } from '../../runtime/turn.ts';
+import { Admission } from './admission.ts';
+import { endMember, planOf } from './members.ts';
+import { startMember } from './start-member.ts';
+
+/** When this many have failed before any has had a reply, the fault is the set-up's and not theirs. */
+const HOPELESS_AFTER = 32;
+
+/** A swarm's turn: run each member that has not completed, a few at a time. */
+export const runSwarm = (turn: Turn): Promise<AgentRecord> =>
+  supervise(turn, async () => {
+    const admission = new Admission(turn);
+    turn.show('waiting');
+    await startAll(turn, admission).catch((error) => turn.stop(failed('crash', messageOf(error))));
+    await admission.drained();
+    turn.stop(outcomeOf(turn));
+    return [];
+  });
+
+async function startAll(turn: Turn, admission: Admission): Promise<void> {
+  const { roster } = turn.agent.history;
+  const plan = await planOf(turn.agent);
+  const onEnd = watchEnds(turn);
+  // New ones first, then the longest untried, so that items which always fail cannot keep the rest from their turn.
+  const fresh = waitingIn(roster).filter((index) => !roster.ids.has(index));
+  const tried = [...roster.ids.keys()].filter((index) => !roster.states.has(index));
+  for (const index of [...fresh, ...tried]) {
+    await admission.room();
+    await runMember(turn, plan, index, admission, onEnd);
+    await yieldToLoop();
+  }
+}
+
+async function runMember(
+  turn: Turn,
+  plan: SwarmPlan,
+  index: number,
+  admission: Admission,
+  onEnd: OnEnd,
+): Promise<void> {
+  try {
+    const member = await startMember(turn, plan, index);
+    if (!member) return;
+    admission.admit(
+      member,
+      member.done.then(
+        () => onEnd(index, member),
+        (error) => onEnd(index, messageOf(error)),
+      ),
+    );
+    // A stop that came while it was starting could not find it.
+    if (turn.signal.aborted) turn.stop(turn.signal.reason as Outcome);
+  } catch (error) {
+    // An earlier agent that is damaged, removed or busy fails alone. Failing to make a new one would befall the rest too.
+    const id = turn.agent.history.roster.ids.get(index) ?? plan.resumes[index - plan.items.length]?.id;
+    if (id === undefined || turn.signal.aborted) throw error;
+    turn.agent.write({ type: 'member.started', index, id });
+    onEnd(index, messageOf(error));
+  }
+}
+
+/** Takes a member's ended turn, or why it could not be started. */
+type OnEnd = (index: number, end: Turn | string) => void;
+
+/** Records each member's end, and stops the swarm if the rest would fare no better. */
+function watchEnds(turn: Turn): OnEnd {
+  const { agent: swarm, members } = turn;
+  // By their own steps: an agent that was continued from elsewhere is not in this swarm's tree, nor are its tokens.
+  const gotReply = ({ agent }: Turn) => agent.history.turn.steps > 0;
+  let isAnswered = false;
+  return (index, end) => {
+    const [record, fault] = typeof end === 'string' ? [undefined, end] : [end.agent.record];
+    endMember(swarm, index, record, fault);
+    isAnswered ||= [...members].some(gotReply);
+    if (record?.reason === 'quota') turn.stop(failed('quota', record.error ?? ''));
+    else if (!isAnswered && (swarm.record.members?.failed ?? 0) >= HOPELESS_AFTER)
+      turn.stop(failed(record ? 'model_error' : 'crash', `No member got a reply. ${record?.error ?? fault}`));
+  };
+}
+
+function outcomeOf({ agent: { record } }: Turn): Outcome {
+  const { total = 0, completed = 0 } = record.members ?? {};
+  if (completed === total) return { status: 'completed' };
+  return failed('members', `${total - completed} of ${total} members did not complete.`);
+}

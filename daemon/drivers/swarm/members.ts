@@ -1,0 +1,50 @@
+// What is known of a swarm's members, whether or not it runs.
+import type { AgentRecord } from '../../../shared/domain/record.ts';
+import type { Item, MemberRecord } from '../../../shared/domain/swarm.ts';
+import type { Agent } from '../../journal/agent.ts';
+import type { Registry } from '../../journal/registry.ts';
+import { readPlan, type SwarmPlan } from '../../journal/swarm-plan.ts';
+
+const plans = new WeakMap<Agent, Promise<SwarmPlan>>();
+
+export function planOf(swarm: Agent): Promise<SwarmPlan> {
+  const plan = plans.get(swarm) ?? readPlan(swarm.record.dir);
+  plans.set(swarm, plan);
+  return plan;
+}
+
+/** A resumed agent's item is its prompt. */
+export const itemAt = ({ items, resumes }: SwarmPlan, index: number): Item =>
+  items[index] ?? resumes[index - items.length]?.prompt ?? '';
+
+export async function memberRecord(registry: Registry, swarm: Agent, index: number): Promise<MemberRecord> {
+  const { ids, states, errors } = swarm.history.roster;
+  const place = { index, item: itemAt(await planOf(swarm), index) };
+  const blank = { id: null, swarmId: swarm.id, result: null, ...place };
+  const fault = errors.get(index);
+  if (fault) return { ...blank, status: 'failed', reason: 'crash', error: fault };
+  const record = await recordOf(registry, ids.get(index));
+  if (record && record.status !== 'idle') return { ...record, ...place };
+  const state = states.get(index);
+  const { status, reason, error } = swarm.record;
+  if (!state) return { ...blank, status, reason, error: `It was not started. ${error ?? ''}`.trim() };
+  if (record || state === 'running')
+    return { ...blank, status: 'failed', reason: 'crash', error: 'It was not started.' };
+  return { ...blank, status: state, reason: null, error: 'Its files have been removed, or cannot be read.' };
+}
+
+export function endMember(swarm: Agent, index: number, record: AgentRecord | undefined, error?: string): void {
+  const status = record?.status === 'completed' || record?.status === 'killed' ? record.status : 'failed';
+  swarm.write({ type: 'member.ended', index, status, error });
+}
+
+/** After a crash: records how the members ended that the swarm last knew to be running. */
+export async function settleMembers(registry: Registry, swarm: Agent): Promise<void> {
+  const { ids, states } = swarm.history.roster;
+  for (const [index, state] of states) {
+    if (state === 'running') endMember(swarm, index, await recordOf(registry, ids.get(index)));
+  }
+}
+
+export const recordOf = async (registry: Registry, id: string | undefined): Promise<AgentRecord | undefined> =>
+  id === undefined ? undefined : registry.record(id).catch(() => undefined);

@@ -1,0 +1,92 @@
+import * as z from 'zod';
+import { AgentdError } from '../../../shared/domain/errors.ts';
+import { onlyItemIn, promptMeasure } from '../../../shared/domain/template.ts';
+import { oneLine } from '../../../shared/domain/truncate.ts';
+import { MAX_PROMPT_CHARS } from '../../../shared/protocol/version.ts';
+import { modelChoices, resolveModel } from '../../config/models.ts';
+import { runSwarm } from '../../drivers/swarm/driver.ts';
+import { setSwarmMode } from '../../drivers/swarm/mode.ts';
+import type { SwarmPlan } from '../../journal/swarm-plan.ts';
+import { startAgent } from '../../runtime/launch.ts';
+import { defineDaemonTool } from '../../runtime/tool.ts';
+import type { Turn } from '../../runtime/turn.ts';
+import { awaitChild, childOptions, optionalName, ownAgent, startableTypes, subagentType } from './parent.ts';
+
+const MAX_MEMBERS = 128;
+
+const parameters = z.object({
+  description: z.string().optional().describe('3 to 5 words, shown to the user'),
+  subagent_type: optionalName.describe('As for Agent. Default: coder'),
+  prompt_template: z.string().default('').describe('The whole task, with {{item}} where each item goes'),
+  items: z.array(z.string()).default([]),
+  resume_agent_ids: z
+    .record(z.string(), z.string())
+    .default({})
+    .describe('Earlier agents to continue: agent_id to prompt'),
+  model: optionalName,
+});
+type Args = z.output<typeof parameters>;
+
+export const agentSwarmTool = defineDaemonTool({
+  name: 'AgentSwarm',
+  description: `Runs one subagent for each item, from 2 to ${MAX_MEMBERS}, and returns a row for each when all have ended. Use it when the same task applies to many independent things, such as files or modules; for a few different tasks, use Agent. Each prompt must stand alone, no two may be equal, and no two members may edit one file. The rows share a fixed size, so ask for short reports. It must be the only call in its reply.`,
+  parameters,
+  concurrent: false,
+  exclusive: true,
+  effect: 'swarm',
+  subject: (args) => args.subagent_type ?? 'coder',
+
+  offer(turn) {
+    if (startableTypes(turn).length === 0) return null;
+    return { without: modelChoices(turn.setting.config).length > 1 ? [] : ['model'] };
+  },
+
+  async run(args, call) {
+    const { turn, index } = call;
+    const { agent: parent, services, setting } = turn;
+    const type = subagentType(turn, args.subagent_type);
+    const spec = {
+      parent,
+      type,
+      options: childOptions(turn, type, args.model),
+      prompt: args.prompt_template,
+      identity: { description: oneLine(args.description || args.prompt_template, 80) },
+      plan: await planFrom(turn, args),
+    };
+    const start = { background: false, call: { step: parent.record.steps, index }, run: runSwarm };
+    const swarm = startAgent(services, setting, spec, start);
+    setSwarmMode(parent, 'tool');
+    return awaitChild(swarm, call);
+  },
+});
+
+async function planFrom(turn: Turn, args: Args): Promise<SwarmPlan> {
+  const fault = findFault(args);
+  if (fault) throw new AgentdError('usage', `${fault} Nothing was started.`);
+  const { services, setting } = turn;
+  const resumes: SwarmPlan['resumes'] = [];
+  for (const [id, prompt] of Object.entries(args.resume_agent_ids)) {
+    const { model: own } = await services.registry.record(ownAgent(turn, id));
+    if (services.turns.has(id))
+      throw new AgentdError('conflict', `${id} is still running, so nothing was started. Leave it out.`);
+    resumes.push({ id, prompt, model: resolveModel(setting.config, setting.env, args.model ?? own).name });
+  }
+  return { template: onlyItemIn(args.prompt_template), items: args.items, resumes };
+}
+
+export function findFault({ prompt_template: template, items, resume_agent_ids }: Args): string | undefined {
+  const resumes = Object.values(resume_agent_ids);
+  const total = items.length + resumes.length;
+  if (total > MAX_MEMBERS)
+    return `A swarm has at most ${MAX_MEMBERS} members, and this has ${total}. Group the items, or run several swarms in turn.`;
+  if (resumes.length === 0 && items.length < 2) return 'A swarm needs at least 2 items. For one task, use Agent.';
+  if (resumes.some((prompt) => !prompt.trim())) return 'Each agent in resume_agent_ids needs a prompt.';
+  if (items.length > 0 && !template.includes('{{item}}')) return 'prompt_template must contain {{item}}.';
+  const twice = items.find((item, index) => items.indexOf(item) < index);
+  if (twice !== undefined) return `The item "${oneLine(twice, 60)}" is there twice. Make each item different.`;
+  if (!template.replaceAll('{{item}}', '').trim() && items.some((item) => !item.trim()))
+    return 'An item is empty, and so is its prompt. Leave it out.';
+  if (items.map(promptMeasure(onlyItemIn(template))).some((length) => length > MAX_PROMPT_CHARS))
+    return `A prompt would have over ${MAX_PROMPT_CHARS} characters. Name a file in it instead.`;
+  return undefined;
+}

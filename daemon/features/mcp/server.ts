@@ -1,0 +1,99 @@
+// From a server as someone declared it to one that can be started.
+import { homedir } from 'node:os';
+import { resolve } from 'node:path';
+import { AgentdError } from '../../../shared/domain/errors.ts';
+import { proxyIn } from '../../../shared/node/proxy.ts';
+import type { ProxySettings } from '../../config/providers.ts';
+import type { McpSettings } from '../../config/schema.ts';
+import type { Setting } from '../../runtime/services.ts';
+
+export type Place = Pick<Setting, 'config' | 'env' | 'commandEnv' | 'sources'>;
+
+export interface Program {
+  command: string;
+  args: string[];
+  env: Record<string, string>;
+  cwd: string;
+}
+
+export interface Address {
+  url: string;
+  headers: Record<string, string>;
+  proxy: ProxySettings;
+}
+
+export interface Server {
+  name: string;
+  settings: McpSettings;
+  /** With its variables filled in, so it may hold secrets. Servers with equal targets share a connection. */
+  target: Program | Address;
+}
+
+export interface Declared {
+  name: string;
+  /** The file that declares it. */
+  source: string;
+  /** Where it runs, and what its `cwd` is measured from. */
+  folder: string;
+  variables: Record<string, string>;
+  /** Throws if the entry is malformed. */
+  read(): McpSettings;
+}
+
+/** What a program needs to run at all. Anything else would leak, and would keep two terminals from sharing it. */
+const INHERITED =
+  /^(?:PATH|HOME|USER|LOGNAME|SHELL|LANG|LC_ALL|TZ|TMPDIR|DISPLAY|WAYLAND_DISPLAY|XDG_\w+_(?:HOME|DIR)|AGENTD_HOME|(?:https?|no)_proxy|SSL_CERT_(?:FILE|DIR)|NODE_EXTRA_CA_CERTS)$/i;
+const VARIABLE = /\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]{0,1000}))?\}/g;
+
+export const userHomeOf = ({ env }: Place): string => env.HOME || homedir();
+
+export function serverOf(declared: Declared, place: Place): Server {
+  const { name, folder } = declared;
+  const settings = declared.read();
+  const { command, args, env, cwd = '.', url, headers } = settings;
+  const fill = fillerFor(declared, place);
+  const fillPath = (path: string) => fill(path).replace(/^~(?=\/|$)/, () => userHomeOf(place));
+  const fillValues = (table: Record<string, string>) =>
+    Object.fromEntries(Object.entries(table).map(([key, value]) => [key, fill(value)]));
+
+  if (url && !command) return { name, settings, target: addressOf(fill(url), fillValues(headers), place.env) };
+  if (url || !command) throw new AgentdError('config', 'It needs either a command or a url, and not both.');
+  const inherited = Object.entries(place.commandEnv).filter(([key]) => INHERITED.test(key));
+  const target = {
+    command: fillPath(command),
+    args: args.map(fillPath),
+    env: { ...Object.fromEntries(inherited), ...declared.variables, ...fillValues(env) },
+    cwd: resolve(folder, fillPath(cwd)),
+  };
+  return { name, settings, target };
+}
+
+function fillerFor({ variables }: Declared, { env, commandEnv, sources }: Place): (text: string) => string {
+  const { root } = sources.project;
+  const known = new Map(
+    Object.entries({ ...commandEnv, AGENTD_PROJECT_DIR: root, CLAUDE_PROJECT_DIR: root, ...variables }),
+  );
+  return (text) =>
+    text.replace(VARIABLE, (_, name: string, fallback: string | undefined) => {
+      const value = known.get(name) || (fallback ?? known.get(name));
+      if (value !== undefined) return value;
+      throw new AgentdError(
+        'config',
+        Object.hasOwn(env, name)
+          ? `\${${name}} holds a model's key, which no server gets. Give the server a key of its own.`
+          : `\${${name}} is not set. Export it, or write \${${name}:-default}.`,
+      );
+    });
+}
+
+function addressOf(given: string, headers: Record<string, string>, env: Place['env']): Address {
+  const url = URL.parse(given);
+  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password)
+    throw new AgentdError('config', 'Its url must begin with http:// or https://, and hold no password.');
+  // Checked here, since fetch would quote the value.
+  const [bad] = Object.entries(headers).find(([key, value]) => !/^[\w-]+$/.test(key) || /[^ -~]/.test(value)) ?? [];
+  if (bad !== undefined)
+    throw new AgentdError('config', `Its header "${bad}" has a line break or another character that HTTP forbids.`);
+  const httpsProxy = proxyIn(env, 'https');
+  return { url: url.href, headers, proxy: { httpsProxy, noProxy: env.no_proxy || env.NO_PROXY || '' } };
+}

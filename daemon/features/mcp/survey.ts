@@ -1,0 +1,49 @@
+import { setMaxListeners } from 'node:events';
+import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
+import type { McpServerState, McpSurvey } from '../../../shared/domain/mcp.ts';
+import { oneLine } from '../../../shared/domain/truncate.ts';
+import { loadConfig } from '../../config/load.ts';
+import { withoutKeys } from '../../config/models.ts';
+import { sourcesOf } from '../../config/sources.ts';
+import { covers, effectOf } from './access.ts';
+import { declarationsAt, isEnabled } from './declarations.ts';
+import { byOfferedName } from './names.ts';
+import type { Pool } from './pool.ts';
+import { type Declared, type Place, serverOf } from './server.ts';
+
+export async function placeOf(home: string, { cwd, env }: { cwd: string; env: Place['env'] }): Promise<Place> {
+  const [config, sources] = await Promise.all([loadConfig(home, env), sourcesOf(home, cwd)]);
+  return { config, sources, env, commandEnv: withoutKeys(config, env) };
+}
+
+/** Connects to every server, as a root agent's run at this place would. */
+export async function survey(place: Place, pool: Pool): Promise<McpSurvey> {
+  const { servers, problems, untrusted } = await declarationsAt(place);
+  const done = new AbortController();
+  setMaxListeners(0, done.signal);
+  const states = await Promise.all(servers.map((server) => stateOf(server, place, pool, done.signal)));
+  done.abort();
+  return { servers: states, problems: untrusted ? [...problems, untrusted] : problems };
+}
+
+async function stateOf(declared: Declared, place: Place, pool: Pool, until: AbortSignal): Promise<McpServerState> {
+  const known = { name: declared.name, source: declared.source, tools: [], detail: null };
+  if (!isEnabled(declared)) return { ...known, state: 'off' };
+  try {
+    const server = serverOf(declared, place);
+    const listing = await (await pool.borrow(server, until)).listAfresh(server);
+    const tools = [...byOfferedName(server.name, listing.tools)]
+      .filter(([name]) => !covers(place.config.disabledTools, name))
+      .map(([name, tool]) => ({
+        name,
+        description: oneLine(tool.description ?? '', 200),
+        readOnly: effectOf(server, tool) !== 'unknown',
+        claimsReadOnly: tool.annotations?.readOnlyHint === true,
+      }));
+    const detail = listing.unusable.length ? `Left out: ${oneLine(listing.unusable.join('; '), 600)}.` : null;
+    return { ...known, state: 'ready', tools, detail };
+  } catch (error) {
+    const needsLogin = error instanceof AgentdError && error.code === 'refused';
+    return { ...known, state: needsLogin ? 'needs_login' : 'failed', detail: messageOf(error) };
+  }
+}

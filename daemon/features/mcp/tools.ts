@@ -1,0 +1,102 @@
+import * as z from 'zod';
+import { messageOf } from '../../../shared/domain/errors.ts';
+import { toolError } from '../../../shared/domain/message.ts';
+import { head, oneLine } from '../../../shared/domain/truncate.ts';
+import { topOf } from '../../policy/policy.ts';
+import type { Tool } from '../../runtime/tool.ts';
+import type { Turn } from '../../runtime/turn.ts';
+import { fitOutput } from '../tools/fit-output.ts';
+import { covers, effectOf, isSameServer, usesAnyServer, usesServer, usesTool } from './access.ts';
+import { type Declarations, declarationsAt, isEnabled } from './declarations.ts';
+import { byOfferedName } from './names.ts';
+import type { Pool } from './pool.ts';
+import { answerOf } from './results.ts';
+import { type Declared, type Place, serverOf } from './server.ts';
+
+/** With the built-in ones, this stays under the 128 that several providers allow. */
+const MAX_TOOLS = 100;
+const MAX_DESCRIPTION_CHARS = 4000;
+
+/** The server checks them. */
+const ANY_ARGUMENTS = z.looseObject({});
+
+/** Read once for a run, however many agents it starts. */
+const declarations = new WeakMap<Place, Promise<Declarations>>();
+/** By project: the session and the files that the person was last told about. */
+const toldUntrusted = new Map<string, string>();
+
+/** Never rejects. What goes wrong is a note for the person, and the run goes on without. */
+export async function toolsFor(turn: Turn, pool: Pool): Promise<Tool[]> {
+  const { setting, agent } = turn;
+  const { type } = agent.history;
+  if (!usesAnyServer(type)) return [];
+  const { notes } = topOf(turn);
+  const found = declarations.get(setting) ?? declarationsAt(setting);
+  declarations.set(setting, found);
+  const { servers, problems, untrusted } = await found;
+  for (const problem of problems) notes.add(problem);
+  if (untrusted && isNews(turn)) notes.add(untrusted);
+  for (const name of untrusted ? [] : (type.mcpServers ?? [])) {
+    if (name !== '*' && !servers.some((server) => isSameServer(server.name, name)))
+      notes.add(`The type ${type.name} names the MCP server "${oneLine(name, 60)}", which is not configured.`);
+  }
+
+  const wanted = servers.filter((server) => isEnabled(server) && usesServer(type, server.name));
+  const lists = await Promise.all(
+    wanted.map((server) =>
+      toolsOf(server, turn, pool).catch((error) => {
+        notes.add(`The MCP server "${oneLine(server.name, 60)}" was left out. ${messageOf(error)}`);
+        return [];
+      }),
+    ),
+  );
+  // The longest list is the one to be cut.
+  const tools = lists.toSorted((a, b) => a.length - b.length).flat();
+  if (tools.length > MAX_TOOLS) {
+    notes.add(
+      `An agent gets ${MAX_TOOLS} MCP tools at most, so ${tools.length - MAX_TOOLS} were left out, from ${tools[MAX_TOOLS]?.name} on. To choose which, name others in disabled_tools.`,
+    );
+  }
+  return tools.slice(0, MAX_TOOLS);
+}
+
+function isNews({ setting, agent }: Turn): boolean {
+  const { root, digest } = setting.sources.project;
+  const occasion = `${agent.record.sessionId} ${digest}`;
+  const before = toldUntrusted.get(root);
+  toldUntrusted.set(root, occasion);
+  return before !== occasion;
+}
+
+async function toolsOf(declared: Declared, turn: Turn, pool: Pool): Promise<Tool[]> {
+  const { setting, agent } = turn;
+  const server = serverOf(declared, setting);
+  const isReadOnly = agent.lineage.some(({ history }) => history.type.readOnly);
+  if (isReadOnly && !server.settings.trustReadOnlyHints && server.settings.readOnlyTools.length === 0)
+    throw new Error('A read-only agent gets only the read_only_tools that config.toml lists for it.');
+  const connection = await pool.borrow(server, turn.signal);
+  const listed = byOfferedName(server.name, (await connection.list(server, setting)).tools);
+  const tools = [...listed].map(([name, tool]): Tool => {
+    const effect = effectOf(server, tool);
+    return {
+      name,
+      description: head(tool.description || tool.title || tool.name, MAX_DESCRIPTION_CHARS),
+      parameters: ANY_ARGUMENTS,
+      schema: tool.inputSchema,
+      effect,
+      concurrent: effect !== 'unknown',
+      run: (args, call) =>
+        connection.call(server, tool.name, args, turn.signal).then(
+          (result) => answerOf(result, call),
+          async (error) =>
+            toolError(await fitOutput(`The MCP server "${server.name}" failed. ${messageOf(error)}`, call)),
+        ),
+    };
+  });
+
+  return tools
+    .filter(
+      ({ name }) => usesTool(agent.history.type, server.name, name) && !covers(setting.config.disabledTools, name),
+    )
+    .filter(({ effect }) => !isReadOnly || effect !== 'unknown');
+}

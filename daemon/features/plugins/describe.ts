@@ -1,0 +1,61 @@
+import { existsSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { AgentdError } from '../../../shared/domain/errors.ts';
+import { oneLine } from '../../../shared/domain/truncate.ts';
+import type { Plugin } from '../../../shared/protocol/extensions.ts';
+import { isTable } from '../../config/agent-types/formats/yaml.ts';
+import { loadTypes } from '../../config/agent-types/load.ts';
+import { jsonAt, manifestOf, pluginHooks, textAt } from '../../config/plugin-files.ts';
+import { configSchema } from '../../config/schema.ts';
+import { findSkills } from '../../config/skills/find.ts';
+import { placeInPlugin } from '../../config/skills/places.ts';
+import type { Services } from '../../runtime/services.ts';
+
+/** Says where a plugin came from. */
+export const ORIGIN_FILE = '.agentd-origin';
+
+const UNREAD_KEYS = ['commands', 'agents', 'skills', 'mcpServers', 'lspServers'];
+/** What a manifest may say and change nothing by, since these are read anyway. */
+const USUAL_PLACE = /^(?:\.\/)?(?:(?:agents|skills)(?:\/.*)?|\.mcp\.json)$/;
+
+/** Throws if a file that names programs cannot be read. */
+export async function describePlugin({ home, tools }: Services, folder: string): Promise<Plugin> {
+  const warnings: string[] = [];
+  const { keys } = await manifestOf(folder);
+  const hooks = await pluginHooks(folder, warnings);
+  const servers = await serversOf(join(folder, '.mcp.json'));
+  const place = await placeInPlugin(folder);
+  const skills = await findSkills(existsSync(place.path) ? [place] : [], home);
+  const agents = join(folder, 'agents');
+  const search = { cwd: agents, home: agents, userHome: undefined, pluginFolders: [agents] };
+  const { types, problems } = await loadTypes(search, { ...configSchema.parse({}), file: 'config.toml' }, tools);
+
+  const isUnusual = (path: unknown) => path !== undefined && !(typeof path === 'string' && USUAL_PLACE.test(path));
+  const unread = UNREAD_KEYS.filter((key) => [keys[key]].flat().some(isUnusual));
+  if (unread.length > 0) warnings.push(`These keys of its manifest are not read: ${unread.join(', ')}.`);
+  if (existsSync(join(folder, 'commands')))
+    warnings.push('Its commands folder is not read: agentd has no such commands.');
+  const textOf = (value: unknown) => (typeof value === 'string' ? oneLine(value, 300) : '');
+  return {
+    name: basename(folder),
+    version: textOf(keys.version),
+    description: textOf(keys.description),
+    from: (await textAt(join(folder, ORIGIN_FILE)))?.trim() ?? '',
+    agents: [...types.values()].filter(({ origin }) => origin === 'plugin').map(({ name }) => name),
+    skills: skills.list.map(({ name }) => name),
+    hooks: hooks.map(({ event, matcher, command }) => ({ event, matcher, command })),
+    servers,
+    warnings: [...warnings, ...skills.problems, ...problems.filter((problem) => problem.startsWith(folder))].map(
+      (warning) => warning.replaceAll(`${folder}/`, ''),
+    ),
+  };
+}
+
+/** Each with all of its settings, since a variable can decide what runs as much as the command does. */
+async function serversOf(path: string): Promise<Plugin['servers']> {
+  const json = (await jsonAt(path)) ?? {};
+  if (!isTable(json)) throw new AgentdError('config', `${path} must be an object with mcpServers.`);
+  const { mcpServers, ...others } = json;
+  const entries = [...Object.entries(isTable(mcpServers) ? mcpServers : {}), ...Object.entries(others)];
+  return entries.flatMap(([name, settings]) => (isTable(settings) ? { name, settings } : []));
+}

@@ -1,0 +1,56 @@
+import * as z from 'zod';
+import { toolError } from '../../../shared/domain/message.ts';
+import { oneLine } from '../../../shared/domain/truncate.ts';
+import type { Skill } from '../../config/skills/find.ts';
+import { listSkills } from '../../config/skills/listing.ts';
+import { withPluginRoot } from '../../config/sources.ts';
+import { windowOf } from '../../runtime/context-window.ts';
+import { defineDaemonTool } from '../../runtime/tool.ts';
+import type { Turn } from '../../runtime/turn.ts';
+import { fitOutput } from './fit-output.ts';
+
+const MAX_LIST_CHARS = 12_000;
+/** About a twentieth of the window. */
+const LIST_CHARS_PER_TOKEN = 0.2;
+
+const DESCRIPTION =
+  "Loads a skill: instructions for one kind of task. When your task fits a skill's description, load it before you begin.";
+
+const offeredTo = (turn: Turn): Skill[] => turn.setting.skills.list.filter(({ offered }) => offered);
+
+const listFor = (turn: Turn, skills: Skill[]): string =>
+  listSkills(skills, Math.min(MAX_LIST_CHARS, windowOf(turn) * LIST_CHARS_PER_TOKEN));
+
+export const skillTool = defineDaemonTool({
+  name: 'Skill',
+  description: DESCRIPTION,
+  parameters: z.object({
+    skill: z.string().min(1).describe('Its name'),
+    args: z.string().max(10_000).optional().describe('Only for a skill that takes arguments'),
+  }),
+  concurrent: true,
+  effect: 'none',
+  subject: ({ skill }) => skill.trim(),
+
+  offer(turn) {
+    const skills = offeredTo(turn);
+    return skills.length > 0 ? { description: `${DESCRIPTION}\n${listFor(turn, skills)}` } : null;
+  },
+
+  async run({ skill: typed, args = '' }, call) {
+    const skills = offeredTo(call.turn);
+    const wanted = typed.trim().toLowerCase();
+    const skill = skills.find(({ name }) => name.toLowerCase() === wanted);
+    if (!skill) {
+      const near = skills.filter(({ name, description }) => `${name} ${description}`.toLowerCase().includes(wanted));
+      const choices = listFor(call.turn, near.length > 0 ? near : skills);
+      return toolError(`There is no skill "${oneLine(typed, 64)}". Choose from:\n${choices}`);
+    }
+    const { body, folder, plugin } = skill;
+    const text = (plugin ? withPluginRoot(body, plugin) : body)
+      .replace(/\$\{(?:CLAUDE|KIMI|AGENTD)_SKILL_DIR\}/g, () => folder)
+      .replaceAll('$ARGUMENTS', () => args);
+    const unused = args && !body.includes('$ARGUMENTS') ? `\n\nArguments: ${args}` : '';
+    return { content: await fitOutput(`This skill's relative paths begin at ${folder}\n\n${text}${unused}`, call) };
+  },
+});

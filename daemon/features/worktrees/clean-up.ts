@@ -1,0 +1,50 @@
+import { existsSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setImmediate as yieldToLoop } from 'node:timers/promises';
+import type { AgentRecord } from '../../../shared/domain/record.ts';
+import { isKept } from '../../../shared/domain/workspace.ts';
+import { removeWorktree } from '../../machine/git/worktree.ts';
+import { withLocks } from '../../machine/path-locks.ts';
+import type { Services } from '../../runtime/services.ts';
+import { forgetWriter } from '../conflicts/writers.ts';
+import { gitOfDaemon, hasWorktree, isUntouched, workIn, worktreePath } from './worktrees.ts';
+
+/** Those whose worktrees hold work now, whatever they held when their turns ended. In doubt, one does. */
+export async function withUnmergedWork(services: Services, ids: string[]): Promise<string[]> {
+  const folder = worktreePath(services.home, '');
+  const holdsWork = async (id: string) => {
+    const record = await services.registry.record(id);
+    return hasWorktree(record) && !isUntouched(record, await workIn(gitOfDaemon(services), record));
+  };
+  const found: string[] = [];
+  for (const id of existsSync(folder) ? ids : []) {
+    const root = join(folder, id);
+    if (existsSync(root) && (await withLocks([root], () => holdsWork(id)).catch(() => true))) found.push(id);
+  }
+  return found;
+}
+
+/** What an agent has outside its own folder. */
+export type Trace = Pick<AgentRecord, 'id' | 'worktree' | 'changedFiles'>;
+
+export async function tracesOf({ registry, home }: Services, ids: string[]): Promise<Trace[]> {
+  const traces: Trace[] = [];
+  for (const id of ids) {
+    const { worktree, changedFiles } = await registry.record(id).catch((): Trace => ({ id }));
+    if (changedFiles?.length || isKept(worktree) || existsSync(join(home, 'worktrees', id)))
+      traces.push({ id, worktree, changedFiles });
+    // Records are read synchronously, and a swarm may have very many.
+    await yieldToLoop();
+  }
+  return traces;
+}
+
+export async function discardWorkspace(services: Services, { id, worktree, changedFiles = [] }: Trace): Promise<void> {
+  const root = worktreePath(services.home, id);
+  await withLocks([root], () =>
+    worktree ? removeWorktree(gitOfDaemon(services), worktree) : rm(root, { recursive: true, force: true }),
+  );
+  const merged = worktree ? changedFiles.map((path) => path.replace(worktree.root, () => worktree.origin)) : [];
+  await forgetWriter(services.home, id, [...changedFiles, ...merged]);
+}

@@ -1,0 +1,57 @@
+import { existsSync } from 'node:fs';
+import * as z from 'zod';
+import { AgentdError } from '../../../shared/domain/errors.ts';
+import { toolError } from '../../../shared/domain/message.ts';
+import { cutMiddle, oneLine } from '../../../shared/domain/truncate.ts';
+import { defineDaemonTool } from '../../runtime/tool.ts';
+import { childOptions, startableTypes } from '../delegation/parent.ts';
+import { listed } from './advice.ts';
+import { bringHome } from './merge.ts';
+import { gitOfTurn, worktreePath } from './worktrees.ts';
+
+export const mergeChangesTool = defineDaemonTool({
+  name: 'MergeChanges',
+  description:
+    'Brings the changes that a subagent, or a whole swarm, made in worktrees into your folder, uncommitted. If any file conflicts, nothing is changed.',
+  parameters: z.object({
+    id: z.string().trim().describe('An agent_id or a swarm_id'),
+    markers: z
+      .boolean()
+      .default(false)
+      .describe('Merge despite conflicts, leaving conflict markers for you to resolve'),
+  }),
+  concurrent: false,
+  effect: 'edit',
+  comesWith: ['Write', 'Edit'],
+
+  offer(turn) {
+    const mayGetOne = startableTypes(turn).some((type) => childOptions(turn, type, undefined).worktree);
+    const hasOne = (id: string) => existsSync(worktreePath(turn.services.home, id));
+    return mayGetOne || [...turn.agent.history.tasks.keys()].some(hasOne) ? {} : null;
+  },
+
+  async run({ id, markers }, { turn, maxChars }) {
+    if (!turn.agent.history.tasks.has(id)) {
+      throw new AgentdError(
+        'unknown',
+        `You started no agent or swarm "${oneLine(id, 40)}". Copy the id from its result.`,
+      );
+    }
+    const { merged, files, conflicts, kept } = await bringHome(turn.services, gitOfTurn(turn), id, markers);
+    const conflicting = cutMiddle(
+      conflicts.map((conflict) => `${conflict.id}: ${listed(conflict.files)}`).join('\n'),
+      maxChars / 2,
+    );
+    if (conflicting && !markers) {
+      return toolError(
+        `Nothing was merged, since these files conflict:\n${conflicting}\nCall it again with markers=true and resolve them, or merge other agents by their own ids.`,
+      );
+    }
+    const lines = [
+      merged.length === 0 ? 'There is nothing left to merge.' : `Merged. Changed files: ${listed(files) || 'none'}.`,
+      conflicting && `Resolve the conflicts in:\n${conflicting}`,
+      kept.length > 0 && `Not merged, since they are repositories of their own: ${listed(kept)}.`,
+    ];
+    return { content: lines.filter(Boolean).join('\n') };
+  },
+});

@@ -1,0 +1,146 @@
+// A turn's way into its worktree, or its parent's, and out again.
+import { existsSync } from 'node:fs';
+import { mkdir, realpath } from 'node:fs/promises';
+import { join, relative } from 'node:path';
+import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
+import { failed, type Outcome } from '../../../shared/domain/record.ts';
+import { isSwarmId } from '../../../shared/domain/swarm.ts';
+import { type Checkout, isKept, type Worktree } from '../../../shared/domain/workspace.ts';
+import { isInside } from '../../config/paths.ts';
+import type { Agent } from '../../journal/agent.ts';
+import type { Git } from '../../machine/git/run.ts';
+import { findCheckout, headOf, type Snapshot, snapshot } from '../../machine/git/snapshot.ts';
+import { addWorktree } from '../../machine/git/worktree.ts';
+import { withLocks } from '../../machine/path-locks.ts';
+import type { Services } from '../../runtime/services.ts';
+import type { Turn } from '../../runtime/turn.ts';
+import { ownerOf, ownersOf } from './owners.ts';
+import {
+  gitOfDaemon,
+  gitOfTurn,
+  hasWorktree,
+  isUntouched,
+  setState,
+  users,
+  workIn,
+  worktreePath,
+} from './worktrees.ts';
+
+const LOOK_MS = 60_000;
+const LOOK_AFTER_KILL_MS = 1000;
+
+/** What a worktree is made from. */
+interface Source extends Snapshot {
+  from: Checkout;
+  origin: string;
+  base: string;
+}
+
+/** All that one run of a swarm starts begin from the same files. */
+const swarmSources = new WeakMap<Turn, Promise<Source>>();
+
+/** Refuses, before anything is started, a folder that no worktree can be made from. */
+export async function checkCanMakeWorktree(services: Services, env: Git['env'], cwd: string): Promise<void> {
+  const git = gitOfDaemon(services, env);
+  await headOf(git, await findCheckout(git, cwd));
+}
+
+/** Makes the worktrees that it needs and lacks, and points the record's `cwd` into the innermost. */
+export async function enterWorktree(turn: Turn): Promise<void> {
+  const { agent, services } = turn;
+  let worktree: Worktree | undefined;
+  for (const owner of ownersOf(agent).toReversed()) {
+    const outer = worktree;
+    worktree = await withLocks([worktreePath(services.home, owner.id)], () => open(turn, owner, outer));
+  }
+  if (!worktree) return;
+  const asked = await realpath(agent.history.options.cwd);
+  if (!isInside(worktree.origin, asked)) {
+    throw new AgentdError(
+      'usage',
+      `it works in a worktree of ${worktree.origin}, and ${asked} is outside that. Leave out --cwd`,
+    );
+  }
+  const cwd = join(worktree.root, relative(worktree.origin, asked));
+  // Git has no record of a folder that is empty or ignored.
+  await mkdir(cwd, { recursive: true });
+  agent.write({ type: 'folder.set', cwd });
+}
+
+async function open(turn: Turn, owner: Agent, outer: Worktree | undefined): Promise<Worktree> {
+  users.set(owner.id, (users.get(owner.id) ?? new Set<Turn>()).add(turn));
+  const { worktree: earlier, changedFiles = [] } = owner.record;
+  if (isKept(earlier) && existsSync(earlier.root)) {
+    owner.write({ type: 'worktree.set', worktree: { ...earlier, state: 'open' }, files: changedFiles });
+    return earlier;
+  }
+  const { from, origin, base, ...start } = await sourceFor(turn, owner, outer);
+  const made = await addWorktree(gitOfTurn(turn), from, worktreePath(turn.services.home, owner.id), start, base);
+  const worktree: Worktree = {
+    state: 'open',
+    ...made,
+    origin,
+    head: start.head,
+    base,
+    createdAt: new Date().toISOString(),
+  };
+  owner.write({ type: 'worktree.set', worktree, files: changedFiles.filter((path) => !isInside(made.root, path)) });
+  return worktree;
+}
+
+async function sourceFor(turn: Turn, owner: Agent, outer: Worktree | undefined): Promise<Source> {
+  const { registry, turns } = turn.services;
+  const { forkOf, parentId, worktree } = owner.record;
+  if (forkOf && !parentId && !worktree) {
+    // A fork remembers the original's changes, so it starts with them, and they count as its own.
+    const original = await registry.use(forkOf, (agent) => ownerOf(agent)?.record).catch(() => undefined);
+    if (original && hasWorktree(original)) {
+      const { base, head, tree } = await workIn(gitOfTurn(turn), original);
+      return { from: original.worktree, origin: original.worktree.origin, base, head, tree };
+    }
+  }
+  const swarm = owner.parent && isSwarmId(owner.parent.id) ? turns.get(owner.parent.id) : undefined;
+  if (!swarm) return takeSource(turn, owner, outer);
+  const shared =
+    swarmSources.get(swarm) ??
+    takeSource(swarm, owner, outer).catch((error: unknown) => {
+      swarm.stop(failed('crash', messageOf(error)));
+      throw error;
+    });
+  swarmSources.set(swarm, shared);
+  return shared;
+}
+
+async function takeSource(turn: Turn, owner: Agent, outer: Worktree | undefined): Promise<Source> {
+  const git = gitOfTurn(turn);
+  const from = outer ?? (await findCheckout(git, owner.history.options.cwd));
+  // Not in the middle of a merge.
+  const start = await withLocks([from.gitDir], () => snapshot(git, from, { since: outer?.base }));
+  return { ...start, from, origin: outer?.origin ?? from.root, base: start.tree };
+}
+
+/** Once its processes are gone. The last turn to leave a worktree lists its changes, or removes it if it has none. */
+export async function leaveWorktree(turn: Turn): Promise<void> {
+  const { agent, services } = turn;
+  const owners = agent.lineage.filter(({ id }) => users.get(id)?.has(turn));
+  if (owners.length === 0) return;
+  // In a hurry it is left open, for `rm`, `prune` or `merge` to look at.
+  const late = new AbortController();
+  const timer = setTimeout(
+    () => late.abort(),
+    (turn.signal.reason as Outcome | undefined)?.status === 'killed' ? LOOK_AFTER_KILL_MS : LOOK_MS,
+  );
+  const git = { ...gitOfTurn(turn), signal: AbortSignal.any([services.closing, turn.forced, late.signal]) };
+  for (const owner of owners) {
+    await withLocks([worktreePath(services.home, owner.id)], async () => {
+      users.get(owner.id)?.delete(turn);
+      if (users.get(owner.id)?.size) return;
+      users.delete(owner.id);
+      const { record } = owner;
+      if (!hasWorktree(record)) return;
+      const work = await workIn(git, record);
+      await setState(services, git, record, { state: isUntouched(record, work) ? 'unchanged' : 'unmerged' }, work);
+    }).catch((error) => services.log.warn({ id: owner.id, err: error }, 'kept a worktree without looking at it'));
+  }
+  clearTimeout(timer);
+}

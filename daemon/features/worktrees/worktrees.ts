@@ -1,0 +1,81 @@
+// What becomes of an agent's worktree. Callers hold the lock on its folder.
+import { existsSync, realpathSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import { AgentdError } from '../../../shared/domain/errors.ts';
+import type { AgentRecord } from '../../../shared/domain/record.ts';
+import { isKept, MAX_CHANGED_FILES, type Worktree } from '../../../shared/domain/workspace.ts';
+import { isInside } from '../../config/paths.ts';
+import { type Change, changedPaths } from '../../machine/git/diff.ts';
+import type { Git } from '../../machine/git/run.ts';
+import { linksIn, snapshot } from '../../machine/git/snapshot.ts';
+import { removeWorktree } from '../../machine/git/worktree.ts';
+import type { Services } from '../../runtime/services.ts';
+import type { Turn } from '../../runtime/turn.ts';
+import { forgetWriter } from '../conflicts/writers.ts';
+
+export type Owner = AgentRecord & { worktree: Worktree };
+
+export const hasWorktree = (record: AgentRecord): record is Owner => isKept(record.worktree);
+
+export const worktreePath = (home: string, id: string): string => join(realpathSync(home), 'worktrees', id);
+
+export const gitOfTurn = ({ setting, scope, signal }: Turn): Git => ({
+  env: setting.commandEnv,
+  mark: scope.mark,
+  signal,
+});
+
+export const gitOfDaemon = ({ markVariable, closing }: Services, env: Git['env'] = process.env): Git => ({
+  env,
+  mark: { variable: markVariable, value: 'git' },
+  signal: closing,
+});
+
+/** By the owner's id, the turns that work in its worktree or in one made from it. */
+export const users = new Map<string, Set<Turn>>();
+
+export interface Work extends Change {
+  head: string;
+  files: string[];
+  /** Repositories inside it, whose files cannot be merged. */
+  inner: string[];
+}
+
+/** Its work as it is now, committed or not. */
+export async function workIn(git: Git, { id, worktree, changedFiles = [] }: Owner): Promise<Work> {
+  const { root, base } = worktree;
+  if (!existsSync(root) || !existsSync(worktree.gitDir)) {
+    throw new AgentdError(
+      'unavailable',
+      `The worktree ${root} or its repository ${worktree.origin} has been moved or deleted. Put it back, or give it up with \`agentd rm --force ${id}\`.`,
+    );
+  }
+  const also = changedFiles.filter((path) => isInside(root, path)).map((path) => relative(root, path));
+  const { head, tree } = await snapshot(git, worktree, { also, since: base });
+  const files = tree === base ? [] : await changedPaths(git, worktree, base, tree);
+  const inner = (await linksIn(git, worktree, tree)).filter(({ contents }) => contents?.length).map(({ path }) => path);
+  return { base, head, tree, files, inner };
+}
+
+export const isUntouched = ({ worktree }: Owner, { files, head, inner }: Work): boolean =>
+  files.length === 0 && inner.length === 0 && head === worktree.head;
+
+/** Records its state, and then removes the folder if that state has none. */
+export async function setState(services: Services, git: Git, owner: Owner, change: Partial<Worktree>, work: Work) {
+  const worktree = { ...owner.worktree, ...change };
+  const changed = new Set(work.files.map((file) => join(worktree.root, file)));
+  // Those that a tool wrote come first, since only this list keeps the ones that git ignores.
+  const written = (owner.changedFiles ?? []).filter((path) => changed.has(path) || !isInside(worktree.root, path));
+  const files = [...new Set([...written, ...changed])].slice(0, MAX_CHANGED_FILES);
+  await services.registry.use(owner.id, (agent) => {
+    agent.write({ type: 'worktree.set', worktree, files });
+    if (!isKept(worktree)) agent.write({ type: 'folder.set', cwd: agent.history.options.cwd });
+  });
+  if (isKept(worktree)) return;
+  await removeWorktree(git, worktree);
+  await forgetWriter(
+    services.home,
+    owner.id,
+    (owner.changedFiles ?? []).filter((path) => isInside(worktree.root, path)),
+  );
+}

@@ -1,0 +1,31 @@
+import type { Envelope } from '../../../shared/protocol/link.ts';
+import type { Turn } from '../../runtime/turn.ts';
+import type { Processes } from '../processes.ts';
+
+/** Where workers run. */
+export interface Host {
+  /** A worker that is ready for a turn. Rejects if none can be started, or with the signal's reason. */
+  acquire(signal: AbortSignal, turn: Turn): Promise<Worker>;
+  /** A hint that this many more turns are about to ask. */
+  expect?(count: number): void;
+  close(): Promise<void>;
+}
+
+export interface Worker {
+  /** Null on another machine, where `processes` is the way to reach it. */
+  readonly pid: number | null;
+  readonly processes?: Processes;
+  send(envelope: Envelope): void;
+  /** Replaces the listeners of the turn before. */
+  listen(listeners: WorkerListeners): void;
+  /** Hands back a worker whose turn ended cleanly, for another. */
+  release(): void;
+  /** Asks it to end, where a host has a way that needs no help from the worker. */
+  interrupt(): void;
+  destroy(): Promise<void>;
+}
+
+export interface WorkerListeners {
+  message(envelope: Envelope): void;
+  exit(how: string): void;
+}

@@ -1,0 +1,87 @@
+import { spawn } from 'node:child_process';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { deferred } from '../../shared/domain/deferred.ts';
+import { formatDuration } from '../../shared/domain/duration.ts';
+import { errnoOf } from '../../shared/domain/errors.ts';
+import { sweep } from '../../shared/node/processes/sweep.ts';
+import { currentTick } from '../../shared/node/processes/table.ts';
+import type { Services } from '../runtime/services.ts';
+
+const MAX_OUTPUT_BYTES = 4 * 2 ** 20;
+const GRACE_MS = 100;
+/** Only a process that escaped the sweep can hold a pipe open for longer. */
+const DRAIN_MS = 500;
+
+export interface Program {
+  argv: [string, ...string[]];
+  cwd: string;
+  env: Record<string, string>;
+  input?: string;
+  timeoutMs: number;
+  /** Begins the mark on its processes. */
+  owner: string;
+  signal?: AbortSignal;
+}
+
+/** It has an exit code, or else words for why not. */
+export type Ending = { code: number } | { code: null; fault: string };
+export type Ran = Ending & { stdout: string; stderr: string };
+
+let started = 0;
+
+/** Runs a program of the user's, within bounds. Resolves once it and all that it started are gone. */
+export function runProgram(services: Services, program: Program): Promise<Ran> {
+  const running = run(services, program);
+  services.errands.add(running);
+  return running.finally(() => services.errands.delete(running));
+}
+
+async function run({ markVariable, closing }: Services, program: Program): Promise<Ran> {
+  const { argv, cwd, env, input, timeoutMs, owner, signal } = program;
+  const mark = { variable: markVariable, value: `${owner}/${++started}` };
+  const scope = { mark, groups: new Set<number>(), since: currentTick() };
+  const output = { stdout: [] as Buffer[], stderr: [] as Buffer[] };
+  const ending = deferred<Ending>();
+  const fail = (fault: string) => ending.resolve({ code: null, fault });
+  const unstarted = (error: unknown) => fail(`could not be started in ${cwd} (${errnoOf(error)})`);
+  const stop = () => fail('was stopped');
+  const timer = setTimeout(() => fail(`did not finish within ${formatDuration(timeoutMs)}`), timeoutMs);
+  for (const each of [closing, signal]) each?.addEventListener('abort', stop);
+
+  /** Gives the function that waits for the rest of the output. */
+  function start(): () => Promise<void> {
+    const child = spawn(argv[0], argv.slice(1), { cwd, env: { ...env, [mark.variable]: mark.value }, detached: true });
+    const closed = new Promise((resolve) => child.on('close', resolve).on('error', unstarted));
+    if (child.pid) scope.groups.add(child.pid);
+    child.on('exit', (code, killer) => (code === null ? fail(`was ended by ${killer}`) : ending.resolve({ code })));
+    child.stdin.on('error', () => {}).end(input);
+    let bytes = 0;
+    for (const name of ['stdout', 'stderr'] as const) {
+      child[name].on('data', (chunk: Buffer) => {
+        bytes += chunk.length;
+        if (bytes <= MAX_OUTPUT_BYTES) return void output[name].push(chunk);
+        fail(`printed over ${MAX_OUTPUT_BYTES / 2 ** 20} MiB`);
+        child[name].destroy();
+      });
+    }
+    return async () => {
+      await Promise.race([closed, sleep(DRAIN_MS, null, { ref: false })]);
+      for (const stream of child.stdio) stream?.destroy();
+    };
+  }
+
+  let drain: (() => Promise<void>) | undefined;
+  try {
+    if (closing.aborted || signal?.aborted) stop();
+    else drain = start();
+  } catch (error) {
+    unstarted(error);
+  }
+  const ended = await ending.promise;
+  clearTimeout(timer);
+  for (const each of [closing, signal]) each?.removeEventListener('abort', stop);
+  await sweep(scope, { graceMs: GRACE_MS });
+  await drain?.();
+  const text = (chunks: Buffer[]) => new TextDecoder().decode(Buffer.concat(chunks));
+  return { ...ended, stdout: text(output.stdout), stderr: text(output.stderr) };
+}

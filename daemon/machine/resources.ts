@@ -1,0 +1,78 @@
+import { setImmediate as yieldToLoop, setTimeout as sleep } from 'node:timers/promises';
+import { cpuMsSince } from '../../shared/node/processes/cpu.ts';
+import { membersWith } from '../../shared/node/processes/members.ts';
+import { residentBytes } from '../../shared/node/processes/memory.ts';
+import { currentTick, type ProcessEntry, type ProcessTable, scanProcesses } from '../../shared/node/processes/table.ts';
+import type { Resources, ResourceUse } from '../../shared/protocol/api.ts';
+import type { Turn } from '../runtime/turn.ts';
+import { workerPids } from './local-processes.ts';
+
+const SHARED_FOR_MS = 500;
+/** An older sample says little about now. */
+const STALE_MS = 5000;
+const FIRST_INTERVAL_MS = 250;
+const TURNS_BETWEEN_YIELDS = 100;
+
+interface Sample {
+  at: number;
+  table: ProcessTable;
+  processesOf: Map<string, ProcessEntry[]>;
+  ownCpuMs: number;
+}
+
+type Measured = Pick<Turn, 'scope' | 'lease'>;
+
+/** Gives a function that measures the running turns, each on its own machine. Between its calls nothing runs. */
+export function createResourceMeter(turns: ReadonlyMap<string, Turn>): () => Promise<Resources> {
+  const measureHere = createLocalMeter(turns);
+  return async () => {
+    const asked = [...turns].map(async ([id, { processes }]) => [id, await processes.remote?.measure()] as const);
+    const [{ agents, daemon }, answers] = await Promise.all([measureHere(), Promise.all(asked)]);
+    const remote = Object.fromEntries(answers.flatMap(([id, use]) => (use ? [[id, use]] : [])));
+    return { agents: { ...agents, ...remote }, daemon };
+  };
+}
+
+export function createLocalMeter(turns: ReadonlyMap<string, Measured>): () => Promise<Resources> {
+  let last: Sample | undefined;
+  let shared: Promise<Resources> | undefined;
+
+  async function measure(): Promise<Resources> {
+    if (!last || performance.now() - last.at > STALE_MS) {
+      last = await sample([...turns]);
+      await sleep(FIRST_INTERVAL_MS);
+    }
+    const before = last;
+    last = await sample([...turns]);
+    return compare(before, last);
+  }
+
+  return () => (shared ??= measure().finally(() => void setTimeout(() => (shared = undefined), SHARED_FOR_MS).unref()));
+}
+
+async function sample(turns: [id: string, turn: Measured][]): Promise<Sample> {
+  const since = turns.reduce((oldest, [, { scope }]) => Math.min(oldest, scope.since), currentTick());
+  const table = await scanProcesses(since);
+  const { user, system } = process.cpuUsage();
+  const taken: Sample = { at: performance.now(), table, processesOf: new Map(), ownCpuMs: (user + system) / 1000 };
+  for (const [place, [id, turn]] of turns.entries()) {
+    const processes = membersWith(turn.scope, workerPids(turn.lease), table);
+    if (processes.length) taken.processesOf.set(id, processes);
+    if ((place + 1) % TURNS_BETWEEN_YIELDS === 0) await yieldToLoop();
+  }
+  return taken;
+}
+
+function compare(before: Sample, now: Sample): Resources {
+  const useOf = (processes: ProcessEntry[], cpuMs: number): ResourceUse => ({
+    cpuPercent: Math.round((100 * cpuMs) / (now.at - before.at)),
+    memoryBytes: processes.reduce((sum, entry) => sum + residentBytes(entry), 0),
+    processes: processes.length,
+  });
+  const agents = [...now.processesOf].map(([id, processes]) => [
+    id,
+    useOf(processes, cpuMsSince(before.table, before.processesOf.get(id) ?? [], processes)),
+  ]);
+  const own = now.table.get(process.pid);
+  return { agents: Object.fromEntries(agents), daemon: own ? useOf([own], now.ownCpuMs - before.ownCpuMs) : null };
+}

@@ -1,0 +1,70 @@
+import { readdir, readFile, realpath, stat } from 'node:fs/promises';
+import { basename, dirname, join, resolve } from 'node:path';
+import { isInside } from '../../config/paths.ts';
+
+const MAX_POINTER_BYTES = 1_000_000;
+const MAX_SUBMODULES = 32;
+
+/** What makes git run a program, or look for its configuration elsewhere. */
+const SETTINGS = ['hooks', 'config', 'config.worktree', 'commondir', 'gitdir', 'worktrees'];
+
+export interface GitFolders {
+  writable: string[];
+  readOnly: string[];
+  /** Those with a configuration of their own: the repository's and its submodules'. */
+  owned: string[];
+}
+
+/** What a commit in this workspace must write, and what in there would let a command act outside the sandbox later. */
+export async function gitFoldersOf(workspace: string): Promise<GitFolders> {
+  const dotGit = join(workspace, '.git');
+  const found = await stat(dotGit).catch(() => undefined);
+  if (!found) return { writable: [], readOnly: [], owned: [] };
+  if (found.isDirectory()) return guarded(dotGit, [], []);
+
+  // A command may have written this pointer, so it counts only if the folder that it names points back.
+  const own = await follow(dotGit, /^gitdir: (.+)/, workspace);
+  if (own && !isInside(workspace, own)) {
+    if (basename(dirname(own)) === 'worktrees' && (await follow(join(own, 'gitdir'), /(.+)/, own)) === dotGit) {
+      const common = dirname(dirname(own));
+      return guarded(common, [common, own], [dotGit, ...settingsOf(own)]);
+    }
+    if ((await follow(join(own, 'config'), /^\s*worktree = (.+)/m, own)) === workspace) {
+      return guarded(own, [own], [dotGit]);
+    }
+  }
+  return { writable: [], readOnly: [dotGit], owned: [] };
+}
+
+/** The real path that a file names. */
+async function follow(file: string, pattern: RegExp, base: string): Promise<string | undefined> {
+  try {
+    const found = await stat(file);
+    if (!found.isFile() || found.size > MAX_POINTER_BYTES) return undefined;
+    const path = pattern.exec(await readFile(file, 'utf8'))?.[1];
+    return path && (await realpath(resolve(base, path)));
+  } catch {
+    return undefined;
+  }
+}
+
+const settingsOf = (gitFolder: string): string[] => SETTINGS.map((name) => join(gitFolder, name));
+
+async function guarded(gitFolder: string, writable: string[], pointers: string[]): Promise<GitFolders> {
+  const owned = await withSubmodules(gitFolder);
+  return { writable, readOnly: [...pointers, ...owned.flatMap(settingsOf)], owned };
+}
+
+async function withSubmodules(gitFolder: string): Promise<string[]> {
+  const folders = [gitFolder];
+  const pending = [join(gitFolder, 'modules')];
+  for (const folder of pending) {
+    const entries = await readdir(folder, { withFileTypes: true }).catch(() => []);
+    const isGitFolder = entries.some(({ name }) => name === 'HEAD');
+    if (isGitFolder) folders.push(folder);
+    const inner = entries.filter((entry) => entry.isDirectory() && (!isGitFolder || entry.name === 'modules'));
+    if (pending.length < MAX_SUBMODULES * 4)
+      pending.push(...inner.slice(0, MAX_SUBMODULES).map(({ name }) => join(folder, name)));
+  }
+  return folders.slice(0, MAX_SUBMODULES + 1);
+}

@@ -1,0 +1,101 @@
+import { EventEmitter } from 'node:events';
+import { AgentdError } from '../../shared/domain/errors.ts';
+import type { Asking, Decision, Request } from '../../shared/domain/request.ts';
+import { oneLine } from '../../shared/domain/truncate.ts';
+import { drawId } from '../journal/id-index.ts';
+import type { Turn } from './turn.ts';
+
+interface Open {
+  request: Request;
+  turn: Turn;
+  settle: (decision: Decision) => void;
+  /** Whether mode and rules now decide it without a person. */
+  isMoot?: () => Promise<boolean>;
+}
+
+/** What agents are waiting for a person to answer. None belongs to a client, so any client can answer any. */
+export class Requests extends EventEmitter<{ change: [] }> {
+  readonly #open = new Map<string, Open>();
+
+  constructor() {
+    super();
+    this.setMaxListeners(0);
+  }
+
+  /** Those of one tree, or of all. */
+  within(root: string | undefined): Request[] {
+    const isWithin = ({ turn }: Open) => !root || turn.agent.lineage.some(({ id }) => id === root);
+    return [...this.#open.values()].filter(isWithin).map(({ request }) => request);
+  }
+
+  /** Rejects once the turn is stopped. */
+  async ask(turn: Turn, asking: Asking, summary: string, isMoot?: Open['isMoot']): Promise<Decision> {
+    const { agent, signal } = turn;
+    signal.throwIfAborted();
+    const request = { id: drawId('r'), agentId: agent.id, summary, createdAt: new Date().toISOString(), ...asking };
+    const decided = new Promise<Decision>((resolve, reject) => {
+      const onAbort = () => this.#drop(request.id) && reject(signal.reason);
+      signal.addEventListener('abort', onAbort, { once: true });
+      const settle = (decision: Decision) => {
+        signal.removeEventListener('abort', onAbort);
+        resolve(decision);
+      };
+      this.#open.set(request.id, { request, turn, settle, isMoot });
+    });
+    agent.write({ type: 'request.opened', request });
+    this.emit('change');
+    turn.hooks?.announce(request);
+    const decision = await turn.heldUp('approval', `${request.id} ${summary}`, decided);
+    await turn.mayProceed();
+    return decision;
+  }
+
+  /** `prefix` begins the id of a request, or of an agent with just one. */
+  decide(prefix: string, decision: Decision): Request {
+    const open = this.#find(prefix.trim().toLowerCase());
+    const { request, turn } = open;
+    if (decision.verdict !== 'denied' && (decision.verdict === 'answered') !== (request.kind === 'question')) {
+      const fix =
+        request.kind === 'question'
+          ? `is a question. Use: agentd answer ${request.id} TEXT`
+          : 'is no question. Use approve or deny.';
+      throw new AgentdError('usage', `${request.id} ${fix}`);
+    }
+    this.#close(open, decision);
+    if (decision.verdict === 'approved' && decision.always && request.kind === 'permission') {
+      turn.agent.lineage.at(-1)?.write({ type: 'permissions.changed', allow: request.rules });
+    }
+    return request;
+  }
+
+  /** After a change of mode or rules, so that nobody is asked what has just been settled. */
+  async reconsider(): Promise<void> {
+    for (const open of Array.from(this.#open.values())) {
+      if (await open.isMoot?.()) this.#close(open, { verdict: 'withdrawn' });
+    }
+  }
+
+  #close({ request: { id }, turn, settle }: Open, decision: Decision): void {
+    if (!this.#drop(id)) return;
+    turn.agent.write({ type: 'request.closed', id, decision });
+    settle(decision);
+  }
+
+  #drop(id: string): boolean {
+    const wasOpen = this.#open.delete(id);
+    if (wasOpen) this.emit('change');
+    return wasOpen;
+  }
+
+  #find(prefix: string): Open {
+    const matches = [...this.#open.values()].filter(
+      ({ request }) => prefix && [request.id, request.agentId].some((id) => id.startsWith(prefix)),
+    );
+    const [only] = matches;
+    if (only && matches.length === 1) return only;
+    const cause = only
+      ? `"${prefix}" fits ${matches.length} requests`
+      : `No open request has the id "${oneLine(prefix, 40)}": it may have been answered`;
+    throw new AgentdError('unknown', `${cause}. \`agentd approvals\` lists them.`);
+  }
+}

@@ -1,0 +1,37 @@
+// For shell completion: prints the types or the models as JSON pairs of a name and a description. It needs no daemon.
+import { resolve } from 'node:path';
+import { homeOf } from '../../shared/node/home.ts';
+import { loadConfig } from '../config/load.ts';
+import { pluginAgentFolders } from '../config/sources.ts';
+
+const [kind, folder = '.', ...files] = process.argv.slice(2);
+const home = homeOf(process.env);
+const config = await loadConfig(home, { ...process.env } as Record<string, string>);
+
+async function types(): Promise<string[][]> {
+  const [{ loadTypes }, { BUILTIN_TOOLS }] = await Promise.all([
+    import('../config/agent-types/load.ts'),
+    import('../features/builtin-tools.ts'),
+  ]);
+  const agentFiles = files.map((file) => resolve(file));
+  const found = await loadTypes(
+    {
+      cwd: resolve(folder),
+      home,
+      userHome: process.env.HOME,
+      agentFiles,
+      pluginFolders: await pluginAgentFolders(home),
+    },
+    config,
+    BUILTIN_TOOLS,
+  );
+  return [...found.types.values()].map(({ name, description }) => [name, description]);
+}
+
+function models(): string[][] {
+  const about = new Map([...config.models].map(([alias, { model }]) => [alias, model ?? '']));
+  if (config.defaultModel) about.set(config.defaultModel, 'the default');
+  return [...about];
+}
+
+process.stdout.write(JSON.stringify(kind === 'type' ? await types() : models()), () => process.exit(0));

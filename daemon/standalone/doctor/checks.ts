@@ -1,0 +1,222 @@
+import { access, constants, stat, statfs } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { execa } from 'execa';
+import { messageOf } from '../../../shared/domain/errors.ts';
+import { oneLine } from '../../../shared/domain/truncate.ts';
+import { followLinks } from '../../../shared/node/follow-links.ts';
+import { HAS_PROC } from '../../../shared/node/processes/proc.ts';
+import { loadTypes } from '../../config/agent-types/load.ts';
+import { clusterSettingsOf } from '../../config/cluster.ts';
+import { loadConfig } from '../../config/load.ts';
+import { resolveModel } from '../../config/models.ts';
+import { workspaceAt } from '../../config/paths.ts';
+import type { Config } from '../../config/schema.ts';
+import { pluginAgentFolders, pluginsOf, sourcesOf } from '../../config/sources.ts';
+import { BUILTIN_TOOLS } from '../../features/builtin-tools.ts';
+import { loadHooks, loadSkills } from '../../features/load.ts';
+import { surveyAlone } from '../../features/mcp/check.ts';
+import { Gateway } from '../../gateway/gateway.ts';
+import { ProcessHost } from '../../machine/hosts/process-host.ts';
+import { findBubblewrap } from '../../machine/sandbox/bubblewrap.ts';
+import { checkMetrics, checkSearch, checkTraces } from './extensions.ts';
+
+const LOW_DISK_BYTES = 200 * 2 ** 20;
+const PROBLEMS_SHOWN = 20;
+
+interface Place {
+  home: string;
+  cwd: string;
+  env: Record<string, string>;
+}
+
+interface Finding {
+  status: 'ok' | 'warn' | 'fail';
+  detail: string;
+  fix?: string;
+}
+
+const ok = (detail: string): Finding => ({ status: 'ok', detail });
+
+type Check = (place: Place) => Promise<Finding>;
+
+const configured =
+  (check: (config: Config, place: Place) => Promise<Finding>): Check =>
+  async (place) => {
+    const config = await loadConfig(place.home, place.env).catch(() => undefined);
+    return config
+      ? check(config, place)
+      : { status: 'warn', detail: 'not checked', fix: 'Correct the configuration first.' };
+  };
+
+/** For what a run can do without. */
+const optional = (check: (config: Config, env: Place['env']) => Promise<string>): Check =>
+  configured((config, { env }) =>
+    check(config, env).then(ok, (error) => ({
+      status: 'warn',
+      // Advice to a model is none for the user.
+      detail: messageOf(error).replace(/ Go on without .*/, ''),
+      fix: `Runs go on without it. Its settings are in ${config.file}.`,
+    })),
+  );
+
+/** What a check throws is a failure, whose message names the fix. */
+export const CHECKS: Record<string, Check> = {
+  async node() {
+    const [major = 0, minor = 0] = process.versions.node.split('.').map(Number);
+    const isRecent = major > 20 || (major === 20 && minor >= 20);
+    return isRecent
+      ? ok(process.version)
+      : { status: 'fail', detail: process.version, fix: 'Install Node 20.20 or later.' };
+  },
+
+  async home({ home }) {
+    const found = await stat(home).catch(() => undefined);
+    if (!found) return ok(`${home} will be created`);
+    const isWritable = await access(home, constants.W_OK).then(
+      () => found.isDirectory(),
+      () => false,
+    );
+    if (!isWritable)
+      return {
+        status: 'fail',
+        detail: `${home} is no writable folder`,
+        fix: 'Set AGENTD_HOME to a folder of your own.',
+      };
+    const { bavail, bsize } = await statfs(home);
+    if (bavail * bsize >= LOW_DISK_BYTES) return ok(home);
+    return {
+      status: 'warn',
+      detail: `${home} is on a nearly full disk`,
+      fix: 'Free some space; `agentd prune` removes ended agents.',
+    };
+  },
+
+  async config({ home, env }) {
+    const { file } = await loadConfig(home, env);
+    return ok(
+      await access(file).then(
+        () => file,
+        () => `no ${file}, so the defaults hold`,
+      ),
+    );
+  },
+
+  model: configured(async (config, { env }) => {
+    const model = resolveModel(config, env, undefined);
+    await new Gateway().probe(model);
+    return ok(`${model.name} answers`);
+  }),
+
+  types: configured(async (config, { home, cwd, env }) => {
+    const { types, problems } = await loadTypes(
+      { cwd, home, userHome: env.HOME, pluginFolders: await pluginAgentFolders(home) },
+      config,
+      BUILTIN_TOOLS,
+    );
+    const warned = [...types.values()].filter(({ warnings }) => warnings.length).map(({ name }) => name);
+    if (problems.length + warned.length === 0) return ok(`${types.size} agent types`);
+    const summary = `${types.size} agent types${warned.length ? `, with warnings for ${oneLine(warned.join(', '), 100)}` : ''}`;
+    return {
+      status: 'warn',
+      detail: [summary, ...problems.slice(0, PROBLEMS_SHOWN)].join('\n'),
+      fix: '`agentd types` lists every warning, and every file that cannot be loaded.',
+    };
+  }),
+
+  mcp: configured(async (_config, { home, cwd, env }) => {
+    const { servers, problems } = await surveyAlone(home, { cwd, env });
+    const lines = servers.map(({ name, state, detail, tools }) =>
+      state === 'ready' ? `${name}: ${tools.length} tools` : `${name}: ${detail ?? state}`,
+    );
+    const detail = [...lines, ...problems].join('\n') || 'no MCP servers';
+    if (!problems.length && servers.every(({ state }) => state === 'ready' || state === 'off')) return ok(detail);
+    return { status: 'warn', detail, fix: 'Runs go on without these. `agentd mcp list` shows where each is declared.' };
+  }),
+
+  hooks: configured(async (config, { home, cwd }) => {
+    const sources = await sourcesOf(home, cwd);
+    const hooks = await loadHooks(config, sources);
+    const { files, state } = sources.project;
+    const passedOver = state !== 'trusted' && files.find(({ path }) => path.endsWith('hooks.toml'));
+    if (passedOver) return { status: 'warn', detail: `${passedOver.path} is not trusted`, fix: 'See `agentd trust`.' };
+    return ok(hooks ? 'they can be read' : 'no hooks');
+  }),
+
+  async skills({ home, cwd, env }) {
+    const { list, problems } = await loadSkills({ cwd, home, userHome: env.HOME }, await pluginsOf(home));
+    const detail = [`${list.length} skills`, ...problems.slice(0, PROBLEMS_SHOWN)].join('\n');
+    return problems.length ? { status: 'warn', detail, fix: 'Runs go on without these.' } : ok(detail);
+  },
+
+  search: optional(checkSearch),
+  metrics: optional(checkMetrics),
+  traces: optional(checkTraces),
+
+  cluster: configured(async (config, { home, env }) => {
+    if (!config.cluster) return ok('off');
+    try {
+      const { checkCluster } = await import('../../cluster/check.ts');
+      return ok(await checkCluster(clusterSettingsOf(config, env), home));
+    } catch (error) {
+      const fix = `Only remote agents need it. See [cluster] in ${config.file}, and docs/cluster.md.`;
+      return { status: 'warn', detail: messageOf(error), fix };
+    }
+  }),
+
+  async workers({ home }) {
+    const host = new ProcessHost({ AGENTD_HOME: home });
+    await host.acquire(new AbortController().signal).finally(() => host.close());
+    return ok('a worker process starts');
+  },
+
+  bash: () => versionOf('bash', 'fail', 'Install bash, which runs the commands of agents.'),
+  git: () => versionOf('git', 'warn', 'Install git, or explore agents get no repository context.'),
+
+  async ripgrep() {
+    const path = await import('@vscode/ripgrep').then(
+      ({ rgPath }) => rgPath,
+      () => '',
+    );
+    return versionOf(path, 'fail', 'Install agentd again, with its optional dependencies.');
+  },
+
+  async sandbox({ home, cwd, env }) {
+    const config = await loadConfig(home, env).catch(() => undefined);
+    const without = (cause: string, fix: string): Finding => ({
+      status: 'warn',
+      detail: `${cause}, so the shell grammar is in force: read-only agents run only commands known to read, and auto mode asks before others`,
+      fix,
+    });
+    if (config?.sandbox.enabled === false)
+      return without('turned off', `Remove "enabled = false" under [sandbox] in ${config.file}.`);
+    const found = await findBubblewrap(env.PATH ?? '', [workspaceAt(cwd, followLinks(env.HOME || homedir()))]);
+    if (!found)
+      return without(
+        'no bubblewrap on the PATH outside this workspace',
+        'On Linux, install it: `apt install bubblewrap` or `dnf install bubblewrap`.',
+      );
+    if (found.failure) {
+      return without(
+        `bubblewrap does not work here (${oneLine(found.failure, 200)})`,
+        `Allow ${found.path} to create user namespaces: see docs/sandbox.md.`,
+      );
+    }
+    return ok(`bubblewrap is in force (${found.path}); sandbox.enabled = false leaves only the shell grammar`);
+  },
+
+  async sweep() {
+    if (HAS_PROC) return ok('finds processes by mark, group, session and ancestry');
+    return {
+      status: 'warn',
+      detail: 'there is no /proc, so a process that leaves its group is not found',
+      fix: 'Use Linux.',
+    };
+  },
+};
+
+async function versionOf(program: string, otherwise: Finding['status'], fix: string): Promise<Finding> {
+  const run = program
+    ? await execa(program, ['--version'], { reject: false, stdin: 'ignore', timeout: 10_000 })
+    : undefined;
+  return run && !run.failed ? ok(run.stdout.split('\n')[0] ?? '') : { status: otherwise, detail: 'not found', fix };
+}
