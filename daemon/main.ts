@@ -3,30 +3,45 @@ import { chmodSync, mkdirSync } from 'node:fs';
 import { messageOf } from '../shared/domain/errors.ts';
 import { homeOf } from '../shared/node/home.ts';
 import { VERSION } from '../shared/node/package.ts';
-import { mcpMethods } from './api/mcp.ts';
-import { createMethods, type Methods } from './api/methods.ts';
+import { changeMethods } from './api/changes.ts';
+import type { Methods } from './api/client.ts';
+import { controlMethods } from './api/control.ts';
+import { conversationMethods } from './api/conversation.ts';
+import { daemonMethods } from './api/daemon.ts';
+import { extensionMethods, mcpMethods } from './api/extensions.ts';
+import { launchMethods } from './api/launch.ts';
+import { mcpCallerMethods } from './api/mcp-callers.ts';
+import { permissionMethods } from './api/permissions.ts';
+import { queryMethods } from './api/query.ts';
+import { removalMethods } from './api/removal.ts';
 import { listen } from './api/server.ts';
+import { swarmMethods } from './api/swarm.ts';
 import { WebSwitch } from './api/web/switch.ts';
 import { RemoteHost } from './cluster/remote-host.ts';
 import { loadConfig } from './config/load.ts';
-import { BUILTIN_TOOLS } from './features/builtin-tools.ts';
+import { agentDriver } from './drivers/agent/driver.ts';
+import { swarmDriver } from './drivers/swarm/driver.ts';
+import { BUILTIN_TOOLS, builtinTools } from './features/builtin-tools.ts';
+import { conflictPlugin } from './features/conflicts/plugin.ts';
+import { hookPlugin } from './features/hooks/plugin.ts';
 import { createMcp } from './features/mcp/mcp.ts';
 import { TelemetrySwitch } from './features/telemetry/switch.ts';
-import { programTools } from './features/tools/client-tools.ts';
+import { clientTools } from './features/tools/client-tools.ts';
+import { worktreePlugin } from './features/worktrees/plugin.ts';
 import { Gateway } from './gateway/gateway.ts';
 import { keepReserve, withReserve } from './journal/full-disk.ts';
-import { Catalog } from './journal/id-index.ts';
+import { IdIndex } from './journal/id-index.ts';
 import { Registry } from './journal/registry.ts';
 import { ProcessHost } from './machine/hosts/process-host.ts';
 import { ThreadHost } from './machine/hosts/thread-host.ts';
 import { startJanitor } from './machine/janitor.ts';
-import { lockHome, watchHome } from './machine/lock.ts';
+import { lockHome, sweepAfter, watchHome } from './machine/lock.ts';
 import { openLog } from './machine/log.ts';
-import { sweepAfter } from './machine/sweep-after.ts';
-import { INTERRUPTED, recover } from './runtime/recovery.ts';
+import { programsEnded } from './machine/program.ts';
 import { Requests } from './runtime/requests.ts';
-import type { Services } from './runtime/services.ts';
 import { Slots } from './runtime/slots.ts';
+import { INTERRUPTED, recover } from './runtime/supervise.ts';
+import type { Services } from './runtime/turn.ts';
 
 const home = homeOf(process.env);
 const isForeground = !process.send;
@@ -65,18 +80,20 @@ async function serve(): Promise<boolean> {
   const closing = new AbortController();
   const telemetry = new TelemetrySwitch();
   const mcp = createMcp({ home, markVariable: holder.markVariable });
+  const remote = new RemoteHost(log);
   const services: Services = {
     home,
     log,
-    registry: new Registry(new Catalog(home), log),
+    registry: new Registry(new IdIndex(home), log),
     gateway: new Gateway(),
-    hosts: { process: processes, thread: new ThreadHost(), remote: new RemoteHost(log) },
+    hosts: { process: processes, thread: new ThreadHost(), remote },
     slots: new Slots(1),
     requests: new Requests(),
     tools: BUILTIN_TOOLS,
-    toolSources: [mcp.tools, programTools],
+    drivers: { agent: agentDriver([builtinTools, mcp.tools, clientTools]), swarm: swarmDriver },
+    // Hooks run in the worktree, so they enter after it and leave before it.
+    plugins: [worktreePlugin, conflictPlugin, hookPlugin],
     turns: new Map(),
-    errands: new Set(),
     markVariable: holder.markVariable,
     closing: closing.signal,
     async configure(config) {
@@ -94,7 +111,7 @@ async function serve(): Promise<boolean> {
     await Promise.allSettled(turns.map((turn) => turn.done));
     await Promise.allSettled([
       ...Object.values(services.hosts).map((host) => host.close()),
-      ...services.errands,
+      programsEnded(),
       mcp.close(),
       services.registry.syncAll(),
       telemetry.close(),
@@ -117,11 +134,20 @@ async function serve(): Promise<boolean> {
   keepReserve(home);
   await recover(services);
   const web = new WebSwitch(home, log, () => methods);
-  const methods: Methods = createMethods(services, stop, {
-    web: ({ caller, port }) => web.turnOn(caller, port),
-    stopWeb: () => web.turnOff(),
+  const methods: Methods = {
+    ...daemonMethods(services, { stop, web, remote }),
+    ...launchMethods(services),
+    ...queryMethods(services),
+    ...swarmMethods(services),
+    ...controlMethods(services),
+    ...conversationMethods(services),
+    ...permissionMethods(services),
+    ...changeMethods(services),
+    ...removalMethods(services),
+    ...extensionMethods(services),
     ...mcpMethods(mcp),
-  });
+    ...mcpCallerMethods(services),
+  };
   await web.restore();
   const server = await listen(home, log, methods);
   for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, () => void stop());

@@ -1,7 +1,7 @@
 // Costs at ten times the usual size.
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { Catalog } from '../../daemon/journal/id-index.ts';
+import { IdIndex } from '../../daemon/journal/id-index.ts';
 import type { AgentRecord } from '../../shared/domain/record.ts';
 import { commandOn, type Daemon, homeIn, withDaemon } from '../products/agentd.ts';
 import {
@@ -88,15 +88,15 @@ function copyAgent({ home }: Stage, original: AgentRecord, copies: number): void
     .filter((entry) => entry.isFile())
     .map((entry) => join(entry.parentPath, entry.name))
     .map((path) => ({ path, text: readFileSync(path, 'utf8') }));
-  const catalog = new Catalog(homeIn(home));
+  const index = new IdIndex(homeIn(home));
   for (let made = 0; made < copies; made++) {
-    const { id, dir } = catalog.claim('a', null);
+    const { id, dir } = index.claim('agent', null);
     for (const { path, text } of files) {
       const copy = path.replace(original.dir, dir);
       mkdirSync(dirname(copy), { recursive: true });
       writeFileSync(copy, text.replaceAll(original.id, id));
     }
-    catalog.unmarkRunning(id);
+    index.unmarkRunning(id);
   }
 }
 

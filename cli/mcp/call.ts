@@ -2,8 +2,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
   type CallToolResult,
-  type InputRequiredResult,
   inputRequired,
+  type InputRequiredResult,
   inputResponse,
   type ServerContext,
 } from '@modelcontextprotocol/server';
@@ -14,7 +14,7 @@ import { unframed } from '../../shared/domain/notes.ts';
 import type { Request } from '../../shared/domain/request.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import type { Caller, RunOptions } from '../../shared/protocol/api.ts';
-import type { GuestAnswer } from '../../shared/protocol/mcp-callers.ts';
+import type { McpCallerResult } from '../../shared/protocol/mcp-callers.ts';
 import { answerOf, formOf } from '../../shared/view/request-form.ts';
 import { withDaemon } from '../daemon.ts';
 
@@ -67,7 +67,7 @@ export async function callTool(host: Host, call: Call): Promise<Result> {
   }
 }
 
-async function attend(host: Host, call: Call, daemon: Connection, stay: Stay, first: GuestAnswer): Promise<Result> {
+async function attend(host: Host, call: Call, daemon: Connection, stay: Stay, first: McpCallerResult): Promise<Result> {
   const { signal, notify, _meta } = call.context;
   let ended: Promise<unknown> | undefined;
   for (let answer = first; ; answer = await look(host, daemon, stay)) {
@@ -95,11 +95,11 @@ async function attend(host: Host, call: Call, daemon: Connection, stay: Stay, fi
   }
 }
 
-const look = (host: Host, daemon: Connection, { id }: Stay): Promise<GuestAnswer> =>
+const look = (host: Host, daemon: Connection, { id }: Stay): Promise<McpCallerResult> =>
   daemon.request('guestCall', { ...host.common, name: 'TaskOutput', args: { task_id: id } });
 
 /** A form that was dismissed leaves its request open, and is not shown again. */
-async function takeAnswers(host: Host, call: Call, daemon: Connection, stay: Stay): Promise<GuestAnswer> {
+async function takeAnswers(host: Host, call: Call, daemon: Connection, stay: Stay): Promise<McpCallerResult> {
   for (const request of (await look(host, daemon, stay)).running?.requests ?? []) {
     const response = inputResponse(call.context.inputResponses, request.id);
     if (response.kind !== 'elicit') continue;
@@ -113,7 +113,7 @@ async function takeAnswers(host: Host, call: Call, daemon: Connection, stay: Sta
   return look(host, daemon, stay);
 }
 
-function interimResult({ told }: Host, { content, running }: GuestAnswer): CallToolResult {
+function interimResult({ told }: Host, { content, running }: McpCallerResult): CallToolResult {
   const requests = running?.requests ?? [];
   for (const { id } of requests) told.add(id);
   return resultOf({ content: [content, ...requests.map(howToAnswer)].join('\n') });
@@ -125,7 +125,7 @@ function howToAnswer({ id, kind, summary }: Request): string {
   return `waiting_for_user: ${unframed(oneLine(summary, 200))}\nOnly the user may answer this. Ask them to run, in a terminal of their own, \`agentd approvals\` and then ${how}.`;
 }
 
-const resultOf = ({ content, isError = false }: GuestAnswer): CallToolResult => ({
+const resultOf = ({ content, isError = false }: McpCallerResult): CallToolResult => ({
   content: [{ type: 'text', text: content }],
   isError,
 });

@@ -1,15 +1,64 @@
+// Who may call which method.
+import { AgentdError } from '../../shared/domain/errors.ts';
 import { readMarks, readStat } from '../../shared/node/processes/proc.ts';
-import type { Services } from '../runtime/services.ts';
+import type { Method } from '../../shared/protocol/api.ts';
+import { RpcError } from '../../shared/protocol/peer.ts';
+import { NODE_ID } from '../journal/id-index.ts';
+import type { Services } from '../runtime/turn.ts';
+
+/** A client that is not a person's own: the web page, or a command that one of this daemon's agents runs. */
+export type Role = 'page' | 'agent';
+
+/** A person's own client may call every method, and one with a role only those that list it here. */
+const OPEN_TO: Partial<Record<Method, Role[]>> = {
+  hello: ['page', 'agent'],
+  status: ['page', 'agent'],
+  types: ['page', 'agent'],
+  list: ['page', 'agent'],
+  show: ['page', 'agent'],
+  log: ['page', 'agent'],
+  watch: ['page', 'agent'],
+  diff: ['page', 'agent'],
+  resources: ['page', 'agent'],
+  skills: ['agent'],
+  members: ['agent'],
+  wait: ['agent'],
+  approvals: ['agent'],
+  run: ['page'],
+  resume: ['page'],
+  kill: ['page'],
+  pause: ['page'],
+  unpause: ['page'],
+  send: ['page'],
+  decide: ['page'],
+  patch: ['page'],
+};
+
+/** These work before `hello`, so that any client can replace any daemon. */
+const BEFORE_HELLO: Method[] = ['hello', 'status', 'stop'];
+
+const REFUSALS: Record<Role, (method: string) => string> = {
+  page: (method) => `The web page cannot use "${method}". That takes a terminal.`,
+  agent: (method) =>
+    `An agent's own commands can look at agentd, but not use "${method}". That takes a person's terminal.`,
+};
+
+export function checkMayCall(method: Method, { roles, hasGreeted }: { roles: Set<Role>; hasGreeted: boolean }): void {
+  if (!hasGreeted && !BEFORE_HELLO.includes(method)) throw new RpcError('request', 'Call "hello" first.');
+  for (const role of roles) {
+    if (!OPEN_TO[method]?.includes(role)) throw new AgentdError('refused', REFUSALS[role](method));
+  }
+}
 
 /** An MCP server acts for agents, so it counts as one of their commands. */
-const TURN_MARK = /^(?:[as][0-9a-f]{8}\.|mcp\/)/;
+const TURN_MARK = new RegExp(`^(?:${NODE_ID}\\.|mcp/)`);
 const MOST_ANCESTORS = 200;
 
 /**
  * Whether a client was started by a command of one of this daemon's agents. It rests on what the client says of itself,
  * so it stops a command that runs `agentd`; only the sandbox, which hides the socket, stops one that lies.
  */
-export function isInsider(
+export function isAgentCommand(
   { turns, markVariable }: Services,
   pid: number | undefined,
   marks: Record<string, string>,

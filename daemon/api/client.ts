@@ -5,16 +5,15 @@ import type { WebSocket } from 'ws';
 import * as z from 'zod';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
-import { type ClientApi, type Method, PARAMS } from '../../shared/protocol/api.ts';
+import { type Caller, type ClientApi, type Method, PARAMS, type Results } from '../../shared/protocol/api.ts';
 import { errorFrame, Peer, RpcError } from '../../shared/protocol/peer.ts';
-import type { LenderApi } from '../../shared/protocol/program-tools.ts';
-import { Loan } from '../features/tools/client-tools.ts';
-import type { Methods } from './methods.ts';
+import type { ToolHostApi } from '../../shared/protocol/program-tools.ts';
+import { checkMayCall, type Role } from './access.ts';
+import { ClientCalls } from './client-calls.ts';
 
 /** Past this, a client's requests wait and its events are dropped until it has caught up. */
 const MAX_UNREAD_BYTES = 4 * 1024 * 1024;
 const MAX_OPEN_REQUESTS = 10_000;
-const BEFORE_HELLO = ['hello', 'status', 'stop'];
 
 const requestFrame = z.object({
   jsonrpc: z.literal('2.0'),
@@ -23,19 +22,29 @@ const requestFrame = z.object({
   params: z.unknown().optional(),
 });
 
+export type Methods = {
+  [M in Method]: (params: z.output<(typeof PARAMS)[M]>, client: Client) => Results[M] | Promise<Results[M]>;
+};
+
+export interface WebPage {
+  callerFor(method: Method): Caller;
+}
+
 /** One connection, as methods see it. */
 export interface Client {
-  peer: Peer<ClientApi & LenderApi>;
+  peer: Peer<ClientApi & ToolHostApi>;
   gone: AbortSignal;
-  loan: Loan;
+  roles: Set<Role>;
+  hasGreeted: boolean;
+  calls: ClientCalls;
   isBehind(): boolean;
   onceCaughtUp(listener: () => void): void;
 }
 
-export function serveClient(link: WebSocket, socket: Duplex, log: Logger, methods: Methods): void {
+/** `page` is set for the web page, which has no folder or environment of its own and is given those of `agentd web`. */
+export function serveClient(link: WebSocket, socket: Duplex, log: Logger, methods: Methods, page?: WebPage): void {
   const gone = new AbortController();
   setMaxListeners(0, gone.signal);
-  let hasGreeted = false;
   let openRequests = 0;
 
   function send(frame: object): void {
@@ -43,17 +52,18 @@ export function serveClient(link: WebSocket, socket: Duplex, log: Logger, method
     if (client.isBehind()) link.pause();
   }
 
-  async function dispatch(method: string, params: unknown): Promise<unknown> {
-    if (!Object.hasOwn(PARAMS, method)) {
+  async function dispatch(name: string, params: unknown): Promise<unknown> {
+    if (!Object.hasOwn(PARAMS, name)) {
       throw new RpcError(
         'method',
-        `This daemon has no method "${oneLine(method, 60)}". If it is older than you, run \`agentd restart\`.`,
+        `This daemon has no method "${oneLine(name, 60)}". If it is older than you, run \`agentd restart\`.`,
       );
     }
-    if (!hasGreeted && !BEFORE_HELLO.includes(method)) throw new RpcError('request', 'Call "hello" first.');
+    const method = name as Method;
+    checkMayCall(method, client);
     if (openRequests >= MAX_OPEN_REQUESTS)
       throw new RpcError('request', `A connection may have ${MAX_OPEN_REQUESTS} open requests.`);
-    const parsed = PARAMS[method as Method].safeParse(params ?? {});
+    const parsed = PARAMS[method].safeParse(params ?? {});
     if (!parsed.success) {
       const faults = parsed.error.issues
         .slice(0, 3)
@@ -62,9 +72,8 @@ export function serveClient(link: WebSocket, socket: Duplex, log: Logger, method
     }
     openRequests++;
     try {
-      const result = methods[method as Method](parsed.data as never, client);
-      hasGreeted ||= method === 'hello';
-      return await result;
+      const given = page && 'caller' in parsed.data ? { ...parsed.data, caller: page.callerFor(method) } : parsed.data;
+      return await methods[method](given as never, client);
     } catch (error) {
       if (!(error instanceof AgentdError) && !gone.signal.aborted)
         log.error({ method, err: error }, 'a request failed');
@@ -74,11 +83,13 @@ export function serveClient(link: WebSocket, socket: Duplex, log: Logger, method
     }
   }
 
-  const peer = new Peer<ClientApi & LenderApi>(send, dispatch);
+  const peer = new Peer<ClientApi & ToolHostApi>(send, dispatch);
   const client: Client = {
     peer,
     gone: gone.signal,
-    loan: new Loan(peer, gone.signal),
+    roles: new Set<Role>(page && ['page']),
+    hasGreeted: false,
+    calls: new ClientCalls(peer, gone.signal),
     isBehind: () => link.bufferedAmount > MAX_UNREAD_BYTES,
     onceCaughtUp: (listener) => socket.once('drain', listener),
   };

@@ -1,43 +1,37 @@
 import { AgentdError } from '../../shared/domain/errors.ts';
-import { isSwarmId } from '../../shared/domain/swarm.ts';
-import { defaultsOf } from '../config/agent-types/options.ts';
-import { stricterMode } from '../config/agent-types/restraints.ts';
-import { loadConfig } from '../config/load.ts';
-import { modelChoices, resolveModel } from '../config/models.ts';
+import type { SwarmTrigger } from '../../shared/domain/swarm.ts';
+import { checkCanSwarm } from '../config/agent-types/options.ts';
 import { compactOnRequest } from '../drivers/agent/compaction/on-request.ts';
-import { checkCanSwarm, setSwarmMode } from '../drivers/swarm/mode.ts';
-import { settingOf, turnOptions, typeNamed } from '../runtime/run-context.ts';
-import type { Services } from '../runtime/services.ts';
-import { launchMethods } from './launch.ts';
-import type { Methods } from './methods.ts';
+import { runCompactionHooks } from '../features/hooks/plugin.ts';
+import { loadRunContext } from '../runtime/run-context.ts';
+import type { Services, Turn } from '../runtime/turn.ts';
+import type { Methods } from './client.ts';
+import { notRunning } from './control.ts';
+import { checkHasConversation, resume } from './launch.ts';
 
-/** The methods for a conversation that goes on over many turns. */
-export function conversationMethods(services: Services): Pick<Methods, 'say' | 'compact' | 'preview' | 'models'> {
-  const { registry, turns, gateway } = services;
-  const { resume } = launchMethods(services);
-
-  async function agentId(prefix: string): Promise<string> {
-    const id = await registry.catalog.complete(prefix);
-    if (!isSwarmId(id)) return id;
-    throw new AgentdError('usage', `${id} is a swarm, which has no conversation. Name one of its members.`);
-  }
-
+/** The methods by which a person goes on with an agent's conversation. */
+export function conversationMethods(services: Services): Pick<Methods, 'send' | 'say' | 'compact'> {
+  const { registry, turns } = services;
   return {
-    async say({ caller, id: prefix, text, options }, client) {
-      const id = await agentId(prefix);
+    async send({ id: prefix, text }) {
+      const id = await registry.index.complete(prefix);
+      const turn = turns.get(id);
+      if (turn?.agent.record.kind === 'swarm')
+        throw new AgentdError('usage', `${id} is a swarm. Send the message to one of its members.`);
+      if (!turn || !(await acceptMessage(turn, text))) throw notRunning(id);
+      return turn.agent.record;
+    },
+
+    async say({ id: prefix, text, ...asked }, client) {
+      const id = await registry.index.complete(prefix);
+      checkHasConversation(await registry.record(id));
       for (;;) {
         const turn = turns.get(id);
-        if (turn && !turn.signal.aborted) {
-          if (options.swarmMode) {
-            checkCanSwarm(turn.agent.history.type);
-            setSwarmMode(turn.agent, options.swarmMode);
-          }
-          turn.agent.write({ type: 'inbox.added', text });
+        if (turn && (await acceptMessage(turn, text, asked.options.swarmMode)))
           return { record: turn.agent.record, started: false };
-        }
         await Promise.allSettled([turn?.done]);
         try {
-          return { record: await resume({ caller, id, prompt: text, options, watch: false }, client), started: true };
+          return { record: await resume(services, id, text, asked, client), started: true };
         } catch (error) {
           // Unless someone else has just resumed it.
           if (!(error instanceof AgentdError && error.code === 'conflict' && turns.has(id))) throw error;
@@ -45,28 +39,27 @@ export function conversationMethods(services: Services): Pick<Methods, 'say' | '
       }
     },
 
-    compact: async ({ caller, id }) =>
-      registry.use(await agentId(id), async (agent) => {
-        const setting = await settingOf(services, caller, {}, agent.history.options);
-        return { compacted: await compactOnRequest(services, setting, agent) };
+    compact: ({ caller, id }) =>
+      registry.useByPrefix(id, async (agent) => {
+        checkHasConversation(agent.record);
+        const run = await loadRunContext(services, caller, {}, agent.history.options);
+        return { compacted: await compactOnRequest({ services, run, agent }, runCompactionHooks) };
       }),
-
-    async preview({ caller, id, options }) {
-      const history = id === undefined ? id : await registry.use(await agentId(id), async (agent) => agent.history);
-      const cwd = options.cwd ?? caller.cwd;
-      const setting = await settingOf(services, caller, options, history?.options ?? { cwd });
-      const type = history?.type ?? typeNamed(setting, options.type ?? 'agent');
-      if (options.swarmMode) checkCanSwarm(type);
-      const { model, mode } = turnOptions(setting, options, history?.options ?? { cwd, ...defaultsOf(type) });
-      const contextWindow = gateway.contextWindow(resolveModel(setting.config, setting.env, model));
-      return { model, mode: stricterMode(mode, type.mode), contextWindow };
-    },
-
-    async models({ caller: { env }, model }) {
-      const config = await loadConfig(services.home, env);
-      const aliases = modelChoices(config);
-      const others = aliases.length ? aliases : await gateway.servedModels(resolveModel(config, env, model));
-      return { models: [...new Set([config.defaultModel, ...others].flatMap((name) => name || []))] };
-    },
   };
+}
+
+/** The one way into a running agent's inbox. False if the turn is over first; throws if a plugin refuses the message. */
+async function acceptMessage(
+  { agent, plugins, signal }: Turn,
+  text: string,
+  swarmMode?: SwarmTrigger,
+): Promise<boolean> {
+  if (swarmMode) checkCanSwarm(agent.history.type);
+  await plugins.beforeMessage(text).catch((error) => {
+    if (!signal.aborted) throw error;
+  });
+  if (signal.aborted) return false;
+  if (swarmMode) agent.setSwarmMode(swarmMode);
+  agent.write({ type: 'inbox.added', text });
+  return true;
 }

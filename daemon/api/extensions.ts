@@ -1,10 +1,9 @@
 import { AgentdError } from '../../shared/domain/errors.ts';
-import { pluginsOf } from '../config/sources.ts';
-import { loadSkills } from '../features/load.ts';
+import { loadSkills, pluginsOf } from '../config/sources.ts';
+import type { Mcp } from '../features/mcp/mcp.ts';
 import type { Staged } from '../features/plugins/install.ts';
-import type { Services } from '../runtime/services.ts';
-import type { Client } from './client.ts';
-import type { Methods } from './methods.ts';
+import type { Services } from '../runtime/turn.ts';
+import type { Client, Methods } from './client.ts';
 
 const installer = () => import('../features/plugins/install.ts');
 
@@ -23,9 +22,9 @@ export function extensionMethods(
 
     plugins: async () => (await installer()).listPlugins(services),
 
-    async stagePlugin(wish, client) {
+    async stagePlugin(request, client) {
       staged.delete(client);
-      const stage = await (await installer()).stagePlugin(services, wish, client.gone);
+      const stage = await (await installer()).stagePlugin(services, request, client.gone);
       staged.set(client, stage);
       return stage.plugin;
     },
@@ -42,5 +41,16 @@ export function extensionMethods(
       await (await installer()).removePlugin(services, name);
       return null;
     },
+  };
+}
+
+/** The methods on the MCP servers that agents use. */
+export function mcpMethods(mcp: Mcp): Pick<Methods, 'mcpServers' | 'mcpLogin' | 'mcpLoggedIn' | 'mcpLogout'> {
+  const load = () => import('../features/mcp/manage.ts');
+  return {
+    mcpServers: async ({ caller }) => (await load()).listServers(await mcp.pool(), caller),
+    mcpLogin: async ({ caller, name }, { gone }) => (await load()).beginLogin(await mcp.pool(), caller, name, gone),
+    mcpLoggedIn: async (_, { gone }) => (await load()).finishLogin(gone),
+    mcpLogout: async ({ caller, name }) => (await load()).logOut(await mcp.pool(), caller, name),
   };
 }

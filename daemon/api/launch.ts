@@ -1,108 +1,159 @@
-import type { AgentType } from '../../shared/domain/agent-type.ts';
+// The methods by which a client starts a turn. Each only says what `launch` is to start.
 import { AgentdError } from '../../shared/domain/errors.ts';
+import type { TurnOptions } from '../../shared/domain/events.ts';
 import type { AgentRecord } from '../../shared/domain/record.ts';
-import { isSwarmId } from '../../shared/domain/swarm.ts';
+import type { Item, SwarmRecord } from '../../shared/domain/swarm.ts';
+import { fieldOf, placeholdersOf, promptMeasure } from '../../shared/domain/template.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
-import type { RunOptions } from '../../shared/protocol/api.ts';
-import { checkCanDetach, defaultsOf } from '../config/agent-types/options.ts';
-import { copyConversation } from '../drivers/agent/fork.ts';
-import { promptToGoOn } from '../drivers/agent/go-on.ts';
-import { checkCanSwarm, setSwarmMode } from '../drivers/swarm/mode.ts';
-import { ownerOf } from '../features/worktrees/owners.ts';
+import type { Caller, RunOptions } from '../../shared/protocol/api.ts';
+import { MAX_PROMPT_CHARS } from '../../shared/protocol/version.ts';
+import { loadConfig } from '../config/load.ts';
+import { modelChoices, resolveModel } from '../config/models.ts';
 import { checkCanMakeWorktree } from '../features/worktrees/plugin.ts';
-import type { Agent } from '../journal/agent.ts';
-import { setPlanMode } from '../policy/plan-mode.ts';
-import { resumeAgent, type Start, startAgent } from '../runtime/launch.ts';
-import { settingOf, turnOptions, typeNamed } from '../runtime/run-context.ts';
-import type { Services } from '../runtime/services.ts';
-import type { Turn } from '../runtime/turn.ts';
-import type { Client } from './client.ts';
-import type { Methods } from './methods.ts';
-import { resumeSwarm } from './swarm.ts';
+import { checkLaunch, launch, type Launcher, type LaunchSpec, optionsFor } from '../runtime/launch.ts';
+import { loadRunContext, typeNamed } from '../runtime/run-context.ts';
+import type { Services } from '../runtime/turn.ts';
+import type { Client, Methods } from './client.ts';
 import { watch } from './watch.ts';
 
-const DESCRIPTION_CHARS = 80;
+interface Asked {
+  caller: Caller;
+  options: RunOptions;
+  watch?: boolean;
+}
 
-/** The methods that start an agent's turn. */
-export function launchMethods(services: Services): Pick<Methods, 'run' | 'resume' | 'fork'> {
-  const { registry } = services;
-
-  function started({ agent }: Turn, watcher: Client | false): AgentRecord {
-    if (watcher) watch(services, watcher, agent.id);
-    return agent.record;
-  }
-
+export function launchMethods(
+  services: Services,
+): Pick<Methods, 'run' | 'swarm' | 'resume' | 'fork' | 'preview' | 'models'> {
+  const { registry, gateway } = services;
   return {
-    async run({ caller, id, prompt, options, watch }, client) {
-      const cwd = options.cwd ?? caller.cwd;
-      const setting = await settingOf(services, caller, options, { cwd }, client);
-      const type = typeNamed(setting, options.type ?? 'agent');
+    async run({ id, prompt, ...asked }, client) {
+      const launcher = await launcherFor(services, asked, client);
+      const type = typeNamed(launcher.run, asked.options.type ?? 'agent');
+      return start(launcher, { ...turnOf(asked), type, prompt, identity: id ? { id } : {} }, asked, client);
+    },
+
+    async swarm({ template, items, concurrency, ...asked }, client) {
+      checkItems(template, items);
+      const launcher = await launcherFor(services, asked, client);
+      const { background, options } = turnOf(asked);
       const spec = {
-        parent: null,
-        type,
-        options: turnOptions(setting, options, { cwd, ...defaultsOf(type) }),
-        prompt,
-        identity: { description: oneLine(prompt, DESCRIPTION_CHARS), ...(id && { id }) },
+        type: typeNamed(launcher.run, asked.options.type ?? 'coder'),
+        prompt: template,
+        plan: { template, items, resumes: [] },
+        background,
+        options: { ...options, ...(concurrency && { concurrency }) },
       };
-      if (spec.options.worktree) await checkCanMakeWorktree(services, caller.env, cwd);
-      return started(startAgent(services, setting, spec, startOf(options, type)), watch && client);
+      return (await start(launcher, spec, asked, client)) as SwarmRecord;
     },
 
-    async resume({ caller, id, prompt, options, watch }, client) {
-      return registry.use(await registry.catalog.complete(id), async (agent) => {
-        const { options: before, type } = agent.history;
-        if (options.type && options.type !== type.name) {
-          throw new AgentdError('usage', `${agent.id} has the type ${type.name}, and keeps it. Leave out --type.`);
-        }
-        const setting = await settingOf(services, caller, options, before, client);
-        if (options.worktree) await checkCanMakeWorktree(services, caller.env, options.cwd ?? before.cwd);
-        const turn = isSwarmId(agent.id)
-          ? resumeSwarm(services, setting, agent, prompt, options)
-          : resumeAgent(services, setting, agent, {
-              ...startOf(options, type),
-              prompt: prompt ?? promptToGoOn(agent),
-              options: turnOptions(setting, options, before),
-            });
-        return started(turn, watch && client);
-      });
+    resume: ({ id, prompt, ...asked }, client) => resume(services, id, prompt, asked, client),
+
+    fork: ({ id, prompt, ...asked }, client) =>
+      registry.useByPrefix(id, async (original) => {
+        const { history } = original;
+        checkHasConversation(original.record, 'Fork one of its members.');
+        const launcher = await launcherFor(services, asked, client, history.options);
+        const named = asked.options.type;
+        const type = named ? typeNamed(launcher.run, named) : history.type;
+        const spec = { ...turnOf(asked), type, prompt, forkOf: original };
+        // Only another type brings options of its own.
+        if (!named) spec.options = { ...history.options, ...spec.options };
+        if (original.worktreeOwners.length > 0) spec.options.worktree = optionsFor(launcher, spec).worktree ?? true;
+        return start(launcher, spec, asked, client);
+      }),
+
+    async preview({ id, ...asked }, client) {
+      const agent = id === undefined ? id : await registry.useByPrefix(id, (found) => found);
+      if (agent) checkHasConversation(agent.record);
+      const launcher = await launcherFor(services, asked, client, agent?.history.options);
+      const node = agent
+        ? { resume: agent }
+        : { type: typeNamed(launcher.run, asked.options.type ?? 'agent'), prompt: '' };
+      const { options, model } = checkLaunch(launcher, { ...turnOf(asked), ...node });
+      return { model: options.model, mode: options.mode, contextWindow: gateway.contextWindow(model) };
     },
 
-    async fork({ caller, id, prompt, options, watch }, client) {
-      return registry.use(await registry.catalog.complete(id), async (original) => {
-        const { id: forkOf, history } = original;
-        if (isSwarmId(forkOf))
-          throw new AgentdError('usage', `${forkOf} is a swarm, which has no conversation. Fork one of its members.`);
-        const setting = await settingOf(services, caller, options, history.options, client);
-        const type = options.type ? typeNamed(setting, options.type) : history.type;
-        const spec = {
-          parent: null,
-          type,
-          options: turnOptions(setting, options, { ...history.options, ...(options.type && defaultsOf(type)) }),
-          prompt,
-          identity: { description: oneLine(prompt, DESCRIPTION_CHARS), forkOf },
-        };
-        if (ownerOf(original)) spec.options.worktree ??= true;
-        if (spec.options.worktree) await checkCanMakeWorktree(services, caller.env, spec.options.cwd);
-        const start = startOf(options, type, (fork) => copyConversation(original, fork));
-        return started(startAgent(services, setting, spec, start), watch && client);
-      });
+    async models({ caller: { env }, model }) {
+      const config = await loadConfig(services.home, env);
+      const aliases = modelChoices(config);
+      const others = aliases.length ? aliases : await gateway.servedModels(resolveModel(config, env, model));
+      return { models: [...new Set([config.defaultModel, ...others].flatMap((name) => name || []))] };
     },
   };
 }
 
-function startOf(
-  { detached = false, swarmMode, plan }: RunOptions,
-  type: AgentType,
-  first?: (agent: Agent) => void,
-): Start {
-  checkCanDetach(type, detached);
-  if (swarmMode) checkCanSwarm(type);
-  return {
-    background: detached,
-    prepare(agent) {
-      first?.(agent);
-      if (swarmMode) setSwarmMode(agent, swarmMode);
-      if (plan !== undefined) setPlanMode(agent, plan);
-    },
-  };
+export function resume(
+  services: Services,
+  id: string,
+  prompt: string | undefined,
+  asked: Asked,
+  client: Client,
+): Promise<AgentRecord> {
+  return services.registry.useByPrefix(id, async (node) => {
+    const { options, type } = node.history;
+    if (asked.options.type && asked.options.type !== type.name) {
+      throw new AgentdError('usage', `${node.id} has the type ${type.name}, and keeps it. Leave out --type.`);
+    }
+    const launcher = await launcherFor(services, asked, client, options);
+    const turn = turnOf(asked);
+    const modes = node.record.kind === 'agent' ? turn : { background: turn.background, options: turn.options };
+    return start(launcher, { ...modes, resume: node, prompt }, asked, client);
+  });
+}
+
+export function checkHasConversation({ id, kind }: AgentRecord, fix = 'Name one of its members.'): void {
+  if (kind !== 'agent') throw new AgentdError('usage', `${id} is a ${kind}, which has no conversation. ${fix}`);
+}
+
+/** `before` is what the node that is resumed or forked had. */
+async function launcherFor(
+  services: Services,
+  { caller, options }: Asked,
+  client: Client,
+  before?: TurnOptions,
+): Promise<Launcher> {
+  const defaults = before ?? { cwd: caller.cwd };
+  const run = await loadRunContext(services, caller, options, defaults);
+  return { services, run: { ...run, clientTools: client.calls.tools }, defaults };
+}
+
+function turnOf({ options: { type, detached, swarmMode, plan, ...options } }: Asked) {
+  return { options: options as Partial<TurnOptions>, background: detached, swarmMode, planMode: plan };
+}
+
+async function start(launcher: Launcher, spec: LaunchSpec, asked: Asked, client: Client): Promise<AgentRecord> {
+  const { services } = launcher;
+  const { options } = checkLaunch(launcher, spec);
+  const needsNewWorktree = 'resume' in spec ? asked.options.worktree : options.worktree;
+  if (needsNewWorktree) await checkCanMakeWorktree(services, asked.caller.env, options.cwd);
+  const { agent } = launch(launcher, spec);
+  if (asked.watch) watch(services, client, agent.id);
+  return agent.record;
+}
+
+function checkItems(template: string, items: Item[]): void {
+  const names = placeholdersOf(template);
+  if (names.length === 0) {
+    throw new AgentdError(
+      'usage',
+      'The template has no placeholder, so every prompt would be the same. Put {{item}} in it.',
+    );
+  }
+  for (const name of names.filter((name) => name !== 'item')) {
+    const index = items.findIndex((item) => fieldOf(item, name) === undefined);
+    if (index >= 0)
+      throw new AgentdError(
+        'usage',
+        `Item ${index + 1} has no field "${oneLine(name, 60)}". Add it, or change the template.`,
+      );
+  }
+  const lengthFor = promptMeasure(template);
+  const long = items.findIndex((item) => lengthFor(item) > MAX_PROMPT_CHARS);
+  if (long >= 0) {
+    throw new AgentdError(
+      'usage',
+      `Item ${long + 1} makes a prompt of over ${MAX_PROMPT_CHARS} characters. Name a file in it instead.`,
+    );
+  }
 }

@@ -1,20 +1,52 @@
 import { realpath } from 'node:fs/promises';
+import { AgentdError } from '../../shared/domain/errors.ts';
+import { oneLine } from '../../shared/domain/truncate.ts';
 import type { Caller, RunOptions } from '../../shared/protocol/api.ts';
-import type { Guest } from '../guests/guest.ts';
-import { callAsGuest, guestTools } from '../guests/tools.ts';
-import { settingOf } from '../runtime/run-context.ts';
-import type { Services } from '../runtime/services.ts';
-import type { Methods } from './methods.ts';
+import { parseArguments } from '../drivers/agent/arguments.ts';
+import { translateArguments } from '../drivers/agent/replies/translate.ts';
+import { present } from '../drivers/agent/toolbox.ts';
+import { agentTool } from '../features/delegation/agent.ts';
+import { agentSwarmTool } from '../features/delegation/agent-swarm.ts';
+import { mcpParent } from '../features/delegation/mcp-parent.ts';
+import type { Parent } from '../features/delegation/parent.ts';
+import { taskListTool, taskOutputTool, taskStopTool } from '../features/delegation/tasks.ts';
+import { matchesSubject } from '../policy/judge.ts';
+import { rulesAbout } from '../policy/policy.ts';
+import { loadRunContext } from '../runtime/run-context.ts';
+import type { Services } from '../runtime/turn.ts';
+import type { Methods } from './client.ts';
 
-/** The methods behind `agentd mcp`. */
-export function guestMethods(services: Services): Pick<Methods, 'guestTools' | 'guestCall'> {
-  async function guestOf(caller: Caller, options: RunOptions): Promise<Guest> {
-    const setting = await settingOf(services, caller, options, caller);
-    return { services, setting, options, folder: await realpath(options.cwd ?? caller.cwd) };
+const TOOLS = [agentTool, agentSwarmTool, taskListTool, taskOutputTool, taskStopTool];
+
+/** The methods behind `agentd mcp`, which give another product's model the delegation tools that agents have. */
+export function mcpCallerMethods(services: Services): Pick<Methods, 'guestTools' | 'guestCall'> {
+  async function parentFor(caller: Caller, options: RunOptions): Promise<Parent> {
+    const run = await loadRunContext(services, caller, options, caller);
+    return mcpParent(services, run, await realpath(options.cwd ?? caller.cwd), options);
   }
+  const enabled = ({ run }: Parent) => TOOLS.filter(({ name }) => !run.config.disabledTools.includes(name));
 
   return {
-    guestTools: async ({ caller, options }) => ({ tools: guestTools(await guestOf(caller, options)) }),
-    guestCall: async ({ caller, options, name, args }) => callAsGuest(await guestOf(caller, options), name, args),
+    async guestTools({ caller, options }) {
+      const parent = await parentFor(caller, options);
+      return { tools: enabled(parent).map((tool) => present(tool, tool.offer?.(parent) ?? {})) };
+    },
+
+    async guestCall({ caller, options, name, args: sent }) {
+      const parent = await parentFor(caller, options);
+      const tool = enabled(parent).find((each) => each.name === name);
+      if (!tool) {
+        const names = enabled(parent).map((each) => each.name);
+        throw new AgentdError('unknown', `There is no tool "${oneLine(name, 60)}". Choose from: ${names.join(', ')}.`);
+      }
+      const args = parseArguments(tool, JSON.stringify(translateArguments(sent, tool)), false);
+      if (tool.subject) {
+        // Whether to ask before a call is the host's affair, but deny rules hold.
+        const rules = rulesAbout([...parent.run.config.permissions.deny, ...(options.deny ?? [])], name);
+        const denial = rules.find(matchesSubject(await tool.subject(args, parent)));
+        if (denial) throw new AgentdError('refused', `The user's rule ${denial.text} forbids this.`);
+      }
+      return tool.run(args, parent);
+    },
   };
 }

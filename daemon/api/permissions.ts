@@ -3,10 +3,9 @@ import { AgentdError } from '../../shared/domain/errors.ts';
 import type { Mode } from '../../shared/domain/record.ts';
 import { grantTrust, projectTrust, revokeTrust } from '../config/trust.ts';
 import type { Agent } from '../journal/agent.ts';
-import { checkRules } from '../policy/check-rules.ts';
-import { setPlanMode } from '../policy/plan-mode.ts';
-import type { Services } from '../runtime/services.ts';
-import type { Methods } from './methods.ts';
+import { checkRules } from '../policy/rules.ts';
+import type { Services } from '../runtime/turn.ts';
+import type { Methods } from './client.ts';
 
 /** The methods by which a person says what agents may do. */
 export function permissionMethods({
@@ -28,17 +27,17 @@ export function permissionMethods({
   return {
     async permissions({ id, mode, plan, allow, deny }) {
       checkRules([...(allow ?? []), ...(deny ?? [])], tools);
-      return registry.use(await registry.catalog.complete(id), async (agent) => {
+      return registry.useByPrefix(id, async (agent) => {
         if (mode) passOn(agent, mode);
         if (mode || allow || deny) agent.write({ type: 'permissions.changed', mode, allow, deny });
-        if (plan !== undefined) setPlanMode(agent, plan);
+        if (plan !== undefined) agent.setPlanMode(plan);
         await requests.reconsider();
         return agent.record;
       });
     },
 
     async approvals({ id, whileOldest }, { gone }) {
-      const root = id && (await registry.catalog.complete(id));
+      const root = id && (await registry.index.complete(id));
       if (whileOldest === undefined) return { requests: requests.within(root) };
       while ((requests.within(root)[0]?.id ?? null) === whileOldest) await once(requests, 'change', { signal: gone });
       return { requests: requests.within(root).slice(0, 1) };

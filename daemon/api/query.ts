@@ -3,13 +3,13 @@ import { setImmediate as yieldToLoop } from 'node:timers/promises';
 import { messageOf } from '../../shared/domain/errors.ts';
 import type { DurableEvent } from '../../shared/domain/events.ts';
 import { isSwarm } from '../../shared/domain/swarm.ts';
+import { journalPath } from '../../shared/node/home.ts';
 import type { Results } from '../../shared/protocol/api.ts';
 import { loadConfig } from '../config/load.ts';
-import { wirePath } from '../journal/agent-files.ts';
-import { readPage } from '../journal/read-lines.ts';
-import { typesFor } from '../runtime/run-context.ts';
-import type { Services } from '../runtime/services.ts';
-import type { Methods } from './methods.ts';
+import { typesAt } from '../config/sources.ts';
+import { readPage } from '../journal/line-file.ts';
+import type { Services } from '../runtime/turn.ts';
+import type { Methods } from './client.ts';
 import { watch } from './watch.ts';
 
 const PAGE_RECORDS = 5000;
@@ -19,12 +19,16 @@ const RECORDS_BETWEEN_YIELDS = 100;
 /** The methods that change nothing. */
 export function queryMethods(services: Services): Pick<Methods, 'types' | 'list' | 'show' | 'log' | 'wait' | 'watch'> {
   const { registry, turns } = services;
-  const { catalog } = registry;
+  const { index } = registry;
 
   return {
     async types({ caller, agentFiles }) {
       const config = await loadConfig(services.home, caller.env);
-      const { types, problems } = await typesFor(services, caller, config, agentFiles);
+      const { types, problems } = await typesAt(
+        { cwd: caller.cwd, home: services.home, userHome: caller.env.HOME, agentFiles },
+        config,
+        services.tools,
+      );
       const enabled = (tools: string[]) => tools.filter((name) => !config.disabledTools.includes(name));
       return {
         types: [...types.values()].map(({ prompt, ...type }) => ({ ...type, tools: enabled(type.tools) })),
@@ -33,7 +37,7 @@ export function queryMethods(services: Services): Pick<Methods, 'types' | 'list'
     },
 
     async list({ all, after = '' }) {
-      const ids = (all ? await catalog.ids() : [...turns.keys()]).filter((id) => id > after);
+      const ids = (all ? await index.ids() : [...turns.keys()]).filter((id) => id > after);
       const page: Results['list'] = { records: [], swarms: [], problems: [], next: null };
       let chars = 0;
       for (const [place, id] of ids.toSorted().entries()) {
@@ -43,7 +47,7 @@ export function queryMethods(services: Services): Pick<Methods, 'types' | 'list'
           else page.records.push(record);
           chars += record.result?.length ?? 0;
         } catch (error) {
-          if (catalog.has(id)) page.problems.push(messageOf(error));
+          if (index.has(id)) page.problems.push(messageOf(error));
         }
         if (place + 1 >= PAGE_RECORDS || chars > PAGE_RESULT_CHARS) return { ...page, next: id };
         if ((place + 1) % RECORDS_BETWEEN_YIELDS === 0) await yieldToLoop();
@@ -51,27 +55,27 @@ export function queryMethods(services: Services): Pick<Methods, 'types' | 'list'
       return page;
     },
 
-    show: async ({ id }) => registry.record(await catalog.complete(id)),
+    show: async ({ id }) => registry.record(await index.complete(id)),
 
     async log({ id: prefix, cursor: from, wait }, { gone }) {
-      const id = await catalog.complete(prefix);
-      for (let turn = turns.get(id); wait && turn && turn.agent.wireSize <= from; turn = turns.get(id)) {
+      const id = await index.complete(prefix);
+      for (let turn = turns.get(id); wait && turn && turn.agent.journalSize <= from; turn = turns.get(id)) {
         await once(turn.agent, 'event', { signal: gone });
         // A turn is forgotten just after its last event.
         await yieldToLoop();
       }
       const wasRunning = turns.has(id);
-      const { lines: events, cursor } = await readPage<DurableEvent>(wirePath(catalog.dirOf(id)), from);
+      const { lines: events, cursor } = await readPage<DurableEvent>(journalPath(index.dirOf(id)), from);
       return { id, events, cursor, more: events.length > 0 || (wait && wasRunning) };
     },
 
     async wait({ id: prefix }) {
-      const id = await catalog.complete(prefix);
+      const id = await index.complete(prefix);
       return turns.get(id)?.done ?? registry.record(id);
     },
 
     async watch({ id }, client) {
-      watch(services, client, id ? await catalog.complete(id) : null);
+      watch(services, client, id ? await index.complete(id) : null);
       return null;
     },
   };

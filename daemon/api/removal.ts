@@ -2,30 +2,29 @@ import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setImmediate as yieldToLoop } from 'node:timers/promises';
 import { AgentdError } from '../../shared/domain/errors.ts';
+import { descendantFolders } from '../../shared/node/home.ts';
 import { counted } from '../../shared/view/numbers.ts';
-import { discardWorkspace, type Trace, tracesOf, withUnmergedWork } from '../features/worktrees/clean-up.ts';
-import type { Agent } from '../journal/agent.ts';
-import type { Services } from '../runtime/services.ts';
-import type { Methods } from './methods.ts';
+import { discardLeftovers, type Leftovers, leftoversOf, withUnmergedWork } from '../features/worktrees/clean-up.ts';
+import type { Services } from '../runtime/turn.ts';
+import type { Methods } from './client.ts';
 
 const IDS_BETWEEN_YIELDS = 500;
 
 /** The methods that delete ended agents. */
 export function removalMethods(services: Services): Pick<Methods, 'remove' | 'prune'> {
   const { registry, turns } = services;
-  const { catalog } = registry;
+  const { index } = registry;
   const recordOf = (id: string) => registry.record(id).catch(() => undefined);
 
   /** An agent or a swarm, and its descendants. A root's are found by their folders, so that damaged ones go too. */
   async function familyOf(id: string): Promise<string[]> {
-    const dir = catalog.dirOf(id);
-    if (dir === join(catalog.sessions, id)) {
-      const inside = (folder: string) => readdir(join(dir, folder)).catch(() => []);
-      return [id, ...(await inside('swarms')), ...(await inside('subagents'))];
+    const dir = index.dirOf(id);
+    if (dir === join(index.sessions, id)) {
+      const inside = await Promise.all(descendantFolders(dir).map((folder) => readdir(folder).catch(() => [])));
+      return [id, ...inside.flat()];
     }
     const family = [id];
-    const started = ({ history }: Agent) => [...history.tasks.keys(), ...history.roster.ids.values()];
-    for (const child of await registry.use(id, started).catch(() => [])) {
+    for (const child of await registry.use(id, (node) => node.childIds).catch(() => [])) {
       // A swarm may have continued agents that are not its own.
       const record = await recordOf(child);
       if (record && (record.swarmId ?? record.parentId) === id) family.push(...(await familyOf(child)));
@@ -34,23 +33,23 @@ export function removalMethods(services: Services): Pick<Methods, 'remove' | 'pr
   }
 
   /** The ids go before the files, so that nothing can resume an agent whose files are going. */
-  async function erase(family: string[], traces: Trace[]): Promise<void> {
+  async function erase(family: string[], leftovers: Leftovers[]): Promise<void> {
     const dirs: string[] = [];
     for (const [place, id] of family.entries()) {
-      if (catalog.has(id)) dirs.push(catalog.dirOf(id));
+      if (index.has(id)) dirs.push(index.dirOf(id));
       registry.forget(id);
       if ((place + 1) % IDS_BETWEEN_YIELDS === 0) await yieldToLoop();
     }
-    for (const trace of traces) await discardWorkspace(services, trace);
+    for (const each of leftovers) await discardLeftovers(services, each);
     // From the last, since removing a folder with thousands in it would start on all of them at once.
     for (const dir of dirs.toReversed()) await rm(dir, { recursive: true, force: true });
   }
 
   return {
     async remove({ ids, force }) {
-      const families = await Promise.all(ids.map(async (id) => familyOf(await catalog.complete(id))));
+      const families = await Promise.all(ids.map(async (id) => familyOf(await index.complete(id))));
       const removed = [...new Set(families.flat())];
-      const traces = await tracesOf(services, removed);
+      const leftovers = await leftoversOf(services, removed);
       const unmerged = force ? [] : await withUnmergedWork(services, removed);
       const running = removed.find((id) => turns.has(id));
       if (running)
@@ -59,24 +58,24 @@ export function removalMethods(services: Services): Pick<Methods, 'remove' | 'pr
           `${running} is running, so nothing was removed. \`agentd kill ${running}\` ends it.`,
         );
       if (unmerged[0]) throw hasUnmergedWork(unmerged[0], unmerged.length - 1);
-      await erase(removed, traces);
+      await erase(removed, leftovers);
       return { removed };
     },
 
     async prune({ olderThanMs, dryRun, force }) {
       const removed: string[][] = [];
       const unmerged: string[][] = [];
-      for (const id of await readdir(catalog.sessions)) {
+      for (const id of await readdir(index.sessions)) {
         const root = await recordOf(id);
         if (!root || Date.now() - Date.parse(root.endedAt ?? root.createdAt) < olderThanMs) continue;
-        const family = catalog.has(id) ? await familyOf(id) : [];
+        const family = index.has(id) ? await familyOf(id) : [];
         const isBusy = () => family.some((member) => turns.has(member));
         if (isBusy()) continue;
-        const traces = await tracesOf(services, family);
+        const leftovers = await leftoversOf(services, family);
         const holding = force ? [] : await withUnmergedWork(services, family);
         unmerged.push(holding);
         if (holding.length > 0 || isBusy()) continue;
-        if (!dryRun) await erase(family, traces);
+        if (!dryRun) await erase(family, leftovers);
         removed.push(family);
       }
       return { removed: removed.flat(), unmerged: unmerged.flat() };

@@ -6,8 +6,7 @@ import type { Logger } from 'pino';
 import { WebSocketServer } from 'ws';
 import { socketPath, withSocketPath } from '../../shared/node/home.ts';
 import { MAX_FRAME_BYTES } from '../../shared/protocol/version.ts';
-import { serveClient } from './client.ts';
-import type { Methods } from './methods.ts';
+import { type Methods, serveClient } from './client.ts';
 
 const FAREWELL_MS = 500;
 

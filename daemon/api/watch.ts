@@ -1,6 +1,6 @@
 import type { AgentEvent } from '../../shared/domain/events.ts';
 import type { Agent } from '../journal/agent.ts';
-import type { Services } from '../runtime/services.ts';
+import type { Services } from '../runtime/turn.ts';
 import type { Client } from './client.ts';
 
 /** What each client watches. Null stands for everything. */

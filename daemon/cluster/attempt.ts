@@ -1,25 +1,28 @@
-import { join, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { messageOf } from '../../shared/domain/errors.ts';
+import type { JsonObject } from '../../shared/domain/json.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
-import type { Sighting } from '../../shared/domain/workspace.ts';
+import type { SeenFile } from '../../shared/domain/workspace.ts';
 import { stateOf } from '../../shared/node/file-version.ts';
+import { outputsNamedIn } from '../../shared/node/home.ts';
+import { resolved } from '../../shared/node/paths.ts';
 import type { CallResult, Grant } from '../../shared/protocol/link.ts';
 import { dispatchTo, type Handlers, type Peer } from '../../shared/protocol/peer.ts';
-import { gitOfDaemon } from '../features/worktrees/worktrees.ts';
+import { isChange, isCommand, isFileAccess } from '../../shared/tools/definition.ts';
 import { openCalls } from '../journal/history.ts';
 import type { Git } from '../machine/git/run.ts';
 import { pathsFrom } from '../policy/judge-command.ts';
-import { resolved } from '../policy/judge-file.ts';
-import { standingOf } from '../policy/policy.ts';
+import { isRestricted, rulesFor } from '../policy/policy.ts';
 import { analyzeScript } from '../policy/shell/analyze.ts';
-import { isChange } from '../runtime/tool.ts';
+import { policyOf } from '../runtime/permissions.ts';
 import type { Turn } from '../runtime/turn.ts';
+import { gitOfDaemon, sessionOf } from '../runtime/workspace.ts';
 import type { Placement } from './dispatcher.ts';
 import type { Handover } from './handover.ts';
-import { type HomeLink, peerOn, type RemoteGrant, type RunnerLink } from './link.ts';
+import { peerOn, type RemoteGrant, type RunnerLink, type RunnerToDaemon } from './link.ts';
 import { Mirror } from './mirror.ts';
 import { servePacks } from './objects.ts';
-import { chunksOf, outputsNamedIn, writeChunk } from './outputs.ts';
+import { chunksOf, writeChunk } from './outputs.ts';
 
 /** One runner's time with a turn. Closing the link fences it: nothing that it says afterwards is heard. */
 export class Attempt {
@@ -42,15 +45,15 @@ export class Attempt {
   constructor(turn: Turn, handover: Handover, { socket, runner }: Placement) {
     const closed = new AbortController();
     socket.on('close', () => closed.abort());
-    // Not the turn's signal, since what a stopped agent has changed is still brought home.
-    const git = { ...gitOfDaemon(turn.services, turn.setting.commandEnv), signal: closed.signal };
+    // Not the turn's signal, since what a stopped agent has changed is still fetched.
+    const git = { ...gitOfDaemon(turn.services, turn.run.commandEnv), signal: closed.signal };
     this.name = runner;
     this.#turn = turn;
     this.#handover = handover;
     this.#socket = socket;
     this.#mirror = new Mirror(turn, git);
-    this.#session = join(turn.services.home, 'sessions', turn.agent.record.sessionId);
-    this.runner = peerOn<RunnerLink>(socket, dispatchTo<HomeLink>(this.#serve(git)));
+    this.#session = sessionOf(turn);
+    this.runner = peerOn<RunnerLink>(socket, dispatchTo<RunnerToDaemon>(this.#serve(git)));
   }
 
   get isLost(): boolean {
@@ -58,7 +61,7 @@ export class Attempt {
   }
 
   async prepare(): Promise<void> {
-    const { writable } = this.#turn.setting.config.sandbox;
+    const { writable } = this.#turn.run.config.sandbox;
     const workspace = { ...(await this.#inOrder(() => this.#mirror.describe())), session: this.#session, writable };
     this.hasSandbox = (await this.runner.request('prepare', workspace)).hasSandbox;
   }
@@ -81,7 +84,7 @@ export class Attempt {
     await this.#transfers;
   }
 
-  #serve(git: Git): Handlers<HomeLink> {
+  #serve(git: Git): Handlers<RunnerToDaemon> {
     const handover = this.#handover;
     const { daemon } = handover;
     /** What a worker says after a call's result waits until that is durable. */
@@ -108,43 +111,44 @@ export class Attempt {
   async #grant(index: number, { checked, ...grant }: Grant): Promise<RemoteGrant> {
     const { history, record } = this.#turn.agent;
     const name = openCalls(history.messages).find(([place]) => place === index)?.[1].name ?? '';
-    const args = grant.args as { command?: string; cwd?: string };
-    const { command = '', cwd } = args;
-    const plain = this.#turn.services.tools.find((tool) => tool.name === name)?.amountsTo?.(args) ?? [];
-    const paths = plain.map((call) => call.args.path);
+    const access =
+      this.#turn.services.tools.find((tool) => tool.name === name)?.access?.(grant.args as JsonObject) ?? [];
+    const paths = access.filter(isFileAccess).map(({ path }) => path);
+    const command = access.find(isCommand);
     const hasChildren = [...history.tasks.values()].some(({ kind }) => kind !== 'command');
-    if (hasChildren || this.#turn.hooks) await this.#mirror.push(this.runner);
-    for (const output of outputsNamedIn([...paths, command].join(' '), this.#session)) {
+    if (hasChildren || this.#turn.plugins.changesFiles) await this.#mirror.push(this.runner);
+    for (const output of outputsNamedIn([...paths, command?.script].join(' '), this.#session)) {
       if (this.#outputs.has(output)) continue;
       for await (const chunk of chunksOf(output)) await this.runner.request('putOutput', chunk);
     }
-    const isOnlyShownHarmless = grant.env?.BASH_ENV && !grant.sandbox;
-    const named = isOnlyShownHarmless ? pathsFrom(cwd, await analyzeScript(command)) : undefined;
+    const isOnlyShownHarmless = command && grant.env?.BASH_ENV && !grant.sandbox;
+    const named = isOnlyShownHarmless ? pathsFrom(command.cwd, await analyzeScript(command.script)) : undefined;
     this.#checkIsLive();
 
-    const rule = plain.some(isChange) ? 'Edit' : plain[0] && 'Read';
-    const { mode, frozen, deny, ask } = standingOf(this.#turn, rule ?? name);
-    if (rule === 'Edit' || (name === 'Bash' && !frozen)) {
+    const policy = policyOf(this.#turn);
+    const changesFiles = access.some(isChange);
+    if (changesFiles || (command && !policy.whyReadOnly)) {
       this.#changing.add(index);
       this.#mayHaveChanged = true;
     }
     this.#outputs.add(grant.outputPath);
     if (grant.spare) this.#outputs.add(grant.spare.outputPath);
     this.#handover.grant(index, grant);
-    if (named && mode !== 'yolo') return { ...grant, named };
-    const isPathJudged = rule && (mode !== 'yolo' || deny.length + ask.length > 0);
+    if (named && policy.mode !== 'yolo') return { ...grant, named };
+    const isPathJudged =
+      paths.length > 0 && (policy.mode !== 'yolo' || isRestricted(rulesFor(policy, changesFiles ? 'Edit' : 'Read')));
     // The runner knows the session's folder by the name that it was given, which may lead through a link.
     const real = (path: string) =>
       resolved(resolve(record.cwd, path)).replace(resolved(this.#session), () => this.#session);
     return isPathJudged ? { ...grant, judged: paths.map((path) => [path, real(path)]) } : grant;
   }
 
-  /** Brings a call's changes home before its result is recorded. */
+  /** Fetches a call's changes before its result is recorded. */
   async #land(index: number, { file, ...result }: CallResult): Promise<CallResult> {
     const paths = [file ?? []].flat().map(({ path }) => path);
     if (this.#changing.delete(index)) result.content += await this.#pull(paths);
     // The conflict check looks at the mirror, by this machine's clock.
-    const seen: Sighting[] = [];
+    const seen: SeenFile[] = [];
     for (const path of paths) {
       const state = await stateOf(path);
       if (state) seen.push({ path, version: state.version, at: Date.now() });

@@ -6,7 +6,7 @@ import type { DaemonLink, Grant, Job } from '../../shared/protocol/link.ts';
 import { type Dispatch, Peer } from '../../shared/protocol/peer.ts';
 import type { Change } from '../machine/git/diff.ts';
 import type { Snapshot, Unignored } from '../machine/git/snapshot.ts';
-import type { Ending } from '../machine/processes.ts';
+import type { EndOfWork } from '../machine/processes.ts';
 
 export const PING_EVERY_MS = 1000;
 export const CHUNK_BYTES = 1024 * 1024;
@@ -26,7 +26,7 @@ export interface Workspace extends Snapshot {
 }
 
 export interface RemoteGrant extends Grant {
-  /** In place of the arguments of a sandbox, which the runner makes: the `Access` that it is to give, and its /tmp. */
+  /** In place of the arguments of a sandbox, which the runner makes: the `SandboxAccess` that it is to give, and its /tmp. */
   sandbox?: string[];
   /** Each path of the call, and the real one that it was permitted for, unless any would have been. */
   judged?: [typed: string, real: string][];
@@ -63,7 +63,7 @@ export interface RunnerLink extends PackLink {
   overMemory(params: { limit: number }): number | null;
   liveGroups(params: object): number;
   measure(params: object): ResourceUse | null;
-  end(ending: Ending): void;
+  end(ending: EndOfWork): void;
   /** Cuts short the grace of `end`. */
   force(params: object): void;
 }
@@ -74,7 +74,7 @@ export interface OutputChunk {
   base64: string;
 }
 
-export interface HomeLink extends Omit<DaemonLink, 'beginCall'>, PackLink {
+export interface RunnerToDaemon extends Omit<DaemonLink, 'beginCall'>, PackLink {
   beginCall(params: { index: number }): { grant: RemoteGrant } | { result: ToolResult };
   putOutput(params: OutputChunk): void;
 }

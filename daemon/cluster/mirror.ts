@@ -3,8 +3,8 @@ import { readFile } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { join, relative } from 'node:path';
 import type { Worktree } from '../../shared/domain/workspace.ts';
+import { isInside } from '../../shared/node/paths.ts';
 import type { Peer } from '../../shared/protocol/peer.ts';
-import { isInside } from '../config/paths.ts';
 import { type Git, run } from '../machine/git/run.ts';
 import { type Snapshot, snapshot, type Unignored } from '../machine/git/snapshot.ts';
 import { withLocks } from '../machine/path-locks.ts';
@@ -44,7 +44,7 @@ export class Mirror {
   }
 
   /**
-   * Brings home the runner's changes and commits, and gives the inner repositories that stay behind. `written` counts
+   * Fetches the runner's changes and commits, and gives the inner repositories that stay behind. `written` counts
    * even if git ignores it.
    */
   async pull(runner: Peer<RunnerLink>, written: string[] = []): Promise<string[]> {
@@ -76,8 +76,8 @@ export class Mirror {
 
   /** Spares a swarm's member a look at files that have only just been checked out. */
   #isAsMade(): boolean {
-    const { agent, hooks } = this.#turn;
-    return agent.history.turn.number === 1 && agent.record.steps === 0 && !agent.record.forkOf && !hooks;
+    const { agent, plugins } = this.#turn;
+    return agent.history.turn.number === 1 && agent.record.steps === 0 && !agent.record.forkOf && !plugins.changesFiles;
   }
 
   #look(): Promise<Snapshot> {

@@ -26,11 +26,3 @@ export async function writeChunk({ path, offset, base64 }: OutputChunk): Promise
   const file = await open(path, offset === 0 ? 'w' : 'a', 0o600);
   await file.writeFile(Buffer.from(base64, 'base64')).finally(() => file.close());
 }
-
-/** The files of a session's saved output that a path or a command names in full. */
-export const outputsNamedIn = (text: string, session: string): string[] =>
-  text
-    .split(session)
-    .slice(1)
-    .flatMap((rest) => /^\/(?:(?:subagents|swarms)\/\w+\/)?output\/\w(?:[\w.-]*\w)?/.exec(rest) ?? [])
-    .map((file) => session + file);

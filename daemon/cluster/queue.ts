@@ -1,4 +1,4 @@
-// All that is in Redis: tickets, which say only where to dial, and a card for each runner.
+// All that is in Redis: tickets, which say only where to dial, and a status for each runner.
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import { Redis, type RedisOptions } from 'ioredis';
 import * as z from 'zod';
@@ -8,8 +8,8 @@ import type { Runner } from '../../shared/protocol/api.ts';
 /** A silent runner is found out in about 12 s. A stalled ticket is never served again: the daemon issues another. */
 export const LOCKS = { lockDuration: 8000, lockRenewTime: 2000, stalledInterval: 2000, maxStalledCount: 0 };
 
-export const CARD_RENEWED_MS = 2000;
-const CARD_PREFIX = 'agentd:runner:';
+export const STATUS_RENEWED_MS = 2000;
+const STATUS_PREFIX = 'agentd:runner:';
 const RECONNECT_MS = 500;
 
 /** A job's data. Its id is good for one attempt. */
@@ -38,7 +38,7 @@ export const connectRedis = (url: string, options: Pick<RedisOptions, 'enableOff
 /** Without its password. */
 export const shownAddress = (url: string): string => new URL(url).host;
 
-const card = z.object({
+const status = z.object({
   name: z.string(),
   queue: z.string(),
   version: z.string(),
@@ -46,18 +46,18 @@ const card = z.object({
   agents: z.number(),
   isDraining: z.boolean(),
 });
-type Card = z.infer<typeof card>;
+type RunnerStatus = z.infer<typeof status>;
 
-export const showCard = (redis: Redis, id: string, shown: Card): Promise<unknown> =>
-  redis.set(CARD_PREFIX + id, JSON.stringify(shown), 'PX', LOCKS.lockDuration);
+export const publishStatus = (redis: Redis, id: string, shown: RunnerStatus): Promise<unknown> =>
+  redis.set(STATUS_PREFIX + id, JSON.stringify(shown), 'PX', LOCKS.lockDuration);
 
-export const withdrawCard = (redis: Redis, id: string): Promise<unknown> => redis.del(CARD_PREFIX + id);
+export const withdrawStatus = (redis: Redis, id: string): Promise<unknown> => redis.del(STATUS_PREFIX + id);
 
 export async function listRunners(redis: Redis, ownQueue: string): Promise<Runner[]> {
-  const keys = new Set<string>((await redis.scanStream({ match: `${CARD_PREFIX}*`, count: 1000 }).toArray()).flat());
+  const keys = new Set<string>((await redis.scanStream({ match: `${STATUS_PREFIX}*`, count: 1000 }).toArray()).flat());
   const texts = keys.size > 0 ? await redis.mget([...keys]) : [];
   return texts
-    .flatMap((text) => card.safeParse(JSON.parse(text ?? 'null')).data ?? [])
+    .flatMap((text) => status.safeParse(JSON.parse(text ?? 'null')).data ?? [])
     .map(({ queue, isDraining, ...runner }): Runner => {
       if (queue === ownQueue) return { ...runner, state: isDraining ? 'draining' : 'ready' };
       return { ...runner, state: runner.version === VERSION ? 'other token' : 'other version' };

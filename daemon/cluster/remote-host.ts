@@ -8,7 +8,7 @@ import type { Turn } from '../runtime/turn.ts';
 import type { Cluster } from './cluster.ts';
 
 /** Workers on other machines. Until one is asked for, nothing of the cluster is loaded and nothing listens. */
-export class RemoteHost implements Host {
+export class RemoteHost implements Host<Turn> {
   readonly #log: Logger;
   #open: { key: string; cluster: Promise<Cluster> } | undefined;
 
@@ -17,7 +17,7 @@ export class RemoteHost implements Host {
   }
 
   async acquire(_signal: AbortSignal, turn: Turn): Promise<Worker> {
-    return (await this.#clusterFor(turn.setting.config, turn.setting.env)).acquire(turn);
+    return (await this.#clusterFor(turn.run.config, turn.run.env)).acquire(turn);
   }
 
   async runners(config: Config, env: NodeJS.ProcessEnv): Promise<Runner[]> {

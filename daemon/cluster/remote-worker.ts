@@ -3,7 +3,7 @@ import { unlessAborted } from '../../shared/domain/unless-aborted.ts';
 import type { DaemonLink, Envelope, Job, WorkerLink } from '../../shared/protocol/link.ts';
 import { dispatchTo, Peer } from '../../shared/protocol/peer.ts';
 import type { Worker, WorkerListeners } from '../machine/hosts/host.ts';
-import type { Ending, Processes } from '../machine/processes.ts';
+import type { EndOfWork, Processes } from '../machine/processes.ts';
 import type { Turn } from '../runtime/turn.ts';
 import { Attempt } from './attempt.ts';
 import type { Placement } from './dispatcher.ts';
@@ -21,6 +21,7 @@ const MEASURE_WITHIN_MS = 1500;
 export class RemoteWorker implements Worker {
   readonly pid = null;
   readonly processes: Processes;
+  readonly slot = { leave: () => this.#setWaiting(true), take: async () => this.#setWaiting(false) };
   readonly #turn: Turn;
   readonly #place: () => Promise<Placement>;
   readonly #handover: Handover;
@@ -47,7 +48,6 @@ export class RemoteWorker implements Worker {
       }),
     );
     this.#handover = new Handover(daemon);
-    turn.seat = { leave: () => this.#setWaiting(true), take: async () => this.#setWaiting(false) };
 
     // A runner that is lost has nothing left to signal or to measure.
     const ask = async <T>(request: (runner: Attempt['runner']) => Promise<T>) =>
@@ -93,7 +93,7 @@ export class RemoteWorker implements Worker {
     const turn = this.#turn;
     for (let attempt = this.#attempt; attempt; attempt = await this.#findRunner()) {
       const running = attempt.runner.request('run', this.#handover.rest(job, turn.agent.history.firstRequest !== null));
-      if (turn.pause) attempt.runner.notify('setPaused', { paused: true });
+      if (turn.paused) attempt.runner.notify('setPaused', { paused: true });
       if (this.#isWaiting) this.#setWaiting(true);
       try {
         return await running;
@@ -141,7 +141,7 @@ export class RemoteWorker implements Worker {
     if (!this.#turn.signal.aborted) this.#attempt?.runner.notify('setWaiting', { isWaiting });
   }
 
-  async #end(ending: Ending, forced: AbortSignal): Promise<void> {
+  async #end(ending: EndOfWork, forced: AbortSignal): Promise<void> {
     const attempt = this.#attempt;
     if (attempt && !attempt.isLost) {
       const hurry = () => attempt.runner.notify('force', {});

@@ -1,10 +1,9 @@
 // Hooks as files declare them: ours in TOML, and Claude Code's in JSON.
 import * as z from 'zod';
 import { AgentdError } from '../../shared/domain/errors.ts';
+import { isObject } from '../../shared/domain/json.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
-import type { Hook } from '../features/hooks/hook.ts';
-import { isTable } from './agent-types/formats/yaml.ts';
-import { HOOK_EVENTS, hookList } from './hooks.ts';
+import { type Hook, HOOK_EVENTS, hookList } from './hooks.ts';
 import { describeIssue, parseToml } from './load.ts';
 import { oneOf, table } from './values.ts';
 
@@ -26,7 +25,7 @@ export const hooksInToml = async (source: string, text: string): Promise<Hook[]>
 
 /** What agentd has no counterpart for is added to `warnings`. */
 export function hooksInJson(source: string, json: unknown, warnings: string[]): Hook[] {
-  const groups = check(groupsSchema, source, isTable(json) && 'hooks' in json ? json.hooks : json);
+  const groups = check(groupsSchema, source, isObject(json) && 'hooks' in json ? json.hooks : json);
   const hooks = Object.entries(groups).flatMap(([event, list]) => {
     if (!HOOK_EVENTS.some((known) => known === event)) {
       warnings.push(`Its hooks on ${oneLine(event, 40)} never run: agentd has no such event.`);

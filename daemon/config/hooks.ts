@@ -41,3 +41,10 @@ function isMatcher(matcher: string): boolean {
     return false;
   }
 }
+
+export interface Hook extends HookSettings {
+  /** The file that declares it. */
+  source: string;
+  /** The folder of the plugin that brought it. */
+  plugin?: string;
+}

@@ -1,12 +1,9 @@
-// The places that permissions and the sandbox both speak of.
-import { homedir } from 'node:os';
-import { join, relative, sep } from 'node:path';
-import { followLinks } from '../../shared/node/follow-links.ts';
-import { foldersFromRepositoryRoot } from '../../shared/node/repository.ts';
-import type { Turn } from '../runtime/turn.ts';
+// The paths that permissions and the sandbox both speak of.
+import { join } from 'node:path';
+import { foldersFromRepositoryRoot, followLinks, isInside } from '../../shared/node/paths.ts';
 
 /** Under the user's home. */
-const KEY_PLACES = [
+const KEY_PATHS = [
   '.ssh',
   '.gnupg',
   '.aws',
@@ -47,19 +44,7 @@ export const PROJECT_SETTINGS = [
   '.codex/config.toml',
 ];
 
-export const isInside = (folder: string, path: string): boolean => relative(folder, path).split(sep)[0] !== '..';
-
-export const userHomeOf = ({ setting }: Turn): string => followLinks(setting.env.HOME || homedir());
-
-/** A path as a command names it, which may begin with `~` or `$HOME`. */
-export const withHome = (path: string, userHome: string): string =>
-  path.replace(/^(?:~|\$HOME|\$\{HOME\})\/(.*)/, (_, rest) => join(userHome, rest));
-
-export const keyPlacesIn = (userHome: string): string[] => KEY_PLACES.map((place) => join(userHome, place));
-
-export const keyPlacesOf = (turn: Turn): string[] => keyPlacesIn(userHomeOf(turn));
-
-export const workspaceOf = (turn: Turn): string => workspaceAt(turn.agent.record.cwd, userHomeOf(turn));
+export const keyPathsIn = (userHome: string): string[] => KEY_PATHS.map((path) => join(userHome, path));
 
 /** The repository that it works in, else its folder. A repository of dotfiles must not open up the whole home. */
 export function workspaceAt(folder: string, userHome: string): string {
@@ -67,3 +52,10 @@ export function workspaceAt(folder: string, userHome: string): string {
   const [root = cwd] = foldersFromRepositoryRoot(cwd) ?? [];
   return isInside(root, userHome) ? cwd : root;
 }
+
+/** A sandboxed command finds a folder of its session here. */
+export const TMP = '/tmp';
+
+/** A plugin's list of MCP servers may hold their tokens, though its skills may be read. */
+export const serverListsIn = (skillFolders: string[]): string[] =>
+  skillFolders.map((folder) => join(folder, '.mcp.json'));

@@ -3,11 +3,11 @@ import { readFile, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { AgentdError, messageOf } from '../../shared/domain/errors.ts';
+import { isObject, type JsonObject } from '../../shared/domain/json.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
-import type { Hook } from '../features/hooks/hook.ts';
-import { isTable, type Keys } from './agent-types/formats/yaml.ts';
+import { isInside } from '../../shared/node/paths.ts';
 import { hooksInJson, hooksInToml } from './hook-files.ts';
-import { isInside } from './paths.ts';
+import type { Hook } from './hooks.ts';
 
 const MAX_FILE_BYTES = 2 ** 20;
 const MANIFESTS = ['plugin.json', '.claude-plugin/plugin.json', '.codex-plugin/plugin.json'];
@@ -31,10 +31,10 @@ export async function jsonAt(path: string): Promise<unknown> {
   }
 }
 
-export async function manifestOf(plugin: string): Promise<{ path: string; keys: Keys }> {
+export async function manifestOf(plugin: string): Promise<{ path: string; keys: JsonObject }> {
   for (const path of MANIFESTS.map((name) => join(plugin, name))) {
     const keys = await jsonAt(path);
-    if (isTable(keys)) return { path, keys };
+    if (isObject(keys)) return { path, keys };
   }
   return { path: plugin, keys: {} };
 }
@@ -52,6 +52,6 @@ export async function pluginHooks(plugin: string, warnings: string[]): Promise<H
     else if (named.includes(path))
       throw new AgentdError('config', `${manifest.path} names hooks in ${path}, which is no file of the plugin.`);
   }
-  for (const inline of declared.filter(isTable)) hooks.push(...hooksInJson(manifest.path, inline, warnings));
+  for (const inline of declared.filter(isObject)) hooks.push(...hooksInJson(manifest.path, inline, warnings));
   return hooks.map((hook) => ({ ...hook, plugin }));
 }

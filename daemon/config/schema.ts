@@ -1,8 +1,8 @@
 // Every setting, once. `Config` has the same keys in camel case; those that gain a unit are in RENAMED.
 import * as z from 'zod';
 import { MODES } from '../../shared/domain/record.ts';
-import { parseRule, RULE_FORM } from '../policy/rules.ts';
 import { hookList } from './hooks.ts';
+import { parseRule, RULE_FORM } from './rule-syntax.ts';
 import {
   addressLike,
   count,

@@ -15,7 +15,7 @@ export interface Aliases {
   values?: Record<string, string[]>;
   /** Under their key, or under ours for a value in another form. */
   conversions?: Record<string, Conversion>;
-  /** Keys that ask for nothing, beside `REMARKS`. */
+  /** JsonObject that ask for nothing, beside `REMARKS`. */
   remarks?: string[];
 }
 

@@ -1,19 +1,20 @@
-import type { Tool } from '../runtime/tool.ts';
+import { isWhitelisted, type Tool, type ToolSource } from '../runtime/tool.ts';
 import { agentTool } from './delegation/agent.ts';
+import { forAgents } from './delegation/agent-parent.ts';
 import { agentSwarmTool } from './delegation/agent-swarm.ts';
 import { taskListTool, taskOutputTool, taskStopTool } from './delegation/tasks.ts';
 import { askUserQuestionTool } from './tools/ask-user-question.ts';
 import { bash } from './tools/bash.ts';
-import { fetchUrl } from './tools/fetch-url.ts';
-import { FILE_TOOLS } from './tools/file-tools.ts';
+import { fileTools } from './tools/file-tools.ts';
 import { enterPlanModeTool, exitPlanModeTool } from './tools/plan-mode.ts';
 import { skillTool } from './tools/skill.ts';
 import { todoListTool } from './tools/todo-list.ts';
-import { webSearchTool } from './tools/web-search.ts';
+import { fetchUrl, webSearchTool } from './tools/web.ts';
 import { mergeChangesTool } from './worktrees/merge-tool.ts';
 
+/** In the order in which a model is offered them. */
 export const BUILTIN_TOOLS: readonly Tool[] = [
-  ...FILE_TOOLS,
+  ...fileTools,
   bash,
   webSearchTool,
   fetchUrl,
@@ -22,10 +23,10 @@ export const BUILTIN_TOOLS: readonly Tool[] = [
   askUserQuestionTool,
   enterPlanModeTool,
   exitPlanModeTool,
-  agentTool,
-  agentSwarmTool,
+  ...[agentTool, agentSwarmTool].map(forAgents),
   mergeChangesTool,
-  taskListTool,
-  taskOutputTool,
-  taskStopTool,
+  ...[taskListTool, taskOutputTool, taskStopTool].map(forAgents),
 ];
+
+export const builtinTools: ToolSource = (turn) =>
+  BUILTIN_TOOLS.filter(({ name, comesWith }) => isWhitelisted(turn, name, comesWith));

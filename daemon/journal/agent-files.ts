@@ -1,19 +1,19 @@
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname } from 'node:path';
 import { type DurableEvent, FORMAT_VERSION } from '../../shared/domain/events.ts';
+import { kindOf } from '../../shared/domain/lifecycle.ts';
 import type { Message } from '../../shared/domain/message.ts';
 import type { AgentRecord } from '../../shared/domain/record.ts';
+import { historyPath, journalPath, promptPath, recordPath, resultPath } from '../../shared/node/home.ts';
 import { LineFile } from './line-file.ts';
 
-export const wirePath = (dir: string): string => join(dir, 'wire.jsonl');
-export const outputPath = (dir: string, name: string): string => join(dir, 'output', name);
-export const resultPath = (dir: string): string => outputPath(dir, 'result.md');
-
 /** The record as last saved, or undefined if it has to be rebuilt from the events. */
-export function readMeta(dir: string): AgentRecord | undefined {
+export function readRecord(dir: string): AgentRecord | undefined {
   try {
-    const { version, ...record } = JSON.parse(readFileSync(join(dir, 'meta.json'), 'utf8'));
-    return version === FORMAT_VERSION && record.id === basename(dir) ? { ...record, dir } : undefined;
+    const { version, ...record } = JSON.parse(readFileSync(recordPath(dir), 'utf8'));
+    return version === FORMAT_VERSION && record.id === basename(dir)
+      ? { ...record, kind: kindOf(record), dir }
+      : undefined;
   } catch {
     return undefined;
   }
@@ -24,49 +24,46 @@ export function writeAtomically(path: string, content: string): void {
   renameSync(`${path}.new`, path);
 }
 
-/** An agent's folder. `wire.jsonl` is the truth; the other files are derived from it, for people and scripts. */
+/** An agent's folder. The journal is the truth; the other files are derived from it, for people and scripts. */
 export class AgentFiles {
   readonly #dir: string;
-  readonly #wire: LineFile;
+  readonly #journal: LineFile;
   /** Undefined while it may not match the events. */
-  #context: LineFile | undefined;
+  #history: LineFile | undefined;
   /** By path, the whole files that did not fit on the disk. Each sync tries them again. */
   readonly #unwritten = new Map<string, string>();
 
-  constructor(dir: string, wireSize: number) {
+  constructor(dir: string, journalSize: number) {
     this.#dir = dir;
-    this.#wire = new LineFile(wirePath(dir), wireSize);
+    this.#journal = new LineFile(journalPath(dir), journalSize);
   }
 
-  get wireSize(): number {
-    return this.#wire.size;
+  get journalSize(): number {
+    return this.#journal.size;
   }
 
   get isSaved(): boolean {
-    return this.#wire.isSaved && (this.#context?.isSaved ?? true) && this.#unwritten.size === 0;
+    return this.#journal.isSaved && (this.#history?.isSaved ?? true) && this.#unwritten.size === 0;
   }
 
   appendEvent(event: DurableEvent): void {
-    this.#wire.append([event]);
+    this.#journal.append([event]);
   }
 
   /** Appends `added` if that is all that changed, and otherwise writes the conversation anew. */
-  saveContext(messages: readonly Message[], added?: Message): void {
-    if (this.#context && added) return this.#context.append([added]);
-    this.#context?.close();
-    this.#context = new LineFile(join(this.#dir, 'context.jsonl'), 0);
-    this.#context.append([{ version: FORMAT_VERSION }, ...messages]);
+  saveHistory(messages: readonly Message[], added?: Message): void {
+    if (this.#history && added) return this.#history.append([added]);
+    this.#history?.close();
+    this.#history = new LineFile(historyPath(this.#dir), 0);
+    this.#history.append([{ version: FORMAT_VERSION }, ...messages]);
   }
 
-  saveMeta(record: AgentRecord): void {
-    writeAtomically(
-      join(this.#dir, 'meta.json'),
-      `${JSON.stringify({ version: FORMAT_VERSION, ...record }, null, 2)}\n`,
-    );
+  saveRecord(record: AgentRecord): void {
+    writeAtomically(recordPath(this.#dir), `${JSON.stringify({ version: FORMAT_VERSION, ...record }, null, 2)}\n`);
   }
 
   savePrompt(prompt: string): void {
-    this.#write(join(this.#dir, 'prompt.txt'), prompt);
+    this.#write(promptPath(this.#dir), prompt);
   }
 
   saveResult(result: string): void {
@@ -74,14 +71,14 @@ export class AgentFiles {
   }
 
   async sync(): Promise<void> {
-    await this.#wire.sync();
-    await this.#context?.sync();
+    await this.#journal.sync();
+    await this.#history?.sync();
     for (const [path, content] of this.#unwritten) this.#write(path, content);
   }
 
   close(): void {
-    this.#wire.close();
-    this.#context?.close();
+    this.#journal.close();
+    this.#history?.close();
   }
 
   #write(path: string, content: string): void {

@@ -4,15 +4,17 @@ import {
   type AgentEvent,
   type DurableEvent,
   type EventOf,
-  type Fact,
   FORMAT_VERSION,
   type LiveEvent,
+  type NewEvent,
 } from '../../shared/domain/events.ts';
 import { applyEvent, createRecord } from '../../shared/domain/lifecycle.ts';
-import type { AgentRecord } from '../../shared/domain/record.ts';
-import { AgentFiles, wirePath } from './agent-files.ts';
-import { createHistory, extendHistory, type History } from './history.ts';
-import { readLines } from './read-lines.ts';
+import { type AgentRecord, isRunning } from '../../shared/domain/record.ts';
+import type { SwarmTrigger } from '../../shared/domain/swarm.ts';
+import { journalPath } from '../../shared/node/home.ts';
+import { AgentFiles } from './agent-files.ts';
+import { createHistory, extendHistory, type History, type ReportingResult } from './history.ts';
+import { readLines } from './line-file.ts';
 
 const MODE_EVENT = /^(swarm_mode|plan_mode|permissions)\./;
 
@@ -22,7 +24,7 @@ interface Signals {
   unsaved: [error: unknown];
 }
 
-/** An agent in memory: the only writer of its files, and the fold of its events. */
+/** A node of any kind in memory: the only writer of its files, and the fold of its events. */
 export class Agent extends EventEmitter<Signals> {
   record: AgentRecord;
   readonly history: History;
@@ -40,8 +42,8 @@ export class Agent extends EventEmitter<Signals> {
     this.#files = new AgentFiles(dir, 0);
   }
 
-  static create(fact: Extract<Fact, { type: 'agent.created' }>, dir: string, prompt: string): Agent {
-    const created = { seq: 1, at: new Date().toISOString(), ...fact };
+  static create(event: Extract<NewEvent, { type: 'agent.created' }>, dir: string, prompt: string): Agent {
+    const created = { seq: 1, at: new Date().toISOString(), ...event };
     const agent = new Agent(created, dir);
     try {
       agent.#files.appendEvent(created);
@@ -55,8 +57,8 @@ export class Agent extends EventEmitter<Signals> {
 
   static async load(dir: string): Promise<Agent> {
     let agent: Agent | undefined;
-    const size = await readLines<DurableEvent>(wirePath(dir), (event) => {
-      if (agent) return agent.#fold(event);
+    const size = await readLines<DurableEvent>(journalPath(dir), (event) => {
+      if (agent) return agent.#fold(upgrade(event, agent.record));
       if (event.type !== 'agent.created') throw new Error('its first event is missing');
       if (event.version > FORMAT_VERSION) {
         throw new AgentdError('version', `${dir} was written by a newer agentd. Upgrade to open it.`);
@@ -77,22 +79,51 @@ export class Agent extends EventEmitter<Signals> {
     return [this, ...(this.parent?.lineage ?? [])];
   }
 
-  /** The agent that started it, or its swarm. */
+  /** Itself and those of its ancestors that are running. The last is the one that a person or a program started. */
+  get runningLineage(): Agent[] {
+    return this.lineage.filter((node) => node === this || isRunning(node.record));
+  }
+
+  /** The agents and swarms that it started, in order. A swarm's include those that it continued. */
+  get childIds(): string[] {
+    const { tasks, roster } = this.history;
+    return [
+      ...[...tasks.values()].filter(({ kind }) => kind !== 'command').map(({ id }) => id),
+      ...[...roster.ids].toSorted(([a], [b]) => a - b).map(([, id]) => id),
+    ];
+  }
+
+  /** Itself and its ancestors, as far as they work in worktrees of their own. A swarm's option is for its members. */
+  get worktreeOwners(): Agent[] {
+    return this.lineage.filter(({ record, history }) => history.options.worktree && record.kind === 'agent');
+  }
+
+  /** Whether its type, or that of an ancestor, may change nothing. */
+  get isReadOnly(): boolean {
+    return this.lineage.some(({ history }) => history.type.readOnly);
+  }
+
+  /** Whether it was started by a person or a program, and not by a model or a swarm. */
+  get isRoot(): boolean {
+    return this.record.sessionId === this.id && !this.record.guest;
+  }
+
+  /** The agent that started it, or that started its swarm. */
   get caller(): Agent | undefined {
     return this.lineage.find(({ id }) => id === this.record.parentId);
   }
 
-  get wireSize(): number {
-    return this.#files.wireSize;
+  get journalSize(): number {
+    return this.#files.journalSize;
   }
 
   get isSaved(): boolean {
     return this.#files.isSaved && this.#savedRecord === this.record;
   }
 
-  /** Makes a fact durable, then known. */
-  write(fact: Fact): void {
-    const event: DurableEvent = { seq: this.#seq + 1, at: new Date().toISOString(), ...fact };
+  /** Appends an event to the journal, and then tells listeners. */
+  write(unnumbered: NewEvent): void {
+    const event: DurableEvent = { seq: this.#seq + 1, at: new Date().toISOString(), ...unnumbered };
     this.#fold(event);
     this.#save(() => this.#files.appendEvent(event));
     if (event.type === 'turn.ended') this.#saveResult();
@@ -108,9 +139,23 @@ export class Agent extends EventEmitter<Signals> {
     this.emit('event', event);
   }
 
+  /** Entering twice, or leaving twice, changes nothing. */
+  setPlanMode(on: boolean): void {
+    if (this.record.planMode !== on) this.write({ type: on ? 'plan_mode.enter' : 'plan_mode.exit' });
+  }
+
+  setSwarmMode(trigger: SwarmTrigger | null): void {
+    if ((trigger === null) === (this.record.swarmMode === null)) return;
+    this.write(trigger ? { type: 'swarm_mode.enter', trigger } : { type: 'swarm_mode.exit' });
+  }
+
+  writeResult(index: number, name: string, { reports, ...result }: ReportingResult): void {
+    this.write({ type: 'message.tool', message: { role: 'tool', index, name, ...result }, reports });
+  }
+
   /** Writes anew what a crash may have caught between an event and its file. */
   restoreDerived(): void {
-    this.#save(() => this.#files.saveContext(this.history.messages));
+    this.#save(() => this.#files.saveHistory(this.history.messages));
     this.#saveResult();
   }
 
@@ -121,7 +166,7 @@ export class Agent extends EventEmitter<Signals> {
   /** Writes what could not be written before, and flushes to the disk. */
   async sync(): Promise<void> {
     await this.#files.sync();
-    this.#saveMeta();
+    this.#saveRecord();
   }
 
   close(): void {
@@ -136,12 +181,12 @@ export class Agent extends EventEmitter<Signals> {
 
   #saveDerived(event: DurableEvent): void {
     const { messages } = this.history;
-    if (event.type === 'message.tool') this.#files.saveContext(messages, event.message);
-    else if (event.type.startsWith('message.')) this.#files.saveContext(messages, messages.at(-1));
-    else if (event.type.startsWith('context.')) this.#files.saveContext(messages);
+    if (event.type === 'message.tool') this.#files.saveHistory(messages, event.message);
+    else if (event.type.startsWith('message.')) this.#files.saveHistory(messages, messages.at(-1));
+    else if (event.type.startsWith('context.')) this.#files.saveHistory(messages);
     // A new agent has no older record to mislead anyone, so its first is left to the sync that follows within a second.
     else if (event.type.startsWith('turn.') && (event.type !== 'turn.started' || this.history.turn.number > 1))
-      this.#saveMeta();
+      this.#saveRecord();
   }
 
   #saveResult(): void {
@@ -149,8 +194,8 @@ export class Agent extends EventEmitter<Signals> {
     if (result !== null) this.#save(() => this.#files.saveResult(result));
   }
 
-  #saveMeta(): void {
-    if (this.#savedRecord !== this.record) this.#files.saveMeta(this.record);
+  #saveRecord(): void {
+    if (this.#savedRecord !== this.record) this.#files.saveRecord(this.record);
     this.#savedRecord = this.record;
   }
 
@@ -161,4 +206,12 @@ export class Agent extends EventEmitter<Signals> {
       this.emit('unsaved', error);
     }
   }
+}
+
+/** An event that an older version may have written, as it would be written today. */
+function upgrade(event: DurableEvent, record: AgentRecord): DurableEvent {
+  // A fork's prompt is copied before its first turn, and may name another folder.
+  if (event.type === 'message.system' && isRunning(record)) return { cwd: record.cwd, ...event };
+  if (event.type !== 'task.started' || event.task.step !== -1) return event;
+  return { ...event, task: { ...event.task, step: undefined, index: undefined } };
 }

@@ -1,11 +1,9 @@
-// A little room that is kept on the disk, so that a daemon can start on a full one: `agentd prune` needs it to.
 import { rmSync, statSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { isDiskFull } from './storage-error.ts';
+import { errnoOf, messageOf } from '../../shared/domain/errors.ts';
+import { reservePath } from '../../shared/node/home.ts';
 
+/** Room that is kept free, so that a daemon can start on a full disk: `agentd prune` needs one. */
 const RESERVE_BYTES = 64 * 1024;
-
-const reservePath = (home: string): string => join(home, 'reserve');
 
 /** Runs `write`, and on a full disk once more with the reserve given up. */
 export function withReserve<T>(home: string, write: () => T): T {
@@ -26,4 +24,12 @@ export function keepReserve(home: string): void {
   } catch {
     // It keeps as much as fits.
   }
+}
+
+export const isDiskFull = (error: unknown): boolean => ['ENOSPC', 'EDQUOT'].includes(errnoOf(error) ?? '');
+
+export function describeStorageError(error: unknown): string {
+  return isDiskFull(error)
+    ? "The disk that holds agentd's home is full. Free some space (`agentd prune` removes ended agents), then try again."
+    : `agentd's home cannot be written (${messageOf(error)}). Fix that, then try again.`;
 }

@@ -1,10 +1,9 @@
 import type { AgentType } from '../../shared/domain/agent-type.ts';
-import type { DurableEvent, EventOf, TaskStart, Told, TurnOptions } from '../../shared/domain/events.ts';
-import type { AssistantMessage, Message, ToolCall } from '../../shared/domain/message.ts';
+import type { DurableEvent, EventOf, TaskStart, Told, TurnOptions, Withholding } from '../../shared/domain/events.ts';
+import type { AssistantMessage, Message, ToolCall, ToolResult } from '../../shared/domain/message.ts';
 import { estimateTokens, totalTokens } from '../../shared/domain/usage.ts';
-import type { Sighting } from '../../shared/domain/workspace.ts';
+import type { SeenFile } from '../../shared/domain/workspace.ts';
 import { createRoster, extendRoster, type Roster } from './roster.ts';
-import { withhold } from './withhold.ts';
 
 const TOKENS_PER_IMAGE = 1500;
 
@@ -15,11 +14,20 @@ export interface Task extends TaskStart {
   commandStatus?: string;
 }
 
+/** A tool's result, and the tasks whose results it carries. */
+export interface ReportingResult extends ToolResult {
+  reports?: string[];
+}
+
 /** All that an agent's events say beyond its record. It changes in place, since it grows with the conversation. */
 export interface History {
   type: AgentType;
   options: TurnOptions;
   messages: Message[];
+  /** The working folder that the system prompt names. */
+  promptCwd?: string;
+  /** What the model wrote at the latest compaction. */
+  summary?: string;
   /** The server's last count, plus an estimate for what came after. */
   tokens: number;
   /** The first thing that it was asked, and the latest: compaction keeps both word for word. */
@@ -29,7 +37,7 @@ export interface History {
   tasks: Map<string, Task>;
   told: Told;
   /** By path, the files that it has read or written, the latest last. */
-  seen: Map<string, Sighting>;
+  seen: Map<string, SeenFile>;
   /** Added since it began, by a person. */
   rules: { allow: string[]; deny: string[] };
   /** Empty, but for a swarm. */
@@ -72,6 +80,7 @@ export function extendHistory(history: History, event: DurableEvent): void {
       history.inbox.splice(event.index, 1);
       return;
     case 'message.system':
+      history.promptCwd = event.cwd;
       return addMessage(history, { role: 'system', content: event.content });
     case 'message.user':
       if (history.firstRequest === null) history.firstRequest = event.content;
@@ -91,6 +100,7 @@ export function extendHistory(history: History, event: DurableEvent): void {
       markReported(history, event.reports);
       return addMessage(history, event.message);
     case 'context.compacted':
+      history.summary = event.modelSummary ?? event.summary;
       history.messages.splice(1, history.messages.length - 1 - event.kept, { role: 'user', content: event.summary });
       history.tokens = history.messages.reduce((sum, message) => sum + tokensOf(message), 0);
       // A summary may have dropped it, so it is told again.
@@ -125,7 +135,7 @@ function addMessage(history: History, message: Message): void {
   history.tokens += tokensOf(message);
 }
 
-function markSeen({ seen }: History, file: Sighting): void {
+function markSeen({ seen }: History, file: SeenFile): void {
   seen.delete(file.path);
   seen.set(file.path, file);
 }
@@ -159,4 +169,20 @@ export function openCalls(messages: readonly Message[]): [index: number, call: T
   if (reply?.role !== 'assistant') return [];
   const answered = new Set(messages.slice(place + 1).map((message) => message.role === 'tool' && message.index));
   return [...reply.calls.entries()].filter(([index]) => !answered.has(index));
+}
+
+const NO_TEXT = '[Left out: the provider refused a request that held this.]';
+const NO_IMAGE = '[The image is left out: the provider refused it, so it may be damaged or too large.]';
+
+/** A copy of the conversation without that content. Every call keeps its result. */
+export function withhold(messages: readonly Message[], { places, imagesOnly }: Withholding): Message[] {
+  const chosen = new Set(places);
+  return messages.map((message, place) => {
+    if (!chosen.has(place)) return message;
+    if (message.role === 'tool')
+      return { ...message, image: undefined, content: imagesOnly ? `${message.content}\n${NO_IMAGE}` : NO_TEXT };
+    if (message.role !== 'assistant') return { ...message, content: NO_TEXT };
+    const calls = message.calls.map(({ id, name }) => ({ id, name, arguments: '{}' }));
+    return { role: 'assistant', content: NO_TEXT, calls };
+  });
 }

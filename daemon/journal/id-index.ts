@@ -3,40 +3,42 @@ import { lstatSync, mkdirSync, readlinkSync, rmSync, symlinkSync, writeFileSync 
 import { readdir } from 'node:fs/promises';
 import { join, relative, resolve } from 'node:path';
 import { AgentdError, errnoOf } from '../../shared/domain/errors.ts';
-import { indexPath } from '../../shared/node/home.ts';
+import type { NodeKind } from '../../shared/domain/record.ts';
+import { descendantPath, indexPath, runningPath, sessionsPath } from '../../shared/node/home.ts';
 
-/** Agents, swarms, background commands and requests. */
-type IdLetter = 'a' | 's' | 'b' | 'r';
+const NODE_LETTERS: Record<NodeKind, string> = { agent: 'a', swarm: 's' };
+const LETTERS = { ...NODE_LETTERS, command: 'b', request: 'r' };
 
-const WHOLE_ID = /^[as][0-9a-f]{8}$/;
+/** The source of a regular expression. */
+export const NODE_ID = `[${Object.values(NODE_LETTERS).join('')}][0-9a-f]{8}`;
+const WHOLE_ID = new RegExp(`^${NODE_ID}$`);
 const CHOICES_SHOWN = 5;
 
-export const drawId = (letter: IdLetter): string => letter + randomBytes(4).toString('hex');
+export const drawId = (kind: keyof typeof LETTERS): string => LETTERS[kind] + randomBytes(4).toString('hex');
 
 /**
  * Finds folders by id without opening any: `index/<id>` links to each, and `running/<id>` marks those that a crash
  * would leave unfinished. So starting costs the same however many agents have ended.
  */
-export class Catalog {
+export class IdIndex {
   readonly sessions: string;
   readonly #index: string;
   readonly #running: string;
 
   constructor(home: string) {
-    this.sessions = join(home, 'sessions');
+    this.sessions = sessionsPath(home);
     this.#index = indexPath(home);
-    this.#running = join(home, 'running');
+    this.#running = runningPath(home);
     for (const folder of [this.sessions, this.#index, this.#running]) mkdirSync(folder, { recursive: true });
   }
 
   /** Takes a free id and makes its folder: a session of its own, or one inside `sessionId`'s. */
-  claim(letter: 'a' | 's', sessionId: string | null, id = drawId(letter)): { id: string; dir: string } {
-    const kind = letter === 'a' ? 'subagents' : 'swarms';
-    const dir = sessionId ? join(this.sessions, sessionId, kind, id) : join(this.sessions, id);
+  claim(kind: NodeKind, sessionId: string | null, id = drawId(kind)): { id: string; dir: string } {
+    const dir = sessionId ? descendantPath(join(this.sessions, sessionId), kind, id) : join(this.sessions, id);
     try {
       symlinkSync(relative(this.#index, dir), join(this.#index, id));
     } catch (error) {
-      if (errnoOf(error) === 'EEXIST') return this.claim(letter, sessionId);
+      if (errnoOf(error) === 'EEXIST') return this.claim(kind, sessionId);
       throw error;
     }
     try {

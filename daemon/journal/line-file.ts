@@ -1,5 +1,8 @@
 import { closeSync, fdatasync, ftruncateSync, openSync, writeFileSync } from 'node:fs';
+import { open } from 'node:fs/promises';
 import { promisify } from 'node:util';
+import { AgentdError } from '../../shared/domain/errors.ts';
+import { head } from '../../shared/domain/truncate.ts';
 
 const syncData = promisify(fdatasync);
 
@@ -67,5 +70,60 @@ export class LineFile {
     this.#size += bytes.length;
     this.#backlog = '';
     this.#isSynced = false;
+  }
+}
+
+const PAGE_BYTES = 1024 * 1024;
+const NEWLINE = 0x0a;
+const QUOTED_CHARS = 40;
+
+export interface Page<Line> {
+  lines: Line[];
+  /** The offset after the last whole line. */
+  cursor: number;
+}
+
+/** About a mebibyte of whole JSON lines from `cursor` on. An unfinished last line is left out. */
+export async function readPage<Line>(path: string, cursor: number): Promise<Page<Line>> {
+  const file = await open(path);
+  try {
+    const left = Math.max(0, (await file.stat()).size - cursor);
+    for (let length = Math.min(left, PAGE_BYTES); ; length = Math.min(left, length * 2)) {
+      const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(length), 0, length, cursor);
+      const end = buffer.subarray(0, bytesRead).lastIndexOf(NEWLINE) + 1;
+      if (end > 0) return { lines: parseLines(buffer.toString('utf8', 0, end - 1), path), cursor: cursor + end };
+      if (length === left) return { lines: [], cursor };
+    }
+  } finally {
+    await file.close();
+  }
+}
+
+/** Hands over every whole line, and resolves to the offset after the last. */
+export async function readLines<Line>(path: string, take: (line: Line) => void): Promise<number> {
+  for (let cursor = 0; ; ) {
+    const page = await readPage<Line>(path, cursor);
+    if (page.lines.length === 0) return cursor;
+    page.lines.forEach((line) => take(line));
+    cursor = page.cursor;
+  }
+}
+
+function parseLines<Line>(text: string, path: string): Line[] {
+  return text.split('\n').map((line) => {
+    const value = parseOrNull(line);
+    if (typeof value === 'object' && value !== null) return value as Line;
+    const which = line.trim()
+      ? `a damaged line, which begins ${JSON.stringify(head(line, QUOTED_CHARS))}`
+      : 'a blank line';
+    throw new AgentdError('damaged', `${path} has ${which}. Repair or delete that line, or use \`agentd rm\`.`);
+  });
+}
+
+function parseOrNull(json: string): unknown {
+  try {
+    return JSON.parse(json);
+  } catch {
+    return null;
   }
 }

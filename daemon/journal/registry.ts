@@ -5,11 +5,11 @@ import type { AgentType } from '../../shared/domain/agent-type.ts';
 import { AgentdError, errnoOf, messageOf } from '../../shared/domain/errors.ts';
 import { type AgentEvent, FORMAT_VERSION, type TurnOptions } from '../../shared/domain/events.ts';
 import { type AgentRecord, type Identity, isRunning } from '../../shared/domain/record.ts';
-import { isSwarmId } from '../../shared/domain/swarm.ts';
+import { journalPath } from '../../shared/node/home.ts';
 import { Agent } from './agent.ts';
-import { readMeta, wirePath } from './agent-files.ts';
-import type { Catalog } from './id-index.ts';
-import { describeStorageError } from './storage-error.ts';
+import { readRecord } from './agent-files.ts';
+import { describeStorageError } from './full-disk.ts';
+import type { IdIndex } from './id-index.ts';
 import { savePlan, type SwarmPlan } from './swarm-plan.ts';
 
 const SYNC_EVERY_MS = 1000;
@@ -19,12 +19,12 @@ export interface NewAgent {
   type: AgentType;
   options: TurnOptions;
   prompt: string;
-  identity: Pick<Identity, 'description'> & Partial<Identity>;
-  /** Makes it a swarm, whose members get `type` and `options`. */
+  identity: Pick<Identity, 'kind' | 'description'> & Partial<Identity>;
+  /** Of a swarm, whose members get `type` and `options`. */
   plan?: SwarmPlan;
 }
 
-interface Entry {
+interface Loaded {
   holds: number;
   opening: Promise<Agent>;
   agent?: Agent;
@@ -32,27 +32,27 @@ interface Entry {
 
 /** Every agent by id. One is in memory only while it is held, by its turn, a child or a request, or is not yet saved. */
 export class Registry extends EventEmitter<{ event: [Agent, AgentEvent]; removedUnloaded: [id: string] }> {
-  readonly catalog: Catalog;
+  readonly index: IdIndex;
   readonly #log: Logger;
-  readonly #entries = new Map<string, Entry>();
+  readonly #inMemory = new Map<string, Loaded>();
   readonly #postponed = new Map<string, (agent: Agent) => Promise<void>>();
   #syncTimer: NodeJS.Timeout | undefined;
 
-  constructor(catalog: Catalog, log: Logger) {
+  constructor(index: IdIndex, log: Logger) {
     super();
     this.setMaxListeners(0);
-    this.catalog = catalog;
+    this.index = index;
     this.#log = log;
   }
 
   /** The new agent is idle, and must be held before anything is awaited. */
   create({ parent, type, options, prompt, identity: given, plan }: NewAgent): Agent {
     const session = parent?.record.sessionId ?? null;
-    if (given.id && this.catalog.has(given.id))
+    if (given.id && this.index.has(given.id))
       throw new AgentdError('conflict', `${given.id} is taken. Draw another id.`);
     let claim: { id: string; dir: string } | undefined;
     try {
-      claim = this.catalog.claim(plan ? 's' : 'a', session, given.id);
+      claim = this.index.claim(given.kind, session, given.id);
       const { id, dir } = claim;
       const identity = {
         id,
@@ -68,7 +68,7 @@ export class Registry extends EventEmitter<{ event: [Agent, AgentEvent]; removed
         dir,
         prompt,
       );
-      this.#entries.set(id, { holds: 0, opening: Promise.resolve(agent), agent });
+      this.#inMemory.set(id, { holds: 0, opening: Promise.resolve(agent), agent });
       if (parent) this.hold(parent);
       return this.#adopt(agent, parent);
     } catch (error) {
@@ -85,22 +85,28 @@ export class Registry extends EventEmitter<{ event: [Agent, AgentEvent]; removed
 
   /** Puts off an unreadable agent's recovery until it has been repaired. */
   postpone(id: string, recover: (agent: Agent) => Promise<void>): void {
-    if (!this.catalog.has(id)) return this.catalog.unmarkRunning(id);
-    const dir = this.catalog.dirOf(id);
+    if (!this.index.has(id)) return this.index.unmarkRunning(id);
+    const dir = this.index.dirOf(id);
     // One that a crash caught before its first event was never acknowledged.
-    if (!statSync(wirePath(dir), { throwIfNoEntry: false })?.size && !readMeta(dir)) this.discard({ id, dir });
+    if (!statSync(journalPath(dir), { throwIfNoEntry: false })?.size && !readRecord(dir)) this.discard({ id, dir });
     else this.#postponed.set(id, recover);
   }
 
   /** Makes an id unknown. Its folder is the caller's to delete. */
   forget(id: string): void {
-    this.catalog.forget(id);
+    this.index.forget(id);
     const agent = this.loaded(id);
     agent?.announce({ type: 'removed' });
     if (agent) this.#evict(agent);
     else this.emit('removedUnloaded', id);
   }
 
+  /** As `use`, for an id or any unique prefix of one. */
+  async useByPrefix<T>(prefix: string, action: (agent: Agent) => T | Promise<T>): Promise<T> {
+    return this.use(await this.index.complete(prefix), action);
+  }
+
+  /** Keeps a node in memory until `action` is done with it. */
   async use<T>(id: string, action: (agent: Agent) => T | Promise<T>): Promise<T> {
     const agent = await this.#acquire(id);
     try {
@@ -113,42 +119,42 @@ export class Registry extends EventEmitter<{ event: [Agent, AgentEvent]; removed
   }
 
   hold(agent: Agent): void {
-    const entry = this.#entries.get(agent.id);
-    if (entry) entry.holds++;
+    const loaded = this.#inMemory.get(agent.id);
+    if (loaded) loaded.holds++;
   }
 
   /** Resolves once an agent that nobody else holds is on the disk. */
   async release(agent: Agent): Promise<void> {
-    const entry = this.#entries.get(agent.id);
-    if (entry && --entry.holds === 0) await this.#sync(entry);
+    const loaded = this.#inMemory.get(agent.id);
+    if (loaded && --loaded.holds === 0) await this.#sync(loaded);
   }
 
   loaded(id: string): Agent | undefined {
-    return this.#entries.get(id)?.agent;
+    return this.#inMemory.get(id)?.agent;
   }
 
   async record(id: string): Promise<AgentRecord> {
     const loaded = this.loaded(id);
     if (loaded) return loaded.record;
     // Whatever runs is loaded, so a saved record that says so is out of date.
-    const saved = readMeta(this.catalog.dirOf(id));
+    const saved = readRecord(this.index.dirOf(id));
     return saved && !isRunning(saved) ? saved : this.use(id, (agent) => agent.record);
   }
 
   async syncAll(): Promise<void> {
     // One at a time, since each takes a thread that a sweep may need.
-    for (const entry of Array.from(this.#entries.values())) await this.#sync(entry);
+    for (const loaded of Array.from(this.#inMemory.values())) await this.#sync(loaded);
   }
 
   async #acquire(id: string): Promise<Agent> {
-    const entry = this.#entries.get(id) ?? { holds: 0, opening: this.#load(id) };
-    this.#entries.set(id, entry);
-    entry.holds++;
+    const loaded = this.#inMemory.get(id) ?? { holds: 0, opening: this.#load(id) };
+    this.#inMemory.set(id, loaded);
+    loaded.holds++;
     try {
-      entry.agent = await entry.opening;
-      return entry.agent;
+      loaded.agent = await loaded.opening;
+      return loaded.agent;
     } catch (error) {
-      this.#entries.delete(id);
+      this.#inMemory.delete(id);
       if (error instanceof AgentdError) throw error;
       throw new AgentdError(
         'damaged',
@@ -158,7 +164,7 @@ export class Registry extends EventEmitter<{ event: [Agent, AgentEvent]; removed
   }
 
   async #load(id: string): Promise<Agent> {
-    const agent = await Agent.load(this.catalog.dirOf(id));
+    const agent = await Agent.load(this.index.dirOf(id));
     const parentId = agent.record.swarmId ?? agent.record.parentId;
     // A damaged parent must not hide its child.
     return this.#adopt(agent, parentId ? await this.#acquire(parentId).catch(() => null) : null);
@@ -176,34 +182,34 @@ export class Registry extends EventEmitter<{ event: [Agent, AgentEvent]; removed
     this.#syncTimer = setTimeout(async () => {
       await this.syncAll();
       this.#syncTimer = undefined;
-      if (this.#entries.size > 0) this.#scheduleSync();
+      if (this.#inMemory.size > 0) this.#scheduleSync();
     }, SYNC_EVERY_MS).unref();
   }
 
-  async #sync(entry: Entry): Promise<void> {
-    const { agent } = entry;
+  async #sync(loaded: Loaded): Promise<void> {
+    const { agent } = loaded;
     if (!agent || this.loaded(agent.id) !== agent) return;
     try {
       await agent.sync();
-      if (entry.holds > 0 || !agent.isSaved || this.loaded(agent.id) !== agent) return;
-      if (!isRunning(agent.record)) this.catalog.unmarkRunning(agent.id);
+      if (loaded.holds > 0 || !agent.isSaved || this.loaded(agent.id) !== agent) return;
+      if (!isRunning(agent.record)) this.index.unmarkRunning(agent.id);
       this.#evict(agent);
     } catch (error) {
       this.#log.debug({ id: agent.id, err: error }, 'could not save an agent');
       agent.emit('unsaved', error);
       // With its folder deleted there is nowhere to save it, ever.
-      if (errnoOf(error) === 'ENOENT' && entry.holds === 0) this.#evict(agent);
+      if (errnoOf(error) === 'ENOENT' && loaded.holds === 0) this.#evict(agent);
     }
   }
 
   #evict(agent: Agent): void {
-    if (!this.#entries.delete(agent.id)) return;
+    if (!this.#inMemory.delete(agent.id)) return;
     agent.close();
     if (agent.parent) void this.release(agent.parent);
   }
 }
 
 function placeUnder(node: Agent | null): Pick<Identity, 'parentId' | 'swarmId'> {
-  if (node && isSwarmId(node.id)) return { parentId: node.record.parentId, swarmId: node.id };
+  if (node?.record.kind === 'swarm') return { parentId: node.record.parentId, swarmId: node.id };
   return { parentId: node?.id ?? null, swarmId: null };
 }

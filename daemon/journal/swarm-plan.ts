@@ -1,8 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
-import { join } from 'node:path';
 import { FORMAT_VERSION } from '../../shared/domain/events.ts';
 import type { Item } from '../../shared/domain/swarm.ts';
+import { planPath } from '../../shared/node/home.ts';
 
 /** What a swarm is to do. It has a file of its own, since it is too big for an event that watchers are sent. */
 export interface SwarmPlan {
@@ -11,8 +11,6 @@ export interface SwarmPlan {
   /** Earlier agents to continue, which come after the items. */
   resumes: { id: string; prompt: string; model: string }[];
 }
-
-const planPath = (dir: string): string => join(dir, 'plan.json');
 
 export function savePlan(dir: string, plan: SwarmPlan): void {
   writeFileSync(planPath(dir), JSON.stringify({ version: FORMAT_VERSION, ...plan }), { flush: true });

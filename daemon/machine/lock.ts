@@ -1,12 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, readdirSync, readlinkSync, rmSync, symlinkSync, watch } from 'node:fs';
-import { join } from 'node:path';
 import { errnoOf } from '../../shared/domain/errors.ts';
 import { MARK_PREFIX } from '../../shared/domain/process-scope.ts';
-import { socketPath } from '../../shared/node/home.ts';
+import { lockNumberOf, lockPath, socketPath } from '../../shared/node/home.ts';
+import { sweep } from '../../shared/node/processes/sweep.ts';
 import { currentTick, processIdentity } from '../../shared/node/processes/table.ts';
 
-const LOCK_NAME = /^daemon\.(\d+)\.lock$/;
+const GRACE_MS = 1000;
 
 /** One run of a daemon. */
 export interface Holder {
@@ -28,11 +28,10 @@ export interface Lock {
  * locks are numbered instead: the highest counts, and only one process can create the next.
  */
 export function lockHome(home: string): Lock | null {
-  const pathOf = (number: number) => join(home, `daemon.${number}.lock`);
-  const numbers = () => readdirSync(home).flatMap((name) => Number(LOCK_NAME.exec(name)?.[1]) || []);
+  const numbers = () => readdirSync(home).flatMap((name) => lockNumberOf(name) ?? []);
   const older = numbers();
   const next = Math.max(0, ...older) + 1;
-  const predecessors = older.flatMap((number) => readHolder(pathOf(number)) ?? []);
+  const predecessors = older.flatMap((number) => readHolder(lockPath(home, number)) ?? []);
   if (predecessors.some(({ pid, identity }) => identity !== null && processIdentity(pid) === identity)) return null;
 
   const holder: Holder = {
@@ -43,19 +42,19 @@ export function lockHome(home: string): Lock | null {
   };
   try {
     // A link gets its name and its content in one step.
-    symlinkSync(JSON.stringify(holder), pathOf(next));
+    symlinkSync(JSON.stringify(holder), lockPath(home, next));
   } catch (error) {
     if (errnoOf(error) === 'EEXIST') return null;
     throw error;
   }
   if (numbers().some((number) => number > next)) {
-    rmSync(pathOf(next), { force: true });
+    rmSync(lockPath(home, next), { force: true });
     return null;
   }
   return {
     holder,
     predecessors,
-    forgetPredecessors: () => older.forEach((number) => rmSync(pathOf(number), { force: true })),
+    forgetPredecessors: () => older.forEach((number) => rmSync(lockPath(home, number), { force: true })),
   };
 }
 
@@ -76,3 +75,7 @@ export function watchHome(home: string, onUnreachable: () => void): void {
     // The system has no watches left, which is no reason not to serve.
   }
 }
+
+/** Ends every process that carries a dead daemon's mark. */
+export const sweepAfter = ({ markVariable, since }: Pick<Holder, 'markVariable' | 'since'>): Promise<void> =>
+  sweep({ mark: { variable: markVariable, value: '' }, groups: new Set(), since }, { graceMs: GRACE_MS });

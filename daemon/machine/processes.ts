@@ -1,6 +1,6 @@
 import type { ResourceUse } from '../../shared/protocol/api.ts';
 
-export interface Ending {
+export interface EndOfWork {
   /** Its loop ended by itself, so the worker may serve again. */
   isWorkerSound: boolean;
   hasRunCommands: boolean;
@@ -13,7 +13,7 @@ export interface Processes {
   /** A group is known for a moment after its last process, and a sandbox's last one ends after its command. */
   liveGroups(): Promise<number>;
   /** Resolves once they are gone. */
-  end(ending: Ending, forced: AbortSignal): Promise<void>;
+  end(ending: EndOfWork, forced: AbortSignal): Promise<void>;
   endCommand(taskId: string): Promise<void>;
   setFrozen(isFrozen: boolean): Promise<void>;
   /** The bytes in use, if they are over the limit. */

@@ -5,7 +5,6 @@ import { formatDuration } from '../../shared/domain/duration.ts';
 import { errnoOf } from '../../shared/domain/errors.ts';
 import { sweep } from '../../shared/node/processes/sweep.ts';
 import { currentTick } from '../../shared/node/processes/table.ts';
-import type { Services } from '../runtime/services.ts';
 
 const MAX_OUTPUT_BYTES = 4 * 2 ** 20;
 const GRACE_MS = 100;
@@ -24,24 +23,34 @@ export interface Program {
 }
 
 /** It has an exit code, or else words for why not. */
-export type Ending = { code: number } | { code: null; fault: string };
-export type Ran = Ending & { stdout: string; stderr: string };
+type Exit = { code: number } | { code: null; fault: string };
+export type ProgramResult = Exit & { stdout: string; stderr: string };
 
-let started = 0;
-
-/** Runs a program of the user's, within bounds. Resolves once it and all that it started are gone. */
-export function runProgram(services: Services, program: Program): Promise<Ran> {
-  const running = run(services, program);
-  services.errands.add(running);
-  return running.finally(() => services.errands.delete(running));
+/** The process that runs programs: the variable of its marks, and a signal that is aborted when it stops. */
+interface Owner {
+  markVariable: string;
+  closing: AbortSignal;
 }
 
-async function run({ markVariable, closing }: Services, program: Program): Promise<Ran> {
+let started = 0;
+const running = new Set<Promise<ProgramResult>>();
+
+/** Runs a program of the user's, within bounds. Resolves once it and all that it started are gone. */
+export function runProgram(owner: Owner, program: Program): Promise<ProgramResult> {
+  const ran = run(owner, program);
+  running.add(ran);
+  return ran.finally(() => running.delete(ran));
+}
+
+/** For a daemon that is stopping. */
+export const programsEnded = (): Promise<unknown> => Promise.allSettled(running);
+
+async function run({ markVariable, closing }: Owner, program: Program): Promise<ProgramResult> {
   const { argv, cwd, env, input, timeoutMs, owner, signal } = program;
   const mark = { variable: markVariable, value: `${owner}/${++started}` };
   const scope = { mark, groups: new Set<number>(), since: currentTick() };
   const output = { stdout: [] as Buffer[], stderr: [] as Buffer[] };
-  const ending = deferred<Ending>();
+  const ending = deferred<Exit>();
   const fail = (fault: string) => ending.resolve({ code: null, fault });
   const unstarted = (error: unknown) => fail(`could not be started in ${cwd} (${errnoOf(error)})`);
   const stop = () => fail('was stopped');

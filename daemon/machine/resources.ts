@@ -1,11 +1,13 @@
 import { setImmediate as yieldToLoop, setTimeout as sleep } from 'node:timers/promises';
+import type { ProcessScope } from '../../shared/domain/process-scope.ts';
 import { cpuMsSince } from '../../shared/node/processes/cpu.ts';
 import { membersWith } from '../../shared/node/processes/members.ts';
 import { residentBytes } from '../../shared/node/processes/memory.ts';
 import { currentTick, type ProcessEntry, type ProcessTable, scanProcesses } from '../../shared/node/processes/table.ts';
 import type { Resources, ResourceUse } from '../../shared/protocol/api.ts';
-import type { Turn } from '../runtime/turn.ts';
+import type { Lease } from './hosts/lease.ts';
 import { workerPids } from './local-processes.ts';
+import type { Processes } from './processes.ts';
 
 const SHARED_FOR_MS = 500;
 /** An older sample says little about now. */
@@ -20,10 +22,15 @@ interface Sample {
   ownCpuMs: number;
 }
 
-type Measured = Pick<Turn, 'scope' | 'lease'>;
+export interface Measured {
+  scope: ProcessScope;
+  lease?: Lease;
+}
 
 /** Gives a function that measures the running turns, each on its own machine. Between its calls nothing runs. */
-export function createResourceMeter(turns: ReadonlyMap<string, Turn>): () => Promise<Resources> {
+export function createResourceMeter(
+  turns: ReadonlyMap<string, Measured & { processes: Processes }>,
+): () => Promise<Resources> {
   const measureHere = createLocalMeter(turns);
   return async () => {
     const asked = [...turns].map(async ([id, { processes }]) => [id, await processes.remote?.measure()] as const);

@@ -1,86 +1,75 @@
 import { isAbsolute, join, relative, resolve } from 'node:path';
-import { followLinks } from '../../shared/node/follow-links.ts';
-import { isInside, userHomeOf, workspaceOf } from '../config/paths.ts';
-import { nameInTmp, TMP, tmpFoldersOf } from '../machine/sandbox/tmp.ts';
-import type { Turn } from '../runtime/turn.ts';
+import { isInside, literalPath, resolved } from '../../shared/node/paths.ts';
+import { TMP } from '../config/paths.ts';
+import type { Rule } from '../config/rule-syntax.ts';
 import { guardedBelow, guardOn } from './guarded.ts';
-import { standingOf } from './policy.ts';
-import { type Anchors, literalPath, pathPattern, type Rule, splitPattern } from './rules.ts';
+import { isRestricted, nameInTmp, type Policy, rulesFor } from './policy.ts';
+import { pathPattern, splitPattern } from './rules.ts';
 import { deniedBy, type Verdict, whyAsk } from './verdict.ts';
 
 const RULE_NAMES = { read: 'Read', edit: 'Edit' };
 
-export function judgeFile(turn: Turn, typed: string, access: 'read' | 'edit'): Verdict {
-  const standing = standingOf(turn, RULE_NAMES[access]);
-  const { mode, frozen, deny, ask } = standing;
-  if (access === 'edit' && frozen) return { refusal: frozen };
-  if (mode === 'yolo' && deny.length + ask.length === 0) return {};
+export function judgeFile(policy: Policy, typed: string, access: 'read' | 'edit'): Verdict {
+  const { mode, whyReadOnly } = policy;
+  const rules = rulesFor(policy, RULE_NAMES[access]);
+  const { deny, ask } = rules;
+  if (access === 'edit' && whyReadOnly) return { refusal: whyReadOnly };
+  if (mode === 'yolo' && !isRestricted(rules)) return {};
 
-  const named = resolve(turn.agent.record.cwd, typed);
+  const named = resolve(policy.cwd, typed);
   const path = resolved(named);
-  const anchors = anchorsOf(turn);
-  const covers = (file: string, { pattern }: Rule) => pattern === null || pathPattern(pattern, anchors).test(file);
+  const covers = (file: string, { pattern }: Rule) => pattern === null || pathPattern(pattern, policy).test(file);
   // A link's own name counts against it, and only its target for it.
-  const names = [path, named].flatMap((name) => [name, nameInTmp(turn, name) ?? name]);
+  const names = [path, named].flatMap((name) => [name, nameInTmp(policy, name) ?? name]);
   const matches = (rule: Rule) => names.some((name) => covers(name, rule));
   const denial = deny.find(matches);
   if (denial) return deniedBy(denial);
 
   const guard =
-    mode === 'yolo' ? null : (guardOn(turn, path, access) ?? (named === path ? null : guardOn(turn, named, access)));
-  const isInWorkspace = isInside(anchors.workspace, path);
+    mode === 'yolo'
+      ? null
+      : (guardOn(policy, path, access) ?? (named === path ? null : guardOn(policy, named, access)));
+  const isInWorkspace = isInside(policy.workspace, path);
   const modeAsks = guard
     ? `${path} ${guard}.`
     : access === 'read' || mode === 'yolo'
       ? null
       : mode === 'manual'
         ? 'In manual mode every edit asks.'
-        : isInWorkspace || nameInTmp(turn, path)
+        : isInWorkspace || nameInTmp(policy, path)
           ? null
           : `${path} is outside the workspace.`;
   /** A broad rule was not written with guarded files in mind, so one has to name them. */
   function namesIt({ pattern }: Rule): boolean {
-    const base = pattern && splitPattern(pattern, anchors).base;
-    return !!base && (base === path || (isInside(base, path) && guardOn(turn, base, access) !== null));
+    const base = pattern && splitPattern(pattern, policy).base;
+    return !!base && (base === path || (isInside(base, path) && guardOn(policy, base, access) !== null));
   }
-  const why = whyAsk(standing, modeAsks, matches, (rule) => covers(path, rule) && (!guard || namesIt(rule)));
+  const why = whyAsk(rules, modeAsks, matches, (rule) => covers(path, rule) && (!guard || namesIt(rule)));
   if (!why) return {};
   const scope = isInWorkspace && !guard && !ask.some(matches) ? './**' : literalPath(path);
-  return { doubt: { why, rules: [`${RULE_NAMES[access]}(${scope})`] } };
+  return { ask: { why, rules: [`${RULE_NAMES[access]}(${scope})`] } };
 }
 
 /** A search of a folder passes over the files in it that a read would have to ask about. */
-export function judgeSearch(turn: Turn, typed: string): Verdict {
-  const verdict = judgeFile(turn, typed, 'read');
+export function judgeSearch(policy: Policy, typed: string): Verdict {
+  const verdict = judgeFile(policy, typed, 'read');
   if ('refusal' in verdict) return verdict;
-  const { mode, deny, ask } = standingOf(turn, 'Read');
-  const root = resolved(resolve(turn.agent.record.cwd, typed));
-  const anchors = anchorsOf(turn);
+  const { deny, ask } = rulesFor(policy, 'Read');
+  const root = resolved(resolve(policy.cwd, typed));
   const patterns = [...deny, ...ask].flatMap(({ pattern }) => pattern ?? []);
-  const ruled = [...patterns, ...patterns.flatMap((pattern) => patternsInTmp(turn, pattern, anchors))].map(
-    (pattern) => pathPattern(pattern, anchors).source,
+  const ruled = [...patterns, ...patterns.flatMap((pattern) => patternsInTmp(policy, pattern))].map(
+    (pattern) => pathPattern(pattern, policy).source,
   );
   // What covers the root itself has just been judged.
-  const hidden = [...ruled, ...(mode === 'yolo' ? [] : guardedBelow(turn, root))].filter(
+  const hidden = [...ruled, ...(policy.mode === 'yolo' ? [] : guardedBelow(policy, root))].filter(
     (source) => !new RegExp(source, 'i').test(root),
   );
   return { ...verdict, confinement: { hidden } };
 }
 
-/** A rule on a place in /tmp holds for the session's /tmp too. */
-function patternsInTmp(turn: Turn, pattern: string, anchors: Anchors): string[] {
-  const { base, glob } = splitPattern(pattern, anchors);
+/** A rule on a path in /tmp holds for the session's /tmp too. */
+function patternsInTmp(policy: Policy, pattern: string): string[] {
+  const { base, glob } = splitPattern(pattern, policy);
   if (!isAbsolute(pattern) || !isInside(TMP, base)) return [];
-  return tmpFoldersOf(turn).map((folder) => join(literalPath(join(folder, relative(TMP, base))), glob));
-}
-
-export const anchorsOf = (turn: Turn): Anchors => ({ workspace: workspaceOf(turn), userHome: userHomeOf(turn) });
-
-/** A path that cannot be followed cannot be opened either, and the tool says why. */
-export function resolved(path: string): string {
-  try {
-    return followLinks(path);
-  } catch {
-    return path;
-  }
+  return policy.tmpFolders.map((folder) => join(literalPath(join(folder, relative(TMP, base))), glob));
 }

@@ -1,50 +1,63 @@
-import { isChange, type PlainCall, type Tool } from '../runtime/tool.ts';
-import type { Turn } from '../runtime/turn.ts';
+import { type Access, type FileAccess, isChange, isCommand } from '../../shared/tools/definition.ts';
+import type { Rule } from '../config/rule-syntax.ts';
 import { judgeCommand } from './judge-command.ts';
 import { judgeFile, judgeSearch } from './judge-file.ts';
-import { type Standing, standingOf } from './policy.ts';
-import { literalText, matchesText, type Rule } from './rules.ts';
-import { deniedBy, oneDoubt, type Verdict, whyAsk } from './verdict.ts';
+import { isRestricted, type Policy, rulesFor } from './policy.ts';
+import { literalText, matchesText } from './rules.ts';
+import { asksIn, deniedBy, joinAsks, type Verdict, whyAsk } from './verdict.ts';
 
-export type Arguments = Record<string, unknown>;
+/** What a tool does that names no files and no command. One that does not say is taken to do anything. */
+export type Effect = 'none' | 'swarm' | 'web' | 'edit' | 'unknown';
 
-const text = (value: unknown): string => (typeof value === 'string' ? value : '');
-
-/** What mode and rules say of a call, as things stand now. */
-export async function judge(turn: Turn, tool: Tool, args: Arguments): Promise<Verdict> {
-  if (tool.name === 'Bash')
-    return judgeCommand(turn, text(args.command), text(args.cwd), args.outside_sandbox === true);
-  if (!tool.amountsTo) return judgeOther(turn, tool, tool.subject?.(args));
-  const verdicts = tool.amountsTo(args).flatMap((call) => judgePlain(turn, call));
-  const doubt = oneDoubt(verdicts.flatMap((verdict) => ('doubt' in verdict && verdict.doubt) || []));
-  return verdicts.find((verdict) => 'refusal' in verdict) ?? { ...verdicts[0], doubt };
+/** All that is judged of a call. */
+export interface Action {
+  tool: string;
+  access: Access[];
+  effect?: Effect;
+  /** What the pattern of a rule on the tool is matched against. */
+  subject?: string;
 }
 
-function judgePlain(turn: Turn, call: PlainCall): Verdict[] {
-  const { path } = call.args;
-  if (call.name === 'Grep') return [judgeSearch(turn, path)];
-  if (!isChange(call)) return [judgeFile(turn, path, 'read')];
+/** What mode and rules say of a call. */
+export async function judge(policy: Policy, action: Action, hasSandbox: boolean): Promise<Verdict> {
+  if (action.access.length === 0) return judgeEffect(policy, action);
+  const verdicts: Verdict[] = [];
+  for (const access of action.access) {
+    if (isCommand(access)) verdicts.push(await judgeCommand(policy, access, hasSandbox));
+    else verdicts.push(...judgeFileAccess(policy, access));
+  }
+  const confinement = Object.assign({}, ...verdicts.map((verdict) => 'confinement' in verdict && verdict.confinement));
+  return verdicts.find((verdict) => 'refusal' in verdict) ?? { confinement, ask: joinAsks(asksIn(verdicts)) };
+}
+
+function judgeFileAccess(policy: Policy, access: FileAccess): Verdict[] {
+  const { kind, path } = access;
+  if (kind === 'search') return [judgeSearch(policy, path)];
+  if (!isChange(access)) return [judgeFile(policy, path, 'read')];
   // An edit that misses shows lines of the file, and a patch can move it to where it may be read.
-  const { deny, ask } = standingOf(turn, 'Read');
-  const read = call.name === 'Edit' && deny.length + ask.length > 0 && judgeFile(turn, path, 'read');
-  return [judgeFile(turn, path, 'edit'), ...(read && ('refusal' in read || ask.length > 0) ? [read] : [])];
+  const rules = rulesFor(policy, 'Read');
+  const read = kind !== 'write' && isRestricted(rules) && judgeFile(policy, path, 'read');
+  return [judgeFile(policy, path, 'edit'), ...(read && ('refusal' in read || rules.ask.length > 0) ? [read] : [])];
 }
 
-function judgeOther(turn: Turn, { name, effect = 'unknown' }: Tool, subject: string | undefined): Verdict {
-  const standing = standingOf(turn, name);
-  const matches = ({ pattern }: Rule) =>
-    pattern === null || matchesText(pattern.toLowerCase(), subject?.toLowerCase() ?? '');
-  const denial = standing.deny.find(matches);
+export const matchesSubject =
+  (subject = '') =>
+  ({ pattern }: Rule): boolean =>
+    pattern === null || matchesText(pattern.toLowerCase(), subject.toLowerCase());
+
+function judgeEffect(policy: Policy, { tool, effect = 'unknown', subject }: Action): Verdict {
+  const rules = rulesFor(policy, tool);
+  const denial = rules.deny.find(matchesSubject(subject));
   if (denial) return deniedBy(denial);
-  if (standing.frozen && (effect === 'edit' || effect === 'unknown')) return { refusal: standing.frozen };
-  const why = whyAsk(standing, whyModeAsks(turn, standing, effect), matches);
-  return why ? { doubt: { why, rules: [subject ? `${name}(${literalText(subject)})` : name] } } : {};
+  if (policy.whyReadOnly && (effect === 'edit' || effect === 'unknown')) return { refusal: policy.whyReadOnly };
+  const why = whyAsk(rules, whyModeAsks(policy, effect), matchesSubject(subject));
+  return why ? { ask: { why, rules: [subject ? `${tool}(${literalText(subject)})` : tool] } } : {};
 }
 
-function whyModeAsks({ agent }: Turn, { mode }: Standing, effect: NonNullable<Tool['effect']>): string | null {
+function whyModeAsks({ mode, isInSwarmMode }: Policy, effect: Effect): string | null {
   if (mode === 'yolo' || effect === 'none') return null;
   if (effect === 'unknown') return 'agentd cannot tell what this tool changes.';
-  if (mode === 'auto' || (effect === 'swarm' && agent.record.swarmMode)) return null;
+  if (mode === 'auto' || (effect === 'swarm' && isInSwarmMode)) return null;
   return {
     swarm: 'In manual mode a swarm asks, outside swarm mode.',
     web: 'In manual mode the web asks.',

@@ -1,52 +1,56 @@
-import { type Mode, MODES } from '../../shared/domain/record.ts';
-import type { Turn } from '../runtime/turn.ts';
-import { isAbout, parseRule, type Rule } from './rules.ts';
+import { basename, join, relative } from 'node:path';
+import type { Mode } from '../../shared/domain/record.ts';
+import { tmpPath } from '../../shared/node/home.ts';
+import { followLinks, isInside } from '../../shared/node/paths.ts';
+import { TMP } from '../config/paths.ts';
+import { parseRule, type Rule } from '../config/rule-syntax.ts';
+import { type Anchors, isAbout } from './rules.ts';
 
-/** What a turn may do with one tool. It is worked out at each call, so a child follows its parent at once. */
-export interface Standing {
+/** What one agent may do at this moment, and where it is. Every judgement here is made from this value alone. */
+export interface Policy extends Anchors {
   mode: Mode;
   /** Why it can change nothing, in words for the model. */
-  frozen: string | null;
-  /** In the order in which they count. `granted` are a person's, for this run, and so come before `ask`. */
-  deny: Rule[];
-  granted: Rule[];
-  ask: Rule[];
-  allow: Rule[];
+  whyReadOnly: string | null;
+  rules: Rules<string>;
+  /** If set, its shell runs nothing else. */
+  commands?: string[];
+  isInSwarmMode: boolean;
+  cwd: string;
+  /** agentd's home, and the folder of the agent's session there. */
+  home: string;
+  session: string;
+  /** What its sandboxed commands see as /tmp: the folder that the session shares, and its own for read-only work. */
+  tmpFolders: string[];
+  /** In agentd's home, but open to reading. */
+  skillFolders: string[];
+  /** Where the user's keys are, with links resolved. */
+  keyPaths: string[];
+  /** The other agents that are running. */
+  others(): { id: string; workspace: string }[];
 }
 
-export function standingOf(turn: Turn, tool: string): Standing {
-  const { lineage } = turn.agent;
-  const { permissions } = turn.setting.config;
-  const about = (texts: string[]) =>
-    texts.flatMap((text) => parseRule(text) ?? []).filter((rule) => isAbout(rule, tool));
-  const modes = turn.lineage.map(({ agent }) => agent.record.mode);
-  return {
-    mode: MODES.find((mode) => modes.includes(mode)) ?? 'manual',
-    frozen: whyFrozen(turn),
-    deny: about([
-      ...permissions.deny,
-      ...lineage.flatMap(({ history }) => [...(history.options.deny ?? []), ...history.rules.deny]),
-    ]),
-    granted: about([
-      ...(topOf(turn).agent.history.options.allow ?? []),
-      ...lineage.flatMap(({ history }) => history.rules.allow),
-    ]),
-    ask: about(permissions.ask),
-    allow: about(permissions.allow),
-  };
-}
+/** In the order in which they count. `granted` are a person's, for this run, and so come before `ask`. */
+export type Rules<Form = Rule> = Record<'deny' | 'granted' | 'ask' | 'allow', Form[]>;
 
-/** The turn that a person or a program started. */
-export const topOf = (turn: Turn): Turn => turn.lineage.at(-1) ?? turn;
+export const rulesAbout = (texts: string[], tool: string): Rule[] =>
+  texts.flatMap((text) => parseRule(text) ?? []).filter((rule) => isAbout(rule, tool));
 
-export const isUnattended = (turn: Turn): boolean => topOf(turn).agent.history.options.onAsk === 'deny';
+export const rulesFor = ({ rules }: Policy, tool: string): Rules => ({
+  deny: rulesAbout(rules.deny, tool),
+  granted: rulesAbout(rules.granted, tool),
+  ask: rulesAbout(rules.ask, tool),
+  allow: rulesAbout(rules.allow, tool),
+});
 
-function whyFrozen({ agent }: Turn): string | null {
-  if (agent.lineage.some(({ history }) => history.type.readOnly))
-    return 'You are read-only. Report what should be changed instead.';
-  if (agent.record.planMode) return 'In plan mode nothing can be changed. Present your plan with ExitPlanMode first.';
-  const isPlanning = agent.lineage.some(({ record }) => record.planMode);
-  return isPlanning
-    ? 'Your parent is in plan mode, so nothing can be changed. Report what should be changed instead.'
-    : null;
+export const isRestricted = ({ deny, ask }: Rules): boolean => deny.length + ask.length > 0;
+
+/** Whether its commands run in a sandbox, where there is one. */
+export const wantsSandbox = ({ mode, whyReadOnly }: Policy): boolean => mode !== 'yolo' || whyReadOnly !== null;
+
+/** What commands call this path, if it is in one of the agent's folders for /tmp. */
+export function nameInTmp({ session, tmpFolders }: Policy, path: string): string | undefined {
+  // Spares nearly every call the look at the disk.
+  if (!path.includes(`/${tmpPath(basename(session))}/`)) return undefined;
+  const folder = tmpFolders.flatMap((folder) => [folder, followLinks(folder)]).find((folder) => isInside(folder, path));
+  return folder && join(TMP, relative(folder, path));
 }

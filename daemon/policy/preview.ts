@@ -1,24 +1,27 @@
 import { readFile, stat } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { diffOf, MAX_DIFF_INPUT_BYTES } from '../../shared/node/diff.ts';
-import { type Replacement, replacementsOf } from '../../shared/tools/replacements.ts';
-import type { Arguments } from './judge.ts';
+import { type Access, type FileChange, isChange, isCommand, type Replacement } from '../../shared/tools/definition.ts';
 
-/** All that a person needs in order to judge a call: the command, the diff, the patch, or else its arguments. */
-export async function preview(cwd: string, tool: string, args: Arguments): Promise<string> {
-  const { command, cwd: folder, input, path, content, mode } = args as Partial<Record<string, string>>;
-  if (tool === 'Bash' && command) return folder ? `# in ${JSON.stringify(folder)}\n${command}` : command;
-  if (tool === 'apply_patch' && input) return input;
-  if (!path || !['Write', 'Edit'].includes(tool)) return JSON.stringify(args, null, 2);
+/** What a person needs in order to judge a call: its command and the diffs of its changes. Empty if it has neither. */
+export async function preview(cwd: string, access: Access[]): Promise<string> {
+  const commands = access
+    .filter(isCommand)
+    .map(({ script, cwd }) => (cwd ? `# in ${JSON.stringify(cwd)}\n${script}` : script));
+  const diffs = await Promise.all(access.filter(isChange).map((change) => diffFor(cwd, change)));
+  return [...commands, ...diffs].join('\n');
+}
 
-  const diff = (before: string, after: string) => diffOf(path, Buffer.from(before), Buffer.from(after), Infinity);
-  const now = await smallText(resolve(cwd, path));
-  if (content !== undefined) return diff(now, mode === 'append' ? now + content : content);
-  const replacements = replacementsOf(args);
-  const edited = afterAll(now, replacements);
+async function diffFor(cwd: string, change: FileChange): Promise<string> {
+  const diff = (before: string, after: string) =>
+    diffOf(change.path, Buffer.from(before), Buffer.from(after), Infinity);
+  const now = await smallText(resolve(cwd, change.path));
+  if (change.kind === 'delete') return diff(now, '');
+  if (change.kind === 'write') return diff(now, change.append ? now + change.content : change.content);
+  const edited = afterAll(now, change.replacements);
   if (edited !== null) return diff(now, edited);
   // Where a text is not found as it is, as in a CRLF or a huge file, the changes are shown without their surroundings.
-  const diffs = replacements.map(({ old_string, new_string }) => diff(`${old_string}\n`, `${new_string}\n`));
+  const diffs = change.replacements.map(({ old_string, new_string }) => diff(`${old_string}\n`, `${new_string}\n`));
   return (await Promise.all(diffs)).join('');
 }
 

@@ -1,18 +1,14 @@
 // A rule is `Tool` or `Tool(pattern)`. What the pattern is matched against depends on the tool.
 import { isAbsolute, join } from 'node:path';
 import picomatch from 'picomatch';
-import { followLinks } from '../../shared/node/follow-links.ts';
-
-export const RULE_FORM = 'a rule such as "Bash(npm test *)", "Edit(src/**)" or "FetchURL"';
+import { AgentdError } from '../../shared/domain/errors.ts';
+import { oneLine } from '../../shared/domain/truncate.ts';
+import { followLinks, literalPath } from '../../shared/node/paths.ts';
+import { FILE_TOOLS } from '../../shared/tools/file-tools.ts';
+import { parseRule, type Rule, RULE_FORM } from '../config/rule-syntax.ts';
 
 /** A rule's name for leaving the sandbox, so that allowing a command does not let it out. */
 export const OUTSIDE = 'Unsandboxed';
-
-export interface Rule {
-  text: string;
-  tool: string;
-  pattern: string | null;
-}
 
 /** Where a path in a rule is measured from. */
 export interface Anchors {
@@ -20,22 +16,10 @@ export interface Anchors {
   userHome: string;
 }
 
-/** A rule on one of these covers the others of its kind, since each could do the same. */
-const KINDS: Record<string, string> = {
-  write: 'edit',
-  apply_patch: 'edit',
-  notebookedit: 'edit',
-  readmediafile: 'read',
-  glob: 'read',
-  grep: 'read',
-};
+/** A rule on one file tool covers the others of its kind, since each could do the same. */
+const KINDS = new Map(FILE_TOOLS.map(({ name, changesFiles }) => [name.toLowerCase(), changesFiles ? 'edit' : 'read']));
 
-const kindOf = (tool: string): string => KINDS[tool.toLowerCase()] ?? tool.toLowerCase();
-
-export function parseRule(text: string): Rule | undefined {
-  const [, tool, pattern] = /^([\w*.-]+)\s*(?:\((.*\S.*)\))?$/s.exec(text.trim()) ?? [];
-  return tool ? { text, tool, pattern: pattern?.trim() ?? null } : undefined;
-}
+const kindOf = (tool: string): string => KINDS.get(tool.toLowerCase()) ?? tool.toLowerCase();
 
 /** `mcp__server` is all of a server's tools, and a dot in their names is offered as `_`. */
 function namesIn(tool: string): string {
@@ -64,7 +48,6 @@ export function matchesText(pattern: string, text: string): boolean {
 }
 
 export const literalText = (text: string): string => text.replaceAll('*', '\\*');
-export const literalPath = (path: string): string => path.replace(/[\\*?[\]{}()!+@|]/g, '\\$&');
 
 /** Matches resolved paths. As in `.gitignore`, a name with no slash is found at any depth, and a folder covers its contents. */
 export function pathPattern(pattern: string, anchors: Anchors): RegExp {
@@ -79,4 +62,25 @@ export function splitPattern(pattern: string, { workspace, userHome }: Anchors):
   const { base, glob, prefix } = picomatch.scan(pattern);
   const typed = (prefix + base).replace(/\\(.)/g, '$1').replace(/^~(?=\/|$)/, () => userHome);
   return { base: followLinks(isAbsolute(typed) ? typed : join(workspace, typed)), glob };
+}
+
+/** A misspelt deny rule would guard nothing, in silence. Tools of servers and programs are not known beforehand. */
+export function checkRules(texts: string[], tools: readonly { name: string }[], where = ''): void {
+  const names = [...tools.map(({ name }) => name), OUTSIDE];
+  for (const text of texts) {
+    const rule = parseRule(text);
+    if (!rule) throw new AgentdError('usage', `"${oneLine(text, 80)}" is no rule. Write ${RULE_FORM}.`);
+    if (/^mcp__/i.test(rule.tool) && (rule.pattern ?? '*') !== '*') {
+      throw new AgentdError(
+        'usage',
+        `The rule "${oneLine(text, 80)}"${where} would match nothing, since an MCP tool takes no pattern. Write ${rule.tool}.`,
+      );
+    }
+    if (!rule.tool.includes('__') && !names.some((name) => isAbout(rule, name))) {
+      throw new AgentdError(
+        'usage',
+        `The rule "${oneLine(text, 80)}"${where} names no tool. Choose from: ${names.join(', ')}.`,
+      );
+    }
+  }
 }

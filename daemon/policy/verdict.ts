@@ -1,29 +1,35 @@
+import type { SandboxAccess } from '../../shared/domain/workspace.ts';
 import type { Grant } from '../../shared/protocol/link.ts';
-import type { Standing } from './policy.ts';
-import type { Rule } from './rules.ts';
+import type { Rule } from '../config/rule-syntax.ts';
+import type { Rules } from './policy.ts';
 
 const REASONS_GIVEN = 4;
 
 /** How a call that may run is confined. */
-export type Confinement = Pick<Grant, 'sandbox' | 'env' | 'hidden'>;
+export interface Confinement extends Pick<Grant, 'env' | 'hidden'> {
+  sandbox?: SandboxAccess;
+}
 
-export interface Doubt {
+/** Why a person has to approve a call. */
+export interface Ask {
   why: string;
   /** The allow rules that would settle it. */
   rules: string[];
 }
 
-/** With a doubt, the call runs only if a person approves. */
-export type Verdict = { refusal: string } | { doubt?: Doubt; confinement?: Confinement };
+export type Verdict = { refusal: string } | { ask?: Ask; confinement?: Confinement };
+
+export const asksIn = (verdicts: Verdict[]): Ask[] =>
+  verdicts.flatMap((verdict) => ('ask' in verdict && verdict.ask) || []);
 
 /** One answer settles them all, so a mild reason must not hide a grave one. */
-export function oneDoubt(doubts: Doubt[], firstReasons: string[] = []): Doubt | undefined {
-  if (doubts.length === 0) return undefined;
-  const reasons = [...new Set([...firstReasons, ...doubts.map(({ why }) => why)])];
+export function joinAsks(asks: Ask[], firstReasons: string[] = []): Ask | undefined {
+  if (asks.length === 0) return undefined;
+  const reasons = [...new Set([...firstReasons, ...asks.map(({ why }) => why)])];
   const more = reasons.length > REASONS_GIVEN ? [`And ${reasons.length - REASONS_GIVEN} more.`] : [];
   return {
     why: [...reasons.slice(0, REASONS_GIVEN), ...more].join(' '),
-    rules: [...new Set(doubts.flatMap(({ rules }) => rules))],
+    rules: [...new Set(asks.flatMap(({ rules }) => rules))],
   };
 }
 
@@ -36,7 +42,7 @@ export const deniedBy = (rule: Rule): Verdict => ({
  * Deny rules are the caller's to apply, before all else.
  */
 export function whyAsk(
-  { granted, ask, allow }: Standing,
+  { granted, ask, allow }: Rules,
   modeAsks: string | null,
   matches: (rule: Rule) => boolean,
   allows = matches,

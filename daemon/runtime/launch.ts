@@ -1,81 +1,191 @@
+// The one way in which a turn begins, whoever asks for it.
+import type { AgentType } from '../../shared/domain/agent-type.ts';
 import { AgentdError } from '../../shared/domain/errors.ts';
-import type { TurnOptions } from '../../shared/domain/events.ts';
-import { type AgentRecord, isRunning } from '../../shared/domain/record.ts';
-import { isSwarmId } from '../../shared/domain/swarm.ts';
+import type { TaskStart, TurnOptions } from '../../shared/domain/events.ts';
+import { note } from '../../shared/domain/notes.ts';
+import { type Identity, type Isolation, isRunning } from '../../shared/domain/record.ts';
+import type { SwarmTrigger } from '../../shared/domain/swarm.ts';
+import { oneLine } from '../../shared/domain/truncate.ts';
+import { checkCanSwarm, defaultsOf } from '../config/agent-types/options.ts';
+import { withSurroundings } from '../config/agent-types/prompt.ts';
 import { stricterMode } from '../config/agent-types/restraints.ts';
-import { resolveModel } from '../config/models.ts';
-import { runTurn } from '../drivers/agent/driver.ts';
+import { clusterSettingsOf } from '../config/cluster.ts';
+import { type Model, resolveModel } from '../config/models.ts';
 import type { Agent } from '../journal/agent.ts';
-import type { NewAgent } from '../journal/registry.ts';
-import { describeStorageError } from '../journal/storage-error.ts';
-import type { Services, Setting } from './services.ts';
-import { Turn } from './turn.ts';
+import { describeStorageError } from '../journal/full-disk.ts';
+import { finalAnswer, openCalls } from '../journal/history.ts';
+import type { SwarmPlan } from '../journal/swarm-plan.ts';
+import type { RunContext } from './run-context.ts';
+import { supervise } from './supervise.ts';
+import { type Services, Turn } from './turn.ts';
 
-export interface Start {
-  background: boolean;
-  /** The parent's call that asked for it. */
-  call?: { step: number; index: number };
-  /** The swarm that starts it. */
-  within?: string;
-  /** What its turn does, if that is not to run a worker. */
-  run?: (turn: Turn) => Promise<AgentRecord>;
-  /** Called when the agent exists and is about to run. */
-  prepare?: (agent: Agent) => void;
+const DESCRIPTION_CHARS = 80;
+
+/** Whoever starts a turn: a client, an agent or an MCP caller through a tool, or a swarm. */
+export interface Launcher {
+  services: Services;
+  run: RunContext;
+  /** What a new node runs with, unless its type or the spec says otherwise. */
+  defaults: Partial<TurnOptions> & { cwd: string };
+  /** The node that a new one is placed under. */
+  node?: Agent;
+  /** The model's call that asks for it. */
+  call?: Pick<TaskStart, 'step' | 'index'>;
+  /** Of an MCP caller, the folder that it is known by. */
+  mcpFolder?: string;
 }
 
-/** Nothing here is asynchronous, so an agent is running before anyone else can look at it. */
-export function startAgent(services: Services, setting: Setting, spec: NewAgent, start: Start): Turn {
-  checkCanStart(services, setting, spec.options);
-  const prompt = spec.plan ? null : spec.prompt;
-  return beginTurn(services, setting, services.registry.create(spec), prompt, spec.options, start);
+interface AnyTurn {
+  options?: Partial<TurnOptions>;
+  background?: boolean;
+  swarmMode?: SwarmTrigger;
+  planMode?: boolean;
+  /** Its place among the members of the swarm that launches it. */
+  memberIndex?: number;
 }
 
-export function resumeAgent(
-  services: Services,
-  setting: Setting,
-  agent: Agent,
-  { prompt, options, ...start }: Start & { prompt: string | null; options: TurnOptions },
-): Turn {
+export interface FirstTurn extends AnyTurn {
+  type: AgentType;
+  prompt: string;
+  description?: string;
+  identity?: Pick<Partial<Identity>, 'id' | 'index' | 'item'>;
+  /** It begins with a copy of this agent's conversation. */
+  forkOf?: Agent;
+  /** Makes it a swarm, whose members get `type` and `options`. */
+  plan?: SwarmPlan;
+}
+
+export interface LaterTurn extends AnyTurn {
+  resume: Agent;
+  /** Without one it is told to go on. */
+  prompt?: string;
+  /** It gets the launcher's defaults instead of keeping its own options. */
+  resetsOptions?: boolean;
+}
+
+export type LaunchSpec = FirstTurn | LaterTurn;
+
+/** Nothing here is asynchronous, so a node is running before anyone else can look at it. */
+export function launch(launcher: Launcher, spec: LaunchSpec): Turn {
+  const { services, run, node, call } = launcher;
+  const { background = false, memberIndex } = spec;
+  const { options, model } = checkLaunch(launcher, spec);
+  const agent = 'resume' in spec ? reopen(services, spec.resume) : create(launcher, spec, options);
+  const { id, kind, description } = agent.record;
+  const prompt = kind === 'agent' ? (spec.prompt ?? promptToGoOn(agent)) : null;
+  services.registry.hold(agent);
+
+  if ('forkOf' in spec && spec.forkOf) copyConversation(spec.forkOf, agent);
+  if (spec.swarmMode) agent.setSwarmMode(spec.swarmMode);
+  if (spec.planMode !== undefined) agent.setPlanMode(spec.planMode);
+  if (memberIndex !== undefined) node?.write({ type: 'member.started', index: memberIndex, id });
+  const within = memberIndex === undefined ? undefined : node?.id;
+  // A child that a person resumes has no call to answer, so its parent hears of it as of background work.
+  const task = { kind, id, description, background: background || !(call || within), ...call, within };
+  agent.caller?.write({ type: 'task.started', task });
+  agent.write({ type: 'turn.started', prompt, background, options });
+  agent.announce({ type: 'snapshot', record: agent.record });
+  return new Turn({ services, run, agent }, model, supervise);
+}
+
+/** What the turn would run with. Throws if it cannot be launched so. */
+export function checkLaunch(launcher: Launcher, spec: LaunchSpec): { options: TurnOptions; model: Model } {
+  const {
+    services,
+    run: { config, env },
+  } = launcher;
+  const type = 'resume' in spec ? spec.resume.history.type : spec.type;
+  if (services.closing.aborted) throw daemonIsStopping();
+  if ('resume' in spec && spec.resume.record.kind === 'swarm' && spec.prompt !== undefined) {
+    throw new AgentdError(
+      'usage',
+      `${spec.resume.id} is a swarm, which takes no prompt. Leave it out, or resume one of its members.`,
+    );
+  }
+  if (spec.background && !type.background && spec.memberIndex === undefined) {
+    const option = launcher.call || launcher.mcpFolder ? 'run_in_background' : '--detach';
+    throw new AgentdError('usage', `A ${type.name} agent cannot run in the background. Leave out ${option}.`);
+  }
+  if (spec.swarmMode) checkCanSwarm(type);
+  const options = optionsFor(launcher, spec);
+  if (options.isolation === 'remote') clusterSettingsOf(config, env);
+  const model = resolveModel(config, env, options.model);
+  return {
+    options: { ...options, model: model.name, mode: stricterMode(options.mode, type.mode) },
+    model: type.reasoningEffort ? { ...model, reasoningEffort: type.reasoningEffort } : model,
+  };
+}
+
+/** What was asked for, over what the node had before or else over its type's options and the launcher's. */
+export function optionsFor(
+  { run: { config }, defaults, node, mcpFolder }: Launcher,
+  spec: Omit<FirstTurn, 'prompt'> | LaterTurn,
+): Omit<TurnOptions, 'model'> & { model?: string } {
+  const isSubagent = node || mcpFolder || ('plan' in spec && spec.plan);
+  const before =
+    'resume' in spec
+      ? spec.resetsOptions
+        ? defaults
+        : spec.resume.history.options
+      : { ...defaults, ...defaultsOf(spec.type, isSubagent ? config.subagentModel : undefined) };
+  const options = { mode: config.permissions.mode, isolation: 'process' as Isolation, ...before, ...spec.options };
+  // A remote agent always has a worktree, which mirrors its runner's copy.
+  return options.isolation === 'remote' ? { ...options, worktree: true } : options;
+}
+
+export const daemonIsStopping = (): AgentdError =>
+  new AgentdError('unavailable', 'The daemon is stopping. Try again in a moment.');
+
+function create({ services, node, mcpFolder }: Launcher, spec: FirstTurn, options: TurnOptions): Agent {
+  const { type, prompt, description = prompt, forkOf, plan } = spec;
+  const identity = {
+    kind: plan ? ('swarm' as const) : ('agent' as const),
+    description: oneLine(description, DESCRIPTION_CHARS),
+    ...spec.identity,
+    ...(forkOf && { forkOf: forkOf.id }),
+    ...(mcpFolder && { guest: mcpFolder }),
+  };
+  return services.registry.create({ parent: node ?? null, type, options, prompt, identity, plan });
+}
+
+function reopen({ registry }: Services, agent: Agent): Agent {
   if (isRunning(agent.record)) {
     throw new AgentdError('conflict', `${agent.id} is already running. Wait for it to end, or stop it first.`);
   }
-  if (services.registry.loaded(agent.id) !== agent) throw new AgentdError('unknown', `${agent.id} has been removed.`);
-  checkCanStart(services, setting, options);
+  if (registry.loaded(agent.id) !== agent) throw new AgentdError('unknown', `${agent.id} has been removed.`);
   try {
-    services.registry.catalog.markRunning(agent.id);
+    registry.index.markRunning(agent.id);
+    return agent;
   } catch (error) {
     throw new AgentdError('unavailable', describeStorageError(error));
   }
-  return beginTurn(services, setting, agent, prompt, options, start);
 }
 
-function checkCanStart(services: Services, { config, env }: Setting, options: TurnOptions): void {
-  if (services.closing.aborted) throw new AgentdError('unavailable', 'The daemon is stopping. Try again in a moment.');
-  resolveModel(config, env, options.model);
+/** What an agent is told when it is resumed with no prompt. Nothing, if it has yet to hear or to deliver something. */
+function promptToGoOn({ record, history }: Agent): string | null {
+  if (record.status === 'completed') return 'Go on, if anything is left to do.';
+  const isAnswerUndelivered = record.reason === 'interrupted' && finalAnswer(history.messages);
+  if (history.inbox.length > 0 || isAnswerUndelivered) return null;
+  return note(
+    `You were stopped (${record.reason ?? 'not started'}), and so was every process of yours. Go on with your task.`,
+  );
 }
 
-function beginTurn(
-  services: Services,
-  setting: Setting,
-  agent: Agent,
-  prompt: string | null,
-  options: TurnOptions,
-  { background, call, within, prepare, run = runTurn }: Start,
-): Turn {
-  const { id, description } = agent.record;
-  services.registry.hold(agent);
-  prepare?.(agent);
-  // A child that a person resumes has no call to answer, so its parent hears of it as of background work.
-  const task = { id, description, background: background || !call, step: -1, index: -1, ...call, within };
-  agent.caller?.write({ type: 'task.started', task: { kind: isSwarmId(id) ? 'swarm' : 'agent', ...task } });
-  const { mode, reasoningEffort } = agent.history.type;
-  agent.write({
-    type: 'turn.started',
-    prompt,
-    background,
-    options: { ...options, mode: stricterMode(options.mode, mode) },
-  });
-  agent.announce({ type: 'snapshot', record: agent.record });
-  const model = resolveModel(setting.config, setting.env, options.model);
-  return new Turn(services, setting, agent, reasoningEffort ? { ...model, reasoningEffort } : model, run);
+/** Gives a new agent a copy of another's conversation. The copy counts for none of its steps or tokens. */
+function copyConversation({ history: { messages, type, promptCwd }, record }: Agent, fork: Agent): void {
+  // A fork of another type must be told what that type is told, such as that it is read-only.
+  const retyped = (prompt: string) =>
+    prompt.replace(withSurroundings(type.prompt, record), () => withSurroundings(fork.history.type.prompt, record));
+  for (const message of messages) {
+    if (message.role === 'system')
+      fork.write({ type: 'message.system', content: retyped(message.content), cwd: promptCwd });
+    else if (message.role === 'user') fork.write({ type: 'message.user', content: message.content, taken: 0 });
+    else if (message.role === 'assistant') fork.write({ type: 'message.assistant', message });
+    else fork.write({ type: 'message.tool', message });
+  }
+  for (const [index, call] of openCalls(messages)) {
+    fork.writeResult(index, call.name, {
+      content: 'The conversation was forked here. This call belongs to the original.',
+    });
+  }
 }

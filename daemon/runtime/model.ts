@@ -1,54 +1,77 @@
+// Asking the model, and how much its context can take.
 import { channel } from 'node:diagnostics_channel';
-import type { Message } from '../../shared/domain/message.ts';
-import type { Completion, OfferedTool, Progress } from '../gateway/contract.ts';
-import { enforceBudgets } from './budget.ts';
-import type { Turn } from './turn.ts';
+import type { Spend } from '../../shared/domain/events.ts';
+import type { Completion, CompletionRequest } from '../gateway/contract.ts';
+import type { Agent } from '../journal/agent.ts';
+import type { AgentContext, Turn } from './turn.ts';
 
-export interface ModelRequest {
-  turn: Turn;
-  completing: Promise<Completion>;
+/** Fewer than in prose, since code and numbers take more tokens. */
+const SAFE_CHARS_PER_TOKEN = 3;
+
+export type ModelContext = AgentContext & Pick<Turn, 'model' | 'signal'>;
+
+export interface ModelRequest extends Pick<CompletionRequest, 'messages' | 'tools' | 'textOnly'> {
+  /** Set for a request that is no step, whose text is then not shown as the agent's. */
+  purpose?: string;
 }
 
 /** Tells telemetry of each request as it begins. */
 export const modelRequests = channel('agentd:model-request');
 
-interface Request {
-  messages: readonly Message[];
-  tools: readonly OfferedTool[];
-  /** Set for a request that is no step, whose text is then not shown as the agent's. */
-  purpose?: string;
-  textOnly?: boolean;
+export interface RequestBegun {
+  agent: Agent;
+  completing: Promise<Completion>;
 }
 
-/** Every model request of a turn goes through here, so that none is sent for one that is stopped, paused or out of budget. */
-export async function askModel(turn: Turn, { purpose, ...request }: Request): Promise<Completion> {
-  const { requestTries, streamIdleTimeoutMs, outageTimeoutMs } = turn.setting.config.limits;
-
-  function onProgress(progress: Progress): void {
-    if (progress.type === 'sent') turn.show('thinking', purpose);
-    else if (progress.type === 'queued') turn.show('queued', 'for the provider');
-    else if (progress.type === 'rate_limited' || progress.type === 'offline') turn.show(progress.type, progress.reason);
-    else if (progress.type === 'note') for (const reader of turn.lineage) reader.notes.add(progress.text);
-    else if (progress.type === 'retry' || !purpose) turn.agent.announce(progress);
-  }
-
+/** A turn's request. It shows its progress, and is not sent while the turn is stopped, paused or out of budget. */
+export function askModel(turn: Turn, request: ModelRequest): Promise<Completion> {
+  const { purpose } = request;
   turn.show('thinking', purpose);
-  const completing = turn.services.gateway.complete({
+  return sendRequest(turn, request, {
+    holdUp() {
+      for (const each of turn.lineage) each.enforceBudget();
+      return turn.paused;
+    },
+    onProgress(progress) {
+      if (progress.type === 'sent') turn.show('thinking', purpose);
+      else if (progress.type === 'queued') turn.show('queued', 'for the provider');
+      else if (progress.type === 'rate_limited' || progress.type === 'offline')
+        turn.show(progress.type, progress.reason);
+      else if (progress.type === 'note') for (const reader of turn.lineage) reader.notes.add(progress.text);
+      else if (progress.type === 'retry' || !purpose) turn.agent.announce(progress);
+    },
+  });
+}
+
+/** Every request for an agent goes through here. */
+export async function sendRequest(
+  { services, run, agent, model, signal }: ModelContext,
+  { purpose, ...request }: ModelRequest,
+  listeners: Pick<CompletionRequest, 'holdUp' | 'onProgress'> = { holdUp: () => undefined, onProgress() {} },
+): Promise<Completion> {
+  const { requestTries, streamIdleTimeoutMs, outageTimeoutMs } = run.config.limits;
+  const completing = services.gateway.complete({
     ...request,
-    model: turn.model,
+    ...listeners,
+    model,
     tries: requestTries,
     idleTimeoutMs: streamIdleTimeoutMs,
     outageTimeoutMs,
-    signal: turn.signal,
-    bulk: turn.agent.lineage.some(({ record }) => record.swarmId),
-    holdUp() {
-      enforceBudgets(turn.lineage);
-      return turn.pause?.over;
-    },
-    onProgress,
+    signal,
+    bulk: agent.lineage.some(({ record }) => record.swarmId),
   });
-  modelRequests.publish({ turn, completing } satisfies ModelRequest);
+  modelRequests.publish({ agent, completing } satisfies RequestBegun);
   const completion = await completing;
-  turn.signal.throwIfAborted();
+  signal.throwIfAborted();
   return completion;
 }
+
+export function chargeAncestors(agent: Agent, spend: Spend): void {
+  for (const ancestor of agent.lineage.slice(1)) ancestor.write({ type: 'spend.descendant', spend });
+}
+
+export const windowOf = ({ services, model }: ModelContext): number => services.gateway.contextWindow(model);
+
+/** The characters that may be added to the context at once: half of what is free. */
+export const roomOf = (context: ModelContext): number =>
+  Math.floor((Math.max(0, windowOf(context) - context.agent.history.tokens) / 2) * SAFE_CHARS_PER_TOKEN);

@@ -1,68 +1,132 @@
+// The one permission decision, which every tool call passes. `policy/` judges; this asks the person.
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { unframed } from '../../shared/domain/notes.ts';
+import type { Mode } from '../../shared/domain/record.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
+import { isCommand } from '../../shared/tools/definition.ts';
 import { allowFlags } from '../../shared/view/requests.ts';
-import { type Arguments, judge } from '../policy/judge.ts';
-import { isUnattended, topOf } from '../policy/policy.ts';
-import { preview } from '../policy/preview.ts';
-import type { Confinement, Doubt } from '../policy/verdict.ts';
-import type { Tool } from './tool.ts';
-import type { Turn } from './turn.ts';
+import { stricterMode } from '../config/agent-types/restraints.ts';
+import type { Agent } from '../journal/agent.ts';
+import { type Action, judge } from '../policy/judge.ts';
+import { type Policy, wantsSandbox } from '../policy/policy.ts';
+import type { Ask, Confinement, Verdict } from '../policy/verdict.ts';
+import type { AgentContext, Turn } from './turn.ts';
+import { sessionOf, tmpFolderOf, workspaceOf } from './workspace.ts';
 
 const DENIALS_NOTED = 10;
 
-/** The one permission decision, made for every tool call. It throws a refusal, in words for the model. */
-export async function decide(
+/** Resolves to how the call is to be confined, or throws a refusal in words for the model. */
+export async function authorize(
   turn: Turn,
-  tool: Tool,
-  args: Arguments,
-  summary: string,
-  hookAsks?: string,
+  action: Action,
+  {
+    summary,
+    describe,
+    pluginsAsk,
+    hasSandbox,
+  }: {
+    summary: string;
+    /** What the person is shown. */
+    describe: () => Promise<string>;
+    /** Why a person must approve it, whatever the policy says. */
+    pluginsAsk: string[];
+    hasSandbox: () => Promise<boolean>;
+  },
 ): Promise<Confinement> {
+  async function judgeNow(): Promise<Verdict> {
+    const policy = policyOf(turn);
+    const verdict = await judge(
+      policy,
+      action,
+      action.access.some(isCommand) && wantsSandbox(policy) && (await hasSandbox()),
+    );
+    if ('refusal' in verdict || pluginsAsk.length === 0) return verdict;
+    const { why = '', rules = [] } = verdict.ask ?? {};
+    return { ...verdict, ask: { why: [...pluginsAsk, why].join(' ').trim(), rules } };
+  }
+  const isMoot = () =>
+    judgeNow().then(
+      (now) => 'refusal' in now || !now.ask,
+      () => false,
+    );
+
   let approved: string | undefined;
   // Judged again after each answer, since a mode or a link may have changed while the person thought.
   for (;;) {
-    const verdict = await judge(turn, tool, args);
+    const verdict = await judgeNow();
     if ('refusal' in verdict) throw new AgentdError('refused', verdict.refusal);
-    const { confinement = {} } = verdict;
-    const doubt = hookAsks
-      ? { why: [hookAsks, verdict.doubt?.why].join(' ').trim(), rules: verdict.doubt?.rules ?? [] }
-      : verdict.doubt;
-    if (!doubt || approved === doubt.why) return confinement;
-    if (isUnattended(turn)) throw nobodyToAsk(turn, doubt, summary, hookAsks && '--on-ask wait');
+    const { ask, confinement = {} } = verdict;
+    if (!ask || approved === ask.why) return confinement;
+    if (isUnattended(turn)) throw nobodyToAsk(turn, ask, summary, pluginsAsk.length > 0);
 
-    const detail = await preview(turn.agent.record.cwd, tool.name, args);
-    const isMoot = () =>
-      judge(turn, tool, args).then(
-        (now) => 'refusal' in now || !(now.doubt || hookAsks),
-        () => false,
-      );
+    const detail = await describe();
     // An "always" for a sibling may have come while the preview was made, too early to withdraw this request.
     if (await isMoot()) continue;
-    const decision = await turn.services.requests.ask(
-      turn,
-      { kind: 'permission', tool: tool.name, detail, ...doubt },
-      summary,
-      isMoot,
-    );
+    const decision = await turn.ask({ kind: 'permission', tool: action.tool, detail, ...ask }, summary, isMoot);
     if (decision.verdict === 'denied') {
       const reason = decision.reason
         ? `, and said: ${unframed(decision.reason)}`
         : '. Do not try it another way: go on without it, or report it.';
       throw new AgentdError('refused', `The user denied this call${reason}`);
     }
-    if (decision.verdict === 'approved') approved = doubt.why;
+    if (decision.verdict === 'approved') approved = ask.why;
   }
 }
 
-function nobodyToAsk(turn: Turn, { why, rules }: Doubt, summary: string, onlyWay?: string): AgentdError {
-  const flags = onlyWay ?? (rules.join('').length < 1000 ? allowFlags(rules) : '--mode yolo');
-  const { notes } = topOf(turn);
-  if (notes.size < DENIALS_NOTED && ![...notes].some((note) => note.endsWith(flags))) {
-    notes.add(`Denied, with nobody to ask: ${oneLine(summary, 100)}. ${why} To permit it: ${flags}`);
-  }
+function nobodyToAsk(turn: Turn, { why, rules }: Ask, summary: string, needsPerson: boolean): AgentdError {
+  const flags = needsPerson ? '--on-ask wait' : rules.join('').length < 1000 ? allowFlags(rules) : '--mode yolo';
+  const note = `Denied, with nobody to ask: ${oneLine(summary, 100)}. ${why} To permit it: ${flags}`;
+  turn.top.notes.add(note, { key: flags, topic: 'denials', most: DENIALS_NOTED });
   return new AgentdError(
     'refused',
     `This needs approval, and nobody is there to give it. ${why} Go on without it, and say in your answer that it takes ${flags}`,
   );
+}
+
+export const isUnattended = (turn: Turn): boolean => turn.top.agent.history.options.onAsk === 'deny';
+
+/** Worked out at each call, so that a child follows its parent at once. */
+export function policyOf(context: AgentContext): Policy {
+  const { services, run, agent } = context;
+  const { lineage, runningLineage, record, history } = agent;
+  const { deny, ask, allow } = run.config.permissions;
+  return {
+    mode: modeOf(agent),
+    whyReadOnly: whyReadOnly(agent),
+    rules: {
+      deny: [...deny, ...lineage.flatMap(({ history }) => [...(history.options.deny ?? []), ...history.rules.deny])],
+      granted: [
+        ...(runningLineage.at(-1)?.history.options.allow ?? []),
+        ...lineage.flatMap(({ history }) => history.rules.allow),
+      ],
+      ask,
+      allow,
+    },
+    commands: history.type.commands,
+    isInSwarmMode: record.swarmMode !== null,
+    cwd: record.cwd,
+    workspace: workspaceOf(context),
+    userHome: run.userHome,
+    home: services.home,
+    session: sessionOf(context),
+    tmpFolders: [tmpFolderOf(context, false), tmpFolderOf(context, true)],
+    skillFolders: run.skills.opened,
+    keyPaths: run.keyPaths,
+    others: () =>
+      [...services.turns.values()]
+        .filter((other) => other.agent !== agent && other.agent.record.kind === 'agent')
+        .map((other) => ({ id: other.agent.id, workspace: workspaceOf(other) })),
+  };
+}
+
+/** The strictest of its own and its running ancestors'. */
+export const modeOf = ({ runningLineage }: Agent): Mode =>
+  runningLineage.map(({ record }) => record.mode).reduce((strictest, mode) => stricterMode(strictest, mode));
+
+function whyReadOnly(agent: Agent): string | null {
+  if (agent.isReadOnly) return 'You are read-only. Report what should be changed instead.';
+  if (agent.record.planMode) return 'In plan mode nothing can be changed. Present your plan with ExitPlanMode first.';
+  return agent.lineage.some(({ record }) => record.planMode)
+    ? 'Your parent is in plan mode, so nothing can be changed. Report what should be changed instead.'
+    : null;
 }

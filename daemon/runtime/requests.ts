@@ -2,12 +2,12 @@ import { EventEmitter } from 'node:events';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import type { Asking, Decision, Request } from '../../shared/domain/request.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
+import type { Agent } from '../journal/agent.ts';
 import { drawId } from '../journal/id-index.ts';
-import type { Turn } from './turn.ts';
 
 interface Open {
   request: Request;
-  turn: Turn;
+  agent: Agent;
   settle: (decision: Decision) => void;
   /** Whether mode and rules now decide it without a person. */
   isMoot?: () => Promise<boolean>;
@@ -24,15 +24,25 @@ export class Requests extends EventEmitter<{ change: [] }> {
 
   /** Those of one tree, or of all. */
   within(root: string | undefined): Request[] {
-    const isWithin = ({ turn }: Open) => !root || turn.agent.lineage.some(({ id }) => id === root);
+    const isWithin = ({ agent }: Open) => !root || agent.lineage.some(({ id }) => id === root);
     return [...this.#open.values()].filter(isWithin).map(({ request }) => request);
   }
 
-  /** Rejects once the turn is stopped. */
-  async ask(turn: Turn, asking: Asking, summary: string, isMoot?: Open['isMoot']): Promise<Decision> {
-    const { agent, signal } = turn;
+  /** The request is dropped, and `decided` rejects, once the signal is aborted. */
+  open(
+    { agent, signal }: { agent: Agent; signal: AbortSignal },
+    asking: Asking,
+    summary: string,
+    isMoot?: Open['isMoot'],
+  ): { request: Request; decided: Promise<Decision> } {
     signal.throwIfAborted();
-    const request = { id: drawId('r'), agentId: agent.id, summary, createdAt: new Date().toISOString(), ...asking };
+    const request = {
+      id: drawId('request'),
+      agentId: agent.id,
+      summary,
+      createdAt: new Date().toISOString(),
+      ...asking,
+    };
     const decided = new Promise<Decision>((resolve, reject) => {
       const onAbort = () => this.#drop(request.id) && reject(signal.reason);
       signal.addEventListener('abort', onAbort, { once: true });
@@ -40,20 +50,17 @@ export class Requests extends EventEmitter<{ change: [] }> {
         signal.removeEventListener('abort', onAbort);
         resolve(decision);
       };
-      this.#open.set(request.id, { request, turn, settle, isMoot });
+      this.#open.set(request.id, { request, agent, settle, isMoot });
     });
     agent.write({ type: 'request.opened', request });
     this.emit('change');
-    turn.hooks?.announce(request);
-    const decision = await turn.heldUp('approval', `${request.id} ${summary}`, decided);
-    await turn.mayProceed();
-    return decision;
+    return { request, decided };
   }
 
   /** `prefix` begins the id of a request, or of an agent with just one. */
   decide(prefix: string, decision: Decision): Request {
     const open = this.#find(prefix.trim().toLowerCase());
-    const { request, turn } = open;
+    const { request, agent } = open;
     if (decision.verdict !== 'denied' && (decision.verdict === 'answered') !== (request.kind === 'question')) {
       const fix =
         request.kind === 'question'
@@ -63,7 +70,7 @@ export class Requests extends EventEmitter<{ change: [] }> {
     }
     this.#close(open, decision);
     if (decision.verdict === 'approved' && decision.always && request.kind === 'permission') {
-      turn.agent.lineage.at(-1)?.write({ type: 'permissions.changed', allow: request.rules });
+      agent.lineage.at(-1)?.write({ type: 'permissions.changed', allow: request.rules });
     }
     return request;
   }
@@ -75,9 +82,9 @@ export class Requests extends EventEmitter<{ change: [] }> {
     }
   }
 
-  #close({ request: { id }, turn, settle }: Open, decision: Decision): void {
+  #close({ request: { id }, agent, settle }: Open, decision: Decision): void {
     if (!this.#drop(id)) return;
-    turn.agent.write({ type: 'request.closed', id, decision });
+    agent.write({ type: 'request.closed', id, decision });
     settle(decision);
   }
 

@@ -1,75 +1,104 @@
 import { stat } from 'node:fs/promises';
+import { homedir } from 'node:os';
 import { isAbsolute } from 'node:path';
 import type { AgentType } from '../../shared/domain/agent-type.ts';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import type { TurnOptions } from '../../shared/domain/events.ts';
+import type { ToolResult } from '../../shared/domain/message.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
+import { resolved } from '../../shared/node/paths.ts';
 import type { Caller, RunOptions } from '../../shared/protocol/api.ts';
-import type { Client } from '../api/client.ts';
-import { type LoadedTypes, loadTypes } from '../config/agent-types/load.ts';
-import { withMirror } from '../config/agent-types/options.ts';
-import { clusterSettingsOf } from '../config/cluster.ts';
+import type { Declaration } from '../../shared/protocol/program-tools.ts';
+import type { ToolDefinition } from '../../shared/tools/definition.ts';
 import { loadConfig } from '../config/load.ts';
-import { resolveModel, withoutKeys } from '../config/models.ts';
+import { withoutKeys } from '../config/models.ts';
+import { keyPathsIn } from '../config/paths.ts';
 import type { Config } from '../config/schema.ts';
-import { pluginAgentFolders, sourcesOf } from '../config/sources.ts';
-import { loadHooks, loadSkills } from '../features/load.ts';
-import { checkRules } from '../policy/check-rules.ts';
-import type { Services, Setting } from './services.ts';
+import type { Skills } from '../config/skills/find.ts';
+import { type Hooks, loadHooks, loadSkills, type Sources, sourcesOf, typesAt } from '../config/sources.ts';
+import { checkRules } from '../policy/rules.ts';
+
+/** What a client brought, and the settings as they were then. The whole tree that it starts shares this. It holds keys, so it is never stored. */
+export interface RunContext {
+  config: Config;
+  env: Record<string, string>;
+  /** `env` less the keys. */
+  commandEnv: Record<string, string>;
+  /** The user's home and the places of their keys, with links resolved. */
+  userHome: string;
+  keyPaths: string[];
+  sources: Sources;
+  hooks: Hooks;
+  skills: Skills;
+  types: ReadonlyMap<string, AgentType>;
+  /** Why agent files could not be loaded. */
+  typeProblems: string[];
+  /** What the user should hear of settings that do not work. */
+  notes: string[];
+  clientTools?: ClientTools;
+}
+
+/** The tools that the client runs itself. */
+export interface ClientTools {
+  declarations: Declaration[];
+  gone: AbortSignal;
+  call(
+    request: { agentId: string; name: string; args: Record<string, unknown> },
+    signal: AbortSignal,
+  ): Promise<ToolResult>;
+}
+
+interface Daemon {
+  home: string;
+  tools: readonly ToolDefinition[];
+  configure(config: Config): Promise<string[]>;
+}
 
 /** Reads the configuration and the types afresh, so that a change applies to the next run. */
-export async function settingOf(
-  services: Services,
+export async function loadRunContext(
+  daemon: Daemon,
   { env }: Caller,
   asked: RunOptions,
   before: Pick<TurnOptions, 'cwd' | 'agentFiles'>,
-  client?: Client,
-): Promise<Setting> {
+): Promise<RunContext> {
+  const { home, tools } = daemon;
   const cwd = asked.cwd ?? before.cwd;
-  const [config, folder] = await Promise.all([loadConfig(services.home, env), stat(cwd).catch(() => undefined)]);
+  const [config, folder] = await Promise.all([loadConfig(home, env), stat(cwd).catch(() => undefined)]);
   if (!isAbsolute(cwd) || !folder?.isDirectory()) {
     throw new AgentdError('usage', `The working folder ${cwd} does not exist. Name another with --cwd.`);
   }
   const { allow, ask, deny } = config.permissions;
-  checkRules([...allow, ...ask, ...deny], services.tools, ` in ${config.file}`);
-  checkRules([...(asked.allow ?? []), ...(asked.deny ?? [])], services.tools);
-  const notes = await services.configure(config);
-  const { types, problems } = await typesFor(services, { cwd, env }, config, asked.agentFiles ?? before.agentFiles);
+  checkRules([...allow, ...ask, ...deny], tools, ` in ${config.file}`);
+  checkRules([...(asked.allow ?? []), ...(asked.deny ?? [])], tools);
+  const notes = await daemon.configure(config);
+  const search = { cwd, home, userHome: env.HOME };
+  const { types, problems } = await typesAt(
+    { ...search, agentFiles: asked.agentFiles ?? before.agentFiles },
+    config,
+    tools,
+  );
   // A file that an agent was started with may be gone by now, which must not keep it from being resumed.
   const fault = problems.find((problem) => asked.agentFiles?.some((path) => problem.startsWith(`${path}:`)));
   if (fault) throw new AgentdError('usage', fault);
-  const sources = await sourcesOf(services.home, cwd);
-  const [hooks, skills] = await Promise.all([
-    loadHooks(config, sources),
-    loadSkills({ cwd, home: services.home, userHome: env.HOME }, sources.plugins),
-  ]);
+  const sources = await sourcesOf(home, cwd);
+  const [hooks, skills] = await Promise.all([loadHooks(config, sources), loadSkills(search, sources.plugins)]);
+  const userHome = resolved(env.HOME || homedir());
   return {
     config,
     env,
     commandEnv: withoutKeys(config, env),
+    userHome,
+    keyPaths: keyPathsIn(userHome).map(resolved),
     notes,
     sources,
     hooks,
     skills,
     types,
     typeProblems: problems,
-    programTools: client?.loan.tools ?? [],
   };
 }
 
-export const typesFor = async (
-  { home, tools }: Services,
-  { cwd, env }: Caller,
-  config: Config,
-  agentFiles: string[] | undefined,
-): Promise<LoadedTypes> =>
-  loadTypes(
-    { cwd, home, userHome: env.HOME, agentFiles, pluginFolders: await pluginAgentFolders(home) },
-    config,
-    tools,
-  );
-
-export function typeNamed({ types, typeProblems }: Setting, name: string): AgentType {
+export function typeNamed({ types, typeProblems }: RunContext, name: string): AgentType {
   const type = types.get(name) ?? [...types.values()].find((other) => other.name.toLowerCase() === name.toLowerCase());
   if (type) return type;
   const problem = typeProblems.find((text) => text.includes(`/${name}.`) || text.includes(`/${name}/agent.`));
@@ -79,15 +108,4 @@ export function typeNamed({ types, typeProblems }: Setting, name: string): Agent
     'unknown',
     `There is no agent type "${name}". Choose from: ${choices}. \`agentd types\` describes them.`,
   );
-}
-
-/** What was asked for, over what the agent had before, over the defaults. */
-export function turnOptions(
-  { config, env }: Setting,
-  { type, detached, swarmMode, plan, ...asked }: RunOptions,
-  before: Partial<TurnOptions> & { cwd: string },
-): TurnOptions {
-  const options = { mode: config.permissions.mode, isolation: 'process' as const, ...before, ...asked };
-  if (options.isolation === 'remote') clusterSettingsOf(config, env);
-  return { ...withMirror(options), model: resolveModel(config, env, options.model).name };
 }

@@ -56,3 +56,27 @@ export class Slots {
     return others + this.#used.swarm < this.#limit || (lane !== 'swarm' && others === 0);
   }
 }
+
+/** One turn's claim on a slot. It is given up while the turn waits for others: a bounded pool would deadlock otherwise. */
+export class SlotClaim {
+  readonly #slots: Slots;
+  readonly #signal: AbortSignal;
+  #slot: Promise<() => void> | undefined;
+
+  constructor(slots: Slots, signal: AbortSignal) {
+    this.#slots = slots;
+    this.#signal = signal;
+  }
+
+  async take(lane: Lane = 'returning'): Promise<void> {
+    await (this.#slot ??= this.#slots.take(lane, this.#signal));
+  }
+
+  leave(): void {
+    this.#slot?.then(
+      (free) => free(),
+      () => {},
+    );
+    this.#slot = undefined;
+  }
+}

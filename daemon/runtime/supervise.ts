@@ -1,30 +1,30 @@
-import { type AgentRecord, failed, type Outcome } from '../../shared/domain/record.ts';
-import { endTurn } from '../drivers/agent/ending.ts';
-import { describeStorageError } from '../journal/storage-error.ts';
-import { roomOf } from './context-window.ts';
-import { pauseTurn } from './pause.ts';
-import type { Turn } from './turn.ts';
+// The two ways in which a turn ends: under its driver, or at the next start of a daemon that died.
+import { AgentdError, messageOf } from '../../shared/domain/errors.ts';
+import { type AgentRecord, failed, isRunning, type Outcome } from '../../shared/domain/record.ts';
+import type { Agent } from '../journal/agent.ts';
+import { describeStorageError } from '../journal/full-disk.ts';
+import type { Services, Turn } from './turn.ts';
 
-/** Keeps a turn in the daemon's books around `work`, which resolves to its notes once it is stopped and all of it is gone. */
-export async function supervise(turn: Turn, work: () => Promise<string[]>): Promise<AgentRecord> {
-  const { agent, services, setting } = turn;
+export const INTERRUPTED = failed('interrupted', 'The daemon stopped while it was running.');
+
+/** Has the node's driver run a turn, and records how it ended. */
+export async function supervise(turn: Turn): Promise<AgentRecord> {
+  const { agent, services, run } = turn;
   const onUnsaved = (error: unknown) => turn.stop(failed('storage', describeStorageError(error)));
   services.turns.set(agent.id, turn);
   agent.on('unsaved', onUnsaved);
   followParent(turn);
   services.log.info({ id: agent.id, type: agent.record.type, parent: agent.record.parentId }, 'turn started');
   try {
-    const notes = [...(await work()), ...turn.notes, ...(turn.lineage.length === 1 ? setting.notes : [])];
-    await endTurn(services.registry, agent, turn.signal.reason as Outcome, notes, {
-      resultChars: setting.config.limits.summaryMaxChars,
-      totalChars: turn.lease ? roomOf(turn) : 0,
-    });
+    const result = await services.drivers[agent.record.kind].run(turn);
+    const notes = [...turn.notes.all, ...(turn.top === turn ? run.notes : [])];
+    agent.write({ type: 'turn.ended', outcome: turn.outcome as Outcome, result, notes });
     services.log.info({ id: agent.id, status: agent.record.status, reason: agent.record.reason }, 'turn ended');
-    turn.hooks?.afterEnd();
+    turn.plugins.afterEnd();
     return agent.record;
   } finally {
     agent.off('unsaved', onUnsaved);
-    turn.seat?.leave();
+    turn.leaveSlot();
     // Someone who heard of the end may have resumed it already.
     if (services.turns.get(agent.id) === turn) services.turns.delete(agent.id);
     void services.registry.release(agent);
@@ -34,6 +34,46 @@ export async function supervise(turn: Turn, work: () => Promise<string[]>): Prom
 /** A child that starts while its parent is being stopped or is paused shares that fate. */
 function followParent(turn: Turn): void {
   const [, parent] = turn.lineage;
-  if (parent?.signal.aborted) parent.stop(parent.signal.reason as Outcome);
-  else if (parent?.pause) void pauseTurn(turn);
+  if (parent?.outcome) parent.stop(parent.outcome);
+  else if (parent?.paused) void turn.pause();
+}
+
+/** For a driver to throw. It is as if the turn had never been asked for: a new node is deleted, and an old one is idle. */
+export async function rollBack(turn: Turn, cause: unknown): Promise<AgentdError> {
+  const { agent, services } = turn;
+  const message = `${agent.id} could not be started: ${messageOf(cause).replace(/\.$/, '')}. Nothing was spent; \`agentd doctor\` checks the set-up.`;
+  services.log.error({ id: agent.id, err: cause }, 'dispatch failed');
+  turn.stop(failed('crash', message));
+  await turn.plugins.leave();
+  agent.write({ type: 'turn.rolled_back' });
+  if (agent.history.turn.number === 1) services.registry.discard(agent.record);
+  return new AgentdError('unavailable', message);
+}
+
+/** Ends, as interrupted, whatever the last daemon left running. Nothing starts again by itself. */
+export async function recover(services: Services): Promise<void> {
+  const { registry, log, drivers } = services;
+  const marked = new Set(await registry.index.markedRunning());
+
+  async function recoverId(id: string): Promise<void> {
+    if (!marked.delete(id)) return;
+    try {
+      await registry.use(id, recoverNode);
+    } catch (error) {
+      log.warn({ id, err: error }, 'could not recover an agent');
+      registry.postpone(id, recoverNode);
+    }
+  }
+
+  async function recoverNode(node: Agent): Promise<void> {
+    // Children first, so that their parent's open calls are answered with how they ended.
+    for (const id of node.childIds) await recoverId(id);
+    node.restoreDerived();
+    if (!isRunning(node.record)) return;
+    const result = await drivers[node.record.kind].recover(services, node, INTERRUPTED);
+    node.write({ type: 'turn.ended', outcome: INTERRUPTED, result, notes: [] });
+    log.info({ id: node.id }, 'marked as interrupted');
+  }
+
+  for (const id of marked) await recoverId(id);
 }

@@ -1,75 +1,95 @@
+// What an agent has started and that outlives the call: agents, swarms and background commands.
+import { open } from 'node:fs/promises';
+import { toolError, type ToolResult } from '../../shared/domain/message.ts';
 import { note, unframed } from '../../shared/domain/notes.ts';
-import type { AgentRecord } from '../../shared/domain/record.ts';
-import { cutMiddle } from '../../shared/domain/truncate.ts';
-import { describeSwarm } from '../drivers/swarm/report.ts';
-import { adviceOnWorktree } from '../features/worktrees/advice.ts';
+import { oneLine } from '../../shared/domain/truncate.ts';
+import { estimateTokens } from '../../shared/domain/usage.ts';
+import { failuresIn } from '../../shared/node/failures.ts';
+import { outputPath } from '../../shared/node/home.ts';
 import type { Agent } from '../journal/agent.ts';
-import { resultPath } from '../journal/agent-files.ts';
-import type { Task } from '../journal/history.ts';
+import type { ReportingResult, Task } from '../journal/history.ts';
 import type { Registry } from '../journal/registry.ts';
-import type { Answer } from './answer.ts';
-import { attributes } from './attributes.ts';
-import { readCommandOutput } from './command-output.ts';
-import { type Allowance, countReturned } from './returned.ts';
+import type { RunContext } from './run-context.ts';
+import type { AgentContext, Reader, Services } from './turn.ts';
 
-/** Of an allowance, what the frame and the advice around a result may take. */
+/** Of a reader's room, what the frame and the advice around a result may take. */
 const FRAME_CHARS = 500;
 const SMALLEST_RESULT_CHARS = 200;
+const FILE_LIST_CHARS = 300;
+
+/** A command of an earlier turn was ended with that turn, whether or not that was recorded. */
+export const isTaskRunning = (
+  { services, agent }: AgentContext,
+  { kind, id, step = 0, commandStatus }: Task,
+): boolean =>
+  kind === 'command'
+    ? commandStatus === undefined && step > agent.record.steps - agent.history.turn.steps
+    : services.turns.has(id);
+
+export const readerOf = ({ config }: RunContext, totalChars: number): Reader => ({
+  resultChars: config.limits.summaryMaxChars,
+  totalChars,
+});
 
 /** How a task ended, in words for the model that started it. */
-export async function reportOn(registry: Registry, owner: Agent, task: Task, allowance: Allowance): Promise<Answer> {
-  const reports = [task.id];
-  const room = Math.max(SMALLEST_RESULT_CHARS, Math.min(allowance.resultChars, allowance.totalChars - FRAME_CHARS));
-  if (task.kind === 'command') {
-    const output = unframed(await readCommandOutput(owner, task.id, room));
-    const status = task.commandStatus ?? 'it was ended with your last turn';
-    return { reports, content: note(`Background command ${task.id} has ended: ${status}. Its output:\n${output}`) };
-  }
-  const record = await registry.record(task.id).catch(() => undefined);
-  if (!record || record.status === 'idle') {
-    const content = note(`Agent ${task.id} has no result: it could not be started, or has been removed.`);
-    return { reports, content, isError: true };
-  }
-  const content =
-    task.kind === 'swarm'
-      ? await registry.use(task.id, (swarm) => describeSwarm(registry, swarm, allowance))
-      : frameResult(record, room);
-  await countReturned(registry, record.id, content);
-  return { reports, content, isError: record.status !== 'completed' && record.reason !== 'members' };
-}
-
-/** The answer to a call of the last reply that was cut short after it had started an agent or a swarm. */
-export async function reportOnCall(
-  registry: Registry,
+export async function reportOnTask(
+  services: Services,
   owner: Agent,
-  index: number,
-  allowance: Allowance,
-): Promise<Answer | undefined> {
-  const isOfCall = (task: Task) =>
-    task.kind !== 'command' && !task.within && task.step === owner.record.steps && task.index === index;
-  const task = [...owner.history.tasks.values()].find(isOfCall);
-  return task && reportOn(registry, owner, task, allowance);
+  task: Task,
+  reader: Reader,
+): Promise<ReportingResult> {
+  const reports = [task.id];
+  if (task.kind !== 'command') return { ...(await reportOnNode(services, task.id, reader)), reports };
+  const output = unframed(await readCommandOutput(owner, task.id, roomForResult(reader)));
+  const status = task.commandStatus ?? 'it was ended with your last turn';
+  return { reports, content: note(`Background command ${task.id} has ended: ${status}. Its output:\n${output}`) };
 }
 
-export function frameResult(record: AgentRecord, room: number): string {
-  const { id, type, status, reason, result, partial } = record;
-  const facts = attributes({ agent_id: id, type, status, reason, partial });
-  const body = cutMiddle(unframed(result ?? '(nothing)'), room, resultPath(record.dir));
-  return [
-    `<agent_result ${facts}>`,
-    body,
-    '</agent_result>',
-    ...record.notes.map(unframed),
-    ...adviceOnWorktree(record),
-    adviceOn(record),
-  ].join('\n');
+export async function reportOnNode({ registry, drivers }: Services, id: string, reader: Reader): Promise<ToolResult> {
+  const record = await registry.record(id).catch(() => undefined);
+  if (!record || record.status === 'idle')
+    return toolError(note(`Agent ${id} has no result: it could not be started, or has been removed.`));
+  const content = await drivers[record.kind].report(registry, record, reader);
+  await countReturned(registry, id, content);
+  return { content, isError: record.status !== 'completed' && record.reason !== 'members' };
 }
 
-function adviceOn({ id, status, reason, error, partial }: AgentRecord): string {
-  // Not an order: a small model would obey it, and start the finished work again.
-  if (status === 'completed') return `It has finished. (For further work, it keeps its context under resume="${id}".)`;
-  if (reason === 'user')
-    return 'The user killed this agent on purpose. Do not restart it or redo its task unless they ask; go on with the rest.';
-  const caveat = partial ? ' The text above is only what it had so far.' : '';
-  return `${unframed(error ?? '')}${caveat} To continue it, call Agent with resume="${id}"; or do the task another way.`;
+/** Records how much of a child's work its parent was handed. */
+export async function countReturned(registry: Registry, id: string, text: string): Promise<void> {
+  // Only a statistic, so a child whose journal cannot be read still gets its result delivered.
+  await registry
+    .use(id, (child) => child.write({ type: 'result.returned', tokens: estimateTokens(text) }))
+    .catch(() => {});
+}
+
+export const roomForResult = ({ resultChars, totalChars }: Reader): number =>
+  Math.max(SMALLEST_RESULT_CHARS, Math.min(resultChars, totalChars - FRAME_CHARS));
+
+export const howToMerge = (id: string, { mergesInShell }: Reader): string =>
+  mergesInShell ? `run \`agentd merge ${id}\` in your shell` : `call MergeChanges with id="${id}"`;
+
+export const listFiles = (files: string[]): string => unframed(oneLine(files.join(', '), FILE_LIST_CHARS));
+
+export const commandOutputPath = (owner: Agent, taskId: string): string =>
+  outputPath(owner.record.dir, `${taskId}.log`);
+
+/** The end of what a background command has printed, and the failures before that. */
+export async function readCommandOutput(owner: Agent, taskId: string, maxChars: number): Promise<string> {
+  const path = commandOutputPath(owner, taskId);
+  const file = await open(path).catch(() => undefined);
+  if (!file) return '(none)';
+  try {
+    const { size } = await file.stat();
+    const half = Math.floor(maxChars / 2);
+    const failures = size > maxChars ? await failuresIn(path, 1, size - half, half) : '';
+    const length = failures ? half : maxChars;
+    const skipped = Math.max(0, size - length);
+    const { buffer, bytesRead } = await file.read(Buffer.alloc(length), 0, length, skipped);
+    const text = buffer.toString('utf8', 0, bytesRead);
+    if (!skipped) return text || '(none)';
+    // A cut may fall inside a character.
+    return `[the first ${skipped} bytes are in ${path}]\n${failures}${text.replace(/^\ufffd+/, '')}`;
+  } finally {
+    await file.close();
+  }
 }

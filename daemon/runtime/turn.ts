@@ -1,85 +1,147 @@
+// A turn, the services that it uses, and the driver that runs it. The three refer to each other, so they share a file.
 import { setMaxListeners } from 'node:events';
+import type { Logger } from 'pino';
 import { Countdown } from '../../shared/domain/countdown.ts';
 import { deferred } from '../../shared/domain/deferred.ts';
 import { formatDuration } from '../../shared/domain/duration.ts';
 import type { ProcessScope } from '../../shared/domain/process-scope.ts';
-import { type Activity, type AgentRecord, failed, killed, type Outcome } from '../../shared/domain/record.ts';
-import { isSwarmId } from '../../shared/domain/swarm.ts';
+import {
+  type Activity,
+  type AgentRecord,
+  failed,
+  type Isolation,
+  killed,
+  type NodeKind,
+  type Outcome,
+} from '../../shared/domain/record.ts';
+import type { Asking, Decision } from '../../shared/domain/request.ts';
 import { totalTokens } from '../../shared/domain/usage.ts';
 import { currentTick } from '../../shared/node/processes/table.ts';
+import type { DaemonLink } from '../../shared/protocol/link.ts';
+import type { Handlers } from '../../shared/protocol/peer.ts';
+import type { ToolDefinition } from '../../shared/tools/definition.ts';
 import type { Model } from '../config/models.ts';
-import type { TurnHooks } from '../features/hooks/plugin.ts';
+import type { Config } from '../config/schema.ts';
+import type { Gateway } from '../gateway/gateway.ts';
 import type { Agent } from '../journal/agent.ts';
-import type { Lease } from '../machine/hosts/lease.ts';
+import type { Registry } from '../journal/registry.ts';
+import type { Host, Slot, Worker } from '../machine/hosts/host.ts';
+import { Lease } from '../machine/hosts/lease.ts';
 import { localProcesses } from '../machine/local-processes.ts';
 import type { Processes } from '../machine/processes.ts';
-import { Seat } from './seat.ts';
-import type { Services, Setting } from './services.ts';
+import { Notes } from './notes.ts';
+import { type TurnPlugin, TurnPlugins } from './plugin.ts';
+import type { Requests } from './requests.ts';
+import type { RunContext } from './run-context.ts';
+import { SlotClaim, type Slots } from './slots.ts';
+
+/** The parts of one daemon, which `main.ts` puts together. */
+export interface Services {
+  home: string;
+  log: Logger;
+  registry: Registry;
+  gateway: Gateway;
+  hosts: Record<Isolation, Host<Turn>>;
+  slots: Slots;
+  requests: Requests;
+  /** The built-in ones. */
+  tools: readonly ToolDefinition[];
+  drivers: Record<NodeKind, Driver>;
+  /** Each gives its part in a turn, if it has one. */
+  plugins: ((turn: Turn) => TurnPlugin | undefined)[];
+  /** By id, from a turn's start until its processes are gone. */
+  turns: Map<string, Turn>;
+  /** The variable that marks every process of this daemon. */
+  markVariable: string;
+  /** Aborted when the daemon stops. */
+  closing: AbortSignal;
+  /** Takes on the settings that hold for the whole daemon, and says which of them do not work. */
+  configure(config: Config): Promise<string[]>;
+}
+
+/** What one kind of node does. */
+export interface Driver {
+  timeoutMs(node: Agent, limits: Config['limits']): number;
+  /**
+   * Works until the turn is stopped, which it does itself if the work ends first. Resolves to the result once every
+   * process and child is gone. If the turn cannot begin, it throws what `rollBack` gives.
+   */
+  run(turn: Turn): Promise<string | null>;
+  /** Closes what a dead daemon's turn left open in the journal, and gives the result so far. Its children have ended. */
+  recover(services: Services, node: Agent, outcome: Outcome): Promise<string | null>;
+  /** An ended node's result, in words for the model that started it. */
+  report(registry: Registry, record: AgentRecord, reader: Reader): Promise<string>;
+}
+
+/** A model that is handed a result. */
+export interface Reader {
+  /** The most of one agent's answer that it gets. */
+  resultChars: number;
+  /** The room in its context. */
+  totalChars: number;
+  /** It has a shell of its own, and no `MergeChanges` tool. */
+  mergesInShell?: boolean;
+}
+
+/** An agent and what it runs with, whether or not it is in a turn. */
+export type AgentContext = Pick<Turn, 'services' | 'run' | 'agent'>;
 
 /** What a turn can be held up by, with the one that is shown first. */
 const HOLDUPS = ['paused', 'approval', 'queued', 'waiting'] as const;
 type Holdup = (typeof HOLDUPS)[number];
 
-/** Descendants fail of these too, and a swarm's members of whatever the swarm fails of. */
+/** Children fail of these too. */
 const SHARED_FAILURES = ['budget', 'interrupted'];
 
-/** One run of an agent, from a prompt to an outcome: what is live about it, and the means to stop it. */
+/** One run of a node, from a prompt to an outcome: what is live about it, and the means to pause and stop it. */
 export class Turn {
   readonly services: Services;
-  readonly setting: Setting;
+  readonly run: RunContext;
   readonly agent: Agent;
   readonly model: Model;
   /** Of what it starts on this machine. */
   readonly scope: ProcessScope;
-  readonly hooks: TurnHooks | undefined;
-  /** The tree's tokens before this turn, which its budget does not count. */
-  readonly tokensBefore: number;
-  /** Resolves to the final record once its processes are gone, and rejects if it never reached a worker. */
-  readonly done: Promise<AgentRecord>;
-  /** Resolved when it is about to ask the model for the first time. */
-  readonly firstStep = deferred<void>();
+  readonly plugins: TurnPlugins;
+  readonly notes = new Notes();
   /** Of a swarm: those that run now. */
   readonly members = new Set<Turn>();
-  /** For its reader, beside its answer. */
-  readonly notes = new Set<string>();
-  /** Set while it is paused. */
-  pause: { over: Promise<void>; end(): void } | undefined;
-  lease: Lease | undefined;
-  processes: Processes;
-  /** A remote agent takes none of this machine's slots: its host gives it a seat on a runner. */
-  seat: Pick<Seat, 'take' | 'leave'> | undefined;
+  /** Resolved when it is about to ask the model for the first time. */
+  readonly firstStep = deferred<void>();
+  /** Resolves to the final record once its processes are gone, and rejects if it was rolled back. */
+  readonly done: Promise<AgentRecord>;
   hasRunCommands = false;
 
   readonly #stopping = new AbortController();
   readonly #forcing = new AbortController();
   readonly #deadline: Countdown;
+  /** The tree's tokens before this turn, which its budget does not count. */
+  readonly #tokensBefore: number;
   readonly #holdups = new Set<{ kind: Holdup; detail: string | null }>();
   #work: { activity: Activity; detail: string | null } = { activity: 'thinking', detail: null };
+  #slot: Slot | undefined;
+  #lease: Lease | undefined;
+  #processes: Processes;
+  #pause: { over: Promise<void>; end(): void } | undefined;
+  /** A freeze that overlapped a thaw could undo it, so they are done in order. */
+  #lastFreeze = Promise.resolve();
 
-  constructor(
-    services: Services,
-    setting: Setting,
-    agent: Agent,
-    model: Model,
-    run: (turn: Turn) => Promise<AgentRecord>,
-  ) {
+  constructor({ services, run, agent }: AgentContext, model: Model, supervise: (turn: Turn) => Promise<AgentRecord>) {
     this.services = services;
-    this.setting = setting;
+    this.run = run;
     this.agent = agent;
     this.model = model;
     const value = `${agent.id}.${agent.history.turn.number}`;
     this.scope = { mark: { variable: services.markVariable, value }, groups: new Set(), since: currentTick() };
-    this.processes = localProcesses(this.scope);
-    if (agent.record.isolation !== 'remote') this.seat = new Seat(services.slots, this.signal);
-    this.hooks = setting.hooks?.(this);
-    this.tokensBefore = totalTokens(agent.record.treeUsage);
+    this.#processes = localProcesses(this.scope);
+    this.#tokensBefore = totalTokens(agent.record.treeUsage);
+    this.plugins = new TurnPlugins(services.plugins.flatMap((pluginFor) => pluginFor(this) ?? []));
     setMaxListeners(0, this.signal, this.forced);
 
-    const timeoutMs = timeoutOf(agent, setting);
+    const timeoutMs = services.drivers[agent.record.kind].timeoutMs(agent, run.config.limits);
     this.#deadline = new Countdown(timeoutMs, () =>
       this.stop(failed('timeout', `It did not finish within ${formatDuration(timeoutMs)}.`)),
     );
-    this.done = run(this);
+    this.done = supervise(this);
     // Nobody has to wait for a turn.
     this.done.catch(() => {});
   }
@@ -89,9 +151,27 @@ export class Turn {
     return this.#stopping.signal;
   }
 
+  /** Undefined until it is stopped. */
+  get outcome(): Outcome | undefined {
+    return this.signal.reason;
+  }
+
   /** Aborted when its processes are to get no more time to end by themselves. */
   get forced(): AbortSignal {
     return this.#forcing.signal;
+  }
+
+  get lease(): Lease | undefined {
+    return this.#lease;
+  }
+
+  get processes(): Processes {
+    return this.#processes;
+  }
+
+  /** While it is paused, a promise of the pause's end. */
+  get paused(): Promise<void> | undefined {
+    return this.#pause?.over;
   }
 
   get children(): Turn[] {
@@ -109,16 +189,107 @@ export class Turn {
     return this.agent.lineage.flatMap(({ id }) => this.services.turns.get(id) ?? []);
   }
 
+  /** The turn that a person or a program started, and whose notes they read. */
+  get top(): Turn {
+    return this.lineage.at(-1) ?? this;
+  }
+
   /** Ends it and its descendants. From here on none of them spends or starts anything. The first cause stands. */
   stop(outcome: Outcome, force = false): void {
     if (force) this.#forcing.abort();
+    // The driver is waiting for this, and then ends the processes: see `run` in drivers/agent/driver.ts.
     this.#stopping.abort(outcome);
     this.#deadline.cancel();
-    this.pause?.end();
-    const isShared =
-      outcome.status === 'failed' && (isSwarmId(this.agent.id) || SHARED_FAILURES.includes(outcome.reason));
-    const inherited = isShared ? outcome : killed('parent', `It was ended with its parent, ${this.agent.id}.`);
-    for (const child of this.children) child.stop(inherited, force);
+    this.#pause?.end();
+    const withParent = killed('parent', `It was ended with its parent, ${this.agent.id}.`);
+    for (const child of this.children) {
+      const isShared =
+        outcome.status === 'failed' && (this.members.has(child) || SHARED_FAILURES.includes(outcome.reason));
+      child.stop(isShared ? outcome : withParent, force);
+    }
+  }
+
+  /** Stops it, with its tree, if that has used up its budget. */
+  enforceBudget(): void {
+    const { id, record, history } = this.agent;
+    const { budgetTokens = Infinity } = history.options;
+    const used = totalTokens(record.treeUsage) - this.#tokensBefore;
+    if (used >= budgetTokens)
+      this.stop(failed('budget', `${id} and its subagents used ${used} tokens of a budget of ${budgetTokens}.`));
+  }
+
+  /**
+   * Stops its commands and clocks. Its worker is left idle rather than stopped: it is refused every step and call, and
+   * can still clean up if the daemon dies.
+   */
+  async pause(): Promise<void> {
+    if (this.#pause || this.signal.aborted) return;
+    const { promise, resolve } = deferred<void>();
+    const end = () => {
+      this.#pause = undefined;
+      resolve();
+    };
+    this.#pause = { over: this.heldUp('paused', null, promise), end };
+    this.#lease?.peer.notify('setPaused', { paused: true });
+    await this.#freezeIfPaused();
+  }
+
+  async unpause(): Promise<void> {
+    const pause = this.#pause;
+    if (!pause) return;
+    pause.end();
+    this.#lease?.peer.notify('setPaused', { paused: false });
+    await Promise.all([pause.over, this.#freezeIfPaused()]);
+  }
+
+  /** Resolves when it may do something new, and rejects once it is stopped. */
+  async mayProceed(): Promise<void> {
+    while (this.#pause) await this.#pause.over;
+    this.signal.throwIfAborted();
+  }
+
+  /** Waits for one of this machine's slots. */
+  takeSlot(): Promise<void> {
+    const claim = new SlotClaim(this.services.slots, this.signal);
+    this.#slot = claim;
+    return claim.take(this.agent.record.swarmId ? 'swarm' : 'single');
+  }
+
+  leaveSlot(): void {
+    this.#slot?.leave();
+  }
+
+  /** Puts a worker in its service. */
+  attach(worker: Worker, handlers: Handlers<DaemonLink>): Lease {
+    this.#lease = new Lease(worker, this.scope.mark.value, handlers);
+    this.#processes = worker.processes ?? localProcesses(this.scope, this.#lease);
+    this.#slot ??= worker.slot;
+    return this.#lease;
+  }
+
+  /** A command has started, as the leader of this process group. */
+  async addGroup(id: number): Promise<void> {
+    this.#processes.groups.add(id);
+    // It may have been permitted just before a pause.
+    if (this.#pause) await this.#freezeIfPaused();
+  }
+
+  /** Waits for a person's answer, and rejects once it is stopped. `isMoot` is asked after each change of mode or rules. */
+  async ask(asking: Asking, summary: string, isMoot?: () => Promise<boolean>): Promise<Decision> {
+    const { request, decided } = this.services.requests.open(this, asking, summary, isMoot);
+    this.plugins.onRequest(request);
+    const decision = await this.heldUp('approval', `${request.id} ${summary}`, decided);
+    await this.mayProceed();
+    return decision;
+  }
+
+  /** Waits for other agents, without keeping a slot from them. */
+  async waitFor<T>(others: Promise<T>): Promise<T> {
+    this.leaveSlot();
+    const result = await this.heldUp('waiting', null, others);
+    const isLast = ![...this.#holdups].some(({ kind }) => kind === 'waiting');
+    if (isLast && this.#slot) await this.heldUp('queued', null, this.#slot.take());
+    return result;
   }
 
   show(activity: Activity, detail: string | null = null): void {
@@ -131,10 +302,10 @@ export class Turn {
   async heldUp<T>(kind: Holdup, detail: string | null, wait: Promise<T>): Promise<T> {
     const holdup = { kind, detail };
     // Whoever waits for this agent is waiting for the same person.
-    const stilled = { waiting: [], queued: [this], paused: this.lineage, approval: this.lineage }[kind];
-    const restarts = stilled.map((turn) => turn.#deadline.hold());
+    const held = { waiting: [], queued: [this], paused: this.lineage, approval: this.lineage }[kind];
+    const restarts = held.map((turn) => turn.#deadline.hold());
     const announce = () => {
-      for (const turn of new Set([this, ...stilled])) turn.#announce();
+      for (const turn of new Set([this, ...held])) turn.#announce();
     };
     this.#holdups.add(holdup);
     announce();
@@ -147,19 +318,9 @@ export class Turn {
     }
   }
 
-  /** Waits for other agents, without keeping a slot from them. */
-  async waitFor<T>(others: Promise<T>): Promise<T> {
-    this.seat?.leave();
-    const result = await this.heldUp('waiting', null, others);
-    const isLast = ![...this.#holdups].some(({ kind }) => kind === 'waiting');
-    if (isLast && this.seat) await this.heldUp('queued', null, this.seat.take('returning'));
-    return result;
-  }
-
-  /** Resolves when it may do something new, and rejects once it is stopped. */
-  async mayProceed(): Promise<void> {
-    while (this.pause) await this.pause.over;
-    this.signal.throwIfAborted();
+  #freezeIfPaused(): Promise<void> {
+    const change = () => this.#processes.setFrozen(this.#pause !== undefined);
+    return (this.#lastFreeze = this.#lastFreeze.then(change, change));
   }
 
   #announce(): void {
@@ -171,15 +332,8 @@ export class Turn {
     this.agent.announce({
       type: 'activity',
       ...(holdup ? { activity: holdup.kind, detail: holdup.detail } : this.#work),
-      pid: this.lease?.pid ?? null,
+      pid: this.#lease?.pid ?? null,
       deadlineAt: isHeld || leftMs === Infinity ? null : new Date(Date.now() + leftMs).toISOString(),
     });
   }
-}
-
-/** A swarm's own `timeoutMs` is its members'. One from the shell may take as long as it needs. */
-function timeoutOf({ id, record, history }: Agent, { config: { limits } }: Setting): number {
-  const isRoot = record.sessionId === id && !record.guest;
-  if (isSwarmId(id)) return isRoot ? Infinity : limits.swarmTimeoutMs;
-  return history.options.timeoutMs ?? (isRoot ? limits.rootTimeoutMs : limits.subagentTimeoutMs);
 }

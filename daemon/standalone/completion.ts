@@ -2,26 +2,19 @@
 import { resolve } from 'node:path';
 import { homeOf } from '../../shared/node/home.ts';
 import { loadConfig } from '../config/load.ts';
-import { pluginAgentFolders } from '../config/sources.ts';
 
 const [kind, folder = '.', ...files] = process.argv.slice(2);
 const home = homeOf(process.env);
 const config = await loadConfig(home, { ...process.env } as Record<string, string>);
 
 async function types(): Promise<string[][]> {
-  const [{ loadTypes }, { BUILTIN_TOOLS }] = await Promise.all([
-    import('../config/agent-types/load.ts'),
+  const [{ typesAt }, { BUILTIN_TOOLS }] = await Promise.all([
+    import('../config/sources.ts'),
     import('../features/builtin-tools.ts'),
   ]);
   const agentFiles = files.map((file) => resolve(file));
-  const found = await loadTypes(
-    {
-      cwd: resolve(folder),
-      home,
-      userHome: process.env.HOME,
-      agentFiles,
-      pluginFolders: await pluginAgentFolders(home),
-    },
+  const found = await typesAt(
+    { cwd: resolve(folder), home, userHome: process.env.HOME, agentFiles },
     config,
     BUILTIN_TOOLS,
   );

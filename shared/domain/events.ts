@@ -1,12 +1,12 @@
-import type { SwarmTrigger } from './swarm.ts';
 import type { AgentType } from './agent-type.ts';
 import type { AssistantMessage, ToolMessage } from './message.ts';
-import type { Activity, AgentRecord, Identity, Isolation, Mode, Outcome, Status, Todo } from './record.ts';
+import type { Activity, AgentRecord, Identity, Isolation, Mode, NodeKind, Outcome, Status, Todo } from './record.ts';
 import type { Decision, Request } from './request.ts';
+import type { SwarmTrigger } from './swarm.ts';
 import type { Usage } from './usage.ts';
 import type { Worktree } from './workspace.ts';
 
-/** Of `wire.jsonl`, `context.jsonl` and `meta.json`. */
+/** Of the journal, the history and the record on disk. */
 export const FORMAT_VERSION = 1;
 
 /** What a turn runs with. The next turn keeps these unless it is given others. */
@@ -41,12 +41,12 @@ export interface Spend {
 /** Work that an agent started and that outlives the call: a child agent, a swarm or a background command. */
 export interface TaskStart {
   id: string;
-  kind: 'agent' | 'swarm' | 'command';
+  kind: NodeKind | 'command';
   description: string;
   background: boolean;
-  /** The call that started it: its reply's step, and its place in that reply. */
-  step: number;
-  index: number;
+  /** The call that started it: its reply's step, and its place in that reply. A person's resume has none. */
+  step?: number;
+  index?: number;
   /** The swarm whose result carries this one's. */
   within?: string;
 }
@@ -56,7 +56,7 @@ interface Reporting {
   reports?: string[];
 }
 
-/** What a model has last been told on each standing subject, such as swarm mode. */
+/** What a model has last been told on each subject of a reminder, such as swarm mode. */
 export type Told = Record<string, string | null>;
 
 /** Messages, by their places in the conversation, whose content a provider refused. */
@@ -65,8 +65,9 @@ export interface Withholding {
   imagesOnly?: boolean;
 }
 
-export type Fact =
-  /** With `members`, the number of items, it is a swarm: a node of the tree that runs agents instead of a model. */
+/** An event before the journal has numbered it. */
+export type NewEvent =
+  /** `members` is the number of a swarm's items. */
   | {
       type: 'agent.created';
       version: number;
@@ -82,14 +83,18 @@ export type Fact =
   | { type: 'inbox.added'; text: string }
   /** A hook kept this entry from the model. */
   | { type: 'inbox.dropped'; index: number }
-  | { type: 'message.system'; content: string }
+  /** `cwd` is the working folder that it names. */
+  | { type: 'message.system'; content: string; cwd?: string }
   /** `taken` texts leave the inbox with it. */
   | ({ type: 'message.user'; content: string; taken: number; told?: Told } & Reporting)
   /** Without `spend` it was copied from a forked history, and is no step of this agent's. */
   | { type: 'message.assistant'; message: AssistantMessage; spend?: Spend }
   | ({ type: 'message.tool'; message: ToolMessage } & Reporting)
-  /** `summary` replaces all but the system prompt and the last `kept` messages, which leaves about `tokens`. */
-  | { type: 'context.compacted'; summary: string; kept: number; tokens?: number }
+  /**
+   * `summary` replaces all but the system prompt and the last `kept` messages, which leaves about `tokens`.
+   * `modelSummary` is the part of it that the model wrote.
+   */
+  | { type: 'context.compacted'; summary: string; modelSummary?: string; kept: number; tokens?: number }
   | ({ type: 'context.withheld' } & Withholding)
   /** Tokens that are no step: a summary for compaction. */
   | { type: 'spend.own'; spend: Spend }
@@ -117,8 +122,8 @@ export type Fact =
   | { type: 'request.opened'; request: Request }
   | { type: 'request.closed'; id: string; decision: Decision };
 
-/** A line of `wire.jsonl`. `seq` counts an agent's events from 1, and `at` is ISO 8601. */
-export type DurableEvent = Fact & { seq: number; at: string };
+/** A line of the journal. `seq` counts an agent's events from 1, and `at` is ISO 8601. */
+export type DurableEvent = NewEvent & { seq: number; at: string };
 
 /** Sent to watchers, and never stored. */
 export type LiveEvent =

@@ -1,5 +1,5 @@
 import type { AgentEvent, EventOf, Spend, TurnOptions } from './events.ts';
-import { type AgentRecord, isRunning, type Status } from './record.ts';
+import { type AgentRecord, isRunning, type NodeKind, type Status } from './record.ts';
 import type { MemberCounts } from './swarm.ts';
 import { addCost, addUsage, NO_USAGE, totalTokens } from './usage.ts';
 import { MAX_CHANGED_FILES } from './workspace.ts';
@@ -28,9 +28,14 @@ const NO_OUTCOME = {
 const NO_MEMBER_RUN = { running: 0, failed: 0, killed: 0 };
 const NOT_LIVE = { activity: null, detail: null, pid: null, deadlineAt: null, requests: [] };
 
+/** Older journals and records do not say. In them, only a swarm has members. */
+export const kindOf = ({ kind, members }: { kind?: NodeKind; members?: unknown }): NodeKind =>
+  kind ?? (members === undefined ? 'agent' : 'swarm');
+
 export function createRecord({ identity, options, members, at }: EventOf<'agent.created'>, dir: string): AgentRecord {
   return {
     ...identity,
+    kind: kindOf({ kind: identity.kind, members }),
     ...shownOptions(options),
     status: 'idle',
     ...NO_OUTCOME,

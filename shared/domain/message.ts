@@ -1,4 +1,4 @@
-import type { Sighting } from './workspace.ts';
+import type { SeenFile } from './workspace.ts';
 
 export interface ToolCall {
   /** As the server gave it. Some repeat ids, so a call is identified by its place in the reply. */
@@ -18,7 +18,7 @@ export interface ToolResult {
   /** For people only: the unified diff of an edit. */
   diff?: string;
   /** For the conflict check: what was read or written. */
-  file?: Sighting | Sighting[];
+  file?: SeenFile | SeenFile[];
 }
 
 export interface SystemMessage {

@@ -18,3 +18,28 @@ export interface ProcessScope {
   /** In the system's clock ticks. No older process is looked at. */
   since: number;
 }
+
+/** A program that a tool starts. */
+export interface Launch {
+  program: string;
+  args: string[];
+  cwd: string;
+  /** Added to the turn's environment. */
+  env?: Record<string, string>;
+  /** Added to the end of the PATH. */
+  path?: string[];
+  /** Without it, stdin is closed. */
+  input?: string;
+  /** Names it in its mark, by which a task is stopped. */
+  taskId?: string;
+  timeoutMs?: number;
+  signal?: AbortSignal;
+}
+
+export type StopReason = 'timeout' | 'cancelled' | 'unwanted';
+
+export interface ProgramEnd {
+  code: number | null;
+  stderr: string;
+  stopped: StopReason | undefined;
+}

@@ -3,6 +3,9 @@ import type { Item, MemberCounts, SwarmTrigger } from './swarm.ts';
 import type { Usage } from './usage.ts';
 import type { Worktree } from './workspace.ts';
 
+/** What a node of the tree is, which decides the driver that runs it. */
+export type NodeKind = 'agent' | 'swarm';
+
 export const MODES = ['manual', 'auto', 'yolo'] as const;
 export type Mode = (typeof MODES)[number];
 
@@ -44,6 +47,7 @@ export interface Todo {
 /** What never changes about an agent. */
 export interface Identity {
   id: string;
+  kind: NodeKind;
   parentId: string | null;
   sessionId: string;
   swarmId: string | null;
@@ -113,3 +117,8 @@ export const isRunning = ({ status }: { status: Status }): boolean =>
 
 export const failed = (reason: FailReason, error: string): Outcome => ({ status: 'failed', reason, error });
 export const killed = (reason: KillReason, error: string): Outcome => ({ status: 'killed', reason, error });
+
+const TODO_MARKS = { pending: '[ ]', in_progress: '[>]', done: '[x]' };
+
+export const listTodos = (todos: Todo[]): string[] =>
+  todos.map(({ title, status }) => `${TODO_MARKS[status]} ${title}`);

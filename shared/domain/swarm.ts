@@ -28,5 +28,6 @@ export type MemberRecord = (AgentRecord | UnstartedMember) & { index: number; it
 /** What turned swarm mode on. Only `manual` outlasts the turn. */
 export type SwarmTrigger = 'manual' | 'task' | 'tool';
 
+/** For a client that has an id and no record. */
 export const isSwarmId = (id: string): boolean => id.startsWith('s');
-export const isSwarm = (record: AgentRecord): record is SwarmRecord => record.members !== undefined;
+export const isSwarm = (record: AgentRecord): record is SwarmRecord => record.kind === 'swarm';

@@ -1,5 +1,5 @@
 /** A file's content as an agent last knew it. */
-export interface Sighting {
+export interface SeenFile {
   /** Absolute, with links resolved. */
   path: string;
   version: string;
@@ -33,7 +33,7 @@ export const isKept = (worktree: Worktree | undefined): worktree is Worktree & {
   worktree?.state === 'open' || worktree?.state === 'unmerged';
 
 export interface MergeResult {
-  /** The agents whose changes were brought home. */
+  /** The agents whose changes were merged. */
   merged: string[];
   files: string[];
   /** Unless markers were asked for, one of these means that nothing was merged. */
@@ -41,3 +41,9 @@ export interface MergeResult {
   /** Repositories inside a worktree, which cannot be merged and keep it from being removed. */
   kept: string[];
 }
+
+/**
+ * What a sandboxed command may change. `look` is for one read-only command of an agent that may write: it changes
+ * nothing, but sees the /tmp of that agent's other commands.
+ */
+export type SandboxAccess = 'read-only' | 'look' | 'workspace';

@@ -1,6 +1,8 @@
+// Where everything lies in agentd's home. No other file spells these names.
 import { mkdtempSync, rmSync, symlinkSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
+import type { NodeKind } from '../domain/record.ts';
 
 const SOCKET_NAME = 'agentd.sock';
 
@@ -9,10 +11,67 @@ const LONGEST_SOCKET_PATH = 100;
 
 export const homeOf = (env: NodeJS.ProcessEnv): string => resolve(env.AGENTD_HOME || join(homedir(), '.agentd'));
 
-export const configPath = (home: string): string => join(home, 'config.toml');
-export const indexPath = (home: string): string => join(home, 'index');
-export const logsPath = (home: string): string => join(home, 'logs');
-export const socketPath = (home: string): string => join(home, SOCKET_NAME);
+/** Gives the function that finds an entry of a folder, or something inside that entry. */
+const entry =
+  (name: string) =>
+  (folder: string, ...inner: string[]): string =>
+    join(folder, name, ...inner);
+
+// In the home. The user writes the first four.
+export const configPath = entry('config.toml');
+export const instructionsPath = entry('AGENTS.md');
+export const agentFilesPath = entry('agents');
+export const skillsPath = entry('skills');
+export const chatHistoryPath = entry('chat-history.jsonl');
+export const indexPath = entry('index');
+export const logsPath = entry('logs');
+export const mcpLoginsPath = entry('mcp-logins');
+export const pluginsPath = entry('plugins');
+export const reservePath = entry('reserve');
+export const runnersPath = entry('runners');
+export const runningPath = entry('running');
+export const sessionsPath = entry('sessions');
+export const socketPath = entry(SOCKET_NAME);
+export const trustedPath = entry('trusted');
+export const webAddressPath = entry('web.json');
+export const worktreesPath = entry('worktrees');
+export const writersPath = entry('writers');
+
+export const lockPath = (home: string, number: number): string => join(home, `daemon.${number}.lock`);
+export const lockNumberOf = (name: string): number | undefined =>
+  Number(/^daemon\.(\d+)\.lock$/.exec(name)?.[1]) || undefined;
+
+// In a session's folder, which is also that of its root.
+const DESCENDANTS: Record<NodeKind, string> = { swarm: 'swarms', agent: 'subagents' };
+const OUTPUT = `(?:/(?:${Object.values(DESCENDANTS).join('|')})/\\w+)?/output`;
+
+export const descendantPath = (session: string, kind: NodeKind, id: string): string =>
+  join(session, DESCENDANTS[kind], id);
+export const descendantFolders = (session: string): string[] =>
+  Object.values(DESCENDANTS).map((name) => join(session, name));
+export const tmpPath = entry('tmp');
+
+/** Whether a path is in the output folder of one of the session's nodes. */
+export const isSavedOutput = (session: string, path: string): boolean =>
+  path.startsWith(session) && new RegExp(`^${OUTPUT}(?:/|$)`).test(path.slice(session.length));
+
+/** The files of a session's saved output that a path or a command names in full. */
+export const outputsNamedIn = (text: string, session: string): string[] =>
+  text
+    .split(session)
+    .slice(1)
+    .flatMap((rest) => new RegExp(`^${OUTPUT}/\\w(?:[\\w.-]*\\w)?`).exec(rest) ?? [])
+    .map((file) => session + file);
+
+// In a node's folder.
+export const journalPath = entry('wire.jsonl');
+export const historyPath = entry('context.jsonl');
+export const recordPath = entry('meta.json');
+export const promptPath = entry('prompt.txt');
+export const planPath = entry('plan.json');
+export const outputPath = entry('output');
+export const resultPath = (dir: string): string => outputPath(dir, 'result.md');
+export const patchPath = (dir: string): string => outputPath(dir, 'changes.patch');
 
 /** Calls `bindOrConnect` with a path to the home's socket that is short enough, and valid only during the call. */
 export function withSocketPath<T>(home: string, bindOrConnect: (path: string) => T): T {

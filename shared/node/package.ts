@@ -29,9 +29,9 @@ export const ENTRIES = {
   tui: ['cli/tui/main.ts', 'dist/tui.js'],
 } as const;
 
-type Entry = keyof typeof ENTRIES;
+type EntryName = keyof typeof ENTRIES;
 
-export const entryPath = (entry: Entry): string => packagePath(ENTRIES[entry][isSource ? 0 : 1]);
+export const entryPath = (entry: EntryName): string => packagePath(ENTRIES[entry][isSource ? 0 : 1]);
 
 /** Files of other packages that are read at run time. The build copies them, so those packages need not be installed. */
 export const ASSETS = {
@@ -48,4 +48,4 @@ export const pageFilePath = (name: string): string => packagePath(`dist/${name}`
 /** What Node needs in order to load an entry. */
 export const loaderFlags = (): string[] => (isSource ? ['--import', import.meta.resolve('tsx')] : []);
 
-export const nodeArguments = (entry: Entry): string[] => [...loaderFlags(), entryPath(entry)];
+export const nodeArguments = (entry: EntryName): string[] => [...loaderFlags(), entryPath(entry)];

@@ -7,7 +7,7 @@ import { type AgentRecord, ISOLATIONS, MODES } from '../domain/record.ts';
 import type { Request } from '../domain/request.ts';
 import { MAX_SWARM_ITEMS, type MemberRecord, type SwarmRecord } from '../domain/swarm.ts';
 import type { MergeResult } from '../domain/workspace.ts';
-import type { GuestAnswer, GuestTool } from './mcp-callers.ts';
+import type { McpCallerResult, McpCallerTool } from './mcp-callers.ts';
 import { PROGRAM_TOOL_PARAMS } from './program-tools.ts';
 import { MAX_PROMPT_CHARS } from './version.ts';
 import type { Plugin, SkillInfo } from './extensions.ts';
@@ -126,7 +126,7 @@ export const PARAMS = {
   diff: z.object({ id, caller }),
   /** The text of an agent's patch as `diff` last wrote it, for a client that cannot read files. */
   patch: z.object({ id }),
-  /** Brings its worktrees' changes home: all of them or, on a conflict and without `markers`, none. */
+  /** Merges its worktrees' changes: all of them or, on a conflict and without `markers`, none. */
   merge: z.object({ id, caller, markers: z.boolean().default(false) }),
   /** Changes an agent's permissions, and with them its descendants'. It works on an ended agent too. */
   permissions: z.object({
@@ -153,7 +153,7 @@ export const PARAMS = {
   }),
   /** Tells what a project would start. `grant` is the digest that was shown, so that nothing unseen is trusted. */
   trust: z.object({ caller, grant: z.string().optional(), revoke: z.boolean().default(false) }),
-  /** Turns the web page on if it is off, and lends it `caller` for the tasks that are started there. */
+  /** Turns the web page on if it is off, and gives it `caller` for the tasks that are started there. */
   web: z.object({ caller, port: z.int().min(1).max(65_535).optional() }),
   stopWeb: z.object({}),
   skills: z.object({ caller }),
@@ -244,8 +244,8 @@ export interface Results {
   swarm: SwarmRecord;
   tools: void;
   toolResult: void;
-  guestTools: { tools: GuestTool[] };
-  guestCall: GuestAnswer;
+  guestTools: { tools: McpCallerTool[] };
+  guestCall: McpCallerResult;
   /** `problems` names agents whose files cannot be read. */
   list: { records: AgentRecord[]; swarms: SwarmRecord[]; problems: string[]; next: string | null };
   show: AgentRecord;

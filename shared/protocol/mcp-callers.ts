@@ -1,14 +1,14 @@
-// A guest is another product's model, which delegates through `agentd mcp`.
+// An MCP caller is another product's model, which delegates through `agentd mcp`. The protocol calls it a guest.
 import type { Request } from '../domain/request.ts';
 
-export interface GuestTool {
+export interface McpCallerTool {
   name: string;
   description: string;
   /** JSON Schema. */
   parameters: Record<string, unknown>;
 }
 
-export interface GuestAnswer {
+export interface McpCallerResult {
   /** What the model reads, unless the client waits and asks again. */
   content: string;
   isError?: boolean;

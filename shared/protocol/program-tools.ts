@@ -1,4 +1,4 @@
-// How a client lends tools to the agents that it starts.
+// How a client provides tools for the agents that it starts.
 import * as z from 'zod';
 
 export const MAX_TOOLS = 128;
@@ -30,8 +30,8 @@ export const PROGRAM_TOOL_PARAMS = {
   toolResult: z.object({ callId: z.int(), content: z.string(), isError: z.boolean().default(false) }),
 };
 
-/** What the daemon tells a client that has lent tools. */
-export interface LenderApi {
+/** What the daemon tells a client that has declared tools. */
+export interface ToolHostApi {
   toolCall(params: { callId: number; agentId: string; name: string; args: Record<string, unknown> }): void;
   toolCancel(params: { callId: number }): void;
 }

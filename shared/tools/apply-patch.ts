@@ -1,7 +1,40 @@
-import * as z from 'zod';
-import { defineTool } from './definition.ts';
+import { lstatSync, type Stats, statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { errnoOf, messageOf } from '../domain/errors.ts';
+import type { ToolResult } from '../domain/message.ts';
+import { cutMiddle } from '../domain/truncate.ts';
+import { diffOf, MAX_DIFF_CHARS } from '../node/diff.ts';
+import { followLinks } from '../node/paths.ts';
+import type { FileChange } from './definition.ts';
+import { type ArgumentsFor, defineFileTool, type FileContext, type Zod } from './file-tool.ts';
+import { readStartIfThere } from './files/regular-file.ts';
+import { saveFiles } from './files/save.ts';
+import { seenNow } from './files/seen.ts';
+import { openShown } from './files/shown.ts';
+import { syntaxNote } from './files/syntax.ts';
+import { MAX_TEXT_BYTES, TextFile, tooLarge } from './files/text-file.ts';
+import { placeHunks } from './match/hunks.ts';
+import { type FilePatch, type Hunk, parsePatch } from './parse-patch.ts';
 
-export const applyPatchTool = defineTool({
+const MAX_PATCHED_BYTES = 4 * MAX_TEXT_BYTES;
+
+/** A file while the patch is worked out in memory. Bytes are undefined where there is no file. */
+interface Draft {
+  path: string;
+  real: string;
+  original: Buffer | undefined;
+  bytes: Buffer | undefined;
+  /** The file that was moved here. */
+  source?: Draft;
+  like?: Stats;
+}
+
+type Open = (path: string) => Promise<Draft>;
+
+const parameters = (z: Zod) => z.object({ input: z.string().min(1) });
+type Args = ArgumentsFor<typeof parameters>;
+
+export const applyPatchTool = defineFileTool({
   name: 'apply_patch',
   description: `Change several files at once, all or none. The form of input:
 *** Begin Patch
@@ -15,6 +48,125 @@ export const applyPatchTool = defineTool({
 -removed line
 +added line
 *** End Patch`,
-  parameters: z.object({ input: z.string().min(1) }),
-  concurrent: false,
+  parameters,
+  changesFiles: true,
+  comesWith: ['Edit'],
+  access: ({ input }) => parsePatch(input).flatMap(changesOf),
+  withPaths: ({ input }, change) => ({
+    input: input.replace(
+      /(?<=^|\n)(\*\*\* (?:(?:Add|Delete|Update) File|Move to):)([^\n]*)/gi,
+      (_, header, path) => `${header} ${change(path.trim())}`,
+    ),
+  }),
+  preview: ({ input }) => input,
+  run: applyPatch,
 });
+
+async function applyPatch({ input }: Args, { cwd, signal, checked }: FileContext): Promise<ToolResult> {
+  const drafts = new Map<string, Draft>();
+  let size = 0;
+  const open: Open = async (path) => {
+    const real = followLinks(resolve(cwd, path));
+    const known = drafts.get(real);
+    if (known) return known;
+    const original = await readStartIfThere(real, MAX_TEXT_BYTES + 1);
+    if ((original?.length ?? 0) > MAX_TEXT_BYTES) throw tooLarge(path);
+    size += original?.length ?? 0;
+    if (size > MAX_PATCHED_BYTES)
+      throw new Error(`The files of one patch may hold at most ${MAX_PATCHED_BYTES / 2 ** 20} MiB. Split it.`);
+    const draft = { path, real, original, bytes: original };
+    drafts.set(real, draft);
+    return draft;
+  };
+
+  const done: string[] = [];
+  for (const patch of parsePatch(input)) {
+    const line = await apply(patch, open, cwd).catch((error: unknown) => {
+      throw errnoOf(error) ? error : new Error(`No file was changed. ${messageOf(error)}`);
+    });
+    done.push(line);
+  }
+  signal.throwIfAborted();
+  const changed = [...drafts.values()].filter(({ original, bytes }) => original ?? bytes);
+  saveFiles(
+    changed.map(({ real, bytes, like }) => ({ path: real, bytes, like })),
+    checked,
+  );
+
+  const files = changed.flatMap(({ real, bytes }) => (bytes && seenNow(real, bytes)) ?? []);
+  const reports = [];
+  for (const draft of changed) reports.push(await reportOn(draft));
+  return {
+    content: done.join('\n') + reports.map(({ note }) => note).join(''),
+    diff: cutMiddle(reports.map(({ diff }) => diff).join(''), MAX_DIFF_CHARS),
+    file: files,
+  };
+}
+
+/** Resolves to a line that says what it did. */
+async function apply(patch: FilePatch, open: Open, cwd: string): Promise<string> {
+  const { path } = patch;
+  const draft = await open(path);
+  const { bytes } = draft;
+  if (patch.operation === 'add') {
+    draft.bytes = (bytes ? await TextFile.decodeToReplace(path, bytes) : new TextFile(path, ''))
+      .holding(patch.content)
+      .bytes();
+    return `${bytes ? 'Overwrote' : 'Created'} ${path}.`;
+  }
+  if (!bytes) throw Object.assign(new Error(`${path} is not there`), { code: 'ENOENT', path: resolve(cwd, path) });
+  const target = patch.operation === 'update' ? await open(patch.moveTo ?? path) : undefined;
+  // The daemon has judged and guarded the file that a link leads to, not the link.
+  if (target !== draft && lstatSync(resolve(cwd, path), { throwIfNoEntry: false })?.isSymbolicLink()) {
+    throw new Error(`${path} is a symbolic link. Remove or move it with a command.`);
+  }
+  draft.bytes = undefined;
+  if (!target || patch.operation === 'delete') return `Deleted ${path}.`;
+  if (target.bytes) throw new Error(`${target.path} exists already. To replace it, delete it earlier in the patch.`);
+
+  const { updated, isLoose } = patch.hunks.length > 0 ? await update(path, bytes, patch.hunks) : { updated: bytes };
+  target.bytes = updated;
+  const note = isLoose ? ' A hunk matched loosely, overlooking whitespace, look-alike characters or line numbers.' : '';
+  if (target === draft) return `Updated ${path}.${note}`;
+  target.source = draft.source ?? draft;
+  target.like = statSync(target.source.real, { throwIfNoEntry: false });
+  return `Moved ${path} to ${target.path}.${note}`;
+}
+
+async function update(path: string, bytes: Buffer, hunks: Hunk[]): Promise<{ updated: Buffer; isLoose?: boolean }> {
+  let shown = openShown(await TextFile.decode(path, bytes));
+  // A patch deals in whole lines, so a last line without an end is lent one.
+  const { length } = shown.text;
+  const isOpen = length > 0 && !shown.text.endsWith('\n');
+  if (isOpen) shown = shown.with([{ start: length, end: length, text: '\n' }]);
+  const { splices, isLoose } = placeHunks(shown.text, hunks, path);
+  shown = shown.with(splices);
+  if (isOpen && shown.text.endsWith('\n'))
+    shown = shown.with([{ start: shown.text.length - 1, end: shown.text.length, text: '' }]);
+  return { updated: (await shown.file()).bytes(), isLoose };
+}
+
+async function reportOn({ path, original, bytes, source }: Draft): Promise<{ diff: string; note: string }> {
+  const textOf = async (content?: Buffer) =>
+    content &&
+    TextFile.decode(path, content).then(
+      ({ text }) => text,
+      () => '[binary]\n',
+    );
+  const [before, after] = [await textOf(original), await textOf(bytes)];
+  const note =
+    after === undefined ? '' : await syntaxNote(path, source ? await textOf(source.original) : before, after);
+  return { note, diff: await diffOf(path, before ?? '', after ?? '') };
+}
+
+function changesOf(file: FilePatch): FileChange[] {
+  const { path } = file;
+  if (file.operation === 'add') return [{ kind: 'write', path, content: file.content }];
+  if (file.operation === 'delete') return [{ kind: 'delete', path }];
+  const replacements = file.hunks.map(({ lines }) => {
+    const without = (other: string) => lines.flatMap(({ sign, text }) => (sign === other ? [] : text)).join('\n');
+    return { old_string: without('+'), new_string: without('-') };
+  });
+  const edit: FileChange = { kind: 'edit', path: file.moveTo ?? path, replacements };
+  return file.moveTo ? [{ kind: 'delete', path }, edit] : [edit];
+}

@@ -14,4 +14,8 @@ export const bashTool = defineTool({
     description: z.string().optional().describe('What it does, in a few words'),
   }),
   concurrent: false,
+  access: ({ command, cwd = '', outside_sandbox = false }) => [
+    { kind: 'command', script: command, cwd, outsideSandbox: outside_sandbox },
+  ],
+  withPaths: (args, change) => (args.cwd ? { ...args, cwd: change(args.cwd) } : args),
 });

@@ -1,14 +1,62 @@
-import * as z from 'zod';
-import { defineTool } from './definition.ts';
+import { readdirSync, statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { toolError, type ToolResult } from '../domain/message.ts';
+import { type ArgumentsFor, defineFileTool, type FileContext, type Zod } from './file-tool.ts';
+import { BINARY_ADVICE, isBinary, markedEncoding, SNIFF_BYTES } from './files/encoding.ts';
+import { asUtf8Lines, chunksOf, scanLines } from './files/lines.ts';
+import { MAX_LINE_BYTES, NumberedPage } from './files/numbered-page.ts';
+import { isPdf, readPdf } from './files/pdf.ts';
+import { readAt, withRegularFile } from './files/regular-file.ts';
+import { seenNow } from './files/seen.ts';
+import { MAX_TEXT_BYTES, TextFile } from './files/text-file.ts';
+import { isNotebookPath, linesOfNotebook, notebookIn } from './notebook/notebook.ts';
 
-export const readTool = defineTool({
-  name: 'Read',
-  description:
-    'Read a text file, notebook, PDF or folder as numbered lines, at most 1000 a call. Paths may be relative to the working folder.',
-  parameters: z.object({
+const parameters = (z: Zod) =>
+  z.object({
     path: z.string().min(1),
     line_offset: z.int().min(0).optional().describe('First line, from 1'),
     n_lines: z.int().min(1).optional(),
-  }),
-  concurrent: true,
+  });
+type Args = ArgumentsFor<typeof parameters>;
+
+export const readTool = defineFileTool({
+  name: 'Read',
+  description:
+    'Read a text file, notebook, PDF or folder as numbered lines, at most 1000 a call. Paths may be relative to the working folder.',
+  parameters,
+  changesFiles: false,
+  access: ({ path }) => [{ kind: 'read', path }],
+  run: read,
 });
+
+async function read(args: Args, context: FileContext): Promise<ToolResult> {
+  const path = resolve(context.cwd, args.path);
+  const page = new NumberedPage(args, context.maxChars);
+  if (statSync(path).isDirectory()) return page.of(namesIn(path), 'The folder is empty.');
+  // First, so that a change during the reading counts as unseen.
+  const seen = seenNow(path);
+  return { ...(await readFile(args.path, path, page, context)), file: seen };
+}
+
+const namesIn = (folder: string): string[] =>
+  readdirSync(folder, { withFileTypes: true })
+    .map((entry) => entry.name.replaceAll('\n', '\\n') + (entry.isDirectory() ? '/' : ''))
+    .sort();
+
+function readFile(named: string, path: string, page: NumberedPage, context: FileContext): Promise<ToolResult> {
+  return withRegularFile(path, async (fd, size) => {
+    const start = readAt(fd, Buffer.allocUnsafe(SNIFF_BYTES), 0);
+    if (isPdf(start)) return readPdf({ named, path, size }, page, context);
+    const encoding = await markedEncoding(start);
+    if (isBinary(start, encoding))
+      return toolError(`${named} is a binary file of ${size} bytes, and Read shows only text. ${BINARY_ADVICE}`);
+    const notebook = isNotebookPath(path) && size <= MAX_TEXT_BYTES && notebookIn(await TextFile.read(named, path));
+    if (notebook) return page.of(linesOfNotebook(notebook), 'The notebook has no cells.');
+
+    const chunks = asUtf8Lines(chunksOf(fd, size, context.signal), encoding);
+    const count = await scanLines(chunks, { first: page.first, maxBytes: MAX_LINE_BYTES }, (line, number) =>
+      page.add(line, number),
+    );
+    return page.result(count, 'The file is empty.');
+  });
+}

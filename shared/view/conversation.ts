@@ -117,7 +117,9 @@ function fold(conversation: Conversation, event: DurableEvent): Content[] {
     }
     case 'task.started':
       tasks.set(event.task.id, { ...event.task });
-      return event.task.within ? [] : amendCall(event.task.index, { taskId: event.task.id });
+      return event.task.within || event.task.index === undefined
+        ? []
+        : amendCall(event.task.index, { taskId: event.task.id });
     case 'message.tool':
       return amendCall(event.message.index, { result: event.message, endedAt: event.at });
     case 'context.compacted':

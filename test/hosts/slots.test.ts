@@ -1,8 +1,7 @@
 import { setImmediate as settle } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Seat } from '../../daemon/runtime/seat.ts';
-import { Slots } from '../../daemon/runtime/slots.ts';
+import { SlotClaim, Slots } from '../../daemon/runtime/slots.ts';
 
 const never = () => new AbortController().signal;
 
@@ -40,25 +39,25 @@ test('no order of taking, leaving and stopping exceeds the limit or loses a slot
     const slots = new Slots(limit);
     const turns = Array.from({ length: 6 }, () => {
       const stopping = new AbortController();
-      return { stopping, seat: new Seat(slots, stopping.signal), claim: null };
+      return { stopping, slot: new SlotClaim(slots, stopping.signal), claim: null };
     });
     function leave(turn) {
       turn.claim = null;
-      turn.seat.leave();
+      turn.slot.leave();
     }
     for (const [number, move, waits] of list) {
       const turn = turns[number];
       if (move === 'stop') turn.stopping.abort();
       else if (move === 'leave') leave(turn);
       else {
-        const claim = (turn.claim ??= { isSeated: false });
-        turn.seat.take(move).then(
-          () => (claim.isSeated = true),
+        const claim = (turn.claim ??= { isHeld: false });
+        turn.slot.take(move).then(
+          () => (claim.isHeld = true),
           () => {},
         );
       }
       if (waits) await settle();
-      expect(turns.filter(({ claim }) => claim?.isSeated).length).toBeLessThanOrEqual(limit);
+      expect(turns.filter(({ claim }) => claim?.isHeld).length).toBeLessThanOrEqual(limit);
     }
 
     turns.forEach(leave);

@@ -1,6 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { connect } from '../../shared/client/connect.ts';
-import { AgentdError } from '../../shared/domain/errors.ts';
+import { AgentdError, connect } from '../../dist/library.js';
 import { call, calls, HANG, report } from '../support/model-server.ts';
 import { createWorld, delegate, relay, until } from '../support/world.ts';
 

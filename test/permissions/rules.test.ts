@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { literalPath, literalText, matchesText, pathPattern } from '../../daemon/policy/rules.ts';
+import { literalText, matchesText, pathPattern } from '../../daemon/policy/rules.ts';
+import { literalPath } from '../../shared/node/paths.ts';
 
 const anchors = { workspace: '/no where/repo (1)', userHome: '/no where/me' };
 

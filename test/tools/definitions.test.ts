@@ -1,23 +1,18 @@
 import { expect, test } from 'vitest';
 import { present } from '../../daemon/drivers/agent/toolbox.ts';
-import { applyPatchTool } from '../../shared/tools/apply-patch.ts';
-import { bashTool } from '../../shared/tools/bash.ts';
-import { editTool } from '../../shared/tools/edit.ts';
-import { globTool } from '../../shared/tools/glob.ts';
-import { grepTool } from '../../shared/tools/grep.ts';
-import { notebookEditTool } from '../../shared/tools/notebook-edit.ts';
-import { readTool } from '../../shared/tools/read.ts';
-import { readMediaFileTool } from '../../shared/tools/read-media-file.ts';
-import { writeTool } from '../../shared/tools/write.ts';
+import { BUILTIN_TOOLS } from '../../daemon/features/builtin-tools.ts';
 
-function sizeOf(tools) {
-  const offered = tools.map((tool) => ({ type: 'function', function: present(tool, {}) }));
+const named = (name) => BUILTIN_TOOLS.find((tool) => tool.name === name);
+const editTool = named('Edit');
+
+function sizeOf(names) {
+  const offered = names.map(named).map((tool) => ({ type: 'function', function: present(tool, {}) }));
   return JSON.stringify(offered, (key, value) => (key === '$schema' ? undefined : value)).length;
 }
 
 test('the seven main definitions take at most 4 kB of a prompt, and the other two 1.2 kB', () => {
-  expect(sizeOf([readTool, readMediaFileTool, globTool, grepTool, writeTool, editTool, bashTool])).toBeLessThan(4000);
-  expect(sizeOf([applyPatchTool, notebookEditTool])).toBeLessThan(1200);
+  expect(sizeOf(['Read', 'ReadMediaFile', 'Glob', 'Grep', 'Write', 'Edit', 'Bash'])).toBeLessThan(4000);
+  expect(sizeOf(['apply_patch', 'NotebookEdit'])).toBeLessThan(1200);
 });
 
 test('Edit is offered in its plain form only', () => {

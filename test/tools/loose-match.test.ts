@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Finder } from '../../worker/tools/match/finder.ts';
-import { locate, spliceAt } from '../../worker/tools/match/locate.ts';
+import { Finder } from '../../shared/tools/match/finder.ts';
+import { locate, spliceAt } from '../../shared/tools/match/locate.ts';
 import { toolbox } from './toolbox.ts';
 
 const PYTHON = 'class A:\n    def f(self):\n        if a:\n            b()\n        c()\n';

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { appendFileSync, mkdirSync, truncateSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { scanLines } from '../../worker/tools/files/lines.ts';
+import { scanLines } from '../../shared/tools/files/lines.ts';
 import { toolbox } from './toolbox.ts';
 
 const numbered = (count, width = 0) =>

@@ -2,8 +2,8 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, lstatSync, readdirSync, statSync, symlinkSync, truncateSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { TextFile } from '../../worker/tools/files/text-file.ts';
-import { occurrences } from '../../worker/tools/match/occurrences.ts';
+import { TextFile } from '../../shared/tools/files/text-file.ts';
+import { occurrences } from '../../shared/tools/match/occurrences.ts';
 import { toolbox } from './toolbox.ts';
 
 test('Write creates folders, overwrites and appends, and shows each change', async () => {
@@ -50,7 +50,7 @@ test.each([
 
 test.each(['overwrite', 'append'])('a write (%s) that runs out of room changes nothing', (mode) => {
   const { cwd, read, at } = toolbox({ a: 'precious' });
-  const save = new URL('../../worker/tools/files/save.ts', import.meta.url);
+  const save = new URL('../../shared/tools/files/save.ts', import.meta.url);
   const call = mode === 'append' ? 'appendToFile(path, bytes)' : 'saveFiles([{ path, bytes }])';
   const script = `const { appendToFile, saveFiles } = await import('${save}');
     const [path, bytes] = [process.argv[1], Buffer.alloc(4e6)];

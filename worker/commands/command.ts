@@ -1,35 +1,17 @@
 import type { ChildProcess } from 'node:child_process';
 import type { Readable } from 'node:stream';
 import { Countdown } from '../../shared/domain/countdown.ts';
-import type { ProcessScope } from '../../shared/domain/process-scope.ts';
+import type { Launch, ProcessScope, StopReason } from '../../shared/domain/process-scope.ts';
 import { sweep, whenGone } from '../../shared/node/processes/sweep.ts';
 
 const STOP_GRACE_MS = 2000;
 /** How long to read on after the leader has exited, when something else still holds its pipes. */
 const DRAIN_MS = 250;
 
-export interface Launch {
-  program: string;
-  args: string[];
-  cwd: string;
-  /** Added to the turn's environment. */
-  env?: Record<string, string>;
-  /** Added to the end of the PATH. */
-  path?: string[];
-  /** Without it, stdin is closed. */
-  input?: string;
-  /** Names it in its mark, by which a task is stopped. */
-  taskId?: string;
-  timeoutMs?: number;
-  signal?: AbortSignal;
-}
-
 export interface Exit {
   code: number | null;
   signal: string | null;
 }
-
-export type StopReason = 'timeout' | 'cancelled' | 'unwanted';
 
 /** One launched program, with all that it starts. */
 export class Command {

@@ -1,9 +1,9 @@
 import { delimiter } from 'node:path';
-import type { Mark, ProcessScope } from '../../shared/domain/process-scope.ts';
+import type { Launch, Mark, ProcessScope } from '../../shared/domain/process-scope.ts';
 import { groupExists } from '../../shared/node/processes/signal.ts';
 import { sweep } from '../../shared/node/processes/sweep.ts';
 import { currentTick } from '../../shared/node/processes/table.ts';
-import { Command, type Launch } from './command.ts';
+import { Command } from './command.ts';
 
 /** How often to look whether a group that outlived its leader has emptied. */
 const GROUP_POLL_MS = 1000;

@@ -1,23 +1,17 @@
+import type { Launch, ProgramEnd } from '../../shared/domain/process-scope.ts';
 import { head } from '../../shared/domain/truncate.ts';
-import type { Launch, StopReason } from './command.ts';
 import type { Commands } from './commands.ts';
 
 const MAX_RECORD_CHARS = 16_384;
 const MAX_STDERR_CHARS = 2000;
 
-export interface Reading {
-  code: number | null;
-  stderr: string;
-  stopped: StopReason | undefined;
-}
-
-/** Runs a program and hands over each record that it prints. It is killed as soon as `take` returns false. */
+/** `FileContext.readRecords`, for the commands of one turn. */
 export async function readRecords(
   commands: Commands,
   launch: Launch,
   separator: '\n' | '\0',
   take: (record: string) => boolean,
-): Promise<Reading> {
+): Promise<ProgramEnd> {
   const command = await commands.launch(launch);
   let partial = '';
   let stderr = '';

@@ -1,8 +1,8 @@
 import { head } from '../../shared/domain/truncate.ts';
+import { foldersFromRepositoryRoot } from '../../shared/node/paths.ts';
+import { READ_ONLY_ENV } from '../../shared/node/read-only-env.ts';
 import type { Commands } from '../commands/commands.ts';
 import { readRecords } from '../commands/read-records.ts';
-import { READ_ONLY_ENV } from '../../shared/node/read-only-env.ts';
-import { foldersFromRepositoryRoot } from '../../shared/node/repository.ts';
 
 const GIT_TIMEOUT_MS = 3000;
 const MAX_COMMITS = 5;

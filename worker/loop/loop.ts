@@ -2,7 +2,7 @@ import { failed, type Outcome } from '../../shared/domain/record.ts';
 import { counted } from '../../shared/view/numbers.ts';
 import { readGitContext } from '../context/git-context.ts';
 import { judgeOf } from './answers.ts';
-import type { Assignment } from './assignment.ts';
+import type { LoopContext } from './context.ts';
 import { runCalls } from './calls.ts';
 import { type Circling, NOT_CIRCLING, observeStep } from './circling.ts';
 
@@ -11,11 +11,11 @@ const CIRCLING =
   'You are repeating the same calls and getting the same results. Try something else, or answer with what you have. If you go on, you will be stopped.';
 
 /** The loop of every agent: ask the model, run its calls, and go on until it answers or a brake fires. */
-export async function runLoop(assignment: Assignment): Promise<void> {
-  const { job, daemon } = assignment;
+export async function runLoop(context: LoopContext): Promise<void> {
+  const { job, daemon } = context;
   const finish = (outcome: Outcome) => daemon.request('finish', { outcome });
   const judge = await judgeOf(job);
-  if (job.opening) await open(assignment, job.opening.wantsGitContext);
+  if (job.opening) await open(context, job.opening.wantsGitContext);
 
   let circling: Circling = NOT_CIRCLING;
   let hasAskedAgain = false;
@@ -32,7 +32,7 @@ export async function runLoop(assignment: Assignment): Promise<void> {
       return;
     }
     if (reply.calls.length > 0) {
-      circling = observeStep(circling, await runCalls(assignment, reply.calls));
+      circling = observeStep(circling, await runCalls(context, reply.calls));
       if (circling.verdict === 'warn') note = CIRCLING;
       if (circling.verdict === 'stop') {
         await finish(failed('loop', 'It kept repeating the same calls with the same results.'));
@@ -51,7 +51,7 @@ export async function runLoop(assignment: Assignment): Promise<void> {
   await finish(failed('max_steps', `It reached its limit of ${counted(job.maxSteps, 'step')}.`));
 }
 
-async function open({ job, daemon, commands }: Assignment, wantsGitContext: boolean): Promise<void> {
+async function open({ job, daemon, commands }: LoopContext, wantsGitContext: boolean): Promise<void> {
   daemon.notify('open', {
     gitContext: wantsGitContext ? await readGitContext(job.cwd, commands) : '',
   });

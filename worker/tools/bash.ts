@@ -3,11 +3,12 @@ import type { ToolResult } from '../../shared/domain/message.ts';
 import type { CallResult } from '../../shared/protocol/link.ts';
 import type { bashTool } from '../../shared/tools/bash.ts';
 import type { ArgumentsOf } from '../../shared/tools/definition.ts';
+import { outputAllowance } from '../../shared/tools/file-tool.ts';
 import { Capture } from './shell/capture.ts';
 import { Leftovers } from './shell/leftovers.ts';
 import { OutputFile } from './shell/output-file.ts';
 import { type ShellEnd, startShell } from './shell/shell.ts';
-import { outputAllowance, type Tool, type ToolContext } from './tool.ts';
+import type { Tool, ToolContext } from './tool.ts';
 
 const DEFAULT_TIMEOUT_SECONDS = 300;
 

@@ -5,8 +5,9 @@ import { oneLine } from '../../shared/domain/truncate.ts';
 import { nodeArguments } from '../../shared/node/package.ts';
 import type { ArgumentsOf } from '../../shared/tools/definition.ts';
 import type { fetchUrlTool } from '../../shared/tools/fetch-url.ts';
+import { outputAllowance } from '../../shared/tools/file-tool.ts';
 import { Capture } from './shell/capture.ts';
-import { outputAllowance, type Tool } from './tool.ts';
+import type { Tool } from './tool.ts';
 
 const TIMEOUT_SECONDS = 45;
 

@@ -1,30 +1,23 @@
 import { relative, resolve } from 'node:path';
 import { errnoOf, messageOf } from '../../shared/domain/errors.ts';
-import { type ToolResult, toolError } from '../../shared/domain/message.ts';
+import { toolError, type ToolResult } from '../../shared/domain/message.ts';
 import { cutMiddle } from '../../shared/domain/truncate.ts';
-import { realEnding } from '../../shared/node/real-ending.ts';
-import { applyPatch } from './apply-patch.ts';
+import { realEnding } from '../../shared/node/paths.ts';
+import type { FileTool } from '../../shared/tools/file-tool.ts';
+import { FILE_TOOLS } from '../../shared/tools/file-tools.ts';
+import { similarPaths, spelledOut } from '../../shared/tools/files/similar-path.ts';
+import { readRecords } from '../commands/read-records.ts';
 import { bash } from './bash.ts';
-import { edit } from './edit.ts';
 import { fetchUrl } from './fetch-url.ts';
-import { similarPaths, spelledOut } from './files/similar-path.ts';
-import { glob } from './glob.ts';
-import { grep } from './grep.ts';
-import { notebookEdit } from './notebook-edit.ts';
-import { read } from './read.ts';
-import { readMediaFile } from './read-media-file.ts';
 import type { Tool, ToolContext } from './tool.ts';
-import { write } from './write.ts';
+
+const inWorker =
+  (tool: FileTool): Tool<never> =>
+  (args, context) =>
+    tool.run(args, { ...context, readRecords: (...reading) => readRecords(context.commands, ...reading) });
 
 const TOOLS = new Map<string, Tool<never>>([
-  ['Read', read],
-  ['ReadMediaFile', readMediaFile],
-  ['Glob', glob],
-  ['Grep', grep],
-  ['Write', write],
-  ['Edit', edit],
-  ['apply_patch', applyPatch],
-  ['NotebookEdit', notebookEdit],
+  ...FILE_TOOLS.map((tool) => [tool.name, inWorker(tool)] as const),
   ['Bash', bash],
   ['FetchURL', fetchUrl],
 ]);

@@ -1,15 +1,13 @@
 // The page's address outlives the daemon. It is kept in the home, which the sandbox hides and file tools guard.
 import { randomBytes } from 'node:crypto';
 import { readFile, rename, rm, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
 import * as z from 'zod';
+import { webAddressPath } from '../../../shared/node/home.ts';
 
 export const LOOPBACK = '127.0.0.1';
 
 const address = z.object({ port: z.int().min(1).max(65_535), token: z.string().regex(/^[\w-]{43}$/) });
 export type Address = z.infer<typeof address>;
-
-const pathIn = (home: string): string => join(home, 'web.json');
 
 export const drawSecret = (): string => randomBytes(32).toString('base64url');
 
@@ -19,16 +17,16 @@ export const urlOf = ({ port, token }: Address): string => `http://${LOOPBACK}:$
 /** Null when the page is off. A damaged file counts as that, and no error quotes it. */
 export async function loadAddress(home: string): Promise<Address | null> {
   try {
-    return address.parse(JSON.parse(await readFile(pathIn(home), 'utf8')));
+    return address.parse(JSON.parse(await readFile(webAddressPath(home), 'utf8')));
   } catch {
     return null;
   }
 }
 
 export async function saveAddress(home: string, saved: Address): Promise<void> {
-  const draft = `${pathIn(home)}.new`;
+  const draft = `${webAddressPath(home)}.new`;
   await writeFile(draft, JSON.stringify(saved), { mode: 0o600 });
-  await rename(draft, pathIn(home));
+  await rename(draft, webAddressPath(home));
 }
 
-export const forgetAddress = (home: string): Promise<void> => rm(pathIn(home), { force: true });
+export const forgetAddress = (home: string): Promise<void> => rm(webAddressPath(home), { force: true });

@@ -7,8 +7,7 @@ import { WebSocketServer } from 'ws';
 import { AgentdError, errnoOf, messageOf } from '../../../shared/domain/errors.ts';
 import { pageFilePath } from '../../../shared/node/package.ts';
 import { MAX_FRAME_BYTES } from '../../../shared/protocol/version.ts';
-import { serveClient } from '../client.ts';
-import type { Methods } from '../methods.ts';
+import { type Methods, serveClient, type WebPage } from '../client.ts';
 import { type Address, drawSecret, LOOPBACK, urlOf } from './address.ts';
 import { HEADERS, isOwnHost, isOwnOrigin, isSameSecret } from './guards.ts';
 
@@ -32,7 +31,12 @@ export interface WebServer {
 }
 
 /** Serves the page, and the protocol to whoever has the token. Port 0 is any that is free. */
-export async function serveWeb({ port, token }: Address, log: Logger, methods: Methods): Promise<WebServer> {
+export async function serveWeb(
+  { port, token }: Address,
+  log: Logger,
+  methods: Methods,
+  page: WebPage,
+): Promise<WebServer> {
   const files = await readFiles();
   const tickets = new Set<string>();
   const http = createServer(answer);
@@ -63,7 +67,8 @@ export async function serveWeb({ port, token }: Address, log: Logger, methods: M
 
   http.on('upgrade', (request, socket, head) => {
     const status = refusalOf(request);
-    if (!status) return sockets.handleUpgrade(request, socket, head, (link) => serveClient(link, socket, log, methods));
+    if (!status)
+      return sockets.handleUpgrade(request, socket, head, (link) => serveClient(link, socket, log, methods, page));
     socket.on('error', () => {});
     socket.end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nconnection: close\r\n\r\n`, () => socket.destroy());
   });

@@ -1,9 +1,8 @@
 import type { Logger } from 'pino';
-import { messageOf } from '../../../shared/domain/errors.ts';
-import type { Caller, Results } from '../../../shared/protocol/api.ts';
-import type { Methods } from '../methods.ts';
+import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
+import type { Caller, Method, Results } from '../../../shared/protocol/api.ts';
+import type { Methods } from '../client.ts';
 import { type Address, drawSecret, forgetAddress, loadAddress, saveAddress, urlOf } from './address.ts';
-import { pageMethods } from './page-methods.ts';
 import type { WebServer } from './server.ts';
 
 /** Turns the web page on and off, one change at a time. The server is loaded only once it is on. */
@@ -24,7 +23,7 @@ export class WebSwitch {
 
   /** Serves the address that the last daemon had, if it had one. */
   restore(): Promise<void> {
-    return this.#inTurn(async () => {
+    return this.#inOrder(async () => {
       const address = await loadAddress(this.#home);
       if (address) this.#server = await this.#serve(address);
     }).catch(async (error) => {
@@ -35,7 +34,7 @@ export class WebSwitch {
   }
 
   turnOn(caller: Caller, port: number | undefined): Promise<Results['web']> {
-    return this.#inTurn(async () => {
+    return this.#inOrder(async () => {
       let server = this.#server;
       if (!server || (port && port !== server.address.port)) {
         const next = await this.#serve({ port: port ?? 0, token: drawSecret() });
@@ -52,7 +51,7 @@ export class WebSwitch {
   }
 
   turnOff(): Promise<Results['stopWeb']> {
-    return this.#inTurn(async () => {
+    return this.#inOrder(async () => {
       const server = this.#server;
       await forgetAddress(this.#home);
       this.#server = this.#caller = null;
@@ -63,14 +62,20 @@ export class WebSwitch {
 
   async #serve(address: Address): Promise<WebServer> {
     const { serveWeb } = await import('./server.ts');
-    return serveWeb(
-      address,
-      this.#log,
-      pageMethods(this.#methods(), () => this.#caller),
+    return serveWeb(address, this.#log, this.#methods(), { callerFor: (method) => this.#callerFor(method) });
+  }
+
+  #callerFor(method: Method): Caller {
+    if (this.#caller) return this.#caller;
+    // A diff only has to find git.
+    if (method === 'diff') return { cwd: '/', env: process.env as Caller['env'] };
+    throw new AgentdError(
+      'unavailable',
+      'The daemon has restarted, and keeps no folder or environment on disk. Run `agentd web --no-open` in your project, then try again: this page stays valid.',
     );
   }
 
-  #inTurn<T>(change: () => Promise<T>): Promise<T> {
+  #inOrder<T>(change: () => Promise<T>): Promise<T> {
     return (this.#lastChange = this.#lastChange.then(change, change));
   }
 }

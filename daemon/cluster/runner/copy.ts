@@ -8,7 +8,7 @@ import { type Git, run } from '../../machine/git/run.ts';
 import type { Snapshot } from '../../machine/git/snapshot.ts';
 import { addWorktree } from '../../machine/git/worktree.ts';
 import { withLocks } from '../../machine/path-locks.ts';
-import type { HomeLink, Workspace } from '../link.ts';
+import type { RunnerToDaemon, Workspace } from '../link.ts';
 import { fetchObjects, objectsOf } from '../objects.ts';
 import type { Machine } from './machine.ts';
 
@@ -23,14 +23,20 @@ export const copyPath = ({ folder }: Machine, id: string): string => join(folder
 /** For an attempt's saved output and its sandbox's /tmp. */
 export const scratchPath = ({ folder }: Machine, id: string): string => join(folder, 'scratch', id);
 
-export async function makeCopy(machine: Machine, git: Git, daemon: Peer<HomeLink>, id: string, workspace: Workspace) {
+export async function makeCopy(
+  machine: Machine,
+  git: Git,
+  daemon: Peer<RunnerToDaemon>,
+  id: string,
+  workspace: Workspace,
+) {
   const root = join(machine.folder, 'repositories', workspace.repository);
   const cache = { root, gitDir: join(root, '.git'), commonDir: join(root, '.git') };
   await withLocks([root], () => refresh(git, daemon, cache, workspace));
   return addWorktree(git, cache, copyPath(machine, id), workspace, workspace.tree);
 }
 
-async function refresh(git: Git, daemon: Peer<HomeLink>, cache: Checkout, { head, tree, shallow }: Workspace) {
+async function refresh(git: Git, daemon: Peer<RunnerToDaemon>, cache: Checkout, { head, tree, shallow }: Workspace) {
   const known = latest.get(cache.root);
   if (known?.head === head && known.tree === tree && existsSync(cache.gitDir)) return;
   await mkdir(cache.root, { recursive: true });

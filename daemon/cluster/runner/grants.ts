@@ -1,19 +1,19 @@
 // The daemon decides what a call may do. This makes that hold on a machine which the daemon cannot see.
-import { mkdir } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { AgentdError } from '../../../shared/domain/errors.ts';
+import type { SandboxAccess } from '../../../shared/domain/workspace.ts';
+import { isInside, patternBelow, resolved, withHome } from '../../../shared/node/paths.ts';
 import { READ_ONLY_ENV } from '../../../shared/node/read-only-env.ts';
 import type { Grant } from '../../../shared/protocol/link.ts';
-import { isInside, keyPlacesIn, withHome } from '../../config/paths.ts';
-import { type Access, sandboxAt } from '../../machine/sandbox/sandbox.ts';
-import { resolved } from '../../policy/judge-file.ts';
+import { keyPathsIn } from '../../config/paths.ts';
+import { confine, findSandbox } from '../../machine/sandbox/sandbox.ts';
 import type { RemoteGrant } from '../link.ts';
 import type { Machine } from './machine.ts';
-import { escaped, type Paths } from './paths.ts';
+import type { Paths } from './paths.ts';
 
 /** Where one attempt works, in the runner's paths. */
-export interface Quarters {
+export interface Folders {
   root: string;
   cwd: string;
   session: string;
@@ -22,10 +22,10 @@ export interface Quarters {
 }
 
 /** Throws a refusal, in words for the model. */
-export async function localGrant(machine: Machine, quarters: Quarters, remote: RemoteGrant): Promise<Grant> {
-  const { paths, root, cwd, session } = quarters;
+export async function localGrant(machine: Machine, folders: Folders, remote: RemoteGrant): Promise<Grant> {
+  const { paths, root, cwd, session } = folders;
   const { judged = [], named = [], ...grant } = paths.toRunner(remote);
-  const guarded = [machine.home, ...keyPlacesIn(resolved(homedir()))].map(resolved);
+  const guarded = [machine.home, ...keyPathsIn(resolved(homedir()))].map(resolved);
   function checkIsOpen(path: string): void {
     if (![root, session].some((own) => isInside(own, path)) && guarded.some((place) => isInside(place, path))) {
       throw new AgentdError('refused', `${path} may hold secrets of the machine that you run on.`);
@@ -38,35 +38,34 @@ export async function localGrant(machine: Machine, quarters: Quarters, remote: R
       throw new AgentdError('refused', `On this machine ${typed} leads to ${path}. Call again with that one.`);
     }
     checkIsOpen(path);
-    const below = guarded.filter((place) => isInside(path, place)).map((place) => `^${escaped(place)}(?:/|$)`);
+    const below = guarded.filter((place) => isInside(path, place)).map(patternBelow);
     grant.hidden &&= [...(remote.hidden ?? []).map((source) => paths.patternToRunner(source)), ...below];
   }
   // It names a file of the daemon's installation.
   if (grant.env?.BASH_ENV) Object.assign(grant.env, READ_ONLY_ENV);
-  grant.sandbox &&= await confine(machine, quarters, grant.sandbox as [Access, string]);
+  grant.sandbox &&= await sandboxArgv(machine, folders, grant.sandbox as [SandboxAccess, string]);
   return grant;
 }
 
-async function confine(
+async function sandboxArgv(
   { env, home }: Machine,
-  quarters: Quarters,
-  [access, temporary]: [Access, string],
+  folders: Folders,
+  [access, tmp]: [SandboxAccess, string],
 ): Promise<string[]> {
-  const sandbox = await sandboxAt(
-    {
-      env,
-      hidden: [home],
-      userHome: resolved(homedir()),
-      workspace: quarters.root,
-      cwd: quarters.cwd,
-      writable: quarters.writable,
-      shown: async () => [quarters.session],
-      temporary: () => mkdir(temporary, { recursive: true, mode: 0o700 }).then(() => temporary),
-      // No person runs git in a runner's repositories, and agentd's own git starts no program of theirs.
-      guardGit: async () => {},
-    },
+  const { root: workspace, cwd, writable, session } = folders;
+  const spec = {
+    env,
+    userHome: resolved(homedir()),
+    workspace,
+    cwd,
+    writable,
     access,
-  );
-  if (sandbox) return sandbox;
+    tmp,
+    hidden: [home],
+    shown: [session],
+  };
+  const bubblewrap = await findSandbox(spec);
+  // Nobody checks the git folders afterwards: no person runs git in them, and agentd's own git starts no program of theirs.
+  if (bubblewrap) return (await confine(bubblewrap, spec)).argv;
   throw new AgentdError('refused', 'This was permitted inside a sandbox, and this machine has none. Call it again.');
 }

@@ -11,29 +11,29 @@ import { linksIn, snapshot } from '../../machine/git/snapshot.ts';
 import { removeWorktree } from '../../machine/git/worktree.ts';
 import { Lease } from '../../machine/hosts/lease.ts';
 import { localProcesses } from '../../machine/local-processes.ts';
-import type { Ending } from '../../machine/processes.ts';
+import type { EndOfWork } from '../../machine/processes.ts';
 import { findBubblewrap } from '../../machine/sandbox/bubblewrap.ts';
-import { type HomeLink, peerOn, type RemoteJob, type RunnerLink, type Workspace } from '../link.ts';
+import { peerOn, type RemoteJob, type RunnerLink, type RunnerToDaemon, type Workspace } from '../link.ts';
 import { applyChange, fetchObjects, servePacks } from '../objects.ts';
 import { writeChunk } from '../outputs.ts';
 import { keepCopy, makeCopy, scratchPath } from './copy.ts';
-import type { Quarters } from './grants.ts';
+import type { Folders } from './grants.ts';
 import type { Machine } from './machine.ts';
 import { pathsBetween } from './paths.ts';
 import { openRelay, type Relay } from './relay.ts';
 
 /** One agent on a runner: its copy of the workspace, its worker and its commands. */
-export class Guest {
+export class HostedAgent {
   readonly #machine: Machine;
   readonly #id: string;
-  readonly #daemon: Peer<HomeLink>;
+  readonly #daemon: Peer<RunnerToDaemon>;
   readonly #scope: ProcessScope;
   readonly #git: Git;
   readonly #closed = new AbortController();
   readonly #forcing = new AbortController();
   #preparing: Promise<unknown> | undefined;
   #copy: Checkout | undefined;
-  #prepared: { copy: Checkout; quarters: Quarters; relay: Relay; lease: Lease } | undefined;
+  #prepared: { copy: Checkout; folders: Folders; relay: Relay; lease: Lease } | undefined;
   #ended: Promise<void> | undefined;
 
   constructor(machine: Machine, id: string, socket: WebSocket, setWaiting: (isWaiting: boolean) => void) {
@@ -42,7 +42,7 @@ export class Guest {
     this.#id = id;
     this.#scope = { mark: { variable, value: id }, groups: new Set(), since: currentTick() };
     this.#git = { env: machine.env, mark: { variable, value: 'git' }, signal: this.#closed.signal };
-    this.#daemon = peerOn<HomeLink>(socket, dispatchTo<RunnerLink>(this.#serve(setWaiting)));
+    this.#daemon = peerOn<RunnerToDaemon>(socket, dispatchTo<RunnerLink>(this.#serve(setWaiting)));
   }
 
   /** Once the link has closed. If the daemon had not ended it, it may be going on elsewhere, so it gets no grace. */
@@ -80,8 +80,8 @@ export class Guest {
         await fetchObjects(git, copy, this.#daemon, { want: [change.tree], have: [change.base], as: 'loose' });
         await applyChange(git, copy, change);
       },
-      putOutput: (chunk) => writeChunk({ ...chunk, path: this.#ready.quarters.paths.toRunner(chunk.path) }),
-      exists: ({ path }) => existsSync(this.#ready.quarters.paths.toRunner(path)),
+      putOutput: (chunk) => writeChunk({ ...chunk, path: this.#ready.folders.paths.toRunner(chunk.path) }),
+      exists: ({ path }) => existsSync(this.#ready.folders.paths.toRunner(path)),
       setPaused: (paused) => this.#ready.lease.peer.notify('setPaused', paused),
       setWaiting: ({ isWaiting }) => setWaiting(isWaiting),
       setFrozen: ({ isFrozen }) => processes().setFrozen(isFrozen),
@@ -105,25 +105,25 @@ export class Guest {
       [workspace.mirror, copy.root],
       [workspace.session, session],
     ]);
-    const quarters = { root: copy.root, cwd: copy.root, session, writable: workspace.writable, paths };
+    const folders = { root: copy.root, cwd: copy.root, session, writable: workspace.writable, paths };
     const worker = await machine.host.acquire(signal);
-    const relay = openRelay(machine, quarters, this.#daemon, this.#scope.groups, signal);
+    const relay = openRelay(machine, folders, this.#daemon, this.#scope.groups, signal);
     const lease = new Lease(worker, id, relay.handlers);
-    this.#prepared = { copy, quarters, relay, lease };
+    this.#prepared = { copy, folders, relay, lease };
     machine.turns.set(id, { scope: this.#scope, lease });
     return { hasSandbox: bubblewrap?.failure === null };
   }
 
   async #run(job: RemoteJob): Promise<void> {
-    const { quarters, lease } = this.#ready;
-    const cwd = quarters.paths.toRunner(job.cwd);
-    quarters.cwd = cwd;
+    const { folders, lease } = this.#ready;
+    const cwd = folders.paths.toRunner(job.cwd);
+    folders.cwd = cwd;
     // Git has no record of a folder that is empty or ignored.
     await mkdir(cwd, { recursive: true });
     await lease.peer.request('run', { ...job, cwd, env: { ...this.#machine.env, PWD: cwd }, mark: this.#scope.mark });
   }
 
-  #end(ending: Ending): Promise<void> {
+  #end(ending: EndOfWork): Promise<void> {
     return (this.#ended ??= localProcesses(this.#scope, this.#prepared?.lease).end(ending, this.#forcing.signal));
   }
 }

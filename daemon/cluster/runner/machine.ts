@@ -1,6 +1,6 @@
 import type { Resources } from '../../../shared/protocol/api.ts';
 import type { ProcessHost } from '../../machine/hosts/process-host.ts';
-import type { Turn } from '../../runtime/turn.ts';
+import type { Measured } from '../../machine/resources.ts';
 
 /** The parts of one runner. */
 export interface Machine {
@@ -14,7 +14,7 @@ export interface Machine {
   markVariable: string;
   host: ProcessHost;
   /** By ticket. */
-  turns: Map<string, Pick<Turn, 'scope' | 'lease'>>;
+  turns: Map<string, Measured>;
   measure(): Promise<Resources>;
   say(text: string): void;
 }

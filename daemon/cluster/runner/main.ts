@@ -2,20 +2,18 @@
 import { spawnSync } from 'node:child_process';
 import { mkdirSync, realpathSync } from 'node:fs';
 import { availableParallelism, hostname } from 'node:os';
-import { join } from 'node:path';
 import { AgentdError } from '../../../shared/domain/errors.ts';
-import { homeOf } from '../../../shared/node/home.ts';
+import { homeOf, runnersPath } from '../../../shared/node/home.ts';
 import { clusterTokenOf } from '../../config/cluster.ts';
 import { KEY_VARIABLES } from '../../config/providers.ts';
 import { isRedisAddress } from '../../config/values.ts';
 import { ProcessHost } from '../../machine/hosts/process-host.ts';
 import { startJanitor } from '../../machine/janitor.ts';
-import { lockHome } from '../../machine/lock.ts';
+import { lockHome, sweepAfter } from '../../machine/lock.ts';
 import { createLocalMeter } from '../../machine/resources.ts';
-import { sweepAfter } from '../../machine/sweep-after.ts';
 import { RUNNER_NAME } from '../link.ts';
+import { QueueConsumer } from './consumer.ts';
 import { clearCopies } from './copy.ts';
-import { Intake } from './intake.ts';
 import type { Machine } from './machine.ts';
 
 const WARM_WORKERS = 2;
@@ -43,7 +41,7 @@ export default async function runner(flags: Flags): Promise<void> {
     throw new AgentdError('unavailable', 'A runner needs git on its PATH. Install it, and start the runner again.');
   }
   const home = homeOf(process.env);
-  const folder = join(home, 'runners', name);
+  const folder = runnersPath(home, name);
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   const lock = lockHome(folder);
   if (!lock)
@@ -72,9 +70,9 @@ export default async function runner(flags: Flags): Promise<void> {
   await clearCopies(machine);
   host.warm = Math.min(WARM_WORKERS, concurrency - 1);
 
-  const intake = new Intake(machine, redis, concurrency);
+  const consumer = new QueueConsumer(machine, redis, concurrency);
   await new Promise<void>((resolve) => {
-    for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, () => void intake.stop().then(resolve));
+    for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, () => void consumer.stop().then(resolve));
   });
   await host.close();
   await janitor.dismiss();

@@ -2,9 +2,9 @@ import { AgentdError } from '../../../shared/domain/errors.ts';
 import { toolError } from '../../../shared/domain/message.ts';
 import type { DaemonLink } from '../../../shared/protocol/link.ts';
 import type { Handlers, Peer } from '../../../shared/protocol/peer.ts';
-import type { HomeLink } from '../link.ts';
+import type { RunnerToDaemon } from '../link.ts';
 import { chunksOf } from '../outputs.ts';
-import { localGrant, type Quarters } from './grants.ts';
+import { type Folders, localGrant } from './grants.ts';
 import type { Machine } from './machine.ts';
 
 const OUTPUT_SENT_EVERY_MS = 500;
@@ -15,15 +15,15 @@ export interface Relay {
   flush(): Promise<void>;
 }
 
-/** Stands in for the daemon before a worker. Output goes home ahead of the result that names it. */
+/** Stands in for the daemon before a worker. Output goes to the daemon ahead of the result that names it. */
 export function openRelay(
   machine: Machine,
-  quarters: Quarters,
-  daemon: Peer<HomeLink>,
+  folders: Folders,
+  daemon: Peer<RunnerToDaemon>,
   groups: Set<number>,
   closed: AbortSignal,
 ): Relay {
-  const { paths } = quarters;
+  const { paths } = folders;
   /** By call or background command. */
   const outputs = new Map<number | string, { path: string; sent: number }>();
   /** By call, where the output goes of what it may leave running. */
@@ -62,7 +62,7 @@ export function openRelay(
       const begun = await daemon.request('beginCall', { index });
       if ('result' in begun) return begun;
       try {
-        const grant = await localGrant(machine, quarters, begun.grant);
+        const grant = await localGrant(machine, folders, begun.grant);
         outputs.set(grant.taskId ?? index, { path: grant.outputPath, sent: 0 });
         spares.set(index, grant.spare?.outputPath);
         return { grant };

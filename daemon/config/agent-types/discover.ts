@@ -2,7 +2,7 @@ import { readdir, realpath, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import type { Origin } from '../../../shared/domain/agent-type.ts';
 import { errnoOf } from '../../../shared/domain/errors.ts';
-import { foldersFromRepositoryRoot } from '../../../shared/node/repository.ts';
+import { foldersFromRepositoryRoot } from '../../../shared/node/paths.ts';
 import { MAX_FILES, MAX_FOLDER_DEPTH, MAX_FOLDER_ENTRIES } from './limits.ts';
 
 export const PRODUCTS = ['.agentd', '.agents', '.kimi-code', '.claude', '.codex', '.opencode'];

@@ -12,11 +12,10 @@ export function defaultsOf(type: AgentType, subagentModel?: string): Defaults {
   return Object.fromEntries(all.filter(([, value]) => value !== undefined));
 }
 
-export function checkCanDetach({ name, background }: AgentType, detached: boolean | undefined): void {
-  if (detached && !background)
-    throw new AgentdError('usage', `A ${name} agent cannot run in the background. Leave out --detach.`);
+export function checkCanSwarm({ name, tools }: AgentType): void {
+  if (tools.includes('AgentSwarm')) return;
+  throw new AgentdError(
+    'usage',
+    `The type ${name} cannot start swarms. Swarm mode needs one that can, such as "agent".`,
+  );
 }
-
-/** A remote agent always has a worktree, which mirrors its runner's copy. */
-export const withMirror = <Options extends Defaults>(options: Options): Options =>
-  options.isolation === 'remote' ? { ...options, worktree: true } : options;

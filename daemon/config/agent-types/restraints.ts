@@ -1,9 +1,9 @@
 // The ways in which products say what an agent may not do, in our terms. In doubt, the stricter reading holds.
 import { type Mode, MODES } from '../../../shared/domain/record.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
-import { TASK_TOOLS } from '../../runtime/tool.ts';
 import type { Draft } from './draft.ts';
 import { spellingOf } from './key-names.ts';
+import { TASK_TOOLS, WRITING_TOOLS } from './whitelist.ts';
 
 const MODE_NAMES = new Map<string, Mode | 'read-only'>([
   ...MODES.map((mode) => [mode, mode] as const),
@@ -23,7 +23,7 @@ export function restraintsOf(draft: Draft, warnings: string[]): { mode?: Mode; r
   const isSandboxed = draft.sandboxMode === 'readonly';
   // opencode's `permission` maps tools to allow, ask or deny, or to patterns that do. Its `edit` covers all writing.
   const rules = Object.entries(draft.permission ?? {}).filter(([, rule]) => rule !== 'allow');
-  const denied = rules.flatMap(([tool, rule]) => (rule !== 'deny' ? [] : tool === 'edit' ? ['Edit', 'Write'] : tool));
+  const denied = rules.flatMap(([tool, rule]) => (rule !== 'deny' ? [] : tool === 'edit' ? WRITING_TOOLS : tool));
   const asks = rules.some(([, rule]) => rule !== 'deny');
   if (asks) warnings.push('Of permission, only allow and deny for a whole tool are followed. It runs in manual mode.');
   return {

@@ -1,3 +1,4 @@
+import { FILE_TOOLS } from '../../../shared/tools/file-tools.ts';
 import { OTHER_NAMES } from '../tool-aliases.ts';
 import { spellingOf } from './key-names.ts';
 import { MAX_LIST_LENGTH } from './limits.ts';
@@ -10,8 +11,7 @@ const OPTIONAL_TOOLS = [
   'AskUserQuestion',
   'EnterPlanMode',
   'ExitPlanMode',
-  'NotebookEdit',
-  'apply_patch',
+  ...FILE_TOOLS.filter((tool) => tool.comesWith).map(({ name }) => name),
 ];
 
 export interface ToolEntry {

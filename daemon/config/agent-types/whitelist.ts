@@ -1,24 +1,26 @@
 import type { AgentType } from '../../../shared/domain/agent-type.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
+import { FILE_TOOLS } from '../../../shared/tools/file-tools.ts';
 import type { Draft } from './draft.ts';
 import { isMcpTool, type ToolEntry, type ToolNames } from './tool-names.ts';
 
 export const DELEGATING_TOOLS = ['Agent', 'AgentSwarm'];
-const WRITING_TOOLS = ['Write', 'Edit'];
+export const TASK_TOOLS = ['TaskList', 'TaskOutput', 'TaskStop'];
+export const WRITING_TOOLS = FILE_TOOLS.filter((tool) => tool.changesFiles && !tool.comesWith).map(({ name }) => name);
 
 type Whitelist = Pick<AgentType, 'tools' | 'commands' | 'mcpTools' | 'disallowedMcpTools' | 'subagents'>;
 
-interface Wish extends Pick<Draft, 'tools'> {
+interface Asked extends Pick<Draft, 'tools'> {
   denied: string[];
   subagents: string[] | undefined;
   readOnly: boolean;
 }
 
 /** What a type may use and start: what it names, or else what `base` has, less what it denies. */
-export function whitelistOf(wish: Wish, base: Whitelist, names: ToolNames, warnings: string[]): Whitelist {
-  const { listed, switchedOff } = splitMap(wish.tools);
+export function whitelistOf(asked: Asked, base: Whitelist, names: ToolNames, warnings: string[]): Whitelist {
+  const { listed, switchedOff } = splitMap(asked.tools);
   const named = listed && usable(names.read(listed), warnings);
-  const denied = deniedNames(names, wish.denied, switchedOff, warnings);
+  const denied = deniedNames(names, asked.denied, switchedOff, warnings);
   const has = (name: string) => named?.some((entry) => entry.name === name) ?? false;
   const limitsOf = (name: string) => {
     const entries = named?.filter((entry) => entry.name === name) ?? [];
@@ -26,7 +28,7 @@ export function whitelistOf(wish: Wish, base: Whitelist, names: ToolNames, warni
     return limits.length > 0 && limits.length === entries.length && !has('*') ? limits : undefined;
   };
 
-  const own = wish.subagents ?? limitsOf('Agent')?.flatMap((list) => list.split(',').map((name) => name.trim()));
+  const own = asked.subagents ?? limitsOf('Agent')?.flatMap((list) => list.split(',').map((name) => name.trim()));
   const subagents = own?.includes('*') ? '*' : (own ?? base.subagents);
   const isWanted = (name: string) => {
     if (!DELEGATING_TOOLS.includes(name)) return named ? has(name) || has('*') : base.tools.includes(name);
@@ -35,7 +37,7 @@ export function whitelistOf(wish: Wish, base: Whitelist, names: ToolNames, warni
     if (denied.includes('Agent') && !has(name)) return false;
     return named ? has(name) || has('*') : Boolean(own) || base.tools.includes(name);
   };
-  const isBarred = (name: string) => wish.readOnly && WRITING_TOOLS.includes(name);
+  const isBarred = (name: string) => asked.readOnly && WRITING_TOOLS.includes(name);
   const tools = names.all.filter(
     (name) => isWanted(name) && !isBarred(name) && !denied.includes(name) && !denied.includes('*'),
   );

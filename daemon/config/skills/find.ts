@@ -2,7 +2,7 @@ import { readdir, realpath, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Origin } from '../../../shared/domain/agent-type.ts';
 import { errnoOf, messageOf } from '../../../shared/domain/errors.ts';
-import { followLinks } from '../../../shared/node/follow-links.ts';
+import { followLinks } from '../../../shared/node/paths.ts';
 import { type Files, openFiles } from '../agent-types/files.ts';
 import { MAX_FILES, MAX_FOLDER_DEPTH, MAX_FOLDER_ENTRIES } from '../agent-types/limits.ts';
 import type { SkillPlace } from './places.ts';

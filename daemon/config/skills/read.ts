@@ -6,7 +6,7 @@ import { spellingOf } from '../agent-types/key-names.ts';
 const NAME = /^[\p{L}\p{N}][\p{L}\p{M}\p{N} _.:-]{0,63}$/u;
 const MAX_DESCRIPTION_CHARS = 1024;
 
-/** Keys of other products that would do something there. */
+/** JsonObject of other products that would do something there. */
 const UNHEEDED = ['allowed-tools', 'hooks', 'model', 'context', 'agent'];
 
 export interface SkillText {

@@ -3,9 +3,9 @@ import * as z from 'zod';
 import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
 import { isObject, type JsonObject, objectOf } from '../../../shared/domain/json.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
+import type { ToolDefinition } from '../../../shared/tools/definition.ts';
 import { spellingOf } from '../../config/agent-types/key-names.ts';
 import { ALIASES, REMARKS } from '../../config/tool-aliases.ts';
-import type { Tool } from '../../runtime/tool.ts';
 import { repeatedKey } from './replies/loose-json.ts';
 
 const FAULTS_SHOWN = 5;
@@ -13,7 +13,7 @@ const FAULTS_SHOWN = 5;
 const schemas = new WeakMap<z.ZodObject, JsonObject>();
 
 /** The JSON Schema of all that it takes, offered or not. Kept, since making one is slow. */
-export function schemaOf({ schema, parameters }: Tool): JsonObject {
+export function schemaOf({ schema, parameters }: ToolDefinition): JsonObject {
   if (schema) return schema;
   const made = schemas.get(parameters) ?? z.toJSONSchema(parameters, { io: 'input', override: dropObviousBounds });
   schemas.set(parameters, made);
@@ -28,7 +28,7 @@ function dropObviousBounds({ jsonSchema }: { jsonSchema: JsonObject }): void {
 }
 
 /** Throws, in words for the model, unless they are valid. */
-export function parseArguments(tool: Tool, json: string, isTruncated: boolean): Record<string, unknown> {
+export function parseArguments(tool: ToolDefinition, json: string, isTruncated: boolean): Record<string, unknown> {
   let raw: unknown;
   try {
     raw = JSON.parse(json.trim() || '{}');

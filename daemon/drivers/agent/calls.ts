@@ -1,15 +1,17 @@
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import { type AssistantMessage, type ToolCall, toolError } from '../../../shared/domain/message.ts';
 import type { CallResult, DaemonLink, Grant, Reply } from '../../../shared/protocol/link.ts';
+import { isCommand } from '../../../shared/tools/definition.ts';
 import { summarizeCall } from '../../../shared/view/call-summary.ts';
-import { guardWrites } from '../../features/conflicts/guard.ts';
-import { outputPath } from '../../journal/agent-files.ts';
-import { type Answer, writeAnswer } from '../../runtime/answer.ts';
-import { roomOf } from '../../runtime/context-window.ts';
-import { decide } from '../../runtime/permissions.ts';
-import { isChange, type Watch } from '../../runtime/tool.ts';
+import type { ReportingResult } from '../../journal/history.ts';
+import { preview } from '../../policy/preview.ts';
+import { roomOf } from '../../runtime/model.ts';
+import { authorize } from '../../runtime/permissions.ts';
+import type { CallGuard, CheckedCall } from '../../runtime/plugin.ts';
+import { TurnSandbox } from '../../runtime/sandbox.ts';
+import { outputPathOf } from '../../runtime/tool.ts';
 import type { Turn } from '../../runtime/turn.ts';
-import { locate, type Located } from './locate.ts';
+import { locate } from './locate.ts';
 import type { Toolbox } from './toolbox.ts';
 
 const SMALLEST_RESULT_CHARS = 400;
@@ -19,8 +21,9 @@ export class Calls {
   readonly #turn: Turn;
   readonly #toolbox: Toolbox;
   readonly #open = new Map<number, ToolCall>();
-  readonly #watches = new Map<number, Watch>();
-  readonly #located = new Map<number, Located>();
+  readonly #sandbox: TurnSandbox;
+  /** Of the calls that have been checked and have no result yet. */
+  readonly #running = new Map<number, { call: CheckedCall; guards: CallGuard[] }>();
   #isTruncated = false;
   #maxChars = 0;
   /** The tool that should have been alone in this reply. */
@@ -29,6 +32,9 @@ export class Calls {
   constructor(turn: Turn, toolbox: Toolbox) {
     this.#turn = turn;
     this.#toolbox = toolbox;
+    this.#sandbox = new TurnSandbox(turn);
+    // A worker may be gone without a result.
+    void turn.done.catch(() => {}).then(() => this.#running.forEach(({ guards }) => release(guards)));
   }
 
   plan({ content, calls, truncated = false }: AssistantMessage): Reply {
@@ -52,9 +58,10 @@ export class Calls {
     await turn.mayProceed();
     const summary = summarizeCall(call.name, call.arguments);
     turn.agent.announce({ type: 'call.started', index, name: call.name, summary });
-    turn.show('tool', `${call.name} ${summary}`.trim());
+    const label = `${call.name} ${summary}`.trim();
+    turn.show('tool', label);
 
-    const handled = await this.#handle(call, index).catch((error) => {
+    const handled = await this.#handle(call, index, label).catch((error) => {
       if (error instanceof AgentdError) return toolError(error.message);
       throw error;
     });
@@ -66,51 +73,64 @@ export class Calls {
   }
 
   end(index: number, result: CallResult): void {
-    const call = this.#open.get(index);
+    const asked = this.#open.get(index);
+    if (!asked) return;
+    const { call, guards = [] } = this.#running.get(index) ?? {};
     this.#open.delete(index);
-    if (!call) return;
-    const { agent } = this.#turn;
-    this.#toolbox.find(call.name)?.after?.({ turn: this.#turn, index }, result);
-    const watch = this.#watches.get(index);
-    this.#watches.delete(index);
-    const located = this.#located.get(index);
-    this.#located.delete(index);
-    const watched = watch?.finish?.(result) ?? result;
-    writeAnswer(agent, index, call.name, located?.finish(watched) ?? watched);
-    watch?.release();
-    this.#turn.hooks?.afterCall(call, result);
+    this.#running.delete(index);
+    if (call?.access.some(isCommand)) this.#sandbox.checkGit();
+    const amended = guards.reduceRight((now, guard) => guard.finish?.(now) ?? now, result);
+    this.#turn.agent.writeResult(index, asked.name, amended);
+    release(guards);
+    if (call) this.#turn.plugins.afterCall(call, result);
   }
 
-  async #handle(asked: ToolCall, index: number): Promise<Answer | Grant> {
-    const { name, arguments: json } = asked;
-    const turn = this.#turn;
+  /** Checks a call, gets permission for it, and then either runs it here or gives the worker leave to. */
+  async #handle(
+    { id, name, arguments: json }: ToolCall,
+    index: number,
+    summary: string,
+  ): Promise<ReportingResult | Grant> {
+    const [turn, sandbox] = [this.#turn, this.#sandbox];
     if (this.#crowdedOut) {
       return toolError(
         `${this.#crowdedOut} must be the only call in its reply, so no call of this reply was run. Send them in separate replies.`,
       );
     }
     const { tool, args: typed } = this.#toolbox.check(name, json, this.#isTruncated);
-    const located = await locate(turn, tool, typed);
-    this.#located.set(index, located);
-    const { args } = located;
-    const plain = tool.amountsTo?.(args) ?? [];
-    const hookAsks = await turn.hooks?.beforeCall(asked, args, plain);
-    const confinement = await decide(turn, tool, args, `${name} ${summarizeCall(name, json)}`.trim(), hookAsks);
-    const call = { turn, index, maxChars: this.#maxChars };
-    if (tool.run) return tool.run(args, call);
-    const watch = await (plain.some(isChange) ? guardWrites(plain, call) : tool.watch?.(args, call));
-    if (watch) {
-      this.#watches.set(index, watch);
-      void turn.done.catch(() => {}).then(watch.release);
-    }
-    const { dir, steps } = turn.agent.record;
-    return {
-      ...watch?.grant,
-      args,
-      ...confinement,
-      maxChars: this.#maxChars,
-      outputPath: outputPath(dir, `${steps}-${index}.txt`),
-      ...tool.grant?.(args, call),
+    const { args, finish } = await locate(turn, sandbox, tool, typed);
+    const call = { id, name, index, args, access: tool.access?.(args) ?? [] };
+    const context = { turn, index, maxChars: this.#maxChars };
+    const guards: CallGuard[] = [{ finish }];
+    const keep = (guard: CallGuard | undefined) =>
+      guard && (turn.signal.aborted ? release([guard]) : guards.push(guard));
+    this.#running.set(index, { call, guards });
+
+    const action = {
+      tool: name,
+      access: call.access,
+      effect: tool.effect,
+      subject: await tool.subject?.(args, context),
     };
+    const { sandbox: access, ...confinement } = await authorize(turn, action, {
+      summary,
+      describe: async () =>
+        tool.preview?.(args) || (await preview(turn.agent.record.cwd, call.access)) || JSON.stringify(args, null, 2),
+      pluginsAsk: await turn.plugins.beforeCall(call),
+      hasSandbox: () => sandbox.isAvailable(),
+    });
+    const argv = access && (await sandbox.argv(access));
+    await turn.plugins.guardCall(call, keep);
+    turn.signal.throwIfAborted();
+    keep(tool.prepare?.(args, context));
+    if (tool.run) return tool.run(args, context);
+
+    turn.hasRunCommands ||= tool.startsProcesses === true;
+    const grant = { args, ...confinement, sandbox: argv, maxChars: this.#maxChars, outputPath: outputPathOf(context) };
+    return Object.assign(grant, ...guards.map((guard) => guard.grant));
   }
+}
+
+function release(guards: CallGuard[]): void {
+  for (const guard of guards.toReversed()) guard.release?.();
 }

@@ -1,44 +1,66 @@
+// An agent's turn: find it a worker, wait for the first cause of its end, and leave nothing behind.
 import { once } from 'node:events';
-import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
-import { type AgentRecord, failed } from '../../../shared/domain/record.ts';
+import { messageOf } from '../../../shared/domain/errors.ts';
+import { failed, type Outcome } from '../../../shared/domain/record.ts';
 import { unlessAborted } from '../../../shared/domain/unless-aborted.ts';
 import type { Job } from '../../../shared/protocol/link.ts';
-import { enterWorktree, leaveWorktree } from '../../features/worktrees/plugin.ts';
-import { Lease } from '../../machine/hosts/lease.ts';
-import { localProcesses } from '../../machine/local-processes.ts';
-import { supervise } from '../../runtime/supervise.ts';
-import type { Turn } from '../../runtime/turn.ts';
-import { isReadByModel, notesOnCommands } from './ending.ts';
+import { configSchema } from '../../config/schema.ts';
+import { roomOf } from '../../runtime/model.ts';
+import { rollBack } from '../../runtime/supervise.ts';
+import { readerOf } from '../../runtime/tasks.ts';
+import type { ToolSource } from '../../runtime/tool.ts';
+import type { Driver, Turn } from '../../runtime/turn.ts';
+import { closeConversation, isReadByModel } from './ending.ts';
 import { watchMemory } from './memory.ts';
-import { serveLink } from './serve-worker.ts';
+import { reportOnAgent } from './report.ts';
+import { noteEndedCommands } from './running-commands.ts';
+import { serveWorker } from './serve-worker.ts';
 import { toolboxOf } from './toolbox.ts';
 
-/** A turn from end to end: find it a worker, wait for the first cause of its end, and leave nothing behind. */
-export const runTurn = (turn: Turn): Promise<AgentRecord> =>
-  supervise(turn, async () => {
-    const isWorkerSound = await work(turn);
-    const notes = await notesOnCommands(turn);
+/** With no run there are no settings, so no window is known. Compaction makes room where this is too much. */
+const RECOVERY_REPORT_CHARS = 100_000;
+
+export const agentDriver = (toolSources: ToolSource[]): Driver => ({
+  timeoutMs: ({ history, isRoot }, limits) =>
+    history.options.timeoutMs ?? (isRoot ? limits.rootTimeoutMs : limits.subagentTimeoutMs),
+
+  async run(turn) {
+    const isWorkerSound = await workUntilStopped(turn, toolSources);
+    await noteEndedCommands(turn);
     const children = turn.children.map((child) => child.done.catch(() => {}));
-    const ending = turn.processes.end({ isWorkerSound, hasRunCommands: turn.hasRunCommands }, turn.forced);
-    await Promise.all([ending, turn.hooks?.gone(), ...children]);
-    await leaveWorktree(turn);
-    return notes;
-  });
+    await Promise.all([
+      turn.processes.end({ isWorkerSound, hasRunCommands: turn.hasRunCommands }, turn.forced),
+      ...children,
+    ]);
+    await turn.plugins.leave();
+    return closeConversation(
+      turn.services,
+      turn.agent,
+      turn.outcome as Outcome,
+      readerOf(turn.run, turn.lease ? roomOf(turn) : 0),
+    );
+  },
+
+  recover: (services, agent, outcome) =>
+    closeConversation(services, agent, outcome, {
+      resultChars: configSchema.parse({}).limits.summaryMaxChars,
+      totalChars: RECOVERY_REPORT_CHARS,
+    }),
+
+  report: async (_registry, record, reader) => reportOnAgent(record, reader),
+});
 
 /** Resolves once the turn is stopped, to whether its worker got there by itself. */
-async function work(turn: Turn): Promise<boolean> {
+async function workUntilStopped(turn: Turn, toolSources: ToolSource[]): Promise<boolean> {
   let hasFinished = false;
   try {
     await turn.heldUp(
       'queued',
       null,
-      dispatch(turn, () => (hasFinished = true)),
+      findWorker(turn, toolSources, () => (hasFinished = true)),
     );
   } catch (error) {
-    if (!turn.signal.aborted) {
-      await leaveWorktree(turn);
-      throw rollBack(turn, error);
-    }
+    if (!turn.signal.aborted) throw await rollBack(turn, error);
   }
   if (turn.signal.aborted) return false;
   turn.lease?.peer
@@ -49,35 +71,22 @@ async function work(turn: Turn): Promise<boolean> {
   return hasFinished;
 }
 
-async function dispatch(turn: Turn, onFinished: () => void): Promise<void> {
-  const { record } = turn.agent;
-  await turn.seat?.take(record.swarmId ? 'swarm' : 'single');
-  await enterWorktree(turn);
-  await turn.hooks?.begin();
-  const toolbox = await unlessAborted(toolboxOf(turn), turn.signal);
-  const worker = await turn.services.hosts[record.isolation].acquire(turn.signal, turn);
-  turn.lease = new Lease(worker, turn.scope.mark.value, serveLink(turn, toolbox, onFinished));
-  turn.processes = worker.processes ?? localProcesses(turn.scope, turn.lease);
+async function findWorker(turn: Turn, toolSources: ToolSource[], onFinished: () => void): Promise<void> {
+  const { isolation } = turn.agent.record;
+  if (isolation !== 'remote') await turn.takeSlot();
+  await turn.plugins.enter();
+  const toolbox = await unlessAborted(toolboxOf(turn, toolSources), turn.signal);
+  const worker = await turn.services.hosts[isolation].acquire(turn.signal, turn);
+  turn.attach(worker, serveWorker(turn, toolbox, onFinished));
 }
 
-/** As if it had never been asked: a new agent is deleted, and an old one is idle. */
-function rollBack(turn: Turn, cause: unknown): AgentdError {
-  const { agent, services } = turn;
-  const message = `${agent.id} could not be started: ${messageOf(cause).replace(/\.$/, '')}. Nothing was spent; \`agentd doctor\` checks the set-up.`;
-  services.log.error({ id: agent.id, err: cause }, 'dispatch failed');
-  turn.stop(failed('crash', message));
-  agent.write({ type: 'turn.rolled_back' });
-  if (agent.history.turn.number === 1) services.registry.discard(agent.record);
-  return new AgentdError('unavailable', message);
-}
-
-function jobOf({ agent, setting, scope }: Turn): Job {
+function jobOf({ agent, run, scope }: Turn): Job {
   const { options, messages, type, firstRequest } = agent.history;
-  const { limits } = setting.config;
+  const { limits } = run.config;
   const isNew = messages.length === 0 || firstRequest === null;
   return {
     cwd: agent.record.cwd,
-    env: { ...setting.commandEnv, PWD: agent.record.cwd },
+    env: { ...run.commandEnv, PWD: agent.record.cwd },
     mark: scope.mark,
     opening: isNew ? { wantsGitContext: type.name === 'explore' } : null,
     maxSteps: options.maxSteps ?? limits.maxSteps,

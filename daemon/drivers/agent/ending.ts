@@ -5,44 +5,40 @@ import { jsonIn } from '../../../shared/schema/json-in.ts';
 import { summarizeCall } from '../../../shared/view/call-summary.ts';
 import type { Agent } from '../../journal/agent.ts';
 import { finalAnswer, type History, openCalls } from '../../journal/history.ts';
-import type { Registry } from '../../journal/registry.ts';
-import { type Answer, writeAnswer } from '../../runtime/answer.ts';
-import type { Allowance } from '../../runtime/returned.ts';
-import { reportOnCall } from '../../runtime/tasks.ts';
-import type { Turn } from '../../runtime/turn.ts';
-import { setSwarmMode } from '../swarm/mode.ts';
-import { runningCommands } from './running-commands.ts';
-import { summaryIn } from './summary.ts';
+import { reportOnTask } from '../../runtime/tasks.ts';
+import type { Reader, Services } from '../../runtime/turn.ts';
 
 const CALLS_RECALLED = 8;
 const SIGN_OFF_CHARS = 200;
 const PARTIAL_MAX_CHARS = 50_000;
 
-/** Records the end of a turn whose processes and children are gone, and leaves a history that can be resumed. */
-export async function endTurn(
-  registry: Registry,
+/** Gives each open call a result, so that the history can be resumed, and resolves to the turn's own result. */
+export async function closeConversation(
+  services: Services,
   agent: Agent,
   outcome: Outcome,
-  notes: string[],
-  { resultChars, totalChars }: Allowance,
-): Promise<void> {
-  const { history } = agent;
+  reader: Reader,
+): Promise<string | null> {
+  const { history, record } = agent;
   const result = resultOf(agent, outcome);
   const open = openCalls(history.messages);
-  const share = { resultChars, totalChars: Math.floor(totalChars / open.length) };
+  const share = { ...reader, totalChars: Math.floor(reader.totalChars / open.length) };
+  const interrupted = toolError(
+    `This call was interrupted (${outcome.status === 'completed' ? 'the turn ended' : outcome.reason}). It may have done all, part or none of its work: check before you repeat it.`,
+  );
   for (const [index, call] of open) {
-    const cutShort: Answer = toolError(
-      `This call was interrupted (${outcome.status === 'completed' ? 'the turn ended' : outcome.reason}). It may have done all, part or none of its work: check before you repeat it.`,
+    const child = [...history.tasks.values()].find(
+      (task) => task.kind !== 'command' && !task.within && task.step === record.steps && task.index === index,
     );
-    writeAnswer(agent, index, call.name, (await reportOnCall(registry, agent, index, share)) ?? cutShort);
+    agent.writeResult(index, call.name, child ? await reportOnTask(services, agent, child, share) : interrupted);
   }
-  if (agent.record.swarmMode !== 'manual') setSwarmMode(agent, null);
-  agent.write({ type: 'turn.ended', outcome, result, notes });
+  if (agent.record.swarmMode !== 'manual') agent.setSwarmMode(null);
+  return result;
 }
 
 /** A person who resumes a child sees all that it says. A model sees only its result. */
 export const isReadByModel = ({ id, caller, lineage }: Agent): boolean =>
-  lineage.some(({ record }) => record.guest) || (caller?.history.tasks.get(id)?.step ?? -1) >= 0;
+  lineage.some(({ record }) => record.guest) || caller?.history.tasks.get(id)?.step !== undefined;
 
 function resultOf(agent: Agent, outcome: Outcome): string | null {
   const { history } = agent;
@@ -64,25 +60,11 @@ function repliesOfTurn({ messages, turn }: History): (AssistantMessage & { place
   return replies.slice(Math.max(0, replies.length - turn.steps));
 }
 
-/** Tells the reader about commands that the agent may have counted on. */
-export async function notesOnCommands(turn: Turn): Promise<string[]> {
-  const { processes, signal } = turn;
-  const running = runningCommands(turn);
-  const notes = running.map(
-    (task) => `Background command ${task.id} (${task.description}) was still running, and was ended with the agent.`,
-  );
-  const isCompleted = (signal.reason as Outcome).status === 'completed';
-  if (isCompleted && processes.groups.size > running.length && (await processes.liveGroups()) > running.length) {
-    notes.push('Processes that its commands had left running were ended with the agent.');
-  }
-  return notes;
-}
-
 /** What the model said in this turn and what it did last, since a stopped agent has written no report. */
 function workSoFar(history: History): string | null {
   const { messages, turn } = history;
   const own = repliesOfTurn(history);
-  const compacted = own.length < turn.steps ? summaryIn(messages) : '';
+  const compacted = own.length < turn.steps ? (history.summary ?? '') : '';
   const said = [...new Set([compacted, ...own.map((reply) => reply.content)].map((text) => text.trim()))].filter(
     Boolean,
   );

@@ -4,12 +4,12 @@ import { closeSync, constants, openSync, readSync, statSync } from 'node:fs';
 import { basename, dirname, relative, resolve } from 'node:path';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { head } from '../../../shared/domain/truncate.ts';
-import { foldersFromRepositoryRoot } from '../../../shared/node/repository.ts';
-import { isInside, userHomeOf, withHome, workspaceOf } from '../../config/paths.ts';
+import { foldersFromRepositoryRoot, isInside, resolved, withHome } from '../../../shared/node/paths.ts';
 import { guardOn } from '../../policy/guarded.ts';
-import { judgeFile, resolved } from '../../policy/judge-file.ts';
-import { topOf } from '../../policy/policy.ts';
+import { judgeFile } from '../../policy/judge-file.ts';
+import { policyOf } from '../../runtime/permissions.ts';
 import type { Turn } from '../../runtime/turn.ts';
+import { workspaceOf } from '../../runtime/workspace.ts';
 
 export const MAX_INSTRUCTION_CHARS = 32_000;
 const MAX_INCLUDED_FILES = 50;
@@ -45,7 +45,7 @@ export function readInstructionFiles(turn: Turn, own: string[], project: string[
     const { path, text, mayInclude, rule } = source;
     const included = [...text.matchAll(INCLUDE)].flatMap(([, , typed]) => {
       const name = typed?.replace(/(?<![.,;:!?)])[.,;:!?)]+$/, '').replaceAll('\\ ', ' ');
-      const real = name && resolved(resolve(dirname(resolved(path)), withHome(name, userHomeOf(turn))));
+      const real = name && resolved(resolve(dirname(resolved(path)), withHome(name, turn.run.userHome)));
       if (!real || seen.has(real) || seen.size > MAX_INCLUDED_FILES || !isFile(real)) return [];
       seen.add(real);
       if (!mayInclude(real)) return leftOut(`${path} includes ${real}`, rule);
@@ -55,7 +55,7 @@ export function readInstructionFiles(turn: Turn, own: string[], project: string[
   }
 
   function leftOut(what: string, rule: string): [] {
-    topOf(turn).notes.add(`${what}, which the model was not given: ${rule}. Copy the text in instead.`);
+    turn.top.notes.add(`${what}, which the model was not given: ${rule}. Copy the text in instead.`);
     return [];
   }
 
@@ -83,8 +83,9 @@ function isFreeToRead(turn: Turn, real: string, root: string): boolean {
   if (!isInside(root, real) || basename(real).startsWith('.') || real.includes('/.git/')) return false;
   // Hidden folders hold other products' instructions, but also credentials.
   if (`/${relative(root, real)}`.includes('/.') && !/\.mdc?$/.test(real)) return false;
-  const verdict = judgeFile(turn, real, 'read');
-  return !('refusal' in verdict || verdict.doubt || guardOn(turn, real, 'read'));
+  const policy = policyOf(turn);
+  const verdict = judgeFile(policy, real, 'read');
+  return !('refusal' in verdict || verdict.ask || guardOn(policy, real, 'read'));
 }
 
 function isFile(path: string): boolean {

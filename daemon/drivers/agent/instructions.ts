@@ -4,9 +4,10 @@ import type { Told } from '../../../shared/domain/events.ts';
 import { objectOf, parseJson, textOf } from '../../../shared/domain/json.ts';
 import type { Message } from '../../../shared/domain/message.ts';
 import { unframed } from '../../../shared/domain/notes.ts';
-import { foldersFromRepositoryRoot } from '../../../shared/node/repository.ts';
-import { isInside, userHomeOf, workspaceOf } from '../../config/paths.ts';
+import { instructionsPath } from '../../../shared/node/home.ts';
+import { foldersFromRepositoryRoot, isInside } from '../../../shared/node/paths.ts';
 import type { Turn } from '../../runtime/turn.ts';
+import { workspaceOf } from '../../runtime/workspace.ts';
 import { firstFile, MAX_INSTRUCTION_CHARS, readInstructionFiles } from './instruction-files.ts';
 
 /** Of these, a folder's first counts. */
@@ -20,9 +21,9 @@ const fileIn = (folder: string): string[] => firstFile(NAMES.map((name) => join(
 /** The user's, then the project's from its root down to the working folder. */
 export function openingInstructions(turn: Turn): string {
   const { cwd } = turn.agent.record;
-  const userHome = userHomeOf(turn);
+  const userHome = turn.run.userHome;
   const own = firstFile([
-    join(turn.services.home, 'AGENTS.md'),
+    instructionsPath(turn.services.home),
     join(userHome, '.agents/AGENTS.md'),
     join(userHome, '.claude/CLAUDE.md'),
   ]);

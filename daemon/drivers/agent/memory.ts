@@ -7,7 +7,7 @@ const mebibytes = (bytes: number): string => `${Math.round(bytes / 2 ** 20)} MiB
 
 /** Fails a turn whose worker and commands together outgrow the memory limit. */
 export function watchMemory(turn: Turn): void {
-  const limit = turn.setting.config.limits.memoryBytes;
+  const limit = turn.run.config.limits.memoryBytes;
   let timer: NodeJS.Timeout;
 
   // All turns check on the same beat, and so share one scan of the processes.

@@ -4,8 +4,6 @@ import { promptText } from '../../runtime/prompts.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import { openingInstructions } from './instructions.ts';
 
-export const folderLine = (cwd: string): string => `Working folder: ${cwd}\n`;
-
 /** Writes the system prompt, which then never changes, and the first request. */
 export function openConversation(turn: Turn, { gitContext }: Surroundings): void {
   const { agent } = turn;
@@ -17,9 +15,9 @@ export function openConversation(turn: Turn, { gitContext }: Surroundings): void
       withSurroundings(history.type.prompt, record),
       instructions && `# Instructions from the user and the project\n\n${instructions}`,
       // Last, so that agents in other folders still share a cached prefix.
-      `${folderLine(record.cwd)}System: ${process.platform}\nDate: ${record.createdAt.slice(0, 10)}`,
+      `Working folder: ${record.cwd}\nSystem: ${process.platform}\nDate: ${record.createdAt.slice(0, 10)}`,
     ];
-    agent.write({ type: 'message.system', content: parts.filter(Boolean).join('\n\n') });
+    agent.write({ type: 'message.system', content: parts.filter(Boolean).join('\n\n'), cwd: record.cwd });
   }
   const content = [gitContext, ...history.inbox].filter(Boolean).join('\n\n');
   if (gitContext) agent.savePrompt(content);

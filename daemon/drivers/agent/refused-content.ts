@@ -5,8 +5,7 @@ import type { Message } from '../../../shared/domain/message.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import { counted } from '../../../shared/view/numbers.ts';
 import { type Completion, ModelError, type OfferedTool } from '../../gateway/contract.ts';
-import type { History } from '../../journal/history.ts';
-import { withhold } from '../../journal/withhold.ts';
+import { type History, withhold } from '../../journal/history.ts';
 import { askModel } from '../../runtime/model.ts';
 import type { Turn } from '../../runtime/turn.ts';
 

@@ -1,8 +1,6 @@
 import type { Told } from '../../../shared/domain/events.ts';
-import { describeOwnWorktree } from '../../features/worktrees/advice.ts';
 import type { Agent } from '../../journal/agent.ts';
 import { promptText } from '../../runtime/prompts.ts';
-import { folderLine } from './opening.ts';
 
 /** Something that holds for a while. The model is told when it starts, changes and ends. */
 interface Subject {
@@ -21,7 +19,7 @@ const SUBJECTS: Record<string, Subject> = {
   },
   folder: {
     // The system prompt never changes, not even for a resume or a fork in another folder.
-    state: ({ record, history }) => (history.messages[0]?.content.includes(folderLine(record.cwd)) ? null : record.cwd),
+    state: ({ record, history }) => (history.promptCwd === record.cwd ? null : record.cwd),
     started: (cwd) => `Your working folder is now ${cwd}.`,
     ended: 'Your working folder is again the one in your system prompt.',
   },
@@ -51,4 +49,11 @@ export function remindersFor(agent: Agent): { texts: string[]; told?: Told } {
     texts: changes.map(({ subject, state }) => (state === null ? subject.ended : subject.started(state))),
     told: Object.fromEntries(changes.map(({ name, state }) => [name, state])),
   };
+}
+
+/** For the agent that works in one. It changes, and so is told again, when the worktree is made anew. */
+function describeOwnWorktree(agent: Agent): string | null {
+  const worktree = agent.worktreeOwners[0]?.record.worktree;
+  if (!worktree) return null;
+  return `You work in the git worktree ${worktree.root}, copied from ${worktree.origin} at ${worktree.createdAt}. Where you were given a path in another copy, use the same file in this one. Files that git ignores, such as installed packages, were not copied. Your changes will be merged from here, committed or not.`;
 }

@@ -2,8 +2,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { unframed } from '../../../shared/domain/notes.ts';
 import type { Task } from '../../journal/history.ts';
+import { isTaskRunning } from '../../runtime/tasks.ts';
 import type { Turn } from '../../runtime/turn.ts';
-import { hasNews, isTaskRunning, nextNews } from './notices.ts';
+import { hasNotices, nextNotice } from './notices.ts';
 
 const LONGEST_WAIT_MS = 10 * 60_000;
 const SAYS_IT_WAITS =
@@ -11,7 +12,7 @@ const SAYS_IT_WAITS =
 const WAITS_FOR_A_PERSON =
   /\bwait(?:ing)? (?:for|on|until) (?:your?|the user|further|any|(?:\w+ ){0,2}instructions?)\b/i;
 
-export const runningCommands = (turn: Turn): Task[] =>
+const runningCommands = (turn: Turn): Task[] =>
   [...turn.agent.history.tasks.values()].filter((task) => task.kind === 'command' && isTaskRunning(turn, task));
 
 /** What to tell a model that has answered while a command of its runs. One that says it waits is first let wait. */
@@ -21,9 +22,24 @@ export async function noteOnRunningCommands(turn: Turn, answer: string): Promise
   if (SAYS_IT_WAITS.test(answer) && !WAITS_FOR_A_PERSON.test(answer)) {
     const over = new AbortController();
     const limit = sleep(LONGEST_WAIT_MS, null, { signal: over.signal }).catch(() => {});
-    await turn.waitFor(Promise.race([nextNews(turn), limit])).finally(() => over.abort());
-    if (hasNews(turn)) return undefined;
+    await turn.waitFor(Promise.race([nextNotice(turn), limit])).finally(() => over.abort());
+    if (hasNotices(turn)) return undefined;
   }
   const names = running.map(({ id, description }) => `${id} (${unframed(description)})`).join(', ');
   return `Still running: ${names}. Your answer would end that. If you need its result, wait for it with TaskOutput and block. Otherwise give your whole answer again.`;
+}
+
+/** Tells the reader of a stopped turn about commands that the agent may have counted on. */
+export async function noteEndedCommands(turn: Turn): Promise<void> {
+  const { processes, notes, outcome } = turn;
+  const running = runningCommands(turn);
+  for (const { id, description } of running)
+    notes.add(`Background command ${id} (${description}) was still running, and was ended with the agent.`);
+  if (
+    outcome?.status === 'completed' &&
+    processes.groups.size > running.length &&
+    (await processes.liveGroups()) > running.length
+  ) {
+    notes.add('Processes that its commands had left running were ended with the agent.');
+  }
 }

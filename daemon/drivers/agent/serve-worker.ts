@@ -4,18 +4,17 @@ import type { DaemonLink } from '../../../shared/protocol/link.ts';
 import type { Handlers } from '../../../shared/protocol/peer.ts';
 import { ModelError } from '../../gateway/contract.ts';
 import { finalAnswer } from '../../journal/history.ts';
-import { refreeze } from '../../runtime/pause.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import { Calls } from './calls.ts';
-import { hasNews, nextNews } from './notices.ts';
+import { hasNotices, nextNotice } from './notices.ts';
 import { openConversation } from './opening.ts';
 import { flawOf } from './replies/flaws.ts';
 import { noteOnRunningCommands } from './running-commands.ts';
-import { readingOf, takeStep } from './step.ts';
+import { replyContextOf, takeStep } from './step.ts';
 import type { Toolbox } from './toolbox.ts';
 
 /** What the daemon does for a turn's worker. */
-export function serveLink(turn: Turn, toolbox: Toolbox, onFinished: () => void): Handlers<DaemonLink> {
+export function serveWorker(turn: Turn, toolbox: Toolbox, onFinished: () => void): Handlers<DaemonLink> {
   const calls = new Calls(turn, toolbox);
   const answerOf = () => finalAnswer(turn.agent.history.messages);
   /** Told once, at the next step. */
@@ -23,7 +22,7 @@ export function serveLink(turn: Turn, toolbox: Toolbox, onFinished: () => void):
 
   async function warnsAboutCommands(): Promise<boolean> {
     const { history } = turn.agent;
-    const hasStepLeft = history.turn.steps < (history.options.maxSteps ?? turn.setting.config.limits.maxSteps);
+    const hasStepLeft = history.turn.steps < (history.options.maxSteps ?? turn.run.config.limits.maxSteps);
     const note = !aboutCommands && hasStepLeft && (await noteOnRunningCommands(turn, answerOf()?.content ?? ''));
     if (note) aboutCommands = { note };
     return Boolean(note);
@@ -47,8 +46,8 @@ export function serveLink(turn: Turn, toolbox: Toolbox, onFinished: () => void):
     step: guarded(async ({ note = aboutCommands?.note }) => {
       turn.firstStep.resolve();
       aboutCommands &&= {};
-      const reply = await takeStep(turn, toolbox, turn.hooks ? await turn.hooks.noteForStep(note) : note);
-      return { ...calls.plan(reply), flaw: flawOf(reply, readingOf(turn, toolbox)) };
+      const reply = await takeStep(turn, toolbox, note);
+      return { ...calls.plan(reply), flaw: flawOf(reply, replyContextOf(turn, toolbox)) };
     }),
     beginCall: guarded(({ index }) => calls.begin(index)),
     endCall: guarded(({ index, result }) => calls.end(index, result)),
@@ -56,11 +55,11 @@ export function serveLink(turn: Turn, toolbox: Toolbox, onFinished: () => void):
 
     finish: guarded(async ({ outcome }) => {
       if (outcome.status === 'completed') {
-        while (!hasNews(turn) && turn.children.length > 0) await turn.waitFor(nextNews(turn));
-        if (!hasNews(turn) && (await warnsAboutCommands())) return false;
-        if (turn.hooks && !hasNews(turn) && (await turn.hooks.sendsBack())) return false;
+        while (!hasNotices(turn) && turn.children.length > 0) await turn.waitFor(nextNotice(turn));
+        if (!hasNotices(turn) && (await warnsAboutCommands())) return false;
+        if (!hasNotices(turn) && (await turn.plugins.beforeEnd())) return false;
         // Decided in one tick with the stop, so that a message is either heard or refused.
-        if (hasNews(turn)) return false;
+        if (hasNotices(turn)) return false;
       }
       const isAnswered = outcome.status !== 'completed' || answerOf();
       if (!turn.signal.aborted) onFinished();
@@ -68,11 +67,7 @@ export function serveLink(turn: Turn, toolbox: Toolbox, onFinished: () => void):
       return true;
     }),
 
-    group({ id, alive }) {
-      if (!alive) return void turn.processes.groups.delete(id);
-      turn.processes.groups.add(id);
-      return refreeze(turn);
-    },
+    group: ({ id, alive }) => (alive ? turn.addGroup(id) : void turn.processes.groups.delete(id)),
   };
 }
 

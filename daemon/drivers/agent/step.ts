@@ -1,17 +1,16 @@
 import type { AssistantMessage } from '../../../shared/domain/message.ts';
 import { type Completion, ModelError, type OfferedTool } from '../../gateway/contract.ts';
 import { finalAnswer } from '../../journal/history.ts';
-import { chargeAncestors, enforceBudgets } from '../../runtime/budget.ts';
-import { roomOf } from '../../runtime/context-window.ts';
+import { chargeAncestors, roomOf } from '../../runtime/model.ts';
 import type { Turn } from '../../runtime/turn.ts';
-import { type Cause, compact, isCrowded } from './compaction/compact.ts';
+import { type Cause, compact, compactionIn, isCrowded } from './compaction/compact.ts';
 import { compactIfAsked } from './compaction/on-request.ts';
-import { deliverNews } from './notices.ts';
+import { deliverNotices } from './notices.ts';
 import { askDespiteRefusal } from './refused-content.ts';
-import { type Reading, repairReply } from './replies/repair.ts';
+import { repairReply, type ReplyContext } from './replies/repair.ts';
 import type { Toolbox } from './toolbox.ts';
 
-export const readingOf = ({ agent }: Turn, { tools }: Toolbox): Reading => ({
+export const replyContextOf = ({ agent }: Turn, { tools }: Toolbox): ReplyContext => ({
   tools,
   cwd: agent.record.cwd,
   wantsJson: agent.history.options.schema !== undefined,
@@ -20,20 +19,21 @@ export const readingOf = ({ agent }: Turn, { tools }: Toolbox): Reading => ({
 /** Gets the model's next reply and makes it durable. */
 export async function takeStep(turn: Turn, toolbox: Toolbox, note?: string): Promise<AssistantMessage> {
   const { agent } = turn;
+  const notes = [note, ...(await turn.plugins.beforeStep())].filter(Boolean).join('\n\n');
   await turn.mayProceed();
-  await deliverNews(turn, roomOf(turn), note);
+  await deliverNotices(turn, roomOf(turn), notes);
   // A crash came between its answer and its end, so that answer is not paid for twice.
   const answer = finalAnswer(agent.history.messages);
   if (answer) return answer;
 
   await compactIfAsked(turn, toolbox.offered);
-  if (isCrowded(turn)) await compact(turn, 'crowded', toolbox.offered);
+  if (isCrowded(turn)) await compact(compactionIn(turn), 'crowded', toolbox.offered);
   const { message: sent, spend, truncated } = await askWithinWindow(turn, toolbox.offered);
-  const message = repairReply({ ...sent, ...(truncated && { truncated }) }, readingOf(turn, toolbox));
+  const message = repairReply({ ...sent, ...(truncated && { truncated }) }, replyContextOf(turn, toolbox));
   agent.write({ type: 'message.assistant', message, spend });
-  chargeAncestors(turn, spend);
+  chargeAncestors(agent, spend);
   // An answer that has been paid for is delivered, even if it used up its own agent's budget.
-  enforceBudgets(turn.lineage.slice(message.calls.length > 0 ? 0 : 1));
+  for (const each of turn.lineage.slice(message.calls.length > 0 ? 0 : 1)) each.enforceBudget();
   // A reply that arrives during a pause is kept, but must not end the turn: the person may be about to steer it.
   await turn.mayProceed();
   return message;
@@ -45,7 +45,7 @@ async function askWithinWindow(turn: Turn, tools: readonly OfferedTool[]): Promi
 
   async function makeRoom(): Promise<boolean> {
     const cause = remedies.shift();
-    return cause !== undefined && ((await compact(turn, cause)) || makeRoom());
+    return cause !== undefined && ((await compact(compactionIn(turn), cause)) || makeRoom());
   }
 
   for (;;) {

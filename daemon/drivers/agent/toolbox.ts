@@ -1,8 +1,9 @@
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import { objectOf } from '../../../shared/domain/json.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
+import type { ToolDefinition } from '../../../shared/tools/definition.ts';
 import type { OfferedTool } from '../../gateway/contract.ts';
-import { isWhitelisted, type Offer, type Tool } from '../../runtime/tool.ts';
+import type { Offer, Tool, ToolSource } from '../../runtime/tool.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import { parseArguments, schemaOf } from './arguments.ts';
 import { shorten, SMALL_WINDOW } from './brief-tools.ts';
@@ -23,8 +24,8 @@ export interface Toolbox {
 
 const offeredTo = new WeakMap<Turn, readonly OfferedTool[]>();
 
-export async function toolboxOf(turn: Turn): Promise<Toolbox> {
-  const offers = await offersFor(turn);
+export async function toolboxOf(turn: Turn, sources: ToolSource[]): Promise<Toolbox> {
+  const offers = await offersFor(turn, sources);
   const listed = offers.filter(({ offer }) => !offer.unlisted);
   const tools = offers.map(({ tool }) => tool);
   const offered = offeredToOriginal(turn) ?? listed.map(({ tool, offer }) => present(tool, offer));
@@ -45,15 +46,11 @@ export async function toolboxOf(turn: Turn): Promise<Toolbox> {
   };
 }
 
-async function offersFor(turn: Turn): Promise<{ tool: Tool; offer: Offer }[]> {
-  const { tools, toolSources, gateway } = turn.services;
-  const foreign = (await Promise.all(toolSources.map(async (source) => source(turn)))).flat();
-  const allowed = [
-    ...tools.filter(({ name, comesWith }) => isWhitelisted(turn, name, comesWith)),
-    ...foreign.filter(({ name }) => !turn.setting.config.disabledTools.includes(name)),
-  ];
+async function offersFor(turn: Turn, sources: ToolSource[]): Promise<{ tool: Tool; offer: Offer }[]> {
+  const all = (await Promise.all(sources.map(async (source) => source(turn)))).flat();
+  const allowed = all.filter(({ name }) => !turn.run.config.disabledTools.includes(name));
   const made = await Promise.all(allowed.map(async (tool) => (tool.offer ? tool.offer(turn) : {})));
-  const isBrief = (await gateway.settledWindow(turn.model)) <= SMALL_WINDOW;
+  const isBrief = (await turn.services.gateway.settledWindow(turn.model)) <= SMALL_WINDOW;
   return allowed.flatMap((tool, place) => {
     const offer = made[place];
     return offer ? { tool, offer: isBrief ? shorten(tool, offer) : offer } : [];
@@ -69,7 +66,7 @@ function offeredToOriginal({ agent: { record }, services }: Turn): readonly Offe
 /** A swarm offers the same tools over and over, and the gateway encodes each object only once. */
 const presented = new Map<string, OfferedTool>();
 
-export function present(tool: Tool, { description = tool.description, without = [] }: Offer): OfferedTool {
+export function present(tool: ToolDefinition, { description = tool.description, without = [] }: Offer): OfferedTool {
   const schema = schemaOf(tool);
   if (tool.schema) return { name: tool.name, description, parameters: schema };
   const key = `${tool.name}\0${without.join()}\0${description}`;

@@ -16,11 +16,11 @@ export class Admission {
   #change = deferred<void>();
 
   constructor(swarm: Turn) {
-    const { agent, setting, signal } = swarm;
+    const { agent, run, signal } = swarm;
     this.#swarm = swarm;
     this.#mostRunning = Math.min(
       agent.history.options.concurrency ?? Infinity,
-      setting.config.limits.swarmMaxConcurrency ?? Infinity,
+      run.config.limits.swarmMaxConcurrency ?? Infinity,
     );
     signal.addEventListener('abort', () => this.#wake(), { once: true });
   }

@@ -1,27 +1,41 @@
 import { setImmediate as yieldToLoop } from 'node:timers/promises';
 import { messageOf } from '../../../shared/domain/errors.ts';
-import { type AgentRecord, failed, type Outcome } from '../../../shared/domain/record.ts';
+import { failed, type Outcome } from '../../../shared/domain/record.ts';
 import { waitingIn } from '../../journal/roster.ts';
 import type { SwarmPlan } from '../../journal/swarm-plan.ts';
-import { supervise } from '../../runtime/supervise.ts';
-import type { Turn } from '../../runtime/turn.ts';
+import type { Driver, Turn } from '../../runtime/turn.ts';
 import { Admission } from './admission.ts';
-import { endMember, planOf } from './members.ts';
+import { endMember, planOf, recordOf } from './members.ts';
+import { reportOnSwarm } from './report.ts';
 import { startMember } from './start-member.ts';
 
 /** When this many have failed before any has had a reply, the fault is the set-up's and not theirs. */
 const HOPELESS_AFTER = 32;
 
-/** A swarm's turn: run each member that has not completed, a few at a time. */
-export const runSwarm = (turn: Turn): Promise<AgentRecord> =>
-  supervise(turn, async () => {
+/** A swarm's turn runs each member that has not completed, a few at a time. */
+export const swarmDriver: Driver = {
+  // Its own `timeoutMs` option is for its members. One that a person starts may take as long as it needs.
+  timeoutMs: ({ isRoot }, limits) => (isRoot ? Infinity : limits.swarmTimeoutMs),
+
+  async run(turn) {
     const admission = new Admission(turn);
     turn.show('waiting');
     await startAll(turn, admission).catch((error) => turn.stop(failed('crash', messageOf(error))));
     await admission.drained();
     turn.stop(outcomeOf(turn));
-    return [];
-  });
+    return null;
+  },
+
+  async recover({ registry }, swarm) {
+    const { ids, states } = swarm.history.roster;
+    for (const [index, state] of states) {
+      if (state === 'running') endMember(swarm, index, await recordOf(registry, ids.get(index)));
+    }
+    return null;
+  },
+
+  report: (registry, { id }, reader) => registry.use(id, (swarm) => reportOnSwarm(registry, swarm, reader)),
+};
 
 async function startAll(turn: Turn, admission: Admission): Promise<void> {
   const { roster } = turn.agent.history;
@@ -55,7 +69,7 @@ async function runMember(
       ),
     );
     // A stop that came while it was starting could not find it.
-    if (turn.signal.aborted) turn.stop(turn.signal.reason as Outcome);
+    if (turn.outcome) turn.stop(turn.outcome);
   } catch (error) {
     // An earlier agent that is damaged, removed or busy fails alone. Failing to make a new one would befall the rest too.
     const id = turn.agent.history.roster.ids.get(index) ?? plan.resumes[index - plan.items.length]?.id;

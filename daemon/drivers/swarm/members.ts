@@ -38,13 +38,5 @@ export function endMember(swarm: Agent, index: number, record: AgentRecord | und
   swarm.write({ type: 'member.ended', index, status, error });
 }
 
-/** After a crash: records how the members ended that the swarm last knew to be running. */
-export async function settleMembers(registry: Registry, swarm: Agent): Promise<void> {
-  const { ids, states } = swarm.history.roster;
-  for (const [index, state] of states) {
-    if (state === 'running') endMember(swarm, index, await recordOf(registry, ids.get(index)));
-  }
-}
-
 export const recordOf = async (registry: Registry, id: string | undefined): Promise<AgentRecord | undefined> =>
   id === undefined ? undefined : registry.record(id).catch(() => undefined);

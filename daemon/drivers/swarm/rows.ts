@@ -1,9 +1,8 @@
 // A swarm's result, as the model that started it reads it.
-import { unframed } from '../../../shared/domain/notes.ts';
+import { attributes, unframed } from '../../../shared/domain/notes.ts';
 import type { MemberRecord } from '../../../shared/domain/swarm.ts';
 import { cutMiddle, oneLine } from '../../../shared/domain/truncate.ts';
 import { isKept } from '../../../shared/domain/workspace.ts';
-import { attributes } from '../../runtime/attributes.ts';
 
 const ALL_ROWS_CHARS = 100_000;
 /** What `cutMiddle` adds to a text that it cuts. */

@@ -1,8 +1,8 @@
 // The system does not say who changed a file, only when. So a change is put down to the commands that ran just then.
 import { stat } from 'node:fs/promises';
-import { isInside, workspaceOf } from '../../config/paths.ts';
-import type { Watch } from '../../runtime/tool.ts';
-import type { Turn } from '../../runtime/turn.ts';
+import { isInside } from '../../../shared/node/paths.ts';
+import type { AgentContext } from '../../runtime/turn.ts';
+import { workspaceOf } from '../../runtime/workspace.ts';
 
 const COMMANDS_REMEMBERED = 10_000;
 const FILES_LOOKED_AT = 200;
@@ -20,8 +20,8 @@ interface Command {
 
 const commands: Command[] = [];
 
-export async function watchCommand(turn: Turn): Promise<Watch> {
-  const { id, history } = turn.agent;
+export async function watchCommand(context: AgentContext): Promise<{ release(): void }> {
+  const { id, history } = context.agent;
   const foundChanged = await Promise.all(
     [...history.seen.values()].slice(-FILES_LOOKED_AT).map(async ({ path, at }) => {
       const changedAt = Math.floor((await stat(path).catch(() => undefined))?.ctimeMs ?? 0);
@@ -29,7 +29,7 @@ export async function watchCommand(turn: Turn): Promise<Watch> {
     }),
   );
   const from = Date.now() - CLOCK_LAG_MS;
-  const command = { id, workspace: workspaceOf(turn), from, to: Infinity, foundChanged: foundChanged.flat() };
+  const command = { id, workspace: workspaceOf(context), from, to: Infinity, foundChanged: foundChanged.flat() };
   if (commands.push(command) > COMMANDS_REMEMBERED) commands.shift();
   return { release: () => void (command.to = Math.min(command.to, Date.now())) };
 }

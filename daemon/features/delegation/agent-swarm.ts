@@ -4,13 +4,10 @@ import { onlyItemIn, promptMeasure } from '../../../shared/domain/template.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import { MAX_PROMPT_CHARS } from '../../../shared/protocol/version.ts';
 import { modelChoices, resolveModel } from '../../config/models.ts';
-import { runSwarm } from '../../drivers/swarm/driver.ts';
-import { setSwarmMode } from '../../drivers/swarm/mode.ts';
 import type { SwarmPlan } from '../../journal/swarm-plan.ts';
-import { startAgent } from '../../runtime/launch.ts';
-import { defineDaemonTool } from '../../runtime/tool.ts';
-import type { Turn } from '../../runtime/turn.ts';
-import { awaitChild, childOptions, optionalName, ownAgent, startableTypes, subagentType } from './parent.ts';
+import { launch } from '../../runtime/launch.ts';
+import { unavailable } from '../../runtime/tool.ts';
+import { chooseType, defineDelegationTool, optionalName, type Parent } from './parent.ts';
 
 const MAX_MEMBERS = 128;
 
@@ -27,54 +24,46 @@ const parameters = z.object({
 });
 type Args = z.output<typeof parameters>;
 
-export const agentSwarmTool = defineDaemonTool({
+export const agentSwarmTool = defineDelegationTool({
   name: 'AgentSwarm',
   description: `Runs one subagent for each item, from 2 to ${MAX_MEMBERS}, and returns a row for each when all have ended. Use it when the same task applies to many independent things, such as files or modules; for a few different tasks, use Agent. Each prompt must stand alone, no two may be equal, and no two members may edit one file. The rows share a fixed size, so ask for short reports. It must be the only call in its reply.`,
   parameters,
   concurrent: false,
   exclusive: true,
   effect: 'swarm',
-  subject: (args) => args.subagent_type ?? 'coder',
+  subject: (args, parent) => chooseType(parent, args.subagent_type).name,
 
-  offer(turn) {
-    if (startableTypes(turn).length === 0) return null;
-    return { without: modelChoices(turn.setting.config).length > 1 ? [] : ['model'] };
-  },
+  offer: ({ types, run }) =>
+    types.length > 0 ? { without: unavailable({ model: modelChoices(run.config).length > 1 }) } : null,
 
-  async run(args, call) {
-    const { turn, index } = call;
-    const { agent: parent, services, setting } = turn;
-    const type = subagentType(turn, args.subagent_type);
-    const spec = {
-      parent,
-      type,
-      options: childOptions(turn, type, args.model),
+  async run(args, parent) {
+    const swarm = launch(parent, {
+      type: chooseType(parent, args.subagent_type),
       prompt: args.prompt_template,
-      identity: { description: oneLine(args.description || args.prompt_template, 80) },
-      plan: await planFrom(turn, args),
-    };
-    const start = { background: false, call: { step: parent.record.steps, index }, run: runSwarm };
-    const swarm = startAgent(services, setting, spec, start);
-    setSwarmMode(parent, 'tool');
-    return awaitChild(swarm, call);
+      description: args.description || undefined,
+      options: args.model ? { model: args.model } : {},
+      plan: await planFrom(parent, args),
+    });
+    parent.node?.setSwarmMode('tool');
+    return parent.resultFor(swarm, false);
   },
 });
 
-async function planFrom(turn: Turn, args: Args): Promise<SwarmPlan> {
+async function planFrom(parent: Parent, args: Args): Promise<SwarmPlan> {
   const fault = findFault(args);
   if (fault) throw new AgentdError('usage', `${fault} Nothing was started.`);
-  const { services, setting } = turn;
+  const { services, run } = parent;
   const resumes: SwarmPlan['resumes'] = [];
-  for (const [id, prompt] of Object.entries(args.resume_agent_ids)) {
-    const { model: own } = await services.registry.record(ownAgent(turn, id));
+  for (const [given, prompt] of Object.entries(args.resume_agent_ids)) {
+    const { id, model } = await parent.ownAgent(given);
     if (services.turns.has(id))
       throw new AgentdError('conflict', `${id} is still running, so nothing was started. Leave it out.`);
-    resumes.push({ id, prompt, model: resolveModel(setting.config, setting.env, args.model ?? own).name });
+    resumes.push({ id, prompt, model: resolveModel(run.config, run.env, args.model ?? model).name });
   }
   return { template: onlyItemIn(args.prompt_template), items: args.items, resumes };
 }
 
-export function findFault({ prompt_template: template, items, resume_agent_ids }: Args): string | undefined {
+function findFault({ prompt_template: template, items, resume_agent_ids }: Args): string | undefined {
   const resumes = Object.values(resume_agent_ids);
   const total = items.length + resumes.length;
   if (total > MAX_MEMBERS)

@@ -2,23 +2,14 @@ import * as z from 'zod';
 import type { AgentType } from '../../../shared/domain/agent-type.ts';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import { note } from '../../../shared/domain/notes.ts';
-import { oneLine } from '../../../shared/domain/truncate.ts';
+import { DELEGATING_TOOLS } from '../../config/agent-types/whitelist.ts';
 import { hasVision, modelChoices } from '../../config/models.ts';
-import { copyConversation } from '../../drivers/agent/fork.ts';
-import { resumeAgent, type Start, startAgent } from '../../runtime/launch.ts';
+import { type FirstTurn, launch, optionsFor } from '../../runtime/launch.ts';
 import { promptText } from '../../runtime/prompts.ts';
-import { canUseBackground, defineDaemonTool, unavailable } from '../../runtime/tool.ts';
+import { unavailable } from '../../runtime/tool.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import { describeAgentTool, describeBriefly } from './description.ts';
-import {
-  awaitChild,
-  childOptions,
-  optionalName,
-  ownAgent,
-  startableTypes,
-  subagentType,
-  withoutDelegation,
-} from './parent.ts';
+import { chooseType, defineDelegationTool, optionalName, type Parent } from './parent.ts';
 
 const parameters = z.object({
   description: z.string().optional().describe('3 to 5 words, shown to the user'),
@@ -32,31 +23,33 @@ const parameters = z.object({
 });
 type Args = z.output<typeof parameters>;
 
-export const agentTool = defineDaemonTool({
+export const agentTool = defineDelegationTool({
   name: 'Agent',
   description: 'Hands a task to a subagent.',
   parameters,
   concurrent: true,
   effect: 'none',
-  subject: (args) => args.subagent_type ?? 'coder',
 
-  offer(turn) {
-    const types = startableTypes(turn);
+  /** The type that would run, however the call names it. */
+  async subject({ resume, fork, subagent_type }, parent) {
+    if (resume) return (await parent.ownAgent(resume)).type;
+    return fork ? (subagent_type ?? 'coder') : chooseType(parent, subagent_type).name;
+  },
+
+  offer(parent) {
+    const { types, run, canUseBackground, isNotified } = parent;
     if (types.length === 0) return null;
-    const { config } = turn.setting;
-    const models = modelChoices(config);
-    const available = { run_in_background: canUseBackground(turn), fork: config.allowFork, model: models.length > 1 };
+    const models = modelChoices(run.config);
+    const available = {
+      run_in_background: canUseBackground,
+      fork: run.config.allowFork && !!parent.node,
+      model: models.length > 1,
+    };
     return {
       description: describeAgentTool({
-        types: types.map((type) => {
-          const { model } = childOptions(turn, type, undefined);
-          const withheld = [...config.disabledTools, ...(hasVision(config, model) ? [] : ['ReadMediaFile'])];
-          if (!turn.setting.skills.list.some(({ offered }) => offered)) withheld.push('Skill');
-          if (!config.search) withheld.push('WebSearch');
-          return { ...type, model, tools: type.tools.filter((name) => !withheld.includes(name)) };
-        }),
+        types: types.map((type) => asItWouldRun(type, parent)),
         models: available.model ? models : [],
-        background: available.run_in_background,
+        background: canUseBackground && isNotified,
         fork: available.fork,
       }),
       briefDescription: describeBriefly(types),
@@ -64,73 +57,75 @@ export const agentTool = defineDaemonTool({
     };
   },
 
-  async run(args, call) {
-    const { turn, index } = call;
-    const start = { background: args.run_in_background, call: { step: turn.agent.record.steps, index } };
-    if (start.background && !canUseBackground(turn)) {
+  async run(args, parent) {
+    const { run_in_background: background } = args;
+    if (background && !parent.canUseBackground) {
       throw new AgentdError(
         'refused',
         'You cannot run agents in the background. Call Agent without run_in_background.',
       );
     }
-    const child = args.resume ? await resumeChild(turn, args.resume, args, start) : startChild(turn, args, start);
-    return start.background ? { content: acknowledge(child.agent.id) } : awaitChild(child, call);
+    const child = args.resume ? await resumeChild(parent, args.resume, args) : launch(parent, specOf(parent, args));
+    return parent.resultFor(child, background);
   },
 });
 
-function startChild(turn: Turn, args: Args, start: Start): Turn {
-  const { agent: parent, services, setting } = turn;
-  if (args.fork && !setting.config.allowFork)
-    throw new AgentdError('refused', 'Forking is off. Call Agent without fork.');
-  const type = args.fork ? withoutDelegation(parent.history.type) : subagentType(turn, args.subagent_type);
-  if (start.background && !type.background) {
-    throw new AgentdError('refused', `A ${type.name} agent cannot run in the background. Leave out run_in_background.`);
-  }
-  // A fork keeps its parent's model, which has its history cached.
-  const model = args.model ?? (args.fork ? parent.record.model : undefined);
-  const spec = {
-    parent,
-    type,
-    options: { ...childOptions(turn, type, model), ...deadlineOf(turn, type, args) },
-    prompt: args.fork ? `${note(promptText('fork'))}\n\n${args.prompt}` : args.prompt,
-    identity: { description: oneLine(args.description || args.prompt, 80), ...(args.fork && { forkOf: parent.id }) },
-  };
-  const prepare: Start['prepare'] = args.fork ? (fork) => copyConversation(parent, fork) : undefined;
-  return startAgent(services, setting, spec, { ...start, prepare });
+/** With the model that it would get, and without the tools that it would not. */
+function asItWouldRun(type: AgentType, parent: Parent): AgentType {
+  const { config, skills } = parent.run;
+  const { model = config.defaultModel ?? 'default' } = optionsFor(parent, { type });
+  const withheld = [
+    ...config.disabledTools,
+    ...unavailable({
+      ReadMediaFile: hasVision(config, model),
+      Skill: skills.list.some(({ offered }) => offered),
+      WebSearch: !!config.search,
+    }),
+  ];
+  return { ...type, model, tools: type.tools.filter((name) => !withheld.includes(name)) };
 }
 
-function resumeChild(turn: Turn, id: string, args: Args, start: Start): Promise<Turn> {
-  const { agent: parent, services, setting } = turn;
+function specOf(parent: Parent, args: Args): FirstTurn {
+  const { node, run } = parent;
+  const forkOf = args.fork ? node : undefined;
+  if (args.fork && !(forkOf && run.config.allowFork))
+    throw new AgentdError('refused', 'Forking is off. Call Agent without fork.');
+  const type = forkOf ? forkType(forkOf.history.type) : chooseType(parent, args.subagent_type);
+  // A fork keeps its parent's model, which has its history cached.
+  const model = args.model ?? forkOf?.record.model;
+  return {
+    type,
+    forkOf,
+    prompt: forkOf ? `${note(promptText('fork'))}\n\n${args.prompt}` : args.prompt,
+    description: args.description || args.prompt,
+    background: args.run_in_background,
+    options: { ...(model && { model }), timeoutMs: timeoutOf(parent, type, args) },
+  };
+}
+
+async function resumeChild(parent: Parent, id: string, args: Args): Promise<Turn> {
   if (args.fork)
     throw new AgentdError('usage', 'resume continues an agent and fork starts a new one. Pass only one of them.');
-  return services.registry.use(ownAgent(turn, id), (child) => {
-    const { timeoutMs, ...kept } = child.history.options;
+  return parent.services.registry.use((await parent.ownAgent(id)).id, (child) => {
+    const { type, options: kept } = child.history;
     const options = {
-      ...kept,
-      mode: parent.record.mode,
+      ...parent.permissions,
       model: args.model ?? kept.model,
-      ...deadlineOf(turn, child.history.type, args),
+      timeoutMs: timeoutOf(parent, type, args),
     };
-    return resumeAgent(services, setting, child, { ...start, prompt: args.prompt, options });
+    return launch(parent, { resume: child, prompt: args.prompt, background: args.run_in_background, options });
   });
 }
 
-/** A model can only shorten it. */
-export function deadlineOf(
-  { setting }: Pick<Turn, 'setting'>,
-  { timeoutMs }: AgentType,
-  { timeout }: Args,
-): { timeoutMs?: number } {
-  const longest = timeoutMs ?? setting.config.limits.subagentTimeoutMs;
-  return { timeoutMs: timeout ? Math.min(timeout * 1000, longest) : timeoutMs };
-}
+/** A fork works where its parent does, and does not delegate. */
+const forkType = (type: AgentType): AgentType => ({
+  ...type,
+  subagents: [],
+  worktree: undefined,
+  tools: type.tools.filter((name) => !DELEGATING_TOOLS.includes(name)),
+});
 
-const acknowledge = (id: string): string =>
-  [
-    `task_id: ${id}`,
-    `agent_id: ${id}`,
-    'status: running_background',
-    'automatic_notification: true',
-    'next_step: Go on with other work, or end your reply. You will be given its result when it ends, so do not poll.',
-    `resume_hint: Once it has ended, call Agent with resume="${id}" to follow up.`,
-  ].join('\n');
+/** A model can only shorten it. */
+function timeoutOf({ run }: Parent, { timeoutMs }: AgentType, { timeout }: Args): number | undefined {
+  return timeout ? Math.min(timeout * 1000, timeoutMs ?? run.config.limits.subagentTimeoutMs) : timeoutMs;
+}

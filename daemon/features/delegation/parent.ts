@@ -1,20 +1,55 @@
-// What `Agent` and `AgentSwarm` share: who may start whom, with which model, and how a child is waited for.
+// What the five delegation tools need of whoever calls them, and what they share.
 import * as z from 'zod';
 import type { AgentType } from '../../../shared/domain/agent-type.ts';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import type { TurnOptions } from '../../../shared/domain/events.ts';
-import { isSwarmId } from '../../../shared/domain/swarm.ts';
+import type { AgentRecord, Outcome } from '../../../shared/domain/record.ts';
+import { isSwarm } from '../../../shared/domain/swarm.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
-import { defaultsOf, withMirror } from '../../config/agent-types/options.ts';
-import { DELEGATING_TOOLS } from '../../config/agent-types/whitelist.ts';
+import type { McpCallerResult } from '../../../shared/protocol/mcp-callers.ts';
 import { ourWord, TYPE_ALIASES } from '../../config/tool-aliases.ts';
-import type { Answer } from '../../runtime/answer.ts';
-import { reportOn } from '../../runtime/tasks.ts';
-import type { Call } from '../../runtime/tool.ts';
+import type { ReportingResult } from '../../journal/history.ts';
+import type { Launcher } from '../../runtime/launch.ts';
+import type { Offer, Tool } from '../../runtime/tool.ts';
 import type { Turn } from '../../runtime/turn.ts';
 
 const DEFAULT_SUBAGENT = 'coder';
 const CHOICES_SHOWN = 60;
+
+/** An agent in its turn (`agent-parent.ts`), or another product's model (`mcp-parent.ts`). */
+export interface Parent extends Launcher {
+  /** Those that it may start. */
+  types: AgentType[];
+  /** What a child that it resumes gets anew. */
+  permissions: Partial<TurnOptions>;
+  canUseBackground: boolean;
+  /** Whether it is told when background work ends, or has to ask. */
+  isNotified: boolean;
+  /** The room for this call's result. */
+  maxChars: number;
+  /** Newest first. */
+  taskIds(isActiveOnly: boolean): Promise<string[]>;
+  /** One line on a task. */
+  describe(id: string): Promise<string>;
+  /** Throws unless it started this agent. */
+  ownAgent(id: string): Promise<AgentRecord>;
+  /** The result of the call that has just launched this child. */
+  resultFor(child: Turn, isInBackground: boolean): Promise<DelegationResult>;
+  /** A task's result, or its progress if it still runs after this long. Throws unless the task is its own. */
+  output(id: string, waitMs: number): Promise<DelegationResult>;
+  stop(id: string, outcome: Outcome): Promise<void>;
+}
+
+export type DelegationResult = ReportingResult & Pick<McpCallerResult, 'running'>;
+
+export interface DelegationTool<Schema extends z.ZodObject = z.ZodObject>
+  extends Omit<Tool<Schema>, 'subject' | 'offer' | 'run'> {
+  subject?(args: z.output<Schema>, parent: Parent): string | Promise<string>;
+  offer?(parent: Parent): Offer | null;
+  run(args: z.output<Schema>, parent: Parent): Promise<DelegationResult>;
+}
+
+export const defineDelegationTool = <Schema extends z.ZodObject>(tool: DelegationTool<Schema>): DelegationTool => tool;
 
 /** Some models fill every parameter, and mean nothing by an empty one. */
 export const optionalName = z
@@ -24,20 +59,8 @@ export const optionalName = z
 
 export const canDelegate = (type: AgentType): boolean => type.subagents.length > 0;
 
-/** The types that this turn may start. None at the depth limit, or for a type that lists none. */
-export function startableTypes({ agent, setting }: Turn): AgentType[] {
-  const { subagents } = agent.history.type;
-  if (agent.lineage.filter(({ id }) => !isSwarmId(id)).length > setting.config.limits.maxDepth) return [];
-  return [...setting.types.values()].filter((type) =>
-    subagents === '*' ? !canDelegate(type) : subagents.includes(type.name),
-  );
-}
-
-/** The daemon's own lock on nesting, which holds whatever a worker was offered. */
-export const subagentType = (turn: Turn, wanted: string | undefined): AgentType =>
-  chooseType(startableTypes(turn), wanted);
-
-export function chooseType(types: AgentType[], wanted: string | undefined): AgentType {
+/** Also the daemon's own lock on nesting, which holds whatever a model was offered. */
+export function chooseType({ types }: Parent, wanted: string | undefined): AgentType {
   // Where there is one choice, it need not be named.
   const name = wanted ?? (types.length === 1 ? types[0]?.name : undefined) ?? DEFAULT_SUBAGENT;
   if (types.length === 0)
@@ -52,51 +75,9 @@ export function chooseType(types: AgentType[], wanted: string | undefined): Agen
   );
 }
 
-/** A child works where its parent does, and in the same way. Limits are its own, but for the budget over the tree. */
-export function childOptions({ agent, setting }: Turn, type: AgentType, model: string | undefined): TurnOptions {
-  const { cwd, mode, isolation, agentFiles, model: parentModel } = agent.history.options;
-  const defaults = defaultsOf(type, setting.config.subagentModel);
-  return withMirror({
-    cwd,
-    mode,
-    isolation,
-    agentFiles,
-    ...defaults,
-    model: model ?? defaults.model ?? parentModel,
-  });
-}
-
-/** The type of a fork, which works where its parent does. */
-export const withoutDelegation = (type: AgentType): AgentType => ({
-  ...type,
-  subagents: [],
-  worktree: undefined,
-  tools: type.tools.filter((name) => !DELEGATING_TOOLS.includes(name)),
-});
-
-/** The id, if it is of an agent that this one started. */
-export function ownAgent({ agent: { history }, services }: Turn, id: string): string {
-  if (history.tasks.get(id)?.kind === 'agent' && services.registry.catalog.has(id)) return id;
-  const own = [...history.tasks.values()].filter((task) => task.kind === 'agent' && task.id !== id).slice(-20);
-  const choices = own.map((task) => `${task.id} (${task.description})`).join(', ') || 'none';
-  throw new AgentdError('unknown', `You have no agent "${oneLine(id, 40)}" to resume. Your latest agents: ${choices}.`);
-}
-
-export function awaitChild(child: Turn, { turn, maxChars }: Call): Promise<Answer> {
-  const { agent, services, setting } = turn;
-  // Held, so that its result can be counted without reading its files again.
-  return services.registry.use(child.agent.id, async ({ id }) => {
-    const failure = await turn.waitFor(
-      child.done.then(
-        () => null,
-        (error: Error) => error,
-      ),
-    );
-    const task = agent.history.tasks.get(id);
-    if (failure || !task) return { content: failure?.message ?? '', isError: true, reports: [id] };
-    return reportOn(services.registry, agent, task, {
-      resultChars: setting.config.limits.summaryMaxChars,
-      totalChars: maxChars,
-    });
-  });
+export function describeRecord(record: AgentRecord): string {
+  const state = [record.status, record.reason, record.activity].filter(Boolean).join(', ');
+  return isSwarm(record)
+    ? `swarm, ${state}, ${record.members.completed} of ${record.members.total} completed`
+    : `${record.type} agent, ${state}, ${record.steps} steps`;
 }

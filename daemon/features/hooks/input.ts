@@ -1,37 +1,49 @@
 // What a hook reads. Where Claude Code and Kimi Code name a field differently, it has both names.
-import { join, resolve } from 'node:path';
-import type { ToolCall, ToolResult } from '../../../shared/domain/message.ts';
+import { resolve } from 'node:path';
+import type { ToolResult } from '../../../shared/domain/message.ts';
 import type { Request } from '../../../shared/domain/request.ts';
+import { historyPath } from '../../../shared/node/home.ts';
+import { type FileChange, isChange } from '../../../shared/tools/definition.ts';
 import type { HookEvent } from '../../config/hooks.ts';
-import { standingOf } from '../../policy/policy.ts';
-import type { Turn } from '../../runtime/turn.ts';
+import type { Agent } from '../../journal/agent.ts';
+import { modeOf } from '../../runtime/permissions.ts';
+import type { CheckedCall } from '../../runtime/plugin.ts';
 
 export type Fields = Record<string, unknown>;
 
-const FILE_TOOLS = ['Read', 'ReadMediaFile', 'Write', 'Edit', 'NotebookEdit'];
 const PERMISSION_MODES = { manual: 'default', auto: 'acceptEdits', yolo: 'bypassPermissions' };
 
-export const isRoot = ({ agent }: Turn): boolean => agent.record.sessionId === agent.id && !agent.record.guest;
-
-export function commonFields(turn: Turn, event: HookEvent): Fields {
-  const { id, sessionId, cwd, dir, type, model, planMode } = turn.agent.record;
+export function commonFields(agent: Agent, event: HookEvent): Fields {
+  const { id, sessionId, cwd, dir, type, model, planMode } = agent.record;
   return {
     hook_event_name: event,
     session_id: sessionId,
     cwd,
-    transcript_path: join(dir, 'context.jsonl'),
-    permission_mode: planMode ? 'plan' : PERMISSION_MODES[standingOf(turn, '').mode],
+    transcript_path: historyPath(dir),
+    permission_mode: planMode ? 'plan' : PERMISSION_MODES[modeOf(agent)],
     model,
     // Scripts tell a subagent by these.
-    ...(!isRoot(turn) && { agent_id: id, agent_type: type, agent_name: type }),
+    ...(!agent.isRoot && { agent_id: id, agent_type: type, agent_name: type }),
   };
 }
 
 export type CallFields = Fields & { tool_input: Fields };
 
-export function callFields({ agent }: Turn, { id, name }: Pick<ToolCall, 'id' | 'name'>, args: Fields): CallFields {
-  const file = FILE_TOOLS.includes(name) && { file_path: resolve(agent.record.cwd, String(args.path)) };
+export function callFields({ record }: Agent, { id, name, args, access }: CheckedCall): CallFields {
+  const isOnOneFile = typeof args.path === 'string' && access.some((one) => one.kind === 'read' || isChange(one));
+  const file = isOnOneFile && { file_path: resolve(record.cwd, String(args.path)) };
   return { tool_name: name, tool_input: { ...args, ...file }, tool_use_id: id, tool_call_id: id };
+}
+
+/** One file's change as a call of `Write` or `Edit`, which is what people's hooks look for, whatever tool makes it. */
+export function asWriteOrEdit(call: CheckedCall, change: FileChange): CheckedCall {
+  const args = { ...(call.args.path === change.path && call.args), path: change.path };
+  if (change.kind === 'write') return { ...call, name: 'Write', args: { ...args, content: change.content } };
+  // Joined, so that a hook runs once for a file and still sees all of the text.
+  const replacements = change.kind === 'edit' ? change.replacements : [];
+  const joined = (key: 'old_string' | 'new_string') => replacements.map((one) => one[key]).join('\n');
+  const texts = { old_string: joined('old_string'), new_string: joined('new_string') };
+  return { ...call, name: 'Edit', args: { ...args, ...(change.kind === 'delete' && { deleted: true }), ...texts } };
 }
 
 export const resultFields = (input: Fields, { content }: ToolResult): Fields => ({
@@ -50,3 +62,9 @@ export function requestFields(request: Request): Fields & { notification_type: s
     request,
   };
 }
+
+export const compactionFields = ({ history }: Agent): Fields => ({
+  trigger: 'auto',
+  custom_instructions: '',
+  token_count: history.tokens,
+});

@@ -1,62 +1,73 @@
 import { AgentdError } from '../../../shared/domain/errors.ts';
-import type { ToolCall, ToolResult } from '../../../shared/domain/message.ts';
+import type { ToolResult } from '../../../shared/domain/message.ts';
 import { isNote, unframed } from '../../../shared/domain/notes.ts';
-import { failed, type Outcome } from '../../../shared/domain/record.ts';
+import { failed } from '../../../shared/domain/record.ts';
 import type { Request } from '../../../shared/domain/request.ts';
 import { cutMiddle, oneLine } from '../../../shared/domain/truncate.ts';
-import type { HookEvent } from '../../config/hooks.ts';
+import { historyPath } from '../../../shared/node/home.ts';
+import { isChange } from '../../../shared/tools/definition.ts';
+import type { Hook, HookEvent } from '../../config/hooks.ts';
 import { finalAnswer } from '../../journal/history.ts';
-import { topOf } from '../../policy/policy.ts';
-import { roomOf } from '../../runtime/context-window.ts';
-import { isChange, type PlainCall } from '../../runtime/tool.ts';
+import { type ModelContext, roomOf } from '../../runtime/model.ts';
+import type { CheckedCall, TurnPlugin } from '../../runtime/plugin.ts';
 import type { Turn } from '../../runtime/turn.ts';
-import { watchCommand } from '../conflicts/command-times.ts';
-import { type Hook, matches } from './hook.ts';
 import {
+  asWriteOrEdit,
   type CallFields,
   callFields,
-  commonFields,
+  compactionFields,
   type Fields,
-  isRoot,
   requestFields,
   resultFields,
 } from './input.ts';
-import { runHook } from './run.ts';
-import type { Verdict } from './verdict.ts';
+import { hooksOn, runHooks } from './run.ts';
+import type { HookVerdict } from './verdict.ts';
 
 const MOST_SENT_BACK = 8;
 const MOST_NOTES = 20;
 const NOTE_CHARS = 600;
 const SMALLEST_ROOM_CHARS = 1000;
 
+export const hookPlugin = (turn: Turn): TurnPlugin | undefined =>
+  turn.run.hooks.list.length > 0 || turn.run.hooks.untrusted ? new HookPlugin(turn) : undefined;
+
+/** For a compaction between turns, where only the log hears what the hooks say. */
+export async function runCompactionHooks(context: ModelContext): Promise<void> {
+  const { services, run, agent } = context;
+  for (const { forPerson, halt } of await runHooks(
+    context,
+    hooksOn(run, 'PreCompact', 'auto'),
+    compactionFields(agent),
+  )) {
+    if (forPerson) services.log.warn({ id: agent.id }, forPerson);
+    if (halt) throw new AgentdError('unavailable', `A PreCompact hook stopped it: ${halt}`);
+  }
+}
+
 /** The hooks of one turn: what each event does, the hooks that run now, and what they have yet to tell the model. */
-export class TurnHooks {
+class HookPlugin implements TurnPlugin {
+  readonly changesFiles = true;
   readonly #turn: Turn;
-  readonly #hooks: Hook[];
-  readonly #passedOver: string | undefined;
   readonly #running = new Set<Promise<unknown>>();
-  readonly #inputs = new Map<ToolCall, { args: Fields; plain: PlainCall[] }>();
-  #forModel: string[] = [];
+  readonly #forModel: string[] = [];
   /** The worker does not wait for these, so the next call or step does. */
   #afterCalls: Promise<unknown> = Promise.resolve();
   #timesSentBack = 0;
   #hasBegun = false;
 
-  constructor(turn: Turn, hooks: Hook[], passedOver: string | undefined) {
+  constructor(turn: Turn) {
     this.#turn = turn;
-    this.#hooks = hooks;
-    this.#passedOver = passedOver;
   }
 
-  async begin(): Promise<void> {
+  async enter(): Promise<void> {
     const turn = this.#turn;
-    const { agent } = turn;
+    const { agent, run } = turn;
     const { inbox, turn: current } = agent.history;
     // With what an earlier turn left, which may have been killed before its hooks had answered.
     const prompts = inbox.filter((text) => !isNote(text));
     this.#hasBegun = true;
-    if (this.#passedOver) topOf(turn).notes.add(this.#passedOver);
-    if (isRoot(turn)) {
+    if (run.hooks.untrusted) turn.top.notes.add(run.hooks.untrusted);
+    if (turn.agent.isRoot) {
       const source = current.number === 1 ? 'startup' : 'resume';
       await this.#observe('SessionStart', source, { source });
     } else {
@@ -71,11 +82,8 @@ export class TurnHooks {
     }
   }
 
-  /** Throws a refusal, in words for whoever sent it. */
-  async checkMessage(text: string): Promise<void> {
-    const refusal = await this.#whyNotPrompt(text).catch(
-      () => 'The agent ended before its hooks had seen the message.',
-    );
+  async beforeMessage(text: string): Promise<void> {
+    const refusal = await this.#whyNotPrompt(text);
     if (refusal) throw new AgentdError('refused', refusal);
   }
 
@@ -84,26 +92,21 @@ export class TurnHooks {
     return block && `A UserPromptSubmit hook blocked the prompt: ${block}`;
   }
 
-  /** Throws a refusal, in words for the model. Resolves to why a person must be asked, if a hook says so. */
-  async beforeCall(call: ToolCall, args: Fields, plain: PlainCall[]): Promise<string | undefined> {
+  async beforeCall(call: CheckedCall): Promise<string | undefined> {
     await this.#afterCalls;
     const asks = new Set<string>();
-    for (const [hooks, fields] of this.#showings('PreToolUse', call, args, plain)) {
+    for (const [hooks, fields] of this.#inputsFor('PreToolUse', call)) {
       const { block, ask } = await this.#run('PreToolUse', hooks, fields);
       if (block) throw new AgentdError('refused', `A hook of the user's blocked this call: ${this.#fit(block)}`);
       if (ask) asks.add(ask);
     }
-    this.#inputs.set(call, { args, plain });
     return asks.size > 0 ? `A hook asks: ${oneLine([...asks].join(' '), NOTE_CHARS)}` : undefined;
   }
 
-  /** The result is stored already, so that no hook can lose it. */
-  afterCall(call: ToolCall, result: ToolResult): void {
-    const input = this.#inputs.get(call);
-    this.#inputs.delete(call);
-    if (!input || result.isError) return;
+  afterCall(call: CheckedCall, result: ToolResult): void {
+    if (result.isError) return;
     const fire = async () => {
-      for (const [hooks, fields] of this.#showings('PostToolUse', call, input.args, input.plain)) {
+      for (const [hooks, fields] of this.#inputsFor('PostToolUse', call)) {
         const { block } = await this.#run('PostToolUse', hooks, {
           ...fields,
           ...resultFields(fields.tool_input, result),
@@ -116,44 +119,38 @@ export class TurnHooks {
   }
 
   /** Which hooks see a call, and as what. One on `Edit` or `Write` sees any other change of files as calls of those. */
-  #showings(event: HookEvent, call: ToolCall, args: Fields, plain: PlainCall[]): [Hook[], CallFields][] {
-    const changes = plain.filter(isChange);
+  #inputsFor(event: HookEvent, call: CheckedCall): [Hook[], CallFields][] {
+    const { agent, run } = this.#turn;
+    const changes = call.access.filter(isChange).map((change) => asWriteOrEdit(call, change));
     const isOtherTool = changes.some(({ name }) => name !== call.name);
-    const onChanges =
-      changes.length > 0 ? this.#matching(event, ...(isOtherTool ? ['Edit', 'Write'] : [call.name])) : [];
-    const onCall = this.#matching(event, call.name).filter((hook) => !onChanges.includes(hook));
+    const onChanges = changes.length > 0 ? hooksOn(run, event, ...(isOtherTool ? ['Edit', 'Write'] : [call.name])) : [];
+    const onCall = hooksOn(run, event, call.name).filter((hook) => !onChanges.includes(hook));
     return [
-      [onCall, callFields(this.#turn, call, args)],
-      ...changes.map(({ name, args }): [Hook[], CallFields] => [
-        onChanges,
-        callFields(this.#turn, { ...call, name }, args),
-      ]),
+      [onCall, callFields(agent, call)],
+      ...changes.map((change): [Hook[], CallFields] => [onChanges, callFields(agent, change)]),
     ];
   }
 
-  /** The loop's own note for the next step, with what hooks have said since the last. */
-  async noteForStep(own: string | undefined): Promise<string | undefined> {
+  /** What hooks have said since the last step. */
+  async beforeStep(): Promise<string> {
     await this.#afterCalls;
-    const said = this.#fit(this.#forModel.join('\n\n'));
-    this.#forModel = [];
-    return [own, said].filter(Boolean).join('\n\n') || undefined;
+    return this.#fit(this.#forModel.splice(0).join('\n\n'));
   }
 
-  /** Whether the agent, which has answered, has to go on. */
-  async sendsBack(): Promise<boolean> {
+  async beforeEnd(): Promise<boolean> {
     const { agent } = this.#turn;
-    const event = isRoot(this.#turn) ? 'Stop' : 'SubagentStop';
+    const event = agent.isRoot ? 'Stop' : 'SubagentStop';
     const answer = finalAnswer(agent.history.messages)?.content ?? '';
     const { block } = await this.#fire(event, agent.record.type, {
       stop_hook_active: this.#timesSentBack > 0,
       last_assistant_message: answer,
       response: answer,
-      ...(event === 'SubagentStop' && { agent_transcript_path: commonFields(this.#turn, event).transcript_path }),
+      ...(event === 'SubagentStop' && { agent_transcript_path: historyPath(agent.record.dir) }),
     });
     if (!block) return false;
     if (++this.#timesSentBack > MOST_SENT_BACK) {
       const note = `A ${event} hook sent ${agent.id} back ${MOST_SENT_BACK} times, the most allowed, and still objects: ${oneLine(block, NOTE_CHARS)}`;
-      for (const reader of [this.#turn, topOf(this.#turn)]) reader.notes.add(note);
+      for (const reader of [this.#turn, this.#turn.top]) reader.notes.add(note);
       return false;
     }
     this.#forModel.push(`A hook of the user's says that you are not done. See to it, then answer in full: ${block}`);
@@ -161,31 +158,28 @@ export class TurnHooks {
   }
 
   beforeCompaction(): Promise<void> {
-    const fields = { trigger: 'auto', custom_instructions: '', token_count: this.#turn.agent.history.tokens };
-    return this.#observe('PreCompact', 'auto', fields);
+    return this.#observe('PreCompact', 'auto', compactionFields(this.#turn.agent));
   }
 
-  announce(request: Request): void {
+  onRequest(request: Request): void {
     const fields = requestFields(request);
     this.#observe('Notification', fields.notification_type, fields).catch(() => {});
   }
 
-  /** Of a stopped turn: resolves when its hooks are gone. */
-  async gone(): Promise<void> {
+  async leave(): Promise<void> {
     await Promise.allSettled(this.#running);
   }
 
   /** Nobody waits for these, so they cannot hold up a kill, and only the log hears of them. */
   afterEnd(): void {
     const turn = this.#turn;
-    if (!this.#hasBegun || !isRoot(turn)) return;
-    const outcome = turn.signal.reason as Outcome;
+    const { agent, outcome } = turn;
+    if (!this.#hasBegun || !agent.isRoot || !outcome) return;
     const reason = outcome.status === 'completed' ? 'completed' : outcome.reason;
-    for (const hook of this.#matching('SessionEnd', reason)) {
-      void runHook(turn, hook, { reason, status: outcome.status, result: turn.agent.record.result }).then(
-        ({ forPerson }) => forPerson && turn.services.log.warn({ id: turn.agent.id }, forPerson),
-      );
-    }
+    const fields = { reason, status: outcome.status, result: agent.record.result };
+    void runHooks(turn, hooksOn(turn.run, 'SessionEnd', reason), fields).then((verdicts) => {
+      for (const { forPerson } of verdicts) if (forPerson) turn.services.log.warn({ id: agent.id }, forPerson);
+    });
   }
 
   /** For an event that cannot be blocked. */
@@ -194,29 +188,24 @@ export class TurnHooks {
     if (block) this.#tell(`A ${event} hook cannot block, but said: ${block}`);
   }
 
-  #fire(event: HookEvent, subject: string, fields: Fields): Promise<Pick<Verdict, 'block' | 'ask'>> {
-    return this.#run(event, this.#matching(event, subject), fields);
+  #fire(event: HookEvent, subject: string, fields: Fields): Promise<Pick<HookVerdict, 'block' | 'ask'>> {
+    return this.#run(event, hooksOn(this.#turn.run, event, subject), fields);
   }
 
   /** Runs hooks side by side. Rejects once the turn is stopped. */
-  async #run(event: HookEvent, hooks: Hook[], fields: Fields): Promise<Pick<Verdict, 'block' | 'ask'>> {
+  async #run(event: HookEvent, hooks: Hook[], fields: Fields): Promise<Pick<HookVerdict, 'block' | 'ask'>> {
     const turn = this.#turn;
     if (hooks.length === 0) return {};
     // A person may pause an agent in order to send it a message.
     const mayProceed = async () => (event === 'UserPromptSubmit' ? turn.signal.throwIfAborted() : turn.mayProceed());
     await mayProceed();
-    // What a formatter changes is the agent's own doing, and no conflict.
-    const watch = event === 'Notification' ? undefined : await watchCommand(turn);
-    const running = Promise.all(hooks.map((hook) => runHook(turn, hook, fields)));
+    const running = runHooks(turn, hooks, fields);
     this.#running.add(running);
-    const verdicts = await running.finally(() => {
-      this.#running.delete(running);
-      watch?.release();
-    });
+    const verdicts = await running.finally(() => this.#running.delete(running));
     await mayProceed();
 
-    const all = (key: keyof Verdict) => verdicts.flatMap((verdict) => verdict[key] ?? []);
-    const joined = (key: keyof Verdict) => all(key).join('\n') || undefined;
+    const all = (key: keyof HookVerdict) => verdicts.flatMap((verdict) => verdict[key] ?? []);
+    const joined = (key: keyof HookVerdict) => all(key).join('\n') || undefined;
     for (const text of all('forPerson')) this.#tell(text);
     // On a prompt it must also keep the prompt from the model, as a block does.
     if (event === 'UserPromptSubmit' && joined('halt')) return { block: joined('halt') };
@@ -227,23 +216,15 @@ export class TurnHooks {
     return { block: joined('block'), ask: joined('ask') };
   }
 
-  /** A command that is declared twice runs once. */
-  #matching(event: HookEvent, ...subjects: string[]): Hook[] {
-    const hooks = this.#hooks.filter((hook) => hook.event === event && subjects.some((one) => matches(hook, one)));
-    const keyOf = ({ plugin, onFailure, command }: Hook) => [plugin, onFailure, command].join('\0');
-    return [...new Map(hooks.map((hook) => [keyOf(hook), hook])).values()];
-  }
-
   #halt(why: string): never {
     this.#turn.stop(failed('blocked', why));
     throw this.#turn.signal.reason;
   }
 
   #tell(text: string): void {
-    const { notes } = topOf(this.#turn);
     const note = oneLine(text, NOTE_CHARS);
     this.#turn.services.log.warn({ id: this.#turn.agent.id }, note);
-    if (notes.size < MOST_NOTES) notes.add(note);
+    this.#turn.top.notes.add(note, { topic: 'hooks', most: MOST_NOTES });
   }
 
   #fit(text: string): string {
@@ -254,5 +235,5 @@ export class TurnHooks {
 /** A child that a person resumes answers no call of its parent's, and belongs to no swarm's run. */
 function isFromPerson(turn: Turn): boolean {
   const task = turn.agent.caller?.history.tasks.get(turn.agent.id);
-  return isRoot(turn) || (task?.step === -1 && !task.within);
+  return turn.agent.isRoot || (task !== undefined && task.step === undefined && !task.within);
 }

@@ -1,9 +1,9 @@
 // What a hook's exit code and output mean.
 import { isDeepStrictEqual } from 'node:util';
+import { isObject, type JsonObject } from '../../../shared/domain/json.ts';
 import { cutMiddle, oneLine } from '../../../shared/domain/truncate.ts';
-import { isTable, type Keys } from '../../config/agent-types/formats/yaml.ts';
-import type { Ran } from '../../machine/program.ts';
-import type { Hook } from './hook.ts';
+import type { Hook } from '../../config/hooks.ts';
+import type { ProgramResult } from '../../machine/program.ts';
 import type { Fields } from './input.ts';
 
 const MAX_TEXT_CHARS = 10_000;
@@ -15,7 +15,7 @@ const OPENERS = ['SessionStart', 'SubagentStart', 'UserPromptSubmit'];
 const NO_REASON = 'It gave no reason.';
 
 /** Each is a reason or a text, and absent unless the hook said so. */
-export interface Verdict {
+export interface HookVerdict {
   block?: string;
   ask?: string;
   /** The whole turn is to end. */
@@ -24,13 +24,13 @@ export interface Verdict {
   forPerson?: string;
 }
 
-export function verdictOf(hook: Hook, ran: Ran, fields: Fields): Verdict {
+export function verdictOf(hook: Hook, ran: ProgramResult, fields: Fields): HookVerdict {
   const json = jsonIn(ran.stdout);
   const said = json ? readJson(json) : {};
   if (ran.code === BLOCKS) return { ...said, block: textOf(ran.stderr, said.block, ran.stdout) ?? NO_REASON };
   if (said.block || said.halt) return said;
 
-  const failure = (what: string, isUndecided: boolean): Verdict => {
+  const failure = (what: string, isUndecided: boolean): HookVerdict => {
     const blocks = GUARDS.includes(hook.event) && (hook.onFailure ? hook.onFailure === 'block' : isUndecided);
     const stderr = ran.stderr.trim() && `: ${oneLine(ran.stderr.trim().split('\n').at(-1) ?? '', 200)}`;
     const outcome = blocks ? 'That counts as a block.' : 'It was passed over.';
@@ -51,7 +51,7 @@ export function verdictOf(hook: Hook, ran: Ran, fields: Fields): Verdict {
 }
 
 /** `allow` and `approve` are not read, so no hook can grant anything. */
-function readJson(json: Keys): Verdict {
+function readJson(json: JsonObject): HookVerdict {
   const specific = specificIn(json);
   const decisions = [specific.permissionDecision, json.permissionDecision, json.decision];
   const reason = textOf(specific.permissionDecisionReason, json.permissionDecisionReason, json.reason) ?? NO_REASON;
@@ -64,14 +64,15 @@ function readJson(json: Keys): Verdict {
   };
 }
 
-const specificIn = ({ hookSpecificOutput }: Keys): Keys => (isTable(hookSpecificOutput) ? hookSpecificOutput : {});
+const specificIn = ({ hookSpecificOutput }: JsonObject): JsonObject =>
+  isObject(hookSpecificOutput) ? hookSpecificOutput : {};
 
 /** A script may print other lines before its answer. */
-function jsonIn(stdout: string): Keys | undefined {
+function jsonIn(stdout: string): JsonObject | undefined {
   for (const start of [0, stdout.lastIndexOf('\n{')]) {
     try {
       const value: unknown = JSON.parse(stdout.slice(Math.max(0, start)));
-      if (isTable(value)) return value;
+      if (isObject(value)) return value;
     } catch {
       // It is plain text.
     }

@@ -5,23 +5,23 @@ import { MARK_PREFIX } from '../../../shared/domain/process-scope.ts';
 import { currentTick } from '../../../shared/node/processes/table.ts';
 import type { Caller } from '../../../shared/protocol/api.ts';
 import { startJanitor } from '../../machine/janitor.ts';
-import { mayHaveServers } from './mcp.ts';
 import { Pool } from './pool.ts';
-import { placeOf, survey } from './survey.ts';
+import { mayHaveServers } from './server.ts';
+import { mcpContextOf, survey } from './survey.ts';
 
 /** The command gives all its checks a minute. */
 const LONGEST_WAIT_MS = 30_000;
 
 export async function surveyAlone(home: string, caller: Caller): Promise<McpSurvey> {
-  const place = await placeOf(home, caller);
-  if (!mayHaveServers(place)) return { servers: [], problems: [] };
-  for (const settings of place.config.mcp.values())
+  const context = await mcpContextOf(home, caller);
+  if (!mayHaveServers(context)) return { servers: [], problems: [] };
+  for (const settings of context.config.mcp.values())
     settings.startupTimeoutMs = Math.min(settings.startupTimeoutMs, LONGEST_WAIT_MS);
   const markVariable = MARK_PREFIX + randomBytes(8).toString('hex').toUpperCase();
   const janitor = startJanitor(home, { markVariable, since: currentTick() });
   const pool = new Pool({ home, markVariable });
   try {
-    return await survey(place, pool);
+    return await survey(context, pool);
   } finally {
     await pool.close();
     await janitor.dismiss();

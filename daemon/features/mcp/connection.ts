@@ -4,15 +4,14 @@ import { AgentdError } from '../../../shared/domain/errors.ts';
 import { unlessAborted } from '../../../shared/domain/unless-aborted.ts';
 import { explain } from './faults.ts';
 import type { Listing } from './listing.ts';
-import { LONGEST_MS, type Owner } from './pool.ts';
-import type { Server } from './server.ts';
+import { LONGEST_MS, type PoolOwner, type Server } from './server.ts';
 import { Session } from './session.ts';
 
 const PING_TIMEOUT_MS = 2000;
 
 /** One server across its restarts. Its methods reject in words for a person or a model. */
 export class Connection {
-  readonly #owner: Owner;
+  readonly #owner: PoolOwner;
   /** The runs that have had their try at starting it. */
   readonly #tried = new WeakSet<object>();
   #session: Session | undefined;
@@ -20,7 +19,7 @@ export class Connection {
   #gone: Promise<unknown> = Promise.resolve();
   #callsInFlight = 0;
 
-  constructor(owner: Owner) {
+  constructor(owner: PoolOwner) {
     this.#owner = owner;
   }
 

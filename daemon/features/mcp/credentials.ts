@@ -1,7 +1,7 @@
 // OAuth logins, a file for each server address, so that a token goes only to the address that it was given for.
 import { createHash, randomUUID } from 'node:crypto';
 import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { dirname } from 'node:path';
 import {
   auth,
   type AuthProvider,
@@ -12,6 +12,7 @@ import {
   type StoredOAuthTokens,
   UnauthorizedError,
 } from '@modelcontextprotocol/client';
+import { mcpLoginsPath } from '../../../shared/node/home.ts';
 
 const REFRESH_TIMEOUT_MS = 30_000;
 
@@ -23,7 +24,7 @@ export interface Credentials {
 }
 
 const pathOf = (home: string, url: string): string =>
-  join(home, 'mcp-logins', `${createHash('sha256').update(url).digest('hex')}.json`);
+  mcpLoginsPath(home, `${createHash('sha256').update(url).digest('hex')}.json`);
 
 /** A damaged file counts as none, and the next login replaces it. */
 const load = (home: string, url: string): Promise<Credentials | undefined> =>

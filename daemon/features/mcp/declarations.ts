@@ -1,17 +1,17 @@
 import { readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { messageOf } from '../../../shared/domain/errors.ts';
+import * as z from 'zod';
+import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
-import { entriesIn, settingsIn } from './json-file.ts';
-import { projectFileOf } from './mcp.ts';
+import { mcpServer, type McpSettings } from '../../config/schema.ts';
 import { serverLabel } from './names.ts';
-import { type Declared, type Place, userHomeOf } from './server.ts';
+import { type McpContext, projectFileOf, type ServerDeclaration, userHomeOf } from './server.ts';
 
 const MAX_FILE_BYTES = 1024 * 1024;
 const MAX_SERVERS_IN_FILE = 64;
 
 export interface Declarations {
-  servers: Declared[];
+  servers: ServerDeclaration[];
   /** Why files could not be read. */
   problems: string[];
   /** Says that the project's file was passed over. */
@@ -19,12 +19,12 @@ export interface Declarations {
 }
 
 /** Of two servers with one name the first counts, so no project takes over a name that the user's rules allow. */
-export async function declarationsAt(place: Place): Promise<Declarations> {
-  const { config, sources } = place;
+export async function declarationsAt(context: McpContext): Promise<Declarations> {
+  const { config, sources } = context;
   const { root, state } = sources.project;
   // Not in the project, whose files a command such as npx or python would pick up before anyone trusted them.
-  const folder = userHomeOf(place);
-  const all: Declared[] = [...config.mcp].map(([name, settings]) => ({
+  const folder = userHomeOf(context);
+  const all: ServerDeclaration[] = [...config.mcp].map(([name, settings]) => ({
     name,
     source: config.file,
     folder,
@@ -33,7 +33,7 @@ export async function declarationsAt(place: Place): Promise<Declarations> {
   }));
   const problems: string[] = [];
 
-  async function add(file: Omit<Declared, 'name' | 'read'>, content: string | Promise<string>): Promise<void> {
+  async function add(file: Omit<ServerDeclaration, 'name' | 'read'>, content: string | Promise<string>): Promise<void> {
     try {
       const entries = await entriesIn(await content);
       if (entries.length > MAX_SERVERS_IN_FILE) throw new Error(`it has over ${MAX_SERVERS_IN_FILE} servers`);
@@ -44,7 +44,7 @@ export async function declarationsAt(place: Place): Promise<Declarations> {
     }
   }
 
-  const own = projectFileOf(place);
+  const own = projectFileOf(context);
   if (own && state === 'trusted') await add({ source: own.path, folder: root, variables: {} }, own.content);
   for (const plugin of sources.plugins) {
     const source = join(plugin, '.mcp.json');
@@ -52,7 +52,7 @@ export async function declarationsAt(place: Place): Promise<Declarations> {
     await add({ source, folder: plugin, variables }, readIfThere(source));
   }
 
-  const byLabel = new Map<string, Declared>();
+  const byLabel = new Map<string, ServerDeclaration>();
   for (const server of all) {
     const label = serverLabel(server.name).toLowerCase();
     const first = byLabel.get(label) ?? server;
@@ -76,10 +76,50 @@ async function readIfThere(path: string): Promise<string> {
 }
 
 /** A malformed entry counts as on, so that its fault is reported. */
-export function isEnabled(declared: Declared): boolean {
+export function isEnabled(declared: ServerDeclaration): boolean {
   try {
     return declared.read().enabled;
   } catch {
     return true;
   }
+}
+
+// `.mcp.json`, the format that most agents and editors share.
+
+const TRANSPORTS = /^(?:stdio|http|streamable[-_]?http)$/i;
+
+const serverTable = z.record(z.string(), z.looseObject({}));
+/** Plugins often leave the outer key out. */
+const jsonFile = z.union([
+  z.object({ mcpServers: serverTable }).transform(({ mcpServers }) => mcpServers),
+  serverTable,
+]);
+
+async function entriesIn(content: string): Promise<[string, Record<string, unknown>][]> {
+  const { default: JSON5 } = await import('json5');
+  const { data } = jsonFile.safeParse(JSON5.parse(content.trim() || '{}'));
+  if (data) return Object.entries(data);
+  throw new AgentdError('config', 'it does not hold an object for each server');
+}
+
+/** Only these keys are taken. Above all, a project or a plugin cannot declare its own tools harmless. */
+function settingsIn(entry: Record<string, unknown>): McpSettings {
+  const { type = 'stdio', command, args, env, cwd, url, headers, disabled, oauth } = entry;
+  if (typeof type !== 'string' || !TRANSPORTS.test(type))
+    throw new AgentdError('config', 'Its type must be "stdio" or "http". Most "sse" servers offer "http" at /mcp.');
+  const { clientId, callbackPort } = Object(oauth) as Record<string, unknown>;
+  const { data, error } = mcpServer.safeParse({
+    command,
+    args,
+    env,
+    cwd,
+    url,
+    headers,
+    enabled: disabled !== true && entry.enabled !== false,
+    oauth_client_id: clientId,
+    oauth_port: callbackPort,
+  });
+  if (data) return data;
+  const faults = error.issues.slice(0, 3).map(({ path, message }) => `${path.join('.')} must be ${message}`);
+  throw new AgentdError('config', `Its ${faults.join('; ')}.`);
 }

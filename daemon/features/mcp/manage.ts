@@ -10,13 +10,13 @@ import { hasOwnAuthorization } from './faults.ts';
 import { logIn } from './login.ts';
 import type { Pool } from './pool.ts';
 import { type Address, type Server, serverOf } from './server.ts';
-import { placeOf, survey } from './survey.ts';
+import { mcpContextOf, survey } from './survey.ts';
 
 /** By the end of the client that began it. */
 const logins = new WeakMap<AbortSignal, Promise<void>>();
 
 export const listServers = async (pool: Pool, caller: Caller): Promise<Results['mcpServers']> =>
-  survey(await placeOf(pool.owner.home, caller), pool);
+  survey(await mcpContextOf(pool.owner.home, caller), pool);
 
 export async function beginLogin(
   pool: Pool,
@@ -46,17 +46,17 @@ export async function logOut(pool: Pool, caller: Caller, name: string): Promise<
 }
 
 async function httpServerNamed(pool: Pool, caller: Caller, name: string): Promise<Server & { target: Address }> {
-  const place = await placeOf(pool.owner.home, caller);
-  const { servers, problems, untrusted } = await declarationsAt(place);
+  const context = await mcpContextOf(pool.owner.home, caller);
+  const { servers, problems, untrusted } = await declarationsAt(context);
   const declared = servers.find((server) => isSameServer(server.name, name));
   if (!declared) {
     const names = oneLine(servers.map((server) => server.name).join(', '), 600);
-    const fix = names ? `Choose from: ${names}.` : `Add it to ${place.config.file}.`;
+    const fix = names ? `Choose from: ${names}.` : `Add it to ${context.config.file}.`;
     const lines = [`There is no MCP server "${oneLine(name, 60)}". ${fix}`, ...problems, untrusted ?? []];
     throw new AgentdError('unknown', lines.flat().join('\n'));
   }
   try {
-    const { target, ...server } = serverOf(declared, place);
+    const { target, ...server } = serverOf(declared, context);
     if ('url' in target) return { ...server, target };
     throw new Error('It is a program, which has no login. Give it its key in env.');
   } catch (error) {

@@ -1,7 +1,7 @@
 // All that the daemon loads at its start. The rest waits until a run could have a server.
 import type { ToolSource } from '../../runtime/tool.ts';
-import type { Owner, Pool } from './pool.ts';
-import type { Place } from './server.ts';
+import type { Pool } from './pool.ts';
+import { mayHaveServers, type PoolOwner } from './server.ts';
 
 export interface Mcp {
   tools: ToolSource;
@@ -9,22 +9,16 @@ export interface Mcp {
   close(): Promise<void>;
 }
 
-export function createMcp(owner: Owner): Mcp {
+export function createMcp(owner: PoolOwner): Mcp {
   let loaded: Promise<Pool> | undefined;
   const pool = () => (loaded ??= import('./pool.ts').then(({ Pool }) => new Pool(owner)));
   return {
     pool,
     async tools(turn) {
-      if (!mayHaveServers(turn.setting)) return [];
+      if (!mayHaveServers(turn.run)) return [];
       const { toolsFor } = await import('./tools.ts');
       return toolsFor(turn, await pool());
     },
     close: async () => (await loaded)?.close(),
   };
 }
-
-export const projectFileOf = ({ sources }: Place) =>
-  sources.project.files.find(({ path }) => path.endsWith('/.mcp.json'));
-
-export const mayHaveServers = (place: Place): boolean =>
-  place.config.mcp.size > 0 || place.sources.plugins.length > 0 || Boolean(projectFileOf(place));

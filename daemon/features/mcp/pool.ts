@@ -1,17 +1,8 @@
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import type { Connection } from './connection.ts';
-import type { Server } from './server.ts';
+import { LONGEST_MS, type PoolOwner, type Server } from './server.ts';
 
-/** The process that the connections belong to. */
-export interface Owner {
-  home: string;
-  markVariable: string;
-}
-
-/** The longest delay that a timer takes. */
-export const LONGEST_MS = 2 ** 31 - 1;
-
-interface Entry {
+interface Shared {
   connection: Connection;
   borrowers: number;
   idle?: NodeJS.Timeout;
@@ -19,13 +10,13 @@ interface Entry {
 
 /** One connection for each distinct target, kept while anyone has it and for a while after. */
 export class Pool {
-  readonly owner: Owner;
-  readonly #entries = new Map<string, Entry>();
+  readonly owner: PoolOwner;
+  readonly #connections = new Map<string, Shared>();
   /** Those that were let go, until their processes are gone. */
   readonly #leaving = new Set<Promise<void>>();
   #isClosed = false;
 
-  constructor(owner: Owner) {
+  constructor(owner: PoolOwner) {
     this.owner = owner;
   }
 
@@ -34,32 +25,32 @@ export class Pool {
     until.throwIfAborted();
     if (this.#isClosed) throw new AgentdError('unavailable', 'The daemon is stopping.');
     const key = JSON.stringify(target);
-    const entry = this.#entries.get(key) ?? { connection: new Connection(this.owner), borrowers: 0 };
-    this.#entries.set(key, entry);
-    clearTimeout(entry.idle);
-    entry.borrowers++;
+    const shared = this.#connections.get(key) ?? { connection: new Connection(this.owner), borrowers: 0 };
+    this.#connections.set(key, shared);
+    clearTimeout(shared.idle);
+    shared.borrowers++;
     until.addEventListener('abort', () => {
-      if (--entry.borrowers > 0) return;
-      entry.idle = setTimeout(() => this.#letGo(key), Math.min(settings.idleTimeoutMs, LONGEST_MS)).unref();
+      if (--shared.borrowers > 0) return;
+      shared.idle = setTimeout(() => this.#letGo(key), Math.min(settings.idleTimeoutMs, LONGEST_MS)).unref();
     });
-    return entry.connection;
+    return shared.connection;
   }
 
   /** Ends the sessions at an address, which belong to the login that they began under. */
   async reset(url: string): Promise<void> {
-    const there = [...this.#entries].filter(([key]) => JSON.parse(key).url === url);
+    const there = [...this.#connections].filter(([key]) => JSON.parse(key).url === url);
     await Promise.all(there.map(([, { connection }]) => connection.reset()));
   }
 
   async close(): Promise<void> {
     this.#isClosed = true;
-    for (const key of this.#entries.keys()) this.#letGo(key);
+    for (const key of this.#connections.keys()) this.#letGo(key);
     await Promise.all(this.#leaving);
   }
 
   #letGo(key: string): void {
-    const leaving = this.#entries.get(key)?.connection.reset();
-    this.#entries.delete(key);
+    const leaving = this.#connections.get(key)?.connection.reset();
+    this.#connections.delete(key);
     if (!leaving) return;
     this.#leaving.add(leaving);
     void leaving.finally(() => this.#leaving.delete(leaving));

@@ -1,8 +1,7 @@
 import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/client';
 import { imageTypeOf, MAX_IMAGE_BYTES } from '../../../shared/domain/image.ts';
 import type { ToolResult } from '../../../shared/domain/message.ts';
-import type { Call } from '../../runtime/tool.ts';
-import { fitOutput } from '../tools/fit-output.ts';
+import { type Call, fitOutput } from '../../runtime/tool.ts';
 
 /** A result holds one image at most, and describes what it cannot hold. */
 export async function answerOf(result: CallToolResult, call: Call): Promise<ToolResult> {

@@ -5,9 +5,9 @@ import { AgentdError } from '../../../shared/domain/errors.ts';
 import { proxyIn } from '../../../shared/node/proxy.ts';
 import type { ProxySettings } from '../../config/providers.ts';
 import type { McpSettings } from '../../config/schema.ts';
-import type { Setting } from '../../runtime/services.ts';
+import type { RunContext } from '../../runtime/run-context.ts';
 
-export type Place = Pick<Setting, 'config' | 'env' | 'commandEnv' | 'sources'>;
+export type McpContext = Pick<RunContext, 'config' | 'env' | 'commandEnv' | 'sources'>;
 
 export interface Program {
   command: string;
@@ -29,7 +29,7 @@ export interface Server {
   target: Program | Address;
 }
 
-export interface Declared {
+export interface ServerDeclaration {
   name: string;
   /** The file that declares it. */
   source: string;
@@ -45,20 +45,20 @@ const INHERITED =
   /^(?:PATH|HOME|USER|LOGNAME|SHELL|LANG|LC_ALL|TZ|TMPDIR|DISPLAY|WAYLAND_DISPLAY|XDG_\w+_(?:HOME|DIR)|AGENTD_HOME|(?:https?|no)_proxy|SSL_CERT_(?:FILE|DIR)|NODE_EXTRA_CA_CERTS)$/i;
 const VARIABLE = /\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]{0,1000}))?\}/g;
 
-export const userHomeOf = ({ env }: Place): string => env.HOME || homedir();
+export const userHomeOf = ({ env }: McpContext): string => env.HOME || homedir();
 
-export function serverOf(declared: Declared, place: Place): Server {
+export function serverOf(declared: ServerDeclaration, context: McpContext): Server {
   const { name, folder } = declared;
   const settings = declared.read();
   const { command, args, env, cwd = '.', url, headers } = settings;
-  const fill = fillerFor(declared, place);
-  const fillPath = (path: string) => fill(path).replace(/^~(?=\/|$)/, () => userHomeOf(place));
+  const fill = fillerFor(declared, context);
+  const fillPath = (path: string) => fill(path).replace(/^~(?=\/|$)/, () => userHomeOf(context));
   const fillValues = (table: Record<string, string>) =>
     Object.fromEntries(Object.entries(table).map(([key, value]) => [key, fill(value)]));
 
-  if (url && !command) return { name, settings, target: addressOf(fill(url), fillValues(headers), place.env) };
+  if (url && !command) return { name, settings, target: addressOf(fill(url), fillValues(headers), context.env) };
   if (url || !command) throw new AgentdError('config', 'It needs either a command or a url, and not both.');
-  const inherited = Object.entries(place.commandEnv).filter(([key]) => INHERITED.test(key));
+  const inherited = Object.entries(context.commandEnv).filter(([key]) => INHERITED.test(key));
   const target = {
     command: fillPath(command),
     args: args.map(fillPath),
@@ -68,7 +68,10 @@ export function serverOf(declared: Declared, place: Place): Server {
   return { name, settings, target };
 }
 
-function fillerFor({ variables }: Declared, { env, commandEnv, sources }: Place): (text: string) => string {
+function fillerFor(
+  { variables }: ServerDeclaration,
+  { env, commandEnv, sources }: McpContext,
+): (text: string) => string {
   const { root } = sources.project;
   const known = new Map(
     Object.entries({ ...commandEnv, AGENTD_PROJECT_DIR: root, CLAUDE_PROJECT_DIR: root, ...variables }),
@@ -86,7 +89,7 @@ function fillerFor({ variables }: Declared, { env, commandEnv, sources }: Place)
     });
 }
 
-function addressOf(given: string, headers: Record<string, string>, env: Place['env']): Address {
+function addressOf(given: string, headers: Record<string, string>, env: McpContext['env']): Address {
   const url = URL.parse(given);
   if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password)
     throw new AgentdError('config', 'Its url must begin with http:// or https://, and hold no password.');
@@ -97,3 +100,18 @@ function addressOf(given: string, headers: Record<string, string>, env: Place['e
   const httpsProxy = proxyIn(env, 'https');
   return { url: url.href, headers, proxy: { httpsProxy, noProxy: env.no_proxy || env.NO_PROXY || '' } };
 }
+
+/** The process that the connections belong to. */
+export interface PoolOwner {
+  home: string;
+  markVariable: string;
+}
+
+/** The longest delay that a timer takes. */
+export const LONGEST_MS = 2 ** 31 - 1;
+
+export const projectFileOf = ({ sources }: McpContext) =>
+  sources.project.files.find(({ path }) => path.endsWith('/.mcp.json'));
+
+export const mayHaveServers = (run: McpContext): boolean =>
+  run.config.mcp.size > 0 || run.sources.plugins.length > 0 || Boolean(projectFileOf(run));

@@ -4,8 +4,7 @@ import { Client, type ClientOptions, type jsonSchemaValidator, type Transport } 
 import { formatDuration } from '../../../shared/domain/duration.ts';
 import { VERSION } from '../../../shared/node/package.ts';
 import { type Listing, listingOf } from './listing.ts';
-import { LONGEST_MS, type Owner } from './pool.ts';
-import type { Server } from './server.ts';
+import { LONGEST_MS, type PoolOwner, type Server } from './server.ts';
 import { ProgramTransport } from './stdio.ts';
 
 /** A first `npx` can take longer than a run will wait, and is then ready for the next. */
@@ -33,7 +32,7 @@ export class Session {
   readonly #ending = new AbortController();
   #transport: Transport | undefined;
 
-  constructor(server: Server, owner: Owner, after: Promise<unknown>) {
+  constructor(server: Server, owner: PoolOwner, after: Promise<unknown>) {
     this.client = newClient({
       // Asking a program for the newer revision would cost every older one a wait, or its life.
       versionNegotiation: { mode: 'url' in server.target ? 'auto' : 'legacy' },
@@ -70,7 +69,7 @@ export class Session {
     this.listing = listingOf((await this.client.listTools(undefined, { timeout, cacheMode: 'bypass' })).tools);
   }
 
-  async #start({ target }: Server, owner: Owner): Promise<void> {
+  async #start({ target }: Server, owner: PoolOwner): Promise<void> {
     const fail = (cause: Error) => this.end(cause);
     const transport =
       'url' in target

@@ -9,31 +9,39 @@ import { covers, effectOf } from './access.ts';
 import { declarationsAt, isEnabled } from './declarations.ts';
 import { byOfferedName } from './names.ts';
 import type { Pool } from './pool.ts';
-import { type Declared, type Place, serverOf } from './server.ts';
+import { type McpContext, type ServerDeclaration, serverOf } from './server.ts';
 
-export async function placeOf(home: string, { cwd, env }: { cwd: string; env: Place['env'] }): Promise<Place> {
+export async function mcpContextOf(
+  home: string,
+  { cwd, env }: { cwd: string; env: McpContext['env'] },
+): Promise<McpContext> {
   const [config, sources] = await Promise.all([loadConfig(home, env), sourcesOf(home, cwd)]);
   return { config, sources, env, commandEnv: withoutKeys(config, env) };
 }
 
-/** Connects to every server, as a root agent's run at this place would. */
-export async function survey(place: Place, pool: Pool): Promise<McpSurvey> {
-  const { servers, problems, untrusted } = await declarationsAt(place);
+/** Connects to every server, as a root agent's run in this folder would. */
+export async function survey(context: McpContext, pool: Pool): Promise<McpSurvey> {
+  const { servers, problems, untrusted } = await declarationsAt(context);
   const done = new AbortController();
   setMaxListeners(0, done.signal);
-  const states = await Promise.all(servers.map((server) => stateOf(server, place, pool, done.signal)));
+  const states = await Promise.all(servers.map((server) => stateOf(server, context, pool, done.signal)));
   done.abort();
   return { servers: states, problems: untrusted ? [...problems, untrusted] : problems };
 }
 
-async function stateOf(declared: Declared, place: Place, pool: Pool, until: AbortSignal): Promise<McpServerState> {
+async function stateOf(
+  declared: ServerDeclaration,
+  context: McpContext,
+  pool: Pool,
+  until: AbortSignal,
+): Promise<McpServerState> {
   const known = { name: declared.name, source: declared.source, tools: [], detail: null };
   if (!isEnabled(declared)) return { ...known, state: 'off' };
   try {
-    const server = serverOf(declared, place);
+    const server = serverOf(declared, context);
     const listing = await (await pool.borrow(server, until)).listAfresh(server);
     const tools = [...byOfferedName(server.name, listing.tools)]
-      .filter(([name]) => !covers(place.config.disabledTools, name))
+      .filter(([name]) => !covers(context.config.disabledTools, name))
       .map(([name, tool]) => ({
         name,
         description: oneLine(tool.description ?? '', 200),

@@ -2,16 +2,14 @@ import * as z from 'zod';
 import { messageOf } from '../../../shared/domain/errors.ts';
 import { toolError } from '../../../shared/domain/message.ts';
 import { head, oneLine } from '../../../shared/domain/truncate.ts';
-import { topOf } from '../../policy/policy.ts';
-import type { Tool } from '../../runtime/tool.ts';
+import { fitOutput, type Tool } from '../../runtime/tool.ts';
 import type { Turn } from '../../runtime/turn.ts';
-import { fitOutput } from '../tools/fit-output.ts';
 import { covers, effectOf, isSameServer, usesAnyServer, usesServer, usesTool } from './access.ts';
 import { type Declarations, declarationsAt, isEnabled } from './declarations.ts';
 import { byOfferedName } from './names.ts';
 import type { Pool } from './pool.ts';
 import { answerOf } from './results.ts';
-import { type Declared, type Place, serverOf } from './server.ts';
+import { type McpContext, type ServerDeclaration, serverOf } from './server.ts';
 
 /** With the built-in ones, this stays under the 128 that several providers allow. */
 const MAX_TOOLS = 100;
@@ -21,18 +19,18 @@ const MAX_DESCRIPTION_CHARS = 4000;
 const ANY_ARGUMENTS = z.looseObject({});
 
 /** Read once for a run, however many agents it starts. */
-const declarations = new WeakMap<Place, Promise<Declarations>>();
+const declarations = new WeakMap<McpContext, Promise<Declarations>>();
 /** By project: the session and the files that the person was last told about. */
 const toldUntrusted = new Map<string, string>();
 
 /** Never rejects. What goes wrong is a note for the person, and the run goes on without. */
 export async function toolsFor(turn: Turn, pool: Pool): Promise<Tool[]> {
-  const { setting, agent } = turn;
+  const { run, agent } = turn;
   const { type } = agent.history;
   if (!usesAnyServer(type)) return [];
-  const { notes } = topOf(turn);
-  const found = declarations.get(setting) ?? declarationsAt(setting);
-  declarations.set(setting, found);
+  const { notes } = turn.top;
+  const found = declarations.get(run) ?? declarationsAt(run);
+  declarations.set(run, found);
   const { servers, problems, untrusted } = await found;
   for (const problem of problems) notes.add(problem);
   if (untrusted && isNews(turn)) notes.add(untrusted);
@@ -60,22 +58,22 @@ export async function toolsFor(turn: Turn, pool: Pool): Promise<Tool[]> {
   return tools.slice(0, MAX_TOOLS);
 }
 
-function isNews({ setting, agent }: Turn): boolean {
-  const { root, digest } = setting.sources.project;
+function isNews({ run, agent }: Turn): boolean {
+  const { root, digest } = run.sources.project;
   const occasion = `${agent.record.sessionId} ${digest}`;
   const before = toldUntrusted.get(root);
   toldUntrusted.set(root, occasion);
   return before !== occasion;
 }
 
-async function toolsOf(declared: Declared, turn: Turn, pool: Pool): Promise<Tool[]> {
-  const { setting, agent } = turn;
-  const server = serverOf(declared, setting);
-  const isReadOnly = agent.lineage.some(({ history }) => history.type.readOnly);
+async function toolsOf(declared: ServerDeclaration, turn: Turn, pool: Pool): Promise<Tool[]> {
+  const { run, agent } = turn;
+  const server = serverOf(declared, run);
+  const isReadOnly = agent.isReadOnly;
   if (isReadOnly && !server.settings.trustReadOnlyHints && server.settings.readOnlyTools.length === 0)
     throw new Error('A read-only agent gets only the read_only_tools that config.toml lists for it.');
   const connection = await pool.borrow(server, turn.signal);
-  const listed = byOfferedName(server.name, (await connection.list(server, setting)).tools);
+  const listed = byOfferedName(server.name, (await connection.list(server, run)).tools);
   const tools = [...listed].map(([name, tool]): Tool => {
     const effect = effectOf(server, tool);
     return {
@@ -95,8 +93,6 @@ async function toolsOf(declared: Declared, turn: Turn, pool: Pool): Promise<Tool
   });
 
   return tools
-    .filter(
-      ({ name }) => usesTool(agent.history.type, server.name, name) && !covers(setting.config.disabledTools, name),
-    )
+    .filter(({ name }) => usesTool(agent.history.type, server.name, name) && !covers(run.config.disabledTools, name))
     .filter(({ effect }) => !isReadOnly || effect !== 'unknown');
 }

@@ -1,15 +1,15 @@
 import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { AgentdError } from '../../../shared/domain/errors.ts';
+import { isObject } from '../../../shared/domain/json.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import type { Plugin } from '../../../shared/protocol/extensions.ts';
-import { isTable } from '../../config/agent-types/formats/yaml.ts';
 import { loadTypes } from '../../config/agent-types/load.ts';
 import { jsonAt, manifestOf, pluginHooks, textAt } from '../../config/plugin-files.ts';
 import { configSchema } from '../../config/schema.ts';
 import { findSkills } from '../../config/skills/find.ts';
 import { placeInPlugin } from '../../config/skills/places.ts';
-import type { Services } from '../../runtime/services.ts';
+import type { Services } from '../../runtime/turn.ts';
 
 /** Says where a plugin came from. */
 export const ORIGIN_FILE = '.agentd-origin';
@@ -54,8 +54,8 @@ export async function describePlugin({ home, tools }: Services, folder: string):
 /** Each with all of its settings, since a variable can decide what runs as much as the command does. */
 async function serversOf(path: string): Promise<Plugin['servers']> {
   const json = (await jsonAt(path)) ?? {};
-  if (!isTable(json)) throw new AgentdError('config', `${path} must be an object with mcpServers.`);
+  if (!isObject(json)) throw new AgentdError('config', `${path} must be an object with mcpServers.`);
   const { mcpServers, ...others } = json;
-  const entries = [...Object.entries(isTable(mcpServers) ? mcpServers : {}), ...Object.entries(others)];
-  return entries.flatMap(([name, settings]) => (isTable(settings) ? { name, settings } : []));
+  const entries = [...Object.entries(isObject(mcpServers) ? mcpServers : {}), ...Object.entries(others)];
+  return entries.flatMap(([name, settings]) => (isObject(settings) ? { name, settings } : []));
 }

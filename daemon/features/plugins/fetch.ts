@@ -2,12 +2,12 @@ import { cp, lstat, readlink, realpath, rm, stat } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { AgentdError, errnoOf } from '../../../shared/domain/errors.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
+import { isInside } from '../../../shared/node/paths.ts';
 import type { Caller } from '../../../shared/protocol/api.ts';
 import { loadConfig } from '../../config/load.ts';
 import { withoutKeys } from '../../config/models.ts';
-import { isInside } from '../../config/paths.ts';
 import { runProgram } from '../../machine/program.ts';
-import type { Services } from '../../runtime/services.ts';
+import type { Services } from '../../runtime/turn.ts';
 
 const GIT_URL = /^(?:(?:https?|ssh|git|file):\/\/|\w[\w.-]*@[\w.-]+:)/;
 const CLONE_TIMEOUT_MS = 300_000;

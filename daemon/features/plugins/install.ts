@@ -4,18 +4,19 @@ import { mkdir, mkdtemp, readdir, rename, rm, writeFile } from 'node:fs/promises
 import { basename, join } from 'node:path';
 import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
+import { pluginsPath } from '../../../shared/node/home.ts';
 import type { Caller } from '../../../shared/protocol/api.ts';
 import type { Plugin } from '../../../shared/protocol/extensions.ts';
 import { manifestOf } from '../../config/plugin-files.ts';
-import { pluginsOf, pluginsPath } from '../../config/sources.ts';
-import type { Services } from '../../runtime/services.ts';
+import { pluginsOf } from '../../config/sources.ts';
+import type { Services } from '../../runtime/turn.ts';
 import { describePlugin, ORIGIN_FILE } from './describe.ts';
 import { fetchPlugin } from './fetch.ts';
 
 const NAME = /^[a-z0-9][\w.-]{0,63}$/i;
 const SCRATCH = '.scratch-';
 
-export interface Wish {
+export interface PluginRequest {
   caller: Caller;
   source: string;
   name?: string;
@@ -30,16 +31,16 @@ export interface Staged {
 const discard = (folder: string): Promise<void> => rm(folder, { recursive: true, force: true }).catch(() => {});
 
 /** What is not installed by the time that `gone` aborts is thrown away. */
-export async function stagePlugin(services: Services, wish: Wish, gone: AbortSignal): Promise<Staged> {
+export async function stagePlugin(services: Services, request: PluginRequest, gone: AbortSignal): Promise<Staged> {
   const scratch = await makeScratch(services);
   const fetched = join(scratch, '.fetched');
   let folder = fetched;
   try {
-    const from = await fetchPlugin(services, wish.caller, wish.source, fetched, gone);
-    const name = nameOf(wish.name ?? (await manifestOf(fetched)).keys.name, from);
-    const target = join(pluginsPath(services.home), name);
+    const from = await fetchPlugin(services, request.caller, request.source, fetched, gone);
+    const name = nameOf(request.name ?? (await manifestOf(fetched)).keys.name, from);
+    const target = pluginsPath(services.home, name);
     const checkFree = () => {
-      if (!wish.replace && existsSync(target))
+      if (!request.replace && existsSync(target))
         throw new AgentdError('conflict', `There is a plugin named ${name} already. Add --replace, or --name OTHER.`);
     };
     checkFree();

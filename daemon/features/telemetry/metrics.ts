@@ -2,14 +2,13 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import prometheus from 'prom-client';
 import { isSwarmId } from '../../../shared/domain/swarm.ts';
-import type { Services } from '../../runtime/services.ts';
-import { observe, type Observer } from './observe.ts';
+import type { Services } from '../../runtime/turn.ts';
+import { type Exporter, observe, type Observer } from './observe.ts';
 import { cannotServe } from './problems.ts';
-import type { Outlet } from './switch.ts';
 
 const SECONDS = [0.01, 0.05, 0.25, 1, 2.5, 5, 10, 30, 60, 300, 1800, 7200];
 
-export async function serveMetrics(services: Services, address: { host: string; port: number }): Promise<Outlet> {
+export async function serveMetrics(services: Services, address: { host: string; port: number }): Promise<Exporter> {
   const registry = new prometheus.Registry();
   const observer = measure(services, [registry]);
   const server = createServer(async (request, response) => {

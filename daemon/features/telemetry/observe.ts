@@ -1,9 +1,9 @@
-// Turns, requests and tool calls as things that begin and end, which is all that metrics and traces need.
+// Turns, requests and tool calls as things that begin and end, which is all that metrics and leftovers need.
 import type { AgentEvent, Spend } from '../../../shared/domain/events.ts';
 import { ModelError } from '../../gateway/contract.ts';
 import type { Agent } from '../../journal/agent.ts';
-import { type ModelRequest, modelRequests } from '../../runtime/model.ts';
-import type { Services } from '../../runtime/services.ts';
+import { modelRequests, type RequestBegun } from '../../runtime/model.ts';
+import type { Services } from '../../runtime/turn.ts';
 
 /** Each is called as something begins, and gives what to call when it ends. A `failure` is a short, fixed word. */
 export interface Observer {
@@ -36,8 +36,8 @@ export function observe({ registry, tools }: Services, observer: Observer): () =
   }
 
   function onRequest(message: unknown): void {
-    const { turn, completing } = message as ModelRequest;
-    const ended = observer.request(turn.agent);
+    const { agent, completing } = message as RequestBegun;
+    const ended = observer.request(agent);
     completing.then(
       ({ spend }) => ended(null, spend),
       (error) => ended(error instanceof ModelError ? error.kind : 'cancelled'),
@@ -50,4 +50,10 @@ export function observe({ registry, tools }: Services, observer: Observer): () =
     registry.off('event', onEvent);
     modelRequests.unsubscribe(onRequest);
   };
+}
+
+export interface Exporter {
+  stop(): Promise<void>;
+  /** What is wrong with it now, for the user. */
+  problem?: string;
 }

@@ -1,40 +1,35 @@
 import { messageOf } from '../../../shared/domain/errors.ts';
 import type { Config } from '../../config/schema.ts';
-import type { Services } from '../../runtime/services.ts';
+import type { Services } from '../../runtime/turn.ts';
+import type { Exporter } from './observe.ts';
 
-export interface Outlet {
-  stop(): Promise<void>;
-  /** What is wrong with it now, for the user. */
-  problem?: string;
-}
-
-/** One outlet, which is started anew when its settings change, or if it could not start. */
+/** One exporter, which is started anew when its settings change, or if it could not start. */
 class Switch {
   #applied: string | undefined;
-  #outlet: Promise<Outlet | undefined> = Promise.resolve(undefined);
+  #exporter: Promise<Exporter | undefined> = Promise.resolve(undefined);
 
-  async apply(settings: unknown, start: () => Promise<Outlet | undefined>): Promise<string | undefined> {
+  async apply(settings: unknown, start: () => Promise<Exporter | undefined>): Promise<string | undefined> {
     if (JSON.stringify(settings) !== this.#applied) {
       this.#applied = JSON.stringify(settings);
-      this.#outlet = this.close()
+      this.#exporter = this.close()
         .then(start)
         .catch((error) => {
           this.#applied = '';
           return { stop: async () => {}, problem: messageOf(error) };
         });
     }
-    return (await this.#outlet)?.problem;
+    return (await this.#exporter)?.problem;
   }
 
   async close(): Promise<void> {
-    await (await this.#outlet)?.stop().catch(() => {});
+    await (await this.#exporter)?.stop().catch(() => {});
   }
 }
 
 /** Keeps telemetry as the latest settings say. While they say nothing, none of it is loaded. */
 export class TelemetrySwitch {
   #metrics = new Switch();
-  #traces = new Switch();
+  #leftovers = new Switch();
 
   /** Resolves once the change has been made, to what does not work. */
   async apply(services: Services, { prometheus, otlpEndpoint, otlpHeaders }: Config['telemetry']): Promise<string[]> {
@@ -43,7 +38,7 @@ export class TelemetrySwitch {
         prometheus,
         async () => prometheus && (await import('./metrics.ts')).serveMetrics(services, prometheus),
       ),
-      this.#traces.apply([otlpEndpoint, otlpHeaders], async () =>
+      this.#leftovers.apply([otlpEndpoint, otlpHeaders], async () =>
         otlpEndpoint ? (await import('./traces.ts')).sendTraces(services, otlpEndpoint, otlpHeaders) : undefined,
       ),
     ]);
@@ -54,6 +49,6 @@ export class TelemetrySwitch {
 
   /** Sends the spans that are left. */
   async close(): Promise<void> {
-    await Promise.all([this.#metrics.close(), this.#traces.close()]);
+    await Promise.all([this.#metrics.close(), this.#leftovers.close()]);
   }
 }

@@ -14,38 +14,41 @@ import { BasicTracerProvider, BatchSpanProcessor, type SpanExporter } from '@ope
 import { isSwarmId } from '../../../shared/domain/swarm.ts';
 import { VERSION } from '../../../shared/node/package.ts';
 import type { Agent } from '../../journal/agent.ts';
-import type { Services } from '../../runtime/services.ts';
-import { observe, type Observer } from './observe.ts';
+import type { Services } from '../../runtime/turn.ts';
+import { type Exporter, observe, type Observer } from './observe.ts';
 import { cannotSend, tracesUrl } from './problems.ts';
-import type { Outlet } from './switch.ts';
 
 /** Also the longest that a dead collector can hold up the daemon's end. */
 const EXPORT_TIMEOUT_MS = 3000;
 
 /** Sends spans over OTLP/HTTP. Stopping sends the last ones. */
-export function sendTraces(services: Services, endpoint: string, headers: Record<string, string> | undefined): Outlet {
+export function sendTraces(
+  services: Services,
+  endpoint: string,
+  headers: Record<string, string> | undefined,
+): Exporter {
   const url = tracesUrl(endpoint);
   const otlp = new OTLPTraceExporter({ url, headers, timeoutMillis: EXPORT_TIMEOUT_MS });
-  const exporter: SpanExporter = {
+  const sender: SpanExporter = {
     export: (spans, done) =>
       otlp.export(spans, (result) => {
-        outlet.problem = result.error && cannotSend(url, result.error);
+        exporter.problem = result.error && cannotSend(url, result.error);
         done(result);
       }),
     shutdown: () => otlp.shutdown(),
   };
   const provider = new BasicTracerProvider({
     resource: resourceFromAttributes({ 'service.name': 'agentd', 'service.version': VERSION }),
-    spanProcessors: [new BatchSpanProcessor(exporter, { scheduledDelayMillis: 1000, maxQueueSize: 8192 })],
+    spanProcessors: [new BatchSpanProcessor(sender, { scheduledDelayMillis: 1000, maxQueueSize: 8192 })],
   });
   const stopObserving = observe(services, spansOf(provider.getTracer('agentd', VERSION)));
-  const outlet: Outlet = {
+  const exporter: Exporter = {
     stop() {
       stopObserving();
       return provider.shutdown();
     },
   };
-  return outlet;
+  return exporter;
 }
 
 function spansOf(tracer: Tracer): Observer {

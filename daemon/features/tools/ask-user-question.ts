@@ -3,7 +3,7 @@ import { toolError } from '../../../shared/domain/message.ts';
 import { unframed } from '../../../shared/domain/notes.ts';
 import type { Question } from '../../../shared/domain/request.ts';
 import { cutMiddle, oneLine } from '../../../shared/domain/truncate.ts';
-import { isUnattended } from '../../policy/policy.ts';
+import { isUnattended } from '../../runtime/permissions.ts';
 import { defineDaemonTool } from '../../runtime/tool.ts';
 
 const question = z.object({
@@ -28,7 +28,7 @@ export const askUserQuestionTool = defineDaemonTool({
   async run(args, { turn, maxChars }) {
     const questions = args.questions.map(({ multi_select, ...rest }) => ({ ...rest, multiSelect: multi_select }));
     const summary = oneLine(questions[0]?.question ?? '', 100);
-    const decision = await turn.services.requests.ask(turn, { kind: 'question', questions }, summary);
+    const decision = await turn.ask({ kind: 'question', questions }, summary);
     if (decision.verdict !== 'answered') {
       const reason = decision.verdict === 'denied' && decision.reason;
       return toolError(

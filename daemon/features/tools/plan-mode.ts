@@ -1,8 +1,7 @@
 import * as z from 'zod';
 import { toolError } from '../../../shared/domain/message.ts';
 import { unframed } from '../../../shared/domain/notes.ts';
-import { setPlanMode } from '../../policy/plan-mode.ts';
-import { isUnattended } from '../../policy/policy.ts';
+import { isUnattended } from '../../runtime/permissions.ts';
 import { defineDaemonTool } from '../../runtime/tool.ts';
 
 export const enterPlanModeTool = defineDaemonTool({
@@ -17,7 +16,7 @@ export const enterPlanModeTool = defineDaemonTool({
   offer: (turn) => (isUnattended(turn) ? null : {}),
 
   run(_args, { turn }) {
-    setPlanMode(turn.agent, true);
+    turn.agent.setPlanMode(true);
     return { content: 'Plan mode is on.' };
   },
 });
@@ -32,12 +31,11 @@ export const exitPlanModeTool = defineDaemonTool({
   offer: (turn) => (isUnattended(turn) && !turn.agent.record.planMode ? null : {}),
 
   async run({ plan }, { turn }) {
-    const { agent, services } = turn;
+    const { agent } = turn;
     if (!agent.record.planMode) return toolError('You are not in plan mode. Go on with the work.');
     if (isUnattended(turn))
       return toolError('Nobody is there to accept a plan. Give the whole plan as your final answer.');
-    const decision = await services.requests.ask(
-      turn,
+    const decision = await turn.ask(
       { kind: 'plan', detail: plan },
       'Accept this plan?',
       async () => !agent.record.planMode,
@@ -46,7 +44,7 @@ export const exitPlanModeTool = defineDaemonTool({
       const reason = decision.reason ? ` They said: ${unframed(decision.reason)}` : ' Ask what they want changed.';
       return toolError(`The user did not accept the plan, and plan mode goes on.${reason}`);
     }
-    setPlanMode(agent, false);
+    agent.setPlanMode(false);
     return { content: 'The user accepted the plan. Carry it out.' };
   },
 });

@@ -4,10 +4,9 @@ import { oneLine } from '../../../shared/domain/truncate.ts';
 import type { Skill } from '../../config/skills/find.ts';
 import { listSkills } from '../../config/skills/listing.ts';
 import { withPluginRoot } from '../../config/sources.ts';
-import { windowOf } from '../../runtime/context-window.ts';
-import { defineDaemonTool } from '../../runtime/tool.ts';
+import { windowOf } from '../../runtime/model.ts';
+import { defineDaemonTool, fitOutput } from '../../runtime/tool.ts';
 import type { Turn } from '../../runtime/turn.ts';
-import { fitOutput } from './fit-output.ts';
 
 const MAX_LIST_CHARS = 12_000;
 /** About a twentieth of the window. */
@@ -16,7 +15,7 @@ const LIST_CHARS_PER_TOKEN = 0.2;
 const DESCRIPTION =
   "Loads a skill: instructions for one kind of task. When your task fits a skill's description, load it before you begin.";
 
-const offeredTo = (turn: Turn): Skill[] => turn.setting.skills.list.filter(({ offered }) => offered);
+const offeredTo = (turn: Turn): Skill[] => turn.run.skills.list.filter(({ offered }) => offered);
 
 const listFor = (turn: Turn, skills: Skill[]): string =>
   listSkills(skills, Math.min(MAX_LIST_CHARS, windowOf(turn) * LIST_CHARS_PER_TOKEN));

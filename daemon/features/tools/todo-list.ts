@@ -1,10 +1,6 @@
 import * as z from 'zod';
-import type { Todo } from '../../../shared/domain/record.ts';
+import { listTodos } from '../../../shared/domain/record.ts';
 import { defineDaemonTool } from '../../runtime/tool.ts';
-
-const MARKS = { pending: '[ ]', in_progress: '[>]', done: '[x]' };
-
-export const listTodos = (todos: Todo[]): string[] => todos.map(({ title, status }) => `${MARKS[status]} ${title}`);
 
 export const todoListTool = defineDaemonTool({
   name: 'TodoList',

@@ -4,11 +4,13 @@ import { join } from 'node:path';
 import { setImmediate as yieldToLoop } from 'node:timers/promises';
 import type { AgentRecord } from '../../../shared/domain/record.ts';
 import { isKept } from '../../../shared/domain/workspace.ts';
+import { worktreesPath } from '../../../shared/node/home.ts';
 import { removeWorktree } from '../../machine/git/worktree.ts';
 import { withLocks } from '../../machine/path-locks.ts';
-import type { Services } from '../../runtime/services.ts';
+import type { Services } from '../../runtime/turn.ts';
+import { gitOfDaemon } from '../../runtime/workspace.ts';
 import { forgetWriter } from '../conflicts/writers.ts';
-import { gitOfDaemon, hasWorktree, isUntouched, workIn, worktreePath } from './worktrees.ts';
+import { hasWorktree, isUntouched, workIn, worktreePath } from './worktrees.ts';
 
 /** Those whose worktrees hold work now, whatever they held when their turns ended. In doubt, one does. */
 export async function withUnmergedWork(services: Services, ids: string[]): Promise<string[]> {
@@ -26,21 +28,24 @@ export async function withUnmergedWork(services: Services, ids: string[]): Promi
 }
 
 /** What an agent has outside its own folder. */
-export type Trace = Pick<AgentRecord, 'id' | 'worktree' | 'changedFiles'>;
+export type Leftovers = Pick<AgentRecord, 'id' | 'worktree' | 'changedFiles'>;
 
-export async function tracesOf({ registry, home }: Services, ids: string[]): Promise<Trace[]> {
-  const traces: Trace[] = [];
+export async function leftoversOf({ registry, home }: Services, ids: string[]): Promise<Leftovers[]> {
+  const leftovers: Leftovers[] = [];
   for (const id of ids) {
-    const { worktree, changedFiles } = await registry.record(id).catch((): Trace => ({ id }));
-    if (changedFiles?.length || isKept(worktree) || existsSync(join(home, 'worktrees', id)))
-      traces.push({ id, worktree, changedFiles });
+    const { worktree, changedFiles } = await registry.record(id).catch((): Leftovers => ({ id }));
+    if (changedFiles?.length || isKept(worktree) || existsSync(worktreesPath(home, id)))
+      leftovers.push({ id, worktree, changedFiles });
     // Records are read synchronously, and a swarm may have very many.
     await yieldToLoop();
   }
-  return traces;
+  return leftovers;
 }
 
-export async function discardWorkspace(services: Services, { id, worktree, changedFiles = [] }: Trace): Promise<void> {
+export async function discardLeftovers(
+  services: Services,
+  { id, worktree, changedFiles = [] }: Leftovers,
+): Promise<void> {
   const root = worktreePath(services.home, id);
   await withLocks([root], () =>
     worktree ? removeWorktree(gitOfDaemon(services), worktree) : rm(root, { recursive: true, force: true }),

@@ -3,11 +3,13 @@ import * as z from 'zod';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import { toolError } from '../../../shared/domain/message.ts';
 import { cutMiddle, oneLine } from '../../../shared/domain/truncate.ts';
+import { optionsFor } from '../../runtime/launch.ts';
+import { listFiles } from '../../runtime/tasks.ts';
 import { defineDaemonTool } from '../../runtime/tool.ts';
-import { childOptions, startableTypes } from '../delegation/parent.ts';
-import { listed } from './advice.ts';
-import { bringHome } from './merge.ts';
-import { gitOfTurn, worktreePath } from './worktrees.ts';
+import { gitOfTurn } from '../../runtime/workspace.ts';
+import { agentParent } from '../delegation/agent-parent.ts';
+import { mergeWorktrees } from './merge.ts';
+import { worktreePath } from './worktrees.ts';
 
 export const mergeChangesTool = defineDaemonTool({
   name: 'MergeChanges',
@@ -25,7 +27,8 @@ export const mergeChangesTool = defineDaemonTool({
   comesWith: ['Write', 'Edit'],
 
   offer(turn) {
-    const mayGetOne = startableTypes(turn).some((type) => childOptions(turn, type, undefined).worktree);
+    const parent = agentParent(turn);
+    const mayGetOne = parent.types.some((type) => optionsFor(parent, { type }).worktree);
     const hasOne = (id: string) => existsSync(worktreePath(turn.services.home, id));
     return mayGetOne || [...turn.agent.history.tasks.keys()].some(hasOne) ? {} : null;
   },
@@ -37,9 +40,9 @@ export const mergeChangesTool = defineDaemonTool({
         `You started no agent or swarm "${oneLine(id, 40)}". Copy the id from its result.`,
       );
     }
-    const { merged, files, conflicts, kept } = await bringHome(turn.services, gitOfTurn(turn), id, markers);
+    const { merged, files, conflicts, kept } = await mergeWorktrees(turn.services, gitOfTurn(turn), id, markers);
     const conflicting = cutMiddle(
-      conflicts.map((conflict) => `${conflict.id}: ${listed(conflict.files)}`).join('\n'),
+      conflicts.map((conflict) => `${conflict.id}: ${listFiles(conflict.files)}`).join('\n'),
       maxChars / 2,
     );
     if (conflicting && !markers) {
@@ -48,9 +51,9 @@ export const mergeChangesTool = defineDaemonTool({
       );
     }
     const lines = [
-      merged.length === 0 ? 'There is nothing left to merge.' : `Merged. Changed files: ${listed(files) || 'none'}.`,
+      merged.length === 0 ? 'There is nothing left to merge.' : `Merged. Changed files: ${listFiles(files) || 'none'}.`,
       conflicting && `Resolve the conflicts in:\n${conflicting}`,
-      kept.length > 0 && `Not merged, since they are repositories of their own: ${listed(kept)}.`,
+      kept.length > 0 && `Not merged, since they are repositories of their own: ${listFiles(kept)}.`,
     ];
     return { content: lines.filter(Boolean).join('\n') };
   },

@@ -1,24 +1,31 @@
 import { join } from 'node:path';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import { isRunning } from '../../../shared/domain/record.ts';
-import { isSwarmId } from '../../../shared/domain/swarm.ts';
 import type { MergeResult } from '../../../shared/domain/workspace.ts';
 import type { Agent } from '../../journal/agent.ts';
 import { merge } from '../../machine/git/merge.ts';
 import type { Git } from '../../machine/git/run.ts';
 import { findCheckout } from '../../machine/git/snapshot.ts';
 import { withLocks } from '../../machine/path-locks.ts';
-import type { Services } from '../../runtime/services.ts';
+import type { Services } from '../../runtime/turn.ts';
 import { addWriter } from '../conflicts/writers.ts';
-import { contributorsOf } from './family.ts';
 import { savePatch } from './patches.ts';
-import { hasWorktree, type Owner, setState, users, type Work, workIn, worktreePath } from './worktrees.ts';
+import {
+  contributorsOf,
+  hasWorktree,
+  setState,
+  users,
+  type Work,
+  workIn,
+  type WorktreeOwner,
+  worktreePath,
+} from './worktrees.ts';
 
 /** Merges the worktree of an agent, or all those under an agent or swarm that has none, and removes them. */
-export async function bringHome(services: Services, git: Git, id: string, markers: boolean): Promise<MergeResult> {
+export async function mergeWorktrees(services: Services, git: Git, id: string, markers: boolean): Promise<MergeResult> {
   const { registry, home } = services;
   const contributors = await contributorsOf(registry, id);
-  const busy = contributors.find((record) => isRunning(record) && (record.worktree || isSwarmId(record.id)));
+  const busy = contributors.find((record) => isRunning(record) && (record.worktree || record.kind === 'swarm'));
   if (busy) throw stillRunning(busy.id);
   if (!contributors.some(({ worktree }) => worktree)) {
     throw new AgentdError(
@@ -32,7 +39,7 @@ export async function bringHome(services: Services, git: Git, id: string, marker
     const above = lineage.slice(1);
     const folders = [...ids, ...above.map((agent) => agent.id)].map((each) => worktreePath(home, each));
     return withLocks(folders, async () => {
-      const owners: Owner[] = [];
+      const owners: WorktreeOwner[] = [];
       for (const each of ids) {
         const [user] = users.get(each) ?? [];
         if (user) throw stillRunning(user.agent.id);
@@ -45,7 +52,7 @@ export async function bringHome(services: Services, git: Git, id: string, marker
   });
 }
 
-async function mergeOwners(services: Services, git: Git, owners: Owner[], above: Agent[], markers: boolean) {
+async function mergeOwners(services: Services, git: Git, owners: WorktreeOwner[], above: Agent[], markers: boolean) {
   const [origin, another] = new Set(owners.map(({ worktree }) => worktree.origin));
   if (!origin) return { merged: [], files: [], conflicts: [], kept: [] };
   if (another)
@@ -53,7 +60,7 @@ async function mergeOwners(services: Services, git: Git, owners: Owner[], above:
       'usage',
       `These are worktrees of both ${origin} and ${another}. Merge each agent by its own id.`,
     );
-  const works: (Work & { owner: Owner })[] = [];
+  const works: (Work & { owner: WorktreeOwner })[] = [];
   for (const owner of owners) {
     const work = await workIn(git, owner);
     await savePatch(git, owner, work);

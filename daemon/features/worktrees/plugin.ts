@@ -3,28 +3,18 @@ import { existsSync } from 'node:fs';
 import { mkdir, realpath } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
-import { failed, type Outcome } from '../../../shared/domain/record.ts';
-import { isSwarmId } from '../../../shared/domain/swarm.ts';
+import { failed } from '../../../shared/domain/record.ts';
 import { type Checkout, isKept, type Worktree } from '../../../shared/domain/workspace.ts';
-import { isInside } from '../../config/paths.ts';
+import { isInside } from '../../../shared/node/paths.ts';
 import type { Agent } from '../../journal/agent.ts';
 import type { Git } from '../../machine/git/run.ts';
 import { findCheckout, headOf, type Snapshot, snapshot } from '../../machine/git/snapshot.ts';
 import { addWorktree } from '../../machine/git/worktree.ts';
 import { withLocks } from '../../machine/path-locks.ts';
-import type { Services } from '../../runtime/services.ts';
-import type { Turn } from '../../runtime/turn.ts';
-import { ownerOf, ownersOf } from './owners.ts';
-import {
-  gitOfDaemon,
-  gitOfTurn,
-  hasWorktree,
-  isUntouched,
-  setState,
-  users,
-  workIn,
-  worktreePath,
-} from './worktrees.ts';
+import type { TurnPlugin } from '../../runtime/plugin.ts';
+import type { Services, Turn } from '../../runtime/turn.ts';
+import { gitOfDaemon, gitOfTurn } from '../../runtime/workspace.ts';
+import { hasWorktree, isUntouched, setState, users, workIn, worktreePath } from './worktrees.ts';
 
 const LOOK_MS = 60_000;
 const LOOK_AFTER_KILL_MS = 1000;
@@ -36,8 +26,13 @@ interface Source extends Snapshot {
   base: string;
 }
 
-/** All that one run of a swarm starts begin from the same files. */
+/** Every worktree of one run of a swarm starts from the same files. */
 const swarmSources = new WeakMap<Turn, Promise<Source>>();
+
+export const worktreePlugin = (turn: Turn): TurnPlugin => ({
+  enter: () => enterWorktree(turn),
+  leave: () => leaveWorktree(turn),
+});
 
 /** Refuses, before anything is started, a folder that no worktree can be made from. */
 export async function checkCanMakeWorktree(services: Services, env: Git['env'], cwd: string): Promise<void> {
@@ -46,10 +41,10 @@ export async function checkCanMakeWorktree(services: Services, env: Git['env'], 
 }
 
 /** Makes the worktrees that it needs and lacks, and points the record's `cwd` into the innermost. */
-export async function enterWorktree(turn: Turn): Promise<void> {
+async function enterWorktree(turn: Turn): Promise<void> {
   const { agent, services } = turn;
   let worktree: Worktree | undefined;
-  for (const owner of ownersOf(agent).toReversed()) {
+  for (const owner of agent.worktreeOwners.toReversed()) {
     const outer = worktree;
     worktree = await withLocks([worktreePath(services.home, owner.id)], () => open(turn, owner, outer));
   }
@@ -93,13 +88,13 @@ async function sourceFor(turn: Turn, owner: Agent, outer: Worktree | undefined):
   const { forkOf, parentId, worktree } = owner.record;
   if (forkOf && !parentId && !worktree) {
     // A fork remembers the original's changes, so it starts with them, and they count as its own.
-    const original = await registry.use(forkOf, (agent) => ownerOf(agent)?.record).catch(() => undefined);
+    const original = await registry.use(forkOf, (agent) => agent.worktreeOwners[0]?.record).catch(() => undefined);
     if (original && hasWorktree(original)) {
       const { base, head, tree } = await workIn(gitOfTurn(turn), original);
       return { from: original.worktree, origin: original.worktree.origin, base, head, tree };
     }
   }
-  const swarm = owner.parent && isSwarmId(owner.parent.id) ? turns.get(owner.parent.id) : undefined;
+  const swarm = owner.parent?.record.kind === 'swarm' ? turns.get(owner.parent.id) : undefined;
   if (!swarm) return takeSource(turn, owner, outer);
   const shared =
     swarmSources.get(swarm) ??
@@ -120,16 +115,13 @@ async function takeSource(turn: Turn, owner: Agent, outer: Worktree | undefined)
 }
 
 /** Once its processes are gone. The last turn to leave a worktree lists its changes, or removes it if it has none. */
-export async function leaveWorktree(turn: Turn): Promise<void> {
+async function leaveWorktree(turn: Turn): Promise<void> {
   const { agent, services } = turn;
   const owners = agent.lineage.filter(({ id }) => users.get(id)?.has(turn));
   if (owners.length === 0) return;
-  // In a hurry it is left open, for `rm`, `prune` or `merge` to look at.
+  // If that takes too long it is left open, for `rm`, `prune` or `merge` to look at.
   const late = new AbortController();
-  const timer = setTimeout(
-    () => late.abort(),
-    (turn.signal.reason as Outcome | undefined)?.status === 'killed' ? LOOK_AFTER_KILL_MS : LOOK_MS,
-  );
+  const timer = setTimeout(() => late.abort(), turn.outcome?.status === 'killed' ? LOOK_AFTER_KILL_MS : LOOK_MS);
   const git = { ...gitOfTurn(turn), signal: AbortSignal.any([services.closing, turn.forced, late.signal]) };
   for (const owner of owners) {
     await withLocks([worktreePath(services.home, owner.id)], async () => {

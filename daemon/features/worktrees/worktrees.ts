@@ -1,35 +1,25 @@
 // What becomes of an agent's worktree. Callers hold the lock on its folder.
 import { existsSync, realpathSync } from 'node:fs';
 import { join, relative } from 'node:path';
+import { setImmediate as yieldToLoop } from 'node:timers/promises';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import type { AgentRecord } from '../../../shared/domain/record.ts';
 import { isKept, MAX_CHANGED_FILES, type Worktree } from '../../../shared/domain/workspace.ts';
-import { isInside } from '../../config/paths.ts';
+import { worktreesPath } from '../../../shared/node/home.ts';
+import { isInside } from '../../../shared/node/paths.ts';
+import type { Registry } from '../../journal/registry.ts';
 import { type Change, changedPaths } from '../../machine/git/diff.ts';
 import type { Git } from '../../machine/git/run.ts';
 import { linksIn, snapshot } from '../../machine/git/snapshot.ts';
 import { removeWorktree } from '../../machine/git/worktree.ts';
-import type { Services } from '../../runtime/services.ts';
-import type { Turn } from '../../runtime/turn.ts';
+import type { Services, Turn } from '../../runtime/turn.ts';
 import { forgetWriter } from '../conflicts/writers.ts';
 
-export type Owner = AgentRecord & { worktree: Worktree };
+export type WorktreeOwner = AgentRecord & { worktree: Worktree };
 
-export const hasWorktree = (record: AgentRecord): record is Owner => isKept(record.worktree);
+export const hasWorktree = (record: AgentRecord): record is WorktreeOwner => isKept(record.worktree);
 
-export const worktreePath = (home: string, id: string): string => join(realpathSync(home), 'worktrees', id);
-
-export const gitOfTurn = ({ setting, scope, signal }: Turn): Git => ({
-  env: setting.commandEnv,
-  mark: scope.mark,
-  signal,
-});
-
-export const gitOfDaemon = ({ markVariable, closing }: Services, env: Git['env'] = process.env): Git => ({
-  env,
-  mark: { variable: markVariable, value: 'git' },
-  signal: closing,
-});
+export const worktreePath = (home: string, id: string): string => worktreesPath(realpathSync(home), id);
 
 /** By the owner's id, the turns that work in its worktree or in one made from it. */
 export const users = new Map<string, Set<Turn>>();
@@ -42,7 +32,7 @@ export interface Work extends Change {
 }
 
 /** Its work as it is now, committed or not. */
-export async function workIn(git: Git, { id, worktree, changedFiles = [] }: Owner): Promise<Work> {
+export async function workIn(git: Git, { id, worktree, changedFiles = [] }: WorktreeOwner): Promise<Work> {
   const { root, base } = worktree;
   if (!existsSync(root) || !existsSync(worktree.gitDir)) {
     throw new AgentdError(
@@ -57,11 +47,17 @@ export async function workIn(git: Git, { id, worktree, changedFiles = [] }: Owne
   return { base, head, tree, files, inner };
 }
 
-export const isUntouched = ({ worktree }: Owner, { files, head, inner }: Work): boolean =>
+export const isUntouched = ({ worktree }: WorktreeOwner, { files, head, inner }: Work): boolean =>
   files.length === 0 && inner.length === 0 && head === worktree.head;
 
 /** Records its state, and then removes the folder if that state has none. */
-export async function setState(services: Services, git: Git, owner: Owner, change: Partial<Worktree>, work: Work) {
+export async function setState(
+  services: Services,
+  git: Git,
+  owner: WorktreeOwner,
+  change: Partial<Worktree>,
+  work: Work,
+) {
   const worktree = { ...owner.worktree, ...change };
   const changed = new Set(work.files.map((file) => join(worktree.root, file)));
   // Those that a tool wrote come first, since only this list keeps the ones that git ignores.
@@ -78,4 +74,16 @@ export async function setState(services: Services, git: Git, owner: Owner, chang
     owner.id,
     (owner.changedFiles ?? []).filter((path) => isInside(worktree.root, path)),
   );
+}
+
+/** Whose changes an id stands for: its own and its descendants', down to and including any that has a worktree. */
+export async function contributorsOf(registry: Registry, id: string): Promise<AgentRecord[]> {
+  const found = new Map([[id, await registry.record(id)]]);
+  for (const record of found.values()) {
+    for (const child of record.worktree ? [] : await registry.use(record.id, (node) => node.childIds)) {
+      if (registry.index.has(child)) found.set(child, await registry.record(child));
+      await yieldToLoop();
+    }
+  }
+  return [...found.values()];
 }

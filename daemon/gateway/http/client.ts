@@ -30,7 +30,7 @@ class WholeErrorOpenAI extends OpenAI {
   }
 }
 
-/** The `openai` client for one base URL. Keys come with each call, since they belong to runs. */
+/** The `openai` client for one base URL. JsonObject come with each call, since they belong to runs. */
 export class Client {
   readonly #transport = new Transport();
   readonly #openai: OpenAI;

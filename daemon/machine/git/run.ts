@@ -18,7 +18,7 @@ export interface Git {
 }
 
 /** A folder for git to start its search in, or a checkout, whose `.git` file an agent may have changed or removed. */
-export type Place = string | (Checkout & { index?: string });
+export type Location = string | (Checkout & { index?: string });
 
 const INHERITED = ['PATH', 'HOME', 'XDG_CONFIG_HOME', 'TMPDIR', 'GIT_CONFIG_GLOBAL', 'GIT_CONFIG_NOSYSTEM'];
 const SETTINGS = [
@@ -47,23 +47,27 @@ interface Options {
   input?: string[];
   /** An exit code that is an answer, beside 0. */
   alsoFine?: number;
-  /** In place of `input` and of the result, for what may be of any size. */
+  /** In location of `input` and of the result, for what may be of any size. */
   from?: Readable;
   to?: Writable;
 }
 
 /** Resolves to what it printed, less the last newline. */
-export async function run(git: Git, place: Place, args: string[], options: Options = {}): Promise<string> {
-  if (START_NOTHING.includes(args[0] ?? '')) return start(git, place, args, {}, options);
-  const listing = await start(git, place, LIST_PROGRAMS, {}, { alsoFine: 1 });
-  return start(git, place, args, withoutRepositoryPrograms(listing), options);
+export async function run(git: Git, location: Location, args: string[], options: Options = {}): Promise<string> {
+  if (START_NOTHING.includes(args[0] ?? '')) return start(git, location, args, {}, options);
+  const listing = await start(git, location, LIST_PROGRAMS, {}, { alsoFine: 1 });
+  return start(git, location, args, withoutRepositoryPrograms(listing), options);
 }
 
-async function start(git: Git, place: Place, args: string[], more: NodeJS.ProcessEnv, options: Options) {
+async function start(git: Git, location: Location, args: string[], more: NodeJS.ProcessEnv, options: Options) {
   const { input, alsoFine, from, to } = options;
   git.signal?.throwIfAborted();
-  const cwd = typeof place === 'string' ? place : place.root;
-  const child = spawn('git', [...SETTINGS, ...args], { cwd, env: { ...envOf(git, place), ...more }, detached: true });
+  const cwd = typeof location === 'string' ? location : location.root;
+  const child = spawn('git', [...SETTINGS, ...args], {
+    cwd,
+    env: { ...envOf(git, location), ...more },
+    detached: true,
+  });
   // The group holds its filters too. SIGTERM lets git remove its lock files.
   const signalGroup = (signal: NodeJS.Signals) => child.pid && sendSignal(-child.pid, signal);
   const stop = () => signalGroup('SIGTERM');
@@ -93,7 +97,7 @@ async function start(git: Git, place: Place, args: string[], more: NodeJS.Proces
 /** The entries of output that was asked for with `-z`. */
 export const entriesOf = (output: string): string[] => output.split('\0').filter(Boolean);
 
-function envOf({ env, mark }: Git, place: Place): NodeJS.ProcessEnv {
+function envOf({ env, mark }: Git, location: Location): NodeJS.ProcessEnv {
   return {
     ...Object.fromEntries(INHERITED.map((name) => [name, env[name]])),
     [mark.variable]: mark.value,
@@ -102,11 +106,11 @@ function envOf({ env, mark }: Git, place: Place): NodeJS.ProcessEnv {
     GIT_TERMINAL_PROMPT: '0',
     // A partial clone would fetch what it lacks, with a program that its configuration names.
     GIT_ALLOW_PROTOCOL: '',
-    ...(typeof place !== 'string' && {
-      GIT_WORK_TREE: place.root,
-      GIT_DIR: place.gitDir,
-      GIT_COMMON_DIR: place.commonDir,
-      GIT_INDEX_FILE: place.index,
+    ...(typeof location !== 'string' && {
+      GIT_WORK_TREE: location.root,
+      GIT_DIR: location.gitDir,
+      GIT_COMMON_DIR: location.commonDir,
+      GIT_INDEX_FILE: location.index,
     }),
   };
 }

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { AgentdError, errnoOf, messageOf } from '../../../shared/domain/errors.ts';
 import type { Checkout } from '../../../shared/domain/workspace.ts';
-import { foldersFromRepositoryRoot } from '../../../shared/node/repository.ts';
+import { foldersFromRepositoryRoot } from '../../../shared/node/paths.ts';
 import { changedPaths } from './diff.ts';
 import { entriesOf, type Git, run } from './run.ts';
 

@@ -1,9 +1,8 @@
 import type { Envelope } from '../../../shared/protocol/link.ts';
-import type { Turn } from '../../runtime/turn.ts';
 import type { Processes } from '../processes.ts';
 
 /** Where workers run. */
-export interface Host {
+export interface Host<Turn = unknown> {
   /** A worker that is ready for a turn. Rejects if none can be started, or with the signal's reason. */
   acquire(signal: AbortSignal, turn: Turn): Promise<Worker>;
   /** A hint that this many more turns are about to ask. */
@@ -15,6 +14,8 @@ export interface Worker {
   /** Null on another machine, where `processes` is the way to reach it. */
   readonly pid: number | null;
   readonly processes?: Processes;
+  /** On another machine, it takes that machine's slots and none of the daemon's. */
+  readonly slot?: Slot;
   send(envelope: Envelope): void;
   /** Replaces the listeners of the turn before. */
   listen(listeners: WorkerListeners): void;
@@ -28,4 +29,10 @@ export interface Worker {
 export interface WorkerListeners {
   message(envelope: Envelope): void;
   exit(how: string): void;
+}
+
+/** A turn's hold on one of a machine's slots. */
+export interface Slot {
+  take(): Promise<void>;
+  leave(): void;
 }

@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { access, constants, realpath, stat } from 'node:fs/promises';
 import { delimiter, isAbsolute, join } from 'node:path';
-import { isInside } from '../../config/paths.ts';
+import { isInside } from '../../../shared/node/paths.ts';
 
 const TRIAL_TIMEOUT_MS = 10_000;
 /** How long a failure is believed, since the system's settings may be changed to allow it. */

@@ -1,6 +1,7 @@
-import { readdir, readFile, realpath, stat } from 'node:fs/promises';
+import { lstatSync, realpathSync, renameSync } from 'node:fs';
+import { mkdir, readdir, readFile, realpath, stat, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
-import { isInside } from '../../config/paths.ts';
+import { isInside } from '../../../shared/node/paths.ts';
 
 const MAX_POINTER_BYTES = 1_000_000;
 const MAX_SUBMODULES = 32;
@@ -67,4 +68,43 @@ async function withSubmodules(gitFolder: string): Promise<string[]> {
       pending.push(...inner.slice(0, MAX_SUBMODULES).map(({ name }) => join(folder, name)));
   }
   return folders.slice(0, MAX_SUBMODULES + 1);
+}
+
+/**
+ * Only what exists can be made read-only, so a command could create a setting that git then obeys outside the sandbox.
+ * This creates those that mean the same to git when empty as when missing.
+ */
+export async function createGitSettings(folders: string[]): Promise<void> {
+  const create = (folder: string) => [
+    mkdir(join(folder, 'hooks')),
+    writeFile(join(folder, 'config.worktree'), '', { flag: 'wx' }),
+  ];
+  await Promise.allSettled(folders.filter(isReal).flatMap(create));
+}
+
+/**
+ * An empty `commondir` would break the repository, so one that a command has made is renamed afterwards. Git itself never
+ * writes one in these folders. Gives the paths of those that it found.
+ */
+export function renameCommonDirs(folders: Iterable<string>): string[] {
+  return [...folders].flatMap((folder) => {
+    const pointer = join(folder, 'commondir');
+    try {
+      if (!lstatSync(pointer, { throwIfNoEntry: false }) || !isReal(folder)) return [];
+      renameSync(pointer, `${pointer}.refused-${crypto.randomUUID().slice(0, 8)}`);
+      return [pointer];
+    } catch {
+      // It has gone meanwhile.
+      return [];
+    }
+  });
+}
+
+/** A command could make one a link, to have the daemon act elsewhere. */
+function isReal(folder: string): boolean {
+  try {
+    return realpathSync.native(folder) === folder;
+  } catch {
+    return false;
+  }
 }

@@ -1,7 +1,7 @@
 import { realpath, stat } from 'node:fs/promises';
 import { dirname, resolve, sep } from 'node:path';
-import { isInside } from '../../config/paths.ts';
-import { TMP } from './tmp.ts';
+import { isInside } from '../../../shared/node/paths.ts';
+import { TMP } from '../../config/paths.ts';
 
 /** What a command sees of a path. Of two views of one path the later here holds, and inside a path the deeper one. */
 const VIEWS = ['shown', 'writable', 'readOnly', 'hidden'] as const;

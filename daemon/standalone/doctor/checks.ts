@@ -3,17 +3,15 @@ import { homedir } from 'node:os';
 import { execa } from 'execa';
 import { messageOf } from '../../../shared/domain/errors.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
-import { followLinks } from '../../../shared/node/follow-links.ts';
+import { followLinks } from '../../../shared/node/paths.ts';
 import { HAS_PROC } from '../../../shared/node/processes/proc.ts';
-import { loadTypes } from '../../config/agent-types/load.ts';
 import { clusterSettingsOf } from '../../config/cluster.ts';
 import { loadConfig } from '../../config/load.ts';
 import { resolveModel } from '../../config/models.ts';
 import { workspaceAt } from '../../config/paths.ts';
 import type { Config } from '../../config/schema.ts';
-import { pluginAgentFolders, pluginsOf, sourcesOf } from '../../config/sources.ts';
+import { loadHooks, loadSkills, pluginsOf, sourcesOf, typesAt } from '../../config/sources.ts';
 import { BUILTIN_TOOLS } from '../../features/builtin-tools.ts';
-import { loadHooks, loadSkills } from '../../features/load.ts';
 import { surveyAlone } from '../../features/mcp/check.ts';
 import { Gateway } from '../../gateway/gateway.ts';
 import { ProcessHost } from '../../machine/hosts/process-host.ts';
@@ -23,7 +21,7 @@ import { checkMetrics, checkSearch, checkTraces } from './extensions.ts';
 const LOW_DISK_BYTES = 200 * 2 ** 20;
 const PROBLEMS_SHOWN = 20;
 
-interface Place {
+interface Setup {
   home: string;
   cwd: string;
   env: Record<string, string>;
@@ -37,19 +35,19 @@ interface Finding {
 
 const ok = (detail: string): Finding => ({ status: 'ok', detail });
 
-type Check = (place: Place) => Promise<Finding>;
+type Check = (setup: Setup) => Promise<Finding>;
 
 const configured =
-  (check: (config: Config, place: Place) => Promise<Finding>): Check =>
-  async (place) => {
-    const config = await loadConfig(place.home, place.env).catch(() => undefined);
+  (check: (config: Config, setup: Setup) => Promise<Finding>): Check =>
+  async (setup) => {
+    const config = await loadConfig(setup.home, setup.env).catch(() => undefined);
     return config
-      ? check(config, place)
+      ? check(config, setup)
       : { status: 'warn', detail: 'not checked', fix: 'Correct the configuration first.' };
   };
 
 /** For what a run can do without. */
-const optional = (check: (config: Config, env: Place['env']) => Promise<string>): Check =>
+const optional = (check: (config: Config, env: Setup['env']) => Promise<string>): Check =>
   configured((config, { env }) =>
     check(config, env).then(ok, (error) => ({
       status: 'warn',
@@ -108,11 +106,7 @@ export const CHECKS: Record<string, Check> = {
   }),
 
   types: configured(async (config, { home, cwd, env }) => {
-    const { types, problems } = await loadTypes(
-      { cwd, home, userHome: env.HOME, pluginFolders: await pluginAgentFolders(home) },
-      config,
-      BUILTIN_TOOLS,
-    );
+    const { types, problems } = await typesAt({ cwd, home, userHome: env.HOME }, config, BUILTIN_TOOLS);
     const warned = [...types.values()].filter(({ warnings }) => warnings.length).map(({ name }) => name);
     if (problems.length + warned.length === 0) return ok(`${types.size} agent types`);
     const summary = `${types.size} agent types${warned.length ? `, with warnings for ${oneLine(warned.join(', '), 100)}` : ''}`;
@@ -139,7 +133,7 @@ export const CHECKS: Record<string, Check> = {
     const { files, state } = sources.project;
     const passedOver = state !== 'trusted' && files.find(({ path }) => path.endsWith('hooks.toml'));
     if (passedOver) return { status: 'warn', detail: `${passedOver.path} is not trusted`, fix: 'See `agentd trust`.' };
-    return ok(hooks ? 'they can be read' : 'no hooks');
+    return ok(hooks.list.length > 0 ? 'they can be read' : 'no hooks');
   }),
 
   async skills({ home, cwd, env }) {
@@ -150,7 +144,7 @@ export const CHECKS: Record<string, Check> = {
 
   search: optional(checkSearch),
   metrics: optional(checkMetrics),
-  traces: optional(checkTraces),
+  leftovers: optional(checkTraces),
 
   cluster: configured(async (config, { home, env }) => {
     if (!config.cluster) return ok('off');
@@ -158,7 +152,7 @@ export const CHECKS: Record<string, Check> = {
       const { checkCluster } = await import('../../cluster/check.ts');
       return ok(await checkCluster(clusterSettingsOf(config, env), home));
     } catch (error) {
-      const fix = `Only remote agents need it. See [cluster] in ${config.file}, and docs/cluster.md.`;
+      const fix = `Only remote agents need it. See [cluster] in ${config.file}, and docs/guides/use-several-machines.md.`;
       return { status: 'warn', detail: messageOf(error), fix };
     }
   }),
@@ -198,7 +192,7 @@ export const CHECKS: Record<string, Check> = {
     if (found.failure) {
       return without(
         `bubblewrap does not work here (${oneLine(found.failure, 200)})`,
-        `Allow ${found.path} to create user namespaces: see docs/sandbox.md.`,
+        `Allow ${found.path} to create user namespaces: see docs/reference/sandbox.md.`,
       );
     }
     return ok(`bubblewrap is in force (${found.path}); sandbox.enabled = false leaves only the shell grammar`);

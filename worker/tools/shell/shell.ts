@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
+import type { StopReason } from '../../../shared/domain/process-scope.ts';
 import { ripgrepFolder } from '../../../shared/node/ripgrep-folder.ts';
-import type { Exit, StopReason } from '../../commands/command.ts';
+import type { Exit } from '../../commands/command.ts';
 import type { ToolContext } from '../tool.ts';
 import { newEndMark, splitAtEndMark } from './end-mark.ts';
 

@@ -2,63 +2,65 @@
 import { deferred } from '../../../../shared/domain/deferred.ts';
 import { AgentdError } from '../../../../shared/domain/errors.ts';
 import type { AgentEvent } from '../../../../shared/domain/events.ts';
-import { killed } from '../../../../shared/domain/record.ts';
 import { resolveModel } from '../../../config/models.ts';
 import { ModelError, type OfferedTool } from '../../../gateway/contract.ts';
 import type { Agent } from '../../../journal/agent.ts';
-import type { Services, Setting } from '../../../runtime/services.ts';
-import { Turn } from '../../../runtime/turn.ts';
-import { compact } from './compact.ts';
+import { daemonIsStopping } from '../../../runtime/launch.ts';
+import { type ModelContext, sendRequest } from '../../../runtime/model.ts';
+import type { AgentContext, Turn } from '../../../runtime/turn.ts';
+import { compact, compactionIn } from './compact.ts';
 
-const OVER = killed('user', 'The compaction is over.');
+/** Of running agents, which do it before their next step. */
+const requested = new WeakMap<Agent, ReturnType<typeof deferred<boolean>>>();
 
-const asked = new WeakMap<Turn, ReturnType<typeof deferred<boolean>>>();
+type Before = (context: ModelContext) => Promise<void>;
 
-/** Lends a turn's means of asking the model to an agent at rest. It is in no books, so status and result stay. */
-class Errand extends Turn {
-  override get children(): Turn[] {
-    return [];
-  }
-}
-
-/** Before the agent's next step, or at once if it has ended. False if there was too little to summarize. */
-export async function compactOnRequest(services: Services, setting: Setting, agent: Agent): Promise<boolean> {
+/**
+ * Before the agent's next step, or at once if it has ended. False if there was too little to summarize. Between turns
+ * there are no plugins, so `before` stands in for them.
+ */
+export async function compactOnRequest(context: AgentContext, before: Before): Promise<boolean> {
+  const { services, agent } = context;
   while (!services.closing.aborted) {
     const turn = services.turns.get(agent.id);
-    const compacted = await (turn ? atNextStep(turn) : atRest(services, setting, agent));
+    const compacted = await (turn ? atNextStep(turn) : betweenTurns(context, before));
     if (compacted !== null) return compacted;
   }
-  throw new AgentdError('unavailable', 'The daemon is stopping. Try again in a moment.');
+  throw daemonIsStopping();
 }
 
 export async function compactIfAsked(turn: Turn, tools: readonly OfferedTool[]): Promise<void> {
-  const request = asked.get(turn);
+  const request = requested.get(turn.agent);
   if (!request) return;
-  request.resolve(await compact(turn, 'asked', tools));
-  asked.delete(turn);
+  request.resolve(await compact(compactionIn(turn), 'asked', tools));
+  requested.delete(turn.agent);
 }
 
 /** Null if the turn ends first. */
-function atNextStep(turn: Turn): Promise<boolean | null> {
-  const request = asked.get(turn) ?? deferred<boolean>();
-  asked.set(turn, request);
-  return Promise.race([request.promise, Promise.allSettled([turn.done]).then(() => null)]);
+async function atNextStep({ agent, done }: Turn): Promise<boolean | null> {
+  const request = requested.get(agent) ?? deferred<boolean>();
+  requested.set(agent, request);
+  const compacted = await Promise.race([request.promise, Promise.allSettled([done]).then(() => null)]);
+  if (compacted === null) requested.delete(agent);
+  return compacted;
 }
 
-/** Null if the history moves meanwhile, since the summary would no longer fit it. */
-async function atRest(services: Services, setting: Setting, agent: Agent): Promise<boolean | null> {
-  const model = resolveModel(setting.config, setting.env, agent.record.model);
-  const errand = new Errand(services, setting, agent, model, async () => agent.record);
-  const giveWay = ({ type }: AgentEvent) => ['turn.started', 'context.compacted'].includes(type) && errand.stop(OVER);
+/** Null if the history moves meanwhile, since the summary would no longer fit it. Status and result stay as they are. */
+async function betweenTurns({ services, run, agent }: AgentContext, before: Before): Promise<boolean | null> {
+  const moved = new AbortController();
+  const signal = AbortSignal.any([moved.signal, services.closing]);
+  const context = { services, run, agent, signal, model: resolveModel(run.config, run.env, agent.record.model) };
+  const giveWay = ({ type }: AgentEvent) => ['turn.started', 'context.compacted'].includes(type) && moved.abort();
   agent.on('event', giveWay);
   try {
-    return await compact(errand, 'asked');
+    return await compact(
+      { context, ask: (request) => sendRequest(context, request), before: () => before(context) },
+      'asked',
+    );
   } catch (error) {
-    if (errand.signal.reason === OVER) return null;
-    if (errand.signal.aborted) throw new AgentdError('unavailable', errand.signal.reason.error);
+    if (signal.aborted) return null;
     throw error instanceof ModelError ? new AgentdError('unavailable', error.message) : error;
   } finally {
     agent.off('event', giveWay);
-    errand.stop(OVER);
   }
 }

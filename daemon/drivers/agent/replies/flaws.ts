@@ -2,7 +2,7 @@
 import type { AssistantMessage } from '../../../../shared/domain/message.ts';
 import type { Reply } from '../../../../shared/protocol/link.ts';
 import { findMarkup, hasStrayCall } from './markup.ts';
-import { isData, isToolIn, type Reading } from './repair.ts';
+import { isData, isToolIn, type ReplyContext } from './repair.ts';
 
 const ACT_OR_ANSWER = 'Call a tool to go on, or write your final answer.';
 
@@ -39,12 +39,15 @@ const FLAWS = {
 /** Models copy what stands for an empty reply in their history, and servers let end tokens through. */
 const NOTHING = /^(?:\(no (?:reply|content)\)|<[|｜][\w▁]+[|｜]>|<\/s>|<end_of_turn>|\s)*$/;
 
-export function flawOf({ content, calls, thinking, truncated }: AssistantMessage, reading: Reading): Reply['flaw'] {
+export function flawOf(
+  { content, calls, thinking, truncated }: AssistantMessage,
+  context: ReplyContext,
+): Reply['flaw'] {
   if (calls.length > 0) return undefined;
   const text = content.trim();
   if (NOTHING.test(text)) return FLAWS[truncated ? 'cutReasoning' : thinking?.trim() ? 'reasoning' : 'empty'];
-  const isTool = isToolIn(reading);
-  const hasMarkup = !isData(text, reading) && (findMarkup(text, isTool) !== undefined || hasStrayCall(text, isTool));
+  const isTool = isToolIn(context);
+  const hasMarkup = !isData(text, context) && (findMarkup(text, isTool) !== undefined || hasStrayCall(text, isTool));
   if (truncated) return FLAWS[hasMarkup ? 'cutCall' : 'cut'];
   return hasMarkup ? FLAWS.markup : undefined;
 }

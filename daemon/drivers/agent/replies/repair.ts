@@ -3,32 +3,32 @@ import { isDeepStrictEqual } from 'node:util';
 import { parseJson } from '../../../../shared/domain/json.ts';
 import type { AssistantMessage, ToolCall } from '../../../../shared/domain/message.ts';
 import { jsonIn } from '../../../../shared/schema/json-in.ts';
-import type { Tool } from '../../../runtime/tool.ts';
+import type { ToolDefinition } from '../../../../shared/tools/definition.ts';
 import { findMarkup } from './markup.ts';
 import { callsInMarkup } from './text-calls.ts';
 import { toolNamed, translateCall } from './translate.ts';
 
 /** What the meaning of a reply depends on. */
-export interface Reading {
-  tools: readonly Tool[];
+export interface ReplyContext {
+  tools: readonly ToolDefinition[];
   cwd: string;
   wantsJson: boolean;
 }
 
 export const isToolIn =
-  ({ tools }: Reading) =>
+  ({ tools }: ReplyContext) =>
   (name: string): boolean =>
     toolNamed(name, tools) !== undefined;
 
 /** An answer that was asked for as JSON may look like a call, or quote one. */
-export const isData = (text: string, { wantsJson }: Reading): boolean =>
+export const isData = (text: string, { wantsJson }: ReplyContext): boolean =>
   wantsJson && parseJson(jsonIn(text)) !== undefined;
 
-export function repairReply(sent: AssistantMessage, reading: Reading): AssistantMessage {
-  const translated = (calls: ToolCall[]) => calls.map((call) => translateCall(call, reading.tools, reading.cwd));
+export function repairReply(sent: AssistantMessage, context: ReplyContext): AssistantMessage {
+  const translated = (calls: ToolCall[]) => calls.map((call) => translateCall(call, context.tools, context.cwd));
   try {
     const parsed = translated(sent.calls);
-    const { content, calls } = partText(sent, reading);
+    const { content, calls } = partText(sent, context);
     // A server may parse only some of the calls, or leave a copy of each in the text.
     const missed = translated(calls).filter((call) => !parsed.some((other) => isSameCall(call, other)));
     return { ...sent, content, calls: [...missed, ...parsed] };
@@ -40,10 +40,13 @@ export function repairReply(sent: AssistantMessage, reading: Reading): Assistant
 }
 
 /** The reply's words, and the calls that its text ends in. */
-function partText({ content, truncated }: AssistantMessage, reading: Reading): { content: string; calls: ToolCall[] } {
+function partText(
+  { content, truncated }: AssistantMessage,
+  context: ReplyContext,
+): { content: string; calls: ToolCall[] } {
   // Text that was cut short could be closed into a call that does only part of what was meant.
-  const isReadable = !truncated && reading.tools.length > 0 && !isData(content, reading);
-  const start = isReadable ? findMarkup(content, isToolIn(reading)) : undefined;
+  const isReadable = !truncated && context.tools.length > 0 && !isData(content, context);
+  const start = isReadable ? findMarkup(content, isToolIn(context)) : undefined;
   const calls = start !== undefined && callsInMarkup(content.slice(start));
   return calls ? { content: content.slice(0, start).trimEnd(), calls } : { content, calls: [] };
 }

@@ -2,9 +2,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { isObject, type JsonObject, listOf, objectOf, parseJson } from '../../../../shared/domain/json.ts';
 import type { ToolCall } from '../../../../shared/domain/message.ts';
+import type { ToolDefinition } from '../../../../shared/tools/definition.ts';
 import { spellingOf } from '../../../config/agent-types/key-names.ts';
 import { ALIASES, type Aliases, OTHER_NAMES, ourWord, reroute, spelledLike } from '../../../config/tool-aliases.ts';
-import type { Tool } from '../../../runtime/tool.ts';
 import { schemaOf } from '../arguments.ts';
 import { coerce } from './coerce.ts';
 import { numbersIn, parseLooseJson } from './loose-json.ts';
@@ -13,7 +13,7 @@ import { numbersIn, parseLooseJson } from './loose-json.ts';
 const AROUND_NAME = /^(?:functions?|tools?|default_api)[.:]|:\d+$|<\|[^]*/g;
 const WRAPPERS = ['arguments', 'parameters', 'input'];
 
-export function toolNamed(sent: string, tools: readonly Tool[]): Tool | undefined {
+export function toolNamed(sent: string, tools: readonly ToolDefinition[]): ToolDefinition | undefined {
   const name = sent.trim().replace(AROUND_NAME, '');
   const exact = tools.find((tool) => tool.name === sent || tool.name === name);
   if (exact) return exact;
@@ -22,7 +22,7 @@ export function toolNamed(sent: string, tools: readonly Tool[]): Tool | undefine
   return others.length === 0 ? only : undefined;
 }
 
-export function translateCall(call: ToolCall, tools: readonly Tool[], cwd: string): ToolCall {
+export function translateCall(call: ToolCall, tools: readonly ToolDefinition[], cwd: string): ToolCall {
   const tool = toolNamed(call.name, tools);
   if (!tool) return call;
   const sent = argumentsIn(call.arguments, tool);
@@ -45,7 +45,7 @@ function respellsNumbers(sent: string, translated: string): boolean {
   return numbers.some((number) => String(Number(number)) !== number) && numbersIn(translated).length < numbers.length;
 }
 
-function argumentsIn(json: string, tool: Tool): JsonObject | undefined {
+function argumentsIn(json: string, tool: ToolDefinition): JsonObject | undefined {
   if (tool.name === 'apply_patch' && json.trimStart().startsWith('*** Begin Patch')) return { input: json };
   const args = coerce(parseLooseJson(json), { type: 'object' });
   if (!isObject(args)) return undefined;
@@ -55,7 +55,7 @@ function argumentsIn(json: string, tool: Tool): JsonObject | undefined {
 }
 
 /** Another program's tool has no aliases, and may take any key, so only its types are seen to. */
-export const translateArguments = (args: JsonObject, tool: Tool): JsonObject =>
+export const translateArguments = (args: JsonObject, tool: ToolDefinition): JsonObject =>
   objectOf(translate(args, schemaOf(tool), tool.schema ? undefined : (ALIASES[tool.name] ?? {})));
 
 /** It follows the schema, so it goes no deeper than that does. */

@@ -5,7 +5,7 @@ import { AgentdError, errnoOf, messageOf } from '../../../../shared/domain/error
 import { oneLine } from '../../../../shared/domain/truncate.ts';
 import { checkKey, keyFromCommand } from '../../../config/keys.ts';
 import { proxyFor } from '../../../config/providers.ts';
-import type { Setting } from '../../../runtime/services.ts';
+import type { RunContext } from '../../../runtime/run-context.ts';
 import { BACKENDS, type Hit } from './backends.ts';
 
 const TIMEOUT_SECONDS = 30;
@@ -16,22 +16,22 @@ const ADDRESS_FIX = 'check search.base_url in config.toml';
 
 /** In the daemon, so that the key reaches no worker. */
 export async function searchWeb(
-  setting: Pick<Setting, 'config' | 'env'>,
+  run: Pick<RunContext, 'config' | 'env'>,
   query: string,
   limit: number,
   stopped: AbortSignal,
 ): Promise<Hit[]> {
-  const { search } = setting.config;
+  const { search } = run.config;
   if (!search) throw new AgentdError('config', 'No search back end is configured.');
   const backend = BACKENDS[search.backend];
   const failure = (cause: string) =>
     new AgentdError('unavailable', `The search at ${search.baseUrl} ${cause}. Go on without it, and tell the user.`);
-  const key = await keyOf(setting, search);
+  const key = await keyOf(run, search);
   const url = `${search.baseUrl}${backend.path}?${new URLSearchParams(backend.parameters(query, limit)).toString()}`;
   const dispatcher = new undici.EnvHttpProxyAgent({
     httpProxy: '',
     httpsProxy: '',
-    ...proxyFor(search.baseUrl, setting.env)(),
+    ...proxyFor(search.baseUrl, run.env)(),
     maxResponseSize: MAX_REPLY_BYTES,
   });
   const timeout = AbortSignal.timeout(TIMEOUT_SECONDS * 1000);
@@ -66,8 +66,8 @@ export async function searchWeb(
 }
 
 async function keyOf(
-  { config, env }: Pick<Setting, 'config' | 'env'>,
-  search: NonNullable<Setting['config']['search']>,
+  { config, env }: Pick<RunContext, 'config' | 'env'>,
+  search: NonNullable<RunContext['config']['search']>,
 ): Promise<string | undefined> {
   const { apiKeyEnv, apiKeyCommand: line } = search;
   if (line) return keyFromCommand(search, { line, env, cwd: dirname(config.file), setting: 'search.api_key_command' });

@@ -1,0 +1,114 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Job, Worker } from 'bullmq';
+import type { Redis } from 'ioredis';
+import { messageOf } from '../../../shared/domain/errors.ts';
+import { VERSION } from '../../../shared/node/package.ts';
+import {
+  connectRedis,
+  isSameSecret,
+  LOCKS,
+  publishStatus,
+  queueNameOf,
+  shownAddress,
+  signatureOf,
+  STATUS_RENEWED_MS,
+  type Ticket,
+  withdrawStatus,
+} from '../queue.ts';
+import type { Machine } from './machine.ts';
+import { serveTicket } from './serve-ticket.ts';
+
+const RETRY_MS = 500;
+/** So that a runner which cannot do its jobs leaves most of them to those that can. */
+const REST_AFTER_FAILURE_MS = 1000;
+const GOODBYE_MS = 1000;
+
+/** Takes a runner's jobs from BullMQ. */
+export class QueueConsumer {
+  readonly #machine: Machine;
+  readonly #redis: Redis;
+  readonly #concurrency: number;
+  readonly #workers = new Set<Worker>();
+  readonly #jobs = new Map<string, { fence: AbortController; done: Promise<void> }>();
+  #isDraining = false;
+
+  constructor(machine: Machine, url: string, concurrency: number) {
+    this.#machine = machine;
+    this.#concurrency = concurrency;
+    let isFailing = false;
+    this.#redis = connectRedis(url)
+      .on('error', (error) => {
+        if (!isFailing) machine.say(`Redis at ${shownAddress(url)} cannot be reached (${error.message}). Trying on.`);
+        isFailing = true;
+      })
+      .on('ready', () => {
+        isFailing = false;
+        machine.say(`${machine.name} takes ${concurrency} at a time from Redis at ${shownAddress(url)}.`);
+        this.#publishStatus();
+      });
+    this.#open(concurrency);
+    setInterval(() => this.#publishStatus(), STATUS_RENEWED_MS).unref();
+  }
+
+  /** The first call lets its agents finish, and the next hands them on. Resolves once they are gone. */
+  async stop(): Promise<void> {
+    if (this.#isDraining) for (const { fence } of this.#jobs.values()) fence.abort();
+    else this.#machine.say(`Draining ${this.#jobs.size}. Another signal hands them to other runners.`);
+    this.#isDraining = true;
+    this.#publishStatus();
+    const closing = Promise.allSettled([...this.#workers].map((worker) => worker.close()));
+    while (this.#jobs.size > 0) await Promise.allSettled([...this.#jobs.values()].map(({ done }) => done));
+    const goodbye = closing.then(() => withdrawStatus(this.#redis, this.#machine.markVariable)).catch(() => {});
+    await Promise.race([goodbye, sleep(GOODBYE_MS)]);
+  }
+
+  #open(concurrency: number): Worker {
+    const options = { connection: this.#redis, concurrency, ...LOCKS, runRetryDelay: RETRY_MS, drainDelay: 1 };
+    const worker = new Worker<Ticket>(queueNameOf(this.#machine.token), (job) => this.#take(job), options)
+      // BullMQ would let the job run on.
+      .on('lockRenewalFailed', (ids) => ids.forEach((id) => this.#jobs.get(id)?.fence.abort()))
+      // These are lost locks and lost connections, which are told of elsewhere.
+      .on('error', () => {})
+      .on('closed', () => this.#workers.delete(worker));
+    this.#workers.add(worker);
+    return worker;
+  }
+
+  async #take({ id = '', data: { url, signature } }: Job<Ticket>): Promise<void> {
+    const machine = this.#machine;
+    const fence = new AbortController();
+    // A parent that waits gives up its slot. A worker that is full would not notice a raised concurrency.
+    let standIn: Worker | undefined;
+    const setWaiting = (isWaiting: boolean) => {
+      if (isWaiting) return void (standIn ??= this.#isDraining ? undefined : this.#open(1));
+      standIn?.close().catch(() => {});
+      standIn = undefined;
+    };
+    try {
+      if (!isSameSecret(String(signature), signatureOf(machine.token, id, url))) {
+        throw new Error('refused a job that was not signed with its token');
+      }
+      const done = serveTicket(machine, { id, url, fenced: fence.signal, setWaiting });
+      this.#jobs.set(id, { fence, done });
+      await done.finally(() => this.#jobs.delete(id));
+    } catch (error) {
+      const failure = `${machine.name} ${messageOf(error)}`;
+      machine.say(failure);
+      await sleep(REST_AFTER_FAILURE_MS);
+      throw new Error(failure);
+    } finally {
+      setWaiting(false);
+    }
+  }
+
+  #publishStatus(): void {
+    if (this.#redis.status !== 'ready') return;
+    const { name, token, markVariable } = this.#machine;
+    const status = { name, queue: queueNameOf(token), version: VERSION, concurrency: this.#concurrency };
+    publishStatus(this.#redis, markVariable, {
+      ...status,
+      agents: this.#jobs.size,
+      isDraining: this.#isDraining,
+    }).catch(() => {});
+  }
+}

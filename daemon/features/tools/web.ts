@@ -1,0 +1,41 @@
+import * as z from 'zod';
+import { oneLine } from '../../../shared/domain/truncate.ts';
+import { addressOf } from '../../../shared/domain/web-address.ts';
+import { fetchUrlTool } from '../../../shared/tools/fetch-url.ts';
+import { isRestricted, rulesFor } from '../../policy/policy.ts';
+import { policyOf } from '../../runtime/permissions.ts';
+import { defineDaemonTool, fitOutput } from '../../runtime/tool.ts';
+
+export const webSearchTool = defineDaemonTool({
+  name: 'WebSearch',
+  description: 'Search the web. Gives titles, addresses and snippets; FetchURL reads a page.',
+  parameters: z.object({ query: z.string().trim().min(1).max(400), limit: z.int().min(1).max(20).default(5) }),
+  concurrent: true,
+  effect: 'web',
+
+  offer: ({ run }) => (run.config.search ? {} : null),
+
+  async run({ query, limit }, call) {
+    const { searchWeb } = await import('./search/search.ts');
+    const hits = await searchWeb(call.turn.run, query, limit, call.turn.signal);
+    const entries = hits.map(
+      ({ title, url, snippet }, place) =>
+        `${place + 1}. ${oneLine(title, 200)}\n${oneLine(url, 2000)}\n${oneLine(snippet, 600)}`,
+    );
+    return { content: await fitOutput(entries.join('\n\n') || 'No results. Try other words.', call) };
+  },
+});
+
+export const fetchUrl = defineDaemonTool({
+  ...fetchUrlTool,
+  effect: 'web',
+  startsProcesses: true,
+  subject: ({ url }) => addressOf(url)?.hostname.replace(/\.$/, '') ?? url,
+
+  prepare(_args, { turn }) {
+    const policy = policyOf(turn);
+    // Where hosts are judged one by one, a redirect must not get round that.
+    const mayChangeHost = policy.mode !== 'manual' && !isRestricted(rulesFor(policy, fetchUrlTool.name));
+    return { grant: { reach: { allowPrivate: turn.run.config.web.allowPrivate, mayChangeHost } } };
+  },
+});

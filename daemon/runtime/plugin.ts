@@ -1,0 +1,116 @@
+import type { ToolCall, ToolResult } from '../../shared/domain/message.ts';
+import type { Request } from '../../shared/domain/request.ts';
+import type { CallResult, Grant } from '../../shared/protocol/link.ts';
+import type { Access } from '../../shared/tools/definition.ts';
+
+/** A call whose arguments have been checked. */
+export interface CheckedCall extends Pick<ToolCall, 'id' | 'name'> {
+  /** Its place in the reply. */
+  index: number;
+  args: Record<string, unknown>;
+  access: Access[];
+}
+
+/** What is kept up while a call runs, such as a lock. */
+export interface CallGuard {
+  /** Added to what the worker is told. */
+  grant?: Partial<Grant>;
+  /** Amends the result. */
+  finish?(result: CallResult): CallResult;
+  /** Called once the result is in the journal, or when the turn ends without one. It may be called twice. */
+  release?(): void;
+}
+
+/** A feature's part in one turn of an agent. The methods are listed in the order in which a turn reaches them. */
+export interface TurnPlugin {
+  /** It may change the agent's files behind the agent's back, so a runner's copy has to be refreshed. */
+  readonly changesFiles?: boolean;
+  /** The turn has its slot, and no worker yet. Unless the turn has been stopped, an error rolls it back. */
+  enter?(): Promise<void>;
+  /** A person's message to the running agent. An `AgentdError` refuses it. */
+  beforeMessage?(text: string): Promise<void>;
+  /** Gives a note for the model. */
+  beforeStep?(): Promise<string | undefined>;
+  beforeCompaction?(): Promise<void>;
+  /** Before permissions are checked. An `AgentdError` refuses the call, and a text says why a person must approve it. */
+  beforeCall?(call: CheckedCall): Promise<string | undefined>;
+  /** The agent has begun to wait for a person. */
+  onRequest?(request: Request): void;
+  /** The call is permitted and about to run. An `AgentdError` refuses it. */
+  guardCall?(call: CheckedCall): Promise<CallGuard | undefined>;
+  /** The result is in the journal. */
+  afterCall?(call: CheckedCall, result: ToolResult): void;
+  /** The agent has answered. True sends it back to work, and `beforeStep` should then say why. */
+  beforeEnd?(): Promise<boolean>;
+  /** The turn's processes are gone. It is called even if `enter` failed or was never reached, and must not reject. */
+  leave?(): Promise<void>;
+  /** The end is in the journal. Nobody waits for what this starts. */
+  afterEnd?(): void;
+}
+
+/** A turn's plugins as one. They are called in order on the way in, and in reverse on the way out. */
+export class TurnPlugins {
+  readonly #inward: TurnPlugin[];
+  readonly #outward: TurnPlugin[];
+
+  constructor(plugins: TurnPlugin[]) {
+    this.#inward = plugins;
+    this.#outward = plugins.toReversed();
+  }
+
+  get changesFiles(): boolean {
+    return this.#inward.some((plugin) => plugin.changesFiles);
+  }
+
+  async enter(): Promise<void> {
+    for (const plugin of this.#inward) await plugin.enter?.();
+  }
+
+  async beforeMessage(text: string): Promise<void> {
+    for (const plugin of this.#inward) await plugin.beforeMessage?.(text);
+  }
+
+  beforeStep(): Promise<string[]> {
+    return this.#gather((plugin) => plugin.beforeStep?.());
+  }
+
+  async beforeCompaction(): Promise<void> {
+    for (const plugin of this.#inward) await plugin.beforeCompaction?.();
+  }
+
+  beforeCall(call: CheckedCall): Promise<string[]> {
+    return this.#gather((plugin) => plugin.beforeCall?.(call));
+  }
+
+  onRequest(request: Request): void {
+    for (const plugin of this.#inward) plugin.onRequest?.(request);
+  }
+
+  /** Hands over each guard as it is made, so that it is released even if a later plugin refuses the call. */
+  async guardCall(call: CheckedCall, keep: (guard: CallGuard | undefined) => void): Promise<void> {
+    for (const plugin of this.#inward) keep(await plugin.guardCall?.(call));
+  }
+
+  afterCall(call: CheckedCall, result: ToolResult): void {
+    for (const plugin of this.#outward) plugin.afterCall?.(call, result);
+  }
+
+  async beforeEnd(): Promise<boolean> {
+    for (const plugin of this.#outward) if (await plugin.beforeEnd?.()) return true;
+    return false;
+  }
+
+  async leave(): Promise<void> {
+    for (const plugin of this.#outward) await plugin.leave?.();
+  }
+
+  afterEnd(): void {
+    for (const plugin of this.#outward) plugin.afterEnd?.();
+  }
+
+  async #gather(ask: (plugin: TurnPlugin) => Promise<string | undefined> | undefined): Promise<string[]> {
+    const texts: string[] = [];
+    for (const plugin of this.#inward) texts.push((await ask(plugin)) ?? '');
+    return texts.filter(Boolean);
+  }
+}

@@ -1,0 +1,102 @@
+import { readdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { SandboxAccess } from '../../shared/domain/workspace.ts';
+import { descendantFolders, outputPath, worktreesPath } from '../../shared/node/home.ts';
+import { followLinks, isInside } from '../../shared/node/paths.ts';
+import { serverListsIn } from '../config/paths.ts';
+import { renameCommonDirs } from '../machine/sandbox/git-folders.ts';
+import {
+  confine,
+  findSandbox,
+  isInSandboxTmp,
+  type SandboxOwner,
+  type SandboxSpec,
+} from '../machine/sandbox/sandbox.ts';
+import type { Turn } from './turn.ts';
+import { sessionOf, tmpFolderOf, workspaceOf } from './workspace.ts';
+
+/** Each is a mount, which slows every command. */
+const MAX_OUTPUT_FOLDERS = 64;
+
+/** One turn's sandbox, here or on its runner. */
+export class TurnSandbox {
+  readonly #turn: Turn;
+  #bubblewrap: string | null = null;
+  /** Those that its commands could write. */
+  readonly #gitFolders = new Set<string>();
+
+  constructor(turn: Turn) {
+    this.#turn = turn;
+  }
+
+  /** Looks afresh, since bubblewrap may have been installed or removed. */
+  async isAvailable(): Promise<boolean> {
+    const { run, processes } = this.#turn;
+    if (!run.config.sandbox.enabled) return false;
+    if (processes.remote) return processes.remote.hasSandbox();
+    const found = await findSandbox(this.#owner());
+    this.#bubblewrap = found ?? this.#bubblewrap;
+    return found !== null;
+  }
+
+  /** What goes before a command, once `isAvailable` has said yes. A runner makes its own from the access and the /tmp. */
+  async argv(access: SandboxAccess): Promise<string[]> {
+    const turn = this.#turn;
+    if (turn.processes.remote) return [access, tmpFolderOf(turn, access === 'read-only')];
+    if (!this.#bubblewrap) throw new Error('no sandbox has been found');
+    const { argv, gitFolders } = await confine(this.#bubblewrap, await this.#spec(access));
+    // A command in the background may outlive every later check.
+    if (this.#gitFolders.size === 0 && gitFolders.length > 0)
+      void turn.done.catch(() => {}).then(() => this.checkGit());
+    for (const folder of gitFolders) this.#gitFolders.add(folder);
+    this.checkGit();
+    return argv;
+  }
+
+  /** Undoes what a command has done to lead the user's git to another configuration. */
+  checkGit(): void {
+    for (const pointer of renameCommonDirs(this.#gitFolders))
+      this.#turn.top.notes.add(
+        `${pointer} appeared, which would have led git to another configuration. It was renamed.`,
+      );
+  }
+
+  /** Whether a sandboxed command would find that path in the session's /tmp. */
+  async isInTmp(path: string): Promise<boolean> {
+    const { home } = this.#turn.services;
+    if ([home, followLinks(home)].some((folder) => isInside(folder, path)) || !(await this.isAvailable())) return false;
+    return isInSandboxTmp(await this.#spec('workspace'), path);
+  }
+
+  #owner(): SandboxOwner {
+    const { env, userHome, config } = this.#turn.run;
+    return { env, userHome, workspace: workspaceOf(this.#turn), writable: config.sandbox.writable };
+  }
+
+  async #spec(access: SandboxAccess): Promise<SandboxSpec> {
+    const turn = this.#turn;
+    const { home } = turn.services;
+    const skills = turn.run.skills.opened;
+    return {
+      ...this.#owner(),
+      access,
+      cwd: turn.agent.record.cwd,
+      tmp: tmpFolderOf(turn, access === 'read-only'),
+      hidden: [home, ...serverListsIn(skills)],
+      shown: [worktreesPath(home), ...(await outputFoldersOf(turn)), ...skills],
+    };
+  }
+}
+
+/** Those of the session: its own first, then those of its latest children. */
+async function outputFoldersOf(turn: Turn): Promise<string[]> {
+  const session = sessionOf(turn);
+  const near = [turn.agent.id, ...[...turn.agent.history.tasks.keys()].reverse()];
+  const lists = descendantFolders(session).map(async (folder) => {
+    const ids = await readdir(folder).catch(() => []);
+    const present = new Set(ids);
+    const chosen = new Set([...near.filter((id) => present.has(id)), ...ids.slice(0, MAX_OUTPUT_FOLDERS)]);
+    return [...chosen].slice(0, MAX_OUTPUT_FOLDERS).map((id) => outputPath(join(folder, id)));
+  });
+  return [outputPath(session), ...(await Promise.all(lists)).flat()];
+}

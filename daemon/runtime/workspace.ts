@@ -1,0 +1,26 @@
+// Where an agent works, and how git is run for it.
+import { sessionsPath, tmpPath } from '../../shared/node/home.ts';
+import { workspaceAt } from '../config/paths.ts';
+import type { Git } from '../machine/git/run.ts';
+import type { AgentContext, Services, Turn } from './turn.ts';
+
+export const workspaceOf = ({ agent, run }: AgentContext): string => workspaceAt(agent.record.cwd, run.userHome);
+
+export const sessionOf = ({ services, agent }: AgentContext): string =>
+  sessionsPath(services.home, agent.record.sessionId);
+
+/** A session shares one /tmp, which goes when the session is removed. What only reads must not touch it, so has its own. */
+export const tmpFolderOf = (context: AgentContext, isReadOnly: boolean): string =>
+  tmpPath(sessionOf(context), isReadOnly ? context.agent.id : 'shared');
+
+export const gitOfTurn = ({ run, scope, signal }: Turn): Git => ({
+  env: run.commandEnv,
+  mark: scope.mark,
+  signal,
+});
+
+export const gitOfDaemon = ({ markVariable, closing }: Services, env: Git['env'] = process.env): Git => ({
+  env,
+  mark: { variable: markVariable, value: 'git' },
+  signal: closing,
+});

@@ -1,0 +1,57 @@
+import fs from 'node:fs';
+import { existsSync } from 'node:fs';
+import { basename, dirname, join, relative, resolve, sep } from 'node:path';
+import { errnoOf } from '../domain/errors.ts';
+
+const LONGEST_PATH = 4096;
+
+/** Like realpath, for a file or a link's target that does not exist yet. */
+export function followLinks(path: string): string {
+  try {
+    return fs.realpathSync.native(path);
+  } catch (error) {
+    if (errnoOf(error) !== 'ENOENT') throw error;
+  }
+  const folder = followLinks(dirname(path));
+  const entry = join(folder, basename(path));
+  const isLink = fs.lstatSync(entry, { throwIfNoEntry: false })?.isSymbolicLink();
+  return isLink ? followLinks(resolve(folder, fs.readlinkSync(entry))) : entry;
+}
+
+/** The folders from the root of the git repository down to `folder`, or null outside a repository. */
+export function foldersFromRepositoryRoot(folder: string): string[] | null {
+  if (existsSync(join(folder, '.git'))) return [folder];
+  const above = dirname(folder) === folder ? null : foldersFromRepositoryRoot(dirname(folder));
+  return above && [...above, folder];
+}
+
+/** Models invent folders, as in /home/user/project/src/a.js. Gives the longest end of such a path that `cwd` has. */
+export function realEnding(cwd: string, path: string): string | undefined {
+  const whole = resolve(cwd, path);
+  if (whole.length > LONGEST_PATH || existsSync(dirname(whole))) return undefined;
+  const names = whole.split('/').slice(1);
+  return names.map((_, first) => names.slice(first).join('/')).find((end) => existsSync(join(cwd, end)));
+}
+
+export const isInside = (folder: string, path: string): boolean => relative(folder, path).split(sep)[0] !== '..';
+
+/** A path as a command names it, which may begin with `~` or `$HOME`. */
+export const withHome = (path: string, userHome: string): string =>
+  path.replace(/^(?:~|\$HOME|\$\{HOME\})\/(.*)/, (_, rest) => join(userHome, rest));
+
+/** A path that cannot be followed cannot be opened either, and the tool says why. */
+export function resolved(path: string): string {
+  try {
+    return followLinks(path);
+  } catch {
+    return path;
+  }
+}
+
+/** A glob that matches only this path. */
+export const literalPath = (path: string): string => path.replace(/[\\*?[\]{}()!+@|]/g, '\\$&');
+
+export const escapePath = (path: string): string => path.replace(/[^\w/]/g, '\\$&');
+
+/** The source of a regular expression for a path and all that is below it. */
+export const patternBelow = (path: string): string => `^${escapePath(path)}(?:/|$)`;

@@ -1,0 +1,23 @@
+import { constants, readFileSync, statSync } from 'node:fs';
+import type { SeenFile } from '../../domain/workspace.ts';
+import { isHashed, stampOf, versionOf } from '../../node/file-version.ts';
+import { followLinks } from '../../node/paths.ts';
+
+/** The file as it is now, or as `written` has just left it. Undefined if it is not there to be seen. */
+export function seenNow(path: string, written?: Buffer): SeenFile | undefined {
+  const at = Date.now();
+  try {
+    const real = followLinks(path);
+    const stats = statSync(real, { bigint: true });
+    if (!stats.isFile()) return undefined;
+    // Without blocking, in case a pipe has just taken its place.
+    const bytes =
+      written ??
+      (isHashed(Number(stats.size))
+        ? readFileSync(real, { flag: (constants.O_RDONLY | constants.O_NONBLOCK) as never })
+        : undefined);
+    return { path: real, version: versionOf(bytes, stampOf(stats)), at };
+  } catch {
+    return undefined;
+  }
+}
