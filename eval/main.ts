@@ -32,7 +32,7 @@ const timeoutMs = parseDuration(options.timeout) ?? program.error(`--timeout mus
 const tasks = TASKS.filter(({ name }) => program.args.length === 0 || program.args.some((part) => name.includes(part)));
 if (tasks.length === 0) program.error(`No task matches. They are: ${TASKS.map(({ name }) => name).join(', ')}.`);
 if ((await execa('bwrap', [...confined([]), 'true'], { reject: false })).failed)
-  program.error('The evaluation runs code that a model wrote, so it needs bubblewrap. See docs/sandbox.md.');
+  program.error('The evaluation runs code that a model wrote, so it needs bubblewrap. See docs/reference/sandbox.md.');
 
 await evaluate().catch((error) => program.error(messageOf(error)));
 

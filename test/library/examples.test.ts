@@ -20,7 +20,7 @@ test("the manual's examples have sound types, run, and exit by themselves", asyn
   const world = await createWorld(script);
   const project = join(world.root, 'project');
   const installed = join(project, 'node_modules/agentd');
-  const examples = [...readFileSync(packagePath('docs/library.md'), 'utf8').matchAll(/```js\n([^]*?)```/g)];
+  const examples = [...readFileSync(packagePath('docs/reference/library.md'), 'utf8').matchAll(/```js\n([^]*?)```/g)];
   for (const [place, [, code]] of examples.entries()) writeFile(join(project, `${place}.mjs`), code);
   for (const part of ['package.json', 'dist/types'])
     cpSync(packagePath(part), join(installed, part), { recursive: true });

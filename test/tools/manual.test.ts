@@ -4,7 +4,7 @@ import { BUILTIN_TOOLS } from '../../daemon/tools/builtin.ts';
 import { packagePath } from '../../shared/node/package.ts';
 
 test('the manual has a row for every tool', () => {
-  const rows = readFileSync(packagePath('docs/tools.md'), 'utf8')
+  const rows = readFileSync(packagePath('docs/reference/tools.md'), 'utf8')
     .match(/^\|[^|]+/gm)
     .join();
   expect(BUILTIN_TOOLS.map(({ name }) => name).filter((name) => !rows.includes(`\`${name}\``))).toEqual([]);
