@@ -181,7 +181,9 @@ test('commands get no key, under any name', async () => {
 });
 
 test('every example in the manual loads, and its models resolve', async () => {
-  const examples = [...readFileSync(packagePath('docs/guides/connect-a-model.md'), 'utf8').matchAll(/```toml\n(.*?)```/gs)];
+  const examples = [
+    ...readFileSync(packagePath('docs/guides/connect-a-model.md'), 'utf8').matchAll(/```toml\n(.*?)```/gs),
+  ];
   expect(examples.length).toBeGreaterThanOrEqual(5);
   for (const [, toml] of examples) {
     const env = Object.fromEntries([...toml.matchAll(/api_key_env = "(\w+)"/g)].map(([, name]) => [name, KEY]));
