@@ -1,74 +1,76 @@
 import type { CompletionRequest } from './contract.ts';
-import { textToMatch } from './diagnose.ts';
-import type { Refusal } from './fault.ts';
+import { type Dialect, originOf } from './dialects/dialect.ts';
+import { DIALECTS } from './dialects/registry.ts';
+import { textToMatch } from './errors/diagnose.ts';
+import type { ErrorResponse } from './errors/failure.ts';
 import type { Server } from './server.ts';
-import { originOf, type WireApi } from './wire-api.ts';
 
-/** A reply with less room is of no use to an agent. */
-const SMALLEST_OUTPUT_LIMIT = 1024;
+/** A lower output limit would leave an agent no room to work. */
+const MIN_OUTPUT_LIMIT = 1024;
 
-/** OpenRouter reserves credit for the longest reply, and says how long a one the rest would pay for. */
+/** OpenRouter reserves credit for the whole output limit, and says how many tokens the remaining credit covers. */
 const AFFORDABLE = /fewer max_tokens.{0,100}can only afford (\d+)/;
-const NAMES_OUTPUT_LIMIT = /max_?(completion_|output_?)?tokens/i;
+const MENTIONS_OUTPUT_LIMIT = /max_?(completion_|output_?)?tokens/i;
 const LARGEST_OUTPUT =
   /(?:at most|less than or equal to|(?:is|be) \[1,|maximum value (?:of|is)|<=) \W?(\d+)|> (\d+), which is the maximum/;
 
-/** How one request is changed to suit a server, as its refusals teach. */
+/** Adapts one request to a server's error responses, by lowering its output limit or activating quirks. */
 export class Adaptation {
   quirks: readonly string[];
   readonly #server: Server;
-  readonly #api: WireApi;
-  readonly #asked: CompletionRequest;
-  #largestOutput: number;
+  readonly #dialect: Dialect;
+  readonly #original: CompletionRequest;
+  #maxOutputTokens: number;
   #affordableOutput = Infinity;
 
-  constructor(server: Server, api: WireApi, request: CompletionRequest) {
+  constructor(server: Server, request: CompletionRequest) {
     this.#server = server;
-    this.#api = api;
-    this.#asked = request;
+    this.#dialect = DIALECTS[request.model.provider.api];
+    this.#original = request;
     const learnt = server.adaptations.get(originOf(request.model));
     this.quirks = learnt?.quirks ?? [];
-    this.#largestOutput = learnt?.largestOutput ?? Infinity;
+    this.#maxOutputTokens = learnt?.maxOutputTokens ?? Infinity;
   }
 
-  /** With the output limit that is to be sent. */
+  /** The request, with the output limit to send. */
   get request(): CompletionRequest {
-    const { model } = this.#asked;
-    const wanted = model.maxOutputTokens ?? this.#api.defaultOutputLimit?.(model, this.#server.contextWindow(model));
-    const limit = Math.min(wanted ?? Infinity, this.#largestOutput, this.#affordableOutput);
-    return limit === Infinity ? this.#asked : { ...this.#asked, model: { ...model, maxOutputTokens: limit } };
+    const { model } = this.#original;
+    const wanted =
+      model.maxOutputTokens ?? this.#dialect.defaultOutputLimit?.(model, this.#server.contextWindow(model));
+    const limit = Math.min(wanted ?? Infinity, this.#maxOutputTokens, this.#affordableOutput);
+    return limit === Infinity ? this.#original : { ...this.#original, model: { ...model, maxOutputTokens: limit } };
   }
 
-  /** False if the refusal suggests nothing that has not been tried. */
-  adaptTo(refusal: Refusal): boolean {
-    const text = textToMatch(refusal);
+  /** Returns false if the error suggests no change that has not been tried. */
+  adaptTo(response: ErrorResponse): boolean {
+    const text = textToMatch(response);
     return this.#lowerOutputLimit(text) || this.#addQuirk(text);
   }
 
-  /** Once a request has got through, later ones start from it. */
+  /** Called after a success, so that later requests to this model start with the same changes. */
   remember(): void {
-    const quirks = this.quirks.filter((name) => !this.#api.quirks[name]?.passing);
-    if (quirks.length || this.#largestOutput < Infinity)
-      this.#server.adaptations.set(originOf(this.#asked.model), { quirks, largestOutput: this.#largestOutput });
+    const quirks = this.quirks.filter((name) => !this.#dialect.quirks[name]?.isTemporary);
+    if (quirks.length || this.#maxOutputTokens < Infinity)
+      this.#server.adaptations.set(originOf(this.#original.model), { quirks, maxOutputTokens: this.#maxOutputTokens });
   }
 
   #lowerOutputLimit(text: string): boolean {
     const { maxOutputTokens = Infinity } = this.request.model;
-    const helps = (tokens: number) => tokens >= SMALLEST_OUTPUT_LIMIT && tokens < maxOutputTokens;
-    // Other agents are spending the same credit.
+    const helps = (tokens: number) => tokens >= MIN_OUTPUT_LIMIT && tokens < maxOutputTokens;
+    // The margin is for other agents, which spend the same credit meanwhile.
     const affordable = Math.floor(Number(AFFORDABLE.exec(text)?.[1]) * 0.9);
-    const largest = NAMES_OUTPUT_LIMIT.test(text) ? Number(LARGEST_OUTPUT.exec(text)?.slice(1).find(Boolean)) : NaN;
+    const largest = MENTIONS_OUTPUT_LIMIT.test(text) ? Number(LARGEST_OUTPUT.exec(text)?.slice(1).find(Boolean)) : NaN;
     if (helps(affordable)) this.#affordableOutput = affordable;
-    else if (helps(largest)) this.#largestOutput = largest;
+    else if (helps(largest)) this.#maxOutputTokens = largest;
     else return false;
     return true;
   }
 
   #addQuirk(text: string): boolean {
     const { request } = this;
-    const found = Object.entries(this.#api.quirks).find(
-      ([name, { signs, applies }]) =>
-        !this.quirks.includes(name) && applies?.(request) !== false && signs.every((sign) => sign.test(text)),
+    const found = Object.entries(this.#dialect.quirks).find(
+      ([name, { patterns, applies }]) =>
+        !this.quirks.includes(name) && applies?.(request) !== false && patterns.every((pattern) => pattern.test(text)),
     );
     if (found) this.quirks = [...this.quirks, found[0]];
     return found !== undefined;

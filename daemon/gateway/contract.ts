@@ -9,7 +9,7 @@ export interface OfferedTool {
   parameters: Record<string, unknown>;
 }
 
-/** `retry` voids the deltas so far; `queued`, `rate_limited` and `offline` last until the next `sent`. */
+/** `retry` discards the deltas so far. `queued`, `rate_limited` and `offline` last until the next `sent`. */
 export type Progress =
   | { type: 'queued' }
   | { type: 'sent' }
@@ -29,13 +29,13 @@ export interface CompletionRequest {
   textOnly?: boolean;
   tries: number;
   idleTimeoutMs: number;
-  /** How long to wait for a server that is away, or that refuses every request. */
+  /** How long to wait for a server that is down, or that rate-limits every request. */
   outageTimeoutMs: number;
   /** Aborting drops the request at once, and rejects with the signal's reason. */
   signal: AbortSignal;
   /** Part of a swarm, so it lets single agents go first. */
   bulk: boolean;
-  /** Asked just before every try. While the promise that it may give is pending, nothing is sent. It never throws. */
+  /** Called before every attempt. A paused agent returns a promise, which delays the attempt. It never throws. */
   holdUp(): Promise<void> | undefined;
   onProgress(progress: Progress): void;
 }
@@ -51,7 +51,7 @@ export interface Completion {
 
 /** A request that failed for good. The message names the cause and the fix, and never holds a key. */
 export class ModelError extends Error {
-  /** `rejected`: the provider refused this request for what it holds, and may take one that holds less. */
+  /** `rejected`: the provider refused this request's content, and may accept one with less of it. */
   readonly kind: 'model_error' | 'quota' | 'overflow' | 'rejected';
 
   constructor(kind: ModelError['kind'], message: string) {

@@ -7,7 +7,7 @@ import { Server } from './server.ts';
 /** Long enough for a local server to load its model. */
 const PROBE_TIMEOUT_MS = 60_000;
 
-/** The daemon's one way to models. It owns the connections, and what has been learnt about each server. */
+/** Every model request goes through the gateway. It owns the connections, and what is known about each server. */
 export class Gateway {
   readonly #servers = new Map<string, Server>();
   readonly #inFlight = new Set<AbortController>();
@@ -21,7 +21,7 @@ export class Gateway {
     request.signal.addEventListener('abort', abort);
     this.#inFlight.add(controller);
     try {
-      // Whatever the request is waiting for, its caller does not wait with it.
+      // The caller returns at once on an abort, even if the request is in a wait that cannot be aborted.
       return await unlessAborted(complete(this.#serverOf(request.model), { ...request, signal }), signal);
     } finally {
       request.signal.removeEventListener('abort', abort);
@@ -49,7 +49,7 @@ export class Gateway {
     return this.#serverOf(model).modelIds(model.provider);
   }
 
-  /** Checks server, key and model with a tiny request, dropped at its first token. A list of models proves no key. */
+  /** Checks server, key and model with a tiny request, dropped at its first token. Listing models may need no key. */
   async probe(model: Model): Promise<void> {
     const controller = new AbortController();
     const silence = new ModelError('model_error', `${model.provider.baseUrl} began no reply in a minute. Check on it.`);

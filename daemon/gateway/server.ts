@@ -1,76 +1,94 @@
 import { setTimeout } from 'node:timers/promises';
+import { at, countAt, listOf } from '../../shared/domain/json.ts';
 import type { Model } from '../config/models.ts';
 import type { Provider } from '../config/providers.ts';
-import type { Client } from './http/client.ts';
-import { type Listing, listModels } from './listing.ts';
+import { DIALECTS } from './dialects/registry.ts';
+import type { HttpClient } from './http/client.ts';
 import { Limiter } from './pacing/limiter.ts';
+
+/** The ids of a server's models, each with its context window if the server reports it. */
+type ModelList = Map<string, number | undefined>;
 
 const DEFAULT_CONTEXT_WINDOW = 128_000;
 
 /** A local server may be restarted with another window while the daemon runs on. */
-const LISTING_LIFE_MS = 10 * 60_000;
-const FIRST_LISTING_WAIT_MS = 1000;
+const MODEL_LIST_TTL_MS = 10 * 60_000;
+const FIRST_MODEL_LIST_WAIT_MS = 1000;
+const MODEL_LIST_IDLE_TIMEOUT_MS = 5000;
+
+/** The window that the server is running with comes before the largest that the model supports. */
+const WINDOW_FIELDS = [
+  'meta.n_ctx',
+  'max_model_len',
+  'loaded_context_length',
+  'max_input_tokens',
+  'context_length',
+  'context_window',
+  'max_context_length',
+];
 
 /** What all agents on one base URL share: its connections, its limiter, and what it has told us of its models. */
 export class Server {
   /** For each model's origin, the changes that a request needed in order to succeed. */
-  readonly adaptations = new Map<string, { quirks: readonly string[]; largestOutput: number }>();
+  readonly adaptations = new Map<string, { quirks: readonly string[]; maxOutputTokens: number }>();
   /** When each model last answered. */
   readonly answeredAt = new Map<string, number>();
   /** The ids of models that refused chat completions, and then answered on the Responses API. */
-  readonly needResponses = new Set<string>();
-  /** The ids of models whose history it has dropped in silence. */
-  readonly dropping = new Set<string>();
+  readonly needsResponsesApi = new Set<string>();
+  /** The ids of models for which it has silently dropped part of a prompt. */
+  readonly dropsInput = new Set<string>();
   readonly limiter = new Limiter();
   readonly #baseUrl: string;
-  readonly #overflowedAt = new Map<string, number>();
+  readonly #windowsFromOverflows = new Map<string, number>();
   readonly #closing = new AbortController();
-  #client: Promise<Client> | undefined;
-  #listing: Listing = new Map();
+  #client: Promise<HttpClient> | undefined;
+  #modelList: ModelList = new Map();
   #listedAt = -Infinity;
-  #listed: Promise<void> | undefined;
-  #firstListed: Promise<void> | undefined;
+  #refreshing: Promise<void> | undefined;
+  #firstRefresh: Promise<void> | undefined;
 
   constructor(baseUrl: string) {
     this.#baseUrl = baseUrl;
   }
 
-  client(): Promise<Client> {
-    this.#client ??= import('./http/client.ts').then(({ Client }) => new Client(this.#baseUrl));
+  client(): Promise<HttpClient> {
+    this.#client ??= import('./http/client.ts').then(({ HttpClient }) => new HttpClient(this.#baseUrl));
     return this.#client;
   }
 
   contextWindow({ id, contextWindow, provider, known }: Model): number {
     if (contextWindow) return contextWindow;
-    void this.#refreshListing(provider);
-    return this.#overflowedAt.get(id) ?? this.#listedWindow(id) ?? known?.contextWindow ?? DEFAULT_CONTEXT_WINDOW;
+    void this.#refreshModelList(provider);
+    return (
+      this.#windowsFromOverflows.get(id) ?? this.#listedWindow(id) ?? known?.contextWindow ?? DEFAULT_CONTEXT_WINDOW
+    );
   }
 
   async settledWindow(model: Model): Promise<number> {
     if (!model.contextWindow && !model.known?.isOnHost) {
-      const impatience = () => setTimeout(FIRST_LISTING_WAIT_MS, undefined, { ref: false });
-      await (this.#firstListed ??= Promise.race([this.#refreshListing(model.provider), impatience()]));
+      const timeout = () => setTimeout(FIRST_MODEL_LIST_WAIT_MS, undefined, { ref: false });
+      await (this.#firstRefresh ??= Promise.race([this.#refreshModelList(model.provider), timeout()]));
     }
     return this.contextWindow(model);
   }
 
-  /** A server whose own figure is known refuses what exceeds it. */
-  statesWindow({ id, known }: Model): boolean {
+  /** A server whose window is known rejects a longer prompt, and does not cut it silently. */
+  hasKnownWindow({ id, known }: Model): boolean {
     return Boolean(known?.isOnHost || this.#listedWindow(id));
   }
 
-  learnWindow({ id }: Model, tokens: number): void {
-    this.#overflowedAt.set(id, tokens);
+  recordOverflow({ id }: Model, tokens: number): void {
+    this.#windowsFromOverflows.set(id, tokens);
   }
 
-  /** A server that was away had no list to give, or may have come back with another window. */
-  expireListing(): void {
+  /** After an outage, the list may be missing, or the server may have restarted with another window. */
+  expireModelList(): void {
     this.#listedAt = -Infinity;
   }
 
   async modelIds(provider: Provider): Promise<string[]> {
-    await this.#refreshListing(provider);
-    return [...this.#listing.keys()];
+    await this.#refreshModelList(provider);
+    return [...this.#modelList.keys()];
   }
 
   async close(): Promise<void> {
@@ -80,22 +98,36 @@ export class Server {
 
   #listedWindow(id: string): number | undefined {
     // A server with one model, as llama.cpp is, serves it under any name.
-    const [only] = this.#listing.size === 1 ? this.#listing.values() : [];
-    return this.#listing.get(id) ?? only;
+    const [only] = this.#modelList.size === 1 ? this.#modelList.values() : [];
+    return this.#modelList.get(id) ?? only;
   }
 
-  #refreshListing(provider: Provider): Promise<void> | undefined {
-    if (performance.now() - this.#listedAt > LISTING_LIFE_MS) {
+  #refreshModelList(provider: Provider): Promise<void> | undefined {
+    if (performance.now() - this.#listedAt > MODEL_LIST_TTL_MS) {
       this.#listedAt = performance.now();
-      // Many servers have no list. Any real fault shows in the completion, with its cause.
-      this.#listed = this.#list(provider).catch(() => {});
+      // Many servers have no list. If something is really wrong, the next completion reports it.
+      this.#refreshing = this.#loadModelList(provider).catch(() => {});
     }
-    return this.#listed;
+    return this.#refreshing;
   }
 
-  async #list(provider: Provider): Promise<void> {
-    const listing = await listModels(await this.client(), provider, this.#closing.signal);
-    for (const [id, window] of this.#listing) if (listing.get(id) !== window) this.#overflowedAt.clear();
-    this.#listing = listing;
+  async #loadModelList(provider: Provider): Promise<void> {
+    const modelList = await fetchModelList(await this.client(), provider, this.#closing.signal);
+    for (const [id, window] of this.#modelList) if (modelList.get(id) !== window) this.#windowsFromOverflows.clear();
+    this.#modelList = modelList;
   }
+}
+
+async function fetchModelList(client: HttpClient, provider: Provider, signal: AbortSignal): Promise<ModelList> {
+  const dialect = DIALECTS[provider.api];
+  const headers = dialect.headers(provider, await provider.apiKey(), []);
+  const request = { provider, path: dialect.modelsPath, headers, idleTimeoutMs: MODEL_LIST_IDLE_TIMEOUT_MS, signal };
+  const modelList: ModelList = new Map();
+  await client.send(request, (document) => {
+    for (const model of listOf(at(document, 'data') ?? document)) {
+      const id = at(model, 'id');
+      if (typeof id === 'string') modelList.set(id, countAt(model, WINDOW_FIELDS));
+    }
+  });
+  return modelList;
 }

@@ -1,10 +1,11 @@
 import type { Spend } from '../../shared/domain/events.ts';
-import { at, countAt } from '../../shared/domain/json.ts';
 import type { Message } from '../../shared/domain/message.ts';
 import { estimateTokens, type Usage } from '../../shared/domain/usage.ts';
 import type { Model } from '../config/models.ts';
 import type { CompletionRequest, OfferedTool } from './contract.ts';
-import type { Reply } from './wire-api.ts';
+
+/** As much as the server reported. `cost` is in dollars, and the rest in tokens. */
+export type ReportedUsage = Partial<Usage & { cacheWrites: number; cost: number }>;
 
 const TOKENS_PER_PRICE = 1_000_000;
 const TOKENS_PER_IMAGE = 1000;
@@ -12,25 +13,11 @@ const TOKENS_PER_IMAGE = 1000;
 const estimates = new WeakMap<Message | OfferedTool, number>();
 
 /** What the server does not report is estimated, so that budgets and compaction work with any server. */
-export function spendOf({ usage: reported, message }: Reply, request: CompletionRequest): Spend {
+export function spendOf(request: CompletionRequest, reply: Message, reported: ReportedUsage): Spend {
   const input = reported.input ?? estimateInput(request);
-  const usage = { input, output: reported.output ?? estimate(message), cached: Math.min(reported.cached ?? 0, input) };
+  const usage = { input, output: reported.output ?? estimate(reply), cached: Math.min(reported.cached ?? 0, input) };
   const cacheWrites = Math.min(reported.cacheWrites ?? 0, input - usage.cached);
   return { usage, cost: costOf(usage, cacheWrites, request.model, reported.cost) };
-}
-
-/** Gemini and xAI leave reasoning out of the output's count, but not out of the total. */
-export function withReasoning(usage: unknown, input: number | undefined, output: number | undefined) {
-  const total = countAt(usage, ['total_tokens']);
-  return input && total && total - input > (output ?? 0) ? total - input : output;
-}
-
-/** With the user's own key at a router, `cost` is only the router's fee. */
-export function reportedCost(usage: unknown): number | undefined {
-  const amountAt = (path: string) =>
-    [at(usage, path)].find((found): found is number => Number.isFinite(found) && Number(found) >= 0);
-  const upstream = at(usage, 'is_byok') === true ? amountAt('cost_details.upstream_inference_cost') : undefined;
-  return upstream === undefined ? amountAt('cost') : upstream + (amountAt('cost') ?? 0);
 }
 
 export const estimateInput = ({ messages, tools }: Pick<CompletionRequest, 'messages' | 'tools'>): number =>

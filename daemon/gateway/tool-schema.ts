@@ -1,4 +1,4 @@
-// Tool schemas in the part of JSON Schema that every server takes. What is lost is still checked when a call runs.
+// Rewrites tool schemas in the subset of JSON Schema that every server accepts. Calls are still checked in full.
 import { at, isObject, type JsonObject, listOf, objectOf, wellFormedJson } from '../../shared/domain/json.ts';
 import type { OfferedTool } from './contract.ts';
 
@@ -13,42 +13,41 @@ const DROPPED_WHEN_PLAIN = [
   'const',
 ];
 
-/** References that refer to each other can multiply without end when written out. */
+/** References that refer to each other can grow exponentially when inlined. */
 const MAX_INLINED_REFERENCES = 500;
 
 const ANY_TYPE = ['string', 'number', 'boolean', 'object', 'array', 'null'].map((type) => ({ type }));
 
-interface Flavour {
-  /** Keep to the smaller dialect of Gemini. */
+interface SchemaOptions {
+  /** Use only the smaller subset that Gemini accepts. */
   plainSchemas?: boolean;
-  /** Leave nothing without a type. */
+  /** Give every schema a type. */
   typedSchemas?: boolean;
 }
 
-interface Walk extends Flavour {
+interface Walk extends SchemaOptions {
   root: JsonObject;
   referencesLeft: number;
 }
 
-/** Gives each tool as JSON in an API's `shape`, converting it only once. */
+/** Returns a function that encodes tools as JSON in a dialect's `shape`. It converts each tool only once. */
 export function toolEncoder(shape: (tool: OfferedTool, schema: JsonObject) => object) {
   const cache = new WeakMap<OfferedTool, Record<string, string>>();
-  return (tools: readonly OfferedTool[], { plainSchemas, typedSchemas }: Flavour): string[] => {
-    const flavour = `${plainSchemas} ${typedSchemas}`;
+  return (tools: readonly OfferedTool[], { plainSchemas, typedSchemas }: SchemaOptions): string[] => {
+    const variant = `${plainSchemas} ${typedSchemas}`;
     return tools.map((tool) => {
       const known = cache.get(tool) ?? {};
       cache.set(tool, known);
-      known[flavour] ??= wellFormedJson(shape(tool, portableSchema(tool.parameters, { plainSchemas, typedSchemas })));
-      return known[flavour];
+      known[variant] ??= wellFormedJson(shape(tool, portableSchema(tool.parameters, { plainSchemas, typedSchemas })));
+      return known[variant];
     });
   };
 }
 
-export function portableSchema(root: JsonObject, flavour: Flavour = {}): JsonObject {
-  const schema = rewrite({ ...root, type: 'object' }, { ...flavour, root, referencesLeft: MAX_INLINED_REFERENCES }, [
-    '#',
-  ]);
-  // The top must be one object, so it takes the properties of all its alternatives.
+export function portableSchema(root: JsonObject, options: SchemaOptions = {}): JsonObject {
+  const walk = { ...options, root, referencesLeft: MAX_INLINED_REFERENCES };
+  const schema = rewrite({ ...root, type: 'object' }, walk, ['#']);
+  // The root must be a single object, so it gets the properties of all its alternatives.
   const branches = [...COMBINATORS.flatMap((key) => listOf(schema[key])), schema];
   const properties = Object.assign({}, ...branches.map((branch) => objectOf(branch).properties));
   return { ...without(schema, DROPPED_AT_TOP), type: 'object', properties };

@@ -1,4 +1,4 @@
-// What goes back on the wire. The scripted server fails the test on any history that a strict server refuses.
+// The history that is sent to the server. The scripted server fails the test on any history that a strict server refuses.
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { inTurn, readCall, refusal, reply, result, setUp, stream, user } from './support.ts';
@@ -7,7 +7,7 @@ const system = (content) => ({ role: 'system', content });
 const IMAGE = { mediaType: 'image/png', base64: 'AAAA' };
 const CALL = { index: 0, id: 'x', function: { name: 'Read', arguments: '{}' } };
 
-async function wireOf(messages, settings) {
+async function sentHistory(messages, settings) {
   const { server, ask } = await setUp(() => 'ok', settings);
   await ask({ messages });
   return server.requests[0].messages;
@@ -39,27 +39,24 @@ test('any history, however it grows and is compacted, is accepted', async () => 
 });
 
 test('neighbouring messages are merged, and a late system message is the user’s', async () => {
-  expect(await wireOf([system('A'), system('B'), user('C'), user('D'), reply('E'), system('F'), user('G')])).toEqual([
-    system('A\n\nB'),
-    user('C\n\nD'),
-    { role: 'assistant', content: 'E' },
-    user('F\n\nG'),
-  ]);
+  expect(
+    await sentHistory([system('A'), system('B'), user('C'), user('D'), reply('E'), system('F'), user('G')]),
+  ).toEqual([system('A\n\nB'), user('C\n\nD'), { role: 'assistant', content: 'E' }, user('F\n\nG')]);
 });
 
 test("the server's ids and the model's arguments go back untouched, even ids that repeat across replies", async () => {
   const step = () => [reply('', [readCall('Read:0', '{ "path": "a" }')]), result(0, 'A')];
-  const wire = await wireOf([user('Go'), ...step(), ...step()]);
-  expect(wire.slice(1, 3)).toEqual(wire.slice(3));
-  expect(wire[3].tool_calls).toEqual([
+  const sent = await sentHistory([user('Go'), ...step(), ...step()]);
+  expect(sent.slice(1, 3)).toEqual(sent.slice(3));
+  expect(sent[3].tool_calls).toEqual([
     { id: 'Read:0', type: 'function', function: { name: 'Read', arguments: '{ "path": "a" }' } },
   ]);
 });
 
 test.each([[''], ['same']])('two calls with the id %j each get their own result', async (id) => {
-  const wire = await wireOf([user('Go'), reply('', [readCall(id), readCall(id)]), result(0, 'A'), result(1, 'B')]);
-  expect(wire.slice(2).map((message) => message.content)).toEqual(['A', 'B']);
-  expect(wire[2].tool_call_id).not.toBe(wire[3].tool_call_id);
+  const sent = await sentHistory([user('Go'), reply('', [readCall(id), readCall(id)]), result(0, 'A'), result(1, 'B')]);
+  expect(sent.slice(2).map((message) => message.content)).toEqual(['A', 'B']);
+  expect(sent[2].tool_call_id).not.toBe(sent[3].tool_call_id);
 });
 
 test('an image follows all the results in a user message, if the model can see', async () => {
@@ -70,11 +67,11 @@ test('an image follows all the results in a user message, if the model can see',
     result(1, 'B'),
     user('Also'),
   ];
-  expect((await wireOf(messages, { vision: true })).at(-1).content.slice(1)).toEqual([
+  expect((await sentHistory(messages, { vision: true })).at(-1).content.slice(1)).toEqual([
     { type: 'image_url', image_url: { url: 'data:image/png;base64,AAAA' } },
     { type: 'text', text: 'Also' },
   ]);
-  expect(JSON.stringify(await wireOf(messages))).not.toContain('AAAA');
+  expect(JSON.stringify(await sentHistory(messages))).not.toContain('AAAA');
 });
 
 const detail = (more) => ({ reasoning_details: [{ type: 'reasoning.text', index: 0, ...more }] });
@@ -212,8 +209,11 @@ test('a request for text keeps its tools, and forbids their use where that costs
 });
 
 test('arguments that are no JSON object go back as text, within bounds', async () => {
-  const wire = await wireOf([user('Go'), reply('', [readCall('x', '{"a": "\\d'), readCall('y', 'z'.repeat(9000))])]);
-  const [short, long] = wire[1].tool_calls.map((call) => JSON.parse(call.function.arguments).invalid_json);
+  const sent = await sentHistory([
+    user('Go'),
+    reply('', [readCall('x', '{"a": "\\d'), readCall('y', 'z'.repeat(9000))]),
+  ]);
+  const [short, long] = sent[1].tool_calls.map((call) => JSON.parse(call.function.arguments).invalid_json);
   expect(short).toBe('{"a": "\\d');
   expect(long.length).toBeLessThan(2100);
 });

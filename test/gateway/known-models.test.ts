@@ -1,7 +1,7 @@
 // What a model's name and host decide: window, price, vision and cache hints.
 import { expect, test } from 'vitest';
 import { lookUp } from '../../daemon/config/catalogue.ts';
-import { chatApi } from '../../daemon/gateway/chat/api.ts';
+import { chatDialect } from '../../daemon/gateway/dialects/chat/request.ts';
 import { connect, inTurn, readCall, refusal, reply, result, setUp, user } from './support.ts';
 
 const named = (name, more) => ({ env: { AGENTD_MODEL: name }, ...more });
@@ -51,7 +51,7 @@ test.each([
 
 const step = () => [reply('', [readCall('x')]), result(0, 'A')];
 const HISTORY = [{ role: 'system', content: 'Be.' }, user('Go.'), ...step(), ...step()];
-const marked = ({ messages }) => messages.flatMap(({ content }, place) => (content.at(-1)?.cache_control ? place : []));
+const marked = ({ messages }) => messages.flatMap(({ content }, index) => (content.at(-1)?.cache_control ? index : []));
 
 test('Claude gets breakpoints on the system prompt and the last two exchanges, unless they are refused', async () => {
   const no = refusal(400, { message: 'Unknown field cache_control' });
@@ -73,5 +73,5 @@ test.each([
   ['http://localhost/v1', 'qwen/qwen3-max', []],
 ])('at %s, %s gets the breakpoints %j', async (url, name, expected) => {
   const { model } = await connect(url, named(name));
-  expect(marked(JSON.parse(chatApi.encode({ model, messages: HISTORY, tools: [] }, [])))).toEqual(expected);
+  expect(marked(JSON.parse(chatDialect.encode({ model, messages: HISTORY, tools: [] }, [])))).toEqual(expected);
 });

@@ -22,7 +22,7 @@ test('an empty wallet fails those who wait with that key, unsent, and a later re
   expect((await ask()).message.content).toBe('ok');
 });
 
-test('paused and killed agents hold no place', async () => {
+test('paused and killed agents hold no permit', async () => {
   const { server, ask, fail, progress } = await setUp(({ body }) => (server.requests.length <= 5 ? HANG : body.model));
   const controller = new AbortController();
   const killed = times(5, () => fail({ signal: controller.signal }));

@@ -148,7 +148,7 @@ test('the breakpoints move on with the conversation', async () => {
     messages.push(reply('', [readCall(id)]), result(0, 'A'));
     await ask({ messages });
   }
-  const marked = (body) => body.messages.flatMap(({ content }, place) => (content.at(-1).cache_control ? place : []));
+  const marked = (body) => body.messages.flatMap(({ content }, index) => (content.at(-1).cache_control ? index : []));
   expect(bodies.map((body) => marked(body).join())).toEqual(['0,2', '2,4', '4,6']);
 });
 

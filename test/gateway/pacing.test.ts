@@ -3,7 +3,7 @@ import { getEventListeners, setMaxListeners } from 'node:events';
 import fc from 'fast-check';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { Limiter } from '../../daemon/gateway/pacing/limiter.ts';
-import { advance, OPENING_PACE, opensAt } from '../../daemon/gateway/pacing/pace.ts';
+import { advance, INITIAL_PACE, nextSendAt } from '../../daemon/gateway/pacing/pace.ts';
 
 beforeEach(() => vi.useFakeTimers());
 afterEach(() => vi.useRealTimers());
@@ -11,7 +11,7 @@ afterEach(() => vi.useRealTimers());
 const ADAPTIVE = { mode: 'adaptive' };
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
-const claim = (more) => ({
+const permitRequest = (more) => ({
   pacing: ADAPTIVE,
   bulk: true,
   since: performance.now(),
@@ -29,9 +29,9 @@ function simulate({ admits, pacing = ADAPTIVE, waitMs = 1000 }) {
   const run = { limiter, serving: 0, refusals: 0, sentAt: [], elapsed: () => performance.now() - start };
 
   run.ask = async (ms, more) => {
-    const mine = claim({ pacing, ...more });
+    const mine = permitRequest({ pacing, ...more });
     for (;;) {
-      const place = await limiter.take(mine);
+      const permit = await limiter.acquire(mine);
       expect(performance.now()).toBeGreaterThanOrEqual(mine.notBefore);
       run.sentAt.push(run.elapsed());
       const isAdmitted = run.serving < admits(run.elapsed());
@@ -39,11 +39,11 @@ function simulate({ admits, pacing = ADAPTIVE, waitMs = 1000 }) {
       await sleep(isAdmitted ? ms : 5);
       if (isAdmitted) {
         run.serving--;
-        place.accepted();
-        return place.leave({ tokens: more?.used });
+        permit.accepted();
+        return permit.release({ tokens: more?.used });
       }
       run.refusals++;
-      place.leave({ tokens: 0, waitMs });
+      permit.release({ tokens: 0, waitMs });
       mine.notBefore = performance.now() + waitMs;
     }
   };
@@ -83,7 +83,7 @@ test.each([
   },
 );
 
-test('the window opens at 5 and gains a place every 700 ms, and for each accepted request unless fixed', async () => {
+test('concurrency starts at 5 and grows by one every 700 ms, and for each accepted request unless fixed', async () => {
   const sentAt = async (mode) => {
     const run = simulate({ admits: () => Infinity, pacing: { mode } });
     await finish(Promise.all(Array.from({ length: 16 }, () => run.ask(1000))));
@@ -110,7 +110,7 @@ test('a provider that refuses everything is asked once for each wait, and is use
   expect(await busiest).toBe(12);
 });
 
-test('a single agent gets the next free place, ahead of a swarm', async () => {
+test('a single agent gets the next free permit, ahead of a swarm', async () => {
   const run = simulate({ admits: () => 2 });
   const swarm = Promise.all(Array.from({ length: 40 }, () => run.ask(1000)));
   const single = sleep(3100).then(() => run.ask(1000, { bulk: false }).then(run.elapsed));
@@ -144,8 +144,8 @@ test('members are held back while several wait, and those who give up leave no t
   const { signal } = controller;
   setMaxListeners(0, signal);
   await limiter.roomForMore(signal);
-  const takes = Array.from({ length: 20 }, () => limiter.take(claim({ signal })));
-  const settled = Promise.allSettled(takes);
+  const acquiring = Array.from({ length: 20 }, () => limiter.acquire(permitRequest({ signal })));
+  const settled = Promise.allSettled(acquiring);
   const other = new AbortController();
   const room = limiter.roomForMore(other.signal);
   other.abort('stopped');
@@ -183,7 +183,7 @@ test('whatever the provider admits, every request ends, none comes early, and no
 
       await vi.advanceTimersByTimeAsync(60_000);
       let free = 0;
-      for (let n = 0; n < 5; n++) void run.limiter.take(claim()).then(() => free++);
+      for (let n = 0; n < 5; n++) void run.limiter.acquire(permitRequest()).then(() => free++);
       await vi.advanceTimersByTimeAsync(0);
       expect([free, vi.getTimerCount()]).toEqual([5, 0]);
     },
@@ -208,17 +208,19 @@ test('in any order of events the window holds what is in flight, shrinks only wh
       refuse: { type: 'ended', pacing, extraTokens: 0, waitMs: 1000 },
     };
     const sentAt = [];
-    let pace = OPENING_PACE;
+    let pace = INITIAL_PACE;
     let now = 0;
     for (const [name, delay] of list) {
       now += delay;
-      if (name === 'send' ? opensAt(pace, pacing) > now : !pace.inFlight) continue;
+      if (name === 'send' ? nextSendAt(pace, pacing) > now : !pace.inFlight) continue;
       if (name === 'send') sentAt.push(now);
       const before = Object.freeze(pace);
       pace = advance(before, events[name], now);
       const isSound =
-        pace.window >= Math.max(pace.inFlight, 1) &&
-        (name === 'refuse' ? pace.window === Math.max(pace.inFlight, 1) : pace.window >= before.window) &&
+        pace.concurrency >= Math.max(pace.inFlight, 1) &&
+        (name === 'refuse'
+          ? pace.concurrency === Math.max(pace.inFlight, 1)
+          : pace.concurrency >= before.concurrency) &&
         sentAt.filter((at) => at > now - 60_000).length <= (pacing.requestsPerMinute ?? Infinity);
       if (!isSound) return false;
     }

@@ -1,4 +1,4 @@
-// The wire against a real llama-server, through all three APIs.
+// The gateway against a real llama-server, in all three dialects.
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { connect, KEY, readCall, reply, result, user } from '../gateway/support.ts';
 import { createWorld } from '../support/world.ts';

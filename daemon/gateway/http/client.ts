@@ -4,34 +4,34 @@ import { APIConnectionError, APIError } from 'openai/core/error';
 import { formatDuration } from '../../../shared/domain/duration.ts';
 import { errnoOf, messageOf } from '../../../shared/domain/errors.ts';
 import { VERSION } from '../../../shared/node/package.ts';
-import type { ProxySettings } from '../../config/providers.ts';
-import { Fault, Refusal } from '../fault.ts';
-import type { Access } from './access.ts';
+import type { Provider, ProxySettings } from '../../config/providers.ts';
+import { Failure, ErrorResponse } from '../errors/failure.ts';
 import { readEvents } from './events.ts';
-import { ACCESS_HEADERS, Transport } from './transport.ts';
+import { API_HEADERS, Transport } from './transport.ts';
 
-interface Call {
+interface HttpRequest {
+  provider: Provider;
   path: string;
-  /** JSON to post. Without it the call is a GET. */
+  /** JSON to post. Without it the request is a GET. */
   body?: Buffer;
-  access: Access;
+  headers: Record<string, string>;
   idleTimeoutMs: number;
   signal: AbortSignal;
-  /** Called when the server answers with a good status. */
+  /** Called when the server answers with a 2xx status. */
   onAccepted?: () => void;
 }
 
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const MAX_TIMER_MS = 2 ** 31 - 1;
 
-/** The package keeps only the `error` key of an error's body, and several servers have none. */
+/** Keeps an error's whole body. The package keeps only its `error` key, which several servers do not send. */
 class WholeErrorOpenAI extends OpenAI {
   protected override makeStatusError(status: number, body: object, text: string | undefined, headers: Headers) {
     return new APIError(status, body ?? text, undefined, headers);
   }
 }
 
-/** The `openai` client for one base URL. Keys come with each call, since they belong to runs. */
-export class Client {
+/** The `openai` client for one base URL. Each request brings its own key, because runs may use different ones. */
+export class HttpClient {
   readonly #transport = new Transport();
   readonly #openai: OpenAI;
 
@@ -43,34 +43,34 @@ export class Client {
       logLevel: 'off',
       // Its retries ignore an abort, and its timeout stops at the headers.
       maxRetries: 0,
-      timeout: LONGEST_TIMER_MS,
+      timeout: MAX_TIMER_MS,
     });
   }
 
-  /** Hands over each JSON event of the response. It fails with a `Fault` or a `Refusal`, unless aborted. */
+  /** Calls `onEvent` for each JSON event. Unless aborted, it fails with a `Failure` or an `ErrorResponse`. */
   async send(
-    { path, body, access, idleTimeoutMs, signal, onAccepted }: Call,
+    { provider, path, body, headers, idleTimeoutMs, signal, onAccepted }: HttpRequest,
     onEvent: (event: unknown) => void,
   ): Promise<void> {
     signal.throwIfAborted();
-    const { headers, query, proxy } = access;
+    const proxy = provider.proxy();
     const sentAt = performance.now();
     const controller = new AbortController();
     const abort = () => controller.abort();
     signal.addEventListener('abort', abort);
-    const idleTimer = setTimeout(abort, Math.min(idleTimeoutMs, LONGEST_TIMER_MS));
+    const idleTimer = setTimeout(abort, Math.min(idleTimeoutMs, MAX_TIMER_MS));
     try {
       const response = await this.#openai
         .request({
           method: body ? 'post' : 'get',
           path,
-          query,
+          query: provider.apiVersion ? { 'api-version': provider.apiVersion } : {},
           ...(body && { body }),
           headers: {
             accept: 'application/json, text/event-stream',
             'content-type': body ? 'application/json' : null,
             'user-agent': `agentd/${VERSION}`,
-            ...Object.fromEntries(ACCESS_HEADERS.map((name) => [name, headers[name] ?? null])),
+            ...Object.fromEntries(API_HEADERS.map((name) => [name, headers[name] ?? null])),
           },
           fetchOptions: { proxy } as object,
           signal: controller.signal,
@@ -93,30 +93,34 @@ export class Client {
   }
 }
 
-const stalled = (idleTimeoutMs: number): Fault =>
-  new Fault('transient', `sent nothing for ${formatDuration(idleTimeoutMs)}`, {
+const stalled = (idleTimeoutMs: number): Failure =>
+  new Failure('transient', `sent nothing for ${formatDuration(idleTimeoutMs)}`, {
     fix: 'If the model is just slow, raise limits.stream_idle_timeout.',
   });
 
-function toFailure(error: unknown, proxy: ProxySettings | undefined, afterMs: number): Fault | Refusal {
-  if (error instanceof Fault || error instanceof Refusal) return error;
-  if (error instanceof APIError && error.status) return new Refusal(error.status, error.error ?? '', error.headers);
+function toFailure(error: unknown, proxy: ProxySettings | undefined, elapsedMs: number): Failure | ErrorResponse {
+  if (error instanceof Failure || error instanceof ErrorResponse) return error;
+  if (error instanceof APIError && error.status)
+    return new ErrorResponse(error.status, error.error ?? '', error.headers);
   if (!(error instanceof APIConnectionError))
-    return new Fault('transient', 'broke off its reply', { said: messageOf(error), fix: 'Check on the server.' });
+    return new Failure('transient', 'broke off its reply', {
+      serverMessage: messageOf(error),
+      fix: 'Check on the server.',
+    });
 
   const cause = error.cause ?? error;
   const code = errnoOf(cause) ?? '';
-  const said = messageOf(cause) || code;
+  const serverMessage = messageOf(cause) || code;
   if (/CERT|SIGNATURE/.test(code))
-    return new Fault('fatal', 'has a certificate that is not trusted', {
-      said,
+    return new Failure('fatal', 'has a certificate that is not trusted', {
+      serverMessage,
       fix: 'For a private authority, set NODE_EXTRA_CA_CERTS and run agentd restart.',
     });
   if (/EPROTO|WRONG_VERSION_NUMBER/.test(code))
-    return new Fault('fatal', 'does not speak TLS', { fix: 'Check {url}: it may want http://.' });
-  return new Fault('outage', 'cannot be reached', {
-    said,
-    afterMs,
+    return new Failure('fatal', 'does not speak TLS', { fix: 'Check {url}: it may want http://.' });
+  return new Failure('outage', 'cannot be reached', {
+    serverMessage,
+    elapsedMs,
     fix: `Check that the server is running, and check {url}${proxy ? ' and the proxy in HTTPS_PROXY or ALL_PROXY' : ''}.`,
   });
 }

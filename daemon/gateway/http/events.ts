@@ -2,7 +2,7 @@ import { finished, type Readable } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
 import { createParser } from 'eventsource-parser';
 import { objectOf, parseJson } from '../../../shared/domain/json.ts';
-import { Fault, Refusal, tooLarge } from '../fault.ts';
+import { Failure, ErrorResponse, replyTooLarge } from '../errors/failure.ts';
 
 const MIB = 1024 * 1024;
 
@@ -33,8 +33,8 @@ export async function readEvents(
     if (isDone || !data.trim()) return;
     const event = parseJson(data);
     const { error, object, type } = objectOf(Array.isArray(event) ? event[0] : event);
-    if (error || [name, object, type].includes('error')) throw new Refusal(200, event ?? data, headers);
-    if (event === undefined) throw new Fault('transient', 'sent an event that is not JSON', { said: data });
+    if (error || [name, object, type].includes('error')) throw new ErrorResponse(200, event ?? data, headers);
+    if (event === undefined) throw new Failure('transient', 'sent an event that is not JSON', { serverMessage: data });
     onEvent(event);
   }
 
@@ -45,18 +45,18 @@ export async function readEvents(
   });
 
   /** True once the stream has said that it is done. */
-  function take(bytes: Buffer): boolean {
+  function consume(bytes: Buffer): boolean {
     onBytes();
     const text = decoder.write(bytes);
     total += text.length;
     sinceEvent += text;
-    if (total > MAX_STREAM_CHARS || sinceEvent.length > MAX_EVENT_CHARS) throw tooLarge();
+    if (total > MAX_STREAM_CHARS || sinceEvent.length > MAX_EVENT_CHARS) throw replyTooLarge();
     parser.feed(text);
     return isDone;
   }
 
   try {
-    await readUntil(body, take);
+    await readUntil(body, consume);
     if (isDone) return release(body);
   } catch (error) {
     body.on('error', () => {}).destroy();
@@ -67,12 +67,15 @@ export async function readEvents(
   if (hasEvents || /^\s*(:|$)/.test(sinceEvent)) return;
   if (parseJson(sinceEvent) !== undefined) return deliver(sinceEvent);
   if (headers.get('content-type')?.includes('html'))
-    throw new Fault('fatal', 'answered with a web page', { fix: 'Check {url}: most end in /v1.' });
-  throw new Fault('transient', 'sent neither events nor JSON', { said: sinceEvent, fix: 'Check {url}.' });
+    throw new Failure('fatal', 'answered with a web page', { fix: 'Check {url}: most end in /v1.' });
+  throw new Failure('transient', 'sent neither events nor JSON', {
+    serverMessage: sinceEvent,
+    fix: 'Check {url}.',
+  });
 }
 
-/** By events rather than by iteration, which would cost several promises for every token. */
-function readUntil(body: Readable, take: (bytes: Buffer) => boolean): Promise<void> {
+/** Listens for `data`, because async iteration would cost several promises for every token. */
+function readUntil(body: Readable, consume: (bytes: Buffer) => boolean): Promise<void> {
   return new Promise((resolve, reject) => {
     function settle(error?: unknown): void {
       body.off('data', onData);
@@ -81,7 +84,7 @@ function readUntil(body: Readable, take: (bytes: Buffer) => boolean): Promise<vo
     }
     function onData(bytes: Buffer): void {
       try {
-        if (take(bytes)) settle();
+        if (consume(bytes)) settle();
       } catch (error) {
         settle(error);
       }

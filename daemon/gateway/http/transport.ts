@@ -5,13 +5,14 @@ import type { Dispatcher } from 'undici';
 import { errnoOf } from '../../../shared/domain/errors.ts';
 import type { ProxySettings } from '../../config/providers.ts';
 
-export const ACCESS_HEADERS = ['authorization', 'api-key', 'x-api-key', 'anthropic-version', 'anthropic-beta'];
+/** The headers that a dialect may set. */
+export const API_HEADERS = ['authorization', 'api-key', 'x-api-key', 'anthropic-version', 'anthropic-beta'];
 
-/** The others tell of this machine, or come from the daemon's own OPENAI_* variables, which no run chose. */
-const SENT_HEADERS = ['accept', 'content-type', 'user-agent', ...ACCESS_HEADERS];
+/** The `openai` package adds others, which describe the computer or come from the daemon's OPENAI_* variables. */
+const SENT_HEADERS = ['accept', 'content-type', 'user-agent', ...API_HEADERS];
 
 const POOL = { keepAlive: true, timeout: 30_000 };
-/** As undici's. An address at which nothing answers would otherwise take minutes to fail. */
+/** The same as undici's. Without it, an address that never answers takes minutes to fail. */
 const CONNECT_TIMEOUT_MS = 10_000;
 const MAX_ERROR_BYTES = 64 * 1024;
 
@@ -21,7 +22,7 @@ interface Agents {
   fresh: Agent;
 }
 
-/** As much of `fetch` as the `openai` client uses, over node:http, at half the CPU of Node's own. */
+/** The part of `fetch` that the `openai` client uses, built on node:http. It takes half the CPU of Node's `fetch`. */
 export class Transport {
   readonly #proxies = new Map<string, Dispatcher>();
   #agents: Agents | undefined;
@@ -79,8 +80,8 @@ function send(url: string, options: RequestOptions, body: Buffer | undefined, fr
       resolve(response);
     });
     outgoing.on('error', (error) => {
-      // The server closed a kept connection just as it was taken up again, which is no fault of the request.
-      // The other kept ones may be as stale: llama-server closes each after its stream.
+      // The server closed a pooled connection just as we reused it. Resend on a new one, because the rest of the
+      // pool may be stale too: llama-server closes each connection after its stream.
       const wasStale = outgoing.reusedSocket && ['ECONNRESET', 'EPIPE'].includes(errnoOf(error) ?? '');
       if (wasStale && mayResend) resolve(send(url, { ...options, agent: fresh }, body, fresh));
       else reject(error);
@@ -94,7 +95,7 @@ function send(url: string, options: RequestOptions, body: Buffer | undefined, fr
 
 function limitConnecting(socket: Socket): void {
   if (!socket.connecting) return;
-  // Not "timed out", for which the `openai` client drops the cause.
+  // The message avoids "timed out", because the `openai` client drops the cause of such errors.
   const fail = () => socket.destroy(new Error(`no connection in ${CONNECT_TIMEOUT_MS / 1000}s`));
   const timer = setTimeout(fail, CONNECT_TIMEOUT_MS);
   for (const event of ['connect', 'close']) socket.once(event, () => clearTimeout(timer));

@@ -1,47 +1,54 @@
-import { advance, isLimited, OPENING_PACE, type PaceEvent } from './pace.ts';
-import { nextInLine, type Ticket } from './queue.ts';
+import type { Pacing } from '../../config/providers.ts';
+import { advance, INITIAL_PACE, isLimited, nextSendAt, type PaceEvent } from './pace.ts';
 
-/** Enough to fill each place as it comes free. Every further member would only hold a worker. */
-const MEMBERS_AHEAD = 4;
+/** Enough waiting swarm requests to use each permit as it comes free. More would only tie up workers. */
+const MAX_WAITING_BULK = 4;
 
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const MAX_TIMER_MS = 2 ** 31 - 1;
 
-export interface Claim extends Ticket {
+export interface PermitRequest {
+  pacing: Pacing;
+  /** It comes from a swarm, so it lets single agents go first. */
+  bulk: boolean;
   key: string | undefined;
-  /** An estimate, which `leave` corrects. */
+  /** When it first asked, so that a rate-limited request returns to the front of the queue. */
+  since: number;
+  /** The end of its own backoff. It does not block the requests behind it. */
+  notBefore: number;
+  /** An estimate, which `release` corrects. */
   tokens: number;
   signal: AbortSignal;
-  /** Called if it has to wait, and again if the provider starts refusing meanwhile. */
+  /** Called if it has to wait, and again whenever `isLimited` changes. */
   onWait(isLimited: boolean): void;
 }
 
 /** The right to have one request in flight. */
-export interface Place {
+export interface Permit {
   accepted(): void;
-  /** Exactly once. `waitMs` is for a request that met a rate limit. */
-  leave(outcome?: { tokens?: number; waitMs?: number }): void;
+  /** Call it exactly once. `waitMs` is for a request that met a rate limit. */
+  release(outcome?: { tokens?: number; waitMs?: number }): void;
 }
 
-interface Waiter extends Claim {
-  resolve(place: Place): void;
+interface Waiter extends PermitRequest {
+  resolve(permit: Permit): void;
   reject(reason: unknown): void;
   toldLimited?: boolean;
 }
 
-/** One provider's queue and timer. What they do is decided in pace.ts and queue.ts. */
+/** One provider's queue of requests. It hands out permits as fast as pace.ts allows. */
 export class Limiter {
   readonly #waiters = new Set<Waiter>();
   readonly #swarms = new Set<() => void>();
-  #pace = OPENING_PACE;
+  #pace = INITIAL_PACE;
   #timer: NodeJS.Timeout | undefined;
 
-  /** Rejects with the signal's reason, or with the error given to `turnAway`. */
-  take(claim: Claim): Promise<Place> {
-    return this.#wait(claim.signal, (resolve, reject) => {
-      const waiter = { ...claim, resolve, reject };
+  /** Rejects with the signal's reason, or with the error given to `rejectWaiting`. */
+  acquire(request: PermitRequest): Promise<Permit> {
+    return this.#wait(request.signal, (resolve, reject) => {
+      const waiter = { ...request, resolve, reject };
       this.#waiters.add(waiter);
       return () => {
-        if (this.#waiters.delete(waiter) && !this.#waiters.size) this.#record({ type: 'deserted' });
+        if (this.#waiters.delete(waiter) && !this.#waiters.size) this.#record({ type: 'abandoned' });
       };
     });
   }
@@ -55,43 +62,43 @@ export class Limiter {
   }
 
   /** Fails the requests that wait with this key. Nothing is remembered, so a later one is tried. */
-  turnAway(key: string | undefined, error: Error): void {
+  rejectWaiting(key: string | undefined, error: Error): void {
     for (const waiter of this.#waiters) if (waiter.key === key && this.#waiters.delete(waiter)) waiter.reject(error);
-    this.#record({ type: 'deserted' });
-    this.#serve();
+    this.#record({ type: 'abandoned' });
+    this.#dispatch();
   }
 
-  /** `join` returns the way to withdraw. */
+  /** `enqueue` returns a function that takes the entry out of its queue again. */
   #wait<T>(
     signal: AbortSignal,
-    join: (resolve: (value: T) => void, reject: (reason: unknown) => void) => () => void,
+    enqueue: (resolve: (value: T) => void, reject: (reason: unknown) => void) => () => void,
   ): Promise<T> {
     const settled = new AbortController();
     return new Promise<T>((resolve, reject) => {
       signal.throwIfAborted();
-      const withdraw = join(resolve, reject);
+      const dequeue = enqueue(resolve, reject);
       const abort = () => {
-        withdraw();
+        dequeue();
         reject(signal.reason);
-        this.#serve();
+        this.#dispatch();
       };
       signal.addEventListener('abort', abort, { signal: settled.signal });
-      this.#serve();
+      this.#dispatch();
     }).finally(() => settled.abort(null));
   }
 
-  #serve(): void {
+  #dispatch(): void {
     const now = performance.now();
     let next: Waiter | number;
-    while (typeof (next = nextInLine(this.#pace, [...this.#waiters], now)) !== 'number') {
+    while (typeof (next = this.#nextInLine(now)) !== 'number') {
       this.#waiters.delete(next);
-      next.resolve(this.#placeFor(next));
+      next.resolve(this.#permitFor(next));
     }
     clearTimeout(this.#timer);
     if (this.#waiters.size)
-      this.#timer = setTimeout(() => this.#serve(), Math.min(Math.ceil(next - now), LONGEST_TIMER_MS));
+      this.#timer = setTimeout(() => this.#dispatch(), Math.min(Math.ceil(next - now), MAX_TIMER_MS));
 
-    if ([...this.#waiters].filter(({ bulk }) => bulk).length < MEMBERS_AHEAD) {
+    if ([...this.#waiters].filter(({ bulk }) => bulk).length < MAX_WAITING_BULK) {
       for (const resolve of this.#swarms) resolve();
       this.#swarms.clear();
     }
@@ -100,15 +107,24 @@ export class Limiter {
       if (waiter.toldLimited !== limited) waiter.onWait((waiter.toldLimited = limited));
   }
 
-  #placeFor({ pacing, tokens: estimate }: Claim): Place {
+  /** The request to send now, or else the time at which to look again. */
+  #nextInLine(now: number): Waiter | number {
+    const waiters = [...this.#waiters];
+    const dueAt = ({ pacing, notBefore }: Waiter) => Math.max(notBefore, nextSendAt(this.#pace, pacing));
+    const due = waiters.filter((waiter) => dueAt(waiter) <= now);
+    const [first] = due.toSorted((a, b) => Number(a.bulk) - Number(b.bulk) || a.since - b.since);
+    return first ?? Math.min(...waiters.map(dueAt));
+  }
+
+  #permitFor({ pacing, tokens: estimate }: PermitRequest): Permit {
     this.#record({ type: 'sent', pacing, tokens: estimate });
     const report = (event: PaceEvent) => {
       this.#record(event);
-      this.#serve();
+      this.#dispatch();
     };
     return {
       accepted: () => report({ type: 'accepted', pacing }),
-      leave: ({ tokens = estimate, waitMs } = {}) =>
+      release: ({ tokens = estimate, waitMs } = {}) =>
         report({ type: 'ended', pacing, extraTokens: tokens - estimate, waitMs }),
     };
   }

@@ -1,34 +1,34 @@
-// How many requests a provider takes at once, and how fast: a pure function of events and a clock.
+// Congestion control: how many requests to send a provider at once, and how fast. Pure, so the caller gives the time.
 import type { Pacing } from '../../config/providers.ts';
 
-const OPENING_WINDOW = 5;
-const OPENING_GROWTH_MS = 700;
+const INITIAL_CONCURRENCY = 5;
+const INITIAL_GROWTH_MS = 700;
 
-/** After a rate limit. It doubles each time that the added place is refused. */
-const CAREFUL_GROWTH_MS = 2000;
-const SLOWEST_GROWTH_MS = 8000;
+/** The time between increases after a rate limit. It doubles whenever an increase meets the limit again. */
+const RECOVERY_GROWTH_MS = 2000;
+const MAX_GROWTH_MS = 8000;
 
-/** One model's long wait must not stop the server's other models for as long. */
-const LONGEST_HOLD_MS = 30_000;
+/** Caps a hold, so that a long wait for one model does not block the server's other models. */
+const MAX_HOLD_MS = 30_000;
 
 const MINUTE_MS = 60_000;
 
 export interface Pace {
   /** How many requests may be in flight. */
-  window: number;
+  concurrency: number;
   inFlight: number;
-  /** When a full window gains a place. It grows only for a request that waits, so an idle one stays as it is. */
+  /** When `concurrency` may next grow by one. It grows only if a request is waiting. */
   growsAt: number | undefined;
   growthMs: number;
-  /** Places gained since the last rate limit. */
-  grown: number;
-  refusedAt: number;
-  refusalsInARow: number;
-  /** While every request is being refused, none is sent. */
+  /** How often `concurrency` has grown since the last rate limit. */
+  increases: number;
+  limitedAt: number;
+  limitsInARow: number;
+  /** While the provider rate-limits every request, nothing is sent until this time. */
   heldUntil: number;
-  /** When what has been sent is paid off, at the rates that the settings allow. */
-  requestsPaidAt: number;
-  tokensPaidAt: number;
+  /** When the configured requests per minute, and tokens per minute, next allow a request. */
+  requestsAllowedAt: number;
+  tokensAllowedAt: number;
 }
 
 export type PaceEvent =
@@ -36,82 +36,83 @@ export type PaceEvent =
   | { type: 'accepted'; pacing: Pacing }
   /** `extraTokens` corrects the estimate that it was sent with. A rate limit has `waitMs`. */
   | { type: 'ended'; pacing: Pacing; extraTokens: number; waitMs?: number }
-  /** The last waiting request gave up. */
-  | { type: 'deserted' };
+  /** The waiting requests gave up. This ends a hold, so that the next request is tried at once. */
+  | { type: 'abandoned' };
 
-export const OPENING_PACE: Pace = {
-  window: OPENING_WINDOW,
+export const INITIAL_PACE: Pace = {
+  concurrency: INITIAL_CONCURRENCY,
   inFlight: 0,
   growsAt: undefined,
-  growthMs: CAREFUL_GROWTH_MS,
-  grown: 0,
-  refusedAt: -Infinity,
-  refusalsInARow: 0,
+  growthMs: RECOVERY_GROWTH_MS,
+  increases: 0,
+  limitedAt: -Infinity,
+  limitsInARow: 0,
   heldUntil: -Infinity,
-  requestsPaidAt: -Infinity,
-  tokensPaidAt: -Infinity,
+  requestsAllowedAt: -Infinity,
+  tokensAllowedAt: -Infinity,
 };
 
 /** A rate limit is forgotten after a minute without another. */
-export const isLimited = (pace: Pace, now: number): boolean => now - pace.refusedAt < MINUTE_MS;
+export const isLimited = (pace: Pace, now: number): boolean => now - pace.limitedAt < MINUTE_MS;
 
 /** The earliest time for one more request, unless an event comes first. */
-export function opensAt(pace: Pace, { requestsPerMinute, tokensPerMinute }: Pacing): number {
+export function nextSendAt(pace: Pace, { requestsPerMinute, tokensPerMinute }: Pacing): number {
   return Math.max(
     pace.heldUntil,
-    pace.inFlight < pace.window ? -Infinity : (pace.growsAt ?? -Infinity),
-    requestsPerMinute ? pace.requestsPaidAt : -Infinity,
-    tokensPerMinute ? pace.tokensPaidAt : -Infinity,
+    pace.inFlight < pace.concurrency ? -Infinity : (pace.growsAt ?? -Infinity),
+    requestsPerMinute ? pace.requestsAllowedAt : -Infinity,
+    tokensPerMinute ? pace.tokensAllowedAt : -Infinity,
   );
 }
 
 export function advance(pace: Pace, event: PaceEvent, now: number): Pace {
-  if (event.type === 'deserted') return { ...pace, heldUntil: -Infinity };
-  if (event.type === 'sent') return charge(takePlace(pace, now), event.pacing, event.tokens, now);
+  if (event.type === 'abandoned') return { ...pace, heldUntil: -Infinity };
+  if (event.type === 'sent') return charge(addInFlight(pace, now), event.pacing, event.tokens, now);
   if (event.type === 'accepted') {
-    // Requests that leave most of the window empty prove nothing about a larger one.
-    const grows = event.pacing.mode === 'adaptive' && !isLimited(pace, now) && pace.inFlight * 2 >= pace.window;
-    return { ...pace, window: pace.window + Number(grows), refusalsInARow: 0 };
+    // Success at less than half of the allowed concurrency says nothing about a higher one.
+    const grows = event.pacing.mode === 'adaptive' && !isLimited(pace, now) && pace.inFlight * 2 >= pace.concurrency;
+    return { ...pace, concurrency: pace.concurrency + Number(grows), limitsInARow: 0 };
   }
-  const tokensPaidAt = pace.tokensPaidAt + timeFor(event.extraTokens, event.pacing.tokensPerMinute);
-  const ended = { ...pace, inFlight: pace.inFlight - 1, tokensPaidAt };
+  const tokensAllowedAt = pace.tokensAllowedAt + timeFor(event.extraTokens, event.pacing.tokensPerMinute);
+  const ended = { ...pace, inFlight: pace.inFlight - 1, tokensAllowedAt };
   return event.waitMs === undefined ? ended : shrink(ended, event.waitMs, now);
 }
 
-function takePlace(pace: Pace, now: number): Pace {
+function addInFlight(pace: Pace, now: number): Pace {
   const limited = isLimited(pace, now);
   const inFlight = pace.inFlight + 1;
-  const window = limited ? pace.window : Math.max(pace.window, OPENING_WINDOW);
-  if (inFlight <= window) return { ...pace, inFlight, window, growsAt: pace.growsAt ?? now + OPENING_GROWTH_MS };
-  // The place gained before this one was not refused, so the provider has room again.
-  const growthMs = pace.grown ? CAREFUL_GROWTH_MS : pace.growthMs;
-  const growsAt = now + (limited ? growthMs : OPENING_GROWTH_MS);
-  return { ...pace, inFlight, window: inFlight, growthMs, growsAt, grown: pace.grown + 1 };
+  const concurrency = limited ? pace.concurrency : Math.max(pace.concurrency, INITIAL_CONCURRENCY);
+  if (inFlight <= concurrency)
+    return { ...pace, inFlight, concurrency, growsAt: pace.growsAt ?? now + INITIAL_GROWTH_MS };
+  // The previous increase met no rate limit, so the provider has room again.
+  const growthMs = pace.increases ? RECOVERY_GROWTH_MS : pace.growthMs;
+  const growsAt = now + (limited ? growthMs : INITIAL_GROWTH_MS);
+  return { ...pace, inFlight, concurrency: inFlight, growthMs, growsAt, increases: pace.increases + 1 };
 }
 
-/** To what the provider is still serving. Halving would leave much of its room unused. */
+/** Lowers the concurrency to what the provider is still serving. Halving it would waste much of that capacity. */
 function shrink(pace: Pace, waitMs: number, now: number): Pace {
-  const slower = pace.grown ? Math.min(pace.growthMs * 2, SLOWEST_GROWTH_MS) : pace.growthMs;
-  const growthMs = isLimited(pace, now) ? slower : CAREFUL_GROWTH_MS;
-  const refusesAll = pace.inFlight === 0 && pace.refusalsInARow > 0;
-  const heldUntil = refusesAll ? now + Math.min(waitMs, LONGEST_HOLD_MS) : pace.heldUntil;
+  const slower = pace.increases ? Math.min(pace.growthMs * 2, MAX_GROWTH_MS) : pace.growthMs;
+  const growthMs = isLimited(pace, now) ? slower : RECOVERY_GROWTH_MS;
+  const limitsAll = pace.inFlight === 0 && pace.limitsInARow > 0;
+  const heldUntil = limitsAll ? now + Math.min(waitMs, MAX_HOLD_MS) : pace.heldUntil;
   return {
     ...pace,
-    window: Math.max(pace.inFlight, 1),
+    concurrency: Math.max(pace.inFlight, 1),
     growthMs,
     growsAt: Math.max(now, heldUntil) + growthMs,
-    grown: 0,
-    refusedAt: now,
-    refusalsInARow: pace.refusalsInARow + 1,
+    increases: 0,
+    limitedAt: now,
+    limitsInARow: pace.limitsInARow + 1,
     heldUntil,
   };
 }
 
-/** Requests are spaced evenly, since providers enforce a limit for a minute over shorter spans too. */
+/** Spaces requests evenly, because providers also enforce a per-minute limit over shorter periods. */
 const charge = (pace: Pace, pacing: Pacing, tokens: number, now: number): Pace => ({
   ...pace,
-  requestsPaidAt: Math.max(pace.requestsPaidAt, now) + timeFor(1, pacing.requestsPerMinute),
-  tokensPaidAt: Math.max(pace.tokensPaidAt, now) + timeFor(tokens, pacing.tokensPerMinute),
+  requestsAllowedAt: Math.max(pace.requestsAllowedAt, now) + timeFor(1, pacing.requestsPerMinute),
+  tokensAllowedAt: Math.max(pace.tokensAllowedAt, now) + timeFor(tokens, pacing.tokensPerMinute),
 });
 
 const timeFor = (amount: number, perMinute = Infinity): number => (amount * MINUTE_MS) / perMinute;

@@ -1,9 +1,9 @@
-// Reasoning is gathered in the fields that it came in, because that is how servers want it back.
-import { isObject, type JsonObject, listOf, objectOf, textOf } from '../../../shared/domain/json.ts';
+// Reasoning is stored under the field names that it arrived in, because servers expect it back in the same fields.
+import { isObject, type JsonObject, listOf, objectOf, textOf } from '../../../../shared/domain/json.ts';
 
 const TEXT_FIELDS = ['reasoning_content', 'reasoning', 'reasoning_text'];
 
-/** Adds one delta's reasoning to `fields`, and gives the readable part, once however many fields repeat it. */
+/** Adds one delta's reasoning to `fields`. Returns its readable text once, even if several fields repeat it. */
 export function addReasoning(fields: JsonObject, delta: JsonObject): string {
   let readable = '';
   for (const name of TEXT_FIELDS) {

@@ -1,8 +1,9 @@
-import { isObject, type JsonObject, objectOf, parseJson, textOf } from '../../../shared/domain/json.ts';
-import type { ToolCall } from '../../../shared/domain/message.ts';
-import { Fault } from '../fault.ts';
+import { isObject, type JsonObject, objectOf, parseJson, textOf } from '../../../../shared/domain/json.ts';
+import type { ToolCall } from '../../../../shared/domain/message.ts';
+import { finishCall } from '../decode.ts';
+import { argumentsText } from '../openai.ts';
 
-/** Joins fragments into calls. No server's `index` or `id` can be trusted alone to tell one call from the next. */
+/** Joins streamed fragments into tool calls. Neither `index` nor `id` alone tells one call from the next. */
 export class CallCollector {
   chars = 0;
   readonly #calls: ToolCall[] = [];
@@ -16,8 +17,7 @@ export class CallCollector {
   add(fragments: JsonObject[], areWhole: boolean): void {
     for (const fragment of fragments) {
       const { name, arguments: given } = objectOf(fragment.function);
-      const json = isObject(given) ? JSON.stringify(given) : textOf(given);
-      const piece = { id: textOf(fragment.id), name: textOf(name), arguments: json };
+      const piece = { id: textOf(fragment.id), name: textOf(name), arguments: argumentsText(given) };
       const open = areWhole ? undefined : this.#openCall(fragment.index, piece);
       const call = open && !startsAnother(open, piece) ? open : this.#start();
       this.#byIndex.set(fragment.index, call);
@@ -31,9 +31,7 @@ export class CallCollector {
   }
 
   finish(): ToolCall[] {
-    const calls = this.#calls.filter((call) => call.name || call.arguments);
-    if (calls.some((call) => !call.name)) throw new Fault('transient', 'sent a tool call with no name');
-    return calls.map((call) => (call.arguments.trim() ? call : { ...call, arguments: '{}' }));
+    return this.#calls.filter((call) => call.name || call.arguments).map(finishCall);
   }
 
   #openCall(index: unknown, { id, name }: ToolCall): ToolCall | undefined {
@@ -48,7 +46,7 @@ export class CallCollector {
   }
 }
 
-/** A new call always has a name. Some servers repeat that too, so it takes a second sign. */
+/** A new call always has a name, but some servers repeat the name in every fragment, so a name is not enough. */
 function startsAnother(open: ToolCall, piece: ToolCall): boolean {
   if (!piece.name || !open.name) return false;
   if (piece.name !== open.name || (piece.id && open.id && piece.id !== open.id)) return true;

@@ -1,7 +1,7 @@
-// Stored messages in a form that the strictest servers accept, whatever state they were stored in. For every API.
-import { isObject, parseJson, wellFormedJson } from '../../shared/domain/json.ts';
-import type { Message, ToolCall, ToolMessage } from '../../shared/domain/message.ts';
-import { cutMiddle } from '../../shared/domain/truncate.ts';
+// Repairs stored messages so that the strictest servers accept them: no blank text, missing result or invalid call.
+import { isObject, parseJson, wellFormedJson } from '../../../shared/domain/json.ts';
+import type { Message, ToolCall, ToolMessage } from '../../../shared/domain/message.ts';
+import { cutMiddle } from '../../../shared/domain/truncate.ts';
 
 export interface Image {
   caption: string;
@@ -9,33 +9,34 @@ export interface Image {
   base64: string;
 }
 
-/** What follows a reply: a result for each call, then perhaps a user message, since only that may hold an image. */
-interface Sequel {
+/** What follows a reply: a result for each call, then perhaps a user message. Only that message may hold images. */
+interface FollowUp {
   results: string[];
   images: Image[];
   /** Empty only if there are results or images. */
   text: string;
 }
 
-const LONGEST_TOOL_NAME = 64;
-const LONGEST_INVALID_JSON = 2000;
-const DEEPEST_ARGUMENTS = 100;
-const NOTHING_SAID = 'Continue.';
+const MAX_TOOL_NAME_CHARS = 64;
+const MAX_INVALID_JSON_CHARS = 2000;
+const MAX_ARGUMENT_DEPTH = 100;
+const DEFAULT_USER_TEXT = 'Continue.';
 
+/** The prompts that come before the first reply. */
 export const openingOf = (opening: readonly Message[]): { system: string; user: string } => ({
   system: joinText(opening.filter(({ role }) => role === 'system')),
-  user: joinText(opening.filter(({ role }) => role === 'user')) || NOTHING_SAID,
+  user: joinText(opening.filter(({ role }) => role === 'user')) || DEFAULT_USER_TEXT,
 });
 
-export function sequelOf(exchange: readonly Message[], calls: ToolCall[], vision: boolean): Sequel {
-  const stored = new Map(exchange.filter((message) => message.role === 'tool').map((result) => [result.index, result]));
+export function followUpOf(messages: readonly Message[], calls: ToolCall[], vision: boolean): FollowUp {
+  const stored = new Map(messages.filter((message) => message.role === 'tool').map((result) => [result.index, result]));
   const results = calls.map((_, index) => stored.get(index));
-  // A system message anywhere but first is refused, so a late one goes as the user's.
-  const text = joinText(exchange.filter(({ role }) => role === 'user' || role === 'system'));
+  // Servers accept a system message only at the start, so a later one is sent as the user's.
+  const text = joinText(messages.filter(({ role }) => role === 'user' || role === 'system'));
   return {
     results: results.map((result) => resultText(result, vision)),
     images: vision ? results.flatMap(imageOf) : [],
-    text: text || (calls.length ? '' : NOTHING_SAID),
+    text: text || (calls.length ? '' : DEFAULT_USER_TEXT),
   };
 }
 
@@ -44,24 +45,24 @@ export const dataUrlOf = ({ mediaType, base64 }: Image): string => `data:${media
 export const replyText = (content: string, calls: ToolCall[]): string =>
   content.trim() ? content : calls.length ? '' : '(no reply)';
 
-/** The server's own ids where they will do, even if an earlier reply had them: some templates rely on their form. */
-export function idsOf(calls: ToolCall[], place: number, ownIds = false): string[] {
+/** Prefers the server's ids, even if an earlier reply used them too, because some chat templates rely on their form. */
+export function callIdsOf(calls: ToolCall[], position: number, generateIds = false): string[] {
   const given = calls.map(({ id }) => id);
-  if (!ownIds && given.every(Boolean) && new Set(given).size === given.length) return given;
+  if (!generateIds && given.every(Boolean) && new Set(given).size === given.length) return given;
   const digits = (number: number) => number.toString(36).padStart(4, '0');
-  return calls.map((_, index) => `c${digits(place)}${digits(index)}`);
+  return calls.map((_, index) => `c${digits(position)}${digits(index)}`);
 }
 
 export const functionOf = (call: ToolCall): { name: string; arguments: string } => ({
-  name: call.name.replace(/[^\w-]/g, '_').slice(0, LONGEST_TOOL_NAME) || '_',
+  name: call.name.replace(/[^\w-]/g, '_').slice(0, MAX_TOOL_NAME_CHARS) || '_',
   arguments: argumentsOf(call),
 });
 
-/** Servers parse past arguments, and one bad call would fail every later request. The model still sees its mistake. */
+/** Servers parse the arguments of past calls, so invalid JSON would fail every later request unless it is wrapped. */
 function argumentsOf(call: ToolCall): string {
   const parsed = parseJson(call.arguments);
-  if (!isObject(parsed) || isDeeperThan(DEEPEST_ARGUMENTS, parsed))
-    return wellFormedJson({ invalid_json: cutMiddle(call.arguments, LONGEST_INVALID_JSON) });
+  if (!isObject(parsed) || isDeeperThan(MAX_ARGUMENT_DEPTH, parsed))
+    return wellFormedJson({ invalid_json: cutMiddle(call.arguments, MAX_INVALID_JSON_CHARS) });
   return /\\ud[89a-f]/i.test(call.arguments) ? wellFormedJson(parsed) : call.arguments;
 }
 

@@ -1,16 +1,14 @@
 import type { RawMessageStreamEvent, StopReason } from '@anthropic-ai/sdk/resources/messages';
-import { isObject, type JsonObject, listOf, objectOf, textOf } from '../../../shared/domain/json.ts';
-import type { AssistantMessage, ToolCall } from '../../../shared/domain/message.ts';
-import type { CompletionRequest } from '../contract.ts';
-import { Fault } from '../fault.ts';
-import { reportedCost } from '../spend.ts';
+import { isObject, type JsonObject, listOf, objectOf, textOf } from '../../../../shared/domain/json.ts';
+import type { AssistantMessage, ToolCall } from '../../../../shared/domain/message.ts';
+import type { CompletionRequest } from '../../contract.ts';
+import { checkSize, finishCall, outOfContext, replyUnfinished, replyWithheld, reportedCost } from '../decode.ts';
+import { originOf, type Reply, type ReplyReader } from '../dialect.ts';
 import { splitThinking } from '../think-tags.ts';
-import { checkSize, originOf, outOfContext, type Reply, type ReplyReader, unfinished, withheld } from '../wire-api.ts';
 
-/** A delta adds to the block's field of the same name. */
-const GROWING_FIELDS = ['text', 'thinking', 'signature', 'partial_json'] as const;
+/** A delta is appended to the block's field of the same name. */
+const DELTA_FIELDS = ['text', 'thinking', 'signature', 'partial_json'] as const;
 
-/** Builds one reply from its events. */
 export class MessagesReader implements ReplyReader {
   readonly #request: CompletionRequest;
   readonly #blocks = new Map<unknown, JsonObject>();
@@ -30,19 +28,19 @@ export class MessagesReader implements ReplyReader {
     else if (type === 'message_start') this.#readMessage(objectOf(event.message));
     else if (type === 'message_delta') this.#readMessage({ ...objectOf(event.delta), usage: event.usage });
     else if (type === 'content_block_start') this.#start(event.index, objectOf(event.content_block));
-    else if (type === 'content_block_delta') this.#grow(this.#blocks.get(event.index), objectOf(event.delta));
+    else if (type === 'content_block_delta') this.#append(this.#blocks.get(event.index), objectOf(event.delta));
     checkSize(this.#chars, this.#blocks.size);
   }
 
   finish(): Reply {
     const reason = this.#stopReason as StopReason | '';
-    if (!reason) throw unfinished(reason);
-    if (reason === 'refusal') throw withheld(reason);
+    if (!reason) throw replyUnfinished(reason);
+    if (reason === 'refusal') throw replyWithheld(reason);
     if (reason === 'model_context_window_exceeded') throw outOfContext();
 
     const count = (name: string) => (Number.isSafeInteger(this.#usage[name]) ? Number(this.#usage[name]) : 0);
     const [cached, cacheWrites] = [count('cache_read_input_tokens'), count('cache_creation_input_tokens')];
-    // Unlike the other APIs' figure, `input_tokens` leaves the cache's share out.
+    // Unlike in the other APIs, `input_tokens` does not include cache reads and writes.
     const input = count('input_tokens') + cached + cacheWrites || undefined;
     const output = count('output_tokens') || undefined;
     const usage = { input, output, cached, cacheWrites, cost: reportedCost(this.#usage) };
@@ -52,7 +50,7 @@ export class MessagesReader implements ReplyReader {
   #readMessage({ content, stop_reason, usage }: JsonObject): void {
     for (const [index, block] of listOf(content).entries()) this.#start(index, objectOf(block));
     this.#stopReason = textOf(stop_reason) || this.#stopReason;
-    // Counts are totals so far, and a later event may leave one blank.
+    // The counts are running totals, and a later event may leave one out.
     for (const [name, value] of Object.entries(objectOf(usage)))
       if (value && !(Number(value) < 0)) this.#usage[name] = value;
   }
@@ -61,11 +59,11 @@ export class MessagesReader implements ReplyReader {
     const { text, thinking, ...block } = given;
     this.#blocks.set(index, block);
     this.#chars += JSON.stringify(block).length;
-    this.#grow(block, { text, thinking });
+    this.#append(block, { text, thinking });
   }
 
-  #grow(block: JsonObject | undefined, delta: JsonObject): void {
-    for (const field of GROWING_FIELDS) {
+  #append(block: JsonObject | undefined, delta: JsonObject): void {
+    for (const field of DELTA_FIELDS) {
       const text = textOf(delta[field]);
       if (!block || !text) continue;
       block[field] = textOf(block[field]) + text;
@@ -89,12 +87,11 @@ export class MessagesReader implements ReplyReader {
 }
 
 function callOf({ id, name, input, partial_json }: JsonObject): ToolCall {
-  if (!textOf(name)) throw new Fault('transient', 'sent a tool call with no name');
   const json = textOf(partial_json).trim() || JSON.stringify(isObject(input) ? input : {});
-  return { id: textOf(id), name: textOf(name), arguments: json };
+  return finishCall({ id: textOf(id), name: textOf(name), arguments: json });
 }
 
-/** Of a call, only its place. */
+/** What is stored of a block, to send it back. A call is stored in the message, so only its position is needed. */
 function echoOf({ type, text, thinking, signature, data }: JsonObject): JsonObject[] {
   if (type === 'thinking') return [{ type, thinking: textOf(thinking), signature: textOf(signature) }];
   if (type === 'redacted_thinking') return [{ type, data }];
