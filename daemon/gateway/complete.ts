@@ -10,7 +10,7 @@ import { type Completion, type CompletionRequest, ModelError } from './contract.
 import { DIALECTS } from './dialects/registry.ts';
 import { checkNothingDropped } from './dropped-input.ts';
 import { diagnose, explain } from './errors/diagnose.ts';
-import { Failure, ErrorResponse } from './errors/failure.ts';
+import { ErrorResponse, Failure } from './errors/failure.ts';
 import type { HttpClient } from './http/client.ts';
 import type { Limiter, Permit, PermitRequest } from './pacing/limiter.ts';
 import { RetryPolicy } from './retry.ts';

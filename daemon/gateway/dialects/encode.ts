@@ -3,26 +3,15 @@ import { wellFormedJson } from '../../../shared/domain/json.ts';
 import type { Message } from '../../../shared/domain/message.ts';
 import type { Model } from '../../config/models.ts';
 import { originOf, type Quirk } from './dialect.ts';
+import { type Exchange, repairExchange, type RepairOptions } from './repair.ts';
 
 /** Everything besides the messages that affects how they are encoded. Each active quirk is a flag. */
-export type EncodeOptions<QuirkName extends string = never> = Partial<Record<QuirkName, boolean>> & {
+export type EncodeOptions<QuirkName extends string = never> = Partial<Record<QuirkName, boolean>> & CommonOptions;
+
+interface CommonOptions extends RepairOptions {
   origin: string;
-  vision: boolean;
   /** The provider caches a prompt only up to a block that has `BREAKPOINT`. */
   breakpoints?: boolean;
-};
-
-/** A reply, with the tool results and messages that follow it. The first exchange has no reply. */
-export interface Exchange {
-  messages: readonly Message[];
-  position: number;
-  /** It should end with a cache breakpoint. */
-  hasBreakpoint: boolean;
-}
-
-interface Encoded extends Exchange {
-  optionsKey: string;
-  bytes: Buffer;
 }
 
 export const BREAKPOINT = { cache_control: { type: 'ephemeral' } } as const;
@@ -31,7 +20,7 @@ export const BREAKPOINT = { cache_control: { type: 'ephemeral' } } as const;
 export const TYPED_SCHEMAS: Quirk = { patterns: [/type is not defined|must have a \W*type\W* key/] };
 
 /** Keyed by each exchange's last message. Messages are immutable, so the same ones give the same bytes. */
-const cache = new WeakMap<Message, Encoded>();
+const cache = new WeakMap<Message, { messages: Message[]; key: string; bytes: Buffer }>();
 
 export const optionsFor = (model: Model, quirks: readonly string[]) => ({
   origin: originOf(model),
@@ -50,20 +39,21 @@ export function assembleBody(fields: object, tools: string[], historyKey: string
 export function encodeHistory<Options extends EncodeOptions>(
   history: readonly Message[],
   options: Options,
-  encodeExchange: (exchange: Exchange, options: Options) => object[],
+  encodeExchange: (exchange: Exchange, options: Options, hasBreakpoint: boolean) => object[],
 ): Buffer[] {
   const optionsKey = JSON.stringify(options);
   return splitBeforeReplies(history).map((messages, position, { length }) => {
     // The last breakpoint writes the provider's cache, and the one before it reads what the previous step wrote.
     const hasBreakpoint = Boolean(options.breakpoints) && position >= length - 2;
-    const exchange = { messages, position, hasBreakpoint };
+    const key = `${position} ${hasBreakpoint} ${optionsKey}`;
     const last = messages.at(-1);
     const cached = last && cache.get(last);
-    if (cached?.optionsKey === optionsKey && areSame(cached, exchange)) return cached.bytes;
+    if (cached?.key === key && areSame(cached.messages, messages)) return cached.bytes;
 
-    const elements = wellFormedJson(encodeExchange(exchange, options)).slice(1, -1);
+    const exchange = repairExchange(messages, position, options);
+    const elements = wellFormedJson(encodeExchange(exchange, options, hasBreakpoint)).slice(1, -1);
     const bytes = Buffer.from(position ? `,${elements}` : elements);
-    if (last) cache.set(last, { ...exchange, optionsKey, bytes });
+    if (last) cache.set(last, { messages, key, bytes });
     return bytes;
   });
 }
@@ -77,8 +67,5 @@ function splitBeforeReplies(messages: readonly Message[]): Message[][] {
   return exchanges;
 }
 
-const areSame = (a: Exchange, b: Exchange): boolean =>
-  a.position === b.position &&
-  a.hasBreakpoint === b.hasBreakpoint &&
-  a.messages.length === b.messages.length &&
-  a.messages.every((message, index) => message === b.messages[index]);
+const areSame = (a: Message[], b: Message[]): boolean =>
+  a.length === b.length && a.every((message, index) => message === b[index]);

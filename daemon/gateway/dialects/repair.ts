@@ -1,7 +1,14 @@
 // Repairs stored messages so that the strictest servers accept them: no blank text, missing result or invalid call.
 import { isObject, parseJson, wellFormedJson } from '../../../shared/domain/json.ts';
-import type { Message, ToolCall, ToolMessage } from '../../../shared/domain/message.ts';
+import type { AssistantMessage, Message, ToolCall, ToolMessage } from '../../../shared/domain/message.ts';
 import { cutMiddle } from '../../../shared/domain/truncate.ts';
+
+export interface Result {
+  /** The call must be sent with this id too. */
+  id: string;
+  content: string;
+  isError: boolean;
+}
 
 export interface Image {
   caption: string;
@@ -9,12 +16,22 @@ export interface Image {
   base64: string;
 }
 
-/** What follows a reply: a result for each call, then perhaps a user message. Only that message may hold images. */
-interface FollowUp {
-  results: string[];
+/** A reply and what follows it. The first exchange has no reply, and only it may have a system prompt. */
+export interface Exchange {
+  system?: string;
+  reply?: AssistantMessage;
+  /** One for each of the reply's calls, in the same order. */
+  results: Result[];
+  /** The images of the results, and `text`, make up a user message. There is none if both are empty. */
   images: Image[];
-  /** Empty only if there are results or images. */
   text: string;
+}
+
+export interface RepairOptions {
+  vision: boolean;
+  generateIds?: boolean;
+  /** The API accepts only letters, digits, `_` and `-` in a call's id. */
+  plainIds?: boolean;
 }
 
 const MAX_TOOL_NAME_CHARS = 64;
@@ -22,22 +39,21 @@ const MAX_INVALID_JSON_CHARS = 2000;
 const MAX_ARGUMENT_DEPTH = 100;
 const DEFAULT_USER_TEXT = 'Continue.';
 
-/** The prompts that come before the first reply. */
-export const openingOf = (opening: readonly Message[]): { system: string; user: string } => ({
-  system: joinText(opening.filter(({ role }) => role === 'system')),
-  user: joinText(opening.filter(({ role }) => role === 'user')) || DEFAULT_USER_TEXT,
-});
-
-export function followUpOf(messages: readonly Message[], calls: ToolCall[], vision: boolean): FollowUp {
+export function repairExchange(messages: readonly Message[], position: number, options: RepairOptions): Exchange {
+  const [reply] = messages;
+  if (reply?.role !== 'assistant') {
+    const text = textFrom(messages, ['user']) || DEFAULT_USER_TEXT;
+    return { system: textFrom(messages, ['system']), results: [], images: [], text };
+  }
   const stored = new Map(messages.filter((message) => message.role === 'tool').map((result) => [result.index, result]));
-  const results = calls.map((_, index) => stored.get(index));
+  const results = callIdsOf(reply.calls, position, options).map((id, index) => {
+    const result = stored.get(index);
+    return { id, content: resultText(result, options.vision), isError: Boolean(result?.isError) };
+  });
+  const images = options.vision ? results.flatMap((_, index) => imageOf(stored.get(index))) : [];
   // Servers accept a system message only at the start, so a later one is sent as the user's.
-  const text = joinText(messages.filter(({ role }) => role === 'user' || role === 'system'));
-  return {
-    results: results.map((result) => resultText(result, vision)),
-    images: vision ? results.flatMap(imageOf) : [],
-    text: text || (calls.length ? '' : DEFAULT_USER_TEXT),
-  };
+  const text = textFrom(messages, ['user', 'system']) || (results.length ? '' : DEFAULT_USER_TEXT);
+  return { reply, results, images, text };
 }
 
 export const dataUrlOf = ({ mediaType, base64 }: Image): string => `data:${mediaType};base64,${base64}`;
@@ -46,9 +62,10 @@ export const replyText = (content: string, calls: ToolCall[]): string =>
   content.trim() ? content : calls.length ? '' : '(no reply)';
 
 /** Prefers the server's ids, even if an earlier reply used them too, because some chat templates rely on their form. */
-export function callIdsOf(calls: ToolCall[], position: number, generateIds = false): string[] {
+function callIdsOf(calls: ToolCall[], position: number, { generateIds, plainIds }: RepairOptions): string[] {
   const given = calls.map(({ id }) => id);
-  if (!generateIds && given.every(Boolean) && new Set(given).size === given.length) return given;
+  const isUsable = (id: string) => (plainIds ? /^[\w-]+$/.test(id) : Boolean(id));
+  if (!generateIds && given.every(isUsable) && new Set(given).size === given.length) return given;
   const digits = (number: number) => number.toString(36).padStart(4, '0');
   return calls.map((_, index) => `c${digits(position)}${digits(index)}`);
 }
@@ -82,5 +99,5 @@ function imageOf(result: ToolMessage | undefined): Image[] {
   return [{ caption: `The image from call ${result.index + 1} (${result.name}):`, ...result.image }];
 }
 
-const joinText = (messages: Message[]): string =>
-  messages.flatMap(({ content }) => (content.trim() ? content : [])).join('\n\n');
+export const textFrom = (messages: readonly Message[], roles: Message['role'][]): string =>
+  messages.flatMap(({ role, content }) => (roles.includes(role) && content.trim() ? content : [])).join('\n\n');

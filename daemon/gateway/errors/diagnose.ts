@@ -5,7 +5,7 @@ import { at, countAt, parseJson, textOf } from '../../../shared/domain/json.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import type { Model } from '../../config/models.ts';
 import { classify, contextWindowIn } from './classify.ts';
-import { Failure, type ErrorResponse } from './failure.ts';
+import { type ErrorResponse, Failure } from './failure.ts';
 
 /** A longer wait is treated as a used-up quota: the agent stops, and can be resumed later. */
 const MAX_WAIT_MS = 15 * 60_000;

@@ -5,7 +5,7 @@ import { formatDuration } from '../../../shared/domain/duration.ts';
 import { errnoOf, messageOf } from '../../../shared/domain/errors.ts';
 import { VERSION } from '../../../shared/node/package.ts';
 import type { Provider, ProxySettings } from '../../config/providers.ts';
-import { Failure, ErrorResponse } from '../errors/failure.ts';
+import { ErrorResponse, Failure } from '../errors/failure.ts';
 import { readEvents } from './events.ts';
 import { API_HEADERS, Transport } from './transport.ts';
 

@@ -2,7 +2,7 @@ import { finished, type Readable } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
 import { createParser } from 'eventsource-parser';
 import { objectOf, parseJson } from '../../../shared/domain/json.ts';
-import { Failure, ErrorResponse, replyTooLarge } from '../errors/failure.ts';
+import { ErrorResponse, Failure, replyTooLarge } from '../errors/failure.ts';
 
 const MIB = 1024 * 1024;
 

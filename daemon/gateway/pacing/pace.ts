@@ -13,7 +13,7 @@ const MAX_HOLD_MS = 30_000;
 
 const MINUTE_MS = 60_000;
 
-export interface Pace {
+interface Pace {
   /** How many requests may be in flight. */
   concurrency: number;
   inFlight: number;

@@ -5,9 +5,9 @@ import type { Model } from '../../../config/models.ts';
 import type { CompletionRequest } from '../../contract.ts';
 import { toolEncoder } from '../../tool-schema.ts';
 import type { Dialect, Quirk } from '../dialect.ts';
-import { assembleBody, BREAKPOINT, type EncodeOptions, encodeHistory, type Exchange, optionsFor } from '../encode.ts';
+import { assembleBody, BREAKPOINT, encodeHistory, type EncodeOptions, optionsFor } from '../encode.ts';
 import { isClaude, OPENAI_QUIRKS, openAiFields, openAiHeaders, UNSUPPORTED_FIELD } from '../openai.ts';
-import { callIdsOf, dataUrlOf, followUpOf, functionOf, type Image, openingOf, replyText } from '../repair.ts';
+import { dataUrlOf, type Exchange, functionOf, type Image, replyText, type Result } from '../repair.ts';
 import { ChatReader } from './reply.ts';
 
 /** These models cache a prompt only up to an explicit breakpoint. */
@@ -91,9 +91,9 @@ function encode(request: CompletionRequest, quirks: readonly string[]): Buffer {
 /** Google's documented placeholder signature, for a call that Gemini did not make. */
 const NO_SIGNATURE = { extra_content: { google: { thought_signature: 'skip_thought_signature_validator' } } };
 
-function encodeExchange(exchange: Exchange, options: Options): JsonObject[] {
+function encodeExchange(exchange: Exchange, options: Options, hasBreakpoint: boolean): JsonObject[] {
   return encodeMessages(exchange, options).map((message, index, { length }) => {
-    const isMarked = message.role === 'system' ? options.breakpoints : exchange.hasBreakpoint && index === length - 1;
+    const isMarked = message.role === 'system' ? options.breakpoints : hasBreakpoint && index === length - 1;
     return isMarked ? withBreakpoint(message) : message;
   });
 }
@@ -103,19 +103,10 @@ function withBreakpoint({ content, ...message }: JsonObject): JsonObject {
   return { ...message, content: [...parts.slice(0, -1), { ...objectOf(parts.at(-1)), ...BREAKPOINT }] };
 }
 
-function encodeMessages({ messages, position }: Exchange, options: Options): JsonObject[] {
-  const [reply] = messages;
-  if (reply?.role !== 'assistant') {
-    const { system, user } = openingOf(messages);
-    return [...(system ? [{ role: 'system', content: system }] : []), encodeUser(user, [])];
-  }
-
-  const ids = callIdsOf(reply.calls, position, options.generateIds);
-  const { results, images, text } = followUpOf(messages, reply.calls, options.vision);
-  const encoded = [
-    encodeReply(reply, ids, options),
-    ...results.map((content, index) => ({ role: 'tool', tool_call_id: ids[index], content })),
-  ];
+function encodeMessages({ system, reply, results, images, text }: Exchange, options: Options): JsonObject[] {
+  const encoded: JsonObject[] = system ? [{ role: 'system', content: system }] : [];
+  if (reply) encoded.push(encodeReply(reply, results, options));
+  for (const { id, content } of results) encoded.push({ role: 'tool', tool_call_id: id, content });
   if (!text && !images.length) return encoded;
   if (results.length && options.replyAfterResults)
     encoded.push(encodeReply({ role: 'assistant', content: 'I have the results.', calls: [] }, [], options));
@@ -131,7 +122,7 @@ function encodeUser(text: string, images: Image[]): JsonObject {
   return { role: 'user', content: text ? [...parts, { type: 'text', text }] : parts };
 }
 
-function encodeReply({ content, calls, echo }: AssistantMessage, ids: string[], options: Options): JsonObject {
+function encodeReply({ content, calls, echo }: AssistantMessage, results: Result[], options: Options): JsonObject {
   const isSameOrigin = echo?.origin === options.origin;
   const { content: thinkingBlocks, preamble, ...reasoning } = isSameOrigin && !options.noReasoning ? echo.fields : {};
   const text = textOf(preamble) + replyText(content, calls);
@@ -146,7 +137,7 @@ function encodeReply({ content, calls, echo }: AssistantMessage, ids: string[], 
     encoded.tool_calls = calls.map((call, index) => ({
       ...(options.signatureRequired && index === 0 && NO_SIGNATURE),
       ...(isSameOrigin && call.echo),
-      id: ids[index],
+      id: results[index]?.id,
       type: 'function',
       function: functionOf(call),
     }));

@@ -15,16 +15,8 @@ import type { Model } from '../../../config/models.ts';
 import type { CompletionRequest } from '../../contract.ts';
 import { toolEncoder } from '../../tool-schema.ts';
 import type { Dialect, Quirk } from '../dialect.ts';
-import {
-  assembleBody,
-  BREAKPOINT,
-  type EncodeOptions,
-  encodeHistory,
-  type Exchange,
-  optionsFor,
-  TYPED_SCHEMAS,
-} from '../encode.ts';
-import { callIdsOf, followUpOf, functionOf, type Image, openingOf, replyText } from '../repair.ts';
+import { assembleBody, BREAKPOINT, encodeHistory, type EncodeOptions, optionsFor, TYPED_SCHEMAS } from '../encode.ts';
+import { type Exchange, functionOf, type Image, replyText, type Result, textFrom } from '../repair.ts';
 import { MessagesReader } from './reply.ts';
 
 const UNSUPPORTED_FEATURE = /unsupported|not (support|permitted|allowed)|unknown|unrecognized|does not match any/i;
@@ -85,10 +77,10 @@ const encodeTools = toolEncoder(({ name, description }, schema) => ({ name, desc
 
 /** `tool_choice` is never sent, because changing it invalidates the cache. */
 function encode({ model, messages, tools }: CompletionRequest, quirks: readonly string[]): Buffer {
-  const options: Options = optionsFor(model, quirks);
+  const options: Options = { ...optionsFor(model, quirks), plainIds: true };
   options.breakpoints = !options.noBreakpoints;
   const firstReply = messages.findIndex(({ role }) => role === 'assistant');
-  const system = openingOf(firstReply < 0 ? messages : messages.slice(0, firstReply)).system.toWellFormed();
+  const system = textFrom(firstReply < 0 ? messages : messages.slice(0, firstReply), ['system']).toWellFormed();
   const limit = model.maxOutputTokens ?? DEFAULT_OUTPUT_LIMIT;
   const fields = {
     model: model.id,
@@ -125,34 +117,18 @@ function thinkingOf(
   };
 }
 
-function encodeExchange({ messages, position, hasBreakpoint }: Exchange, options: Options): MessageParam[] {
-  const [reply] = messages;
-  if (reply?.role !== 'assistant') return [encodeUser(textBlocks(openingOf(messages).user), hasBreakpoint)];
-
-  const ids = callIdsOf(reply.calls, position, options.generateIds || reply.calls.some(({ id }) => /[^\w-]/.test(id)));
-  const { results, images, text } = followUpOf(messages, reply.calls, options.vision);
-  const failed = new Set(
-    messages.flatMap((message) => (message.role === 'tool' && message.isError ? message.index : [])),
-  );
-  const resultBlocks = results.map(
-    (content, index): ContentBlockParam => ({
-      type: 'tool_result',
-      tool_use_id: ids[index] ?? '',
-      content,
-      is_error: failed.has(index) || undefined,
-    }),
-  );
-  return [
-    { role: 'assistant', content: replyBlocks(reply, ids, options) },
-    encodeUser([...resultBlocks, ...images.flatMap(imageBlocks), ...textBlocks(text)], hasBreakpoint),
-  ];
+function encodeExchange(exchange: Exchange, options: Options, hasBreakpoint: boolean): MessageParam[] {
+  const { reply, results, images, text } = exchange;
+  const blocks = [...results.map(resultBlock), ...images.flatMap(imageBlocks), ...textBlocks(text)];
+  const user: MessageParam = {
+    role: 'user',
+    content: blocks.map((block) => (hasBreakpoint && block === blocks.at(-1) ? { ...block, ...BREAKPOINT } : block)),
+  };
+  return reply ? [{ role: 'assistant', content: replyBlocks(reply, results, options) }, user] : [user];
 }
 
-function encodeUser(blocks: ContentBlockParam[], hasBreakpoint: boolean): MessageParam {
-  const content = blocks.map((block) =>
-    hasBreakpoint && block === blocks.at(-1) ? { ...block, ...BREAKPOINT } : block,
-  );
-  return { role: 'user', content };
+function resultBlock({ id, content, isError }: Result): ContentBlockParam {
+  return { type: 'tool_result', tool_use_id: id, content, is_error: isError || undefined };
 }
 
 /** The API rejects a blank text block. */
@@ -164,10 +140,11 @@ const imageBlocks = ({ caption, mediaType, base64 }: Image): ContentBlockParam[]
 ];
 
 /** Thinking blocks must be sent back in their original position, so a reply that has any stores all its blocks. */
-function replyBlocks({ content, calls, echo }: AssistantMessage, ids: string[], options: Options): ContentBlockParam[] {
+function replyBlocks(reply: AssistantMessage, results: Result[], options: Options): ContentBlockParam[] {
+  const { content, calls, echo } = reply;
   const uses = calls.map((call, index): ToolUseBlockParam => {
     const { name, arguments: json } = functionOf(call);
-    return { type: 'tool_use', id: ids[index] ?? '', name, input: JSON.parse(json) };
+    return { type: 'tool_use', id: results[index]?.id ?? '', name, input: JSON.parse(json) };
   });
   const canReplay = echo?.origin === options.origin && !options.noReasoning;
   const stored = listOf(canReplay && echo.fields.blocks) as ContentBlockParam[];

@@ -9,9 +9,9 @@ import type { AssistantMessage } from '../../../../shared/domain/message.ts';
 import type { CompletionRequest } from '../../contract.ts';
 import { toolEncoder } from '../../tool-schema.ts';
 import type { Dialect, Quirk } from '../dialect.ts';
-import { assembleBody, type EncodeOptions, encodeHistory, type Exchange, optionsFor } from '../encode.ts';
+import { assembleBody, encodeHistory, type EncodeOptions, optionsFor } from '../encode.ts';
 import { OPENAI_QUIRKS, openAiFields, openAiHeaders, UNSUPPORTED_FIELD } from '../openai.ts';
-import { callIdsOf, dataUrlOf, followUpOf, functionOf, type Image, openingOf, replyText } from '../repair.ts';
+import { dataUrlOf, type Exchange, functionOf, type Image, replyText, type Result } from '../repair.ts';
 import { type Echo, ResponsesReader } from './reply.ts';
 
 const QUIRKS = {
@@ -73,20 +73,12 @@ function encode(request: CompletionRequest, quirks: readonly string[]): Buffer {
   return assembleBody(fields, encodeTools(tools, options), 'input', encodeHistory(messages, options, encodeExchange));
 }
 
-function encodeExchange({ messages, position }: Exchange, options: Options): ResponseInputItem[] {
-  const [reply] = messages;
-  if (reply?.role !== 'assistant') {
-    const { system, user } = openingOf(messages);
-    return [...(system ? [{ type: 'message', role: 'system', content: system } as const] : []), encodeUser(user, [])];
-  }
-
-  const ids = callIdsOf(reply.calls, position, options.generateIds);
-  const { results, images, text } = followUpOf(messages, reply.calls, options.vision);
-  return [
-    ...encodeReply(reply, ids, options),
-    ...results.map((output, index) => ({ type: 'function_call_output', call_id: ids[index] ?? '', output }) as const),
-    ...(text || images.length ? [encodeUser(text, images)] : []),
-  ];
+function encodeExchange({ system, reply, results, images, text }: Exchange, options: Options): ResponseInputItem[] {
+  const items: ResponseInputItem[] = system ? [{ type: 'message', role: 'system', content: system }] : [];
+  if (reply) items.push(...encodeReply(reply, results, options));
+  for (const { id, content } of results) items.push({ type: 'function_call_output', call_id: id, output: content });
+  if (text || images.length) items.push(encodeUser(text, images));
+  return items;
 }
 
 function encodeUser(text: string, images: Image[]): ResponseInputItem {
@@ -98,7 +90,8 @@ function encodeUser(text: string, images: Image[]): ResponseInputItem {
   return { type: 'message', role: 'user', content: text ? [...parts, { type: 'input_text', text }] : parts };
 }
 
-function encodeReply({ content, calls, echo }: AssistantMessage, ids: string[], options: Options): ResponseInputItem[] {
+function encodeReply(reply: AssistantMessage, results: Result[], options: Options): ResponseInputItem[] {
+  const { content, calls, echo } = reply;
   function replayable(fields: Echo = {}): Echo {
     if (echo?.origin !== options.origin) return {};
     return options.noReasoning ? { phase: fields.phase } : fields;
@@ -106,7 +99,7 @@ function encodeReply({ content, calls, echo }: AssistantMessage, ids: string[], 
 
   const callItems = calls.flatMap((call, index): ResponseInputItem[] => {
     const { reasoning = [], id } = replayable(call.echo);
-    return [...reasoning, { type: 'function_call', id, call_id: ids[index] ?? '', ...functionOf(call) }];
+    return [...reasoning, { type: 'function_call', id, call_id: results[index]?.id ?? '', ...functionOf(call) }];
   });
   const text = replyText(content, calls);
   if (!text) return callItems;
