@@ -1,5 +1,5 @@
 /** One simple command of a script, wherever it stands: in a pipeline, a substitution, or behind `env` or `xargs`. */
-export interface SimpleCommand {
+interface SimpleCommand {
   /** Its words without their quotes, joined by spaces. A word that is known only at run time stays as it was typed. */
   text: string;
   readOnly: boolean;
@@ -8,12 +8,12 @@ export interface SimpleCommand {
 /** What a shell grammar shows of a script. */
 export interface Analysis {
   commands: SimpleCommand[];
-  /** What it does beyond `commands`, which no rule on commands can allow: a redirect to a file, `PATH=`, bad syntax. */
+  /** Why no permission rule for commands can allow it, such as a redirect to a file, `PATH=` or bad syntax. */
   beyondCommands: string | null;
   /** Why it may change something, in words for the model. Null if it cannot. */
   whyNotReadOnly: string | null;
-  /** Literal words and redirect targets that may name a file, as typed but for quotes. */
+  /** Literal words and redirect targets that may name a file, as typed but without quotes. */
   paths: string[];
-  /** The first git command that would take away the uncommitted work of others. `stash` does so across worktrees too. */
+  /** The first git command that would discard other agents' uncommitted work. `stash` affects other worktrees too. */
   discards: 'stash' | 'reset --hard' | 'checkout' | 'restore' | 'clean' | null;
 }

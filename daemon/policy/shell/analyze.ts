@@ -1,17 +1,24 @@
+import type { Parser, Tree } from 'web-tree-sitter';
+import { assetPath } from '../../../shared/node/package.ts';
 import type { Analysis } from './analysis.ts';
-import { addBeyond, type Findings } from './findings.ts';
-import { loadGrammar, type Parse } from './grammar.ts';
-import { piecesOf } from './syntax.ts';
+import { type Findings, markUnsafe } from './findings.ts';
+import { copyTree } from './syntax.ts';
 import { walk } from './walk.ts';
 
 const MAX_SCRIPT_CHARS = 100_000;
 const MAX_NESTED_SCRIPTS = 16;
+/** Bad syntax can make parsing slow, which blocks the daemon. This is CPU time, so a busy computer does not trip it. */
+const MAX_PARSE_MICROSECONDS = 200_000;
 
-const TOO_MUCH = 'The command is too long or too deeply nested to be checked. Split it into shorter ones.';
+const TOO_COMPLEX = 'The command is too long or too deeply nested to be checked. Split it into shorter ones.';
 
-/** Never rejects for anything in the script: what cannot be shown to be read-only is not. */
+let loadingParser: Promise<Parser> | undefined;
+
+/** No script makes this throw. One that cannot be proved read-only is reported as not read-only. */
 export async function analyzeScript(script: string): Promise<Analysis> {
-  const parse = await loadGrammar();
+  const parser = await (loadingParser ??= loadParser());
+  const start = process.cpuUsage();
+  const isOutOfTime = () => process.cpuUsage(start).user > MAX_PARSE_MICROSECONDS;
   const findings: Findings = {
     commands: [],
     beyondCommands: null,
@@ -19,29 +26,40 @@ export async function analyzeScript(script: string): Promise<Analysis> {
     paths: [],
     discards: null,
     nested: [script],
-    operands: new Set(),
+    nonFlagVariables: new Set(),
   };
   let charsLeft = MAX_SCRIPT_CHARS;
   // The loop also visits the scripts that it finds.
   for (const [index, text] of findings.nested.entries()) {
     charsLeft -= text.length;
-    if (index > MAX_NESTED_SCRIPTS || charsLeft < 0) addBeyond(findings, TOO_MUCH);
-    else readScript(text, parse, findings);
+    if (index > MAX_NESTED_SCRIPTS || charsLeft < 0) markUnsafe(findings, TOO_COMPLEX);
+    else readTree(parse(parser, text, isOutOfTime), text, findings);
   }
-  const { nested, operands, ...analysis } = findings;
+  const { nested, nonFlagVariables, ...analysis } = findings;
   return { ...analysis, paths: [...new Set(analysis.paths)] };
 }
 
-function readScript(script: string, parse: Parse, findings: Findings): void {
-  const tree = parse(script);
-  if (!tree) return addBeyond(findings, TOO_MUCH);
+async function loadParser(): Promise<Parser> {
+  const { Language, Parser } = await import('web-tree-sitter');
+  await Parser.init({ locateFile: () => assetPath('parser') });
+  return new Parser().setLanguage(await Language.load(assetPath('bashGrammar')));
+}
+
+/** Returns null if time runs out. */
+function parse(parser: Parser, script: string, isOutOfTime: () => boolean): Tree | null {
+  parser.reset();
+  return parser.parse(script, null, { progressCallback: isOutOfTime });
+}
+
+function readTree(tree: Tree | null, script: string, findings: Findings): void {
+  if (!tree) return markUnsafe(findings, TOO_COMPLEX);
   try {
     if (tree.rootNode.hasError)
-      addBeyond(findings, 'The command could not be parsed. Check its quotes, or write it more plainly.');
-    walk(piecesOf(tree.rootNode, script), findings);
+      markUnsafe(findings, 'The command could not be parsed. Check its quotes, or write it more plainly.');
+    walk(copyTree(tree.rootNode, script), findings);
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
-    addBeyond(findings, TOO_MUCH);
+    markUnsafe(findings, TOO_COMPLEX);
   } finally {
     tree.delete();
   }

@@ -1,32 +1,32 @@
-// The grammar is made for editors, and reads some text otherwise than bash does. So each piece that it gives is checked
-// to be what it is said to be, and so is the text between the pieces.
+// tree-sitter's grammar is made for editors, and parses some text differently from bash. So we check the text of each
+// node against its type, and the text between nodes too.
 import type { Node } from 'web-tree-sitter';
 
-/** A node as plain data, since each look at one of the parser's own is a call into WebAssembly. */
-export interface Piece {
+/** A plain copy of a parser's node, because reading any property of the original is a call into WebAssembly. */
+export interface SyntaxNode {
   type: string;
   text: string;
-  /** The text between it and the piece before. */
+  /** The text between it and the node before. */
   gap: string;
-  children: Piece[];
+  children: SyntaxNode[];
 }
 
 const MAX_DEPTH = 200;
-const MAX_PIECES = 20_000;
+const MAX_NODES = 20_000;
 
-/** Throws a RangeError if it is too deep or has too many pieces. */
-export function piecesOf(root: Node, script: string): Piece {
+/** Throws a RangeError if it is too deep or has too many nodes. */
+export function copyTree(root: Node, script: string): SyntaxNode {
   let count = 0;
-  const copy = (node: Node, from: number, depth: number): Piece => {
+  const copy = (node: Node, from: number, depth: number): SyntaxNode => {
     count += node.childCount;
-    if (depth > MAX_DEPTH || count > MAX_PIECES) throw new RangeError('Too much syntax.');
+    if (depth > MAX_DEPTH || count > MAX_NODES) throw new RangeError('Too much syntax.');
     const [start, end] = depth === 0 ? [0, script.length] : [node.startIndex, node.endIndex];
     let at = start;
     const children = node.children.flatMap((child) => {
       if (!child) return [];
-      const piece = copy(child, at, depth + 1);
+      const copied = copy(child, at, depth + 1);
       at = child.endIndex;
-      return [piece];
+      return [copied];
     });
     if ((children.length || depth === 0) && at < end)
       children.push({ type: 'end', text: '', gap: script.slice(at, end), children: [] });
@@ -35,18 +35,18 @@ export function piecesOf(root: Node, script: string): Piece {
   return copy(root, 0, 0);
 }
 
-/** Between two words. A continued line alone would join them. */
+/** Whether a gap separates two words. A line continuation alone does not: it joins them. */
 export const isSpace = (gap: string): boolean => /^[ \t]+$/.test(gap.replaceAll('\\\n', ''));
 
 export const isBlank = (gap: string): boolean => gap === '' || /^[ \t\n]+$/.test(gap.replaceAll('\\\n', ''));
 
-/** Unquoted text in which bash finds no expansion but patterns, and no end of the word. */
+/** Unquoted text that bash reads as one word, with no expansion except globs. */
 export const isBareText = (text: string): boolean => !/[ \t\n`'"<>()|&;\\]|\$./s.test(text.replace(/\\[^\n]/g, '%'));
 
 /** Text in double quotes or a here-document, in which bash finds nothing to expand. */
 export const isQuotedText = (text: string): boolean => !/`|\$[\w({[@*#?$!\\-]/.test(text.replace(/\\[^\n]/g, '%'));
 
-/** `$name`, or `${name}` with a fixed default, pattern or range. Other forms can assign, or evaluate a value as code. */
+/** `$name`, or `${name}` with a fixed default, pattern or range. Other forms can assign, or run a value as code. */
 export const isPlainExpansion = (text: string): boolean =>
   /^\$(\w+|[?#$@*!]|\{#?\w+\}|\{\w+((:?[-+]|[#%/^,])[\w ./*?#%:,+=@^-]*|:\d+(:\d+)?)\})$/.test(text);
 
@@ -54,7 +54,7 @@ export const isPlainExpansion = (text: string): boolean =>
 export const isPlainArithmetic = (text: string): boolean => /^\$\(\([\d\s+*/%-]*\)\)$/.test(text);
 
 /** Whether bash ends a here-document where the grammar does, and expands nothing in it but plain variables. */
-export function isPlainHereDocument({ text, children }: Piece): boolean {
+export function isPlainHereDocument({ text, children }: SyntaxNode): boolean {
   const start = children.find(({ type }) => type === 'heredoc_start')?.text ?? '';
   const [, quoted, delimiter] = /^(['"]?)([\w-]+)\1$/.exec(start) ?? [];
   const stripsTabs = children.some(({ type }) => type === '<<-');

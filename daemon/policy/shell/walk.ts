@@ -1,193 +1,191 @@
-// Goes through a script's syntax. Whatever is not named here is refused.
-import { addBeyond, addCommand, addPaths, addSetting, type Findings, quote } from './findings.ts';
+// Walks a script's syntax tree. Any construct that is not handled here counts as unsafe.
+import { addAssignment, addCommand, addPaths, type Findings, markUnsafe, quote } from './findings.ts';
+import { HARMLESS_TARGET, isLocalVariable } from './programs/read-only.ts';
 import { readWord } from './read-word.ts';
-import { isBlank, isPlainHereDocument, isSpace, type Piece } from './syntax.ts';
-import { isOwnVariable } from './variables.ts';
+import { isBlank, isPlainHereDocument, isSpace, type SyntaxNode } from './syntax.ts';
 import { literal, names, type Word } from './word.ts';
 
 /** These do nothing but run what they hold. */
 const GROUPS = names(`program list pipeline subshell compound_statement negated_command if_statement elif_clause
   else_clause while_statement do_group variable_assignments`);
 const PUNCTUATION = names('end ; & && || | |& ! ( ) { } $( <( >( ` if then elif else fi while until do done');
-const HARMLESS_TARGET = /^\/dev\/(null|stdout|stderr)$/;
 
-export function walk(piece: Piece, findings: Findings): void {
-  const { type, children } = piece;
+export function walk(node: SyntaxNode, findings: Findings): void {
+  const { type, children } = node;
   if (PUNCTUATION.includes(type)) return;
-  if (GROUPS.includes(type)) return walkAll(piece, children, findings);
+  if (GROUPS.includes(type)) return walkAll(node, children, findings);
   if (type === 'comment') return;
-  if (type === 'command') return walkCommand(piece, [], findings);
-  if (type === 'redirected_statement') return walkRedirected(piece, findings);
-  if (type === 'for_statement') return walkLoop(piece, findings);
-  if (type === 'test_command') return walkTest(piece, findings);
-  if (type === 'variable_assignment') return walkAssignment(piece, findings);
-  if (type === 'file_redirect' && walkRedirect(piece, findings).length === 0) return;
+  if (type === 'command') return walkCommand(node, [], findings);
+  if (type === 'redirected_statement') return walkRedirected(node, findings);
+  if (type === 'for_statement') return walkLoop(node, findings);
+  if (type === 'test_command') return walkTest(node, findings);
+  if (type === 'variable_assignment') return walkAssignment(node, findings);
+  if (type === 'file_redirect' && walkRedirect(node, findings).length === 0) return;
   if (type === 'declaration_command' && children[0]?.type === 'export') {
-    if (children.length === 2 && isSpace(children[1]?.gap ?? '')) return addSetting(findings, children[1]?.text ?? '');
+    if (children.length === 2 && isSpace(children[1]?.gap ?? ''))
+      return addAssignment(findings, children[1]?.text ?? '');
   }
-  unclear(piece, findings);
+  unsupported(node, findings);
 }
 
-/** Refuses it, but still lists the commands in it, for the rules that deny. */
-function unclear(piece: Piece, findings: Findings): void {
-  addBeyond(findings, `What ${quote(piece.text)} does cannot be told beforehand. Write it more plainly.`);
-  const search = (inner: Piece): void =>
+/** Still lists the commands inside it, so that deny rules apply to them. */
+function unsupported(node: SyntaxNode, findings: Findings): void {
+  markUnsafe(findings, `What ${quote(node.text)} does cannot be told beforehand. Write it more plainly.`);
+  const search = (inner: SyntaxNode): void =>
     inner.type === 'command' ? walk(inner, findings) : inner.children.forEach(search);
-  piece.children.forEach(search);
+  node.children.forEach(search);
 }
 
-const misread = ({ text }: Piece, findings: Findings): void =>
-  addBeyond(findings, `${quote(text)} can be read in more than one way. Write it more plainly.`);
+const ambiguous = ({ text }: SyntaxNode, findings: Findings): void =>
+  markUnsafe(findings, `${quote(text)} can be read in more than one way. Write it more plainly.`);
 
-function walkAll(parent: Piece, pieces: Piece[], findings: Findings): void {
-  for (const [index, piece] of pieces.entries()) {
+function walkAll(parent: SyntaxNode, nodes: SyntaxNode[], findings: Findings): void {
+  for (const [index, node] of nodes.entries()) {
     // A `#` that touches a word is part of it.
-    const isFalseComment = piece.type === 'comment' && index > 0 && piece.gap === '' && pieces[index - 1]?.type !== ';';
-    if (!isBlank(piece.gap) || isFalseComment || piece.text.startsWith('((')) misread(parent, findings);
-    walk(piece, findings);
+    const isFalseComment = node.type === 'comment' && index > 0 && node.gap === '' && nodes[index - 1]?.type !== ';';
+    if (!isBlank(node.gap) || isFalseComment || node.text.startsWith('((')) ambiguous(parent, findings);
+    walk(node, findings);
   }
 }
 
-function wordOf(piece: Piece, findings: Findings): Word {
-  return readWord(piece, {
-    operands: findings.operands,
-    onUnclear: (part) => (part.type === 'string' || part.type === 'concatenation' ? misread : unclear)(part, findings),
+function wordOf(node: SyntaxNode, findings: Findings): Word {
+  return readWord(node, {
+    nonFlagVariables: findings.nonFlagVariables,
+    onUnsupported: (part) =>
+      (part.type === 'string' || part.type === 'concatenation' ? ambiguous : unsupported)(part, findings),
     onSubstitution(part) {
       // Bash reads what is between backquotes twice, and `$((` is arithmetic.
       const isAmbiguous = part.text.startsWith('`')
         ? /[`\\#]/.test(part.text.slice(1, -1))
         : !/^[$<>]\((?!\()/.test(part.text);
-      if (isAmbiguous) misread(part, findings);
+      if (isAmbiguous) ambiguous(part, findings);
       walkAll(part, part.children, findings);
     },
   });
 }
 
-function wordsOf(parent: Piece, pieces: Piece[], findings: Findings): Word[] {
+function wordsOf(parent: SyntaxNode, nodes: SyntaxNode[], findings: Findings): Word[] {
   // `{name}>file` sets a variable.
-  if (pieces.some(({ gap, text }) => !isSpace(gap) || (/^\{.+\}$/s.test(text) && /^\{\w+[[}]/.test(text))))
-    misread(parent, findings);
-  return pieces.map((piece) => wordOf(piece, findings));
+  if (nodes.some(({ gap, text }) => !isSpace(gap) || (/^\{.+\}$/s.test(text) && /^\{\w+[[}]/.test(text))))
+    ambiguous(parent, findings);
+  return nodes.map((node) => wordOf(node, findings));
 }
 
-function walkCommand(command: Piece, trailing: Word[], findings: Findings): void {
+function walkCommand(command: SyntaxNode, trailing: Word[], findings: Findings): void {
   const words: Word[] = [];
   const isRead = command.children.some(({ type, text }) => type === 'command_name' && text === 'read');
-  for (const [index, piece] of command.children.entries()) {
-    const [first = piece] = piece.children;
-    if (index > 0 && !isSpace(piece.gap) && !(piece.gap === '' && /^[<>](?!\()/.test(piece.text)))
-      misread(command, findings);
-    if (piece.type === 'command_name') words.push(wordOf(first, findings));
-    else if (piece.type.endsWith('_redirect')) words.push(...walkRedirect(piece, findings));
-    else if (piece.type !== 'variable_assignment') words.push(...wordsOf(command, [{ ...piece, gap: ' ' }], findings));
-    else if (!isRead || !/^IFS=([,:]?|'[^']*'|\$'\\[tn]')$/.test(piece.text)) {
-      addSetting(findings, piece.text);
-      for (const value of piece.children.slice(2)) wordOf(value, findings);
+  for (const [index, node] of command.children.entries()) {
+    const [first = node] = node.children;
+    if (index > 0 && !isSpace(node.gap) && !(node.gap === '' && /^[<>](?!\()/.test(node.text)))
+      ambiguous(command, findings);
+    if (node.type === 'command_name') words.push(wordOf(first, findings));
+    else if (node.type.endsWith('_redirect')) words.push(...walkRedirect(node, findings));
+    else if (node.type !== 'variable_assignment') words.push(...wordsOf(command, [{ ...node, gap: ' ' }], findings));
+    else if (!isRead || !/^IFS=([,:]?|'[^']*'|\$'\\[tn]')$/.test(node.text)) {
+      addAssignment(findings, node.text);
+      for (const value of node.children.slice(2)) wordOf(value, findings);
     }
   }
   addCommand(findings, [...words, ...trailing]);
 }
 
-/** The grammar hangs the words after a redirect on the redirect, and that on the whole pipeline. */
-function walkRedirected(statement: Piece, findings: Findings): void {
+/** The grammar attaches a command's words after a redirect to the redirect, and the redirect to the whole pipeline. */
+function walkRedirected(statement: SyntaxNode, findings: Findings): void {
   const redirects = statement.children.filter(({ type }) => type.endsWith('_redirect'));
-  const [body, ...others] = statement.children.filter((piece) => !redirects.includes(piece));
-  if (others.length || statement.children.some(({ gap }) => gap !== '' && !isSpace(gap))) misread(statement, findings);
+  const [body, ...others] = statement.children.filter((node) => !redirects.includes(node));
+  if (others.length || statement.children.some(({ gap }) => gap !== '' && !isSpace(gap)))
+    ambiguous(statement, findings);
   const trailing = redirects.flatMap((redirect) => walkRedirect(redirect, findings));
   if (body) walkWithTrailing(body, trailing, findings);
-  else if (trailing.length) misread(statement, findings);
-  for (const piece of others) walk(piece, findings);
+  else if (trailing.length) ambiguous(statement, findings);
+  for (const node of others) walk(node, findings);
 }
 
-function walkWithTrailing(piece: Piece, trailing: Word[], findings: Findings): void {
-  if (piece.type === 'command') return walkCommand(piece, trailing, findings);
-  if (trailing.length === 0) return walk(piece, findings);
-  const last = piece.children.at(-1);
-  if (!last || !['pipeline', 'list', 'negated_command'].includes(piece.type)) return unclear(piece, findings);
-  walkAll(piece, [...piece.children.slice(0, -1), { ...last, type: 'end' }], findings);
+function walkWithTrailing(node: SyntaxNode, trailing: Word[], findings: Findings): void {
+  if (node.type === 'command') return walkCommand(node, trailing, findings);
+  if (trailing.length === 0) return walk(node, findings);
+  const last = node.children.at(-1);
+  if (!last || !['pipeline', 'list', 'negated_command'].includes(node.type)) return unsupported(node, findings);
+  walkAll(node, [...node.children.slice(0, -1), { ...last, type: 'end' }], findings);
   walkWithTrailing(last, trailing, findings);
 }
 
-/** Gives the words after its target, which are the command's. */
-function walkRedirect(redirect: Piece, findings: Findings): Word[] {
+/** Returns the words after its target, which are arguments of the command. */
+function walkRedirect(redirect: SyntaxNode, findings: Findings): Word[] {
   const [descriptor] = redirect.children.filter(({ type }) => type === 'file_descriptor');
   // After `1<file`, writing to /dev/stdout would open that file anew.
-  if (descriptor && !/^(0<|\d>)/.test(redirect.text)) misread(redirect, findings);
-  const [operator, first, ...rest] = redirect.children.filter((piece) => piece !== descriptor);
+  if (descriptor && !/^(0<|\d>)/.test(redirect.text)) ambiguous(redirect, findings);
+  const [operator, first, ...rest] = redirect.children.filter((node) => node !== descriptor);
   if (redirect.type === 'heredoc_redirect') return walkHereDocument(redirect, rest, findings);
   if (!operator || !first) return [];
   if (operator.type.endsWith('&-')) return wordsOf(redirect, [first, ...rest], findings);
-  if (first.gap !== '' && !isSpace(first.gap)) misread(redirect, findings);
+  if (first.gap !== '' && !isSpace(first.gap)) ambiguous(redirect, findings);
 
   const target = wordOf(first, findings);
   const isDescriptor = operator.type.endsWith('&') && /^[12-]$/.test(target.text);
   const isInput = /^(<|<<<)$/.test(operator.type) && !/^\/dev\/(tcp|udp)\//.test(target.text);
   if (!isDescriptor && !HARMLESS_TARGET.test(target.text)) {
     if (operator.type !== '<<<') addPaths(findings, [target]);
-    if (!isInput) addBeyond(findings, `The redirect to ${quote(target.text)} writes. Print the output instead.`);
+    if (!isInput) markUnsafe(findings, `The redirect to ${quote(target.text)} writes. Print the output instead.`);
   }
   return wordsOf(redirect, rest, findings);
 }
 
-/** The rest of its first line is inside it too. */
-function walkHereDocument(redirect: Piece, pieces: Piece[], findings: Findings): Word[] {
+/** The grammar puts the rest of the line after `<<END` inside the here-document's node. */
+function walkHereDocument(redirect: SyntaxNode, nodes: SyntaxNode[], findings: Findings): Word[] {
   if (!isPlainHereDocument(redirect)) {
-    addBeyond(findings, "The here-document may run something. Begin it with <<'END', last on its line.");
+    markUnsafe(findings, "The here-document may run something. Begin it with <<'END', last on its line.");
   }
   let isAfterOperator = false;
-  return pieces.flatMap((piece) => {
-    isAfterOperator ||= ['pipeline', '&&', '||', 'comment'].includes(piece.type);
-    if (piece.type === 'heredoc_body' && findings.beyondCommands) unclear(piece, findings);
-    if (piece.type === 'heredoc_body' || piece.type === 'heredoc_end') return [];
-    if (piece.gap.includes('\n') || !isBlank(piece.gap)) misread(redirect, findings);
-    if (piece.type.endsWith('_redirect')) return walkRedirect(piece, findings);
-    if (!isAfterOperator) return wordsOf(redirect, [piece], findings);
-    walk(piece, findings);
+  return nodes.flatMap((node) => {
+    isAfterOperator ||= ['pipeline', '&&', '||', 'comment'].includes(node.type);
+    if (node.type === 'heredoc_body' && findings.beyondCommands) unsupported(node, findings);
+    if (node.type === 'heredoc_body' || node.type === 'heredoc_end') return [];
+    if (node.gap.includes('\n') || !isBlank(node.gap)) ambiguous(redirect, findings);
+    if (node.type.endsWith('_redirect')) return walkRedirect(node, findings);
+    if (!isAfterOperator) return wordsOf(redirect, [node], findings);
+    walk(node, findings);
     return [];
   });
 }
 
-function walkAssignment(assignment: Piece, findings: Findings): void {
+function walkAssignment(assignment: SyntaxNode, findings: Findings): void {
   const [name, , ...values] = assignment.children;
-  if (!name || !isOwnVariable(name.text) || findings.operands.has(name.text)) addSetting(findings, assignment.text);
-  if (assignment.children.some(({ gap }) => gap !== '')) misread(assignment, findings);
-  addPaths(
-    findings,
-    values.map((value) => wordOf(value, findings)),
-  );
+  if (!name || !isLocalVariable(name.text) || findings.nonFlagVariables.has(name.text))
+    addAssignment(findings, assignment.text);
+  if (assignment.children.some(({ gap }) => gap !== '')) ambiguous(assignment, findings);
+  const words = values.map((value) => wordOf(value, findings));
+  addPaths(findings, words);
 }
 
-function walkLoop(loop: Piece, findings: Findings): void {
+function walkLoop(loop: SyntaxNode, findings: Findings): void {
   const [, variable, ...rest] = loop.children;
   const name = variable?.text ?? '';
-  if (!isOwnVariable(name) || findings.operands.has(name)) addSetting(findings, `${name}=…`);
-  const isValue = ({ type }: Piece) => !['in', ';', 'comment', 'do_group'].includes(type);
+  if (!isLocalVariable(name) || findings.nonFlagVariables.has(name)) addAssignment(findings, `${name}=…`);
+  const isValue = ({ type }: SyntaxNode) => !['in', ';', 'comment', 'do_group'].includes(type);
   const values = wordsOf(loop, rest.filter(isValue), findings);
   addPaths(findings, values);
-  const areOperands =
+  const areNotFlags =
     name !== '_' && values.length > 0 && values.every(({ text, mayBeFlag }) => !mayBeFlag && /^[^-]/.test(text));
-  if (areOperands) findings.operands.add(name);
-  walkAll(
-    loop,
-    rest.filter((piece) => !isValue(piece) && piece.type !== 'in'),
-    findings,
-  );
-  findings.operands.delete(name);
-  if (loop.children[0]?.type !== 'for') misread(loop, findings);
+  if (areNotFlags) findings.nonFlagVariables.add(name);
+  const body = rest.filter((node) => !isValue(node) && node.type !== 'in');
+  walkAll(loop, body, findings);
+  findings.nonFlagVariables.delete(name);
+  if (loop.children[0]?.type !== 'for') ambiguous(loop, findings);
 }
 
-function walkTest(test: Piece, findings: Findings): void {
-  const flatten = (piece: Piece): Piece[] =>
-    /^(unary|binary)_expression$/.test(piece.type)
-      ? piece.children.flatMap((child, index) => flatten(index ? child : { ...child, gap: piece.gap }))
-      : [piece];
-  const [open, ...pieces] = test.children.flatMap(flatten);
-  if (!isSpace(pieces.pop()?.gap ?? '')) misread(test, findings);
-  if (open?.type === '[') return addCommand(findings, [literal('['), ...wordsOf(test, pieces, findings), literal(']')]);
+function walkTest(test: SyntaxNode, findings: Findings): void {
+  const flatten = (node: SyntaxNode): SyntaxNode[] =>
+    /^(unary|binary)_expression$/.test(node.type)
+      ? node.children.flatMap((child, index) => flatten(index ? child : { ...child, gap: node.gap }))
+      : [node];
+  const [open, ...nodes] = test.children.flatMap(flatten);
+  if (!isSpace(nodes.pop()?.gap ?? '')) ambiguous(test, findings);
+  if (open?.type === '[') return addCommand(findings, [literal('['), ...wordsOf(test, nodes, findings), literal(']')]);
   // In `[[ ]]`, these evaluate their operands as arithmetic.
-  if (open?.type !== '[[' || pieces.some(({ text }) => /^-(eq|ne|lt|le|gt|ge|v)$/.test(text))) {
-    addBeyond(findings, `${quote(test.text)} may evaluate a value as code. Use [ ] instead.`);
+  if (open?.type !== '[[' || nodes.some(({ text }) => /^-(eq|ne|lt|le|gt|ge|v)$/.test(text))) {
+    markUnsafe(findings, `${quote(test.text)} may evaluate a value as code. Use [ ] instead.`);
   }
-  const operands = pieces.filter(({ type }) => !['&&', '||', '=~'].includes(type));
+  const operands = nodes.filter(({ type }) => !['&&', '||', '=~'].includes(type));
   addPaths(findings, wordsOf(test, operands, findings));
 }

@@ -1,12 +1,12 @@
 import type { Analysis } from '../analysis.ts';
 import { isFlag, names, type Word } from '../word.ts';
-import { allBut, type Check, only, readArguments } from './options.ts';
+import { allowOnly, type Check, denyOnly, readArguments } from './options.ts';
 
 const GLOBAL_SWITCHES = '-P --no-pager --no-optional-locks --literal-pathspecs --no-replace-objects --version';
 
 const HARMFUL =
   '--output --ext-diff --textconv --remerge-diff --diff-merges --show-signature --submodule --ignore-submodules --help';
-const reads = allBut(HARMFUL, { harmless: '--text' });
+const reads = denyOnly(HARMFUL, { harmless: '--text' });
 
 const LISTING = {
   switches: '-l --list -i --ignore-case --color --no-color --column --no-column',
@@ -15,24 +15,24 @@ const LISTING = {
 
 /** `branch` and `tag` create what they are given, unless told to list. */
 const lists = (switches: string): Check =>
-  only({ ...LISTING, switches: `${LISTING.switches} ${switches}` }, ({ options, operands }) =>
+  allowOnly({ ...LISTING, switches: `${LISTING.switches} ${switches}` }, ({ options, operands }) =>
     operands.length === 0 || options.some(({ name }) => name === '-l' || name === '--list')
       ? null
       : 'it creates what it is given. To search, add --list',
   );
 
-/** For a subcommand with verbs of its own. An empty verb stands for none. */
+/** For a subcommand with its own subcommands, such as `stash list`. An empty string allows it with none. */
 const verbs =
   (...allowed: string[]): Check =>
   (args) =>
     allowed.includes(args[0]?.text ?? '') ? reads(args) : `only these forms of it read: ${allowed.join(' ').trim()}`;
 
-const config = only(
+const config = allowOnly(
   {
     switches: `-l --list --get --get-all --get-regexp --global --local --system --worktree --show-origin --show-scope
       --name-only --bool --int -z`,
     valued: '-f --file --type --default',
-    inOrder: true,
+    optionsFirst: true,
   },
   ({ options, operands: [first, ...more] }) => {
     const gets = options.some(({ name }) => /^(-l|--list|--get.*)$/.test(name));
@@ -45,11 +45,11 @@ const SUBCOMMANDS = new Map<string, Check>([
   ...names(`log show diff blame annotate shortlog whatchanged rev-list diff-tree diff-index diff-files cherry
     show-branch`).map((name) => [name, reads] as const),
   ...names(`rev-parse ls-files ls-tree merge-base name-rev show-ref for-each-ref count-objects check-ignore check-attr
-    version`).map((name) => [name, allBut('--help')] as const),
-  ['status', allBut('--help -v --verbose --ignore-submodules --no-ignore-submodules')],
-  ['describe', allBut('--help --dirty --broken')],
-  ['cat-file', allBut('--help --textconv --filters')],
-  ['grep', allBut('--help --textconv -O --open-files-in-pager', { valued: 'efABCm', harmless: '--text' })],
+    version`).map((name) => [name, denyOnly('--help')] as const),
+  ['status', denyOnly('--help -v --verbose --ignore-submodules --no-ignore-submodules')],
+  ['describe', denyOnly('--help --dirty --broken')],
+  ['cat-file', denyOnly('--help --textconv --filters')],
+  ['grep', denyOnly('--help --textconv -O --open-files-in-pager', { valued: 'efABCm', harmless: '--text' })],
   ['branch', lists('-a -r -v --all --remotes --verbose --show-current')],
   ['tag', lists('-n -0 -1 -2 -3 -4 -5 -6 -7 -8 -9')],
   ['config', config],
@@ -59,24 +59,27 @@ const SUBCOMMANDS = new Map<string, Check>([
   ['remote', (args) => (args.every(({ text }) => text === '-v') ? null : verbs('get-url')(args))],
   [
     'symbolic-ref',
-    only({ switches: '-q --quiet --short' }, ({ operands }) =>
+    allowOnly({ switches: '-q --quiet --short' }, ({ operands }) =>
       operands.length === 1 && operands[0]?.isLiteral ? null : 'with two names it sets one',
     ),
   ],
 ]);
 
-export const git = only({ switches: GLOBAL_SWITCHES, valued: '-C', inOrder: true }, ({ operands: [name, ...args] }) => {
-  if (!name) return null;
-  const check = name.isLiteral && SUBCOMMANDS.get(name.text);
-  return check
-    ? check(args)
-    : `${name.text} is not one of its reading commands, such as log, show, diff, status and blame`;
-});
+export const git = allowOnly(
+  { switches: GLOBAL_SWITCHES, valued: '-C', optionsFirst: true },
+  ({ operands: [name, ...args] }) => {
+    if (!name) return null;
+    const check = name.isLiteral && SUBCOMMANDS.get(name.text);
+    return check
+      ? check(args)
+      : `${name.text} is not one of its reading commands, such as log, show, diff, status and blame`;
+  },
+);
 
-/** Which kind of uncommitted work these arguments of git would take away. */
+/** Which kind of uncommitted work these arguments of git would discard. */
 export function discardsOf(args: Word[]): Analysis['discards'] {
   const valued = '-C -c --git-dir --work-tree';
-  const read = readArguments(args, { switches: GLOBAL_SWITCHES, valued, inOrder: true });
+  const read = readArguments(args, { switches: GLOBAL_SWITCHES, valued, optionsFirst: true });
   const [name, ...rest] = typeof read === 'string' ? [] : read.operands;
   const has = (pattern: RegExp) => rest.some(({ text }) => pattern.test(text));
   switch (name?.text) {

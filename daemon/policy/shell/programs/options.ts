@@ -1,6 +1,6 @@
 import { isFlag, literal, names, type Word } from '../word.ts';
 
-/** Gives why these arguments may make a program change something, or null. */
+/** Returns why these arguments may make a program change something, or null if they cannot. */
 export type Check = (args: Word[]) => string | null;
 
 export const refuseOption = (option: string): string => `its option ${option} may write or run something. Leave it out`;
@@ -13,10 +13,10 @@ const TAKES_NO_VALUE =
   /^(-\d+|--.*=.*|--(oneline|stat|name-only|name-status|follow|cached|staged|short|porcelain|all|patch)|-[pil])$/s;
 
 /**
- * For a program with few harmful options. They are refused wherever they stand, also abbreviated or in a cluster.
- * `valued` holds the letters after which the rest of a cluster is a value.
+ * For a program with few harmful options. They are refused anywhere, even abbreviated or combined (`-xo`).
+ * `valued` holds the short options that take a value, after which the rest of the word is not options.
  */
-export function allBut(harmful: string, { valued = '', harmless = '' } = {}): Check {
+export function denyOnly(harmful: string, { valued = '', harmless = '' } = {}): Check {
   const options = names(harmful);
   const isHarmful = (text: string): boolean => {
     const [name = ''] = text.split('=', 1);
@@ -37,11 +37,12 @@ export function allBut(harmful: string, { valued = '', harmless = '' } = {}): Ch
   };
 }
 
-export interface Syntax {
+export interface OptionSpec {
   switches?: string;
+  /** Options that take a value. */
   valued?: string;
   /** The first operand ends the options, as for a program that runs another. */
-  inOrder?: boolean;
+  optionsFirst?: boolean;
 }
 
 export interface Arguments {
@@ -49,15 +50,15 @@ export interface Arguments {
   operands: Word[];
 }
 
-/** Reads arguments as getopt does, for a program whose operands matter. Gives a refusal for any option not listed. */
-export function readArguments(args: Word[], syntax: Syntax): Arguments | string {
-  const [switches, valued] = [names(syntax.switches ?? ''), names(syntax.valued ?? '')];
+/** Reads arguments as getopt does, for a program whose operands matter. Returns a refusal for any option not listed. */
+export function readArguments(args: Word[], spec: OptionSpec): Arguments | string {
+  const [switches, valued] = [names(spec.switches ?? ''), names(spec.valued ?? '')];
   const read: Arguments = { options: [], operands: [] };
   const rest = args.values();
   for (const word of rest) {
     if (word.mayBeFlag) return refuseUnknownWord(word);
     if (!isFlag(word)) {
-      read.operands.push(word, ...(syntax.inOrder ? rest : []));
+      read.operands.push(word, ...(spec.optionsFirst ? rest : []));
     } else if (word.text === '--') {
       read.operands.push(...rest);
     } else {
@@ -83,9 +84,9 @@ function* optionsIn(text: string, valued: string[]): Generator<[name: string, at
 }
 
 /** Allows the listed options, and leaves the rest to `check`. */
-export const only =
-  (syntax: Syntax, check: (read: Arguments) => string | null = () => null): Check =>
+export const allowOnly =
+  (spec: OptionSpec, check: (read: Arguments) => string | null = () => null): Check =>
   (args) => {
-    const read = readArguments(args, syntax);
+    const read = readArguments(args, spec);
     return typeof read === 'string' ? read : check(read);
   };

@@ -1,8 +1,8 @@
-// Programs that run another, which is then judged by itself.
+// Programs that run another command, such as `env` and `xargs`. That command is then checked separately.
 import { isFlag, literal, names, unknown, type Word } from '../word.ts';
-import { type Arguments, readArguments, refuseOption, refuseUnknownWord, type Syntax } from './options.ts';
+import { type Arguments, type OptionSpec, readArguments, refuseOption, refuseUnknownWord } from './options.ts';
 
-export interface Wrapped {
+interface Wrapped {
   commands: Word[][];
   /** `NAME=value`, for the commands. */
   assignments?: Word[];
@@ -15,9 +15,9 @@ export interface Wrapped {
 type Unwrap = (args: Word[]) => Wrapped;
 
 const wrapper =
-  (syntax: Syntax, unwrap = ({ operands }: Arguments): Wrapped => ({ commands: [operands] })): Unwrap =>
+  (spec: OptionSpec, unwrap = ({ operands }: Arguments): Wrapped => ({ commands: [operands] })): Unwrap =>
   (args) => {
-    const read = readArguments(args, { ...syntax, inOrder: true });
+    const read = readArguments(args, { ...spec, optionsFirst: true });
     return typeof read === 'string' ? { commands: [], refusal: read } : unwrap(read);
   };
 
@@ -60,7 +60,7 @@ function find(args: Word[]): Wrapped {
   for (const word of rest) {
     if (word.mayBeFlag && (!isValue || word.maySplit)) wrapped.refusal ??= refuseUnknownWord(word);
     if (FIND_WRITES.includes(word.text)) wrapped.refusal ??= refuseOption(word.text);
-    // After an option that is not known here, a known one might be only its value.
+    // After an unknown option, what looks like a known one might be that option's value.
     isValue = FIND_VALUED.test(word.text) && (!before || !isFlag(before) || /^-(o|a|or|and|not)$/.test(before.text));
     before = word;
     if (!FIND_RUNS.includes(word.text)) continue;
@@ -87,10 +87,10 @@ function shell(args: Word[]): Wrapped {
   return { commands: [], script: at === -1 ? undefined : args[at + 1]?.text, refusal: NESTED_SHELL };
 }
 
-/** Never read-only, but a rule that denies a command must see it behind these too. */
-const opaque =
-  (syntax: Syntax): Unwrap =>
-  (args) => ({ ...wrapper(syntax)(args), refusal: 'it is not known to only read. Run the command without it' });
+/** These are never read-only, but deny rules must still see the command that they run. */
+const unsafeWrapper =
+  (spec: OptionSpec): Unwrap =>
+  (args) => ({ ...wrapper(spec)(args), refusal: 'it is not known to only read. Run the command without it' });
 
 export const WRAPPERS = new Map<string, Unwrap>([
   ['env', env],
@@ -104,8 +104,8 @@ export const WRAPPERS = new Map<string, Unwrap>([
     'command',
     wrapper({ switches: '-v -V' }, ({ options, operands }) => ({ commands: options.length ? [] : [operands] })),
   ],
-  ['sudo', opaque({ switches: '-E -H -n -S', valued: '-u -g' })],
-  ...names('exec builtin nohup setsid doas').map((name) => [name, opaque({ switches: '-f -w' })] as const),
+  ['sudo', unsafeWrapper({ switches: '-E -H -n -S', valued: '-u -g' })],
+  ...names('exec builtin nohup setsid doas').map((name) => [name, unsafeWrapper({ switches: '-f -w' })] as const),
   ...names('bash sh dash zsh').map((name) => [name, shell] as const),
   ['eval', (args) => ({ commands: [], script: args.map(({ text }) => text).join(' '), refusal: NESTED_SHELL })],
 ]);
