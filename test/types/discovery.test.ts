@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { rmSync, symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { CODER, load, markdown, shelf } from './support.ts';
+import { CODER, load, markdown, setUp } from './support.ts';
 
 test('the first match wins, and a removed file uncovers the next', async () => {
   const products = ['.agentd', '.agents', '.kimi-code', '.claude', '.codex', '.opencode'];
@@ -14,7 +14,7 @@ test('the first match wins, and a removed file uncovers the next', async () => {
     ...under('/user'),
     '/plugin/it.md',
   ];
-  const { path, load } = shelf(Object.fromEntries(order.map((file) => [file, markdown('name: it')])));
+  const { path, load } = setUp(Object.fromEntries(order.map((file) => [file, markdown('name: it')])));
   const search = { cwd: path('/repo/app'), agentFiles: [path('/given.md')], pluginFolders: [path('/plugin')] };
   for (const file of order) {
     expect((await load(search)).types.it.source).toBe(path(file));
@@ -24,7 +24,7 @@ test('the first match wins, and a removed file uncovers the next', async () => {
 });
 
 test('a change is seen, in a file or in what it rests on', async () => {
-  const { write, load } = shelf({
+  const { write, load } = setUp({
     'base.yaml': 'agent: {tools: [Read], system_prompt_path: p.md}',
     'p.md': 'Old.',
     'it.md': markdown('extend: base', ''),
@@ -62,7 +62,7 @@ test('extend inherits limits, and cannot undo read-only or a mode', async () => 
 });
 
 test('a project cannot make explore write, raise a limit, or put a private file in a prompt', async () => {
-  const { path, load } = shelf({
+  const { path, load } = setUp({
     'explore.md': markdown('override: true\ntools: Read, Write\ntimeout: 9h'),
     'outside.yaml': 'agent: {system_prompt_path: ../../../user/diary.md}',
     'linked.yaml': 'agent: {system_prompt_path: link.txt}',
@@ -78,8 +78,8 @@ test('a project cannot make explore write, raise a limit, or put a private file 
   expect(types.mine).toMatchObject({ prompt: 'Dear diary.', timeoutMs: 9 * 3_600_000 });
 });
 
-test('circles, twins, pipes and deep folders are reported, and a looping link is harmless', async () => {
-  const { path, load } = shelf({
+test('circles, duplicate names, pipes and deep folders are reported, and a looping link is harmless', async () => {
+  const { path, load } = setUp({
     'a.yaml': 'agent: {extend: ./b.yaml}',
     'b.yaml': 'agent: {extend: a}',
     'it.md': markdown('name: it'),
@@ -88,10 +88,12 @@ test('circles, twins, pipes and deep folders are reported, and a looping link is
   });
   symlinkSync('.', path('loop'));
   execFileSync('mkfifo', [path('pipe.md')]);
-  const { types, problems } = await load();
+  const { types, broken, problems } = await load();
   expect(Object.keys(types).slice(4)).toEqual(['it']);
   const expected = [/folders deep/, /no regular file/, /named IT too/, /a.yaml > b.yaml > a.yaml/, /circle/];
   expect(problems).toEqual(expected.map((pattern) => expect.stringMatching(pattern)));
+  expect(broken).toHaveLength(problems.length);
+  expect(broken[1]).toEqual({ path: path('pipe.md'), message: 'it is no regular file. Put a text file there.' });
 });
 
 test('the search stops at 2,000 files, and says so', async () => {

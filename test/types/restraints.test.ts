@@ -4,7 +4,7 @@ import { delegate } from '../support/world.ts';
 import { markdown } from './support.ts';
 
 const install = (stage, name, keys) => stage.write(`.agentd/agents/${name}.md`, markdown(`description: x\n${keys}`));
-const three = (name, type) => [1, 2, 3].map((place) => delegate(`${name}${place}`, { subagent_type: type }));
+const three = (name, type) => [1, 2, 3].map((index) => delegate(`${name}${index}`, { subagent_type: type }));
 
 test('one budget covers 3 children that each start 3', async () => {
   const stage = await createStage('[limits]\nmax_depth = 2');

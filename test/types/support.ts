@@ -9,7 +9,7 @@ const TOOLS = [...CODER, 'TodoList', 'Agent', 'AgentSwarm'].map((name) => ({ nam
 export const markdown = (keys, body = 'Do the job.') => `---\n${keys}\n---\n${body}\n`;
 
 /** A project and a user's home. Files are named from the project's `.agentd/agents`, or with a `/` from their root. */
-export function shelf(files = {}) {
+export function setUp(files = {}) {
   const root = scratchFolder();
   const path = (name) => join(root, name.startsWith('/') ? '' : 'repo/.agentd/agents', name);
   const write = (name, content) => writeFile(path(name), content);
@@ -19,13 +19,17 @@ export function shelf(files = {}) {
 
   async function load(more = {}) {
     const search = { cwd: path('/repo'), home: path('/home'), userHome: path('/user'), ...more };
-    const { types, problems } = await loadTypes(search, await loadConfig(search.home, {}), TOOLS);
-    return { types: Object.fromEntries(types), problems: problems.map((text) => text.replaceAll(`${path('.')}/`, '')) };
+    const { types, broken, problems } = await loadTypes(search, await loadConfig(search.home, {}), TOOLS);
+    return {
+      types: Object.fromEntries(types),
+      broken,
+      problems: problems.map((text) => text.replaceAll(`${path('.')}/`, '')),
+    };
   }
   return { path, write, load };
 }
 
-export const load = (files) => shelf(files).load();
+export const load = (files) => setUp(files).load();
 
 /** The type of a Markdown file with these keys. */
 export async function typeOf(keys, body) {

@@ -1,21 +1,21 @@
-// What one file says, checked, before anything is inherited.
+// An agent definition: the validated keys of one agent file, before anything is inherited.
 import * as z from 'zod';
 import { DURATION_FORMS, parseDuration } from '../../../shared/domain/duration.ts';
+import { isObject, type JsonObject } from '../../../shared/domain/json.ts';
 import { ISOLATIONS } from '../../../shared/domain/record.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
-import { isTable, type Keys } from './formats/yaml.ts';
-import { FOREIGN_KEYS, type Key, keyNamed, spellingOf } from './key-names.ts';
+import { IGNORED_KEYS, type Key, keyNamed, spellingOf } from './key-names.ts';
 import { MAX_LIST_LENGTH } from './limits.ts';
 
-/** For these, a key with no value means none. For the others it is as if left out. */
+/** For these keys, an empty value means an empty list. Any other empty key is ignored. */
 const LISTS = new Set<Key>(['tools', 'disallowedTools', 'subagents', 'mcpServers']);
-const HOSTS = [...ISOLATIONS, 'worktree', 'none'] as const;
+const ISOLATION_VALUES = [...ISOLATIONS, 'worktree', 'none'] as const;
 
 const scalar = z.union([z.string(), z.number(), z.boolean()], 'text').transform((value) => String(value).trim());
 const word = scalar.transform((text) => text.toLowerCase());
 const flag = word.pipe(z.stringbool({ error: 'true or false' }));
 /** YAML reads a wrapped description with a colon in it as a map, and one in brackets as a list. */
-const prose = z.unknown().transform(proseOf);
+const prose = z.unknown().transform((value) => proseOf(value));
 
 const names = z
   .union([z.string().transform(splitList), z.array(scalar).transform((items) => items.flatMap(splitList))])
@@ -54,7 +54,7 @@ const schema = z
         z.enum(['readonly', 'workspacewrite', 'dangerfullaccess'], 'read-only, workspace-write or danger-full-access'),
       ),
     readOnly: flag,
-    isolation: word.pipe(z.enum(HOSTS, `one of ${HOSTS.join(', ')}`)),
+    isolation: word.pipe(z.enum(ISOLATION_VALUES, `one of ${ISOLATION_VALUES.join(', ')}`)),
     background: flag,
     mcpServers: z.preprocess(serverNames, z.union([names], NAMES)),
   } satisfies Record<Key, z.ZodType>)
@@ -62,25 +62,25 @@ const schema = z
 
 export type Draft = z.output<typeof schema> & { warnings: string[] };
 
-export function draftOf(keys: Keys): Draft {
+export function parseDefinition(keys: JsonObject): Draft {
   const values: Partial<Record<Key, unknown>> = {};
-  const typed = new Map<unknown, string>();
+  const writtenAs = new Map<unknown, string>();
   const unknown: string[] = [];
   for (const [name, value] of Object.entries(keys)) {
     const key = keyNamed(name);
     if (!key) {
-      if (!FOREIGN_KEYS.has(spellingOf(name))) unknown.push(name);
+      if (!IGNORED_KEYS.has(spellingOf(name))) unknown.push(name);
       continue;
     }
-    if (typed.has(key)) throw new Error(`${typed.get(key)} and ${name} are the same key. Keep one.`);
-    typed.set(key, name);
+    if (writtenAs.has(key)) throw new Error(`${writtenAs.get(key)} and ${name} are the same key. Keep one.`);
+    writtenAs.set(key, name);
     if (value !== null && value !== '') values[key] = value;
     else if (LISTS.has(key) || (key === 'allowedTools' && !name.includes('_'))) values[key] = [];
   }
   const parsed = schema.safeParse(values);
   if (!parsed.success) {
-    const faults = parsed.error.issues.map(({ path, message }) => `${typed.get(path[0])} must be ${message}.`);
-    throw new Error([...new Set(faults)].join(' '));
+    const messages = parsed.error.issues.map(({ path, message }) => `${writtenAs.get(path[0])} must be ${message}.`);
+    throw new Error([...new Set(messages)].join(' '));
   }
   const warnings = unknown.length ? [`These keys are unknown, and ignored: ${oneLine(unknown.join(', '), 200)}.`] : [];
   return { ...parsed.data, warnings };
@@ -92,11 +92,11 @@ function splitList(text: string): string[] {
   return items.map((item) => item.trim()).filter(Boolean);
 }
 
-function proseOf(value: unknown, _context?: unknown, depth = 0): string {
+function proseOf(value: unknown, depth = 0): string {
   if (typeof value !== 'object') return `${value as string}`.trim();
   // YAML's aliases can make a value contain itself.
   if (value === null || depth > 2) return '';
-  const inner = (item: unknown) => proseOf(item, undefined, depth + 1);
+  const inner = (item: unknown) => proseOf(item, depth + 1);
   const lines = Array.isArray(value)
     ? value.map(inner)
     : Object.entries(value).map(([key, item]) => `${key}: ${inner(item)}`);
@@ -105,6 +105,6 @@ function proseOf(value: unknown, _context?: unknown, depth = 0): string {
 
 /** A server may be given with its definition, of which only the name is kept. */
 function serverNames(value: unknown): unknown {
-  if (isTable(value)) return Object.keys(value);
-  return Array.isArray(value) ? value.flatMap((item) => (isTable(item) ? Object.keys(item) : item)) : value;
+  if (isObject(value)) return Object.keys(value);
+  return Array.isArray(value) ? value.flatMap((item) => (isObject(item) ? Object.keys(item) : item)) : value;
 }

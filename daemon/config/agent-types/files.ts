@@ -1,31 +1,31 @@
 import { readFile, stat } from 'node:fs/promises';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { errnoOf } from '../../../shared/domain/errors.ts';
-import { type Draft, draftOf } from './draft.ts';
+import { type Draft, parseDefinition } from './draft.ts';
 import { readKeys } from './formats/keys.ts';
 import { MAX_FILE_BYTES, MAX_FILES, MAX_TOTAL_BYTES } from './limits.ts';
 
 interface Cached {
   stamp: string;
   text: Promise<string>;
-  draft?: Promise<Draft | null>;
+  definition?: Promise<Draft | null>;
 }
 
 const cache = new Map<string, Cached>();
 let cachedBytes = 0;
 
-/** The files of one load. Each is looked at once, and read and parsed only if it changed since an earlier load. */
-export interface Files {
+/** Reads files for one load, within its limits. A file is read and parsed again only if it has changed. */
+export interface FileCache {
   text(path: string): Promise<string>;
   /** Null for Markdown with no front matter. */
-  draft(path: string): Promise<Draft | null>;
+  definition(path: string): Promise<Draft | null>;
 }
 
-export function openFiles(): Files {
+export function openFileCache(): FileCache {
   const seen = new Map<string, Promise<Cached>>();
   let totalBytes = 0;
 
-  async function look(path: string): Promise<Cached> {
+  async function checkAndRead(path: string): Promise<Cached> {
     if (seen.size > 2 * MAX_FILES) throw new Error(`over ${2 * MAX_FILES} files are referred to. Remove some.`);
     const found = await stat(path).catch(unreadable);
     const { size } = found;
@@ -45,22 +45,22 @@ export function openFiles(): Files {
     const fresh = { stamp, text: readText(path) };
     cachedBytes += size;
     cache.set(path, fresh);
-    // A read can fail for a reason that passes, such as too many open files.
+    // A read can fail for a temporary reason, such as too many open files.
     fresh.text.catch(() => cache.delete(path));
     return fresh;
   }
 
   function open(path: string): Promise<Cached> {
-    const file = seen.get(path) ?? look(path);
+    const file = seen.get(path) ?? checkAndRead(path);
     seen.set(path, file);
     return file;
   }
 
   return {
     text: async (path) => (await open(path)).text,
-    async draft(path) {
+    async definition(path) {
       const file = await open(path);
-      return (file.draft ??= file.text.then((text) => parse(path, text)));
+      return (file.definition ??= file.text.then((text) => parse(path, text)));
     },
   };
 }
@@ -72,10 +72,10 @@ async function readText(path: string): Promise<string> {
 async function parse(path: string, text: string): Promise<Draft | null> {
   if (text.includes('\0')) throw new Error('it is not text. Save it as UTF-8.');
   const keys = await readKeys(path, text);
-  const draft = keys && draftOf(keys);
+  const definition = keys && parseDefinition(keys);
   if (text.includes('\ufffd'))
-    draft?.warnings.push('Some of its characters are damaged. Retype them, and save it as UTF-8.');
-  return draft;
+    definition?.warnings.push('Some of its characters are damaged. Retype them, and save it as UTF-8.');
+  return definition;
 }
 
 function unreadable(error: unknown): never {

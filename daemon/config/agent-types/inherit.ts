@@ -2,32 +2,33 @@ import type { AgentType } from '../../../shared/domain/agent-type.ts';
 import { formatDuration } from '../../../shared/domain/duration.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import type { Config } from '../schema.ts';
-import type { Place } from './discover.ts';
 import type { Draft } from './draft.ts';
+import type { Location } from './folders.ts';
 import { pathFrom, promptOf } from './prompt.ts';
 import { restraintsOf, stricterMode } from './restraints.ts';
 import type { ToolNames } from './tool-names.ts';
 import { whitelistOf } from './whitelist.ts';
 
-export interface Source extends Place {
+/** An agent file that has been read. */
+export interface AgentFile extends Location {
   name: string;
-  draft: Draft;
+  definition: Draft;
 }
 
-/** A type, with what those that extend it need besides. */
-export interface Resolved {
+/** A finished type, and what else another type needs in order to extend it. */
+export interface ResolvedType {
   type: AgentType;
   template: string;
   args: Record<string, string>;
   disallowed: string[];
-  /** Subagents that were given by their files. */
-  subagentFiles: (Place & { name: string; description?: string })[];
+  /** Subagents that are given by path instead of by name. */
+  subagentFiles: (Location & { name: string; description?: string })[];
 }
 
-export interface Basis {
+interface InheritOptions {
   /** What it extends. */
-  base: Resolved | undefined;
-  /** Whose tools it has if it names none, and extends nothing. */
+  base: ResolvedType | undefined;
+  /** Supplies the tools and the prompt for a type that sets none and extends nothing. */
   coder: AgentType | undefined;
   /** Its own prompt. */
   template: string | undefined;
@@ -36,42 +37,42 @@ export interface Basis {
   config: Config;
 }
 
-export function inherit(source: Source, basis: Basis): Resolved {
-  const { name, path, origin, draft } = source;
-  const { base, coder, tools, config } = basis;
+export function inherit(file: AgentFile, options: InheritOptions): ResolvedType {
+  const { name, path, origin, definition } = file;
+  const { base, coder, tools, config } = options;
   const from = base?.type;
-  const warnings = [...draft.warnings];
-  const restraints = restraintsOf(draft, warnings);
-  const readOnly = restraints.readOnly || basis.mustBeReadOnly || Boolean(from?.readOnly);
-  const template = basis.template ?? base?.template ?? coder?.prompt ?? '';
-  const args = { ...base?.args, ...draft.promptArgs };
-  const disallowed = draft.disallowedTools ?? base?.disallowed ?? [];
-  const { subagents } = draft;
-  const wish = {
-    tools: draft.allowedTools ?? draft.tools,
+  const warnings = [...definition.warnings];
+  const restraints = restraintsOf(definition, warnings);
+  const readOnly = restraints.readOnly || options.mustBeReadOnly || Boolean(from?.readOnly);
+  const template = options.template ?? base?.template ?? coder?.prompt ?? '';
+  const args = { ...base?.args, ...definition.promptArgs };
+  const disallowed = definition.disallowedTools ?? base?.disallowed ?? [];
+  const { subagents } = definition;
+  const requested = {
+    tools: definition.allowedTools ?? definition.tools,
     denied: [...disallowed, ...restraints.denied],
     subagents: !subagents || Array.isArray(subagents) ? subagents : Object.keys(subagents),
     readOnly,
   };
   const type: AgentType = {
     name,
-    description: draft.description ?? draft.whenToUse ?? from?.description ?? '',
-    whenToUse: draft.whenToUse ?? (draft.description ? '' : (from?.whenToUse ?? '')),
+    description: definition.description ?? definition.whenToUse ?? from?.description ?? '',
+    whenToUse: definition.whenToUse ?? (definition.description ? '' : (from?.whenToUse ?? '')),
     prompt: promptOf(template, args, readOnly),
-    ...whitelistOf(wish, from ?? coder ?? { tools: [], subagents: [] }, tools, warnings),
+    ...whitelistOf(requested, from ?? coder ?? { tools: [], subagents: [] }, tools, warnings),
     readOnly,
-    ...modelOf(draft, from, config, warnings),
-    reasoningEffort: draft.reasoningEffort ?? from?.reasoningEffort,
-    ...limitsOf(source, from, config, warnings),
-    ...placeOf(draft, from),
+    ...modelOf(definition, from, config, warnings),
+    reasoningEffort: definition.reasoningEffort ?? from?.reasoningEffort,
+    ...limitsOf(file, from, config, warnings),
+    ...isolationOf(definition, from),
     mode: restraints.mode ? stricterMode(restraints.mode, from?.mode) : from?.mode,
-    background: draft.background ?? from?.background ?? true,
-    mcpServers: draft.mcpServers ?? from?.mcpServers,
+    background: definition.background ?? from?.background ?? true,
+    mcpServers: definition.mcpServers ?? from?.mcpServers,
     source: origin === 'builtin' ? origin : path,
     origin,
     warnings,
   };
-  const subagentFiles = subagents ? subagentFilesOf(source) : (base?.subagentFiles ?? []);
+  const subagentFiles = subagents ? subagentFilesOf(file) : (base?.subagentFiles ?? []);
   return { type, template, args, disallowed: origin === 'builtin' ? [] : disallowed, subagentFiles };
 }
 
@@ -84,27 +85,36 @@ function modelOf({ model }: Draft, from: AgentType | undefined, config: Config, 
 }
 
 /** A project may shorten the user's limits, and never lengthen them. */
-function limitsOf({ draft, origin }: Source, from: AgentType | undefined, { limits }: Config, warnings: string[]) {
-  function within(key: string, value: number | undefined, most: number, shown: string): number | undefined {
-    if (origin !== 'project' || !value || value <= most) return value;
+function limitsOf(
+  { definition, origin }: AgentFile,
+  from: AgentType | undefined,
+  { limits }: Config,
+  warnings: string[],
+) {
+  function within(key: string, value: number | undefined, max: number, shown: string): number | undefined {
+    if (origin !== 'project' || !value || value <= max) return value;
     warnings.push(`A project cannot raise a limit, so its ${key} is cut to ${shown}.`);
-    return most;
+    return max;
   }
   const { maxSteps, subagentTimeoutMs } = limits;
   return {
-    maxSteps: within('maxTurns', draft.maxTurns, maxSteps, String(maxSteps)) ?? from?.maxSteps,
+    maxSteps: within('maxTurns', definition.maxTurns, maxSteps, String(maxSteps)) ?? from?.maxSteps,
     timeoutMs:
-      within('timeout', draft.timeout, subagentTimeoutMs, formatDuration(subagentTimeoutMs)) ?? from?.timeoutMs,
+      within('timeout', definition.timeout, subagentTimeoutMs, formatDuration(subagentTimeoutMs)) ?? from?.timeoutMs,
   };
 }
 
-function placeOf({ isolation }: Draft, from: AgentType | undefined): Pick<AgentType, 'isolation' | 'worktree'> {
+function isolationOf({ isolation }: Draft, from: AgentType | undefined): Pick<AgentType, 'isolation' | 'worktree'> {
   if (isolation === 'none') return {};
   if (isolation === 'worktree') return { isolation: from?.isolation, worktree: true };
   return { isolation: isolation ?? from?.isolation, worktree: from?.worktree };
 }
 
-function subagentFilesOf({ path: file, origin, draft: { subagents = [] } }: Source): Resolved['subagentFiles'] {
+function subagentFilesOf({
+  path: file,
+  origin,
+  definition: { subagents = [] },
+}: AgentFile): ResolvedType['subagentFiles'] {
   if (Array.isArray(subagents)) return [];
   return Object.entries(subagents).map(([name, { path, description }]) => ({
     name,

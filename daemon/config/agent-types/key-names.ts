@@ -37,8 +37,8 @@ const BY_SPELLING = new Map(
 
 export const keyNamed = (name = ''): Key | undefined => BY_SPELLING.get(spellingOf(name));
 
-/** Keys of other products that decide nothing here, and so are worth no warning. */
-export const FOREIGN_KEYS = new Set(
+/** Other products' keys that have no meaning here. They are ignored without a warning. */
+export const IGNORED_KEYS = new Set(
   'color mode temperature top_p hidden version author tags category license nickname_candidates'
     .split(' ')
     .map(spellingOf),

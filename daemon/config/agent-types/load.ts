@@ -4,12 +4,19 @@ import type { AgentType } from '../../../shared/domain/agent-type.ts';
 import { messageOf } from '../../../shared/domain/errors.ts';
 import { packagePath } from '../../../shared/node/package.ts';
 import type { Config } from '../schema.ts';
-import { discover, type Place, type Search } from './discover.ts';
-import { type Files, openFiles } from './files.ts';
-import type { Resolved, Source } from './inherit.ts';
+import { discover, type Search } from './discover.ts';
+import { type FileCache, openFileCache } from './files.ts';
+import { formatProblem, type Location, type Problem } from './folders.ts';
+import type { AgentFile, ResolvedType } from './inherit.ts';
 import { pathFrom } from './prompt.ts';
-import { builtinNamed, type Library, NO_FRONT_MATTER, readSource, resolveSource } from './resolver.ts';
-import { linkSubagents } from './subagents.ts';
+import {
+  builtinNamed,
+  linkSubagents,
+  type LoadState,
+  NO_FRONT_MATTER,
+  readAgentFile,
+  resolveType,
+} from './resolver.ts';
 import { toolNames } from './tool-names.ts';
 
 const BUILTIN_NAMES = ['agent', 'coder', 'explore', 'plan'];
@@ -19,93 +26,101 @@ const DOCUMENTATION = /\/(readme|license|changelog|contributing|agents|claude)\b
 export interface LoadedTypes {
   /** The built-ins first, then the others in the order of precedence. */
   types: ReadonlyMap<string, AgentType>;
-  /** What could not be loaded. Each begins with its path and a colon. */
+  /** The files and folders that could not be loaded. */
+  broken: Problem[];
+  /** The same, as lines for the user. */
   problems: string[];
 }
 
-let builtins: Promise<Source[]> | undefined;
+let loadingBuiltins: Promise<AgentFile[]> | undefined;
 
 export async function loadTypes(
   search: Search,
   config: Config,
   tools: readonly { name: string; comesWith?: string[] }[],
 ): Promise<LoadedTypes> {
-  const problems: string[] = [];
-  const files = openFiles();
-  builtins ??= readBuiltins(files);
-  const [own, places] = await Promise.all([builtins, discover(search, problems)]);
-  const library: Library = {
+  const problems: Problem[] = [];
+  const cache = openFileCache();
+  loadingBuiltins ??= readBuiltins(cache);
+  const [builtins, locations] = await Promise.all([loadingBuiltins, discover(search, problems)]);
+  const state: LoadState = {
     cwd: search.cwd,
     config,
     tools: toolNames(tools.flatMap(({ name, comesWith }) => (comesWith ? [] : name))),
-    files,
-    sources: new Map(own.map((source) => [source.name, [source]])),
+    cache,
+    candidates: new Map(builtins.map((file) => [file.name, [file]])),
     resolved: new Map(),
   };
-  for (const source of await readSources(files, places, problems)) shelve(library, source, problems);
+  for (const file of await readAgentFiles(cache, locations, problems)) addCandidate(state, file, problems);
 
-  const chosen = new Map<string, Resolved>();
-  for (const [index, [key, rivals]] of [...library.sources].entries()) {
-    const resolved = await firstThatLoads(library, rivals, problems);
+  const chosen = new Map<string, ResolvedType>();
+  for (const [index, [key, candidates]] of [...state.candidates].entries()) {
+    const resolved = await resolveFirst(state, candidates, problems);
     if (resolved) chosen.set(key, resolved);
     if ((index + 1) % FILES_AT_ONCE === 0) await yieldToLoop();
   }
-  await linkSubagents(library, chosen);
-  return { types: new Map([...chosen.values()].map(({ type }) => [type.name, type])), problems };
+  await linkSubagents(state, chosen);
+  const types = new Map([...chosen.values()].map(({ type }) => [type.name, type]));
+  return { types, broken: problems, problems: problems.map(formatProblem) };
 }
 
-async function readBuiltins(files: Files): Promise<Source[]> {
+async function readBuiltins(cache: FileCache): Promise<AgentFile[]> {
   const read = (name: string) =>
-    readSource(files, { path: packagePath(`daemon/config/agent-types/builtin/${name}.md`), origin: 'builtin' });
+    readAgentFile(cache, { path: packagePath(`daemon/config/agent-types/builtin/${name}.md`), origin: 'builtin' });
   try {
-    return (await Promise.all(BUILTIN_NAMES.map(read))).filter((source) => source !== null);
+    return (await Promise.all(BUILTIN_NAMES.map(read))).filter((file) => file !== null);
   } catch (error) {
-    builtins = undefined;
+    loadingBuiltins = undefined;
     throw error;
   }
 }
 
-async function readSources(files: Files, places: Place[], problems: string[]): Promise<Source[]> {
-  const results: (Source | string)[] = [];
-  for (let start = 0; start < places.length; start += FILES_AT_ONCE) {
-    const read = (place: Place) => readSource(files, place).then((source) => source ?? NO_FRONT_MATTER, messageOf);
-    results.push(...(await Promise.all(places.slice(start, start + FILES_AT_ONCE).map(read))));
+async function readAgentFiles(cache: FileCache, locations: Location[], problems: Problem[]): Promise<AgentFile[]> {
+  const results: PromiseSettledResult<AgentFile | null>[] = [];
+  for (let start = 0; start < locations.length; start += FILES_AT_ONCE) {
+    const batch = locations.slice(start, start + FILES_AT_ONCE);
+    results.push(...(await Promise.allSettled(batch.map((location) => readAgentFile(cache, location)))));
   }
-  const prompts = new Set(
-    results.map((result) => typeof result !== 'string' && pathFrom(result.path, result.draft.promptPath ?? '.')),
-  );
-  return places.flatMap(({ path, origin }, index) => {
-    const result = results[index] ?? [];
-    if (prompts.has(path)) return [];
-    if (typeof result !== 'string') return result;
-    const isDocumentation = result === NO_FRONT_MATTER && origin !== 'option' && DOCUMENTATION.test(path);
-    if (!isDocumentation) problems.push(`${path}: ${result}`);
-    return [];
-  });
+  const files = results.flatMap((result) => (result.status === 'fulfilled' && result.value) || []);
+  // A file that another uses as its prompt is not an agent file.
+  const prompts = new Set(files.map(({ path, definition }) => pathFrom(path, definition.promptPath ?? '.')));
+  for (const [index, { path, origin }] of locations.entries()) {
+    if (prompts.has(path)) continue;
+    const result = results[index];
+    const isDocumentation = origin !== 'option' && DOCUMENTATION.test(path);
+    if (result?.status === 'rejected') problems.push({ path, message: messageOf(result.reason) });
+    else if (!result?.value && !isDocumentation) problems.push({ path, message: NO_FRONT_MATTER });
+  }
+  return files.filter(({ path }) => !prompts.has(path));
 }
 
-/** Puts it after the other files of its name, and before the built-in. */
-function shelve(library: Library, source: Source, problems: string[]): void {
-  const { name, path, draft } = source;
-  const rivals = library.sources.get(name.toLowerCase()) ?? [];
-  if (draft.disable || rivals.some((rival) => rival.path === path)) return;
-  const builtin = builtinNamed(library, name);
-  if (builtin && !draft.override) {
-    problems.push(`${path}: ${builtin.name} is a built-in type. Add "override: true" to replace it, or rename this.`);
+/** Adds it to the candidates for its name: after the files found earlier, and before the built-in. */
+function addCandidate(state: LoadState, file: AgentFile, problems: Problem[]): void {
+  const { name, path, definition } = file;
+  const candidates = state.candidates.get(name.toLowerCase()) ?? [];
+  if (definition.disable || candidates.some((other) => other.path === path)) return;
+  const builtin = builtinNamed(state, name);
+  if (builtin && !definition.override) {
+    const message = `${builtin.name} is a built-in type. Add "override: true" to replace it, or rename this.`;
+    problems.push({ path, message });
     return;
   }
-  const twin = rivals.find((rival) => dirname(rival.path) === dirname(path));
-  if (twin) problems.push(`${path}: ${twin.path} is named ${name} too, and comes first. Rename one.`);
-  rivals.splice(builtin ? -1 : rivals.length, 0, { ...source, name: builtin?.name ?? name });
-  library.sources.set(name.toLowerCase(), rivals);
+  const sibling = candidates.find((other) => dirname(other.path) === dirname(path));
+  if (sibling) problems.push({ path, message: `${sibling.path} is named ${name} too, and comes first. Rename one.` });
+  candidates.splice(builtin ? -1 : candidates.length, 0, { ...file, name: builtin?.name ?? name });
+  state.candidates.set(name.toLowerCase(), candidates);
 }
 
-async function firstThatLoads(library: Library, rivals: Source[], problems: string[]): Promise<Resolved | undefined> {
-  for (const source of rivals) {
+async function resolveFirst(
+  state: LoadState,
+  candidates: AgentFile[],
+  problems: Problem[],
+): Promise<ResolvedType | undefined> {
+  for (const file of candidates) {
     try {
-      return await resolveSource(library, source);
+      return await resolveType(state, file);
     } catch (error) {
-      problems.push(`${source.path}: ${messageOf(error)}`);
+      problems.push({ path: file.path, message: messageOf(error) });
     }
   }
   return undefined;

@@ -2,14 +2,14 @@ import { realpath } from 'node:fs/promises';
 import { basename, dirname, join, resolve, sep } from 'node:path';
 import { messageOf } from '../../../shared/domain/errors.ts';
 import type { AgentRecord } from '../../../shared/domain/record.ts';
-import { type Place, projectFolders } from './discover.ts';
-import type { Files } from './files.ts';
+import type { FileCache } from './files.ts';
+import { type Location, projectFolders } from './folders.ts';
 import { MAX_FILE_BYTES } from './limits.ts';
 
 const VARIABLE = /\$\{(\w+)\}|\{\{ ?(\w+) ?\}\}/g;
 const READ_ONLY = 'You are read-only: never create, change, move or delete a file, with the shell or otherwise.';
 
-/** Kimi CLI's own prompt has a place for this argument, and its users' files count on that. */
+/** Kimi CLI's default prompt includes this variable, so its agent files expect the value to appear. */
 const ADDITION = 'ROLE_ADDITIONAL';
 
 export function promptOf(template: string, args: Record<string, string>, readOnly: boolean): string {
@@ -31,7 +31,7 @@ export const withSurroundings = (prompt: string, { cwd, createdAt }: AgentRecord
     KIMI_SKILLS: '',
   });
 
-/** A name with no value stays as typed, and so does whatever would take the prompt far past a file's size. */
+/** A variable is left as written if it has no value, or if the values would add more than `MAX_FILE_BYTES`. */
 function fill(template: string, values: Record<string, string>): string {
   let room = MAX_FILE_BYTES;
   return template.replace(VARIABLE, (typed, dollar?: string, braces?: string) => {
@@ -44,18 +44,18 @@ function fill(template: string, values: Record<string, string>): string {
 /** A path in an agent file is relative to that file, and may have been written on Windows. */
 export const pathFrom = (file: string, path: string): string => resolve(dirname(file), path.replaceAll('\\', '/'));
 
-export async function readPromptFile(files: Files, owner: Place, typed: string, cwd: string): Promise<string> {
+export async function readPromptFile(cache: FileCache, owner: Location, typed: string, cwd: string): Promise<string> {
   const path = pathFrom(owner.path, typed);
   try {
-    if (owner.origin === 'project') await checkIsProjects(path, owner.path, cwd);
-    return (await files.text(path)).trim();
+    if (owner.origin === 'project') await checkIsInProject(path, owner.path, cwd);
+    return (await cache.text(path)).trim();
   } catch (error) {
     throw new Error(`its prompt ${path}: ${messageOf(error)}`);
   }
 }
 
-/** A prompt goes to the model with nobody asked, so a project may not take one from among the user's own files. */
-async function checkIsProjects(path: string, owner: string, cwd: string): Promise<void> {
+/** A prompt is sent to the model without approval, so a project must not use the user's other files as one. */
+async function checkIsInProject(path: string, owner: string, cwd: string): Promise<void> {
   const real = await realpath(path).catch(() => undefined);
   if (!real) return;
   const folders = [await realpath(projectFolders(cwd)[0] ?? cwd), dirname(await realpath(owner))];

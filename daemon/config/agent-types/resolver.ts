@@ -1,32 +1,33 @@
-// Follows `extend` from file to file.
+// Turns agent files into types, following their references to other files: `extend` and `subagents`.
 import { basename, dirname, parse } from 'node:path';
+import type { AgentType } from '../../../shared/domain/agent-type.ts';
 import { messageOf } from '../../../shared/domain/errors.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import type { Config } from '../schema.ts';
-import type { Place } from './discover.ts';
-import type { Files } from './files.ts';
-import { inherit, type Resolved, type Source } from './inherit.ts';
-import { MAX_EXTEND_DEPTH } from './limits.ts';
+import { AGENT_FILE } from './discover.ts';
+import type { FileCache } from './files.ts';
+import type { Location } from './folders.ts';
+import { type AgentFile, inherit, type ResolvedType } from './inherit.ts';
+import { MAX_EXTEND_DEPTH, MAX_FILES } from './limits.ts';
 import { pathFrom, readPromptFile } from './prompt.ts';
 import type { ToolNames } from './tool-names.ts';
 
-const IS_PATH = /[/\\]|\.(md|markdown|ya?ml|toml)$/i;
-
 export const NO_FRONT_MATTER = 'it has no front matter. Begin it with its keys between two lines of ---.';
 
-export interface Library {
+/** The state of one call of `loadTypes`. */
+export interface LoadState {
   cwd: string;
   config: Config;
   tools: ToolNames;
-  files: Files;
-  /** By name in lower case, each list in the order of precedence. */
-  sources: Map<string, Source[]>;
-  resolved: Map<Source, Resolved>;
+  cache: FileCache;
+  /** The files that define each name, in order of precedence. The keys are in lower case. */
+  candidates: Map<string, AgentFile[]>;
+  resolved: Map<AgentFile, ResolvedType>;
 }
 
-export async function readSource(files: Files, place: Place): Promise<Source | null> {
-  const draft = await files.draft(place.path);
-  return draft && { ...place, draft, name: draft.name ?? nameOfFile(place.path) };
+export async function readAgentFile(cache: FileCache, location: Location): Promise<AgentFile | null> {
+  const definition = await cache.definition(location.path);
+  return definition && { ...location, definition, name: definition.name ?? nameOfFile(location.path) };
 }
 
 function nameOfFile(path: string): string {
@@ -37,58 +38,105 @@ function nameOfFile(path: string): string {
   return oneLine(isNamedByFolder ? folder : name.replace(/\.agent$/, ''), 64);
 }
 
-export const builtinNamed = ({ sources }: Library, name: string): Source | undefined =>
-  sources.get(name.toLowerCase())?.find(({ origin }) => origin === 'builtin');
+export const builtinNamed = ({ candidates }: LoadState, name: string): AgentFile | undefined =>
+  candidates.get(name.toLowerCase())?.find(({ origin }) => origin === 'builtin');
 
-/** `chain` holds the files that wait for this one. */
-export async function resolveSource(library: Library, source: Source, chain: string[] = []): Promise<Resolved> {
-  const known = library.resolved.get(source);
+/** `chain` holds the paths of the files that extend this one, to detect a cycle. */
+export async function resolveType(state: LoadState, file: AgentFile, chain: string[] = []): Promise<ResolvedType> {
+  const known = state.resolved.get(file);
   if (known) return known;
-  const { path, draft, origin } = source;
-  const longer = [...chain, path];
+  const { path, definition, origin } = file;
+  const paths = [...chain, path];
   if (chain.includes(path))
-    throw new Error(`extend goes in a circle: ${longer.map((file) => basename(file)).join(' > ')}. Remove one.`);
+    throw new Error(`extend goes in a circle: ${paths.map((link) => basename(link)).join(' > ')}. Remove one.`);
   if (chain.length > MAX_EXTEND_DEPTH) throw new Error(`extend goes over ${MAX_EXTEND_DEPTH} files deep. Use fewer.`);
 
   const builtin = async (name: string) => {
-    const found = origin !== 'builtin' && builtinNamed(library, name);
-    return found ? (await resolveSource(library, found)).type : undefined;
+    const found = origin !== 'builtin' && builtinNamed(state, name);
+    return found ? (await resolveType(state, found)).type : undefined;
   };
-  const base = draft.extend ? await baseOf(library, source, draft.extend) : undefined;
-  const resolved = inherit(source, {
-    ...library,
-    base: base && (await resolveSource(library, base, longer)),
+  const base = definition.extend ? await baseOf(state, file, definition.extend) : undefined;
+  const resolved = inherit(file, {
+    ...state,
+    base: base && (await resolveType(state, base, paths)),
     coder: await builtin('coder'),
-    template: draft.promptPath
-      ? await readPromptFile(library.files, source, draft.promptPath, library.cwd)
-      : draft.prompt,
-    // Whoever asks for `explore` counts on its changing nothing, whatever the project says.
-    mustBeReadOnly: origin === 'project' && Boolean((await builtin(source.name))?.readOnly),
+    template: definition.promptPath
+      ? await readPromptFile(state.cache, file, definition.promptPath, state.cwd)
+      : definition.prompt,
+    // Callers rely on `explore` being read-only, so a project's override cannot make it writable.
+    mustBeReadOnly: origin === 'project' && Boolean((await builtin(file.name))?.readOnly),
   });
-  library.resolved.set(source, resolved);
+  state.resolved.set(file, resolved);
   return resolved;
 }
 
-async function baseOf(library: Library, source: Source, extend: string): Promise<Source> {
-  if (IS_PATH.test(extend)) return sourceAt(library, { path: pathFrom(source.path, extend), origin: source.origin });
-  const rivals = library.sources.get(extend.toLowerCase()) ?? [];
-  // A type that extends its own name means the one that it hides.
-  const next = rivals[rivals.findIndex(({ path }) => path === source.path) + 1];
-  const base =
-    extend.toLowerCase() === 'default'
-      ? builtinNamed(library, 'agent')
-      : source.origin === 'builtin'
-        ? builtinNamed(library, extend)
-        : next;
+async function baseOf(state: LoadState, file: AgentFile, extend: string): Promise<AgentFile> {
+  const isPath = /[/\\]/.test(extend) || AGENT_FILE.test(extend);
+  if (isPath) return readReferencedFile(state, { path: pathFrom(file.path, extend), origin: file.origin });
+  const candidates = state.candidates.get(extend.toLowerCase()) ?? [];
+  // A type that extends its own name extends the next one in order of precedence.
+  const next = candidates[candidates.findIndex(({ path }) => path === file.path) + 1];
+  const named = file.origin === 'builtin' ? builtinNamed(state, extend) : next;
+  const base = extend.toLowerCase() === 'default' ? builtinNamed(state, 'agent') : named;
   if (base) return base;
   throw new Error(`it extends "${oneLine(extend, 64)}", which is no other type. Name a type, or a file's path.`);
 }
 
-/** A file that another one refers to. */
-export async function sourceAt({ files }: Library, place: Place): Promise<Source> {
-  const source = await readSource(files, place).catch((error) => {
-    throw new Error(`${place.path}: ${messageOf(error)}`);
+async function readReferencedFile({ cache }: LoadState, location: Location): Promise<AgentFile> {
+  const file = await readAgentFile(cache, location).catch((error) => {
+    throw new Error(`${location.path}: ${messageOf(error)}`);
   });
-  if (!source) throw new Error(`${place.path}: ${NO_FRONT_MATTER}`);
-  return source;
+  if (!file) throw new Error(`${location.path}: ${NO_FRONT_MATTER}`);
+  return file;
+}
+
+/**
+ * Replaces each type's `subagents` with exact type names, and adds the subagents that are given by path to `types`.
+ * The keys of `types` are names in lower case.
+ */
+export async function linkSubagents(state: LoadState, types: Map<string, ResolvedType>): Promise<void> {
+  const renamed = new Map<AgentType, Map<string, string | null>>();
+  // The loop also visits the types that `addSubagent` adds.
+  for (const { type, subagentFiles } of types.values()) {
+    const names = new Map<string, string | null>();
+    renamed.set(type, names);
+    for (const file of type.subagents.length ? subagentFiles : []) {
+      const name = await addSubagent(state, types, type, file).catch((error) => {
+        type.warnings.push(`Its subagent ${file.name} cannot be loaded: ${messageOf(error)}`);
+        return null;
+      });
+      names.set(file.name, name);
+    }
+  }
+  for (const { type } of types.values()) {
+    if (type.subagents === '*' || type.subagents.length === 0) continue;
+    const own = renamed.get(type);
+    const wanted = type.subagents.flatMap((name) => (own?.has(name) ? (own.get(name) ?? []) : name));
+    const unknown = wanted.filter((name) => !types.has(name.toLowerCase()));
+    if (unknown.length) type.warnings.push(`These subagents are no types: ${oneLine(unknown.join(', '), 300)}.`);
+    type.subagents = wanted.flatMap((name) => types.get(name.toLowerCase())?.type.name ?? []);
+  }
+}
+
+/** Returns the subagent's type name: its own, or `owner:name` if another file has taken that. */
+async function addSubagent(
+  state: LoadState,
+  types: Map<string, ResolvedType>,
+  owner: AgentType,
+  { description, ...file }: ResolvedType['subagentFiles'][number],
+): Promise<string> {
+  const typeNamed = (name: string) => types.get(name.toLowerCase())?.type;
+  const name = [file.name, `${owner.name.split(':')[0]}:${file.name}`].find(
+    (choice) => (typeNamed(choice)?.source ?? file.path) === file.path,
+  );
+  if (!name) throw new Error('its name is taken. Give it another.');
+  let type = typeNamed(name);
+  if (!type) {
+    if (types.size > 2 * MAX_FILES) throw new Error(`there are over ${2 * MAX_FILES} types. Remove some.`);
+    const resolved = await resolveType(state, { ...(await readReferencedFile(state, file)), name });
+    types.set(name.toLowerCase(), resolved);
+    type = resolved.type;
+  }
+  if (description) Object.assign(type, { description, whenToUse: '' });
+  return name;
 }

@@ -1,31 +1,27 @@
 import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { type Place, PRODUCTS, projectFolders, type Search } from '../agent-types/discover.ts';
+import type { Search } from '../agent-types/discover.ts';
+import { type Location, standardFolders } from '../agent-types/folders.ts';
 
-export interface SkillPlace extends Place {
+export interface SkillLocation extends Location {
   /** The folder of the plugin that it is in. */
   plugin?: string;
 }
 
 /** The folders of skills that exist, in the order of precedence. */
-export async function skillPlaces({ cwd, home, userHome }: Search, plugins: string[]): Promise<SkillPlace[]> {
-  const under = (folder: string) => PRODUCTS.map((product) => join(folder, product, 'skills'));
-  const own = [
-    join(home, 'skills'),
-    ...(userHome ? [...under(userHome), join(userHome, '.config/opencode/skills')] : []),
-  ];
-  const project = projectFolders(cwd).toReversed().flatMap(under);
-  const places: SkillPlace[] = [
-    ...project.filter((path) => !own.includes(path)).map((path) => ({ path, origin: 'project' as const })),
-    ...own.map((path) => ({ path, origin: 'user' as const })),
+export async function skillPlaces({ cwd, home, userHome }: Search, plugins: string[]): Promise<SkillLocation[]> {
+  const opencode: Location[] = userHome ? [{ path: join(userHome, '.config/opencode/skills'), origin: 'user' }] : [];
+  const locations: SkillLocation[] = [
+    ...standardFolders('skills', cwd, home, userHome),
+    ...opencode,
     ...(await Promise.all(plugins.map(placeInPlugin))),
   ];
-  const found = await Promise.all(places.map(({ path }) => exists(path)));
-  return places.filter((_, index) => found[index]);
+  const found = await Promise.all(locations.map(({ path }) => exists(path)));
+  return locations.filter((_, index) => found[index]);
 }
 
 /** A plugin may be a single skill. */
-export async function placeInPlugin(plugin: string): Promise<SkillPlace> {
+export async function placeInPlugin(plugin: string): Promise<SkillLocation> {
   return { path: (await exists(join(plugin, 'SKILL.md'))) ? plugin : join(plugin, 'skills'), origin: 'plugin', plugin };
 }
 

@@ -6,19 +6,19 @@ import { spellingOf } from '../agent-types/key-names.ts';
 const NAME = /^[\p{L}\p{N}][\p{L}\p{M}\p{N} _.:-]{0,63}$/u;
 const MAX_DESCRIPTION_CHARS = 1024;
 
-/** Keys of other products that would do something there. */
-const UNHEEDED = ['allowed-tools', 'hooks', 'model', 'context', 'agent'];
+/** Keys that have an effect in other products but none here, so they get a warning. */
+const UNSUPPORTED_KEYS = ['allowed-tools', 'hooks', 'model', 'context', 'agent'];
 
 export interface SkillText {
   name: string;
   description: string;
   body: string;
-  /** False if its file keeps it from models. */
+  /** False if it sets `disable-model-invocation`. */
   offered: boolean;
   warnings: string[];
 }
 
-/** Throws, in words that follow the file's path, if it is no skill. */
+/** Throws if it is not a valid skill. The message is meant to follow the file's path. */
 export async function readSkill(path: string, text: string): Promise<SkillText> {
   if (text.includes('\0')) throw new Error('it is not text. Save it as UTF-8.');
   const read = (await readMarkdown(text)) ?? { prompt: text };
@@ -31,12 +31,12 @@ export async function readSkill(path: string, text: string): Promise<SkillText> 
   const name = [named, basename(dirname(path)).normalize()].find((candidate) => NAME.test(candidate));
   if (!name) throw new Error('it has no usable name. Give it one of up to 64 letters, digits and hyphens.');
   const described = [valueOf('description'), valueOf('when_to_use')].filter(Boolean).join(' ');
-  const unheeded = UNHEEDED.filter((key) => keys.has(spellingOf(key)));
+  const unsupported = UNSUPPORTED_KEYS.filter((key) => keys.has(spellingOf(key)));
   const warnings = [
     named && named !== name && "Its name is not up to 64 letters, digits and hyphens, so it has its folder's.",
     !described && 'It has no description, so its first line stands in. Add one that says when to use it.',
     described.length > MAX_DESCRIPTION_CHARS && `Its description is cut to ${MAX_DESCRIPTION_CHARS} characters.`,
-    unheeded.length > 0 && `These keys do nothing here: ${unheeded.join(', ')}.`,
+    unsupported.length > 0 && `These keys do nothing here: ${unsupported.join(', ')}.`,
     text.includes('\ufffd') && 'Some of its characters are damaged. Retype them, and save it as UTF-8.',
   ];
   return {
@@ -48,7 +48,7 @@ export async function readSkill(path: string, text: string): Promise<SkillText> 
   };
 }
 
-/** YAML reads a description in brackets as a list, and one with a colon on its own line as a table. */
+/** YAML reads a description in brackets as a list, and one with a colon on its own line as a map. */
 function wordsOf(value: unknown, depth = 0): string {
   if (typeof value === 'string') return value.trim();
   if (typeof value === 'number' || typeof value === 'boolean') return String(value);

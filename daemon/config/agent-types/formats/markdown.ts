@@ -1,12 +1,13 @@
 // Front matter as people write it, which is often not quite YAML.
-import { FOREIGN_KEYS, keyNamed, spellingOf } from '../key-names.ts';
-import { checkYamlSize, isTable, type Keys, parseYaml } from './yaml.ts';
+import { isObject, type JsonObject } from '../../../../shared/domain/json.ts';
+import { IGNORED_KEYS, keyNamed, spellingOf } from '../key-names.ts';
+import { checkYamlSize, parseYaml } from './yaml.ts';
 
 const OPENING = /^\s*---[ \t]*\n/;
 const CLOSING = /^(?:---|\.\.\.)[ \t]*$/m;
 const KEY_LINE = /^["']?([\w-]+)["']?[ \t]*[:：](.*)$/s;
-const PROSE = new Set<string | undefined>(['description', 'whenToUse']);
-const LIMITING = new Set<string | undefined>([
+const PROSE_KEYS = new Set<string | undefined>(['description', 'whenToUse']);
+const RESTRICTING_KEYS = new Set<string | undefined>([
   'tools',
   'allowedTools',
   'disallowedTools',
@@ -14,14 +15,14 @@ const LIMITING = new Set<string | undefined>([
   'readOnly',
 ]);
 
-interface Entry {
+interface RawKey {
   key: string;
   /** What follows the colon, with the lines below it. */
   value: string;
   line: number;
 }
 
-export async function readMarkdown(text: string): Promise<Keys | null> {
+export async function readMarkdown(text: string): Promise<JsonObject | null> {
   const opening = OPENING.exec(text)?.[0];
   if (!opening) return null;
   const rest = text.slice(opening.length);
@@ -32,7 +33,7 @@ export async function readMarkdown(text: string): Promise<Keys | null> {
   const keys =
     readPlain(head) ??
     (await parseYaml(head).then(
-      (parsed) => (isTable(parsed) ? parsed : undefined),
+      (parsed) => (isObject(parsed) ? parsed : undefined),
       () => undefined,
     )) ??
     (await readKeyByKey(head, opening.split('\n').length));
@@ -40,8 +41,8 @@ export async function readMarkdown(text: string): Promise<Keys | null> {
   return body ? { ...keys, prompt: body } : keys;
 }
 
-/** Most front matter, the built-ins' included, is lines of plain words, and is not worth loading a YAML parser for. */
-function readPlain(head: string): Keys | undefined {
+/** Most front matter, including the built-ins', is simple `key: words` lines. This avoids loading the YAML parser. */
+function readPlain(head: string): JsonObject | undefined {
   const keys = new Map<string, string>();
   for (const line of head.split('\n').filter(Boolean)) {
     const [, key, words, quoted] = /^(\w+): (?:([a-z][^:#\t]*)|"([^"\\]*)")$/i.exec(line) ?? [];
@@ -52,42 +53,45 @@ function readPlain(head: string): Keys | undefined {
   return Object.fromEntries(keys);
 }
 
-/** So that a fault in one value, such as a colon in a description, does not cost the others. */
-async function readKeyByKey(head: string, firstLine: number): Promise<Keys> {
+/** Parses each key by itself, so that one invalid value, such as a description with a colon, does not lose the rest. */
+async function readKeyByKey(head: string, firstLine: number): Promise<JsonObject> {
   const keys = new Map<string, unknown>();
-  for (const entry of entriesOf(head, firstLine)) {
-    if (keys.has(entry.key)) throw new Error(`line ${entry.line}: ${entry.key} is there twice. Keep one.`);
-    keys.set(entry.key, await valueOf(entry));
+  for (const rawKey of splitKeys(head, firstLine)) {
+    if (keys.has(rawKey.key)) throw new Error(`line ${rawKey.line}: ${rawKey.key} is there twice. Keep one.`);
+    keys.set(rawKey.key, await valueOf(rawKey));
   }
   return Object.fromEntries(keys);
 }
 
-function entriesOf(head: string, firstLine: number): Entry[] {
-  const entries: Entry[] = [];
+function splitKeys(head: string, firstLine: number): RawKey[] {
+  const rawKeys: RawKey[] = [];
   for (const [index, typed] of head.split('\n').entries()) {
     const text = typed.replace(/^\s+/, (indent) => indent.replace(/\t/g, '  ').replace(/\s/g, ' '));
     const [, key, value = ''] = KEY_LINE.exec(text) ?? [];
-    const last = entries.at(-1);
+    const last = rawKeys.at(-1);
     // Examples in a description have lines such as `user: ...`.
     const isProse =
-      key && last && PROSE.has(keyNamed(last.key)) && !keyNamed(key) && !FOREIGN_KEYS.has(spellingOf(key));
-    if (key && !isProse) entries.push({ key, value, line: firstLine + index });
+      key && last && PROSE_KEYS.has(keyNamed(last.key)) && !keyNamed(key) && !IGNORED_KEYS.has(spellingOf(key));
+    if (key && !isProse) rawKeys.push({ key, value, line: firstLine + index });
     else if (last) last.value += `\n${text}`;
     else if (!/^\s*(#|$)/.test(text))
       throw new Error(`line ${firstLine + index} is no key. Write key: value, with no indent.`);
   }
-  return entries;
+  return rawKeys;
 }
 
-async function valueOf({ key, value, line }: Entry): Promise<unknown> {
+async function valueOf({ key, value, line }: RawKey): Promise<unknown> {
   const parsed = await parseYaml(`value: ${value.replace(/^[^\S\n]+/, '')}`).catch(() => undefined);
-  if (isTable(parsed) && Object.keys(parsed).length === 1) return parsed.value;
+  if (isObject(parsed) && Object.keys(parsed).length === 1) return parsed.value;
 
   const lines = value.trim().split('\n');
-  const swallowed = lines.slice(1).findIndex((text) => LIMITING.has(keyNamed(/^\s*([\w-]+)\s*[:=]/.exec(text)?.[1])));
+  // A key that restricts the agent must never be mistaken for part of another key's value.
+  const swallowed = lines
+    .slice(1)
+    .findIndex((text) => RESTRICTING_KEYS.has(keyNamed(/^\s*([\w-]+)\s*[:=]/.exec(text)?.[1])));
   if (swallowed >= 0)
     throw new Error(`line ${line + swallowed + 1} may be a key or part of ${key}. Write key: value, with no indent.`);
-  if (PROSE.has(keyNamed(key)) || !keyNamed(key)) return lines.map((text) => text.trim()).join('\n');
+  if (PROSE_KEYS.has(keyNamed(key)) || !keyNamed(key)) return lines.map((text) => text.trim()).join('\n');
   if (lines.length === 1 && !/^\s*[[{"']/.test(value)) return value.trim();
   throw new Error(`line ${line}: the value of ${key} is not valid YAML. Check its brackets, quotes and indents.`);
 }
