@@ -1,5 +1,6 @@
 // Agents as sessions.
 import type { SessionInfo } from '@agentclientprotocol/sdk';
+import { listPages } from '../../shared/client/pages.ts';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import type { AgentRecord } from '../../shared/domain/record.ts';
 import { ask, withDaemon } from '../daemon.ts';
@@ -19,13 +20,11 @@ export async function recordOf(id: string): Promise<AgentRecord | null> {
 export const listSessions = (folder: string | null | undefined): Promise<SessionInfo[]> =>
   withDaemon(async (daemon) => {
     const sessions: (SessionInfo & { updatedAt: string })[] = [];
-    for (let after: string | null = ''; after !== null; ) {
-      const page: { records: AgentRecord[]; next: string | null } = await daemon.request('list', { all: true, after });
+    for await (const page of listPages(daemon, true)) {
       for (const { id, sessionId, cwd, description, guest, endedAt, startedAt, createdAt } of page.records) {
         if (id !== sessionId || guest || (folder && cwd !== folder)) continue;
         sessions.push({ sessionId, cwd, title: description, updatedAt: endedAt ?? startedAt ?? createdAt });
       }
-      after = page.next;
     }
     return sessions.toSorted((a, b) => b.updatedAt.localeCompare(a.updatedAt)).slice(0, MOST_LISTED);
   });

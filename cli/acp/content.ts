@@ -5,7 +5,7 @@ import { parsePatch } from 'diff';
 import type { ToolMessage } from '../../shared/domain/message.ts';
 import { patchedPaths } from '../../shared/view/call-summary.ts';
 import type { CallEntry } from '../../shared/view/conversation.ts';
-import { printable } from '../../shared/view/text.ts';
+import { codeBlock, printable } from '../../shared/view/text.ts';
 
 const KINDS = new Map(
   Object.entries<ToolKind>({
@@ -32,15 +32,9 @@ const KINDS = new Map(
 export const kindOf = (tool: string): ToolKind => KINDS.get(tool) ?? 'other';
 export const titleOf = ({ name, summary }: CallEntry): string => `${name} ${summary}`.trim();
 
-/** Editors read text as Markdown, and no run of backticks inside may end the block. */
-export function fenced(text: string, language = ''): string {
-  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = '`'.repeat(longest + 1);
-  return `${fence}${language}\n${text.replace(/\n$/, '')}\n${fence}`;
-}
-
 export const markdown = (text: string): ToolCallContent => ({ type: 'content', content: { type: 'text', text } });
-export const verbatim = (text: string): ToolCallContent => markdown(fenced(printable(text)));
+/** Editors read text as Markdown. */
+export const verbatim = (text: string): ToolCallContent => markdown(codeBlock(printable(text)));
 
 export function describeCall(entry: CallEntry, cwd: string): Omit<ToolCall, 'toolCallId'> {
   const rawInput = argumentsOf(entry);
@@ -66,7 +60,7 @@ export function resultContent({ content, diff, image }: ToolMessage, cwd: string
 
 /** A diff for each hunk. A patch that was cut for its size is shown as text. */
 export function diffContent(patch: string, cwd: string): ToolCallContent[] {
-  const asText = [markdown(fenced(patch, 'diff'))];
+  const asText = [markdown(codeBlock(patch, 'diff'))];
   try {
     const diffs = parsePatch(patch).flatMap(({ newFileName = '', hunks }) =>
       hunks.map(({ lines, oldLines }): ToolCallContent => {

@@ -1,4 +1,4 @@
-// The MCP servers that an editor names for a session. This process runs them, and lends their tools as any program may.
+// The MCP servers that an editor names for a session. This process runs them, and provides their tools as client tools.
 import type { McpServer } from '@agentclientprotocol/sdk';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';

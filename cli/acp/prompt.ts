@@ -2,13 +2,13 @@ import { fileURLToPath } from 'node:url';
 import type { ContentBlock } from '@agentclientprotocol/sdk';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { unframed } from '../../shared/domain/notes.ts';
-import { fenced } from './content.ts';
+import { codeBlock } from '../../shared/view/text.ts';
 
 /** A mention stays where it was typed, and what the editor embedded follows the user's words. */
 export function promptText(blocks: ContentBlock[]): string {
   const attached = blocks.flatMap((block) =>
     block.type === 'resource' && 'text' in block.resource
-      ? `The editor attached ${placeOf(block.resource.uri)}:\n${fenced(unframed(block.resource.text))}`
+      ? `The editor attached ${placeOf(block.resource.uri)}:\n${codeBlock(unframed(block.resource.text))}`
       : [],
   );
   return [blocks.map(wordsOf).reduce(adjoin, ''), ...attached].join('\n\n');

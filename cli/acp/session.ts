@@ -5,7 +5,7 @@ import type { Connection } from '../../shared/client/connection.ts';
 import { openMirror } from '../../shared/client/open-mirror.ts';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import type { AgentRecord } from '../../shared/domain/record.ts';
-import { lendTools } from '../../shared/library/lend.ts';
+import { serveClientTools } from '../../shared/library/client-tools.ts';
 import type { Caller, RunOptions } from '../../shared/protocol/api.ts';
 import { ask } from '../daemon.ts';
 import { recordOf } from './agents.ts';
@@ -118,7 +118,7 @@ export class Session {
   async #send(daemon: Connection, text: string): Promise<void> {
     const id = this.#editor.sessionId;
     const caller = this.#caller;
-    if (this.#servers.length > 0) await this.#lendTools(daemon);
+    if (this.#servers.length > 0) await this.#serveEditorTools(daemon);
     if (await recordOf(id)) {
       const { type, mode, plan, ...options } = this.#options;
       await daemon.request('say', { id, caller, text, options });
@@ -129,13 +129,13 @@ export class Session {
     this.#narrator.typed.push(text);
   }
 
-  async #lendTools(daemon: Connection): Promise<void> {
+  async #serveEditorTools(daemon: Connection): Promise<void> {
     this.#tools ??= import('./editor-tools.ts').then(({ startServers }) =>
       startServers(this.#servers, this.#caller.cwd),
     );
     const { tools, problems } = await this.#tools;
     for (const problem of problems.splice(0)) this.#editor.say('agent_message', `agentd: ${problem}\n\n`);
-    await lendTools(daemon, tools);
+    await serveClientTools(daemon, tools);
   }
 
   /** Does `begin`, and stays with the agent until it is at rest. */

@@ -1,9 +1,10 @@
 import type { Connection } from '../../shared/client/connection.ts';
+import { showRequests } from '../../shared/client/requests.ts';
 import type { AgentRecord } from '../../shared/domain/record.ts';
 import type { Mirror } from '../../shared/view/mirror.ts';
 import type { Editor } from './editor.ts';
 import type { Narrator } from './narrator.ts';
-import { relayRequests } from './requests.ts';
+import { askInEditor } from './requests.ts';
 
 /** Deltas that come within this time are sent as one. */
 const GATHER_MS = 30;
@@ -39,9 +40,10 @@ export async function watchTurn(
     }
   }
 
-  void relayRequests(daemon, editor, ({ agentId, summary, kind }) => {
+  void showRequests(daemon, id, (request, closed) => {
     tell();
-    return agentId === id && kind === 'permission' ? narrator.callIdOf(summary) : undefined;
+    const isOwnCall = request.agentId === id && request.kind === 'permission';
+    void askInEditor(daemon, editor, request, isOwnCall ? narrator.callIdOf(request.summary) : undefined, closed);
   });
   return { ended: end() };
 }

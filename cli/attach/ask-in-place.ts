@@ -1,6 +1,8 @@
 import type { Connection } from '../../shared/client/connection.ts';
+import { sendAnswer } from '../../shared/client/requests.ts';
 import { messageOf } from '../../shared/domain/errors.ts';
 import type { Answer, Request } from '../../shared/domain/request.ts';
+import { answerOfReplies, answerOfText } from '../../shared/view/answers.ts';
 import { questionLines, requestLines } from '../../shared/view/requests.ts';
 import { dim, strong } from '../../shared/view/text.ts';
 import { inform, warn } from '../terminal/output.ts';
@@ -27,25 +29,19 @@ export async function askInPlace(
 
   inform('');
   // Where the terminal has gone, the request stays open for another.
-  const decision = await (request.kind === 'question' ? askQuestions(request, ask) : askLeave(request, ask)).catch(
-    () => null,
-  );
+  const asking = request.kind === 'question' ? askQuestions(request, ask) : askApproval(request, ask);
+  const answer = await asking.catch(() => null);
   isAwaited = false;
-  if (decision)
-    await connection.request('decide', { id: request.id, decision }).catch((error) => warn(messageOf(error)));
+  if (answer) await sendAnswer(connection, request.id, answer).catch((error) => warn(messageOf(error)));
 }
 
-async function askLeave(request: Request, ask: Ask): Promise<Answer> {
+async function askApproval(request: Request, ask: Ask): Promise<Answer> {
   for (const line of requestLines(request)) inform(line);
-  const isPlan = request.kind === 'plan';
-  for (;;) {
-    const typed = await ask(
-      isPlan ? 'Accept? y, n, or what to change:' : 'Allow? y, a (always), n, or a reason to deny:',
-    );
-    if (/^y(es)?$/i.test(typed)) return { verdict: 'approved' };
-    if (!isPlan && /^a(lways)?$/i.test(typed)) return { verdict: 'approved', always: true };
-    if (typed) return { verdict: 'denied', reason: /^no?$/i.test(typed) ? undefined : typed };
-  }
+  const prompt =
+    request.kind === 'plan' ? 'Accept? y, n, or what to change:' : 'Allow? y, a (always), n, or a reason to deny:';
+  let answer: Answer | null = null;
+  while (!answer) answer = answerOfText(request, await ask(prompt));
+  return answer;
 }
 
 async function askQuestions({ questions, agentId }: Request & { kind: 'question' }, ask: Ask): Promise<Answer> {
@@ -57,5 +53,5 @@ async function askQuestions({ questions, agentId }: Request & { kind: 'question'
     while (!answer) answer = await ask(question.options.length ? 'A number, or your own answer:' : 'Your answer:');
     answers.push(answer);
   }
-  return { verdict: 'answered', answers };
+  return answerOfReplies(answers);
 }

@@ -1,7 +1,9 @@
 import type { Connection } from '../../shared/client/connection.ts';
+import { showRequests } from '../../shared/client/requests.ts';
 import type { AgentRecord } from '../../shared/domain/record.ts';
 import { isSwarmId } from '../../shared/domain/swarm.ts';
-import { attendRequests } from './attend-requests.ts';
+import { toned } from '../../shared/view/text.ts';
+import { canAsk } from '../terminal/can-ask.ts';
 import { reportOutcome } from './outcome.ts';
 import { type Progress, showProgress } from './progress.ts';
 
@@ -34,7 +36,12 @@ export async function createFollower(kind: Kind, connection: Connection, flags: 
   return {
     ...follower,
     follow(record) {
-      void attendRequests(connection, record.id, follower.progress);
+      void showRequests(connection, record.id, async (request, closed) => {
+        const { progress } = follower;
+        if (canAsk()) return (await import('./ask-in-place.ts')).askInPlace(connection, request, progress, closed);
+        const { agentId, summary } = request;
+        progress.log([toned('warn', `${agentId} is waiting for you: `), `${summary}. See: agentd approvals`]);
+      });
       return follower.follow(record);
     },
   };

@@ -2,11 +2,10 @@ import { openSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ReadStream } from 'node:tty';
+import { TYPE_AHEAD_MS } from '../../shared/view/answers.ts';
 import { strong } from '../../shared/view/text.ts';
 import { inform, paint } from '../terminal/output.ts';
 
-/** What comes sooner was typed before the request could be read, so it answers nothing. */
-const TYPE_AHEAD_MS = 250;
 const CTRL_C = 3;
 
 /** One line typed after the prompt has appeared, or '' for Ctrl-D. Rejects on `signal`, or with no terminal left. */

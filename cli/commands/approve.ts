@@ -1,8 +1,10 @@
-import { ask } from '../daemon.ts';
+import { sendAnswer } from '../../shared/client/requests.ts';
+import { answerOfChoice } from '../../shared/view/answers.ts';
+import { withDaemon } from '../daemon.ts';
 import { inform } from '../terminal/output.ts';
 
 export default async function approve(id: string, { always }: { always?: boolean }): Promise<void> {
-  const request = await ask('decide', { id, decision: { verdict: 'approved', always } });
+  const request = await withDaemon((daemon) => sendAnswer(daemon, id, answerOfChoice(always ? 'always' : 'approve')));
   inform(
     request.kind === 'plan'
       ? `Accepted the plan of ${request.agentId}.`

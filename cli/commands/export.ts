@@ -15,10 +15,10 @@ interface Flags {
 
 export default async function exportRun(id: string, { format, output = '-' }: Flags): Promise<void> {
   const { documentOf }: typeof Export = await import(pathToFileURL(entryPath('export')).href);
-  await withDaemon(async ({ request }) => {
+  await withDaemon(async (daemon) => {
     // Before the file is opened, so that a wrong id leaves it as it was.
-    const root = await request('show', { id });
-    const parts = documentOf(request, root.id, format ?? (/\.html?$/i.test(output) ? 'html' : 'markdown'));
+    const root = await daemon.request('show', { id });
+    const parts = documentOf(daemon, root.id, format ?? (/\.html?$/i.test(output) ? 'html' : 'markdown'));
     await (output === '-' ? printParts(parts) : saveParts(parts, output));
   });
 }

@@ -1,3 +1,4 @@
+import { journalPages } from '../../shared/client/pages.ts';
 import { transcriptLines } from '../../shared/view/transcript.ts';
 import { onSignals } from '../attach/signals.ts';
 import { withDaemon } from '../daemon.ts';
@@ -15,13 +16,10 @@ export default async function logs(id: string, { follow, full = false, json }: F
   // With its reader gone, this command has nothing left to do.
   process.stdout.on('error', () => process.exit(EXIT.ok));
   await withDaemon(async (daemon) => {
-    let page = { id, cursor: 0, more: true };
-    while (page.more) {
-      const { events, ...next } = await daemon.request('log', { id: page.id, cursor: page.cursor, wait: follow });
+    for await (const { events } of journalPages(daemon, id, { wait: follow })) {
       if (json) for (const event of events) printJson(event);
       else printLines(events.flatMap((event) => transcriptLines(event, full)));
       await drained();
-      page = next;
     }
   });
 }

@@ -1,4 +1,5 @@
 import type { Connection } from '../../shared/client/connection.ts';
+import { listPages } from '../../shared/client/pages.ts';
 import type { AgentRecord } from '../../shared/domain/record.ts';
 import { isEndedMember, keepSample, SAMPLED_MEMBERS } from '../../shared/view/member-sample.ts';
 import { dim } from '../../shared/view/text.ts';
@@ -19,14 +20,11 @@ export default function ps({ all, quiet, json }: { all?: boolean; quiet?: boolea
 }
 
 async function* listRecords(daemon: Connection, all: boolean | undefined, withSwarms: boolean): Records {
-  let after: string | undefined;
-  do {
-    const { records, swarms, problems, next } = await daemon.request('list', { all, after });
+  for await (const { records, swarms, problems } of listPages(daemon, all)) {
     for (const problem of problems) warn(problem);
     yield* records;
     if (withSwarms) yield* swarms;
-    after = next ?? undefined;
-  } while (after !== undefined);
+  }
 }
 
 /** But for the ended members of swarms from the shell, which are too many to hold, and come first. */

@@ -1,5 +1,6 @@
 import { readdir } from 'node:fs/promises';
 import { type Client, connectIfRunning } from '../../shared/client/connect.ts';
+import { listPages } from '../../shared/client/pages.ts';
 import type { AgentRecord } from '../../shared/domain/record.ts';
 import type { Request } from '../../shared/domain/request.ts';
 import { isSwarmId } from '../../shared/domain/swarm.ts';
@@ -55,7 +56,8 @@ export async function idsAt({ command, prefix, operands }: Place): Promise<Candi
         .filter(wanted.requests)
         .map(({ id, agentId, summary }) => ({ value: id, about: `${agentId}: ${summary}` }));
     }
-    const running = daemon ? await runningRecords(daemon) : [];
+    const running: AgentRecord[] = [];
+    if (daemon) for await (const { swarms, records } of listPages(daemon)) running.push(...swarms, ...records);
     const live = new Set(running.map(({ id }) => id));
     const stored = wanted.ended ? await readdir(indexPath(home)).catch(() => []) : [];
     const ended = stored.filter((id) => fits(id) && !live.has(id) && wanted.ended?.(id));
@@ -66,11 +68,6 @@ export async function idsAt({ command, prefix, operands }: Place): Promise<Candi
   } finally {
     daemon?.close();
   }
-}
-
-async function runningRecords(daemon: Client, after?: string): Promise<AgentRecord[]> {
-  const { records, swarms, next } = await daemon.request('list', { after });
-  return [...swarms, ...records, ...(next === null ? [] : await runningRecords(daemon, next))];
 }
 
 async function endedCandidates(ids: string[], daemon: Client | null): Promise<Candidate[]> {

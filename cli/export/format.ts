@@ -5,7 +5,7 @@ import { detailRows } from '../../shared/view/details.ts';
 import { formatCount } from '../../shared/view/numbers.ts';
 import { statusLabel, turnTime } from '../../shared/view/status.ts';
 import { taskOf } from '../../shared/view/swarm.ts';
-import { type Line, spansOf, textOf } from '../../shared/view/text.ts';
+import { type Line, plainText } from '../../shared/view/text.ts';
 import { typeLabel } from '../../shared/view/tree.ts';
 
 /** The parts of a document, in the order in which they are asked for. */
@@ -23,8 +23,6 @@ export const COLUMNS = ['Agent', 'Type', 'Status', 'Time', 'Tokens', 'Task'];
 /** These would mean nothing to a reader elsewhere. */
 const LOCAL_FACTS = ['Agent', 'Swarm', 'Task', 'Runs in', 'Worktree', 'Files', 'Follow', 'Resume', 'Results'];
 
-export const plain = (line: Line): string => spansOf(line).map(textOf).join('');
-
 export const cellsOf = (record: AgentRecord, now: number): Line[] => [
   typeLabel(record),
   statusLabel(record),
@@ -34,6 +32,6 @@ export const cellsOf = (record: AgentRecord, now: number): Line[] => [
 ];
 
 export const factsOf = (record: AgentRecord, now: number): Line[][] => [
-  ...detailRows(record, now).filter(([label = '']) => !LOCAL_FACTS.includes(plain(label))),
+  ...detailRows(record, now).filter(([label = '']) => !LOCAL_FACTS.includes(plainText(label))),
   ...(isRunning(record) ? [['Incomplete', 'It was still running when this was written.']] : []),
 ];

@@ -1,7 +1,6 @@
 // An entry of its own, since its packages would slow the start of every other command.
-import type { Connection } from '../../shared/client/connection.ts';
+import { journalEvents, type Requester } from '../../shared/client/pages.ts';
 import { AgentdError, messageOf } from '../../shared/domain/errors.ts';
-import type { DurableEvent } from '../../shared/domain/events.ts';
 import type { AgentRecord } from '../../shared/domain/record.ts';
 import { createConversation, type Entry, extendConversation } from '../../shared/view/conversation.ts';
 import { taskOf } from '../../shared/view/swarm.ts';
@@ -13,24 +12,22 @@ import { markdown } from './markdown.ts';
 const FORMATS = { markdown, html };
 export type FormatName = keyof typeof FORMATS;
 
-type Request = Connection['request'];
-
 /** A table of contents, then each agent. Only ids and one page of one log are in memory at a time. */
-export async function* documentOf(request: Request, rootId: string, name: FormatName): AsyncGenerator<string> {
+export async function* documentOf(daemon: Requester, rootId: string, name: FormatName): AsyncGenerator<string> {
   const format = FORMATS[name];
   const ids = new Set<string>();
-  for await (const { record, depth } of family(request, rootId, 0, ids)) {
+  for await (const { record, depth } of subtree(daemon, rootId, 0, ids)) {
     if (depth === 0) yield format.begin(taskOf(record));
     yield format.contentsRow(record.id, depth, cellsOf(record, Date.now()));
   }
   yield format.endContents;
   for (const id of ids) {
     try {
-      const record = await request('show', { id });
+      const record = await daemon.request('show', { id });
       yield format.heading(id, `${typeLabel(record)}: ${taskOf(record)}`, factsOf(record, Date.now()));
-      for await (const entry of entriesOf(request, id)) yield format.entry(entry);
+      for await (const entry of entriesOf(daemon, id)) yield format.entry(entry);
     } catch (error) {
-      forgiveUnreadable(error);
+      skipUnreadable(error);
       yield format.heading(id, 'This agent cannot be read', [['Cause', messageOf(error)]]);
     }
   }
@@ -38,51 +35,43 @@ export async function* documentOf(request: Request, rootId: string, name: Format
 }
 
 /** One damaged or removed agent must not hide the others, but a lost daemon must not pass for a whole export. */
-function forgiveUnreadable(error: unknown): void {
+function skipUnreadable(error: unknown): void {
   if (error instanceof AgentdError && error.code === 'unavailable') throw error;
 }
 
 /** Parents before their children. An agent that was resumed comes once. */
-async function* family(
-  request: Request,
+async function* subtree(
+  daemon: Requester,
   id: string,
   depth: number,
   seen: Set<string>,
 ): AsyncGenerator<{ record: AgentRecord; depth: number }> {
   seen.add(id);
-  const record = await request('show', { id }).catch(forgiveUnreadable);
+  const record = await daemon.request('show', { id }).catch(skipUnreadable);
   if (!record) return;
   yield { record, depth };
-  for (const child of (await childrenOf(request, id).catch(forgiveUnreadable)) ?? []) {
-    if (!seen.has(child)) yield* family(request, child, depth + 1, seen);
+  for (const child of (await childrenOf(daemon, id).catch(skipUnreadable)) ?? []) {
+    if (!seen.has(child)) yield* subtree(daemon, child, depth + 1, seen);
   }
 }
 
-async function childrenOf(request: Request, id: string): Promise<string[]> {
+async function childrenOf(daemon: Requester, id: string): Promise<string[]> {
   const tasks: string[] = [];
   const members: string[] = [];
-  for await (const event of eventsOf(request, id)) {
+  for await (const event of journalEvents(daemon, id)) {
     if (event.type === 'member.started') members[event.index] = event.id;
     if (event.type === 'task.started' && event.task.kind !== 'command' && !event.task.within) tasks.push(event.task.id);
   }
   return [...tasks, ...members.filter(Boolean)];
 }
 
-async function* entriesOf(request: Request, id: string): AsyncGenerator<Entry> {
+async function* entriesOf(daemon: Requester, id: string): AsyncGenerator<Entry> {
   const conversation = createConversation();
-  for await (const event of eventsOf(request, id)) {
+  for await (const event of journalEvents(daemon, id)) {
     extendConversation(conversation, event);
     // Only the calls of the last reply can still change.
     yield* conversation.entries.splice(0, conversation.callsAt);
     conversation.callsAt = 0;
   }
   yield* conversation.entries;
-}
-
-async function* eventsOf(request: Request, id: string): AsyncGenerator<DurableEvent> {
-  for (let page = { cursor: 0, more: true }; page.more; ) {
-    const { events, ...next } = await request('log', { id, cursor: page.cursor });
-    yield* events;
-    page = next;
-  }
 }

@@ -1,7 +1,8 @@
 import type { CallEntry, Entry } from '../../shared/view/conversation.ts';
 import { spelledDiff } from '../../shared/view/diff.ts';
+import { plainText } from '../../shared/view/text.ts';
 import { argumentsText, callTime, outcomeLabel } from '../web/render/wording.ts';
-import { COLUMNS, type Format, plain } from './format.ts';
+import { COLUMNS, type Format } from './format.ts';
 import { escaped, fenced, rewritten, row } from './safe-markdown.ts';
 
 const paragraphs = (parts: (string | false | undefined)[]): string => `${parts.filter(Boolean).join('\n\n')}\n\n`;
@@ -9,13 +10,13 @@ const paragraphs = (parts: (string | false | undefined)[]): string => `${parts.f
 export const markdown: Format = {
   begin: (title) => `# ${escaped(title)}\n\n${row(COLUMNS)}\n${row(COLUMNS.map(() => '---'))}\n`,
   contentsRow: (id, depth, cells) =>
-    `${row([`${'&emsp;'.repeat(depth)}[${id}](#${id})`, ...cells.map((cell) => escaped(plain(cell)))])}\n`,
+    `${row([`${'&emsp;'.repeat(depth)}[${id}](#${id})`, ...cells.map((cell) => escaped(plainText(cell)))])}\n`,
   endContents: '\n',
   heading: (id, title, facts) =>
     paragraphs([
       `## ${id}`,
       `**${escaped(title).trim()}**`,
-      facts.map(([label = '', value = '']) => fact(plain(label), escaped(plain(value)))).join('\n'),
+      facts.map(([label = '', value = '']) => fact(plainText(label), escaped(plainText(value)))).join('\n'),
     ]),
   entry: (entry) => paragraphs(partsOf(entry)),
   end: '',
@@ -41,7 +42,7 @@ function partsOf(entry: Entry): (string | false | undefined)[] {
       return callParts(entry);
     case 'ended':
       return [
-        `### Ended: ${escaped(plain(outcomeLabel(entry.outcome)))}`,
+        `### Ended: ${escaped(plainText(outcomeLabel(entry.outcome)))}`,
         'error' in entry.outcome && escaped(entry.outcome.error),
         ...entry.notes.map(escaped),
       ];

@@ -1,6 +1,6 @@
 // Writes Markdown in which no text can end its block, open a tag or load an image.
 import type { MarkedToken, Token, Tokens } from 'marked';
-import { printable } from '../../shared/view/text.ts';
+import { codeBlock, printable } from '../../shared/view/text.ts';
 import { safeLink, tokensOf } from '../web/render/tokens.ts';
 
 /** Viewers disagree on whether the last two end a line. */
@@ -15,13 +15,7 @@ export const escaped = (text: string): string =>
     .replace(/^( ?)([-+=])/, '$1\\$2')
     .replace(/^( ?\d+)([.)])/, '$1\\$2');
 
-/** The fence is longer than any run of backticks inside it. */
-export function fenced(text: string, language = 'text'): string {
-  const body = clean(text).replace(/\n$/, '');
-  const longest = (body.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = '`'.repeat(longest + 1);
-  return `${fence}${language}\n${body}\n${fence}`;
-}
+export const fenced = (text: string, language = 'text'): string => codeBlock(clean(text), language);
 
 /** A model's Markdown, written anew from its tokens. Headings become bold, so that none passes for the document's. */
 export function rewritten(text: string): string {

@@ -4,9 +4,9 @@ import { currentCaller } from '../client/caller.ts';
 import { connect as connectToDaemon } from '../client/connect.ts';
 import { decide } from '../client/requests.ts';
 import { unlessAborted } from '../domain/unless-aborted.ts';
-import { lendTools } from './lend.ts';
+import { serveClientTools } from './client-tools.ts';
 import { Starter } from './starter.ts';
-import { eventsOf, membersOf, requestsOf, streamer, watched } from './streams.ts';
+import { eventsOf, membersOf, requestsOf, streamer, liveEventsOf } from './streams.ts';
 import type { Agentd, ConnectOptions } from './types.ts';
 
 export { AgentdError, type ErrorCode } from '../domain/errors.ts';
@@ -22,7 +22,7 @@ export async function connect({ cwd, env = process.env, tools = [] }: ConnectOpt
   const client = await connectToDaemon(env);
   const { request } = client;
   if (tools.length > 0) {
-    await lendTools(client, tools).catch((error) => {
+    await serveClientTools(client, tools).catch((error) => {
       client.close();
       throw error;
     });
@@ -42,7 +42,7 @@ export async function connect({ cwd, env = process.env, tools = [] }: ConnectOpt
     show: (id) => request('show', { id }),
     wait: (id, { signal } = {}) => (signal ? unlessAborted(request('wait', { id }), signal) : request('wait', { id })),
     events: stream(eventsOf),
-    watch: stream(watched),
+    watch: stream(liveEventsOf),
     members: stream(membersOf),
     requests: stream(requestsOf),
 

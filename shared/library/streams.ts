@@ -2,9 +2,11 @@
 import { setMaxListeners } from 'node:events';
 import { type Client, connectIfRunning } from '../client/connect.ts';
 import type { Connection } from '../client/connection.ts';
+import { journalEvents, memberPages } from '../client/pages.ts';
+import { oldestRequests } from '../client/requests.ts';
 import { deferred } from '../domain/deferred.ts';
 import { AgentdError } from '../domain/errors.ts';
-import type { AgentEvent, DurableEvent } from '../domain/events.ts';
+import type { AgentEvent } from '../domain/events.ts';
 import type { Request } from '../domain/request.ts';
 import type { MemberRecord } from '../domain/swarm.ts';
 import type { WaitOptions } from './types.ts';
@@ -43,20 +45,10 @@ export function streamer(client: Client) {
     };
 }
 
-export async function* eventsOf({ request }: Connection, id: string): AsyncGenerator<DurableEvent> {
-  for (let cursor = 0, more = true; more; ) {
-    const page = await request('log', { id, cursor, wait: true });
-    yield* page.events;
-    ({ cursor, more } = page);
-  }
-}
+export const eventsOf = (connection: Connection, id: string) => journalEvents(connection, id, true);
 
-export async function* membersOf({ request }: Connection, id: string): AsyncGenerator<MemberRecord> {
-  for (let cursor = 0, more = true; more; ) {
-    const page = await request('members', { id, cursor, wait: true });
-    yield* page.records;
-    ({ cursor, more } = page);
-  }
+export async function* membersOf(connection: Connection, id: string): AsyncGenerator<MemberRecord> {
+  for await (const { records } of memberPages(connection, id, true)) yield* records;
 }
 
 export async function* requestsOf(connection: Connection, id: string): AsyncGenerator<Request> {
@@ -70,22 +62,19 @@ export async function* requestsOf(connection: Connection, id: string): AsyncGene
       connection.close();
     });
   try {
-    for (let oldest: Request | undefined; ; ) {
-      [oldest] = (await connection.request('approvals', { id, whileOldest: oldest?.id ?? null })).requests;
-      if (oldest) yield oldest;
-    }
+    for await (const oldest of oldestRequests(connection, id)) if (oldest) yield oldest;
   } catch (error) {
     if (fault || !stop.signal.aborted) throw fault ?? error;
   }
 }
 
-export async function* watched(connection: Connection, id: string) {
+export async function* liveEventsOf(connection: Connection, id: string) {
   let unread: { agentId: string; event: AgentEvent }[] = [];
   let arrival = deferred<void>();
   let isOver = false;
   connection.listen({
-    event(heard) {
-      if (unread.push(heard) > MAX_UNREAD_EVENTS) connection.close();
+    event(notification) {
+      if (unread.push(notification) > MAX_UNREAD_EVENTS) connection.close();
       arrival.resolve();
     },
     reset() {},

@@ -1,4 +1,5 @@
 // A client's live copy of the daemon's state. It knows no transport, so it serves the terminal and the page alike.
+import { journalPages } from '../client/pages.ts';
 import { AgentdError } from '../domain/errors.ts';
 import type { AgentEvent } from '../domain/events.ts';
 import { type AgentRecord, isRunning } from '../domain/record.ts';
@@ -143,11 +144,10 @@ export class Mirror {
     const read = async () => {
       followed.held = [];
       try {
-        for (let more = true; more; ) {
-          const page = await this.request('log', { id, cursor: followed.cursor });
+        for await (const page of journalPages(this, id, { cursor: followed.cursor })) {
           extendConversation(followed.conversation, { type: 'retry', reason: 'its start was missed' });
           for (const event of page.events) extendConversation(followed.conversation, event);
-          ({ cursor: followed.cursor, more } = page);
+          followed.cursor = page.cursor;
         }
         // Deltas before the last durable event belong to a reply that the log has given whole.
         const replied = followed.held.findLastIndex(

@@ -10,6 +10,7 @@ export const strong = (text: string): Span => toned('strong', text);
 
 export const spansOf = (line: Line): Span[] => (Array.isArray(line) ? line : [line]);
 export const textOf = (span: Span): string => (typeof span === 'string' ? span : span.text);
+export const plainText = (line: Line): string => spansOf(line).map(textOf).join('');
 export const withText = (span: Span, text: string): Span => (typeof span === 'string' ? text : { ...span, text });
 
 /** Whole sequences go first, so that a coloured log reads as text. What makes text safe is `CONTROLS`. */
@@ -25,3 +26,10 @@ export const printable = (text: string): string => text.replace(SEQUENCES, '').r
 /** For what a person has to judge: dropping a sequence would hide what it encloses. */
 export const spelled = (text: string): string =>
   text.replace(CONTROLS, (control) => `\\u{${control.charCodeAt(0).toString(16)}}`);
+
+/** A Markdown code block. Its fence is longer than any run of backticks inside, so the text cannot end it. */
+export function codeBlock(text: string, language = ''): string {
+  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = '`'.repeat(longest + 1);
+  return `${fence}${language}\n${text.replace(/\n$/, '')}\n${fence}`;
+}

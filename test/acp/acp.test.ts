@@ -3,8 +3,9 @@ import { once } from 'node:events';
 import { Readable, Writable } from 'node:stream';
 import { client, ndJsonStream } from '@agentclientprotocol/sdk';
 import { expect, onTestFinished, test } from 'vitest';
-import { diffContent, fenced } from '../../cli/acp/content.ts';
+import { diffContent } from '../../cli/acp/content.ts';
 import { packagePath } from '../../shared/node/package.ts';
+import { codeBlock } from '../../shared/view/text.ts';
 import { createConnectedWorld } from '../support/connected-world.ts';
 import { call, delta, report } from '../support/model-server.ts';
 import { BIN, delegate, until } from '../support/world.ts';
@@ -172,7 +173,7 @@ test("cancel, plans, questions, an editor's MCP servers, and a turn that outlive
 });
 
 test('text stays inside its fence, and a patch that was cut is shown as text', () => {
-  expect(fenced('a\n```\nb')).toBe('````\na\n```\nb\n````');
+  expect(codeBlock('a\n```\nb')).toBe('````\na\n```\nb\n````');
   const cut = '--- a\n+++ a\n@@ -1,9 +1,9 @@\n-x\n[70 characters left out]\n+y\n';
   expect(diffContent(cut, '/')).toMatchObject([{ content: { text: expect.stringContaining(cut) } }]);
 });

@@ -1,6 +1,15 @@
 // Approvals, plans and questions of the agent and all below it, one at a time.
+import { sendAnswer } from '../../../shared/client/requests.ts';
 import type { Answer, Question, Request } from '../../../shared/domain/request.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
+import {
+  answerOfChoice,
+  answerOfReplies,
+  type Choice,
+  CHOICE_WORDS,
+  choicesFor,
+  replyOf,
+} from '../../../shared/view/answers.ts';
 import { requestLines } from '../../../shared/view/requests.ts';
 import { descendantsOf } from '../../../shared/view/tasks.ts';
 import { toned } from '../../../shared/view/text.ts';
@@ -8,10 +17,9 @@ import { type Chat, notify, show } from './chat.ts';
 import type { Menu } from './menu.ts';
 import { recordOf, type Session } from './session.ts';
 
-type Decide = (decision: Answer, said: string) => Promise<void>;
+type Send = (answer: Answer) => Promise<void>;
 
-const YES = ['y', 'yes'];
-const NO = ['n', 'no'];
+const LABELS: Record<Choice, string> = { approve: 'Yes', always: 'Always in this session', deny: 'No' };
 
 export function openRequests(session: Session): Request[] {
   const record = recordOf(session);
@@ -32,71 +40,56 @@ export function updateAsking(chat: Chat): void {
   const put = (menu: Menu) => {
     chat.asking = { requestId: request.id, menu, since: Date.now() };
   };
-  const decide: Decide = async (decision, said) => {
-    await chat.session.mirror.request('decide', { id: request.id, decision });
-    if (said) notify(chat, said);
+  const send: Send = async (answer) => {
+    await sendAnswer(chat.session.mirror, request.id, answer);
+    if (answer.verdict !== 'answered') notify(chat, confirmationOf(request, answer));
   };
-  if (request.kind === 'question') return askInTurn(chat, request.questions, [], put, decide);
+  if (request.kind === 'question') return askNextQuestion(chat, request.questions, [], put, send);
   // In the scrollback, where it fits however long it is.
   show(chat, requestLines(request));
-  put(request.kind === 'plan' ? planMenu(decide) : permissionMenu(request, decide));
+  put(approvalMenu(request, send));
 }
 
-function permissionMenu({ summary, rules }: Request & { kind: 'permission' }, decide: Decide): Menu {
-  const always = oneLine(rules.join(', '), 300);
+function approvalMenu(request: Request, send: Send): Menu {
+  const isPlan = request.kind === 'plan';
+  const choices = choicesFor(request);
+  const hints = { approve: isPlan ? 'leave plan mode and carry it out' : '', always: rulesOf(request), deny: '' };
   return {
-    title: `Allow ${oneLine(summary, 100)}?`,
-    choices: [
-      { label: 'Yes', words: YES },
-      { label: 'Always in this session', hint: always, words: ['a', 'always'] },
-      { label: 'No', words: NO },
-    ],
+    title: isPlan ? 'Accept this plan?' : `Allow ${oneLine(request.summary, 100)}?`,
+    choices: choices.map((choice) => ({ label: LABELS[choice], hint: hints[choice], words: CHOICE_WORDS[choice] })),
     selected: 0,
-    hint: 'Enter to choose, or type a reason to deny',
-    onPick: ([place]) =>
-      place === 2
-        ? decide({ verdict: 'denied' }, 'Denied.')
-        : decide({ verdict: 'approved', always: place === 1 }, place ? `Allowed from now on: ${always}` : 'Allowed.'),
-    onText: (reason) => decide({ verdict: 'denied', reason }, `Denied: ${oneLine(reason, 200)}`),
+    hint: `Enter to choose, or type ${isPlan ? 'what to change' : 'a reason to deny'}`,
+    onPick: ([index = 0]) => send(answerOfChoice(choices[index] ?? 'deny')),
+    onText: (reason) => send(answerOfChoice('deny', reason)),
   };
 }
 
-const planMenu = (decide: Decide): Menu => ({
-  title: 'Accept this plan?',
-  choices: [
-    { label: 'Yes', hint: 'leave plan mode and carry it out', words: YES },
-    { label: 'No', words: NO },
-  ],
-  selected: 0,
-  hint: 'Enter to choose, or type what to change',
-  onPick: ([place]) =>
-    place ? decide({ verdict: 'denied' }, 'Rejected.') : decide({ verdict: 'approved' }, 'Accepted.'),
-  onText: (reason) => decide({ verdict: 'denied', reason }, `Rejected: ${oneLine(reason, 200)}`),
-});
+const rulesOf = (request: Request): string =>
+  request.kind === 'permission' ? oneLine(request.rules.join(', '), 300) : '';
 
-function askInTurn(
-  chat: Chat,
-  questions: Question[],
-  answers: string[],
-  put: (menu: Menu) => void,
-  decide: Decide,
-): void {
-  const asked = questions[answers.length];
+function confirmationOf(request: Request, answer: Exclude<Answer, { verdict: 'answered' }>): string {
+  const [yes, no] = request.kind === 'plan' ? ['Accepted', 'Rejected'] : ['Allowed', 'Denied'];
+  if (answer.verdict === 'denied') return answer.reason ? `${no}: ${oneLine(answer.reason, 200)}` : `${no}.`;
+  return answer.always ? `Allowed from now on: ${rulesOf(request)}` : `${yes}.`;
+}
+
+function askNextQuestion(chat: Chat, questions: Question[], replies: string[], put: (menu: Menu) => void, send: Send) {
+  const asked = questions[replies.length];
   if (!asked) return;
   const { question, options, multiSelect } = asked;
-  const answer = (text: string) =>
-    answers.length + 1 < questions.length
-      ? askInTurn(chat, questions, [...answers, text], put, decide)
-      : decide({ verdict: 'answered', answers: [...answers, text] }, '');
+  const reply = (text: string): unknown =>
+    replies.length + 1 < questions.length
+      ? askNextQuestion(chat, questions, [...replies, text], put, send)
+      : send(answerOfReplies([...replies, text]));
   const how = multiSelect ? 'Space to tick, Enter to choose, or type' : 'Enter to choose, or type';
   show(chat, [[toned('warn', '? '), oneLine(question, 2000)]]);
   put({
-    title: questions.length > 1 ? `Question ${answers.length + 1} of ${questions.length}` : 'Your answer',
+    title: questions.length > 1 ? `Question ${replies.length + 1} of ${questions.length}` : 'Your answer',
     choices: options.map(({ label, description }) => ({ label, hint: description })),
     selected: 0,
     ticked: multiSelect ? new Set() : undefined,
     hint: `${options.length ? how : 'Type'} your own answer`,
-    onPick: (places) => answer(places.map((place) => options[place]?.label.trim() || place + 1).join(', ')),
-    onText: answer,
+    onPick: (picked) => reply(replyOf(asked, picked)),
+    onText: reply,
   });
 }

@@ -1,17 +1,16 @@
 // What each key does.
+import { TYPE_AHEAD_MS } from '../../../shared/view/answers.ts';
 import { counted } from '../../../shared/view/numbers.ts';
 import { dim } from '../../../shared/view/text.ts';
+import { edit, setText, takeText } from '../editor.ts';
+import type { Key } from '../keys.ts';
 import { type Chat, enqueue, send, show } from './chat.ts';
 import { commandsFitting, isCommand, runCommand } from './commands.ts';
-import { edit, setText, takeText } from '../editor.ts';
 import { remember } from './history.ts';
-import type { Key } from '../keys.ts';
 import { type Menu, namedBy } from './menu.ts';
 import { createScrollback } from './scrollback.ts';
 import { isBusy } from './session.ts';
 
-/** An Enter that comes sooner was pressed before the request could be read. */
-const TYPE_AHEAD_MS = 300;
 const LEAVE_HINT = 'Press Ctrl-C again to leave. The work goes on; Esc would interrupt it.';
 
 export const menuOf = ({ menu, asking }: Chat): Menu | null => menu ?? asking?.menu ?? null;

@@ -1,6 +1,6 @@
 import { dim, type Line, strong, toned } from '../../../shared/view/text.ts';
 
-export interface Choice {
+export interface MenuItem {
   label: string;
   hint?: string;
   /** Words that pick it when typed, beside its number. */
@@ -10,7 +10,7 @@ export interface Choice {
 /** A choice to be made. It takes Enter, so that no stray key decides anything. */
 export interface Menu {
   title: string;
-  choices: Choice[];
+  choices: MenuItem[];
   selected: number;
   /** Set where several may be picked. */
   ticked?: Set<number>;

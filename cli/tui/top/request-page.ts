@@ -1,5 +1,13 @@
+import { sendAnswer } from '../../../shared/client/requests.ts';
 import type { Answer, Request } from '../../../shared/domain/request.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
+import {
+  answerOfChoice,
+  answerOfReplies,
+  type Choice,
+  choicesFor,
+  TYPE_AHEAD_MS,
+} from '../../../shared/view/answers.ts';
 import { requestLines } from '../../../shared/view/requests.ts';
 import { taskOf } from '../../../shared/view/swarm.ts';
 import { dim, type Line, strong } from '../../../shared/view/text.ts';
@@ -7,8 +15,12 @@ import { wrap } from '../../../shared/view/wrap.ts';
 import type { Desk, Page } from './page.ts';
 import { textPage } from './text-pages.ts';
 
-/** A key that comes sooner was pressed before the request could be read. */
-const TYPE_AHEAD_MS = 300;
+const CHOICE_KEYS: Record<Choice, string> = { approve: 'y', always: 'A', deny: 'n' };
+/** Where a choice goes by another word than its name. */
+const VERBS: Record<string, Partial<Record<Choice, string>>> = {
+  plan: { approve: 'accept' },
+  question: { deny: 'decline' },
+};
 
 /** One request in full. The page never moves on to another by itself, so a key can only decide this one. */
 export function requestPage(desk: Desk, request: Request): Page {
@@ -29,57 +41,48 @@ export function requestPage(desk: Desk, request: Request): Page {
     return laidOut.rows;
   });
 
-  async function decide(decision: Answer, done: string): Promise<Line> {
+  async function send(answer: Answer, done: string): Promise<Line> {
     desk.back();
-    await desk.mirror.request('decide', { id, decision });
+    await sendAnswer(desk.mirror, id, answer);
     return `${done} ${agentId}: ${oneLine(request.summary, 200)}`;
   }
-  const approve = (always: boolean) => () => desk.report(decide({ verdict: 'approved', always }, 'Approved for'));
-  const deny = () =>
+
+  function choose(choice: Choice): void {
+    if (choice !== 'deny') return desk.report(send(answerOfChoice(choice), 'Approved for'));
     desk.ask({
       label: 'Deny, with a reason if you like:',
-      submit: (reason) => decide({ verdict: 'denied', reason: reason.trim() || undefined }, 'Denied for'),
+      submit: (reason) => send(answerOfChoice('deny', reason), 'Denied for'),
     });
+  }
 
-  function answer(count: number, answers: string[]): void {
+  function askForReplies(count: number, replies: string[]): void {
     desk.ask({
-      label: `Answer${count > 1 ? ` ${answers.length + 1} of ${count}` : ''}, by number or in words:`,
+      label: `Answer${count > 1 ? ` ${replies.length + 1} of ${count}` : ''}, by number or in words:`,
       submit(typed) {
-        const given = typed.trim() ? [...answers, typed] : answers;
-        return given.length < count
-          ? answer(count, given)
-          : decide({ verdict: 'answered', answers: given }, 'Answered');
+        const given = typed.trim() ? [...replies, typed] : replies;
+        return given.length < count ? askForReplies(count, given) : send(answerOfReplies(given), 'Answered');
       },
     });
   }
 
-  const choices: [key: string, does: string, action: () => void][] =
-    request.kind === 'question'
-      ? [
-          ['Enter', 'answer', () => answer(request.questions.length, [])],
-          ['n', 'decline', deny],
-        ]
-      : request.kind === 'plan'
-        ? [
-            ['y', 'accept', approve(false)],
-            ['n', 'deny', deny],
-          ]
-        : [
-            ['y', 'approve', approve(false)],
-            ['A', 'always', approve(true)],
-            ['n', 'deny', deny],
-          ];
-  const offered = () => (isArmed && isOpen() ? choices : []);
+  const keys = choicesFor(request).map((choice) => ({
+    key: CHOICE_KEYS[choice],
+    does: VERBS[request.kind]?.[choice] ?? choice,
+    action: () => choose(choice),
+  }));
+  if (request.kind === 'question')
+    keys.unshift({ key: 'Enter', does: 'answer', action: () => askForReplies(request.questions.length, []) });
+  const offered = () => (isArmed && isOpen() ? keys : []);
 
   return {
     draw(size, now) {
       const lines = text.draw(size, now);
       return isOpen() ? lines : lines.with(0, strong(`${id} is no longer asked.`));
     },
-    hints: () => [...offered().map(([key, does]): [string, string] => [key, does]), ...text.hints()],
+    hints: () => [...offered().map(({ key, does }): [string, string] => [key, does]), ...text.hints()],
     press(key) {
-      const choice = offered().find(([name]) => name === (key === 'return' ? 'Enter' : key));
-      if (choice) choice[2]();
+      const bound = offered().find((each) => each.key === (key === 'return' ? 'Enter' : key));
+      if (bound) bound.action();
       else text.press(key);
     },
   };

@@ -11,7 +11,7 @@ const LINGER_MS = 10_000;
 
 export const ORDERS = ['age', 'CPU', 'memory', 'tokens'] as const;
 
-export interface Choice {
+export interface TreeState {
   selected: string | null;
   folded: Set<string>;
   filter: string;
@@ -27,17 +27,17 @@ export interface Row extends TreeRow {
   isMatch: boolean;
 }
 
-export function rowsOf(board: Board, choice: Choice, uses: Uses, now: number): Row[] {
-  const words = wordsOf(choice.filter);
+export function rowsOf(board: Board, state: TreeState, uses: Uses, now: number): Row[] {
+  const words = wordsOf(state.filter);
   const matches = new Set<AgentRecord>();
   const kept = new Set<AgentRecord>();
   for (const { record } of board.values()) {
-    if ((choice.showsEnded || isCurrent(record, now)) && hasWords(record, words)) matches.add(record);
-    else if (record.id !== choice.selected) continue;
+    if ((state.showsEnded || isCurrent(record, now)) && hasWords(record, words)) matches.add(record);
+    else if (record.id !== state.selected) continue;
     for (const one of lineage(board, record)) kept.add(one);
   }
 
-  const weight = weigher(choice.order, uses);
+  const weight = weigher(state.order, uses);
   const tree = treeRows([...kept], (a, b) => weight(b) - weight(a));
   const rows: Row[] = [];
   let folding: Row | undefined;
@@ -48,7 +48,7 @@ export function rowsOf(board: Board, choice: Choice, uses: Uses, now: number): R
     }
     const hasChildren = (tree[place + 1]?.branch.length ?? 0) > branch.length;
     const row = { record, branch, hasChildren, hidden: 0, isMatch: matches.has(record) };
-    folding = words.length === 0 && choice.folded.has(record.id) ? row : undefined;
+    folding = words.length === 0 && state.folded.has(record.id) ? row : undefined;
     rows.push(row);
   }
   return rows;
@@ -61,7 +61,7 @@ function isCurrent(record: AgentRecord, now: number): boolean {
   return !isCounted && record.endedAt !== null && now - Date.parse(record.endedAt) < LINGER_MS;
 }
 
-const weigher = (order: Choice['order'], uses: Uses): ((record: AgentRecord) => number) =>
+const weigher = (order: TreeState['order'], uses: Uses): ((record: AgentRecord) => number) =>
   ({
     age: () => 0,
     CPU: ({ id }: AgentRecord) => uses.get(id)?.cpuPercent ?? -1,

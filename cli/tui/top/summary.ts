@@ -11,7 +11,7 @@ import { memberTally, progressBar, taskOf } from '../../../shared/view/swarm.ts'
 import { dim, type Line, type Span, strong, toned } from '../../../shared/view/text.ts';
 import { countAgents } from '../../../shared/view/totals.ts';
 import { typeLabel } from '../../../shared/view/tree.ts';
-import type { Choice } from './rows.ts';
+import type { TreeState } from './rows.ts';
 
 const LINE_CHARS = 400;
 
@@ -32,7 +32,7 @@ export function totalsLine(board: Board, { agents, daemon }: Resources): Line {
 }
 
 /** A rule that says where the selection is, and what narrows the tree. */
-export function ruleLine({ filter, showsEnded, order }: Choice, place: number, count: number, width: number): Line {
+export function ruleLine({ filter, showsEnded, order }: TreeState, place: number, count: number, width: number): Line {
   const notes = [
     place < 0 ? counted(count, 'row') : `${place + 1} of ${count}`,
     filter && `filter: ${oneLine(filter, 30)}`,

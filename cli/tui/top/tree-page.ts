@@ -8,7 +8,7 @@ import { loadEnded } from './ended.ts';
 import { createGauge } from './gauge.ts';
 import type { Desk, Page } from './page.ts';
 import { stepOf } from './pager.ts';
-import { type Choice, ORDERS, type Row, rowsOf } from './rows.ts';
+import { type TreeState, ORDERS, type Row, rowsOf } from './rows.ts';
 import { ruleLine, selectionLines, totalsLine } from './summary.ts';
 import { tableLines } from './table.ts';
 import { detailsPage } from './text-pages.ts';
@@ -21,28 +21,28 @@ const HEAD_LINES = 2;
 export function treePage(desk: Desk, { all }: { all?: boolean }): Page {
   const { board } = desk.mirror;
   const gauge = createGauge(desk);
-  const choice: Choice = { selected: null, folded: new Set(), filter: '', showsEnded: false, order: 'age' };
+  const state: TreeState = { selected: null, folded: new Set(), filter: '', showsEnded: false, order: 'age' };
   /** As last drawn. `line` is the selection's place on the screen, which it keeps as rows come and go. */
   let rows: Row[] = [];
   let [place, first, line, room] = [-1, 0, 0, 1];
 
   function select(wanted: number): void {
     place = Math.max(0, Math.min(rows.length - 1, wanted));
-    choice.selected = rows[place]?.record.id ?? null;
+    state.selected = rows[place]?.record.id ?? null;
     line = place - first;
   }
 
   function filterBy(filter: string): void {
-    if (filter !== choice.filter && filter) choice.selected = null;
-    choice.filter = filter;
+    if (filter !== state.filter && filter) state.selected = null;
+    state.filter = filter;
     // What the filter found must not vanish into a fold.
-    const record = board.get(choice.selected ?? '')?.record;
-    for (const { id } of record && !filter ? lineage(board, record).slice(1) : []) choice.folded.delete(id);
+    const record = board.get(state.selected ?? '')?.record;
+    for (const { id } of record && !filter ? lineage(board, record).slice(1) : []) state.folded.delete(id);
   }
 
   function toggleEnded(): void {
-    choice.showsEnded = !choice.showsEnded;
-    if (!choice.showsEnded) return;
+    state.showsEnded = !state.showsEnded;
+    if (!state.showsEnded) return;
     desk.say(dim('Reading the ended agents…'));
     desk.report(loadEnded(desk.mirror));
   }
@@ -50,16 +50,16 @@ export function treePage(desk: Desk, { all }: { all?: boolean }): Page {
   const selectAbove = (isWanted: (row: Row) => boolean) => select(rows.slice(0, place + 1).findLastIndex(isWanted));
 
   function foldAll(): void {
-    if (rows.some(({ hidden }) => hidden)) return choice.folded.clear();
+    if (rows.some(({ hidden }) => hidden)) return state.folded.clear();
     if (place >= 0) selectAbove(({ branch }) => !branch);
-    for (const { record, branch, hasChildren } of rows) if (!branch && hasChildren) choice.folded.add(record.id);
+    for (const { record, branch, hasChildren } of rows) if (!branch && hasChildren) state.folded.add(record.id);
   }
 
   function pressOn({ record, branch, hasChildren, hidden }: Row, key: string): void {
     if (key === 'return') desk.open((isSwarm(record) ? detailsPage : transcriptPage)(desk, record.id));
-    else if (key === 'right' || key === 'l' || (key === ' ' && hidden)) choice.folded.delete(record.id);
+    else if (key === 'right' || key === 'l' || (key === ' ' && hidden)) state.folded.delete(record.id);
     else if (!['left', 'h', ' '].includes(key)) actOn(desk, record, key);
-    else if (hasChildren && !hidden && !choice.filter) choice.folded.add(record.id);
+    else if (hasChildren && !hidden && !state.filter) state.folded.add(record.id);
     else if (key !== ' ' && branch) selectAbove((row) => row.branch.length < branch.length);
   }
 
@@ -67,16 +67,16 @@ export function treePage(desk: Desk, { all }: { all?: boolean }): Page {
     '/': () =>
       desk.ask({
         label: 'Filter:',
-        text: choice.filter,
+        text: state.filter,
         change: filterBy,
         submit: filterBy,
         cancel: () => filterBy(''),
       }),
     escape: () => filterBy(''),
     e: toggleEnded,
-    s: () => (choice.order = ORDERS[ORDERS.indexOf(choice.order) + 1] ?? 'age'),
+    s: () => (state.order = ORDERS[ORDERS.indexOf(state.order) + 1] ?? 'age'),
     z: foldAll,
-    a: () => reviewNext(desk, choice.selected),
+    a: () => reviewNext(desk, state.selected),
   };
 
   if (all) toggleEnded();
@@ -87,24 +87,24 @@ export function treePage(desk: Desk, { all }: { all?: boolean }): Page {
       const uses = treeUses(board, resources.agents);
       const below = height >= 14 ? 3 : 0;
       room = Math.max(1, height - HEAD_LINES - 1 - below);
-      rows = rowsOf(board, choice, uses, now);
-      choice.selected ??= rows.find(({ isMatch }) => isMatch)?.record.id ?? null;
-      place = rows.findIndex(({ record }) => record.id === choice.selected);
+      rows = rowsOf(board, state, uses, now);
+      state.selected ??= rows.find(({ isMatch }) => isMatch)?.record.id ?? null;
+      place = rows.findIndex(({ record }) => record.id === state.selected);
       if (place >= 0) first = place - Math.max(0, Math.min(line, room - 1));
       first = Math.max(0, Math.min(first, rows.length - room));
       line = place - first;
 
       const table = tableLines(
-        { rows, from: first, to: first + room, selected: choice.selected, uses },
+        { rows, from: first, to: first + room, selected: state.selected, uses },
         width,
         now,
         desk.measure,
       );
-      const watched = place >= 0 && below ? board.get(choice.selected ?? '') : undefined;
+      const watched = place >= 0 && below ? board.get(state.selected ?? '') : undefined;
       return [
         totalsLine(board, resources),
-        ...Array.from({ length: room + 1 }, (_, at) => table[at] ?? (at === 1 ? emptyLine(choice) : '')),
-        ruleLine(choice, place, rows.length, width),
+        ...Array.from({ length: room + 1 }, (_, at) => table[at] ?? (at === 1 ? emptyLine(state) : '')),
+        ruleLine(state, place, rows.length, width),
         ...(watched ? selectionLines(watched, now) : []),
       ];
     },
@@ -129,7 +129,7 @@ export function treePage(desk: Desk, { all }: { all?: boolean }): Page {
   };
 }
 
-function emptyLine({ filter, showsEnded }: Choice): Line {
+function emptyLine({ filter, showsEnded }: TreeState): Line {
   if (filter) return dim('  No agent matches. Esc clears the filter.');
   return dim(
     showsEnded ? '  There are no agents. "agentd run" starts one.' : '  No agent is running. e shows ended ones too.',

@@ -1,11 +1,13 @@
-import { useRef } from 'preact/hooks';
+import { useEffect, useRef, useState } from 'preact/hooks';
+import { sendAnswer } from '../../../shared/client/requests.ts';
 import type { Answer, Question, Request } from '../../../shared/domain/request.ts';
+import { answerOfChoice, answerOfReplies, choicesFor, replyOf, TYPE_AHEAD_MS } from '../../../shared/view/answers.ts';
 import { showsDiff } from '../../../shared/view/requests.ts';
 import { spelled } from '../../../shared/view/text.ts';
 import { Diff } from '../render/diff.tsx';
 import { Markdown } from '../render/markdown.tsx';
 import { useAction, useMirror } from './hooks.ts';
-import { Form, fieldOf, Problem } from './parts.tsx';
+import { fieldOf, Form, Problem } from './parts.tsx';
 import type { Row } from './rows.ts';
 
 /** One request of an agent and its descendants. It stays until it is settled, so that no other slips under a click. */
@@ -20,9 +22,19 @@ export function Requests({ family }: { family: Row[] }) {
 function RequestCard({ request, others }: { request: Request; others: number }) {
   const mirror = useMirror();
   const { act, error } = useAction();
-  const decide = (decision: Answer) => act(() => mirror.request('decide', { id: request.id, decision }));
+  const send = (answer: Answer) => act(() => sendAnswer(mirror, request.id, answer));
+  const [isArmed, setArmed] = useState(false);
+  useEffect(() => void setTimeout(() => setArmed(true), TYPE_AHEAD_MS), []);
+
+  /** The second half of a double click would land on the next request. A key has a `detail` of 0. */
+  function dropStrayClick(event: MouseEvent): void {
+    if (event.detail === 0 || (event.detail === 1 && isArmed) || !(event.target as Element).matches('button')) return;
+    event.preventDefault();
+    event.stopPropagation();
+  }
+
   return (
-    <section class="request" aria-label="Request">
+    <section class="request" aria-label="Request" onClickCapture={dropStrayClick}>
       <div class="asks">
         <a href={`#${request.agentId}`}>
           <code>{request.agentId}</code>
@@ -30,9 +42,7 @@ function RequestCard({ request, others }: { request: Request; others: number }) 
         <b>{request.kind === 'permission' ? `wants to use ${spelled(request.tool)}` : `has a ${request.kind}`}</b>
         {others > 0 && <small>{others} more waiting</small>}
       </div>
-      {request.kind === 'question' && (
-        <Questions questions={request.questions} onAnswer={(answers) => decide({ verdict: 'answered', answers })} />
-      )}
+      {request.kind === 'question' && <Questions isArmed={isArmed} questions={request.questions} onAnswer={send} />}
       {request.kind === 'plan' && <Markdown text={request.detail} />}
       {request.kind === 'permission' && (
         <>
@@ -40,23 +50,21 @@ function RequestCard({ request, others }: { request: Request; others: number }) 
           <small>{spelled(`${request.why} “Always” allows ${request.rules.join(', ')}.`)}</small>
         </>
       )}
-      <Form
-        class="choices"
-        onSend={(data) => decide({ verdict: 'denied', reason: fieldOf(data, 'reason') || undefined })}
-      >
-        {request.kind !== 'question' && (
+      <Form class="choices" onSend={(data) => send(answerOfChoice('deny', fieldOf(data, 'reason')))}>
+        {choicesFor(request).includes('approve') && (
           <button
             type="button"
             class="primary"
             aria-keyshortcuts="a"
             data-deliberate
-            onClick={() => decide({ verdict: 'approved' })}
+            aria-disabled={!isArmed}
+            onClick={() => send(answerOfChoice('approve'))}
           >
             Approve
           </button>
         )}
-        {request.kind === 'permission' && (
-          <button type="button" onClick={() => decide({ verdict: 'approved', always: true })}>
+        {choicesFor(request).includes('always') && (
+          <button type="button" aria-disabled={!isArmed} onClick={() => send(answerOfChoice('always'))}>
             Always
           </button>
         )}
@@ -66,22 +74,30 @@ function RequestCard({ request, others }: { request: Request; others: number }) 
           aria-keyshortcuts="d"
           placeholder="A reason to deny it, which the model reads"
         />
-        <button>Deny</button>
+        <button aria-disabled={!isArmed}>Deny</button>
       </Form>
       <Problem text={error} />
     </section>
   );
 }
 
-function Questions({ questions, onAnswer }: { questions: Question[]; onAnswer: (answers: string[]) => void }) {
+function Questions({
+  questions,
+  isArmed,
+  onAnswer,
+}: {
+  questions: Question[];
+  isArmed: boolean;
+  onAnswer: (answer: Answer) => void;
+}) {
   const { act, error } = useAction();
 
   async function answer(data: FormData): Promise<void> {
-    const answers = questions.map((_, place) =>
-      (data.getAll(`q${place}`) as string[]).filter((text) => text.trim()).join(', '),
+    const replies = questions.map((question, place) =>
+      replyOf(question, data.getAll(`picked${place}`).map(Number), fieldOf(data, `typed${place}`)),
     );
-    if (answers.includes('')) throw new Error('Pick an option or write an answer for each question.');
-    onAnswer(answers);
+    if (replies.includes('')) throw new Error('Pick an option or write an answer for each question.');
+    onAnswer(answerOfReplies(replies));
   }
 
   return (
@@ -89,16 +105,23 @@ function Questions({ questions, onAnswer }: { questions: Question[]; onAnswer: (
       {questions.map(({ question, options, multiSelect }, place) => (
         <fieldset>
           <legend>{spelled(question)}</legend>
-          {options.map(({ label, description = '' }) => (
+          {options.map(({ label, description = '' }, option) => (
             <label>
-              <input type={multiSelect ? 'checkbox' : 'radio'} name={`q${place}`} value={label} /> {spelled(label)}{' '}
-              <small>{spelled(description)}</small>
+              <input type={multiSelect ? 'checkbox' : 'radio'} name={`picked${place}`} value={option} />{' '}
+              {spelled(label)} <small>{spelled(description)}</small>
             </label>
           ))}
-          <input name={`q${place}`} aria-label="Your own answer" aria-keyshortcuts="a" placeholder="Your own answer" />
+          <input
+            name={`typed${place}`}
+            aria-label="Your own answer"
+            aria-keyshortcuts="a"
+            placeholder="Your own answer"
+          />
         </fieldset>
       ))}
-      <button class="primary">Answer</button>
+      <button class="primary" aria-disabled={!isArmed}>
+        Answer
+      </button>
       <Problem text={error} />
     </Form>
   );

@@ -1,4 +1,5 @@
 import { useEffect, useRef } from 'preact/hooks';
+import { journalPages } from '../../../../shared/client/pages.ts';
 import type { AgentRecord } from '../../../../shared/domain/record.ts';
 import { createLane, extendLane, type Lane } from '../../../../shared/view/timeline.ts';
 import { useMirror } from '../hooks.ts';
@@ -17,7 +18,7 @@ interface Reading {
 
 /** Gives an agent's lane. Only those that were asked for in the last frame are kept up to date. */
 export function useLanes(onRead: () => void): (record: AgentRecord) => Lane {
-  const { request } = useMirror();
+  const mirror = useMirror();
   const { readings, wanted } = useRef({
     readings: new Map<string, Reading>(),
     wanted: new Map<Reading, AgentRecord>(),
@@ -25,10 +26,9 @@ export function useLanes(onRead: () => void): (record: AgentRecord) => Lane {
   wanted.clear();
 
   async function read(reading: Reading, record: AgentRecord): Promise<void> {
-    for (let more = true; more; ) {
-      const page = await request('log', { id: record.id, cursor: reading.cursor });
-      for (const event of page.events) extendLane(reading.lane, event);
-      ({ cursor: reading.cursor, more } = page);
+    for await (const { events, cursor } of journalPages(mirror, record.id, { cursor: reading.cursor })) {
+      for (const event of events) extendLane(reading.lane, event);
+      reading.cursor = cursor;
     }
     reading.readFor = record;
   }

@@ -7,7 +7,7 @@ import type { Tool, ToolCall } from './types.ts';
 const MAX_RESULT_CHARS = 8_000_000;
 
 /** Declares the tools to the daemon, and runs their calls for as long as the connection lasts. */
-export async function lendTools(connection: Connection, tools: readonly Tool[]): Promise<void> {
+export async function serveClientTools(connection: Connection, tools: readonly Tool[]): Promise<void> {
   const runners = new Map(await Promise.all(tools.map(async (tool) => [tool.name, await runnerOf(tool)] as const)));
   const open = new Map<number, AbortController>();
 
