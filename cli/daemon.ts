@@ -1,4 +1,6 @@
-import { type Client, connect } from '../shared/client/connect.ts';
+import { type Client, connect, connectIfRunning } from '../shared/client/connect.ts';
+import { Store } from '../shared/client/store.ts';
+import { homeOf } from '../shared/node/home.ts';
 import { VERSION } from '../shared/node/package.ts';
 import type { DaemonStatus, Method, Params, Results } from '../shared/protocol/api.ts';
 import { warn } from './terminal/output.ts';
@@ -21,3 +23,7 @@ export const ask = <M extends Method>(method: M, params: Params<M>): Promise<Res
 export function warnIfOutdated({ version }: DaemonStatus): void {
   if (version !== VERSION) warn(`The daemon is version ${version} and this is ${VERSION}: run "agentd restart".`);
 }
+
+/** Starts the daemon if need be, but only this once, since an open view must not undo `agentd stop`. */
+export const openStore = async (env: NodeJS.ProcessEnv): Promise<Store> =>
+  new Store(await connect(env), () => connectIfRunning(homeOf(env)));

@@ -1,7 +1,7 @@
 import { type AgentRecord, isRunning } from '../../shared/domain/record.ts';
 import { isSwarm } from '../../shared/domain/swarm.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
-import type { Board } from '../../shared/view/board.ts';
+import type { AgentMap } from '../../shared/view/agents.ts';
 import type { CallEntry, Conversation, Entry } from '../../shared/view/conversation.ts';
 import { memberTally } from '../../shared/view/swarm.ts';
 import { describeCall, resultContent, titleOf, verbatim } from './content.ts';
@@ -27,13 +27,13 @@ export class Narrator {
     this.#editor = editor;
   }
 
-  tell(conversation: Conversation, record: AgentRecord, board: Board): void {
+  tell(conversation: Conversation, record: AgentRecord, agents: AgentMap): void {
     // Results first, since they came before whatever follows their calls.
-    for (const place of this.#open.keys()) this.#tellCall(place, conversation, record.cwd, board);
+    for (const place of this.#open.keys()) this.#tellCall(place, conversation, record.cwd, agents);
     for (const entry of conversation.entries.slice(this.#told)) {
       const place = this.#told++;
       this.#tellEntry(entry, place, record.cwd);
-      if (entry.kind === 'call') this.#tellCall(place, conversation, record.cwd, board);
+      if (entry.kind === 'call') this.#tellCall(place, conversation, record.cwd, agents);
     }
     this.#stream(conversation.draft);
     this.#tellState(record);
@@ -84,11 +84,11 @@ export class Narrator {
   }
 
   /** A call that started a background agent stays open until that has ended. */
-  #tellCall(place: number, { entries, tasks }: Conversation, cwd: string, board: Board): void {
+  #tellCall(place: number, { entries, tasks }: Conversation, cwd: string, agents: AgentMap): void {
     const entry = entries[place] as CallEntry;
     const isBackground = tasks.get(entry.taskId ?? '')?.background;
     const call = { sessionUpdate: 'tool_call_update', toolCallId: idOf(place) } as const;
-    const task = board.get(entry.taskId ?? '')?.record;
+    const task = agents.get(entry.taskId ?? '');
     const { result } = entry;
     if (result && !(isBackground && task && isRunning(task))) {
       this.#open.delete(place);
@@ -97,7 +97,7 @@ export class Narrator {
       const content = late ? [verbatim(late.result ?? late.error ?? '')] : resultContent(result, cwd);
       return this.#editor.update({ ...call, status, content });
     }
-    const progress = task ? progressOf(task, board) : '';
+    const progress = task ? progressOf(task, agents) : '';
     if (progress === this.#open.get(place)?.progress) return;
     this.#open.set(place, { entry, progress });
     this.#editor.update({ ...call, content: [verbatim(progress)] });
@@ -124,10 +124,10 @@ export class Narrator {
 const idOf = (place: number): string => `call-${place}`;
 
 /** A line for the task, and for some of those that run under it. */
-function progressOf(task: AgentRecord, board: Board): string {
-  const under = [...board.values()]
-    .map(({ record }) => record)
-    .filter((record) => isRunning(record) && (record.swarmId ?? record.parentId) === task.id);
+function progressOf(task: AgentRecord, agents: AgentMap): string {
+  const under = [...agents.values()].filter(
+    (record) => isRunning(record) && (record.swarmId ?? record.parentId) === task.id,
+  );
   return [rowOf(task), ...under.slice(0, PROGRESS_ROWS).map((record) => `  ${rowOf(record)}`)].join('\n');
 }
 

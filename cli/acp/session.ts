@@ -2,12 +2,11 @@ import type { McpServer, SessionModeState, StopReason } from '@agentclientprotoc
 import { currentCaller } from '../../shared/client/caller.ts';
 import { connect } from '../../shared/client/connect.ts';
 import type { Connection } from '../../shared/client/connection.ts';
-import { openMirror } from '../../shared/client/open-mirror.ts';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import type { AgentRecord } from '../../shared/domain/record.ts';
 import { serveClientTools } from '../../shared/library/client-tools.ts';
 import type { Caller, RunOptions } from '../../shared/protocol/api.ts';
-import { ask } from '../daemon.ts';
+import { ask, openStore } from '../daemon.ts';
 import { recordOf } from './agents.ts';
 import type { Editor } from './editor.ts';
 import type { EditorTools } from './editor-tools.ts';
@@ -141,11 +140,11 @@ export class Session {
   /** Does `begin`, and stays with the agent until it is at rest. */
   async #watch(begin: (daemon: Connection) => Promise<void>): Promise<{ ended: Promise<AgentRecord> }> {
     const daemon = await connect(process.env);
-    const mirror = await openMirror(process.env);
-    const close = () => [daemon, mirror].forEach((link) => link.close());
+    const store = await openStore(process.env);
+    const close = () => [daemon, store].forEach((link) => link.close());
     try {
       await begin(daemon);
-      const { ended } = await watchTurn(daemon, mirror, this.#editor, this.#narrator);
+      const { ended } = await watchTurn(daemon, store, this.#editor, this.#narrator);
       const watching = { ended, close };
       this.#watching = watching;
       void ended

@@ -1,7 +1,7 @@
 import type { Connection } from '../../shared/client/connection.ts';
 import { showRequests } from '../../shared/client/requests.ts';
 import type { AgentRecord } from '../../shared/domain/record.ts';
-import type { Mirror } from '../../shared/view/mirror.ts';
+import type { Store } from '../../shared/client/store.ts';
 import type { Editor } from './editor.ts';
 import type { Narrator } from './narrator.ts';
 import { askInEditor } from './requests.ts';
@@ -12,26 +12,26 @@ const GATHER_MS = 30;
 /** Resolves once the editor has been told all that there is so far. `ended` then resolves once it has been told the end. */
 export async function watchTurn(
   daemon: Connection,
-  mirror: Mirror,
+  store: Store,
   editor: Editor,
   narrator: Narrator,
 ): Promise<{ ended: Promise<AgentRecord> }> {
   const id = editor.sessionId;
-  const [conversation, first] = await Promise.all([mirror.follow(id), mirror.request('show', { id })]);
+  const [conversation, first] = await Promise.all([store.follow(id), store.request('show', { id })]);
   let timer: NodeJS.Timeout | undefined;
-  function tell(record = mirror.board.get(id)?.record ?? first): void {
+  function tell(record = store.agents.get(id) ?? first): void {
     clearTimeout(timer);
     timer = undefined;
-    narrator.tell(conversation, record, mirror.board);
+    narrator.tell(conversation, record, store.agents);
   }
-  const unsubscribe = mirror.subscribe(() => (timer ??= setTimeout(tell, GATHER_MS)));
+  const unsubscribe = store.subscribe(() => (timer ??= setTimeout(tell, GATHER_MS)));
   tell();
 
   async function end(): Promise<AgentRecord> {
     try {
-      // On the mirror's own connection, so that the last events come first.
-      const record = await mirror.request('wait', { id });
-      await mirror.follow(id);
+      // On the store's own connection, so that the last events come first.
+      const record = await store.request('wait', { id });
+      await store.follow(id);
       tell(record);
       return record;
     } finally {

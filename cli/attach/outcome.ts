@@ -1,6 +1,5 @@
 import type { AgentRecord } from '../../shared/domain/record.ts';
 import { isKept } from '../../shared/domain/workspace.ts';
-import { mergeHint } from '../../shared/view/changes.ts';
 import { statusLabel } from '../../shared/view/status.ts';
 import { dim } from '../../shared/view/text.ts';
 import { exitCodeOfAgent } from '../exit-codes.ts';
@@ -23,3 +22,6 @@ export function reportOutcome(record: AgentRecord, json = false): number {
   }
   return exitCodeOfAgent(record);
 }
+
+export const mergeHint = (id: string): string =>
+  `The changes are not in your checkout yet. To see them: agentd diff ${id}. To bring them in: agentd merge ${id}`;

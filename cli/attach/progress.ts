@@ -1,9 +1,9 @@
 import type { Connection } from '../../shared/client/connection.ts';
-import { type Board, forgetRunning, updateBoard } from '../../shared/view/board.ts';
+import { AgentMap } from '../../shared/view/agents.ts';
 import { loadMeasure } from '../../shared/view/columns.ts';
-import { liveTree } from '../../shared/view/live-tree.ts';
-import { progressLine } from '../../shared/view/progress.ts';
+import { progressLine } from '../../shared/view/event-lines.ts';
 import type { Line } from '../../shared/view/text.ts';
+import { liveTree } from '../../shared/view/tree.ts';
 import { LiveScreen } from '../terminal/live-screen.ts';
 import { inform, isScreen } from '../terminal/output.ts';
 
@@ -18,22 +18,22 @@ export const PLAIN: Progress = { log: inform, hold: () => () => {}, close() {} }
 
 /** Shows on stderr what the agents that `connection` watches are doing: a log, and on a terminal a live tree too. */
 export async function showProgress(connection: Connection): Promise<Progress> {
-  const board: Board = new Map();
-  const progress = isScreen(process.stderr) ? await liveProgress(board) : PLAIN;
+  const agents = new AgentMap();
+  const progress = isScreen(process.stderr) ? await liveProgress(agents) : PLAIN;
   connection.listen({
     event({ agentId, event }) {
-      const before = board.get(agentId)?.record;
-      updateBoard(board, agentId, event);
-      const after = board.get(agentId)?.record;
+      const before = agents.get(agentId);
+      agents.apply(agentId, event);
+      const after = agents.get(agentId);
       const line = after && progressLine(event, before, after);
       if (line) progress.log(line);
     },
-    reset: () => forgetRunning(board),
+    reset: () => agents.forgetRunning(),
   });
   return progress;
 }
 
-async function liveProgress(board: Board): Promise<Progress> {
+async function liveProgress(agents: AgentMap): Promise<Progress> {
   const measure = await loadMeasure();
-  return new LiveScreen((height) => liveTree(board, height, Date.now(), measure), measure);
+  return new LiveScreen((height) => liveTree(agents, height, Date.now(), measure), measure);
 }

@@ -1,7 +1,7 @@
 import { isRunning } from '../../shared/domain/record.ts';
 import type { SwarmRecord } from '../../shared/domain/swarm.ts';
 import { loadMeasure } from '../../shared/view/columns.ts';
-import { endedCount, progressBar, type Sighting, swarmProgress } from '../../shared/view/swarm.ts';
+import { endedCount, progressBar, type Baseline, swarmProgress } from '../../shared/view/swarm.ts';
 import { dim, toned } from '../../shared/view/text.ts';
 import { inform, isScreen } from '../terminal/output.ts';
 import { StatusLine } from '../terminal/status-line.ts';
@@ -22,7 +22,7 @@ export async function showSwarmProgress(quiet?: boolean): Promise<SwarmProgress>
   if (quiet) return { ...plain, update() {} };
   if (!isScreen(process.stderr)) return { ...plain, update: tracking(inform, sparseLines()) };
 
-  let latest: [SwarmRecord, Sighting] | undefined;
+  let latest: [SwarmRecord, Baseline] | undefined;
   const content = () => latest && [...progressBar(latest[0]), ' ', ...swarmProgress(...latest, Date.now())];
   const bar = new StatusLine(content, await loadMeasure());
   const log: Progress['log'] = (line) => bar.aside(() => inform(line));
@@ -37,11 +37,11 @@ export async function showSwarmProgress(quiet?: boolean): Promise<SwarmProgress>
   };
 }
 
-type Show = (swarm: SwarmRecord, since: Sighting) => void;
+type Show = (swarm: SwarmRecord, since: Baseline) => void;
 
 /** Names a running swarm once, so that its id is known if the terminal closes, and passes on each state of it. */
 function tracking(log: Progress['log'], show: Show): SwarmProgress['update'] {
-  let since: Sighting | undefined;
+  let since: Baseline | undefined;
   return (swarm) => {
     if (!isRunning(swarm)) return;
     if (!since)

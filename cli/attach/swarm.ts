@@ -3,12 +3,12 @@ import type { Connection } from '../../shared/client/connection.ts';
 import type { AgentRecord } from '../../shared/domain/record.ts';
 import type { MemberRecord, SwarmRecord } from '../../shared/domain/swarm.ts';
 import { isKept } from '../../shared/domain/workspace.ts';
-import { mergeHint } from '../../shared/view/changes.ts';
 import { memberLines, swarmSummary } from '../../shared/view/swarm.ts';
 import { dim } from '../../shared/view/text.ts';
 import { EXIT, exitCodeOfAgent } from '../exit-codes.ts';
 import { drained, inform, printJson, printLines } from '../terminal/output.ts';
 import type { Follower, ShowFlags } from './follower.ts';
+import { mergeHint } from './outcome.ts';
 import { showSwarmProgress } from './swarm-progress.ts';
 
 export async function swarmFollower(connection: Connection, { quiet, json }: ShowFlags): Promise<Follower> {

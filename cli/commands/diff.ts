@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createReadStream } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { currentCaller } from '../../shared/client/caller.ts';
+import { diffTone } from '../../shared/view/diff.ts';
 import { type Line, strong, toned } from '../../shared/view/text.ts';
 import { ask } from '../daemon.ts';
 import { EXIT } from '../exit-codes.ts';
@@ -29,7 +30,5 @@ async function printPatch(input: NodeJS.ReadableStream): Promise<void> {
 
 function coloured(line: string): Line {
   if (/^(?:diff |--- |\+\+\+ )/.test(line)) return strong(line);
-  if (line.startsWith('@@')) return toned('accent', line);
-  if (line.startsWith('+')) return toned('good', line);
-  return line.startsWith('-') ? toned('bad', line) : line;
+  return line.startsWith('@@') ? toned('accent', line) : diffTone(line);
 }

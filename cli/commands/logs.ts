@@ -1,5 +1,5 @@
 import { journalPages } from '../../shared/client/pages.ts';
-import { transcriptLines } from '../../shared/view/transcript.ts';
+import { transcriptLines } from '../../shared/view/event-lines.ts';
 import { onSignals } from '../attach/signals.ts';
 import { withDaemon } from '../daemon.ts';
 import { EXIT } from '../exit-codes.ts';

@@ -1,7 +1,7 @@
 import type { Connection } from '../../shared/client/connection.ts';
 import { listPages } from '../../shared/client/pages.ts';
 import type { AgentRecord } from '../../shared/domain/record.ts';
-import { isEndedMember, keepSample, SAMPLED_MEMBERS } from '../../shared/view/member-sample.ts';
+import { isEndedMember, keepSample, SAMPLED_MEMBERS } from '../../shared/view/swarm.ts';
 import { dim } from '../../shared/view/text.ts';
 import { agentTable, treeRows } from '../../shared/view/tree.ts';
 import { withDaemon } from '../daemon.ts';

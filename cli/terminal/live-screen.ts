@@ -1,5 +1,5 @@
 import { clip, type Measure, widthOf } from '../../shared/view/columns.ts';
-import { FRAME_MS } from '../../shared/view/live-tree.ts';
+import { FRAME_MS } from '../../shared/view/status.ts';
 import type { Line } from '../../shared/view/text.ts';
 import { paint } from './output.ts';
 

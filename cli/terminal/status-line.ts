@@ -1,6 +1,6 @@
 import { fstatSync } from 'node:fs';
 import { clip, type Measure } from '../../shared/view/columns.ts';
-import { FRAME_MS } from '../../shared/view/live-tree.ts';
+import { FRAME_MS } from '../../shared/view/status.ts';
 import type { Line } from '../../shared/view/text.ts';
 import { paint } from './output.ts';
 

@@ -2,12 +2,13 @@ import { formatDuration } from '../domain/duration.ts';
 import { type AgentRecord, isRunning, type Todo } from '../domain/record.ts';
 import { isSwarm } from '../domain/swarm.ts';
 import { totalTokens } from '../domain/usage.ts';
-import { changeRows } from './changes.ts';
+import { isKept } from '../domain/workspace.ts';
 import { counted, formatCount, formatPercent, formatUsage } from './numbers.ts';
 import { statusLabel, turnTime } from './status.ts';
 import { memberTally, taskOf } from './swarm.ts';
 import { dim, type Line } from './text.ts';
 
+const FILES_SHOWN = 20;
 const TODO_MARKS: Record<Todo['status'], string> = { pending: '[ ]', in_progress: '[>]', done: '[x]' };
 
 /** An agent's record as rows of a label and a value, leaving out what does not apply to it. */
@@ -65,4 +66,19 @@ function delegation({ treeUsage, returnedTokens }: AgentRecord): string {
   const consumed = totalTokens(treeUsage);
   const share = consumed > 0 ? ` (${formatPercent(returnedTokens, consumed)})` : '';
   return `consumed ${counted(consumed, 'token')}, its parent received about ${formatCount(returnedTokens)}${share}`;
+}
+
+/** Rows of a label and a value on an agent's worktree and changed files. */
+function changeRows({ id, cwd, worktree, changedFiles = [] }: AgentRecord): [string, string][] {
+  const folder = `${worktree?.root ?? cwd}/`;
+  const names = changedFiles
+    .slice(0, FILES_SHOWN)
+    .map((path) => (path.startsWith(folder) ? path.slice(folder.length) : path));
+  if (changedFiles.length > FILES_SHOWN) names.push(`and more: agentd diff ${id}`);
+  const rows = names.map((name, place): [string, string] => [place ? '' : 'Changed', name]);
+  if (!worktree) return rows;
+  const state = isKept(worktree)
+    ? `${worktree.root}, not merged: agentd merge ${id}`
+    : `${worktree.state}, and removed`;
+  return [['Worktree', state], ...rows];
 }

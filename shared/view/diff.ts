@@ -1,4 +1,4 @@
-import { spelled } from './text.ts';
+import { type Line, spelled, toned } from './text.ts';
 
 const HUNK = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/;
 
@@ -31,3 +31,6 @@ export function classifyDiff(lines: string[]): DiffLine[] {
     return { kind: 'same', text, number: now++ };
   });
 }
+
+export const diffTone = (line: string): Line =>
+  line.startsWith('+') ? toned('good', line) : line.startsWith('-') ? toned('bad', line) : line;

@@ -1,10 +1,14 @@
 import type { ToolMessage } from '../domain/message.ts';
+import { isRunning } from '../domain/record.ts';
+import { isSwarm } from '../domain/swarm.ts';
 import { head, oneLine } from '../domain/truncate.ts';
+import { AgentMap } from './agents.ts';
 import type { CallEntry, Entry } from './conversation.ts';
-import { classifyDiff, type DiffLine, spelledDiff } from './diff.ts';
+import { classifyDiff, type DiffLine, diffTone, spelledDiff } from './diff.ts';
 import { markdownLines } from './markdown.ts';
 import { counted } from './numbers.ts';
-import { diffTone } from './requests.ts';
+import { effort, statusLabel, statusTone } from './status.ts';
+import { swarmLines } from './swarm.ts';
 import { dim, type Line, printable, type Span, spansOf, strong, type Tone, toned } from './text.ts';
 
 const RESULT_LINES = 4;
@@ -61,6 +65,21 @@ function callLines({ name, summary, result, taskId, arguments: json }: CallEntry
     return [title, dim(`  └ ${taskId} runs in the background`)];
   }
   return [title, ...details, ...marked(dim('  └ '), result ? resultLines(result, full) : [], '    ')];
+}
+
+/** An answered call that started an agent or a swarm, told from that one's record. Null if it is none, or not known. */
+export function taskCallLines({ name, summary, result, taskId, endedAt }: CallEntry, agents: AgentMap): Line[] | null {
+  const record = agents.get(taskId ?? '');
+  // A record tells only of the latest turn.
+  if (!record || !result || !endedAt || (record.startedAt ?? '') > endedAt) return null;
+  const now = Date.parse(endedAt);
+  const said = oneLine(record.error ?? record.result ?? '', 140);
+  const body = isRunning(record)
+    ? [dim(`${record.id} runs in the background`)]
+    : isSwarm(record)
+      ? swarmLines(record, agents, now)
+      : [[`${record.id} `, statusLabel(record), dim(` · ${effort(record, now)}`)], ...(said ? [dim(said)] : [])];
+  return [[toned(statusTone(record), '● '), strong(name), ` ${summary}`], ...marked(dim('  └ '), body, '    ')];
 }
 
 function resultLines({ name, content, diff, isError }: ToolMessage, full: boolean): Line[] {

@@ -1,8 +1,8 @@
 import { Lexer, type MarkedToken, type Token, type Tokens } from 'marked';
 import stringWidth from 'string-width';
 import { alignColumns, widthOf } from './columns.ts';
-import { diffTone } from './requests.ts';
-import { dim, type Line, printable, type Span, spansOf, type Tone, textOf, toned, withText } from './text.ts';
+import { diffTone } from './diff.ts';
+import { dim, type Line, printable, type Span, spansOf, textOf, type Tone, toned, withText } from './text.ts';
 
 /** Reading Markdown can take quadratic time, so a longer text is shown as it was written. */
 const MAX_MARKDOWN_CHARS = 100_000;

@@ -1,6 +1,6 @@
 import type { Question, Request } from '../domain/request.ts';
 import { oneLine } from '../domain/truncate.ts';
-import { spelledDiff } from './diff.ts';
+import { diffTone, spelledDiff } from './diff.ts';
 import { dim, type Line, spelled, strong, toned } from './text.ts';
 
 /** Ready to paste into a shell. */
@@ -27,9 +27,6 @@ export function questionLines({ question, options, multiSelect }: Question): Lin
   ]);
   return [[`  ${oneLine(question, 2000)}`, dim(multiSelect ? ' (one or more)' : '')], ...choices];
 }
-
-export const diffTone = (line: string): Line =>
-  line.startsWith('+') ? toned('good', line) : line.startsWith('-') ? toned('bad', line) : line;
 
 export function quoted(text: string, isDiff = false): Line[] {
   return (isDiff ? spelledDiff(text) : spelled(text))

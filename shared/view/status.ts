@@ -4,6 +4,12 @@ import { totalTokens } from '../domain/usage.ts';
 import { counted, formatCost } from './numbers.ts';
 import { type Span, type Tone, toned } from './text.ts';
 
+const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
+/** How often a view that shows a spinner is drawn. */
+export const FRAME_MS = 100;
+
+export const spinnerAt = (now: number): string => SPINNER.charAt(Math.floor(now / FRAME_MS) % SPINNER.length);
+
 type State = Pick<AgentRecord, 'status' | 'reason'> & Partial<Pick<AgentRecord, 'activity'>>;
 
 /** What a running agent is doing, or how it ended and why. */

@@ -1,15 +1,21 @@
 import { formatDuration } from '../domain/duration.ts';
-import type { AgentRecord } from '../domain/record.ts';
+import { type AgentRecord, isRunning } from '../domain/record.ts';
 import type { Item, MemberCounts, MemberRecord, SwarmRecord } from '../domain/swarm.ts';
 import { fieldOf } from '../domain/template.ts';
 import { oneLine } from '../domain/truncate.ts';
 import { totalTokens } from '../domain/usage.ts';
+import type { AgentMap } from './agents.ts';
 import { counted, formatCost } from './numbers.ts';
-import { statusLabel, turnTime } from './status.ts';
+import { statusLabel, statusTone, turnTime } from './status.ts';
 import { dim, type Line, type Span, strong, toned } from './text.ts';
 
 const ITEM_CHARS = 80;
 const BAR_CELLS = 16;
+/** A larger swarm gets a bar. */
+export const GRID_MEMBERS = 512;
+const GRID_COLUMNS = 32;
+const FAILURES_SHOWN = 3;
+export const SAMPLED_MEMBERS = 20;
 
 export const endedCount = ({ completed, failed, killed }: MemberCounts): number => completed + failed + killed;
 
@@ -36,13 +42,13 @@ export function memberTally({ members }: SwarmRecord): string {
   return [`${members.completed}/${members.total} completed`, ...others].join(', ');
 }
 
-/** A watcher's first sight of a swarm. Members that ended before it, perhaps in an earlier run, say nothing of the pace. */
-export interface Sighting {
+/** Where a swarm stood when a client began to watch. Members that had ended by then say nothing of the pace. */
+export interface Baseline {
   at: number;
   ended: number;
 }
 
-export function swarmProgress(swarm: SwarmRecord, since: Sighting, now: number): Span[] {
+export function swarmProgress(swarm: SwarmRecord, since: Baseline, now: number): Span[] {
   const ended = endedCount(swarm.members);
   const msLeft = ((now - since.at) / (ended - since.ended)) * (swarm.members.total - ended);
   const left =
@@ -95,3 +101,48 @@ export function memberLines(member: MemberRecord): Line[] {
     '',
   ];
 }
+
+/** A swarm's counts, then a cell for each item. Shapes tell the states apart too, for where there is no colour. */
+export function swarmLines(
+  swarm: SwarmRecord,
+  agents: AgentMap,
+  now: number,
+  width = Infinity,
+  height = Infinity,
+): Line[] {
+  const { total, completed, failed, killed } = swarm.members;
+  const members = [...agents.values()].filter(({ swarmId }) => swarmId === swarm.id);
+  const cells = Array.from<AgentRecord | undefined>({ length: Math.min(total, GRID_MEMBERS) });
+  for (const member of members) cells[member.index ?? 0] = member;
+  const columns = Math.max(1, Math.min(GRID_COLUMNS, Math.floor(width / 2)));
+  // Cells for members that we have not heard of would look as if they had not started.
+  const isKnown = total <= GRID_MEMBERS && (isRunning(swarm) || members.length >= completed + failed + killed);
+  const grid = Array.from({ length: isKnown ? Math.ceil(total / columns) : 0 }, (_, row) =>
+    cells.slice(row * columns, (row + 1) * columns).map(cellOf),
+  );
+  const failures = members
+    .filter(({ status }) => status === 'failed')
+    .slice(0, FAILURES_SHOWN)
+    .map((member) => [toned('bad', `× ${member.id} `), taskOf(member), dim(` · ${oneLine(member.error ?? '', 100)}`)]);
+  // That a swarm is waiting for its members is no news.
+  const summary = swarmSummary(swarm.activity === 'waiting' ? { ...swarm, activity: null } : swarm, now);
+  return [summary, ...(isKnown && grid.length < height ? grid : [progressBar(swarm)]), ...failures];
+}
+
+function cellOf(member: AgentRecord | undefined): Span {
+  if (!member || member.activity === 'queued') return dim('· ');
+  const running = member.activity === 'approval' ? '?' : '○';
+  return toned(statusTone(member), `${isRunning(member) ? running : member.status === 'completed' ? '■' : '×'} `);
+}
+
+/** Offers an ended member to its swarm's sample, which keeps a few: those that went wrong, then the first. */
+export function keepSample(samples: Map<string, AgentRecord[]>, member: AgentRecord & { swarmId: string }): void {
+  const sample = [...(samples.get(member.swarmId) ?? []), member].toSorted(byInterest);
+  samples.set(member.swarmId, sample.slice(0, SAMPLED_MEMBERS));
+}
+
+export const isEndedMember = (record: AgentRecord): record is AgentRecord & { swarmId: string } =>
+  record.swarmId !== null && !isRunning(record);
+
+const byInterest = (a: AgentRecord, b: AgentRecord): number =>
+  Number(a.status === 'completed') - Number(b.status === 'completed') || (a.index ?? 0) - (b.index ?? 0);

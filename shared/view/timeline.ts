@@ -8,23 +8,23 @@ export type Phase = (typeof PHASES)[number];
 const WAITING_TOOLS = ['Agent', 'AgentSwarm', 'TaskOutput'];
 
 /** In milliseconds since the epoch. `to` is null while it lasts. */
-export interface Stretch {
+export interface Interval {
   phase: Phase;
   from: number;
   to: number | null;
 }
 
 export interface Lane {
-  stretches: Stretch[];
+  intervals: Interval[];
   /** The tools of the calls that have no result yet, by their place in the reply. */
   calls: Map<number, string>;
   requests: number;
 }
 
-export const createLane = (): Lane => ({ stretches: [], calls: new Map(), requests: 0 });
+export const createLane = (): Lane => ({ intervals: [], calls: new Map(), requests: 0 });
 
 export function extendLane(lane: Lane, event: DurableEvent): void {
-  const last = lane.stretches.at(-1);
+  const last = lane.intervals.at(-1);
   const open = last?.to === null ? last : undefined;
   // Outside a turn there is only a history that a fork copied.
   if (!open && event.type !== 'turn.started') return;
@@ -32,7 +32,7 @@ export function extendLane(lane: Lane, event: DurableEvent): void {
   if (phase === undefined || phase === open?.phase) return;
   const at = Date.parse(event.at);
   if (open) open.to = at;
-  if (phase) lane.stretches.push({ phase, from: at, to: null });
+  if (phase) lane.intervals.push({ phase, from: at, to: null });
 }
 
 /** Null when the turn is over, and undefined when the event says nothing of it. */
@@ -70,6 +70,6 @@ function phaseOfCalls({ calls, requests }: Lane): Phase {
   return [...calls.values()].every((name) => WAITING_TOOLS.includes(name)) ? 'waiting' : 'tool';
 }
 
-export function timeIn({ stretches }: Lane, wanted: Phase, now: number): number {
-  return stretches.reduce((sum, { phase, from, to }) => sum + (phase === wanted ? (to ?? now) - from : 0), 0);
+export function timeIn({ intervals }: Lane, wanted: Phase, now: number): number {
+  return intervals.reduce((sum, { phase, from, to }) => sum + (phase === wanted ? (to ?? now) - from : 0), 0);
 }

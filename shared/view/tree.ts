@@ -1,11 +1,14 @@
+// Agents as trees and tables, for `ps`, `top`, the page and the progress of `run`.
 import { type AgentRecord, isRunning } from '../domain/record.ts';
 import { isSwarm } from '../domain/swarm.ts';
 import { oneLine } from '../domain/truncate.ts';
 import { totalTokens } from '../domain/usage.ts';
+import type { AgentMap } from './agents.ts';
+import { alignColumns, type Measure } from './columns.ts';
 import { formatCost, formatCount } from './numbers.ts';
-import { statusLabel, turnTime } from './status.ts';
+import { spinnerAt, statusLabel, statusTone, turnTime } from './status.ts';
 import { memberTally, taskOf } from './swarm.ts';
-import { dim, type Line, type Span } from './text.ts';
+import { dim, type Line, type Span, toned } from './text.ts';
 
 const TASK_CHARS = 48;
 const DETAIL_CHARS = 120;
@@ -14,9 +17,13 @@ export interface TreeRow {
   record: AgentRecord;
   /** The lines that lead from its ancestors to it. */
   branch: string;
+  hasChildren: boolean;
 }
 
-/** Parents before their children, and by `order` or else the older first. A member goes under its swarm. An agent whose parent is not among them is a root. */
+/**
+ * Parents come before their children, and siblings by `order` or else the older first.
+ * A member goes under its swarm. An agent whose parent is not among the records is a root.
+ */
 export function treeRows(records: AgentRecord[], order?: typeof byAge): TreeRow[] {
   const ids = new Set<string | null>(records.map(({ id }) => id));
   const childrenOf = new Map<string | null, AgentRecord[]>();
@@ -26,7 +33,7 @@ export function treeRows(records: AgentRecord[], order?: typeof byAge): TreeRow[
   }
 
   const descend = (record: AgentRecord, branch: string, indent: string): TreeRow[] => [
-    { record, branch },
+    { record, branch, hasChildren: childrenOf.has(record.id) },
     ...(childrenOf.get(record.id) ?? []).flatMap((child, place, { length }) =>
       place === length - 1
         ? descend(child, `${indent}└ `, `${indent}  `)
@@ -60,8 +67,61 @@ export function agentTable(rows: TreeRow[], now: number): Line[][] {
 
 export const typeLabel = (record: AgentRecord): string => (isSwarm(record) ? 'swarm' : record.type);
 
-export function taskAndDetail(record: AgentRecord): Span[] {
+export function taskAndDetail(record: AgentRecord, draft = ''): Span[] {
   if (isSwarm(record)) return [memberTally(record), dim(` · ${oneLine(record.description, TASK_CHARS)}`)];
-  const detail = isRunning(record) ? record.detail : record.error;
+  const detail = isRunning(record) ? draft.trim() || record.detail : record.error;
   return [oneLine(taskOf(record), TASK_CHARS), dim(detail ? ` · ${oneLine(detail, DETAIL_CHARS)}` : '')];
+}
+
+/** Whether the record holds every word of a filter that a person typed. */
+export function matchesFilter(record: AgentRecord, filter: string): boolean {
+  const words = filter.toLowerCase().split(/\s+/).filter(Boolean);
+  if (words.length === 0) return true;
+  const { id, model, status, reason, activity, detail } = record;
+  const state = [status, reason, activity, isRunning(record) ? 'running' : 'ended'];
+  const text = [id, typeLabel(record), model, ...state, detail, taskOf(record)].join(' ').toLowerCase();
+  return words.every((word) => text.includes(word));
+}
+
+/** Those of `records` that run, as a tree of at most `height` lines. The last line counts those that are not shown. */
+export function liveTree(
+  agents: AgentMap,
+  height: number,
+  now: number,
+  measure: Measure,
+  records = [...agents.values()],
+): Line[] {
+  const running = treeRows(records.filter(isRunning)).map(({ record }) => record);
+  if (running.length === 0) return [];
+  const shown = treeRows(running.toSorted(byUrgency).slice(0, Math.max(1, height - 1)));
+  const rows = shown.map(({ record, branch }) => [
+    [
+      dim(branch),
+      toned(statusTone(record), ['paused', 'queued'].includes(record.activity ?? '') ? '·' : spinnerAt(now)),
+      ` ${record.id}`,
+    ],
+    typeLabel(record),
+    // Padded, so that the columns stand still as these change.
+    [statusLabel(record), ' '.repeat(Math.max(0, 'thinking'.length - (record.activity?.length ?? 0)))],
+    dim(`${turnTime(record, now).padStart(3)} ${formatCount(totalTokens(record.treeUsage)).padStart(5)} tok`),
+    taskAndDetail(record, agents.draftOf(record.id)),
+  ]);
+  const tally = tallyOf(
+    records.filter((record) => !isSwarm(record)),
+    running.length - shown.length,
+  );
+  return [...alignColumns(rows, measure), ...(tally ? [dim(tally)] : [])].slice(0, height);
+}
+
+/** A swarm's members crowd out nothing else, and those that are queued go last. */
+const urgency = ({ swarmId, activity }: AgentRecord): number => (swarmId === null ? 0 : activity === 'queued' ? 2 : 1);
+const byUrgency = (a: AgentRecord, b: AgentRecord): number => urgency(a) - urgency(b);
+
+function tallyOf(records: AgentRecord[], hidden: number): string {
+  const ended = ['completed', 'failed', 'killed'].map(
+    (status) => [records.filter((record) => record.status === status).length, status] as const,
+  );
+  return [[hidden, 'more running'] as const, ...ended]
+    .flatMap(([count, label]) => (count ? [`${count} ${label}`] : []))
+    .join(', ');
 }

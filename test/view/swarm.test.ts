@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
 import { applyEvent, createRecord } from '../../shared/domain/lifecycle.ts';
-import { liveTree } from '../../shared/view/live-tree.ts';
-import { keepSample } from '../../shared/view/member-sample.ts';
-import { progressBar, swarmProgress } from '../../shared/view/swarm.ts';
+import { AgentMap } from '../../shared/view/agents.ts';
+import { keepSample, progressBar, swarmProgress } from '../../shared/view/swarm.ts';
 import { spansOf, textOf } from '../../shared/view/text.ts';
+import { liveTree } from '../../shared/view/tree.ts';
 
 const options = { model: 'm', cwd: '/', mode: 'auto', isolation: 'process' };
 const plain = (line) => spansOf(line).map(textOf).join('');
@@ -41,8 +41,8 @@ test('128 members crowd nothing out of the live tree, and those at work come fir
     ),
     running('late', { parentId: 'root' }, 3),
   ];
-  const board = new Map(records.map((record) => [record.id, { record, draft: '' }]));
-  expect(liveTree(board, 6, 5000, (text) => text.length).map(plain)).toEqual(
+  const agents = new AgentMap(records.map((record) => [record.id, record]));
+  expect(liveTree(agents, 6, 5000, (text) => text.length).map(plain)).toEqual(
     [
       /^. root/,
       /^├ . s1 +swarm .*0\/128 completed/,

@@ -4,7 +4,7 @@ import type { Desk } from '../../cli/tui/top/page.ts';
 import { scrolled, START, visibleRows } from '../../cli/tui/top/pager.ts';
 import { treePage } from '../../cli/tui/top/tree-page.ts';
 import { createRecord } from '../../shared/domain/lifecycle.ts';
-import { treeUses } from '../../shared/view/resources.ts';
+import { AgentMap } from '../../shared/view/agents.ts';
 import { spansOf, textOf } from '../../shared/view/text.ts';
 import { createWorld } from '../support/world.ts';
 
@@ -12,16 +12,16 @@ const NOW = Date.parse('2026-01-01T12:00:00Z');
 const at = (seconds) => new Date(NOW + seconds * 1000).toISOString();
 
 function stage() {
-  const board = new Map();
+  const agents = new AgentMap();
   const asked: unknown[] = [];
   const request = (method, params) => new Promise(() => method !== 'resources' && asked.push([method, params.id]));
-  const desk = { mirror: { board, request }, measure: stringWidth, report() {}, say() {} } as unknown as Desk;
+  const desk = { store: { agents, request }, measure: stringWidth, report() {}, say() {} } as unknown as Desk;
   const page = treePage(desk, {});
   const draw = (width = 80) => page.draw({ width, height: 23 }, NOW).map((line) => spansOf(line).map(textOf).join(''));
   function put(id, age, more = {}) {
     const identity = { id, parentId: null, swarmId: null, type: 'coder', description: `task of ${id}` };
     const created = createRecord({ identity, options: { model: 'm' }, at: at(-age) } as never, '');
-    board.set(id, { record: { ...created, status: 'running_background', activity: 'tool', ...more }, draft: '' });
+    agents.set(id, { ...created, status: 'running_background', activity: 'tool', ...more });
   }
   function press(...keys) {
     for (const key of keys) {
@@ -30,21 +30,21 @@ function stage() {
     }
   }
   const ids = () => draw().flatMap((line) => /^(>?)[ │├└]+(a\w*\+?) /.exec(line)?.slice(1).join('') ?? []);
-  return { board, asked, draw, put, press, ids };
+  return { agents, asked, draw, put, press, ids };
 }
 
 test('the selection keeps its agent and its line as rows come and go', () => {
-  const { board, asked, draw, put, press } = stage();
+  const { agents, asked, draw, put, press } = stage();
   for (let n = 0; n < 1000; n++) put(`a${n}`, 5000 - n);
   press('pagedown', 'pagedown', 'up', 'up');
   const line = draw().findIndex((text) => text.startsWith('> a32 '));
   expect(line).toBeGreaterThan(1);
-  for (let n = 0; n < 10; n++) board.delete(`a${n}`);
+  for (let n = 0; n < 10; n++) agents.delete(`a${n}`);
   put('a32', 5000 - 32, { status: 'completed', endedAt: at(-60) });
   expect(draw()[line]).toMatch(/^> a32 +completed/);
   expect(draw()).toHaveLength(23);
 
-  board.delete('a32');
+  agents.delete('a32');
   press('p');
   expect(asked).toEqual([]);
   press('home', 'end', 'p');
@@ -52,7 +52,7 @@ test('the selection keeps its agent and its line as rows come and go', () => {
 });
 
 test('ended agents linger, and folding and sorting keep the tree', () => {
-  const { board, put, press, ids } = stage();
+  const { agents, put, press, ids } = stage();
   put('aroot', 90);
   put('aold', 80, { parentId: 'aroot', status: 'failed', endedAt: at(-11) });
   put('ajust', 70, { parentId: 'aroot', status: 'failed', endedAt: at(-9) });
@@ -67,7 +67,7 @@ test('ended agents linger, and folding and sorting keep the tree', () => {
   expect(ids()).toEqual(['>aroot', 'abig', 'ajust', 'aother']);
 
   const use = { cpuPercent: 5, memoryBytes: 7, processes: 1 };
-  const uses = treeUses(board, { aroot: use, abig: use, aother: use });
+  const uses = agents.treeUses({ aroot: use, abig: use, aother: use });
   expect(uses.get('aroot')).toEqual({ cpuPercent: 10, memoryBytes: 14, processes: 2 });
 });
 

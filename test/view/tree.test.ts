@@ -1,10 +1,9 @@
 import { expect, test } from 'vitest';
 import { applyEvent, createRecord } from '../../shared/domain/lifecycle.ts';
-import { forgetRunning, updateBoard } from '../../shared/view/board.ts';
+import { AgentMap } from '../../shared/view/agents.ts';
 import { detailRows } from '../../shared/view/details.ts';
-import { liveTree } from '../../shared/view/live-tree.ts';
 import { spansOf, textOf } from '../../shared/view/text.ts';
-import { treeRows } from '../../shared/view/tree.ts';
+import { liveTree, treeRows } from '../../shared/view/tree.ts';
 
 const options = { model: 'm', cwd: '/', mode: 'auto', isolation: 'process' };
 const ENDED = {
@@ -22,13 +21,13 @@ function running(id, parentId = null, born = 0) {
   return applyEvent(createRecord({ identity, options, at }, '/'), { type: 'turn.started', options, at });
 }
 
-function boardOf(records) {
-  const board = new Map();
-  for (const record of records) updateBoard(board, record.id, { type: 'snapshot', record });
-  return board;
+function agentsOf(records) {
+  const agents = new AgentMap();
+  for (const record of records) agents.apply(record.id, { type: 'snapshot', record });
+  return agents;
 }
 
-const draw = (board, height) => liveTree(board, height, 5000, (text) => text.length).map(plain);
+const draw = (agents, height) => liveTree(agents, height, 5000, (text) => text.length).map(plain);
 
 test('children hang below their parents in order of age, and an orphan is a root', () => {
   const records = [
@@ -43,27 +42,27 @@ test('children hang below their parents in order of age, and an orphan is a root
 
 test('the live tree keeps to its height and counts the rest', () => {
   const children = Array.from({ length: 100 }, (_, n) => running(`c${n}`, 'root', n + 1));
-  const board = boardOf([running('root'), ...children]);
-  updateBoard(board, 'c0', ENDED);
-  const lines = draw(board, 5);
+  const agents = agentsOf([running('root'), ...children]);
+  agents.apply('c0', ENDED);
+  const lines = draw(agents, 5);
   expect(lines).toHaveLength(5);
   expect(lines.at(-1)).toBe('96 more running, 1 completed');
 });
 
 test('a reply shows as it streams, until a retry voids it', () => {
-  const board = boardOf([running('root')]);
-  for (const text of ['Look', 'ing']) updateBoard(board, 'root', { type: 'delta', channel: 'text', text });
-  updateBoard(board, 'root', { type: 'from.a.later.version' });
-  expect(draw(board, 5)[0]).toMatch(/be root · Looking$/);
-  updateBoard(board, 'root', { type: 'retry', reason: 'cut' });
-  expect(draw(board, 5)[0]).toMatch(/be root$/);
+  const agents = agentsOf([running('root')]);
+  for (const text of ['Look', 'ing']) agents.apply('root', { type: 'delta', channel: 'text', text });
+  agents.apply('root', { type: 'from.a.later.version' });
+  expect(draw(agents, 5)[0]).toMatch(/be root · Looking$/);
+  agents.apply('root', { type: 'retry', reason: 'cut' });
+  expect(draw(agents, 5)[0]).toMatch(/be root$/);
 });
 
 test('after missed events only ended agents are remembered', () => {
-  const board = boardOf([running('a'), applyEvent(running('b'), ENDED)]);
-  forgetRunning(board);
-  updateBoard(board, 'a', ENDED);
-  expect([...board.keys()]).toEqual(['b']);
+  const agents = agentsOf([running('a'), applyEvent(running('b'), ENDED)]);
+  agents.forgetRunning();
+  agents.apply('a', ENDED);
+  expect([...agents.keys()]).toEqual(['b']);
 });
 
 test('details give cache hits, cost, todos and what delegation saved', () => {

@@ -72,11 +72,11 @@ test('a run is exported with its children and its swarm, and text stays text', a
 
   const lane = createLane();
   for (const event of (await world.request('log', { id })).events) extendLane(lane, event);
-  expect(lane.stretches.map(({ phase }) => phase).join(' ')).toMatch(
+  expect(lane.intervals.map(({ phase }) => phase).join(' ')).toMatch(
     /^queued model tool (waiting )?model waiting model waiting$/,
   );
-  expect(lane.stretches.slice(1).map(({ from }) => from)).toEqual(lane.stretches.slice(0, -1).map(({ to }) => to));
-  expect(lane.stretches.at(-1).to).not.toBeNull();
+  expect(lane.intervals.slice(1).map(({ from }) => from)).toEqual(lane.intervals.slice(0, -1).map(({ to }) => to));
+  expect(lane.intervals.at(-1).to).not.toBeNull();
 });
 
 test('no text can leave its block in Markdown', () => {

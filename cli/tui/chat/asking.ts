@@ -11,7 +11,6 @@ import {
   replyOf,
 } from '../../../shared/view/answers.ts';
 import { requestLines } from '../../../shared/view/requests.ts';
-import { descendantsOf } from '../../../shared/view/tasks.ts';
 import { toned } from '../../../shared/view/text.ts';
 import { type Chat, notify, show } from './chat.ts';
 import type { Menu } from './menu.ts';
@@ -23,11 +22,10 @@ const LABELS: Record<Choice, string> = { approve: 'Yes', always: 'Always in this
 
 export function openRequests(session: Session): Request[] {
   const record = recordOf(session);
-  if (!record || !session.mirror.isConnected) return [];
-  const below = [...descendantsOf(session.mirror.board, record.id).values()];
-  return [...record.requests, ...below.flatMap((agent) => agent.record.requests)].toSorted(
-    (a, b) => Date.parse(a.createdAt) - Date.parse(b.createdAt),
-  );
+  if (!record || !session.store.isConnected) return [];
+  return [record, ...session.store.agents.descendantsOf(record.id)]
+    .flatMap(({ requests }) => requests)
+    .toSorted((a, b) => Date.parse(a.createdAt) - Date.parse(b.createdAt));
 }
 
 /** Drops a request that was answered elsewhere, and puts the next. None takes over from a message that is being typed. */
@@ -41,7 +39,7 @@ export function updateAsking(chat: Chat): void {
     chat.asking = { requestId: request.id, menu, since: Date.now() };
   };
   const send: Send = async (answer) => {
-    await sendAnswer(chat.session.mirror, request.id, answer);
+    await sendAnswer(chat.session.store, request.id, answer);
     if (answer.verdict !== 'answered') notify(chat, confirmationOf(request, answer));
   };
   if (request.kind === 'question') return askNextQuestion(chat, request.questions, [], put, send);

@@ -30,13 +30,13 @@ export interface Chat {
 
 /** Prints what has become final in the conversation. */
 export function settle(chat: Chat): void {
-  const { conversation, mirror } = chat.session;
+  const { conversation, store } = chat.session;
   if (chat.scrollback.conversation !== conversation) {
     // A fork begins with a copy of what stands above.
     const prompt = conversation.entries.findLastIndex(({ kind }) => kind === 'prompt');
     chat.scrollback = createScrollback(conversation, Math.max(0, prompt), chat.scrollback.full);
   }
-  chat.screen.print(settledLines(chat.scrollback, mirror.board));
+  chat.screen.print(settledLines(chat.scrollback, store.agents));
 }
 
 export function show(chat: Chat, lines: Line[]): void {
@@ -79,7 +79,7 @@ export async function send(chat: Chat, text: string, options?: RunOptions): Prom
 /** Only `wait` tells why a turn could not start. */
 async function seeTurnOut(session: Session, given: RunOptions): Promise<void> {
   try {
-    await session.mirror.request('wait', { id: session.id ?? '' });
+    await session.store.request('wait', { id: session.id ?? '' });
   } catch (error) {
     const status = recordOf(session)?.status;
     // A lost connection is not the turn's failure.

@@ -122,7 +122,7 @@ async function model(chat: Chat, name: string): Promise<void> {
     return notify(chat, `From the next turn on, the model is ${name}.`);
   }
   const current = session.options.model ?? recordOf(session)?.model ?? session.preview?.model;
-  const listed = await session.mirror.request('models', { caller: session.caller, model: current });
+  const listed = await session.store.request('models', { caller: session.caller, model: current });
   const names = [...new Set([...listed.models, ...(current ? [current] : [])])];
   chat.menu = {
     title: 'Model',
@@ -136,13 +136,13 @@ async function model(chat: Chat, name: string): Promise<void> {
 
 /** It may wait for a long step, so nothing waits for it. */
 function compact(chat: Chat): void {
-  const { mirror, caller } = chat.session;
+  const { store, caller } = chat.session;
   const id = idOf(chat);
   if (chat.isCompacting) return;
   if (isBusy(chat.session)) notify(chat, 'It will compact before its next step.');
   chat.isCompacting = true;
   void attempt(chat, async () => {
-    const { compacted } = await mirror.request('compact', { id, caller }).finally(() => (chat.isCompacting = false));
+    const { compacted } = await store.request('compact', { id, caller }).finally(() => (chat.isCompacting = false));
     if (!compacted) notify(chat, 'There is too little to summarize.');
   });
 }

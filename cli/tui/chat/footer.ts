@@ -1,15 +1,15 @@
 // The part of the chat that is redrawn: what still changes, then the editor and the status line.
 import { isRunning } from '../../../shared/domain/record.ts';
 import { isSwarm } from '../../../shared/domain/swarm.ts';
-import { liveTree } from '../../../shared/view/live-tree.ts';
 import { counted } from '../../../shared/view/numbers.ts';
-import { descendantsOf, swarmLines } from '../../../shared/view/tasks.ts';
+import { swarmLines } from '../../../shared/view/swarm.ts';
 import { dim, type Line, spansOf, toned } from '../../../shared/view/text.ts';
+import { liveTree } from '../../../shared/view/tree.ts';
 import { wrap } from '../../../shared/view/wrap.ts';
+import { layOut } from '../editor.ts';
 import { openRequests } from './asking.ts';
 import type { Chat } from './chat.ts';
 import { isCommand } from './commands.ts';
-import { layOut } from '../editor.ts';
 import { menuOf, suggestionsOf } from './input.ts';
 import { choiceRows, namedBy } from './menu.ts';
 import type { Footer } from './screen.ts';
@@ -40,7 +40,7 @@ export function footerOf(chat: Chat, now: number): Footer {
   // The request that stands above must stay in sight.
   if (chat.asking) room = 0;
   const tasks = fit(taskRows(chat, room - 3, now));
-  const live = room > 0 ? liveLines(chat.scrollback, session.mirror.board).slice(-room) : [];
+  const live = room > 0 ? liveLines(chat.scrollback, session.store.agents).slice(-room) : [];
   const liveRows = live.flatMap((line) => wrap(line, width, measure)).slice(-room);
 
   const above = [...liveRows, ...tasks, ...activity, ...choices, '', rule];
@@ -84,13 +84,11 @@ function menuRows(chat: Chat, height: number): Line[] {
 
 /** A grid for each swarm, and a line for each other agent. */
 function taskRows({ session, screen }: Chat, height: number, now: number): Line[] {
-  if (session.id === null || height < 1) return [];
-  const below = descendantsOf(session.mirror.board, session.id);
-  const running = [...below].filter(([, { record }]) => isRunning(record));
-  const grids = running.flatMap(([, { record }]) =>
-    isSwarm(record) ? swarmLines(record, below, now, screen.width - 2, height) : [],
-  );
-  const others = new Map(running.filter(([, { record }]) => !isSwarm(record) && !record.swarmId));
-  const agents = liveTree(others, Math.min(AGENT_ROWS, height), now, screen.measure);
-  return [...agents, ...grids].slice(0, height).map((line) => ['  ', ...spansOf(line)]);
+  if (height < 1) return [];
+  const { agents } = session.store;
+  const running = agents.descendantsOf(session.id).filter(isRunning);
+  const grids = running.filter(isSwarm).flatMap((swarm) => swarmLines(swarm, agents, now, screen.width - 2, height));
+  const others = running.filter((record) => !isSwarm(record) && !record.swarmId);
+  const tree = liveTree(agents, Math.min(AGENT_ROWS, height), now, screen.measure, others);
+  return [...tree, ...grids].slice(0, height).map((line) => ['  ', ...spansOf(line)]);
 }

@@ -82,8 +82,8 @@ function submit(chat: Chat): void {
     return;
   }
   enqueue(chat, () => {
-    const { mirror, id, caller, options, conversation } = session;
-    return id && conversation.inbox.length && !isBusy(session) && mirror.request('resume', { id, caller, options });
+    const { store, id, caller, options, conversation } = session;
+    return id && conversation.inbox.length && !isBusy(session) && store.request('resume', { id, caller, options });
   });
 }
 
@@ -114,7 +114,7 @@ function cancel(chat: Chat): void {
   else if (suggestionsOf(chat).length) setText(chat.editor, '');
   else if (session.isForking) session.isForking = false;
   // In the queue, so that it hits a turn that the last message is starting, and not the one that the next will.
-  else enqueue(chat, () => session.id && isBusy(session) && session.mirror.request('kill', { ids: [session.id] }));
+  else enqueue(chat, () => session.id && isBusy(session) && session.store.request('kill', { ids: [session.id] }));
 }
 
 function toggleFull(chat: Chat): void {

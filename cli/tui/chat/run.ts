@@ -1,28 +1,24 @@
 import { currentCaller } from '../../../shared/client/caller.ts';
-import { openMirror } from '../../../shared/client/open-mirror.ts';
 import { deferred } from '../../../shared/domain/deferred.ts';
-import { isRunning } from '../../../shared/domain/record.ts';
-import { isSwarm } from '../../../shared/domain/swarm.ts';
 import { homeOf } from '../../../shared/node/home.ts';
 import type { RunOptions } from '../../../shared/protocol/api.ts';
 import { loadMeasure } from '../../../shared/view/columns.ts';
-import { FRAME_MS } from '../../../shared/view/live-tree.ts';
-import type { Mirror } from '../../../shared/view/mirror.ts';
-import { descendantsOf, GRID_MEMBERS } from '../../../shared/view/tasks.ts';
+import { FRAME_MS } from '../../../shared/view/status.ts';
 import { dim, strong } from '../../../shared/view/text.ts';
 import { exitCodeOfSignal, onSignals } from '../../attach/signals.ts';
+import { openStore } from '../../daemon.ts';
 import { print } from '../../terminal/output.ts';
+import { createEditor } from '../editor.ts';
+import { keyReader } from '../keys.ts';
 import { updateAsking } from './asking.ts';
 import { type Chat, settle } from './chat.ts';
-import { createEditor } from '../editor.ts';
 import { footerOf } from './footer.ts';
 import { readHistory } from './history.ts';
 import { handleKey } from './input.ts';
-import { keyReader } from '../keys.ts';
 import { Screen } from './screen.ts';
 import { createScrollback } from './scrollback.ts';
 import { isBusy, openSession, recordOf, type Session } from './session.ts';
-import { learnTasks } from './tasks.ts';
+import { loadMembers, loadTasks } from './tasks.ts';
 
 /** Events come by the thousand, and are drawn together. */
 const EVENT_FRAME_MS = 40;
@@ -31,22 +27,22 @@ const ENTRIES_SHOWN = 200;
 
 export async function runChat(id: string | undefined, options: RunOptions): Promise<void> {
   const caller = currentCaller();
-  const [mirror, measure] = await Promise.all([openMirror(process.env), loadMeasure()]);
+  const [store, measure] = await Promise.all([openStore(process.env), loadMeasure()]);
   try {
-    const session = await openSession(mirror, caller, id, options);
-    await Promise.all([learnTasks(session), learnMembers(session)]);
+    const session = await openSession(store, caller, id, options);
+    await Promise.all([loadTasks(session), loadMembers(session)]);
     await converse(session, new Screen(measure));
     if (session.id === null) return;
     print('');
     print(dim(`${isBusy(session) ? 'It is still running. ' : ''}To come back: agentd chat ${session.id}`));
   } finally {
-    mirror.close();
+    store.close();
   }
 }
 
 /** Holds the terminal until the person leaves. */
 async function converse(session: Session, screen: Screen): Promise<void> {
-  const { mirror, conversation } = session;
+  const { store, conversation } = session;
   const home = homeOf(process.env);
   const left = deferred<void>();
   const skipped = Math.max(0, conversation.entries.length - ENTRIES_SHOWN);
@@ -91,9 +87,9 @@ async function converse(session: Session, screen: Screen): Promise<void> {
   }
 
   let wasConnected = true;
-  mirror.subscribe(() => {
-    if (mirror.isConnected && !wasConnected) void learnMembers(session);
-    wasConnected = mirror.isConnected;
+  store.subscribe(() => {
+    if (store.isConnected && !wasConnected) void loadMembers(session);
+    wasConnected = store.isConnected;
     chat.redraw();
   });
   const ticker = setInterval(() => (isBusy(session) || chat.isCompacting) && chat.redraw(), FRAME_MS);
@@ -125,19 +121,4 @@ function suspend(screen: Screen): void {
   screen.close();
   process.kill(0, 'SIGTSTP');
   screen.open();
-}
-
-/** Fills in the grids of swarms that began while the chat was not watching. */
-async function learnMembers({ mirror, id }: Session): Promise<void> {
-  for (const { record } of descendantsOf(mirror.board, id ?? '').values()) {
-    if (!isSwarm(record) || !isRunning(record) || record.members.total > GRID_MEMBERS) continue;
-    // A swarm that cannot be read only leaves cells empty.
-    await learnEnded(mirror, record.id).catch(() => {});
-  }
-}
-
-async function learnEnded(mirror: Mirror, id: string, cursor = 0): Promise<void> {
-  const page = await mirror.request('members', { id, cursor });
-  mirror.learn(page.records.filter((member) => member.id !== null));
-  if (page.more && page.records.length) await learnEnded(mirror, id, page.cursor);
 }

@@ -1,10 +1,9 @@
 // Decides what of a conversation is final and can be printed, and what still changes.
 import { tail } from '../../../shared/domain/truncate.ts';
-import type { Board } from '../../../shared/view/board.ts';
+import type { AgentMap } from '../../../shared/view/agents.ts';
 import type { Conversation, Entry } from '../../../shared/view/conversation.ts';
-import { entryLines, replyLines } from '../../../shared/view/entries.ts';
+import { entryLines, replyLines, taskCallLines } from '../../../shared/view/entries.ts';
 import { lastBlockAt } from '../../../shared/view/markdown.ts';
-import { taskCallLines } from '../../../shared/view/tasks.ts';
 import { dim, type Line, printable } from '../../../shared/view/text.ts';
 
 /** A block that is still growing is read again at every frame, so of a longer one only the end is. */
@@ -29,7 +28,7 @@ export const createScrollback = (conversation: Conversation, printed = 0, full =
 });
 
 /** The lines that have become final since the last call. A reply is printed block by block, as it comes. */
-export function settledLines(scrollback: Scrollback, board: Board): Line[] {
+export function settledLines(scrollback: Scrollback, agents: AgentMap): Line[] {
   const { conversation, full } = scrollback;
   const { entries } = conversation;
   const draft = shown(conversation.draft.text);
@@ -51,7 +50,7 @@ export function settledLines(scrollback: Scrollback, board: Board): Line[] {
 
   for (let entry; !scrollback.draft && (entry = entries[scrollback.printed]); scrollback.printed++) {
     if (entry.kind === 'call' && !entry.result && scrollback.printed >= conversation.callsAt) break;
-    if (entry !== begun) parts.push(linesOf(entry, board, full));
+    if (entry !== begun) parts.push(linesOf(entry, agents, full));
   }
 
   if (draft !== scrollback.draft && (scrollback.draft || scrollback.printed === entries.length)) {
@@ -69,8 +68,8 @@ export function settledLines(scrollback: Scrollback, board: Board): Line[] {
 }
 
 /** The end of the reply that streams in, the calls that run, and whatever waits behind those. */
-export function liveLines({ conversation, printed, draft, draftPrinted }: Scrollback, board: Board): Line[] {
-  const waiting = conversation.entries.slice(printed).flatMap((entry) => linesOf(entry, board, false).slice(0, 1));
+export function liveLines({ conversation, printed, draft, draftPrinted }: Scrollback, agents: AgentMap): Line[] {
+  const waiting = conversation.entries.slice(printed).flatMap((entry) => linesOf(entry, agents, false).slice(0, 1));
   return spaced([growingLines(draft.slice(draftPrinted), draftPrinted > 0), waiting]);
 }
 
@@ -84,7 +83,7 @@ function growingLines(block: string, goesOn: boolean): Line[] {
 /** A whole reply may have been trimmed where its stream was not. */
 const shown = (text: string): string => printable(text).trimStart();
 
-const linesOf = (entry: Entry, board: Board, full: boolean): Line[] =>
-  (entry.kind === 'call' && !full && taskCallLines(entry, board)) || entryLines(entry, { full });
+const linesOf = (entry: Entry, agents: AgentMap, full: boolean): Line[] =>
+  (entry.kind === 'call' && !full && taskCallLines(entry, agents)) || entryLines(entry, { full });
 
 const spaced = (parts: Line[][]): Line[] => parts.flatMap((lines) => (lines.length ? ['', ...lines] : []));

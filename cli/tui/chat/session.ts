@@ -3,10 +3,10 @@ import { type AgentRecord, isRunning, type Mode } from '../../../shared/domain/r
 import { isSwarmId } from '../../../shared/domain/swarm.ts';
 import type { Caller, Results, RunOptions } from '../../../shared/protocol/api.ts';
 import { type Conversation, createConversation } from '../../../shared/view/conversation.ts';
-import type { Mirror } from '../../../shared/view/mirror.ts';
+import type { Store } from '../../../shared/client/store.ts';
 
 export interface Session {
-  mirror: Mirror;
+  store: Store;
   caller: Caller;
   /** Null until the first message. */
   id: string | null;
@@ -21,29 +21,29 @@ export interface Session {
 
 export type Settings = Pick<AgentRecord, 'mode' | 'planMode' | 'swarmMode'>;
 
-export async function openSession(mirror: Mirror, caller: Caller, id: string | undefined, options: RunOptions) {
+export async function openSession(store: Store, caller: Caller, id: string | undefined, options: RunOptions) {
   const conversation = createConversation();
-  const session: Session = { mirror, caller, id: null, conversation, options, preview: null, isForking: false };
+  const session: Session = { store, caller, id: null, conversation, options, preview: null, isForking: false };
   try {
-    session.preview = await mirror.request('preview', { id, caller, options });
+    session.preview = await store.request('preview', { id, caller, options });
   } catch (error) {
     // An earlier agent can be read and steered even if its model or its folder is gone.
     const isOnlyOpening = Object.entries(options).every(([name, value]) => name === 'onAsk' || value === undefined);
     if (id === undefined || isSwarmId(id) || !isOnlyOpening) throw error;
   }
-  if (id !== undefined) await attach(session, await mirror.request('show', { id }));
+  if (id !== undefined) await attach(session, await store.request('show', { id }));
   return session;
 }
 
 export async function attach(session: Session, record: AgentRecord): Promise<void> {
-  const { mirror, id: before } = session;
-  mirror.learn([record]);
-  session.conversation = await mirror.follow(record.id);
+  const { store, id: before } = session;
+  store.add([record]);
+  session.conversation = await store.follow(record.id);
   session.id = record.id;
-  if (before !== null && before !== record.id) mirror.unfollow(before);
+  if (before !== null && before !== record.id) store.unfollow(before);
 }
 
-export const recordOf = ({ mirror, id }: Session): AgentRecord | undefined => mirror.board.get(id ?? '')?.record;
+export const recordOf = ({ store, id }: Session): AgentRecord | undefined => store.agents.get(id ?? '');
 
 export function isBusy(session: Session): boolean {
   const record = recordOf(session);
@@ -64,14 +64,14 @@ export function settingsOf(session: Session): Settings {
 
 /** Starts the agent, its fork or its next turn, or steers the turn that runs. True if a turn started. */
 export async function say(session: Session, text: string, more: RunOptions = {}): Promise<boolean> {
-  const { mirror, caller, id } = session;
+  const { store, caller, id } = session;
   const options = { ...session.options, ...more };
-  if (id === null) await attach(session, await mirror.request('run', { caller, options, prompt: text }));
+  if (id === null) await attach(session, await store.request('run', { caller, options, prompt: text }));
   else if (session.isForking) {
     const { planMode: plan, swarmMode } = settingsOf(session);
     const kept = { plan, ...(swarmMode === 'manual' && { swarmMode }), ...options };
-    await attach(session, await mirror.request('fork', { id, caller, options: kept, prompt: text }));
-  } else if (!(await mirror.request('say', { id, caller, options, text })).started) return false;
+    await attach(session, await store.request('fork', { id, caller, options: kept, prompt: text }));
+  } else if (!(await store.request('say', { id, caller, options, text })).started) return false;
   session.options = { onAsk: options.onAsk };
   session.isForking = false;
   return true;
@@ -79,20 +79,20 @@ export async function say(session: Session, text: string, more: RunOptions = {})
 
 /** Changes the options of the next turn, unless the daemon would refuse them. */
 export async function prepare(session: Session, change: RunOptions): Promise<void> {
-  const { mirror, caller, id } = session;
+  const { store, caller, id } = session;
   const options = { ...session.options, ...change };
-  session.preview = await mirror.request('preview', { id: id ?? undefined, caller, options });
+  session.preview = await store.request('preview', { id: id ?? undefined, caller, options });
   Object.assign(session.options, change);
 }
 
 export async function setPermissions(session: Session, change: { mode: Mode } | { plan: boolean }): Promise<void> {
   if (session.id === null) return prepare(session, change);
-  await session.mirror.request('permissions', { id: session.id, ...change });
+  await session.store.request('permissions', { id: session.id, ...change });
   delete session.options['mode' in change ? 'mode' : 'plan'];
 }
 
 export async function setSwarmMode(session: Session, on: boolean): Promise<void> {
   if (session.id === null) return prepare(session, { swarmMode: on ? 'manual' : undefined });
-  await session.mirror.request('swarmMode', { id: session.id, on });
+  await session.store.request('swarmMode', { id: session.id, on });
   delete session.options.swarmMode;
 }

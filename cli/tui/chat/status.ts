@@ -1,11 +1,10 @@
 // The lines that say how things stand.
 import { isRunning, type Todo } from '../../../shared/domain/record.ts';
-import { totalTokens } from '../../../shared/domain/usage.ts';
 import { oneLine, tail } from '../../../shared/domain/truncate.ts';
+import { totalTokens } from '../../../shared/domain/usage.ts';
 import { type Measure, widthOf } from '../../../shared/view/columns.ts';
-import { FRAME_MS, SPINNER } from '../../../shared/view/live-tree.ts';
 import { counted, formatCost, formatCount, formatPercent } from '../../../shared/view/numbers.ts';
-import { statusLabel, turnTime } from '../../../shared/view/status.ts';
+import { spinnerAt, statusLabel, turnTime } from '../../../shared/view/status.ts';
 import { dim, type Line, type Span, strong, toned } from '../../../shared/view/text.ts';
 import type { Chat } from './chat.ts';
 import { recordOf, type Session, settingsOf } from './session.ts';
@@ -41,11 +40,11 @@ export function statusLine(session: Session, width: number, measure: Measure): S
 }
 
 export function activityLines({ session, isCompacting }: Chat, now: number): Line[] {
-  const { mirror, conversation } = session;
+  const { store, conversation } = session;
   const record = recordOf(session);
-  const spinner = toned('accent', `${SPINNER.charAt(Math.floor(now / FRAME_MS) % SPINNER.length)} `);
+  const spinner = toned('accent', `${spinnerAt(now)} `);
   const unheard = conversation.inbox.length;
-  if (mirror.outage) return [toned('warn', mirror.outage)];
+  if (store.outage) return [toned('warn', store.outage)];
   if (!record || !isRunning(record)) {
     if (isCompacting) return [[spinner, 'compacting']];
     return unheard ? [toned('warn', `It stopped before it read ${counted(unheard, 'message')}. Enter goes on.`)] : [];

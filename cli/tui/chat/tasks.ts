@@ -1,10 +1,10 @@
 // `/tasks`: the agents, swarms and background commands below the agent.
+import { memberPages } from '../../../shared/client/pages.ts';
 import { type AgentRecord, isRunning } from '../../../shared/domain/record.ts';
 import { isSwarm } from '../../../shared/domain/swarm.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import { effort, statusLabel } from '../../../shared/view/status.ts';
-import { memberTally, taskOf } from '../../../shared/view/swarm.ts';
-import { descendantsOf, swarmLines } from '../../../shared/view/tasks.ts';
+import { GRID_MEMBERS, memberTally, swarmLines, taskOf } from '../../../shared/view/swarm.ts';
 import { dim, spansOf, strong, textOf } from '../../../shared/view/text.ts';
 import { treeRows, typeLabel } from '../../../shared/view/tree.ts';
 import { type Chat, notify, show } from './chat.ts';
@@ -14,18 +14,33 @@ import type { Session } from './session.ts';
 const EARLIER_TASKS = 200;
 
 /** The live feed says nothing of those that ended before the chat was opened. */
-export async function learnTasks({ mirror, conversation }: Session): Promise<void> {
+export async function loadTasks({ store, conversation }: Session): Promise<void> {
   const unknown = [...conversation.tasks.values()]
-    .filter(({ id, kind, within }) => kind !== 'command' && !within && !mirror.board.has(id))
+    .filter(({ id, kind, within }) => kind !== 'command' && !within && !store.agents.has(id))
     .slice(-EARLIER_TASKS);
-  const found = await Promise.allSettled(unknown.map(({ id }) => mirror.request('show', { id })));
-  mirror.learn(found.flatMap((answer) => (answer.status === 'fulfilled' ? [answer.value] : [])));
+  const found = await Promise.allSettled(unknown.map(({ id }) => store.request('show', { id })));
+  store.add(found.flatMap((answer) => (answer.status === 'fulfilled' ? [answer.value] : [])));
+}
+
+/** Fills in the grids of swarms that began while the chat was not watching. */
+export async function loadMembers({ store, id }: Session): Promise<void> {
+  for (const swarm of store.agents.descendantsOf(id).filter(isSwarm)) {
+    if (!isRunning(swarm) || swarm.members.total > GRID_MEMBERS) continue;
+    try {
+      for await (const { records } of memberPages(store, swarm.id)) {
+        if (records.length === 0) break;
+        store.add(records.filter((member) => member.id !== null));
+      }
+    } catch {
+      // A swarm that cannot be read only leaves cells empty.
+    }
+  }
 }
 
 export async function listTasks(chat: Chat): Promise<void> {
-  const { mirror, conversation, id } = chat.session;
-  await learnTasks(chat.session);
-  const records = [...descendantsOf(mirror.board, id ?? '').values()].map(({ record }) => record);
+  const { store, conversation, id } = chat.session;
+  await loadTasks(chat.session);
+  const records = store.agents.descendantsOf(id);
   // They would bury those that need a look.
   const isDoneMember = ({ swarmId, status }: AgentRecord) => swarmId !== null && status === 'completed';
   const rows = [
@@ -58,7 +73,7 @@ export async function listTasks(chat: Chat): Promise<void> {
 
 function offerActions(chat: Chat, record: AgentRecord): void {
   async function kill(): Promise<void> {
-    const { killed } = await chat.session.mirror.request('kill', { ids: [record.id] });
+    const { killed } = await chat.session.store.request('kill', { ids: [record.id] });
     notify(chat, killed.length ? `Killed ${record.id}.` : `${record.id} had already ended.`);
   }
   chat.menu = {
@@ -70,12 +85,12 @@ function offerActions(chat: Chat, record: AgentRecord): void {
 }
 
 async function read(chat: Chat, id: string): Promise<void> {
-  const { mirror } = chat.session;
-  const record = await mirror.request('show', { id });
-  if (isSwarm(record)) return show(chat, swarmLines(record, mirror.board, Date.now()));
-  const scrollback = createScrollback(await mirror.follow(id));
-  mirror.unfollow(id);
-  const lines = [...settledLines(scrollback, mirror.board), ...liveLines(scrollback, mirror.board)];
+  const { store } = chat.session;
+  const record = await store.request('show', { id });
+  if (isSwarm(record)) return show(chat, swarmLines(record, store.agents, Date.now()));
+  const scrollback = createScrollback(await store.follow(id));
+  store.unfollow(id);
+  const lines = [...settledLines(scrollback, store.agents), ...liveLines(scrollback, store.agents)];
   show(chat, [
     [strong(id), dim(` · to talk to it: agentd chat ${id}`)],
     ...lines.map((line) => [dim('│ '), ...spansOf(line)]),

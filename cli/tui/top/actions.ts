@@ -1,7 +1,6 @@
 // What keys do to an agent. Each is bound to the record that was on the screen.
 import { type AgentRecord, isRunning } from '../../../shared/domain/record.ts';
 import { isSwarm } from '../../../shared/domain/swarm.ts';
-import { lineage } from '../../../shared/view/board.ts';
 import { counted } from '../../../shared/view/numbers.ts';
 import { dim, toned } from '../../../shared/view/text.ts';
 import type { Desk } from './page.ts';
@@ -22,11 +21,12 @@ export function actOn(desk: Desk, record: AgentRecord, key: string): void {
 
 /** Opens the oldest request of this agent, else of its descendants, else of any. */
 export function reviewNext(desk: Desk, id: string | null): void {
-  const { board } = desk.mirror;
-  const open = [...board.values()].flatMap(({ record }) =>
+  const { agents } = desk.store;
+  const below = new Set(agents.descendantsOf(id));
+  const open = [...agents.values()].flatMap((record) =>
     record.requests.map((request) => ({
       request,
-      distance: record.id === id ? 0 : isWithin(desk, record, id) ? 1 : 2,
+      distance: record.id === id ? 0 : below.has(record) ? 1 : 2,
     })),
   );
   const [next] = open.sort(
@@ -36,16 +36,11 @@ export function reviewNext(desk: Desk, id: string | null): void {
   else desk.say('Nothing is waiting for you.');
 }
 
-const isWithin = ({ mirror }: Desk, record: AgentRecord, id: string | null): boolean =>
-  lineage(mirror.board, record).some((one) => one.id === id);
-
 function kill(desk: Desk, { id }: AgentRecord): void {
-  const below = [...desk.mirror.board.values()].filter(
-    ({ record }) => record.id !== id && isRunning(record) && isWithin(desk, record, id),
-  ).length;
+  const below = desk.store.agents.descendantsOf(id).filter(isRunning).length;
   const killWith = (force: boolean) => () => {
     desk.say(dim(`Killing ${id}…`));
-    const killing = desk.mirror.request('kill', { ids: [id], force });
+    const killing = desk.store.request('kill', { ids: [id], force });
     desk.report(killing.then(({ killed }) => (killed.length ? `Killed ${id}.` : `${id} had already ended.`)));
   };
   const question = `Kill ${id}${below ? ` and ${counted(below, 'agent')} under it` : ''}?`;
@@ -57,7 +52,7 @@ function togglePause(desk: Desk, { id, activity }: AgentRecord): void {
     activity === 'paused'
       ? (['unpause', `${id} goes on.`] as const)
       : (['pause', `Paused ${id}. p lets it go on.`] as const);
-  desk.report(desk.mirror.request(method, { id }).then(() => done));
+  desk.report(desk.store.request(method, { id }).then(() => done));
 }
 
 function message(desk: Desk, record: AgentRecord): void {
@@ -68,7 +63,7 @@ function message(desk: Desk, record: AgentRecord): void {
     text: unsent.get(id),
     async submit(text) {
       unsent.set(id, text);
-      if (text.trim()) await desk.mirror.request('send', { id, text });
+      if (text.trim()) await desk.store.request('send', { id, text });
       unsent.delete(id);
       return text.trim() && `${id} will see the message at its next step.`;
     },

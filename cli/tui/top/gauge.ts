@@ -10,7 +10,7 @@ export function createGauge(desk: Desk): () => Resources {
   let dueAt = 0;
   async function renew(): Promise<void> {
     dueAt = Infinity;
-    latest = await desk.mirror.request('resources', {}).catch(() => UNMEASURED);
+    latest = await desk.store.request('resources', {}).catch(() => UNMEASURED);
     dueAt = performance.now() + EVERY_MS;
     desk.redraw();
   }

@@ -1,5 +1,5 @@
 import type { Measure } from '../../../shared/view/columns.ts';
-import type { Mirror } from '../../../shared/view/mirror.ts';
+import type { Store } from '../../../shared/client/store.ts';
 import type { Line } from '../../../shared/view/text.ts';
 
 export interface Size {
@@ -21,7 +21,7 @@ export interface Page {
 
 /** What pages work with. */
 export interface Desk {
-  mirror: Mirror;
+  store: Store;
   measure: Measure;
   open(page: Page): void;
   back(): void;

@@ -25,7 +25,7 @@ const VERBS: Record<string, Partial<Record<Choice, string>>> = {
 /** One request in full. The page never moves on to another by itself, so a key can only decide this one. */
 export function requestPage(desk: Desk, request: Request): Page {
   const { id, agentId } = request;
-  const asker = () => desk.mirror.board.get(agentId)?.record;
+  const asker = () => desk.store.agents.get(agentId);
   const isOpen = () => asker()?.requests.some((open) => open.id === id) ?? false;
   let laidOut = { width: 0, rows: [] as Line[] };
   let isArmed = false;
@@ -43,7 +43,7 @@ export function requestPage(desk: Desk, request: Request): Page {
 
   async function send(answer: Answer, done: string): Promise<Line> {
     desk.back();
-    await sendAnswer(desk.mirror, id, answer);
+    await sendAnswer(desk.store, id, answer);
     return `${done} ${agentId}: ${oneLine(request.summary, 200)}`;
   }
 

@@ -1,10 +1,8 @@
 // Which agents the tree shows, and in what order.
 import { type AgentRecord, isRunning } from '../../../shared/domain/record.ts';
 import { totalTokens } from '../../../shared/domain/usage.ts';
-import { type Board, lineage } from '../../../shared/view/board.ts';
-import { hasWords, wordsOf } from '../../../shared/view/filter.ts';
-import type { Uses } from '../../../shared/view/resources.ts';
-import { type TreeRow, treeRows } from '../../../shared/view/tree.ts';
+import type { AgentMap, Uses } from '../../../shared/view/agents.ts';
+import { matchesFilter, type TreeRow, treeRows } from '../../../shared/view/tree.ts';
 
 /** An agent that has ended stays this long, so that its end can be seen. */
 const LINGER_MS = 10_000;
@@ -20,35 +18,32 @@ export interface TreeState {
 }
 
 export interface Row extends TreeRow {
-  hasChildren: boolean;
   /** How many rows are folded into it. */
   hidden: number;
   /** False for an ancestor that is only there for what the filter found. */
   isMatch: boolean;
 }
 
-export function rowsOf(board: Board, state: TreeState, uses: Uses, now: number): Row[] {
-  const words = wordsOf(state.filter);
+export function rowsOf(agents: AgentMap, state: TreeState, uses: Uses, now: number): Row[] {
   const matches = new Set<AgentRecord>();
   const kept = new Set<AgentRecord>();
-  for (const { record } of board.values()) {
-    if ((state.showsEnded || isCurrent(record, now)) && hasWords(record, words)) matches.add(record);
+  for (const record of agents.values()) {
+    if ((state.showsEnded || isCurrent(record, now)) && matchesFilter(record, state.filter)) matches.add(record);
     else if (record.id !== state.selected) continue;
-    for (const one of lineage(board, record)) kept.add(one);
+    for (const one of agents.lineage(record)) kept.add(one);
   }
 
   const weight = weigher(state.order, uses);
   const tree = treeRows([...kept], (a, b) => weight(b) - weight(a));
   const rows: Row[] = [];
   let folding: Row | undefined;
-  for (const [place, { record, branch }] of tree.entries()) {
+  for (const { record, branch, hasChildren } of tree) {
     if (folding && branch.length > folding.branch.length) {
       folding.hidden++;
       continue;
     }
-    const hasChildren = (tree[place + 1]?.branch.length ?? 0) > branch.length;
     const row = { record, branch, hasChildren, hidden: 0, isMatch: matches.has(record) };
-    folding = words.length === 0 && state.folded.has(record.id) ? row : undefined;
+    folding = !state.filter.trim() && state.folded.has(record.id) ? row : undefined;
     rows.push(row);
   }
   return rows;

@@ -3,13 +3,11 @@ import { type AgentRecord, isRunning } from '../../../shared/domain/record.ts';
 import { isSwarm } from '../../../shared/domain/swarm.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import type { Resources } from '../../../shared/protocol/api.ts';
-import type { Board, Watched } from '../../../shared/view/board.ts';
+import { addUse, type AgentMap } from '../../../shared/view/agents.ts';
 import { counted, formatBytes } from '../../../shared/view/numbers.ts';
-import { addUse } from '../../../shared/view/resources.ts';
 import { statusLabel, turnTime } from '../../../shared/view/status.ts';
 import { memberTally, progressBar, taskOf } from '../../../shared/view/swarm.ts';
 import { dim, type Line, type Span, strong, toned } from '../../../shared/view/text.ts';
-import { countAgents } from '../../../shared/view/totals.ts';
 import { typeLabel } from '../../../shared/view/tree.ts';
 import type { TreeState } from './rows.ts';
 
@@ -18,9 +16,9 @@ const LINE_CHARS = 400;
 const joined = (parts: (Span | false | null | 0)[]): Span[] =>
   parts.flatMap((part) => (part ? [dim(' · '), part] : [])).slice(1);
 
-export function totalsLine(board: Board, { agents, daemon }: Resources): Line {
-  const { running, queued, requests } = countAgents(board);
-  const use = daemon && running + queued > 0 && Object.values(agents).reduce(addUse, daemon);
+export function totalsLine(agents: AgentMap, { agents: own, daemon }: Resources): Line {
+  const { running, queued, requests } = agents.counts();
+  const use = daemon && running + queued > 0 && Object.values(own).reduce(addUse, daemon);
   return joined([
     strong('agentd'),
     requests && toned('warn', `${counted(requests, 'request')} for you (a)`),
@@ -55,13 +53,13 @@ export const titleLine = (record: AgentRecord, now: number): Line =>
   ]);
 
 /** What a row has no room for. */
-export const selectionLines = (watched: Watched, now: number): Line[] => [
-  titleLine(watched.record, now),
-  oneLine(taskOf(watched.record), LINE_CHARS),
-  doingLine(watched),
+export const selectionLines = (record: AgentRecord, draft: string, now: number): Line[] => [
+  titleLine(record, now),
+  oneLine(taskOf(record), LINE_CHARS),
+  doingLine(record, draft),
 ];
 
-function doingLine({ record, draft }: Watched): Line {
+function doingLine(record: AgentRecord, draft: string): Line {
   const [request] = record.requests;
   if (request) return toned('warn', `Asks: ${oneLine(request.summary, LINE_CHARS)}`);
   if (isSwarm(record)) return [...progressBar(record), ` ${memberTally(record)}`];

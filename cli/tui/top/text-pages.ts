@@ -65,9 +65,9 @@ export function helpPage({ measure }: Desk): Page {
   return textPage(strong('Keys'), (width) => lines.flatMap((line) => wrap(line, width, measure)));
 }
 
-export const detailsPage = ({ mirror, measure }: Desk, id: string): Page =>
+export const detailsPage = ({ store, measure }: Desk, id: string): Page =>
   textPage(strong(id), (width, now) => {
-    const record = mirror.board.get(id)?.record;
+    const record = store.agents.get(id);
     if (!record) return [dim('It has been removed.')];
     const result = record.result
       ? ['', dim(record.partial ? 'Partial result' : 'Result'), ...bodyLines(cutMiddle(record.result, RESULT_CHARS))]

@@ -1,8 +1,8 @@
 import { constants } from 'node:os';
-import { openMirror } from '../../../shared/client/open-mirror.ts';
 import { deferred } from '../../../shared/domain/deferred.ts';
 import { loadMeasure } from '../../../shared/view/columns.ts';
 import { toned } from '../../../shared/view/text.ts';
+import { openStore } from '../../daemon.ts';
 import { type Key, keyReader } from '../keys.ts';
 import { createFooter, nameOf } from './footer.ts';
 import type { Desk, Page } from './page.ts';
@@ -17,14 +17,14 @@ const ENDING_SIGNALS = ['SIGHUP', 'SIGINT', 'SIGQUIT', 'SIGTERM'] as const;
 
 /** Runs until the user quits, and gives the exit code. */
 export default async function top(flags: { all?: boolean }): Promise<number> {
-  const [mirror, measure] = await Promise.all([openMirror(process.env), loadMeasure()]);
+  const [store, measure] = await Promise.all([openStore(process.env), loadMeasure()]);
   const ended = deferred<number>();
   const screen = new Screen(measure);
   const footer = createFooter(measure, redraw);
   const opened: Page[] = [];
   let frame: NodeJS.Timeout | undefined;
   const desk: Desk = {
-    mirror,
+    store,
     measure,
     redraw,
     open: (page) => opened.push(page),
@@ -43,7 +43,7 @@ export default async function top(flags: { all?: boolean }): Promise<number> {
     frame = undefined;
     const [{ width, height }, page, now] = [screen.size, opened.at(-1) ?? tree, Date.now()];
     const lines = page.draw({ width, height: height - 1 }, now);
-    if (mirror.outage) lines[0] = toned('bad', mirror.outage);
+    if (store.outage) lines[0] = toned('bad', store.outage);
     const { line, column } = footer.draw(page, width, now);
     screen.draw(
       [...Array.from({ length: height - 1 }, (_, row) => lines[row] ?? ''), line],
@@ -79,16 +79,16 @@ export default async function top(flags: { all?: boolean }): Promise<number> {
   for (const signal of ENDING_SIGNALS) process.on(signal, () => ended.resolve(128 + constants.signals[signal]));
   for (const event of ['end', 'error']) process.stdin.on(event, () => ended.resolve(128 + constants.signals.SIGHUP));
   process.stdout.on('resize', draw);
-  mirror.subscribe(redraw);
+  store.subscribe(redraw);
   setInterval(redraw, CLOCK_MS).unref();
   screen.enter();
   process.stdin.setEncoding('utf8').on('data', keyReader(hear));
   // The snapshots come before this answer, so the first frame is whole.
-  void mirror.request('status', {}).then(draw, draw);
+  void store.request('status', {}).then(draw, draw);
 
   const code = await ended.promise;
   screen.leave();
   process.stdin.pause();
-  mirror.close();
+  store.close();
   return code;
 }

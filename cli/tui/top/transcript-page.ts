@@ -13,15 +13,15 @@ import { titleLine } from './summary.ts';
 const DRAFT_CHARS = 8000;
 
 export function transcriptPage(desk: Desk, id: string): Page {
-  const { mirror, measure } = desk;
+  const { store, measure } = desk;
   let conversation: Conversation | undefined;
   let absence: Line = dim('Reading…');
   let position: Position = 'end';
   let laidOut = new WeakMap<Entry, Line[]>();
   let [full, width, room] = [false, 0, 1];
-  let record = mirror.board.get(id)?.record;
+  let record = store.agents.get(id);
 
-  void mirror
+  void store
     .follow(id)
     .then(
       (followed) => (conversation = followed),
@@ -64,7 +64,7 @@ export function transcriptPage(desk: Desk, id: string): Page {
     draw(size, now) {
       if (size.width !== width) layOutAgain();
       [width, room] = [size.width, Math.max(1, size.height - 2)];
-      record = mirror.board.get(id)?.record;
+      record = store.agents.get(id);
       const rows = conversation ? visibleRows(blocksOf(conversation), position, room) : [absence];
       return [
         record ? titleLine(record, now) : dim(`${id} has been removed.`),
@@ -90,6 +90,6 @@ export function transcriptPage(desk: Desk, id: string): Page {
       } else if (key === 'a') reviewNext(desk, id);
       else if (record) actOn(desk, record, key);
     },
-    close: () => mirror.unfollow(id),
+    close: () => store.unfollow(id),
   };
 }

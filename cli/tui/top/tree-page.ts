@@ -1,14 +1,12 @@
 import { isRunning } from '../../../shared/domain/record.ts';
 import { isSwarm } from '../../../shared/domain/swarm.ts';
-import { lineage } from '../../../shared/view/board.ts';
-import { treeUses } from '../../../shared/view/resources.ts';
+import { counted } from '../../../shared/view/numbers.ts';
 import { dim, type Line } from '../../../shared/view/text.ts';
 import { actOn, reviewNext } from './actions.ts';
-import { loadEnded } from './ended.ts';
 import { createGauge } from './gauge.ts';
 import type { Desk, Page } from './page.ts';
 import { stepOf } from './pager.ts';
-import { type TreeState, ORDERS, type Row, rowsOf } from './rows.ts';
+import { ORDERS, type Row, rowsOf, type TreeState } from './rows.ts';
 import { ruleLine, selectionLines, totalsLine } from './summary.ts';
 import { tableLines } from './table.ts';
 import { detailsPage } from './text-pages.ts';
@@ -19,7 +17,7 @@ const HEAD_LINES = 2;
 
 /** Only a key moves the selection. Its row stays when the agent ends, and if that is removed nothing is selected. */
 export function treePage(desk: Desk, { all }: { all?: boolean }): Page {
-  const { board } = desk.mirror;
+  const { agents } = desk.store;
   const gauge = createGauge(desk);
   const state: TreeState = { selected: null, folded: new Set(), filter: '', showsEnded: false, order: 'age' };
   /** As last drawn. `line` is the selection's place on the screen, which it keeps as rows come and go. */
@@ -36,15 +34,17 @@ export function treePage(desk: Desk, { all }: { all?: boolean }): Page {
     if (filter !== state.filter && filter) state.selected = null;
     state.filter = filter;
     // What the filter found must not vanish into a fold.
-    const record = board.get(state.selected ?? '')?.record;
-    for (const { id } of record && !filter ? lineage(board, record).slice(1) : []) state.folded.delete(id);
+    const record = agents.get(state.selected ?? '');
+    for (const { id } of record && !filter ? agents.lineage(record).slice(1) : []) state.folded.delete(id);
   }
 
   function toggleEnded(): void {
     state.showsEnded = !state.showsEnded;
     if (!state.showsEnded) return;
     desk.say(dim('Reading the ended agents…'));
-    desk.report(loadEnded(desk.mirror));
+    const describe = ({ leftOut }: { leftOut: number }) =>
+      leftOut ? `${counted(leftOut, 'agent is', 'agents are')} left out. "agentd ps -a" tells of them.` : '';
+    desk.report(desk.store.loadEnded().then(describe));
   }
 
   const selectAbove = (isWanted: (row: Row) => boolean) => select(rows.slice(0, place + 1).findLastIndex(isWanted));
@@ -82,12 +82,12 @@ export function treePage(desk: Desk, { all }: { all?: boolean }): Page {
   if (all) toggleEnded();
   return {
     draw({ width, height }, now) {
-      const isBusy = [...board.values()].some(({ record }) => isRunning(record));
+      const isBusy = [...agents.values()].some(isRunning);
       const resources = isBusy ? gauge() : { agents: {}, daemon: null };
-      const uses = treeUses(board, resources.agents);
+      const uses = agents.treeUses(resources.agents);
       const below = height >= 14 ? 3 : 0;
       room = Math.max(1, height - HEAD_LINES - 1 - below);
-      rows = rowsOf(board, state, uses, now);
+      rows = rowsOf(agents, state, uses, now);
       state.selected ??= rows.find(({ isMatch }) => isMatch)?.record.id ?? null;
       place = rows.findIndex(({ record }) => record.id === state.selected);
       if (place >= 0) first = place - Math.max(0, Math.min(line, room - 1));
@@ -100,12 +100,12 @@ export function treePage(desk: Desk, { all }: { all?: boolean }): Page {
         now,
         desk.measure,
       );
-      const watched = place >= 0 && below ? board.get(state.selected ?? '') : undefined;
+      const selected = place >= 0 && below ? agents.get(state.selected ?? '') : undefined;
       return [
-        totalsLine(board, resources),
+        totalsLine(agents, resources),
         ...Array.from({ length: room + 1 }, (_, at) => table[at] ?? (at === 1 ? emptyLine(state) : '')),
         ruleLine(state, place, rows.length, width),
-        ...(watched ? selectionLines(watched, now) : []),
+        ...(selected ? selectionLines(selected, agents.draftOf(selected.id), now) : []),
       ];
     },
     highlight: () => (place < 0 ? -1 : HEAD_LINES + line),

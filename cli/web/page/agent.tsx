@@ -5,13 +5,12 @@ import { isSwarm } from '../../../shared/domain/swarm.ts';
 import { totalTokens } from '../../../shared/domain/usage.ts';
 import { detailRows } from '../../../shared/view/details.ts';
 import { counted, formatBytes, formatCost } from '../../../shared/view/numbers.ts';
-import { treeUses } from '../../../shared/view/resources.ts';
 import { statusLabel, turnTime } from '../../../shared/view/status.ts';
 import { printable } from '../../../shared/view/text.ts';
 import { typeLabel } from '../../../shared/view/tree.ts';
 import { Facts, Spans } from '../render/spans.tsx';
 import { Composer, Controls } from './controls.tsx';
-import { useLoaded, useMirror } from './hooks.ts';
+import { useLoaded, useStore } from './hooks.ts';
 import { Changes } from './panels/changes.tsx';
 import type { PanelProps } from './panels/panel.ts';
 import { Swarms } from './panels/swarms.tsx';
@@ -72,10 +71,10 @@ export function AgentView({ panel, ...props }: PanelProps & { panel: string }) {
 }
 
 function Vitals({ record, now }: PanelProps) {
-  const { board, request } = useMirror();
+  const { agents, request } = useStore();
   const { id, deadlineAt, treeCost } = record;
   const { value: use } = useLoaded(
-    async () => (isRunning(record) ? treeUses(board, (await request('resources', {})).agents).get(id) : undefined),
+    async () => (isRunning(record) ? agents.treeUses((await request('resources', {})).agents).get(id) : undefined),
     [isRunning(record) && Math.floor(now / MEASURED_EVERY_MS)],
   );
   const parent = record.swarmId ?? record.parentId;

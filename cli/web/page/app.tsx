@@ -2,12 +2,10 @@ import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
 import type { AgentRecord } from '../../../shared/domain/record.ts';
 import { isSwarm } from '../../../shared/domain/swarm.ts';
 import { addCost, totalTokens } from '../../../shared/domain/usage.ts';
-import type { Board } from '../../../shared/view/board.ts';
+import type { AgentMap } from '../../../shared/view/agents.ts';
 import { counted, formatCost } from '../../../shared/view/numbers.ts';
-import { countAgents } from '../../../shared/view/totals.ts';
 import { AgentView } from './agent.tsx';
-import { learnHistory } from './history.ts';
-import { useFrames, useLoaded, useMirror } from './hooks.ts';
+import { useFrames, useLoaded, useStore } from './hooks.ts';
 import { KEYS, obeyKey } from './keys.ts';
 import { NewTask } from './new-task.tsx';
 import { Dialog, Problem } from './parts.tsx';
@@ -17,23 +15,23 @@ import { switchTheme } from './theme.ts';
 import { Tree } from './tree.tsx';
 
 export function App() {
-  const mirror = useMirror();
-  useFrames(mirror);
+  const store = useStore();
+  useFrames(store);
   const { id, panel } = useRoute();
   const [dialog, setDialog] = useState<'task' | 'keys' | null>(null);
-  const history = useLoaded(() => learnHistory(mirror), []);
-  const isKnown = !id || mirror.board.has(id);
-  const lookUp = useLoaded(async () => isKnown || mirror.learn([await mirror.request('show', { id })]), [id, isKnown]);
+  const ended = useLoaded(() => store.loadEnded(), []);
+  const isKnown = !id || store.agents.has(id);
+  const lookUp = useLoaded(async () => isKnown || store.add([await store.request('show', { id })]), [id, isKnown]);
 
-  const [rows, now] = [rowsOf(mirror.board), Date.now()];
+  const [rows, now] = [rowsOf(store.agents), Date.now()];
   const [family, first] = [familyOf(rows, id), rows[0]?.record.id];
-  const agents = rows.map(({ record }) => record).filter((record) => !isSwarm(record));
-  const asking = agents.filter(({ requests }) => requests.length > 0).map((record) => record.id);
+  const records = rows.map(({ record }) => record).filter((record) => !isSwarm(record));
+  const asking = records.filter(({ requests }) => requests.length > 0).map((record) => record.id);
   const nextAsking = asking[(asking.indexOf(id) + 1) % asking.length];
 
   useEffect(() => {
-    if (!id && first && history.value) browseTo(first, '');
-  }, [id, first, history]);
+    if (!id && first && ended.value) browseTo(first, '');
+  }, [id, first, ended]);
   useEffect(() => void (document.title = asking.length ? `(${asking.length}) agentd` : 'agentd'), [asking.length]);
   useLayoutEffect(() => {
     document.querySelector<HTMLElement>('[role=tree]')?.focus();
@@ -46,9 +44,9 @@ export function App() {
       <header>
         <img src="/page.svg" alt="" />
         <h1>agentd</h1>
-        <span class="totals dim">{totalsOf(mirror.board, agents)}</span>
+        <span class="totals dim">{totalsOf(store.agents, records)}</span>
         <span class="warn" role="status">
-          {!mirror.isConnected && 'Reconnecting… If the daemon or the page was stopped, run agentd web.'}
+          {!store.isConnected && 'Reconnecting… If the daemon or the page was stopped, run agentd web.'}
         </span>
         {nextAsking && (
           <button class="warn" aria-keyshortcuts="r" onClick={() => goTo(nextAsking)}>
@@ -67,12 +65,12 @@ export function App() {
       </header>
       <Tree rows={rows} id={id} panel={panel} now={now} />
       <main>
-        <Problem text={history.error ?? history.value?.[0]} />
+        <Problem text={ended.error ?? ended.value?.problems[0]} />
         {family[0] ? (
           <AgentView key={id} record={family[0].record} family={family} panel={panel} now={now} />
         ) : (
           <p class="empty">
-            {lookUp.error ?? (history.value && !first && 'No agent has run yet. Press n to start a task.')}
+            {lookUp.error ?? (ended.value && !first && 'No agent has run yet. Press n to start a task.')}
           </p>
         )}
       </main>
@@ -98,10 +96,10 @@ export function App() {
   );
 }
 
-function totalsOf(board: Board, agents: AgentRecord[]): string {
-  const { running, queued, ended } = countAgents(board);
-  const tokens = agents.reduce((sum, { usage }) => sum + totalTokens(usage), 0);
-  const cost = agents.reduce<number | null>((sum, agent) => addCost(sum, agent.cost), null);
+function totalsOf(agents: AgentMap, records: AgentRecord[]): string {
+  const { running, queued, ended } = agents.counts();
+  const tokens = records.reduce((sum, { usage }) => sum + totalTokens(usage), 0);
+  const cost = records.reduce<number | null>((sum, agent) => addCost(sum, agent.cost), null);
   return [
     `${running} running`,
     queued > 0 && `${queued} queued`,

@@ -1,13 +1,13 @@
 import { useState } from 'preact/hooks';
 import { type AgentRecord, isRunning } from '../../../shared/domain/record.ts';
 import { isSwarm } from '../../../shared/domain/swarm.ts';
-import { useAction, useMirror } from './hooks.ts';
+import { useAction, useStore } from './hooks.ts';
 import { submitOnEnter } from './keys.ts';
-import { CALLER } from './link.ts';
+import { CALLER } from './connection.ts';
 import { Dialog, Form, Problem, titleOf } from './parts.tsx';
 
 export function Controls({ record }: { record: AgentRecord }) {
-  const { request } = useMirror();
+  const { request } = useStore();
   const { act, error } = useAction();
   const [isAsking, setAsking] = useState(false);
   const { id } = record;
@@ -60,7 +60,7 @@ const unsent = new Map<string, string>();
 
 /** A message for an agent that runs, or the prompt with which an ended one goes on. */
 export function Composer({ record }: { record: AgentRecord }) {
-  const { request } = useMirror();
+  const { request } = useStore();
   const { act, error, isBusy } = useAction();
   const { id } = record;
 

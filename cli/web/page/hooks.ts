@@ -1,17 +1,17 @@
 import { createContext } from 'preact';
 import { useContext, useEffect, useReducer, useState } from 'preact/hooks';
 import { messageOf } from '../../../shared/domain/errors.ts';
-import type { Mirror } from '../../../shared/view/mirror.ts';
+import type { Store } from '../../../shared/client/store.ts';
 
 const FRAME_MS = 100;
 
-export const MirrorContext = createContext(undefined as unknown as Mirror);
-export const useMirror = (): Mirror => useContext(MirrorContext);
+export const StoreContext = createContext(undefined as unknown as Store);
+export const useStore = (): Store => useContext(StoreContext);
 
 export const useRedraw = (): (() => void) => useReducer<number, void>((count) => count + 1, 0)[1];
 
 /** Draws again after events, however many come, and each second for the clocks. */
-export function useFrames(mirror: Mirror): void {
+export function useFrames(store: Store): void {
   const redraw = useRedraw();
   useEffect(() => {
     let due: number | undefined;
@@ -22,19 +22,19 @@ export function useFrames(mirror: Mirror): void {
       }, FRAME_MS);
     }
     const clock = setInterval(ask, 1000);
-    const unsubscribe = mirror.subscribe(ask);
+    const unsubscribe = store.subscribe(ask);
     ask();
     return () => {
       unsubscribe();
       clearInterval(clock);
     };
-  }, [mirror]);
+  }, [store]);
 }
 
 /** The latest answer of `load`, which is called again when `inputs` change or the daemon is back. */
 export function useLoaded<T>(load: () => Promise<T>, inputs: unknown[]): { value?: T; error?: string } {
   const [state, setState] = useState({});
-  const { isConnected } = useMirror();
+  const { isConnected } = useStore();
   useEffect(() => {
     let isCurrent = true;
     if (isConnected) {

@@ -1,9 +1,9 @@
 import { render } from 'preact';
 import { messageOf } from '../../../shared/domain/errors.ts';
-import { Mirror } from '../../../shared/view/mirror.ts';
+import { Store } from '../../../shared/client/store.ts';
 import { App } from './app.tsx';
-import { MirrorContext } from './hooks.ts';
-import { openLink, takeToken } from './link.ts';
+import { StoreContext } from './hooks.ts';
+import { openConnection, takeToken } from './connection.ts';
 import { restoreTheme } from './theme.ts';
 
 takeToken();
@@ -21,18 +21,18 @@ function giveUp(error: unknown): void {
 }
 
 try {
-  const mirror: Mirror = new Mirror(await openLink(), () =>
-    openLink().catch((error) => {
+  const store: Store = new Store(await openConnection(), () =>
+    openConnection().catch((error) => {
       if (error.code === 'unavailable') return null;
-      mirror.close();
+      store.close();
       giveUp(error);
       return null;
     }),
   );
   render(
-    <MirrorContext.Provider value={mirror}>
+    <StoreContext.Provider value={store}>
       <App />
-    </MirrorContext.Provider>,
+    </StoreContext.Provider>,
     document.body,
   );
 } catch (error) {

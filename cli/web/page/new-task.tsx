@@ -1,12 +1,12 @@
 import { MODES, type Mode } from '../../../shared/domain/record.ts';
-import { useAction, useLoaded, useMirror } from './hooks.ts';
+import { useAction, useLoaded, useStore } from './hooks.ts';
 import { submitOnEnter } from './keys.ts';
-import { CALLER } from './link.ts';
+import { CALLER } from './connection.ts';
 import { Dialog, Form, fieldOf, Problem } from './parts.tsx';
 import { goTo } from './route.ts';
 
 export function NewTask({ onClose }: { onClose: () => void }) {
-  const { request } = useMirror();
+  const { request } = useStore();
   const { act, error, isBusy } = useAction();
   const types = useLoaded(() => request('types', { caller: CALLER }), []);
 

@@ -6,7 +6,7 @@ import { showsDiff } from '../../../shared/view/requests.ts';
 import { spelled } from '../../../shared/view/text.ts';
 import { Diff } from '../render/diff.tsx';
 import { Markdown } from '../render/markdown.tsx';
-import { useAction, useMirror } from './hooks.ts';
+import { useAction, useStore } from './hooks.ts';
 import { fieldOf, Form, Problem } from './parts.tsx';
 import type { Row } from './rows.ts';
 
@@ -20,9 +20,9 @@ export function Requests({ family }: { family: Row[] }) {
 }
 
 function RequestCard({ request, others }: { request: Request; others: number }) {
-  const mirror = useMirror();
+  const store = useStore();
   const { act, error } = useAction();
-  const send = (answer: Answer) => act(() => sendAnswer(mirror, request.id, answer));
+  const send = (answer: Answer) => act(() => sendAnswer(store, request.id, answer));
   const [isArmed, setArmed] = useState(false);
   useEffect(() => void setTimeout(() => setArmed(true), TYPE_AHEAD_MS), []);
 

@@ -1,7 +1,6 @@
 import { type AgentRecord, isRunning } from '../../../shared/domain/record.ts';
-import type { Board } from '../../../shared/view/board.ts';
-import { hasWords, wordsOf } from '../../../shared/view/filter.ts';
-import { treeRows } from '../../../shared/view/tree.ts';
+import type { AgentMap } from '../../../shared/view/agents.ts';
+import { matchesFilter, treeRows } from '../../../shared/view/tree.ts';
 
 export interface Row {
   record: AgentRecord;
@@ -10,12 +9,10 @@ export interface Row {
 }
 
 /** Every agent below its parent. Runs that go on come first, then the newest. */
-export function rowsOf(board: Board): Row[] {
-  const tree = treeRows([...board.values()].map(({ record }) => record));
+export function rowsOf(agents: AgentMap): Row[] {
   const runs: Row[][] = [];
-  for (const [place, { record, branch }] of tree.entries()) {
+  for (const { record, branch, hasChildren } of treeRows([...agents.values()])) {
     if (!branch) runs.push([]);
-    const hasChildren = (tree[place + 1]?.branch.length ?? 0) > branch.length;
     runs.at(-1)?.push({ record, depth: branch.length / 2, hasChildren });
   }
   const rank = ([root]: Row[]) => Number(!root || !isRunning(root.record));
@@ -45,6 +42,5 @@ export function unfolded(rows: Row[], folded: Set<string>): Row[] {
 
 /** Those that hold every word, as a flat list. */
 export function matching(rows: Row[], query: string): Row[] {
-  const words = wordsOf(query);
-  return rows.flatMap(({ record }) => (hasWords(record, words) ? [{ record, depth: 0, hasChildren: false }] : []));
+  return rows.flatMap(({ record }) => (matchesFilter(record, query) ? [{ record, depth: 0, hasChildren: false }] : []));
 }

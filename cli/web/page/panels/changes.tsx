@@ -3,8 +3,8 @@ import { isRunning } from '../../../../shared/domain/record.ts';
 import { isKept } from '../../../../shared/domain/workspace.ts';
 import { counted } from '../../../../shared/view/numbers.ts';
 import { Diff } from '../../render/diff.tsx';
-import { useLoaded, useMirror } from '../hooks.ts';
-import { CALLER } from '../link.ts';
+import { useLoaded, useStore } from '../hooks.ts';
+import { CALLER } from '../connection.ts';
 import { Problem, titleOf } from '../parts.tsx';
 import type { PanelProps } from './panel.ts';
 
@@ -12,7 +12,7 @@ const OPEN_AT_FIRST = 5;
 
 /** Taken when it is opened, when the agent ends and when asked, since each runs git. */
 export function Changes({ record, family }: PanelProps) {
-  const { request } = useMirror();
+  const { request } = useStore();
   const [round, setRound] = useState(0);
   const { value, error } = useLoaded(
     () => request('diff', { id: record.id, caller: CALLER }),
@@ -45,11 +45,11 @@ export function Changes({ record, family }: PanelProps) {
 }
 
 function Patch({ id, listing, startsOpen }: { id: string; listing: object; startsOpen: boolean }) {
-  const { request, board } = useMirror();
+  const { request, agents } = useStore();
   const [isOpen, setOpen] = useState(startsOpen);
   const { value, error } = useLoaded(async () => (isOpen ? request('patch', { id }) : null), [isOpen, listing]);
   const diff = useMemo(() => value && <Diff text={value.text} />, [value]);
-  const author = board.get(id)?.record;
+  const author = agents.get(id);
   return (
     <details class="entry call" open={isOpen} onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
       <summary>

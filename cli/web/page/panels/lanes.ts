@@ -2,7 +2,7 @@ import { useEffect, useRef } from 'preact/hooks';
 import { journalPages } from '../../../../shared/client/pages.ts';
 import type { AgentRecord } from '../../../../shared/domain/record.ts';
 import { createLane, extendLane, type Lane } from '../../../../shared/view/timeline.ts';
-import { useMirror } from '../hooks.ts';
+import { useStore } from '../hooks.ts';
 
 /** A lane that comes into view is read at once, and one that changes no more often than this. */
 const READ_EVERY_MS = 500;
@@ -18,7 +18,7 @@ interface Reading {
 
 /** Gives an agent's lane. Only those that were asked for in the last frame are kept up to date. */
 export function useLanes(onRead: () => void): (record: AgentRecord) => Lane {
-  const mirror = useMirror();
+  const store = useStore();
   const { readings, wanted } = useRef({
     readings: new Map<string, Reading>(),
     wanted: new Map<Reading, AgentRecord>(),
@@ -26,7 +26,7 @@ export function useLanes(onRead: () => void): (record: AgentRecord) => Lane {
   wanted.clear();
 
   async function read(reading: Reading, record: AgentRecord): Promise<void> {
-    for await (const { events, cursor } of journalPages(mirror, record.id, { cursor: reading.cursor })) {
+    for await (const { events, cursor } of journalPages(store, record.id, { cursor: reading.cursor })) {
       for (const event of events) extendLane(reading.lane, event);
       reading.cursor = cursor;
     }

@@ -6,7 +6,7 @@ import { statusLabel } from '../../../../shared/view/status.ts';
 import { endedCount, memberTally } from '../../../../shared/view/swarm.ts';
 import { printable, textOf } from '../../../../shared/view/text.ts';
 import { Spans } from '../../render/spans.tsx';
-import { useMirror } from '../hooks.ts';
+import { useStore } from '../hooks.ts';
 import { Mark, markOf, titleOf, toneOf } from '../parts.tsx';
 import { percent } from './label.tsx';
 import type { PanelProps } from './panel.ts';
@@ -104,7 +104,7 @@ function moveInGrid(event: KeyboardEvent): void {
 }
 
 function Listing({ title, members }: { title: string; members: AgentRecord[] }) {
-  const { board } = useMirror();
+  const { agents } = useStore();
   if (members.length === 0) return null;
   return (
     <>
@@ -121,7 +121,7 @@ function Listing({ title, members }: { title: string; members: AgentRecord[] }) 
             <Spans line={statusLabel(member)} />
           </small>
           <small class="name">
-            {printable(oneLine(board.get(member.id)?.draft || member.error || member.detail || '', 200))}
+            {printable(oneLine(agents.draftOf(member.id) || member.error || member.detail || '', 200))}
           </small>
         </a>
       ))}

@@ -25,10 +25,10 @@ export function Timeline({ record, family, now }: PanelProps) {
   const x = (time: number) => (UNITS * (time - start)) / span;
 
   /** One path for each phase, however many steps the agent took. */
-  const shapes = ({ stretches }: Lane) =>
+  const shapes = ({ intervals }: Lane) =>
     PHASES.map((phase) => {
-      const boxes = stretches
-        .filter((stretch) => stretch.phase === phase)
+      const boxes = intervals
+        .filter((interval) => interval.phase === phase)
         .map(({ from, to }) => `M${x(from).toFixed(1)} 0H${x(to ?? now).toFixed(1)}V1H${x(from).toFixed(1)}Z`);
       return boxes.length > 0 && <path class={phase} d={boxes.join('')} />;
     });

@@ -3,7 +3,7 @@ import { isRunning } from '../../../../shared/domain/record.ts';
 import type { Conversation, Entry } from '../../../../shared/view/conversation.ts';
 import { printable } from '../../../../shared/view/text.ts';
 import { EntryView, Reply } from '../../render/entry.tsx';
-import { useLoaded, useMirror } from '../hooks.ts';
+import { useLoaded, useStore } from '../hooks.ts';
 import { Problem } from '../parts.tsx';
 import type { PanelProps } from './panel.ts';
 
@@ -12,9 +12,9 @@ const NEAR_END_PX = 40;
 const TODO_MARKS = { pending: '○', in_progress: '●', done: '✓' };
 
 export function Transcript({ record }: PanelProps) {
-  const mirror = useMirror();
-  const { value: conversation, error } = useLoaded(() => mirror.follow(record.id), []);
-  useEffect(() => () => mirror.unfollow(record.id), []);
+  const store = useStore();
+  const { value: conversation, error } = useLoaded(() => store.follow(record.id), []);
+  useEffect(() => () => store.unfollow(record.id), []);
   if (!conversation)
     return (
       <div class="scrolls">

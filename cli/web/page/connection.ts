@@ -2,7 +2,7 @@ import { AgentdError } from '../../../shared/domain/errors.ts';
 import type { Caller, ClientApi, DaemonApi } from '../../../shared/protocol/api.ts';
 import { type Frame, Peer } from '../../../shared/protocol/peer.ts';
 import { PROTOCOL_VERSION } from '../../../shared/protocol/version.ts';
-import type { Link } from '../../../shared/view/mirror.ts';
+import type { StoreConnection } from '../../../shared/client/store.ts';
 
 /** The daemon puts that of `agentd web` in its place. */
 export const CALLER: Caller = { cwd: '', env: {} };
@@ -16,7 +16,7 @@ export function takeToken(): boolean {
   return true;
 }
 
-export async function openLink(): Promise<Link> {
+export async function openConnection(): Promise<StoreConnection> {
   const token = sessionStorage.getItem('token') ?? '';
   const lost = new AgentdError('unavailable', 'The daemon does not answer. `agentd web` starts it.');
   const { ok } = await fetch('/check', { headers: { authorization: `Bearer ${token}` } }).catch(() => {

@@ -1,9 +1,9 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { openStore } from '../../cli/daemon.ts';
 import { connect } from '../../shared/client/connect.ts';
 import { openConnection } from '../../shared/client/connection.ts';
-import { openMirror } from '../../shared/client/open-mirror.ts';
+import { Store } from '../../shared/client/store.ts';
 import { PROTOCOL_VERSION } from '../../shared/protocol/version.ts';
-import { Mirror } from '../../shared/view/mirror.ts';
 import { createConnectedWorld } from '../support/connected-world.ts';
 import { calls, delta, report } from '../support/model-server.ts';
 import { delegate, until } from '../support/world.ts';
@@ -11,13 +11,13 @@ import { delegate, until } from '../support/world.ts';
 const outline = ({ entries }) =>
   entries.map((entry) => (entry.kind === 'call' ? `${entry.name}${entry.result ? '' : '…'}` : entry.kind));
 
-test('mirrors that join early and late agree, through a crash of the daemon', async () => {
+test('stores that join early and late agree, through a crash of the daemon', async () => {
   const world = await createConnectedWorld(({ name, step, text }) => {
     if (name === 'child') return report('found');
     if (step === 0) return { text: 'Looking.', ...calls(['Read', { path: 'notes.txt' }], delegate('child')) };
     return text.includes('go on now') ? 'All done.' : { events: [delta({ content: 'Half a rep' })], end: 'hang' };
   });
-  const early = await openMirror(world.env);
+  const early = await openStore(world.env);
   onTestFinished(() => early.close());
   const { id } = await world.start('<<root>>');
   const conversation = await early.follow(id);
@@ -25,28 +25,28 @@ test('mirrors that join early and late agree, through a crash of the daemon', as
   await world.request('send', { id, text: 'by the way' });
   await until(() => conversation.entries.length === 5);
   expect(outline(conversation)).toEqual(['prompt', 'reply', 'Read', 'Agent', 'prompt']);
-  expect(early.board.get(conversation.entries[3].taskId).record.status).toBe('completed');
+  expect(early.agents.get(conversation.entries[3].taskId).status).toBe('completed');
 
   await world.crashDaemon();
   await until(() => !early.isConnected);
   await world.cli('resume', id, 'go on now');
-  await until(() => early.board.get(id).record.status === 'completed' && conversation.entries.length === 9);
+  await until(() => early.agents.get(id).status === 'completed' && conversation.entries.length === 9);
   expect(outline(conversation).slice(5)).toEqual(['ended', 'prompt', 'reply', 'ended']);
 
-  const late = await openMirror(world.env);
+  const late = await openStore(world.env);
   onTestFinished(() => late.close());
   expect(await late.follow(id)).toEqual(conversation);
-  expect(early.board.get(id).record).toEqual(await late.request('show', { id }));
+  expect(early.agents.get(id)).toEqual(await late.request('show', { id }));
 
   // The new daemon has never loaded the child.
   await late.request('remove', { ids: [id] });
-  await expect.poll(() => [...early.board.keys()]).toEqual([]);
+  await expect.poll(() => [...early.agents.keys()]).toEqual([]);
 });
 
 test('a daemon that comes back with another protocol is told from one that is gone', async () => {
   const world = await createConnectedWorld(() => 'Done.');
   let protocol = PROTOCOL_VERSION + 1;
-  const mirror = new Mirror(await connect(world.env), async () => {
+  const store = new Store(await connect(world.env), async () => {
     const link = await openConnection(world.env.AGENTD_HOME);
     await link?.request('hello', { protocol, version: 'other' }).catch((error) => {
       link.close();
@@ -54,15 +54,15 @@ test('a daemon that comes back with another protocol is told from one that is go
     });
     return link;
   });
-  onTestFinished(() => mirror.close());
+  onTestFinished(() => store.close());
   let shown;
-  mirror.subscribe(() => (shown = mirror.outage));
+  store.subscribe(() => (shown = store.outage));
 
   await world.crashDaemon();
   await expect.poll(() => shown).toMatch('is gone');
   await world.cli('start');
   await expect.poll(() => shown).toMatch('another version');
-  await expect(mirror.request('status', {})).rejects.toMatchObject({ code: 'version' });
+  await expect(store.request('status', {})).rejects.toMatchObject({ code: 'version' });
   protocol = PROTOCOL_VERSION;
   await expect.poll(() => shown).toBeNull();
 });

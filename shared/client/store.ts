@@ -1,23 +1,21 @@
 // A client's live copy of the daemon's state. It knows no transport, so it serves the terminal and the page alike.
-import { journalPages } from '../client/pages.ts';
 import { AgentdError } from '../domain/errors.ts';
 import type { AgentEvent } from '../domain/events.ts';
 import { type AgentRecord, isRunning } from '../domain/record.ts';
-import type { ClientApi, DaemonApi } from '../protocol/api.ts';
-import type { Peer } from '../protocol/peer.ts';
-import { type Board, updateBoard } from './board.ts';
-import { type Conversation, createConversation, extendConversation } from './conversation.ts';
+import type { ClientApi } from '../protocol/api.ts';
+import { AgentMap } from '../view/agents.ts';
+import { type Conversation, createConversation, extendConversation } from '../view/conversation.ts';
+import { journalPages, listPages, type Requester } from './pages.ts';
 
 const RECONNECT_MS = 500;
 /** Beyond this many ended agents, those that ended first are dropped. */
-export const ENDED_KEPT = 3000;
+const ENDED_KEPT = 3000;
 
 const GONE = 'The daemon is gone; waiting for it. "agentd start" starts it.';
 const OTHER_VERSION = 'The daemon is back as another version of agentd. Quit, and open this again.';
 
 /** A connection that has said hello. */
-export interface Link {
-  request: Peer<DaemonApi>['request'];
+export interface StoreConnection extends Requester {
   listen(listener: ClientApi): void;
   closed: Promise<void>;
   close(): void;
@@ -31,34 +29,34 @@ interface Followed {
   loading: Promise<void>;
 }
 
-export class Mirror {
-  readonly board: Board = new Map();
+export class Store {
+  readonly agents = new AgentMap();
   readonly #followed = new Map<string, Followed>();
   readonly #listeners = new Set<() => void>();
   readonly #ended = new Set<string>();
-  readonly #reconnect: () => Promise<Link | null>;
-  #link: Link | null = null;
+  readonly #reconnect: () => Promise<StoreConnection | null>;
+  #connection: StoreConnection | null = null;
   #isClosed = false;
   #isOutdated = false;
 
-  /** Watches every agent through `link`, and once that is lost through whatever `reconnect` gives. */
-  constructor(link: Link, reconnect: () => Promise<Link | null>) {
+  /** Watches every agent through `connection`, and once that is lost through whatever `reconnect` gives. */
+  constructor(connection: StoreConnection, reconnect: () => Promise<StoreConnection | null>) {
     this.#reconnect = reconnect;
-    this.#adopt(link);
+    this.#use(connection);
   }
 
   get isConnected(): boolean {
-    return this.#link !== null;
+    return this.#connection !== null;
   }
 
   /** Why there is no connection and what to do about it, or null while there is one. */
   get outage(): string | null {
-    if (this.#link) return null;
+    if (this.#connection) return null;
     return this.#isOutdated ? OTHER_VERSION : GONE;
   }
 
-  readonly request: Link['request'] = (method, params) =>
-    this.#link?.request(method, params) ??
+  readonly request: StoreConnection['request'] = (method, params) =>
+    this.#connection?.request(method, params) ??
     Promise.reject(
       this.#isOutdated
         ? new AgentdError('version', OTHER_VERSION)
@@ -71,9 +69,27 @@ export class Mirror {
     return () => this.#listeners.delete(listener);
   }
 
-  /** Adds records that were asked for, such as those of ended agents. What the live feed has said stands. */
-  learn(records: AgentRecord[]): void {
-    for (const record of records) if (!this.board.has(record.id)) this.#hear(record.id, { type: 'snapshot', record });
+  /** Adds records that a view has fetched. One that is known already is kept, since the live feed is newer. */
+  add(records: AgentRecord[]): void {
+    for (const record of records) if (!this.agents.has(record.id)) this.#apply(record.id, { type: 'snapshot', record });
+  }
+
+  /** Adds the agents that ended last, of which the live feed says nothing. A swarm's members crowd out no others. */
+  async loadEnded(): Promise<{ leftOut: number; problems: string[] }> {
+    const isMember = ({ swarmId }: AgentRecord) => Number(swarmId !== null);
+    const endOf = ({ endedAt, createdAt }: AgentRecord) => Date.parse(endedAt ?? createdAt);
+    const problems: string[] = [];
+    let kept: AgentRecord[] = [];
+    let count = 0;
+    for await (const page of listPages(this, true)) {
+      kept = [...kept, ...page.records, ...page.swarms]
+        .sort((a, b) => isMember(b) - isMember(a) || endOf(a) - endOf(b))
+        .slice(-ENDED_KEPT);
+      count += page.records.length + page.swarms.length;
+      problems.push(...page.problems);
+    }
+    this.add(kept);
+    return { leftOut: count - kept.length + problems.length, problems };
   }
 
   /** An agent's whole conversation, which is kept up to date until `unfollow`. */
@@ -94,20 +110,20 @@ export class Mirror {
 
   close(): void {
     this.#isClosed = true;
-    this.#link?.close();
+    this.#connection?.close();
   }
 
-  #adopt(link: Link): void {
-    if (this.#isClosed) return link.close();
-    this.#link = link;
-    link.listen({ event: ({ agentId, event }) => this.#hear(agentId, event), reset: () => this.#resync() });
-    // Whatever makes it fail also closes the link.
-    link.request('watch', {}).catch(() => {});
+  #use(connection: StoreConnection): void {
+    if (this.#isClosed) return connection.close();
+    this.#connection = connection;
+    connection.listen({ event: ({ agentId, event }) => this.#apply(agentId, event), reset: () => this.#resync() });
+    // Whatever makes it fail also closes the connection.
+    connection.request('watch', {}).catch(() => {});
     this.#resync();
-    void link.closed.then(async () => {
-      this.#link = null;
+    void connection.closed.then(async () => {
+      this.#connection = null;
       this.#changed();
-      while (!this.#isClosed && !this.#link) {
+      while (!this.#isClosed && !this.#connection) {
         await new Promise((resolve) => setTimeout(resolve, RECONNECT_MS));
         if (!this.#isClosed) await this.#retry();
       }
@@ -117,9 +133,9 @@ export class Mirror {
   async #retry(): Promise<void> {
     const outage = this.outage;
     try {
-      const link = await this.#reconnect();
+      const connection = await this.#reconnect();
       this.#isOutdated = false;
-      if (link) return this.#adopt(link);
+      if (connection) return this.#use(connection);
     } catch (error) {
       this.#isOutdated = error instanceof AgentdError && error.code === 'version';
     }
@@ -128,12 +144,12 @@ export class Mirror {
 
   /** Events were missed. What still runs is announced again; what has ended meanwhile has to be asked for. */
   #resync(): void {
-    for (const [id, { record }] of this.board) {
+    for (const [id, record] of this.agents) {
       if (!isRunning(record) && !this.#followed.has(id)) continue;
-      const isStale = () => this.board.get(id)?.record === record;
+      const isStale = () => this.agents.get(id) === record;
       this.request('show', { id }).then(
-        (now) => isStale() && this.#hear(id, { type: 'snapshot', record: now }),
-        (error) => error?.code === 'unknown' && this.#hear(id, { type: 'removed' }),
+        (now) => isStale() && this.#apply(id, { type: 'snapshot', record: now }),
+        (error) => error?.code === 'unknown' && this.#apply(id, { type: 'removed' }),
       );
     }
     for (const [id, followed] of this.#followed) this.#catchUp(id, followed);
@@ -165,25 +181,25 @@ export class Mirror {
     followed.loading.catch(() => {});
   }
 
-  #hear(id: string, event: AgentEvent): void {
-    updateBoard(this.board, id, event);
+  #apply(id: string, event: AgentEvent): void {
+    this.agents.apply(id, event);
     const followed = this.#followed.get(id);
     if (followed?.held) followed.held.push(event);
     // After a gap, the log has to come first.
     else if (followed && 'seq' in event && event.seq > followed.conversation.seq + 1) this.#catchUp(id, followed);
     else if (followed) extendConversation(followed.conversation, event);
-    if (event.type === 'snapshot' || event.type === 'turn.ended') this.#bound(id);
+    if (event.type === 'snapshot' || event.type === 'turn.ended') this.#dropOldEnded(id);
     this.#changed();
   }
 
-  #bound(id: string): void {
-    const record = this.board.get(id)?.record;
+  #dropOldEnded(id: string): void {
+    const record = this.agents.get(id);
     this.#ended.delete(id);
     if (record && !isRunning(record)) this.#ended.add(id);
     for (const oldest of this.#ended) {
       if (this.#ended.size <= ENDED_KEPT) break;
       this.#ended.delete(oldest);
-      if (!this.#followed.has(oldest)) this.board.delete(oldest);
+      if (!this.#followed.has(oldest)) this.agents.delete(oldest);
     }
   }
 

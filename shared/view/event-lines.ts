@@ -1,11 +1,18 @@
-import type { DurableEvent } from '../domain/events.ts';
+// Single events as lines, for `agentd logs` and the progress of `run`. These keep no state; conversation.ts does.
+import type { AgentEvent, DurableEvent } from '../domain/events.ts';
 import type { AssistantMessage, ToolMessage } from '../domain/message.ts';
-import type { Outcome } from '../domain/record.ts';
-import { head } from '../domain/truncate.ts';
+import { type AgentRecord, isRunning, type Outcome } from '../domain/record.ts';
+import { isSwarm } from '../domain/swarm.ts';
+import { head, oneLine } from '../domain/truncate.ts';
 import { summarizeCall } from './call-summary.ts';
 import { counted } from './numbers.ts';
-import { dim, type Line, strong, type Tone, toned } from './text.ts';
+import { effort, statusLabel } from './status.ts';
+import { memberTally, taskOf } from './swarm.ts';
+import { dim, type Line, type Span, strong, type Tone, toned } from './text.ts';
+import { typeLabel } from './tree.ts';
 
+const NOTE_CHARS = 160;
+const NAME_CHARS = 64;
 const PREVIEW_LINES = 8;
 const PREVIEW_LINE_CHARS = 200;
 
@@ -21,9 +28,9 @@ export function transcriptLines(event: DurableEvent, full: boolean): Line[] {
     case 'message.user':
       return ['', strong('User'), ...indented(event.content)];
     case 'message.assistant':
-      return ['', strong('Assistant'), ...replyLines(event.message, full)];
+      return ['', strong('Assistant'), ...assistantLines(event.message, full)];
     case 'message.tool':
-      return resultLines(event.message, full);
+      return toolLines(event.message, full);
     case 'context.compacted':
       return ['', strong('Older steps were replaced by a summary'), ...(full ? indented(event.summary, 'dim') : [])];
     case 'command.ended':
@@ -45,7 +52,7 @@ export function transcriptLines(event: DurableEvent, full: boolean): Line[] {
   }
 }
 
-function replyLines({ thinking, content, calls }: AssistantMessage, full: boolean): Line[] {
+function assistantLines({ thinking, content, calls }: AssistantMessage, full: boolean): Line[] {
   return [
     ...indented(full ? (thinking ?? '') : '', 'dim'),
     ...indented(content),
@@ -56,7 +63,7 @@ function replyLines({ thinking, content, calls }: AssistantMessage, full: boolea
   ];
 }
 
-function resultLines({ name, content, diff, isError }: ToolMessage, full: boolean): Line[] {
+function toolLines({ name, content, diff, isError }: ToolMessage, full: boolean): Line[] {
   const text = diff ?? content;
   const label = isError ? toned('bad', `  ← ${name} failed`) : toned('accent', `  ← ${name}`);
   return [label, ...indented(full ? text : preview(text), 'dim', '    ')];
@@ -81,3 +88,47 @@ function indented(text: string, tone?: Tone, indent = '  '): Line[] {
   const lines = text.trim() ? text.trimEnd().split('\n') : [];
   return lines.map((line) => (tone ? toned(tone, indent + line) : indent + line));
 }
+
+/** The line of a running log for an event that took an agent from `before` to `after`, if it deserves one. */
+export function progressLine(event: AgentEvent, before: AgentRecord | undefined, after: AgentRecord): Span[] | null {
+  const wasRunning = before !== undefined && isRunning(before);
+  // Of a swarm's many members, only the end is news.
+  if (after.swarmId !== null && (isRunning(after) || !wasRunning)) return null;
+  const news = wasRunning === isRunning(after) ? stepNews(event) : statusNews(after);
+  return news && [dim(`${after.id} ${oneLine(typeLabel(after), NAME_CHARS).padEnd(7)} `), ...news];
+}
+
+function statusNews(record: AgentRecord): Span[] {
+  if (isRunning(record)) return [toned('accent', 'started '), note(record.description)];
+  if (isSwarm(record)) return [statusLabel(record), `: ${memberTally(record)}`];
+  const task = record.swarmId === null ? '' : `${taskOf(record)} `;
+  // A root's error is the outcome of the run, which is reported in full.
+  const error = record.parentId && record.error ? `: ${note(record.error)}` : '';
+  return [task, statusLabel(record), dim(` after ${effort(record, Date.now())}`), error];
+}
+
+function stepNews(event: AgentEvent): Span[] | null {
+  switch (event.type) {
+    case 'call.started':
+      return [strong(oneLine(event.name, NAME_CHARS)), ` ${note(event.summary)}`];
+    case 'message.assistant': {
+      const { content, calls } = event.message;
+      const isRemark = event.spend && calls.length > 0 && content.trim() !== '';
+      return isRemark ? [note(content)] : null;
+    }
+    case 'message.tool': {
+      const { name, content, isError } = event.message;
+      // A subagent's failure has a line of its own.
+      if (!isError || event.reports?.length) return null;
+      return [toned('bad', `${oneLine(name, NAME_CHARS)} failed `), dim(note(content))];
+    }
+    case 'retry':
+      return [toned('warn', 'retrying '), note(event.reason)];
+    case 'context.compacted':
+      return [dim('replaced its older steps by a summary')];
+    default:
+      return null;
+  }
+}
+
+const note = (text: string): string => oneLine(text, NOTE_CHARS);
