@@ -1,3 +1,4 @@
+import { constants } from 'node:os';
 import { errnoOf } from '../shared/domain/errors.ts';
 import type { AgentRecord } from '../shared/domain/record.ts';
 
@@ -14,3 +15,14 @@ export function exitCodeOfAgent({ status, reason }: AgentRecord): number {
   if (status === 'killed') return EXIT.killed;
   return reason === 'timeout' ? EXIT.timedOut : EXIT.failed;
 }
+
+/** Handles `signals` until the returned function is called. */
+export function onSignals(signals: NodeJS.Signals[], handle: (signal: NodeJS.Signals) => void): () => void {
+  for (const signal of signals) process.on(signal, handle);
+  return () => {
+    for (const signal of signals) process.off(signal, handle);
+  };
+}
+
+/** The exit code by which a shell reports a signal. */
+export const exitCodeOfSignal = (signal: NodeJS.Signals): number => 128 + constants.signals[signal];

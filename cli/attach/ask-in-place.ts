@@ -7,7 +7,7 @@ import { questionLines, requestLines } from '../../shared/view/requests.ts';
 import { dim, strong } from '../../shared/view/text.ts';
 import { inform, warn } from '../terminal/output.ts';
 import type { Progress } from './progress.ts';
-import { readAnswer } from './read-answer.ts';
+import { readAnswer } from '../terminal/input.ts';
 
 type Ask = (prompt: string) => Promise<string>;
 

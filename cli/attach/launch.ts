@@ -1,20 +1,19 @@
-// What `run`, `swarm`, `resume` and `fork` share: start a turn, then stay with it or leave it.
+// Starts a turn and waits for it, for `run`, `swarm`, `resume`, `fork` and `wait`.
 import { resolve } from 'node:path';
 import { currentCaller } from '../../shared/client/caller.ts';
 import type { Connection } from '../../shared/client/connection.ts';
-import type { AgentRecord } from '../../shared/domain/record.ts';
+import { showRequests } from '../../shared/client/requests.ts';
+import { type AgentRecord, isRunning } from '../../shared/domain/record.ts';
+import { isSwarmId } from '../../shared/domain/swarm.ts';
 import type { Caller, RunOptions } from '../../shared/protocol/api.ts';
 import { toned } from '../../shared/view/text.ts';
 import { withDaemon } from '../daemon.ts';
-import { EXIT } from '../exit-codes.ts';
-import { canAsk } from '../terminal/can-ask.ts';
-import { print, printJson } from '../terminal/output.ts';
-import { createFollower, type Follower, type Kind, type ShowFlags } from './follower.ts';
-import { onSignals } from './signals.ts';
-import { waitOrDetach } from './wait.ts';
+import { EXIT, exitCodeOfSignal, onSignals } from '../exit-codes.ts';
+import { canAsk, inform, print, printJson } from '../terminal/output.ts';
+import { agentReporter, type OutputFlags, type Reporter, swarmReporter } from './reporters.ts';
 
 export interface LaunchFlags
-  extends ShowFlags,
+  extends OutputFlags,
     Omit<RunOptions, 'timeoutMs' | 'detached' | 'schema' | 'swarmMode' | 'agentFiles'> {
   agentFile?: string[];
   timeout?: number;
@@ -30,13 +29,20 @@ interface Common {
   watch: boolean;
 }
 
+type Kind = 'agent' | 'swarm';
+
+const REPORTERS = { agent: agentReporter, swarm: swarmReporter };
+
+/** A prefix is enough to tell. */
+export const kindOf = (id: string): Kind => (isSwarmId(id) ? 'swarm' : 'agent');
+
 /** Starts a turn with `begin`, and gives the exit code. */
 export async function launch(
   kind: Kind,
   flags: LaunchFlags,
   begin: (connection: Connection, common: Common) => Promise<AgentRecord>,
 ): Promise<number> {
-  const { detach, quiet, json } = flags;
+  const { detach, json } = flags;
   const caller = currentCaller();
   const options = await runOptionsOf(flags);
   // Nothing has been started yet, so there is nothing to kill.
@@ -46,7 +52,7 @@ export async function launch(
       release();
       return begin(client, { caller, options, watch });
     };
-    if (!detach) return attend(client, await createFollower(kind, client, { quiet, json }), start);
+    if (!detach) return runAttached(client, await REPORTERS[kind](client, flags), start);
     const record = await start(false);
     if (json) printJson(record);
     else print(record.id);
@@ -68,13 +74,13 @@ export async function runOptionsOf(flags: LaunchFlags): Promise<RunOptions> {
   };
 }
 
-/** Stays until the agent or swarm has ended. Ctrl-C kills it, as soon as its id is known; other signals leave it running. */
-async function attend(
+/** Ctrl-C kills the agent or swarm, as soon as its id is known. Other signals leave it running. */
+async function runAttached(
   connection: Connection,
-  follower: Follower,
+  reporter: Reporter,
   start: (watch: boolean) => Promise<AgentRecord>,
 ): Promise<number> {
-  const { progress } = follower;
+  const { progress } = reporter;
   let interrupts = 0;
   const release = onSignals(['SIGINT'], () => {
     const force = ++interrupts > 1;
@@ -82,13 +88,42 @@ async function attend(
     // What fails here also fails the wait below, which reports it.
     started.then(({ id }) => connection.request('kill', { ids: [id], force })).catch(() => {});
   });
-  const started = start(follower.watches);
+  const started = start(reporter.needsEvents);
   const ended = await started
-    .then((record) => waitOrDetach(follower, record, ['SIGTERM', 'SIGHUP']))
+    .then((record) => waitOrDetach(connection, reporter, record, ['SIGTERM', 'SIGHUP']))
     .finally(() => {
       progress.close();
       release();
     });
-  const exitCode = follower.report(ended);
+  const exitCode = reporter.report(ended);
   return interrupts ? EXIT.killed : exitCode;
+}
+
+/** Waits for an agent or a swarm that was started earlier. Every signal leaves it running. */
+export function attach(id: string, flags: OutputFlags): Promise<number> {
+  return withDaemon(async (daemon) => {
+    const record = await daemon.request('show', { id });
+    const reporter = await REPORTERS[kindOf(record.id)](daemon, flags);
+    const [ended] = await Promise.all([
+      waitOrDetach(daemon, reporter, record, ['SIGINT', 'SIGTERM', 'SIGHUP']),
+      reporter.needsEvents && isRunning(record) ? daemon.request('watch', { id: record.id }) : null,
+    ]).finally(() => reporter.progress.close());
+    return reporter.report(ended);
+  });
+}
+
+/** Waits for the end, and asks the person for what the agents need. One of `signals` ends this process instead. */
+function waitOrDetach(connection: Connection, reporter: Reporter, record: AgentRecord, signals: NodeJS.Signals[]) {
+  const { progress } = reporter;
+  const release = onSignals(signals, (signal) => {
+    progress.close();
+    inform(`Detached, and the ${kindOf(record.id)} goes on. To collect its result: agentd wait ${record.id}`);
+    process.exit(exitCodeOfSignal(signal));
+  });
+  void showRequests(connection, record.id, async (request, closed) => {
+    if (canAsk()) return (await import('./ask-in-place.ts')).askInPlace(connection, request, progress, closed);
+    const { agentId, summary } = request;
+    progress.log([toned('warn', `${agentId} is waiting for you: `), `${summary}. See: agentd approvals`]);
+  });
+  return reporter.wait(record).finally(release);
 }

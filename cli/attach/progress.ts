@@ -1,25 +1,41 @@
+// What `run`, `swarm` and `wait` show on stderr while they wait.
+import { fstatSync } from 'node:fs';
 import type { Connection } from '../../shared/client/connection.ts';
+import { isRunning } from '../../shared/domain/record.ts';
+import type { SwarmRecord } from '../../shared/domain/swarm.ts';
 import { AgentMap } from '../../shared/view/agents.ts';
 import { loadMeasure } from '../../shared/view/columns.ts';
 import { progressLine } from '../../shared/view/event-lines.ts';
-import type { Line } from '../../shared/view/text.ts';
+import { FRAME_MS } from '../../shared/view/status.ts';
+import { type Baseline, endedCount, progressBar, swarmProgress } from '../../shared/view/swarm.ts';
+import { dim, type Line, toned } from '../../shared/view/text.ts';
 import { liveTree } from '../../shared/view/tree.ts';
-import { LiveScreen } from '../terminal/live-screen.ts';
-import { inform, isScreen } from '../terminal/output.ts';
+import { inform } from '../terminal/output.ts';
+import { isScreen, Screen } from '../terminal/screen.ts';
+
+const MAX_TREE_ROWS = 16;
+/** Without a terminal, a swarm gets a line for each tenth of its members, and otherwise one in this time. */
+const LINE_EVERY_MS = 60_000;
 
 export interface Progress {
   log(line: Line): void;
+  /** Lets `write` print to stdout, which may be the same terminal. */
+  aside(write: () => void): void;
   /** Draws nothing until the returned function is called. */
   hold(): () => void;
   close(): void;
 }
 
-export const PLAIN: Progress = { log: inform, hold: () => () => {}, close() {} };
+const PLAIN: Progress = { log: inform, aside: (write) => write(), hold: () => () => {}, close() {} };
 
-/** Shows on stderr what the agents that `connection` watches are doing: a log, and on a terminal a live tree too. */
+/** A log of what the agents that `connection` watches are doing, and on a terminal a live tree below it. */
 export async function showProgress(connection: Connection): Promise<Progress> {
   const agents = new AgentMap();
-  const progress = isScreen(process.stderr) ? await liveProgress(agents) : PLAIN;
+  const progress = await liveProgress(({ height, measure }) => {
+    const room = Math.min(MAX_TREE_ROWS, height - 2);
+    const tree = room > 0 ? liveTree(agents, room, Date.now(), measure) : [];
+    return tree.length ? ['', ...tree, ''] : [''];
+  });
   connection.listen({
     event({ agentId, event }) {
       const before = agents.get(agentId);
@@ -33,7 +49,66 @@ export async function showProgress(connection: Connection): Promise<Progress> {
   return progress;
 }
 
-async function liveProgress(agents: AgentMap): Promise<Progress> {
-  const measure = await loadMeasure();
-  return new LiveScreen((height) => liveTree(agents, height, Date.now(), measure), measure);
+/** How far a swarm is: a bar on a terminal, and a few plain lines elsewhere. */
+export async function showSwarmProgress(quiet?: boolean): Promise<Progress & { update(swarm: SwarmRecord): void }> {
+  if (quiet) return { ...PLAIN, update() {} };
+  let latest: SwarmRecord | undefined;
+  let since: Baseline | undefined;
+  let logged: { at: number; tenth: number } | undefined;
+  // One row, so the cursor never moves up into what a program further down the pipe has written.
+  const progress = await liveProgress(() => [
+    latest && since ? [...progressBar(latest), ' ', ...swarmProgress(latest, since, Date.now())] : '',
+  ]);
+  const log = (line: Line) => progress.aside(() => inform(line));
+
+  function update(swarm: SwarmRecord): void {
+    if (!isRunning(swarm)) return;
+    const { id, members, type, description } = swarm;
+    const now = { at: Date.now(), tenth: Math.floor((10 * endedCount(members)) / members.total) };
+    // Named once, so that its id is known if the terminal closes.
+    if (!since) log([dim(`${id} `), toned('accent', 'running '), `${members.total} × ${type}: ${description}`]);
+    since ??= { at: now.at, ended: endedCount(members) };
+    logged ??= now;
+    latest = swarm;
+    if (progress !== PLAIN || (now.tenth === logged.tenth && now.at - logged.at < LINE_EVERY_MS)) return;
+    logged = now;
+    log([`${id} `, ...swarmProgress(swarm, since, now.at)]);
+  }
+
+  return { ...progress, log, update };
+}
+
+/** On a terminal, redraws `rowsOf` below the log. The cursor rests at the start of the last row. */
+async function liveProgress(rowsOf: (screen: Screen) => Line[]): Promise<Progress> {
+  if (!isScreen(process.stderr)) return PLAIN;
+  const screen = new Screen('progress', await loadMeasure());
+  const isPiped = fstatSync(process.stdout.fd).isFIFO();
+  const timer = setInterval(draw, FRAME_MS);
+  let holds = 0;
+
+  function draw(): void {
+    if (holds > 0) return;
+    const rows = rowsOf(screen);
+    screen.draw({ rows, cursor: { row: rows.length - 1, column: 0 } });
+  }
+
+  return {
+    log: (line) => screen.print([line]),
+    aside(write) {
+      if (holds > 0) inform('');
+      else screen.erase();
+      write();
+      // The reader of a pipe gets a whole frame's time to print what it was sent.
+      if (isPiped) timer.refresh();
+      else draw();
+    },
+    hold() {
+      if (holds++ === 0) screen.erase();
+      return () => holds--;
+    },
+    close() {
+      clearInterval(timer);
+      screen.erase();
+    },
+  };
 }

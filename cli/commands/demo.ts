@@ -4,11 +4,11 @@ import { join } from 'node:path';
 import { currentCaller } from '../../shared/client/caller.ts';
 import { stopDaemon } from '../../shared/client/stop.ts';
 import { dim, strong } from '../../shared/view/text.ts';
-import { exitCodeOfSignal, onSignals } from '../attach/signals.ts';
 import { serveScript } from '../demo/model-server.ts';
 import { plantRunaway } from '../demo/runaway.ts';
 import { replyTo } from '../demo/script.ts';
 import { tour } from '../demo/tour.ts';
+import { exitCodeOfSignal, onSignals } from '../exit-codes.ts';
 import { inform } from '../terminal/output.ts';
 
 export default async function demo(): Promise<number> {

@@ -5,12 +5,10 @@ import { currentCaller } from '../../shared/client/caller.ts';
 import { diffTone } from '../../shared/view/diff.ts';
 import { type Line, strong, toned } from '../../shared/view/text.ts';
 import { ask } from '../daemon.ts';
-import { EXIT } from '../exit-codes.ts';
-import { inform, print } from '../terminal/output.ts';
+import { exitWhenUnread, inform, print } from '../terminal/output.ts';
 
 export default async function diff(id: string): Promise<void> {
-  // With its reader gone, this command has nothing left to do.
-  process.stdout.on('error', () => process.exit(EXIT.ok));
+  exitWhenUnread();
   const { patches } = await ask('diff', { id, caller: currentCaller() });
   if (patches.length === 0) inform('No changes are on record.');
   for (const patch of patches) {

@@ -6,8 +6,7 @@ import { homeOf } from '../../shared/node/home.ts';
 import { nodeArguments, VERSION } from '../../shared/node/package.ts';
 import { dim, type Line, toned } from '../../shared/view/text.ts';
 import { EXIT } from '../exit-codes.ts';
-import { printJson } from '../terminal/output.ts';
-import { printTable } from '../terminal/table.ts';
+import { printJson, printTable } from '../terminal/output.ts';
 import { describeDaemon } from './status.ts';
 
 const CHECKS_TIMEOUT_MS = 60_000;

@@ -4,9 +4,8 @@ import { pathToFileURL } from 'node:url';
 import { AgentdError, messageOf } from '../../shared/domain/errors.ts';
 import { entryPath } from '../../shared/node/package.ts';
 import { withDaemon } from '../daemon.ts';
-import { EXIT } from '../exit-codes.ts';
 import type * as Export from '../export/main.ts';
-import { drained, inform } from '../terminal/output.ts';
+import { drained, exitWhenUnread, inform } from '../terminal/output.ts';
 
 interface Flags {
   format?: Export.FormatName;
@@ -24,8 +23,7 @@ export default async function exportRun(id: string, { format, output = '-' }: Fl
 }
 
 async function printParts(parts: AsyncIterable<string>): Promise<void> {
-  // With its reader gone, this command has nothing left to do.
-  process.stdout.on('error', () => process.exit(EXIT.ok));
+  exitWhenUnread();
   for await (const part of parts) {
     process.stdout.write(part);
     await drained();

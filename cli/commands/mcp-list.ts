@@ -3,8 +3,7 @@ import type { McpServerState } from '../../shared/domain/mcp.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import { dim, type Line, strong, toned } from '../../shared/view/text.ts';
 import { ask } from '../daemon.ts';
-import { inform, print, printJson, warn } from '../terminal/output.ts';
-import { printTable } from '../terminal/table.ts';
+import { inform, print, printJson, printTable, warn } from '../terminal/output.ts';
 
 const TONES = { ready: 'good', needs_login: 'warn', failed: 'bad', off: 'warn' } as const;
 

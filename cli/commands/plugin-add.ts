@@ -2,7 +2,7 @@ import { currentCaller } from '../../shared/client/caller.ts';
 import { pluginLines } from '../../shared/view/plugin.ts';
 import { withDaemon } from '../daemon.ts';
 import { EXIT } from '../exit-codes.ts';
-import { confirm } from '../terminal/confirm.ts';
+import { confirm } from '../terminal/input.ts';
 import { inform, printLines } from '../terminal/output.ts';
 
 const QUESTION = 'These programs would run as you, outside the sandbox, in every project. Add it?';

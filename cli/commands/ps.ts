@@ -5,8 +5,7 @@ import { isEndedMember, keepSample, SAMPLED_MEMBERS } from '../../shared/view/sw
 import { dim } from '../../shared/view/text.ts';
 import { agentTable, treeRows } from '../../shared/view/tree.ts';
 import { withDaemon } from '../daemon.ts';
-import { drained, inform, print, printJsonArray, warn } from '../terminal/output.ts';
-import { printTable } from '../terminal/table.ts';
+import { drained, inform, print, printJsonArray, printTable, warn } from '../terminal/output.ts';
 
 type Records = AsyncIterable<AgentRecord>;
 

@@ -1,6 +1,5 @@
 import { AgentdError } from '../../shared/domain/errors.ts';
-import { kindOf } from '../attach/follower.ts';
-import { type LaunchFlags, launch } from '../attach/launch.ts';
+import { kindOf, launch, type LaunchFlags } from '../attach/launch.ts';
 import { readPrompt } from '../prompt.ts';
 
 export default async function resume(id: string, argument: string | undefined, flags: LaunchFlags): Promise<number> {

@@ -1,8 +1,7 @@
 import { currentCaller } from '../../shared/client/caller.ts';
 import { dim, toned } from '../../shared/view/text.ts';
 import { ask } from '../daemon.ts';
-import { inform, printJson } from '../terminal/output.ts';
-import { printTable } from '../terminal/table.ts';
+import { inform, printJson, printTable } from '../terminal/output.ts';
 
 export default async function runners({ json }: { json?: boolean }): Promise<void> {
   const found = (await ask('runners', { caller: currentCaller() })).runners;

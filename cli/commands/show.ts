@@ -1,8 +1,7 @@
 import { detailRows } from '../../shared/view/details.ts';
 import { dim } from '../../shared/view/text.ts';
 import { ask } from '../daemon.ts';
-import { printJson, printLines } from '../terminal/output.ts';
-import { printTable } from '../terminal/table.ts';
+import { printJson, printLines, printTable } from '../terminal/output.ts';
 
 export default async function show(id: string, { json }: { json?: boolean }): Promise<void> {
   const record = await ask('show', { id });

@@ -4,11 +4,11 @@ import { fillTemplate, placeholdersOf } from '../../shared/domain/template.ts';
 import { MAX_PROMPT_CHARS } from '../../shared/protocol/version.ts';
 import { bodyLines } from '../../shared/view/swarm.ts';
 import { strong } from '../../shared/view/text.ts';
-import { type LaunchFlags, launch } from '../attach/launch.ts';
+import { launch, type LaunchFlags } from '../attach/launch.ts';
 import { EXIT } from '../exit-codes.ts';
 import { type ItemOptions, readItems } from '../items/read.ts';
 import { readSchema } from '../schema.ts';
-import { drained, inform, printJson, printLines, warn } from '../terminal/output.ts';
+import { drained, exitWhenUnread, inform, printJson, printLines, warn } from '../terminal/output.ts';
 import { checkLegible, readTextFile } from '../text-file.ts';
 
 interface Flags extends LaunchFlags, ItemOptions {
@@ -52,8 +52,7 @@ async function readTemplate(typed: string | undefined, path: string | undefined)
 
 async function rehearse(template: string, items: Item[], { schema, json, quiet }: LaunchFlags): Promise<number> {
   if (schema !== undefined) await readSchema(schema);
-  // With its reader gone, this command has nothing left to do.
-  process.stdout.on('error', () => process.exit(EXIT.ok));
+  exitWhenUnread();
   for (const [index, item] of items.entries()) {
     const prompt = fillTemplate(template, item);
     if (json) printJson({ index, item, prompt });

@@ -3,7 +3,7 @@ import { quoted } from '../../shared/view/requests.ts';
 import { strong } from '../../shared/view/text.ts';
 import { ask } from '../daemon.ts';
 import { EXIT } from '../exit-codes.ts';
-import { confirm } from '../terminal/confirm.ts';
+import { confirm } from '../terminal/input.ts';
 import { inform, printJson, printLines } from '../terminal/output.ts';
 
 const QUESTION = 'They start programs as you, outside the sandbox. Trust them?';

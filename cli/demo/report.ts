@@ -4,8 +4,7 @@ import { formatCount } from '../../shared/view/numbers.ts';
 import { dim, strong, toned } from '../../shared/view/text.ts';
 import { agentTable, treeRows } from '../../shared/view/tree.ts';
 import { EXIT } from '../exit-codes.ts';
-import { printLines } from '../terminal/output.ts';
-import { printTable } from '../terminal/table.ts';
+import { printLines, printTable } from '../terminal/output.ts';
 
 export interface Kill {
   id: string;

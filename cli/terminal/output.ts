@@ -1,14 +1,16 @@
 // Everything that a command writes passes through here, so that only agentd's own escapes reach a terminal.
 import { once } from 'node:events';
+import { closeSync, openSync } from 'node:fs';
 import { errnoOf } from '../../shared/domain/errors.ts';
-import { CONTROLS, type Line, printable, spansOf, type Tone, textOf, toned } from '../../shared/view/text.ts';
+import { alignColumns, clip, measureFor } from '../../shared/view/columns.ts';
+import { CONTROLS, type Line, printable, toned } from '../../shared/view/text.ts';
 import { EXIT } from '../exit-codes.ts';
-
-const COLOURS: Record<Tone, number> = { strong: 1, dim: 2, bad: 31, good: 32, warn: 33, accent: 36 };
+import { paint } from './screen.ts';
 
 /** Results go to stdout. */
 export const print = (line: Line): void => printLines([line]);
-export const printLines = (lines: Line[]): void => void process.stdout.write(paint(lines, process.stdout));
+export const printLines = (lines: Line[]): void =>
+  void process.stdout.write(lines.map((line) => `${paint(line, process.stdout)}\n`).join(''));
 
 /** Waits for a slow reader of stdout, so that what it has not read does not pile up here. */
 export async function drained(): Promise<void> {
@@ -17,7 +19,7 @@ export async function drained(): Promise<void> {
 }
 
 /** Progress and messages go to stderr. */
-export const inform = (line: Line): void => void process.stderr.write(paint([line], process.stderr));
+export const inform = (line: Line): void => void process.stderr.write(`${paint(line, process.stderr)}\n`);
 export const warn = (message: string): void => inform([toned('warn', 'warning: '), message]);
 
 /** One line of JSON for each value. */
@@ -45,18 +47,16 @@ export function printAnswer(answer: string): void {
   process.stdout.write(text.endsWith('\n') ? text : `${text}\n`);
 }
 
-export function paint(lines: Line[], stream: NodeJS.WriteStream): string {
-  const hasColour = isScreen(stream) && !process.env.NO_COLOR;
-  const paintLine = (line: Line) =>
-    spansOf(line).map((span) => {
-      const text = printable(textOf(span));
-      return hasColour && text && typeof span !== 'string' ? `\x1b[${COLOURS[span.tone]}m${text}\x1b[0m` : text;
-    });
-  return lines.map((line) => `${paintLine(line).join('')}\n`).join('');
+/** Prints aligned columns. With `fit`, rows are cut to the width of the terminal, if there is one. */
+export async function printTable(rows: Line[][], { fit = false } = {}): Promise<void> {
+  const measure = await measureFor(rows.flat());
+  const lines = alignColumns(rows, measure);
+  const { columns } = process.stdout;
+  printLines(fit && columns ? lines.map((line) => clip(line, columns, measure)) : lines);
 }
 
-/** Whether the stream understands colours and moves of the cursor. */
-export const isScreen = (stream: NodeJS.WriteStream): boolean => stream.isTTY && process.env.TERM !== 'dumb';
+/** For a command that only prints, and so has nothing left to do once its reader has gone. */
+export const exitWhenUnread = (): void => void process.stdout.on('error', () => process.exit(EXIT.ok));
 
 /** A reader that has had enough is no error, and neither is progress that nobody sees. */
 export function tolerateClosedOutput(): void {
@@ -66,4 +66,15 @@ export function tolerateClosedOutput(): void {
     inform([toned('bad', 'error: '), `Cannot write the output: ${error.message}`]);
     process.exit(EXIT.failed);
   });
+}
+
+/** Whether there is a terminal at which a person would see a request, and could answer it. */
+export function canAsk(): boolean {
+  if (!process.stderr.isTTY) return false;
+  try {
+    closeSync(openSync('/dev/tty', 'r'));
+    return true;
+  } catch {
+    return false;
+  }
 }

@@ -1,7 +1,7 @@
 import { pathToFileURL } from 'node:url';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { entryPath } from '../../shared/node/package.ts';
-import { isScreen } from '../terminal/output.ts';
+import { isScreen } from '../terminal/screen.ts';
 import type * as Main from './main.ts';
 
 /** Loads the terminal views for `command`. `instead` says what to use where there is no terminal. */

@@ -4,12 +4,14 @@ import { type Line, printable, type Span, spansOf, textOf, withText } from './te
 /** The indentation, bars, marks and bullets that a line begins with. Its later rows stand clear of them. */
 const LEAD = /^(?: {1,8}|[│└>●•·■] |\d{1,4}\. ){0,12}/;
 
-const segmenter = new Intl.Segmenter();
+/** Created on first use, since it would slow the start of every command. */
+let segmenter: Intl.Segmenter | undefined;
 const knownCells = new Map<string, number>();
 
 /** What a reader takes for single characters. In pieces, since the segmenter's time grows with the square of its text. */
 export function* graphemes(text: string): Generator<string> {
   if (/^[ -~]*$/.test(text)) return yield* text;
+  segmenter ??= new Intl.Segmenter();
   for (let at = 0; at < text.length; ) {
     const found = Array.from(segmenter.segment(text.slice(at, at + 256)), ({ segment }) => segment);
     if (at + 256 < text.length && found.length > 2) found.length -= 2;

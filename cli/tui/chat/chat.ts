@@ -2,11 +2,11 @@
 import { messageOf } from '../../../shared/domain/errors.ts';
 import type { RunOptions } from '../../../shared/protocol/api.ts';
 import { type Line, type Tone, toned } from '../../../shared/view/text.ts';
+import type { Screen } from '../../terminal/screen.ts';
 import { type Editor, giveBack } from '../editor.ts';
 import type { Menu } from './menu.ts';
-import type { Screen } from './screen.ts';
 import { createScrollback, type Scrollback, settledLines } from './scrollback.ts';
-import { prepare, recordOf, type Session, say } from './session.ts';
+import { prepare, recordOf, say, type Session } from './session.ts';
 
 export interface Chat {
   home: string;

@@ -6,13 +6,13 @@ import { swarmLines } from '../../../shared/view/swarm.ts';
 import { dim, type Line, spansOf, toned } from '../../../shared/view/text.ts';
 import { liveTree } from '../../../shared/view/tree.ts';
 import { wrap } from '../../../shared/view/wrap.ts';
+import type { Frame } from '../../terminal/screen.ts';
 import { layOut } from '../editor.ts';
 import { openRequests } from './asking.ts';
 import type { Chat } from './chat.ts';
 import { isCommand } from './commands.ts';
 import { menuOf, suggestionsOf } from './input.ts';
 import { choiceRows, namedBy } from './menu.ts';
-import type { Footer } from './screen.ts';
 import { liveLines } from './scrollback.ts';
 import { isBusy, recordOf } from './session.ts';
 import { activityLines, statusLine, todoLines } from './status.ts';
@@ -20,7 +20,7 @@ import { activityLines, statusLine, todoLines } from './status.ts';
 const AGENT_ROWS = 8;
 const CHOICE_ROWS = 10;
 
-export function footerOf(chat: Chat, now: number): Footer {
+export function footerOf(chat: Chat, now: number): Frame {
   const { session, screen } = chat;
   const { width, height, measure } = screen;
   const rule = dim('─'.repeat(width));
@@ -50,7 +50,7 @@ export function footerOf(chat: Chat, now: number): Footer {
   return { rows: rows.slice(over, over + height), cursor };
 }
 
-function editorRows(chat: Chat, height: number): Footer {
+function editorRows(chat: Chat, height: number) {
   const { rows, cursor } = layOut(chat.editor, chat.screen.width - 2, chat.screen.measure);
   const first = Math.max(0, cursor.row - height + 1);
   const lines = rows.map((row, place) => [

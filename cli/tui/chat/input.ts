@@ -31,8 +31,6 @@ export function handleKey(chat: Chat, key: Key): void {
       return enqueue(chat, () => runCommand(chat, '/plan'));
     case 'ctrl-o':
       return toggleFull(chat);
-    case 'ctrl-l':
-      return chat.screen.invalidate();
     case 'ctrl-c':
       if (editor.text) editor.history.push(takeText(editor));
       else if (chat.menu) cancel(chat);

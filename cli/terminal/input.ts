@@ -1,10 +1,13 @@
+// Reads single answers at the terminal. Views that take over the keyboard use tui/keys.ts instead.
 import { openSync } from 'node:fs';
-import { createInterface } from 'node:readline';
+import { createInterface } from 'node:readline/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ReadStream } from 'node:tty';
+import { AgentdError } from '../../shared/domain/errors.ts';
 import { TYPE_AHEAD_MS } from '../../shared/view/answers.ts';
 import { strong } from '../../shared/view/text.ts';
-import { inform, paint } from '../terminal/output.ts';
+import { inform } from './output.ts';
+import { paint } from './screen.ts';
 
 const CTRL_C = 3;
 
@@ -14,7 +17,7 @@ export async function readAnswer(prompt: string, signal: AbortSignal): Promise<s
   const input = new ReadStream(openSync('/dev/tty', 'r')).on('error', () => {});
   try {
     await dropTypeAhead(input, signal);
-    process.stderr.write(paint([strong(prompt)], process.stderr).replace(/\n$/, ' '));
+    process.stderr.write(`${paint(strong(prompt), process.stderr)} `);
     const lines = createInterface({ input, terminal: false, signal });
     // At Ctrl-D, readline would pass on what had been typed as if it were a line.
     const line = await new Promise<string | null>((resolve) => {
@@ -38,4 +41,16 @@ async function dropTypeAhead(input: ReadStream, signal: AbortSignal): Promise<vo
   const drop = (keys: Buffer) => keys.includes(CTRL_C) && process.kill(process.pid, 'SIGINT');
   input.setRawMode(true).on('data', drop);
   await sleep(TYPE_AHEAD_MS, undefined, { signal }).finally(() => input.setRawMode(false).off('data', drop));
+}
+
+/** `purpose` is what --yes would do, such as "trust these files". */
+export async function confirm(question: string, purpose: string): Promise<boolean> {
+  if (!process.stdin.isTTY) throw new AgentdError('usage', `There is no terminal to ask at. To ${purpose}, add --yes.`);
+  const lines = createInterface({ input: process.stdin, output: process.stderr });
+  const typed = await lines.question(`${question} [y/N] `).catch(() => undefined);
+  lines.close();
+  if (/^y(es)?$/i.test(typed?.trim() ?? '')) return true;
+  // Ctrl-C and Ctrl-D leave the cursor on the question's line.
+  process.stderr.write(`${typed === undefined ? '\n' : ''}Nothing was changed.\n`);
+  return false;
 }

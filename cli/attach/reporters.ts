@@ -1,0 +1,116 @@
+// What a command prints for an agent or a swarm that it waits for.
+import type { Connection } from '../../shared/client/connection.ts';
+import { memberPages } from '../../shared/client/pages.ts';
+import { deferred } from '../../shared/domain/deferred.ts';
+import type { AgentRecord } from '../../shared/domain/record.ts';
+import type { MemberRecord, SwarmRecord } from '../../shared/domain/swarm.ts';
+import { isKept } from '../../shared/domain/workspace.ts';
+import { statusLabel } from '../../shared/view/status.ts';
+import { memberLines, swarmSummary } from '../../shared/view/swarm.ts';
+import { dim } from '../../shared/view/text.ts';
+import { EXIT, exitCodeOfAgent } from '../exit-codes.ts';
+import { drained, inform, printAnswer, printJson, printLines, warn } from '../terminal/output.ts';
+import { type Progress, showProgress, showSwarmProgress } from './progress.ts';
+
+export interface OutputFlags {
+  quiet?: boolean;
+  json?: boolean;
+}
+
+export interface Reporter {
+  /** Whether its progress is made from events, which the daemon sends only when asked. */
+  needsEvents: boolean;
+  progress: Progress;
+  /** Gives the record once the agent or swarm has ended. */
+  wait(record: AgentRecord): Promise<AgentRecord>;
+  /** Prints what is left to say, and gives the exit code. */
+  report(ended: AgentRecord): number;
+}
+
+export async function agentReporter(connection: Connection, { quiet, json }: OutputFlags): Promise<Reporter> {
+  return {
+    needsEvents: !quiet,
+    progress: await showProgress(connection),
+    wait: ({ id }) => connection.request('wait', { id }),
+    report: (ended) => reportAgent(ended, json),
+  };
+}
+
+function reportAgent(record: AgentRecord, json = false): number {
+  const { id, status, result, error } = record;
+  if (json) printJson(record);
+  else if (result) {
+    if (process.stdout.isTTY && process.stderr.isTTY) inform('');
+    printAnswer(result);
+  }
+  for (const note of record.notes) inform([dim('note: '), note]);
+  if (!json && isKept(record.worktree)) inform(mergeHint(id));
+  if (record.partial) warn('The result is partial: it is what the agent had when it was stopped.');
+  if (status !== 'completed') {
+    inform([`${id} `, statusLabel(record), `: ${error ?? 'Its last turn could not start, and was rolled back.'}`]);
+    inform(dim(`To continue: agentd resume ${id}`));
+  }
+  return exitCodeOfAgent(record);
+}
+
+/** Prints the members a page at a time, so that memory does not depend on the swarm's size. */
+export async function swarmReporter(connection: Connection, { quiet, json }: OutputFlags): Promise<Reporter> {
+  const progress = await showSwarmProgress(quiet);
+  const print = (member: MemberRecord) => (json ? printJson(member) : printLines(memberLines(member)));
+  let hasUnmerged = false;
+  let asking: Promise<void> | undefined;
+  const unfinished = new Set<number>();
+
+  async function wait(started: AgentRecord): Promise<SwarmRecord> {
+    let swarm = started as SwarmRecord;
+    progress.update(swarm);
+    for await (const page of memberPages(connection, swarm.id, true)) {
+      // Results would push a question off the screen.
+      if (process.stdout.isTTY) await asking;
+      if (page.records.length) progress.aside(() => page.records.forEach(print));
+      hasUnmerged ||= page.records.some((member) => member.id !== null && isKept(member.worktree));
+      for (const { index, status } of page.records) {
+        if (status === 'completed') unfinished.delete(index);
+        else unfinished.add(index);
+      }
+      swarm = page.swarm;
+      if (!page.more) break;
+      progress.update(swarm);
+      await drained();
+    }
+    return swarm;
+  }
+
+  function hold(): () => void {
+    const release = progress.hold();
+    const answered = deferred<void>();
+    asking = answered.promise;
+    return () => {
+      release();
+      answered.resolve();
+    };
+  }
+
+  return {
+    needsEvents: false,
+    progress: { ...progress, hold },
+    wait,
+    report: (ended) => reportSwarm(ended as SwarmRecord, unfinished.size, hasUnmerged, quiet),
+  };
+}
+
+function reportSwarm(swarm: SwarmRecord, unfinished: number, hasUnmerged: boolean, quiet?: boolean): number {
+  // The swarm's counts are of its own runs, and a person may have resumed members alone.
+  const leftByRun = swarm.members.total - swarm.members.completed;
+  const left = Math.min(leftByRun, unfinished);
+  for (const note of swarm.notes) inform([dim('note: '), note]);
+  if (left > 0 || !quiet) inform(swarmSummary(swarm, Date.now()));
+  if (swarm.error && swarm.reason !== 'members') inform(swarm.error);
+  if (left < leftByRun && !quiet) inform(`Since then, ${leftByRun - left} more completed alone.`);
+  if (hasUnmerged) inform(mergeHint(swarm.id));
+  if (left > 0) inform(dim(`To run the ${left} that did not complete: agentd resume ${swarm.id}`));
+  return left === 0 && leftByRun > 0 ? EXIT.ok : exitCodeOfAgent(swarm);
+}
+
+const mergeHint = (id: string): string =>
+  `The changes are not in your checkout yet. To see them: agentd diff ${id}. To bring them in: agentd merge ${id}`;
