@@ -3,7 +3,7 @@ import { CommanderError } from 'commander';
 import { messageOf } from '../shared/domain/errors.ts';
 import { toned } from '../shared/view/text.ts';
 import { EXIT, exitCodeOfError } from './exit-codes.ts';
-import { createProgram } from './program/program.ts';
+import { createProgram } from './program.ts';
 import { inform, tolerateClosedOutput } from './terminal/output.ts';
 
 tolerateClosedOutput();

@@ -1,8 +1,11 @@
-// How a tool call looks in an editor.
+// Converts between ACP's content and agentd's: tool calls go to the editor, and prompts come from it.
 import { resolve } from 'node:path';
-import type { ToolCall, ToolCallContent, ToolKind } from '@agentclientprotocol/sdk';
+import { fileURLToPath } from 'node:url';
+import type { ContentBlock, ToolCall, ToolCallContent, ToolKind } from '@agentclientprotocol/sdk';
 import { parsePatch } from 'diff';
+import { AgentdError } from '../../shared/domain/errors.ts';
 import type { ToolMessage } from '../../shared/domain/message.ts';
+import { unframed } from '../../shared/domain/notes.ts';
 import { patchedPaths } from '../../shared/view/call-summary.ts';
 import type { CallEntry } from '../../shared/view/conversation.ts';
 import { codeBlock, printable } from '../../shared/view/text.ts';
@@ -77,5 +80,34 @@ export function diffContent(patch: string, cwd: string): ToolCallContent[] {
     return diffs.length > 0 && !/^\[\d+ characters left out/m.test(patch) ? diffs : asText;
   } catch {
     return asText;
+  }
+}
+
+/** A mention stays where it was typed, and what the editor embedded follows the user's words. */
+export function promptText(blocks: ContentBlock[]): string {
+  const attached = blocks.flatMap((block) =>
+    block.type === 'resource' && 'text' in block.resource
+      ? `The editor attached ${pathOf(block.resource.uri)}:\n${codeBlock(unframed(block.resource.text))}`
+      : [],
+  );
+  return [blocks.map(wordsOf).reduce(adjoin, ''), ...attached].join('\n\n');
+}
+
+const adjoin = (before: string, after: string): string =>
+  before + (/\S/.test(before.slice(-1)) && /^\S/.test(after) ? ' ' : '') + after;
+
+function wordsOf(block: ContentBlock): string {
+  if (block.type === 'text') return block.text;
+  if (block.type === 'resource_link') return pathOf(block.uri);
+  if (block.type === 'resource') return pathOf(block.resource.uri);
+  throw new AgentdError('usage', `A prompt cannot hold ${block.type} content. Save it as a file, and mention that.`);
+}
+
+/** A path, which tools take, with the lines that were selected. */
+function pathOf(uri: string): string {
+  try {
+    return fileURLToPath(uri) + new URL(uri).hash;
+  } catch {
+    return uri;
   }
 }

@@ -2,25 +2,29 @@
 import { randomBytes } from 'node:crypto';
 import { Readable, Writable } from 'node:stream';
 import {
-  type AgentContext,
   agent,
+  type AgentContext,
   type ClientCapabilities,
-  type NewSessionRequest,
   ndJsonStream,
+  type NewSessionRequest,
   PROTOCOL_VERSION,
   RequestError,
+  type SessionInfo,
 } from '@agentclientprotocol/sdk';
+import { listPages } from '../../shared/client/pages.ts';
 import { AgentdError, messageOf } from '../../shared/domain/errors.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import { VERSION } from '../../shared/node/package.ts';
 import type { RunOptions } from '../../shared/protocol/api.ts';
+import { withDaemon } from '../daemon.ts';
 import { inform, warn } from '../terminal/output.ts';
-import { listSessions, recordOf } from './agents.ts';
+import { promptText } from './content.ts';
 import { editorOf } from './editor.ts';
-import { promptText } from './prompt.ts';
-import { Session } from './session.ts';
+import { recordOf, Session } from './session.ts';
 
 type Flags = Pick<RunOptions, 'type' | 'model' | 'mode' | 'allow' | 'deny' | 'plan'> & { agentFile?: string[] };
+
+const MOST_LISTED = 200;
 
 const CAPABILITIES = {
   loadSession: true,
@@ -55,29 +59,31 @@ export default async function serveAcp({ agentFile, ...flags }: Flags): Promise<
       return { protocolVersion: PROTOCOL_VERSION, agentCapabilities: CAPABILITIES, authMethods: [], agentInfo };
     })
     .onRequest('session/new', ({ params, client }) =>
-      inWords(async () => {
+      withMessage(async () => {
         const sessionId = await freeId();
         return { sessionId, modes: await open(sessionId, client, params) };
       }),
     )
     .onRequest('session/load', ({ params, client }) =>
-      inWords(async () => {
+      withMessage(async () => {
         if (!(await recordOf(params.sessionId))) throw noSession(params.sessionId);
         return { modes: await open(params.sessionId, client, params) };
       }),
     )
-    .onRequest('session/list', ({ params }) => inWords(async () => ({ sessions: await listSessions(params.cwd) })))
+    .onRequest('session/list', ({ params }) => withMessage(async () => ({ sessions: await listSessions(params.cwd) })))
     .onRequest('session/prompt', ({ params, signal }) =>
-      inWords(async () => {
+      withMessage(async () => {
         const session = sessionOf(params.sessionId);
         // The signal is also aborted when the editor exits, which leaves the agent running.
         signal.addEventListener('abort', () => process.stdin.readable && void session.cancel().catch(() => {}));
         return { stopReason: await session.prompt(promptText(params.prompt)) };
       }),
     )
-    .onRequest('session/set_mode', ({ params }) => inWords(() => sessionOf(params.sessionId).setMode(params.modeId)))
+    .onRequest('session/set_mode', ({ params }) =>
+      withMessage(() => sessionOf(params.sessionId).setMode(params.modeId)),
+    )
     .onRequest('session/close', ({ params: { sessionId } }) =>
-      inWords(async () => {
+      withMessage(async () => {
         const session = sessionOf(sessionId);
         sessions.delete(sessionId);
         await session.cancel().finally(() => session.leave());
@@ -105,7 +111,7 @@ const noSession = (id: string) =>
   new RequestError(-32002, `There is no session "${oneLine(id, 40)}". It was removed, or never had a prompt.`);
 
 /** The SDK would call anything else "Internal error". */
-async function inWords<T>(action: () => Promise<T>): Promise<T> {
+async function withMessage<T>(action: () => Promise<T>): Promise<T> {
   try {
     return await action();
   } catch (error) {
@@ -113,3 +119,16 @@ async function inWords<T>(action: () => Promise<T>): Promise<T> {
     throw new RequestError(error instanceof AgentdError && error.code === 'usage' ? -32602 : -32603, messageOf(error));
   }
 }
+
+/** The latest root agents, wherever they were started from. */
+const listSessions = (folder: string | null | undefined): Promise<SessionInfo[]> =>
+  withDaemon(async (daemon) => {
+    const sessions: (SessionInfo & { updatedAt: string })[] = [];
+    for await (const page of listPages(daemon, true)) {
+      for (const { id, sessionId, cwd, description, guest, endedAt, startedAt, createdAt } of page.records) {
+        if (id !== sessionId || guest || (folder && cwd !== folder)) continue;
+        sessions.push({ sessionId, cwd, title: description, updatedAt: endedAt ?? startedAt ?? createdAt });
+      }
+    }
+    return sessions.toSorted((a, b) => b.updatedAt.localeCompare(a.updatedAt)).slice(0, MOST_LISTED);
+  });

@@ -9,7 +9,7 @@ import { unlessAborted } from '../../shared/domain/unless-aborted.ts';
 import { answerOfChoice, answerOfReplies, type Choice, choicesFor, replyOf } from '../../shared/view/answers.ts';
 import { answerOf, formOf } from '../../shared/view/request-form.ts';
 import { showsDiff } from '../../shared/view/requests.ts';
-import { spelled } from '../../shared/view/text.ts';
+import { escapeControls } from '../../shared/view/text.ts';
 import { diffContent, kindOf, markdown, verbatim } from './content.ts';
 import type { Editor } from './editor.ts';
 
@@ -75,7 +75,7 @@ function describeRequest(request: Exclude<Request, { kind: 'question' }>, cwd: s
   const { tool, detail, why } = request;
   // What apply_patch takes is not a unified diff, so it is shown as text.
   const isUnifiedDiff = showsDiff(tool) && tool !== 'apply_patch';
-  const shown = isUnifiedDiff ? diffContent(detail, cwd) : [verbatim(spelled(detail).trimEnd())];
+  const shown = isUnifiedDiff ? diffContent(detail, cwd) : [verbatim(escapeControls(detail).trimEnd())];
   return { kind: kindOf(tool), content: [...shown, verbatim(why)] };
 }
 

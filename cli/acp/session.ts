@@ -2,17 +2,20 @@ import type { McpServer, SessionModeState, StopReason } from '@agentclientprotoc
 import { currentCaller } from '../../shared/client/caller.ts';
 import { connect } from '../../shared/client/connect.ts';
 import type { Connection } from '../../shared/client/connection.ts';
+import { showRequests } from '../../shared/client/requests.ts';
+import type { Store } from '../../shared/client/store.ts';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import type { AgentRecord } from '../../shared/domain/record.ts';
 import { serveClientTools } from '../../shared/library/client-tools.ts';
 import type { Caller, RunOptions } from '../../shared/protocol/api.ts';
-import { ask, openStore } from '../daemon.ts';
-import { recordOf } from './agents.ts';
-import type { Editor } from './editor.ts';
+import { callDaemon, openStore } from '../daemon.ts';
+import { type Editor, modeIdOf, permissionsOf, SESSION_MODES } from './editor.ts';
 import type { EditorTools } from './editor-tools.ts';
-import { modeIdOf, permissionsOf, SESSION_MODES } from './modes.ts';
-import { Narrator } from './narrator.ts';
-import { watchTurn } from './watch-turn.ts';
+import { askInEditor } from './requests.ts';
+import { UpdateSender } from './updates.ts';
+
+/** Deltas that come within this time are sent as one. */
+const GATHER_MS = 30;
 
 const STOP_REASONS = new Map<unknown, StopReason>([
   [null, 'end_turn'],
@@ -29,7 +32,7 @@ export class Session {
   readonly #servers: McpServer[];
   /** What its agent will be created with. */
   #options: RunOptions;
-  #narrator: Narrator;
+  #updates: UpdateSender;
   #tools: Promise<EditorTools> | undefined;
   #watching: { ended: Promise<AgentRecord>; close(): void } | undefined;
   #contextWindow = 0;
@@ -41,14 +44,14 @@ export class Session {
     this.#caller = { ...currentCaller(), cwd };
     this.#options = options;
     this.#servers = servers;
-    this.#narrator = new Narrator(editor);
+    this.#updates = new UpdateSender(editor);
   }
 
   /** Checks the set-up and, if the agent exists, replays it and stays with it while it runs. */
   async open(): Promise<SessionModeState> {
     const record = await recordOf(this.#editor.sessionId);
     const options = record ? {} : this.#options;
-    const { mode, contextWindow } = await ask('preview', { id: record?.id, caller: this.#caller, options });
+    const { mode, contextWindow } = await callDaemon('preview', { id: record?.id, caller: this.#caller, options });
     this.#contextWindow = contextWindow;
     if (record) await this.#watch(async () => {});
     const currentModeId = modeIdOf(record ?? { mode, planMode: this.#options.plan });
@@ -70,7 +73,7 @@ export class Session {
     return this.#inOrder(async () => {
       const watching = this.#watching;
       if (!watching) return;
-      await ask('kill', { ids: [this.#editor.sessionId] });
+      await callDaemon('kill', { ids: [this.#editor.sessionId] });
       await watching.ended;
     });
   }
@@ -79,12 +82,12 @@ export class Session {
     const id = this.#editor.sessionId;
     return this.#inOrder(async () => {
       const change = permissionsOf(modeId);
-      if (await recordOf(id)) await ask('permissions', { id, ...change });
+      if (await recordOf(id)) await callDaemon('permissions', { id, ...change });
       this.#options = { ...this.#options, ...change };
     });
   }
 
-  /** Its agent goes on. */
+  /** Disconnects, and leaves the agent running. */
   leave(): Promise<void> {
     return this.#inOrder(async () => {
       this.#watching?.close();
@@ -102,12 +105,12 @@ export class Session {
   async #steer(text: string): Promise<{ ended: Promise<AgentRecord> } | undefined> {
     const watching = this.#watching;
     if (!watching) return undefined;
-    this.#narrator.typed.push(text);
+    this.#updates.typed.push(text);
     try {
-      await ask('send', { id: this.#editor.sessionId, text });
+      await callDaemon('send', { id: this.#editor.sessionId, text });
       return watching;
     } catch (error) {
-      this.#narrator.typed.pop();
+      this.#updates.typed.pop();
       if (!(error instanceof AgentdError && error.code === 'conflict')) throw error;
       await watching.ended.catch(() => {});
       return undefined;
@@ -123,9 +126,9 @@ export class Session {
       await daemon.request('say', { id, caller, text, options });
     } else {
       await daemon.request('run', { id, caller, prompt: text, options: this.#options });
-      this.#narrator = new Narrator(this.#editor);
+      this.#updates = new UpdateSender(this.#editor);
     }
-    this.#narrator.typed.push(text);
+    this.#updates.typed.push(text);
   }
 
   async #serveEditorTools(daemon: Connection): Promise<void> {
@@ -137,14 +140,14 @@ export class Session {
     await serveClientTools(daemon, tools);
   }
 
-  /** Does `begin`, and stays with the agent until it is at rest. */
+  /** Calls `begin`, then sends the editor what the agent does until its turn has ended. */
   async #watch(begin: (daemon: Connection) => Promise<void>): Promise<{ ended: Promise<AgentRecord> }> {
     const daemon = await connect(process.env);
     const store = await openStore(process.env);
     const close = () => [daemon, store].forEach((link) => link.close());
     try {
       await begin(daemon);
-      const { ended } = await watchTurn(daemon, store, this.#editor, this.#narrator);
+      const { ended } = await watchTurn(daemon, store, this.#editor, this.#updates);
       const watching = { ended, close };
       this.#watching = watching;
       void ended
@@ -159,4 +162,52 @@ export class Session {
       throw error;
     }
   }
+}
+
+/** Resolves once the editor has been told all that there is so far. `ended` then resolves once it has been told the end. */
+async function watchTurn(
+  daemon: Connection,
+  store: Store,
+  editor: Editor,
+  updates: UpdateSender,
+): Promise<{ ended: Promise<AgentRecord> }> {
+  const id = editor.sessionId;
+  const [conversation, first] = await Promise.all([store.follow(id), store.request('show', { id })]);
+  let timer: NodeJS.Timeout | undefined;
+  function sendNew(record = store.agents.get(id) ?? first): void {
+    clearTimeout(timer);
+    timer = undefined;
+    updates.sendNew(conversation, record, store.agents);
+  }
+  const unsubscribe = store.subscribe(() => (timer ??= setTimeout(sendNew, GATHER_MS)));
+  sendNew();
+
+  async function end(): Promise<AgentRecord> {
+    try {
+      // On the store's own connection, so that the last events come first.
+      const record = await store.request('wait', { id });
+      await store.follow(id);
+      sendNew(record);
+      return record;
+    } finally {
+      unsubscribe();
+      clearTimeout(timer);
+    }
+  }
+
+  void showRequests(daemon, id, (request, closed) => {
+    sendNew();
+    const isOwnCall = request.agentId === id && request.kind === 'permission';
+    void askInEditor(daemon, editor, request, isOwnCall ? updates.callIdOf(request.summary) : undefined, closed);
+  });
+  return { ended: end() };
+}
+
+/** Null unless this is the whole id of an agent. */
+export async function recordOf(id: string): Promise<AgentRecord | null> {
+  if (!/^a[0-9a-f]{8}$/.test(id)) return null;
+  return callDaemon('show', { id }).catch((error) => {
+    if (error instanceof AgentdError && error.code === 'unknown') return null;
+    throw error;
+  });
 }

@@ -69,7 +69,7 @@ export async function runOptionsOf(flags: LaunchFlags): Promise<RunOptions> {
     timeoutMs: timeout,
     detached: detach,
     onAsk: others.onAsk ?? (detach || canAsk() ? 'wait' : 'deny'),
-    schema: schema === undefined ? schema : await (await import('../schema.ts')).readSchema(schema),
+    schema: schema === undefined ? schema : await (await import('../input-files.ts')).readSchema(schema),
     swarmMode: swarm ? 'task' : undefined,
   };
 }

@@ -1,13 +1,11 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
-import { daemonStatus } from '../../shared/client/connect.ts';
 import { messageOf } from '../../shared/domain/errors.ts';
-import { homeOf } from '../../shared/node/home.ts';
 import { nodeArguments, VERSION } from '../../shared/node/package.ts';
 import { dim, type Line, toned } from '../../shared/view/text.ts';
+import { describeDaemon, runningDaemon } from '../daemon.ts';
 import { EXIT } from '../exit-codes.ts';
 import { printJson, printTable } from '../terminal/output.ts';
-import { describeDaemon } from './status.ts';
 
 const CHECKS_TIMEOUT_MS = 60_000;
 const TONES = { ok: 'good', warn: 'warn', fail: 'bad' } as const;
@@ -40,7 +38,7 @@ async function checkSetUp(): Promise<Check[]> {
 async function checkDaemon(): Promise<Check> {
   const name = 'daemon';
   try {
-    const daemon = await daemonStatus(homeOf(process.env));
+    const daemon = await runningDaemon();
     if (!daemon) return { name, status: 'ok', detail: 'not running; it starts when a command needs it' };
     const detail = describeDaemon(daemon);
     if (daemon.version === VERSION) return { name, status: 'ok', detail };

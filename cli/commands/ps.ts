@@ -26,7 +26,7 @@ async function* listRecords(daemon: Connection, all: boolean | undefined, withSw
   }
 }
 
-/** But for the ended members of swarms from the shell, which are too many to hold, and come first. */
+/** The ended members of a root swarm come first and out of order, since there may be too many to hold. */
 async function* inTreeOrder(records: Records): Records {
   const held: AgentRecord[] = [];
   for await (const record of records) {

@@ -6,10 +6,9 @@ import { bodyLines } from '../../shared/view/swarm.ts';
 import { strong } from '../../shared/view/text.ts';
 import { launch, type LaunchFlags } from '../attach/launch.ts';
 import { EXIT } from '../exit-codes.ts';
+import { checkLegible, readSchema, readTextFile } from '../input-files.ts';
 import { type ItemOptions, readItems } from '../items/read.ts';
-import { readSchema } from '../schema.ts';
 import { drained, exitWhenUnread, inform, printJson, printLines, warn } from '../terminal/output.ts';
-import { checkLegible, readTextFile } from '../text-file.ts';
 
 interface Flags extends LaunchFlags, ItemOptions {
   template?: string;
@@ -27,7 +26,7 @@ export default async function swarm(flags: Flags): Promise<number> {
   if (path === '-' && process.stdin.isTTY) inform('Type the items, then Ctrl-D.');
   const { items, warnings } = await readItems(path, template, { format, encoding });
   for (const warning of warnings) warn(warning);
-  if (dryRun) return rehearse(template, items, others);
+  if (dryRun) return printPrompts(template, items, others);
   return launch('swarm', others, (daemon, common) =>
     daemon.request('swarm', { ...common, template, items, concurrency }),
   );
@@ -50,7 +49,7 @@ async function readTemplate(typed: string | undefined, path: string | undefined)
   return template;
 }
 
-async function rehearse(template: string, items: Item[], { schema, json, quiet }: LaunchFlags): Promise<number> {
+async function printPrompts(template: string, items: Item[], { schema, json, quiet }: LaunchFlags): Promise<number> {
   if (schema !== undefined) await readSchema(schema);
   exitWhenUnread();
   for (const [index, item] of items.entries()) {

@@ -1,5 +1,5 @@
 // Bash leaves splitting and quoting to a completer, and replaces only what follows the last "=" or ":".
-import type { Candidate } from './candidate.ts';
+import type { Candidate } from './position.ts';
 
 /** The words of an unfinished line without their quotes, and the quote that is still open. Nothing is expanded. */
 export function splitLine(line: string): { words: string[]; quote: string } {

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import { bashReplies, splitLine } from './bash.ts';
-import { type Candidate, PATIENCE_MS } from './candidate.ts';
+import type { Candidate } from './position.ts';
 import type { Shell } from './scripts.ts';
-import { suggest } from './suggest.ts';
+import { suggest, TIMEOUT_MS } from './suggest.ts';
 
 /** Bash's COMP_TYPE at a second Tab. */
 const LISTING = '63';
@@ -13,7 +13,7 @@ export default async function complete(shell: Shell, args: string[], _flags: obj
   const [line = '', replaced = '', type] = args;
   const words = shell === 'bash' ? splitLine(line).words.slice(1) : args;
   const { kind = 'words', candidates = [] } =
-    (await Promise.race([suggest(parent as Command, words), sleep(PATIENCE_MS)])) ?? {};
+    (await Promise.race([suggest(parent as Command, words), sleep(TIMEOUT_MS)])) ?? {};
   const replies =
     shell === 'bash'
       ? bashReplies(candidates, line, replaced, type === LISTING)

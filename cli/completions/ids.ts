@@ -9,8 +9,7 @@ import { statusLabel } from '../../shared/view/status.ts';
 import { taskOf } from '../../shared/view/swarm.ts';
 import { textOf } from '../../shared/view/text.ts';
 import { typeLabel } from '../../shared/view/tree.ts';
-import type { Candidate } from './candidate.ts';
-import type { Place } from './place.ts';
+import type { Candidate, Position } from './position.ts';
 
 const MOST_ENDED = 1000;
 /** Describing an ended agent means reading its files. */
@@ -44,7 +43,7 @@ const WANTED: Record<string, Wanted> = {
 };
 
 /** The ids that the command can take. With no daemon, every agent has ended. */
-export async function idsAt({ command, prefix, operands }: Place): Promise<Candidate[]> {
+export async function idsAt({ command, prefix, operands }: Position): Promise<Candidate[]> {
   const wanted = WANTED[command.name()] ?? { running: any, ended: any };
   const fits = (id: string) => id.startsWith(prefix) && !operands.includes(id);
   const home = homeOf(process.env);
@@ -73,7 +72,7 @@ export async function idsAt({ command, prefix, operands }: Place): Promise<Candi
 async function endedCandidates(ids: string[], daemon: Client | null): Promise<Candidate[]> {
   if (!daemon || ids.length > MOST_DESCRIBED) {
     // With the first and the last, a shell fills in no more than all of them share.
-    const kept = ids.toSorted().filter((_, place) => place < MOST_ENDED - 1 || place === ids.length - 1);
+    const kept = ids.toSorted().filter((_, index) => index < MOST_ENDED - 1 || index === ids.length - 1);
     return kept.map((value) => ({ value, about: '' }));
   }
   const records = await Promise.all(ids.map((id) => daemon.request('show', { id }).catch(() => [])));

@@ -35,7 +35,7 @@ function rootReply(results: string[]): Reply {
     return { text: 'Next, a subagent that will not stop by itself.', calls: [delegate('coder', RUNAWAY_TASK)] };
   }
   const findings = EXPLORATIONS.map(
-    ({ description }, place) => FINDING.exec(results[place] ?? '')?.[1] ?? `Could not ${description} in time.`,
+    ({ description }, index) => FINDING.exec(results[index] ?? '')?.[1] ?? `Could not ${description} in time.`,
   );
   const fate = results.at(-1)?.includes('killed') ? 'was killed' : 'ended';
   return {

@@ -63,11 +63,11 @@ async function killRunaway(
   runaway: Runaway,
   progress: Progress,
 ): Promise<Kill> {
-  const narrate = (text: string) => progress.log([toned('warn', 'second client'.padEnd(18)), text]);
+  const log = (text: string) => progress.log([toned('warn', 'second client'.padEnd(18)), text]);
   const before = runaway.livePids();
-  narrate(`sees ${before.length} runaway processes: ${before.join(', ')}`);
+  log(`sees ${before.length} runaway processes: ${before.join(', ')}`);
   await sleep(RUNAWAY_SHOWN_MS);
-  narrate(`agentd kill ${id}  (SIGTERM, then SIGKILL after 2s)`);
+  log(`agentd kill ${id}  (SIGTERM, then SIGKILL after 2s)`);
   const startedAt = performance.now();
   await daemon.request('kill', { ids: [id] });
   return { id, took: formatDuration(performance.now() - startedAt), before, left: runaway.livePids() };

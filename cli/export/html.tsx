@@ -4,7 +4,7 @@ import { renderToString } from 'preact-render-to-string';
 import { pageFilePath } from '../../shared/node/package.ts';
 import { printable } from '../../shared/view/text.ts';
 import { EntryView, IsStatic } from '../web/render/entry.tsx';
-import { Facts, Spans } from '../web/render/spans.tsx';
+import { Facts, Spans } from '../web/render/text.tsx';
 import { COLUMNS, type Format } from './format.ts';
 
 const POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'";

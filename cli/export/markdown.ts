@@ -1,5 +1,5 @@
 import type { CallEntry, Entry } from '../../shared/view/conversation.ts';
-import { spelledDiff } from '../../shared/view/diff.ts';
+import { escapeDiff } from '../../shared/view/diff.ts';
 import { plainText } from '../../shared/view/text.ts';
 import { argumentsText, callTime, outcomeLabel } from '../web/render/wording.ts';
 import { COLUMNS, type Format } from './format.ts';
@@ -57,6 +57,6 @@ function callParts(call: CallEntry & { at: string }): (string | undefined)[] {
     taskId && (taskId.startsWith('b') ? `It started ${taskId}.` : `It started [${taskId}](#${taskId}).`),
     result ? `${result.isError ? 'Error' : 'Result'} after ${callTime(call)}:` : 'It has no result yet.',
     result && fenced(result.content),
-    result?.diff && fenced(spelledDiff(result.diff), 'diff'),
+    result?.diff && fenced(escapeDiff(result.diff), 'diff'),
   ];
 }

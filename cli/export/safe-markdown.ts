@@ -41,7 +41,7 @@ function block(token: MarkedToken): string {
       return fenced(token.text, /^[\w+-]+$/.exec(token.lang ?? '')?.[0]);
     case 'list':
       return token.items
-        .map((each, place) => item(each, token.ordered ? `${Number(token.start) + place}. ` : '- '))
+        .map((each, index) => item(each, token.ordered ? `${Number(token.start) + index}. ` : '- '))
         .join('\n');
     case 'table':
       return [cells(token.header), row(token.header.map(() => '---')), ...token.rows.map(cells)].join('\n');

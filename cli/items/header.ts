@@ -1,6 +1,5 @@
 // Finds a table's header, and with it the delimiter.
-import { Misread } from './entry.ts';
-import { FIELD_ADVICE, folded, lacks, listed } from './fields.ts';
+import { FIELD_ADVICE, folded, ItemsError, lacks, listed } from './parse.ts';
 import { parseRows, type Row } from './rows.ts';
 
 const MAX_HEADER_ROW = 100;
@@ -9,7 +8,7 @@ const SAMPLE_CHARS = 1_000_000;
 /** Occurs in no text. In a table of one column, commas and semicolons belong to the cells. */
 const NO_DELIMITER = '\0';
 
-export interface Header extends Row {
+interface Header extends Row {
   delimiter: string;
 }
 
@@ -25,7 +24,9 @@ export function findHeader(text: string, delimiters: string[], fields: string[])
   const nearest = likeliest && samples.flat().reduce((best, row) => (held(row) > held(best) ? row : best), likeliest);
   if (!nearest) return undefined;
   const missing = required.find((field) => !holds(nearest, field)) ?? '';
-  throw new Misread(`The header ${lacks(missing)}. Line ${nearest.line} has ${listed(nearest.cells)}. ${FIELD_ADVICE}`);
+  throw new ItemsError(
+    `The header ${lacks(missing)}. Line ${nearest.line} has ${listed(nearest.cells)}. ${FIELD_ADVICE}`,
+  );
 }
 
 /** With the wrong delimiter quotes make no sense, so faults are left for the real reading to report. */

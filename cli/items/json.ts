@@ -1,29 +1,27 @@
 import { messageOf } from '../../shared/domain/errors.ts';
-import { parseTypedJson } from '../json.ts';
-import { type Entry, Misread } from './entry.ts';
-import { matchFields } from './fields.ts';
-import { filledLines } from './lines.ts';
+import { parseTypedJson } from '../input-files.ts';
+import { filledLines, ItemsError, matchFields, type ParsedItem } from './parse.ts';
 
 const MAX_DEPTH = 64;
 
-export function* jsonEntries(text: string, fields: string[]): Generator<Entry> {
+export function* jsonItems(text: string, fields: string[]): Generator<ParsedItem> {
   if (text.trim() === '') return;
   const values = parse(text, 1, 'Correct it, or for one value a line give --format jsonl.');
   if (!Array.isArray(values)) {
-    throw new Misread(
+    throw new ItemsError(
       'It holds no array. Put [ and ] around the items, or pick them out: jq .KEY FILE | agentd swarm --items - --format json',
     );
   }
-  for (const [index, value] of values.entries()) yield entryOf(value, fields, `Item ${index + 1}`);
+  for (const [index, value] of values.entries()) yield itemOf(value, fields, `Item ${index + 1}`);
 }
 
-export function* jsonLineEntries(text: string, fields: string[]): Generator<Entry> {
+export function* jsonLineItems(text: string, fields: string[]): Generator<ParsedItem> {
   // An array is never an item, so this is JSON under the wrong name.
-  if (text.trimStart().startsWith('[')) return yield* jsonEntries(text, fields);
+  if (text.trimStart().startsWith('[')) return yield* jsonItems(text, fields);
   for (const { text: json, line } of filledLines(text)) {
     if (json.startsWith('//') || json.startsWith('#')) continue;
     const value = parse(json, line, 'Correct it, and keep each value on one line (jq -c).');
-    yield entryOf(value, fields, `Line ${line}`);
+    yield itemOf(value, fields, `Line ${line}`);
   }
 }
 
@@ -31,30 +29,30 @@ function parse(text: string, firstLine: number, advice: string): unknown {
   try {
     return parseTypedJson(text, firstLine);
   } catch (error) {
-    throw new Misread(`${messageOf(error)} ${advice}`);
+    throw new ItemsError(`${messageOf(error)} ${advice}`);
   }
 }
 
-function entryOf(value: unknown, fields: string[], place: string): Entry {
-  checkValue(value, place, 0);
+function itemOf(value: unknown, fields: string[], location: string): ParsedItem {
+  checkValue(value, location, 0);
   if (value === null || Array.isArray(value)) {
     const kind = value ? 'an array' : 'null';
-    throw new Misread(`${place} is ${kind}. Make each item a string, a number or an object.`);
+    throw new ItemsError(`${location} is ${kind}. Make each item a string, a number or an object.`);
   }
-  if (typeof value !== 'object') return { item: typeof value === 'string' ? value : JSON.stringify(value), place };
-  const matches = matchFields(Object.keys(value), fields, place);
+  if (typeof value !== 'object') return { item: typeof value === 'string' ? value : JSON.stringify(value), location };
+  const matches = matchFields(Object.keys(value), fields, location);
   const respelled = Object.entries(value).flatMap(([key, content], at) =>
     (matches[at]?.length ? matches[at] : [key]).map((name) => [name, content]),
   );
-  return { item: Object.fromEntries(respelled), place };
+  return { item: Object.fromEntries(respelled), location };
 }
 
 /** Refuses what would not reach the prompt as it was written. */
-function checkValue(value: unknown, place: string, depth: number): void {
+function checkValue(value: unknown, location: string, depth: number): void {
   if (typeof value === 'number' && !(Math.abs(value) <= Number.MAX_SAFE_INTEGER)) {
-    throw new Misread(`${place} has a number that cannot be kept exactly (about ${value}). Put it in quotes.`);
+    throw new ItemsError(`${location} has a number that cannot be kept exactly (about ${value}). Put it in quotes.`);
   }
   if (typeof value !== 'object' || value === null) return;
-  if (depth === MAX_DEPTH) throw new Misread(`${place} is nested more than ${MAX_DEPTH} deep. Flatten it.`);
-  for (const inner of Object.values(value)) checkValue(inner, place, depth + 1);
+  if (depth === MAX_DEPTH) throw new ItemsError(`${location} is nested more than ${MAX_DEPTH} deep. Flatten it.`);
+  for (const inner of Object.values(value)) checkValue(inner, location, depth + 1);
 }

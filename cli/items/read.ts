@@ -1,23 +1,25 @@
 import { normalizeEncoding } from '@exodus/bytes/encoding.js';
 import { AgentdError } from '../../shared/domain/errors.ts';
-import type { Item } from '../../shared/domain/swarm.ts';
-import { placeholdersOf } from '../../shared/domain/template.ts';
-import { checkLegible, fileError, nameOfFile, readTextFile } from '../text-file.ts';
-import { collectItems } from './collect.ts';
-import { type Entry, Misread } from './entry.ts';
+import { type Item, MAX_SWARM_ITEMS } from '../../shared/domain/swarm.ts';
+import { fieldOf, placeholdersOf, promptMeasure } from '../../shared/domain/template.ts';
+import { MAX_FRAME_BYTES, MAX_PROMPT_CHARS } from '../../shared/protocol/version.ts';
+import { checkLegible, fileError, MAX_FILE_SIZE, nameOfFile, readTextFile } from '../input-files.ts';
 import { type Format, formatOf } from './formats.ts';
-import { jsonEntries, jsonLineEntries } from './json.ts';
-import { lineEntries } from './lines.ts';
-import { tableEntries } from './table.ts';
+import { jsonItems, jsonLineItems } from './json.ts';
+import { FIELD_ADVICE, ItemsError, lacks, lineItems, listed, type ParsedItem } from './parse.ts';
+import { tableItems } from './table.ts';
 
 type Warn = (message: string) => void;
 
-const READERS: Record<Format, (text: string, fields: string[], warn: Warn) => Iterable<Entry>> = {
-  lines: lineEntries,
-  json: jsonEntries,
-  jsonl: jsonLineEntries,
-  csv: (text, fields, warn) => tableEntries(text, [',', ';', '\t'], fields, warn),
-  tsv: (text, fields, warn) => tableEntries(text, ['\t', ',', ';'], fields, warn),
+/** What a request keeps for its options, schema and environment. */
+const ENVELOPE_BYTES = 2 * 1024 * 1024;
+
+const READERS: Record<Format, (text: string, fields: string[], warn: Warn) => Iterable<ParsedItem>> = {
+  lines: lineItems,
+  json: jsonItems,
+  jsonl: jsonLineItems,
+  csv: (text, fields, warn) => tableItems(text, [',', ';', '\t'], fields, warn),
+  tsv: (text, fields, warn) => tableItems(text, ['\t', ',', ';'], fields, warn),
 };
 
 export interface ItemOptions {
@@ -45,7 +47,7 @@ export async function readItems(
   try {
     return { items: collectItems(READERS[format](unfenced(text), fields, warn), template, warn), warnings };
   } catch (error) {
-    throw error instanceof Misread ? fileError(path, error.message) : error;
+    throw error instanceof ItemsError ? fileError(path, error.message) : error;
   }
 }
 
@@ -55,3 +57,54 @@ function unfenced(text: string): string {
   const opening = /^```\w*(?=\n)/.exec(inner)?.[0];
   return opening && inner.endsWith('\n```') ? inner.slice(opening.length, -'```'.length) : text;
 }
+
+/** Stops at the first item that is over a limit or lacks a field. Warns of those that are likely a waste. */
+function collectItems(entries: Iterable<ParsedItem>, template: string, warn: Warn): Item[] {
+  const fields = placeholdersOf(template);
+  const lengthFor = promptMeasure(template);
+  const items: Item[] = [];
+  const seen = new Set<string>();
+  const repeated: string[] = [];
+  const empty: string[] = [];
+  let bytes = ENVELOPE_BYTES + sizeOf(template);
+  for (const parsed of entries) {
+    bytes += sizeOf(parsed.item) + 1;
+    if (items.push(parsed.item) > MAX_SWARM_ITEMS) {
+      throw new ItemsError(`It has more than ${MAX_SWARM_ITEMS} items, the most for one swarm. Split it.`);
+    }
+    if (bytes > MAX_FRAME_BYTES) {
+      throw new ItemsError(
+        `${parsed.location} takes the request over ${MAX_FILE_SIZE}. Split the file, or leave out fields that are not needed.`,
+      );
+    }
+    const values = fields.map((field) => valueOf(parsed, field));
+    if (lengthFor(parsed.item) > MAX_PROMPT_CHARS) {
+      throw new ItemsError(
+        `${parsed.location} makes a prompt of over ${MAX_PROMPT_CHARS} characters. Name a file in it instead.`,
+      );
+    }
+    const key = JSON.stringify(values);
+    if (values.every((value) => value.trim() === '')) empty.push(parsed.location);
+    else if (seen.has(key)) repeated.push(parsed.location);
+    seen.add(key);
+  }
+  if (items.length === 0) throw new ItemsError('It has no items, so there is nothing to run.');
+  if (empty.length) warn(`${firstOf(empty)}: every field that the template names is empty.`);
+  if (repeated.length) warn(`${firstOf(repeated)}: the prompt is the same as an earlier one, and runs again.`);
+  return items;
+}
+
+function valueOf({ item, location }: ParsedItem, field: string): string {
+  const value = fieldOf(item, field);
+  if (value !== undefined) return value;
+  const has =
+    typeof item === 'string'
+      ? 'It is plain text, which is {{item}}; for records, give --format csv, tsv, json or jsonl'
+      : `It has ${listed(Object.keys(item)) || 'none'}`;
+  throw new ItemsError(`${location} ${lacks(field)}. ${has}. ${FIELD_ADVICE}`);
+}
+
+const sizeOf = (value: Item): number => Buffer.byteLength(JSON.stringify(value));
+
+const firstOf = ([first, ...others]: string[]): string =>
+  `${first}${others.length ? ` and ${others.length} more` : ''}`;

@@ -1,5 +1,5 @@
 import { CsvError, type Options, parse } from 'csv-parse/sync';
-import { Misread } from './entry.ts';
+import { ItemsError } from './parse.ts';
 
 /** As many as a spreadsheet has. What lies beyond them stays in one cell. */
 export const MAX_COLUMNS = 16_384;
@@ -45,7 +45,7 @@ export function parseRows(
     // A quote inside a cell, as in 5" disk, is text. Allowing it from the start would hide quotes that never close.
     if (error.code === 'INVALID_OPENING_QUOTE')
       return parseRows(text, delimiter, firstLine, limit, { relax_quotes: true });
-    throw new Misread(
+    throw new ItemsError(
       `Line ${next + Number(error.empty_lines) - blankLines} has a cell that begins with a quote and does not end with one. ` +
         'Put quotes around the whole cell, and double those inside it.',
     );

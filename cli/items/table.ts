@@ -1,16 +1,15 @@
 import { MAX_SWARM_ITEMS } from '../../shared/domain/swarm.ts';
-import { type Entry, Misread } from './entry.ts';
-import { listed, matchFields } from './fields.ts';
 import { findHeader } from './header.ts';
+import { ItemsError, listed, matchFields, type ParsedItem } from './parse.ts';
 import { MAX_COLUMNS, parseRows, type Row } from './rows.ts';
 
 /** The rows under the header, as records. */
-export function* tableEntries(
+export function* tableItems(
   text: string,
   delimiters: string[],
   fields: string[],
   warn: (message: string) => void,
-): Generator<Entry> {
+): Generator<ParsedItem> {
   const header = findHeader(text, delimiters, fields);
   if (!header) return;
   const matches = matchFields(header.cells, fields, `Line ${header.line}`);
@@ -26,18 +25,18 @@ export function* tableEntries(
   const rows = parseRows(text, header.delimiter, header.line, 2 * (MAX_SWARM_ITEMS + 1)).slice(1);
   for (const row of rows) {
     if (row.cells.length > MAX_COLUMNS)
-      throw new Misread(`Line ${row.line} has more than ${MAX_COLUMNS} cells. Remove columns.`);
+      throw new ItemsError(`Line ${row.line} has more than ${MAX_COLUMNS} cells. Remove columns.`);
     if (isHeader(row)) continue;
     checkWidth(row, header, lastNamed);
     const cells = columns.flatMap((names, at) =>
       header.cells[at] || row.cells[at] ? names.map((name) => [name, row.cells[at] ?? '']) : [],
     );
-    yield { item: Object.fromEntries(cells), place: `Line ${row.line}` };
+    yield { item: Object.fromEntries(cells), location: `Line ${row.line}` };
   }
-  if (rows.length > 2 * MAX_SWARM_ITEMS) throw new Misread('Most rows repeat the header. Remove them.');
+  if (rows.length > 2 * MAX_SWARM_ITEMS) throw new ItemsError('Most rows repeat the header. Remove them.');
 }
 
-/** The template's spelling where it has one. A column with no name of its own is called by its place. */
+/** The template's spelling where it has one. A column with no name of its own is called by its number. */
 function columnNames(names: string[], matches: string[][]): string[][] {
   const taken = new Set(['', ...matches.flat()]);
   return names.map((name, at) => {
@@ -53,9 +52,9 @@ function checkWidth({ cells, line }: Row, header: Row, lastNamed: number): void 
   const width = header.cells.findLastIndex(Boolean) + 1;
   const mismatch = `Line ${line} has ${cells.length} ${cells.length === 1 ? 'cell' : 'cells'}, but the header on line ${header.line} has ${width}.`;
   if (cells.slice(width).some(Boolean)) {
-    throw new Misread(`${mismatch} Put quotes around a cell that holds the delimiter, or name every column.`);
+    throw new ItemsError(`${mismatch} Put quotes around a cell that holds the delimiter, or name every column.`);
   }
   if (cells.length <= lastNamed || (cells.length === 1 && width > 1)) {
-    throw new Misread(`${mismatch} Add the missing cells, or remove the line if it is no item.`);
+    throw new ItemsError(`${mismatch} Add the missing cells, or remove the line if it is no item.`);
   }
 }

@@ -10,7 +10,7 @@ const PASTE_CHARS = 1000;
 const LABEL = /\[paste \d+: [^\]]+\]/g;
 const NEAR_CHARS = 64;
 
-export interface Editor {
+export interface TextEditor {
   text: string;
   cursor: number;
   /** What was last cut, for Ctrl-Y. */
@@ -20,10 +20,10 @@ export interface Editor {
   /** Earlier messages, the latest last. */
   history: string[];
   /** Set while one of them is shown: which, and what had been typed before. */
-  recall: { place: number; typed: string } | null;
+  recall: { index: number; typed: string } | null;
 }
 
-export const createEditor = (history: string[]): Editor => ({
+export const createEditor = (history: string[]): TextEditor => ({
   text: '',
   cursor: 0,
   cut: '',
@@ -32,13 +32,13 @@ export const createEditor = (history: string[]): Editor => ({
   recall: null,
 });
 
-type Motion = (editor: Editor) => number;
+type Motion = (editor: TextEditor) => number;
 
-const before = ({ text, cursor }: Editor) => text.slice(Math.max(0, cursor - NEAR_CHARS), cursor);
-const after = ({ text, cursor }: Editor) => text.slice(cursor, cursor + NEAR_CHARS);
+const before = ({ text, cursor }: TextEditor) => text.slice(Math.max(0, cursor - NEAR_CHARS), cursor);
+const after = ({ text, cursor }: TextEditor) => text.slice(cursor, cursor + NEAR_CHARS);
 
 /** A paste's label counts as one character. */
-function characters(editor: Editor, text: string): string[] {
+function characters(editor: TextEditor, text: string): string[] {
   const parts = text.split(new RegExp(`(${LABEL.source})`));
   return parts.flatMap((part) => (editor.pastes.has(part) ? [part] : [...graphemes(part)]));
 }
@@ -79,7 +79,7 @@ const CUTS: Record<string, Motion> = {
   'ctrl-k': lineEnd,
 };
 
-export function edit(editor: Editor, { name, text }: Key): void {
+export function edit(editor: TextEditor, { name, text }: Key): void {
   const erase = DELETES[name] ?? CUTS[name];
   if (erase) {
     const gone = replace(editor, erase(editor), '');
@@ -96,25 +96,25 @@ export function edit(editor: Editor, { name, text }: Key): void {
 }
 
 /** Empties the editor, and gives its text with every paste in full. */
-export function takeText(editor: Editor): string {
+export function takeText(editor: TextEditor): string {
   const text = editor.text.replace(LABEL, (label) => editor.pastes.get(label) ?? label);
   setText(editor, '');
   return text;
 }
 
-export function setText(editor: Editor, text: string): void {
+export function setText(editor: TextEditor, text: string): void {
   Object.assign(editor, { text, cursor: text.length, recall: null });
 }
 
 /** Puts back a message that could not be sent, after whatever has been put back or typed since. */
-export function giveBack(editor: Editor, text: string): void {
+export function restoreText(editor: TextEditor, text: string): void {
   setText(editor, [editor.text, labelled(editor, text)].filter(Boolean).join('\n'));
 }
 
-const insert = (editor: Editor, text: string) => replace(editor, editor.cursor, text);
+const insert = (editor: TextEditor, text: string) => replace(editor, editor.cursor, text);
 
 /** Replaces what lies between the cursor and `to`, and gives that. */
-function replace(editor: Editor, to: number, added: string): string {
+function replace(editor: TextEditor, to: number, added: string): string {
   const { text, cursor } = editor;
   const [start, end] = [Math.min(cursor, to), Math.max(cursor, to)];
   setText(editor, text.slice(0, start) + added + text.slice(end));
@@ -122,7 +122,7 @@ function replace(editor: Editor, to: number, added: string): string {
   return text.slice(start, end);
 }
 
-function labelled({ pastes }: Editor, text: string): string {
+function labelled({ pastes }: TextEditor, text: string): string {
   const lines = text.trimEnd().split('\n').length;
   if (lines <= PASTE_LINES && text.length <= PASTE_CHARS) return text;
   const label = `[paste ${pastes.size + 1}: ${lines > 1 ? counted(lines, 'line') : counted(text.length, 'character')}]`;
@@ -131,7 +131,7 @@ function labelled({ pastes }: Editor, text: string): string {
 }
 
 /** Past the first or the last line lies the history. */
-function changeLine(editor: Editor, step: number): void {
+function changeLine(editor: TextEditor, step: number): void {
   const cursor = step < 0 ? lineStart(editor) - 1 : lineEnd(editor) + 1;
   if (cursor < 0 || cursor > editor.text.length) return recall(editor, step, '');
   const column = [...graphemes(editor.text.slice(lineStart(editor), editor.cursor))].length;
@@ -139,32 +139,32 @@ function changeLine(editor: Editor, step: number): void {
   editor.cursor = start + [...graphemes(editor.text.slice(start, end))].slice(0, column).join('').length;
 }
 
-function recall(editor: Editor, step: number, containing: string): void {
+function recall(editor: TextEditor, step: number, containing: string): void {
   const { history } = editor;
-  const { place: from, typed } = editor.recall ?? { place: history.length, typed: editor.text };
-  const place = step > 0 ? from + 1 : history.findLastIndex((text, at) => at < from && text.includes(containing));
-  if (place < 0 || place > history.length) return;
-  const earlier = history[place];
+  const { index: from, typed } = editor.recall ?? { index: history.length, typed: editor.text };
+  const index = step > 0 ? from + 1 : history.findLastIndex((text, at) => at < from && text.includes(containing));
+  if (index < 0 || index > history.length) return;
+  const earlier = history[index];
   setText(editor, earlier === undefined ? typed : labelled(editor, earlier));
-  if (earlier !== undefined) editor.recall = { place, typed };
+  if (earlier !== undefined) editor.recall = { index, typed };
 }
 
 /** The text in rows of at most `width` cells, and the cell of the cursor. */
-export function layOut({ text, cursor }: Editor, width: number, measure: Measure) {
+export function layOut({ text, cursor }: TextEditor, width: number, measure: Measure) {
   const rows: string[] = [];
   let [row, used, offset] = ['', 0, 0];
-  let place = { row: 0, column: 0 };
+  let index = { row: 0, column: 0 };
   for (const character of graphemes(`${text}\n`)) {
     const shown = character === '\t' ? '  ' : character === '\n' ? '' : character;
     if (used + measure(shown) > width) {
       rows.push(row);
       [row, used] = ['', 0];
     }
-    if (offset <= cursor) place = { row: rows.length, column: used };
+    if (offset <= cursor) index = { row: rows.length, column: used };
     [row, used, offset] = [row + shown, used + measure(shown), offset + character.length];
     if (character !== '\n') continue;
     rows.push(row);
     [row, used] = ['', 0];
   }
-  return { rows, cursor: place };
+  return { rows, cursor: index };
 }

@@ -4,7 +4,7 @@ import { entryPath } from '../../shared/node/package.ts';
 import { isScreen } from '../terminal/screen.ts';
 import type * as Main from './main.ts';
 
-/** Loads the terminal views for `command`. `instead` says what to use where there is no terminal. */
+/** Loads the bundle of chat and top for `command`. `instead` says what to use where there is no terminal. */
 export async function loadViews(command: string, instead: string): Promise<typeof Main.views> {
   if (!process.stdin.isTTY || !isScreen(process.stdout)) {
     throw new AgentdError('usage', `"agentd ${command}" needs a terminal that can move its cursor. ${instead}`);

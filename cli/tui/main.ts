@@ -1,6 +1,4 @@
 // The entry of the views that take over the terminal. Each is a chunk of its own, and none weighs on other commands.
-
-/** By name, as `() => import(...)`. */
 export const views = {
   chat: () => import('./chat/run.ts'),
   top: () => import('./top/top.ts'),

@@ -1,7 +1,7 @@
 import { AgentdError } from '../domain/errors.ts';
 import type { Caller } from '../protocol/api.ts';
 
-/** Where this process stands, for the daemon to resolve models and agent types from. */
+/** This process's folder and environment, from which the daemon resolves models and agent types. */
 export function currentCaller(): Caller {
   try {
     return { cwd: process.cwd(), env: { ...process.env } as Caller['env'] };

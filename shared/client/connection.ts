@@ -16,7 +16,7 @@ const NO_DAEMON = ['ENOENT', 'ENOTDIR', 'ECONNREFUSED', 'ECONNRESET', 'EPIPE'];
 
 export interface Connection {
   request: Peer<DaemonApi>['request'];
-  /** Sets who hears the daemon's notifications. */
+  /** Sets the handler of the daemon's notifications. */
   listen(listener: ClientApi & Partial<LenderApi>): void;
   closed: Promise<void>;
   close: () => void;

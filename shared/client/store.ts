@@ -169,8 +169,8 @@ export class Store {
         const replied = followed.held.findLastIndex(
           ({ type }) => type === 'message.assistant' || type === 'turn.ended',
         );
-        for (const [place, event] of followed.held.entries()) {
-          if ('seq' in event || place > replied) extendConversation(followed.conversation, event);
+        for (const [index, event] of followed.held.entries()) {
+          if ('seq' in event || index > replied) extendConversation(followed.conversation, event);
         }
       } finally {
         followed.held = null;

@@ -15,7 +15,7 @@ const MAX_UNREAD_EVENTS = 100_000;
 
 type Reader<T> = (connection: Connection, id: string) => AsyncIterable<T>;
 
-/** Makes methods of readers. They end with `client`. */
+/** Turns a reader into a method of the library. Its iterators end when `client` closes. */
 export function streamer(client: Client) {
   const closing = new AbortController();
   const closed = new AgentdError('unavailable', 'The connection is closed, or the daemon has gone. Connect again.');

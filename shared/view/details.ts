@@ -38,11 +38,11 @@ export function detailRows(record: AgentRecord, now: number): Line[][] {
     ],
     ['Whole tree', hasDescendants && formatUsage(record.treeUsage, record.treeCost)],
     ['Delegation', record.returnedTokens > 0 && delegation(record)],
-    ...record.todos.map(({ status, title }, place): [string, Line] => [
-      place ? '' : 'Todos',
+    ...record.todos.map(({ status, title }, index): [string, Line] => [
+      index ? '' : 'Todos',
       `${TODO_MARKS[status]} ${title}`,
     ]),
-    ...record.notes.map((note, place): [string, Line] => [place ? '' : 'Notes', note]),
+    ...record.notes.map((note, index): [string, Line] => [index ? '' : 'Notes', note]),
     ...changeRows(record),
     ['Files', record.dir],
     ...nextSteps(record),
@@ -75,7 +75,7 @@ function changeRows({ id, cwd, worktree, changedFiles = [] }: AgentRecord): [str
     .slice(0, FILES_SHOWN)
     .map((path) => (path.startsWith(folder) ? path.slice(folder.length) : path));
   if (changedFiles.length > FILES_SHOWN) names.push(`and more: agentd diff ${id}`);
-  const rows = names.map((name, place): [string, string] => [place ? '' : 'Changed', name]);
+  const rows = names.map((name, index): [string, string] => [index ? '' : 'Changed', name]);
   if (!worktree) return rows;
   const state = isKept(worktree)
     ? `${worktree.root}, not merged: agentd merge ${id}`

@@ -1,4 +1,4 @@
-import { type Line, spelled, toned } from './text.ts';
+import { type Line, escapeControls, toned } from './text.ts';
 
 const HUNK = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/;
 
@@ -10,7 +10,7 @@ export interface DiffLine {
 }
 
 /** What an edit put into a file is shown whole. Only the CR of a line's end is left out. */
-export const spelledDiff = (diff: string): string => spelled(diff.replace(/\r$/gm, '')).replace(/\n$/, '');
+export const escapeDiff = (diff: string): string => escapeControls(diff.replace(/\r$/gm, '')).replace(/\n$/, '');
 
 /** Only a hunk's counts tell the removed line `-- x` from the header of the next file. */
 export function classifyDiff(lines: string[]): DiffLine[] {

@@ -4,7 +4,7 @@ import { isSwarm } from '../domain/swarm.ts';
 import { head, oneLine } from '../domain/truncate.ts';
 import { AgentMap } from './agents.ts';
 import type { CallEntry, Entry } from './conversation.ts';
-import { classifyDiff, type DiffLine, diffTone, spelledDiff } from './diff.ts';
+import { classifyDiff, type DiffLine, diffTone, escapeDiff } from './diff.ts';
 import { markdownLines } from './markdown.ts';
 import { counted } from './numbers.ts';
 import { effort, statusLabel, statusTone } from './status.ts';
@@ -97,7 +97,7 @@ function resultLines({ name, content, diff, isError }: ToolMessage, full: boolea
 
 /** A unified diff with line numbers in place of its headers: the old for what was removed, and else the new. */
 function diffLines(diff: string): Line[] {
-  const all = classifyDiff(spelledDiff(diff).split('\n'));
+  const all = classifyDiff(escapeDiff(diff).split('\n'));
   const first = all.findIndex(({ kind }) => kind === 'hunk');
   if (first < 0) return all.map(({ text }) => dim(text));
   const lines = all.slice(first + 1).flatMap(({ kind, text, number }): Line[] => {
@@ -117,4 +117,4 @@ const cut = (lines: Line[], most: number): Line[] =>
 
 /** Only the first line bears the mark, so that no text can pass for another entry. */
 const marked = (mark: Span, lines: Line[], indent = '  '): Line[] =>
-  lines.map((line, place) => [place ? indent : mark, ...spansOf(line)]);
+  lines.map((line, index) => [index ? indent : mark, ...spansOf(line)]);

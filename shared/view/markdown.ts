@@ -33,7 +33,7 @@ const blocks = (tokens: Token[], isSpaced: boolean): Span[][] =>
   tokens
     .map((token) => block(token as MarkedToken))
     .filter((lines) => lines.length > 0)
-    .flatMap((lines, place) => (place && isSpaced ? [[], ...lines] : lines));
+    .flatMap((lines, index) => (index && isSpaced ? [[], ...lines] : lines));
 
 function block(token: MarkedToken): Span[][] {
   switch (token.type) {
@@ -49,7 +49,7 @@ function block(token: MarkedToken): Span[][] {
     case 'blockquote':
       return blocks(token.tokens, true).map((line) => [dim('> '), ...line]);
     case 'list':
-      return token.items.flatMap((item, place) => listItem(item, token.ordered ? `${+token.start + place}. ` : '• '));
+      return token.items.flatMap((item, index) => listItem(item, token.ordered ? `${+token.start + index}. ` : '• '));
     case 'table':
       return table(token);
     case 'hr':
@@ -96,8 +96,8 @@ function inline(tokens: Token[], tone?: Tone): Span[] {
 function splitLines(spans: Span[]): Span[][] {
   const lines: Span[][] = [[]];
   for (const span of spans) {
-    for (const [place, text] of textOf(span).split('\n').entries()) {
-      if (place) lines.push([]);
+    for (const [index, text] of textOf(span).split('\n').entries()) {
+      if (index) lines.push([]);
       if (text) lines.at(-1)?.push(withText(span, text));
     }
   }

@@ -21,8 +21,8 @@ export function formOf(request: Request): Form {
 function fieldsOf(request: Request): Record<string, Field> {
   if (request.kind === 'question') {
     return Object.fromEntries(
-      request.questions.map(({ question, options }, place) => [
-        `answer${place + 1}`,
+      request.questions.map(({ question, options }, index) => [
+        `answer${index + 1}`,
         { type: 'string', title: options.length > 0 ? `${question} (a number, or your own words)` : question },
       ]),
     );
@@ -42,7 +42,7 @@ export function answerOf(
   if (action !== 'accept' || !content) return null;
   const text = (name: string) => (typeof content[name] === 'string' ? content[name].trim() : '');
   if (request.kind === 'question') {
-    const answers = request.questions.map((_, place) => text(`answer${place + 1}`));
+    const answers = request.questions.map((_, index) => text(`answer${index + 1}`));
     return answers.some(Boolean) ? answerOfReplies(answers.map((each) => each || '(nothing)')) : null;
   }
   const choice = choicesFor(request).find((each) => each === content.decision);

@@ -1,7 +1,7 @@
 import type { Question, Request } from '../domain/request.ts';
 import { oneLine } from '../domain/truncate.ts';
-import { diffTone, spelledDiff } from './diff.ts';
-import { dim, type Line, spelled, strong, toned } from './text.ts';
+import { diffTone, escapeDiff } from './diff.ts';
+import { dim, type Line, escapeControls, strong, toned } from './text.ts';
 
 /** Ready to paste into a shell. */
 export const allowFlags = (rules: string[]): string =>
@@ -21,15 +21,15 @@ export function requestLines(request: Request): Line[] {
 }
 
 export function questionLines({ question, options, multiSelect }: Question): Line[] {
-  const choices = options.map(({ label, description }, place) => [
-    `    ${place + 1}. ${oneLine(label, 200)}`,
+  const choices = options.map(({ label, description }, index) => [
+    `    ${index + 1}. ${oneLine(label, 200)}`,
     dim(description ? `  ${oneLine(description, 500)}` : ''),
   ]);
   return [[`  ${oneLine(question, 2000)}`, dim(multiSelect ? ' (one or more)' : '')], ...choices];
 }
 
 export function quoted(text: string, isDiff = false): Line[] {
-  return (isDiff ? spelledDiff(text) : spelled(text))
+  return (isDiff ? escapeDiff(text) : escapeControls(text))
     .trimEnd()
     .split('\n')
     .map((line) => [dim('  │ '), isDiff ? diffTone(line) : line].flat());

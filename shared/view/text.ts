@@ -24,7 +24,7 @@ export const CONTROLS = /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu;
 export const printable = (text: string): string => text.replace(SEQUENCES, '').replace(CONTROLS, '');
 
 /** For what a person has to judge: dropping a sequence would hide what it encloses. */
-export const spelled = (text: string): string =>
+export const escapeControls = (text: string): string =>
   text.replace(CONTROLS, (control) => `\\u{${control.charCodeAt(0).toString(16)}}`);
 
 /** A Markdown code block. Its fence is longer than any run of backticks inside, so the text cannot end it. */

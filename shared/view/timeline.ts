@@ -3,12 +3,12 @@ import type { DurableEvent } from '../domain/events.ts';
 
 /** `waiting` is for other agents, and `approval` for a person. Pauses and rate limits leave no durable event. */
 export const PHASES = ['model', 'tool', 'waiting', 'approval', 'queued'] as const;
-export type Phase = (typeof PHASES)[number];
+type Phase = (typeof PHASES)[number];
 
 const WAITING_TOOLS = ['Agent', 'AgentSwarm', 'TaskOutput'];
 
 /** In milliseconds since the epoch. `to` is null while it lasts. */
-export interface Interval {
+interface Interval {
   phase: Phase;
   from: number;
   to: number | null;
@@ -16,7 +16,7 @@ export interface Interval {
 
 export interface Lane {
   intervals: Interval[];
-  /** The tools of the calls that have no result yet, by their place in the reply. */
+  /** The tools of the calls that have no result yet, by their index in the reply. */
   calls: Map<number, string>;
   requests: number;
 }

@@ -34,8 +34,8 @@ export function treeRows(records: AgentRecord[], order?: typeof byAge): TreeRow[
 
   const descend = (record: AgentRecord, branch: string, indent: string): TreeRow[] => [
     { record, branch, hasChildren: childrenOf.has(record.id) },
-    ...(childrenOf.get(record.id) ?? []).flatMap((child, place, { length }) =>
-      place === length - 1
+    ...(childrenOf.get(record.id) ?? []).flatMap((child, index, { length }) =>
+      index === length - 1
         ? descend(child, `${indent}└ `, `${indent}  `)
         : descend(child, `${indent}├ `, `${indent}│ `),
     ),

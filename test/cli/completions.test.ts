@@ -2,7 +2,7 @@ import { Option } from 'commander';
 import { expect, test } from 'vitest';
 import { bashReplies, splitLine } from '../../cli/completions/bash.ts';
 import { suggest } from '../../cli/completions/suggest.ts';
-import { createProgram } from '../../cli/program/program.ts';
+import { createProgram } from '../../cli/program.ts';
 import { createConnectedWorld } from '../support/connected-world.ts';
 import { call, HANG } from '../support/model-server.ts';
 import { until } from '../support/world.ts';

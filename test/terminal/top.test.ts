@@ -2,8 +2,8 @@ import stringWidth from 'string-width';
 import { expect, test } from 'vitest';
 import { createConnectedWorld } from '../support/connected-world.ts';
 import { call, calls, delta, HANG } from '../support/model-server.ts';
-import { delegate, until } from '../support/world.ts';
-import { openAgentd } from './pane.ts';
+import { BIN, delegate, until } from '../support/world.ts';
+import { openAgentd, openPane } from './pane.ts';
 
 const selected = (id) => new RegExp(`^> [│├└ ]*${id}`, 'm');
 const row = (id, rest) => new RegExp(`^[> │├└]+${id}\\+? +${rest}`, 'm');
@@ -125,4 +125,18 @@ test('text stays text and lines up, through a resize, a restart and a signal', a
   process.kill(hungUp.pid(), 'SIGHUP');
   await hungUp.waitFor('exit 129 restored');
   expect((await world.json('status')).agents).toBe(1);
+});
+
+test('Ctrl-Z stops the whole job, and top is drawn again when it comes back', async () => {
+  const world = await createConnectedWorld(() => HANG);
+  const shell = openPane(['bash', '--norc'], world);
+  shell.type(`sh -c '"$@"; echo left' - '${process.execPath}' '${BIN}' top\n`);
+  await shell.waitFor('No agent is running');
+  shell.press('C-z');
+  await shell.waitFor('Stopped');
+  expect(['alternate_on', 'cursor_flag'].map(shell.variable)).toEqual(['0', '1']);
+  shell.type('fg\n');
+  await shell.waitFor('No agent is running');
+  shell.press('C-l', 'q');
+  await shell.waitFor(/^left$/m);
 });

@@ -3,7 +3,7 @@ import stringWidth from 'string-width';
 import { expect, test } from 'vitest';
 import { createEditor, edit, layOut, takeText } from '../../cli/tui/editor.ts';
 import { keyReader } from '../../cli/tui/keys.ts';
-import { createScrollback, liveLines, settledLines } from '../../cli/tui/chat/scrollback.ts';
+import { createScrollback, liveLines, finishedLines } from '../../cli/tui/chat/scrollback.ts';
 import { createConversation, extendConversation } from '../../shared/view/conversation.ts';
 import { replyLines } from '../../shared/view/entries.ts';
 import { markdownLines } from '../../shared/view/markdown.ts';
@@ -48,7 +48,7 @@ test('a reply reads the same however it was streamed, and a message typed meanwh
       { type: 'message.assistant', seq: 2, message: { content, calls: [] } },
     ].flatMap((event) => {
       extendConversation(conversation, event);
-      return settledLines(scrollback, new Map());
+      return finishedLines(scrollback, new Map());
     });
     expect(plain(printed)).toEqual(['', ...plain(replyLines(content)), '', '> steer']);
   });
@@ -67,7 +67,7 @@ test('a reply that is tried again, or whose start was missed, is still printed w
     { type: 'message.assistant', seq: 2, message: { content: 'Start and end.', calls: [] } },
   ].flatMap((event) => {
     extendConversation(conversation, event);
-    return plain(settledLines(scrollback, new Map())).filter(Boolean);
+    return plain(finishedLines(scrollback, new Map())).filter(Boolean);
   });
   expect(printed).toEqual(['● Void.', '· That was only part of a reply.', '● One.', '  Two.', '● Start and end.']);
 });
@@ -76,7 +76,7 @@ test('the end of a long block that still grows is shown as what it is', () => {
   const conversation = createConversation();
   const scrollback = createScrollback(conversation);
   extendConversation(conversation, { type: 'delta', channel: 'text', text: `~~~\n${'# code\n'.repeat(5000)}last` });
-  expect(settledLines(scrollback, new Map())).toEqual([]);
+  expect(finishedLines(scrollback, new Map())).toEqual([]);
   const lines = plain(liveLines(scrollback, new Map()));
   expect(lines.slice(-2)).toEqual(['  │ # code', '  │ last']);
   expect(lines.length).toBeLessThan(1000);

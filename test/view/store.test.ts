@@ -66,3 +66,16 @@ test('a daemon that comes back with another protocol is told from one that is go
   protocol = PROTOCOL_VERSION;
   await expect.poll(() => shown).toBeNull();
 });
+
+test("a large swarm's ended members crowd out no other ended agent", async () => {
+  const ended = (id, swarmId, at) => ({ id, swarmId, status: 'completed', endedAt: new Date(at).toISOString() });
+  const members = Array.from({ length: 3001 }, (_, index) => ended(`a${index}`, 's1', 1000 + index));
+  const pages = {
+    first: { records: [ended('old', null, 0)], swarms: [], problems: ['damaged'], next: 'second' },
+    second: { records: members, swarms: [], problems: [], next: null },
+  };
+  const request = async (_, { after = 'first' }) => pages[after];
+  const store = new Store({ request, listen() {}, closed: new Promise(() => {}), close() {} }, async () => null);
+  expect(await store.loadEnded()).toEqual({ leftOut: 3, problems: ['damaged'] });
+  expect(['old', 'a1', 'a2'].map((id) => store.agents.has(id))).toEqual([true, false, true]);
+});

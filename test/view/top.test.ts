@@ -1,6 +1,6 @@
 import stringWidth from 'string-width';
 import { expect, test } from 'vitest';
-import type { Desk } from '../../cli/tui/top/page.ts';
+import type { App } from '../../cli/tui/top/page.ts';
 import { scrolled, START, visibleRows } from '../../cli/tui/top/pager.ts';
 import { treePage } from '../../cli/tui/top/tree-page.ts';
 import { createRecord } from '../../shared/domain/lifecycle.ts';
@@ -15,8 +15,8 @@ function stage() {
   const agents = new AgentMap();
   const asked: unknown[] = [];
   const request = (method, params) => new Promise(() => method !== 'resources' && asked.push([method, params.id]));
-  const desk = { store: { agents, request }, measure: stringWidth, report() {}, say() {} } as unknown as Desk;
-  const page = treePage(desk, {});
+  const app = { store: { agents, request }, measure: stringWidth, report() {}, say() {} } as unknown as App;
+  const page = treePage(app, {});
   const draw = (width = 80) => page.draw({ width, height: 23 }, NOW).map((line) => spansOf(line).map(textOf).join(''));
   function put(id, age, more = {}) {
     const identity = { id, parentId: null, swarmId: null, type: 'coder', description: `task of ${id}` };

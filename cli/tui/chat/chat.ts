@@ -3,9 +3,9 @@ import { messageOf } from '../../../shared/domain/errors.ts';
 import type { RunOptions } from '../../../shared/protocol/api.ts';
 import { type Line, type Tone, toned } from '../../../shared/view/text.ts';
 import type { Screen } from '../../terminal/screen.ts';
-import { type Editor, giveBack } from '../editor.ts';
+import { type TextEditor, restoreText } from '../editor.ts';
 import type { Menu } from './menu.ts';
-import { createScrollback, type Scrollback, settledLines } from './scrollback.ts';
+import { createScrollback, type Scrollback, finishedLines } from './scrollback.ts';
 import { prepare, recordOf, say, type Session } from './session.ts';
 
 export interface Chat {
@@ -13,7 +13,7 @@ export interface Chat {
   session: Session;
   screen: Screen;
   scrollback: Scrollback;
-  editor: Editor;
+  editor: TextEditor;
   /** Opened by a command. It comes before a request's. */
   menu: Menu | null;
   asking: { requestId: string; menu: Menu; since: number } | null;
@@ -29,18 +29,18 @@ export interface Chat {
 }
 
 /** Prints what has become final in the conversation. */
-export function settle(chat: Chat): void {
+export function printFinished(chat: Chat): void {
   const { conversation, store } = chat.session;
   if (chat.scrollback.conversation !== conversation) {
     // A fork begins with a copy of what stands above.
     const prompt = conversation.entries.findLastIndex(({ kind }) => kind === 'prompt');
     chat.scrollback = createScrollback(conversation, Math.max(0, prompt), chat.scrollback.full);
   }
-  chat.screen.print(settledLines(chat.scrollback, store.agents));
+  chat.screen.print(finishedLines(chat.scrollback, store.agents));
 }
 
 export function show(chat: Chat, lines: Line[]): void {
-  settle(chat);
+  printFinished(chat);
   chat.screen.print(['', ...lines]);
   chat.redraw();
 }
@@ -48,7 +48,7 @@ export function show(chat: Chat, lines: Line[]): void {
 export function notify(chat: Chat, text: string, tone: Tone = 'dim'): void {
   show(
     chat,
-    text.split('\n').map((line, place) => toned(tone, `${place ? ' ' : '·'} ${line}`)),
+    text.split('\n').map((line, index) => toned(tone, `${index ? ' ' : '·'} ${line}`)),
   );
 }
 
@@ -58,7 +58,7 @@ export async function attempt(chat: Chat, action: () => unknown, typed = ''): Pr
     await action();
   } catch (error) {
     notify(chat, messageOf(error), 'bad');
-    if (typed) giveBack(chat.editor, typed);
+    if (typed) restoreText(chat.editor, typed);
   }
   chat.redraw();
 }
@@ -73,11 +73,11 @@ export async function send(chat: Chat, text: string, options?: RunOptions): Prom
   if (!(await say(session, text, options))) return;
   if (before !== null && before !== session.id)
     notify(chat, `This is the fork ${session.id}. ${before} stays as it is.`);
-  void attempt(chat, () => seeTurnOut(session, given), text);
+  void attempt(chat, () => waitForTurn(session, given), text);
 }
 
 /** Only `wait` tells why a turn could not start. */
-async function seeTurnOut(session: Session, given: RunOptions): Promise<void> {
+async function waitForTurn(session: Session, given: RunOptions): Promise<void> {
   try {
     await session.store.request('wait', { id: session.id ?? '' });
   } catch (error) {

@@ -3,7 +3,7 @@ import { MODES, type Mode } from '../../../shared/domain/record.ts';
 import { alignColumns } from '../../../shared/view/columns.ts';
 import { dim, strong } from '../../../shared/view/text.ts';
 import { attempt, type Chat, notify, send, show } from './chat.ts';
-import { giveBack } from '../editor.ts';
+import { restoreText } from '../editor.ts';
 import { isBusy, prepare, recordOf, setPermissions, setSwarmMode, settingsOf } from './session.ts';
 import { listTasks } from './tasks.ts';
 
@@ -84,11 +84,11 @@ async function swarm(chat: Chat, argument: string): Promise<void> {
       words: [name],
     })),
     selected: 0,
-    async onPick([place = 0]) {
-      if (modes[place] !== 'manual') await mode(chat, modes[place] ?? '');
+    async onPick([index = 0]) {
+      if (modes[index] !== 'manual') await mode(chat, modes[index] ?? '');
       await attempt(chat, proceed, typed);
     },
-    onCancel: () => word !== 'on' && giveBack(chat.editor, typed),
+    onCancel: () => word !== 'on' && restoreText(chat.editor, typed),
   };
 }
 
@@ -105,7 +105,7 @@ async function mode(chat: Chat, argument: string): Promise<void> {
       title: 'Permission mode',
       choices: MODES.map((label) => ({ label, hint: MODE_HINTS[label] })),
       selected: MODES.indexOf(settingsOf(chat.session).mode),
-      onPick: ([place = 0]) => mode(chat, MODES[place] ?? ''),
+      onPick: ([index = 0]) => mode(chat, MODES[index] ?? ''),
     };
     return;
   }
@@ -129,7 +129,7 @@ async function model(chat: Chat, name: string): Promise<void> {
     choices: names.map((label) => ({ label, hint: label === current ? 'current' : '' })),
     selected: Math.max(0, names.indexOf(current ?? '')),
     hint: 'Enter to choose, or type a name',
-    onPick: ([place = 0]) => model(chat, names[place] ?? ''),
+    onPick: ([index = 0]) => model(chat, names[index] ?? ''),
     onText: (typed) => model(chat, typed.trim()),
   };
 }

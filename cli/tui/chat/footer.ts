@@ -8,7 +8,7 @@ import { liveTree } from '../../../shared/view/tree.ts';
 import { wrap } from '../../../shared/view/wrap.ts';
 import type { Frame } from '../../terminal/screen.ts';
 import { layOut } from '../editor.ts';
-import { openRequests } from './asking.ts';
+import { openRequests } from './requests.ts';
 import type { Chat } from './chat.ts';
 import { isCommand } from './commands.ts';
 import { menuOf, suggestionsOf } from './input.ts';
@@ -53,8 +53,8 @@ export function footerOf(chat: Chat, now: number): Frame {
 function editorRows(chat: Chat, height: number) {
   const { rows, cursor } = layOut(chat.editor, chat.screen.width - 2, chat.screen.measure);
   const first = Math.max(0, cursor.row - height + 1);
-  const lines = rows.map((row, place) => [
-    place ? '  ' : toned('accent', '> '),
+  const lines = rows.map((row, index) => [
+    index ? '  ' : toned('accent', '> '),
     chat.editor.text ? row : dim(placeholder(chat)),
   ]);
   return { rows: lines.slice(first, first + height), cursor: { row: cursor.row - first, column: cursor.column + 2 } };

@@ -6,7 +6,7 @@ import { edit, setText, takeText } from '../editor.ts';
 import type { Key } from '../keys.ts';
 import { type Chat, enqueue, send, show } from './chat.ts';
 import { commandsFitting, isCommand, runCommand } from './commands.ts';
-import { remember } from './history.ts';
+import { remember } from './input-history.ts';
 import { type Menu, namedBy } from './menu.ts';
 import { createScrollback } from './scrollback.ts';
 import { isBusy } from './session.ts';

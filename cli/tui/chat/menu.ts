@@ -1,6 +1,6 @@
 import { dim, type Line, strong, toned } from '../../../shared/view/text.ts';
 
-export interface MenuItem {
+interface MenuItem {
   label: string;
   hint?: string;
   /** Words that pick it when typed, beside its number. */
@@ -26,7 +26,7 @@ export interface Menu {
 export function namedBy({ choices }: Menu, typed: string): number {
   const word = typed.trim().toLowerCase();
   const byLabel = choices.findIndex(({ label, words }) => label.toLowerCase() === word || words?.includes(word));
-  return byLabel >= 0 ? byLabel : choices.findIndex((_, place) => word === String(place + 1));
+  return byLabel >= 0 ? byLabel : choices.findIndex((_, index) => word === String(index + 1));
 }
 
 /** At most `height` rows, around the selected one. With `selected` -1, none is. */
@@ -39,10 +39,10 @@ export function choiceRows(
   const room = Math.max(1, choices.length > height ? height - 1 : height);
   const first = Math.max(0, Math.min(selected - Math.floor(room / 2), choices.length - room));
   const rows = choices.slice(first, first + room).map(({ label, hint }, row): Line => {
-    const place = first + row;
-    const text = `${isNumbered ? `${place + 1}. ` : ''}${ticked ? (ticked.has(place) ? '[x] ' : '[ ] ') : ''}${label}`;
+    const index = first + row;
+    const text = `${isNumbered ? `${index + 1}. ` : ''}${ticked ? (ticked.has(index) ? '[x] ' : '[ ] ') : ''}${label}`;
     return [
-      ...(place === selected ? [toned('accent', '› '), strong(text)] : [`  ${text}`]),
+      ...(index === selected ? [toned('accent', '› '), strong(text)] : [`  ${text}`]),
       dim(hint ? `  ${hint}` : ''),
     ];
   });

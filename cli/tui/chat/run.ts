@@ -10,10 +10,10 @@ import { print } from '../../terminal/output.ts';
 import { Screen } from '../../terminal/screen.ts';
 import { createEditor } from '../editor.ts';
 import { takeTerminal } from '../terminal.ts';
-import { updateAsking } from './asking.ts';
-import { type Chat, settle } from './chat.ts';
+import { updateRequestMenu } from './requests.ts';
+import { type Chat, printFinished } from './chat.ts';
 import { footerOf } from './footer.ts';
-import { readHistory } from './history.ts';
+import { readHistory } from './input-history.ts';
 import { handleKey } from './input.ts';
 import { createScrollback } from './scrollback.ts';
 import { isBusy, openSession, recordOf, type Session } from './session.ts';
@@ -21,7 +21,7 @@ import { loadMembers, loadTasks } from './tasks.ts';
 
 /** Events come by the thousand, and are drawn together. */
 const EVENT_FRAME_MS = 40;
-/** Of an earlier conversation. Ctrl-O shows all. */
+/** How much of an earlier conversation is shown at first. Ctrl-O shows all. */
 const ENTRIES_SHOWN = 200;
 
 export async function runChat(id: string | undefined, options: RunOptions): Promise<void> {
@@ -64,8 +64,8 @@ async function runUntilLeft(session: Session, screen: Screen): Promise<void> {
   const terminal = takeTerminal(screen, {
     frameMs: EVENT_FRAME_MS,
     frame() {
-      settle(chat);
-      updateAsking(chat);
+      printFinished(chat);
+      updateRequestMenu(chat);
       return footerOf(chat, Date.now());
     },
     onKey(key) {
@@ -90,6 +90,6 @@ async function runUntilLeft(session: Session, screen: Screen): Promise<void> {
   // What has been entered is still delivered.
   await chat.queue;
   clearInterval(ticker);
-  settle(chat);
+  printFinished(chat);
   terminal.release();
 }

@@ -28,7 +28,7 @@ export const createScrollback = (conversation: Conversation, printed = 0, full =
 });
 
 /** The lines that have become final since the last call. A reply is printed block by block, as it comes. */
-export function settledLines(scrollback: Scrollback, agents: AgentMap): Line[] {
+export function finishedLines(scrollback: Scrollback, agents: AgentMap): Line[] {
   const { conversation, full } = scrollback;
   const { entries } = conversation;
   const draft = shown(conversation.draft.text);

@@ -19,7 +19,7 @@ export interface Session {
   isForking: boolean;
 }
 
-export type Settings = Pick<AgentRecord, 'mode' | 'planMode' | 'swarmMode'>;
+type Settings = Pick<AgentRecord, 'mode' | 'planMode' | 'swarmMode'>;
 
 export async function openSession(store: Store, caller: Caller, id: string | undefined, options: RunOptions) {
   const conversation = createConversation();
@@ -35,7 +35,7 @@ export async function openSession(store: Store, caller: Caller, id: string | und
   return session;
 }
 
-export async function attach(session: Session, record: AgentRecord): Promise<void> {
+async function attach(session: Session, record: AgentRecord): Promise<void> {
   const { store, id: before } = session;
   store.add([record]);
   session.conversation = await store.follow(record.id);

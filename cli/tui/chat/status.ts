@@ -1,4 +1,4 @@
-// The lines that say how things stand.
+// The status line, the line about what the agent is doing, and the todos.
 import { isRunning, type Todo } from '../../../shared/domain/record.ts';
 import { oneLine, tail } from '../../../shared/domain/truncate.ts';
 import { totalTokens } from '../../../shared/domain/usage.ts';

@@ -8,7 +8,7 @@ import { GRID_MEMBERS, memberTally, swarmLines, taskOf } from '../../../shared/v
 import { dim, spansOf, strong, textOf } from '../../../shared/view/text.ts';
 import { treeRows, typeLabel } from '../../../shared/view/tree.ts';
 import { type Chat, notify, show } from './chat.ts';
-import { createScrollback, liveLines, settledLines } from './scrollback.ts';
+import { createScrollback, liveLines, finishedLines } from './scrollback.ts';
 import type { Session } from './session.ts';
 
 const EARLIER_TASKS = 200;
@@ -63,8 +63,8 @@ export async function listTasks(chat: Chat): Promise<void> {
       0,
       rows.findIndex(({ record }) => isRunning(record)),
     ),
-    onPick([place = 0]) {
-      const row = rows[place];
+    onPick([index = 0]) {
+      const row = rows[index];
       if (row) offerActions(chat, row.record);
       else notify(chat, 'A background command is read or stopped by its agent: ask it to. It also ends with the turn.');
     },
@@ -80,7 +80,7 @@ function offerActions(chat: Chat, record: AgentRecord): void {
     title: `${record.id}: ${oneLine(taskOf(record), 100)}`,
     choices: [{ label: 'Read' }, ...(isRunning(record) ? [{ label: 'Kill', hint: 'with all that it started' }] : [])],
     selected: 0,
-    onPick: ([place]) => (place ? kill() : read(chat, record.id)),
+    onPick: ([index]) => (index ? kill() : read(chat, record.id)),
   };
 }
 
@@ -90,7 +90,7 @@ async function read(chat: Chat, id: string): Promise<void> {
   if (isSwarm(record)) return show(chat, swarmLines(record, store.agents, Date.now()));
   const scrollback = createScrollback(await store.follow(id));
   store.unfollow(id);
-  const lines = [...settledLines(scrollback, store.agents), ...liveLines(scrollback, store.agents)];
+  const lines = [...finishedLines(scrollback, store.agents), ...liveLines(scrollback, store.agents)];
   show(chat, [
     [strong(id), dim(` · to talk to it: agentd chat ${id}`)],
     ...lines.map((line) => [dim('│ '), ...spansOf(line)]),

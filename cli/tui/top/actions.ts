@@ -3,25 +3,25 @@ import { type AgentRecord, isRunning } from '../../../shared/domain/record.ts';
 import { isSwarm } from '../../../shared/domain/swarm.ts';
 import { counted } from '../../../shared/view/numbers.ts';
 import { dim, toned } from '../../../shared/view/text.ts';
-import type { Desk } from './page.ts';
+import type { App } from './page.ts';
 import { requestPage } from './request-page.ts';
 import { detailsPage } from './text-pages.ts';
 
-const STEERING: Record<string, (desk: Desk, record: AgentRecord) => void> = { x: kill, p: togglePause, m: message };
+const AGENT_KEYS: Record<string, (app: App, record: AgentRecord) => void> = { x: kill, p: togglePause, m: message };
 
 /** By agent. A message that could not be sent is offered again. */
 const unsent = new Map<string, string>();
 
-export function actOn(desk: Desk, record: AgentRecord, key: string): void {
-  const steer = STEERING[key];
-  if (key === 'i') desk.open(detailsPage(desk, record.id));
-  else if (steer && isRunning(record)) steer(desk, record);
-  else if (steer) desk.say(`${record.id} is not running. "agentd resume ${record.id}" continues it.`);
+export function runAgentKey(app: App, record: AgentRecord, key: string): void {
+  const steer = AGENT_KEYS[key];
+  if (key === 'i') app.open(detailsPage(app, record.id));
+  else if (steer && isRunning(record)) steer(app, record);
+  else if (steer) app.say(`${record.id} is not running. "agentd resume ${record.id}" continues it.`);
 }
 
 /** Opens the oldest request of this agent, else of its descendants, else of any. */
-export function reviewNext(desk: Desk, id: string | null): void {
-  const { agents } = desk.store;
+export function openNextRequest(app: App, id: string | null): void {
+  const { agents } = app.store;
   const below = new Set(agents.descendantsOf(id));
   const open = [...agents.values()].flatMap((record) =>
     record.requests.map((request) => ({
@@ -32,38 +32,38 @@ export function reviewNext(desk: Desk, id: string | null): void {
   const [next] = open.sort(
     (a, b) => a.distance - b.distance || Date.parse(a.request.createdAt) - Date.parse(b.request.createdAt),
   );
-  if (next) desk.open(requestPage(desk, next.request));
-  else desk.say('Nothing is waiting for you.');
+  if (next) app.open(requestPage(app, next.request));
+  else app.say('Nothing is waiting for you.');
 }
 
-function kill(desk: Desk, { id }: AgentRecord): void {
-  const below = desk.store.agents.descendantsOf(id).filter(isRunning).length;
+function kill(app: App, { id }: AgentRecord): void {
+  const below = app.store.agents.descendantsOf(id).filter(isRunning).length;
   const killWith = (force: boolean) => () => {
-    desk.say(dim(`Killing ${id}…`));
-    const killing = desk.store.request('kill', { ids: [id], force });
-    desk.report(killing.then(({ killed }) => (killed.length ? `Killed ${id}.` : `${id} had already ended.`)));
+    app.say(dim(`Killing ${id}…`));
+    const killing = app.store.request('kill', { ids: [id], force });
+    app.report(killing.then(({ killed }) => (killed.length ? `Killed ${id}.` : `${id} had already ended.`)));
   };
   const question = `Kill ${id}${below ? ` and ${counted(below, 'agent')} under it` : ''}?`;
-  desk.confirm([toned('warn', question), '  y yes  f at once  n no'], { y: killWith(false), f: killWith(true) });
+  app.confirm([toned('warn', question), '  y yes  f at once  n no'], { y: killWith(false), f: killWith(true) });
 }
 
-function togglePause(desk: Desk, { id, activity }: AgentRecord): void {
+function togglePause(app: App, { id, activity }: AgentRecord): void {
   const [method, done] =
     activity === 'paused'
       ? (['unpause', `${id} goes on.`] as const)
       : (['pause', `Paused ${id}. p lets it go on.`] as const);
-  desk.report(desk.store.request(method, { id }).then(() => done));
+  app.report(app.store.request(method, { id }).then(() => done));
 }
 
-function message(desk: Desk, record: AgentRecord): void {
+function message(app: App, record: AgentRecord): void {
   const { id } = record;
-  if (isSwarm(record)) return desk.say(`${id} is a swarm. Send the message to one of its members.`);
-  desk.ask({
+  if (isSwarm(record)) return app.say(`${id} is a swarm. Send the message to one of its members.`);
+  app.ask({
     label: `To ${id}:`,
     text: unsent.get(id),
     async submit(text) {
       unsent.set(id, text);
-      if (text.trim()) await desk.store.request('send', { id, text });
+      if (text.trim()) await app.store.request('send', { id, text });
       unsent.delete(id);
       return text.trim() && `${id} will see the message at its next step.`;
     },

@@ -1,9 +1,9 @@
 import { messageOf } from '../../../shared/domain/errors.ts';
 import type { Measure } from '../../../shared/view/columns.ts';
 import { dim, type Line, strong, toned } from '../../../shared/view/text.ts';
-import { createEditor, type Editor, edit, giveBack, layOut, takeText } from '../editor.ts';
+import { createEditor, type TextEditor, edit, restoreText, layOut, takeText } from '../editor.ts';
 import type { Key } from '../keys.ts';
-import type { Desk, Page, Prompt } from './page.ts';
+import type { App, Page, Prompt } from './page.ts';
 
 const NOTICE_MS = 5000;
 
@@ -13,14 +13,14 @@ export const nameOf = ({ name, text }: Key): string => (name === 'text' ? text :
 /** The last line: a question or a prompt, else a notice, else the page's keys. */
 export function createFooter(measure: Measure, redraw: () => void) {
   let question: { line: Line; actions: Record<string, () => void> } | undefined;
-  let typing: { prompt: Prompt; editor: Editor } | undefined;
+  let typing: { prompt: Prompt; editor: TextEditor } | undefined;
   let notice: { line: Line; until: number } | undefined;
 
-  const controls: Pick<Desk, 'confirm' | 'ask' | 'say' | 'report'> = {
+  const controls: Pick<App, 'confirm' | 'ask' | 'say' | 'report'> = {
     confirm: (line, actions) => void (question = { line, actions }),
     ask(prompt) {
       typing = { prompt, editor: createEditor([]) };
-      giveBack(typing.editor, prompt.text ?? '');
+      restoreText(typing.editor, prompt.text ?? '');
     },
     say(line) {
       notice = line ? { line, until: Date.now() + NOTICE_MS } : undefined;

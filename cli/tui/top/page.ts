@@ -2,7 +2,7 @@ import type { Measure } from '../../../shared/view/columns.ts';
 import type { Store } from '../../../shared/client/store.ts';
 import type { Line } from '../../../shared/view/text.ts';
 
-export interface Size {
+interface Size {
   width: number;
   height: number;
 }
@@ -19,8 +19,8 @@ export interface Page {
   close?(): void;
 }
 
-/** What pages work with. */
-export interface Desk {
+/** What the running `top` offers to its pages. */
+export interface App {
   store: Store;
   measure: Measure;
   open(page: Page): void;

@@ -12,7 +12,7 @@ import { requestLines } from '../../../shared/view/requests.ts';
 import { taskOf } from '../../../shared/view/swarm.ts';
 import { dim, type Line, strong } from '../../../shared/view/text.ts';
 import { wrap } from '../../../shared/view/wrap.ts';
-import type { Desk, Page } from './page.ts';
+import type { App, Page } from './page.ts';
 import { textPage } from './text-pages.ts';
 
 const CHOICE_KEYS: Record<Choice, string> = { approve: 'y', always: 'A', deny: 'n' };
@@ -23,40 +23,40 @@ const VERBS: Record<string, Partial<Record<Choice, string>>> = {
 };
 
 /** One request in full. The page never moves on to another by itself, so a key can only decide this one. */
-export function requestPage(desk: Desk, request: Request): Page {
+export function requestPage(app: App, request: Request): Page {
   const { id, agentId } = request;
-  const asker = () => desk.store.agents.get(agentId);
+  const asker = () => app.store.agents.get(agentId);
   const isOpen = () => asker()?.requests.some((open) => open.id === id) ?? false;
   let laidOut = { width: 0, rows: [] as Line[] };
   let isArmed = false;
   setTimeout(() => {
     isArmed = true;
-    desk.redraw();
+    app.redraw();
   }, TYPE_AHEAD_MS);
 
   const record = asker();
   const text = textPage([strong(agentId), dim(` · ${oneLine(record ? taskOf(record) : '', 200)}`)], (width) => {
     if (width !== laidOut.width)
-      laidOut = { width, rows: ['', ...requestLines(request)].flatMap((line) => wrap(line, width, desk.measure)) };
+      laidOut = { width, rows: ['', ...requestLines(request)].flatMap((line) => wrap(line, width, app.measure)) };
     return laidOut.rows;
   });
 
   async function send(answer: Answer, done: string): Promise<Line> {
-    desk.back();
-    await sendAnswer(desk.store, id, answer);
+    app.back();
+    await sendAnswer(app.store, id, answer);
     return `${done} ${agentId}: ${oneLine(request.summary, 200)}`;
   }
 
   function choose(choice: Choice): void {
-    if (choice !== 'deny') return desk.report(send(answerOfChoice(choice), 'Approved for'));
-    desk.ask({
+    if (choice !== 'deny') return app.report(send(answerOfChoice(choice), 'Approved for'));
+    app.ask({
       label: 'Deny, with a reason if you like:',
       submit: (reason) => send(answerOfChoice('deny', reason), 'Denied for'),
     });
   }
 
   function askForReplies(count: number, replies: string[]): void {
-    desk.ask({
+    app.ask({
       label: `Answer${count > 1 ? ` ${replies.length + 1} of ${count}` : ''}, by number or in words:`,
       submit(typed) {
         const given = typed.trim() ? [...replies, typed] : replies;

@@ -30,9 +30,9 @@ export function totalsLine(agents: AgentMap, { agents: own, daemon }: Resources)
 }
 
 /** A rule that says where the selection is, and what narrows the tree. */
-export function ruleLine({ filter, showsEnded, order }: TreeState, place: number, count: number, width: number): Line {
+export function ruleLine({ filter, showsEnded, order }: TreeState, index: number, count: number, width: number): Line {
   const notes = [
-    place < 0 ? counted(count, 'row') : `${place + 1} of ${count}`,
+    index < 0 ? counted(count, 'row') : `${index + 1} of ${count}`,
     filter && `filter: ${oneLine(filter, 30)}`,
     showsEnded && 'with ended',
     order !== 'age' && `by ${order}`,

@@ -39,9 +39,9 @@ const COLUMNS: Column[] = [
   { title: 'MEM', width: 5, cell: (_, use) => (use ? formatBytes(use.memoryBytes) : '') },
 ];
 
-export interface Table {
+interface Table {
   rows: Row[];
-  /** The places of the rows to draw. */
+  /** The indexes of the rows to draw. */
   from: number;
   to: number;
   selected: string | null;

@@ -5,7 +5,7 @@ import { detailRows } from '../../../shared/view/details.ts';
 import { bodyLines } from '../../../shared/view/swarm.ts';
 import { dim, type Line, strong } from '../../../shared/view/text.ts';
 import { wrap } from '../../../shared/view/wrap.ts';
-import type { Desk, Page } from './page.ts';
+import type { App, Page } from './page.ts';
 import { stepOf } from './pager.ts';
 
 const RESULT_CHARS = 12_000;
@@ -52,7 +52,7 @@ export function textPage(title: Line, rowsOf: (width: number, now: number) => Li
   };
 }
 
-export function helpPage({ measure }: Desk): Page {
+export function helpPage({ measure }: App): Page {
   const lines = [
     '',
     ...alignColumns(
@@ -65,7 +65,7 @@ export function helpPage({ measure }: Desk): Page {
   return textPage(strong('Keys'), (width) => lines.flatMap((line) => wrap(line, width, measure)));
 }
 
-export const detailsPage = ({ store, measure }: Desk, id: string): Page =>
+export const detailsPage = ({ store, measure }: App, id: string): Page =>
   textPage(strong(id), (width, now) => {
     const record = store.agents.get(id);
     if (!record) return [dim('It has been removed.')];

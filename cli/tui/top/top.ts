@@ -7,7 +7,7 @@ import { type Frame, Screen } from '../../terminal/screen.ts';
 import type { Key } from '../keys.ts';
 import { takeTerminal } from '../terminal.ts';
 import { createFooter, nameOf } from './footer.ts';
-import type { Desk, Page } from './page.ts';
+import type { App, Page } from './page.ts';
 import { helpPage } from './text-pages.ts';
 import { treePage } from './tree-page.ts';
 
@@ -22,7 +22,7 @@ export default async function top(flags: { all?: boolean }): Promise<number> {
   const redraw = (): void => terminal.drawSoon();
   const footer = createFooter(measure, redraw);
   const opened: Page[] = [];
-  const desk: Desk = {
+  const app: App = {
     store,
     measure,
     redraw,
@@ -32,8 +32,8 @@ export default async function top(flags: { all?: boolean }): Promise<number> {
   };
   const onHangUp = () => ended.resolve(exitCodeOfSignal('SIGHUP'));
   const terminal = takeTerminal(screen, { frameMs: FRAME_MS, frame, onKey, onHangUp });
-  const tree = treePage(desk, flags);
-  const help = helpPage(desk);
+  const tree = treePage(app, flags);
+  const help = helpPage(app);
 
   function frame(): Frame {
     const [{ width, height }, page, now] = [screen, opened.at(-1) ?? tree, Date.now()];
@@ -53,9 +53,9 @@ export default async function top(flags: { all?: boolean }): Promise<number> {
     const page = opened.at(-1);
     if (name === 'ctrl-c') return ended.resolve(0);
     if (footer.take(key)) return terminal.draw();
-    if (page && (name === 'q' || name === 'escape')) desk.back();
+    if (page && (name === 'q' || name === 'escape')) app.back();
     else if (name === 'q') return ended.resolve(0);
-    else if (name === '?' && page !== help) desk.open(help);
+    else if (name === '?' && page !== help) app.open(help);
     else (page ?? tree).press(name);
     terminal.draw();
   }

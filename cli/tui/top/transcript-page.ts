@@ -4,16 +4,16 @@ import type { Conversation, Entry } from '../../../shared/view/conversation.ts';
 import { entryLines } from '../../../shared/view/entries.ts';
 import { dim, type Line, toned } from '../../../shared/view/text.ts';
 import { wrap } from '../../../shared/view/wrap.ts';
-import { actOn, reviewNext } from './actions.ts';
-import type { Desk, Page } from './page.ts';
+import { runAgentKey, openNextRequest } from './actions.ts';
+import type { App, Page } from './page.ts';
 import { type Blocks, type Position, scrolled, stepOf, visibleRows } from './pager.ts';
 import { titleLine } from './summary.ts';
 
-/** Of a reply that is still coming, which is laid out again at every frame. */
+/** Only the end of a streaming reply is shown, since it is laid out again at every frame. */
 const DRAFT_CHARS = 8000;
 
-export function transcriptPage(desk: Desk, id: string): Page {
-  const { store, measure } = desk;
+export function transcriptPage(app: App, id: string): Page {
+  const { store, measure } = app;
   let conversation: Conversation | undefined;
   let absence: Line = dim('Reading…');
   let position: Position = 'end';
@@ -27,7 +27,7 @@ export function transcriptPage(desk: Desk, id: string): Page {
       (followed) => (conversation = followed),
       (error) => (absence = toned('bad', messageOf(error))),
     )
-    .then(() => desk.redraw());
+    .then(() => app.redraw());
 
   function rowsOf(entry: Entry): Line[] {
     let rows = laidOut.get(entry);
@@ -87,8 +87,8 @@ export function transcriptPage(desk: Desk, id: string): Page {
       else if (key === 'f') {
         full = !full;
         layOutAgain();
-      } else if (key === 'a') reviewNext(desk, id);
-      else if (record) actOn(desk, record, key);
+      } else if (key === 'a') openNextRequest(app, id);
+      else if (record) runAgentKey(app, record, key);
     },
     close: () => store.unfollow(id),
   };

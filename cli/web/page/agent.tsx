@@ -8,11 +8,11 @@ import { counted, formatBytes, formatCost } from '../../../shared/view/numbers.t
 import { statusLabel, turnTime } from '../../../shared/view/status.ts';
 import { printable } from '../../../shared/view/text.ts';
 import { typeLabel } from '../../../shared/view/tree.ts';
-import { Facts, Spans } from '../render/spans.tsx';
+import { Facts, Spans } from '../render/text.tsx';
 import { Composer, Controls } from './controls.tsx';
 import { useLoaded, useStore } from './hooks.ts';
 import { Changes } from './panels/changes.tsx';
-import type { PanelProps } from './panels/panel.ts';
+import type { PanelProps } from './panels/parts.tsx';
 import { Swarms } from './panels/swarms.tsx';
 import { Timeline } from './panels/timeline.tsx';
 import { Tokens } from './panels/tokens.tsx';
@@ -36,9 +36,9 @@ const PANELS: Record<string, FunctionComponent<PanelProps>> = {
 };
 
 export function AgentView({ panel, ...props }: PanelProps & { panel: string }) {
-  const { record, family } = props;
+  const { record, subtree } = props;
   const isOffered = (name: string) =>
-    name === 'swarm' ? family.some((row) => isSwarm(row.record)) : name !== 'transcript' || !isSwarm(record);
+    name === 'swarm' ? subtree.some((row) => isSwarm(row.record)) : name !== 'transcript' || !isSwarm(record);
   const names = Object.keys(PANELS);
   const offered = names.filter(isOffered);
   const chosen = offered.includes(panel) ? panel : offered[0];
@@ -51,7 +51,7 @@ export function AgentView({ panel, ...props }: PanelProps & { panel: string }) {
         <Controls record={record} />
       </div>
       <Vitals {...props} />
-      <Requests family={family} />
+      <Requests subtree={subtree} />
       <div class="tabs" role="navigation" aria-label="Panels">
         {offered.map((name) => (
           <a

@@ -5,13 +5,11 @@ import { addCost, totalTokens } from '../../../shared/domain/usage.ts';
 import type { AgentMap } from '../../../shared/view/agents.ts';
 import { counted, formatCost } from '../../../shared/view/numbers.ts';
 import { AgentView } from './agent.tsx';
-import { useFrames, useLoaded, useStore } from './hooks.ts';
-import { KEYS, obeyKey } from './keys.ts';
+import { browseTo, goTo, useFrames, useLoaded, useRoute, useStore } from './hooks.ts';
+import { handleKey, KEYS } from './keys.ts';
 import { NewTask } from './new-task.tsx';
 import { Dialog, Problem } from './parts.tsx';
-import { browseTo, goTo, useRoute } from './route.ts';
-import { familyOf, rowsOf } from './rows.ts';
-import { switchTheme } from './theme.ts';
+import { rowsOf, subtreeOf } from './rows.ts';
 import { Tree } from './tree.tsx';
 
 export function App() {
@@ -24,7 +22,7 @@ export function App() {
   const lookUp = useLoaded(async () => isKnown || store.add([await store.request('show', { id })]), [id, isKnown]);
 
   const [rows, now] = [rowsOf(store.agents), Date.now()];
-  const [family, first] = [familyOf(rows, id), rows[0]?.record.id];
+  const [subtree, first] = [subtreeOf(rows, id), rows[0]?.record.id];
   const records = rows.map(({ record }) => record).filter((record) => !isSwarm(record));
   const asking = records.filter(({ requests }) => requests.length > 0).map((record) => record.id);
   const nextAsking = asking[(asking.indexOf(id) + 1) % asking.length];
@@ -35,8 +33,8 @@ export function App() {
   useEffect(() => void (document.title = asking.length ? `(${asking.length}) agentd` : 'agentd'), [asking.length]);
   useLayoutEffect(() => {
     document.querySelector<HTMLElement>('[role=tree]')?.focus();
-    addEventListener('keydown', obeyKey);
-    return () => removeEventListener('keydown', obeyKey);
+    addEventListener('keydown', handleKey);
+    return () => removeEventListener('keydown', handleKey);
   }, []);
 
   return (
@@ -66,8 +64,8 @@ export function App() {
       <Tree rows={rows} id={id} panel={panel} now={now} />
       <main>
         <Problem text={ended.error ?? ended.value?.problems[0]} />
-        {family[0] ? (
-          <AgentView key={id} record={family[0].record} family={family} panel={panel} now={now} />
+        {subtree[0] ? (
+          <AgentView key={id} record={subtree[0].record} subtree={subtree} panel={panel} now={now} />
         ) : (
           <p class="empty">
             {lookUp.error ?? (ended.value && !first && 'No agent has run yet. Press n to start a task.')}
@@ -109,4 +107,16 @@ function totalsOf(agents: AgentMap, records: AgentRecord[]): string {
   ]
     .filter(Boolean)
     .join(' · ');
+}
+
+/** The page follows the system until a person chooses. */
+export function restoreTheme(): void {
+  document.documentElement.style.colorScheme = localStorage.getItem('theme') ?? '';
+}
+
+function switchTheme(): void {
+  const system = matchMedia('(prefers-color-scheme: dark)').matches ? 'dark' : 'light';
+  const next = (document.documentElement.style.colorScheme || system) === 'dark' ? 'light' : 'dark';
+  localStorage.setItem('theme', next === system ? '' : next);
+  restoreTheme();
 }

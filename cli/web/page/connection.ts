@@ -4,7 +4,7 @@ import { type Frame, Peer } from '../../../shared/protocol/peer.ts';
 import { PROTOCOL_VERSION } from '../../../shared/protocol/version.ts';
 import type { StoreConnection } from '../../../shared/client/store.ts';
 
-/** The daemon puts that of `agentd web` in its place. */
+/** A placeholder. The daemon uses the folder and environment of `agentd web` instead. */
 export const CALLER: Caller = { cwd: '', env: {} };
 
 /** Moves a token out of the address bar, where a shared screen would show it. Tells whether there was one. */

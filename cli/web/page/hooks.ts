@@ -1,7 +1,7 @@
 import { createContext } from 'preact';
 import { useContext, useEffect, useReducer, useState } from 'preact/hooks';
-import { messageOf } from '../../../shared/domain/errors.ts';
 import type { Store } from '../../../shared/client/store.ts';
+import { messageOf } from '../../../shared/domain/errors.ts';
 
 const FRAME_MS = 100;
 
@@ -60,3 +60,19 @@ export function useAction() {
   }
   return { ...state, act };
 }
+
+/** The fragment names the chosen agent and panel, as in #a3f9c1d20/timeline, so that Back and Reload work. */
+export function useRoute(): { id: string; panel: string } {
+  const redraw = useRedraw();
+  useEffect(() => {
+    addEventListener('hashchange', redraw);
+    return () => removeEventListener('hashchange', redraw);
+  }, []);
+  const [, id = '', panel = ''] = /^#([as][0-9a-f]{8})(?:\/(\w+))?$/.exec(location.hash) ?? [];
+  return { id, panel };
+}
+
+/** Browsing with keys would bury the history. */
+export const browseTo = (id: string, panel: string): void => location.replace(panel ? `#${id}/${panel}` : `#${id}`);
+
+export const goTo = (id: string): void => location.assign(`#${id}`);

@@ -15,7 +15,7 @@ export const KEYS: [keys: string, meaning: string][] = [
   ['Esc', 'Leave a field or a dialog'],
 ];
 
-export function obeyKey(event: KeyboardEvent): void {
+export function handleKey(event: KeyboardEvent): void {
   if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector('dialog[open]')) return;
   if (event.key === 'Escape') return document.querySelector<HTMLElement>('[role=tree]')?.focus();
   if ((event.target as Element).matches('input, textarea, select')) return;

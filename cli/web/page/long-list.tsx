@@ -10,7 +10,7 @@ interface Props<Item> extends HTMLAttributes<HTMLDivElement> {
   items: Item[];
   draw: (item: Item) => ComponentChildren;
   /** The item that is scrolled into view whenever `key` changes. */
-  reveal?: { key: string; place: number };
+  reveal?: { key: string; index: number };
 }
 
 /** Draws only the rows that can be seen. */
@@ -19,8 +19,8 @@ export function LongList<Item>({ items, draw, reveal, ...attributes }: Props<Ite
   const scrolled = useRef(0);
   const redraw = useRedraw();
   useLayoutEffect(() => {
-    if (!box.current || !reveal || reveal.place < 0) return;
-    const [{ scrollTop, clientHeight }, top] = [box.current, reveal.place * ROW_PX];
+    if (!box.current || !reveal || reveal.index < 0) return;
+    const [{ scrollTop, clientHeight }, top] = [box.current, reveal.index * ROW_PX];
     box.current.scrollTop = Math.min(top, Math.max(scrollTop, top + ROW_PX - clientHeight));
   }, [reveal?.key]);
 

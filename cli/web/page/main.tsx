@@ -1,10 +1,9 @@
 import { render } from 'preact';
-import { messageOf } from '../../../shared/domain/errors.ts';
 import { Store } from '../../../shared/client/store.ts';
-import { App } from './app.tsx';
-import { StoreContext } from './hooks.ts';
+import { messageOf } from '../../../shared/domain/errors.ts';
+import { App, restoreTheme } from './app.tsx';
 import { openConnection, takeToken } from './connection.ts';
-import { restoreTheme } from './theme.ts';
+import { StoreContext } from './hooks.ts';
 
 takeToken();
 restoreTheme();

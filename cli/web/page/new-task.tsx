@@ -1,9 +1,8 @@
-import { MODES, type Mode } from '../../../shared/domain/record.ts';
-import { useAction, useLoaded, useStore } from './hooks.ts';
-import { submitOnEnter } from './keys.ts';
+import { type Mode, MODES } from '../../../shared/domain/record.ts';
 import { CALLER } from './connection.ts';
-import { Dialog, Form, fieldOf, Problem } from './parts.tsx';
-import { goTo } from './route.ts';
+import { goTo, useAction, useLoaded, useStore } from './hooks.ts';
+import { submitOnEnter } from './keys.ts';
+import { Dialog, fieldOf, Form, Problem } from './parts.tsx';
 
 export function NewTask({ onClose }: { onClose: () => void }) {
   const { request } = useStore();

@@ -3,16 +3,16 @@ import { sendAnswer } from '../../../shared/client/requests.ts';
 import type { Answer, Question, Request } from '../../../shared/domain/request.ts';
 import { answerOfChoice, answerOfReplies, choicesFor, replyOf, TYPE_AHEAD_MS } from '../../../shared/view/answers.ts';
 import { showsDiff } from '../../../shared/view/requests.ts';
-import { spelled } from '../../../shared/view/text.ts';
-import { Diff } from '../render/diff.tsx';
+import { escapeControls } from '../../../shared/view/text.ts';
 import { Markdown } from '../render/markdown.tsx';
+import { Diff } from '../render/text.tsx';
 import { useAction, useStore } from './hooks.ts';
 import { fieldOf, Form, Problem } from './parts.tsx';
 import type { Row } from './rows.ts';
 
 /** One request of an agent and its descendants. It stays until it is settled, so that no other slips under a click. */
-export function Requests({ family }: { family: Row[] }) {
-  const open = family.flatMap(({ record }) => record.requests);
+export function Requests({ subtree }: { subtree: Row[] }) {
+  const open = subtree.flatMap(({ record }) => record.requests);
   const shownId = useRef('');
   const shown = open.find(({ id }) => id === shownId.current) ?? open[0];
   shownId.current = shown?.id ?? '';
@@ -39,15 +39,17 @@ function RequestCard({ request, others }: { request: Request; others: number }) 
         <a href={`#${request.agentId}`}>
           <code>{request.agentId}</code>
         </a>
-        <b>{request.kind === 'permission' ? `wants to use ${spelled(request.tool)}` : `has a ${request.kind}`}</b>
+        <b>
+          {request.kind === 'permission' ? `wants to use ${escapeControls(request.tool)}` : `has a ${request.kind}`}
+        </b>
         {others > 0 && <small>{others} more waiting</small>}
       </div>
       {request.kind === 'question' && <Questions isArmed={isArmed} questions={request.questions} onAnswer={send} />}
       {request.kind === 'plan' && <Markdown text={request.detail} />}
       {request.kind === 'permission' && (
         <>
-          {showsDiff(request.tool) ? <Diff text={request.detail} /> : <pre>{spelled(request.detail)}</pre>}
-          <small>{spelled(`${request.why} “Always” allows ${request.rules.join(', ')}.`)}</small>
+          {showsDiff(request.tool) ? <Diff text={request.detail} /> : <pre>{escapeControls(request.detail)}</pre>}
+          <small>{escapeControls(`${request.why} “Always” allows ${request.rules.join(', ')}.`)}</small>
         </>
       )}
       <Form class="choices" onSend={(data) => send(answerOfChoice('deny', fieldOf(data, 'reason')))}>
@@ -93,8 +95,8 @@ function Questions({
   const { act, error } = useAction();
 
   async function answer(data: FormData): Promise<void> {
-    const replies = questions.map((question, place) =>
-      replyOf(question, data.getAll(`picked${place}`).map(Number), fieldOf(data, `typed${place}`)),
+    const replies = questions.map((question, index) =>
+      replyOf(question, data.getAll(`picked${index}`).map(Number), fieldOf(data, `typed${index}`)),
     );
     if (replies.includes('')) throw new Error('Pick an option or write an answer for each question.');
     onAnswer(answerOfReplies(replies));
@@ -102,17 +104,17 @@ function Questions({
 
   return (
     <Form onSend={(data) => act(() => answer(data))}>
-      {questions.map(({ question, options, multiSelect }, place) => (
+      {questions.map(({ question, options, multiSelect }, index) => (
         <fieldset>
-          <legend>{spelled(question)}</legend>
+          <legend>{escapeControls(question)}</legend>
           {options.map(({ label, description = '' }, option) => (
             <label>
-              <input type={multiSelect ? 'checkbox' : 'radio'} name={`picked${place}`} value={option} />{' '}
-              {spelled(label)} <small>{spelled(description)}</small>
+              <input type={multiSelect ? 'checkbox' : 'radio'} name={`picked${index}`} value={option} />{' '}
+              {escapeControls(label)} <small>{escapeControls(description)}</small>
             </label>
           ))}
           <input
-            name={`typed${place}`}
+            name={`typed${index}`}
             aria-label="Your own answer"
             aria-keyshortcuts="a"
             placeholder="Your own answer"

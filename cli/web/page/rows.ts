@@ -23,11 +23,11 @@ export function rowsOf(agents: AgentMap): Row[] {
 }
 
 /** An agent and its descendants, with depths from it. */
-export function familyOf(rows: Row[], id: string): Row[] {
+export function subtreeOf(rows: Row[], id: string): Row[] {
   const first = rows.findIndex(({ record }) => record.id === id);
   const depth = rows[first]?.depth;
   if (depth === undefined) return [];
-  const end = rows.findIndex((row, place) => place > first && row.depth <= depth);
+  const end = rows.findIndex((row, index) => index > first && row.depth <= depth);
   return rows.slice(first, end < 0 ? undefined : end).map((row) => ({ ...row, depth: row.depth - depth }));
 }
 

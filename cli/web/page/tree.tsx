@@ -6,9 +6,9 @@ import { formatCount } from '../../../shared/view/numbers.ts';
 import { statusLabel, turnTime } from '../../../shared/view/status.ts';
 import { textOf } from '../../../shared/view/text.ts';
 import { typeLabel } from '../../../shared/view/tree.ts';
+import { browseTo } from './hooks.ts';
 import { LongList } from './long-list.tsx';
 import { Mark, titleOf, toneOf } from './parts.tsx';
-import { browseTo } from './route.ts';
 import { matching, type Row, unfolded } from './rows.ts';
 
 const STEPS: Record<string, number> = {
@@ -26,7 +26,7 @@ export function Tree({ rows, id, panel, now }: { rows: Row[]; id: string; panel:
   const [query, setQuery] = useState('');
   const [folded, setFolded] = useState(new Set<string>());
   const shown = query.trim() ? matching(rows, query) : unfolded(rows, folded);
-  const place = shown.findIndex(({ record }) => record.id === id);
+  const index = shown.findIndex(({ record }) => record.id === id);
   const choose = (row: Row | undefined) => row && browseTo(row.record.id, panel);
 
   function toggle(which: string): void {
@@ -36,12 +36,12 @@ export function Tree({ rows, id, panel, now }: { rows: Row[]; id: string; panel:
   }
 
   function onKeyDown(event: KeyboardEvent): void {
-    const [step, row] = [STEPS[event.key], shown[place]];
+    const [step, row] = [STEPS[event.key], shown[index]];
     if (event.ctrlKey || event.metaKey || event.altKey) return;
-    if (step) choose(shown[Math.max(0, Math.min(shown.length - 1, place + step))]);
+    if (step) choose(shown[Math.max(0, Math.min(shown.length - 1, index + step))]);
     else if (!row || !['ArrowLeft', 'ArrowRight'].includes(event.key)) return;
     else if (row.hasChildren && folded.has(id) === (event.key === 'ArrowRight')) toggle(id);
-    else if (event.key === 'ArrowLeft') choose(shown.slice(0, place).findLast(({ depth }) => depth < row.depth));
+    else if (event.key === 'ArrowLeft') choose(shown.slice(0, index).findLast(({ depth }) => depth < row.depth));
     event.preventDefault();
   }
 
@@ -95,11 +95,11 @@ export function Tree({ rows, id, panel, now }: { rows: Row[]; id: string; panel:
         role="tree"
         aria-label="Agents"
         aria-keyshortcuts="t"
-        aria-activedescendant={place < 0 ? undefined : `row-${id}`}
+        aria-activedescendant={index < 0 ? undefined : `row-${id}`}
         onKeyDown={onKeyDown}
         items={shown}
         draw={draw}
-        reveal={{ key: `${id} ${query} ${place < 0}`, place }}
+        reveal={{ key: `${id} ${query} ${index < 0}`, index }}
       />
     </nav>
   );

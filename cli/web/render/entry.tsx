@@ -3,9 +3,8 @@ import { type ComponentChildren, createContext } from 'preact';
 import { useContext, useState } from 'preact/hooks';
 import type { CallEntry, Entry } from '../../../shared/view/conversation.ts';
 import { printable } from '../../../shared/view/text.ts';
-import { Diff } from './diff.tsx';
 import { Markdown } from './markdown.tsx';
-import { Spans } from './spans.tsx';
+import { Diff, Spans } from './text.tsx';
 import { argumentsText, callTime, outcomeLabel } from './wording.ts';
 
 /** A file has no script to fill a fold when it is opened. */

@@ -1,7 +1,7 @@
 import type { MarkedToken, Token, Tokens } from 'marked';
 import type { ComponentChildren } from 'preact';
 import { printable } from '../../../shared/view/text.ts';
-import { Diff } from './diff.tsx';
+import { Diff } from './text.tsx';
 import { safeLink, tokensOf } from './tokens.ts';
 
 export function Markdown({ text }: { text: string }) {

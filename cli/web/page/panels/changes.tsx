@@ -2,16 +2,16 @@ import { useMemo, useState } from 'preact/hooks';
 import { isRunning } from '../../../../shared/domain/record.ts';
 import { isKept } from '../../../../shared/domain/workspace.ts';
 import { counted } from '../../../../shared/view/numbers.ts';
-import { Diff } from '../../render/diff.tsx';
-import { useLoaded, useStore } from '../hooks.ts';
+import { Diff } from '../../render/text.tsx';
 import { CALLER } from '../connection.ts';
+import { useLoaded, useStore } from '../hooks.ts';
 import { Problem, titleOf } from '../parts.tsx';
-import type { PanelProps } from './panel.ts';
+import type { PanelProps } from './parts.tsx';
 
 const OPEN_AT_FIRST = 5;
 
 /** Taken when it is opened, when the agent ends and when asked, since each runs git. */
-export function Changes({ record, family }: PanelProps) {
+export function Changes({ record, subtree }: PanelProps) {
   const { request } = useStore();
   const [round, setRound] = useState(0);
   const { value, error } = useLoaded(
@@ -29,7 +29,7 @@ export function Changes({ record, family }: PanelProps) {
               ? `Changes by ${counted(count, 'agent')}`
               : 'No changes are on record.'}
         </span>
-        {family.some((row) => isKept(row.record.worktree)) && (
+        {subtree.some((row) => isKept(row.record.worktree)) && (
           <small>
             To bring them home: <code>agentd merge {record.id}</code>
           </small>
@@ -37,8 +37,8 @@ export function Changes({ record, family }: PanelProps) {
         <button onClick={() => setRound(round + 1)}>Refresh</button>
       </div>
       <Problem text={error} />
-      {value?.patches.map(({ id }, place) => (
-        <Patch key={id} id={id} listing={value} startsOpen={place < OPEN_AT_FIRST} />
+      {value?.patches.map(({ id }, index) => (
+        <Patch key={id} id={id} listing={value} startsOpen={index < OPEN_AT_FIRST} />
       ))}
     </div>
   );

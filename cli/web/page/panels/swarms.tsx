@@ -5,17 +5,16 @@ import { oneLine } from '../../../../shared/domain/truncate.ts';
 import { statusLabel } from '../../../../shared/view/status.ts';
 import { endedCount, memberTally } from '../../../../shared/view/swarm.ts';
 import { printable, textOf } from '../../../../shared/view/text.ts';
-import { Spans } from '../../render/spans.tsx';
+import { Spans } from '../../render/text.tsx';
 import { useStore } from '../hooks.ts';
 import { Mark, markOf, titleOf, toneOf } from '../parts.tsx';
-import { percent } from './label.tsx';
-import type { PanelProps } from './panel.ts';
+import { type PanelProps, percent } from './parts.tsx';
 
 const PAGE_CELLS = 1024;
 const LISTED = 8;
 
-export function Swarms({ family }: PanelProps) {
-  const records = family.map(({ record }) => record);
+export function Swarms({ subtree }: PanelProps) {
+  const records = subtree.map(({ record }) => record);
   const members = Map.groupBy(records, ({ swarmId }) => swarmId);
   return (
     <div class="scrolls">
@@ -34,7 +33,7 @@ function Grid({ swarm, members }: { swarm: SwarmRecord; members: AgentRecord[] }
   const page = chosenPage ?? Math.min(pages - 1, Math.floor(endedCount(swarm.members) / PAGE_CELLS));
   const first = page * PAGE_CELLS;
   const byIndex = new Map(members.map((member) => [member.index, member]));
-  const indexes = Array.from({ length: Math.min(PAGE_CELLS, total - first) }, (_, place) => first + place);
+  const indexes = Array.from({ length: Math.min(PAGE_CELLS, total - first) }, (_, offset) => first + offset);
   const stop = indexes.find((index) => byIndex.has(index));
 
   return (

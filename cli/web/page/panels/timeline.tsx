@@ -4,9 +4,8 @@ import { type Lane, PHASES, timeIn } from '../../../../shared/view/timeline.ts';
 import { useRedraw } from '../hooks.ts';
 import { LongList } from '../long-list.tsx';
 import type { Row } from '../rows.ts';
-import { Label, Legend, percent } from './label.tsx';
 import { useLanes } from './lanes.ts';
-import type { PanelProps } from './panel.ts';
+import { Label, Legend, type PanelProps, percent } from './parts.tsx';
 
 /** The width of a lane in its own units. */
 const UNITS = 1000;
@@ -16,10 +15,10 @@ const TICKS_MS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 18
 );
 const DAY_MS = 86_400_000;
 
-export function Timeline({ record, family, now }: PanelProps) {
+export function Timeline({ record, subtree, now }: PanelProps) {
   const laneOf = useLanes(useRedraw());
   const start = Date.parse(record.createdAt);
-  const ends = family.map(({ record }) => (isRunning(record) ? now : Date.parse(record.endedAt ?? record.createdAt)));
+  const ends = subtree.map(({ record }) => (isRunning(record) ? now : Date.parse(record.endedAt ?? record.createdAt)));
   const span = Math.max(start + 1, ...ends) - start;
   const tick = TICKS_MS.find((ms) => span / ms <= MOST_TICKS) ?? Math.ceil(span / MOST_TICKS / DAY_MS) * DAY_MS;
   const x = (time: number) => (UNITS * (time - start)) / span;
@@ -60,14 +59,14 @@ export function Timeline({ record, family, now }: PanelProps) {
       <div class="row heads">
         <span class="label" />
         <span class="track">
-          {Array.from({ length: Math.ceil((0.96 * span) / tick) }, (_, place) => (
-            <small class="tick" style={{ left: percent(place * tick, span) }}>
-              {place ? formatDuration(place * tick) : '0'}
+          {Array.from({ length: Math.ceil((0.96 * span) / tick) }, (_, index) => (
+            <small class="tick" style={{ left: percent(index * tick, span) }}>
+              {index ? formatDuration(index * tick) : '0'}
             </small>
           ))}
         </span>
       </div>
-      <LongList role="region" aria-label="Timeline" items={family} draw={draw} />
+      <LongList role="region" aria-label="Timeline" items={subtree} draw={draw} />
     </div>
   );
 }

@@ -2,17 +2,16 @@ import { totalTokens } from '../../../../shared/domain/usage.ts';
 import { formatCost, formatCount, formatPercent } from '../../../../shared/view/numbers.ts';
 import { LongList } from '../long-list.tsx';
 import type { Row } from '../rows.ts';
-import { Label, Legend, percent } from './label.tsx';
-import type { PanelProps } from './panel.ts';
+import { Label, Legend, type PanelProps, percent } from './parts.tsx';
 
 /** What each agent consumed, against what its parent had to read. */
-export function Tokens({ record, family }: PanelProps) {
+export function Tokens({ record, subtree }: PanelProps) {
   const { treeUsage, treeCost } = record;
   const consumed = totalTokens(treeUsage);
   const delegated = consumed - totalTokens(record.usage);
-  const returned = family.reduce((sum, row) => sum + (row.depth === 1 ? row.record.returnedTokens : 0), 0);
+  const returned = subtree.reduce((sum, row) => sum + (row.depth === 1 ? row.record.returnedTokens : 0), 0);
   // A parent's bar would dwarf the rest, so the scale is that of the largest agent without children.
-  const scale = Math.max(...family.map((row) => (row.hasChildren ? 0 : totalTokens(row.record.treeUsage))));
+  const scale = Math.max(...subtree.map((row) => (row.hasChildren ? 0 : totalTokens(row.record.treeUsage))));
   const figures = [
     ['Consumed in all', formatCount(consumed)],
     delegated > 0 && ['By subagents', formatCount(delegated)],
@@ -63,7 +62,7 @@ export function Tokens({ record, family }: PanelProps) {
           <small class="figure">{name}</small>
         ))}
       </div>
-      <LongList role="region" aria-label="Tokens" items={family} draw={draw} />
+      <LongList role="region" aria-label="Tokens" items={subtree} draw={draw} />
     </div>
   );
 }

@@ -5,7 +5,7 @@ import { printable } from '../../../../shared/view/text.ts';
 import { EntryView, Reply } from '../../render/entry.tsx';
 import { useLoaded, useStore } from '../hooks.ts';
 import { Problem } from '../parts.tsx';
-import type { PanelProps } from './panel.ts';
+import type { PanelProps } from './parts.tsx';
 
 const PAGE_ENTRIES = 200;
 const NEAR_END_PX = 40;
@@ -50,8 +50,8 @@ function Entries({
   return (
     <div class="scrolls transcript" ref={box} tabIndex={0} role="region" aria-label="Transcript" onScroll={onScroll}>
       {first > 0 && <button onClick={() => setFirst(Math.max(0, first - PAGE_ENTRIES))}>Show earlier ({first})</button>}
-      {entries.slice(first).map((entry, place) => (
-        <Settled key={first + place} entry={entry} />
+      {entries.slice(first).map((entry, index) => (
+        <FinishedEntry key={first + index} entry={entry} />
       ))}
       {streamed}
       {record.todos.length > 0 && (
@@ -71,4 +71,4 @@ function Entries({
 }
 
 /** An entry never changes, so it is drawn once. */
-const Settled = ({ entry }: { entry: Entry }) => useMemo(() => <EntryView entry={entry} />, [entry]);
+const FinishedEntry = ({ entry }: { entry: Entry }) => useMemo(() => <EntryView entry={entry} />, [entry]);

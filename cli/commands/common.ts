@@ -1,0 +1,81 @@
+// What the commands have in common: ways to run an action, options and their parsers.
+import { resolve } from 'node:path';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { DURATION_FORMS, parseDuration } from '../../shared/domain/duration.ts';
+import { AgentdError } from '../../shared/domain/errors.ts';
+import { MODES } from '../../shared/domain/record.ts';
+import { MAX_PROMPT_CHARS } from '../../shared/protocol/version.ts';
+import { dim, type Line } from '../../shared/view/text.ts';
+
+export const ID_HELP = "an agent's or a swarm's id, or any unique prefix";
+
+/** Takes a command's arguments and then its flags, and may give an exit code. */
+type Action = (...args: never[]) => Promise<number | void>;
+
+/** For an action that gives the exit code. */
+export const withExitCode =
+  (action: Action) =>
+  async (...args: unknown[]): Promise<void> => {
+    process.exitCode = (await action(...(args as never[]))) ?? process.exitCode;
+  };
+
+/** For an action that is long or needs a heavy package, and so is loaded only when it runs. */
+export const lazily = (load: () => Promise<{ default: Action }>) =>
+  withExitCode(async (...args) => (await load()).default(...args));
+
+export const examples = (...lines: string[]): string =>
+  ['\nExamples:', ...lines.map((line) => `  agentd ${line}`)].join('\n');
+
+export const agentFileOption = (): Option =>
+  new Option(
+    '--agent-file <path>',
+    'also load types from this file or folder, before all others; repeatable',
+  ).argParser((path, earlier: string[] | undefined) => [...(earlier ?? []), resolve(path)]);
+
+export function duration(text: string): number {
+  const ms = parseDuration(text);
+  if (ms === undefined) throw new InvalidArgumentError(`Give a time such as ${DURATION_FORMS}.`);
+  return ms;
+}
+
+export function positiveInteger(text: string): number {
+  const number = Number(text);
+  if (!Number.isSafeInteger(number) || number < 1) throw new InvalidArgumentError('Give a whole number above 0.');
+  return number;
+}
+
+export const withPermissionOptions = (command: Command): Command =>
+  withRuleOptions(command)
+    .option('--plan', 'change nothing until you accept a plan')
+    .option('--no-plan', 'leave plan mode');
+
+export function withRuleOptions(command: Command): Command {
+  const collect = (rule: string, earlier: string[] = []) => [...earlier, rule];
+  return command
+    .addOption(new Option('--mode <mode>', 'what it may do without asking').choices(MODES))
+    .option('--allow <rule>', `allow without asking, such as 'Bash(npm test *)'; repeatable`, collect)
+    .option('--deny <rule>', `never allow, such as 'Edit(migrations/**)'; repeatable`, collect);
+}
+
+/** The text of an argument, for which `-` stands for stdin. */
+export async function readPrompt(argument: string): Promise<string> {
+  const prompt = argument === '-' ? await readStdin() : argument;
+  if (prompt.trim() === '') throw new AgentdError('usage', 'The prompt is empty. Say what the agent should do.');
+  return prompt;
+}
+
+async function readStdin(): Promise<string> {
+  let text = '';
+  for await (const chunk of process.stdin.setEncoding('utf8')) {
+    text += chunk;
+    if (text.length > MAX_PROMPT_CHARS) {
+      const advice = 'Save the material in a file, and name the file in the prompt.';
+      throw new AgentdError('usage', `The prompt is longer than ${MAX_PROMPT_CHARS} characters. ${advice}`);
+    }
+  }
+  return text;
+}
+
+/** A line with a label and a list, or none for an empty list. */
+export const listed = (label: string, items: string[] = []): Line[] =>
+  items.length ? [[dim(`  ${label}: `), items.join(', ')]] : [];

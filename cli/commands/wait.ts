@@ -1,3 +1,0 @@
-import { attach } from '../attach/launch.ts';
-
-export default attach;

@@ -1,0 +1,161 @@
+import { type Command, Option } from 'commander';
+import { AgentdError } from '../../shared/domain/errors.ts';
+import { ISOLATIONS } from '../../shared/domain/record.ts';
+import { attach, kindOf, launch, type LaunchFlags, runOptionsOf } from '../attach/launch.ts';
+import { FORMATS } from '../items/formats.ts';
+import { loadViews } from '../tui/load.ts';
+import {
+  agentFileOption,
+  duration,
+  examples,
+  ID_HELP,
+  lazily,
+  positiveInteger,
+  readPrompt,
+  withExitCode,
+  withPermissionOptions,
+} from './common.ts';
+
+const ATTACHED =
+  'Progress goes to stderr and the answer to stdout. Ctrl-C kills the agent and all that it started; ' +
+  'closing the terminal does not, and "agentd wait" collects the answer.';
+
+export function addWorkCommands(program: Command): void {
+  withAgentOptions(program.command('run'))
+    .summary('run an agent and print its answer')
+    .description(`Runs an agent in the current folder, by default of the type "agent", which can delegate. ${ATTACHED}`)
+    .argument('<prompt>', 'the task, in quotes; - reads it from stdin')
+    .addHelpText(
+      'after',
+      examples(
+        'run "find out how login works, then fix its timeout"',
+        'run --type explore "where are retries configured?"',
+        'run --detach --timeout 30m --budget-tokens 500000 - < task.md',
+      ),
+    )
+    .action(withExitCode(run));
+
+  withSwarmMode(withTurnOptions(program.command('chat')))
+    .summary('talk to an agent in the terminal')
+    .description(
+      'Opens a conversation with a new agent, or with an earlier one. The options hold from the first turn that it starts. ' +
+        'Esc interrupts a turn, typing steers it, and /help lists the rest. Leaving does not touch the work.',
+    )
+    .argument('[id]', "an agent's id, or any unique prefix")
+    .addHelpText('after', examples('chat', 'chat --mode manual --plan', 'chat a3f9'))
+    .action(chat);
+
+  withOutputOptions(withTurnOptions(program.command('swarm')))
+    .summary('run an agent for each item of a list')
+    .description(
+      'Runs one agent for each item, a "coder" unless --type says otherwise, and prints each result as it comes. ' +
+        '--timeout and --max-steps hold for each member, and --budget-tokens for all together. Ctrl-C kills the swarm; ' +
+        'closing the terminal does not. "agentd resume" runs the members that did not complete.',
+    )
+    .option('--template <text>', 'the prompt, with {{item}} for the item or {{NAME}} for a field of it')
+    .addOption(new Option('--template-file <file>', 'the same, from a file').conflicts('template'))
+    .requiredOption('--items <file>', 'at most 100,000 lines or records; - reads them from stdin')
+    .addOption(
+      new Option('--format <format>', "of the items; by default the file's extension, else lines").choices(FORMATS),
+    )
+    .option('--encoding <name>', 'of items that are not UTF-8 and have no byte-order mark')
+    .option('--concurrency <n>', 'the most members at once', positiveInteger)
+    .option('--dry-run', 'print the prompts, and start nothing')
+    .addHelpText(
+      'after',
+      examples(
+        "swarm --type explore --template 'Audit {{item}}' --items files.txt",
+        "swarm --template 'Fix {{bug}} in {{file}}' --items bugs.csv --dry-run",
+        'swarm --template-file triage.md --items - --schema verdict.json --json',
+      ),
+    )
+    .action(lazily(() => import('./swarm.ts')));
+
+  withAgentOptions(program.command('resume'))
+    .summary('continue an ended agent or swarm')
+    .description(
+      `Continues an ended agent with its history, and the options that it had unless given others. Of a swarm, runs the members that did not complete. ${ATTACHED}`,
+    )
+    .argument('<id>', ID_HELP)
+    .argument('[prompt]', 'what to do next; - reads it from stdin')
+    .option('--concurrency <n>', 'for a swarm: the most members at once', positiveInteger)
+    .addHelpText('after', examples('resume a3f9', 'resume a3f9 "now add a test for it"', 'resume s71c'))
+    .action(withExitCode(resume));
+
+  withAgentOptions(program.command('fork'))
+    .summary("start a new agent from another's history")
+    .description(`Starts a new agent from a copy of an agent's history, which stays as it is. ${ATTACHED}`)
+    .argument('<id>', ID_HELP)
+    .argument('<prompt>', "the new agent's task; - reads it from stdin")
+    .addHelpText('after', examples('fork a3f9 "try it with a queue instead"'))
+    .action(withExitCode(fork));
+
+  program
+    .command('wait')
+    .summary('wait for an agent or a swarm and print its result')
+    .description('Waits, and prints and exits as "run" or "swarm" would have. Ctrl-C leaves the work running.')
+    .argument('<id>', ID_HELP)
+    .option('-q, --quiet', 'show no progress')
+    .option('--json', 'print the final record instead of the answer')
+    .addHelpText('after', examples('wait "$(agentd run -d "update the changelog")"'))
+    .action(withExitCode(attach));
+}
+
+const withAgentOptions = (command: Command): Command => withOutputOptions(withSwarmMode(withTurnOptions(command)));
+
+const withSwarmMode = (command: Command): Command =>
+  command.option('--swarm', 'swarm mode for this turn: the agent is told to split the task over many subagents');
+
+function withTurnOptions(command: Command): Command {
+  return withPermissionOptions(command)
+    .option('--type <name>', 'the kind of agent, from "agentd types"')
+    .addOption(agentFileOption())
+    .option('--model <name>', "an alias from config.toml, or with none there the server's own name")
+    .option('--cwd <folder>', 'where the agent works')
+    .option('--timeout <time>', 'fail after this long, such as 90s, 5m or 1h30m', duration)
+    .option('--max-steps <n>', 'fail after this many model replies', positiveInteger)
+    .option('--budget-tokens <n>', 'fail when it and its subagents have used this many tokens', positiveInteger)
+    .addOption(
+      new Option('--on-ask <action>', 'when a call needs you; deny by default if attached with no terminal').choices([
+        'wait',
+        'deny',
+      ]),
+    )
+    .addOption(new Option('--isolation <host>', 'what each agent runs in').choices(ISOLATIONS))
+    .option('--worktree', 'work in a git worktree, one for each member of a swarm; "agentd merge" brings it home')
+    .option('--schema <file>', 'a JSON Schema that the answer must match, with one chance to repair it');
+}
+
+function withOutputOptions(command: Command): Command {
+  return command
+    .option('-d, --detach', 'print the id and return at once')
+    .option('-q, --quiet', 'show no progress')
+    .option('--json', 'print the record instead of the answer');
+}
+
+async function run(argument: string, flags: LaunchFlags): Promise<number> {
+  const prompt = await readPrompt(argument);
+  return launch('agent', flags, (daemon, common) => daemon.request('run', { ...common, prompt }));
+}
+
+async function chat(id: string | undefined, flags: LaunchFlags): Promise<void> {
+  const views = await loadViews(
+    'chat',
+    'Without one, use "agentd run PROMPT", then "agentd resume ID PROMPT" to go on or "agentd send ID TEXT" to steer.',
+  );
+  const { runChat } = await views.chat();
+  await runChat(id, await runOptionsOf({ onAsk: 'wait', ...flags }));
+}
+
+async function resume(id: string, argument: string | undefined, flags: LaunchFlags): Promise<number> {
+  if (kindOf(id) === 'agent' && flags.concurrency !== undefined) {
+    throw new AgentdError('usage', '--concurrency is for a swarm, whose id begins with s. Leave it out for an agent.');
+  }
+  const prompt = argument === undefined ? undefined : await readPrompt(argument);
+  return launch(kindOf(id), flags, (daemon, common) => daemon.request('resume', { ...common, id, prompt }));
+}
+
+async function fork(id: string, argument: string, flags: LaunchFlags): Promise<number> {
+  const prompt = await readPrompt(argument);
+  return launch('agent', flags, (daemon, common) => daemon.request('fork', { ...common, id, prompt }));
+}
