@@ -1,11 +1,14 @@
-// How a tool call looks in an editor.
+// Converts between ACP's content and agentd's: tool calls go to the editor, and prompts come from it.
 import { resolve } from 'node:path';
-import type { ToolCall, ToolCallContent, ToolKind } from '@agentclientprotocol/sdk';
+import { fileURLToPath } from 'node:url';
+import type { ContentBlock, ToolCall, ToolCallContent, ToolKind } from '@agentclientprotocol/sdk';
 import { parsePatch } from 'diff';
+import { AgentdError } from '../../shared/domain/errors.ts';
 import type { ToolMessage } from '../../shared/domain/message.ts';
+import { unframed } from '../../shared/domain/notes.ts';
 import { patchedPaths } from '../../shared/view/call-summary.ts';
 import type { CallEntry } from '../../shared/view/conversation.ts';
-import { printable } from '../../shared/view/text.ts';
+import { codeBlock, printable } from '../../shared/view/text.ts';
 
 const KINDS = new Map(
   Object.entries<ToolKind>({
@@ -32,15 +35,9 @@ const KINDS = new Map(
 export const kindOf = (tool: string): ToolKind => KINDS.get(tool) ?? 'other';
 export const titleOf = ({ name, summary }: CallEntry): string => `${name} ${summary}`.trim();
 
-/** Editors read text as Markdown, and no run of backticks inside may end the block. */
-export function fenced(text: string, language = ''): string {
-  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = '`'.repeat(longest + 1);
-  return `${fence}${language}\n${text.replace(/\n$/, '')}\n${fence}`;
-}
-
 export const markdown = (text: string): ToolCallContent => ({ type: 'content', content: { type: 'text', text } });
-export const verbatim = (text: string): ToolCallContent => markdown(fenced(printable(text)));
+/** Editors read text as Markdown. */
+export const verbatim = (text: string): ToolCallContent => markdown(codeBlock(printable(text)));
 
 export function describeCall(entry: CallEntry, cwd: string): Omit<ToolCall, 'toolCallId'> {
   const rawInput = argumentsOf(entry);
@@ -66,7 +63,7 @@ export function resultContent({ content, diff, image }: ToolMessage, cwd: string
 
 /** A diff for each hunk. A patch that was cut for its size is shown as text. */
 export function diffContent(patch: string, cwd: string): ToolCallContent[] {
-  const asText = [markdown(fenced(patch, 'diff'))];
+  const asText = [markdown(codeBlock(patch, 'diff'))];
   try {
     const diffs = parsePatch(patch).flatMap(({ newFileName = '', hunks }) =>
       hunks.map(({ lines, oldLines }): ToolCallContent => {
@@ -83,5 +80,34 @@ export function diffContent(patch: string, cwd: string): ToolCallContent[] {
     return diffs.length > 0 && !/^\[\d+ characters left out/m.test(patch) ? diffs : asText;
   } catch {
     return asText;
+  }
+}
+
+/** A mention stays where it was typed, and what the editor embedded follows the user's words. */
+export function promptText(blocks: ContentBlock[]): string {
+  const attached = blocks.flatMap((block) =>
+    block.type === 'resource' && 'text' in block.resource
+      ? `The editor attached ${pathOf(block.resource.uri)}:\n${codeBlock(unframed(block.resource.text))}`
+      : [],
+  );
+  return [blocks.map(wordsOf).reduce(adjoin, ''), ...attached].join('\n\n');
+}
+
+const adjoin = (before: string, after: string): string =>
+  before + (/\S/.test(before.slice(-1)) && /^\S/.test(after) ? ' ' : '') + after;
+
+function wordsOf(block: ContentBlock): string {
+  if (block.type === 'text') return block.text;
+  if (block.type === 'resource_link') return pathOf(block.uri);
+  if (block.type === 'resource') return pathOf(block.resource.uri);
+  throw new AgentdError('usage', `A prompt cannot hold ${block.type} content. Save it as a file, and mention that.`);
+}
+
+/** A path, which tools take, with the lines that were selected. */
+function pathOf(uri: string): string {
+  try {
+    return fileURLToPath(uri) + new URL(uri).hash;
+  } catch {
+    return uri;
   }
 }

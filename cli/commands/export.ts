@@ -4,9 +4,8 @@ import { pathToFileURL } from 'node:url';
 import { AgentdError, messageOf } from '../../shared/domain/errors.ts';
 import { entryPath } from '../../shared/node/package.ts';
 import { withDaemon } from '../daemon.ts';
-import { EXIT } from '../exit-codes.ts';
 import type * as Export from '../export/main.ts';
-import { drained, inform } from '../terminal/output.ts';
+import { drained, exitWhenUnread, inform } from '../terminal/output.ts';
 
 interface Flags {
   format?: Export.FormatName;
@@ -15,17 +14,16 @@ interface Flags {
 
 export default async function exportRun(id: string, { format, output = '-' }: Flags): Promise<void> {
   const { documentOf }: typeof Export = await import(pathToFileURL(entryPath('export')).href);
-  await withDaemon(async ({ request }) => {
+  await withDaemon(async (daemon) => {
     // Before the file is opened, so that a wrong id leaves it as it was.
-    const root = await request('show', { id });
-    const parts = documentOf(request, root.id, format ?? (/\.html?$/i.test(output) ? 'html' : 'markdown'));
+    const root = await daemon.request('show', { id });
+    const parts = documentOf(daemon, root.id, format ?? (/\.html?$/i.test(output) ? 'html' : 'markdown'));
     await (output === '-' ? printParts(parts) : saveParts(parts, output));
   });
 }
 
 async function printParts(parts: AsyncIterable<string>): Promise<void> {
-  // With its reader gone, this command has nothing left to do.
-  process.stdout.on('error', () => process.exit(EXIT.ok));
+  exitWhenUnread();
   for await (const part of parts) {
     process.stdout.write(part);
     await drained();

@@ -1,11 +1,11 @@
 import type { Connection } from '../../shared/client/connection.ts';
+import { listPages } from '../../shared/client/pages.ts';
 import type { AgentRecord } from '../../shared/domain/record.ts';
-import { isEndedMember, keepSample, SAMPLED_MEMBERS } from '../../shared/view/member-sample.ts';
+import { isEndedMember, keepSample, SAMPLED_MEMBERS } from '../../shared/view/swarm.ts';
 import { dim } from '../../shared/view/text.ts';
 import { agentTable, treeRows } from '../../shared/view/tree.ts';
 import { withDaemon } from '../daemon.ts';
-import { drained, inform, print, printJsonArray, warn } from '../terminal/output.ts';
-import { printTable } from '../terminal/table.ts';
+import { drained, inform, print, printJsonArray, printTable, warn } from '../terminal/output.ts';
 
 type Records = AsyncIterable<AgentRecord>;
 
@@ -19,17 +19,14 @@ export default function ps({ all, quiet, json }: { all?: boolean; quiet?: boolea
 }
 
 async function* listRecords(daemon: Connection, all: boolean | undefined, withSwarms: boolean): Records {
-  let after: string | undefined;
-  do {
-    const { records, swarms, problems, next } = await daemon.request('list', { all, after });
+  for await (const { records, swarms, problems } of listPages(daemon, all)) {
     for (const problem of problems) warn(problem);
     yield* records;
     if (withSwarms) yield* swarms;
-    after = next ?? undefined;
-  } while (after !== undefined);
+  }
 }
 
-/** But for the ended members of swarms from the shell, which are too many to hold, and come first. */
+/** The ended members of a root swarm come first and out of order, since there may be too many to hold. */
 async function* inTreeOrder(records: Records): Records {
   const held: AgentRecord[] = [];
   for await (const record of records) {

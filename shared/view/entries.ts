@@ -1,10 +1,14 @@
 import type { ToolMessage } from '../domain/message.ts';
+import { isRunning } from '../domain/record.ts';
+import { isSwarm } from '../domain/swarm.ts';
 import { head, oneLine } from '../domain/truncate.ts';
+import { AgentMap } from './agents.ts';
 import type { CallEntry, Entry } from './conversation.ts';
-import { classifyDiff, type DiffLine, spelledDiff } from './diff.ts';
+import { classifyDiff, type DiffLine, diffTone, escapeDiff } from './diff.ts';
 import { markdownLines } from './markdown.ts';
 import { counted } from './numbers.ts';
-import { diffTone } from './requests.ts';
+import { effort, statusLabel, statusTone } from './status.ts';
+import { swarmLines } from './swarm.ts';
 import { dim, type Line, printable, type Span, spansOf, strong, type Tone, toned } from './text.ts';
 
 const RESULT_LINES = 4;
@@ -63,6 +67,21 @@ function callLines({ name, summary, result, taskId, arguments: json }: CallEntry
   return [title, ...details, ...marked(dim('  └ '), result ? resultLines(result, full) : [], '    ')];
 }
 
+/** An answered call that started an agent or a swarm, told from that one's record. Null if it is none, or not known. */
+export function taskCallLines({ name, summary, result, taskId, endedAt }: CallEntry, agents: AgentMap): Line[] | null {
+  const record = agents.get(taskId ?? '');
+  // A record tells only of the latest turn.
+  if (!record || !result || !endedAt || (record.startedAt ?? '') > endedAt) return null;
+  const now = Date.parse(endedAt);
+  const said = oneLine(record.error ?? record.result ?? '', 140);
+  const body = isRunning(record)
+    ? [dim(`${record.id} runs in the background`)]
+    : isSwarm(record)
+      ? swarmLines(record, agents, now)
+      : [[`${record.id} `, statusLabel(record), dim(` · ${effort(record, now)}`)], ...(said ? [dim(said)] : [])];
+  return [[toned(statusTone(record), '● '), strong(name), ` ${summary}`], ...marked(dim('  └ '), body, '    ')];
+}
+
 function resultLines({ name, content, diff, isError }: ToolMessage, full: boolean): Line[] {
   if (diff) return cut(diffLines(diff), full ? Infinity : DIFF_LINES);
   const tone = isError ? 'bad' : 'dim';
@@ -78,7 +97,7 @@ function resultLines({ name, content, diff, isError }: ToolMessage, full: boolea
 
 /** A unified diff with line numbers in place of its headers: the old for what was removed, and else the new. */
 function diffLines(diff: string): Line[] {
-  const all = classifyDiff(spelledDiff(diff).split('\n'));
+  const all = classifyDiff(escapeDiff(diff).split('\n'));
   const first = all.findIndex(({ kind }) => kind === 'hunk');
   if (first < 0) return all.map(({ text }) => dim(text));
   const lines = all.slice(first + 1).flatMap(({ kind, text, number }): Line[] => {
@@ -98,4 +117,4 @@ const cut = (lines: Line[], most: number): Line[] =>
 
 /** Only the first line bears the mark, so that no text can pass for another entry. */
 const marked = (mark: Span, lines: Line[], indent = '  '): Line[] =>
-  lines.map((line, place) => [place ? indent : mark, ...spansOf(line)]);
+  lines.map((line, index) => [index ? indent : mark, ...spansOf(line)]);

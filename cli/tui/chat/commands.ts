@@ -3,7 +3,7 @@ import { MODES, type Mode } from '../../../shared/domain/record.ts';
 import { alignColumns } from '../../../shared/view/columns.ts';
 import { dim, strong } from '../../../shared/view/text.ts';
 import { attempt, type Chat, notify, send, show } from './chat.ts';
-import { giveBack } from '../editor.ts';
+import { restoreText } from '../editor.ts';
 import { isBusy, prepare, recordOf, setPermissions, setSwarmMode, settingsOf } from './session.ts';
 import { listTasks } from './tasks.ts';
 
@@ -84,11 +84,11 @@ async function swarm(chat: Chat, argument: string): Promise<void> {
       words: [name],
     })),
     selected: 0,
-    async onPick([place = 0]) {
-      if (modes[place] !== 'manual') await mode(chat, modes[place] ?? '');
+    async onPick([index = 0]) {
+      if (modes[index] !== 'manual') await mode(chat, modes[index] ?? '');
       await attempt(chat, proceed, typed);
     },
-    onCancel: () => word !== 'on' && giveBack(chat.editor, typed),
+    onCancel: () => word !== 'on' && restoreText(chat.editor, typed),
   };
 }
 
@@ -105,7 +105,7 @@ async function mode(chat: Chat, argument: string): Promise<void> {
       title: 'Permission mode',
       choices: MODES.map((label) => ({ label, hint: MODE_HINTS[label] })),
       selected: MODES.indexOf(settingsOf(chat.session).mode),
-      onPick: ([place = 0]) => mode(chat, MODES[place] ?? ''),
+      onPick: ([index = 0]) => mode(chat, MODES[index] ?? ''),
     };
     return;
   }
@@ -122,27 +122,27 @@ async function model(chat: Chat, name: string): Promise<void> {
     return notify(chat, `From the next turn on, the model is ${name}.`);
   }
   const current = session.options.model ?? recordOf(session)?.model ?? session.preview?.model;
-  const listed = await session.mirror.request('models', { caller: session.caller, model: current });
+  const listed = await session.store.request('models', { caller: session.caller, model: current });
   const names = [...new Set([...listed.models, ...(current ? [current] : [])])];
   chat.menu = {
     title: 'Model',
     choices: names.map((label) => ({ label, hint: label === current ? 'current' : '' })),
     selected: Math.max(0, names.indexOf(current ?? '')),
     hint: 'Enter to choose, or type a name',
-    onPick: ([place = 0]) => model(chat, names[place] ?? ''),
+    onPick: ([index = 0]) => model(chat, names[index] ?? ''),
     onText: (typed) => model(chat, typed.trim()),
   };
 }
 
 /** It may wait for a long step, so nothing waits for it. */
 function compact(chat: Chat): void {
-  const { mirror, caller } = chat.session;
+  const { store, caller } = chat.session;
   const id = idOf(chat);
   if (chat.isCompacting) return;
   if (isBusy(chat.session)) notify(chat, 'It will compact before its next step.');
   chat.isCompacting = true;
   void attempt(chat, async () => {
-    const { compacted } = await mirror.request('compact', { id, caller }).finally(() => (chat.isCompacting = false));
+    const { compacted } = await store.request('compact', { id, caller }).finally(() => (chat.isCompacting = false));
     if (!compacted) notify(chat, 'There is too little to summarize.');
   });
 }

@@ -1,17 +1,16 @@
 // What each key does.
+import { TYPE_AHEAD_MS } from '../../../shared/view/answers.ts';
 import { counted } from '../../../shared/view/numbers.ts';
 import { dim } from '../../../shared/view/text.ts';
+import { edit, setText, takeText } from '../editor.ts';
+import type { Key } from '../keys.ts';
 import { type Chat, enqueue, send, show } from './chat.ts';
 import { commandsFitting, isCommand, runCommand } from './commands.ts';
-import { edit, setText, takeText } from '../editor.ts';
-import { remember } from './history.ts';
-import type { Key } from '../keys.ts';
+import { remember } from './input-history.ts';
 import { type Menu, namedBy } from './menu.ts';
 import { createScrollback } from './scrollback.ts';
 import { isBusy } from './session.ts';
 
-/** An Enter that comes sooner was pressed before the request could be read. */
-const TYPE_AHEAD_MS = 300;
 const LEAVE_HINT = 'Press Ctrl-C again to leave. The work goes on; Esc would interrupt it.';
 
 export const menuOf = ({ menu, asking }: Chat): Menu | null => menu ?? asking?.menu ?? null;
@@ -32,8 +31,6 @@ export function handleKey(chat: Chat, key: Key): void {
       return enqueue(chat, () => runCommand(chat, '/plan'));
     case 'ctrl-o':
       return toggleFull(chat);
-    case 'ctrl-l':
-      return chat.screen.invalidate();
     case 'ctrl-c':
       if (editor.text) editor.history.push(takeText(editor));
       else if (chat.menu) cancel(chat);
@@ -83,8 +80,8 @@ function submit(chat: Chat): void {
     return;
   }
   enqueue(chat, () => {
-    const { mirror, id, caller, options, conversation } = session;
-    return id && conversation.inbox.length && !isBusy(session) && mirror.request('resume', { id, caller, options });
+    const { store, id, caller, options, conversation } = session;
+    return id && conversation.inbox.length && !isBusy(session) && store.request('resume', { id, caller, options });
   });
 }
 
@@ -115,7 +112,7 @@ function cancel(chat: Chat): void {
   else if (suggestionsOf(chat).length) setText(chat.editor, '');
   else if (session.isForking) session.isForking = false;
   // In the queue, so that it hits a turn that the last message is starting, and not the one that the next will.
-  else enqueue(chat, () => session.id && isBusy(session) && session.mirror.request('kill', { ids: [session.id] }));
+  else enqueue(chat, () => session.id && isBusy(session) && session.store.request('kill', { ids: [session.id] }));
 }
 
 function toggleFull(chat: Chat): void {

@@ -1,85 +1,88 @@
+import { sendAnswer } from '../../../shared/client/requests.ts';
 import type { Answer, Request } from '../../../shared/domain/request.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
+import {
+  answerOfChoice,
+  answerOfReplies,
+  type Choice,
+  choicesFor,
+  TYPE_AHEAD_MS,
+} from '../../../shared/view/answers.ts';
 import { requestLines } from '../../../shared/view/requests.ts';
 import { taskOf } from '../../../shared/view/swarm.ts';
 import { dim, type Line, strong } from '../../../shared/view/text.ts';
 import { wrap } from '../../../shared/view/wrap.ts';
-import type { Desk, Page } from './page.ts';
+import type { App, Page } from './page.ts';
 import { textPage } from './text-pages.ts';
 
-/** A key that comes sooner was pressed before the request could be read. */
-const TYPE_AHEAD_MS = 300;
+const CHOICE_KEYS: Record<Choice, string> = { approve: 'y', always: 'A', deny: 'n' };
+/** Where a choice goes by another word than its name. */
+const VERBS: Record<string, Partial<Record<Choice, string>>> = {
+  plan: { approve: 'accept' },
+  question: { deny: 'decline' },
+};
 
 /** One request in full. The page never moves on to another by itself, so a key can only decide this one. */
-export function requestPage(desk: Desk, request: Request): Page {
+export function requestPage(app: App, request: Request): Page {
   const { id, agentId } = request;
-  const asker = () => desk.mirror.board.get(agentId)?.record;
+  const asker = () => app.store.agents.get(agentId);
   const isOpen = () => asker()?.requests.some((open) => open.id === id) ?? false;
   let laidOut = { width: 0, rows: [] as Line[] };
   let isArmed = false;
   setTimeout(() => {
     isArmed = true;
-    desk.redraw();
+    app.redraw();
   }, TYPE_AHEAD_MS);
 
   const record = asker();
   const text = textPage([strong(agentId), dim(` · ${oneLine(record ? taskOf(record) : '', 200)}`)], (width) => {
     if (width !== laidOut.width)
-      laidOut = { width, rows: ['', ...requestLines(request)].flatMap((line) => wrap(line, width, desk.measure)) };
+      laidOut = { width, rows: ['', ...requestLines(request)].flatMap((line) => wrap(line, width, app.measure)) };
     return laidOut.rows;
   });
 
-  async function decide(decision: Answer, done: string): Promise<Line> {
-    desk.back();
-    await desk.mirror.request('decide', { id, decision });
+  async function send(answer: Answer, done: string): Promise<Line> {
+    app.back();
+    await sendAnswer(app.store, id, answer);
     return `${done} ${agentId}: ${oneLine(request.summary, 200)}`;
   }
-  const approve = (always: boolean) => () => desk.report(decide({ verdict: 'approved', always }, 'Approved for'));
-  const deny = () =>
-    desk.ask({
-      label: 'Deny, with a reason if you like:',
-      submit: (reason) => decide({ verdict: 'denied', reason: reason.trim() || undefined }, 'Denied for'),
-    });
 
-  function answer(count: number, answers: string[]): void {
-    desk.ask({
-      label: `Answer${count > 1 ? ` ${answers.length + 1} of ${count}` : ''}, by number or in words:`,
+  function choose(choice: Choice): void {
+    if (choice !== 'deny') return app.report(send(answerOfChoice(choice), 'Approved for'));
+    app.ask({
+      label: 'Deny, with a reason if you like:',
+      submit: (reason) => send(answerOfChoice('deny', reason), 'Denied for'),
+    });
+  }
+
+  function askForReplies(count: number, replies: string[]): void {
+    app.ask({
+      label: `Answer${count > 1 ? ` ${replies.length + 1} of ${count}` : ''}, by number or in words:`,
       submit(typed) {
-        const given = typed.trim() ? [...answers, typed] : answers;
-        return given.length < count
-          ? answer(count, given)
-          : decide({ verdict: 'answered', answers: given }, 'Answered');
+        const given = typed.trim() ? [...replies, typed] : replies;
+        return given.length < count ? askForReplies(count, given) : send(answerOfReplies(given), 'Answered');
       },
     });
   }
 
-  const choices: [key: string, does: string, action: () => void][] =
-    request.kind === 'question'
-      ? [
-          ['Enter', 'answer', () => answer(request.questions.length, [])],
-          ['n', 'decline', deny],
-        ]
-      : request.kind === 'plan'
-        ? [
-            ['y', 'accept', approve(false)],
-            ['n', 'deny', deny],
-          ]
-        : [
-            ['y', 'approve', approve(false)],
-            ['A', 'always', approve(true)],
-            ['n', 'deny', deny],
-          ];
-  const offered = () => (isArmed && isOpen() ? choices : []);
+  const keys = choicesFor(request).map((choice) => ({
+    key: CHOICE_KEYS[choice],
+    does: VERBS[request.kind]?.[choice] ?? choice,
+    action: () => choose(choice),
+  }));
+  if (request.kind === 'question')
+    keys.unshift({ key: 'Enter', does: 'answer', action: () => askForReplies(request.questions.length, []) });
+  const offered = () => (isArmed && isOpen() ? keys : []);
 
   return {
     draw(size, now) {
       const lines = text.draw(size, now);
       return isOpen() ? lines : lines.with(0, strong(`${id} is no longer asked.`));
     },
-    hints: () => [...offered().map(([key, does]): [string, string] => [key, does]), ...text.hints()],
+    hints: () => [...offered().map(({ key, does }): [string, string] => [key, does]), ...text.hints()],
     press(key) {
-      const choice = offered().find(([name]) => name === (key === 'return' ? 'Enter' : key));
-      if (choice) choice[2]();
+      const bound = offered().find((each) => each.key === (key === 'return' ? 'Enter' : key));
+      if (bound) bound.action();
       else text.press(key);
     },
   };

@@ -4,9 +4,9 @@ import { type AgentRecord, isRunning } from '../../../shared/domain/record.ts';
 import { isSwarm } from '../../../shared/domain/swarm.ts';
 import { totalTokens } from '../../../shared/domain/usage.ts';
 import type { ResourceUse } from '../../../shared/protocol/api.ts';
+import type { Uses } from '../../../shared/view/agents.ts';
 import { clip, type Measure, widthOf } from '../../../shared/view/columns.ts';
 import { formatBytes, formatCost, formatCount } from '../../../shared/view/numbers.ts';
-import type { Uses } from '../../../shared/view/resources.ts';
 import { statusTone, turnTime } from '../../../shared/view/status.ts';
 import { endedCount } from '../../../shared/view/swarm.ts';
 import { dim, type Line, type Span, strong, toned } from '../../../shared/view/text.ts';
@@ -39,9 +39,9 @@ const COLUMNS: Column[] = [
   { title: 'MEM', width: 5, cell: (_, use) => (use ? formatBytes(use.memoryBytes) : '') },
 ];
 
-export interface Table {
+interface Table {
   rows: Row[];
-  /** The places of the rows to draw. */
+  /** The indexes of the rows to draw. */
   from: number;
   to: number;
   selected: string | null;

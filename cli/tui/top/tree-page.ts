@@ -1,14 +1,12 @@
 import { isRunning } from '../../../shared/domain/record.ts';
 import { isSwarm } from '../../../shared/domain/swarm.ts';
-import { lineage } from '../../../shared/view/board.ts';
-import { treeUses } from '../../../shared/view/resources.ts';
+import type { Resources } from '../../../shared/protocol/api.ts';
+import { counted } from '../../../shared/view/numbers.ts';
 import { dim, type Line } from '../../../shared/view/text.ts';
-import { actOn, reviewNext } from './actions.ts';
-import { loadEnded } from './ended.ts';
-import { createGauge } from './gauge.ts';
-import type { Desk, Page } from './page.ts';
+import { openNextRequest, runAgentKey } from './actions.ts';
+import type { App, Page } from './page.ts';
 import { stepOf } from './pager.ts';
-import { type Choice, ORDERS, type Row, rowsOf } from './rows.ts';
+import { ORDERS, type Row, rowsOf, type TreeState } from './rows.ts';
 import { ruleLine, selectionLines, totalsLine } from './summary.ts';
 import { tableLines } from './table.ts';
 import { detailsPage } from './text-pages.ts';
@@ -16,99 +14,103 @@ import { transcriptPage } from './transcript-page.ts';
 
 /** The totals and the titles. */
 const HEAD_LINES = 2;
+const SAMPLE_EVERY_MS = 2000;
+const UNMEASURED: Resources = { agents: {}, daemon: null };
 
 /** Only a key moves the selection. Its row stays when the agent ends, and if that is removed nothing is selected. */
-export function treePage(desk: Desk, { all }: { all?: boolean }): Page {
-  const { board } = desk.mirror;
-  const gauge = createGauge(desk);
-  const choice: Choice = { selected: null, folded: new Set(), filter: '', showsEnded: false, order: 'age' };
-  /** As last drawn. `line` is the selection's place on the screen, which it keeps as rows come and go. */
+export function treePage(app: App, { all }: { all?: boolean }): Page {
+  const { agents } = app.store;
+  const sampleResources = resourceSampler(app);
+  const state: TreeState = { selected: null, folded: new Set(), filter: '', showsEnded: false, order: 'age' };
+  /** As last drawn. `line` is the selection's position on the screen, which it keeps as rows come and go. */
   let rows: Row[] = [];
-  let [place, first, line, room] = [-1, 0, 0, 1];
+  let [index, first, line, room] = [-1, 0, 0, 1];
 
   function select(wanted: number): void {
-    place = Math.max(0, Math.min(rows.length - 1, wanted));
-    choice.selected = rows[place]?.record.id ?? null;
-    line = place - first;
+    index = Math.max(0, Math.min(rows.length - 1, wanted));
+    state.selected = rows[index]?.record.id ?? null;
+    line = index - first;
   }
 
   function filterBy(filter: string): void {
-    if (filter !== choice.filter && filter) choice.selected = null;
-    choice.filter = filter;
+    if (filter !== state.filter && filter) state.selected = null;
+    state.filter = filter;
     // What the filter found must not vanish into a fold.
-    const record = board.get(choice.selected ?? '')?.record;
-    for (const { id } of record && !filter ? lineage(board, record).slice(1) : []) choice.folded.delete(id);
+    const record = agents.get(state.selected ?? '');
+    for (const { id } of record && !filter ? agents.lineage(record).slice(1) : []) state.folded.delete(id);
   }
 
   function toggleEnded(): void {
-    choice.showsEnded = !choice.showsEnded;
-    if (!choice.showsEnded) return;
-    desk.say(dim('Reading the ended agents…'));
-    desk.report(loadEnded(desk.mirror));
+    state.showsEnded = !state.showsEnded;
+    if (!state.showsEnded) return;
+    app.say(dim('Reading the ended agents…'));
+    const describe = ({ leftOut }: { leftOut: number }) =>
+      leftOut ? `${counted(leftOut, 'agent is', 'agents are')} left out. "agentd ps -a" tells of them.` : '';
+    app.report(app.store.loadEnded().then(describe));
   }
 
-  const selectAbove = (isWanted: (row: Row) => boolean) => select(rows.slice(0, place + 1).findLastIndex(isWanted));
+  const selectAbove = (isWanted: (row: Row) => boolean) => select(rows.slice(0, index + 1).findLastIndex(isWanted));
 
   function foldAll(): void {
-    if (rows.some(({ hidden }) => hidden)) return choice.folded.clear();
-    if (place >= 0) selectAbove(({ branch }) => !branch);
-    for (const { record, branch, hasChildren } of rows) if (!branch && hasChildren) choice.folded.add(record.id);
+    if (rows.some(({ hidden }) => hidden)) return state.folded.clear();
+    if (index >= 0) selectAbove(({ branch }) => !branch);
+    for (const { record, branch, hasChildren } of rows) if (!branch && hasChildren) state.folded.add(record.id);
   }
 
   function pressOn({ record, branch, hasChildren, hidden }: Row, key: string): void {
-    if (key === 'return') desk.open((isSwarm(record) ? detailsPage : transcriptPage)(desk, record.id));
-    else if (key === 'right' || key === 'l' || (key === ' ' && hidden)) choice.folded.delete(record.id);
-    else if (!['left', 'h', ' '].includes(key)) actOn(desk, record, key);
-    else if (hasChildren && !hidden && !choice.filter) choice.folded.add(record.id);
+    if (key === 'return') app.open((isSwarm(record) ? detailsPage : transcriptPage)(app, record.id));
+    else if (key === 'right' || key === 'l' || (key === ' ' && hidden)) state.folded.delete(record.id);
+    else if (!['left', 'h', ' '].includes(key)) runAgentKey(app, record, key);
+    else if (hasChildren && !hidden && !state.filter) state.folded.add(record.id);
     else if (key !== ' ' && branch) selectAbove((row) => row.branch.length < branch.length);
   }
 
   const keys: Record<string, () => void> = {
     '/': () =>
-      desk.ask({
+      app.ask({
         label: 'Filter:',
-        text: choice.filter,
+        text: state.filter,
         change: filterBy,
         submit: filterBy,
         cancel: () => filterBy(''),
       }),
     escape: () => filterBy(''),
     e: toggleEnded,
-    s: () => (choice.order = ORDERS[ORDERS.indexOf(choice.order) + 1] ?? 'age'),
+    s: () => (state.order = ORDERS[ORDERS.indexOf(state.order) + 1] ?? 'age'),
     z: foldAll,
-    a: () => reviewNext(desk, choice.selected),
+    a: () => openNextRequest(app, state.selected),
   };
 
   if (all) toggleEnded();
   return {
     draw({ width, height }, now) {
-      const isBusy = [...board.values()].some(({ record }) => isRunning(record));
-      const resources = isBusy ? gauge() : { agents: {}, daemon: null };
-      const uses = treeUses(board, resources.agents);
+      const isBusy = [...agents.values()].some(isRunning);
+      const resources = isBusy ? sampleResources() : UNMEASURED;
+      const uses = agents.treeUses(resources.agents);
       const below = height >= 14 ? 3 : 0;
       room = Math.max(1, height - HEAD_LINES - 1 - below);
-      rows = rowsOf(board, choice, uses, now);
-      choice.selected ??= rows.find(({ isMatch }) => isMatch)?.record.id ?? null;
-      place = rows.findIndex(({ record }) => record.id === choice.selected);
-      if (place >= 0) first = place - Math.max(0, Math.min(line, room - 1));
+      rows = rowsOf(agents, state, uses, now);
+      state.selected ??= rows.find(({ isMatch }) => isMatch)?.record.id ?? null;
+      index = rows.findIndex(({ record }) => record.id === state.selected);
+      if (index >= 0) first = index - Math.max(0, Math.min(line, room - 1));
       first = Math.max(0, Math.min(first, rows.length - room));
-      line = place - first;
+      line = index - first;
 
       const table = tableLines(
-        { rows, from: first, to: first + room, selected: choice.selected, uses },
+        { rows, from: first, to: first + room, selected: state.selected, uses },
         width,
         now,
-        desk.measure,
+        app.measure,
       );
-      const watched = place >= 0 && below ? board.get(choice.selected ?? '') : undefined;
+      const selected = index >= 0 && below ? agents.get(state.selected ?? '') : undefined;
       return [
-        totalsLine(board, resources),
-        ...Array.from({ length: room + 1 }, (_, at) => table[at] ?? (at === 1 ? emptyLine(choice) : '')),
-        ruleLine(choice, place, rows.length, width),
-        ...(watched ? selectionLines(watched, now) : []),
+        totalsLine(agents, resources),
+        ...Array.from({ length: room + 1 }, (_, at) => table[at] ?? (at === 1 ? emptyLine(state) : '')),
+        ruleLine(state, index, rows.length, width),
+        ...(selected ? selectionLines(selected, agents.draftOf(selected.id), now) : []),
       ];
     },
-    highlight: () => (place < 0 ? -1 : HEAD_LINES + line),
+    highlight: () => (index < 0 ? -1 : HEAD_LINES + line),
     hints: () => [
       ['Enter', 'read'],
       ['x', 'kill'],
@@ -121,17 +123,33 @@ export function treePage(desk: Desk, { all }: { all?: boolean }): Page {
     ],
     press(key) {
       const step = stepOf(key, room);
-      const row = rows[place];
-      if (step) select(place < 0 ? first : place + step);
+      const row = rows[index];
+      if (step) select(index < 0 ? first : index + step);
       else if (keys[key]) keys[key]();
       else if (row) pressOn(row, key);
     },
   };
 }
 
-function emptyLine({ filter, showsEnded }: Choice): Line {
+function emptyLine({ filter, showsEnded }: TreeState): Line {
   if (filter) return dim('  No agent matches. Esc clears the filter.');
   return dim(
     showsEnded ? '  There are no agents. "agentd run" starts one.' : '  No agent is running. e shows ended ones too.',
   );
+}
+
+/** Gives a function for the latest figures. Only calling it renews them, so nothing is measured that nobody sees. */
+function resourceSampler(app: App): () => Resources {
+  let latest = UNMEASURED;
+  let dueAt = 0;
+  async function renew(): Promise<void> {
+    dueAt = Infinity;
+    latest = await app.store.request('resources', {}).catch(() => UNMEASURED);
+    dueAt = performance.now() + SAMPLE_EVERY_MS;
+    app.redraw();
+  }
+  return () => {
+    if (performance.now() >= dueAt) void renew();
+    return latest;
+  };
 }

@@ -1,12 +1,11 @@
-import { MODES, type Mode } from '../../../shared/domain/record.ts';
-import { useAction, useLoaded, useMirror } from './hooks.ts';
+import { type Mode, MODES } from '../../../shared/domain/record.ts';
+import { CALLER } from './connection.ts';
+import { goTo, useAction, useLoaded, useStore } from './hooks.ts';
 import { submitOnEnter } from './keys.ts';
-import { CALLER } from './link.ts';
-import { Dialog, Form, fieldOf, Problem } from './parts.tsx';
-import { goTo } from './route.ts';
+import { Dialog, fieldOf, Form, Problem } from './parts.tsx';
 
 export function NewTask({ onClose }: { onClose: () => void }) {
-  const { request } = useMirror();
+  const { request } = useStore();
   const { act, error, isBusy } = useAction();
   const types = useLoaded(() => request('types', { caller: CALLER }), []);
 

@@ -2,17 +2,17 @@ import { useMemo, useState } from 'preact/hooks';
 import { isRunning } from '../../../../shared/domain/record.ts';
 import { isKept } from '../../../../shared/domain/workspace.ts';
 import { counted } from '../../../../shared/view/numbers.ts';
-import { Diff } from '../../render/diff.tsx';
-import { useLoaded, useMirror } from '../hooks.ts';
-import { CALLER } from '../link.ts';
+import { Diff } from '../../render/text.tsx';
+import { CALLER } from '../connection.ts';
+import { useLoaded, useStore } from '../hooks.ts';
 import { Problem, titleOf } from '../parts.tsx';
-import type { PanelProps } from './panel.ts';
+import type { PanelProps } from './parts.tsx';
 
 const OPEN_AT_FIRST = 5;
 
 /** Taken when it is opened, when the agent ends and when asked, since each runs git. */
-export function Changes({ record, family }: PanelProps) {
-  const { request } = useMirror();
+export function Changes({ record, subtree }: PanelProps) {
+  const { request } = useStore();
   const [round, setRound] = useState(0);
   const { value, error } = useLoaded(
     () => request('diff', { id: record.id, caller: CALLER }),
@@ -29,7 +29,7 @@ export function Changes({ record, family }: PanelProps) {
               ? `Changes by ${counted(count, 'agent')}`
               : 'No changes are on record.'}
         </span>
-        {family.some((row) => isKept(row.record.worktree)) && (
+        {subtree.some((row) => isKept(row.record.worktree)) && (
           <small>
             To bring them home: <code>agentd merge {record.id}</code>
           </small>
@@ -37,19 +37,19 @@ export function Changes({ record, family }: PanelProps) {
         <button onClick={() => setRound(round + 1)}>Refresh</button>
       </div>
       <Problem text={error} />
-      {value?.patches.map(({ id }, place) => (
-        <Patch key={id} id={id} listing={value} startsOpen={place < OPEN_AT_FIRST} />
+      {value?.patches.map(({ id }, index) => (
+        <Patch key={id} id={id} listing={value} startsOpen={index < OPEN_AT_FIRST} />
       ))}
     </div>
   );
 }
 
 function Patch({ id, listing, startsOpen }: { id: string; listing: object; startsOpen: boolean }) {
-  const { request, board } = useMirror();
+  const { request, agents } = useStore();
   const [isOpen, setOpen] = useState(startsOpen);
   const { value, error } = useLoaded(async () => (isOpen ? request('patch', { id }) : null), [isOpen, listing]);
   const diff = useMemo(() => value && <Diff text={value.text} />, [value]);
-  const author = board.get(id)?.record;
+  const author = agents.get(id);
   return (
     <details class="entry call" open={isOpen} onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
       <summary>

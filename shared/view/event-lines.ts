@@ -1,0 +1,134 @@
+// Single events as lines, for `agentd logs` and the progress of `run`. These keep no state; conversation.ts does.
+import type { AgentEvent, DurableEvent } from '../domain/events.ts';
+import type { AssistantMessage, ToolMessage } from '../domain/message.ts';
+import { type AgentRecord, isRunning, type Outcome } from '../domain/record.ts';
+import { isSwarm } from '../domain/swarm.ts';
+import { head, oneLine } from '../domain/truncate.ts';
+import { summarizeCall } from './call-summary.ts';
+import { counted } from './numbers.ts';
+import { effort, statusLabel } from './status.ts';
+import { memberTally, taskOf } from './swarm.ts';
+import { dim, type Line, type Span, strong, type Tone, toned } from './text.ts';
+import { typeLabel } from './tree.ts';
+
+const NOTE_CHARS = 160;
+const NAME_CHARS = 64;
+const PREVIEW_LINES = 8;
+const PREVIEW_LINE_CHARS = 200;
+
+/** How an event reads in a transcript. Unless `full`, tool results are cut, and system prompt and reasoning left out. */
+export function transcriptLines(event: DurableEvent, full: boolean): Line[] {
+  switch (event.type) {
+    case 'agent.created':
+      return [[strong(`${event.identity.id} ${event.identity.type}`), ` ${event.identity.description}`]];
+    case 'turn.started':
+      return [dim(`Started ${event.at} with ${event.options.model} in ${event.options.cwd}`)];
+    case 'message.system':
+      return full ? ['', strong('System'), ...indented(event.content, 'dim')] : [];
+    case 'message.user':
+      return ['', strong('User'), ...indented(event.content)];
+    case 'message.assistant':
+      return ['', strong('Assistant'), ...assistantLines(event.message, full)];
+    case 'message.tool':
+      return toolLines(event.message, full);
+    case 'context.compacted':
+      return ['', strong('Older steps were replaced by a summary'), ...(full ? indented(event.summary, 'dim') : [])];
+    case 'command.ended':
+      return [dim(`Background command ${event.id}: ${event.status}`)];
+    case 'member.started':
+      return [`  [${event.index}] started as ${event.id}`];
+    case 'member.ended':
+      return [[`  [${event.index}] `, toned(event.status === 'completed' ? 'good' : 'bad', event.status)]];
+    case 'swarm_mode.enter':
+      return [dim(`Swarm mode on (${event.trigger})`)];
+    case 'swarm_mode.exit':
+      return [dim('Swarm mode off')];
+    case 'turn.rolled_back':
+      return ['', toned('warn', 'The turn could not start, and was rolled back')];
+    case 'turn.ended':
+      return ['', [outcomeLabel(event.outcome), dim(` ${event.at}`)]];
+    default:
+      return [];
+  }
+}
+
+function assistantLines({ thinking, content, calls }: AssistantMessage, full: boolean): Line[] {
+  return [
+    ...indented(full ? (thinking ?? '') : '', 'dim'),
+    ...indented(content),
+    ...calls.map((call) => [
+      toned('accent', `  → ${call.name} `),
+      full ? call.arguments : summarizeCall(call.name, call.arguments),
+    ]),
+  ];
+}
+
+function toolLines({ name, content, diff, isError }: ToolMessage, full: boolean): Line[] {
+  const text = diff ?? content;
+  const label = isError ? toned('bad', `  ← ${name} failed`) : toned('accent', `  ← ${name}`);
+  return [label, ...indented(full ? text : preview(text), 'dim', '    ')];
+}
+
+function preview(text: string): string {
+  const lines = text.trimEnd().split('\n');
+  const shown = lines
+    .slice(0, PREVIEW_LINES)
+    .map((line) => (line.length > PREVIEW_LINE_CHARS ? `${head(line, PREVIEW_LINE_CHARS)}…` : line));
+  const hidden = lines.length - shown.length;
+  return [...shown, ...(hidden ? [`… ${counted(hidden, 'more line')}`] : [])].join('\n');
+}
+
+const outcomeLabel = (outcome: Outcome) =>
+  outcome.status === 'completed'
+    ? toned('good', 'completed')
+    : toned('bad', `${outcome.status} (${outcome.reason}): ${outcome.error}`);
+
+/** Indenting also keeps a message's text from passing for a heading. */
+function indented(text: string, tone?: Tone, indent = '  '): Line[] {
+  const lines = text.trim() ? text.trimEnd().split('\n') : [];
+  return lines.map((line) => (tone ? toned(tone, indent + line) : indent + line));
+}
+
+/** The line of a running log for an event that took an agent from `before` to `after`, if it deserves one. */
+export function progressLine(event: AgentEvent, before: AgentRecord | undefined, after: AgentRecord): Span[] | null {
+  const wasRunning = before !== undefined && isRunning(before);
+  // Of a swarm's many members, only the end is news.
+  if (after.swarmId !== null && (isRunning(after) || !wasRunning)) return null;
+  const news = wasRunning === isRunning(after) ? stepNews(event) : statusNews(after);
+  return news && [dim(`${after.id} ${oneLine(typeLabel(after), NAME_CHARS).padEnd(7)} `), ...news];
+}
+
+function statusNews(record: AgentRecord): Span[] {
+  if (isRunning(record)) return [toned('accent', 'started '), note(record.description)];
+  if (isSwarm(record)) return [statusLabel(record), `: ${memberTally(record)}`];
+  const task = record.swarmId === null ? '' : `${taskOf(record)} `;
+  // A root's error is the outcome of the run, which is reported in full.
+  const error = record.parentId && record.error ? `: ${note(record.error)}` : '';
+  return [task, statusLabel(record), dim(` after ${effort(record, Date.now())}`), error];
+}
+
+function stepNews(event: AgentEvent): Span[] | null {
+  switch (event.type) {
+    case 'call.started':
+      return [strong(oneLine(event.name, NAME_CHARS)), ` ${note(event.summary)}`];
+    case 'message.assistant': {
+      const { content, calls } = event.message;
+      const isRemark = event.spend && calls.length > 0 && content.trim() !== '';
+      return isRemark ? [note(content)] : null;
+    }
+    case 'message.tool': {
+      const { name, content, isError } = event.message;
+      // A subagent's failure has a line of its own.
+      if (!isError || event.reports?.length) return null;
+      return [toned('bad', `${oneLine(name, NAME_CHARS)} failed `), dim(note(content))];
+    }
+    case 'retry':
+      return [toned('warn', 'retrying '), note(event.reason)];
+    case 'context.compacted':
+      return [dim('replaced its older steps by a summary')];
+    default:
+      return null;
+  }
+}
+
+const note = (text: string): string => oneLine(text, NOTE_CHARS);
