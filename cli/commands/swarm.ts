@@ -1,5 +1,5 @@
 import { AgentdError } from '../../shared/domain/errors.ts';
-import type { Item } from '../../shared/domain/swarm.ts';
+import type { Item } from '../../shared/domain/record.ts';
 import { fillTemplate, placeholdersOf } from '../../shared/domain/template.ts';
 import { MAX_PROMPT_CHARS } from '../../shared/protocol/version.ts';
 import { bodyLines } from '../../shared/view/swarm.ts';

@@ -1,5 +1,5 @@
 // What the readers of all formats share.
-import type { Item } from '../../shared/domain/swarm.ts';
+import type { Item } from '../../shared/domain/record.ts';
 import { LITERAL_BRACES } from '../../shared/domain/template.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 

@@ -1,6 +1,7 @@
 import { normalizeEncoding } from '@exodus/bytes/encoding.js';
 import { AgentdError } from '../../shared/domain/errors.ts';
-import { type Item, MAX_SWARM_ITEMS } from '../../shared/domain/swarm.ts';
+import type { Item } from '../../shared/domain/record.ts';
+import { MAX_SWARM_ITEMS } from '../../shared/domain/swarm.ts';
 import { fieldOf, placeholdersOf, promptMeasure } from '../../shared/domain/template.ts';
 import { MAX_FRAME_BYTES, MAX_PROMPT_CHARS } from '../../shared/protocol/version.ts';
 import { checkLegible, fileError, MAX_FILE_SIZE, nameOfFile, readTextFile } from '../input-files.ts';

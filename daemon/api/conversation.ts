@@ -1,5 +1,5 @@
 import { AgentdError } from '../../shared/domain/errors.ts';
-import type { SwarmTrigger } from '../../shared/domain/swarm.ts';
+import type { SwarmTrigger } from '../../shared/domain/record.ts';
 import { checkCanSwarm } from '../config/agent-types/options.ts';
 import { compactOnRequest } from '../drivers/agent/compaction/on-request.ts';
 import { runCompactionHooks } from '../features/hooks/plugin.ts';

@@ -1,8 +1,8 @@
 // The methods by which a client starts a turn. Each only says what `launch` is to start.
 import { AgentdError } from '../../shared/domain/errors.ts';
 import type { TurnOptions } from '../../shared/domain/events.ts';
-import type { AgentRecord } from '../../shared/domain/record.ts';
-import type { Item, SwarmRecord } from '../../shared/domain/swarm.ts';
+import type { AgentRecord, Item } from '../../shared/domain/record.ts';
+import type { SwarmRecord } from '../../shared/domain/swarm.ts';
 import { fieldOf, placeholdersOf, promptMeasure } from '../../shared/domain/template.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import type { Caller, RunOptions } from '../../shared/protocol/api.ts';

@@ -11,7 +11,7 @@ import type { Hook } from './hooks.ts';
 import { pluginHooks } from './plugin-files.ts';
 import type { Config } from './schema.ts';
 import type { Skills } from './skills/find.ts';
-import { skillPlaces } from './skills/places.ts';
+import { skillLocations } from './skills/locations.ts';
 import { projectTrust } from './trust.ts';
 
 /** Where a run's hooks, servers, skills and agents may come from, besides `config.toml`. */
@@ -65,8 +65,8 @@ const hooksOfInstalled = (plugin: string): Promise<Hook[]> =>
 
 /** The code that reads skills is loaded only if there is a folder of them. */
 export async function loadSkills(search: Search, plugins: string[]): Promise<Skills> {
-  const folders = await skillPlaces(search, plugins);
-  if (folders.length === 0) return { list: [], problems: [], opened: [] };
+  const folders = await skillLocations(search, plugins);
+  if (folders.length === 0) return { list: [], problems: [], readableFolders: [] };
   return (await import('./skills/find.ts')).findSkills(folders, search.home);
 }
 

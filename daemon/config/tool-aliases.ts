@@ -1,7 +1,6 @@
 // What other products call our tools, their arguments and their values. Models keep the habits of the one that they
 // were trained on. Letter case, `_` and `-` never matter, so no entry differs only in those.
 import { isObject, type JsonObject, parseJson } from '../../shared/domain/json.ts';
-import { spellingOf } from './agent-types/key-names.ts';
 
 /** The arguments that one stands for, or undefined if its value has no counterpart. */
 type Conversion = (value: unknown, all: JsonObject) => JsonObject | undefined;
@@ -15,7 +14,7 @@ export interface Aliases {
   values?: Record<string, string[]>;
   /** Under their key, or under ours for a value in another form. */
   conversions?: Record<string, Conversion>;
-  /** JsonObject that ask for nothing, beside `REMARKS`. */
+  /** Keys that ask for nothing, beside `REMARKS`. */
   remarks?: string[];
 }
 
@@ -210,3 +209,6 @@ export function reroute(name: string, args: JsonObject, cwd: string): [name: str
   const { cwd: _, timeout: __, ...others } = rest;
   return patch ? ['apply_patch', { ...others, input: patch[2] }] : undefined;
 }
+
+/** Letter case, `_` and `-` make no difference. */
+export const spellingOf = (name: string): string => name.toLowerCase().replace(/[-_\s]/g, '');

@@ -112,7 +112,7 @@ async function acquirePermit(
 
   for (;;) {
     const permit = await limiter.acquire({ ...queued, pacing, bulk, tokens, signal, onWait });
-    const paused = request.holdUp();
+    const paused = request.whilePaused();
     if (!paused) return permit;
     permit.release({ tokens: 0 });
     await paused;

@@ -36,7 +36,7 @@ export interface CompletionRequest {
   /** Part of a swarm, so it lets single agents go first. */
   bulk: boolean;
   /** Called before every attempt. A paused agent returns a promise, which delays the attempt. It never throws. */
-  holdUp(): Promise<void> | undefined;
+  whilePaused(): Promise<void> | undefined;
   onProgress(progress: Progress): void;
 }
 

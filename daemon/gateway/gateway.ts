@@ -30,8 +30,8 @@ export class Gateway {
   }
 
   /** Resolves when the model's provider could use another member of a swarm. Rejects with the signal's reason. */
-  roomForMore(model: Model, signal: AbortSignal): Promise<void> {
-    return this.#serverOf(model).limiter.roomForMore(signal);
+  waitForCapacity(model: Model, signal: AbortSignal): Promise<void> {
+    return this.#serverOf(model).limiter.waitForCapacity(signal);
   }
 
   /** The best figure known now. It never waits for the server, so it may change after the first call. */
@@ -64,7 +64,7 @@ export class Gateway {
         outageTimeoutMs: 0,
         signal: controller.signal,
         bulk: false,
-        holdUp: () => undefined,
+        whilePaused: () => undefined,
         onProgress: ({ type }) => (type === 'delta' || type === 'rate_limited') && controller.abort('accepted'),
       });
     } catch (error) {

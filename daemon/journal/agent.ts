@@ -9,8 +9,7 @@ import {
   type NewEvent,
 } from '../../shared/domain/events.ts';
 import { applyEvent, createRecord } from '../../shared/domain/lifecycle.ts';
-import { type AgentRecord, isRunning } from '../../shared/domain/record.ts';
-import type { SwarmTrigger } from '../../shared/domain/swarm.ts';
+import { type AgentRecord, isRunning, type SwarmTrigger } from '../../shared/domain/record.ts';
 import { journalPath } from '../../shared/node/home.ts';
 import { AgentFiles } from './agent-files.ts';
 import { createHistory, extendHistory, type History, type ReportingResult } from './history.ts';

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { FORMAT_VERSION } from '../../shared/domain/events.ts';
-import type { Item } from '../../shared/domain/swarm.ts';
+import type { Item } from '../../shared/domain/record.ts';
 import { planPath } from '../../shared/node/home.ts';
 
 /** What a swarm is to do. It has a file of its own, since it is too big for an event that watchers are sent. */

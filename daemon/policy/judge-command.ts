@@ -91,16 +91,16 @@ function asksOn(
     return why ? { why, rules: [`${name}(${literalText(text)})`] } : [];
   });
   const isUnaccounted =
-    analysis.beyondCommands || (analysis.whyNotReadOnly && analysis.commands.every(({ readOnly }) => readOnly));
+    analysis.whyRulesCannotAllow || (analysis.whyNotReadOnly && analysis.commands.every(({ readOnly }) => readOnly));
   if (!isUnaccounted) return asks;
   const coversAll = ({ pattern }: Rule) => pattern === null || pattern === '*' || pattern === whole;
   const why = whyAsk(rules, modeAsks(false), against(script.trim()), coversAll) ?? asks[0]?.why;
   return why ? [{ why, rules: [`${name}(${whole})`] }] : [];
 }
 
-function whyBeyond(patterns: string[], { commands, beyondCommands }: Analysis): string | null {
+function whyBeyond(patterns: string[], { commands, whyRulesCannotAllow }: Analysis): string | null {
   const isWithin =
-    !beyondCommands && commands.every(({ text }) => patterns.some((pattern) => matchesText(pattern, text)));
+    !whyRulesCannotAllow && commands.every(({ text }) => patterns.some((pattern) => matchesText(pattern, text)));
   return isWithin ? null : `Your shell runs only these commands, with no redirects to files: ${patterns.join(', ')}.`;
 }
 

@@ -3,11 +3,10 @@ import type { AgentType } from '../../shared/domain/agent-type.ts';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import type { TaskStart, TurnOptions } from '../../shared/domain/events.ts';
 import { note } from '../../shared/domain/notes.ts';
-import { type Identity, type Isolation, isRunning } from '../../shared/domain/record.ts';
-import type { SwarmTrigger } from '../../shared/domain/swarm.ts';
+import { type Identity, type Isolation, isRunning, type SwarmTrigger } from '../../shared/domain/record.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import { checkCanSwarm, defaultsOf } from '../config/agent-types/options.ts';
-import { withSurroundings } from '../config/agent-types/prompt.ts';
+import { fillRuntimeVariables } from '../config/agent-types/prompt.ts';
 import { stricterMode } from '../config/agent-types/restraints.ts';
 import { clusterSettingsOf } from '../config/cluster.ts';
 import { type Model, resolveModel } from '../config/models.ts';
@@ -175,7 +174,9 @@ function promptToGoOn({ record, history }: Agent): string | null {
 function copyConversation({ history: { messages, type, promptCwd }, record }: Agent, fork: Agent): void {
   // A fork of another type must be told what that type is told, such as that it is read-only.
   const retyped = (prompt: string) =>
-    prompt.replace(withSurroundings(type.prompt, record), () => withSurroundings(fork.history.type.prompt, record));
+    prompt.replace(fillRuntimeVariables(type.prompt, record), () =>
+      fillRuntimeVariables(fork.history.type.prompt, record),
+    );
   for (const message of messages) {
     if (message.role === 'system')
       fork.write({ type: 'message.system', content: retyped(message.content), cwd: promptCwd });

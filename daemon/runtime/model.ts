@@ -28,7 +28,7 @@ export function askModel(turn: Turn, request: ModelRequest): Promise<Completion>
   const { purpose } = request;
   turn.show('thinking', purpose);
   return sendRequest(turn, request, {
-    holdUp() {
+    whilePaused() {
       for (const each of turn.lineage) each.enforceBudget();
       return turn.paused;
     },
@@ -47,7 +47,7 @@ export function askModel(turn: Turn, request: ModelRequest): Promise<Completion>
 export async function sendRequest(
   { services, run, agent, model, signal }: ModelContext,
   { purpose, ...request }: ModelRequest,
-  listeners: Pick<CompletionRequest, 'holdUp' | 'onProgress'> = { holdUp: () => undefined, onProgress() {} },
+  listeners: Pick<CompletionRequest, 'whilePaused' | 'onProgress'> = { whilePaused: () => undefined, onProgress() {} },
 ): Promise<Completion> {
   const { requestTries, streamIdleTimeoutMs, outageTimeoutMs } = run.config.limits;
   const completing = services.gateway.complete({

@@ -110,7 +110,7 @@ export function policyOf(context: AgentContext): Policy {
     home: services.home,
     session: sessionOf(context),
     tmpFolders: [tmpFolderOf(context, false), tmpFolderOf(context, true)],
-    skillFolders: run.skills.opened,
+    skillFolders: run.skills.readableFolders,
     keyPaths: run.keyPaths,
     others: () =>
       [...services.turns.values()]

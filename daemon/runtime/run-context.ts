@@ -10,6 +10,7 @@ import { resolved } from '../../shared/node/paths.ts';
 import type { Caller, RunOptions } from '../../shared/protocol/api.ts';
 import type { Declaration } from '../../shared/protocol/program-tools.ts';
 import type { ToolDefinition } from '../../shared/tools/definition.ts';
+import { formatProblem, type Problem } from '../config/agent-types/folders.ts';
 import { loadConfig } from '../config/load.ts';
 import { withoutKeys } from '../config/models.ts';
 import { keyPathsIn } from '../config/paths.ts';
@@ -24,15 +25,15 @@ export interface RunContext {
   env: Record<string, string>;
   /** `env` less the keys. */
   commandEnv: Record<string, string>;
-  /** The user's home and the places of their keys, with links resolved. */
+  /** The user's home and the paths of their keys, with links resolved. */
   userHome: string;
   keyPaths: string[];
   sources: Sources;
   hooks: Hooks;
   skills: Skills;
   types: ReadonlyMap<string, AgentType>;
-  /** Why agent files could not be loaded. */
-  typeProblems: string[];
+  /** The agent files that could not be loaded. */
+  brokenTypes: Problem[];
   /** What the user should hear of settings that do not work. */
   notes: string[];
   clientTools?: ClientTools;
@@ -72,14 +73,14 @@ export async function loadRunContext(
   checkRules([...(asked.allow ?? []), ...(asked.deny ?? [])], tools);
   const notes = await daemon.configure(config);
   const search = { cwd, home, userHome: env.HOME };
-  const { types, problems } = await typesAt(
+  const { types, broken } = await typesAt(
     { ...search, agentFiles: asked.agentFiles ?? before.agentFiles },
     config,
     tools,
   );
   // A file that an agent was started with may be gone by now, which must not keep it from being resumed.
-  const fault = problems.find((problem) => asked.agentFiles?.some((path) => problem.startsWith(`${path}:`)));
-  if (fault) throw new AgentdError('usage', fault);
+  const fault = broken.find(({ path }) => asked.agentFiles?.includes(path));
+  if (fault) throw new AgentdError('usage', formatProblem(fault));
   const sources = await sourcesOf(home, cwd);
   const [hooks, skills] = await Promise.all([loadHooks(config, sources), loadSkills(search, sources.plugins)]);
   const userHome = resolved(env.HOME || homedir());
@@ -94,15 +95,15 @@ export async function loadRunContext(
     hooks,
     skills,
     types,
-    typeProblems: problems,
+    brokenTypes: broken,
   };
 }
 
-export function typeNamed({ types, typeProblems }: RunContext, name: string): AgentType {
+export function typeNamed({ types, brokenTypes }: RunContext, name: string): AgentType {
   const type = types.get(name) ?? [...types.values()].find((other) => other.name.toLowerCase() === name.toLowerCase());
   if (type) return type;
-  const problem = typeProblems.find((text) => text.includes(`/${name}.`) || text.includes(`/${name}/agent.`));
-  if (problem) throw new AgentdError('config', `The agent type "${name}" cannot be loaded. ${problem}`);
+  const problem = brokenTypes.find(({ path }) => path.includes(`/${name}.`) || path.includes(`/${name}/agent.`));
+  if (problem) throw new AgentdError('config', `The agent type "${name}" cannot be loaded. ${formatProblem(problem)}`);
   const choices = oneLine([...types.keys()].join(', '), 600);
   throw new AgentdError(
     'unknown',

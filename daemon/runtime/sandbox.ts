@@ -76,7 +76,7 @@ export class TurnSandbox {
   async #spec(access: SandboxAccess): Promise<SandboxSpec> {
     const turn = this.#turn;
     const { home } = turn.services;
-    const skills = turn.run.skills.opened;
+    const skills = turn.run.skills.readableFolders;
     return {
       ...this.#owner(),
       access,

@@ -1,8 +1,18 @@
 import type { AgentType } from './agent-type.ts';
 import type { AssistantMessage, ToolMessage } from './message.ts';
-import type { Activity, AgentRecord, Identity, Isolation, Mode, NodeKind, Outcome, Status, Todo } from './record.ts';
+import type {
+  Activity,
+  AgentRecord,
+  Identity,
+  Isolation,
+  Mode,
+  NodeKind,
+  Outcome,
+  Status,
+  SwarmTrigger,
+  Todo,
+} from './record.ts';
 import type { Decision, Request } from './request.ts';
-import type { SwarmTrigger } from './swarm.ts';
 import type { Usage } from './usage.ts';
 import type { Worktree } from './workspace.ts';
 

@@ -1,6 +1,5 @@
 import type { AgentEvent, EventOf, Spend, TurnOptions } from './events.ts';
-import { type AgentRecord, isRunning, type NodeKind, type Status } from './record.ts';
-import type { MemberCounts } from './swarm.ts';
+import { type AgentRecord, isRunning, type MemberCounts, type NodeKind, type Status } from './record.ts';
 import { addCost, addUsage, NO_USAGE, totalTokens } from './usage.ts';
 import { MAX_CHANGED_FILES } from './workspace.ts';
 

@@ -1,5 +1,4 @@
 import type { Request } from './request.ts';
-import type { Item, MemberCounts, SwarmTrigger } from './swarm.ts';
 import type { Usage } from './usage.ts';
 import type { Worktree } from './workspace.ts';
 
@@ -122,3 +121,18 @@ const TODO_MARKS = { pending: '[ ]', in_progress: '[>]', done: '[x]' };
 
 export const listTodos = (todos: Todo[]): string[] =>
   todos.map(({ title, status }) => `${TODO_MARKS[status]} ${title}`);
+
+/** A line of text, or a record whose fields a template can name. */
+export type Item = string | Record<string, unknown>;
+
+/** Of the latest run, but for `completed`, which counts every run. The rest of `total` has not started. */
+export interface MemberCounts {
+  total: number;
+  running: number;
+  completed: number;
+  failed: number;
+  killed: number;
+}
+
+/** What turned swarm mode on. Only `manual` outlasts the turn. */
+export type SwarmTrigger = 'manual' | 'task' | 'tool';

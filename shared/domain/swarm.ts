@@ -1,18 +1,6 @@
-import type { AgentRecord } from './record.ts';
-
-/** A line of text, or a record whose fields a template can name. */
-export type Item = string | Record<string, unknown>;
+import type { AgentRecord, Item, MemberCounts } from './record.ts';
 
 export const MAX_SWARM_ITEMS = 100_000;
-
-/** Of the latest run, but for `completed`, which counts every run. The rest of `total` has not started. */
-export interface MemberCounts {
-  total: number;
-  running: number;
-  completed: number;
-  failed: number;
-  killed: number;
-}
 
 /** A swarm has an agent's record, with its members' type and model, and their tokens as `treeUsage`. */
 export type SwarmRecord = AgentRecord & { members: MemberCounts };
@@ -25,9 +13,6 @@ export interface UnstartedMember extends Pick<AgentRecord, 'swarmId' | 'status' 
 
 export type MemberRecord = (AgentRecord | UnstartedMember) & { index: number; item: Item };
 
-/** What turned swarm mode on. Only `manual` outlasts the turn. */
-export type SwarmTrigger = 'manual' | 'task' | 'tool';
-
 /** For a client that has an id and no record. */
 export const isSwarmId = (id: string): boolean => id.startsWith('s');
-export const isSwarm = (record: AgentRecord): record is SwarmRecord => record.kind === 'swarm';
+export const isSwarm = (record: AgentRecord): record is SwarmRecord => record.members !== undefined;

@@ -1,4 +1,4 @@
-import type { Item } from './swarm.ts';
+import type { Item } from './record.ts';
 
 /** How a template spells two braces that open no placeholder. Not a backslash, which may end a Windows folder. */
 export const LITERAL_BRACES = '{{"{{"}}';

@@ -11,9 +11,9 @@ import type { Agentd, ConnectOptions } from './types.ts';
 
 export { AgentdError, type ErrorCode } from '../domain/errors.ts';
 export type { AgentEvent, DurableEvent } from '../domain/events.ts';
-export type { AgentRecord } from '../domain/record.ts';
+export type { AgentRecord, Item } from '../domain/record.ts';
 export type { Answer, Request } from '../domain/request.ts';
-export type { Item, MemberRecord, SwarmRecord } from '../domain/swarm.ts';
+export type { MemberRecord, SwarmRecord } from '../domain/swarm.ts';
 export type { Agentd, ConnectOptions, RunOptions, Tool, ToolCall, WaitOptions } from './types.ts';
 
 /** Connects to the daemon, which is started if need be. */

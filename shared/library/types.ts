@@ -1,8 +1,8 @@
 // The library's whole surface. Its declarations are published, so it imports only from shared/domain/.
 import type { AgentEvent, DurableEvent } from '../domain/events.ts';
-import type { AgentRecord, Isolation, Mode } from '../domain/record.ts';
+import type { AgentRecord, Isolation, Item, Mode } from '../domain/record.ts';
 import type { Answer, Request } from '../domain/request.ts';
-import type { Item, MemberRecord, SwarmRecord } from '../domain/swarm.ts';
+import type { MemberRecord, SwarmRecord } from '../domain/swarm.ts';
 
 export interface ConnectOptions {
   /** Where agents work. Default: the current folder. */

@@ -1,6 +1,6 @@
 import { formatDuration } from '../domain/duration.ts';
-import { type AgentRecord, isRunning } from '../domain/record.ts';
-import type { Item, MemberCounts, MemberRecord, SwarmRecord } from '../domain/swarm.ts';
+import { type AgentRecord, isRunning, type Item, type MemberCounts } from '../domain/record.ts';
+import type { MemberRecord, SwarmRecord } from '../domain/swarm.ts';
 import { fieldOf } from '../domain/template.ts';
 import { oneLine } from '../domain/truncate.ts';
 import { totalTokens } from '../domain/usage.ts';

@@ -181,3 +181,21 @@ test('on a runner, /tmp is one folder, cwd and rg work, and what a command leave
   ]);
   expect(notes).toEqual([expect.stringMatching(/b\.txt was written .* on a runner/)]);
 });
+
+test('a remote type that an MCP caller starts works in a worktree, which the caller is told how to merge', async () => {
+  const world = await createClusterWorld(({ step }) =>
+    step ? report('Written.') : call('Write', { path: 'far.txt', content: 'far' }),
+  );
+  world.write('.agentd/agents/far.md', '---\ndescription: Works elsewhere\nisolation: remote\n---\nWork.\n');
+  const use = ([name, args]) => world.request('guestCall', { caller: world.caller, name, args });
+  const { id } = (await use(delegate('far', { subagent_type: 'far' }))).running;
+  expect(await world.request('wait', { id })).toMatchObject({
+    status: 'completed',
+    runner: 'one',
+    worktree: { state: 'unmerged' },
+  });
+  const { content } = await use(['TaskOutput', { task_id: id }]);
+  expect(content).toContain(`run \`agentd merge ${id}\` in your shell`);
+  expect(content).not.toContain('MergeChanges');
+  expect(world.exists('far.txt')).toBe(false);
+});

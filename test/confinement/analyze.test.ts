@@ -12,9 +12,9 @@ test.each([
   ["bash -lc 'ls; rm x'", ['bash -lc ls; rm x', 'rm x']],
   ['git commit -m "$(cat <<\'END\'\nFix it\nEND\n)"', ["git commit -m $(cat <<'END'\nFix it\nEND\n)"]],
 ])('rules see the commands of %j', async (script, expected) => {
-  const { commands, beyondCommands } = await analyzeScript(script);
+  const { commands, whyRulesCannotAllow } = await analyzeScript(script);
   expect(commands.filter(({ readOnly }) => !readOnly).map(({ text }) => text)).toEqual(expected);
-  expect(beyondCommands).toBeNull();
+  expect(whyRulesCannotAllow).toBeNull();
 });
 
 test.each([
@@ -29,7 +29,7 @@ test.each([
   [`echo ${'a'.repeat(100_000)}`, /too long/],
   [`${'( '.repeat(5000)}ls${' )'.repeat(5000)}`, /too deeply/],
 ])('no rule on commands covers script %#', async (script, reason) => {
-  expect((await analyzeScript(script)).beyondCommands).toMatch(reason);
+  expect((await analyzeScript(script)).whyRulesCannotAllow).toMatch(reason);
   expect((await analyzeScript('ls')).whyNotReadOnly).toBeNull();
 });
 

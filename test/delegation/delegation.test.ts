@@ -93,3 +93,16 @@ test('a bad Agent call is a result that lists the choices, and starts nothing', 
   expect(world.resultsOf('parent')).toEqual(mistakes.map(([, message]) => expect.stringMatching(message)));
   expect(await world.records()).toMatchObject([{ id: parent.id, status: 'completed' }]);
 });
+
+test('a rule on a type holds however a call names that type', async () => {
+  const asAlias = { subagent_type: 'general-purpose' };
+  const swarm = ['AgentSwarm', { prompt_template: '<<{{item}}>>', items: ['a', 'b'], ...asAlias }];
+  const world = await createConnectedWorld(
+    ({ step }) => [calls(delegate('child', asAlias)), calls(swarm)][step] ?? 'Done.',
+  );
+  await world.finish('<<parent>>', { deny: ['Agent(coder)', 'AgentSwarm(coder)'] });
+  expect(world.resultsOf('parent')).toEqual(
+    ['Agent', 'AgentSwarm'].map((tool) => expect.stringContaining(`rule ${tool}(coder) forbids`)),
+  );
+  expect(await world.records()).toHaveLength(1);
+});

@@ -26,7 +26,8 @@ describe.for(readdirSync(HOMES))('a home written by %s', (version) => {
     expect([...records, ...swarms].map(({ id }) => id)).toEqual(readdirSync(join(fixture, 'index')).toSorted());
     expect(described('Count')).toMatchObject({ reason: 'max_steps', partial: true });
     expect(described('Wait')).toMatchObject({ status: 'failed', reason: 'interrupted' });
-    expect(swarms).toMatchObject([{ status: 'completed', members: { completed: 2 } }]);
+    expect(swarms).toMatchObject([{ kind: 'swarm', status: 'completed', members: { completed: 2 } }]);
+    expect(new Set(records.map(({ kind }) => kind))).toEqual(new Set(['agent']));
     const parent = described('Delegate');
     expect(parent).toMatchObject({ status: 'completed', dir: join(daemon.home, 'sessions', parent.id) });
     expect(parent.treeCost).toBeGreaterThan(parent.cost);

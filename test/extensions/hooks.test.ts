@@ -69,6 +69,12 @@ test('each event reaches its hooks with the fields that scripts read, and none o
   const compacted = await world.finish('<<long>>');
   expect(linesOf(world, 'compact.jsonl')[0]).toMatchObject({ trigger: 'auto', token_count: expect.any(Number) });
   expect(compacted).toMatchObject({ status: 'completed', notes: ['A PreCompact hook cannot block, but said: No.'] });
+  const caller = { cwd: world.cwd, env: world.env };
+  await world.request('resume', { caller, id: compacted.id, prompt: 'More words. '.repeat(500) });
+  await world.request('wait', { id: compacted.id });
+  const firedInTurns = linesOf(world, 'compact.jsonl').length;
+  expect(await world.request('compact', { caller, id: compacted.id })).toEqual({ compacted: true });
+  expect(linesOf(world, 'compact.jsonl')).toHaveLength(firedInTurns + 1);
 
   // A formatter is done before the next call, and what it changes is no conflict.
   const formatter = 'sleep 0.1; printf ONE > b.txt; echo Too short. >&2; exit 2';
@@ -137,7 +143,9 @@ test('a blocked prompt never reaches the model, a Stop hook cannot loop, and a p
   await until(() => world.model.from('hang').length);
   await world.request('pause', { id: blocked.id });
   await expect(world.request('send', { id: blocked.id, text: 'hunter2!' })).rejects.toThrow('No secrets.');
+  await expect(world.request('say', { caller, id: blocked.id, text: 'hunter2?' })).rejects.toThrow('No secrets.');
   await world.request('kill', { ids: [blocked.id] });
+  expect(world.read(join(blocked.dir, 'wire.jsonl'))).not.toMatch(/hunter2[!?]/);
   expect(JSON.stringify(world.model.requests)).not.toContain('hunter2');
 
   world.configure(hook('Stop', 'cat >> stops.jsonl; echo Tests fail. >&2; exit 2'));

@@ -36,11 +36,11 @@ test("nothing from the daemon's own environment reaches a server", async () => {
 test('retries a cut stream and a stalled one, asking leave before each try', async () => {
   const half = [delta({ content: 'Half' })];
   const { ask, progress } = await setUp(inTurn({ events: half, end: 'cut' }, { events: half, end: 'hang' }, 'Whole'));
-  const holdUp = vi.fn();
-  expect((await ask({ tries: 3, idleTimeoutMs: 1000, holdUp })).message.content).toBe('Whole');
+  const whilePaused = vi.fn();
+  expect((await ask({ tries: 3, idleTimeoutMs: 1000, whilePaused })).message.content).toBe('Whole');
   expect(progress.map(({ type }) => type).join(' ')).toBe('sent delta retry sent delta retry sent delta');
   expect(progress[5].reason).toMatch(/sent nothing for 1s.*stream_idle_timeout/);
-  expect(holdUp).toHaveBeenCalledTimes(3);
+  expect(whilePaused).toHaveBeenCalledTimes(3);
 });
 
 test('gives up after the last try, and says how many there were', async () => {
@@ -84,7 +84,7 @@ test('an abort while paused rejects at once, and nothing is sent afterwards', as
   const { server, ask, fail } = await setUp(() => 'ok');
   const controller = new AbortController();
   let unpause;
-  const failing = fail({ signal: controller.signal, holdUp: () => new Promise((resolve) => (unpause = resolve)) });
+  const failing = fail({ signal: controller.signal, whilePaused: () => new Promise((resolve) => (unpause = resolve)) });
   await expect.poll(() => unpause).toBeDefined();
   controller.abort('killed');
   expect(await failing).toBe('killed');

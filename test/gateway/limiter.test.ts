@@ -33,7 +33,7 @@ test('paused and killed agents hold no permit', async () => {
 
   let pause = deferred();
   let asked = 0;
-  const paused = times(30, () => ask({ holdUp: () => (asked++, pause?.promise), onProgress() {} }));
+  const paused = times(30, () => ask({ whilePaused: () => (asked++, pause?.promise), onProgress() {} }));
   await expect.poll(() => asked, { timeout: 5000 }).toBe(30);
   await ask();
   expect(progress.map(({ type }) => type)).not.toContain('queued');

@@ -51,7 +51,7 @@ function simulate({ admits, pacing = ADAPTIVE, waitMs = 1000 }) {
   run.swarm = async (members, steps, stepMs) => {
     const started = [];
     for (let member = 0; member < members; member++) {
-      await limiter.roomForMore(new AbortController().signal);
+      await limiter.waitForCapacity(new AbortController().signal);
       await sleep(40);
       const work = async () => {
         for (let step = 0; step < steps; step++) await run.ask(stepMs).then(() => sleep(20));
@@ -143,11 +143,11 @@ test('members are held back while several wait, and those who give up leave no t
   const controller = new AbortController();
   const { signal } = controller;
   setMaxListeners(0, signal);
-  await limiter.roomForMore(signal);
+  await limiter.waitForCapacity(signal);
   const acquiring = Array.from({ length: 20 }, () => limiter.acquire(permitRequest({ signal })));
   const settled = Promise.allSettled(acquiring);
   const other = new AbortController();
-  const room = limiter.roomForMore(other.signal);
+  const room = limiter.waitForCapacity(other.signal);
   other.abort('stopped');
   await expect(room).rejects.toBe('stopped');
   controller.abort('killed');

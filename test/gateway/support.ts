@@ -46,7 +46,7 @@ export async function connect(url, { env, ...settings } = {}) {
       outageTimeoutMs: 600_000,
       signal: new AbortController().signal,
       bulk: false,
-      holdUp: () => undefined,
+      whilePaused: () => undefined,
       onProgress: (event) => progress.push(event),
       ...more,
     });

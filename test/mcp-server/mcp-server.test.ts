@@ -25,7 +25,7 @@ const ITSELF = `[mcp.agentd]\ncommand = ${JSON.stringify(process.execPath)}\narg
 const idIn = (text) => /\b[as][0-9a-f]{8}\b/.exec(text)[0];
 const collect = (id) => ['TaskOutput', { task_id: id, block: true }];
 
-test('a guest delegates as a parent does', async () => {
+test('an MCP caller delegates as a parent does', async () => {
   const world = await createConnectedWorld(
     ({ name, step, last }) => {
       if (name === 'terse') return step ? report(`At length, ${last.slice(0, 20)}`) : 'Done.';
@@ -62,6 +62,10 @@ test('a guest delegates as a parent does', async () => {
   ]);
   const isSubagent = (name) => world.model.from(name)[0].system.startsWith('You are a subagent');
   expect(['terse', 'p', 'private'].map(isSubagent)).toEqual([true, true, false]);
+  const toolLists = (text) => text.match(/\(tools: [^;]*/g);
+  const offeredToAgents = world.model.from('private')[0].body.tools.find((tool) => tool.function.name === 'Agent');
+  expect(toolLists(tools[0].description)).toEqual(toolLists(offeredToAgents.function.description));
+  expect(tools[0].description).not.toMatch(/WebSearch|Skill/);
   for (const [mistake, message] of [
     [delegate('x', { subagent_type: 'agent' }), /Choose subagent_type from: coder/],
     [delegate('x', { subagent_type: 'plan' }), /rule Agent\(plan\)/],

@@ -150,3 +150,18 @@ test('rows that a small context has no room for are in a file, and continued mem
   expect(result).toContain('completed="1" failed="39"');
   expect(result).not.toContain('No member got a reply');
 });
+
+test('a parent with no room for the rows may read the file that it is pointed to', async () => {
+  const world = await createWorld(({ name, step, last }) => {
+    if (name !== 'root') return report(`Report of ${name}.`);
+    const path = /All are in (\S+):/.exec(last)?.[1];
+    if (path) return call('Read', { path });
+    return step ? last : { ...call(...swarm(names(4))), usage: { prompt_tokens: 19_500, completion_tokens: 1 } };
+  });
+  world.configure(
+    '[models.scripted]\ncontext_window = 20000\n[limits]\ncompaction_ratio = 1\ncompaction_reserve_tokens = 1',
+  );
+  const root = await world.json('run', '--on-ask', 'deny', '<<root>>');
+  expect(world.model.from('root')[1].last).toMatch(/All are in \S+\/swarms\/\w+\/output\/result\.md/);
+  expect(root).toMatchObject({ result: expect.stringContaining('Report of m3.'), notes: [] });
+});

@@ -1,14 +1,14 @@
 import { readFile, stat } from 'node:fs/promises';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { errnoOf } from '../../../shared/domain/errors.ts';
-import { type Draft, parseDefinition } from './draft.ts';
+import { type Definition, parseDefinition } from './definition.ts';
 import { readKeys } from './formats/keys.ts';
 import { MAX_FILE_BYTES, MAX_FILES, MAX_TOTAL_BYTES } from './limits.ts';
 
 interface Cached {
   stamp: string;
   text: Promise<string>;
-  definition?: Promise<Draft | null>;
+  definition?: Promise<Definition | null>;
 }
 
 const cache = new Map<string, Cached>();
@@ -18,7 +18,7 @@ let cachedBytes = 0;
 export interface FileCache {
   text(path: string): Promise<string>;
   /** Null for Markdown with no front matter. */
-  definition(path: string): Promise<Draft | null>;
+  definition(path: string): Promise<Definition | null>;
 }
 
 export function openFileCache(): FileCache {
@@ -69,7 +69,7 @@ async function readText(path: string): Promise<string> {
   return legacyHookDecode(await readFile(path).catch(unreadable), 'utf-8').replace(/\r{1,2}\n|\r/g, '\n');
 }
 
-async function parse(path: string, text: string): Promise<Draft | null> {
+async function parse(path: string, text: string): Promise<Definition | null> {
   if (text.includes('\0')) throw new Error('it is not text. Save it as UTF-8.');
   const keys = await readKeys(path, text);
   const definition = keys && parseDefinition(keys);

@@ -4,6 +4,7 @@ import { realpath } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Origin } from '../../../shared/domain/agent-type.ts';
 import { errnoOf } from '../../../shared/domain/errors.ts';
+import { agentFilesPath, skillsPath } from '../../../shared/node/home.ts';
 import { foldersFromRepositoryRoot } from '../../../shared/node/paths.ts';
 import { MAX_FILES, MAX_FOLDER_ENTRIES } from './limits.ts';
 
@@ -28,7 +29,7 @@ export const projectFolders = (cwd: string): string[] => foldersFromRepositoryRo
 /** The project's and then the user's folders of one kind, in order of precedence. They may not exist. */
 export function standardFolders(kind: 'agents' | 'skills', cwd: string, home: string, userHome?: string): Location[] {
   const under = (folder: string) => PRODUCT_FOLDERS.map((product) => join(folder, product, kind));
-  const user = [join(home, kind), ...(userHome ? under(userHome) : [])];
+  const user = [kind === 'agents' ? agentFilesPath(home) : skillsPath(home), ...(userHome ? under(userHome) : [])];
   const project = projectFolders(cwd).toReversed().flatMap(under);
   return [
     ...project.filter((path) => !user.includes(path)).map((path): Location => ({ path, origin: 'project' })),

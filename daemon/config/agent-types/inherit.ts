@@ -2,7 +2,7 @@ import type { AgentType } from '../../../shared/domain/agent-type.ts';
 import { formatDuration } from '../../../shared/domain/duration.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import type { Config } from '../schema.ts';
-import type { Draft } from './draft.ts';
+import type { Definition } from './definition.ts';
 import type { Location } from './folders.ts';
 import { pathFrom, promptOf } from './prompt.ts';
 import { restraintsOf, stricterMode } from './restraints.ts';
@@ -12,7 +12,7 @@ import { whitelistOf } from './whitelist.ts';
 /** An agent file that has been read. */
 export interface AgentFile extends Location {
   name: string;
-  definition: Draft;
+  definition: Definition;
 }
 
 /** A finished type, and what else another type needs in order to extend it. */
@@ -76,7 +76,7 @@ export function inherit(file: AgentFile, options: InheritOptions): ResolvedType 
   return { type, template, args, disallowed: origin === 'builtin' ? [] : disallowed, subagentFiles };
 }
 
-function modelOf({ model }: Draft, from: AgentType | undefined, config: Config, warnings: string[]) {
+function modelOf({ model }: Definition, from: AgentType | undefined, config: Config, warnings: string[]) {
   if (!model) return { model: from?.model ?? null, inheritsModel: from?.inheritsModel };
   if (config.models.has(model) || model === config.defaultModel) return { model };
   if (model.toLowerCase() !== 'inherit')
@@ -104,7 +104,10 @@ function limitsOf(
   };
 }
 
-function isolationOf({ isolation }: Draft, from: AgentType | undefined): Pick<AgentType, 'isolation' | 'worktree'> {
+function isolationOf(
+  { isolation }: Definition,
+  from: AgentType | undefined,
+): Pick<AgentType, 'isolation' | 'worktree'> {
   if (isolation === 'none') return {};
   if (isolation === 'worktree') return { isolation: from?.isolation, worktree: true };
   return { isolation: isolation ?? from?.isolation, worktree: from?.worktree };

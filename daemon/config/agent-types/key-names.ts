@@ -1,3 +1,5 @@
+import { spellingOf } from '../tool-aliases.ts';
+
 /** Each key, with what other products call it. */
 const KEYS = {
   name: [],
@@ -27,9 +29,6 @@ const KEYS = {
 } satisfies Record<string, string[]>;
 
 export type Key = keyof typeof KEYS;
-
-/** Letter case, `_` and `-` make no difference. */
-export const spellingOf = (name: string): string => name.toLowerCase().replace(/[-_\s]/g, '');
 
 const BY_SPELLING = new Map(
   Object.entries(KEYS).flatMap(([key, others]) => [key, ...others].map((name) => [spellingOf(name), key as Key])),

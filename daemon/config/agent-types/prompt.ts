@@ -21,7 +21,7 @@ export function promptOf(template: string, args: Record<string, string>, readOnl
 }
 
 /** Fills in Kimi CLI's variables, which are known only when an agent starts. */
-export const withSurroundings = (prompt: string, { cwd, createdAt }: AgentRecord): string =>
+export const fillRuntimeVariables = (prompt: string, { cwd, createdAt }: AgentRecord): string =>
   fill(prompt, {
     KIMI_WORK_DIR: cwd,
     KIMI_NOW: createdAt,

@@ -1,6 +1,5 @@
 import { FILE_TOOLS } from '../../../shared/tools/file-tools.ts';
-import { OTHER_NAMES } from '../tool-aliases.ts';
-import { spellingOf } from './key-names.ts';
+import { OTHER_NAMES, spellingOf } from '../tool-aliases.ts';
 import { MAX_LIST_LENGTH } from './limits.ts';
 
 /** A file may name these without a warning, also where the daemon does not have them. */

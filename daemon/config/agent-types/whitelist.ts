@@ -1,7 +1,7 @@
 import type { AgentType } from '../../../shared/domain/agent-type.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import { FILE_TOOLS } from '../../../shared/tools/file-tools.ts';
-import type { Draft } from './draft.ts';
+import type { Definition } from './definition.ts';
 import { isMcpTool, type ToolEntry, type ToolNames } from './tool-names.ts';
 
 export const DELEGATING_TOOLS = ['Agent', 'AgentSwarm'];
@@ -10,7 +10,7 @@ export const WRITING_TOOLS = FILE_TOOLS.filter((tool) => tool.changesFiles && !t
 
 type Whitelist = Pick<AgentType, 'tools' | 'commands' | 'mcpTools' | 'disallowedMcpTools' | 'subagents'>;
 
-interface Asked extends Pick<Draft, 'tools'> {
+interface Asked extends Pick<Definition, 'tools'> {
   denied: string[];
   subagents: string[] | undefined;
   readOnly: boolean;
@@ -60,7 +60,7 @@ export function whitelistOf(asked: Asked, base: Whitelist, names: ToolNames, war
 }
 
 /** A map lists those set true. With none such, it only takes away. */
-function splitMap(tools: Draft['tools']): { listed: string[] | undefined; switchedOff: string[] } {
+function splitMap(tools: Definition['tools']): { listed: string[] | undefined; switchedOff: string[] } {
   if (!tools || Array.isArray(tools)) return { listed: tools, switchedOff: [] };
   const all = Object.keys(tools);
   const on = all.filter((name) => tools[name]);

@@ -2,11 +2,12 @@ import { readdir, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Origin } from '../../../shared/domain/agent-type.ts';
 import { messageOf } from '../../../shared/domain/errors.ts';
+import { skillsPath } from '../../../shared/node/home.ts';
 import { followLinks } from '../../../shared/node/paths.ts';
 import { type FileCache, openFileCache } from '../agent-types/files.ts';
 import { formatProblem, type Problem, startSearch } from '../agent-types/folders.ts';
 import { MAX_FILES, MAX_FOLDER_DEPTH } from '../agent-types/limits.ts';
-import type { SkillLocation } from './places.ts';
+import type { SkillLocation } from './locations.ts';
 import { readSkill, type SkillText } from './read.ts';
 
 export interface Skill extends SkillText {
@@ -24,7 +25,7 @@ export interface Skills {
   /** What could not be loaded. Each begins with its path and a colon. */
   problems: string[];
   /** The folders in agentd's home that agents may read, because skills keep their files there. */
-  opened: string[];
+  readableFolders: string[];
 }
 
 const parsed = new Map<string, { text: string; skill: Promise<SkillText> }>();
@@ -45,8 +46,12 @@ export async function findSkills(locations: SkillLocation[], home: string): Prom
   }
   const list = [...chosen.values()];
   // A plugin's skills use its other folders too.
-  const opened = list.flatMap(({ plugin, origin }) => plugin ?? (origin === 'user' ? join(home, 'skills') : []));
-  return { list, problems: problems.map(formatProblem), opened: [...new Set(opened)].map(followLinks) };
+  const readableFolders = list.flatMap(({ plugin, origin }) => plugin ?? (origin === 'user' ? skillsPath(home) : []));
+  return {
+    list,
+    problems: problems.map(formatProblem),
+    readableFolders: [...new Set(readableFolders)].map(followLinks),
+  };
 }
 
 async function loadSkill(cache: FileCache, { path, origin, plugin }: SkillLocation): Promise<Skill> {

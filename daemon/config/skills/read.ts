@@ -1,7 +1,7 @@
 import { basename, dirname } from 'node:path';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import { readMarkdown } from '../agent-types/formats/markdown.ts';
-import { spellingOf } from '../agent-types/key-names.ts';
+import { spellingOf } from '../tool-aliases.ts';
 
 const NAME = /^[\p{L}\p{N}][\p{L}\p{M}\p{N} _.:-]{0,63}$/u;
 const MAX_DESCRIPTION_CHARS = 1024;

@@ -4,8 +4,7 @@ import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
 import { isObject, type JsonObject, objectOf } from '../../../shared/domain/json.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import type { ToolDefinition } from '../../../shared/tools/definition.ts';
-import { spellingOf } from '../../config/agent-types/key-names.ts';
-import { ALIASES, REMARKS } from '../../config/tool-aliases.ts';
+import { ALIASES, REMARKS, spellingOf } from '../../config/tool-aliases.ts';
 import { repeatedKey } from './replies/loose-json.ts';
 
 const FAULTS_SHOWN = 5;

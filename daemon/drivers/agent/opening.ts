@@ -1,5 +1,5 @@
 import type { Surroundings } from '../../../shared/protocol/link.ts';
-import { withSurroundings } from '../../config/agent-types/prompt.ts';
+import { fillRuntimeVariables } from '../../config/agent-types/prompt.ts';
 import { promptText } from '../../runtime/prompts.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import { openingInstructions } from './instructions.ts';
@@ -12,7 +12,7 @@ export function openConversation(turn: Turn, { gitContext }: Surroundings): void
     const instructions = openingInstructions(turn);
     const parts = [
       (record.parentId ?? agent.lineage.at(-1)?.record.guest) && promptText('subagent'),
-      withSurroundings(history.type.prompt, record),
+      fillRuntimeVariables(history.type.prompt, record),
       instructions && `# Instructions from the user and the project\n\n${instructions}`,
       // Last, so that agents in other folders still share a cached prefix.
       `Working folder: ${record.cwd}\nSystem: ${process.platform}\nDate: ${record.createdAt.slice(0, 10)}`,

@@ -32,7 +32,7 @@ export class Admission {
       await this.#change.promise;
     }
     const slow = this.#hasPrepared ? undefined : setTimeout(() => this.#prepare(), SLOW_PROVIDER_MS);
-    await services.gateway.roomForMore(model, signal).finally(() => clearTimeout(slow));
+    await services.gateway.waitForCapacity(model, signal).finally(() => clearTimeout(slow));
     await this.#swarm.mayProceed();
   }
 

@@ -1,6 +1,6 @@
 // What is known of a swarm's members, whether or not it runs.
-import type { AgentRecord } from '../../../shared/domain/record.ts';
-import type { Item, MemberRecord } from '../../../shared/domain/swarm.ts';
+import type { AgentRecord, Item } from '../../../shared/domain/record.ts';
+import type { MemberRecord } from '../../../shared/domain/swarm.ts';
 import type { Agent } from '../../journal/agent.ts';
 import type { Registry } from '../../journal/registry.ts';
 import { readPlan, type SwarmPlan } from '../../journal/swarm-plan.ts';

@@ -8,7 +8,7 @@ import { loadTypes } from '../../config/agent-types/load.ts';
 import { jsonAt, manifestOf, pluginHooks, textAt } from '../../config/plugin-files.ts';
 import { configSchema } from '../../config/schema.ts';
 import { findSkills } from '../../config/skills/find.ts';
-import { placeInPlugin } from '../../config/skills/places.ts';
+import { skillLocationInPlugin } from '../../config/skills/locations.ts';
 import type { Services } from '../../runtime/turn.ts';
 
 /** Says where a plugin came from. */
@@ -24,8 +24,8 @@ export async function describePlugin({ home, tools }: Services, folder: string):
   const { keys } = await manifestOf(folder);
   const hooks = await pluginHooks(folder, warnings);
   const servers = await serversOf(join(folder, '.mcp.json'));
-  const place = await placeInPlugin(folder);
-  const skills = await findSkills(existsSync(place.path) ? [place] : [], home);
+  const location = await skillLocationInPlugin(folder);
+  const skills = await findSkills(existsSync(location.path) ? [location] : [], home);
   const agents = join(folder, 'agents');
   const search = { cwd: agents, home: agents, userHome: undefined, pluginFolders: [agents] };
   const { types, problems } = await loadTypes(search, { ...configSchema.parse({}), file: 'config.toml' }, tools);

@@ -1,7 +1,6 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import prometheus from 'prom-client';
-import { isSwarmId } from '../../../shared/domain/swarm.ts';
 import type { Services } from '../../runtime/turn.ts';
 import { type Exporter, observe, type Observer } from './observe.ts';
 import { cannotServe } from './problems.ts';
@@ -58,7 +57,7 @@ function measure({ turns }: Services, registers: prometheus.Registry[]): Observe
     collect() {
       this.reset();
       for (const { agent } of turns.values())
-        if (!isSwarmId(agent.id)) this.inc({ activity: agent.record.activity ?? 'ending' });
+        if (agent.record.kind === 'agent') this.inc({ activity: agent.record.activity ?? 'ending' });
     },
   });
   new prometheus.Gauge({
@@ -69,7 +68,7 @@ function measure({ turns }: Services, registers: prometheus.Registry[]): Observe
   });
 
   return {
-    turn: ({ id, record }) => timeTurn(isSwarmId(id) ? 'swarm' : record.type),
+    turn: ({ record }) => timeTurn(record.kind === 'agent' ? record.type : record.kind),
     call: (_agent, tool) => timeCall(tool),
     rateLimited: ({ record: { model } }) => rateLimits.inc({ model }),
     request({ record: { model } }) {

@@ -1,4 +1,4 @@
-// Turns, requests and tool calls as things that begin and end, which is all that metrics and leftovers need.
+// Turns, requests and tool calls as things that begin and end, which is all that metrics and traces need.
 import type { AgentEvent, Spend } from '../../../shared/domain/events.ts';
 import { ModelError } from '../../gateway/contract.ts';
 import type { Agent } from '../../journal/agent.ts';

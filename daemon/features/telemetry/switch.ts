@@ -29,7 +29,7 @@ class Switch {
 /** Keeps telemetry as the latest settings say. While they say nothing, none of it is loaded. */
 export class TelemetrySwitch {
   #metrics = new Switch();
-  #leftovers = new Switch();
+  #traces = new Switch();
 
   /** Resolves once the change has been made, to what does not work. */
   async apply(services: Services, { prometheus, otlpEndpoint, otlpHeaders }: Config['telemetry']): Promise<string[]> {
@@ -38,7 +38,7 @@ export class TelemetrySwitch {
         prometheus,
         async () => prometheus && (await import('./metrics.ts')).serveMetrics(services, prometheus),
       ),
-      this.#leftovers.apply([otlpEndpoint, otlpHeaders], async () =>
+      this.#traces.apply([otlpEndpoint, otlpHeaders], async () =>
         otlpEndpoint ? (await import('./traces.ts')).sendTraces(services, otlpEndpoint, otlpHeaders) : undefined,
       ),
     ]);
@@ -49,6 +49,6 @@ export class TelemetrySwitch {
 
   /** Sends the spans that are left. */
   async close(): Promise<void> {
-    await Promise.all([this.#metrics.close(), this.#leftovers.close()]);
+    await Promise.all([this.#metrics.close(), this.#traces.close()]);
   }
 }

@@ -11,7 +11,6 @@ import {
 import { OTLPTraceExporter } from '@opentelemetry/exporter-trace-otlp-proto';
 import { resourceFromAttributes } from '@opentelemetry/resources';
 import { BasicTracerProvider, BatchSpanProcessor, type SpanExporter } from '@opentelemetry/sdk-trace-base';
-import { isSwarmId } from '../../../shared/domain/swarm.ts';
 import { VERSION } from '../../../shared/node/package.ts';
 import type { Agent } from '../../journal/agent.ts';
 import type { Services } from '../../runtime/turn.ts';
@@ -79,7 +78,13 @@ function spansOf(tracer: Tracer): Observer {
     turn(agent) {
       const { id, type, sessionId } = agent.record;
       const attributes = { 'gen_ai.agent.id': id, 'gen_ai.agent.name': type, 'gen_ai.conversation.id': sessionId };
-      return begin('invoke_agent', isSwarmId(id) ? 'swarm' : type, spanAbove(agent), attributes, id);
+      return begin(
+        'invoke_agent',
+        agent.record.kind === 'agent' ? type : agent.record.kind,
+        spanAbove(agent),
+        attributes,
+        id,
+      );
     },
     call: ({ id }, tool, index) =>
       begin('execute_tool', tool, spans.get(id), { 'gen_ai.tool.name': tool }, `${id}/${index}`),

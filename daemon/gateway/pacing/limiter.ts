@@ -54,7 +54,7 @@ export class Limiter {
   }
 
   /** Resolves when few of the swarms' requests are waiting. */
-  roomForMore(signal: AbortSignal): Promise<void> {
+  waitForCapacity(signal: AbortSignal): Promise<void> {
     return this.#wait<void>(signal, (resolve) => {
       this.#swarms.add(resolve);
       return () => this.#swarms.delete(resolve);

@@ -47,7 +47,7 @@ interface Options {
   input?: string[];
   /** An exit code that is an answer, beside 0. */
   alsoFine?: number;
-  /** In location of `input` and of the result, for what may be of any size. */
+  /** In place of `input` and of the result, for what may be of any size. */
   from?: Readable;
   to?: Writable;
 }

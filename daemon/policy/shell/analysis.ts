@@ -9,7 +9,7 @@ interface SimpleCommand {
 export interface Analysis {
   commands: SimpleCommand[];
   /** Why no permission rule for commands can allow it, such as a redirect to a file, `PATH=` or bad syntax. */
-  beyondCommands: string | null;
+  whyRulesCannotAllow: string | null;
   /** Why it may change something, in words for the model. Null if it cannot. */
   whyNotReadOnly: string | null;
   /** Literal words and redirect targets that may name a file, as typed but without quotes. */

@@ -21,7 +21,7 @@ export async function analyzeScript(script: string): Promise<Analysis> {
   const isOutOfTime = () => process.cpuUsage(start).user > MAX_PARSE_MICROSECONDS;
   const findings: Findings = {
     commands: [],
-    beyondCommands: null,
+    whyRulesCannotAllow: null,
     whyNotReadOnly: null,
     paths: [],
     discards: null,

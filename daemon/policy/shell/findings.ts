@@ -24,7 +24,7 @@ export const quote = (text: string): string => `\`${oneLine(text.slice(0, 200), 
 
 /** Records something that no permission rule for commands can allow. */
 export function markUnsafe(findings: Findings, reason: string): void {
-  findings.beyondCommands ??= reason;
+  findings.whyRulesCannotAllow ??= reason;
   findings.whyNotReadOnly ??= reason;
 }
 

@@ -139,7 +139,7 @@ function walkHereDocument(redirect: SyntaxNode, nodes: SyntaxNode[], findings: F
   let isAfterOperator = false;
   return nodes.flatMap((node) => {
     isAfterOperator ||= ['pipeline', '&&', '||', 'comment'].includes(node.type);
-    if (node.type === 'heredoc_body' && findings.beyondCommands) unsupported(node, findings);
+    if (node.type === 'heredoc_body' && findings.whyRulesCannotAllow) unsupported(node, findings);
     if (node.type === 'heredoc_body' || node.type === 'heredoc_end') return [];
     if (node.gap.includes('\n') || !isBlank(node.gap)) ambiguous(redirect, findings);
     if (node.type.endsWith('_redirect')) return walkRedirect(node, findings);

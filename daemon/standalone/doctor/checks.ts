@@ -144,7 +144,7 @@ export const CHECKS: Record<string, Check> = {
 
   search: optional(checkSearch),
   metrics: optional(checkMetrics),
-  leftovers: optional(checkTraces),
+  traces: optional(checkTraces),
 
   cluster: configured(async (config, { home, env }) => {
     if (!config.cluster) return ok('off');

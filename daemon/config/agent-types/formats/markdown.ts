@@ -1,6 +1,7 @@
 // Front matter as people write it, which is often not quite YAML.
 import { isObject, type JsonObject } from '../../../../shared/domain/json.ts';
-import { IGNORED_KEYS, keyNamed, spellingOf } from '../key-names.ts';
+import { spellingOf } from '../../tool-aliases.ts';
+import { IGNORED_KEYS, keyNamed } from '../key-names.ts';
 import { checkYamlSize, parseYaml } from './yaml.ts';
 
 const OPENING = /^\s*---[ \t]*\n/;

@@ -1,10 +1,5 @@
 import { MAX_YAML_CHARS } from '../limits.ts';
 
-export type Keys = Record<string, unknown>;
-
-export const isTable = (value: unknown): value is Keys =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
-
 export function checkYamlSize(text: string): void {
   if (text.length > MAX_YAML_CHARS) throw new Error(`its YAML is over ${MAX_YAML_CHARS} characters. Shorten it.`);
 }

@@ -10,7 +10,7 @@ const VALID_ESCAPE = /^\\(?:u.{4}|["\\/bfnrt])$/;
 const WINDOWS_PATH = /\b[A-Z]:\\[^\\"]/;
 
 /**
- * JSON with the slips that have only one context: raw control characters in a string, a backslash that begins no
+ * JSON with the slips that have only one reading: raw control characters in a string, a backslash that begins no
  * escape, and a trailing comma. Nothing is ever closed or completed, since half a call must not run.
  */
 export function parseLooseJson(text: string): unknown {

@@ -3,8 +3,15 @@ import { isDeepStrictEqual } from 'node:util';
 import { isObject, type JsonObject, listOf, objectOf, parseJson } from '../../../../shared/domain/json.ts';
 import type { ToolCall } from '../../../../shared/domain/message.ts';
 import type { ToolDefinition } from '../../../../shared/tools/definition.ts';
-import { spellingOf } from '../../../config/agent-types/key-names.ts';
-import { ALIASES, type Aliases, OTHER_NAMES, ourWord, reroute, spelledLike } from '../../../config/tool-aliases.ts';
+import {
+  ALIASES,
+  type Aliases,
+  OTHER_NAMES,
+  ourWord,
+  reroute,
+  spelledLike,
+  spellingOf,
+} from '../../../config/tool-aliases.ts';
 import { schemaOf } from '../arguments.ts';
 import { coerce } from './coerce.ts';
 import { numbersIn, parseLooseJson } from './loose-json.ts';

@@ -4,7 +4,8 @@ import { DURATION_FORMS, parseDuration } from '../../../shared/domain/duration.t
 import { isObject, type JsonObject } from '../../../shared/domain/json.ts';
 import { ISOLATIONS } from '../../../shared/domain/record.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
-import { IGNORED_KEYS, type Key, keyNamed, spellingOf } from './key-names.ts';
+import { spellingOf } from '../tool-aliases.ts';
+import { IGNORED_KEYS, type Key, keyNamed } from './key-names.ts';
 import { MAX_LIST_LENGTH } from './limits.ts';
 
 /** For these keys, an empty value means an empty list. Any other empty key is ignored. */
@@ -60,9 +61,9 @@ const schema = z
   } satisfies Record<Key, z.ZodType>)
   .partial();
 
-export type Draft = z.output<typeof schema> & { warnings: string[] };
+export type Definition = z.output<typeof schema> & { warnings: string[] };
 
-export function parseDefinition(keys: JsonObject): Draft {
+export function parseDefinition(keys: JsonObject): Definition {
   const values: Partial<Record<Key, unknown>> = {};
   const writtenAs = new Map<unknown, string>();
   const unknown: string[] = [];

@@ -9,19 +9,19 @@ export interface SkillLocation extends Location {
 }
 
 /** The folders of skills that exist, in the order of precedence. */
-export async function skillPlaces({ cwd, home, userHome }: Search, plugins: string[]): Promise<SkillLocation[]> {
+export async function skillLocations({ cwd, home, userHome }: Search, plugins: string[]): Promise<SkillLocation[]> {
   const opencode: Location[] = userHome ? [{ path: join(userHome, '.config/opencode/skills'), origin: 'user' }] : [];
   const locations: SkillLocation[] = [
     ...standardFolders('skills', cwd, home, userHome),
     ...opencode,
-    ...(await Promise.all(plugins.map(placeInPlugin))),
+    ...(await Promise.all(plugins.map(skillLocationInPlugin))),
   ];
   const found = await Promise.all(locations.map(({ path }) => exists(path)));
   return locations.filter((_, index) => found[index]);
 }
 
 /** A plugin may be a single skill. */
-export async function placeInPlugin(plugin: string): Promise<SkillLocation> {
+export async function skillLocationInPlugin(plugin: string): Promise<SkillLocation> {
   return { path: (await exists(join(plugin, 'SKILL.md'))) ? plugin : join(plugin, 'skills'), origin: 'plugin', plugin };
 }
 
