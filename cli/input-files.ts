@@ -4,7 +4,7 @@ import { legacyHookDecode } from '@exodus/bytes/encoding.js';
 import JSON5 from 'json5';
 import { AgentdError, errnoOf, messageOf } from '../shared/domain/errors.ts';
 import { MAX_FRAME_BYTES } from '../shared/protocol/version.ts';
-import { compileSchema } from '../shared/schema/result-schema.ts';
+import { compileSchema } from '../shared/domain/result-schema.ts';
 
 export const MAX_FILE_SIZE = `${MAX_FRAME_BYTES / 2 ** 20} MiB`;
 

@@ -4,6 +4,7 @@ import { fileURLToPath } from 'node:url';
 import type { ContentBlock, ToolCall, ToolCallContent, ToolKind } from '@agentclientprotocol/sdk';
 import { parsePatch } from 'diff';
 import { AgentdError } from '../../shared/domain/errors.ts';
+import { type JsonObject, parseJson } from '../../shared/domain/json.ts';
 import type { ToolMessage } from '../../shared/domain/message.ts';
 import { unframed } from '../../shared/domain/notes.ts';
 import { patchedPaths } from '../../shared/view/call-summary.ts';
@@ -40,20 +41,12 @@ export const markdown = (text: string): ToolCallContent => ({ type: 'content', c
 export const verbatim = (text: string): ToolCallContent => markdown(codeBlock(printable(text)));
 
 export function describeCall(entry: CallEntry, cwd: string): Omit<ToolCall, 'toolCallId'> {
-  const rawInput = argumentsOf(entry);
+  const rawInput = parseJson(entry.arguments) as JsonObject | undefined;
   const kind = kindOf(entry.name);
   const path = (kind === 'read' || kind === 'edit') && rawInput?.path;
   const paths = entry.name === 'apply_patch' ? patchedPaths(rawInput?.input) : typeof path === 'string' ? [path] : [];
   const locations = paths.map((path) => ({ path: resolve(cwd, path) }));
   return { title: titleOf(entry), kind, rawInput, locations };
-}
-
-function argumentsOf(entry: CallEntry): Record<string, unknown> | undefined {
-  try {
-    return JSON.parse(entry.arguments);
-  } catch {
-    return undefined;
-  }
 }
 
 export function resultContent({ content, diff, image }: ToolMessage, cwd: string): ToolCallContent[] {

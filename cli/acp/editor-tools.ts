@@ -7,7 +7,7 @@ import { oneLine } from '../../shared/domain/truncate.ts';
 import type { Tool } from '../../shared/library/types.ts';
 import { VERSION } from '../../shared/node/package.ts';
 import { declaration, MAX_TOOLS } from '../../shared/protocol/program-tools.ts';
-import { compileSchema } from '../../shared/schema/result-schema.ts';
+import { compileSchema } from '../../shared/domain/result-schema.ts';
 
 const START_TIMEOUT_MS = 30_000;
 const CALL_TIMEOUT_MS = 600_000;

@@ -2,10 +2,10 @@
 import type { PermissionOption, ToolCallUpdate } from '@agentclientprotocol/sdk';
 import type { Connection } from '../../shared/client/connection.ts';
 import { decide } from '../../shared/client/requests.ts';
+import { unlessAborted } from '../../shared/domain/async.ts';
 import { messageOf } from '../../shared/domain/errors.ts';
 import type { Answer, Question, Request } from '../../shared/domain/request.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
-import { unlessAborted } from '../../shared/domain/unless-aborted.ts';
 import { answerOfChoice, answerOfReplies, type Choice, choicesFor, replyOf } from '../../shared/view/answers.ts';
 import { answerOf, formOf } from '../../shared/view/request-form.ts';
 import { showsDiff } from '../../shared/view/requests.ts';

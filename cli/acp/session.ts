@@ -4,6 +4,7 @@ import { connect } from '../../shared/client/connect.ts';
 import type { Connection } from '../../shared/client/connection.ts';
 import { showRequests } from '../../shared/client/requests.ts';
 import type { Store } from '../../shared/client/store.ts';
+import { serializer } from '../../shared/domain/async.ts';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import type { AgentRecord } from '../../shared/domain/record.ts';
 import { serveClientTools } from '../../shared/library/client-tools.ts';
@@ -37,7 +38,7 @@ export class Session {
   #watching: { ended: Promise<AgentRecord>; close(): void } | undefined;
   #contextWindow = 0;
   /** A cancel or a change of mode must not overtake the start of the turn that it is meant for. */
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #inOrder = serializer();
 
   constructor(editor: Editor, cwd: string, options: RunOptions, servers: McpServer[]) {
     this.#editor = editor;
@@ -93,12 +94,6 @@ export class Session {
       this.#watching?.close();
       await (await this.#tools)?.close();
     });
-  }
-
-  #inOrder<T>(action: () => Promise<T>): Promise<T> {
-    const done = this.#queue.then(action);
-    this.#queue = done.catch(() => {});
-    return done;
   }
 
   /** Gives the text to the turn that is being watched. If that is just ending, it waits for the end instead. */

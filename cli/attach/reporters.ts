@@ -1,7 +1,7 @@
 // What a command prints for an agent or a swarm that it waits for.
 import type { Connection } from '../../shared/client/connection.ts';
 import { memberPages } from '../../shared/client/pages.ts';
-import { deferred } from '../../shared/domain/deferred.ts';
+import { deferred } from '../../shared/domain/async.ts';
 import type { AgentRecord } from '../../shared/domain/record.ts';
 import type { MemberRecord, SwarmRecord } from '../../shared/domain/swarm.ts';
 import { isKept } from '../../shared/domain/workspace.ts';

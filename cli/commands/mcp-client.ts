@@ -1,8 +1,8 @@
 import { spawn } from 'node:child_process';
 import type { Command } from 'commander';
 import { currentCaller } from '../../shared/client/caller.ts';
-import type { McpServerState } from '../../shared/domain/mcp.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
+import type { McpServerState } from '../../shared/protocol/extensions.ts';
 import { dim, type Line, strong, toned } from '../../shared/view/text.ts';
 import { callDaemon, withDaemon } from '../daemon.ts';
 import { inform, print, printJson, printTable, warn } from '../terminal/output.ts';

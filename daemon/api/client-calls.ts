@@ -1,6 +1,5 @@
-import { deferred } from '../../shared/domain/deferred.ts';
+import { deferred, unlessAborted } from '../../shared/domain/async.ts';
 import { toolError, type ToolResult } from '../../shared/domain/message.ts';
-import { unlessAborted } from '../../shared/domain/unless-aborted.ts';
 import type { Peer } from '../../shared/protocol/peer.ts';
 import type { Declaration, ToolHostApi } from '../../shared/protocol/program-tools.ts';
 import type { ClientTools } from '../runtime/run-context.ts';

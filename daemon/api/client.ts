@@ -4,6 +4,7 @@ import type { Logger } from 'pino';
 import type { WebSocket } from 'ws';
 import * as z from 'zod';
 import { AgentdError } from '../../shared/domain/errors.ts';
+import { parseJson } from '../../shared/domain/json.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import { type Caller, type ClientApi, type Method, PARAMS, type Results } from '../../shared/protocol/api.ts';
 import { errorFrame, Peer, RpcError } from '../../shared/protocol/peer.ts';
@@ -111,12 +112,9 @@ export function serveClient(link: WebSocket, socket: Duplex, log: Logger, method
 }
 
 function parseFrame(data: Buffer): z.infer<typeof requestFrame> {
-  let value: unknown;
-  try {
-    value = JSON.parse(data.toString());
-  } catch {
+  const value = parseJson(data.toString());
+  if (value === undefined)
     throw new RpcError('parse', 'The frame is not JSON. Send one JSON-RPC 2.0 request in each frame.');
-  }
   const { data: frame } = requestFrame.safeParse(value);
   if (!frame)
     throw new RpcError('request', 'The frame is no request. Send {"jsonrpc":"2.0","id":1,"method":"...","params":{}}.');

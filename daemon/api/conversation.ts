@@ -55,9 +55,11 @@ async function acceptMessage(
   swarmMode?: SwarmTrigger,
 ): Promise<boolean> {
   if (swarmMode) checkCanSwarm(agent.history.type);
-  await plugins.beforeMessage(text).catch((error) => {
+  try {
+    for (const plugin of plugins) await plugin.beforeMessage?.(text);
+  } catch (error) {
     if (!signal.aborted) throw error;
-  });
+  }
   if (signal.aborted) return false;
   if (swarmMode) agent.setSwarmMode(swarmMode);
   agent.write({ type: 'inbox.added', text });

@@ -4,6 +4,7 @@ import { messageOf } from '../../shared/domain/errors.ts';
 import type { DurableEvent } from '../../shared/domain/events.ts';
 import { isSwarm } from '../../shared/domain/swarm.ts';
 import { journalPath } from '../../shared/node/home.ts';
+import { yielding } from '../../shared/node/yielding.ts';
 import type { Results } from '../../shared/protocol/api.ts';
 import { loadConfig } from '../config/load.ts';
 import { typesAt } from '../config/sources.ts';
@@ -14,7 +15,6 @@ import { watch } from './watch.ts';
 
 const PAGE_RECORDS = 5000;
 const PAGE_RESULT_CHARS = 4_000_000;
-const RECORDS_BETWEEN_YIELDS = 100;
 
 /** The methods that change nothing. */
 export function queryMethods(services: Services): Pick<Methods, 'types' | 'list' | 'show' | 'log' | 'wait' | 'watch'> {
@@ -40,7 +40,7 @@ export function queryMethods(services: Services): Pick<Methods, 'types' | 'list'
       const ids = (all ? await index.ids() : [...turns.keys()]).filter((id) => id > after);
       const page: Results['list'] = { records: [], swarms: [], problems: [], next: null };
       let chars = 0;
-      for (const [place, id] of ids.toSorted().entries()) {
+      for await (const [place, id] of yielding(ids.toSorted().entries())) {
         try {
           const record = await registry.record(id);
           if (isSwarm(record)) page.swarms.push(record);
@@ -50,7 +50,6 @@ export function queryMethods(services: Services): Pick<Methods, 'types' | 'list'
           if (index.has(id)) page.problems.push(messageOf(error));
         }
         if (place + 1 >= PAGE_RECORDS || chars > PAGE_RESULT_CHARS) return { ...page, next: id };
-        if ((place + 1) % RECORDS_BETWEEN_YIELDS === 0) await yieldToLoop();
       }
       return page;
     },

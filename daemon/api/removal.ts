@@ -1,14 +1,12 @@
 import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { setImmediate as yieldToLoop } from 'node:timers/promises';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { descendantFolders } from '../../shared/node/home.ts';
+import { yielding } from '../../shared/node/yielding.ts';
 import { counted } from '../../shared/view/numbers.ts';
 import { discardLeftovers, type Leftovers, leftoversOf, withUnmergedWork } from '../features/worktrees/clean-up.ts';
 import type { Services } from '../runtime/turn.ts';
 import type { Methods } from './client.ts';
-
-const IDS_BETWEEN_YIELDS = 500;
 
 /** The methods that delete ended agents. */
 export function removalMethods(services: Services): Pick<Methods, 'remove' | 'prune'> {
@@ -35,10 +33,9 @@ export function removalMethods(services: Services): Pick<Methods, 'remove' | 'pr
   /** The ids go before the files, so that nothing can resume an agent whose files are going. */
   async function erase(family: string[], leftovers: Leftovers[]): Promise<void> {
     const dirs: string[] = [];
-    for (const [place, id] of family.entries()) {
+    for await (const id of yielding(family)) {
       if (index.has(id)) dirs.push(index.dirOf(id));
       registry.forget(id);
-      if ((place + 1) % IDS_BETWEEN_YIELDS === 0) await yieldToLoop();
     }
     for (const each of leftovers) await discardLeftovers(services, each);
     // From the last, since removing a folder with thousands in it would start on all of them at once.

@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import { serializer } from '../../shared/domain/async.ts';
 import { messageOf } from '../../shared/domain/errors.ts';
 import type { JsonObject } from '../../shared/domain/json.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
@@ -39,8 +40,8 @@ export class Attempt {
   readonly #outputs = new Set<string>();
   readonly #inner = new Set<string>();
   #mayHaveChanged = false;
-  /** The last of the transfers, which are made one at a time. */
-  #transfers: Promise<unknown> = Promise.resolve();
+  /** Transfers are made one at a time. */
+  readonly #serially = serializer();
 
   constructor(turn: Turn, handover: Handover, { socket, runner }: Placement) {
     const closed = new AbortController();
@@ -81,7 +82,7 @@ export class Attempt {
   /** Resolves once it can no longer touch the mirror. */
   async close(): Promise<void> {
     this.#socket.terminate();
-    await this.#transfers;
+    await this.#serially(() => {});
   }
 
   #serve(git: Git): Handlers<RunnerToDaemon> {
@@ -116,7 +117,7 @@ export class Attempt {
     const paths = access.filter(isFileAccess).map(({ path }) => path);
     const command = access.find(isCommand);
     const hasChildren = [...history.tasks.values()].some(({ kind }) => kind !== 'command');
-    if (hasChildren || this.#turn.plugins.changesFiles) await this.#mirror.push(this.runner);
+    if (hasChildren || this.#turn.plugins.some((plugin) => plugin.changesFiles)) await this.#mirror.push(this.runner);
     for (const output of outputsNamedIn([...paths, command?.script].join(' '), this.#session)) {
       if (this.#outputs.has(output)) continue;
       for await (const chunk of chunksOf(output)) await this.runner.request('putOutput', chunk);
@@ -176,9 +177,10 @@ export class Attempt {
   }
 
   #inOrder<T>(transfer: () => T | Promise<T>): Promise<T> {
-    const result = this.#transfers.then(() => this.#checkIsLive()).then(transfer);
-    this.#transfers = result.catch(() => {});
-    return result;
+    return this.#serially(() => {
+      this.#checkIsLive();
+      return transfer();
+    });
   }
 
   #checkIsLive(): void {

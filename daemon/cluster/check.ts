@@ -1,8 +1,8 @@
 // For `agentd doctor`, which has no daemon to ask.
 import { once } from 'node:events';
 import { daemonStatus } from '../../shared/client/connect.ts';
+import { unlessAborted } from '../../shared/domain/async.ts';
 import { messageOf } from '../../shared/domain/errors.ts';
-import { unlessAborted } from '../../shared/domain/unless-aborted.ts';
 import type { Runner } from '../../shared/protocol/api.ts';
 import type { ClusterSettings } from '../config/cluster.ts';
 import { listenForRunners } from './listener.ts';

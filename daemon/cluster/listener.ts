@@ -5,10 +5,10 @@ import https from 'node:https';
 import { hostname } from 'node:os';
 import { type WebSocket, WebSocketServer } from 'ws';
 import { AgentdError, messageOf } from '../../shared/domain/errors.ts';
+import { isSameSecret } from '../../shared/node/secrets.ts';
 import { MAX_FRAME_BYTES } from '../../shared/protocol/version.ts';
 import type { ClusterSettings } from '../config/cluster.ts';
 import { NAME_HEADER, PING_EVERY_MS, RUNNER_NAME } from './link.ts';
-import { isSameSecret } from './queue.ts';
 
 export interface Listener {
   /** Where runners dial. */

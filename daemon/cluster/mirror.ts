@@ -1,9 +1,9 @@
-import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { join, relative } from 'node:path';
 import type { Worktree } from '../../shared/domain/workspace.ts';
 import { isInside } from '../../shared/node/paths.ts';
+import { sha256 } from '../../shared/node/secrets.ts';
 import type { Peer } from '../../shared/protocol/peer.ts';
 import { type Git, run } from '../machine/git/run.ts';
 import { type Snapshot, snapshot, type Unignored } from '../machine/git/snapshot.ts';
@@ -37,7 +37,7 @@ export class Mirror {
     if (!this.#isAsMade()) this.#agreed = await this.#look();
     return {
       ...this.#agreed,
-      repository: createHash('sha256').update(`${hostname()}:${commonDir}`).digest('hex').slice(0, 16),
+      repository: sha256(`${hostname()}:${commonDir}`).slice(0, 16),
       shallow: await readFile(join(commonDir, 'shallow'), 'utf8').catch(() => ''),
       mirror: root,
     };
@@ -77,7 +77,12 @@ export class Mirror {
   /** Spares a swarm's member a look at files that have only just been checked out. */
   #isAsMade(): boolean {
     const { agent, plugins } = this.#turn;
-    return agent.history.turn.number === 1 && agent.record.steps === 0 && !agent.record.forkOf && !plugins.changesFiles;
+    return (
+      agent.history.turn.number === 1 &&
+      agent.record.steps === 0 &&
+      !agent.record.forkOf &&
+      !plugins.some((plugin) => plugin.changesFiles)
+    );
   }
 
   #look(): Promise<Snapshot> {

@@ -1,5 +1,5 @@
 // All that is in Redis: tickets, which say only where to dial, and a status for each runner.
-import { createHmac, timingSafeEqual } from 'node:crypto';
+import { createHmac } from 'node:crypto';
 import { Redis, type RedisOptions } from 'ioredis';
 import * as z from 'zod';
 import { VERSION } from '../../shared/node/package.ts';
@@ -24,10 +24,6 @@ const digest = (token: string, ...parts: string[]): string =>
   createHmac('sha256', token).update(JSON.stringify(parts)).digest('hex');
 
 export const signatureOf = (token: string, id: string, url: string): string => digest(token, 'ticket', id, url);
-
-/** In constant time, whatever their lengths. */
-export const isSameSecret = (a: string, b: string): boolean =>
-  timingSafeEqual(Buffer.from(digest(a)), Buffer.from(digest(b)));
 
 /** So a runner with another token or version takes no job that it could not do. */
 export const queueNameOf = (token: string): string => `agentd-${digest(token, 'queue', VERSION).slice(0, 16)}`;

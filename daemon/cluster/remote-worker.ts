@@ -1,5 +1,5 @@
+import { unlessAborted } from '../../shared/domain/async.ts';
 import { messageOf } from '../../shared/domain/errors.ts';
-import { unlessAborted } from '../../shared/domain/unless-aborted.ts';
 import type { DaemonLink, Envelope, Job, WorkerLink } from '../../shared/protocol/link.ts';
 import { dispatchTo, Peer } from '../../shared/protocol/peer.ts';
 import type { Worker, WorkerListeners } from '../machine/hosts/host.ts';

@@ -1,4 +1,4 @@
-import { unlessAborted } from '../../shared/domain/unless-aborted.ts';
+import { unlessAborted } from '../../shared/domain/async.ts';
 import type { Model } from '../config/models.ts';
 import { complete } from './complete.ts';
 import { type Completion, type CompletionRequest, ModelError } from './contract.ts';

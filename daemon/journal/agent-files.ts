@@ -1,10 +1,11 @@
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { basename, dirname } from 'node:path';
 import { type DurableEvent, FORMAT_VERSION } from '../../shared/domain/events.ts';
 import { kindOf } from '../../shared/domain/lifecycle.ts';
 import type { Message } from '../../shared/domain/message.ts';
-import type { AgentRecord } from '../../shared/domain/record.ts';
-import { historyPath, journalPath, promptPath, recordPath, resultPath } from '../../shared/node/home.ts';
+import type { AgentRecord, Item } from '../../shared/domain/record.ts';
+import { historyPath, journalPath, planPath, promptPath, recordPath, resultPath } from '../../shared/node/home.ts';
 import { LineFile } from './line-file.ts';
 
 /** The record as last saved, or undefined if it has to be rebuilt from the events. */
@@ -19,7 +20,7 @@ export function readRecord(dir: string): AgentRecord | undefined {
   }
 }
 
-export function writeAtomically(path: string, content: string): void {
+function writeAtomically(path: string, content: string): void {
   writeFileSync(`${path}.new`, content);
   renameSync(`${path}.new`, path);
 }
@@ -88,3 +89,17 @@ export class AgentFiles {
     this.#unwritten.delete(path);
   }
 }
+
+/** What a swarm is to do. It has a file of its own, since it is too big for an event that watchers are sent. */
+export interface SwarmPlan {
+  template: string;
+  items: Item[];
+  /** Earlier agents to continue, which come after the items. */
+  resumes: { id: string; prompt: string; model: string }[];
+}
+
+export function savePlan(dir: string, plan: SwarmPlan): void {
+  writeFileSync(planPath(dir), JSON.stringify({ version: FORMAT_VERSION, ...plan }), { flush: true });
+}
+
+export const readPlan = async (dir: string): Promise<SwarmPlan> => JSON.parse(await readFile(planPath(dir), 'utf8'));

@@ -26,7 +26,7 @@ export function keepReserve(home: string): void {
   }
 }
 
-export const isDiskFull = (error: unknown): boolean => ['ENOSPC', 'EDQUOT'].includes(errnoOf(error) ?? '');
+const isDiskFull = (error: unknown): boolean => ['ENOSPC', 'EDQUOT'].includes(errnoOf(error) ?? '');
 
 export function describeStorageError(error: unknown): string {
   return isDiskFull(error)

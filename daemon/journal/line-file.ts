@@ -2,6 +2,7 @@ import { closeSync, fdatasync, ftruncateSync, openSync, writeFileSync } from 'no
 import { open } from 'node:fs/promises';
 import { promisify } from 'node:util';
 import { AgentdError } from '../../shared/domain/errors.ts';
+import { parseJson } from '../../shared/domain/json.ts';
 import { head } from '../../shared/domain/truncate.ts';
 
 const syncData = promisify(fdatasync);
@@ -111,19 +112,11 @@ export async function readLines<Line>(path: string, take: (line: Line) => void):
 
 function parseLines<Line>(text: string, path: string): Line[] {
   return text.split('\n').map((line) => {
-    const value = parseOrNull(line);
+    const value = parseJson(line);
     if (typeof value === 'object' && value !== null) return value as Line;
     const which = line.trim()
       ? `a damaged line, which begins ${JSON.stringify(head(line, QUOTED_CHARS))}`
       : 'a blank line';
     throw new AgentdError('damaged', `${path} has ${which}. Repair or delete that line, or use \`agentd rm\`.`);
   });
-}
-
-function parseOrNull(json: string): unknown {
-  try {
-    return JSON.parse(json);
-  } catch {
-    return null;
-  }
 }

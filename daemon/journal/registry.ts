@@ -7,10 +7,9 @@ import { type AgentEvent, FORMAT_VERSION, type TurnOptions } from '../../shared/
 import { type AgentRecord, type Identity, isRunning } from '../../shared/domain/record.ts';
 import { journalPath } from '../../shared/node/home.ts';
 import { Agent } from './agent.ts';
-import { readRecord } from './agent-files.ts';
+import { readRecord, savePlan, type SwarmPlan } from './agent-files.ts';
 import { describeStorageError } from './full-disk.ts';
 import type { IdIndex } from './id-index.ts';
-import { savePlan, type SwarmPlan } from './swarm-plan.ts';
 
 const SYNC_EVERY_MS = 1000;
 

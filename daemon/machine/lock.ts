@@ -1,10 +1,10 @@
-import { randomBytes } from 'node:crypto';
 import { existsSync, readdirSync, readlinkSync, rmSync, symlinkSync, watch } from 'node:fs';
 import { errnoOf } from '../../shared/domain/errors.ts';
 import { MARK_PREFIX } from '../../shared/domain/process-scope.ts';
 import { lockNumberOf, lockPath, socketPath } from '../../shared/node/home.ts';
 import { sweep } from '../../shared/node/processes/sweep.ts';
 import { currentTick, processIdentity } from '../../shared/node/processes/table.ts';
+import { drawMarkVariable } from '../../shared/node/secrets.ts';
 
 const GRACE_MS = 1000;
 
@@ -37,7 +37,7 @@ export function lockHome(home: string): Lock | null {
   const holder: Holder = {
     pid: process.pid,
     identity: processIdentity(process.pid),
-    markVariable: MARK_PREFIX + randomBytes(8).toString('hex').toUpperCase(),
+    markVariable: drawMarkVariable(),
     since: currentTick(),
   };
   try {

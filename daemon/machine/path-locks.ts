@@ -1,4 +1,4 @@
-import { deferred } from '../../shared/domain/deferred.ts';
+import { deferred } from '../../shared/domain/async.ts';
 
 /** By the path of a file or a folder, the last in the queue for it. */
 const queues = new Map<string, Promise<void>>();

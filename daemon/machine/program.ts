@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { deferred } from '../../shared/domain/deferred.ts';
+import { deferred } from '../../shared/domain/async.ts';
 import { formatDuration } from '../../shared/domain/duration.ts';
 import { errnoOf } from '../../shared/domain/errors.ts';
 import { sweep } from '../../shared/node/processes/sweep.ts';

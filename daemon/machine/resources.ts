@@ -1,9 +1,9 @@
-import { setImmediate as yieldToLoop, setTimeout as sleep } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { ProcessScope } from '../../shared/domain/process-scope.ts';
-import { cpuMsSince } from '../../shared/node/processes/cpu.ts';
 import { membersWith } from '../../shared/node/processes/members.ts';
 import { residentBytes } from '../../shared/node/processes/memory.ts';
 import { currentTick, type ProcessEntry, type ProcessTable, scanProcesses } from '../../shared/node/processes/table.ts';
+import { yielding } from '../../shared/node/yielding.ts';
 import type { Resources, ResourceUse } from '../../shared/protocol/api.ts';
 import type { Lease } from './hosts/lease.ts';
 import { workerPids } from './local-processes.ts';
@@ -13,7 +13,8 @@ const SHARED_FOR_MS = 500;
 /** An older sample says little about now. */
 const STALE_MS = 5000;
 const FIRST_INTERVAL_MS = 250;
-const TURNS_BETWEEN_YIELDS = 100;
+/** /proc counts in hundredths of a second, whatever the kernel's own tick is. */
+const MS_PER_TICK = 10;
 
 interface Sample {
   at: number;
@@ -62,10 +63,9 @@ async function sample(turns: [id: string, turn: Measured][]): Promise<Sample> {
   const table = await scanProcesses(since);
   const { user, system } = process.cpuUsage();
   const taken: Sample = { at: performance.now(), table, processesOf: new Map(), ownCpuMs: (user + system) / 1000 };
-  for (const [place, [id, turn]] of turns.entries()) {
+  for await (const [id, turn] of yielding(turns)) {
     const processes = membersWith(turn.scope, workerPids(turn.lease), table);
     if (processes.length) taken.processesOf.set(id, processes);
-    if ((place + 1) % TURNS_BETWEEN_YIELDS === 0) await yieldToLoop();
   }
   return taken;
 }
@@ -83,3 +83,25 @@ function compare(before: Sample, now: Sample): Resources {
   const own = now.table.get(process.pid);
   return { agents: Object.fromEntries(agents), daemon: own ? useOf([own], now.ownCpuMs - before.ownCpuMs) : null };
 }
+
+/**
+ * The CPU time that a set of processes has used since `earlier` was scanned, when the set was `former`.
+ * A child that ends hands its whole time to its parent, so what it had used by then is taken off again.
+ */
+export function cpuMsSince(earlier: ProcessTable, former: ProcessEntry[], current: ProcessEntry[]): number {
+  const sameThen = current.flatMap(({ pid, startTick }) => {
+    const then = earlier.get(pid);
+    return then?.startTick === startTick ? [then] : [];
+  });
+  const living = new Set(sameThen);
+  const formerByPid = new Map(former.map((entry) => [entry.pid, entry]));
+  // An orphan's time goes to a stranger.
+  const hasHeir = ({ parent }: ProcessEntry): boolean => {
+    const heir = formerByPid.get(parent);
+    return heir !== undefined && (living.has(heir) || hasHeir(heir));
+  };
+  const inherited = former.filter((entry) => !living.has(entry) && hasHeir(entry));
+  return Math.max(0, ticksOf(current) - ticksOf(sameThen) - ticksOf(inherited)) * MS_PER_TICK;
+}
+
+const ticksOf = (entries: ProcessEntry[]): number => entries.reduce((sum, { cpuTicks }) => sum + cpuTicks, 0);

@@ -3,7 +3,7 @@ import { isAbsolute, join } from 'node:path';
 import picomatch from 'picomatch';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
-import { followLinks, literalPath } from '../../shared/node/paths.ts';
+import { expandTilde, followLinks, literalPath } from '../../shared/node/paths.ts';
 import { FILE_TOOLS } from '../../shared/tools/file-tools.ts';
 import { parseRule, type Rule, RULE_FORM } from '../config/rule-syntax.ts';
 
@@ -60,7 +60,7 @@ export function pathPattern(pattern: string, anchors: Anchors): RegExp {
 /** The resolved path that a pattern begins with, and the wildcards that follow. */
 export function splitPattern(pattern: string, { workspace, userHome }: Anchors): { base: string; glob: string } {
   const { base, glob, prefix } = picomatch.scan(pattern);
-  const typed = (prefix + base).replace(/\\(.)/g, '$1').replace(/^~(?=\/|$)/, () => userHome);
+  const typed = expandTilde((prefix + base).replace(/\\(.)/g, '$1'), userHome);
   return { base: followLinks(isAbsolute(typed) ? typed : join(workspace, typed)), glob };
 }
 

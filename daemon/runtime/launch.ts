@@ -11,9 +11,9 @@ import { stricterMode } from '../config/agent-types/restraints.ts';
 import { clusterSettingsOf } from '../config/cluster.ts';
 import { type Model, resolveModel } from '../config/models.ts';
 import type { Agent } from '../journal/agent.ts';
+import type { SwarmPlan } from '../journal/agent-files.ts';
 import { describeStorageError } from '../journal/full-disk.ts';
 import { finalAnswer, openCalls } from '../journal/history.ts';
-import type { SwarmPlan } from '../journal/swarm-plan.ts';
 import type { RunContext } from './run-context.ts';
 import { supervise } from './supervise.ts';
 import { type Services, Turn } from './turn.ts';
@@ -89,12 +89,9 @@ export function launch(launcher: Launcher, spec: LaunchSpec): Turn {
 
 /** What the turn would run with. Throws if it cannot be launched so. */
 export function checkLaunch(launcher: Launcher, spec: LaunchSpec): { options: TurnOptions; model: Model } {
-  const {
-    services,
-    run: { config, env },
-  } = launcher;
+  const { config, env } = launcher.run;
   const type = 'resume' in spec ? spec.resume.history.type : spec.type;
-  if (services.closing.aborted) throw daemonIsStopping();
+  if (launcher.services.closing.aborted) throw daemonIsStopping();
   if ('resume' in spec && spec.resume.record.kind === 'swarm' && spec.prompt !== undefined) {
     throw new AgentdError(
       'usage',

@@ -7,42 +7,40 @@ import { isCommand } from '../../shared/tools/definition.ts';
 import { allowFlags } from '../../shared/view/requests.ts';
 import { stricterMode } from '../config/agent-types/restraints.ts';
 import type { Agent } from '../journal/agent.ts';
-import { type Action, judge } from '../policy/judge.ts';
+import { judge } from '../policy/judge.ts';
 import { type Policy, wantsSandbox } from '../policy/policy.ts';
+import { preview } from '../policy/preview.ts';
 import type { Ask, Confinement, Verdict } from '../policy/verdict.ts';
+import type { CheckedCall } from './plugin.ts';
+import type { TurnSandbox } from './sandbox.ts';
+import type { Call, Tool } from './tool.ts';
 import type { AgentContext, Turn } from './turn.ts';
 import { sessionOf, tmpFolderOf, workspaceOf } from './workspace.ts';
 
 const DENIALS_NOTED = 10;
 
-/** Resolves to how the call is to be confined, or throws a refusal in words for the model. */
+/**
+ * Resolves to how the call is to be confined, or throws a refusal in words for the model. Unless `pluginsAsk` is empty, it
+ * says why a person must approve the call, whatever the policy allows.
+ */
 export async function authorize(
-  turn: Turn,
-  action: Action,
-  {
-    summary,
-    describe,
-    pluginsAsk,
-    hasSandbox,
-  }: {
-    summary: string;
-    /** What the person is shown. */
-    describe: () => Promise<string>;
-    /** Why a person must approve it, whatever the policy says. */
-    pluginsAsk: string[];
-    hasSandbox: () => Promise<boolean>;
-  },
+  context: Call,
+  tool: Tool,
+  { args, access }: CheckedCall,
+  summary: string,
+  pluginsAsk: string,
+  sandbox: TurnSandbox,
 ): Promise<Confinement> {
+  const { turn } = context;
+  const action = { tool: tool.name, access, effect: tool.effect, subject: await tool.subject?.(args, context) };
+
   async function judgeNow(): Promise<Verdict> {
     const policy = policyOf(turn);
-    const verdict = await judge(
-      policy,
-      action,
-      action.access.some(isCommand) && wantsSandbox(policy) && (await hasSandbox()),
-    );
-    if ('refusal' in verdict || pluginsAsk.length === 0) return verdict;
+    const hasSandbox = access.some(isCommand) && wantsSandbox(policy) && (await sandbox.isAvailable());
+    const verdict = await judge(policy, action, hasSandbox);
+    if ('refusal' in verdict || !pluginsAsk) return verdict;
     const { why = '', rules = [] } = verdict.ask ?? {};
-    return { ...verdict, ask: { why: [...pluginsAsk, why].join(' ').trim(), rules } };
+    return { ...verdict, ask: { why: `${pluginsAsk} ${why}`.trim(), rules } };
   }
   const isMoot = () =>
     judgeNow().then(
@@ -57,9 +55,10 @@ export async function authorize(
     if ('refusal' in verdict) throw new AgentdError('refused', verdict.refusal);
     const { ask, confinement = {} } = verdict;
     if (!ask || approved === ask.why) return confinement;
-    if (isUnattended(turn)) throw nobodyToAsk(turn, ask, summary, pluginsAsk.length > 0);
+    if (isUnattended(turn)) throw nobodyToAsk(turn, ask, summary, pluginsAsk !== '');
 
-    const detail = await describe();
+    const detail =
+      tool.preview?.(args) || (await preview(turn.agent.record.cwd, access)) || JSON.stringify(args, null, 2);
     // An "always" for a sibling may have come while the preview was made, too early to withdraw this request.
     if (await isMoot()) continue;
     const decision = await turn.ask({ kind: 'permission', tool: action.tool, detail, ...ask }, summary, isMoot);

@@ -21,7 +21,10 @@ export interface CallGuard {
   release?(): void;
 }
 
-/** A feature's part in one turn of an agent. The methods are listed in the order in which a turn reaches them. */
+/**
+ * A feature's part in one turn of an agent. The methods are listed in the order in which a turn reaches them. Plugins are
+ * called in order up to `guardCall`, and in reverse from `afterCall` on.
+ */
 export interface TurnPlugin {
   /** It may change the agent's files behind the agent's back, so a runner's copy has to be refreshed. */
   readonly changesFiles?: boolean;
@@ -46,71 +49,4 @@ export interface TurnPlugin {
   leave?(): Promise<void>;
   /** The end is in the journal. Nobody waits for what this starts. */
   afterEnd?(): void;
-}
-
-/** A turn's plugins as one. They are called in order on the way in, and in reverse on the way out. */
-export class TurnPlugins {
-  readonly #inward: TurnPlugin[];
-  readonly #outward: TurnPlugin[];
-
-  constructor(plugins: TurnPlugin[]) {
-    this.#inward = plugins;
-    this.#outward = plugins.toReversed();
-  }
-
-  get changesFiles(): boolean {
-    return this.#inward.some((plugin) => plugin.changesFiles);
-  }
-
-  async enter(): Promise<void> {
-    for (const plugin of this.#inward) await plugin.enter?.();
-  }
-
-  async beforeMessage(text: string): Promise<void> {
-    for (const plugin of this.#inward) await plugin.beforeMessage?.(text);
-  }
-
-  beforeStep(): Promise<string[]> {
-    return this.#gather((plugin) => plugin.beforeStep?.());
-  }
-
-  async beforeCompaction(): Promise<void> {
-    for (const plugin of this.#inward) await plugin.beforeCompaction?.();
-  }
-
-  beforeCall(call: CheckedCall): Promise<string[]> {
-    return this.#gather((plugin) => plugin.beforeCall?.(call));
-  }
-
-  onRequest(request: Request): void {
-    for (const plugin of this.#inward) plugin.onRequest?.(request);
-  }
-
-  /** Hands over each guard as it is made, so that it is released even if a later plugin refuses the call. */
-  async guardCall(call: CheckedCall, keep: (guard: CallGuard | undefined) => void): Promise<void> {
-    for (const plugin of this.#inward) keep(await plugin.guardCall?.(call));
-  }
-
-  afterCall(call: CheckedCall, result: ToolResult): void {
-    for (const plugin of this.#outward) plugin.afterCall?.(call, result);
-  }
-
-  async beforeEnd(): Promise<boolean> {
-    for (const plugin of this.#outward) if (await plugin.beforeEnd?.()) return true;
-    return false;
-  }
-
-  async leave(): Promise<void> {
-    for (const plugin of this.#outward) await plugin.leave?.();
-  }
-
-  afterEnd(): void {
-    for (const plugin of this.#outward) plugin.afterEnd?.();
-  }
-
-  async #gather(ask: (plugin: TurnPlugin) => Promise<string | undefined> | undefined): Promise<string[]> {
-    const texts: string[] = [];
-    for (const plugin of this.#inward) texts.push((await ask(plugin)) ?? '');
-    return texts.filter(Boolean);
-  }
 }

@@ -20,7 +20,7 @@ export async function supervise(turn: Turn): Promise<AgentRecord> {
     const notes = [...turn.notes.all, ...(turn.top === turn ? run.notes : [])];
     agent.write({ type: 'turn.ended', outcome: turn.outcome as Outcome, result, notes });
     services.log.info({ id: agent.id, status: agent.record.status, reason: agent.record.reason }, 'turn ended');
-    turn.plugins.afterEnd();
+    for (const plugin of turn.plugins.toReversed()) plugin.afterEnd?.();
     return agent.record;
   } finally {
     agent.off('unsaved', onUnsaved);
@@ -44,7 +44,7 @@ export async function rollBack(turn: Turn, cause: unknown): Promise<AgentdError>
   const message = `${agent.id} could not be started: ${messageOf(cause).replace(/\.$/, '')}. Nothing was spent; \`agentd doctor\` checks the set-up.`;
   services.log.error({ id: agent.id, err: cause }, 'dispatch failed');
   turn.stop(failed('crash', message));
-  await turn.plugins.leave();
+  for (const plugin of turn.plugins.toReversed()) await plugin.leave?.();
   agent.write({ type: 'turn.rolled_back' });
   if (agent.history.turn.number === 1) services.registry.discard(agent.record);
   return new AgentdError('unavailable', message);

@@ -1,8 +1,8 @@
 // A turn, the services that it uses, and the driver that runs it. The three refer to each other, so they share a file.
 import { setMaxListeners } from 'node:events';
 import type { Logger } from 'pino';
+import { deferred, serializer } from '../../shared/domain/async.ts';
 import { Countdown } from '../../shared/domain/countdown.ts';
-import { deferred } from '../../shared/domain/deferred.ts';
 import { formatDuration } from '../../shared/domain/duration.ts';
 import type { ProcessScope } from '../../shared/domain/process-scope.ts';
 import {
@@ -30,7 +30,7 @@ import { Lease } from '../machine/hosts/lease.ts';
 import { localProcesses } from '../machine/local-processes.ts';
 import type { Processes } from '../machine/processes.ts';
 import { Notes } from './notes.ts';
-import { type TurnPlugin, TurnPlugins } from './plugin.ts';
+import type { TurnPlugin } from './plugin.ts';
 import type { Requests } from './requests.ts';
 import type { RunContext } from './run-context.ts';
 import { SlotClaim, type Slots } from './slots.ts';
@@ -101,7 +101,7 @@ export class Turn {
   readonly model: Model;
   /** Of what it starts on this machine. */
   readonly scope: ProcessScope;
-  readonly plugins: TurnPlugins;
+  readonly plugins: TurnPlugin[];
   readonly notes = new Notes();
   /** Of a swarm: those that run now. */
   readonly members = new Set<Turn>();
@@ -123,7 +123,7 @@ export class Turn {
   #processes: Processes;
   #pause: { over: Promise<void>; end(): void } | undefined;
   /** A freeze that overlapped a thaw could undo it, so they are done in order. */
-  #lastFreeze = Promise.resolve();
+  readonly #inOrder = serializer();
 
   constructor({ services, run, agent }: AgentContext, model: Model, supervise: (turn: Turn) => Promise<AgentRecord>) {
     this.services = services;
@@ -134,7 +134,7 @@ export class Turn {
     this.scope = { mark: { variable: services.markVariable, value }, groups: new Set(), since: currentTick() };
     this.#processes = localProcesses(this.scope);
     this.#tokensBefore = totalTokens(agent.record.treeUsage);
-    this.plugins = new TurnPlugins(services.plugins.flatMap((pluginFor) => pluginFor(this) ?? []));
+    this.plugins = services.plugins.flatMap((pluginFor) => pluginFor(this) ?? []);
     setMaxListeners(0, this.signal, this.forced);
 
     const timeoutMs = services.drivers[agent.record.kind].timeoutMs(agent, run.config.limits);
@@ -277,7 +277,7 @@ export class Turn {
   /** Waits for a person's answer, and rejects once it is stopped. `isMoot` is asked after each change of mode or rules. */
   async ask(asking: Asking, summary: string, isMoot?: () => Promise<boolean>): Promise<Decision> {
     const { request, decided } = this.services.requests.open(this, asking, summary, isMoot);
-    this.plugins.onRequest(request);
+    for (const plugin of this.plugins) plugin.onRequest?.(request);
     const decision = await this.heldUp('approval', `${request.id} ${summary}`, decided);
     await this.mayProceed();
     return decision;
@@ -319,8 +319,7 @@ export class Turn {
   }
 
   #freezeIfPaused(): Promise<void> {
-    const change = () => this.#processes.setFrozen(this.#pause !== undefined);
-    return (this.#lastFreeze = this.#lastFreeze.then(change, change));
+    return this.#inOrder(() => this.#processes.setFrozen(this.#pause !== undefined));
   }
 
   #announce(): void {

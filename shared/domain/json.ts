@@ -1,4 +1,4 @@
-// Reading JSON whose shape no server guarantees.
+// Reading JSON whose shape is not guaranteed.
 
 export type JsonObject = Record<string, unknown>;
 
@@ -31,3 +31,11 @@ export function parseJson(text: string): unknown {
 /** JSON in which no string holds half a character, which strict servers refuse. */
 export const wellFormedJson = (value: unknown): string =>
   JSON.stringify(value, (_, inner: unknown) => (typeof inner === 'string' ? inner.toWellFormed() : inner));
+
+const FENCED = /^```[^\n]*\n([\s\S]*?)^```/gm;
+
+/** The JSON of an answer. Models put it in a code fence however they are asked, so a single fence is unwrapped. */
+export function jsonIn(answer: string): string {
+  const [only, ...others] = answer.trim().matchAll(FENCED);
+  return (only?.[1] !== undefined && others.length === 0 ? only[1] : answer).trim();
+}

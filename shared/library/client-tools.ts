@@ -41,7 +41,7 @@ export async function serveClientTools(connection: Connection, tools: readonly T
 
 async function runnerOf(tool: Tool) {
   if (typeof tool.run !== 'function') throw new AgentdError('usage', `The tool "${tool.name}" needs a run function.`);
-  const check = tool.parameters && (await import('../schema/result-schema.ts')).compileSchema(tool.parameters);
+  const check = tool.parameters && (await import('../domain/result-schema.ts')).compileSchema(tool.parameters);
 
   return async (args: Record<string, unknown>, call: ToolCall): Promise<string> => {
     const verdict = check?.(JSON.stringify(args));

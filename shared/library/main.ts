@@ -3,10 +3,10 @@ import { resolve } from 'node:path';
 import { currentCaller } from '../client/caller.ts';
 import { connect as connectToDaemon } from '../client/connect.ts';
 import { decide } from '../client/requests.ts';
-import { unlessAborted } from '../domain/unless-aborted.ts';
+import { unlessAborted } from '../domain/async.ts';
 import { serveClientTools } from './client-tools.ts';
 import { Starter } from './starter.ts';
-import { eventsOf, membersOf, requestsOf, streamer, liveEventsOf } from './streams.ts';
+import { eventsOf, liveEventsOf, membersOf, requestsOf, streamer } from './streams.ts';
 import type { Agentd, ConnectOptions } from './types.ts';
 
 export { AgentdError, type ErrorCode } from '../domain/errors.ts';

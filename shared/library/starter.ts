@@ -55,7 +55,7 @@ export class Starter {
   async #wireOptions(asked: Omit<RunOptions, 'signal'>): Promise<WireOptions> {
     const stray = Object.keys(asked).find((name) => !OPTIONS.includes(name));
     if (stray) throw new AgentdError('usage', `There is no option "${stray}". Choose from: ${OPTIONS.join(', ')}.`);
-    if (asked.schema) (await import('../schema/result-schema.ts')).compileSchema(asked.schema);
+    if (asked.schema) (await import('../domain/result-schema.ts')).compileSchema(asked.schema);
     const absolute = (path: string) => resolve(this.#caller.cwd, path);
     return {
       ...asked,

@@ -4,7 +4,7 @@ import { type Client, connectIfRunning } from '../client/connect.ts';
 import type { Connection } from '../client/connection.ts';
 import { journalEvents, memberPages } from '../client/pages.ts';
 import { oldestRequests } from '../client/requests.ts';
-import { deferred } from '../domain/deferred.ts';
+import { deferred } from '../domain/async.ts';
 import { AgentdError } from '../domain/errors.ts';
 import type { AgentEvent } from '../domain/events.ts';
 import type { Request } from '../domain/request.ts';

@@ -35,6 +35,8 @@ export function realEnding(cwd: string, path: string): string | undefined {
 
 export const isInside = (folder: string, path: string): boolean => relative(folder, path).split(sep)[0] !== '..';
 
+export const expandTilde = (path: string, userHome: string): string => path.replace(/^~(?=\/|$)/, () => userHome);
+
 /** A path as a command names it, which may begin with `~` or `$HOME`. */
 export const withHome = (path: string, userHome: string): string =>
   path.replace(/^(?:~|\$HOME|\$\{HOME\})\/(.*)/, (_, rest) => join(userHome, rest));

@@ -2,15 +2,14 @@
 import * as z from 'zod';
 import type { AgentType } from '../domain/agent-type.ts';
 import type { AgentEvent, DurableEvent } from '../domain/events.ts';
-import type { McpSurvey } from '../domain/mcp.ts';
 import { type AgentRecord, ISOLATIONS, MODES } from '../domain/record.ts';
 import type { Request } from '../domain/request.ts';
 import { MAX_SWARM_ITEMS, type MemberRecord, type SwarmRecord } from '../domain/swarm.ts';
 import type { MergeResult } from '../domain/workspace.ts';
+import type { McpSurvey, Plugin, SkillInfo } from './extensions.ts';
 import type { McpCallerResult, McpCallerTool } from './mcp-callers.ts';
 import { PROGRAM_TOOL_PARAMS } from './program-tools.ts';
 import { MAX_PROMPT_CHARS } from './version.ts';
-import type { Plugin, SkillInfo } from './extensions.ts';
 
 /** An id or any unique prefix of one. */
 const id = z.string().min(1).max(64);

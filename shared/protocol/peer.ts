@@ -10,7 +10,7 @@ export interface Frame {
   error?: { code: number; message: string; data?: { code: ErrorCode } };
 }
 
-export const RPC_CODES = { parse: -32700, request: -32600, method: -32601, params: -32602, application: -32000 };
+const RPC_CODES = { parse: -32700, request: -32600, method: -32601, params: -32602, application: -32000 };
 
 /** An error that JSON-RPC has a number of its own for. */
 export class RpcError extends AgentdError {

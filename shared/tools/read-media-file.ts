@@ -1,6 +1,5 @@
 import { resolve } from 'node:path';
-import { imageTypeOf, MAX_IMAGE_BYTES } from '../domain/image.ts';
-import { toolError, type ToolResult } from '../domain/message.ts';
+import { imageTypeOf, MAX_IMAGE_BYTES, toolError, type ToolResult } from '../domain/message.ts';
 import { type ArgumentsFor, defineFileTool, type FileContext, type Zod } from './file-tool.ts';
 import { readStart } from './files/regular-file.ts';
 

@@ -1,3 +1,4 @@
+import { isObject, parseJson } from '../domain/json.ts';
 import { oneLine } from '../domain/truncate.ts';
 import { parsePatch, pathsOf } from '../tools/parse-patch.ts';
 import { printable } from './text.ts';
@@ -9,8 +10,8 @@ const SUBJECTS = ['command', 'pattern', 'path', 'url', 'query', 'question', 'des
 
 /** One short line about a tool call, without the tool's name. The model's JSON may be malformed. */
 export function summarizeCall(name: string, argumentsJson: string): string {
-  const args = parseObject(argumentsJson);
-  return printable(oneLine(args ? describe(name, args) : argumentsJson, SUMMARY_CHARS));
+  const args = parseJson(argumentsJson);
+  return printable(oneLine(isObject(args) ? describe(name, args) : argumentsJson, SUMMARY_CHARS));
 }
 
 function describe(name: string, args: Record<string, unknown>): string {
@@ -33,12 +34,3 @@ export function patchedPaths(input: unknown): string[] {
 }
 
 const isText = (value: unknown): value is string => typeof value === 'string' && value !== '';
-
-function parseObject(json: string): Record<string, unknown> | null {
-  try {
-    const value: unknown = JSON.parse(json);
-    return typeof value === 'object' ? (value as Record<string, unknown> | null) : null;
-  } catch {
-    return null;
-  }
-}

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { deferred } from '../../shared/domain/deferred.ts';
+import { deferred } from '../../shared/domain/async.ts';
 import { call, calls, report } from '../support/model-server.ts';
 import { delegate, until } from '../support/world.ts';
 import { createClusterWorld } from './cluster-world.ts';

@@ -1,8 +1,8 @@
 import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { listSkills } from '../../daemon/config/skills/listing.ts';
 import { readSkill } from '../../daemon/config/skills/read.ts';
+import { listSkills } from '../../daemon/features/tools/skill.ts';
 import { createConnectedWorld } from '../support/connected-world.ts';
 import { relay } from '../support/world.ts';
 

@@ -1,6 +1,6 @@
 // The limiter as requests to a server meet it.
 import { expect, test } from 'vitest';
-import { deferred } from '../../shared/domain/deferred.ts';
+import { deferred } from '../../shared/domain/async.ts';
 import { HANG } from '../support/model-server.ts';
 import { createWorld, until } from '../support/world.ts';
 import { refusal, setUp } from './support.ts';

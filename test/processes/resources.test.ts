@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { cpuMsSince } from '../../shared/node/processes/cpu.ts';
+import { cpuMsSince } from '../../daemon/machine/resources.ts';
 import type { ProcessEntry } from '../../shared/node/processes/table.ts';
 import { createConnectedWorld } from '../support/connected-world.ts';
 import { call, HANG } from '../support/model-server.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { deferred } from '../../shared/domain/deferred.ts';
+import { deferred } from '../../shared/domain/async.ts';
 import { createConnectedWorld } from '../support/connected-world.ts';
 import { call, HANG } from '../support/model-server.ts';
 import { until } from '../support/world.ts';

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { splitAtEndMark } from '../../worker/tools/shell/end-mark.ts';
+import { splitAtEndMark } from '../../worker/tools/shell/shell.ts';
 import { killAll, uniqueSleep } from '../support/processes.ts';
 import { toolbox } from './toolbox.ts';
 

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, utimesSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { readGitContext } from '../../worker/context/git-context.ts';
+import { readGitContext } from '../../worker/loop/git-context.ts';
 import { writeFile } from '../support/scratch.ts';
 import { toolbox } from './toolbox.ts';
 

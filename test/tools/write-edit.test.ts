@@ -3,7 +3,7 @@ import { chmodSync, lstatSync, readdirSync, statSync, symlinkSync, truncateSync 
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { TextFile } from '../../shared/tools/files/text-file.ts';
-import { occurrences } from '../../shared/tools/match/occurrences.ts';
+import { occurrences } from '../../shared/tools/match/finder.ts';
 import { toolbox } from './toolbox.ts';
 
 test('Write creates folders, overwrites and appends, and shows each change', async () => {

@@ -1,14 +1,18 @@
+import type { ToolResult } from '../../shared/domain/message.ts';
 import { failed, type Outcome } from '../../shared/domain/record.ts';
+import type { DaemonLink, Job, PlannedCall, Reply } from '../../shared/protocol/link.ts';
+import type { Peer } from '../../shared/protocol/peer.ts';
 import { counted } from '../../shared/view/numbers.ts';
-import { readGitContext } from '../context/git-context.ts';
-import { judgeOf } from './answers.ts';
-import type { LoopContext } from './context.ts';
-import { runCalls } from './calls.ts';
-import { type Circling, NOT_CIRCLING, observeStep } from './circling.ts';
+import type { Commands } from '../commands/commands.ts';
+import { runTool } from '../tools/run-tool.ts';
+import { type Circling, type FinishedCall, NOT_CIRCLING, observeStep } from './circling.ts';
+import { readGitContext } from './git-context.ts';
 
 const TRIES_FOR_AN_ANSWER = 3;
 const CIRCLING =
   'You are repeating the same calls and getting the same results. Try something else, or answer with what you have. If you go on, you will be stopped.';
+const FULLER_REPORT =
+  'Your last message is all that the parent will see, and it is very short. Write the whole report now: what you found or changed, with paths, and what is left.';
 
 /** The loop of every agent: ask the model, run its calls, and go on until it answers or a brake fires. */
 export async function runLoop(context: LoopContext): Promise<void> {
@@ -55,4 +59,68 @@ async function open({ job, daemon, commands }: LoopContext, wantsGitContext: boo
   daemon.notify('open', {
     gitContext: wantsGitContext ? await readGitContext(job.cwd, commands) : '',
   });
+}
+
+/** One turn, and what the loop needs in order to run it. */
+export interface LoopContext {
+  job: Job;
+  daemon: Peer<DaemonLink>;
+  commands: Commands;
+  signal: AbortSignal;
+}
+
+/** Runs a reply's calls: neighbours that cannot conflict together, and the others alone and in order. */
+async function runCalls(context: LoopContext, calls: PlannedCall[]): Promise<FinishedCall[]> {
+  const started: Promise<FinishedCall>[] = [];
+  for (const [index, call] of calls.entries()) {
+    if (!call.concurrent || !calls[index - 1]?.concurrent) await Promise.all(started);
+    started.push(timeCall(context, call, index));
+  }
+  return Promise.all(started);
+}
+
+async function timeCall(context: LoopContext, call: PlannedCall, index: number): Promise<FinishedCall> {
+  const start = performance.now();
+  const { content, image } = await runCall(context, call.name, index);
+  const result = content + (image?.base64 ?? '');
+  return { name: call.name, arguments: call.arguments, result, ms: performance.now() - start };
+}
+
+async function runCall(
+  { job, daemon, commands, signal }: LoopContext,
+  name: string,
+  index: number,
+): Promise<ToolResult> {
+  const answer = await daemon.request('beginCall', { index });
+  if ('result' in answer) return answer.result;
+  signal.throwIfAborted();
+  const { args, ...grant } = answer.grant;
+  const result = await runTool(name, args, { ...grant, cwd: job.cwd, commands, signal });
+  daemon.notify('endCall', { index, result });
+  return result;
+}
+
+/** How the turn ends if this answer stands, and what to tell the model if it may have another try. */
+interface Judgement {
+  outcome: Outcome;
+  objection?: string;
+}
+
+async function judgeOf({ schema, summaryMinChars }: Job): Promise<(reply: Reply) => Judgement> {
+  if (!schema) {
+    return ({ textLength }) => ({
+      outcome: { status: 'completed' },
+      objection: textLength < summaryMinChars ? FULLER_REPORT : undefined,
+    });
+  }
+  // Here rather than in the daemon, since a schema's patterns can take any time.
+  const check = (await import('../../shared/domain/result-schema.ts')).compileSchema(schema);
+  return ({ text = '' }) => {
+    const verdict = check(text);
+    if ('data' in verdict) return { outcome: { status: 'completed', data: verdict.data } };
+    return {
+      outcome: failed('invalid_result', `Its answer does not fit the schema: ${verdict.problem}.`),
+      objection: `Your answer does not fit the schema: ${verdict.problem}. Send the corrected JSON alone.`,
+    };
+  };
 }

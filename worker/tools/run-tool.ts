@@ -5,7 +5,7 @@ import { cutMiddle } from '../../shared/domain/truncate.ts';
 import { realEnding } from '../../shared/node/paths.ts';
 import type { FileTool } from '../../shared/tools/file-tool.ts';
 import { FILE_TOOLS } from '../../shared/tools/file-tools.ts';
-import { similarPaths, spelledOut } from '../../shared/tools/files/similar-path.ts';
+import { similarPaths, spelledOut } from './similar-path.ts';
 import { readRecords } from '../commands/read-records.ts';
 import { bash } from './bash.ts';
 import { fetchUrl } from './fetch-url.ts';

@@ -1,5 +1,5 @@
 import { currentCaller } from '../../../shared/client/caller.ts';
-import { deferred } from '../../../shared/domain/deferred.ts';
+import { deferred } from '../../../shared/domain/async.ts';
 import { homeOf } from '../../../shared/node/home.ts';
 import type { RunOptions } from '../../../shared/protocol/api.ts';
 import { loadMeasure } from '../../../shared/view/columns.ts';

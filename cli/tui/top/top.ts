@@ -1,4 +1,4 @@
-import { deferred } from '../../../shared/domain/deferred.ts';
+import { deferred } from '../../../shared/domain/async.ts';
 import { loadMeasure } from '../../../shared/view/columns.ts';
 import { toned } from '../../../shared/view/text.ts';
 import { openStore } from '../../daemon.ts';

@@ -2,6 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import { readFile, rename, rm, writeFile } from 'node:fs/promises';
 import * as z from 'zod';
+import { parseJson } from '../../../shared/domain/json.ts';
 import { webAddressPath } from '../../../shared/node/home.ts';
 
 export const LOOPBACK = '127.0.0.1';
@@ -16,11 +17,8 @@ export const urlOf = ({ port, token }: Address): string => `http://${LOOPBACK}:$
 
 /** Null when the page is off. A damaged file counts as that, and no error quotes it. */
 export async function loadAddress(home: string): Promise<Address | null> {
-  try {
-    return address.parse(JSON.parse(await readFile(webAddressPath(home), 'utf8')));
-  } catch {
-    return null;
-  }
+  const text = await readFile(webAddressPath(home), 'utf8').catch(() => '');
+  return address.safeParse(parseJson(text)).data ?? null;
 }
 
 export async function saveAddress(home: string, saved: Address): Promise<void> {

@@ -1,4 +1,3 @@
-import { createHash, timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
 import { LOOPBACK } from './address.ts';
 
@@ -31,7 +30,3 @@ export function isOwnHost({ headers, socket }: IncomingMessage): boolean {
 }
 
 export const isOwnOrigin = ({ headers }: IncomingMessage): boolean => headers.origin === `http://${headers.host}`;
-
-const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
-
-export const isSameSecret = (given: string, secret: string): boolean => timingSafeEqual(digest(given), digest(secret));

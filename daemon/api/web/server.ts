@@ -6,10 +6,11 @@ import type { Logger } from 'pino';
 import { WebSocketServer } from 'ws';
 import { AgentdError, errnoOf, messageOf } from '../../../shared/domain/errors.ts';
 import { pageFilePath } from '../../../shared/node/package.ts';
+import { isSameSecret } from '../../../shared/node/secrets.ts';
 import { MAX_FRAME_BYTES } from '../../../shared/protocol/version.ts';
 import { type Methods, serveClient, type WebPage } from '../client.ts';
 import { type Address, drawSecret, LOOPBACK, urlOf } from './address.ts';
-import { HEADERS, isOwnHost, isOwnOrigin, isSameSecret } from './guards.ts';
+import { HEADERS, isOwnHost, isOwnOrigin } from './guards.ts';
 
 /** They hold no data, so they need no token. */
 const FILES = [

@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import { serializer } from '../../../shared/domain/async.ts';
 import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
 import type { Caller, Method, Results } from '../../../shared/protocol/api.ts';
 import type { Methods } from '../client.ts';
@@ -13,7 +14,7 @@ export class WebSwitch {
   #server: WebServer | null = null;
   /** Of the latest `agentd web`. It is never stored, and never sent. */
   #caller: Caller | null = null;
-  #lastChange: Promise<unknown> = Promise.resolve();
+  readonly #inOrder = serializer();
 
   constructor(home: string, log: Logger, methods: () => Methods) {
     this.#home = home;
@@ -73,9 +74,5 @@ export class WebSwitch {
       'unavailable',
       'The daemon has restarted, and keeps no folder or environment on disk. Run `agentd web --no-open` in your project, then try again: this page stays valid.',
     );
-  }
-
-  #inOrder<T>(change: () => Promise<T>): Promise<T> {
-    return (this.#lastChange = this.#lastChange.then(change, change));
   }
 }

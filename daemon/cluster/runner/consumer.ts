@@ -1,11 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Job, Worker } from 'bullmq';
 import type { Redis } from 'ioredis';
+import { WebSocket } from 'ws';
 import { messageOf } from '../../../shared/domain/errors.ts';
 import { VERSION } from '../../../shared/node/package.ts';
+import { isSameSecret } from '../../../shared/node/secrets.ts';
+import { MAX_FRAME_BYTES } from '../../../shared/protocol/version.ts';
+import { NAME_HEADER } from '../link.ts';
 import {
   connectRedis,
-  isSameSecret,
   LOCKS,
   publishStatus,
   queueNameOf,
@@ -15,13 +18,15 @@ import {
   type Ticket,
   withdrawStatus,
 } from '../queue.ts';
+import { HostedAgent } from './hosted-agent.ts';
 import type { Machine } from './machine.ts';
-import { serveTicket } from './serve-ticket.ts';
 
 const RETRY_MS = 500;
 /** So that a runner which cannot do its jobs leaves most of them to those that can. */
 const REST_AFTER_FAILURE_MS = 1000;
 const GOODBYE_MS = 1000;
+/** A runner that is cut off cannot learn that its lock has run out, so it gives up when that would have. */
+const SILENCE_MS = LOCKS.lockDuration;
 
 /** Takes a runner's jobs from BullMQ. */
 export class QueueConsumer {
@@ -111,4 +116,41 @@ export class QueueConsumer {
       isDraining: this.#isDraining,
     }).catch(() => {});
   }
+}
+
+interface TakenTicket {
+  id: string;
+  url: string;
+  fenced: AbortSignal;
+  setWaiting: (isWaiting: boolean) => void;
+}
+
+/** Serves one ticket for as long as its link lasts, and leaves nothing of it. Rejects if there never was a link. */
+async function serveTicket(machine: Machine, { id, url, fenced, setWaiting }: TakenTicket): Promise<void> {
+  const socket = new WebSocket(`${url}/${id}`, {
+    headers: { authorization: `Bearer ${machine.token}`, [NAME_HEADER]: machine.name },
+    maxPayload: MAX_FRAME_BYTES,
+    perMessageDeflate: false,
+  });
+  const hosted = new HostedAgent(machine, id, socket, setWaiting);
+  const hangUp = () => socket.terminate();
+  const silence = setTimeout(hangUp, SILENCE_MS);
+  fenced.addEventListener('abort', hangUp);
+  let failure: unknown;
+  let isKnown = false;
+  socket
+    .on('open', () => (isKnown = true))
+    .on('ping', () => silence.refresh())
+    .on('message', () => silence.refresh())
+    .on('error', (error) => (failure ??= error))
+    .on('unexpected-response', (_, { statusCode }) => {
+      // The agent was stopped, or has been given another ticket.
+      isKnown = statusCode === 410;
+      failure = `HTTP ${statusCode}`;
+      hangUp();
+    });
+  await new Promise((resolve) => socket.once('close', resolve));
+  clearTimeout(silence);
+  await hosted.leave();
+  if (!isKnown) throw new Error(`cannot reach the daemon at ${url} (${messageOf(failure)})`);
 }

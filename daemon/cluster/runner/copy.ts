@@ -18,7 +18,7 @@ const CACHED = { head: 'refs/cached/head', tree: 'refs/cached/tree' };
 /** By repository, what those names stand for, which spares a swarm's members the question. */
 const latest = new Map<string, Snapshot>();
 
-export const copyPath = ({ folder }: Machine, id: string): string => join(folder, 'copies', id);
+const copyPath = ({ folder }: Machine, id: string): string => join(folder, 'copies', id);
 
 /** For an attempt's saved output and its sandbox's /tmp. */
 export const scratchPath = ({ folder }: Machine, id: string): string => join(folder, 'scratch', id);

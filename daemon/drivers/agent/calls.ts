@@ -4,7 +4,6 @@ import type { CallResult, DaemonLink, Grant, Reply } from '../../../shared/proto
 import { isCommand } from '../../../shared/tools/definition.ts';
 import { summarizeCall } from '../../../shared/view/call-summary.ts';
 import type { ReportingResult } from '../../journal/history.ts';
-import { preview } from '../../policy/preview.ts';
 import { roomOf } from '../../runtime/model.ts';
 import { authorize } from '../../runtime/permissions.ts';
 import type { CallGuard, CheckedCall } from '../../runtime/plugin.ts';
@@ -82,7 +81,7 @@ export class Calls {
     const amended = guards.reduceRight((now, guard) => guard.finish?.(now) ?? now, result);
     this.#turn.agent.writeResult(index, asked.name, amended);
     release(guards);
-    if (call) this.#turn.plugins.afterCall(call, result);
+    if (call) for (const plugin of this.#turn.plugins.toReversed()) plugin.afterCall?.(call, result);
   }
 
   /** Checks a call, gets permission for it, and then either runs it here or gives the worker leave to. */
@@ -102,27 +101,26 @@ export class Calls {
     const call = { id, name, index, args, access: tool.access?.(args) ?? [] };
     const context = { turn, index, maxChars: this.#maxChars };
     const guards: CallGuard[] = [{ finish }];
-    const keep = (guard: CallGuard | undefined) =>
-      guard && (turn.signal.aborted ? release([guard]) : guards.push(guard));
     this.#running.set(index, { call, guards });
 
-    const action = {
-      tool: name,
-      access: call.access,
-      effect: tool.effect,
-      subject: await tool.subject?.(args, context),
-    };
-    const { sandbox: access, ...confinement } = await authorize(turn, action, {
+    const pluginsAsk: string[] = [];
+    for (const plugin of turn.plugins) pluginsAsk.push((await plugin.beforeCall?.(call)) ?? '');
+    const { sandbox: access, ...confinement } = await authorize(
+      context,
+      tool,
+      call,
       summary,
-      describe: async () =>
-        tool.preview?.(args) || (await preview(turn.agent.record.cwd, call.access)) || JSON.stringify(args, null, 2),
-      pluginsAsk: await turn.plugins.beforeCall(call),
-      hasSandbox: () => sandbox.isAvailable(),
-    });
+      pluginsAsk.join(' ').trim(),
+      sandbox,
+    );
     const argv = access && (await sandbox.argv(access));
-    await turn.plugins.guardCall(call, keep);
-    turn.signal.throwIfAborted();
-    keep(tool.prepare?.(args, context));
+    for (const plugin of turn.plugins) {
+      guards.push((await plugin.guardCall?.(call)) ?? {});
+      // The turn may have ended while it waited for a lock.
+      if (turn.signal.aborted) release(guards);
+      turn.signal.throwIfAborted();
+    }
+    guards.push(tool.prepare?.(args, context) ?? {});
     if (tool.run) return tool.run(args, context);
 
     turn.hasRunCommands ||= tool.startsProcesses === true;

@@ -1,8 +1,8 @@
 // An agent's turn: find it a worker, wait for the first cause of its end, and leave nothing behind.
 import { once } from 'node:events';
+import { unlessAborted } from '../../../shared/domain/async.ts';
 import { messageOf } from '../../../shared/domain/errors.ts';
 import { failed, type Outcome } from '../../../shared/domain/record.ts';
-import { unlessAborted } from '../../../shared/domain/unless-aborted.ts';
 import type { Job } from '../../../shared/protocol/link.ts';
 import { configSchema } from '../../config/schema.ts';
 import { roomOf } from '../../runtime/model.ts';
@@ -27,18 +27,11 @@ export const agentDriver = (toolSources: ToolSource[]): Driver => ({
   async run(turn) {
     const isWorkerSound = await workUntilStopped(turn, toolSources);
     await noteEndedCommands(turn);
-    const children = turn.children.map((child) => child.done.catch(() => {}));
-    await Promise.all([
-      turn.processes.end({ isWorkerSound, hasRunCommands: turn.hasRunCommands }, turn.forced),
-      ...children,
-    ]);
-    await turn.plugins.leave();
-    return closeConversation(
-      turn.services,
-      turn.agent,
-      turn.outcome as Outcome,
-      readerOf(turn.run, turn.lease ? roomOf(turn) : 0),
-    );
+    const ending = turn.processes.end({ isWorkerSound, hasRunCommands: turn.hasRunCommands }, turn.forced);
+    await Promise.all([ending, Promise.allSettled(turn.children.map((child) => child.done))]);
+    for (const plugin of turn.plugins.toReversed()) await plugin.leave?.();
+    const reader = readerOf(turn.run, turn.lease ? roomOf(turn) : 0);
+    return closeConversation(turn.services, turn.agent, turn.outcome as Outcome, reader);
   },
 
   recover: (services, agent, outcome) =>
@@ -54,11 +47,8 @@ export const agentDriver = (toolSources: ToolSource[]): Driver => ({
 async function workUntilStopped(turn: Turn, toolSources: ToolSource[]): Promise<boolean> {
   let hasFinished = false;
   try {
-    await turn.heldUp(
-      'queued',
-      null,
-      findWorker(turn, toolSources, () => (hasFinished = true)),
-    );
+    const finding = findWorker(turn, toolSources, () => (hasFinished = true));
+    await turn.heldUp('queued', null, finding);
   } catch (error) {
     if (!turn.signal.aborted) throw await rollBack(turn, error);
   }
@@ -74,7 +64,7 @@ async function workUntilStopped(turn: Turn, toolSources: ToolSource[]): Promise<
 async function findWorker(turn: Turn, toolSources: ToolSource[], onFinished: () => void): Promise<void> {
   const { isolation } = turn.agent.record;
   if (isolation !== 'remote') await turn.takeSlot();
-  await turn.plugins.enter();
+  for (const plugin of turn.plugins) await plugin.enter?.();
   const toolbox = await unlessAborted(toolboxOf(turn, toolSources), turn.signal);
   const worker = await turn.services.hosts[isolation].acquire(turn.signal, turn);
   turn.attach(worker, serveWorker(turn, toolbox, onFinished));

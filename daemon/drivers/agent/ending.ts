@@ -1,7 +1,7 @@
+import { jsonIn } from '../../../shared/domain/json.ts';
 import { type AssistantMessage, toolError } from '../../../shared/domain/message.ts';
 import type { Outcome } from '../../../shared/domain/record.ts';
 import { cutMiddle, oneLine } from '../../../shared/domain/truncate.ts';
-import { jsonIn } from '../../../shared/schema/json-in.ts';
 import { summarizeCall } from '../../../shared/view/call-summary.ts';
 import type { Agent } from '../../journal/agent.ts';
 import { finalAnswer, type History, openCalls } from '../../journal/history.ts';

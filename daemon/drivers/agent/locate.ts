@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { isAbsolute, join, relative, resolve } from 'node:path';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import type { ToolResult } from '../../../shared/domain/message.ts';
-import { isInside, realEnding, resolved } from '../../../shared/node/paths.ts';
+import { expandTilde, isInside, realEnding, resolved } from '../../../shared/node/paths.ts';
 import { type FileAccess, isChange, isFileAccess } from '../../../shared/tools/definition.ts';
 import { TMP } from '../../config/paths.ts';
 import { type Policy, rulesFor, wantsSandbox } from '../../policy/policy.ts';
@@ -57,8 +57,8 @@ function checkIsNotMadeUp({ agent, processes }: Turn, { kind, path }: FileAccess
 }
 
 function withTilde(turn: Turn, path: string): string {
-  if (!/^~(?:\/|$)/.test(path)) return path;
-  if (!turn.processes.remote) return turn.run.userHome + path.slice(1);
+  const expanded = expandTilde(path, turn.run.userHome);
+  if (expanded === path || !turn.processes.remote) return expanded;
   throw new AgentdError('usage', 'You run on another machine, whose ~ is not known here. Give the whole path.');
 }
 

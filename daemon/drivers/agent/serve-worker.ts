@@ -6,8 +6,8 @@ import { ModelError } from '../../gateway/contract.ts';
 import { finalAnswer } from '../../journal/history.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import { Calls } from './calls.ts';
+import { openConversation } from './instructions.ts';
 import { hasNotices, nextNotice } from './notices.ts';
-import { openConversation } from './opening.ts';
 import { flawOf } from './replies/flaws.ts';
 import { noteOnRunningCommands } from './running-commands.ts';
 import { replyContextOf, takeStep } from './step.ts';
@@ -57,7 +57,8 @@ export function serveWorker(turn: Turn, toolbox: Toolbox, onFinished: () => void
       if (outcome.status === 'completed') {
         while (!hasNotices(turn) && turn.children.length > 0) await turn.waitFor(nextNotice(turn));
         if (!hasNotices(turn) && (await warnsAboutCommands())) return false;
-        if (!hasNotices(turn) && (await turn.plugins.beforeEnd())) return false;
+        for (const plugin of turn.plugins.toReversed())
+          if (!hasNotices(turn) && (await plugin.beforeEnd?.())) return false;
         // Decided in one tick with the stop, so that a message is either heard or refused.
         if (hasNotices(turn)) return false;
       }

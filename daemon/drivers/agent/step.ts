@@ -19,9 +19,10 @@ export const replyContextOf = ({ agent }: Turn, { tools }: Toolbox): ReplyContex
 /** Gets the model's next reply and makes it durable. */
 export async function takeStep(turn: Turn, toolbox: Toolbox, note?: string): Promise<AssistantMessage> {
   const { agent } = turn;
-  const notes = [note, ...(await turn.plugins.beforeStep())].filter(Boolean).join('\n\n');
+  const notes = [note];
+  for (const plugin of turn.plugins) notes.push(await plugin.beforeStep?.());
   await turn.mayProceed();
-  await deliverNotices(turn, roomOf(turn), notes);
+  await deliverNotices(turn, roomOf(turn), notes.filter(Boolean).join('\n\n'));
   // A crash came between its answer and its end, so that answer is not paid for twice.
   const answer = finalAnswer(agent.history.messages);
   if (answer) return answer;

@@ -1,5 +1,5 @@
 import { availableParallelism } from 'node:os';
-import { deferred } from '../../../shared/domain/deferred.ts';
+import { deferred } from '../../../shared/domain/async.ts';
 import type { Turn } from '../../runtime/turn.ts';
 
 /** Members between their creation and their first request. Enough to keep every core starting workers. */

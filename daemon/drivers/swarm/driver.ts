@@ -1,8 +1,8 @@
 import { setImmediate as yieldToLoop } from 'node:timers/promises';
 import { messageOf } from '../../../shared/domain/errors.ts';
 import { failed, type Outcome } from '../../../shared/domain/record.ts';
+import type { SwarmPlan } from '../../journal/agent-files.ts';
 import { waitingIn } from '../../journal/roster.ts';
-import type { SwarmPlan } from '../../journal/swarm-plan.ts';
 import type { Driver, Turn } from '../../runtime/turn.ts';
 import { Admission } from './admission.ts';
 import { endMember, planOf, recordOf } from './members.ts';

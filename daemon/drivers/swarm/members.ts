@@ -2,8 +2,8 @@
 import type { AgentRecord, Item } from '../../../shared/domain/record.ts';
 import type { MemberRecord } from '../../../shared/domain/swarm.ts';
 import type { Agent } from '../../journal/agent.ts';
+import { readPlan, type SwarmPlan } from '../../journal/agent-files.ts';
 import type { Registry } from '../../journal/registry.ts';
-import { readPlan, type SwarmPlan } from '../../journal/swarm-plan.ts';
 
 const plans = new WeakMap<Agent, Promise<SwarmPlan>>();
 

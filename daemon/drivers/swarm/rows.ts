@@ -54,7 +54,7 @@ export function rowsOf(
 }
 
 /** The most that each may take, when what the short ones leave goes to the long ones. */
-export function fairShare(lengths: number[], room: number): number {
+function fairShare(lengths: number[], room: number): number {
   let left = room;
   for (const [place, length] of lengths.toSorted((a, b) => a - b).entries()) {
     const share = Math.floor(left / (lengths.length - place));

@@ -1,5 +1,5 @@
 import { fillTemplate } from '../../../shared/domain/template.ts';
-import type { SwarmPlan } from '../../journal/swarm-plan.ts';
+import type { SwarmPlan } from '../../journal/agent-files.ts';
 import { launch } from '../../runtime/launch.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import { endMember, itemAt } from './members.ts';

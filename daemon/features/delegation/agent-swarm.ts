@@ -4,7 +4,7 @@ import { onlyItemIn, promptMeasure } from '../../../shared/domain/template.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import { MAX_PROMPT_CHARS } from '../../../shared/protocol/version.ts';
 import { modelChoices, resolveModel } from '../../config/models.ts';
-import type { SwarmPlan } from '../../journal/swarm-plan.ts';
+import type { SwarmPlan } from '../../journal/agent-files.ts';
 import { launch } from '../../runtime/launch.ts';
 import { unavailable } from '../../runtime/tool.ts';
 import { chooseType, defineDelegationTool, optionalName, type Parent } from './parent.ts';

@@ -1,11 +1,11 @@
 // Another product's model as the caller of the delegation tools. It is known by its folder, which outlasts its host and
 // the daemon. What it starts is the root of a session, and no call waits: `agentd mcp` asks again.
 import { readdir } from 'node:fs/promises';
-import { setImmediate as yieldToLoop } from 'node:timers/promises';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import { unframed } from '../../../shared/domain/notes.ts';
 import type { AgentRecord } from '../../../shared/domain/record.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
+import { yielding } from '../../../shared/node/yielding.ts';
 import type { RunOptions } from '../../../shared/protocol/api.ts';
 import type { Registry } from '../../journal/registry.ts';
 import type { RunContext } from '../../runtime/run-context.ts';
@@ -16,7 +16,6 @@ import { canDelegate, type DelegationResult, describeRecord, type Parent } from 
 /** The caller's context is unknown, and hosts cut results of some 50 kB. */
 const MAX_RESULT_CHARS = 40_000;
 const REQUESTS_TOLD = 5;
-const RECORDS_BETWEEN_YIELDS = 100;
 
 /** `options` are what its user chose. Their `model` stands for a parent's. */
 export function mcpParent(services: Services, run: RunContext, folder: string, options: RunOptions): Parent {
@@ -100,10 +99,9 @@ function progressOf({ agent: { id, record }, tree }: Turn, waitMs: number | null
 
 async function sessionsIn(registry: Registry, folder: string): Promise<Pick<AgentRecord, 'id' | 'startedAt'>[]> {
   const own = [];
-  for (const [place, id] of (await readdir(registry.index.sessions)).entries()) {
+  for await (const id of yielding(await readdir(registry.index.sessions))) {
     const record = await registry.record(id).catch(() => undefined);
     if (record?.guest === folder) own.push({ id, startedAt: record.startedAt });
-    if ((place + 1) % RECORDS_BETWEEN_YIELDS === 0) await yieldToLoop();
   }
   return own;
 }

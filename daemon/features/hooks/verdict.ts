@@ -1,6 +1,6 @@
 // What a hook's exit code and output mean.
 import { isDeepStrictEqual } from 'node:util';
-import { isObject, type JsonObject } from '../../../shared/domain/json.ts';
+import { isObject, type JsonObject, objectOf, parseJson } from '../../../shared/domain/json.ts';
 import { cutMiddle, oneLine } from '../../../shared/domain/truncate.ts';
 import type { Hook } from '../../config/hooks.ts';
 import type { ProgramResult } from '../../machine/program.ts';
@@ -64,21 +64,11 @@ function readJson(json: JsonObject): HookVerdict {
   };
 }
 
-const specificIn = ({ hookSpecificOutput }: JsonObject): JsonObject =>
-  isObject(hookSpecificOutput) ? hookSpecificOutput : {};
+const specificIn = ({ hookSpecificOutput }: JsonObject): JsonObject => objectOf(hookSpecificOutput);
 
 /** A script may print other lines before its answer. */
-function jsonIn(stdout: string): JsonObject | undefined {
-  for (const start of [0, stdout.lastIndexOf('\n{')]) {
-    try {
-      const value: unknown = JSON.parse(stdout.slice(Math.max(0, start)));
-      if (isObject(value)) return value;
-    } catch {
-      // It is plain text.
-    }
-  }
-  return undefined;
-}
+const jsonIn = (stdout: string): JsonObject | undefined =>
+  [stdout, stdout.slice(Math.max(0, stdout.lastIndexOf('\n{')))].map(parseJson).find(isObject);
 
 function textOf(...candidates: unknown[]): string | undefined {
   const text = candidates.find((value): value is string => typeof value === 'string' && value.trim() !== '');

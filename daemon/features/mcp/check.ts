@@ -1,9 +1,8 @@
 // For `agentd doctor`, which has no daemon: it starts the servers itself, under a mark and a janitor of its own.
-import { randomBytes } from 'node:crypto';
-import type { McpSurvey } from '../../../shared/domain/mcp.ts';
-import { MARK_PREFIX } from '../../../shared/domain/process-scope.ts';
 import { currentTick } from '../../../shared/node/processes/table.ts';
+import { drawMarkVariable } from '../../../shared/node/secrets.ts';
 import type { Caller } from '../../../shared/protocol/api.ts';
+import type { McpSurvey } from '../../../shared/protocol/extensions.ts';
 import { startJanitor } from '../../machine/janitor.ts';
 import { Pool } from './pool.ts';
 import { mayHaveServers } from './server.ts';
@@ -17,7 +16,7 @@ export async function surveyAlone(home: string, caller: Caller): Promise<McpSurv
   if (!mayHaveServers(context)) return { servers: [], problems: [] };
   for (const settings of context.config.mcp.values())
     settings.startupTimeoutMs = Math.min(settings.startupTimeoutMs, LONGEST_WAIT_MS);
-  const markVariable = MARK_PREFIX + randomBytes(8).toString('hex').toUpperCase();
+  const markVariable = drawMarkVariable();
   const janitor = startJanitor(home, { markVariable, since: currentTick() });
   const pool = new Pool({ home, markVariable });
   try {

@@ -1,7 +1,7 @@
 import { type CallToolResult, SdkError, SdkErrorCode, SdkHttpError } from '@modelcontextprotocol/client';
+import { unlessAborted } from '../../../shared/domain/async.ts';
 import { formatDuration } from '../../../shared/domain/duration.ts';
 import { AgentdError } from '../../../shared/domain/errors.ts';
-import { unlessAborted } from '../../../shared/domain/unless-aborted.ts';
 import { explain } from './faults.ts';
 import type { Listing } from './listing.ts';
 import { LONGEST_MS, type PoolOwner, type Server } from './server.ts';

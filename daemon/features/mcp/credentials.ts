@@ -1,5 +1,5 @@
 // OAuth logins, a file for each server address, so that a token goes only to the address that it was given for.
-import { createHash, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import {
@@ -13,6 +13,7 @@ import {
   UnauthorizedError,
 } from '@modelcontextprotocol/client';
 import { mcpLoginsPath } from '../../../shared/node/home.ts';
+import { sha256 } from '../../../shared/node/secrets.ts';
 
 const REFRESH_TIMEOUT_MS = 30_000;
 
@@ -23,8 +24,7 @@ export interface Credentials {
   tokens?: StoredOAuthTokens;
 }
 
-const pathOf = (home: string, url: string): string =>
-  mcpLoginsPath(home, `${createHash('sha256').update(url).digest('hex')}.json`);
+const pathOf = (home: string, url: string): string => mcpLoginsPath(home, `${sha256(url)}.json`);
 
 /** A damaged file counts as none, and the next login replaces it. */
 const load = (home: string, url: string): Promise<Credentials | undefined> =>

@@ -1,13 +1,12 @@
-import { readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
+import { textAt } from '../../config/plugin-files.ts';
 import { mcpServer, type McpSettings } from '../../config/schema.ts';
 import { serverLabel } from './names.ts';
 import { type McpContext, projectFileOf, type ServerDeclaration, userHomeOf } from './server.ts';
 
-const MAX_FILE_BYTES = 1024 * 1024;
 const MAX_SERVERS_IN_FILE = 64;
 
 export interface Declarations {
@@ -33,9 +32,12 @@ export async function declarationsAt(context: McpContext): Promise<Declarations>
   }));
   const problems: string[] = [];
 
-  async function add(file: Omit<ServerDeclaration, 'name' | 'read'>, content: string | Promise<string>): Promise<void> {
+  async function add(
+    file: Omit<ServerDeclaration, 'name' | 'read'>,
+    content: string | Promise<string | undefined>,
+  ): Promise<void> {
     try {
-      const entries = await entriesIn(await content);
+      const entries = await entriesIn((await content) ?? '');
       if (entries.length > MAX_SERVERS_IN_FILE) throw new Error(`it has over ${MAX_SERVERS_IN_FILE} servers`);
       all.push(...entries.map(([name, entry]) => ({ ...file, name, read: () => settingsIn(entry) })));
     } catch (error) {
@@ -49,7 +51,7 @@ export async function declarationsAt(context: McpContext): Promise<Declarations>
   for (const plugin of sources.plugins) {
     const source = join(plugin, '.mcp.json');
     const variables = { CLAUDE_PLUGIN_ROOT: plugin, AGENTD_PLUGIN_ROOT: plugin };
-    await add({ source, folder: plugin, variables }, readIfThere(source));
+    await add({ source, folder: plugin, variables }, textAt(source));
   }
 
   const byLabel = new Map<string, ServerDeclaration>();
@@ -66,13 +68,6 @@ export async function declarationsAt(context: McpContext): Promise<Declarations>
       ? `The MCP servers in ${own.path} were not started: ${why}. To allow them: agentd trust`
       : null;
   return { servers: [...byLabel.values()], problems, untrusted };
-}
-
-async function readIfThere(path: string): Promise<string> {
-  const stats = await stat(path).catch(() => undefined);
-  if (!stats?.isFile()) return '';
-  if (stats.size > MAX_FILE_BYTES) throw new Error('it is over 1 MiB');
-  return new TextDecoder().decode(await readFile(path));
 }
 
 /** A malformed entry counts as on, so that its fault is reported. */

@@ -1,5 +1,5 @@
 // What `agentd mcp list`, `login` and `logout` do.
-import { deferred } from '../../../shared/domain/deferred.ts';
+import { deferred } from '../../../shared/domain/async.ts';
 import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import type { Caller, Results } from '../../../shared/protocol/api.ts';

@@ -1,5 +1,5 @@
 // Tool names that every provider takes: at most 64 letters, digits, `_` and `-`.
-import { createHash } from 'node:crypto';
+import { sha256 } from '../../../shared/node/secrets.ts';
 
 const LONGEST_NAME = 64;
 const LONGEST_LABEL = 32;
@@ -8,7 +8,7 @@ const HASH_CHARS = 8;
 const valid = (name: string): string => name.replace(/[^\w-]/g, '_');
 
 function hashed(name: string, original: string, length: number): string {
-  const hash = createHash('sha256').update(original).digest('hex').slice(0, HASH_CHARS);
+  const hash = sha256(original).slice(0, HASH_CHARS);
   return `${name.slice(0, length - HASH_CHARS - 1)}-${hash}`;
 }
 

@@ -2,6 +2,7 @@
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { AgentdError } from '../../../shared/domain/errors.ts';
+import { expandTilde } from '../../../shared/node/paths.ts';
 import { proxyIn } from '../../../shared/node/proxy.ts';
 import type { ProxySettings } from '../../config/providers.ts';
 import type { McpSettings } from '../../config/schema.ts';
@@ -52,7 +53,7 @@ export function serverOf(declared: ServerDeclaration, context: McpContext): Serv
   const settings = declared.read();
   const { command, args, env, cwd = '.', url, headers } = settings;
   const fill = fillerFor(declared, context);
-  const fillPath = (path: string) => fill(path).replace(/^~(?=\/|$)/, () => userHomeOf(context));
+  const fillPath = (path: string) => expandTilde(fill(path), userHomeOf(context));
   const fillValues = (table: Record<string, string>) =>
     Object.fromEntries(Object.entries(table).map(([key, value]) => [key, fill(value)]));
 

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
-import type { McpServerState, McpSurvey } from '../../../shared/domain/mcp.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
+import type { McpServerState, McpSurvey } from '../../../shared/protocol/extensions.ts';
 import { loadConfig } from '../../config/load.ts';
 import { withoutKeys } from '../../config/models.ts';
 import { sourcesOf } from '../../config/sources.ts';

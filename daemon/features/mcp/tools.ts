@@ -1,14 +1,14 @@
+import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/client';
 import * as z from 'zod';
 import { messageOf } from '../../../shared/domain/errors.ts';
-import { toolError } from '../../../shared/domain/message.ts';
+import { imageTypeOf, MAX_IMAGE_BYTES, toolError, type ToolResult } from '../../../shared/domain/message.ts';
 import { head, oneLine } from '../../../shared/domain/truncate.ts';
-import { fitOutput, type Tool } from '../../runtime/tool.ts';
+import { type Call, fitOutput, type Tool } from '../../runtime/tool.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import { covers, effectOf, isSameServer, usesAnyServer, usesServer, usesTool } from './access.ts';
 import { type Declarations, declarationsAt, isEnabled } from './declarations.ts';
 import { byOfferedName } from './names.ts';
 import type { Pool } from './pool.ts';
-import { answerOf } from './results.ts';
 import { type McpContext, type ServerDeclaration, serverOf } from './server.ts';
 
 /** With the built-in ones, this stays under the 128 that several providers allow. */
@@ -95,4 +95,40 @@ async function toolsOf(declared: ServerDeclaration, turn: Turn, pool: Pool): Pro
   return tools
     .filter(({ name }) => usesTool(agent.history.type, server.name, name) && !covers(run.config.disabledTools, name))
     .filter(({ effect }) => !isReadOnly || effect !== 'unknown');
+}
+
+/** A result holds one image at most, and describes what it cannot hold. */
+async function answerOf(result: CallToolResult, call: Call): Promise<ToolResult> {
+  const { content: blocks, structuredContent, isError } = result;
+  let image: ToolResult['image'];
+
+  function describeImage(base64: string): string {
+    if (!call.turn.model.vision) return '[An image is left out: this model cannot see images.]';
+    if (image) return '[Another image is left out: a result shows only one.]';
+    // A provider that refuses an image refuses every later request too, so the server's word for it is not taken.
+    const bytes = Buffer.from(base64, 'base64');
+    const mediaType = imageTypeOf(bytes);
+    if (!mediaType || bytes.length > MAX_IMAGE_BYTES)
+      return `[An image is left out: it is no PNG, JPEG, GIF or WebP of at most ${MAX_IMAGE_BYTES / 1e6} MB.]`;
+    image = { mediaType, base64: bytes.toString('base64') };
+    return `[An image (${mediaType}) is attached.]`;
+  }
+
+  function describe(block: ContentBlock): string {
+    if (block.type === 'text') return block.text;
+    if (block.type === 'image') return describeImage(block.data);
+    if (block.type === 'audio') return `[Audio (${block.mimeType}) is left out.]`;
+    if (block.type === 'resource_link') return `[${block.name}](${block.uri}) ${block.description ?? ''}`.trimEnd();
+    const { resource } = block;
+    if ('text' in resource) return `${resource.uri}:\n${resource.text}`;
+    if (resource.mimeType?.startsWith('image/')) return describeImage(resource.blob);
+    return `[${resource.uri} is binary, and left out.]`;
+  }
+
+  const parts = blocks.map(describe);
+  // Where there is text too, it says the same.
+  if (structuredContent !== undefined && !blocks.some(({ type }) => type === 'text'))
+    parts.push(JSON.stringify(structuredContent));
+  const content = await fitOutput(parts.join('\n') || '(no output)', call);
+  return { content, ...(isError && { isError }), ...(image && { image }) };
 }

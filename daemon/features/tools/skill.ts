@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { toolError } from '../../../shared/domain/message.ts';
+import { unframed } from '../../../shared/domain/notes.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import type { Skill } from '../../config/skills/find.ts';
-import { listSkills } from '../../config/skills/listing.ts';
 import { withPluginRoot } from '../../config/sources.ts';
 import { windowOf } from '../../runtime/model.ts';
 import { defineDaemonTool, fitOutput } from '../../runtime/tool.ts';
@@ -14,6 +14,7 @@ const LIST_CHARS_PER_TOKEN = 0.2;
 
 const DESCRIPTION =
   "Loads a skill: instructions for one kind of task. When your task fits a skill's description, load it before you begin.";
+const DESCRIPTION_CHARS = [1024, 400, 200, 100, 50];
 
 const offeredTo = (turn: Turn): Skill[] => turn.run.skills.list.filter(({ offered }) => offered);
 
@@ -53,3 +54,15 @@ export const skillTool = defineDaemonTool({
     return { content: await fitOutput(`This skill's relative paths begin at ${folder}\n\n${text}${unused}`, call) };
   },
 });
+
+/** A line for each skill within `maxChars`: descriptions are cut first, and then the last skills left out. */
+export function listSkills(skills: Skill[], maxChars: number): string {
+  let lines: string[] = [];
+  for (const length of DESCRIPTION_CHARS) {
+    lines = skills.map(({ name, description }) => `- ${name}: ${unframed(oneLine(description, length))}`);
+    if (lines.join('\n').length <= maxChars) return lines.join('\n');
+  }
+  let used = 0;
+  const shown = lines.filter((line) => (used += line.length + 1) <= maxChars);
+  return `${shown.join('\n')}\nThere are ${lines.length - shown.length} more. Give a word as the name to search them.`;
+}

@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { setImmediate as yieldToLoop } from 'node:timers/promises';
 import type { AgentRecord } from '../../../shared/domain/record.ts';
 import { isKept } from '../../../shared/domain/workspace.ts';
 import { worktreesPath } from '../../../shared/node/home.ts';
+import { yielding } from '../../../shared/node/yielding.ts';
 import { removeWorktree } from '../../machine/git/worktree.ts';
 import { withLocks } from '../../machine/path-locks.ts';
 import type { Services } from '../../runtime/turn.ts';
@@ -32,12 +32,10 @@ export type Leftovers = Pick<AgentRecord, 'id' | 'worktree' | 'changedFiles'>;
 
 export async function leftoversOf({ registry, home }: Services, ids: string[]): Promise<Leftovers[]> {
   const leftovers: Leftovers[] = [];
-  for (const id of ids) {
+  for await (const id of yielding(ids)) {
     const { worktree, changedFiles } = await registry.record(id).catch((): Leftovers => ({ id }));
     if (changedFiles?.length || isKept(worktree) || existsSync(worktreesPath(home, id)))
       leftovers.push({ id, worktree, changedFiles });
-    // Records are read synchronously, and a swarm may have very many.
-    await yieldToLoop();
   }
   return leftovers;
 }

@@ -1,12 +1,12 @@
 // What becomes of an agent's worktree. Callers hold the lock on its folder.
 import { existsSync, realpathSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { setImmediate as yieldToLoop } from 'node:timers/promises';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import type { AgentRecord } from '../../../shared/domain/record.ts';
 import { isKept, MAX_CHANGED_FILES, type Worktree } from '../../../shared/domain/workspace.ts';
 import { worktreesPath } from '../../../shared/node/home.ts';
 import { isInside } from '../../../shared/node/paths.ts';
+import { yielding } from '../../../shared/node/yielding.ts';
 import type { Registry } from '../../journal/registry.ts';
 import { type Change, changedPaths } from '../../machine/git/diff.ts';
 import type { Git } from '../../machine/git/run.ts';
@@ -80,9 +80,8 @@ export async function setState(
 export async function contributorsOf(registry: Registry, id: string): Promise<AgentRecord[]> {
   const found = new Map([[id, await registry.record(id)]]);
   for (const record of found.values()) {
-    for (const child of record.worktree ? [] : await registry.use(record.id, (node) => node.childIds)) {
+    for await (const child of yielding(record.worktree ? [] : await registry.use(record.id, (node) => node.childIds))) {
       if (registry.index.has(child)) found.set(child, await registry.record(child));
-      await yieldToLoop();
     }
   }
   return [...found.values()];

@@ -1,7 +1,7 @@
 import { mkdir, realpath } from 'node:fs/promises';
 import { delimiter, isAbsolute, join, resolve } from 'node:path';
 import type { SandboxAccess } from '../../../shared/domain/workspace.ts';
-import { followLinks, isInside } from '../../../shared/node/paths.ts';
+import { expandTilde, followLinks, isInside } from '../../../shared/node/paths.ts';
 import { READ_ONLY_SCRIPT } from '../../../shared/node/read-only-env.ts';
 import { ripgrepFolder } from '../../../shared/node/ripgrep-folder.ts';
 import { keyPathsIn, PROJECT_SETTINGS, TMP } from '../../config/paths.ts';
@@ -62,7 +62,7 @@ export const isInSandboxTmp = async (spec: SandboxSpec, path: string): Promise<b
 
 function writableAt({ env, userHome, workspace, writable }: SandboxOwner) {
   const caches = cachesOf(userHome, env);
-  const extras = writable.map((path) => path.replace(/^~(?=\/|$)/, () => userHome));
+  const extras = writable.map((path) => expandTilde(path, userHome));
   return { caches, extras, places: [workspace, ...caches, ...extras] };
 }
 

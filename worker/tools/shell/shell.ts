@@ -4,7 +4,6 @@ import type { StopReason } from '../../../shared/domain/process-scope.ts';
 import { ripgrepFolder } from '../../../shared/node/ripgrep-folder.ts';
 import type { Exit } from '../../commands/command.ts';
 import type { ToolContext } from '../tool.ts';
-import { newEndMark, splitAtEndMark } from './end-mark.ts';
 
 /** Linux refuses an argument over 128 KiB. */
 const MAX_ARGUMENT_BYTES = 100_000;
@@ -29,6 +28,8 @@ const RELAY = `{ ("$@") 2>&1; printf '\\036%s%03d' "$0" $?; } | { trap '' TERM; 
 
 /** Runs its arguments in the folder `$0`, which only a process inside the sandbox can look for. */
 const ENTER = `cd "$0" 2>/dev/null && exec "$@"; printf 'Nothing was run: cwd %s is no folder that can be entered.\\n' "$0"; exit 1`;
+const SEPARATOR = '\x1e';
+const CODE_DIGITS = 3;
 
 export interface ShellEnd extends Exit {
   stopped: StopReason | undefined;
@@ -83,5 +84,34 @@ export async function startShell(
   return {
     ended: exit.then(async (status) => ({ ...status, stopped: await command.finish() })),
     gone: () => command.gone(),
+  };
+}
+
+// After a shell's output come a record separator, a random word and the exit code in three digits.
+
+const newEndMark = (): string => `agentd-${Math.random().toString(36).slice(2)}`;
+
+/** Gives a reader of chunks that passes on all but the end mark, wherever the chunks divide it. */
+export function splitAtEndMark(
+  word: string,
+  onOutput: (bytes: Buffer) => void,
+  onEnd: (code: number) => void,
+): (chunk: Buffer) => void {
+  const mark = SEPARATOR + word;
+  const length = mark.length + CODE_DIGITS;
+  let held: Buffer | undefined;
+  let hasEnded = false;
+  return (chunk) => {
+    if (hasEnded) return onOutput(chunk);
+    const bytes = held ? Buffer.concat([held, chunk]) : chunk;
+    const found = bytes.indexOf(mark);
+    // Near the end of a chunk, a separator may be the start of the mark.
+    const start = found === -1 ? bytes.indexOf(SEPARATOR, Math.max(0, bytes.length - mark.length)) : found;
+    held = start === -1 ? undefined : bytes.subarray(start);
+    onOutput(held ? bytes.subarray(0, start) : bytes);
+    hasEnded = found !== -1 && found + length <= bytes.length;
+    if (!hasEnded) return;
+    onEnd(Number(bytes.toString('latin1', found + mark.length, found + length)));
+    onOutput(bytes.subarray(found + length));
   };
 }

@@ -1,4 +1,4 @@
-// The three formats differ only in how their keys are written. What the keys mean is in draft.ts.
+// The three formats differ only in how their keys are written. What the keys mean is in definition.ts.
 import { extname } from 'node:path';
 import { messageOf } from '../../../../shared/domain/errors.ts';
 import { isObject, type JsonObject } from '../../../../shared/domain/json.ts';

@@ -29,7 +29,9 @@ export type Cause = 'crowded' | 'asked' | 'overflow' | 'everything';
 export const compactionIn = (turn: Turn): Compaction => ({
   context: turn,
   ask: (request) => askModel(turn, request),
-  before: () => turn.plugins.beforeCompaction(),
+  async before() {
+    for (const plugin of turn.plugins) await plugin.beforeCompaction?.();
+  },
 });
 
 export function isCrowded(turn: Turn): boolean {

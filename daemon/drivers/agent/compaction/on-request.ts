@@ -1,5 +1,5 @@
 // Compaction that a person asks for.
-import { deferred } from '../../../../shared/domain/deferred.ts';
+import { deferred } from '../../../../shared/domain/async.ts';
 import { AgentdError } from '../../../../shared/domain/errors.ts';
 import type { AgentEvent } from '../../../../shared/domain/events.ts';
 import { resolveModel } from '../../../config/models.ts';

@@ -1,8 +1,7 @@
 // A reply as its model meant it. It is stored in this form, so that the model learns from its own history.
 import { isDeepStrictEqual } from 'node:util';
-import { parseJson } from '../../../../shared/domain/json.ts';
+import { jsonIn, parseJson } from '../../../../shared/domain/json.ts';
 import type { AssistantMessage, ToolCall } from '../../../../shared/domain/message.ts';
-import { jsonIn } from '../../../../shared/schema/json-in.ts';
 import type { ToolDefinition } from '../../../../shared/tools/definition.ts';
 import { findMarkup } from './markup.ts';
 import { callsInMarkup } from './text-calls.ts';

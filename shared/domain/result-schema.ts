@@ -1,10 +1,10 @@
 import { Ajv } from 'ajv';
+import formats from 'ajv-formats';
 import { Ajv2019 } from 'ajv/dist/2019.js';
 import { Ajv2020 } from 'ajv/dist/2020.js';
-import formats from 'ajv-formats';
-import { AgentdError, messageOf } from '../domain/errors.ts';
-import { oneLine } from '../domain/truncate.ts';
-import { jsonIn } from './json-in.ts';
+import { AgentdError, messageOf } from './errors.ts';
+import { jsonIn } from './json.ts';
+import { oneLine } from './truncate.ts';
 
 const FAULTS_SHOWN = 8;
 

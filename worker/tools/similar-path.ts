@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { basename, dirname, join, parse } from 'node:path';
-import { fold } from '../match/fold.ts';
+import { fold } from '../../shared/tools/match/fold.ts';
 
 const MAX_SUGGESTIONS = 3;
 
