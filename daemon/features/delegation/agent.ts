@@ -88,8 +88,9 @@ function asItWouldRun(type: AgentType, parent: Parent): AgentType {
 function specOf(parent: Parent, args: Args): FirstTurn {
   const { node, run } = parent;
   const forkOf = args.fork ? node : undefined;
-  if (args.fork && !(forkOf && run.config.allowFork))
-    throw new AgentdError('refused', 'Forking is off. Call Agent without fork.');
+  if (args.fork && !node)
+    throw new AgentdError('refused', 'Your conversation cannot be forked. Call Agent without fork.');
+  if (args.fork && !run.config.allowFork) throw new AgentdError('refused', 'Forking is off. Call Agent without fork.');
   const type = forkOf ? forkType(forkOf.history.type) : chooseType(parent, args.subagent_type);
   // A fork keeps its parent's model, which has its history cached.
   const model = args.model ?? forkOf?.record.model;
