@@ -74,7 +74,7 @@ function describeRequest(request: Exclude<Request, { kind: 'question' }>, cwd: s
   if (request.kind === 'plan') return { kind: 'switch_mode', content: [markdown(request.detail)] };
   const { tool, detail, why } = request;
   // What apply_patch takes is not a unified diff, so it is shown as text.
-  const isUnifiedDiff = showsDiff(tool) && tool !== 'apply_patch';
+  const isUnifiedDiff = showsDiff(request) && tool !== 'apply_patch';
   const shown = isUnifiedDiff ? diffContent(detail, cwd) : [verbatim(escapeControls(detail).trimEnd())];
   return { kind: kindOf(tool), content: [...shown, verbatim(why)] };
 }

@@ -48,7 +48,7 @@ function RequestCard({ request, others }: { request: Request; others: number }) 
       {request.kind === 'plan' && <Markdown text={request.detail} />}
       {request.kind === 'permission' && (
         <>
-          {showsDiff(request.tool) ? <Diff text={request.detail} /> : <pre>{escapeControls(request.detail)}</pre>}
+          {showsDiff(request) ? <Diff text={request.detail} /> : <pre>{escapeControls(request.detail)}</pre>}
           <small>{escapeControls(`${request.why} “Always” allows ${request.rules.join(', ')}.`)}</small>
         </>
       )}
