@@ -31,7 +31,7 @@ function openAttempt(attempt: string, job: Job, send: Send) {
     (frame) => send({ attempt, frame }),
     dispatchTo<WorkerLink>({
       run: () => runLoop({ job, daemon, commands, signal: closing.signal }),
-      setPaused: ({ paused }) => (paused ? commands.hold() : commands.release()),
+      setPaused: ({ paused }) => commands.setPaused(paused),
       close() {
         closing.abort();
         commands.close();

@@ -6,7 +6,7 @@ import { cutMiddle } from '../domain/truncate.ts';
 import { diffOf, MAX_DIFF_CHARS } from '../node/diff.ts';
 import { followLinks } from '../node/paths.ts';
 import type { FileChange } from './definition.ts';
-import { type ArgumentsFor, defineFileTool, type FileContext, type Zod } from './file-tool.ts';
+import { defineFileTool, type FileContext } from './file-tool.ts';
 import { readStartIfThere } from './files/regular-file.ts';
 import { saveFiles } from './files/save.ts';
 import { seenNow } from './files/seen.ts';
@@ -31,9 +31,6 @@ interface Draft {
 
 type Open = (path: string) => Promise<Draft>;
 
-const parameters = (z: Zod) => z.object({ input: z.string().min(1) });
-type Args = ArgumentsFor<typeof parameters>;
-
 export const applyPatchTool = defineFileTool({
   name: 'apply_patch',
   description: `Change several files at once, all or none. The form of input:
@@ -48,7 +45,7 @@ export const applyPatchTool = defineFileTool({
 -removed line
 +added line
 *** End Patch`,
-  parameters,
+  parameters: (z) => z.object({ input: z.string().min(1) }),
   changesFiles: true,
   comesWith: ['Edit'],
   access: ({ input }) => parsePatch(input).flatMap(changesOf),
@@ -62,7 +59,7 @@ export const applyPatchTool = defineFileTool({
   run: applyPatch,
 });
 
-async function applyPatch({ input }: Args, { cwd, signal, checked }: FileContext): Promise<ToolResult> {
+async function applyPatch({ input }: { input: string }, { cwd, signal, checked }: FileContext): Promise<ToolResult> {
   const drafts = new Map<string, Draft>();
   let size = 0;
   const open: Open = async (path) => {

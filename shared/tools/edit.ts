@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import * as z from 'zod';
+import type { ZodType } from 'zod';
 import { messageOf } from '../domain/errors.ts';
 import type { ToolResult } from '../domain/message.ts';
 import type { Replacement } from './definition.ts';
@@ -18,7 +18,7 @@ const MAX_REPLACEMENTS = 100_000;
 
 function parameters(z: Zod) {
   /** Offered as required, yet a call with `edits` goes without it. So whatever came is passed on to the check below. */
-  const text = (z.string() as z.ZodType<string | undefined>).catch((fault) => fault?.value as undefined);
+  const text = (z.string() as ZodType<string | undefined>).catch((fault) => fault?.value as undefined);
 
   const replacement = z.strictObject({
     old_string: z.string(),

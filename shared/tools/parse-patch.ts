@@ -67,7 +67,7 @@ export const pathsOf = (files: FilePatch[]): string[] => [
 
 function parseFile(header: Line, body: Line[]): FilePatch {
   const [, verb = '', rest] = HEADER.exec(header.text) ?? [];
-  const file = { path: pathIn(header, rest), text: [header, ...body].map(({ text }) => text).join('\n') };
+  const file = { path: pathIn(header, rest), text: textOf([header, ...body]) };
   if (/add/i.test(verb)) return { ...file, operation: 'add', content: addedText(body) };
   if (/delete/i.test(verb)) {
     const stray = body.find(({ text }) => !text.startsWith('-'));
@@ -96,37 +96,26 @@ function addedText(body: Line[]): string {
 }
 
 function parseHunks(body: Line[]): Hunk[] {
-  const groups: { anchors: string[]; lines: Line[]; number: number }[] = [];
-  const hasDiffHeader = /^--- .*\n\+\+\+ .*\n@@/.test(
-    body
-      .slice(0, 3)
-      .map(({ text }) => text)
-      .join('\n'),
-  );
+  const groups: { first: Line; anchors: string[]; lines: Line[] }[] = [];
+  const hasDiffHeader = /^--- .*\n\+\+\+ .*\n@@/.test(textOf(body.slice(0, 3)));
   for (const line of body.slice(hasDiffHeader ? 2 : 0)) {
     const isAnchor = line.text.startsWith('@@');
     let group = groups.at(-1);
-    if (!group || (isAnchor && group.lines.length > 0))
-      groups.push((group = { anchors: [], lines: [], number: line.number }));
+    if (!group || (isAnchor && group.lines.length > 0)) groups.push((group = { first: line, anchors: [], lines: [] }));
     if (isAnchor) group.anchors.push(anchorIn(line.text));
     else group.lines.push(line);
   }
   return groups
-    .map(({ anchors, lines: all, number }) => {
-      const lines = withoutTrailingBlanks(all);
-      const isAtEnd = END_OF_FILE.test(lines.at(-1)?.text ?? '');
-      const header = body[number - (body[0]?.number ?? 0)];
-      const onlyAdds = lines.length > 0 && lines.every(({ text }) => text.startsWith('+'));
-      if (header && onlyAdds && !anchors.some(Boolean) && /^@@ ?-\d/.test(header.text))
-        throw fault(header, 'gives only line numbers for an insertion. Add a kept line, from before or after it');
-      return {
-        anchors: anchors.filter(Boolean),
-        lines: lines.slice(0, isAtEnd ? -1 : undefined).map(hunkLine),
-        isAtEnd,
-        number,
-      };
-    })
+    .map(({ first, anchors, lines }) => hunkOf(first, anchors.filter(Boolean), withoutTrailingBlanks(lines)))
     .filter(({ lines }) => lines.length > 0);
+}
+
+function hunkOf(first: Line, anchors: string[], lines: Line[]): Hunk {
+  const isAtEnd = END_OF_FILE.test(lines.at(-1)?.text ?? '');
+  const onlyAdds = lines.length > 0 && lines.every(({ text }) => text.startsWith('+'));
+  if (onlyAdds && anchors.length === 0 && /^@@ ?-\d/.test(first.text))
+    throw fault(first, 'gives only line numbers for an insertion. Add a kept line, from before or after it');
+  return { anchors, lines: lines.slice(0, isAtEnd ? -1 : undefined).map(hunkLine), isAtEnd, number: first.number };
 }
 
 const anchorIn = (text: string): string =>
@@ -137,6 +126,8 @@ function hunkLine(line: Line): Hunk['lines'][number] {
   if (sign === ' ' || sign === '-' || sign === '+') return { sign, text: line.text.slice(1) };
   throw fault(line, 'must start with a space (kept), "-" (removed), "+" (added) or "@@"');
 }
+
+const textOf = (lines: Line[]): string => lines.map(({ text }) => text).join('\n');
 
 const withoutTrailingBlanks = (lines: Line[]): Line[] =>
   lines.slice(0, lines.findLastIndex(({ text }) => text !== '') + 1);

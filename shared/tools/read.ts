@@ -1,7 +1,7 @@
 import { readdirSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { toolError, type ToolResult } from '../domain/message.ts';
-import { type ArgumentsFor, defineFileTool, type FileContext, type Zod } from './file-tool.ts';
+import { defineFileTool, type FileContext } from './file-tool.ts';
 import { BINARY_ADVICE, isBinary, markedEncoding, SNIFF_BYTES } from './files/encoding.ts';
 import { asUtf8Lines, chunksOf, scanLines } from './files/lines.ts';
 import { MAX_LINE_BYTES, NumberedPage } from './files/numbered-page.ts';
@@ -11,32 +11,28 @@ import { seenNow } from './files/seen.ts';
 import { MAX_TEXT_BYTES, TextFile } from './files/text-file.ts';
 import { isNotebookPath, linesOfNotebook, notebookIn } from './notebook/notebook.ts';
 
-const parameters = (z: Zod) =>
-  z.object({
-    path: z.string().min(1),
-    line_offset: z.int().min(0).optional().describe('First line, from 1'),
-    n_lines: z.int().min(1).optional(),
-  });
-type Args = ArgumentsFor<typeof parameters>;
-
 export const readTool = defineFileTool({
   name: 'Read',
   description:
     'Read a text file, notebook, PDF or folder as numbered lines, at most 1000 a call. Paths may be relative to the working folder.',
-  parameters,
+  parameters: (z) =>
+    z.object({
+      path: z.string().min(1),
+      line_offset: z.int().min(0).optional().describe('First line, from 1'),
+      n_lines: z.int().min(1).optional(),
+    }),
   changesFiles: false,
   access: ({ path }) => [{ kind: 'read', path }],
-  run: read,
-});
 
-async function read(args: Args, context: FileContext): Promise<ToolResult> {
-  const path = resolve(context.cwd, args.path);
-  const page = new NumberedPage(args, context.maxChars);
-  if (statSync(path).isDirectory()) return page.of(namesIn(path), 'The folder is empty.');
-  // First, so that a change during the reading counts as unseen.
-  const seen = seenNow(path);
-  return { ...(await readFile(args.path, path, page, context)), file: seen };
-}
+  async run(args, context) {
+    const path = resolve(context.cwd, args.path);
+    const page = new NumberedPage(args, context.maxChars);
+    if (statSync(path).isDirectory()) return page.of(namesIn(path), 'The folder is empty.');
+    // First, so that a change during the reading counts as unseen.
+    const seen = seenNow(path);
+    return { ...(await readFile(args.path, path, page, context)), file: seen };
+  },
+});
 
 const namesIn = (folder: string): string[] =>
   readdirSync(folder, { withFileTypes: true })

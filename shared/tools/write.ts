@@ -1,47 +1,44 @@
 import { resolve } from 'node:path';
-import { toolError, type ToolResult } from '../domain/message.ts';
-import { type ArgumentsFor, defineFileTool, type FileContext, type Zod } from './file-tool.ts';
+import { toolError } from '../domain/message.ts';
+import { defineFileTool } from './file-tool.ts';
 import { commit, resultOf } from './files/commit.ts';
 import { readStartIfThere } from './files/regular-file.ts';
 import { appendToFile } from './files/save.ts';
 import { MAX_TEXT_BYTES, TextFile } from './files/text-file.ts';
 
-const parameters = (z: Zod) =>
-  z.object({
-    path: z.string().min(1),
-    content: z.string(),
-    mode: z.enum(['overwrite', 'append']).optional().describe('Default overwrite'),
-  });
-type Args = ArgumentsFor<typeof parameters>;
-
 export const writeTool = defineFileTool({
   name: 'Write',
   description: 'Write a whole file or append to it, creating its folders. To change part of a file, use Edit.',
-  parameters,
+  parameters: (z) =>
+    z.object({
+      path: z.string().min(1),
+      content: z.string(),
+      mode: z.enum(['overwrite', 'append']).optional().describe('Default overwrite'),
+    }),
   changesFiles: true,
   access: ({ path, content, mode }) => [{ kind: 'write', path, content, append: mode === 'append' }],
-  run: write,
+
+  async run({ path, content, mode = 'overwrite' }, context) {
+    if (path.endsWith('/')) return toolError(`${path} names a folder. Add the name of the file.`);
+    const absolute = resolve(context.cwd, path);
+    // The start of a huge file is enough to learn its form.
+    const bytes = await readStartIfThere(absolute, MAX_TEXT_BYTES + 1);
+    const decode = mode === 'append' ? 'decode' : 'decodeToReplace';
+    const before = bytes && (await TextFile[decode](path, bytes, bytes.length > MAX_TEXT_BYTES));
+    const current = before ?? new TextFile(path, '');
+    const summary = (verb: string, { length }: Buffer): string => {
+      const note =
+        content.includes('\r\n') && before?.text.includes('\n') ? ' It keeps the line ends that it had.' : '';
+      return `${before ? verb : 'Created'} ${path} (${length} bytes).${note}`;
+    };
+
+    if (mode === 'overwrite') {
+      const after = current.holding(content);
+      return commit({ absolute, before, after }, summary('Overwrote', after.bytes()), context);
+    }
+    const { file: after, added } = current.followedBy(content);
+    context.signal.throwIfAborted();
+    appendToFile(absolute, added);
+    return resultOf({ absolute, before, after }, summary('Appended to', added));
+  },
 });
-
-async function write({ path, content, mode = 'overwrite' }: Args, context: FileContext): Promise<ToolResult> {
-  if (path.endsWith('/')) return toolError(`${path} names a folder. Add the name of the file.`);
-  const absolute = resolve(context.cwd, path);
-  // The start of a huge file is enough to learn its form.
-  const bytes = await readStartIfThere(absolute, MAX_TEXT_BYTES + 1);
-  const decode = mode === 'append' ? 'decode' : 'decodeToReplace';
-  const before = bytes && (await TextFile[decode](path, bytes, bytes.length > MAX_TEXT_BYTES));
-  const current = before ?? new TextFile(path, '');
-  const summary = (verb: string, { length }: Buffer): string => {
-    const note = content.includes('\r\n') && before?.text.includes('\n') ? ' It keeps the line ends that it had.' : '';
-    return `${before ? verb : 'Created'} ${path} (${length} bytes).${note}`;
-  };
-
-  if (mode === 'overwrite') {
-    const after = current.holding(content);
-    return commit({ absolute, before, after }, summary('Overwrote', after.bytes()), context);
-  }
-  const { file: after, added } = current.followedBy(content);
-  context.signal.throwIfAborted();
-  appendToFile(absolute, added);
-  return resultOf({ absolute, before, after }, summary('Appended to', added));
-}

@@ -135,10 +135,10 @@ test("a timeout kills the command's whole tree and no other, and keeps the outpu
   const { run, commands } = toolbox();
   const [doomed, bystander] = [uniqueSleep(), uniqueSleep()];
   await run('Bash', { command: `${bystander.command} &` });
-  commands.hold();
+  commands.setPaused(true);
   const running = run('Bash', { command: `echo so far; ${doomed.stubborn}`, timeout: 0.001 });
   await expect.poll(() => [doomed.pids().length, bystander.pids().length]).toEqual([4, 1]);
-  commands.release();
+  commands.setPaused(false);
   expect(await running).toEqual({ isError: true, content: expect.stringMatching(/^so far\n.*timed out.*larger/s) });
   expect([doomed.pids().length, bystander.pids().length]).toEqual([0, 1]);
 });

@@ -27,7 +27,7 @@ export class Command {
   readonly #cancel = (): void => this.stop('cancelled');
   readonly #closed: AbortSignal;
   #timeout: Countdown | undefined;
-  #releaseTimeout: (() => void) | undefined;
+  #resumeTimeout: (() => void) | undefined;
   #stopped: Promise<StopReason> | undefined;
 
   constructor(child: ChildProcess, scope: ProcessScope, { input, timeoutMs, signal }: Launch, closed: AbortSignal) {
@@ -65,13 +65,9 @@ export class Command {
     return whenGone(this.#scope, this.#closed);
   }
 
-  hold(): void {
-    this.#releaseTimeout ??= this.#timeout?.hold();
-  }
-
-  release(): void {
-    this.#releaseTimeout?.();
-    this.#releaseTimeout = undefined;
+  setPaused(isPaused: boolean): void {
+    this.#resumeTimeout?.();
+    this.#resumeTimeout = isPaused ? this.#timeout?.hold() : undefined;
   }
 
   close(): void {

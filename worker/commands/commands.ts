@@ -8,7 +8,7 @@ import { Command } from './command.ts';
 /** How often to look whether a group that outlived its leader has emptied. */
 const GROUP_POLL_MS = 1000;
 
-export interface CommandsOptions {
+interface CommandsOptions {
   env: Record<string, string | undefined>;
   mark: Mark;
   onGroup(pgid: number, alive: boolean): void;
@@ -23,7 +23,7 @@ export class Commands {
   readonly #live = new Set<Command>();
   readonly #closing = new AbortController();
   #launched = 0;
-  #isHeld = false;
+  #isPaused = false;
 
   constructor(options: CommandsOptions) {
     this.#options = options;
@@ -54,7 +54,7 @@ export class Commands {
     this.#options.onGroup(group, true);
     const scope = { mark, groups: new Set([group]), since: this.#scope.since };
     const command = new Command(child, scope, launch, this.#closing.signal);
-    if (this.#isHeld) command.hold();
+    command.setPaused(this.#isPaused);
     this.#live.add(command);
     void command.exited.then(() => this.#forgetGroupOnceEmpty(group));
     child.once('close', () => this.#live.delete(command));
@@ -65,15 +65,10 @@ export class Commands {
     if (!this.#isClosed) this.#options.onBackgroundEnd(taskId, status);
   }
 
-  /** Stops the clock of every timeout, while the agent is paused. */
-  hold(): void {
-    this.#isHeld = true;
-    for (const command of this.#live) command.hold();
-  }
-
-  release(): void {
-    this.#isHeld = false;
-    for (const command of this.#live) command.release();
+  /** No command's timeout runs while the agent is paused. */
+  setPaused(isPaused: boolean): void {
+    this.#isPaused = isPaused;
+    for (const command of this.#live) command.setPaused(isPaused);
   }
 
   /** Closes, and kills all of the turn's processes at once. */

@@ -5,7 +5,7 @@ import type { Peer } from '../../shared/protocol/peer.ts';
 import { counted } from '../../shared/view/numbers.ts';
 import type { Commands } from '../commands/commands.ts';
 import { runTool } from '../tools/run-tool.ts';
-import { type Circling, type FinishedCall, NOT_CIRCLING, observeStep } from './circling.ts';
+import { type FinishedCall, NOT_CIRCLING, observeStep } from './circling.ts';
 import { readGitContext } from './git-context.ts';
 
 const TRIES_FOR_AN_ANSWER = 3;
@@ -14,14 +14,22 @@ const CIRCLING =
 const FULLER_REPORT =
   'Your last message is all that the parent will see, and it is very short. Write the whole report now: what you found or changed, with paths, and what is left.';
 
-/** The loop of every agent: ask the model, run its calls, and go on until it answers or a brake fires. */
-export async function runLoop(context: LoopContext): Promise<void> {
-  const { job, daemon } = context;
-  const finish = (outcome: Outcome) => daemon.request('finish', { outcome });
-  const judge = await judgeOf(job);
-  if (job.opening) await open(context, job.opening.wantsGitContext);
+interface LoopContext {
+  job: Job;
+  daemon: Peer<DaemonLink>;
+  commands: Commands;
+  signal: AbortSignal;
+}
 
-  let circling: Circling = NOT_CIRCLING;
+/** The loop of every agent: ask the model, run its calls, and go on until it answers or reaches a limit. */
+export async function runLoop(context: LoopContext): Promise<void> {
+  const { job, daemon, commands } = context;
+  const finish = (outcome: Outcome) => daemon.request('finish', { outcome });
+  const checkAnswer = await answerChecker(job);
+  if (job.opening)
+    daemon.notify('open', { gitContext: job.opening.wantsGitContext ? await readGitContext(job.cwd, commands) : '' });
+
+  let circling = NOT_CIRCLING;
   let hasAskedAgain = false;
   let flawsInARow = 0;
   let note: string | undefined;
@@ -44,7 +52,7 @@ export async function runLoop(context: LoopContext): Promise<void> {
       }
       continue;
     }
-    const { outcome, objection } = judge(reply);
+    const { outcome, objection } = checkAnswer(reply);
     if (objection && !hasAskedAgain && step < job.maxSteps) {
       hasAskedAgain = true;
       note = objection;
@@ -55,21 +63,7 @@ export async function runLoop(context: LoopContext): Promise<void> {
   await finish(failed('max_steps', `It reached its limit of ${counted(job.maxSteps, 'step')}.`));
 }
 
-async function open({ job, daemon, commands }: LoopContext, wantsGitContext: boolean): Promise<void> {
-  daemon.notify('open', {
-    gitContext: wantsGitContext ? await readGitContext(job.cwd, commands) : '',
-  });
-}
-
-/** One turn, and what the loop needs in order to run it. */
-export interface LoopContext {
-  job: Job;
-  daemon: Peer<DaemonLink>;
-  commands: Commands;
-  signal: AbortSignal;
-}
-
-/** Runs a reply's calls: neighbours that cannot conflict together, and the others alone and in order. */
+/** Adjacent calls that are `concurrent` run together. The others run alone, in order. */
 async function runCalls(context: LoopContext, calls: PlannedCall[]): Promise<FinishedCall[]> {
   const started: Promise<FinishedCall>[] = [];
   for (const [index, call] of calls.entries()) {
@@ -100,13 +94,13 @@ async function runCall(
   return result;
 }
 
-/** How the turn ends if this answer stands, and what to tell the model if it may have another try. */
-interface Judgement {
+/** How the turn ends if the answer is accepted, and what to tell the model if it gets another try. */
+interface CheckedAnswer {
   outcome: Outcome;
   objection?: string;
 }
 
-async function judgeOf({ schema, summaryMinChars }: Job): Promise<(reply: Reply) => Judgement> {
+async function answerChecker({ schema, summaryMinChars }: Job): Promise<(reply: Reply) => CheckedAnswer> {
   if (!schema) {
     return ({ textLength }) => ({
       outcome: { status: 'completed' },

@@ -4,11 +4,11 @@ import type { CallResult } from '../../shared/protocol/link.ts';
 import type { bashTool } from '../../shared/tools/bash.ts';
 import type { ArgumentsOf } from '../../shared/tools/definition.ts';
 import { outputAllowance } from '../../shared/tools/file-tool.ts';
+import type { ToolContext } from './context.ts';
 import { Capture } from './shell/capture.ts';
 import { Leftovers } from './shell/leftovers.ts';
 import { OutputFile } from './shell/output-file.ts';
 import { type ShellEnd, startShell } from './shell/shell.ts';
-import type { Tool, ToolContext } from './tool.ts';
 
 const DEFAULT_TIMEOUT_SECONDS = 300;
 
@@ -20,7 +20,7 @@ const SANDBOX_NOTE =
 
 type Args = ArgumentsOf<typeof bashTool>;
 
-export const bash: Tool<Args> = (args, context) =>
+export const bash = (args: Args, context: ToolContext): Promise<CallResult> =>
   context.taskId ? runInBackground(args, context.taskId, context) : runInForeground(args, context);
 
 async function runInForeground(args: Args, context: ToolContext): Promise<CallResult> {
@@ -61,7 +61,7 @@ async function runInBackground(args: Args, taskId: string, context: ToolContext)
   void shell.ended.then((end) => {
     file.close();
     const status = statusOf(end, timeoutMs ?? 0);
-    context.commands.reportBackgroundEnd(taskId, file.shortfall ? `${status}; ${file.shortfall}` : status);
+    context.commands.reportBackgroundEnd(taskId, file.lossNote ? `${status}; ${file.lossNote}` : status);
   });
   const lines = [
     `task_id: ${taskId}`,

@@ -3,21 +3,17 @@ import { errnoOf, messageOf } from '../../shared/domain/errors.ts';
 import { toolError, type ToolResult } from '../../shared/domain/message.ts';
 import { cutMiddle } from '../../shared/domain/truncate.ts';
 import { realEnding } from '../../shared/node/paths.ts';
-import type { FileTool } from '../../shared/tools/file-tool.ts';
+import type { FileContext } from '../../shared/tools/file-tool.ts';
 import { FILE_TOOLS } from '../../shared/tools/file-tools.ts';
-import { similarPaths, spelledOut } from './similar-path.ts';
 import { readRecords } from '../commands/read-records.ts';
 import { bash } from './bash.ts';
+import type { ToolContext } from './context.ts';
 import { fetchUrl } from './fetch-url.ts';
-import type { Tool, ToolContext } from './tool.ts';
+import { similarPaths, spelledOut } from './similar-path.ts';
 
-const inWorker =
-  (tool: FileTool): Tool<never> =>
-  (args, context) =>
-    tool.run(args, { ...context, readRecords: (...reading) => readRecords(context.commands, ...reading) });
-
-const TOOLS = new Map<string, Tool<never>>([
-  ...FILE_TOOLS.map((tool) => [tool.name, inWorker(tool)] as const),
+/** The daemon has already checked the arguments. */
+const TOOLS = new Map<string, (args: never, context: ToolContext & FileContext) => Promise<ToolResult>>([
+  ...FILE_TOOLS.map(({ name, run }) => [name, run] as const),
   ['Bash', bash],
   ['FetchURL', fetchUrl],
 ]);
@@ -44,17 +40,17 @@ const ADVICE: Record<string, string> = {
 /** Never rejects: whatever goes wrong is a result that the model can act on. */
 export async function runTool(name: string, args: unknown, context: ToolContext): Promise<ToolResult> {
   const maxChars = Math.max(context.maxChars, MIN_RESULT_CHARS);
-  const result = await attempt(name, args, { ...context, maxChars });
+  const result = await runOrExplain(name, args, { ...context, maxChars });
   if (result.content.length <= maxChars) return result;
   return { ...result, content: cutMiddle(result.content, maxChars - CUT_NOTE_CHARS) };
 }
 
-async function attempt(name: string, args: unknown, context: ToolContext): Promise<ToolResult> {
+async function runOrExplain(name: string, args: unknown, context: ToolContext): Promise<ToolResult> {
   const tool = TOOLS.get(name);
   if (!tool) return toolError(`There is no tool named ${name}. Use one of those that you were given.`);
   try {
     context.signal.throwIfAborted();
-    return await tool(args as never, context);
+    return await tool(args as never, { ...context, readRecords: readRecords.bind(null, context.commands) });
   } catch (error) {
     if (context.signal.aborted) return toolError('Cancelled before it finished.');
     return toolError(await explain(error, name, (args as { path?: string } | null)?.path, context.cwd));

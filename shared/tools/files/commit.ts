@@ -6,7 +6,7 @@ import { seenNow } from './seen.ts';
 import { syntaxNote } from './syntax.ts';
 import type { TextFile } from './text-file.ts';
 
-export interface Revision {
+interface Revision {
   absolute: string;
   /** Undefined for a new file. */
   before: TextFile | undefined;

@@ -6,6 +6,9 @@ const LINE_END = /(?<!\r)\r*\n/g;
 
 export const isCrOnly = (text: string | Buffer): boolean => !text.includes('\n') && text.includes('\r');
 
+/** The number, from 1, of the line that holds an offset. */
+export const lineAt = (text: string, offset: number): number => text.slice(0, offset).split('\n').length;
+
 /** For text that a model sent. */
 export const withLf = (text: string): string => (text.includes('\r') ? text.replace(LINE_END, '\n') : text);
 

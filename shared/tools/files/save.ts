@@ -24,7 +24,7 @@ interface Traces {
  * Every change that a tool makes to files, but for an append, passes through here. All happen whole or none at all,
  * and they replace only the files with the stamps `checked`.
  */
-export function saveFiles(saves: Save[], checked?: Grant['checked']): void {
+export function saveFiles(saves: Save[], checked: Grant['checked']): void {
   const traces: Traces = { temporaries: [], folders: [] };
   const undos: (() => void)[] = [];
   let isSaved = false;

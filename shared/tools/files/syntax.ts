@@ -1,6 +1,7 @@
 // Tells a model at once that it broke a file. Each parser is loaded only when a file of its kind is changed.
 import { extname } from 'node:path';
 import { oneLine } from '../../domain/truncate.ts';
+import { lineAt } from './line-ends.ts';
 
 interface Fault {
   line: number;
@@ -54,8 +55,6 @@ export async function syntaxNote(path: string, before: string | undefined, after
   }
   return '';
 }
-
-const lineAt = (text: string, offset: number): number => text.slice(0, offset).split('\n').length;
 
 async function jsonFault(text: string, isLenient: boolean): Promise<Fault | undefined> {
   const { visit, printParseErrorCode } = await import('jsonc-parser');

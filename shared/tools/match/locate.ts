@@ -1,4 +1,5 @@
 // The one way in which Edit and apply_patch find the text that a model quotes.
+import { lineAt } from '../files/line-ends.ts';
 import type { Splice } from '../files/splice.ts';
 import { adapt } from './adapt.ts';
 import { type Finder, type Scope, type Span, take } from './finder.ts';
@@ -29,7 +30,7 @@ export function locate(finder: Finder, change: Change, limit: number, scope: Sco
     withoutLineNumbers(change.replacement, numbering),
   ];
   const numbered = locateAsItIs(finder, { old, replacement }, limit, { ...scope, startsLine: true });
-  const isAtItsLine = ({ start }: Span) => finder.text.slice(0, start).split('\n').length === numbering.first;
+  const isAtItsLine = ({ start }: Span) => lineAt(finder.text, start) === numbering.first;
   if (!numbered || (isAmbiguous(numbering) && !numbered.spans.slice(0, 1).every(isAtItsLine))) return undefined;
   return { ...numbered, leeway: numbered.leeway ? `line numbers, ${numbered.leeway}` : 'line numbers' };
 }

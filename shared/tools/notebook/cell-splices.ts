@@ -6,16 +6,8 @@ import type { Cell } from './notebook.ts';
 
 export const asSourceLines = (source: string): string[] => source.match(/[^\n]*\n|[^\n]+/g) ?? [];
 
-export interface CellSplices {
-  /** Gives a cell new source, and clears the output of the old. */
-  setSource(index: number, source: string): Splice[];
-  replace(index: number, cell: Cell): Splice;
-  insert(index: number, cell: Cell): Splice;
-  remove(index: number): Splice;
-}
-
 /** `text` is a valid notebook. */
-export async function cellSplices(text: string): Promise<CellSplices> {
+export async function cellSplices(text: string) {
   const { parseTree, findNodeAtLocation } = await import('jsonc-parser');
   const list = findNodeAtLocation(parseTree(text) as Node, ['cells']) as Node;
   const cells = list.children ?? [];
@@ -33,15 +25,16 @@ export async function cellSplices(text: string): Promise<CellSplices> {
   });
 
   return {
-    setSource: (index, source) =>
+    /** Also clears the cell's output. */
+    setSource: (index: number, source: string): Splice[] =>
       (cells[index]?.children ?? []).flatMap(({ children: [key, node] = [] }) => {
         if (!node) return [];
         if (key?.value === 'source') return set(node, node.type === 'string' ? source : asSourceLines(source));
         if (key?.value === 'outputs') return set(node, []);
         return key?.value === 'execution_count' ? set(node, null) : [];
       }),
-    replace: (index, cell) => set(cells[index] as Node, cell),
-    insert(index, cell) {
+    replace: (index: number, cell: Cell): Splice => set(cells[index] as Node, cell),
+    insert(index: number, cell: Cell): Splice {
       const [before, after] = [cells[index - 1], cells[index]];
       if (before)
         return { start: endOf(before), end: endOf(before), text: `,${breakAt(before)}${json(cell, breakAt(before))}` };
@@ -49,7 +42,7 @@ export async function cellSplices(text: string): Promise<CellSplices> {
         return { start: after.offset, end: after.offset, text: `${json(cell, breakAt(after))},${breakAt(after)}` };
       return set(list, [cell]);
     },
-    remove(index) {
+    remove(index: number): Splice {
       const [before, cell, after] = [cells[index - 1], cells[index] as Node, cells[index + 1]];
       if (before) return { start: endOf(before), end: endOf(cell), text: '' };
       return after ? { start: cell.offset, end: after.offset, text: '' } : set(list, []);

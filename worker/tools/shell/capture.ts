@@ -55,7 +55,7 @@ export class Capture {
     if (!this.#spilled && end.length <= allowance) return [end, '', ''];
     const { start, file } = (this.#spilled ??= this.#spill());
     file.close();
-    const note = `\n[Output of ${this.#totalBytes} bytes cut here; ${file.shortfall ?? `all of it is in ${this.#path}`}.]\n`;
+    const note = `\n[Output of ${this.#totalBytes} bytes cut here; ${file.lossNote ?? `all of it is in ${this.#path}`}.]\n`;
     const share = Math.max(0, Math.floor((allowance - note.length) / parts));
     return [head(start.toString(), share), note, tail(end, share)];
   }

@@ -7,10 +7,11 @@ const CAP_NOTE = `\n[The output went on, but this file stops at ${MAX_FILE_MIB} 
 
 /** A command's output on disk, up to a cap. A failure to write loses the rest of the output, never the command. */
 export class OutputFile {
+  /** Why the file does not hold all of the output, if it does not. */
+  lossNote: string | undefined;
   readonly #path: string;
   #fd: number | undefined;
   #bytesLeft = MAX_FILE_MIB * 2 ** 20 - CAP_NOTE.length;
-  #shortfall: string | undefined;
 
   constructor(path: string) {
     this.#path = path;
@@ -18,11 +19,6 @@ export class OutputFile {
       mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
       this.#fd = openSync(path, 'w', 0o600);
     });
-  }
-
-  /** Why the file does not hold all of the output, if it does not. */
-  get shortfall(): string | undefined {
-    return this.#shortfall;
   }
 
   /** Synchronous, so that a slow disk slows the command and nothing queues up. */
@@ -34,7 +30,7 @@ export class OutputFile {
       this.#bytesLeft -= bytes.length;
       if (this.#bytesLeft >= 0) return;
       writeFileSync(fd, CAP_NOTE);
-      this.#shortfall = `only the first ${MAX_FILE_MIB} MiB are in ${this.#path}`;
+      this.lossNote = `only the first ${MAX_FILE_MIB} MiB are in ${this.#path}`;
       this.close();
     });
   }
@@ -50,7 +46,7 @@ export class OutputFile {
       action();
     } catch (error) {
       const cause = errnoOf(error) === 'ENOSPC' ? 'the disk is full' : (errnoOf(error) ?? messageOf(error));
-      this.#shortfall = `the output could not be saved (${cause})`;
+      this.lossNote = `the output could not be saved (${cause})`;
       this.close();
     }
   }

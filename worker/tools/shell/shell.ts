@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import type { StopReason } from '../../../shared/domain/process-scope.ts';
 import { ripgrepFolder } from '../../../shared/node/ripgrep-folder.ts';
 import type { Exit } from '../../commands/command.ts';
-import type { ToolContext } from '../tool.ts';
+import type { ToolContext } from '../context.ts';
 
 /** Linux refuses an argument over 128 KiB. */
 const MAX_ARGUMENT_BYTES = 100_000;

@@ -1,7 +1,7 @@
 import { parseJson } from '../../../../shared/domain/json.ts';
 
-/** Closed or not. */
-const STRING = /"[^"\\]*(?:\\[^][^"\\]*)*"?/.source;
+/** A JSON string, which may lack its closing quote. */
+export const STRING = /"[^"\\]*(?:\\[^][^"\\]*)*"?/.source;
 const STRING_OR_LAST_COMMA = new RegExp(`${STRING}|,(?=\\s*[}\\]])`, 'g');
 const KEY_OR_BRACE = new RegExp(`(${STRING})(\\s*:)?|[{}]`, 'g');
 const STRING_OR_NUMBER = new RegExp(`${STRING}|(-?\\d[\\d.eE+-]*)`, 'g');

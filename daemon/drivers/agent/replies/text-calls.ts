@@ -3,7 +3,7 @@
 import { isObject, type JsonObject, objectOf } from '../../../../shared/domain/json.ts';
 import type { ToolCall } from '../../../../shared/domain/message.ts';
 import { coerce } from './coerce.ts';
-import { parseLooseJson } from './loose-json.ts';
+import { parseLooseJson, STRING } from './loose-json.ts';
 
 /** What carries no meaning, surplus brackets included. */
 const WRAPPING = anyOf(
@@ -20,7 +20,7 @@ const ARGUMENT = anyOf(
 );
 /** Inside a value, it shows that a closing tag is missing. */
 const ARGUMENT_OPENING = /<(?:｜DSML｜)?parameter[= ]|<arg_key>/;
-const JSON_TOKEN = /"[^"\\]*(?:\\[^][^"\\]*)*"?|[{}[\]<]/g;
+const JSON_TOKEN = new RegExp(`${STRING}|[{}[\\]<]`, 'g');
 const CLOSERS: Record<string, string> = { '{': '}', '[': ']' };
 
 /** Undefined unless all of the text is calls: one that is misread would do something else. */

@@ -1,4 +1,3 @@
-import type { ToolResult } from '../../shared/domain/message.ts';
 import type { Grant } from '../../shared/protocol/link.ts';
 import type { Commands } from '../commands/commands.ts';
 
@@ -7,6 +6,3 @@ export interface ToolContext extends Omit<Grant, 'args'> {
   commands: Commands;
   signal: AbortSignal;
 }
-
-/** The daemon has checked `args`. What a tool throws becomes an error result. */
-export type Tool<Args> = (args: Args, context: ToolContext) => Promise<ToolResult>;
