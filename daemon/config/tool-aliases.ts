@@ -2,26 +2,26 @@
 // were trained on. Letter case, `_` and `-` never matter, so no entry differs only in those.
 import { isObject, type JsonObject, parseJson } from '../../shared/domain/json.ts';
 
-/** The arguments that one stands for, or undefined if its value has no counterpart. */
+/** Converts one of their arguments into ours. Undefined if its value has no counterpart. */
 type Conversion = (value: unknown, all: JsonObject) => JsonObject | undefined;
 
 export interface Aliases {
-  /** These also hold in agent files and in hooks' matchers. */
+  /** Other names for the tool. They also work in agent files and in hooks' matchers. */
   names?: string[];
-  /** Under our key, at any depth. */
+  /** Other names for each of our keys, at any depth. */
   keys?: Record<string, string[]>;
-  /** Under our value, for a key with fixed choices. */
+  /** Other names for each value of our enums. */
   values?: Record<string, string[]>;
-  /** Under their key, or under ours for a value in another form. */
+  /** By their key, or by ours if only the form of the value differs. */
   conversions?: Record<string, Conversion>;
-  /** Keys that ask for nothing, beside `REMARKS`. */
+  /** Keys that are accepted and ignored, besides `REMARKS`. */
   remarks?: string[];
 }
 
-/** Words for a person. They stay in the history, and change nothing about the call. */
+/** Keys that only explain a call to a person. They stay in the history, and have no effect. */
 export const REMARKS = ['description', 'explanation', 'justification', 'reason', 'thought', 'instruction'];
 
-/** Under our built-in type. A type of the user's with such a name comes first. */
+/** Other names for the built-in agent types. A user's own type of such a name takes precedence. */
 export const TYPE_ALIASES = { coder: ['general-purpose', 'general', 'default', 'worker'], explore: ['explorer'] };
 
 const FILE = ['file_path', 'file', 'filename', 'absolute_path', 'target_file', 'relative_path'];
@@ -32,12 +32,12 @@ const TYPE = ['agent', 'agent_type', 'subagent', 'subagent_name', 'type'];
 
 const flag = (value: unknown): boolean | undefined => ({ true: true, false: false })[String(value).toLowerCase()];
 
-const switchOf =
+const byFlag =
   (on: JsonObject | undefined, off: JsonObject | undefined): Conversion =>
   (value) =>
     flag(value) === undefined ? undefined : flag(value) ? on : off;
 
-/** Nobody asks for whole thousands of seconds from 5,000 up, but many products count in milliseconds. */
+/** Many products count in milliseconds. A multiple of 1,000 from 5,000 up is unlikely to mean seconds. */
 const TIMEOUTS: Record<string, Conversion> = {
   timeout: (value) => (Number(value) >= 5000 && Number(value) % 1000 === 0 ? seconds(value) : undefined),
   timeout_ms: seconds,
@@ -47,7 +47,7 @@ function seconds(milliseconds: unknown): JsonObject | undefined {
   return Number(milliseconds) > 0 ? { timeout: Number(milliseconds) / 1000 } : undefined;
 }
 
-function lines(first: unknown, last: unknown): JsonObject | undefined {
+function lineCount(first: unknown, last: unknown): JsonObject | undefined {
   const count = Number(last) - Math.max(1, Number(first)) + 1;
   return Number(last) === -1 ? {} : count > 0 ? { n_lines: count } : undefined;
 }
@@ -76,9 +76,9 @@ export const ALIASES: Record<string, Aliases> = {
     names: ['ReadFile', 'view_file', 'open_file'],
     keys: { path: [...FILE, ...FOLDER], line_offset: ['offset', 'start_line'], n_lines: ['limit', 'num_lines'] },
     conversions: {
-      end_line: (last, { line_offset = 1 }) => lines(line_offset, last),
+      end_line: (last, { line_offset = 1 }) => lineCount(line_offset, last),
       view_range(range) {
-        const count = Array.isArray(range) && range.length === 2 && lines(range[0], range[1]);
+        const count = Array.isArray(range) && range.length === 2 && lineCount(range[0], range[1]);
         return count ? { line_offset: range[0], ...count } : undefined;
       },
     },
@@ -89,8 +89,8 @@ export const ALIASES: Record<string, Aliases> = {
     keys: { path: FILE, content: ['contents', 'text', 'file_text'] },
     values: { overwrite: ['write', 'w'], append: ['a'] },
     conversions: {
-      append: switchOf({ mode: 'append' }, { mode: 'overwrite' }),
-      overwrite: switchOf({ mode: 'overwrite' }, undefined),
+      append: byFlag({ mode: 'append' }, { mode: 'overwrite' }),
+      overwrite: byFlag({ mode: 'overwrite' }, undefined),
       content: (value) => (isObject(value) ? { content: `${JSON.stringify(value, null, 2)}\n` } : undefined),
     },
   },
@@ -133,7 +133,7 @@ export const ALIASES: Record<string, Aliases> = {
       head_limit: ['limit', 'max_results'],
     },
     values: { files_with_matches: ['files'], count: ['count_matches'] },
-    conversions: { case_sensitive: switchOf({ '-i': false }, { '-i': true }), '-n': switchOf({}, undefined) },
+    conversions: { case_sensitive: byFlag({ '-i': false }, { '-i': true }), '-n': byFlag({}, undefined) },
   },
   Bash: {
     names: [
@@ -181,7 +181,7 @@ export const ALIASES: Record<string, Aliases> = {
   TaskStop: { names: ['KillShell', 'KillBash'], keys: { task_id: TASK_ID } },
 };
 
-/** Our tool, under each other name. */
+/** Maps each other name to our tool's name. */
 export const OTHER_NAMES: Record<string, string> = Object.fromEntries(
   Object.entries(ALIASES).flatMap(([ours, { names = [] }]) => names.map((name) => [name, ours])),
 );
@@ -191,14 +191,14 @@ export function spelledLike(word: string, words: string[]): string | undefined {
   return words.find((other) => spellingOf(other) === spelling);
 }
 
-/** The one of `ours` that it spells, or is another word for. */
+/** The one of `ours` that `word` matches, directly or through `others`. */
 export const ourWord = (word: string, ours: string[], others: Record<string, string[]> = {}): string | undefined =>
   spelledLike(word, ours) ?? ours.find((our) => spelledLike(word, others[our] ?? []));
 
 const PATCH_COMMAND = /^apply_?patch\s+(?:<<\s*['"]?(\w+)['"]?\n)(\*\*\* Begin Patch\n[^]*)\n\1\s*$/;
 const EDITOR_COMMANDS: Record<string, string> = { view: 'Read', create: 'Write', str_replace: 'Edit' };
 
-/** Where another product's one tool does the jobs of several of ours: the one that this call is for. */
+/** Another product's single tool may do the jobs of several of ours. Gives the one that this call is meant for. */
 export function reroute(name: string, args: JsonObject, cwd: string): [name: string, args: JsonObject] | undefined {
   const { command, ...rest } = args;
   if (name === 'Read' && /\.(?:png|jpe?g|gif|webp)$/i.test(String(args.path))) return ['ReadMediaFile', args];

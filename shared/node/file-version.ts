@@ -1,7 +1,7 @@
 import type { BigIntStats } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
 
-/** Up to this size a file is known by its content, so that touching it is no change. Above, by its stamp. */
+/** Up to this size a file's version is its hash, so `touch` does not change it. A larger file's is its stamp. */
 const MAX_HASHED_BYTES = 1024 * 1024;
 
 export const stampOf = ({ ino, size, mtimeNs }: BigIntStats): string => `${ino}:${size}:${mtimeNs}`;
@@ -9,7 +9,7 @@ export const stampOf = ({ ino, size, mtimeNs }: BigIntStats): string => `${ino}:
 /** Files in /proc have a size of 0, and some have no end. */
 export const isHashed = (size: number): boolean => size > 0 && size <= MAX_HASHED_BYTES;
 
-/** `bytes` may be left out where the size says that they do not count. */
+/** `bytes` may be left out for a file that is not hashed. */
 export function versionOf(bytes: Buffer | undefined, stamp: string): string {
   if (!bytes || !isHashed(bytes.length)) return stamp;
   return process.getBuiltinModule('node:crypto').createHash('sha1').update(bytes).digest('base64url');

@@ -1,5 +1,4 @@
-import fs from 'node:fs';
-import { existsSync } from 'node:fs';
+import { existsSync, lstatSync, readlinkSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { errnoOf } from '../domain/errors.ts';
 
@@ -8,14 +7,14 @@ const LONGEST_PATH = 4096;
 /** Like realpath, for a file or a link's target that does not exist yet. */
 export function followLinks(path: string): string {
   try {
-    return fs.realpathSync.native(path);
+    return realpathSync.native(path);
   } catch (error) {
     if (errnoOf(error) !== 'ENOENT') throw error;
   }
   const folder = followLinks(dirname(path));
   const entry = join(folder, basename(path));
-  const isLink = fs.lstatSync(entry, { throwIfNoEntry: false })?.isSymbolicLink();
-  return isLink ? followLinks(resolve(folder, fs.readlinkSync(entry))) : entry;
+  const isLink = lstatSync(entry, { throwIfNoEntry: false })?.isSymbolicLink();
+  return isLink ? followLinks(resolve(folder, readlinkSync(entry))) : entry;
 }
 
 /** The folders from the root of the git repository down to `folder`, or null outside a repository. */
@@ -41,7 +40,7 @@ export const expandTilde = (path: string, userHome: string): string => path.repl
 export const withHome = (path: string, userHome: string): string =>
   path.replace(/^(?:~|\$HOME|\$\{HOME\})\/(.*)/, (_, rest) => join(userHome, rest));
 
-/** A path that cannot be followed cannot be opened either, and the tool says why. */
+/** `followLinks` that never throws. A path that cannot be followed cannot be opened either, and the tool says why. */
 export function resolved(path: string): string {
   try {
     return followLinks(path);

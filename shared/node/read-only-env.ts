@@ -2,7 +2,7 @@ import { packagePath } from './package.ts';
 
 export const READ_ONLY_SCRIPT = packagePath('shared/node/read-only.bash');
 
-/** For a command that was shown to be read-only, and so runs with nobody asked: git then writes and starts nothing. */
+/** For a command that runs without approval because it is read-only. It keeps git from writing or starting programs. */
 export const READ_ONLY_ENV: Record<string, string> = {
   GIT_OPTIONAL_LOCKS: '0',
   // A partial clone would fetch what it lacks.

@@ -26,7 +26,7 @@ interface Draft {
   bytes: Buffer | undefined;
   /** The file that was moved here. */
   source?: Draft;
-  like?: Stats;
+  statsToCopy?: Stats;
 }
 
 type Open = (path: string) => Promise<Draft>;
@@ -86,7 +86,7 @@ async function applyPatch({ input }: { input: string }, { cwd, signal, checked }
   signal.throwIfAborted();
   const changed = [...drafts.values()].filter(({ original, bytes }) => original ?? bytes);
   saveFiles(
-    changed.map(({ real, bytes, like }) => ({ path: real, bytes, like })),
+    changed.map(({ real, bytes, statsToCopy }) => ({ path: real, bytes, statsToCopy })),
     checked,
   );
 
@@ -126,19 +126,19 @@ async function apply(patch: FilePatch, open: Open, cwd: string): Promise<string>
   const note = isLoose ? ' A hunk matched loosely, overlooking whitespace, look-alike characters or line numbers.' : '';
   if (target === draft) return `Updated ${path}.${note}`;
   target.source = draft.source ?? draft;
-  target.like = statSync(target.source.real, { throwIfNoEntry: false });
+  target.statsToCopy = statSync(target.source.real, { throwIfNoEntry: false });
   return `Moved ${path} to ${target.path}.${note}`;
 }
 
 async function update(path: string, bytes: Buffer, hunks: Hunk[]): Promise<{ updated: Buffer; isLoose?: boolean }> {
   let shown = openShown(await TextFile.decode(path, bytes));
-  // A patch deals in whole lines, so a last line without an end is lent one.
+  // Hunks match whole lines, so a missing final newline is added here and removed afterwards.
   const { length } = shown.text;
-  const isOpen = length > 0 && !shown.text.endsWith('\n');
-  if (isOpen) shown = shown.with([{ start: length, end: length, text: '\n' }]);
+  const lacksNewline = length > 0 && !shown.text.endsWith('\n');
+  if (lacksNewline) shown = shown.with([{ start: length, end: length, text: '\n' }]);
   const { splices, isLoose } = placeHunks(shown.text, hunks, path);
   shown = shown.with(splices);
-  if (isOpen && shown.text.endsWith('\n'))
+  if (lacksNewline && shown.text.endsWith('\n'))
     shown = shown.with([{ start: shown.text.length - 1, end: shown.text.length, text: '' }]);
   return { updated: (await shown.file()).bytes(), isLoose };
 }

@@ -36,11 +36,11 @@ export interface ToolDefinition<Schema extends z.ZodObject = z.ZodObject> {
   parameters: Schema;
   /** The JSON Schema of a tool that another program runs, and whose arguments that program checks. */
   schema?: Record<string, unknown>;
-  /** Parameters that are taken but not offered: they are there for calls in another product's form. */
+  /** Parameters that are accepted but not shown to the model, for calls in another product's form. */
   unlisted?: string[];
   /** Whether it may run beside other such calls of one reply. */
   concurrent: boolean;
-  /** No agent type has to name it: an agent that has one of these tools has this one too. */
+  /** An agent that has any of these tools gets this one too, so agent types need not name it. */
   comesWith?: string[];
   access?(args: z.output<Schema>): Access[];
   /** The same call, with each path that it names changed. */

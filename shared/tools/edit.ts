@@ -17,8 +17,8 @@ const MAX_EDITS = 100;
 const MAX_REPLACEMENTS = 100_000;
 
 function parameters(z: Zod) {
-  /** Offered as required, yet a call with `edits` goes without it. So whatever came is passed on to the check below. */
-  const text = (z.string() as ZodType<string | undefined>).catch((fault) => fault?.value as undefined);
+  /** Shown as required, but a call with `edits` omits it. So any value passes here, and is checked below. */
+  const text = (z.string() as ZodType<string | undefined>).catch((failure) => failure?.value as undefined);
 
   const replacement = z.strictObject({
     old_string: z.string(),
@@ -64,7 +64,7 @@ async function edit(args: Args, context: FileContext): Promise<ToolResult> {
   let shown = openShown(before);
   let count = 0;
   let notes = '';
-  for (const [place, replacement] of replacements.entries()) {
+  for (const [index, replacement] of replacements.entries()) {
     try {
       const { splices, note } = plan(path, shown.text, replacement);
       shown = shown.with(splices);
@@ -72,7 +72,7 @@ async function edit(args: Args, context: FileContext): Promise<ToolResult> {
       notes += note;
     } catch (error) {
       if (replacements.length === 1) throw error;
-      throw new Error(`Edit ${place + 1} of ${replacements.length} failed, so none was made. ${messageOf(error)}`);
+      throw new Error(`Edit ${index + 1} of ${replacements.length} failed, so none was made. ${messageOf(error)}`);
     }
   }
   const summary = `Replaced ${count} ${count === 1 ? 'occurrence' : 'occurrences'} in ${path}.${notes}`;
@@ -88,10 +88,11 @@ function plan(path: string, text: string, asked: Replacement): { splices: Splice
   const found = locate(finder, { old, replacement }, LISTED_PLACES + 1);
   if (!found) throw new Error(`old_string was not found in ${path}. ${adviceOn(text, old)}`);
 
-  const { spans, leeway } = found;
-  const isEverywhere = asked.replace_all && !leeway;
+  const { spans, overlooked } = found;
+  const isEverywhere = asked.replace_all && !overlooked;
   if (spans.length > 1 && !isEverywhere) {
-    const [how, fix] = leeway ? [` if ${leeway} are overlooked`, 'Copy one place exactly'] : ['', 'Set replace_all'];
+    const how = overlooked ? ` if ${overlooked} are overlooked` : '';
+    const fix = overlooked ? 'Copy one place exactly' : 'Set replace_all';
     throw new Error(
       `old_string occurs more than once in ${path}${how}: at ${linesOf(text, spans)}. ${fix}, or add lines around it.`,
     );
@@ -100,11 +101,11 @@ function plan(path: string, text: string, asked: Replacement): { splices: Splice
     spliceAt(text, span, found),
   );
   if (text.length + splices.length * (replacement.length - old.length) > MAX_TEXT_BYTES) throw tooLarge(path);
-  if (!leeway) return { splices, note: '' };
+  if (!overlooked) return { splices, note: '' };
   if (splices.every((splice) => splice.text === text.slice(splice.start, splice.end))) {
-    throw new Error(`That would change nothing in ${path}. To change only ${leeway}, copy old_string exactly.`);
+    throw new Error(`That would change nothing in ${path}. To change only ${overlooked}, copy old_string exactly.`);
   }
-  return { splices, note: ` It matched loosely at ${linesOf(text, spans)}, overlooking ${leeway}.` };
+  return { splices, note: ` It matched loosely at ${linesOf(text, spans)}, overlooking ${overlooked}.` };
 }
 
 function withoutOverlaps(spans: Iterable<Span>, path: string): Span[] {
@@ -119,6 +120,5 @@ function withoutOverlaps(spans: Iterable<Span>, path: string): Span[] {
   return kept;
 }
 
-/** What a call asks for, in order, whichever form it has. */
 const replacementsOf = ({ edits, old_string = '', new_string = '', replace_all }: Args): Replacement[] =>
   edits ?? [{ old_string, new_string, replace_all }];

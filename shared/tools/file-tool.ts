@@ -5,12 +5,12 @@ import { literalPath } from '../node/paths.ts';
 import type { Grant } from '../protocol/link.ts';
 import type { FileAccess, ToolDefinition } from './definition.ts';
 
-/** Schemas are built from the zod that they are handed, so that a worker, which checks nothing, never loads it. */
+/** Tools get zod as an argument, so that a worker, which validates nothing, never loads it. */
 export type Zod = typeof z;
 
 export type ArgumentsFor<Parameters extends (z: Zod) => z.ZodObject> = z.output<ReturnType<Parameters>>;
 
-/** A whole tool that works on files. The daemon offers it and checks each call, and a worker calls `run`. */
+/** A file tool's definition and code. The daemon offers it and checks each call, and a worker calls `run`. */
 export interface FileTool<Schema extends z.ZodObject = z.ZodObject>
   extends Omit<ToolDefinition<Schema>, 'parameters' | 'concurrent'> {
   parameters(z: Zod): Schema;

@@ -55,19 +55,19 @@ export const grepTool = defineFileTool({
 async function grep(args: Args, context: FileContext): Promise<ToolResult> {
   const { glob, offset = 0, head_limit: limit = DEFAULT_ROWS } = args;
   const root = resolve(context.cwd, args.path ?? '');
-  const isAsked = glob ? await globFilter(glob, root, context.cwd) : () => true;
+  const matchesGlob = glob ? await globFilter(glob, root, context.cwd) : () => true;
   const isHidden = hiddenFilter(context, root);
-  const isWanted = (path: string) => isAsked(path) && !isHidden(path);
+  const isWanted = (path: string) => matchesGlob(path) && !isHidden(path);
   const page = newPage({ skip: offset, maxRows: limit || Infinity, maxChars: outputAllowance(context) });
   const separator = args.output_mode === 'files_with_matches' ? '\0' : '\n';
-  const end = await ripgrep({ root, flags: flagsOf(args), separator }, context, rowTaker(page, isWanted));
+  const end = await ripgrep({ root, flags: flagsOf(args), separator }, context, rowCollector(page, isWanted));
   return pageResult(page, end, {
     none: offset > 0 ? 'No matches at that offset.' : 'No matches.',
     more: `More results follow. Narrow the search, or continue with offset=${offset + page.rows.length}.`,
   });
 }
 
-/** It says nothing of what it hides: whether a secret matches a pattern would give the secret away bit by bit. */
+/** Hidden files are dropped silently: telling whether a secret matches a pattern would leak it bit by bit. */
 function hiddenFilter({ hidden = [], cwd }: FileContext, root: string): (path: string) => boolean {
   if (hidden.length === 0) return () => false;
   const patterns = hidden.map((source) => new RegExp(source, 'i'));
@@ -95,7 +95,7 @@ function flagsOf(args: Args): string[] {
 }
 
 /** Turns records into `path:line:text` rows, with a gap only between two runs of lines that are both shown. */
-function rowTaker(page: Page, isWanted: (path: string) => boolean): (record: string) => boolean {
+function rowCollector(page: Page, isWanted: (path: string) => boolean): (record: string) => boolean {
   let hasRows = false;
   let isAfterGap = false;
   return (record) => {

@@ -1,13 +1,13 @@
-// The input of `apply_patch`. The daemon judges a call by what this finds, and the worker carries out the same.
+// Parses the input of `apply_patch`. The daemon's permission check and the worker both use it, so they agree.
 import { AgentdError } from '../domain/errors.ts';
 import { oneLine } from '../domain/truncate.ts';
 
 export interface Hunk {
-  /** Lines that come before it in the file, in order. */
+  /** The text of its `@@` lines: lines that come before it in the file, in order. */
   anchors: string[];
   lines: { sign: ' ' | '-' | '+'; text: string }[];
   isAtEnd: boolean;
-  /** Where it starts in the patch. */
+  /** The line of the patch at which it starts. */
   number: number;
 }
 
@@ -46,15 +46,15 @@ export function parsePatch(input: string): FilePatch[] {
     else if (END.test(text)) body = undefined;
     else if (body) body.push(line);
     else if (![BEGIN, END, WRAPPER].some((pattern) => pattern.test(text.trim()))) {
-      throw fault(line, 'belongs to no file. Start each with "*** Update File: PATH", "Add File" or "Delete File"');
+      throw lineError(line, 'belongs to no file. Start each with "*** Update File: PATH", "Add File" or "Delete File"');
     }
   }
-  if (body) throw refusal('The patch may be cut off: its last line must be "*** End Patch". Send it again, whole.');
-  if (sections.length === 0) throw refusal('The patch names no file. Add a line such as "*** Update File: PATH".');
-  if (sections.length > MAX_FILES) throw refusal(`A patch may change at most ${MAX_FILES} files. Split it.`);
+  if (body) throw patchError('The patch may be cut off: its last line must be "*** End Patch". Send it again, whole.');
+  if (sections.length === 0) throw patchError('The patch names no file. Add a line such as "*** Update File: PATH".');
+  if (sections.length > MAX_FILES) throw patchError(`A patch may change at most ${MAX_FILES} files. Split it.`);
   const files = sections.map(({ header, body }) => parseFile(header, withoutTrailingBlanks(body)));
   const hunks = files.flatMap((file) => (file.operation === 'update' ? file.hunks : []));
-  if (hunks.length > MAX_HUNKS) throw refusal(`A patch may have at most ${MAX_HUNKS} hunks. Split it.`);
+  if (hunks.length > MAX_HUNKS) throw patchError(`A patch may have at most ${MAX_HUNKS} hunks. Split it.`);
   return files;
 }
 
@@ -71,7 +71,7 @@ function parseFile(header: Line, body: Line[]): FilePatch {
   if (/add/i.test(verb)) return { ...file, operation: 'add', content: addedText(body) };
   if (/delete/i.test(verb)) {
     const stray = body.find(({ text }) => !text.startsWith('-'));
-    if (stray) throw fault(stray, 'follows "Delete File", which takes no lines. Remove it');
+    if (stray) throw lineError(stray, 'follows "Delete File", which takes no lines. Remove it');
     return { ...file, operation: 'delete' };
   }
   const [first] = body;
@@ -79,19 +79,19 @@ function parseFile(header: Line, body: Line[]): FilePatch {
   const hunks = parseHunks(body.slice(move ? 1 : 0));
   if (move) return { ...file, operation: 'update', moveTo: pathIn(first, move[1]), hunks };
   if (hunks.some(({ lines }) => lines.some(({ sign }) => sign !== ' '))) return { ...file, operation: 'update', hunks };
-  throw fault(header, 'is followed by no change. Start removed lines with "-" and added ones with "+"');
+  throw lineError(header, 'is followed by no change. Start removed lines with "-" and added ones with "+"');
 }
 
 function pathIn(line: Line, rest = ''): string {
   const path = rest.trim();
-  if (path === '' || path.endsWith('/')) throw fault(line, 'names no file. Put its path after the colon');
+  if (path === '' || path.endsWith('/')) throw lineError(line, 'names no file. Put its path after the colon');
   return path;
 }
 
 function addedText(body: Line[]): string {
   const lines = body.filter(({ text }) => !END_OF_FILE.test(text));
   const stray = lines.find(({ text }) => text !== '' && !text.startsWith('+'));
-  if (stray) throw fault(stray, 'is part of a new file, so it must start with "+"');
+  if (stray) throw lineError(stray, 'is part of a new file, so it must start with "+"');
   return lines.map(({ text }) => `${text.slice(1)}\n`).join('');
 }
 
@@ -114,7 +114,7 @@ function hunkOf(first: Line, anchors: string[], lines: Line[]): Hunk {
   const isAtEnd = END_OF_FILE.test(lines.at(-1)?.text ?? '');
   const onlyAdds = lines.length > 0 && lines.every(({ text }) => text.startsWith('+'));
   if (onlyAdds && anchors.length === 0 && /^@@ ?-\d/.test(first.text))
-    throw fault(first, 'gives only line numbers for an insertion. Add a kept line, from before or after it');
+    throw lineError(first, 'gives only line numbers for an insertion. Add a kept line, from before or after it');
   return { anchors, lines: lines.slice(0, isAtEnd ? -1 : undefined).map(hunkLine), isAtEnd, number: first.number };
 }
 
@@ -124,7 +124,7 @@ const anchorIn = (text: string): string =>
 function hunkLine(line: Line): Hunk['lines'][number] {
   const sign = line.text[0] ?? ' ';
   if (sign === ' ' || sign === '-' || sign === '+') return { sign, text: line.text.slice(1) };
-  throw fault(line, 'must start with a space (kept), "-" (removed), "+" (added) or "@@"');
+  throw lineError(line, 'must start with a space (kept), "-" (removed), "+" (added) or "@@"');
 }
 
 const textOf = (lines: Line[]): string => lines.map(({ text }) => text).join('\n');
@@ -132,7 +132,7 @@ const textOf = (lines: Line[]): string => lines.map(({ text }) => text).join('\n
 const withoutTrailingBlanks = (lines: Line[]): Line[] =>
   lines.slice(0, lines.findLastIndex(({ text }) => text !== '') + 1);
 
-const refusal = (message: string): AgentdError => new AgentdError('usage', message);
+const patchError = (message: string): AgentdError => new AgentdError('usage', message);
 
-const fault = ({ text, number }: Line, what: string): AgentdError =>
-  refusal(`Line ${number} of the patch, "${oneLine(text, 60)}", ${what}. Nothing was changed.`);
+const lineError = ({ text, number }: Line, what: string): AgentdError =>
+  patchError(`Line ${number} of the patch, "${oneLine(text, 60)}", ${what}. Nothing was changed.`);

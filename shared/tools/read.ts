@@ -2,7 +2,7 @@ import { readdirSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { toolError, type ToolResult } from '../domain/message.ts';
 import { defineFileTool, type FileContext } from './file-tool.ts';
-import { BINARY_ADVICE, isBinary, markedEncoding, SNIFF_BYTES } from './files/encoding.ts';
+import { BINARY_ADVICE, isBinary, bomEncoding, SNIFF_BYTES } from './files/encoding.ts';
 import { asUtf8Lines, chunksOf, scanLines } from './files/lines.ts';
 import { MAX_LINE_BYTES, NumberedPage } from './files/numbered-page.ts';
 import { isPdf, readPdf } from './files/pdf.ts';
@@ -27,8 +27,8 @@ export const readTool = defineFileTool({
   async run(args, context) {
     const path = resolve(context.cwd, args.path);
     const page = new NumberedPage(args, context.maxChars);
-    if (statSync(path).isDirectory()) return page.of(namesIn(path), 'The folder is empty.');
-    // First, so that a change during the reading counts as unseen.
+    if (statSync(path).isDirectory()) return page.fromLines(namesIn(path), 'The folder is empty.');
+    // Taken before reading, so that a change made meanwhile counts as one that the agent has not seen.
     const seen = seenNow(path);
     return { ...(await readFile(args.path, path, page, context)), file: seen };
   },
@@ -43,11 +43,11 @@ function readFile(named: string, path: string, page: NumberedPage, context: File
   return withRegularFile(path, async (fd, size) => {
     const start = readAt(fd, Buffer.allocUnsafe(SNIFF_BYTES), 0);
     if (isPdf(start)) return readPdf({ named, path, size }, page, context);
-    const encoding = await markedEncoding(start);
+    const encoding = await bomEncoding(start);
     if (isBinary(start, encoding))
       return toolError(`${named} is a binary file of ${size} bytes, and Read shows only text. ${BINARY_ADVICE}`);
     const notebook = isNotebookPath(path) && size <= MAX_TEXT_BYTES && notebookIn(await TextFile.read(named, path));
-    if (notebook) return page.of(linesOfNotebook(notebook), 'The notebook has no cells.');
+    if (notebook) return page.fromLines(linesOfNotebook(notebook), 'The notebook has no cells.');
 
     const chunks = asUtf8Lines(chunksOf(fd, size, context.signal), encoding);
     const count = await scanLines(chunks, { first: page.first, maxBytes: MAX_LINE_BYTES }, (line, number) =>

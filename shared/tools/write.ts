@@ -21,7 +21,7 @@ export const writeTool = defineFileTool({
   async run({ path, content, mode = 'overwrite' }, context) {
     if (path.endsWith('/')) return toolError(`${path} names a folder. Add the name of the file.`);
     const absolute = resolve(context.cwd, path);
-    // The start of a huge file is enough to learn its form.
+    // The start of a huge file is enough to learn its encoding and line ends.
     const bytes = await readStartIfThere(absolute, MAX_TEXT_BYTES + 1);
     const decode = mode === 'append' ? 'decode' : 'decodeToReplace';
     const before = bytes && (await TextFile[decode](path, bytes, bytes.length > MAX_TEXT_BYTES));
@@ -36,7 +36,7 @@ export const writeTool = defineFileTool({
       const after = current.holding(content);
       return commit({ absolute, before, after }, summary('Overwrote', after.bytes()), context);
     }
-    const { file: after, added } = current.followedBy(content);
+    const { file: after, added } = current.appending(content);
     context.signal.throwIfAborted();
     appendToFile(absolute, added);
     return resultOf({ absolute, before, after }, summary('Appended to', added));

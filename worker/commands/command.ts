@@ -5,7 +5,7 @@ import type { Launch, ProcessScope, StopReason } from '../../shared/domain/proce
 import { sweep, whenGone } from '../../shared/node/processes/sweep.ts';
 
 const STOP_GRACE_MS = 2000;
-/** How long to read on after the leader has exited, when something else still holds its pipes. */
+/** How long to keep reading after the program has exited, if something that it started still holds its pipes. */
 const DRAIN_MS = 250;
 
 export interface Exit {
@@ -17,9 +17,9 @@ export interface Exit {
 export class Command {
   readonly stdout: Readable;
   readonly stderr: Readable;
-  /** The leader has been reaped. */
+  /** Resolves when the program itself has exited. */
   readonly exited: Promise<Exit>;
-  /** The leader has been reaped, and what it printed has been read. */
+  /** Resolves when it has exited and its output has been read. */
   readonly drained: Promise<Exit>;
   readonly #child: ChildProcess;
   readonly #scope: ProcessScope;
@@ -46,7 +46,7 @@ export class Command {
     signal?.addEventListener('abort', this.#cancel);
   }
 
-  /** Ends the whole tree. The first reason stands. */
+  /** Ends the whole process tree. Only the first reason is kept. */
   stop(reason: StopReason): void {
     const graceMs = reason === 'unwanted' ? 0 : STOP_GRACE_MS;
     this.#stopped ??= sweep(this.#scope, { graceMs })
@@ -54,9 +54,9 @@ export class Command {
       .then(() => reason);
   }
 
-  /** Lets what is left run on with no timeout. If it was being stopped, waits for that and gives the reason. */
+  /** Cancels the timeout. If the command is being stopped, waits for that and gives the reason. */
   async finish(): Promise<StopReason | undefined> {
-    this.#disarm();
+    this.#cancelTriggers();
     return this.#stopped;
   }
 
@@ -71,11 +71,11 @@ export class Command {
   }
 
   close(): void {
-    this.#disarm();
+    this.#cancelTriggers();
     for (const pipe of this.#child.stdio) pipe?.destroy();
   }
 
-  #disarm(): void {
+  #cancelTriggers(): void {
     this.#timeout?.cancel();
     this.#signal?.removeEventListener('abort', this.#cancel);
   }

@@ -5,7 +5,7 @@ import { sweep } from '../../shared/node/processes/sweep.ts';
 import { currentTick } from '../../shared/node/processes/table.ts';
 import { Command } from './command.ts';
 
-/** How often to look whether a group that outlived its leader has emptied. */
+/** How often to check whether a process group that outlived its leader is empty. */
 const GROUP_POLL_MS = 1000;
 
 interface CommandsOptions {
@@ -19,7 +19,7 @@ interface CommandsOptions {
 export class Commands {
   readonly #options: CommandsOptions;
   readonly #scope: ProcessScope;
-  /** Commands whose leader runs or whose pipes are open. */
+  /** Commands that still run or whose pipes are open. */
   readonly #live = new Set<Command>();
   readonly #closing = new AbortController();
   #launched = 0;
@@ -77,7 +77,7 @@ export class Commands {
     await sweep(this.#scope, { graceMs: 0 });
   }
 
-  /** Resolves once every direct child is reaped. A thread that ended before would leave zombies. */
+  /** Resolves once every direct child is reaped. A worker thread that ended sooner would leave zombies. */
   async settled(): Promise<void> {
     await Promise.all([...this.#live].map((command) => command.exited));
   }

@@ -23,9 +23,9 @@ export interface Page {
   bytes: Buffer;
 }
 
-/** Follows redirects by hand, so that each address is checked. Errors are in words for the model. */
+/** Follows redirects itself, so that each address is checked. Its errors are worded for the model. */
 export async function download(address: string, reach: Reach): Promise<Page> {
-  let url = checked(addressOf(address), 'That');
+  let url = httpUrl(addressOf(address), 'That');
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
     const response = await get(url, reach);
     const location = response.status >= 300 && response.status < 400 && response.headers.get('location');
@@ -36,7 +36,7 @@ export async function download(address: string, reach: Reach): Promise<Page> {
     }
     await response.body?.cancel();
     // Headers arrive as Latin-1, and browsers read this one as UTF-8.
-    const next = checked(
+    const next = httpUrl(
       URL.parse(Buffer.from(location, 'latin1').toString(), url.href),
       'It redirects to something that',
     );
@@ -48,7 +48,7 @@ export async function download(address: string, reach: Reach): Promise<Page> {
   throw new Error(`It redirects more than ${MAX_REDIRECTS} times. Try another source.`);
 }
 
-function checked(url: URL | null, subject: string): URL {
+function httpUrl(url: URL | null, subject: string): URL {
   if (url && /^https?:$/.test(url.protocol) && !url.username && !url.password) return url;
   throw new Error(`${subject} is no http or https address without a password. Give one that is.`);
 }
@@ -74,7 +74,7 @@ async function get(url: URL, { allowPrivate }: Reach): Promise<Response> {
   } catch (error) {
     const suspects =
       httpProxy || httpsProxy ? 'the address and the proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY' : 'the address';
-    throw new Error(`${url.host} cannot be reached (${causeOf(error)}). Check ${suspects}, or try another source.`);
+    throw new Error(`${url.host} cannot be reached (${rootCause(error)}). Check ${suspects}, or try another source.`);
   }
 }
 
@@ -86,9 +86,9 @@ function proxyFor(scheme: 'http' | 'https'): string {
   );
 }
 
-function causeOf(error: unknown): string {
+function rootCause(error: unknown): string {
   const { cause } = error as Error;
-  return cause ? causeOf(cause) : messageOf(error) || `${errnoOf(error)}`;
+  return cause ? rootCause(cause) : messageOf(error) || `${errnoOf(error)}`;
 }
 
 /** Connects to the addresses that were checked, since a second look-up could give others. */
@@ -110,7 +110,7 @@ async function readBody({ body }: Response): Promise<Buffer> {
       chunks.push(chunk);
     }
   } catch (error) {
-    throw new Error(`The page broke off or is damaged (${causeOf(error)}). Try again, or try another source.`);
+    throw new Error(`The page broke off or is damaged (${rootCause(error)}). Try again, or try another source.`);
   }
   if (size > MAX_BYTES) throw new Error(`It is larger than ${MAX_BYTES / 2 ** 20} MiB. Try a smaller page.`);
   return Buffer.concat(chunks);

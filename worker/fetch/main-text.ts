@@ -1,3 +1,4 @@
+// A file of its own, so that it can load on first use: a bundled `import()` of this package loses its named exports.
 import { Defuddle } from 'defuddle/node';
 
 /** HTML may leave these tags out, but the parser then finds no text. */

@@ -9,7 +9,7 @@ const MAX_COMMITS = 5;
 const MAX_DIRTY_FILES = 20;
 const MAX_LINE_CHARS = 160;
 /** Left to itself, `git status` rewrites the index and runs filters. READ_ONLY_ENV gives bash a git that does not. */
-const LOOK_ONLY = ['--norc', '-c', 'git "$@"', 'git'];
+const GIT_THROUGH_BASH = ['--norc', '-c', 'git "$@"', 'git'];
 const ENV = { ...READ_ONLY_ENV, GIT_CONFIG_PARAMETERS: "'core.quotePath=false'" };
 
 /** The branch, recent commits and dirty files. Empty outside a repository or without git. */
@@ -34,7 +34,7 @@ export async function readGitContext(cwd: string, commands: Commands): Promise<s
 /** The first lines that git prints. The context is only a convenience, so a failure gives none. */
 async function git(args: string[], maxLines: number, cwd: string, commands: Commands): Promise<string[]> {
   const lines: string[] = [];
-  const launch = { program: 'bash', args: [...LOOK_ONLY, ...args], env: ENV, cwd, timeoutMs: GIT_TIMEOUT_MS };
+  const launch = { program: 'bash', args: [...GIT_THROUGH_BASH, ...args], env: ENV, cwd, timeoutMs: GIT_TIMEOUT_MS };
   await readRecords(commands, launch, '\n', (line) => lines.push(head(line, MAX_LINE_CHARS)) < maxLines).catch(
     () => {},
   );

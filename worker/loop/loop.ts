@@ -9,9 +9,9 @@ import { type FinishedCall, NOT_CIRCLING, observeStep } from './circling.ts';
 import { readGitContext } from './git-context.ts';
 
 const TRIES_FOR_AN_ANSWER = 3;
-const CIRCLING =
+const REPEAT_WARNING =
   'You are repeating the same calls and getting the same results. Try something else, or answer with what you have. If you go on, you will be stopped.';
-const FULLER_REPORT =
+const SHORT_ANSWER_NOTE =
   'Your last message is all that the parent will see, and it is very short. Write the whole report now: what you found or changed, with paths, and what is left.';
 
 interface LoopContext {
@@ -45,7 +45,7 @@ export async function runLoop(context: LoopContext): Promise<void> {
     }
     if (reply.calls.length > 0) {
       circling = observeStep(circling, await runCalls(context, reply.calls));
-      if (circling.verdict === 'warn') note = CIRCLING;
+      if (circling.verdict === 'warn') note = REPEAT_WARNING;
       if (circling.verdict === 'stop') {
         await finish(failed('loop', 'It kept repeating the same calls with the same results.'));
         return;
@@ -104,7 +104,7 @@ async function answerChecker({ schema, summaryMinChars }: Job): Promise<(reply: 
   if (!schema) {
     return ({ textLength }) => ({
       outcome: { status: 'completed' },
-      objection: textLength < summaryMinChars ? FULLER_REPORT : undefined,
+      objection: textLength < summaryMinChars ? SHORT_ANSWER_NOTE : undefined,
     });
   }
   // Here rather than in the daemon, since a schema's patterns can take any time.

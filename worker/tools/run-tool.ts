@@ -9,7 +9,7 @@ import { readRecords } from '../commands/read-records.ts';
 import { bash } from './bash.ts';
 import type { ToolContext } from './context.ts';
 import { fetchUrl } from './fetch-url.ts';
-import { similarPaths, spelledOut } from './similar-path.ts';
+import { similarPaths, withJsonEscapes } from './similar-path.ts';
 
 /** The daemon has already checked the arguments. */
 const TOOLS = new Map<string, (args: never, context: ToolContext & FileContext) => Promise<ToolResult>>([
@@ -22,7 +22,7 @@ const TOOLS = new Map<string, (args: never, context: ToolContext & FileContext) 
 const MIN_RESULT_CHARS = 500;
 const CUT_NOTE_CHARS = 40;
 
-const NO_ROOM = 'the disk is full. Free some space, or report that you cannot go on.';
+const DISK_FULL = 'the disk is full. Free some space, or report that you cannot go on.';
 const NOT_PERMITTED = 'permission denied. Use another path, or report it.';
 const ADVICE: Record<string, string> = {
   ENOENT: 'no such file or folder. Check the path, or find it with Glob.',
@@ -30,8 +30,8 @@ const ADVICE: Record<string, string> = {
   EACCES: NOT_PERMITTED,
   EPERM: NOT_PERMITTED,
   EROFS: 'the file system is read-only. Use another path, or report it.',
-  ENOSPC: NO_ROOM,
-  EDQUOT: NO_ROOM,
+  ENOSPC: DISK_FULL,
+  EDQUOT: DISK_FULL,
   ELOOP: 'its symbolic links form a loop. Use another path.',
   ENAMETOOLONG: 'the name is too long. Use a shorter one.',
   ERR_INVALID_ARG_VALUE: 'an argument holds a NUL character. Write it as an escape, or leave it out.',
@@ -63,12 +63,12 @@ async function explain(error: unknown, name: string, named: string | undefined, 
   const shown = (absolute: string): string => (absolute.startsWith(`${cwd}/`) ? relative(cwd, absolute) : absolute);
   const path = named ?? shown((error as { path?: string }).path ?? '');
   if (/^https?:\/\//.test(path)) return `${name} takes a path, not a web address. FetchURL reads pages.`;
-  const similar = code === 'ENOENT' && path ? await guessesFor(cwd, path) : [];
-  const guess = `no such file or folder. Did you mean ${similar.map(shown).map(spelledOut).join(' or ')}?`;
+  const similar = code === 'ENOENT' && path ? await suggestPaths(cwd, path) : [];
+  const guess = `no such file or folder. Did you mean ${similar.map(shown).map(withJsonEscapes).join(' or ')}?`;
   return `${name} failed${path ? ` on ${path}` : ''}: ${similar.length > 0 ? guess : ADVICE[code]}`;
 }
 
-async function guessesFor(cwd: string, path: string): Promise<string[]> {
+async function suggestPaths(cwd: string, path: string): Promise<string[]> {
   const similar = await similarPaths(resolve(cwd, path));
   return similar.length > 0 ? similar : [realEnding(cwd, path) ?? []].flat();
 }

@@ -2,11 +2,11 @@ import type { ProcessScope } from '../../domain/process-scope.ts';
 import { groupExists } from './signal.ts';
 import type { ProcessEntry, ProcessTable } from './table.ts';
 
-/** Processes by what ties them to a scope: `parent 7`, `group 7`, `session 7`, or a mark and each level above it. */
-type Ties = Map<string, ProcessEntry[]>;
+/** Processes under keys such as `parent 7`, `group 7` and `session 7`, and under each level of their marks. */
+type ProcessIndex = Map<string, ProcessEntry[]>;
 
 /** Many scopes share one table, and each should cost only as much as its own processes. */
-const tiesOfTables = new WeakMap<ProcessTable, Ties>();
+const indexes = new WeakMap<ProcessTable, ProcessIndex>();
 
 /**
  * The processes of a scope: those that carry its mark, are in one of its groups or are `known` (pid to start tick), and
@@ -18,21 +18,21 @@ export function membersOf(
   table: ProcessTable,
   known?: ReadonlyMap<number, number>,
 ): ProcessEntry[] {
-  const ties = tiesOfTables.get(table) ?? tiesOf(table);
-  tiesOfTables.set(table, ties);
+  const index = indexes.get(table) ?? buildIndex(table);
+  indexes.set(table, index);
   const members = new Set<ProcessEntry>();
   const add = (entry: ProcessEntry): void => {
     if (entry.startTick >= scope.since && entry.pid !== process.pid) members.add(entry);
   };
   const followed = new Set<string>();
-  const follow = (tie: string): void => {
-    if (!followed.has(tie)) ties.get(tie)?.forEach(add);
-    followed.add(tie);
+  const follow = (key: string): void => {
+    if (!followed.has(key)) index.get(key)?.forEach(add);
+    followed.add(key);
   };
 
   follow(`${scope.mark.variable}=${scope.mark.value}`);
   for (const group of scope.groups) {
-    if (ties.has(`group ${group}`) || groupExists(group)) follow(`group ${group}`);
+    if (index.has(`group ${group}`) || groupExists(group)) follow(`group ${group}`);
     else scope.groups.delete(group);
   }
   for (const [pid, startTick] of known ?? []) {
@@ -51,18 +51,18 @@ export const membersWith = (scope: ProcessScope, extraPids: number[], table: Pro
   ...new Set([...membersOf(scope, table), ...extraPids.flatMap((pid) => table.get(pid) ?? [])]),
 ];
 
-function tiesOf(table: ProcessTable): Ties {
-  const ties: Ties = new Map();
+function buildIndex(table: ProcessTable): ProcessIndex {
+  const index: ProcessIndex = new Map();
   for (const entry of table.values()) {
     if (entry.marks === null) continue;
     const { parent, group, session, marks } = entry;
-    for (const tie of [`parent ${parent}`, `group ${group}`, `session ${session}`, ...marks.flatMap(levelsOf)]) {
-      const tied = ties.get(tie);
-      if (tied) tied.push(entry);
-      else ties.set(tie, [entry]);
+    for (const key of [`parent ${parent}`, `group ${group}`, `session ${session}`, ...marks.flatMap(levelsOf)]) {
+      const entries = index.get(key);
+      if (entries) entries.push(entry);
+      else index.set(key, [entry]);
     }
   }
-  return ties;
+  return index;
 }
 
 /** `NAME=a/1` gives itself, `NAME=` and `NAME=a`. */
@@ -72,7 +72,7 @@ function levelsOf(mark: string): string[] {
   return levels;
 }
 
-/** The caller's session is shared with strangers, and so is one that began before the scope, such as a terminal's. */
+/** This process's session holds unrelated processes, as does one older than the scope, such as a terminal's. */
 function isCommandSession(session: number, scope: ProcessScope, table: ProcessTable): boolean {
   const began = table.get(session)?.startTick ?? scope.since;
   return session > 1 && session !== table.get(process.pid)?.session && began >= scope.since;

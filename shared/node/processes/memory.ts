@@ -19,7 +19,7 @@ export async function isOverMemory(
   const entries = membersWith(scope, extraPids, await recentTable(scope.since));
   if (entries.reduce((sum, entry) => sum + residentBytes(entry), 0) <= limitBytes) return null;
 
-  // Resident size counts a shared page once for each process. The fair share is slow to read, so it only confirms.
+  // RSS counts a shared page once for each process. PSS divides it fairly but is slow to read, so it only confirms.
   let used = 0;
   for (const entry of entries) used += await proportionalBytes(entry);
   return used > limitBytes ? used : null;

@@ -21,7 +21,7 @@ export interface ProcessStat {
   mayHaveEnvironment: boolean;
 }
 
-/** Null for a process that is gone. A zombie is, unless some of its threads still run. */
+/** Null for a process that is gone. A zombie counts as gone, unless some of its threads still run. */
 export function readStat(pid: number): ProcessStat | null {
   const text = readProcFile(`${pid}/stat`);
   if (!text) return null;

@@ -15,9 +15,9 @@ const IDLE_POLL_MS = 250;
 type Target = Pick<ProcessEntry, 'pid' | 'startTick' | 'state'>;
 
 /** The start tick, by pid, of each process that was signalled. It stays a target when its parent dies. */
-type Known = Map<number, number>;
+type Signalled = Map<number, number>;
 
-interface Sweep {
+interface SweepOptions {
   graceMs: number;
   force?: AbortSignal;
   /** Until this settles, something outside the scope may still start a process in it. */
@@ -25,8 +25,8 @@ interface Sweep {
 }
 
 /** Ends a scope's processes: SIGTERM, then SIGKILL after the grace or once `force` aborts. Resolves when none is left. */
-export async function sweep(scope: ProcessScope, { graceMs, force, starterGone }: Sweep): Promise<void> {
-  const known: Known = new Map();
+export async function sweep(scope: ProcessScope, { graceMs, force, starterGone }: SweepOptions): Promise<void> {
+  const signalled: Signalled = new Map();
   const graceEnd = performance.now() + graceMs;
   const graceLeft = (): number => (force?.aborted ? 0 : graceEnd - performance.now());
 
@@ -34,20 +34,20 @@ export async function sweep(scope: ProcessScope, { graceMs, force, starterGone }
   const settled = starterGone?.catch(() => {}).then(() => (mayGrow = false));
 
   while (graceLeft() > 0) {
-    const isLastWord = !mayGrow;
-    const targets = await findTargets(scope, known);
-    if (targets.length === 0 && isLastWord) return;
+    const isFinalScan = !mayGrow;
+    const targets = await findTargets(scope, signalled);
+    if (targets.length === 0 && isFinalScan) return;
     if (targets.length === 0) await settled;
     for (const { pid, startTick, state } of targets) {
-      if (known.get(pid) !== startTick) sendSignal(pid, 'SIGTERM');
-      known.set(pid, startTick);
+      if (signalled.get(pid) !== startTick) sendSignal(pid, 'SIGTERM');
+      signalled.set(pid, startTick);
       // A stopped process acts on SIGTERM only once it runs again.
       if (state === 'T' || !HAS_PROC) sendSignal(pid, 'SIGCONT');
     }
-    await whileAnyLives(targets, Math.min(LONGEST_POLL_MS, graceLeft()));
+    await waitForExit(targets, Math.min(LONGEST_POLL_MS, graceLeft()));
   }
   const mayHaveMissed = mayGrow;
-  await signalUntilSettled(scope, known, 'SIGKILL', () => true);
+  await signalUntilSettled(scope, signalled, 'SIGKILL', () => true);
   if (mayHaveMissed) await settled?.then(() => sweep(scope, { graceMs: 0 }));
 }
 
@@ -59,24 +59,25 @@ export async function whenGone(scope: ProcessScope, signal: AbortSignal): Promis
       await sleep(pollMs, null, { ref: false });
       if (signal.aborted) return;
       pollMs = Math.min(pollMs * 1.5, IDLE_POLL_MS);
-    } while (targets.some(lives));
+    } while (targets.some(isAlive));
   }
 }
 
-const lives = ({ pid, startTick }: Target): boolean =>
+const isAlive = ({ pid, startTick }: Target): boolean =>
   HAS_PROC ? readStat(pid)?.startTick === startTick : groupExists(-pid);
 
-/** Looks only at these, which costs far less than a scan. */
-async function whileAnyLives(targets: Target[], longestMs: number): Promise<void> {
+/** Polls only these processes, which costs far less than a scan. */
+async function waitForExit(targets: Target[], longestMs: number): Promise<void> {
   const end = performance.now() + longestMs;
-  while (performance.now() < end && targets.some(lives)) await sleep(FIRST_POLL_MS);
+  while (performance.now() < end && targets.some(isAlive)) await sleep(FIRST_POLL_MS);
 }
 
 /** Stops a scope's processes, also those forked meanwhile. */
 export async function freeze(scope: ProcessScope): Promise<void> {
-  const known: Known = new Map();
-  const mayRun = ({ pid, startTick, state }: Target): boolean => 'RS'.includes(state) || known.get(pid) !== startTick;
-  await signalUntilSettled(scope, known, 'SIGSTOP', mayRun);
+  const signalled: Signalled = new Map();
+  const mayRun = ({ pid, startTick, state }: Target): boolean =>
+    'RS'.includes(state) || signalled.get(pid) !== startTick;
+  await signalUntilSettled(scope, signalled, 'SIGSTOP', mayRun);
 }
 
 export async function thaw(scope: ProcessScope): Promise<void> {
@@ -86,18 +87,18 @@ export async function thaw(scope: ProcessScope): Promise<void> {
 
 async function signalUntilSettled(
   scope: ProcessScope,
-  known: Known,
+  signalled: Signalled,
   signal: NodeJS.Signals,
   needsSignal: (target: Target) => boolean,
 ): Promise<void> {
   const giveUpAt = performance.now() + GIVE_UP_MS;
   for (let pollMs = FIRST_POLL_MS; performance.now() < giveUpAt; pollMs = slower(pollMs)) {
-    const targets = (await findTargets(scope, known)).filter(needsSignal);
+    const targets = (await findTargets(scope, signalled)).filter(needsSignal);
     if (targets.length === 0) return;
     // Signalling a group is atomic, so it catches even a process that forks faster than a scan.
     for (const group of scope.groups) sendSignal(-group, signal);
     for (const { pid, startTick } of targets) {
-      known.set(pid, startTick);
+      signalled.set(pid, startTick);
       sendSignal(pid, signal);
     }
     await sleep(pollMs);
@@ -105,8 +106,8 @@ async function signalUntilSettled(
 }
 
 /** Without /proc, only the groups can be found. */
-async function findTargets(scope: ProcessScope, known?: Known): Promise<Target[]> {
-  const members = membersOf(scope, await scanProcesses(scope.since), known);
+async function findTargets(scope: ProcessScope, signalled?: Signalled): Promise<Target[]> {
+  const members = membersOf(scope, await scanProcesses(scope.since), signalled);
   return HAS_PROC ? members : [...scope.groups].map((group) => ({ pid: -group, startTick: 0, state: '?' }));
 }
 

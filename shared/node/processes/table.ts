@@ -4,8 +4,8 @@ import { HAS_PROC, isThisUsers, type ProcessStat, readMarks, readProcFile, readS
 
 /** How long a scan keeps the event loop before it lets others run. */
 const SLICE_MS = 10;
-/** By this age a process has left the environment that it was forked with, so its marks need not be read again. */
-const SETTLED_TICKS = 300;
+/** By this age a forked process has called exec, so its marks are final and can be cached. */
+const STABLE_AFTER_TICKS = 300;
 const MAX_PASSES = 8;
 
 export interface ProcessEntry extends ProcessStat {
@@ -15,7 +15,7 @@ export interface ProcessEntry extends ProcessStat {
 
 export type ProcessTable = ReadonlyMap<number, ProcessEntry>;
 
-let settledMarks = new Map<string, string[]>();
+let cachedMarks = new Map<string, string[]>();
 let lastScan: Promise<unknown> = Promise.resolve();
 let nextScan: { since: number; table: Promise<ProcessTable> } | undefined;
 
@@ -58,26 +58,26 @@ async function scanAfter(previous: Promise<unknown>): Promise<ProcessTable> {
   return scan(since);
 }
 
-/** Passes again after a process that ended, which may have forked since the listing, or one that was in an exec. */
+/** Lists /proc again if a process ended meanwhile, as it may have forked first, or if one was inside an exec. */
 async function scan(since: number): Promise<ProcessTable> {
   const table = new Map<number, ProcessEntry>();
-  const settled = new Set<number>();
-  const [known, oldBefore] = [settledMarks, currentTick() - SETTLED_TICKS];
-  settledMarks = new Map();
+  const finished = new Set<number>();
+  const [cached, oldBefore] = [cachedMarks, currentTick() - STABLE_AFTER_TICKS];
+  cachedMarks = new Map();
   let sliceEnd = performance.now() + SLICE_MS;
   for (let pass = 0, isComplete = false; !isComplete && pass < MAX_PASSES; pass++) {
     if (pass > 1) await sleep(1);
     isComplete = true;
     for (const pid of readdirSync('/proc').map(Number)) {
-      if (!pid || settled.has(pid)) continue;
+      if (!pid || finished.has(pid)) continue;
       const stat = readStat(pid);
       const identity = `${pid}:${stat?.startTick}`;
-      const isWanted = stat !== null && (known.has(identity) || (stat.startTick >= since && isThisUsers(pid)));
-      const marks = known.get(identity) ?? (isWanted && stat.mayHaveEnvironment ? readMarks(pid) : []);
-      if (isWanted && marks && stat.startTick < oldBefore) settledMarks.set(identity, marks);
+      const isWanted = stat !== null && (cached.has(identity) || (stat.startTick >= since && isThisUsers(pid)));
+      const marks = cached.get(identity) ?? (isWanted && stat.mayHaveEnvironment ? readMarks(pid) : []);
+      if (isWanted && marks && stat.startTick < oldBefore) cachedMarks.set(identity, marks);
       if (stat) table.set(pid, { ...stat, marks: isWanted ? (marks ?? []) : null });
       else table.delete(pid);
-      if (marks) settled.add(pid);
+      if (marks) finished.add(pid);
       if (!stat || !marks) isComplete = false;
       if (performance.now() < sliceEnd) continue;
       await nextTurn();

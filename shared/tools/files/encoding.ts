@@ -1,17 +1,17 @@
-export type MarkedEncoding = 'utf-8' | 'utf-16le' | 'utf-16be';
+export type BomEncoding = 'utf-8' | 'utf-16le' | 'utf-16be';
 
 /** How much of a file's start is searched for a NUL, which marks it as binary. */
 export const SNIFF_BYTES = 8192;
 
 /** The encoding that a byte-order mark names. No other sign of an encoding counts. */
-export async function markedEncoding(bytes: Buffer): Promise<MarkedEncoding | null> {
-  // No mark starts lower, so most files never need the library loaded.
+export async function bomEncoding(bytes: Buffer): Promise<BomEncoding | null> {
+  // Every byte-order mark starts at 0xEF or above, so most files never load the library.
   if ((bytes[0] ?? 0) < 0xef) return null;
   const { getBOMEncoding } = await import('@exodus/bytes/encoding-lite.js');
   return getBOMEncoding(bytes);
 }
 
-export const isBinary = (bytes: Buffer, encoding: MarkedEncoding | null): boolean =>
+export const isBinary = (bytes: Buffer, encoding: BomEncoding | null): boolean =>
   new TextDecoder(encoding ?? 'utf-8').decode(bytes.subarray(0, SNIFF_BYTES)).includes('\0');
 
 export const BINARY_ADVICE =

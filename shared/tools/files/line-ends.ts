@@ -15,7 +15,7 @@ export const withLf = (text: string): string => (text.includes('\r') ? text.repl
 /** A file's text as Read shows it. */
 export const asShown = (raw: string): string => (isCrOnly(raw) ? raw.replaceAll('\r', '\n') : withLf(raw));
 
-/** Makes in `raw` the splices of `asShown(raw)`. A line that stays keeps its end, and a new one gets its neighbour's. */
+/** Applies splices of `shown` to `raw`. An unchanged line keeps its line end, and a new one gets its neighbour's. */
 export function spliceKeepingEnds(raw: string, shown: string, splices: Splice[]): string {
   if (raw === shown) return spliced(shown, splices);
   const ends = raw.match(LINE_END) ?? ['\r'];
@@ -25,8 +25,8 @@ export function spliceKeepingEnds(raw: string, shown: string, splices: Splice[])
   let line = 0;
   const copy = (start: number, end?: number): string =>
     shown.slice(start, end).replace(/\n/g, () => ends[line++] ?? last);
-  const parts = splices.map(({ start, end, text }, place) => {
-    const before = copy(splices[place - 1]?.end ?? 0, start);
+  const parts = splices.map(({ start, end, text }, position) => {
+    const before = copy(splices[position - 1]?.end ?? 0, start);
     const [olds, news] = [shown.slice(start, end).split('\n'), text.split('\n')];
     const kept = olds.length > 1 ? align(olds, news) : [];
     if (!kept) throw new Error('The file has mixed line ends, which so large a change cannot keep. Make it in parts.');

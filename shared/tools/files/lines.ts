@@ -1,4 +1,4 @@
-import type { MarkedEncoding } from './encoding.ts';
+import type { BomEncoding } from './encoding.ts';
 import { isCrOnly } from './line-ends.ts';
 import { readAt } from './regular-file.ts';
 
@@ -21,10 +21,10 @@ export async function* chunksOf(fd: number, size: number, signal: AbortSignal): 
   }
 }
 
-/** The same text in UTF-8, with an LF in every line end. The first chunk tells whether a CR alone is one. */
+/** Converts to UTF-8. If the first chunk has CRs and no LF, every CR becomes an LF. */
 export async function* asUtf8Lines(
   chunks: AsyncIterable<Buffer>,
-  encoding: MarkedEncoding | null,
+  encoding: BomEncoding | null,
 ): AsyncGenerator<Buffer> {
   const decoder = encoding && encoding !== 'utf-8' ? new TextDecoder(encoding) : undefined;
   let endsLinesWithCr: boolean | undefined;

@@ -52,7 +52,7 @@ export class NumberedPage {
     return { content: [...rows, ...notes].join('\n').toWellFormed() };
   }
 
-  of(lines: string[], ifEmpty: string): ToolResult {
+  fromLines(lines: string[], ifEmpty: string): ToolResult {
     return this.result(lines.every((line, index) => this.add(line, index + 1)) ? lines.length : null, ifEmpty);
   }
 }

@@ -2,7 +2,7 @@
 import { closeSync, constants, openSync, readSync, type Stats, statSync } from 'node:fs';
 import { errnoOf } from '../../domain/errors.ts';
 
-/** Looks before it opens, since opening a pipe can block and opening a device can act on it. */
+/** Checks the type before opening, since opening a pipe can block and opening a device can have side effects. */
 export async function withRegularFile<Result>(
   path: string,
   use: (fd: number, size: number) => Result | Promise<Result>,

@@ -6,30 +6,27 @@ import { followLinks } from '../../node/paths.ts';
 import type { Grant } from '../../protocol/link.ts';
 import { assertRegular } from './regular-file.ts';
 
-export interface Save {
+interface Save {
   path: string;
   /** Undefined removes the file. */
   bytes: Buffer | undefined;
-  /** Whose owner and mode it gets, if not its own. */
-  like?: Stats;
+  /** For a moved file: the owner and mode of the original. */
+  statsToCopy?: Stats;
 }
 
-/** What a save has made besides the files themselves. */
-interface Traces {
+/** What a save has to clean up: its temporary files, and its new folders if it fails. */
+interface Created {
   temporaries: string[];
   folders: string[];
 }
 
-/**
- * Every change that a tool makes to files, but for an append, passes through here. All happen whole or none at all,
- * and they replace only the files with the stamps `checked`.
- */
+/** Saves all the files or none, and only if each still has its stamp in `checked`. Only an append bypasses this. */
 export function saveFiles(saves: Save[], checked: Grant['checked']): void {
-  const traces: Traces = { temporaries: [], folders: [] };
+  const created: Created = { temporaries: [], folders: [] };
   const undos: (() => void)[] = [];
   let isSaved = false;
   try {
-    const staged = saves.map((save) => stage(save, saves.length > 1, traces));
+    const staged = saves.map((save) => stage(save, saves.length > 1, created));
     for (const { target } of staged) assertUnchanged(target, checked);
     for (const { target, next, previous } of staged) {
       putInPlace(next, target);
@@ -40,21 +37,21 @@ export function saveFiles(saves: Save[], checked: Grant['checked']): void {
     for (const undo of undos) undo();
     throw error;
   } finally {
-    for (const temporary of traces.temporaries) fs.rmSync(temporary, { force: true });
-    if (!isSaved) removeEmpty(traces.folders);
+    for (const temporary of created.temporaries) fs.rmSync(temporary, { force: true });
+    if (!isSaved) removeEmpty(created.folders);
   }
 }
 
 const putInPlace = (temporary: string | undefined, target: string): void =>
   temporary ? fs.renameSync(temporary, target) : fs.unlinkSync(target);
 
-/** Does all that is likely to fail, beside the file. */
-function stage({ path, bytes, like }: Save, mayBeUndone: boolean, traces: Traces) {
-  const { target, existing } = prepare(path, traces.folders);
-  const beside = (content: Buffer, stats: Stats | undefined): string => {
+/** Writes the new content and a backup to temporary files, so that the steps likely to fail come before any rename. */
+function stage({ path, bytes, statsToCopy }: Save, mayBeUndone: boolean, created: Created) {
+  const { target, existing } = prepare(path, created.folders);
+  const writeTemporary = (content: Buffer, stats: Stats | undefined): string => {
     const temporary = join(dirname(target), `.agentd-${Math.random().toString(36).slice(2)}.tmp`);
     const fd = fs.openSync(temporary, 'wx', stats ? 0o600 : 0o666);
-    traces.temporaries.push(temporary);
+    created.temporaries.push(temporary);
     try {
       fs.writeFileSync(fd, content);
       if (stats) copyOwnerAndMode(fd, stats);
@@ -66,12 +63,12 @@ function stage({ path, bytes, like }: Save, mayBeUndone: boolean, traces: Traces
   };
   return {
     target,
-    next: bytes && beside(bytes, like ?? existing),
-    previous: existing && mayBeUndone ? beside(fs.readFileSync(target), existing) : undefined,
+    next: bytes && writeTemporary(bytes, statsToCopy ?? existing),
+    previous: existing && mayBeUndone ? writeTemporary(fs.readFileSync(target), existing) : undefined,
   };
 }
 
-/** Adds to `folders` those that it creates, the deepest first. */
+/** Checks that the file can be written, and creates its missing folders. Adds those to `folders`, deepest first. */
 function prepare(path: string, folders: string[] = []): { target: string; existing: Stats | undefined } {
   const target = followLinks(path);
   const existing = fs.statSync(target, { throwIfNoEntry: false });
@@ -98,7 +95,7 @@ function removeEmpty(folders: string[]): void {
   }
 }
 
-/** Agents wait for each other, but an editor does not. */
+/** Agents take turns on a file, but the user's editor may write at any time. */
 function assertUnchanged(target: string, checked: Grant['checked']): void {
   if (checked === undefined) return;
   const now = fs.statSync(target, { bigint: true, throwIfNoEntry: false });

@@ -3,7 +3,7 @@ import type { SeenFile } from '../../domain/workspace.ts';
 import { isHashed, stampOf, versionOf } from '../../node/file-version.ts';
 import { followLinks } from '../../node/paths.ts';
 
-/** The file as it is now, or as `written` has just left it. Undefined if it is not there to be seen. */
+/** The file's current version, for the conflict check. `written` saves reading it. Undefined if it cannot be read. */
 export function seenNow(path: string, written?: Buffer): SeenFile | undefined {
   const at = Date.now();
   try {

@@ -7,6 +7,6 @@ export interface Splice {
 
 /** `splices` are in rising order, and do not overlap. */
 export function spliced(text: string, splices: Splice[]): string {
-  const parts = splices.map((splice, place) => text.slice(splices[place - 1]?.end ?? 0, splice.start) + splice.text);
+  const parts = splices.map((splice, index) => text.slice(splices[index - 1]?.end ?? 0, splice.start) + splice.text);
   return parts.join('') + text.slice(splices.at(-1)?.end ?? 0);
 }

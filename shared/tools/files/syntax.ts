@@ -3,7 +3,7 @@ import { extname } from 'node:path';
 import { oneLine } from '../../domain/truncate.ts';
 import { lineAt } from './line-ends.ts';
 
-interface Fault {
+interface ParseError {
   line: number;
   cause: string;
 }
@@ -11,18 +11,18 @@ interface Fault {
 interface Format {
   name: string;
   maxChars: number;
-  faultIn: (text: string) => Promise<Fault | undefined>;
+  findError: (text: string) => Promise<ParseError | undefined>;
 }
 
 const MAX_CHARS = 1024 * 1024;
-const JSON_FORMAT: Format = { name: 'JSON', maxChars: MAX_CHARS, faultIn: (text) => jsonFault(text, false) };
-const JSONC: Format = { name: 'JSON', maxChars: MAX_CHARS, faultIn: (text) => jsonFault(text, true) };
+const JSON_FORMAT: Format = { name: 'JSON', maxChars: MAX_CHARS, findError: (text) => jsonError(text, false) };
+const JSONC: Format = { name: 'JSON', maxChars: MAX_CHARS, findError: (text) => jsonError(text, true) };
 /** Its search for repeated keys takes quadratic time. */
-const YAML: Format = { name: 'YAML', maxChars: MAX_CHARS / 8, faultIn: yamlFault };
-const TOML: Format = { name: 'TOML', maxChars: MAX_CHARS, faultIn: tomlFault };
-const JAVASCRIPT: Format = { name: 'JavaScript', maxChars: MAX_CHARS, faultIn: javaScriptFault };
+const YAML: Format = { name: 'YAML', maxChars: MAX_CHARS / 8, findError: yamlError };
+const TOML: Format = { name: 'TOML', maxChars: MAX_CHARS, findError: tomlError };
+const JAVASCRIPT: Format = { name: 'JavaScript', maxChars: MAX_CHARS, findError: javaScriptError };
 
-/** The strictest first. A file is held to the first that it satisfied before. */
+/** Strictest first. A file is checked against the first format that it satisfied before the change. */
 const FORMATS: Record<string, Format[]> = {
   '.json': [JSON_FORMAT, JSONC],
   '.ipynb': [JSON_FORMAT],
@@ -40,27 +40,27 @@ const TAKES_COMMENTS = /(?:^|\/)(?:[jt]sconfig[\w.-]*|\.vscode\/[\w.-]+|\.?devco
 /** A line to add to a result, or nothing. `before` is undefined for a new file. */
 export async function syntaxNote(path: string, before: string | undefined, after: string): Promise<string> {
   const formats = TAKES_COMMENTS.test(path) ? [JSONC] : (FORMATS[extname(path).toLowerCase()] ?? []);
-  for (const { name, maxChars, faultIn } of formats) {
+  for (const { name, maxChars, findError } of formats) {
     if (Math.max(before?.length ?? 0, after.length) > maxChars) return '';
     try {
-      const fault = await faultIn(after.replace(/^\uFEFF/, ''));
-      if (!fault) return '';
-      if (before && (await faultIn(before))) continue;
+      const found = await findError(after.replace(/^\uFEFF/, ''));
+      if (!found) return '';
+      if (before && (await findError(before))) continue;
       const verb = before ? 'no longer parses' : 'does not parse';
-      return `\n[${path} ${verb} as ${name}. Line ${fault.line}: ${oneLine(fault.cause, 150)}]`;
+      return `\n[${path} ${verb} as ${name}. Line ${found.line}: ${oneLine(found.cause, 150)}]`;
     } catch {
-      // The file is saved by now, and nesting too deep for a parser is no fault in it.
+      // The file is already saved, and nesting too deep for the parser is not a syntax error.
       return '';
     }
   }
   return '';
 }
 
-async function jsonFault(text: string, isLenient: boolean): Promise<Fault | undefined> {
+async function jsonError(text: string, isLenient: boolean): Promise<ParseError | undefined> {
   const { visit, printParseErrorCode } = await import('jsonc-parser');
-  let fault: Fault | undefined;
+  let found: ParseError | undefined;
   const onError = (code: number, _offset: number, _length: number, line: number): void => {
-    fault ??= {
+    found ??= {
       line: line + 1,
       cause: printParseErrorCode(code)
         .replace(/\B[A-Z]/g, ' $&')
@@ -68,16 +68,16 @@ async function jsonFault(text: string, isLenient: boolean): Promise<Fault | unde
     };
   };
   visit(text, { onError }, { disallowComments: !isLenient, allowTrailingComma: isLenient, allowEmptyContent: true });
-  return fault;
+  return found;
 }
 
-async function yamlFault(text: string): Promise<Fault | undefined> {
+async function yamlError(text: string): Promise<ParseError | undefined> {
   const { default: yaml } = await import('yaml');
   const [error] = yaml.parseAllDocuments(text, { prettyErrors: false }).flatMap(({ errors }) => errors);
   if (error && error.code !== 'RESOURCE_EXHAUSTION') return { line: lineAt(text, error.pos[0]), cause: error.message };
 }
 
-async function tomlFault(text: string): Promise<Fault | undefined> {
+async function tomlError(text: string): Promise<ParseError | undefined> {
   const { parse, TomlError } = await import('smol-toml');
   try {
     parse(text, { integersAsBigInt: true });
@@ -87,7 +87,7 @@ async function tomlFault(text: string): Promise<Fault | undefined> {
   }
 }
 
-async function javaScriptFault(text: string): Promise<Fault | undefined> {
+async function javaScriptError(text: string): Promise<ParseError | undefined> {
   const [{ Parser }, { default: jsx }] = await Promise.all([import('acorn'), import('acorn-jsx')]);
   let furthest = { pos: -1, message: '' };
   for (const sourceType of ['module', 'commonjs'] as const) {

@@ -1,28 +1,25 @@
-// After a loose match, carries the model's change over to the file's own text.
+// After a loose match, applies the model's change to the file's actual text, keeping its indentation and characters.
 import { align } from './align.ts';
 import type { Span } from './finder.ts';
 import { fold } from './fold.ts';
-import { indentOf, inOwnSteps, stepOf, translateIndents } from './indentation.ts';
+import { indentOf, inFileSteps, stepOf, translateIndents } from './indentation.ts';
 
 const NEARBY_CHARS = 2000;
 /** How many lines on to look for the line that a changed one was made from. */
 const LOOKAHEAD_LINES = 20;
-/** Words, runs of spaces and single signs. Folding a text leaves their number the same. */
+/** Words, runs of spaces and single symbols. `fold` does not change how many tokens a text has. */
 const TOKEN = /\s+|\.{3}|[\p{L}\p{N}\p{M}\p{Cf}_]+|./gsu;
 
-/** A line as the model quoted it, and what it stands for in the file. */
+/** A line as the model wrote it, and the line of the file that it matched. */
 interface Quoted {
   written: string;
   /** Absent for a blank line that the file does not have. */
-  own?: string;
+  actual?: string;
   /** The file's blank lines before it that the model left out. */
   skipped: string[];
 }
 
-/**
- * What to put in place of `span`, which `old` matched loosely, so that it changes as `old` does into `replacement`.
- * Null if it is unclear how the lines are to be indented.
- */
+/** The new text for `span`, which `old` matched loosely. Null if it is unclear how to indent it. */
 export function adapt(
   text: string,
   span: Span,
@@ -33,38 +30,40 @@ export function adapt(
   const quoted = pairWithFile(old.split('\n'), text.slice(span.start, span.end).split('\n'));
   const lines = replacement.split('\n');
   const sources = sourcesOf(quoted, lines);
-  const nearby = text.slice(Math.max(0, span.start - NEARBY_CHARS), span.end + NEARBY_CHARS).split('\n');
+  const around = text.slice(Math.max(0, span.start - NEARBY_CHARS), span.end + NEARBY_CHARS).split('\n');
+  const nearby = around.slice(span.start > NEARBY_CHARS ? 1 : 0);
   const startsLine = span.start === 0 || text[span.start - 1] === '\n';
   const indents =
-    translated(quoted, lines, { nearby: nearby.slice(span.start > NEARBY_CHARS ? 1 : 0), startsLine, isWholeLines }) ??
-    unmoved(quoted, lines, sources);
+    translatedIndents(quoted, lines, { nearby, startsLine, isWholeLines }) ?? keptIndents(quoted, lines, sources);
   if (!indents) return null;
 
-  const adapted = lines.flatMap((line, place) => {
-    const source = sources[place];
-    if (source && isBlank(line)) return line === source.written ? (source.own ?? []) : line;
-    const body = source?.own === undefined ? line.trimStart() : withOwnCharacters(source.written, source.own, line);
-    const isAfterNewBlank = place > 0 && !sources[place - 1] && isBlank(lines[place - 1] ?? '');
-    return [...(isAfterNewBlank ? [] : (source?.skipped ?? [])), isBlank(line) ? line : indents[place] + body];
+  const adapted = lines.flatMap((line, index) => {
+    const source = sources[index];
+    if (source && isBlank(line)) return line === source.written ? (source.actual ?? []) : line;
+    const body =
+      source?.actual === undefined ? line.trimStart() : withFileCharacters(source.written, source.actual, line);
+    const isAfterNewBlank = index > 0 && !sources[index - 1] && isBlank(lines[index - 1] ?? '');
+    return [...(isAfterNewBlank ? [] : (source?.skipped ?? [])), isBlank(line) ? line : indents[index] + body];
   });
   return adapted.join('\n');
 }
 
 const isBlank = (line: string): boolean => line.trim() === '';
 
-/** The lines with text are the same on both sides, but the blank ones between them need not be. */
-function pairWithFile(written: string[], own: string[]): Quoted[] {
+/** Non-blank lines pair up one to one, but the number of blank lines between them may differ. */
+function pairWithFile(written: string[], actual: string[]): Quoted[] {
   const lastText = written.findLastIndex((line) => !isBlank(line));
   let next = 0;
-  return written.map((line, place) => {
+  return written.map((line, index) => {
     if (isBlank(line)) {
-      // At the end, the last one counts: it is the start of the line that follows.
-      const isSpare = place > lastText && written.length - place > own.length - next;
-      return { written: line, own: isSpare || !isBlank(own[next] ?? '.') ? undefined : own[next++], skipped: [] };
+      // Trailing blank lines pair up from the end, since the last one is the start of the line after the match.
+      const isSpare = index > lastText && written.length - index > actual.length - next;
+      const hasMatch = !isSpare && isBlank(actual[next] ?? '.');
+      return { written: line, actual: hasMatch ? actual[next++] : undefined, skipped: [] };
     }
     const start = next;
-    while (isBlank(own[next] ?? '.')) next++;
-    return { written: line, skipped: own.slice(start, next), own: own[next++] };
+    while (isBlank(actual[next] ?? '.')) next++;
+    return { written: line, skipped: actual.slice(start, next), actual: actual[next++] };
   });
 }
 
@@ -72,9 +71,9 @@ function pairWithFile(written: string[], own: string[]): Quoted[] {
 function sourcesOf(quoted: Quoted[], lines: string[]): (Quoted | undefined)[] {
   const olds = quoted.map(({ written }) => written.trim());
   const news = lines.map((line) => line.trim());
-  // An empty last line is the start of the line that follows, and no other blank one may take its place.
-  const marked = (keys: string[]): string[] => keys.with(-1, keys.at(-1) || '\n');
-  const kept = align(marked(olds), marked(news)) ?? [];
+  // An empty last line is the start of the line after the match, so it must not align with another blank line.
+  const withEndMarker = (keys: string[]): string[] => keys.with(-1, keys.at(-1) || '\n');
+  const kept = align(withEndMarker(olds), withEndMarker(news)) ?? [];
   const sources: (Quoted | undefined)[] = [];
   let old = 0;
   for (let end = 0; end <= news.length; end++) {
@@ -93,7 +92,7 @@ function sourcesOf(quoted: Quoted[], lines: string[]): (Quoted | undefined)[] {
   return sources;
 }
 
-/** Whether half of `old` is still there at the two ends of `line`. */
+/** Whether their common prefix and suffix make up at least half of `old`. */
 function resembles(old: string, line: string): boolean {
   let [start, end] = [0, 0];
   while (start < old.length && old[start] === line[start]) start++;
@@ -102,67 +101,68 @@ function resembles(old: string, line: string): boolean {
 }
 
 /** `line` without its indentation, with the file's characters wherever it repeats `written`. */
-function withOwnCharacters(written: string, own: string, line: string): string {
+function withFileCharacters(written: string, actual: string, line: string): string {
   const trailOf = (text: string): string => text.slice(text.trimEnd().length);
-  const trail = trailOf(line) === trailOf(written) && !isBlank(own) ? trailOf(own) : trailOf(line);
-  if (line.trim() === written.trim()) return own.trim() + trail;
-  const [olds = [], owns = [], news = []] = [written, own, line].map(
+  const trail = trailOf(line) === trailOf(written) && !isBlank(actual) ? trailOf(actual) : trailOf(line);
+  if (line.trim() === written.trim()) return actual.trim() + trail;
+  const [olds = [], actuals = [], news = []] = [written, actual, line].map(
     (text): string[] => text.trim().match(TOKEN) ?? [],
   );
   const kept = align(olds, news) ?? [];
-  const tokens = news.map((token, place) => {
-    const ownToken = owns[kept[place] ?? -1];
-    // Any two lines share a space somewhere.
-    const isChance = isBlank(token) && kept[place - 1] === undefined && kept[place + 1] === undefined;
-    return ownToken === undefined || isChance || fold(ownToken) !== fold(token) ? token : ownToken;
+  const tokens = news.map((token, index) => {
+    const actualToken = actuals[kept[index] ?? -1];
+    // A space that aligns without either of its neighbours is a coincidence.
+    const isCoincidence = isBlank(token) && kept[index - 1] === undefined && kept[index + 1] === undefined;
+    return actualToken === undefined || isCoincidence || fold(actualToken) !== fold(token) ? token : actualToken;
   });
   return tokens.join('') + trail;
 }
 
-interface Place {
+interface Setting {
   nearby: string[];
   startsLine: boolean;
   isWholeLines: boolean;
 }
 
-/** The indentation of each new line, if the model's is a faithful picture of the file's. */
-function translated(quoted: Quoted[], lines: string[], { nearby, startsLine, isWholeLines }: Place): string[] | null {
+/** The indentation of each new line, if the model's indentation maps consistently to the file's. */
+function translatedIndents(quoted: Quoted[], lines: string[], setting: Setting): string[] | null {
+  const { nearby, startsLine, isWholeLines } = setting;
   const olds = quoted.map(({ written }) => written);
   const pairsFrom = (first: number) =>
     quoted
       .slice(first)
-      .flatMap(({ written, own = '' }): [string, string][] =>
-        isBlank(written) ? [] : [[indentOf(written), indentOf(own)]],
+      .flatMap(({ written, actual = '' }): [string, string][] =>
+        isBlank(written) ? [] : [[indentOf(written), indentOf(actual)]],
       );
-  const own = stepOf(nearby) ?? (nearby.some((line) => line.startsWith('\t')) ? '\t' : undefined);
+  const actual = stepOf(nearby) ?? (nearby.some((line) => line.startsWith('\t')) ? '\t' : undefined);
   const stepsFrom = (first: number) => ({
-    own,
-    written: stepOf(olds.slice(first), lines.slice(first)) ?? (own === '\t' ? undefined : own),
+    actual,
+    written: stepOf(olds.slice(first), lines.slice(first)) ?? (actual === '\t' ? undefined : actual),
   });
 
   // A quote often begins after the indentation of its first line, and then that line tells nothing of the rest.
-  const firstIndent = indentOf(quoted[0]?.own ?? '');
+  const firstIndent = indentOf(quoted[0]?.actual ?? '');
   const mayBeCut = !isWholeLines && firstIndent !== '' && /^\S/.test(olds[0] ?? '');
   const [rest, restSteps] = [pairsFrom(1), stepsFrom(1)];
   if (mayBeCut && rest.length === 0 && !lines.slice(1).every(isBlank)) return null;
-  const isRestInPlace = rest.every(([written, has]) => written === has || inOwnSteps(written, restSteps) === has);
+  const isRestInPlace = rest.every(([written, has]) => written === has || inFileSteps(written, restSteps) === has);
   const first = !startsLine || (mayBeCut && isRestInPlace) ? 1 : 0;
 
   const wanted = lines.slice(first).filter((line) => !isBlank(line));
   const indents = translateIndents(pairsFrom(first), wanted.map(indentOf), stepsFrom(first));
   if (!indents) return null;
-  return lines.map((line, place) =>
-    place < first ? firstIndent + indentOf(line) : (indents.get(indentOf(line)) ?? ''),
+  return lines.map((line, index) =>
+    index < first ? firstIndent + indentOf(line) : (indents.get(indentOf(line)) ?? ''),
   );
 }
 
-/** Where no line comes, goes or moves sideways, each keeps what it has, however the model indented it. */
-function unmoved(quoted: Quoted[], lines: string[], sources: (Quoted | undefined)[]): string[] | null {
-  const isSame = (line: string, place: number): boolean => {
-    const written = sources[place]?.written;
+/** If the model added, removed and re-indented no line, each keeps the indentation that it has in the file. */
+function keptIndents(quoted: Quoted[], lines: string[], sources: (Quoted | undefined)[]): string[] | null {
+  const isSame = (line: string, index: number): boolean => {
+    const written = sources[index]?.written;
     return written !== undefined && indentOf(written) === indentOf(line) && isBlank(written) === isBlank(line);
   };
   return quoted.length === lines.length && lines.every(isSame)
-    ? sources.map((source) => indentOf(source?.own ?? ''))
+    ? sources.map((source) => indentOf(source?.actual ?? ''))
     : null;
 }

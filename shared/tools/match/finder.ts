@@ -45,14 +45,14 @@ export class Finder {
       if (splitsWord(text, at) || splitsWord(text, after)) continue;
       const [start, end] = [folded.toOriginal(at), folded.toOriginal(after)];
       yield {
-        start: isFirst ? Math.max(from, this.#withLead(start, lead)) : start,
-        end: trail ? this.#withTrail(end, trail) : end,
+        start: isFirst ? Math.max(from, this.#extendStart(start, lead)) : start,
+        end: trail ? this.#extendEnd(end, trail) : end,
       };
     }
   }
 
-  /** Takes in the indentation, and as many line ends as `lead` has. */
-  #withLead(start: number, lead: string): number {
+  /** Extends a match backwards over the indentation, and over as many line ends as `lead` has. */
+  #extendStart(start: number, lead: string): number {
     let at = this.#skipSpaces(start - 1, -1) + 1;
     for (let left = lead.split('\n').length - 1; left > 0; left--) {
       const before = this.#skipSpaces(at - 1, -1);
@@ -62,7 +62,7 @@ export class Finder {
     return at;
   }
 
-  #withTrail(end: number, trail: string): number {
+  #extendEnd(end: number, trail: string): number {
     let at = this.#skipSpaces(end, 1);
     for (let left = trail.split('\n').length - 1; left > 0; left--) {
       const next = this.#skipSpaces(at, 1);

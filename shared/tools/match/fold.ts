@@ -1,4 +1,4 @@
-// Folding gives texts that look alike one spelling. It never removes the space between two words.
+// Folding normalizes whitespace and look-alike characters for loose matching. It never joins two words.
 
 const LOOK_ALIKES: [plain: string, others: string][] = [
   ["'", '\u2018\u2019\u201A\u201B\u2032\u02BC'],
@@ -18,7 +18,7 @@ function foldPiece(piece: string): string {
 /** Each run of whitespace becomes one space, or one line end if it has any. */
 export const fold = (text: string): string => text.replace(FOLDED, foldPiece);
 
-/** A folded text that knows where its characters came from. */
+/** A folded text, with a map between its offsets and the original's. */
 export class Folded {
   readonly text: string;
   /** The offsets, here and in the original, of the end of each piece that folding gave another length. */

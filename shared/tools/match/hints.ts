@@ -1,11 +1,11 @@
-// What a model needs in order to get its next try right.
+// The parts of an error that help a model correct a failed edit.
 import { head } from '../../domain/truncate.ts';
 import type { Span } from './finder.ts';
 import { fold } from './fold.ts';
 
 const SHOWN_LINES = 12;
 const SHOWN_LINE_CHARS = 300;
-const MIN_LIKENESS = 0.3;
+const MIN_SIMILARITY = 0.3;
 export const LISTED_PLACES = 10;
 
 /** "lines 3, 8", for spans in rising order. */
@@ -23,16 +23,16 @@ export function linesOf(text: string, spans: Span[]): string {
 export function nearestLines(text: string, wanted: string): string {
   const lines = text.split('\n');
   const quoted = wanted.trim().split('\n');
-  const start = likestWindow(lines, quoted);
+  const start = mostSimilarWindow(lines, quoted);
   if (start === undefined) return '';
-  // Of a long passage, the part where it first differs.
-  const differing = quoted.findIndex((line, place) => fold(line).trim() !== fold(lines[start + place] ?? '').trim());
+  // For a long passage, show the part where it first differs.
+  const differing = quoted.findIndex((line, index) => fold(line).trim() !== fold(lines[start + index] ?? '').trim());
   const skipped = Math.max(0, Math.min(differing - 2, quoted.length - SHOWN_LINES));
   const first = Math.max(0, start + skipped - 1);
   const shown = lines.slice(first, start + skipped + Math.min(quoted.length, SHOWN_LINES) + 1);
   if (shown.at(-1) === '') shown.pop();
-  const rows = shown.map((line, place) => {
-    return `${first + place + 1}\t${head(line, SHOWN_LINE_CHARS)}${line.length > SHOWN_LINE_CHARS ? '…' : ''}`;
+  const rows = shown.map((line, index) => {
+    return `${first + index + 1}\t${head(line, SHOWN_LINE_CHARS)}${line.length > SHOWN_LINE_CHARS ? '…' : ''}`;
   });
   return ` The nearest lines:\n${rows.join('\n').toWellFormed()}`;
 }
@@ -41,7 +41,7 @@ export function nearestLines(text: string, wanted: string): string {
 const piecesOf = (line = ''): string[] => line.toLowerCase().match(/[\p{L}\p{N}]{1,4}/gu) ?? [];
 
 /** Slides a window as tall as `quoted` down the lines, counting the pieces that the two share. */
-function likestWindow(lines: string[], quoted: string[]): number | undefined {
+function mostSimilarWindow(lines: string[], quoted: string[]): number | undefined {
   const wanted = quoted.flatMap((line) => piecesOf(line));
   const missing = new Map<string, number>();
   for (const piece of wanted) missing.set(piece, (missing.get(piece) ?? 0) + 1);
@@ -57,13 +57,13 @@ function likestWindow(lines: string[], quoted: string[]): number | undefined {
     }
   };
   const window: string[][] = [];
-  for (const [place, line] of lines.entries()) {
-    const slot = place % quoted.length;
+  for (const [index, line] of lines.entries()) {
+    const slot = index % quoted.length;
     count(window[slot] ?? [], -1);
     count((window[slot] = piecesOf(line)), 1);
     const score = shared / (wanted.length + size);
-    if (score <= bestScore || shared < wanted.length * MIN_LIKENESS) continue;
-    [best, bestScore] = [Math.max(0, place + 1 - quoted.length), score];
+    if (score <= bestScore || shared < wanted.length * MIN_SIMILARITY) continue;
+    [best, bestScore] = [Math.max(0, index + 1 - quoted.length), score];
   }
   return best;
 }

@@ -19,17 +19,17 @@ export function placeHunks(text: string, hunks: Hunk[], path: string): { splices
   const placed = hunks.map((asked) => {
     const rest = { start, end: text.length };
     let hunk = asked;
-    let one = place(finder, hunk, rest);
-    if (!one && hunk.anchors.length > 0) {
+    let match = place(finder, hunk, rest);
+    if (!match && hunk.anchors.length > 0) {
       const anchor = afterAnchors(finder, hunk.anchors, { start: 0, end: text.length });
       const named = oneLine(hunk.anchors.join(' / '), 100);
       if (!anchor) throw refusal(hunk, `follows "@@ ${named}", which is not in ${path}. ${adviceOn(text, named)}`);
       // Several hunks in one function all name its first line.
-      if (anchor.start < start && changeOf(hunk).old) one = place(finder, (hunk = { ...hunk, anchors: [] }), rest);
+      if (anchor.start < start && changeOf(hunk).old) match = place(finder, (hunk = { ...hunk, anchors: [] }), rest);
     }
-    if (one) {
-      start = one.span.end;
-      return { hunk, ...one };
+    if (match) {
+      start = match.span.end;
+      return { hunk, ...match };
     }
     const { old } = changeOf(hunk);
     const elsewhere = old && locate(finder, changeOf(hunk), 1, { startsLine: true });
@@ -44,16 +44,16 @@ export function placeHunks(text: string, hunks: Hunk[], path: string): { splices
   for (const [index, { hunk, span, found }] of placed.entries()) {
     const end = placed[index + 1]?.span.start ?? text.length;
     const next = found.old ? text.indexOf('\n', span.start) + 1 : span.start;
-    const rival = found.old || hunk.anchors.length > 0 ? place(finder, hunk, { start: next, end }) : undefined;
-    if (!rival || rival.span.start === span.start || (rival.found.leeway && !found.leeway)) continue;
+    const second = found.old || hunk.anchors.length > 0 ? place(finder, hunk, { start: next, end }) : undefined;
+    if (!second || second.span.start === span.start || (second.found.overlooked && !found.overlooked)) continue;
     throw refusal(
       hunk,
-      `matches ${path} more than once: at ${linesOf(text, [span, rival.span])}. Add kept lines, or name an earlier line after "@@".`,
+      `matches ${path} more than once: at ${linesOf(text, [span, second.span])}. Add kept lines, or name an earlier line after "@@".`,
     );
   }
   return {
     splices: placed.map(({ span, found }) => spliceAt(text, span, found)),
-    isLoose: placed.some(({ found }) => found.leeway),
+    isLoose: placed.some(({ found }) => found.overlooked),
   };
 }
 

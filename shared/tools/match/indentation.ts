@@ -1,5 +1,5 @@
-// Translates the indentation that a model wrote into the file's own. In Python and YAML it carries meaning, so where
-// the translation is in doubt there is none.
+// Translates the indentation that a model wrote into the file's. It carries meaning in Python and YAML, so an ambiguous
+// case is refused.
 
 const USUAL_STEP = '    ';
 const MAX_STEP_SPACES = 8;
@@ -11,8 +11,8 @@ export function stepOf(...texts: string[][]): string | undefined {
   const counts = new Map<string, number>();
   for (const lines of texts) {
     const indents = lines.filter((line) => line.trim()).map(indentOf);
-    for (const [place, indent] of indents.entries()) {
-      const before = indents[place - 1] ?? indent;
+    for (const [index, indent] of indents.entries()) {
+      const before = indents[index - 1] ?? indent;
       const step = indent.startsWith(before) ? indent.slice(before.length) : '';
       const isStep = step === '\t' || (/^ {2,}$/.test(step) && step.length <= MAX_STEP_SPACES);
       if (isStep) counts.set(step, (counts.get(step) ?? 0) + 1);
@@ -21,14 +21,14 @@ export function stepOf(...texts: string[][]): string | undefined {
   return [...counts].sort(([a, ofA], [b, ofB]) => ofB - ofA || a.length - b.length)[0]?.[0];
 }
 
-export interface Steps {
+interface Steps {
   written?: string;
-  own?: string;
+  actual?: string;
 }
 
-/** The same number of levels in the file's own step. Spaces that fill no level stay. */
-export function inOwnSteps(indent: string, { written = USUAL_STEP, own = written }: Steps): string {
-  return indent.replace(new RegExp(`\t|${written === '\t' ? USUAL_STEP : written}`, 'g'), own);
+/** The same number of levels, in the file's step. Spaces that make up no whole level are kept. */
+export function inFileSteps(indent: string, { written = USUAL_STEP, actual = written }: Steps): string {
+  return indent.replace(new RegExp(`\t|${written === '\t' ? USUAL_STEP : written}`, 'g'), actual);
 }
 
 /**
@@ -40,27 +40,27 @@ export function translateIndents(
   wanted: string[],
   steps: Steps,
 ): Map<string, string> | null {
-  if (pairs.every(([written, own]) => written === own)) return new Map(wanted.map((indent) => [indent, indent]));
+  if (pairs.every(([written, actual]) => written === actual)) return new Map(wanted.map((indent) => [indent, indent]));
   const known = [...new Map(pairs)].sort(([a], [b]) => b.length - a.length);
   // Less indentation than any matched line has is understood only if the model did not shift the whole passage.
-  if (known.every(([written, own]) => inOwnSteps(written, steps) === own)) known.push(['', '']);
+  if (known.every(([written, actual]) => inFileSteps(written, steps) === actual)) known.push(['', '']);
 
   const translated = new Map<string, string>();
   for (const indent of new Set(wanted)) {
     const base = known.find(([written]) => indent.startsWith(written));
     if (!base) return null;
-    translated.set(indent, base[1] + inOwnSteps(indent.slice(base[0].length), steps));
+    translated.set(indent, base[1] + inFileSteps(indent.slice(base[0].length), steps));
   }
-  return keepsOrder([...pairs, ...translated]) ? translated : null;
+  return keepsNesting([...pairs, ...translated]) ? translated : null;
 }
 
-function keepsOrder(pairs: [string, string][]): boolean {
+function keepsNesting(pairs: [string, string][]): boolean {
   const widthOf = (indent: string, tab: number): number => indent.replaceAll('\t', ' '.repeat(tab)).length;
-  const widths = pairs.map(([written, own]) => ({ written: widthOf(written, 4), own: widthOf(own, 8) }));
+  const widths = pairs.map(([written, actual]) => ({ written: widthOf(written, 4), actual: widthOf(actual, 8) }));
   return widths
     .sort((a, b) => a.written - b.written)
-    .every(({ written, own }, place) => {
-      const before = widths[place - 1];
-      return !before || Math.sign(written - before.written) === Math.sign(own - before.own);
+    .every(({ written, actual }, index) => {
+      const before = widths[index - 1];
+      return !before || Math.sign(written - before.written) === Math.sign(actual - before.actual);
     });
 }

@@ -11,37 +11,37 @@ export interface Change {
   replacement: string;
 }
 
-/** The change as it has to be read in order to match. */
+/** A match. Its `old` and `replacement` have lost their line numbers, if they matched only without them. */
 export interface Located extends Change {
   spans: Span[];
   isExact: boolean;
-  /** What had to be overlooked, if anything. */
-  leeway?: string;
+  /** The differences that the match overlooked, in words for the model. */
+  overlooked?: string;
   scope: Scope;
 }
 
-/** Up to `limit` places, by the strictest reading that finds any. */
+/** Up to `limit` matches. Tries exact, then loose, then both again without line numbers. */
 export function locate(finder: Finder, change: Change, limit: number, scope: Scope = {}): Located | undefined {
-  const found = locateAsItIs(finder, change, limit, scope);
+  const found = locateAsWritten(finder, change, limit, scope);
   const numbering = found ? undefined : numberingOf(change.old);
   if (!numbering) return found;
   const [old, replacement] = [
     withoutLineNumbers(change.old, numbering),
     withoutLineNumbers(change.replacement, numbering),
   ];
-  const numbered = locateAsItIs(finder, { old, replacement }, limit, { ...scope, startsLine: true });
+  const numbered = locateAsWritten(finder, { old, replacement }, limit, { ...scope, startsLine: true });
   const isAtItsLine = ({ start }: Span) => lineAt(finder.text, start) === numbering.first;
   if (!numbered || (isAmbiguous(numbering) && !numbered.spans.slice(0, 1).every(isAtItsLine))) return undefined;
-  return { ...numbered, leeway: numbered.leeway ? `line numbers, ${numbered.leeway}` : 'line numbers' };
+  return { ...numbered, overlooked: numbered.overlooked ? `line numbers, ${numbered.overlooked}` : 'line numbers' };
 }
 
-function locateAsItIs(finder: Finder, change: Change, limit: number, scope: Scope): Located | undefined {
+function locateAsWritten(finder: Finder, change: Change, limit: number, scope: Scope): Located | undefined {
   const exact = take(finder.exactly(change.old, scope), limit);
   if (exact.some((span) => !missesIndentation(finder.text, span, change)))
     return { ...change, spans: exact, scope, isExact: true };
   const spans = take(finder.loosely(change.old, scope), limit);
   if (spans.length > 0)
-    return { ...change, spans, scope, isExact: false, leeway: 'whitespace and look-alike characters' };
+    return { ...change, spans, scope, isExact: false, overlooked: 'whitespace and look-alike characters' };
 }
 
 /** One line quoted with too little indentation still matches, but the lines added to it would lack that too. */

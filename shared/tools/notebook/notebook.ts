@@ -30,7 +30,7 @@ export interface Notebook {
 
 export const isNotebookPath = (path: string): boolean => /\.ipynb$/i.test(path);
 
-/** Undefined for any other file. A broken notebook, as after a merge, is plain text, so that it can be mended. */
+/** Undefined for any other file. A broken notebook, as after a merge, counts as plain text so that it can be fixed. */
 export function notebookIn({ path, text }: { path: string; text: string }): Notebook | undefined {
   if (!isNotebookPath(path)) return undefined;
   try {

@@ -3,7 +3,7 @@ import type { TextFile } from '../files/text-file.ts';
 import { cellSplices } from './cell-splices.ts';
 import { type Notebook, partsOf } from './notebook.ts';
 
-/** Stands for each line of Read's that is not source, so that it matches nothing and the line numbers agree. */
+/** Replaces each heading and output line that Read shows, so that those match nothing but line numbers still agree. */
 const MASK = '\u241E';
 
 /** The source of a notebook's cells, to be edited as one text. */
@@ -16,13 +16,13 @@ export function shownSources(file: TextFile, { cells }: Notebook) {
 
   async function fileWith(text: string): Promise<TextFile> {
     const [start, ...pieces] = text.split(MASK).map((piece) => piece.replace(/^\n/, '').replace(/\n$/, ''));
-    if (start || pieces.length !== slots.length || pieces.some((piece, place) => piece && !slots[place])) {
+    if (start || pieces.length !== slots.length || pieces.some((piece, index) => piece && !slots[index])) {
       throw new Error(`That change reaches beyond the source of a cell in ${file.path}. Use NotebookEdit.`);
     }
     const splices = await cellSplices(file.text);
     return file.with(
-      slots.flatMap((slot, place) =>
-        !slot || slot.source === pieces[place] ? [] : splices.setSource(slot.index, pieces[place] ?? ''),
+      slots.flatMap((slot, index) =>
+        !slot || slot.source === pieces[index] ? [] : splices.setSource(slot.index, pieces[index] ?? ''),
       ),
     );
   }

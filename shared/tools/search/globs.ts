@@ -35,7 +35,7 @@ export async function globFilter(list: string, root: string, cwd: string): Promi
   };
 }
 
-/** Spares ripgrep the files that the globs' extensions rule out. Unlike a glob, a type leaves ignore files in force. */
+/** Lets ripgrep skip files by extension. Unlike `--glob`, `--type` leaves ignore files in force. */
 export function extensionFlags(list: string): string[] {
   const names = globsIn(list).map((glob) => BY_EXTENSION.exec(glob)?.[1]);
   return names.every(Boolean) ? [...names.map((name) => `--type-add=wanted:${name}`), '--type=wanted'] : [];

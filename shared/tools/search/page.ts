@@ -26,7 +26,7 @@ export function newPage({ skip, maxRows, maxChars }: { skip: number; maxRows: nu
   return { rows, add };
 }
 
-/** The rows, and a note wherever they are not the whole truth. */
+/** The rows, with a note if they are incomplete. */
 export function pageResult({ rows }: Page, end: ProgramEnd, notes: { none: string; more: string }): ToolResult {
   const withNote = (note: string): string => [...rows, `[${note}]`].join('\n');
   if (end.stopped === 'unwanted') return { content: withNote(notes.more) };

@@ -9,7 +9,7 @@ const SEARCH_TIMEOUT_MS = 60_000;
 /** Sorted, so that the same search gives the same result and can be paged. NUL ends a path. */
 const COMMON_FLAGS = ['--no-config', '--hidden', '--glob=!.git', '--sort=path', '--null'];
 
-export interface Search {
+interface Search {
   /** The absolute path of a file or folder. */
   root: string;
   flags: string[];

@@ -38,7 +38,7 @@ export class Capture {
     return this.#cut(allowance, 2).join('');
   }
 
-  /** The same, but up to a third goes to the lines between head and tail that tell of a failure. */
+  /** Like `finish`, but up to a third goes to lines from the cut part that report a failure. */
   async finishWithFailures(allowance: number): Promise<string> {
     const [first, note, last] = this.#cut(allowance, 3);
     if (!note) return first;
@@ -48,7 +48,7 @@ export class Capture {
     return failures ? first + note + failures + last : this.finish(allowance);
   }
 
-  /** Head and tail each get one of so many `parts` of the allowance. */
+  /** The head and the tail each get 1/`parts` of the allowance. */
   #cut(allowance: number, parts: number): [first: string, note: string, last: string] {
     this.#isFinished = true;
     const end = Buffer.concat(this.#chunks).toString();

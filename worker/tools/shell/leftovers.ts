@@ -4,10 +4,10 @@ import type { Commands } from '../../commands/commands.ts';
 import { OutputFile } from './output-file.ts';
 import type { Shell } from './shell.ts';
 
-/** What relays a shell's output, and its sandbox, outlive it by a moment. So does a server that fails to start. */
+/** The output relay and the sandbox outlive the shell by a moment. So does a server that fails to start. */
 const SETTLE_MS = 300;
 
-/** What a foreground command leaves running, as `server &` does, becomes a task. */
+/** Turns what a foreground command leaves running, as `server &` does, into a background task. */
 export class Leftovers {
   readonly #spare: NonNullable<Grant['spare']>;
   readonly #commands: Commands;
@@ -20,12 +20,12 @@ export class Leftovers {
     this.#commands = commands;
   }
 
-  /** Takes what is printed after the shell's end. */
+  /** Saves output that arrives after the shell has exited. */
   write(bytes: Buffer): void {
     if (!this.#isOver) (this.#file ??= new OutputFile(this.#spare.outputPath)).write(bytes);
   }
 
-  /** Of a shell that has ended: the task's id, if something is left. */
+  /** Call it after the shell has exited. Gives the task's id if any of its processes still runs. */
   async adopt(shell: Shell): Promise<string | undefined> {
     const gone = shell.gone().then(() => {
       this.#isOver = true;

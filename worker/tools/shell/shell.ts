@@ -20,9 +20,9 @@ const NON_INTERACTIVE = {
 };
 
 /**
- * Runs its arguments with stdout and stderr on one real pipe: Node's are sockets, on which `> /dev/stderr` fails.
- * The end mark follows the shell's last byte, whoever else still holds the pipe. `cat` outlives a SIGTERM, to pass on
- * what the command prints as it goes.
+ * Runs its arguments with stdout and stderr on one real pipe, since Node's are sockets, on which `> /dev/stderr` fails.
+ * It then prints the end mark: a separator, the random word `$0` and a three-digit exit code. That shows where the
+ * shell's output ends even if a child keeps the pipe open. `cat` ignores SIGTERM, to pass on a dying command's output.
  */
 const RELAY = `{ ("$@") 2>&1; printf '\\036%s%03d' "$0" $?; } | { trap '' TERM; PATH=$PATH:/usr/bin:/bin exec cat; }`;
 
@@ -41,7 +41,7 @@ export interface Shell {
   gone(): Promise<void>;
 }
 
-/** Resolves once the shell has started. What it leaves running may print after its end, which `isLate` tells. */
+/** Resolves once the shell has started. `isLate` marks output from its children after it has exited. */
 export async function startShell(
   { command: script, cwd: folder }: { command: string; cwd?: string },
   timeoutMs: number | undefined,
@@ -52,7 +52,7 @@ export async function startShell(
   if (!existsSync(cwd))
     throw new Error(`The working folder ${cwd} no longer exists, so no command can run. Report it.`);
   const isLong = Buffer.byteLength(script) > MAX_ARGUMENT_BYTES;
-  const endMark = newEndMark();
+  const endMark = `agentd-${Math.random().toString(36).slice(2)}`;
   const bash = ['bash', '--norc', '-c', '--', isLong ? 'eval "$(cat)" </dev/null' : script];
   const enter = folder ? ['/bin/sh', '-c', ENTER, resolve(cwd, folder)] : [];
   const [program = '', ...args] = [...sandbox, '/bin/sh', '-c', RELAY, endMark, ...enter, ...bash];
@@ -77,7 +77,7 @@ export async function startShell(
       settle({ code, signal: null });
     });
     command.stdout.on('data', onChunk);
-    // The command's own errors come with its output. Here the sandbox says why it could not start.
+    // The command's stderr arrives on stdout. This pipe only carries the sandbox's reason for failing to start.
     command.stderr.on('data', (bytes: Buffer) => bytes.includes('bwrap: ') && take(bytes));
     void command.drained.then(settle);
   });
@@ -87,11 +87,7 @@ export async function startShell(
   };
 }
 
-// After a shell's output come a record separator, a random word and the exit code in three digits.
-
-const newEndMark = (): string => `agentd-${Math.random().toString(36).slice(2)}`;
-
-/** Gives a reader of chunks that passes on all but the end mark, wherever the chunks divide it. */
+/** Gives a chunk handler that passes on everything but the end mark, even if that is split across chunks. */
 export function splitAtEndMark(
   word: string,
   onOutput: (bytes: Buffer) => void,

@@ -1,15 +1,15 @@
 import { isObject, type JsonObject, listOf, objectOf } from '../../../../shared/domain/json.ts';
 import { parseLooseJson } from './loose-json.ts';
 
-/** The value in a type that its JSON Schema allows, where that loses nothing. Otherwise as it is. */
+/** Converts a value to a type that its JSON Schema allows, if that loses nothing. Otherwise leaves it alone. */
 export function coerce(value: unknown, schema: JsonObject): unknown {
   const types = typesOf(schema);
   const fits = (candidate: unknown) => types.includes(typeOf(candidate));
   if (types.length === 0 || fits(value)) return value;
-  return readingsOf(value).find(fits) ?? value;
+  return conversionsOf(value).find(fits) ?? value;
 }
 
-function readingsOf(value: unknown): unknown[] {
+function conversionsOf(value: unknown): unknown[] {
   if (Number.isSafeInteger(value) || typeof value === 'boolean') return [String(value)];
   if (isObject(value)) return [[value]];
   if (typeof value !== 'string') return [];
@@ -18,7 +18,7 @@ function readingsOf(value: unknown): unknown[] {
   return Number.isInteger(parsed) && !Number.isSafeInteger(parsed) ? [] : [parsed];
 }
 
-/** None where any type may do. */
+/** Empty if any type is allowed. */
 function typesOf(schema: JsonObject): unknown[] {
   if (schema.type) return [schema.type].flat().map((type) => (type === 'integer' ? 'number' : type));
   const branches = listOf(schema.anyOf ?? schema.oneOf).map((branch) => [objectOf(branch).type ?? []].flat());

@@ -1,4 +1,4 @@
-// Why a reply without calls is no answer.
+// Detects a reply that has neither tool calls nor a usable answer.
 import type { AssistantMessage } from '../../../../shared/domain/message.ts';
 import type { Reply } from '../../../../shared/protocol/link.ts';
 import { findMarkup, hasStrayCall } from './markup.ts';
@@ -36,7 +36,7 @@ const FLAWS = {
   },
 };
 
-/** Models copy what stands for an empty reply in their history, and servers let end tokens through. */
+/** Models copy the placeholder for an empty reply from their history, and servers let end tokens through. */
 const NOTHING = /^(?:\(no (?:reply|content)\)|<[|｜][\w▁]+[|｜]>|<\/s>|<end_of_turn>|\s)*$/;
 
 export function flawOf(

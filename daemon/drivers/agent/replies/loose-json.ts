@@ -10,8 +10,8 @@ const VALID_ESCAPE = /^\\(?:u.{4}|["\\/bfnrt])$/;
 const WINDOWS_PATH = /\b[A-Z]:\\[^\\"]/;
 
 /**
- * JSON with the slips that have only one reading: raw control characters in a string, a backslash that begins no
- * escape, and a trailing comma. Nothing is ever closed or completed, since half a call must not run.
+ * Parses JSON, fixing only unambiguous mistakes: raw control characters in a string, a backslash that begins no escape,
+ * and a trailing comma. It never closes or completes anything, since half a call must not run.
  */
 export function parseLooseJson(text: string): unknown {
   if (repeatedKey(text)) return undefined;
@@ -31,19 +31,19 @@ export function repeatedKey(json: string): string | undefined {
   return undefined;
 }
 
-/** As they are spelled, which parsing loses for 2.0 and for very long ones. */
+/** The numbers as written. Parsing would turn 2.0 into 2, and round very long ones. */
 export const numbersIn = (json: string): string[] =>
   [...json.matchAll(STRING_OR_NUMBER)].flatMap(([, number]) => number ?? []);
 
 function repairString(literal: string): string {
   const escapes: string[] = literal.match(ESCAPE) ?? [];
-  const isRaw = escapes.some((escape) => !VALID_ESCAPE.test(escape));
-  // Beside a real line end, or in C:\Users\new, a \n may be meant to the letter.
-  const mayBeLiteral = literal.includes('\n') || (isRaw && WINDOWS_PATH.test(literal));
+  const hasInvalidEscape = escapes.some((escape) => !VALID_ESCAPE.test(escape));
+  // Next to a real newline, or in C:\Users\new, \n may mean a backslash and an n.
+  const mayBeLiteral = literal.includes('\n') || (hasInvalidEscape && WINDOWS_PATH.test(literal));
   if (mayBeLiteral && escapes.some((escape) => /^\\[nrt]/.test(escape))) return literal;
   // Beside a \d, a \b is a word boundary. \' stays an error: it may mean an apostrophe, or both characters.
   const isLiteral = (escape: string) => (VALID_ESCAPE.test(escape) ? /^\\[bf]/.test(escape) : escape !== "\\'");
   return literal
-    .replace(ESCAPE, (escape) => (isRaw && isLiteral(escape) ? `\\${escape}` : escape))
+    .replace(ESCAPE, (escape) => (hasInvalidEscape && isLiteral(escape) ? `\\${escape}` : escape))
     .replace(/\p{Cc}/gu, (character) => JSON.stringify(character).slice(1, -1));
 }

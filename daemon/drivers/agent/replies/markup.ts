@@ -13,22 +13,22 @@ const OPENINGS = [
 const QUOTED = /^ {0,8}(`{3,9}|~{3,9})[^]*?(?:^ {0,8}\1|(?![^]))|`[^`\n]*`|^(?: {0,3}>| {4}|\t).*/gm;
 const OPENING_OR_QUOTED = new RegExp(`${QUOTED.source}|(${OPENINGS.map(({ source }) => source).join('|')})`, 'gim');
 /** What follows an opening in a call, and not in a sentence that mentions one. */
-const CALL_GOES_ON = /^(?:["\n]?\w[\w.:-]*"?>?)?\s*(?:[{[]|<(?!\/tool_?call)|$)/i;
+const CALL_CONTINUATION = /^(?:["\n]?\w[\w.:-]*"?>?)?\s*(?:[{[]|<(?!\/tool_?call)|$)/i;
 const JSON_START = /^\s*\[?\s*\{/;
 const NAME_IN_JSON = /"(?:name|tool|tool_name|function|recipient_name)"\s*:\s*"([^"]+)"/g;
 const ARGUMENTS_IN_JSON = /"(?:arguments|parameters|args|input)"\s*:/;
-const LOOKED_AT = 200;
+const WINDOW_CHARS = 200;
 
-/** Its place in the text. What is quoted is passed over, so that an example is never run. */
+/** The offset at which the calls begin. Quoted text is skipped, so that an example is never run. */
 export function findMarkup(text: string, isTool: IsTool): number | undefined {
-  // After a sentence, plain JSON is as likely to be shown as meant.
-  if (JSON_START.test(text) && holdsJsonCall(text.slice(0, LOOKED_AT), isTool)) return 0;
+  // Plain JSON counts only at the start: after a sentence, it may well be an example.
+  if (JSON_START.test(text) && holdsJsonCall(text.slice(0, WINDOW_CHARS), isTool)) return 0;
   for (const { 2: opening, index: start } of text.matchAll(OPENING_OR_QUOTED)) {
     if (!opening) continue;
-    const next = text.slice(start + opening.length, start + opening.length + LOOKED_AT);
+    const next = text.slice(start + opening.length, start + opening.length + WINDOW_CHARS);
     const startsLine = start === 0 || text[start - 1] === '\n';
-    if (!startsLine && !CALL_GOES_ON.test(next) && !isTool(/^\n?(\w*)/.exec(next)?.[1] ?? '')) continue;
-    // Some servers take the opening tag, and leave the rest.
+    if (!startsLine && !CALL_CONTINUATION.test(next) && !isTool(/^\n?(\w*)/.exec(next)?.[1] ?? '')) continue;
+    // Some servers strip the opening tag and leave the rest.
     const json = opening.startsWith('</') ? text.slice(0, start).search(/^\{/m) : -1;
     if (json >= 0 && holdsJsonCall(text.slice(json, start), isTool)) return json;
     if (startsLine || !opening.startsWith('</') || text[start - 1] === '}') return start;
@@ -36,7 +36,7 @@ export function findMarkup(text: string, isTool: IsTool): number | undefined {
   return undefined;
 }
 
-/** A call in a form or a place that is not safe to run. An answer would quote it, and go on after it. */
+/** Whether the text holds a call that is not safe to run. A real answer would quote it and continue after it. */
 export const hasStrayCall = (text: string, isTool: IsTool): boolean =>
   holdsJsonCall(text.replace(QUOTED, ''), isTool) || endsInCall(text, isTool);
 
@@ -48,7 +48,7 @@ function endsInCall(text: string, isTool: IsTool): boolean {
   if (code !== undefined && findMarkup(end, isTool) === 0 && /[}>]$/.test(end)) return true;
   if (code === undefined && end.endsWith('*** End Patch')) return isTool('apply_patch');
 
-  const [, tag] = /<\/\w+>\s*<\/(\w+)>$/.exec(end.slice(-LOOKED_AT)) ?? [];
+  const [, tag] = /<\/\w+>\s*<\/(\w+)>$/.exec(end.slice(-WINDOW_CHARS)) ?? [];
   const isAlone = fence === 0 || language === 'tool_code';
   const [, pythonic] = /^\[?(?:print\()?([\w.]+)\(\s*\w+=[^]*\)\]?$/.exec(isAlone ? end : text) ?? [];
   return isTool(pythonic ?? tag ?? '');

@@ -1,4 +1,4 @@
-// A reply as its model meant it. It is stored in this form, so that the model learns from its own history.
+// Corrects the tool calls of a reply. The corrected form is stored, so that the model learns from its own history.
 import { isDeepStrictEqual } from 'node:util';
 import { jsonIn, parseJson } from '../../../../shared/domain/json.ts';
 import type { AssistantMessage, ToolCall } from '../../../../shared/domain/message.ts';
@@ -7,7 +7,6 @@ import { findMarkup } from './markup.ts';
 import { callsInMarkup } from './text-calls.ts';
 import { toolNamed, translateCall } from './translate.ts';
 
-/** What the meaning of a reply depends on. */
 export interface ReplyContext {
   tools: readonly ToolDefinition[];
   cwd: string;
@@ -27,19 +26,19 @@ export function repairReply(sent: AssistantMessage, context: ReplyContext): Assi
   const translated = (calls: ToolCall[]) => calls.map((call) => translateCall(call, context.tools, context.cwd));
   try {
     const parsed = translated(sent.calls);
-    const { content, calls } = partText(sent, context);
+    const { content, calls } = splitOffCalls(sent, context);
     // A server may parse only some of the calls, or leave a copy of each in the text.
     const missed = translated(calls).filter((call) => !parsed.some((other) => isSameCall(call, other)));
     return { ...sent, content, calls: [...missed, ...parsed] };
   } catch (error) {
-    // JSON nested too deeply to be written again. The check refuses it.
+    // The JSON is nested too deeply to serialize. The argument check will refuse it.
     if (error instanceof RangeError) return sent;
     throw error;
   }
 }
 
-/** The reply's words, and the calls that its text ends in. */
-function partText(
+/** Splits a reply's text into its prose and the calls written at its end. */
+function splitOffCalls(
   { content, truncated }: AssistantMessage,
   context: ReplyContext,
 ): { content: string; calls: ToolCall[] } {

@@ -5,7 +5,7 @@ import type { ToolCall } from '../../../../shared/domain/message.ts';
 import { coerce } from './coerce.ts';
 import { parseLooseJson, STRING } from './loose-json.ts';
 
-/** What carries no meaning, surplus brackets included. */
+/** Tokens between calls that can be skipped, including surplus brackets. */
 const WRAPPING = anyOf(
   /[\s,;}\]]+|```(?:json)?/,
   /<\/?(?:\w+:|｜DSML｜)?(?:tool_?calls?|function_calls)>|<\/(?:function|(?:｜DSML｜)?invoke)>/,
@@ -23,7 +23,7 @@ const ARGUMENT_OPENING = /<(?:｜DSML｜)?parameter[= ]|<arg_key>/;
 const JSON_TOKEN = new RegExp(`${STRING}|[{}[\\]<]`, 'g');
 const CLOSERS: Record<string, string> = { '{': '}', '[': ']' };
 
-/** Undefined unless all of the text is calls: one that is misread would do something else. */
+/** Undefined unless the whole text parses as calls, since a misread call would do the wrong thing. */
 export function callsInMarkup(text: string): ToolCall[] | undefined {
   let at = 0;
 
@@ -54,7 +54,7 @@ export function callsInMarkup(text: string): ToolCall[] | undefined {
       else if (token === open.at(-1)) open.pop();
     } while (open.length > 0);
     const json = text.slice(start, at).trimEnd();
-    // With a comma last, or with nothing after it, more may have been coming.
+    // After a trailing comma, or at the end of the text, the call may be incomplete.
     const stopsShort = json.endsWith(',') || (at === text.length && !(open.length === 1 && json.endsWith('}')));
     return open.length > 0 && stopsShort ? undefined : parseLooseJson(json + open.toReversed().join(''));
   }
@@ -90,7 +90,7 @@ export function callsInMarkup(text: string): ToolCall[] | undefined {
   return calls.length > 0 ? calls : undefined;
 }
 
-/** A key beside the arguments is one of them, put in the wrong place. */
+/** Reads `{name, arguments}` and its variants. Any other key is taken as a misplaced argument. */
 function callInEnvelope(envelope: unknown): ToolCall | undefined {
   const { id, type, function: inner, ...outer } = objectOf(envelope);
   const { name = inner, ...rest } = { ...outer, ...objectOf(inner) };

@@ -1,4 +1,4 @@
-// A call in our own names and types. What has no counterpart stays as it was sent, for the check to refuse by name.
+// Translates a call into our names and types. Anything unknown is left as sent, so that the check refuses it by name.
 import { isDeepStrictEqual } from 'node:util';
 import { isObject, type JsonObject, listOf, objectOf, parseJson } from '../../../../shared/domain/json.ts';
 import type { ToolCall } from '../../../../shared/domain/message.ts';
@@ -39,14 +39,14 @@ export function translateCall(call: ToolCall, tools: readonly ToolDefinition[], 
   const [otherName, otherArgs] = reroute(name, args, cwd) ?? [];
   const other = tools.find((candidate) => candidate.name === otherName);
   if (other && otherArgs) [name, args] = [other.name, translateArguments(otherArgs, other)];
-  // A call that needs nothing keeps its bytes, which a local server has cached.
+  // A call that needs no change keeps its exact text, so that a local server's prompt cache still matches.
   const isSame = isDeepStrictEqual(args, parseJson(call.arguments));
   if (isSame) return { ...call, name };
   const json = JSON.stringify(args);
   return respellsNumbers(call.arguments, json) ? { ...call, name: tool.name } : { ...call, name, arguments: json };
 }
 
-/** Whether a number has become text, when 2.0 would be written to a file as 2. */
+/** Whether a number may have lost its spelling in becoming a string, so that 2.0 would be written to a file as 2. */
 function respellsNumbers(sent: string, translated: string): boolean {
   const numbers = numbersIn(sent);
   return numbers.some((number) => String(Number(number)) !== number) && numbersIn(translated).length < numbers.length;
@@ -61,11 +61,11 @@ function argumentsIn(json: string, tool: ToolDefinition): JsonObject | undefined
   return isWrapped ? objectOf(args[key]) : args;
 }
 
-/** Another program's tool has no aliases, and may take any key, so only its types are seen to. */
+/** Another program's tool has no aliases and may take any key, so only its types are converted. */
 export const translateArguments = (args: JsonObject, tool: ToolDefinition): JsonObject =>
   objectOf(translate(args, schemaOf(tool), tool.schema ? undefined : (ALIASES[tool.name] ?? {})));
 
-/** It follows the schema, so it goes no deeper than that does. */
+/** Recurses only as deep as the schema does. */
 function translate(sent: unknown, schema: JsonObject, aliases: Aliases | undefined): unknown {
   const value = coerce(sent, schema);
   if (typeof value === 'string' && aliases && schema.enum)
@@ -85,7 +85,7 @@ function withOurKeys(sent: JsonObject, known: string[], { keys, conversions = {}
   // Many models write null for a parameter that they mean to leave out.
   const args = new Map(Object.entries(sent).filter(([, value]) => value !== null));
 
-  /** Two arguments that disagree both stay. */
+  /** If the new key already has a different value, both arguments are left as they are. */
   function replace(key: string, by: JsonObject): void {
     const disagrees = (other: string) =>
       other !== key && args.has(other) && !isDeepStrictEqual(args.get(other), by[other]);
