@@ -6,7 +6,7 @@ import { cutMiddle } from '../domain/truncate.ts';
 import { diffOf, MAX_DIFF_CHARS } from '../node/diff.ts';
 import { followLinks } from '../node/paths.ts';
 import type { FileChange } from './definition.ts';
-import { type ArgumentsFor, defineFileTool, type FileContext, type Zod } from './file-tool.ts';
+import { defineFileTool, type FileContext } from './file-tool.ts';
 import { readStartIfThere } from './files/regular-file.ts';
 import { saveFiles } from './files/save.ts';
 import { seenNow } from './files/seen.ts';
@@ -26,13 +26,10 @@ interface Draft {
   bytes: Buffer | undefined;
   /** The file that was moved here. */
   source?: Draft;
-  like?: Stats;
+  statsToCopy?: Stats;
 }
 
 type Open = (path: string) => Promise<Draft>;
-
-const parameters = (z: Zod) => z.object({ input: z.string().min(1) });
-type Args = ArgumentsFor<typeof parameters>;
 
 export const applyPatchTool = defineFileTool({
   name: 'apply_patch',
@@ -48,7 +45,7 @@ export const applyPatchTool = defineFileTool({
 -removed line
 +added line
 *** End Patch`,
-  parameters,
+  parameters: (z) => z.object({ input: z.string().min(1) }),
   changesFiles: true,
   comesWith: ['Edit'],
   access: ({ input }) => parsePatch(input).flatMap(changesOf),
@@ -62,7 +59,7 @@ export const applyPatchTool = defineFileTool({
   run: applyPatch,
 });
 
-async function applyPatch({ input }: Args, { cwd, signal, checked }: FileContext): Promise<ToolResult> {
+async function applyPatch({ input }: { input: string }, { cwd, signal, checked }: FileContext): Promise<ToolResult> {
   const drafts = new Map<string, Draft>();
   let size = 0;
   const open: Open = async (path) => {
@@ -89,7 +86,7 @@ async function applyPatch({ input }: Args, { cwd, signal, checked }: FileContext
   signal.throwIfAborted();
   const changed = [...drafts.values()].filter(({ original, bytes }) => original ?? bytes);
   saveFiles(
-    changed.map(({ real, bytes, like }) => ({ path: real, bytes, like })),
+    changed.map(({ real, bytes, statsToCopy }) => ({ path: real, bytes, statsToCopy })),
     checked,
   );
 
@@ -129,19 +126,19 @@ async function apply(patch: FilePatch, open: Open, cwd: string): Promise<string>
   const note = isLoose ? ' A hunk matched loosely, overlooking whitespace, look-alike characters or line numbers.' : '';
   if (target === draft) return `Updated ${path}.${note}`;
   target.source = draft.source ?? draft;
-  target.like = statSync(target.source.real, { throwIfNoEntry: false });
+  target.statsToCopy = statSync(target.source.real, { throwIfNoEntry: false });
   return `Moved ${path} to ${target.path}.${note}`;
 }
 
 async function update(path: string, bytes: Buffer, hunks: Hunk[]): Promise<{ updated: Buffer; isLoose?: boolean }> {
   let shown = openShown(await TextFile.decode(path, bytes));
-  // A patch deals in whole lines, so a last line without an end is lent one.
+  // Hunks match whole lines, so a missing final newline is added here and removed afterwards.
   const { length } = shown.text;
-  const isOpen = length > 0 && !shown.text.endsWith('\n');
-  if (isOpen) shown = shown.with([{ start: length, end: length, text: '\n' }]);
+  const lacksNewline = length > 0 && !shown.text.endsWith('\n');
+  if (lacksNewline) shown = shown.with([{ start: length, end: length, text: '\n' }]);
   const { splices, isLoose } = placeHunks(shown.text, hunks, path);
   shown = shown.with(splices);
-  if (isOpen && shown.text.endsWith('\n'))
+  if (lacksNewline && shown.text.endsWith('\n'))
     shown = shown.with([{ start: shown.text.length - 1, end: shown.text.length, text: '' }]);
   return { updated: (await shown.file()).bytes(), isLoose };
 }
