@@ -2,11 +2,11 @@
 import { once } from 'node:events';
 import { daemonStatus } from '../../shared/client/connect.ts';
 import { unlessAborted } from '../../shared/domain/async.ts';
-import { messageOf } from '../../shared/domain/errors.ts';
+import { errnoOf, messageOf } from '../../shared/domain/errors.ts';
 import type { Runner } from '../../shared/protocol/api.ts';
 import type { ClusterSettings } from '../config/cluster.ts';
 import { listenForRunners } from './listener.ts';
-import { connectRedis, listRunners, queueNameOf, shownAddress } from './queue.ts';
+import { connectRedis, listRunners, queueNameOf, redisAt, unreachable } from './queue.ts';
 
 const ANSWER_WITHIN_MS = 3000;
 
@@ -14,7 +14,7 @@ const ANSWER_WITHIN_MS = 3000;
 export async function checkCluster(settings: ClusterSettings, home: string): Promise<string> {
   await tryListening(settings, home);
   const runners = await askForRunners(settings);
-  const answers = `Redis at ${shownAddress(settings.redis)} answers`;
+  const answers = `${redisAt(settings.redis)} answers`;
   if (runners.length === 0) throw new Error(`${answers}, but has no runner. "agentd runner --redis URL" starts one.`);
   const ready = runners.filter(({ state }) => state === 'ready').length;
   const unfit = runners.flatMap(({ name, state }) => (state === 'ready' ? [] : `${name}: ${state}`));
@@ -27,7 +27,7 @@ async function tryListening(settings: ClusterSettings, home: string): Promise<vo
   try {
     (await listenForRunners(settings, () => undefined)).close();
   } catch (error) {
-    const mayBeTheDaemon = messageOf(error).includes('EADDRINUSE') && (await daemonStatus(home));
+    const mayBeTheDaemon = errnoOf((error as Error).cause) === 'EADDRINUSE' && (await daemonStatus(home));
     if (!mayBeTheDaemon) throw error;
   }
 }
@@ -39,8 +39,7 @@ async function askForRunners({ redis: url, token }: ClusterSettings): Promise<Ru
     const asking = once(redis, 'ready').then(() => listRunners(redis, queueNameOf(token)));
     return await unlessAborted(asking, late);
   } catch (error) {
-    const cause = late.aborted ? 'no answer' : messageOf(error);
-    throw new Error(`Redis at ${shownAddress(url)} cannot be reached (${cause})`);
+    throw new Error(unreachable(url, late.aborted ? 'no answer' : messageOf(error)));
   } finally {
     redis.disconnect();
   }

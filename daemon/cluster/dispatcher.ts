@@ -9,7 +9,8 @@ import { oneLine } from '../../shared/domain/truncate.ts';
 import type { Runner } from '../../shared/protocol/api.ts';
 import type { ClusterSettings } from '../config/cluster.ts';
 import type { Turn } from '../runtime/turn.ts';
-import { connectRedis, listRunners, LOCKS, queueNameOf, shownAddress, signatureOf, type Ticket } from './queue.ts';
+import { type Listener, listenForRunners } from './listener.ts';
+import { connectRedis, listRunners, LOCKS, queueNameOf, signatureOf, type Ticket, unreachable } from './queue.ts';
 
 const REVIEW_EVERY_MS = 1000;
 const ANSWER_WITHIN_MS = 3000;
@@ -31,6 +32,7 @@ interface Outstanding {
 /** Finds runners for turns through BullMQ, and cuts the link of one that BullMQ no longer counts as at work. */
 export class Dispatcher {
   readonly #settings: ClusterSettings;
+  readonly #listener: Listener;
   readonly #redis: Redis;
   readonly #queue: Queue<Ticket>;
   /** Takes no jobs. It looks for stalled ones, which would otherwise need a runner that is still well. */
@@ -42,8 +44,16 @@ export class Dispatcher {
   #lastFailure = { text: '', at: -Infinity };
   #waitingFor = { detail: 'for a runner', changed: deferred<void>() };
 
-  constructor(settings: ClusterSettings, log: Logger) {
+  static async open(settings: ClusterSettings, log: Logger): Promise<Dispatcher> {
+    const listener = await listenForRunners(settings, (id) => dispatcher.#admit(id));
+    const dispatcher: Dispatcher = new Dispatcher(settings, listener, log);
+    log.info({ url: listener.url }, 'listening for runners');
+    return dispatcher;
+  }
+
+  private constructor(settings: ClusterSettings, listener: Listener, log: Logger) {
     this.#settings = settings;
+    this.#listener = listener;
     this.#redis = connectRedis(settings.redis).on('error', (error) => (this.#redisFault = error.message));
     const [name, connection] = [queueNameOf(settings.token), this.#redis];
     const logFailure = (error: unknown) => log.debug({ err: error }, 'the queue failed');
@@ -58,15 +68,15 @@ export class Dispatcher {
   }
 
   /** Waits for a runner to dial `url`, with the turn's clock held. Rejects once the turn is stopped. */
-  async place(turn: Turn, url: string): Promise<Placement> {
+  async place(turn: Turn): Promise<Placement> {
     for (;;) {
-      const placement = await this.#offer(turn, url);
+      const placement = await this.#offer(turn);
       if (placement) return placement;
     }
   }
 
   /** A ticket admits one link. */
-  admit(id: string): ((socket: WebSocket, runner: string) => void) | undefined {
+  #admit(id: string): ((socket: WebSocket, runner: string) => void) | undefined {
     const ticket = this.#outstanding.get(id);
     if (!ticket || ticket.socket) return undefined;
     return (socket, runner) => {
@@ -81,6 +91,7 @@ export class Dispatcher {
 
   async close(): Promise<void> {
     this.#isClosed = true;
+    this.#listener.close();
     clearTimeout(this.#nextReview);
     // Lets withdrawn tickets leave Redis. Closing BullMQ gracefully would wait for a Redis that is down.
     if (this.#redis.status === 'ready') await this.#inTime(() => this.#redis.ping()).catch(() => {});
@@ -89,13 +100,14 @@ export class Dispatcher {
   }
 
   /** Null if the ticket was lost before any runner came with it. */
-  async #offer(turn: Turn, url: string): Promise<Placement | null> {
+  async #offer(turn: Turn): Promise<Placement | null> {
     turn.signal.throwIfAborted();
     const id = `${turn.agent.id}-${randomUUID()}`;
     const { promise: settled, resolve: settle } = deferred<Placement | null>();
     const ticket: Outstanding = { isSent: false, settle };
     this.#outstanding.set(id, ticket);
-    const data = { agentId: turn.agent.id, url, signature: signatureOf(this.#settings.token, id, url) };
+    const { url } = this.#listener;
+    const data = { url, signature: signatureOf(this.#settings.token, id, url) };
     // A person, or an agent that has begun, does not wait behind a swarm.
     const lifo = !turn.agent.record.swarmId || turn.agent.history.turn.steps > 0;
     const sending = this.#queue
@@ -116,7 +128,7 @@ export class Dispatcher {
       throw error;
     } finally {
       // The reason for this wait says nothing of the next.
-      if (![...this.#outstanding.values()].some(({ socket }) => !socket)) this.#show('for a runner');
+      if (!this.#hasWaiters()) this.#showWait('for a runner');
     }
   }
 
@@ -136,7 +148,11 @@ export class Dispatcher {
         if (text) this.#lastFailure = { text, at: performance.now() };
       }
     }
-    if ([...this.#outstanding.values()].some(({ socket }) => !socket)) this.#explain(await this.#whyNoRunner());
+    if (this.#hasWaiters()) this.#explain(await this.#whyNoRunner());
+  }
+
+  #hasWaiters(): boolean {
+    return [...this.#outstanding.values()].some(({ socket }) => !socket);
   }
 
   async #whyNoRunner(): Promise<string> {
@@ -149,10 +165,10 @@ export class Dispatcher {
 
   #explain(why: string): void {
     const detail = `for a runner: ${oneLine(why, 300)}`;
-    if (detail !== this.#waitingFor.detail) this.#show(detail);
+    if (detail !== this.#waitingFor.detail) this.#showWait(detail);
   }
 
-  #show(detail: string): void {
+  #showWait(detail: string): void {
     this.#waitingFor.changed.resolve();
     this.#waitingFor = { detail, changed: deferred() };
   }
@@ -167,7 +183,6 @@ export class Dispatcher {
     } catch (error) {
       if (!late.aborted) refusal = messageOf(error);
     }
-    const address = shownAddress(this.#settings.redis);
-    throw new AgentdError('unavailable', `Redis at ${address} cannot be reached (${refusal ?? this.#redisFault})`);
+    throw new AgentdError('unavailable', unreachable(this.#settings.redis, refusal ?? this.#redisFault));
   }
 }

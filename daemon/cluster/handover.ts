@@ -18,12 +18,12 @@ const MOVED =
  */
 export class Handover {
   readonly daemon: Peer<DaemonLink>;
+  steps = 0;
   readonly #begun = new Map<number, Promise<Begun>>();
   /** Calls and background commands that the worker has been given, and has not reported on. */
   readonly #granted = new Set<number>();
   readonly #commands = new Set<string>();
   #reply: Promise<Reply> | undefined;
-  #steps = 0;
   #isReplayDue = false;
   #note: string | undefined;
 
@@ -31,13 +31,9 @@ export class Handover {
     this.daemon = daemon;
   }
 
-  get steps(): number {
-    return this.#steps;
-  }
-
   /** What is left of the job. */
   rest(job: RemoteJob, hasOpened: boolean): RemoteJob {
-    return { ...job, opening: hasOpened ? null : job.opening, firstStep: Math.max(1, this.#steps) };
+    return { ...job, opening: hasOpened ? null : job.opening, firstStep: Math.max(1, this.steps) };
   }
 
   step(loopNote: string | undefined): Promise<Reply> {
@@ -47,7 +43,7 @@ export class Handover {
     const note = [this.#note, loopNote].filter(Boolean).join(' ') || undefined;
     this.#note = undefined;
     this.#begun.clear();
-    this.#steps++;
+    this.steps++;
     return (this.#reply = this.daemon.request('step', { note }));
   }
 

@@ -8,6 +8,7 @@ import { AgentdError, messageOf } from '../../shared/domain/errors.ts';
 import { isSameSecret } from '../../shared/node/secrets.ts';
 import { MAX_FRAME_BYTES } from '../../shared/protocol/version.ts';
 import type { ClusterSettings } from '../config/cluster.ts';
+import { hostAndPort } from '../config/values.ts';
 import { NAME_HEADER, PING_EVERY_MS, RUNNER_NAME } from './link.ts';
 
 export interface Listener {
@@ -21,9 +22,9 @@ type Admit = (ticketId: string) => ((socket: WebSocket, runner: string) => void)
 
 export async function listenForRunners(settings: ClusterSettings, admit: Admit): Promise<Listener> {
   const { listen, advertise = listen, tlsCert, token } = settings;
-  const server = await openServer(settings).catch((error: unknown) => {
-    const place = `${listen.host}:${listen.port}`;
-    throw new AgentdError('config', `Runners cannot be served on ${place}: ${messageOf(error)}. Check [cluster].`);
+  const server = await openServer(settings).catch((cause: unknown) => {
+    const message = `Runners cannot be served on ${listen.host}:${listen.port}: ${messageOf(cause)}. Check [cluster].`;
+    throw Object.assign(new AgentdError('config', message), { cause });
   });
   const links = new WebSocketServer({ noServer: true, maxPayload: MAX_FRAME_BYTES });
   server.on('request', (_, response) => response.writeHead(426).end());
@@ -34,18 +35,16 @@ export async function listenForRunners(settings: ClusterSettings, admit: Admit):
     if (!isSameSecret(request.headers.authorization ?? '', `Bearer ${token}`)) return refuse('401 Unauthorized');
     const accept = RUNNER_NAME.test(runner) && admit(request.url?.slice(1) ?? '');
     if (!accept) return refuse('410 Gone');
-    links.handleUpgrade(request, socket, head, (link) =>
-      accept(
-        link.on('error', () => {}),
-        runner,
-      ),
-    );
+    links.handleUpgrade(request, socket, head, (link) => {
+      link.on('error', () => {});
+      accept(link, runner);
+    });
   });
   const pinging = setInterval(() => links.clients.forEach((link) => link.ping()), PING_EVERY_MS);
 
   const host = ['0.0.0.0', '::'].includes(advertise.host) ? hostname() : advertise.host;
   return {
-    url: `${tlsCert ? 'wss' : 'ws'}://${host.includes(':') ? `[${host}]` : host}:${advertise.port}`,
+    url: `${tlsCert ? 'wss' : 'ws'}://${hostAndPort({ host, port: advertise.port })}`,
     close() {
       clearInterval(pinging);
       for (const link of links.clients) link.terminate();

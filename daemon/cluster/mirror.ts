@@ -5,7 +5,7 @@ import type { Worktree } from '../../shared/domain/workspace.ts';
 import { isInside } from '../../shared/node/paths.ts';
 import { sha256 } from '../../shared/node/secrets.ts';
 import type { Peer } from '../../shared/protocol/peer.ts';
-import { type Git, run } from '../machine/git/run.ts';
+import { type Git, run, uninterruptible } from '../machine/git/run.ts';
 import { type Snapshot, snapshot, type Unignored } from '../machine/git/snapshot.ts';
 import { withLocks } from '../machine/path-locks.ts';
 import type { Turn } from '../runtime/turn.ts';
@@ -49,11 +49,11 @@ export class Mirror {
    */
   async pull(runner: Peer<RunnerLink>, written: string[] = []): Promise<string[]> {
     const { inner, ...theirs } = await runner.request('snapshot', this.#unignored(written));
-    await this.#adopt(runner, theirs);
+    await this.#apply(runner, theirs);
     return inner;
   }
 
-  async #adopt(runner: Peer<RunnerLink>, { head, tree }: Snapshot): Promise<void> {
+  async #apply(runner: Peer<RunnerLink>, { head, tree }: Snapshot): Promise<void> {
     const [git, { worktree }, agreed] = [this.#git, this, this.#agreed];
     if (head === agreed.head && tree === agreed.tree) return;
     if (!OBJECT_ID.test(head) || !OBJECT_ID.test(tree)) throw new Error('the runner named no git object');
@@ -61,9 +61,8 @@ export class Mirror {
     if (tree !== agreed.tree) await applyChange(git, worktree, { base: agreed.tree, tree });
     this.#agreed = { head, tree };
     if (head === agreed.head) return;
-    const steady = { ...git, signal: undefined };
-    await run(steady, worktree, ['update-ref', '--no-deref', 'HEAD', head]);
-    await run(steady, worktree, ['read-tree', '--reset', head]);
+    await run(uninterruptible(git), worktree, ['update-ref', '--no-deref', 'HEAD', head]);
+    await run(uninterruptible(git), worktree, ['read-tree', '--reset', head]);
   }
 
   /** Sends what was changed here: by a merge, a hook or a child on this machine. */

@@ -1,17 +1,13 @@
 // Moves git objects between the daemon's repository and a runner's, in packs that are never held whole.
-import { PassThrough, Readable } from 'node:stream';
+import { PassThrough } from 'node:stream';
 import type { Checkout } from '../../shared/domain/workspace.ts';
 import type { Handlers, Peer } from '../../shared/protocol/peer.ts';
 import { type Change, changedPaths } from '../machine/git/diff.ts';
 import { merge } from '../machine/git/merge.ts';
-import { type Git, run } from '../machine/git/run.ts';
+import { type Git, run, terminatedBy } from '../machine/git/run.ts';
 import type { Snapshot } from '../machine/git/snapshot.ts';
 import { withLocks } from '../machine/path-locks.ts';
 import { CHUNK_BYTES, type PackLink } from './link.ts';
-
-type Sender = Pick<Peer<PackLink>, 'request'>;
-
-const lines = (entries: string[]): Readable => Readable.from([entries.map((entry) => `${entry}\n`).join('')]);
 
 export const objectsOf = ({ head, tree }: Snapshot): string[] => [head, `${head}^{tree}`, tree];
 
@@ -22,12 +18,12 @@ export function servePacks(git: Git, checkout: () => Checkout): Handlers<PackLin
   return {
     async startPack({ want, have }) {
       const check = ['cat-file', '--batch-check=%(objectname)'];
-      const found = have.length > 0 ? await run(git, checkout(), check, { from: lines(have) }) : '';
+      const found = have.length > 0 ? await run(git, checkout(), check, { input: terminatedBy('\n', have) }) : '';
       const known = found.split('\n').filter((line) => /^[0-9a-f]+$/.test(line));
-      const from = lines([...want, ...known.map((id) => `^${id}`)]);
+      const input = terminatedBy('\n', [...want, ...known.map((id) => `^${id}`)]);
       const to = new PassThrough({ highWaterMark: CHUNK_BYTES, signal: git.signal }).on('error', () => {});
       pack = to[Symbol.asyncIterator]();
-      packing = run(git, checkout(), ['pack-objects', '--revs', '--stdout', '--quiet'], { from, to });
+      packing = run(git, checkout(), ['pack-objects', '--revs', '--stdout', '--quiet'], { input, to });
       packing.catch((error: Error) => to.destroy(error));
     },
     async nextChunk() {
@@ -43,7 +39,7 @@ export function servePacks(git: Git, checkout: () => Checkout): Handlers<PackLin
 export async function fetchObjects(
   git: Git,
   into: Checkout,
-  sender: Sender,
+  sender: Pick<Peer<PackLink>, 'request'>,
   { as, ...wanted }: { want: string[]; have: string[]; as: 'pack' | 'loose' },
 ): Promise<void> {
   let unsent: unknown;
@@ -52,10 +48,9 @@ export async function fetchObjects(
     for (let chunk; (chunk = await next()) !== null; ) yield Buffer.from(chunk, 'base64');
   }
   await sender.request('startPack', wanted);
-  const from = Readable.from(chunks());
   const args = as === 'pack' ? ['index-pack', '--stdin'] : ['unpack-objects', '-q'];
   // Of the sender's failure, git here sees only a pack that ends early.
-  await run(git, into, args, { from }).catch((error: unknown) => {
+  await run(git, into, args, { input: chunks() }).catch((error: unknown) => {
     throw unsent ?? error;
   });
 }

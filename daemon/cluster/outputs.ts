@@ -1,5 +1,5 @@
 // Saved output is no part of the workspace, and travels as plain files.
-import { mkdir, open } from 'node:fs/promises';
+import { mkdir, open, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { CHUNK_BYTES, type OutputChunk } from './link.ts';
 
@@ -23,6 +23,5 @@ export async function* chunksOf(path: string, offset = 0): AsyncGenerator<Output
 
 export async function writeChunk({ path, offset, base64 }: OutputChunk): Promise<void> {
   await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-  const file = await open(path, offset === 0 ? 'w' : 'a', 0o600);
-  await file.writeFile(Buffer.from(base64, 'base64')).finally(() => file.close());
+  await writeFile(path, Buffer.from(base64, 'base64'), { flag: offset === 0 ? 'w' : 'a', mode: 0o600 });
 }

@@ -1,6 +1,6 @@
 // All that is in Redis: tickets, which say only where to dial, and a status for each runner.
 import { createHmac } from 'node:crypto';
-import { Redis, type RedisOptions } from 'ioredis';
+import { Redis } from 'ioredis';
 import * as z from 'zod';
 import { VERSION } from '../../shared/node/package.ts';
 import type { Runner } from '../../shared/protocol/api.ts';
@@ -14,7 +14,6 @@ const RECONNECT_MS = 500;
 
 /** A job's data. Its id is good for one attempt. */
 export interface Ticket {
-  agentId: string;
   url: string;
   /** Without it, whoever can write to Redis could have runners bring the token to them. */
   signature: string;
@@ -28,11 +27,13 @@ export const signatureOf = (token: string, id: string, url: string): string => d
 /** So a runner with another token or version takes no job that it could not do. */
 export const queueNameOf = (token: string): string => `agentd-${digest(token, 'queue', VERSION).slice(0, 16)}`;
 
-export const connectRedis = (url: string, options: Pick<RedisOptions, 'enableOfflineQueue'> = {}): Redis =>
-  new Redis(url, { maxRetriesPerRequest: null, retryStrategy: () => RECONNECT_MS, ...options });
+export const connectRedis = (url: string): Redis =>
+  new Redis(url, { maxRetriesPerRequest: null, retryStrategy: () => RECONNECT_MS });
 
 /** Without its password. */
-export const shownAddress = (url: string): string => new URL(url).host;
+export const redisAt = (url: string): string => `Redis at ${new URL(url).host}`;
+
+export const unreachable = (url: string, cause: string): string => `${redisAt(url)} cannot be reached (${cause})`;
 
 const status = z.object({
   name: z.string(),

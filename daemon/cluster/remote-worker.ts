@@ -6,7 +6,7 @@ import type { Worker, WorkerListeners } from '../machine/hosts/host.ts';
 import type { EndOfWork, Processes } from '../machine/processes.ts';
 import type { Turn } from '../runtime/turn.ts';
 import { Attempt } from './attempt.ts';
-import type { Placement } from './dispatcher.ts';
+import type { Dispatcher } from './dispatcher.ts';
 import { Handover } from './handover.ts';
 
 /** With no step between them. An agent that brings down every runner is not passed round for ever. */
@@ -23,22 +23,22 @@ export class RemoteWorker implements Worker {
   readonly processes: Processes;
   readonly slot = { leave: () => this.#setWaiting(true), take: async () => this.#setWaiting(false) };
   readonly #turn: Turn;
-  readonly #place: () => Promise<Placement>;
+  readonly #dispatcher: Dispatcher;
   readonly #handover: Handover;
   #attempt: Attempt | undefined;
   #listeners: WorkerListeners | undefined;
   #isWaiting = false;
   #losses = { count: 0, atStep: 0 };
 
-  static async start(turn: Turn, place: () => Promise<Placement>): Promise<RemoteWorker> {
-    const worker = new RemoteWorker(turn, place);
+  static async start(turn: Turn, dispatcher: Dispatcher): Promise<RemoteWorker> {
+    const worker = new RemoteWorker(turn, dispatcher);
     await worker.#findRunner();
     return worker;
   }
 
-  private constructor(turn: Turn, place: () => Promise<Placement>) {
+  private constructor(turn: Turn, dispatcher: Dispatcher) {
     this.#turn = turn;
-    this.#place = place;
+    this.#dispatcher = dispatcher;
     const daemon = new Peer<DaemonLink>(
       (frame) => this.#listeners?.message({ attempt: turn.scope.mark.value, frame }),
       dispatchTo<WorkerLink>({
@@ -52,19 +52,16 @@ export class RemoteWorker implements Worker {
     // A runner that is lost has nothing left to signal or to measure.
     const ask = async <T>(request: (runner: Attempt['runner']) => Promise<T>) =>
       this.#attempt ? request(this.#attempt.runner).catch(() => null) : null;
+    const inTime = <T>(answer: Promise<T>) => unlessAborted(answer, AbortSignal.timeout(MEASURE_WITHIN_MS));
     this.processes = {
       groups: new Set(),
-      liveGroups: async () =>
-        (await ask((runner) =>
-          unlessAborted(runner.request('liveGroups', {}), AbortSignal.timeout(MEASURE_WITHIN_MS)),
-        )) ?? 0,
+      liveGroups: async () => (await ask((runner) => inTime(runner.request('liveGroups', {})))) ?? 0,
       end: (ending, forced) => this.#end(ending, forced),
       endCommand: (taskId) => ask((runner) => runner.request('endCommand', { taskId })).then(() => {}),
       setFrozen: (isFrozen) => ask((runner) => runner.request('setFrozen', { isFrozen })).then(() => {}),
       overMemory: (limit) => ask((runner) => runner.request('overMemory', { limit })),
       remote: {
-        measure: () =>
-          ask((runner) => unlessAborted(runner.request('measure', {}), AbortSignal.timeout(MEASURE_WITHIN_MS))),
+        measure: () => ask((runner) => inTime(runner.request('measure', {}))),
         hasSandbox: () => this.#attempt?.hasSandbox ?? false,
         exists: async (path) => (await ask((runner) => runner.request('exists', { path }))) ?? false,
       },
@@ -107,7 +104,7 @@ export class RemoteWorker implements Worker {
   async #findRunner(): Promise<Attempt> {
     const turn = this.#turn;
     for (;;) {
-      const attempt = new Attempt(turn, this.#handover, await this.#place());
+      const attempt = new Attempt(turn, this.#handover, await this.#dispatcher.place(turn));
       try {
         const preparing = unlessAborted(attempt.prepare(), turn.signal);
         await turn.heldUp('queued', `for its files to reach ${attempt.name}`, preparing);

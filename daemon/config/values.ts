@@ -40,6 +40,10 @@ export function isRedisAddress(text: string): boolean {
 
 export const listenAddress = parsedBy(parseListenAddress, 'a host and a port, such as "127.0.0.1:9464"');
 
+/** As a URL spells them, with an IPv6 address in brackets. */
+export const hostAndPort = ({ host, port }: { host: string; port: number }): string =>
+  `${host.includes(':') ? `[${host}]` : host}:${port}`;
+
 export const variableName = z
   .string('the name of the variable that holds the key, such as "MOONSHOT_API_KEY", not the key itself')
   .regex(/^[A-Za-z_]\w*$/);

@@ -47,7 +47,7 @@ test('over TLS, no secret reaches Redis or a command, and neither end serves a s
   await expect(dial(TOKEN)).rejects.toThrow('410');
 
   const queue = new Queue(queueNameOf(TOKEN), { connection: redis });
-  const job = await queue.add('turn', { agentId: id, url: `ws://${HUB}:${world.port}`, signature: 'made up' });
+  const job = await queue.add('turn', { url: `ws://${HUB}:${world.port}`, signature: 'made up' });
   await until(() => job.isFailed());
   expect((await queue.getJob(job.id)).failedReason).toContain('not signed');
 });

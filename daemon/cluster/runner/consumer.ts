@@ -12,10 +12,11 @@ import {
   LOCKS,
   publishStatus,
   queueNameOf,
-  shownAddress,
+  redisAt,
   signatureOf,
   STATUS_RENEWED_MS,
   type Ticket,
+  unreachable,
   withdrawStatus,
 } from '../queue.ts';
 import { HostedAgent } from './hosted-agent.ts';
@@ -43,12 +44,12 @@ export class QueueConsumer {
     let isFailing = false;
     this.#redis = connectRedis(url)
       .on('error', (error) => {
-        if (!isFailing) machine.say(`Redis at ${shownAddress(url)} cannot be reached (${error.message}). Trying on.`);
+        if (!isFailing) machine.say(`${unreachable(url, error.message)}. Trying on.`);
         isFailing = true;
       })
       .on('ready', () => {
         isFailing = false;
-        machine.say(`${machine.name} takes ${concurrency} at a time from Redis at ${shownAddress(url)}.`);
+        machine.say(`${machine.name} takes ${concurrency} at a time from ${redisAt(url)}.`);
         this.#publishStatus();
       });
     this.#open(concurrency);
@@ -109,9 +110,11 @@ export class QueueConsumer {
   #publishStatus(): void {
     if (this.#redis.status !== 'ready') return;
     const { name, token, markVariable } = this.#machine;
-    const status = { name, queue: queueNameOf(token), version: VERSION, concurrency: this.#concurrency };
     publishStatus(this.#redis, markVariable, {
-      ...status,
+      name,
+      queue: queueNameOf(token),
+      version: VERSION,
+      concurrency: this.#concurrency,
       agents: this.#jobs.size,
       isDraining: this.#isDraining,
     }).catch(() => {});

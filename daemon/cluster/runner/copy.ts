@@ -4,7 +4,7 @@ import { mkdir, readdir, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Checkout } from '../../../shared/domain/workspace.ts';
 import type { Peer } from '../../../shared/protocol/peer.ts';
-import { type Git, run } from '../../machine/git/run.ts';
+import { type Git, run, uninterruptible } from '../../machine/git/run.ts';
 import type { Snapshot } from '../../machine/git/snapshot.ts';
 import { addWorktree } from '../../machine/git/worktree.ts';
 import { withLocks } from '../../machine/path-locks.ts';
@@ -40,17 +40,16 @@ async function refresh(git: Git, daemon: Peer<RunnerToDaemon>, cache: Checkout, 
   const known = latest.get(cache.root);
   if (known?.head === head && known.tree === tree && existsSync(cache.gitDir)) return;
   await mkdir(cache.root, { recursive: true });
-  const steady = { ...git, signal: undefined };
   const format = head.length === 40 ? 'sha1' : 'sha256';
-  await run(steady, cache.root, ['init', '--quiet', '--template=', `--object-format=${format}`]);
+  await run(uninterruptible(git), cache.root, ['init', '--quiet', '--template=', `--object-format=${format}`]);
   if (shallow) await writeFile(join(cache.gitDir, 'shallow'), shallow);
   const listed = await run(git, cache, ['for-each-ref', '--format=%(objectname)', CACHED.head, CACHED.tree]);
   const [lastHead = '', lastTree] = listed.split('\n');
   if (lastHead !== head || lastTree !== tree) {
     const have = lastTree ? objectsOf({ head: lastHead, tree: lastTree }) : [];
     await fetchObjects(git, cache, daemon, { want: [head, tree], have, as: lastHead === head ? 'loose' : 'pack' });
-    await run(steady, cache, ['update-ref', CACHED.head, head]);
-    await run(steady, cache, ['update-ref', CACHED.tree, tree]);
+    await run(uninterruptible(git), cache, ['update-ref', CACHED.head, head]);
+    await run(uninterruptible(git), cache, ['update-ref', CACHED.tree, tree]);
   }
   latest.set(cache.root, { head, tree });
 }

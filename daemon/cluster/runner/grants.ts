@@ -21,6 +21,8 @@ export interface Folders {
   paths: Paths;
 }
 
+type SandboxRequest = [access: SandboxAccess, tmp: string];
+
 /** Throws a refusal, in words for the model. */
 export async function localGrant(machine: Machine, folders: Folders, remote: RemoteGrant): Promise<Grant> {
   const { paths, root, cwd, session } = folders;
@@ -43,27 +45,14 @@ export async function localGrant(machine: Machine, folders: Folders, remote: Rem
   }
   // It names a file of the daemon's installation.
   if (grant.env?.BASH_ENV) Object.assign(grant.env, READ_ONLY_ENV);
-  grant.sandbox &&= await sandboxArgv(machine, folders, grant.sandbox as [SandboxAccess, string]);
+  grant.sandbox &&= await sandboxArgv(machine, folders, grant.sandbox as SandboxRequest);
   return grant;
 }
 
-async function sandboxArgv(
-  { env, home }: Machine,
-  folders: Folders,
-  [access, tmp]: [SandboxAccess, string],
-): Promise<string[]> {
+async function sandboxArgv({ env, home }: Machine, folders: Folders, [access, tmp]: SandboxRequest): Promise<string[]> {
   const { root: workspace, cwd, writable, session } = folders;
-  const spec = {
-    env,
-    userHome: resolved(homedir()),
-    workspace,
-    cwd,
-    writable,
-    access,
-    tmp,
-    hidden: [home],
-    shown: [session],
-  };
+  const userHome = resolved(homedir());
+  const spec = { env, userHome, workspace, cwd, writable, access, tmp, hidden: [home], shown: [session] };
   const bubblewrap = await findSandbox(spec);
   // Nobody checks the git folders afterwards: no person runs git in them, and agentd's own git starts no program of theirs.
   if (bubblewrap) return (await confine(bubblewrap, spec)).argv;

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import type { Readable, Writable } from 'node:stream';
+import { Readable, type Writable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { AgentdError, errnoOf } from '../../../shared/domain/errors.ts';
@@ -16,6 +16,9 @@ export interface Git {
   mark: Mark;
   signal?: AbortSignal;
 }
+
+/** For a command that would leave the repository damaged if it were stopped halfway. */
+export const uninterruptible = (git: Git): Git => ({ ...git, signal: undefined });
 
 /** A folder for git to start its search in, or a checkout, whose `.git` file an agent may have changed or removed. */
 export type Location = string | (Checkout & { index?: string });
@@ -43,12 +46,10 @@ const START_NOTHING = [
 ];
 
 interface Options {
-  /** Entries for its stdin, as `-z` reads them. */
-  input?: string[];
-  /** An exit code that is an answer, beside 0. */
+  input?: string | AsyncIterable<Buffer>;
+  /** An exit code other than 0 that is no failure. */
   alsoFine?: number;
-  /** In place of `input` and of the result, for what may be of any size. */
-  from?: Readable;
+  /** Receives the output in place of the result, for output of any size. */
   to?: Writable;
 }
 
@@ -60,7 +61,7 @@ export async function run(git: Git, location: Location, args: string[], options:
 }
 
 async function start(git: Git, location: Location, args: string[], more: NodeJS.ProcessEnv, options: Options) {
-  const { input, alsoFine, from, to } = options;
+  const { input = [], alsoFine, to } = options;
   git.signal?.throwIfAborted();
   const cwd = typeof location === 'string' ? location : location.root;
   const child = spawn('git', [...SETTINGS, ...args], {
@@ -74,14 +75,8 @@ async function start(git: Git, location: Location, args: string[], more: NodeJS.
   git.signal?.addEventListener('abort', stop, { once: true });
   child.on('exit', () => git.signal?.aborted && signalGroup('SIGKILL'));
   // If either stream breaks, git fails and says so.
-  if (from) pipeline(from, child.stdin).catch(() => {});
-  else child.stdin.on('error', () => {}).end(input?.map((entry) => `${entry}\0`).join(''));
-  const printed = to
-    ? pipeline(child.stdout, to).then(
-        () => '',
-        () => '',
-      )
-    : buffer(child.stdout);
+  pipeline(Readable.from(input), child.stdin).catch(() => {});
+  const printed = to ? pipeline(child.stdout, to).catch(() => {}) : buffer(child.stdout);
 
   const [[code], out, err] = await Promise.all([once(child, 'close'), printed, buffer(child.stderr)])
     .catch((error: unknown) => {
@@ -90,12 +85,15 @@ async function start(git: Git, location: Location, args: string[], more: NodeJS.
     })
     .finally(() => git.signal?.removeEventListener('abort', stop));
   git.signal?.throwIfAborted();
-  if (code === 0 || code === alsoFine) return out.toString().replace(/\n$/, '');
+  if (code === 0 || code === alsoFine) return (out ?? '').toString().replace(/\n$/, '');
   throw new AgentdError('unavailable', `git ${args[0]} failed in ${cwd}: ${oneLine(err.toString(), 600)}`);
 }
 
 /** The entries of output that was asked for with `-z`. */
 export const entriesOf = (output: string): string[] => output.split('\0').filter(Boolean);
+
+export const terminatedBy = (end: '\0' | '\n', entries: string[]): string =>
+  entries.map((entry) => entry + end).join('');
 
 function envOf({ env, mark }: Git, location: Location): NodeJS.ProcessEnv {
   return {

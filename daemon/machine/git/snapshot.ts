@@ -6,7 +6,7 @@ import { AgentdError, errnoOf, messageOf } from '../../../shared/domain/errors.t
 import type { Checkout } from '../../../shared/domain/workspace.ts';
 import { foldersFromRepositoryRoot } from '../../../shared/node/paths.ts';
 import { changedPaths } from './diff.ts';
-import { entriesOf, type Git, run } from './run.ts';
+import { entriesOf, type Git, run, terminatedBy } from './run.ts';
 
 export interface Snapshot {
   head: string;
@@ -78,8 +78,8 @@ export async function writeTree(git: Git, scratch: Checkout, { also = [], since 
   const links = since && since !== tree ? await linksIn(git, scratch, since) : [];
   const unopened = links.filter(({ contents }) => contents?.length === 0).map(({ entry }) => entry);
   if (files.length + unopened.length === 0) return tree;
-  await run(git, scratch, ['update-index', '--add', '-z', '--stdin'], { input: files });
-  await run(git, scratch, ['update-index', '-z', '--index-info'], { input: unopened });
+  await run(git, scratch, ['update-index', '--add', '-z', '--stdin'], { input: terminatedBy('\0', files) });
+  await run(git, scratch, ['update-index', '-z', '--index-info'], { input: terminatedBy('\0', unopened) });
   return run(git, scratch, ['write-tree']);
 }
 
@@ -87,9 +87,9 @@ export async function writeTree(git: Git, scratch: Checkout, { also = [], since 
 async function settleLinks(git: Git, scratch: Checkout): Promise<void> {
   for (const flags of [['--remove', '--ignore-skip-worktree-entries'], ['--assume-unchanged']]) {
     const staged = await run(git, scratch, ['ls-files', '--stage', '-z']);
-    const input = entriesOf(staged).flatMap((entry) => /^160000 \w+ 0\t(.+)/s.exec(entry)?.[1] ?? []);
-    if (input.length === 0) return;
-    await run(git, scratch, ['update-index', ...flags, '-z', '--stdin'], { input });
+    const paths = entriesOf(staged).flatMap((entry) => /^160000 \w+ 0\t(.+)/s.exec(entry)?.[1] ?? []);
+    if (paths.length === 0) return;
+    await run(git, scratch, ['update-index', ...flags, '-z', '--stdin'], { input: terminatedBy('\0', paths) });
   }
 }
 

@@ -2,7 +2,7 @@ import { rm } from 'node:fs/promises';
 import { basename } from 'node:path';
 import type { Checkout } from '../../../shared/domain/workspace.ts';
 import { withLocks } from '../path-locks.ts';
-import { type Git, run } from './run.ts';
+import { type Git, run, uninterruptible } from './run.ts';
 import { findCheckout, type Snapshot } from './snapshot.ts';
 
 /** Keeps a worktree's base from git's garbage collection. It names a tree, so no log shows it. */
@@ -18,9 +18,8 @@ export async function addWorktree(git: Git, from: Checkout, root: string, start:
     const add = ['worktree', 'add', '--quiet', '--force', '--detach', '--no-checkout', root, start.head];
     made = await withLocks([from.commonDir], async () => {
       git.signal?.throwIfAborted();
-      const steady = { ...git, signal: undefined };
-      await run(steady, from, add);
-      return findCheckout(steady, root);
+      await run(uninterruptible(git), from, add);
+      return findCheckout(uninterruptible(git), root);
     });
     await run(git, made, ['update-ref', refOf(root), base]);
     await run(git, made, ['read-tree', '--reset', '-u', start.tree]);
@@ -37,6 +36,6 @@ export async function removeWorktree(git: Git, { root, gitDir, commonDir }: Chec
   await rm(root, { recursive: true, force: true });
   await withLocks([commonDir], async () => {
     await rm(gitDir, { recursive: true, force: true });
-    await run({ ...git, signal: undefined }, commonDir, ['update-ref', '-d', refOf(root)]).catch(() => {});
+    await run(uninterruptible(git), commonDir, ['update-ref', '-d', refOf(root)]).catch(() => {});
   });
 }

@@ -2,6 +2,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import type { Config } from '../../config/schema.ts';
+import { hostAndPort } from '../../config/values.ts';
 import { cannotSend, cannotServe, tracesUrl } from '../../features/telemetry/problems.ts';
 
 const TIMEOUT_MS = 3000;
@@ -15,8 +16,7 @@ export async function checkSearch(config: Config, env: Record<string, string>): 
 
 export async function checkMetrics({ telemetry: { prometheus } }: Config): Promise<string> {
   if (!prometheus) return 'off';
-  const { host, port } = prometheus;
-  const url = `http://${host.includes(':') ? `[${host}]` : host}:${port}/metrics`;
+  const url = `http://${hostAndPort(prometheus)}/metrics`;
   const server = createServer();
   try {
     await once(server.listen(prometheus), 'listening');
