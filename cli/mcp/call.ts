@@ -56,7 +56,7 @@ export async function callTool(host: Host, call: Call): Promise<Result> {
         stay = JSON.parse(state) as Stay;
         return attend(host, call, daemon, stay, await takeAnswers(host, call, daemon, stay));
       }
-      const answer = await daemon.request('guestCall', { ...host.common, name: call.name, args: call.args });
+      const answer = await runInDaemon(host, daemon, call.name, call.args);
       if (!answer.running) return resultOf(answer);
       stay = { id: answer.running.id, until: began + Math.min(host.waitMs, answer.running.waitMs ?? Infinity) };
       return attend(host, call, daemon, stay, answer);
@@ -91,12 +91,14 @@ async function attend(host: Host, call: Call, daemon: Connection, stay: Stay, fi
     if (!signal.aborted) continue;
     if (call.name === 'TaskOutput' || host.hasLeft()) return resultOf(answer);
     const args = { task_id: stay.id, reason: 'its call was cancelled, or timed out in the host.' };
-    return resultOf(await daemon.request('guestCall', { ...host.common, name: 'TaskStop', args }));
+    return resultOf(await runInDaemon(host, daemon, 'TaskStop', args));
   }
 }
 
-const look = (host: Host, daemon: Connection, { id }: Stay): Promise<McpCallerResult> =>
-  daemon.request('guestCall', { ...host.common, name: 'TaskOutput', args: { task_id: id } });
+const runInDaemon = ({ common }: Host, daemon: Connection, name: string, args: Call['args']) =>
+  daemon.request('guestCall', { ...common, name, args });
+
+const look = (host: Host, daemon: Connection, { id }: Stay) => runInDaemon(host, daemon, 'TaskOutput', { task_id: id });
 
 /** A form that was dismissed leaves its request open, and is not shown again. */
 async function takeAnswers(host: Host, call: Call, daemon: Connection, stay: Stay): Promise<McpCallerResult> {

@@ -28,9 +28,7 @@ export default async function serveMcp({ cwd, agentFile, wait, ...others }: Flag
     hasLeft: () => !process.stdin.readable || !process.stdout.writable,
     told: new Set(),
   };
-  serveStdio(() => createServer(host), {
-    onerror: (error) => warn(error.message),
-  });
+  serveStdio(() => createServer(host), { onerror: (error) => warn(error.message) });
 }
 
 function createServer(host: Host): Server {

@@ -97,9 +97,13 @@ function routeTo({ url, apiVersion }: ProviderSettings['baseUrl'], given: Provid
   return { baseUrl, host, apiVersion, api, proxy: proxyFor(baseUrl, env) };
 }
 
+export const proxySettingsIn = (env: Environment): ProxySettings => ({
+  httpsProxy: proxyIn(env, 'https'),
+  noProxy: env.no_proxy || env.NO_PROXY || '',
+});
+
 /** Only for https: a plain http server is a local one, which a proxy could not reach. */
 export function proxyFor(baseUrl: string, env: Environment): Provider['proxy'] {
-  const httpsProxy = proxyIn(env, 'https');
-  if (!httpsProxy || !baseUrl.startsWith('https:')) return () => undefined;
-  return () => ({ httpsProxy, noProxy: env.no_proxy || env.NO_PROXY || '' });
+  const settings = proxySettingsIn(env);
+  return () => (settings.httpsProxy && baseUrl.startsWith('https:') ? settings : undefined);
 }

@@ -19,9 +19,7 @@ async function lock(path: string): Promise<() => void> {
 export async function lockAll(paths: string[]): Promise<() => void> {
   const unlocks: (() => void)[] = [];
   for (const path of [...new Set(paths)].toSorted()) unlocks.push(await lock(path));
-  return () => {
-    for (const unlock of unlocks) unlock();
-  };
+  return () => unlocks.forEach((unlock) => unlock());
 }
 
 export async function withLocks<T>(paths: string[], action: () => Promise<T>): Promise<T> {

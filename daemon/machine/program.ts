@@ -1,4 +1,5 @@
 import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { deferred } from '../../shared/domain/async.ts';
 import { formatDuration } from '../../shared/domain/duration.ts';
@@ -15,10 +16,13 @@ export interface Program {
   argv: [string, ...string[]];
   cwd: string;
   env: Record<string, string>;
+  /** The first part of the mark on its processes. */
+  owner: string;
+}
+
+interface BoundedProgram extends Program {
   input?: string;
   timeoutMs: number;
-  /** Begins the mark on its processes. */
-  owner: string;
   signal?: AbortSignal;
 }
 
@@ -35,8 +39,16 @@ interface Owner {
 let started = 0;
 const running = new Set<Promise<ProgramResult>>();
 
-/** Runs a program of the user's, within bounds. Resolves once it and all that it started are gone. */
-export function runProgram(owner: Owner, program: Program): Promise<ProgramResult> {
+/** Starts a program with a process group and a mark of its own, so that sweeping `scope` ends all that it starts. */
+export function spawnMarked(markVariable: string, { argv: [command, ...args], cwd, env, owner }: Program) {
+  const mark = { variable: markVariable, value: `${owner}/${++started}` };
+  const since = currentTick();
+  const child = spawn(command, args, { cwd, env: { ...env, [mark.variable]: mark.value }, detached: true });
+  return { child, scope: { mark, groups: new Set(child.pid ? [child.pid] : []), since } };
+}
+
+/** Runs a user's program, with limits on its time and output. Resolves once it and all that it started are gone. */
+export function runProgram(owner: Owner, program: BoundedProgram): Promise<ProgramResult> {
   const ran = run(owner, program);
   running.add(ran);
   return ran.finally(() => running.delete(ran));
@@ -45,52 +57,46 @@ export function runProgram(owner: Owner, program: Program): Promise<ProgramResul
 /** For a daemon that is stopping. */
 export const programsEnded = (): Promise<unknown> => Promise.allSettled(running);
 
-async function run({ markVariable, closing }: Owner, program: Program): Promise<ProgramResult> {
-  const { argv, cwd, env, input, timeoutMs, owner, signal } = program;
-  const mark = { variable: markVariable, value: `${owner}/${++started}` };
-  const scope = { mark, groups: new Set<number>(), since: currentTick() };
-  const output = { stdout: [] as Buffer[], stderr: [] as Buffer[] };
+const notRun = (fault: string): ProgramResult => ({ code: null, fault, stdout: '', stderr: '' });
+
+async function run({ markVariable, closing }: Owner, program: BoundedProgram): Promise<ProgramResult> {
+  const { cwd, input, timeoutMs, signal } = program;
+  if (closing.aborted || signal?.aborted) return notRun('was stopped');
+  let spawned: ReturnType<typeof spawnMarked>;
+  try {
+    spawned = spawnMarked(markVariable, program);
+    if (!spawned.child.pid) throw (await once(spawned.child, 'error'))[0];
+  } catch (error) {
+    return notRun(`could not be started in ${cwd} (${errnoOf(error)})`);
+  }
+
+  const { child, scope } = spawned;
+  const closed = once(child, 'close');
   const ending = deferred<Exit>();
   const fail = (fault: string) => ending.resolve({ code: null, fault });
-  const unstarted = (error: unknown) => fail(`could not be started in ${cwd} (${errnoOf(error)})`);
   const stop = () => fail('was stopped');
   const timer = setTimeout(() => fail(`did not finish within ${formatDuration(timeoutMs)}`), timeoutMs);
   for (const each of [closing, signal]) each?.addEventListener('abort', stop);
+  child.on('exit', (code, killer) => (code === null ? fail(`was ended by ${killer}`) : ending.resolve({ code })));
+  child.stdin.on('error', () => {}).end(input);
 
-  /** Gives the function that waits for the rest of the output. */
-  function start(): () => Promise<void> {
-    const child = spawn(argv[0], argv.slice(1), { cwd, env: { ...env, [mark.variable]: mark.value }, detached: true });
-    const closed = new Promise((resolve) => child.on('close', resolve).on('error', unstarted));
-    if (child.pid) scope.groups.add(child.pid);
-    child.on('exit', (code, killer) => (code === null ? fail(`was ended by ${killer}`) : ending.resolve({ code })));
-    child.stdin.on('error', () => {}).end(input);
-    let bytes = 0;
-    for (const name of ['stdout', 'stderr'] as const) {
-      child[name].on('data', (chunk: Buffer) => {
-        bytes += chunk.length;
-        if (bytes <= MAX_OUTPUT_BYTES) return void output[name].push(chunk);
-        fail(`printed over ${MAX_OUTPUT_BYTES / 2 ** 20} MiB`);
-        child[name].destroy();
-      });
-    }
-    return async () => {
-      await Promise.race([closed, sleep(DRAIN_MS, null, { ref: false })]);
-      for (const stream of child.stdio) stream?.destroy();
-    };
+  const output = { stdout: [] as Buffer[], stderr: [] as Buffer[] };
+  let bytes = 0;
+  for (const name of ['stdout', 'stderr'] as const) {
+    child[name].on('data', (chunk: Buffer) => {
+      bytes += chunk.length;
+      if (bytes <= MAX_OUTPUT_BYTES) return void output[name].push(chunk);
+      fail(`printed over ${MAX_OUTPUT_BYTES / 2 ** 20} MiB`);
+      child[name].destroy();
+    });
   }
 
-  let drain: (() => Promise<void>) | undefined;
-  try {
-    if (closing.aborted || signal?.aborted) stop();
-    else drain = start();
-  } catch (error) {
-    unstarted(error);
-  }
   const ended = await ending.promise;
   clearTimeout(timer);
   for (const each of [closing, signal]) each?.removeEventListener('abort', stop);
   await sweep(scope, { graceMs: GRACE_MS });
-  await drain?.();
+  await Promise.race([closed, sleep(DRAIN_MS, null, { ref: false })]);
+  for (const stream of child.stdio) stream?.destroy();
   const text = (chunks: Buffer[]) => new TextDecoder().decode(Buffer.concat(chunks));
   return { ...ended, stdout: text(output.stdout), stderr: text(output.stderr) };
 }

@@ -2,6 +2,7 @@ import { type CallToolResult, SdkError, SdkErrorCode, SdkHttpError } from '@mode
 import { unlessAborted } from '../../../shared/domain/async.ts';
 import { formatDuration } from '../../../shared/domain/duration.ts';
 import { AgentdError } from '../../../shared/domain/errors.ts';
+import type { JsonObject } from '../../../shared/domain/json.ts';
 import { explain } from './faults.ts';
 import type { Listing } from './listing.ts';
 import { LONGEST_MS, type PoolOwner, type Server } from './server.ts';
@@ -46,12 +47,7 @@ export class Connection {
     return this.list(server, {});
   }
 
-  async call(
-    server: Server,
-    name: string,
-    args: Record<string, unknown>,
-    signal: AbortSignal,
-  ): Promise<CallToolResult> {
+  async call(server: Server, name: string, args: JsonObject, signal: AbortSignal): Promise<CallToolResult> {
     const timeout = Math.min(server.settings.timeoutMs, LONGEST_MS);
     for (let isFirstTry = true; ; isFirstTry = false) {
       signal.throwIfAborted();

@@ -1,7 +1,9 @@
 import { join } from 'node:path';
 import * as z from 'zod';
 import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
+import { type JsonObject, objectOf } from '../../../shared/domain/json.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
+import { describeIssue } from '../../config/load.ts';
 import { textAt } from '../../config/plugin-files.ts';
 import { mcpServer, type McpSettings } from '../../config/schema.ts';
 import { serverLabel } from './names.ts';
@@ -90,7 +92,7 @@ const jsonFile = z.union([
   serverTable,
 ]);
 
-async function entriesIn(content: string): Promise<[string, Record<string, unknown>][]> {
+async function entriesIn(content: string): Promise<[string, JsonObject][]> {
   const { default: JSON5 } = await import('json5');
   const { data } = jsonFile.safeParse(JSON5.parse(content.trim() || '{}'));
   if (data) return Object.entries(data);
@@ -98,11 +100,11 @@ async function entriesIn(content: string): Promise<[string, Record<string, unkno
 }
 
 /** Only these keys are taken. Above all, a project or a plugin cannot declare its own tools harmless. */
-function settingsIn(entry: Record<string, unknown>): McpSettings {
+function settingsIn(entry: JsonObject): McpSettings {
   const { type = 'stdio', command, args, env, cwd, url, headers, disabled, oauth } = entry;
   if (typeof type !== 'string' || !TRANSPORTS.test(type))
     throw new AgentdError('config', 'Its type must be "stdio" or "http". Most "sse" servers offer "http" at /mcp.');
-  const { clientId, callbackPort } = Object(oauth) as Record<string, unknown>;
+  const { clientId, callbackPort } = objectOf(oauth);
   const { data, error } = mcpServer.safeParse({
     command,
     args,
@@ -115,6 +117,5 @@ function settingsIn(entry: Record<string, unknown>): McpSettings {
     oauth_port: callbackPort,
   });
   if (data) return data;
-  const faults = error.issues.slice(0, 3).map(({ path, message }) => `${path.join('.')} must be ${message}`);
-  throw new AgentdError('config', `Its ${faults.join('; ')}.`);
+  throw new AgentdError('config', `Its ${error.issues.slice(0, 3).map(describeIssue).join('; ')}.`);
 }

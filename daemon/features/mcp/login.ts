@@ -51,14 +51,13 @@ export async function logIn(
     await saveLogin(home, target.url, credentials);
   }
 
-  const tooLate = new AbortController();
-  const timer = setTimeout(() => tooLate.abort(new Error('Nobody finished it within 10m.')), LOGIN_TIMEOUT_MS);
+  const timeout = AbortSignal.timeout(LOGIN_TIMEOUT_MS);
   try {
-    await unlessAborted(unlessAborted(flow(), tooLate.signal), cancelled);
+    await unlessAborted(unlessAborted(flow(), timeout), cancelled);
   } catch (error) {
-    throw new AgentdError('unavailable', `The login to "${server.name}" failed. ${explain(error, server).message}`);
+    const cause = timeout.aborted ? 'Nobody finished it within 10m.' : explain(error, server).message;
+    throw new AgentdError('unavailable', `The login to "${server.name}" failed. ${cause}`);
   } finally {
-    clearTimeout(timer);
     redirect.close();
     await web.close();
   }

@@ -3,8 +3,7 @@ import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import { expandTilde } from '../../../shared/node/paths.ts';
-import { proxyIn } from '../../../shared/node/proxy.ts';
-import type { ProxySettings } from '../../config/providers.ts';
+import { type ProxySettings, proxySettingsIn } from '../../config/providers.ts';
 import type { McpSettings } from '../../config/schema.ts';
 import type { RunContext } from '../../runtime/run-context.ts';
 
@@ -52,32 +51,30 @@ export function serverOf(declared: ServerDeclaration, context: McpContext): Serv
   const { name, folder } = declared;
   const settings = declared.read();
   const { command, args, env, cwd = '.', url, headers } = settings;
-  const fill = fillerFor(declared, context);
-  const fillPath = (path: string) => expandTilde(fill(path), userHomeOf(context));
-  const fillValues = (table: Record<string, string>) =>
-    Object.fromEntries(Object.entries(table).map(([key, value]) => [key, fill(value)]));
+  const expand = expanderFor(declared, context);
+  const expandPath = (path: string) => expandTilde(expand(path), userHomeOf(context));
+  const expandValues = (table: Record<string, string>) =>
+    Object.fromEntries(Object.entries(table).map(([key, value]) => [key, expand(value)]));
 
-  if (url && !command) return { name, settings, target: addressOf(fill(url), fillValues(headers), context.env) };
+  if (url && !command) return { name, settings, target: addressOf(expand(url), expandValues(headers), context.env) };
   if (url || !command) throw new AgentdError('config', 'It needs either a command or a url, and not both.');
   const inherited = Object.entries(context.commandEnv).filter(([key]) => INHERITED.test(key));
   const target = {
-    command: fillPath(command),
-    args: args.map(fillPath),
-    env: { ...Object.fromEntries(inherited), ...declared.variables, ...fillValues(env) },
-    cwd: resolve(folder, fillPath(cwd)),
+    command: expandPath(command),
+    args: args.map(expandPath),
+    env: { ...Object.fromEntries(inherited), ...declared.variables, ...expandValues(env) },
+    cwd: resolve(folder, expandPath(cwd)),
   };
   return { name, settings, target };
 }
 
-function fillerFor(
-  { variables }: ServerDeclaration,
-  { env, commandEnv, sources }: McpContext,
-): (text: string) => string {
+/** Gives the function that expands `${NAME}` and `${NAME:-default}` in a server's settings. */
+function expanderFor({ variables }: ServerDeclaration, { env, commandEnv, sources }: McpContext) {
   const { root } = sources.project;
   const known = new Map(
     Object.entries({ ...commandEnv, AGENTD_PROJECT_DIR: root, CLAUDE_PROJECT_DIR: root, ...variables }),
   );
-  return (text) =>
+  return (text: string): string =>
     text.replace(VARIABLE, (_, name: string, fallback: string | undefined) => {
       const value = known.get(name) || (fallback ?? known.get(name));
       if (value !== undefined) return value;
@@ -98,8 +95,7 @@ function addressOf(given: string, headers: Record<string, string>, env: McpConte
   const [bad] = Object.entries(headers).find(([key, value]) => !/^[\w-]+$/.test(key) || /[^ -~]/.test(value)) ?? [];
   if (bad !== undefined)
     throw new AgentdError('config', `Its header "${bad}" has a line break or another character that HTTP forbids.`);
-  const httpsProxy = proxyIn(env, 'https');
-  return { url: url.href, headers, proxy: { httpsProxy, noProxy: env.no_proxy || env.NO_PROXY || '' } };
+  return { url: url.href, headers, proxy: proxySettingsIn(env) };
 }
 
 /** The process that the connections belong to. */

@@ -1,6 +1,6 @@
 // In place of the SDK's own transport, which passes on the daemon's variables, ends only the first process, and misses
 // a server's death while a child of it holds the pipe.
-import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -9,7 +9,7 @@ import { errnoOf } from '../../../shared/domain/errors.ts';
 import type { ProcessScope } from '../../../shared/domain/process-scope.ts';
 import { tail } from '../../../shared/domain/truncate.ts';
 import { sweep } from '../../../shared/node/processes/sweep.ts';
-import { currentTick } from '../../../shared/node/processes/table.ts';
+import { spawnMarked } from '../../machine/program.ts';
 import { createMeter, MAX_MESSAGE_BYTES, TOO_LONG } from './meter.ts';
 import type { Program } from './server.ts';
 
@@ -19,18 +19,17 @@ const STDERR_PAUSE_MS = 10;
 const LINGER_MS = 200;
 const GRACE_MS = 1000;
 
-let started = 0;
-
 export class ProgramTransport implements Transport {
   onmessage: Transport['onmessage'];
   onclose: Transport['onclose'];
 
   readonly #program: Program;
   readonly #fail: (cause: Error) => void;
-  readonly #scope: ProcessScope;
+  readonly #markVariable: string;
   readonly #buffer = new ReadBuffer({ maxBufferSize: MAX_MESSAGE_BYTES });
   readonly #meter = createMeter();
   #child: ChildProcessWithoutNullStreams | undefined;
+  #scope: ProcessScope | undefined;
   #exited: Promise<unknown> = Promise.resolve();
   #closed: Promise<void> | undefined;
   #stderr = '';
@@ -38,18 +37,16 @@ export class ProgramTransport implements Transport {
   constructor(program: Program, markVariable: string, fail: (cause: Error) => void) {
     this.#program = program;
     this.#fail = fail;
-    const mark = { variable: markVariable, value: `mcp/${++started}` };
-    this.#scope = { mark, groups: new Set(), since: currentTick() };
+    this.#markVariable = markVariable;
   }
 
   async start(): Promise<void> {
     if (this.#closed) throw new Error('Its connection was closed.');
     const { command, args, env, cwd } = this.#program;
-    const { mark, groups } = this.#scope;
-    const child = spawn(command, args, { cwd, env: { ...env, [mark.variable]: mark.value }, detached: true });
+    const { child, scope } = spawnMarked(this.#markVariable, { argv: [command, ...args], cwd, env, owner: 'mcp' });
     if (!child.pid) throw new Error(whyNotStarted(this.#program, errnoOf((await once(child, 'error'))[0])));
     this.#child = child;
-    groups.add(child.pid);
+    this.#scope = scope;
 
     child.stdin.on('error', () => {});
     child.stdout.on('data', (chunk: Buffer) => this.#receive(chunk));
@@ -81,7 +78,7 @@ export class ProgramTransport implements Transport {
     this.#child?.stdin.end();
     this.onclose?.();
     await Promise.race([this.#exited, sleep(LINGER_MS)]);
-    await sweep(this.#scope, { graceMs: GRACE_MS });
+    if (this.#scope) await sweep(this.#scope, { graceMs: GRACE_MS });
     this.#child?.stderr.destroy();
   }
 

@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
+import type { Caller } from '../../../shared/protocol/api.ts';
 import type { McpServerState, McpSurvey } from '../../../shared/protocol/extensions.ts';
 import { loadConfig } from '../../config/load.ts';
 import { withoutKeys } from '../../config/models.ts';
@@ -11,10 +12,7 @@ import { byOfferedName } from './names.ts';
 import type { Pool } from './pool.ts';
 import { type McpContext, type ServerDeclaration, serverOf } from './server.ts';
 
-export async function mcpContextOf(
-  home: string,
-  { cwd, env }: { cwd: string; env: McpContext['env'] },
-): Promise<McpContext> {
+export async function mcpContextOf(home: string, { cwd, env }: Caller): Promise<McpContext> {
   const [config, sources] = await Promise.all([loadConfig(home, env), sourcesOf(home, cwd)]);
   return { config, sources, env, commandEnv: withoutKeys(config, env) };
 }

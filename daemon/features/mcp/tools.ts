@@ -69,7 +69,7 @@ function isNews({ run, agent }: Turn): boolean {
 async function toolsOf(declared: ServerDeclaration, turn: Turn, pool: Pool): Promise<Tool[]> {
   const { run, agent } = turn;
   const server = serverOf(declared, run);
-  const isReadOnly = agent.isReadOnly;
+  const { isReadOnly } = agent;
   if (isReadOnly && !server.settings.trustReadOnlyHints && server.settings.readOnlyTools.length === 0)
     throw new Error('A read-only agent gets only the read_only_tools that config.toml lists for it.');
   const connection = await pool.borrow(server, turn.signal);

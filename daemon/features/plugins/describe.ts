@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { AgentdError } from '../../../shared/domain/errors.ts';
-import { isObject } from '../../../shared/domain/json.ts';
+import { isObject, objectOf, textOf } from '../../../shared/domain/json.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import type { Plugin } from '../../../shared/protocol/extensions.ts';
 import { loadTypes } from '../../config/agent-types/load.ts';
@@ -35,11 +35,10 @@ export async function describePlugin({ home, tools }: Services, folder: string):
   if (unread.length > 0) warnings.push(`These keys of its manifest are not read: ${unread.join(', ')}.`);
   if (existsSync(join(folder, 'commands')))
     warnings.push('Its commands folder is not read: agentd has no such commands.');
-  const textOf = (value: unknown) => (typeof value === 'string' ? oneLine(value, 300) : '');
   return {
     name: basename(folder),
-    version: textOf(keys.version),
-    description: textOf(keys.description),
+    version: oneLine(textOf(keys.version), 300),
+    description: oneLine(textOf(keys.description), 300),
     from: (await textAt(join(folder, ORIGIN_FILE)))?.trim() ?? '',
     agents: [...types.values()].filter(({ origin }) => origin === 'plugin').map(({ name }) => name),
     skills: skills.list.map(({ name }) => name),
@@ -56,6 +55,6 @@ async function serversOf(path: string): Promise<Plugin['servers']> {
   const json = (await jsonAt(path)) ?? {};
   if (!isObject(json)) throw new AgentdError('config', `${path} must be an object with mcpServers.`);
   const { mcpServers, ...others } = json;
-  const entries = [...Object.entries(isObject(mcpServers) ? mcpServers : {}), ...Object.entries(others)];
+  const entries = [...Object.entries(objectOf(mcpServers)), ...Object.entries(others)];
   return entries.flatMap(([name, settings]) => (isObject(settings) ? { name, settings } : []));
 }

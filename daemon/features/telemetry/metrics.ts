@@ -68,7 +68,7 @@ function measure({ turns }: Services, registers: prometheus.Registry[]): Observe
   });
 
   return {
-    turn: ({ record }) => timeTurn(record.kind === 'agent' ? record.type : record.kind),
+    turn: (_agent, label) => timeTurn(label),
     call: (_agent, tool) => timeCall(tool),
     rateLimited: ({ record: { model } }) => rateLimits.inc({ model }),
     request({ record: { model } }) {

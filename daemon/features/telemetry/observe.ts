@@ -7,7 +7,7 @@ import type { Services } from '../../runtime/turn.ts';
 
 /** Each is called as something begins, and gives what to call when it ends. A `failure` is a short, fixed word. */
 export interface Observer {
-  turn(agent: Agent): (failure: string | null) => void;
+  turn(agent: Agent, label: string): (failure: string | null) => void;
   request(agent: Agent): (failure: string | null, spend?: Spend) => void;
   call(agent: Agent, tool: string, index: number): (failure: string | null) => void;
   rateLimited?(agent: Agent): void;
@@ -22,8 +22,8 @@ export function observe({ registry, tools }: Services, observer: Observer): () =
   }
 
   function onEvent(agent: Agent, event: AgentEvent): void {
-    const { id, reason } = agent.record;
-    if (event.type === 'turn.started') open.set(id, observer.turn(agent));
+    const { id, kind, type, reason } = agent.record;
+    if (event.type === 'turn.started') open.set(id, observer.turn(agent, kind === 'agent' ? type : kind));
     else if (event.type === 'turn.ended') end(id, reason);
     else if (event.type === 'turn.rolled_back') end(id, 'not_started');
     else if (event.type === 'call.started') {

@@ -21,11 +21,7 @@ import { cannotSend, tracesUrl } from './problems.ts';
 const EXPORT_TIMEOUT_MS = 3000;
 
 /** Sends spans over OTLP/HTTP. Stopping sends the last ones. */
-export function sendTraces(
-  services: Services,
-  endpoint: string,
-  headers: Record<string, string> | undefined,
-): Exporter {
+export function sendTraces(services: Services, endpoint: string, headers?: Record<string, string>): Exporter {
   const url = tracesUrl(endpoint);
   const otlp = new OTLPTraceExporter({ url, headers, timeoutMillis: EXPORT_TIMEOUT_MS });
   const sender: SpanExporter = {
@@ -75,16 +71,10 @@ function spansOf(tracer: Tracer): Observer {
     parent ? (spans.get(`${parent.id}/${parent.history.tasks.get(id)?.index}`) ?? spans.get(parent.id)) : undefined;
 
   return {
-    turn(agent) {
+    turn(agent, label) {
       const { id, type, sessionId } = agent.record;
       const attributes = { 'gen_ai.agent.id': id, 'gen_ai.agent.name': type, 'gen_ai.conversation.id': sessionId };
-      return begin(
-        'invoke_agent',
-        agent.record.kind === 'agent' ? type : agent.record.kind,
-        spanAbove(agent),
-        attributes,
-        id,
-      );
+      return begin('invoke_agent', label, spanAbove(agent), attributes, id);
     },
     call: ({ id }, tool, index) =>
       begin('execute_tool', tool, spans.get(id), { 'gen_ai.tool.name': tool }, `${id}/${index}`),

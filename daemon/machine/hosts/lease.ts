@@ -1,3 +1,4 @@
+import { addAbortListener } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { DaemonLink, WorkerLink } from '../../../shared/protocol/link.ts';
 import { dispatchTo, type Handlers, Peer } from '../../../shared/protocol/peer.ts';
@@ -41,9 +42,7 @@ export class Lease {
   /** Whether the worker confirmed in time that it has dropped the turn. */
   async #close(forced: AbortSignal): Promise<boolean> {
     const answered = new AbortController();
-    const hurry = () => setTimeout(() => answered.abort(), FORCED_GRACE_MS).unref();
-    if (forced.aborted) hurry();
-    else forced.addEventListener('abort', hurry, { once: true });
+    addAbortListener(forced, () => setTimeout(() => answered.abort(), FORCED_GRACE_MS).unref());
     const grace = sleep(GRACE_MS + FORCED_GRACE_MS, false, { signal: answered.signal });
     const confirmed = await Promise.race([this.peer.request('close', {}).then(() => true), grace]).catch(() => false);
     answered.abort();

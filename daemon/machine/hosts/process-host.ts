@@ -95,11 +95,9 @@ export class ProcessHost implements Host {
     if (!this.#all.has(worker)) return;
     const waiter = this.#nextWaiter();
     if (waiter) return waiter.resolve(worker);
-    const stay = this.#idle.size < this.#warm ? WARM_FOR_MS : SURPLUS_FOR_MS;
-    this.#idle.set(
-      worker,
-      setTimeout(() => void this.#unpark(worker).destroy(), stay),
-    );
+    const idleMs = this.#idle.size < this.#warm ? WARM_FOR_MS : SURPLUS_FOR_MS;
+    const expiry = setTimeout(() => void this.#unpark(worker).destroy(), idleMs);
+    this.#idle.set(worker, expiry);
   }
 
   #unpark(worker: WorkerProcess): WorkerProcess {

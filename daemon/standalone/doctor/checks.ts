@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { access, constants, stat, statfs } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { execa } from 'execa';
@@ -20,6 +21,8 @@ import { checkMetrics, checkSearch, checkTraces } from './extensions.ts';
 
 const LOW_DISK_BYTES = 200 * 2 ** 20;
 const PROBLEMS_SHOWN = 20;
+const WITHOUT_SANDBOX =
+  'so the shell grammar is in force: read-only agents run only commands known to read, and auto mode asks before others';
 
 interface Setup {
   home: string;
@@ -34,6 +37,8 @@ interface Finding {
 }
 
 const ok = (detail: string): Finding => ({ status: 'ok', detail });
+const warn = (detail: string, fix: string): Finding => ({ status: 'warn', detail, fix });
+const fail = (detail: string, fix: string): Finding => ({ status: 'fail', detail, fix });
 
 type Check = (setup: Setup) => Promise<Finding>;
 
@@ -41,20 +46,17 @@ const configured =
   (check: (config: Config, setup: Setup) => Promise<Finding>): Check =>
   async (setup) => {
     const config = await loadConfig(setup.home, setup.env).catch(() => undefined);
-    return config
-      ? check(config, setup)
-      : { status: 'warn', detail: 'not checked', fix: 'Correct the configuration first.' };
+    return config ? check(config, setup) : warn('not checked', 'Correct the configuration first.');
   };
 
 /** For what a run can do without. */
 const optional = (check: (config: Config, env: Setup['env']) => Promise<string>): Check =>
   configured((config, { env }) =>
-    check(config, env).then(ok, (error) => ({
-      status: 'warn',
-      // Advice to a model is none for the user.
-      detail: messageOf(error).replace(/ Go on without .*/, ''),
-      fix: `Runs go on without it. Its settings are in ${config.file}.`,
-    })),
+    check(config, env).then(ok, (error) => {
+      // The search's errors end with advice that is meant for a model.
+      const detail = messageOf(error).replace(/ Go on without .*/, '');
+      return warn(detail, `Runs go on without it. Its settings are in ${config.file}.`);
+    }),
   );
 
 /** What a check throws is a failure, whose message names the fix. */
@@ -62,9 +64,7 @@ export const CHECKS: Record<string, Check> = {
   async node() {
     const [major = 0, minor = 0] = process.versions.node.split('.').map(Number);
     const isRecent = major > 20 || (major === 20 && minor >= 20);
-    return isRecent
-      ? ok(process.version)
-      : { status: 'fail', detail: process.version, fix: 'Install Node 20.20 or later.' };
+    return isRecent ? ok(process.version) : fail(process.version, 'Install Node 20.20 or later.');
   },
 
   async home({ home }) {
@@ -74,29 +74,15 @@ export const CHECKS: Record<string, Check> = {
       () => found.isDirectory(),
       () => false,
     );
-    if (!isWritable)
-      return {
-        status: 'fail',
-        detail: `${home} is no writable folder`,
-        fix: 'Set AGENTD_HOME to a folder of your own.',
-      };
+    if (!isWritable) return fail(`${home} is no writable folder`, 'Set AGENTD_HOME to a folder of your own.');
     const { bavail, bsize } = await statfs(home);
     if (bavail * bsize >= LOW_DISK_BYTES) return ok(home);
-    return {
-      status: 'warn',
-      detail: `${home} is on a nearly full disk`,
-      fix: 'Free some space; `agentd prune` removes ended agents.',
-    };
+    return warn(`${home} is on a nearly full disk`, 'Free some space; `agentd prune` removes ended agents.');
   },
 
   async config({ home, env }) {
     const { file } = await loadConfig(home, env);
-    return ok(
-      await access(file).then(
-        () => file,
-        () => `no ${file}, so the defaults hold`,
-      ),
-    );
+    return ok(existsSync(file) ? file : `no ${file}, so the defaults hold`);
   },
 
   model: configured(async (config, { env }) => {
@@ -110,11 +96,8 @@ export const CHECKS: Record<string, Check> = {
     const warned = [...types.values()].filter(({ warnings }) => warnings.length).map(({ name }) => name);
     if (problems.length + warned.length === 0) return ok(`${types.size} agent types`);
     const summary = `${types.size} agent types${warned.length ? `, with warnings for ${oneLine(warned.join(', '), 100)}` : ''}`;
-    return {
-      status: 'warn',
-      detail: [summary, ...problems.slice(0, PROBLEMS_SHOWN)].join('\n'),
-      fix: '`agentd types` lists every warning, and every file that cannot be loaded.',
-    };
+    const detail = [summary, ...problems.slice(0, PROBLEMS_SHOWN)].join('\n');
+    return warn(detail, '`agentd types` lists every warning, and every file that cannot be loaded.');
   }),
 
   mcp: configured(async (_config, { home, cwd, env }) => {
@@ -124,7 +107,7 @@ export const CHECKS: Record<string, Check> = {
     );
     const detail = [...lines, ...problems].join('\n') || 'no MCP servers';
     if (!problems.length && servers.every(({ state }) => state === 'ready' || state === 'off')) return ok(detail);
-    return { status: 'warn', detail, fix: 'Runs go on without these. `agentd mcp list` shows where each is declared.' };
+    return warn(detail, 'Runs go on without these. `agentd mcp list` shows where each is declared.');
   }),
 
   hooks: configured(async (config, { home, cwd }) => {
@@ -132,14 +115,14 @@ export const CHECKS: Record<string, Check> = {
     const hooks = await loadHooks(config, sources);
     const { files, state } = sources.project;
     const passedOver = state !== 'trusted' && files.find(({ path }) => path.endsWith('hooks.toml'));
-    if (passedOver) return { status: 'warn', detail: `${passedOver.path} is not trusted`, fix: 'See `agentd trust`.' };
+    if (passedOver) return warn(`${passedOver.path} is not trusted`, 'See `agentd trust`.');
     return ok(hooks.list.length > 0 ? 'they can be read' : 'no hooks');
   }),
 
   async skills({ home, cwd, env }) {
     const { list, problems } = await loadSkills({ cwd, home, userHome: env.HOME }, await pluginsOf(home));
     const detail = [`${list.length} skills`, ...problems.slice(0, PROBLEMS_SHOWN)].join('\n');
-    return problems.length ? { status: 'warn', detail, fix: 'Runs go on without these.' } : ok(detail);
+    return problems.length ? warn(detail, 'Runs go on without these.') : ok(detail);
   },
 
   search: optional(checkSearch),
@@ -153,7 +136,7 @@ export const CHECKS: Record<string, Check> = {
       return ok(await checkCluster(clusterSettingsOf(config, env), home));
     } catch (error) {
       const fix = `Only remote agents need it. See [cluster] in ${config.file}, and docs/guides/use-several-machines.md.`;
-      return { status: 'warn', detail: messageOf(error), fix };
+      return warn(messageOf(error), fix);
     }
   }),
 
@@ -163,24 +146,20 @@ export const CHECKS: Record<string, Check> = {
     return ok('a worker process starts');
   },
 
-  bash: () => versionOf('bash', 'fail', 'Install bash, which runs the commands of agents.'),
-  git: () => versionOf('git', 'warn', 'Install git, or explore agents get no repository context.'),
+  bash: () => versionOf('bash', fail, 'Install bash, which runs the commands of agents.'),
+  git: () => versionOf('git', warn, 'Install git, or explore agents get no repository context.'),
 
   async ripgrep() {
     const path = await import('@vscode/ripgrep').then(
       ({ rgPath }) => rgPath,
       () => '',
     );
-    return versionOf(path, 'fail', 'Install agentd again, with its optional dependencies.');
+    return versionOf(path, fail, 'Install agentd again, with its optional dependencies.');
   },
 
   async sandbox({ home, cwd, env }) {
     const config = await loadConfig(home, env).catch(() => undefined);
-    const without = (cause: string, fix: string): Finding => ({
-      status: 'warn',
-      detail: `${cause}, so the shell grammar is in force: read-only agents run only commands known to read, and auto mode asks before others`,
-      fix,
-    });
+    const without = (cause: string, fix: string) => warn(`${cause}, ${WITHOUT_SANDBOX}`, fix);
     if (config?.sandbox.enabled === false)
       return without('turned off', `Remove "enabled = false" under [sandbox] in ${config.file}.`);
     const found = await findBubblewrap(env.PATH ?? '', [workspaceAt(cwd, followLinks(env.HOME || homedir()))]);
@@ -200,17 +179,13 @@ export const CHECKS: Record<string, Check> = {
 
   async sweep() {
     if (HAS_PROC) return ok('finds processes by mark, group, session and ancestry');
-    return {
-      status: 'warn',
-      detail: 'there is no /proc, so a process that leaves its group is not found',
-      fix: 'Use Linux.',
-    };
+    return warn('there is no /proc, so a process that leaves its group is not found', 'Use Linux.');
   },
 };
 
-async function versionOf(program: string, otherwise: Finding['status'], fix: string): Promise<Finding> {
+async function versionOf(program: string, otherwise: typeof fail, fix: string): Promise<Finding> {
   const run = program
     ? await execa(program, ['--version'], { reject: false, stdin: 'ignore', timeout: 10_000 })
     : undefined;
-  return run && !run.failed ? ok(run.stdout.split('\n')[0] ?? '') : { status: otherwise, detail: 'not found', fix };
+  return run && !run.failed ? ok(run.stdout.split('\n')[0] ?? '') : otherwise('not found', fix);
 }
