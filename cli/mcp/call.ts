@@ -1,4 +1,4 @@
-// One tool call: start or look at a task, then stay with it for as long as the host can be expected to wait.
+// One tool call: starts or looks up a task, then follows it for as long as the MCP caller can be expected to wait.
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
   type CallToolResult,
@@ -18,16 +18,16 @@ import type { McpCallerResult } from '../../shared/protocol/mcp-callers.ts';
 import { answerOf, formOf } from '../../shared/view/request-form.ts';
 import { withDaemon } from '../daemon.ts';
 
-const LOOK_EVERY_MS = 1000;
+const POLL_EVERY_MS = 1000;
 
-export interface Host {
+export interface McpCaller {
   common: { caller: Caller; options: RunOptions };
   /** The longest that a call waits. */
   waitMs: number;
-  /** The SDK aborts a call both when it is cancelled and when the host exits. */
+  /** Tells a caller that has exited from a cancelled call. The SDK aborts the call in both cases. */
   hasLeft(): boolean;
-  /** Requests that the model has been told of, so that they end only one wait. */
-  told: Set<string>;
+  /** Approvals and questions that the caller's model knows of, so that each ends only one wait. */
+  reported: Set<string>;
 }
 
 interface Call {
@@ -37,87 +37,94 @@ interface Call {
   context: ServerContext['mcpReq'];
 }
 
-/** With a form, this goes to the host, which sends the call again with it and the user's answer. */
-interface Stay {
+/** A wait for a task. It goes to the caller with a form, and comes back with the user's answer. */
+interface Wait {
   id: string;
   until: number;
 }
 
 type Result = CallToolResult | InputRequiredResult;
 
-export async function callTool(host: Host, call: Call): Promise<Result> {
+export async function callTool(caller: McpCaller, call: Call): Promise<Result> {
   const state = call.context.requestState<string>();
-  let stay: Stay | undefined;
+  let wait: Wait | undefined;
   try {
     return await withDaemon(async (daemon) => {
       const began = Date.now();
       call.context.signal.throwIfAborted();
       if (state) {
-        stay = JSON.parse(state) as Stay;
-        return attend(host, call, daemon, stay, await takeAnswers(host, call, daemon, stay));
+        wait = JSON.parse(state) as Wait;
+        return followTask(caller, call, daemon, wait, await takeAnswers(caller, call, daemon, wait));
       }
-      const answer = await runInDaemon(host, daemon, call.name, call.args);
+      const answer = await runInDaemon(caller, daemon, call.name, call.args);
       if (!answer.running) return resultOf(answer);
-      stay = { id: answer.running.id, until: began + Math.min(host.waitMs, answer.running.waitMs ?? Infinity) };
-      return attend(host, call, daemon, stay, answer);
+      wait = { id: answer.running.id, until: began + Math.min(caller.waitMs, answer.running.waitMs ?? Infinity) };
+      return followTask(caller, call, daemon, wait, answer);
     });
   } catch (error) {
-    const advice = stay ? `\nTaskOutput with task_id="${stay.id}" tells what became of the task.` : '';
+    const advice = wait ? `\nTaskOutput with task_id="${wait.id}" tells what became of the task.` : '';
     return resultOf({ content: messageOf(error) + advice, isError: true });
   }
 }
 
-async function attend(host: Host, call: Call, daemon: Connection, stay: Stay, first: McpCallerResult): Promise<Result> {
+async function followTask(
+  caller: McpCaller,
+  call: Call,
+  daemon: Connection,
+  wait: Wait,
+  first: McpCallerResult,
+): Promise<Result> {
   const { signal, notify, _meta } = call.context;
   let ended: Promise<unknown> | undefined;
-  for (let answer = first; ; answer = await look(host, daemon, stay)) {
+  for (let answer = first; ; answer = await pollTask(caller, daemon, wait)) {
     if (!answer.running) return resultOf(answer);
-    const news = answer.running.requests.find(({ id }) => !host.told.has(id));
-    if (news && call.hasForms && !signal.aborted) {
-      const inputRequests = { [news.id]: inputRequired.elicit(formOf(news)) };
-      return inputRequired({ inputRequests, requestState: JSON.stringify(stay) });
+    const newRequest = answer.running.requests.find(({ id }) => !caller.reported.has(id));
+    if (newRequest && call.hasForms && !signal.aborted) {
+      const inputRequests = { [newRequest.id]: inputRequired.elicit(formOf(newRequest)) };
+      return inputRequired({ inputRequests, requestState: JSON.stringify(wait) });
     }
-    if ((news || Date.now() >= stay.until) && !signal.aborted) return interimResult(host, answer);
+    if ((newRequest || Date.now() >= wait.until) && !signal.aborted) return interimResult(caller, answer);
     if (_meta?.progressToken !== undefined && !signal.aborted) {
-      // Seconds, which go on rising after a form.
-      const progress = (Date.now() - stay.until + host.waitMs) / 1000;
+      // In seconds, counted from the deadline so that it keeps rising after a form.
+      const progress = (Date.now() - wait.until + caller.waitMs) / 1000;
       const params = { progressToken: _meta.progressToken, progress, message: answer.running.progress };
       await notify({ method: 'notifications/progress', params });
     }
-    const pause = sleep(Math.min(LOOK_EVERY_MS, Math.max(1, stay.until - Date.now())), null, { signal, ref: false });
-    // Forgotten at the end, since someone may resume the task before the next look.
-    ended ??= daemon.request('wait', { id: stay.id }).then(() => (ended = undefined));
+    const pause = sleep(Math.min(POLL_EVERY_MS, Math.max(1, wait.until - Date.now())), null, { signal, ref: false });
+    // Asked again once it resolves, since someone may resume the task before the next poll.
+    ended ??= daemon.request('wait', { id: wait.id }).then(() => (ended = undefined));
     await Promise.race([ended, pause.catch(() => {})]);
     if (!signal.aborted) continue;
-    if (call.name === 'TaskOutput' || host.hasLeft()) return resultOf(answer);
-    const args = { task_id: stay.id, reason: 'its call was cancelled, or timed out in the host.' };
-    return resultOf(await runInDaemon(host, daemon, 'TaskStop', args));
+    if (call.name === 'TaskOutput' || caller.hasLeft()) return resultOf(answer);
+    const args = { task_id: wait.id, reason: 'its call was cancelled, or timed out in the host.' };
+    return resultOf(await runInDaemon(caller, daemon, 'TaskStop', args));
   }
 }
 
-const runInDaemon = ({ common }: Host, daemon: Connection, name: string, args: Call['args']) =>
+const runInDaemon = ({ common }: McpCaller, daemon: Connection, name: string, args: Call['args']) =>
   daemon.request('guestCall', { ...common, name, args });
 
-const look = (host: Host, daemon: Connection, { id }: Stay) => runInDaemon(host, daemon, 'TaskOutput', { task_id: id });
+const pollTask = (caller: McpCaller, daemon: Connection, { id }: Wait) =>
+  runInDaemon(caller, daemon, 'TaskOutput', { task_id: id });
 
 /** A form that was dismissed leaves its request open, and is not shown again. */
-async function takeAnswers(host: Host, call: Call, daemon: Connection, stay: Stay): Promise<McpCallerResult> {
-  for (const request of (await look(host, daemon, stay)).running?.requests ?? []) {
+async function takeAnswers(caller: McpCaller, call: Call, daemon: Connection, wait: Wait): Promise<McpCallerResult> {
+  for (const request of (await pollTask(caller, daemon, wait)).running?.requests ?? []) {
     const response = inputResponse(call.context.inputResponses, request.id);
     if (response.kind !== 'elicit') continue;
     const answer = answerOf(request, response);
     if (answer) await decide(daemon, request.id, answer);
     else {
-      host.told.add(request.id);
-      stay.until = 0;
+      caller.reported.add(request.id);
+      wait.until = 0;
     }
   }
-  return look(host, daemon, stay);
+  return pollTask(caller, daemon, wait);
 }
 
-function interimResult({ told }: Host, { content, running }: McpCallerResult): CallToolResult {
+function interimResult({ reported }: McpCaller, { content, running }: McpCallerResult): CallToolResult {
   const requests = running?.requests ?? [];
-  for (const { id } of requests) told.add(id);
+  for (const { id } of requests) reported.add(id);
   return resultOf({ content: [content, ...requests.map(howToAnswer)].join('\n') });
 }
 

@@ -25,7 +25,7 @@ import { Mirror } from './mirror.ts';
 import { servePacks } from './objects.ts';
 import { chunksOf, writeChunk } from './outputs.ts';
 
-/** One runner's time with a turn. Closing the link fences it: nothing that it says afterwards is heard. */
+/** The part of a turn that one runner serves. Once the link is closed, all that the runner sends is ignored. */
 export class Attempt {
   readonly runner: Peer<RunnerLink>;
   readonly name: string;
@@ -35,12 +35,12 @@ export class Attempt {
   readonly #socket: Placement['socket'];
   readonly #mirror: Mirror;
   readonly #session: string;
-  /** The calls that may be changing files, and the files that it may send as their output. */
+  /** The indexes of the calls that may be changing files. */
   readonly #changing = new Set<number>();
+  /** The only files that the runner may write with `putOutput`. */
   readonly #outputs = new Set<string>();
-  readonly #inner = new Set<string>();
+  readonly #reportedRepositories = new Set<string>();
   #mayHaveChanged = false;
-  /** Transfers are made one at a time. */
   readonly #serially = serializer();
 
   constructor(turn: Turn, handover: Handover, { socket, runner }: Placement) {
@@ -67,19 +67,21 @@ export class Attempt {
     this.hasSandbox = (await this.runner.request('prepare', workspace)).hasSandbox;
   }
 
-  /** Once its processes are gone: what they changed since the last call. What cannot travel is kept on the runner. */
+  /** Fetches the last changes, once the agent's processes are gone. The runner keeps what cannot be fetched. */
   async collect(): Promise<void> {
     if (!this.#mayHaveChanged) return;
-    const whyLeft = await this.#inOrder(() => this.#mirror.pull(this.runner)).then(
+    const whyIncomplete = await this.#inOrder(() => this.#mirror.pull(this.runner)).then(
       (inner) => inner.length > 0 && `inner repositories do not travel: ${oneLine(inner.join(', '), 300)}`,
       messageOf,
     );
-    if (!whyLeft) return;
+    if (!whyIncomplete) return;
     const kept = await this.runner.request('keep', {});
-    this.#turn.notes.add(`Not all of its files came back (${whyLeft}). The runner ${this.name} keeps them in ${kept}.`);
+    this.#turn.notes.add(
+      `Not all of its files came back (${whyIncomplete}). The runner ${this.name} keeps them in ${kept}.`,
+    );
   }
 
-  /** Resolves once it can no longer touch the mirror. */
+  /** Resolves once no transfer can change the mirror any more. */
   async close(): Promise<void> {
     this.#socket.terminate();
     await this.#serially(() => {});
@@ -88,7 +90,7 @@ export class Attempt {
   #serve(git: Git): Handlers<RunnerToDaemon> {
     const handover = this.#handover;
     const { daemon } = handover;
-    /** What a worker says after a call's result waits until that is durable. */
+    /** A worker's next request waits until the results of its earlier calls are stored. */
     const caughtUp = () => this.#inOrder(() => {});
     return {
       ...servePacks(git, () => this.#mirror.worktree),
@@ -101,14 +103,15 @@ export class Attempt {
         const begun = await handover.begin(index);
         return 'grant' in begun ? { grant: await this.#inOrder(() => this.#grant(index, begun.grant)) } : begun;
       },
-      endCall: ({ index, result }) => this.#inOrder(async () => handover.end(index, await this.#land(index, result))),
+      endCall: ({ index, result }) =>
+        this.#inOrder(async () => handover.end(index, await this.#receiveResult(index, result))),
       commandEnded: ({ taskId, status }) =>
         this.#inOrder(async () => handover.commandEnded(taskId, status + (await this.#pull()))),
       putOutput: (chunk) => (this.#outputs.has(chunk.path) ? writeChunk(chunk) : undefined),
     };
   }
 
-  /** Sees that the runner has what the call needs. */
+  /** Sends the runner the files that the call needs, and adds to the grant what the runner must check. */
   async #grant(index: number, { checked, ...grant }: Grant): Promise<RemoteGrant> {
     const { history, record } = this.#turn.agent;
     const name = openCalls(history.messages).find(([place]) => place === index)?.[1].name ?? '';
@@ -122,8 +125,8 @@ export class Attempt {
       if (this.#outputs.has(output)) continue;
       for await (const chunk of chunksOf(output)) await this.runner.request('putOutput', chunk);
     }
-    const isOnlyShownHarmless = command && grant.env?.BASH_ENV && !grant.sandbox;
-    const named = isOnlyShownHarmless ? pathsFrom(command.cwd, await analyzeScript(command.script)) : undefined;
+    const isReadOnlyWithoutSandbox = command && grant.env?.BASH_ENV && !grant.sandbox;
+    const named = isReadOnlyWithoutSandbox ? pathsFrom(command.cwd, await analyzeScript(command.script)) : undefined;
     this.#checkIsLive();
 
     const policy = policyOf(this.#turn);
@@ -145,7 +148,7 @@ export class Attempt {
   }
 
   /** Fetches a call's changes before its result is recorded. */
-  async #land(index: number, { file, ...result }: CallResult): Promise<CallResult> {
+  async #receiveResult(index: number, { file, ...result }: CallResult): Promise<CallResult> {
     const paths = [file ?? []].flat().map(({ path }) => path);
     if (this.#changing.delete(index)) result.content += await this.#pull(paths);
     // The conflict check looks at the mirror, by this machine's clock.
@@ -157,10 +160,10 @@ export class Attempt {
     return { ...result, file: Array.isArray(file) ? seen : seen[0] };
   }
 
-  /** Gives a warning for the model if it fails, since the cause is usually in its files. */
+  /** A failure becomes a warning for the model, since the cause is usually in the agent's files. */
   async #pull(written?: string[]): Promise<string> {
     try {
-      return this.#warnOf(await this.#mirror.pull(this.runner, written));
+      return this.#warnOfInnerRepositories(await this.#mirror.pull(this.runner, written));
     } catch (error) {
       this.#checkIsLive();
       return `\n[Your changes could not be saved, and will be lost unless you mend this: ${messageOf(error)}]`;
@@ -168,10 +171,10 @@ export class Attempt {
   }
 
   /** Tells the model of each inner repository once. */
-  #warnOf(inner: string[]): string {
-    const fresh = inner.filter((path) => !this.#inner.has(path));
+  #warnOfInnerRepositories(inner: string[]): string {
+    const fresh = inner.filter((path) => !this.#reportedRepositories.has(path));
     if (fresh.length === 0) return '';
-    for (const path of fresh) this.#inner.add(path);
+    for (const path of fresh) this.#reportedRepositories.add(path);
     const paths = oneLine(fresh.join(', '), 300);
     return `\n[Files in an inner repository are not saved with your work: ${paths}. To keep changes there, remove its .git or save a patch outside it.]`;
   }

@@ -10,15 +10,15 @@ import { connectRedis, listRunners, queueNameOf, redisAt, unreachable } from './
 
 const ANSWER_WITHIN_MS = 3000;
 
-/** Says what is in use, or throws what would hold up a remote agent. */
+/** Resolves to a summary, or throws what would keep a remote agent from starting. */
 export async function checkCluster(settings: ClusterSettings, home: string): Promise<string> {
   await tryListening(settings, home);
   const runners = await askForRunners(settings);
   const answers = `${redisAt(settings.redis)} answers`;
   if (runners.length === 0) throw new Error(`${answers}, but has no runner. "agentd runner --redis URL" starts one.`);
   const ready = runners.filter(({ state }) => state === 'ready').length;
-  const unfit = runners.flatMap(({ name, state }) => (state === 'ready' ? [] : `${name}: ${state}`));
-  const detail = [`${answers}; runners ready: ${ready} of ${runners.length}`, ...unfit].join('\n');
+  const notReady = runners.flatMap(({ name, state }) => (state === 'ready' ? [] : `${name}: ${state}`));
+  const detail = [`${answers}; runners ready: ${ready} of ${runners.length}`, ...notReady].join('\n');
   if (ready === 0) throw new Error(detail);
   return detail;
 }
@@ -34,12 +34,12 @@ async function tryListening(settings: ClusterSettings, home: string): Promise<vo
 
 async function askForRunners({ redis: url, token }: ClusterSettings): Promise<Runner[]> {
   const redis = connectRedis(url).on('error', () => {});
-  const late = AbortSignal.timeout(ANSWER_WITHIN_MS);
+  const timeout = AbortSignal.timeout(ANSWER_WITHIN_MS);
   try {
     const asking = once(redis, 'ready').then(() => listRunners(redis, queueNameOf(token)));
-    return await unlessAborted(asking, late);
+    return await unlessAborted(asking, timeout);
   } catch (error) {
-    throw new Error(unreachable(url, late.aborted ? 'no answer' : messageOf(error)));
+    throw new Error(unreachable(url, timeout.aborted ? 'no answer' : messageOf(error)));
   } finally {
     redis.disconnect();
   }

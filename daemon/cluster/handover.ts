@@ -31,7 +31,7 @@ export class Handover {
     this.daemon = daemon;
   }
 
-  /** What is left of the job. */
+  /** The job for a worker that takes over. */
   rest(job: RemoteJob, hasOpened: boolean): RemoteJob {
     return { ...job, opening: hasOpened ? null : job.opening, firstStep: Math.max(1, this.steps) };
   }
@@ -71,7 +71,7 @@ export class Handover {
     this.daemon.notify('commandEnded', { taskId, status });
   }
 
-  /** Settles all that the lost worker had in hand. */
+  /** Ends the calls and commands that the lost worker was running. */
   lose(hasRunCommands: boolean): void {
     for (const index of this.#granted) this.end(index, INTERRUPTED);
     for (const taskId of this.#commands) this.commandEnded(taskId, 'lost with its machine');

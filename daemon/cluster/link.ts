@@ -1,4 +1,4 @@
-// What the daemon and a runner say to each other about one attempt. Every path on it is the daemon's.
+// The protocol between the daemon and a runner, for one attempt. All paths in it are the daemon's.
 import type { WebSocket } from 'ws';
 import type { ToolResult } from '../../shared/domain/message.ts';
 import type { ResourceUse } from '../../shared/protocol/api.ts';
@@ -26,11 +26,11 @@ export interface Workspace extends Snapshot {
 }
 
 export interface RemoteGrant extends Grant {
-  /** In place of the arguments of a sandbox, which the runner makes: the `SandboxAccess` that it is to give, and its /tmp. */
+  /** The `SandboxAccess` and the folder for /tmp. From these the runner builds the sandbox's command line. */
   sandbox?: string[];
-  /** Each path of the call, and the real one that it was permitted for, unless any would have been. */
+  /** Each path of the call, with the real path that was permitted. Left out if any path would be. */
   judged?: [typed: string, real: string][];
-  /** The files that a command names, if it runs with no sandbox because it is shown to be read-only. */
+  /** The files that a command names, if it runs without a sandbox because the shell grammar finds it read-only. */
   named?: string[];
 }
 
@@ -48,7 +48,7 @@ export interface RunnerLink extends PackLink {
   /** Makes its copy of the workspace, and finds a worker. */
   prepare(workspace: Workspace): { hasSandbox: boolean };
   run(job: RemoteJob): void;
-  /** `inner` are the repositories inside its copy, whose files no tree has. */
+  /** `inner` lists the repositories nested in the copy, whose files are in no snapshot. */
   snapshot(params: Unignored): Snapshot & { inner: string[] };
   /** Sets its copy aside instead of deleting it, and says where. */
   keep(params: object): string;
@@ -79,7 +79,7 @@ export interface RunnerToDaemon extends Omit<DaemonLink, 'beginCall'>, PackLink 
   putOutput(params: OutputChunk): void;
 }
 
-/** Once the socket closes, every request fails and nothing more is heard. */
+/** Once the socket closes, every request fails and incoming messages are ignored. */
 export function peerOn<Remote extends PackLink & Record<keyof Remote, (params: never) => unknown>>(
   socket: WebSocket,
   dispatch: Dispatch,

@@ -12,12 +12,12 @@ import { hostAndPort } from '../config/values.ts';
 import { NAME_HEADER, PING_EVERY_MS, RUNNER_NAME } from './link.ts';
 
 export interface Listener {
-  /** Where runners dial. */
+  /** The address that runners connect to. */
   url: string;
   close(): void;
 }
 
-/** Gives what is to become of the link for a ticket, or nothing if that is used or withdrawn. */
+/** Gives the function that accepts a ticket's link, or undefined if the ticket is used or withdrawn. */
 type Admit = (ticketId: string) => ((socket: WebSocket, runner: string) => void) | undefined;
 
 export async function listenForRunners(settings: ClusterSettings, admit: Admit): Promise<Listener> {

@@ -14,13 +14,13 @@ import { applyChange, fetchObjects, objectsOf } from './objects.ts';
 
 const OBJECT_ID = /^[0-9a-f]{40,64}$/;
 
-/** Keeps an agent's worktree and its runner's copy alike. Its caller makes one exchange at a time. */
+/** Keeps an agent's worktree and its runner's copy in sync. The caller must make one transfer at a time. */
 export class Mirror {
   readonly worktree: Worktree;
   readonly #turn: Turn;
   readonly #git: Git;
-  /** What both last had, from which the changes of either are measured. */
-  #agreed: Snapshot;
+  /** The last state that both sides had. Changes on either side are measured from it. */
+  #synced: Snapshot;
 
   constructor(turn: Turn, git: Git) {
     const { worktree } = turn.agent.record;
@@ -28,15 +28,15 @@ export class Mirror {
     this.worktree = worktree;
     this.#turn = turn;
     this.#git = git;
-    this.#agreed = { head: worktree.head, tree: worktree.base };
+    this.#synced = { head: worktree.head, tree: worktree.base };
   }
 
   /** What a runner is to start from. */
   async describe(): Promise<Omit<Workspace, 'session' | 'writable'>> {
     const { commonDir, root } = this.worktree;
-    if (!this.#isAsMade()) this.#agreed = await this.#look();
+    if (!this.#isUntouched()) this.#synced = await this.#snapshot();
     return {
-      ...this.#agreed,
+      ...this.#synced,
       repository: sha256(`${hostname()}:${commonDir}`).slice(0, 16),
       shallow: await readFile(join(commonDir, 'shallow'), 'utf8').catch(() => ''),
       mirror: root,
@@ -54,27 +54,27 @@ export class Mirror {
   }
 
   async #apply(runner: Peer<RunnerLink>, { head, tree }: Snapshot): Promise<void> {
-    const [git, { worktree }, agreed] = [this.#git, this, this.#agreed];
-    if (head === agreed.head && tree === agreed.tree) return;
+    const [git, { worktree }, synced] = [this.#git, this, this.#synced];
+    if (head === synced.head && tree === synced.tree) return;
     if (!OBJECT_ID.test(head) || !OBJECT_ID.test(tree)) throw new Error('the runner named no git object');
-    await fetchObjects(git, worktree, runner, { want: [head, tree], have: objectsOf(agreed), as: 'loose' });
-    if (tree !== agreed.tree) await applyChange(git, worktree, { base: agreed.tree, tree });
-    this.#agreed = { head, tree };
-    if (head === agreed.head) return;
+    await fetchObjects(git, worktree, runner, { want: [head, tree], have: objectsOf(synced), as: 'loose' });
+    if (tree !== synced.tree) await applyChange(git, worktree, { base: synced.tree, tree });
+    this.#synced = { head, tree };
+    if (head === synced.head) return;
     await run(uninterruptible(git), worktree, ['update-ref', '--no-deref', 'HEAD', head]);
     await run(uninterruptible(git), worktree, ['read-tree', '--reset', head]);
   }
 
   /** Sends what was changed here: by a merge, a hook or a child on this machine. */
   async push(runner: Peer<RunnerLink>): Promise<void> {
-    const { tree } = await this.#look();
-    if (tree === this.#agreed.tree) return;
-    await runner.request('merge', { base: this.#agreed.tree, tree });
-    this.#agreed = { ...this.#agreed, tree };
+    const { tree } = await this.#snapshot();
+    if (tree === this.#synced.tree) return;
+    await runner.request('merge', { base: this.#synced.tree, tree });
+    this.#synced = { ...this.#synced, tree };
   }
 
-  /** Spares a swarm's member a look at files that have only just been checked out. */
-  #isAsMade(): boolean {
+  /** A worktree that has only just been checked out needs no snapshot, which saves time in a swarm. */
+  #isUntouched(): boolean {
     const { agent, plugins } = this.#turn;
     return (
       agent.history.turn.number === 1 &&
@@ -84,13 +84,13 @@ export class Mirror {
     );
   }
 
-  #look(): Promise<Snapshot> {
+  #snapshot(): Promise<Snapshot> {
     return withLocks([this.worktree.gitDir], () => snapshot(this.#git, this.worktree, this.#unignored()));
   }
 
   #unignored(written: string[] = []): Unignored {
     const { root } = this.worktree;
     const paths = [...written, ...(this.#turn.agent.record.changedFiles ?? [])].filter((path) => isInside(root, path));
-    return { since: this.#agreed.tree, also: paths.map((path) => relative(root, path)) };
+    return { since: this.#synced.tree, also: paths.map((path) => relative(root, path)) };
   }
 }

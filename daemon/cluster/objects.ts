@@ -1,4 +1,4 @@
-// Moves git objects between the daemon's repository and a runner's, in packs that are never held whole.
+// Moves git objects between the daemon's repository and a runner's, in packs that are streamed.
 import { PassThrough } from 'node:stream';
 import type { Checkout } from '../../shared/domain/workspace.ts';
 import type { Handlers, Peer } from '../../shared/protocol/peer.ts';
@@ -28,7 +28,7 @@ export function servePacks(git: Git, checkout: () => Checkout): Handlers<PackLin
     },
     async nextChunk() {
       const chunk = (await pack?.next())?.value;
-      // Its output ends before its failure is known.
+      // git's output ends before its exit code is known.
       if (!chunk) await packing;
       return chunk?.toString('base64') ?? null;
     },
@@ -42,16 +42,16 @@ export async function fetchObjects(
   sender: Pick<Peer<PackLink>, 'request'>,
   { as, ...wanted }: { want: string[]; have: string[]; as: 'pack' | 'loose' },
 ): Promise<void> {
-  let unsent: unknown;
-  const next = () => sender.request('nextChunk', {}).catch((error: unknown) => Promise.reject((unsent = error)));
+  let senderError: unknown;
+  const next = () => sender.request('nextChunk', {}).catch((error: unknown) => Promise.reject((senderError = error)));
   async function* chunks(): AsyncGenerator<Buffer> {
     for (let chunk; (chunk = await next()) !== null; ) yield Buffer.from(chunk, 'base64');
   }
   await sender.request('startPack', wanted);
   const args = as === 'pack' ? ['index-pack', '--stdin'] : ['unpack-objects', '-q'];
-  // Of the sender's failure, git here sees only a pack that ends early.
+  // If the sender failed, git can only say that the pack ended early.
   await run(git, into, args, { input: chunks() }).catch((error: unknown) => {
-    throw unsent ?? error;
+    throw senderError ?? error;
   });
 }
 

@@ -1,21 +1,21 @@
-// All that is in Redis: tickets, which say only where to dial, and a status for each runner.
+// Redis holds only each runner's status, and tickets: jobs that tell a runner where to connect to the daemon.
 import { createHmac } from 'node:crypto';
 import { Redis } from 'ioredis';
 import * as z from 'zod';
 import { VERSION } from '../../shared/node/package.ts';
 import type { Runner } from '../../shared/protocol/api.ts';
 
-/** A silent runner is found out in about 12 s. A stalled ticket is never served again: the daemon issues another. */
+/** A silent runner is detected in about 12 s. A stalled ticket is never served again: the daemon issues another. */
 export const LOCKS = { lockDuration: 8000, lockRenewTime: 2000, stalledInterval: 2000, maxStalledCount: 0 };
 
 export const STATUS_RENEWED_MS = 2000;
 const STATUS_PREFIX = 'agentd:runner:';
 const RECONNECT_MS = 500;
 
-/** A job's data. Its id is good for one attempt. */
+/** A job's data. The job's id lets one runner connect, once. */
 export interface Ticket {
   url: string;
-  /** Without it, whoever can write to Redis could have runners bring the token to them. */
+  /** Without it, anyone who can write to Redis could make runners send the token to an address of theirs. */
   signature: string;
 }
 
@@ -24,13 +24,13 @@ const digest = (token: string, ...parts: string[]): string =>
 
 export const signatureOf = (token: string, id: string, url: string): string => digest(token, 'ticket', id, url);
 
-/** So a runner with another token or version takes no job that it could not do. */
+/** Depends on the token and the version, so that a runner never takes a job that it cannot do. */
 export const queueNameOf = (token: string): string => `agentd-${digest(token, 'queue', VERSION).slice(0, 16)}`;
 
 export const connectRedis = (url: string): Redis =>
   new Redis(url, { maxRetriesPerRequest: null, retryStrategy: () => RECONNECT_MS });
 
-/** Without its password. */
+/** For messages, so it leaves out the password. */
 export const redisAt = (url: string): string => `Redis at ${new URL(url).host}`;
 
 export const unreachable = (url: string, cause: string): string => `${redisAt(url)} cannot be reached (${cause})`;

@@ -9,15 +9,15 @@ import { Attempt } from './attempt.ts';
 import type { Dispatcher } from './dispatcher.ts';
 import { Handover } from './handover.ts';
 
-/** With no step between them. An agent that brings down every runner is not passed round for ever. */
-const MOST_LOSSES = 5;
+/** Runners lost with no step between them. An agent that crashes every runner must not be retried for ever. */
+const MAX_LOSSES = 5;
 /** A kill does not wait for a frozen runner, which ends the agent by itself when it finds the link closed. */
 const END_WITHIN_MS = 8000;
-/** After an answer there is time for its last changes to travel. */
+/** An agent that has finished gets longer, so that its last changes can be fetched. */
 const FINISH_WITHIN_MS = 120_000;
 const MEASURE_WITHIN_MS = 1500;
 
-/** To the supervisor, one worker for the whole turn. Behind it, one runner after another as they are lost. */
+/** Looks like one worker for the whole turn, and moves to another runner whenever one is lost. */
 export class RemoteWorker implements Worker {
   readonly pid = null;
   readonly processes: Processes;
@@ -85,7 +85,7 @@ export class RemoteWorker implements Worker {
     this.#listeners?.exit('its link was closed');
   }
 
-  /** The client's environment stays here. */
+  /** `env` is the client's environment, and is never sent to a runner. */
   async #run({ env, mark, ...job }: Job): Promise<void> {
     const turn = this.#turn;
     for (let attempt = this.#attempt; attempt; attempt = await this.#findRunner()) {
@@ -130,7 +130,7 @@ export class RemoteWorker implements Worker {
     this.#handover.lose(hasRunCommands);
     const { steps } = this.#handover;
     this.#losses = { count: this.#losses.atStep === steps ? this.#losses.count + 1 : 1, atStep: steps };
-    if (this.#losses.count >= MOST_LOSSES) throw new Error(`it lost ${MOST_LOSSES} runners in a row`);
+    if (this.#losses.count >= MAX_LOSSES) throw new Error(`it lost ${MAX_LOSSES} runners in a row`);
   }
 
   #setWaiting(isWaiting: boolean): void {
@@ -141,12 +141,12 @@ export class RemoteWorker implements Worker {
   async #end(ending: EndOfWork, forced: AbortSignal): Promise<void> {
     const attempt = this.#attempt;
     if (attempt && !attempt.isLost) {
-      const hurry = () => attempt.runner.notify('force', {});
-      if (forced.aborted) hurry();
-      else forced.addEventListener('abort', hurry, { once: true });
+      const force = () => attempt.runner.notify('force', {});
+      if (forced.aborted) force();
+      else forced.addEventListener('abort', force, { once: true });
       const ended = attempt.runner.request('end', ending).then(() => attempt.collect());
-      const late = AbortSignal.timeout(ending.isWorkerSound ? FINISH_WITHIN_MS : END_WITHIN_MS);
-      await unlessAborted(ended, late).catch((error) =>
+      const timeout = AbortSignal.timeout(ending.isWorkerSound ? FINISH_WITHIN_MS : END_WITHIN_MS);
+      await unlessAborted(ended, timeout).catch((error) =>
         this.#turn.notes.add(
           `The runner ${attempt.name} did not confirm its end (${messageOf(error)}). Its last changes may be missing, and its processes may run until that runner notices.`,
         ),

@@ -31,7 +31,7 @@ export function lookUp(id: string, host: string): KnownModel | undefined {
   };
 }
 
-/** A cache price of 0 means that there is none apart from the input's. */
+/** A cache price of 0 stands for the price of input. */
 function tierOf(figures: string): KnownModel['tiers'][number] {
   const [above = 0, input = 0, output = 0, cached, cacheWrite] = figures.split(' ').map(Number);
   return { above, input, output, cached: cached || input, cacheWrite: cacheWrite || input };

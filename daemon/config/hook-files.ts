@@ -23,7 +23,7 @@ const groupsSchema = z.record(
 export const hooksInToml = async (source: string, text: string): Promise<Hook[]> =>
   check(fileSchema, source, await parseToml(source, text)).hooks.map((hook) => ({ ...hook, source }));
 
-/** What agentd has no counterpart for is added to `warnings`. */
+/** Events and types of hook that agentd lacks are reported in `warnings`. */
 export function hooksInJson(source: string, json: unknown, warnings: string[]): Hook[] {
   const groups = check(groupsSchema, source, isObject(json) && 'hooks' in json ? json.hooks : json);
   const hooks = Object.entries(groups).flatMap(([event, list]) => {

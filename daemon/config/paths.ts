@@ -1,8 +1,8 @@
-// The paths that permissions and the sandbox both speak of.
+// The paths that both permissions and the sandbox need.
 import { join } from 'node:path';
 import { foldersFromRepositoryRoot, followLinks, isInside } from '../../shared/node/paths.ts';
 
-/** Under the user's home. */
+/** Where keys and logins are kept, under the user's home folder. */
 const KEY_PATHS = [
   '.ssh',
   '.gnupg',
@@ -46,14 +46,14 @@ export const PROJECT_SETTINGS = [
 
 export const keyPathsIn = (userHome: string): string[] => KEY_PATHS.map((path) => join(userHome, path));
 
-/** The repository that it works in, else its folder. A repository of dotfiles must not open up the whole home. */
+/** The repository that holds `folder`, else the folder. A dotfiles repository must not open up the home folder. */
 export function workspaceAt(folder: string, userHome: string): string {
   const cwd = followLinks(folder);
   const [root = cwd] = foldersFromRepositoryRoot(cwd) ?? [];
   return isInside(root, userHome) ? cwd : root;
 }
 
-/** A sandboxed command finds a folder of its session here. */
+/** In the sandbox, a folder of the session is mounted here. */
 export const TMP = '/tmp';
 
 /** A plugin's list of MCP servers may hold their tokens, though its skills may be read. */

@@ -39,7 +39,7 @@ export async function manifestOf(plugin: string): Promise<{ path: string; keys: 
   return { path: plugin, keys: {} };
 }
 
-/** Both a run and the question before a plugin is added use this, so what is shown is what runs. */
+/** Both a run and the review before a plugin is added use this, so what is shown is what runs. */
 export async function pluginHooks(plugin: string, warnings: string[]): Promise<Hook[]> {
   const toml = join(plugin, 'hooks.toml');
   const [text, manifest] = await Promise.all([textAt(toml), manifestOf(plugin)]);

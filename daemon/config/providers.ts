@@ -5,7 +5,7 @@ import { checkKey, keyFromCommand } from './keys.ts';
 import type { Config, ProviderSettings } from './schema.ts';
 import { ENDPOINT_FORM, parseEndpoint } from './values.ts';
 
-/** A server and the way in. Secrets sit behind functions, so that logging this object shows none. */
+/** A model server and its credentials. Secrets sit behind functions, so that logging this object shows none. */
 export interface Provider {
   baseUrl: string;
   host: string;

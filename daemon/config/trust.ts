@@ -7,7 +7,7 @@ import { sha256 } from '../../shared/node/secrets.ts';
 import type { ProjectTrust } from '../../shared/protocol/api.ts';
 import { textAt } from './plugin-files.ts';
 
-const STARTING_FILES = ['.agentd/hooks.toml', '.mcp.json'];
+const FILES_NEEDING_TRUST = ['.agentd/hooks.toml', '.mcp.json'];
 
 const trustPath = (home: string, root: string): string => trustedPath(home, sha256(root));
 
@@ -15,7 +15,7 @@ const trustPath = (home: string, root: string): string => trustedPath(home, sha2
 export async function projectTrust(home: string, cwd: string): Promise<ProjectTrust> {
   const folder = followLinks(cwd);
   const [root = folder] = foldersFromRepositoryRoot(folder) ?? [];
-  const paths = STARTING_FILES.map((name) => join(root, name));
+  const paths = FILES_NEEDING_TRUST.map((name) => join(root, name));
   const contents = await Promise.all(paths.map(textAt));
   const files = paths.flatMap((path, index) =>
     contents[index] === undefined ? [] : { path, content: contents[index] },

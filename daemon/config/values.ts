@@ -1,4 +1,4 @@
-// The kinds of value that a setting can have. Each says what it accepts, which is all that a mistake's report needs.
+// The kinds of value that a setting can have. Each one's error message completes the sentence "KEY must be ...".
 import * as z from 'zod';
 import { DURATION_FORMS, parseDuration } from '../../shared/domain/duration.ts';
 
@@ -27,7 +27,7 @@ export const endpoint = parsedBy(parseEndpoint, ENDPOINT_FORM);
 export const addressLike = (example: string) =>
   parsedBy(parseBaseUrl, `an http or https address with no password or query, such as "${example}"`);
 
-/** Its client throws on a `%` that escapes nothing, and takes a missing host for this machine. */
+/** Stricter than a URL: ioredis throws on a `%` that escapes nothing, and takes a missing host for this machine. */
 export function isRedisAddress(text: string): boolean {
   try {
     const { protocol, hostname, pathname } = new URL(text);

@@ -6,7 +6,7 @@ import { scanProcesses } from '../../shared/node/processes/table.ts';
 import { GRACE_MS, type Lease } from './hosts/lease.ts';
 import type { Processes } from './processes.ts';
 
-/** What a thread uses cannot be told from what the daemon does, so there only commands count. */
+/** Empty for a thread, whose use of memory and CPU cannot be told from the daemon's. */
 export const workerPids = (lease: Lease | undefined): number[] =>
   lease?.pid && lease.pid !== process.pid ? [lease.pid] : [];
 

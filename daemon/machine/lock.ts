@@ -8,7 +8,7 @@ import { drawMarkVariable } from '../../shared/node/secrets.ts';
 
 const GRACE_MS = 1000;
 
-/** One run of a daemon. */
+/** One run of a daemon or a runner. */
 export interface Holder {
   pid: number;
   identity: string | null;

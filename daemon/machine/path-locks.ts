@@ -1,6 +1,6 @@
 import { deferred } from '../../shared/domain/async.ts';
 
-/** By the path of a file or a folder, the last in the queue for it. */
+/** By path: a promise that resolves when the last in its queue unlocks. */
 const queues = new Map<string, Promise<void>>();
 
 /** Resolves, in the order of asking, to the function that unlocks. Calling that twice is harmless. */

@@ -10,7 +10,7 @@ export interface EndOfWork {
 export interface Processes {
   /** The groups that its commands lead, numbered as on that machine. */
   readonly groups: Set<number>;
-  /** A group is known for a moment after its last process, and a sandbox's last one ends after its command. */
+  /** How many still have a process. `groups` lags a little, and a sandbox's last process outlives its command. */
   liveGroups(): Promise<number>;
   /** Resolves once they are gone. */
   end(ending: EndOfWork, forced: AbortSignal): Promise<void>;

@@ -26,7 +26,7 @@ interface BoundedProgram extends Program {
   signal?: AbortSignal;
 }
 
-/** It has an exit code, or else words for why not. */
+/** An exit code, or else the reason why there is none. */
 type Exit = { code: number } | { code: null; fault: string };
 export type ProgramResult = Exit & { stdout: string; stderr: string };
 

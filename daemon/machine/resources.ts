@@ -89,19 +89,19 @@ function compare(before: Sample, now: Sample): Resources {
  * A child that ends hands its whole time to its parent, so what it had used by then is taken off again.
  */
 export function cpuMsSince(earlier: ProcessTable, former: ProcessEntry[], current: ProcessEntry[]): number {
-  const sameThen = current.flatMap(({ pid, startTick }) => {
+  const survivors = current.flatMap(({ pid, startTick }) => {
     const then = earlier.get(pid);
     return then?.startTick === startTick ? [then] : [];
   });
-  const living = new Set(sameThen);
+  const living = new Set(survivors);
   const formerByPid = new Map(former.map((entry) => [entry.pid, entry]));
-  // An orphan's time goes to a stranger.
-  const hasHeir = ({ parent }: ProcessEntry): boolean => {
-    const heir = formerByPid.get(parent);
-    return heir !== undefined && (living.has(heir) || hasHeir(heir));
+  // An orphan's time goes to a process outside the set.
+  const hasLivingAncestor = ({ parent }: ProcessEntry): boolean => {
+    const above = formerByPid.get(parent);
+    return above !== undefined && (living.has(above) || hasLivingAncestor(above));
   };
-  const inherited = former.filter((entry) => !living.has(entry) && hasHeir(entry));
-  return Math.max(0, ticksOf(current) - ticksOf(sameThen) - ticksOf(inherited)) * MS_PER_TICK;
+  const inherited = former.filter((entry) => !living.has(entry) && hasLivingAncestor(entry));
+  return Math.max(0, ticksOf(current) - ticksOf(survivors) - ticksOf(inherited)) * MS_PER_TICK;
 }
 
 const ticksOf = (entries: ProcessEntry[]): number => entries.reduce((sum, { cpuTicks }) => sum + cpuTicks, 0);

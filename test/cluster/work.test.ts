@@ -125,7 +125,7 @@ test('approvals, pause, send, resources, tasks and the memory limit reach a remo
   expect(await world.finish('<<hog>>')).toMatchObject({ reason: 'memory' });
 });
 
-test('a patch on a runner comes home whole, and the next edit is no conflict', async () => {
+test('a patch on a runner reaches the daemon whole, and the next edit is no conflict', async () => {
   const input = [
     '*** Begin Patch',
     '*** Add File: made.log\n+one',

@@ -12,10 +12,10 @@ import type { RunnerToDaemon, Workspace } from '../link.ts';
 import { fetchObjects, objectsOf } from '../objects.ts';
 import type { Machine } from './machine.ts';
 
-/** They name what was last fetched whole. */
+/** Refs to the last snapshot that was fetched in full. */
 const CACHED = { head: 'refs/cached/head', tree: 'refs/cached/tree' };
 
-/** By repository, what those names stand for, which spares a swarm's members the question. */
+/** The values of those refs by repository, so that each member of a swarm need not ask git. */
 const latest = new Map<string, Snapshot>();
 
 const copyPath = ({ folder }: Machine, id: string): string => join(folder, 'copies', id);
@@ -54,7 +54,7 @@ async function refresh(git: Git, daemon: Peer<RunnerToDaemon>, cache: Checkout, 
   latest.set(cache.root, { head, tree });
 }
 
-/** For a copy with files that could not travel. It becomes a plain folder, which only a person deletes. */
+/** For a copy with files that the daemon could not fetch. It becomes a plain folder, which agentd never deletes. */
 export async function keepCopy(machine: Machine, id: string): Promise<string> {
   const kept = join(machine.folder, 'kept', id);
   await mkdir(dirname(kept), { recursive: true });
@@ -63,7 +63,7 @@ export async function keepCopy(machine: Machine, id: string): Promise<string> {
   return kept;
 }
 
-/** What a runner that was killed left behind. All that counts of it is with the daemon. */
+/** Deletes what a killed runner left behind. The daemon has all the work that was reported. */
 export async function clearCopies(machine: Machine): Promise<void> {
   const repositories = join(machine.folder, 'repositories');
   const names = await readdir(repositories).catch(() => []);

@@ -1,4 +1,4 @@
-// The daemon decides what a call may do. This makes that hold on a machine which the daemon cannot see.
+// The daemon decides what a call may do, but cannot see the runner's files. This enforces its decision there.
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { AgentdError } from '../../../shared/domain/errors.ts';
@@ -23,27 +23,27 @@ export interface Folders {
 
 type SandboxRequest = [access: SandboxAccess, tmp: string];
 
-/** Throws a refusal, in words for the model. */
+/** Turns the daemon's grant into one for the worker here, or throws a refusal that is worded for the model. */
 export async function localGrant(machine: Machine, folders: Folders, remote: RemoteGrant): Promise<Grant> {
   const { paths, root, cwd, session } = folders;
   const { judged = [], named = [], ...grant } = paths.toRunner(remote);
   const guarded = [machine.home, ...keyPathsIn(resolved(homedir()))].map(resolved);
-  function checkIsOpen(path: string): void {
+  function checkNotGuarded(path: string): void {
     if (![root, session].some((own) => isInside(own, path)) && guarded.some((place) => isInside(place, path))) {
       throw new AgentdError('refused', `${path} may hold secrets of the machine that you run on.`);
     }
   }
-  for (const path of named) checkIsOpen(resolved(resolve(cwd, withHome(path, homedir()))));
+  for (const path of named) checkNotGuarded(resolved(resolve(cwd, withHome(path, homedir()))));
   for (const [typed, real] of judged) {
     const path = resolved(resolve(cwd, typed));
     if (path !== real) {
       throw new AgentdError('refused', `On this machine ${typed} leads to ${path}. Call again with that one.`);
     }
-    checkIsOpen(path);
+    checkNotGuarded(path);
     const below = guarded.filter((place) => isInside(path, place)).map(patternBelow);
     grant.hidden &&= [...(remote.hidden ?? []).map((source) => paths.patternToRunner(source)), ...below];
   }
-  // It names a file of the daemon's installation.
+  // BASH_ENV names a file of the daemon's installation, so the runner's own replaces it.
   if (grant.env?.BASH_ENV) Object.assign(grant.env, READ_ONLY_ENV);
   grant.sandbox &&= await sandboxArgv(machine, folders, grant.sandbox as SandboxRequest);
   return grant;
@@ -54,7 +54,7 @@ async function sandboxArgv({ env, home }: Machine, folders: Folders, [access, tm
   const userHome = resolved(homedir());
   const spec = { env, userHome, workspace, cwd, writable, access, tmp, hidden: [home], shown: [session] };
   const bubblewrap = await findSandbox(spec);
-  // Nobody checks the git folders afterwards: no person runs git in them, and agentd's own git starts no program of theirs.
+  // The git folders need no check afterwards: no person runs git in them, and agentd's git ignores their programs.
   if (bubblewrap) return (await confine(bubblewrap, spec)).argv;
   throw new AgentdError('refused', 'This was permitted inside a sandbox, and this machine has none. Call it again.');
 }

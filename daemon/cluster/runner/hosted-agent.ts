@@ -45,7 +45,7 @@ export class HostedAgent {
     this.#daemon = peerOn<RunnerToDaemon>(socket, dispatchTo<RunnerLink>(this.#serve(setWaiting)));
   }
 
-  /** Once the link has closed. If the daemon had not ended it, it may be going on elsewhere, so it gets no grace. */
+  /** Cleans up after the link has closed. The agent may already run elsewhere, so its processes get no grace. */
   async leave(): Promise<void> {
     this.#closed.abort();
     this.#forcing.abort();

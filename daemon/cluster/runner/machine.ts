@@ -7,14 +7,14 @@ export interface Machine {
   name: string;
   token: string;
   home: string;
-  /** Its own in the home, with links resolved. */
+  /** This runner's folder in its home, with links resolved. */
   folder: string;
-  /** For commands. */
+  /** The environment of agents' commands. */
   env: Record<string, string>;
   markVariable: string;
   host: ProcessHost;
-  /** By ticket. */
+  /** By ticket id. */
   turns: Map<string, Measured>;
   measure(): Promise<Resources>;
-  say(text: string): void;
+  log(text: string): void;
 }

@@ -36,7 +36,7 @@ export default async function runner(flags: Flags): Promise<void> {
     throw new AgentdError('usage', '--name takes up to 64 letters, digits, dots, dashes and underscores.');
   }
   const token = clusterTokenOf(process.env);
-  // It would take agents only to fail them.
+  // Without git, the runner would take agents only to fail them.
   if (spawnSync('git', ['--version']).status !== 0) {
     throw new AgentdError('unavailable', 'A runner needs git on its PATH. Install it, and start the runner again.');
   }
@@ -61,10 +61,10 @@ export default async function runner(flags: Flags): Promise<void> {
     host,
     turns,
     measure: createLocalMeter(turns),
-    say: (text) => console.error(`${new Date().toISOString()} ${text}`),
+    log: (text) => console.error(`${new Date().toISOString()} ${text}`),
   };
   // One agent's fault must not end the others.
-  process.on('unhandledRejection', (error) => machine.say(`Unexpected: ${String(error)}`));
+  process.on('unhandledRejection', (error) => machine.log(`Unexpected: ${String(error)}`));
   await Promise.all(lock.predecessors.map(sweepAfter));
   lock.forgetPredecessors();
   await clearCopies(machine);
@@ -76,7 +76,7 @@ export default async function runner(flags: Flags): Promise<void> {
   });
   await host.close();
   await janitor.dismiss();
-  machine.say('Stopped.');
+  machine.log('Stopped.');
   // BullMQ goes on trying to reach a Redis that is down.
   process.exit(0);
 }

@@ -8,21 +8,23 @@ export interface Paths {
   patternToRunner(source: string): string;
 }
 
+/** Finds a path in the source of a regular expression, where any of its characters may be escaped. */
+function anyEscaping(path: string): RegExp {
+  const source = path.replace(/[^]/g, (unit) => `\\\\?${escapePath(unit)}`);
+  return new RegExp(source, 'g');
+}
+
 /** Each pair is one folder on the two machines. */
 export function pathsBetween(pairs: [daemon: string, runner: string][]): Paths {
-  const inText =
+  const inAllStrings =
     (change: (text: string) => string) =>
     <T>(value: T): T =>
       JSON.parse(JSON.stringify(value), (_, part) => (typeof part === 'string' ? change(part) : part));
-  const howeverEscaped = (path: string) =>
-    new RegExp(
-      path.replace(/[^]/g, (unit) => `\\\\?${escapePath(unit)}`),
-      'g',
-    );
+  const replacing = (replace: (text: string, daemon: string, runner: string) => string) => (text: string) =>
+    pairs.reduce((now, pair) => replace(now, ...pair), text);
   return {
-    toRunner: inText((text) => pairs.reduce((now, [there, here]) => now.replaceAll(there, () => here), text)),
-    toDaemon: inText((text) => pairs.reduce((now, [there, here]) => now.replaceAll(here, () => there), text)),
-    patternToRunner: (source) =>
-      pairs.reduce((now, [there, here]) => now.replace(howeverEscaped(there), () => escapePath(here)), source),
+    toRunner: inAllStrings(replacing((text, daemon, runner) => text.replaceAll(daemon, () => runner))),
+    toDaemon: inAllStrings(replacing((text, daemon, runner) => text.replaceAll(runner, () => daemon))),
+    patternToRunner: replacing((text, daemon, runner) => text.replace(anyEscaping(daemon), () => escapePath(runner))),
   };
 }

@@ -15,7 +15,7 @@ export interface Relay {
   flush(): Promise<void>;
 }
 
-/** Stands in for the daemon before a worker. Output goes to the daemon ahead of the result that names it. */
+/** Passes a worker's requests on to the daemon. A call's output is sent before the result that names it. */
 export function openRelay(
   machine: Machine,
   folders: Folders,
@@ -24,9 +24,9 @@ export function openRelay(
   closed: AbortSignal,
 ): Relay {
   const { paths } = folders;
-  /** By call or background command. */
+  /** By a call's index, or a background command's task id. */
   const outputs = new Map<number | string, { path: string; sent: number }>();
-  /** By call, where the output goes of what it may leave running. */
+  /** By a call's index: the output file for any process that the call leaves running. */
   const spares = new Map<number, string | undefined>();
   let last: Promise<void> = Promise.resolve();
   const inOrder = (send: () => void | Promise<void>) => (last = last.then(send).catch(() => {}));

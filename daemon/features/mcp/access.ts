@@ -1,4 +1,4 @@
-// Which of the servers' tools a type gets, and which of them count as changing nothing.
+// Which MCP tools an agent type gets, and which of them count as read-only.
 import type { Tool as Listed } from '@modelcontextprotocol/client';
 import type { AgentType } from '../../../shared/domain/agent-type.ts';
 import { isAbout, matchesText } from '../../policy/rules.ts';
@@ -6,32 +6,34 @@ import type { Tool } from '../../runtime/tool.ts';
 import { serverLabel, serverPrefix } from './names.ts';
 import type { Server } from './server.ts';
 
-const hasAll = ({ name, origin, mcpServers }: AgentType): boolean =>
+const usesAllServers = ({ name, origin, mcpServers }: AgentType): boolean =>
   (name === 'agent' && origin === 'builtin') || Boolean(mcpServers?.includes('*'));
 
-/** Entries are read as rules are: `mcp__db` is all of a server, and `*` any text. */
+/** Entries match as permission rules do: `mcp__db` covers a whole server, and `*` matches any text. */
 export const covers = (entries: string[], tool: string): boolean =>
   entries.some((entry) => isAbout({ tool: entry }, tool));
 
-const entriesOn = ({ mcpTools = [] }: AgentType, server: string): string[] =>
+const toolEntriesFor = ({ mcpTools = [] }: AgentType, server: string): string[] =>
   mcpTools.filter((entry) => covers([`mcp__${entry.split('__')[1]}`], `${serverPrefix(server)}__`));
 
 export const isSameServer = (a: string, b: string): boolean =>
   serverLabel(a).toLowerCase() === serverLabel(b).toLowerCase();
 
 export const usesAnyServer = (type: AgentType): boolean =>
-  hasAll(type) || Boolean(type.mcpServers?.length || type.mcpTools?.length);
+  usesAllServers(type) || Boolean(type.mcpServers?.length || type.mcpTools?.length);
 
 export const usesServer = (type: AgentType, server: string): boolean =>
-  hasAll(type) || type.mcpServers?.some((name) => isSameServer(name, server)) || entriesOn(type, server).length > 0;
+  usesAllServers(type) ||
+  type.mcpServers?.some((name) => isSameServer(name, server)) ||
+  toolEntriesFor(type, server).length > 0;
 
 /** A type that names some of a server's tools gets only those, even if it names the server too. */
 export function usesTool(type: AgentType, server: string, tool: string): boolean {
-  const entries = entriesOn(type, server);
+  const entries = toolEntriesFor(type, server);
   return (entries.length === 0 || covers(entries, tool)) && !covers(type.disallowedMcpTools ?? [], tool);
 }
 
-/** A server runs outside the sandbox and nothing holds it to its hints, so only the user's word makes a tool a reader. */
+/** A server runs outside the sandbox and its hints may be false, so only the settings can make a tool read-only. */
 export function effectOf({ settings, target }: Server, { name, annotations }: Listed): NonNullable<Tool['effect']> {
   const onlyReads =
     settings.readOnlyTools.some((pattern) => matchesText(pattern, name)) ||

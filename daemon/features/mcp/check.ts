@@ -8,10 +8,10 @@ import { Pool } from './pool.ts';
 import { mayHaveServers } from './server.ts';
 import { mcpContextOf, survey } from './survey.ts';
 
-/** The command gives all its checks a minute. */
+/** `agentd doctor` gives all its checks one minute. */
 const LONGEST_WAIT_MS = 30_000;
 
-export async function surveyAlone(home: string, caller: Caller): Promise<McpSurvey> {
+export async function surveyWithoutDaemon(home: string, caller: Caller): Promise<McpSurvey> {
   const context = await mcpContextOf(home, caller);
   if (!mayHaveServers(context)) return { servers: [], problems: [] };
   for (const settings of context.config.mcp.values())

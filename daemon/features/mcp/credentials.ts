@@ -1,4 +1,4 @@
-// OAuth logins, a file for each server address, so that a token goes only to the address that it was given for.
+// Stored OAuth logins. Each server address has its own file, so a token is sent only to the address that it is for.
 import { randomUUID } from 'node:crypto';
 import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
@@ -40,9 +40,9 @@ export async function saveLogin(home: string, url: string, credentials: Credenti
   await rename(draft, path);
 }
 
-/** Resolves to whether there was one. */
+/** Resolves to whether there was a login. */
 export async function forgetLogin(home: string, url: string): Promise<boolean> {
-  // One that is under way would write the file again.
+  // A refresh that is under way would write the file again.
   await refreshes.get(url)?.catch(() => {});
   const had = await load(home, url);
   await rm(pathOf(home, url), { force: true });
@@ -50,7 +50,7 @@ export async function forgetLogin(home: string, url: string): Promise<boolean> {
 }
 
 /** Lets the SDK read and change `credentials`, in memory. */
-export function providerOver(credentials: Credentials, visit: (page: URL) => void = () => {}): OAuthClientProvider {
+export function oauthProviderFor(credentials: Credentials, visit: (page: URL) => void = () => {}): OAuthClientProvider {
   let verifier = '';
   return {
     sdkLogger: {},
@@ -75,7 +75,7 @@ export function providerOver(credentials: Credentials, visit: (page: URL) => voi
   };
 }
 
-/** By address. A refresh token may be good only once, so calls that are refused together share one refresh. */
+/** By server address. A refresh token may work only once, so calls that are refused together share one refresh. */
 const refreshes = new Map<string, Promise<void>>();
 
 /** Uses and refreshes what `agentd mcp login` stored, and never begins a login. */
@@ -85,7 +85,7 @@ export function storedLogin(home: string, url: string): AuthProvider {
     if (!credentials?.tokens?.refresh_token) throw new UnauthorizedError();
     const signal = AbortSignal.timeout(REFRESH_TIMEOUT_MS);
     const fetchFn: FetchLike = (to, init) => fetch(to, { ...init, signal });
-    const outcome = await auth(providerOver(credentials), { serverUrl: url, fetchFn });
+    const outcome = await auth(oauthProviderFor(credentials), { serverUrl: url, fetchFn });
     if (outcome === 'AUTHORIZED') return saveLogin(home, url, credentials);
     throw credentials.tokens
       ? new Error('Its login could not be renewed just now. Try again.')

@@ -15,15 +15,15 @@ export interface Declarations {
   servers: ServerDeclaration[];
   /** Why files could not be read. */
   problems: string[];
-  /** Says that the project's file was passed over. */
+  /** A warning, if the project's file was skipped because it is not trusted. */
   untrusted: string | null;
 }
 
-/** Of two servers with one name the first counts, so no project takes over a name that the user's rules allow. */
+/** If two servers have one name the first wins, so a project cannot take over a name that the user's rules allow. */
 export async function declarationsAt(context: McpContext): Promise<Declarations> {
   const { config, sources } = context;
   const { root, state } = sources.project;
-  // Not in the project, whose files a command such as npx or python would pick up before anyone trusted them.
+  // The user's own servers do not run in the project, where npx or python would load files that nobody has trusted.
   const folder = userHomeOf(context);
   const all: ServerDeclaration[] = [...config.mcp].map(([name, settings]) => ({
     name,
@@ -72,7 +72,7 @@ export async function declarationsAt(context: McpContext): Promise<Declarations>
   return { servers: [...byLabel.values()], problems, untrusted };
 }
 
-/** A malformed entry counts as on, so that its fault is reported. */
+/** A malformed entry counts as enabled, so that its error is reported. */
 export function isEnabled(declared: ServerDeclaration): boolean {
   try {
     return declared.read().enabled;

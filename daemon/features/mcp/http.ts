@@ -1,26 +1,26 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { INTERNAL_ERROR, isJSONRPCRequest, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { storedLogin } from './credentials.ts';
-import { hasOwnAuthorization } from './faults.ts';
+import { hasOwnAuthorization } from './errors.ts';
 import type { Address } from './server.ts';
-import { openWeb, type Web } from './web.ts';
+import { createFetcher, type Fetcher } from './fetch.ts';
 
-const GOODBYE_MS = 500;
+const TERMINATE_TIMEOUT_MS = 500;
 
 type Send = Parameters<StreamableHTTPClientTransport['send']>;
 
 export class HttpTransport extends StreamableHTTPClientTransport {
-  readonly #web: Web;
+  readonly #fetcher: Fetcher;
   #closed: Promise<void> | undefined;
 
   constructor(address: Address, home: string, fail: (cause: Error) => void) {
-    const web = openWeb(address, fail);
+    const fetcher = createFetcher(address, fail);
     const authProvider = hasOwnAuthorization(address.headers) ? undefined : storedLogin(home, address.url);
-    super(new URL(address.url), { fetch: web.fetch, authProvider });
-    this.#web = web;
+    super(new URL(address.url), { fetch: fetcher.fetch, authProvider });
+    this.#fetcher = fetcher;
   }
 
-  /** The SDK would wait out the timeout of a request whose stream is gone for good. It ignores a second answer. */
+  /** Fails a request as soon as its stream ends, which the SDK does not. If it was answered, the SDK ignores this. */
   override send(message: Send[0], options?: Send[1]): Promise<void> {
     if (!isJSONRPCRequest(message)) return super.send(message, options);
     const error = { code: INTERNAL_ERROR, message: 'The connection ended early. The call may have taken effect.' };
@@ -33,8 +33,8 @@ export class HttpTransport extends StreamableHTTPClientTransport {
   }
 
   async #end(): Promise<void> {
-    await Promise.race([this.terminateSession().catch(() => {}), sleep(GOODBYE_MS)]);
+    await Promise.race([this.terminateSession().catch(() => {}), sleep(TERMINATE_TIMEOUT_MS)]);
     await super.close();
-    await this.#web.close();
+    await this.#fetcher.close();
   }
 }

@@ -12,23 +12,23 @@ export interface Listing {
   unusable: string[];
 }
 
-/** Sorts out the tools that would make a provider refuse every request, or that cannot be called. */
+/** Sets aside the tools that cannot be called, or that would make a provider refuse every request. */
 export function listingOf(all: Tool[]): Listing {
   if (all.length > MAX_LISTED) throw new Error(`It lists over ${MAX_LISTED} tools.`);
   const listing: Listing = { tools: [], unusable: [] };
   // In a fixed order, so that providers' caches hit.
   for (const tool of all.toSorted((a, b) => (a.name < b.name ? -1 : 1))) {
-    const fault = faultOf(tool);
-    if (fault) listing.unusable.push(`${oneLine(tool.name, 60)} ${fault}`);
+    const why = whyUnusable(tool);
+    if (why) listing.unusable.push(`${oneLine(tool.name, 60)} ${why}`);
     else listing.tools.push(tool);
   }
   return listing;
 }
 
-function faultOf({ inputSchema, execution }: Tool): string | null {
+function whyUnusable({ inputSchema, execution }: Tool): string | null {
   if (execution?.taskSupport === 'required') return 'runs only as an MCP task';
   if (isDeeperThan(MAX_SCHEMA_DEPTH, inputSchema)) return `has a schema over ${MAX_SCHEMA_DEPTH} levels deep`;
-  // It is sent with its references written out.
+  // The model gets the schema with its references expanded, which can be much longer.
   const isLong = (schema: object) => JSON.stringify(schema).length > MAX_SCHEMA_CHARS;
   return isLong(inputSchema) || isLong(portableSchema(inputSchema))
     ? `has a schema of over ${MAX_SCHEMA_CHARS} characters`

@@ -6,16 +6,16 @@ import type { AddressInfo } from 'node:net';
 import { auth, extractWWWAuthenticateParams, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { deferred, unlessAborted } from '../../../shared/domain/async.ts';
 import { AgentdError, errnoOf } from '../../../shared/domain/errors.ts';
-import { type Credentials, providerOver, saveLogin } from './credentials.ts';
-import { explain, networkFaultIn } from './faults.ts';
+import { type Credentials, oauthProviderFor, saveLogin } from './credentials.ts';
+import { explain, networkErrorIn } from './errors.ts';
 import type { Address, Server } from './server.ts';
 import { newClient } from './session.ts';
-import { openWeb, type Web } from './web.ts';
+import { createFetcher, type Fetcher } from './fetch.ts';
 
 const LOGIN_TIMEOUT_MS = 10 * 60_000;
 const REQUEST_TIMEOUT_MS = 30_000;
 
-/** Calls `visit` with the page for the person, and resolves once the tokens are stored. Until then an older login stands. */
+/** Calls `visit` with the login page, and resolves once the tokens are stored. An older login works until then. */
 export async function logIn(
   home: string,
   server: Server & { target: Address },
@@ -25,22 +25,22 @@ export async function logIn(
   const { target, settings } = server;
   const state = randomUUID();
   const redirect = await listenForRedirect(settings.oauthPort, state);
-  const web = openWeb(target, () => {});
+  const fetcher = createFetcher(target, () => {});
   const client = settings.oauthClientId ? { client_id: settings.oauthClientId } : undefined;
   const credentials: Credentials = { redirectUrl: redirect.url, client };
-  const provider = providerOver(credentials, (page) => {
+  const provider = oauthProviderFor(credentials, (page) => {
     if (!/^https?:$/.test(page.protocol)) throw new Error('Its login page is no web address.');
     visit(page.href);
   });
   provider.state = () => state;
 
   async function flow(): Promise<void> {
-    const fetchFn: Web['fetch'] = (to, init) =>
-      web.fetch(to, { ...init, signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) });
+    const fetchFn: Fetcher['fetch'] = (to, init) =>
+      fetcher.fetch(to, { ...init, signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) });
     const { resourceMetadataUrl, scope } = await challengeOf(target.url, fetchFn);
     const options = { serverUrl: target.url, resourceMetadataUrl, scope: settings.oauthScope ?? scope, fetchFn };
     await auth(provider, options).catch((error) => {
-      if (credentials.client || networkFaultIn(error)) throw error;
+      if (credentials.client || networkErrorIn(error)) throw error;
       const { message } = explain(error, server);
       throw new Error(`It does not let agentd register: set oauth_client_id, or put a key in its headers. ${message}`);
     });
@@ -59,12 +59,15 @@ export async function logIn(
     throw new AgentdError('unavailable', `The login to "${server.name}" failed. ${cause}`);
   } finally {
     redirect.close();
-    await web.close();
+    await fetcher.close();
   }
 }
 
-/** What the server says of its login when it refuses a stranger. */
-async function challengeOf(url: string, fetch: Web['fetch']): Promise<{ resourceMetadataUrl?: URL; scope?: string }> {
+/** Connects without a token, to read the server's WWW-Authenticate header. */
+async function challengeOf(
+  url: string,
+  fetch: Fetcher['fetch'],
+): Promise<{ resourceMetadataUrl?: URL; scope?: string }> {
   let challenge = {};
   const authProvider = {
     token: async () => undefined,

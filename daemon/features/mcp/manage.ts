@@ -6,13 +6,13 @@ import type { Caller, Results } from '../../../shared/protocol/api.ts';
 import { isSameServer } from './access.ts';
 import { forgetLogin } from './credentials.ts';
 import { declarationsAt } from './declarations.ts';
-import { hasOwnAuthorization } from './faults.ts';
+import { hasOwnAuthorization } from './errors.ts';
 import { logIn } from './login.ts';
 import type { Pool } from './pool.ts';
 import { type Address, type Server, serverOf } from './server.ts';
 import { mcpContextOf, survey } from './survey.ts';
 
-/** By the end of the client that began it. */
+/** The logins under way, by the `gone` signal of the client that began each. */
 const logins = new WeakMap<AbortSignal, Promise<void>>();
 
 export const listServers = async (pool: Pool, caller: Caller): Promise<Results['mcpServers']> =>

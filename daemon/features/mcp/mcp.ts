@@ -1,4 +1,4 @@
-// All that the daemon loads at its start. The rest waits until a run could have a server.
+// The only part of MCP that the daemon loads at its start. The rest loads when a run may have a server.
 import type { ToolSource } from '../../runtime/tool.ts';
 import type { Pool } from './pool.ts';
 import { mayHaveServers, type PoolOwner } from './server.ts';

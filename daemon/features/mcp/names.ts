@@ -12,7 +12,7 @@ function hashed(name: string, original: string, length: number): string {
   return `${name.slice(0, length - HASH_CHARS - 1)}-${hash}`;
 }
 
-/** It has no `__` and no `_` at its ends, so a rule on one server never covers another. */
+/** A label has no `__`, and no `_` at its ends, so a rule for one server never matches another. */
 export function serverLabel(name: string): string {
   const label = valid(name).replace(/_+/g, '_').replace(/^_|_$/g, '');
   return label && label.length <= LONGEST_LABEL ? label : hashed(label, name, LONGEST_LABEL);
@@ -20,7 +20,7 @@ export function serverLabel(name: string): string {
 
 export const serverPrefix = (server: string): string => `mcp__${serverLabel(server)}`;
 
-/** By offered name. Where two would get the same, the one that needed no change keeps it. */
+/** The tools by the name that the model sees. If two names clash, the one that was valid as it is wins. */
 export function byOfferedName<Tool extends { name: string }>(server: string, tools: Tool[]): Map<string, Tool> {
   const prefix = `${serverPrefix(server)}__`;
   const unchanged = new Set(tools.map(({ name }) => name).filter((name) => valid(name) === name));

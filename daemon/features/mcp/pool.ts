@@ -1,6 +1,6 @@
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import type { Connection } from './connection.ts';
-import { LONGEST_MS, type PoolOwner, type Server } from './server.ts';
+import { MAX_TIMER_MS, type PoolOwner, type Server } from './server.ts';
 
 interface Shared {
   connection: Connection;
@@ -8,12 +8,12 @@ interface Shared {
   idle?: NodeJS.Timeout;
 }
 
-/** One connection for each distinct target, kept while anyone has it and for a while after. */
+/** One connection for each distinct target. It is closed once nobody has used it for its idle timeout. */
 export class Pool {
   readonly owner: PoolOwner;
   readonly #connections = new Map<string, Shared>();
-  /** Those that were let go, until their processes are gone. */
-  readonly #leaving = new Set<Promise<void>>();
+  /** Evicted connections whose processes have yet to end. */
+  readonly #closing = new Set<Promise<void>>();
   #isClosed = false;
 
   constructor(owner: PoolOwner) {
@@ -31,28 +31,28 @@ export class Pool {
     shared.borrowers++;
     until.addEventListener('abort', () => {
       if (--shared.borrowers > 0) return;
-      shared.idle = setTimeout(() => this.#letGo(key), Math.min(settings.idleTimeoutMs, LONGEST_MS)).unref();
+      shared.idle = setTimeout(() => this.#evict(key), Math.min(settings.idleTimeoutMs, MAX_TIMER_MS)).unref();
     });
     return shared.connection;
   }
 
-  /** Ends the sessions at an address, which belong to the login that they began under. */
+  /** For a login or a logout: ends the sessions at this address, since they began under the old login. */
   async reset(url: string): Promise<void> {
-    const there = [...this.#connections].filter(([key]) => JSON.parse(key).url === url);
-    await Promise.all(there.map(([, { connection }]) => connection.reset()));
+    const matching = [...this.#connections].filter(([key]) => JSON.parse(key).url === url);
+    await Promise.all(matching.map(([, { connection }]) => connection.reset()));
   }
 
   async close(): Promise<void> {
     this.#isClosed = true;
-    for (const key of this.#connections.keys()) this.#letGo(key);
-    await Promise.all(this.#leaving);
+    for (const key of this.#connections.keys()) this.#evict(key);
+    await Promise.all(this.#closing);
   }
 
-  #letGo(key: string): void {
-    const leaving = this.#connections.get(key)?.connection.reset();
+  #evict(key: string): void {
+    const closing = this.#connections.get(key)?.connection.reset();
     this.#connections.delete(key);
-    if (!leaving) return;
-    this.#leaving.add(leaving);
-    void leaving.finally(() => this.#leaving.delete(leaving));
+    if (!closing) return;
+    this.#closing.add(closing);
+    void closing.finally(() => this.#closing.delete(closing));
   }
 }

@@ -1,4 +1,4 @@
-// From a server as someone declared it to one that can be started.
+// Turns a server's declaration into what is needed to start it or connect to it.
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { AgentdError } from '../../../shared/domain/errors.ts';
@@ -33,14 +33,14 @@ export interface ServerDeclaration {
   name: string;
   /** The file that declares it. */
   source: string;
-  /** Where it runs, and what its `cwd` is measured from. */
+  /** Its default working folder, from which a relative `cwd` is resolved. */
   folder: string;
   variables: Record<string, string>;
   /** Throws if the entry is malformed. */
   read(): McpSettings;
 }
 
-/** What a program needs to run at all. Anything else would leak, and would keep two terminals from sharing it. */
+/** The variables that a server inherits. Others might leak secrets, and would stop two terminals from sharing it. */
 const INHERITED =
   /^(?:PATH|HOME|USER|LOGNAME|SHELL|LANG|LC_ALL|TZ|TMPDIR|DISPLAY|WAYLAND_DISPLAY|XDG_\w+_(?:HOME|DIR)|AGENTD_HOME|(?:https?|no)_proxy|SSL_CERT_(?:FILE|DIR)|NODE_EXTRA_CA_CERTS)$/i;
 const VARIABLE = /\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]{0,1000}))?\}/g;
@@ -105,7 +105,7 @@ export interface PoolOwner {
 }
 
 /** The longest delay that a timer takes. */
-export const LONGEST_MS = 2 ** 31 - 1;
+export const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export const projectFileOf = ({ sources }: McpContext) =>
   sources.project.files.find(({ path }) => path.endsWith('/.mcp.json'));

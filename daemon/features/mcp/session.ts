@@ -4,29 +4,29 @@ import { Client, type ClientOptions, type jsonSchemaValidator, type Transport } 
 import { formatDuration } from '../../../shared/domain/duration.ts';
 import { VERSION } from '../../../shared/node/package.ts';
 import { type Listing, listingOf } from './listing.ts';
-import { LONGEST_MS, type PoolOwner, type Server } from './server.ts';
+import { MAX_TIMER_MS, type PoolOwner, type Server } from './server.ts';
 import { ProgramTransport } from './stdio.ts';
 
-/** A first `npx` can take longer than a run will wait, and is then ready for the next. */
+/** Longer than a run waits, so that a slow first `npx` can finish in time for the next run. */
 const START_MS = 60_000;
 
 /** A model reads the result whatever its shape, and a server's patterns must not run on the daemon's event loop. */
-const ACCEPT_ALL: jsonSchemaValidator = {
+const NO_VALIDATION: jsonSchemaValidator = {
   getValidator: () => (data) => ({ valid: true, data: data as never, errorMessage: undefined }),
 };
 
 export const newClient = (options: ClientOptions): Client =>
-  new Client({ name: 'agentd', version: VERSION }, { jsonSchemaValidator: ACCEPT_ALL, logger: {}, ...options });
+  new Client({ name: 'agentd', version: VERSION }, { jsonSchemaValidator: NO_VALIDATION, logger: {}, ...options });
 
-/** One life of a server's process, or one HTTP session. */
+/** One run of a server's process, or one HTTP session. */
 export class Session {
   readonly client: Client;
-  /** Rejects with the cause of its end. */
+  /** Resolves once the tools are listed. Rejects if the session ends first. */
   readonly ready: Promise<void>;
-  /** Resolves when runs have waited long enough for `ready`. */
-  readonly late: Promise<void>;
-  /** Resolves when it is over and nothing of it is left. */
-  readonly gone: Promise<void>;
+  /** Resolves at the startup timeout, when runs stop waiting for `ready`. */
+  readonly overdue: Promise<void>;
+  /** Resolves once the session has ended, and its processes or requests are gone. */
+  readonly closed: Promise<void>;
   listing: Listing | undefined;
 
   readonly #ending = new AbortController();
@@ -34,30 +34,30 @@ export class Session {
 
   constructor(server: Server, owner: PoolOwner, after: Promise<unknown>) {
     this.client = newClient({
-      // Asking a program for the newer revision would cost every older one a wait, or its life.
+      // Older programs hang or exit when they are asked for the newer protocol revision.
       versionNegotiation: { mode: 'url' in server.target ? 'auto' : 'legacy' },
       // For later turns: a turn keeps the tools that it began with.
       listChanged: { tools: { autoRefresh: false, onChanged: () => void this.list().catch(() => {}) } },
     });
-    const waitMs = Math.min(server.settings.startupTimeoutMs, LONGEST_MS);
+    const waitMs = Math.min(server.settings.startupTimeoutMs, MAX_TIMER_MS);
     const startMs = Math.max(waitMs, START_MS);
     const timer = setTimeout(() => this.end(new Error(`It did not start within ${formatDuration(startMs)}.`)), startMs);
-    this.late = sleep(waitMs, undefined, { ref: false });
-    this.gone = once(this.over, 'abort').then(async () => {
+    this.overdue = sleep(waitMs, undefined, { ref: false });
+    this.closed = once(this.ended, 'abort').then(async () => {
       await Promise.allSettled([after, this.#transport?.close()]);
     });
     this.ready = after
       .then(() => this.#start(server, owner))
       .catch((error) => {
         this.end(error);
-        throw this.over.reason;
+        throw this.ended.reason;
       })
       .finally(() => clearTimeout(timer));
     this.ready.catch(() => {});
   }
 
-  /** Aborted with the first cause of its end. */
-  get over(): AbortSignal {
+  /** Aborted when the session ends, with the first cause as its reason. */
+  get ended(): AbortSignal {
     return this.#ending.signal;
   }
 
@@ -75,9 +75,9 @@ export class Session {
       'url' in target
         ? new (await import('./http.ts')).HttpTransport(target, owner.home, fail)
         : new ProgramTransport(target, owner.markVariable, fail);
-    this.over.throwIfAborted();
+    this.ended.throwIfAborted();
     this.#transport = transport;
-    await this.client.connect(transport, { timeout: LONGEST_MS });
-    await this.list(LONGEST_MS);
+    await this.client.connect(transport, { timeout: MAX_TIMER_MS });
+    await this.list(MAX_TIMER_MS);
   }
 }

@@ -10,12 +10,12 @@ import type { ProcessScope } from '../../../shared/domain/process-scope.ts';
 import { tail } from '../../../shared/domain/truncate.ts';
 import { sweep } from '../../../shared/node/processes/sweep.ts';
 import { spawnMarked } from '../../machine/program.ts';
-import { createMeter, MAX_MESSAGE_BYTES, TOO_LONG } from './meter.ts';
+import { createRateCheck, MAX_MESSAGE_BYTES, TOO_LONG } from './limits.ts';
 import type { Program } from './server.ts';
 
 const STDERR_KEPT_CHARS = 600;
 const STDERR_PAUSE_MS = 10;
-/** For the last output of a server that has exited, and for one to exit by itself when its input ends. */
+/** How long to wait for a server's last output, and for it to exit by itself when its input ends. */
 const LINGER_MS = 200;
 const GRACE_MS = 1000;
 
@@ -27,7 +27,7 @@ export class ProgramTransport implements Transport {
   readonly #fail: (cause: Error) => void;
   readonly #markVariable: string;
   readonly #buffer = new ReadBuffer({ maxBufferSize: MAX_MESSAGE_BYTES });
-  readonly #meter = createMeter();
+  readonly #checkRate = createRateCheck();
   #child: ChildProcessWithoutNullStreams | undefined;
   #scope: ProcessScope | undefined;
   #exited: Promise<unknown> = Promise.resolve();
@@ -84,7 +84,7 @@ export class ProgramTransport implements Transport {
 
   #receive(chunk: Buffer): void {
     try {
-      this.#meter(chunk);
+      this.#checkRate(chunk);
     } catch (error) {
       return this.#fail(error as Error);
     }

@@ -37,7 +37,7 @@ async function stateOf(
   if (!isEnabled(declared)) return { ...known, state: 'off' };
   try {
     const server = serverOf(declared, context);
-    const listing = await (await pool.borrow(server, until)).listAfresh(server);
+    const listing = await (await pool.borrow(server, until)).refreshList(server);
     const tools = [...byOfferedName(server.name, listing.tools)]
       .filter(([name]) => !covers(context.config.disabledTools, name))
       .map(([name, tool]) => ({

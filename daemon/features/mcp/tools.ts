@@ -15,15 +15,15 @@ import { type McpContext, type ServerDeclaration, serverOf } from './server.ts';
 const MAX_TOOLS = 100;
 const MAX_DESCRIPTION_CHARS = 4000;
 
-/** The server checks them. */
+/** The server checks the arguments itself. */
 const ANY_ARGUMENTS = z.looseObject({});
 
 /** Read once for a run, however many agents it starts. */
 const declarations = new WeakMap<McpContext, Promise<Declarations>>();
-/** By project: the session and the files that the person was last told about. */
-const toldUntrusted = new Map<string, string>();
+/** By project root: the session and the digest for which the user was last told that it is not trusted. */
+const lastWarnings = new Map<string, string>();
 
-/** Never rejects. What goes wrong is a note for the person, and the run goes on without. */
+/** Never rejects: a server that fails becomes a note for the user, and the run goes on without it. */
 export async function toolsFor(turn: Turn, pool: Pool): Promise<Tool[]> {
   const { run, agent } = turn;
   const { type } = agent.history;
@@ -33,7 +33,7 @@ export async function toolsFor(turn: Turn, pool: Pool): Promise<Tool[]> {
   declarations.set(run, found);
   const { servers, problems, untrusted } = await found;
   for (const problem of problems) notes.add(problem);
-  if (untrusted && isNews(turn)) notes.add(untrusted);
+  if (untrusted && isFirstWarning(turn)) notes.add(untrusted);
   for (const name of untrusted ? [] : (type.mcpServers ?? [])) {
     if (name !== '*' && !servers.some((server) => isSameServer(server.name, name)))
       notes.add(`The type ${type.name} names the MCP server "${oneLine(name, 60)}", which is not configured.`);
@@ -48,7 +48,7 @@ export async function toolsFor(turn: Turn, pool: Pool): Promise<Tool[]> {
       }),
     ),
   );
-  // The longest list is the one to be cut.
+  // Longest last, so that the limit cuts from the server with the most tools.
   const tools = lists.toSorted((a, b) => a.length - b.length).flat();
   if (tools.length > MAX_TOOLS) {
     notes.add(
@@ -58,12 +58,12 @@ export async function toolsFor(turn: Turn, pool: Pool): Promise<Tool[]> {
   return tools.slice(0, MAX_TOOLS);
 }
 
-function isNews({ run, agent }: Turn): boolean {
+function isFirstWarning({ run, agent }: Turn): boolean {
   const { root, digest } = run.sources.project;
-  const occasion = `${agent.record.sessionId} ${digest}`;
-  const before = toldUntrusted.get(root);
-  toldUntrusted.set(root, occasion);
-  return before !== occasion;
+  const warning = `${agent.record.sessionId} ${digest}`;
+  const before = lastWarnings.get(root);
+  lastWarnings.set(root, warning);
+  return before !== warning;
 }
 
 async function toolsOf(declared: ServerDeclaration, turn: Turn, pool: Pool): Promise<Tool[]> {
@@ -85,7 +85,7 @@ async function toolsOf(declared: ServerDeclaration, turn: Turn, pool: Pool): Pro
       concurrent: effect !== 'unknown',
       run: (args, call) =>
         connection.call(server, tool.name, args, turn.signal).then(
-          (result) => answerOf(result, call),
+          (result) => toolResultOf(result, call),
           async (error) =>
             toolError(await fitOutput(`The MCP server "${server.name}" failed. ${messageOf(error)}`, call)),
         ),
@@ -97,15 +97,15 @@ async function toolsOf(declared: ServerDeclaration, turn: Turn, pool: Pool): Pro
     .filter(({ effect }) => !isReadOnly || effect !== 'unknown');
 }
 
-/** A result holds one image at most, and describes what it cannot hold. */
-async function answerOf(result: CallToolResult, call: Call): Promise<ToolResult> {
+/** A tool result holds one image at most. Other media are replaced by a remark. */
+async function toolResultOf(result: CallToolResult, call: Call): Promise<ToolResult> {
   const { content: blocks, structuredContent, isError } = result;
   let image: ToolResult['image'];
 
   function describeImage(base64: string): string {
     if (!call.turn.model.vision) return '[An image is left out: this model cannot see images.]';
     if (image) return '[Another image is left out: a result shows only one.]';
-    // A provider that refuses an image refuses every later request too, so the server's word for it is not taken.
+    // The type is read from the bytes, since one bad image makes a provider refuse every later request.
     const bytes = Buffer.from(base64, 'base64');
     const mediaType = imageTypeOf(bytes);
     if (!mediaType || bytes.length > MAX_IMAGE_BYTES)
@@ -126,7 +126,7 @@ async function answerOf(result: CallToolResult, call: Call): Promise<ToolResult>
   }
 
   const parts = blocks.map(describe);
-  // Where there is text too, it says the same.
+  // A server that sends both repeats the structured content in the text.
   if (structuredContent !== undefined && !blocks.some(({ type }) => type === 'text'))
     parts.push(JSON.stringify(structuredContent));
   const content = await fitOutput(parts.join('\n') || '(no output)', call);

@@ -11,11 +11,11 @@ import { findSkills } from '../../config/skills/find.ts';
 import { skillLocationInPlugin } from '../../config/skills/locations.ts';
 import type { Services } from '../../runtime/turn.ts';
 
-/** Says where a plugin came from. */
+/** The file in an installed plugin that holds its source. */
 export const ORIGIN_FILE = '.agentd-origin';
 
 const UNREAD_KEYS = ['commands', 'agents', 'skills', 'mcpServers', 'lspServers'];
-/** What a manifest may say and change nothing by, since these are read anyway. */
+/** Paths that agentd reads anyway, so a manifest that names them needs no warning. */
 const USUAL_PLACE = /^(?:\.\/)?(?:(?:agents|skills)(?:\/.*)?|\.mcp\.json)$/;
 
 /** Throws if a file that names programs cannot be read. */
@@ -50,7 +50,7 @@ export async function describePlugin({ home, tools }: Services, folder: string):
   };
 }
 
-/** Each with all of its settings, since a variable can decide what runs as much as the command does. */
+/** Gives all of each server's settings, since a variable can decide what runs as much as the command does. */
 async function serversOf(path: string): Promise<Plugin['servers']> {
   const json = (await jsonAt(path)) ?? {};
   if (!isObject(json)) throw new AgentdError('config', `${path} must be an object with mcpServers.`);

@@ -17,7 +17,7 @@ const MAX_BYTES = 512 * 2 ** 20;
 /** An address may hold a token. */
 const withoutLogin = (text: string): string => text.replace(/(https?:\/\/)[^/\s]*@/g, '$1');
 
-/** Makes `target` a copy of a folder or a repository, and resolves to where that is. Nothing of the plugin's runs. */
+/** Copies a folder or a git repository to `target`, and resolves to its source. None of the plugin's code runs. */
 export async function fetchPlugin(
   services: Services,
   { cwd, env }: Caller,
@@ -75,7 +75,7 @@ async function copy(folder: string, target: string, signal: AbortSignal): Promis
   });
 }
 
-/** What such a link leads to could change after it was shown. */
+/** The target of a link that leaves the plugin could change after the user has approved it. */
 async function leadsOut(folder: string, link: string): Promise<boolean> {
   const [written, real] = await Promise.all([readlink(link), realpath(link).catch(() => undefined)]);
   const climbsOut = join(relative(folder, dirname(link)), written).split('/')[0] === '..';

@@ -30,7 +30,7 @@ export interface Staged {
 
 const discard = (folder: string): Promise<void> => rm(folder, { recursive: true, force: true }).catch(() => {});
 
-/** What is not installed by the time that `gone` aborts is thrown away. */
+/** Fetches a plugin for the user to review. It is deleted if `gone` aborts before it is installed. */
 export async function stagePlugin(services: Services, request: PluginRequest, gone: AbortSignal): Promise<Staged> {
   const scratch = await makeScratch(services);
   const fetched = join(scratch, '.fetched');
@@ -49,14 +49,14 @@ export async function stagePlugin(services: Services, request: PluginRequest, go
     await discard(join(folder, ORIGIN_FILE));
     await writeFile(join(folder, ORIGIN_FILE), `${from}\n`);
     const plugin = await describePlugin(services, folder);
-    checkBringsSomething(plugin);
+    checkNotEmpty(plugin);
     gone.throwIfAborted();
     gone.addEventListener('abort', () => void discard(scratch));
     return {
       plugin,
       async install() {
         checkFree();
-        // In one go, so that no run starts between the two without the plugin's guards.
+        // Synchronous, so that no run starts between the two renames without the plugin's hooks.
         if (existsSync(target)) renameSync(target, join(scratch, '.replaced'));
         renameSync(folder, target);
         await discard(scratch);
@@ -109,7 +109,7 @@ function nameOf(given: unknown, from: string): string {
   );
 }
 
-function checkBringsSomething({ agents, skills, hooks, servers, warnings, from }: Plugin): void {
+function checkNotEmpty({ agents, skills, hooks, servers, warnings, from }: Plugin): void {
   if ([agents, skills, hooks, servers].some((list) => list.length > 0)) return;
   const advice =
     'A plugin has agents/, skills/, SKILL.md, hooks.toml, hooks/hooks.json or .mcp.json. From a collection of plugins, add the folder of one.';

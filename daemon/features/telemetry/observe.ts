@@ -1,19 +1,20 @@
-// Turns, requests and tool calls as things that begin and end, which is all that metrics and traces need.
+// Reports the start and end of turns, requests and tool calls, for both metrics and traces.
 import type { AgentEvent, Spend } from '../../../shared/domain/events.ts';
 import { ModelError } from '../../gateway/contract.ts';
 import type { Agent } from '../../journal/agent.ts';
 import { modelRequests, type RequestBegun } from '../../runtime/model.ts';
 import type { Services } from '../../runtime/turn.ts';
 
-/** Each is called as something begins, and gives what to call when it ends. A `failure` is a short, fixed word. */
+/** Each method is called at a start, and gives the function to call at the end. A `failure` is a short, fixed word. */
 export interface Observer {
+  /** `label` is an agent's type, or else the node's kind. */
   turn(agent: Agent, label: string): (failure: string | null) => void;
   request(agent: Agent): (failure: string | null, spend?: Spend) => void;
   call(agent: Agent, tool: string, index: number): (failure: string | null) => void;
   rateLimited?(agent: Agent): void;
 }
 
-/** Gives the function that stops it. */
+/** Gives the function that stops observing. */
 export function observe({ registry, tools }: Services, observer: Observer): () => void {
   const open = new Map<string, (failure: string | null) => void>();
   function end(key: string, failure: string | null): void {

@@ -26,12 +26,12 @@ class Switch {
   }
 }
 
-/** Keeps telemetry as the latest settings say. While they say nothing, none of it is loaded. */
+/** Starts and stops the exporters to match the latest settings. An exporter's code is loaded only if it is on. */
 export class TelemetrySwitch {
   #metrics = new Switch();
   #traces = new Switch();
 
-  /** Resolves once the change has been made, to what does not work. */
+  /** Resolves to the exporters' problems, once the settings are applied. */
   async apply(services: Services, { prometheus, otlpEndpoint, otlpHeaders }: Config['telemetry']): Promise<string[]> {
     const found = await Promise.all([
       this.#metrics.apply(

@@ -47,7 +47,7 @@ export function sendTraces(services: Services, endpoint: string, headers?: Recor
 }
 
 function spansOf(tracer: Tracer): Observer {
-  /** By agent id for a turn, and with its index for a call. */
+  /** The open spans. A turn's key is its agent's id, and a call's is `<id>/<index>`. */
   const spans = new Map<string, Span>();
 
   function begin(operation: string, subject: string, parent: Span | undefined, attributes: Attributes, key?: string) {
@@ -66,15 +66,15 @@ function spansOf(tracer: Tracer): Observer {
     };
   }
 
-  /** The call that started it, else the swarm or the agent above it. */
-  const spanAbove = ({ id, parent }: Agent) =>
+  /** The span of the call that started the agent, or else of its parent's turn. */
+  const parentSpanOf = ({ id, parent }: Agent) =>
     parent ? (spans.get(`${parent.id}/${parent.history.tasks.get(id)?.index}`) ?? spans.get(parent.id)) : undefined;
 
   return {
     turn(agent, label) {
       const { id, type, sessionId } = agent.record;
       const attributes = { 'gen_ai.agent.id': id, 'gen_ai.agent.name': type, 'gen_ai.conversation.id': sessionId };
-      return begin('invoke_agent', label, spanAbove(agent), attributes, id);
+      return begin('invoke_agent', label, parentSpanOf(agent), attributes, id);
     },
     call: ({ id }, tool, index) =>
       begin('execute_tool', tool, spans.get(id), { 'gen_ai.tool.name': tool }, `${id}/${index}`),

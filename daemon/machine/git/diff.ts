@@ -1,7 +1,7 @@
 import type { Checkout } from '../../../shared/domain/workspace.ts';
 import { entriesOf, type Git, run } from './run.ts';
 
-/** What a piece of work comes to: two trees in one repository. */
+/** The difference between two trees of one repository. */
 export interface Change {
   base: string;
   tree: string;

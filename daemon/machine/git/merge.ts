@@ -1,4 +1,4 @@
-// Three-way merges into a checkout's files. All is worked out among git's objects before any file is touched.
+// Three-way merges into a checkout's files. The result is computed as a git tree before any file is touched.
 import { lstat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
@@ -31,7 +31,7 @@ export function merge(git: Git, into: Checkout, changes: Change[], paths: string
     await checkReplacesNoFolder(git, scratch, await changedPaths(git, into, before, after, 'A'));
     const files = await changedPaths(git, into, before, after);
     git.signal?.throwIfAborted();
-    // From here on it is not stopped with its agent, which would leave half a merge.
+    // This has its own mark and no signal, since stopping it with its agent would leave half a merge.
     const unstoppable = { env: git.env, mark: { ...git.mark, value: 'merge' } };
     await run(unstoppable, scratch, ['read-tree', '-m', '-u', '--no-sparse-checkout', before, after]);
     return { isApplied: true, files, conflicts };

@@ -7,16 +7,16 @@ const PLAIN_MERGE = 'git merge-file -L ours -L base -L theirs %A %O %B';
 
 export const LIST_PROGRAMS = ['config', '-z', '--show-scope', '--get-regexp', PROGRAM_KEYS];
 
-/** The variables that undo the repository's part of what LIST_PROGRAMS printed. */
+/** From the output of LIST_PROGRAMS, the variables that override each program which the repository names. */
 export function withoutRepositoryPrograms(listing: string): NodeJS.ProcessEnv {
   const users = new Map<string, string>();
-  const undone = new Set<string>();
+  const overridden = new Set<string>();
   for (const [, scope = '', key = '', value = 'true'] of listing.matchAll(/([^\0]+)\0([^\0\n]+)(?:\n([^\0]*))?\0/g)) {
     if (USERS_SCOPES.includes(scope)) users.set(key, value);
-    else undone.add(key);
+    else overridden.add(key);
   }
-  const env: NodeJS.ProcessEnv = { GIT_CONFIG_COUNT: `${undone.size}` };
-  for (const [place, key] of [...undone].entries()) {
+  const env: NodeJS.ProcessEnv = { GIT_CONFIG_COUNT: `${overridden.size}` };
+  for (const [place, key] of [...overridden].entries()) {
     if (key.includes('\uFFFD'))
       throw new AgentdError(
         'refused',

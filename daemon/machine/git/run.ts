@@ -10,7 +10,7 @@ import type { Checkout } from '../../../shared/domain/workspace.ts';
 import { sendSignal } from '../../../shared/node/processes/signal.ts';
 import { LIST_PROGRAMS, withoutRepositoryPrograms } from './programs.ts';
 
-/** On whose behalf git runs. Of `env` it gets only what finds its programs and the user's settings. */
+/** How git is run. From `env` it gets only the variables that locate its programs and the user's settings. */
 export interface Git {
   env: Record<string, string | undefined>;
   mark: Mark;
@@ -20,7 +20,7 @@ export interface Git {
 /** For a command that would leave the repository damaged if it were stopped halfway. */
 export const uninterruptible = (git: Git): Git => ({ ...git, signal: undefined });
 
-/** A folder for git to start its search in, or a checkout, whose `.git` file an agent may have changed or removed. */
+/** A folder from which git finds the repository, or a checkout, which works even if an agent has changed `.git`. */
 export type Location = string | (Checkout & { index?: string });
 
 const INHERITED = ['PATH', 'HOME', 'XDG_CONFIG_HOME', 'TMPDIR', 'GIT_CONFIG_GLOBAL', 'GIT_CONFIG_NOSYSTEM'];
@@ -34,8 +34,8 @@ const SETTINGS = [
   'user.email=agentd@localhost',
 ].flatMap((setting) => ['-c', setting]);
 
-/** These read no file's content and merge nothing. */
-const START_NOTHING = [
+/** These commands read no file's content and merge nothing, so they start no filter or merge driver. */
+const RUN_NO_PROGRAMS = [
   'rev-parse',
   'ls-tree',
   'commit-tree',
@@ -55,18 +55,18 @@ interface Options {
 
 /** Resolves to what it printed, less the last newline. */
 export async function run(git: Git, location: Location, args: string[], options: Options = {}): Promise<string> {
-  if (START_NOTHING.includes(args[0] ?? '')) return start(git, location, args, {}, options);
+  if (RUN_NO_PROGRAMS.includes(args[0] ?? '')) return start(git, location, args, {}, options);
   const listing = await start(git, location, LIST_PROGRAMS, {}, { alsoFine: 1 });
   return start(git, location, args, withoutRepositoryPrograms(listing), options);
 }
 
-async function start(git: Git, location: Location, args: string[], more: NodeJS.ProcessEnv, options: Options) {
+async function start(git: Git, location: Location, args: string[], extraEnv: NodeJS.ProcessEnv, options: Options) {
   const { input = [], alsoFine, to } = options;
   git.signal?.throwIfAborted();
   const cwd = typeof location === 'string' ? location : location.root;
   const child = spawn('git', [...SETTINGS, ...args], {
     cwd,
-    env: { ...envOf(git, location), ...more },
+    env: { ...envOf(git, location), ...extraEnv },
     detached: true,
   });
   // The group holds its filters too. SIGTERM lets git remove its lock files.

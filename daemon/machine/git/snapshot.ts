@@ -52,12 +52,12 @@ export async function snapshot(git: Git, checkout: Checkout, unignored: Unignore
   return { head, tree: await withScratchIndex(checkout, (scratch) => writeTree(git, scratch, unignored)) };
 }
 
-/** A copy of the index, whose record of sizes and times spares git from reading every file. */
+/** Works on a copy of the index, whose cached sizes and times save git from reading every file. */
 export async function withScratchIndex<T>(checkout: Checkout, use: (scratch: Checkout) => Promise<T>): Promise<T> {
   const folder = await mkdtemp(join(tmpdir(), 'agentd-index-'));
   const scratch = { ...checkout, index: join(folder, 'index') };
   try {
-    // By the index's own time, git knows which of those records it cannot trust.
+    // Git compares the index's own time with its entries' times, to know which it cannot trust.
     await cp(join(checkout.gitDir, 'index'), scratch.index, { preserveTimestamps: true }).catch((error: unknown) => {
       if (errnoOf(error) !== 'ENOENT') throw error;
     });
@@ -68,7 +68,7 @@ export async function withScratchIndex<T>(checkout: Checkout, use: (scratch: Che
 }
 
 export async function writeTree(git: Git, scratch: Checkout, { also = [], since }: Unignored): Promise<string> {
-  await settleLinks(git, scratch);
+  await stageInnerRepositories(git, scratch);
   await run(git, scratch, ['add', '--all', '--sparse']);
   const tree = await run(git, scratch, ['write-tree']);
   const missing = since && since !== tree ? await changedPaths(git, scratch, since, tree, 'D') : [];
@@ -84,7 +84,7 @@ export async function writeTree(git: Git, scratch: Checkout, { also = [], since 
 }
 
 /** `git add` would run `git status` in each inner repository, under that one's configuration. Only its commit counts. */
-async function settleLinks(git: Git, scratch: Checkout): Promise<void> {
+async function stageInnerRepositories(git: Git, scratch: Checkout): Promise<void> {
   for (const flags of [['--remove', '--ignore-skip-worktree-entries'], ['--assume-unchanged']]) {
     const staged = await run(git, scratch, ['ls-files', '--stage', '-z']);
     const paths = entriesOf(staged).flatMap((entry) => /^160000 \w+ 0\t(.+)/s.exec(entry)?.[1] ?? []);
@@ -93,7 +93,7 @@ async function settleLinks(git: Git, scratch: Checkout): Promise<void> {
   }
 }
 
-/** A tree's submodules and other inner repositories, with what their folders hold. No tree has their files. */
+/** A tree's gitlinks (submodules and other inner repositories), each with the names in its folder. */
 export async function linksIn(git: Git, checkout: Checkout, tree: string) {
   const entries = entriesOf(await run(git, checkout, ['ls-tree', '-r', '-d', '-z', tree]));
   return Promise.all(

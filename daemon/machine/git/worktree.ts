@@ -10,7 +10,7 @@ const refOf = (root: string): string => `refs/agentd/${basename(root)}`;
 
 /** Makes `root` a worktree on no branch, at the snapshot's commit and with its changes uncommitted. */
 export async function addWorktree(git: Git, from: Checkout, root: string, start: Snapshot, base: string) {
-  // What a crash left of an earlier try, in which nobody has worked.
+  // A crash may have left an earlier try here. Nobody has worked in it.
   await rm(root, { recursive: true, force: true });
   let made: Checkout | undefined;
   try {

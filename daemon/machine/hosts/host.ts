@@ -19,9 +19,9 @@ export interface Worker {
   send(envelope: Envelope): void;
   /** Replaces the listeners of the turn before. */
   listen(listeners: WorkerListeners): void;
-  /** Hands back a worker whose turn ended cleanly, for another. */
+  /** Returns a worker whose turn ended cleanly to its pool. */
   release(): void;
-  /** Asks it to end, where a host has a way that needs no help from the worker. */
+  /** Signals it to end, if the host can do so without the worker's help. */
   interrupt(): void;
   destroy(): Promise<void>;
 }

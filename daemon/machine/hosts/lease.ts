@@ -9,7 +9,7 @@ export const GRACE_MS = 2000;
 /** After SIGKILL, a thread still needs a moment to reap its commands. */
 const FORCED_GRACE_MS = 200;
 
-/** A worker in the service of one turn. */
+/** One turn's use of a worker. */
 export class Lease {
   readonly peer: Peer<WorkerLink>;
   readonly #worker: Worker;
@@ -27,7 +27,7 @@ export class Lease {
     return this.#worker.pid;
   }
 
-  /** Hands back a worker whose loop is over. One that does not answer is not fit for another turn. */
+  /** Returns a worker whose loop is over to its pool, or destroys it if it does not answer. */
   async giveBack(forced: AbortSignal): Promise<void> {
     if (await this.#close(forced)) this.#worker.release();
     else await this.#worker.destroy();

@@ -20,7 +20,7 @@ export class ProcessHost implements Host {
   readonly #waiters = new Set<Waiter>();
   #warm = 0;
   #starting = 0;
-  /** Still to be started ahead of need. */
+  /** How many more to start for the turns that `expect` announced. */
   #expected = 0;
   #refill: NodeJS.Timeout | undefined;
   #isClosed = false;
@@ -43,7 +43,7 @@ export class ProcessHost implements Host {
     // The one used last has the most code compiled, and leaves the others to expire.
     const worker = [...this.#idle.keys()].at(-1);
     worker?.wake();
-    if (worker) return Promise.resolve(this.#unpark(worker));
+    if (worker) return Promise.resolve(this.#removeIdle(worker));
     return new Promise((resolve, reject) => {
       const waiter = { resolve, reject };
       signal.addEventListener('abort', () => this.#waiters.delete(waiter) && reject(signal.reason), { once: true });
@@ -75,12 +75,12 @@ export class ProcessHost implements Host {
     this.#expected--;
     try {
       const worker = new WorkerProcess(this.#env, () => {
-        // From now on, those that come back may be enough.
+        // Workers are being released now, and may be enough for the expected turns.
         this.#expected = 0;
         this.#offer(worker);
       });
       this.#all.add(worker);
-      void worker.exited.then(() => this.#all.delete(this.#unpark(worker)));
+      void worker.exited.then(() => this.#all.delete(this.#removeIdle(worker)));
       await worker.ready;
       this.#offer(worker);
     } catch (error) {
@@ -96,11 +96,11 @@ export class ProcessHost implements Host {
     const waiter = this.#nextWaiter();
     if (waiter) return waiter.resolve(worker);
     const idleMs = this.#idle.size < this.#warm ? WARM_FOR_MS : SURPLUS_FOR_MS;
-    const expiry = setTimeout(() => void this.#unpark(worker).destroy(), idleMs);
+    const expiry = setTimeout(() => void this.#removeIdle(worker).destroy(), idleMs);
     this.#idle.set(worker, expiry);
   }
 
-  #unpark(worker: WorkerProcess): WorkerProcess {
+  #removeIdle(worker: WorkerProcess): WorkerProcess {
     clearTimeout(this.#idle.get(worker));
     this.#idle.delete(worker);
     return worker;

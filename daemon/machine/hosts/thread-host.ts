@@ -7,7 +7,7 @@ import type { Envelope } from '../../../shared/protocol/link.ts';
 import type { Host, Worker, WorkerListeners } from './host.ts';
 
 const WARM_FOR_MS = 60_000;
-/** The daemon's slots bound the work. The pool's own bound would leave children waiting for their parents' threads. */
+/** In effect no limit, since slots limit the work. With a low one, children would wait for their parents' threads. */
 const MAX_THREADS = 4096;
 /** A thread that outgrows this ends alone, instead of taking the daemon with it. */
 const HEAP_MIB = 1024;
@@ -21,7 +21,7 @@ export class ThreadHost implements Host {
     const { port1: port, port2: workerPort } = new MessageChannel();
     const task = new AbortController();
     let listeners: WorkerListeners | undefined;
-    // The file is named here: a pool that names it fails to load it in silence, and leaves the task queued.
+    // The file is named for each task. If the pool named it, a failure to load would leave the task queued in silence.
     const exited = pool
       .run(workerPort, { filename: entryPath('thread'), transferList: [workerPort], signal: task.signal })
       .then(() => 'its task returned', messageOf)

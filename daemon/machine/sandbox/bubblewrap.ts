@@ -4,10 +4,10 @@ import { delimiter, isAbsolute, join } from 'node:path';
 import { isInside } from '../../../shared/node/paths.ts';
 
 const TRIAL_TIMEOUT_MS = 10_000;
-/** How long a failure is believed, since the system's settings may be changed to allow it. */
+/** How long a failure is cached. The user may change the system's settings so that it works. */
 const FAILURE_KEPT_MS = 30_000;
 
-/** Root keeps its say over files, which ends at a read-only mount, and loses the power to undo one. */
+/** Root keeps its access to files, which a read-only mount still limits. It loses the power to change mounts. */
 const ROOT_KEEPS = ['CAP_DAC_OVERRIDE', 'CAP_FOWNER', 'CAP_CHOWN'];
 
 /** A read-only system, with its own devices and processes. No --die-with-parent: `command &` outlives its shell. */
@@ -18,13 +18,13 @@ export const BASE_ARGUMENTS = [
 
 export interface Bubblewrap {
   path: string;
-  /** What it said when it was tried, if it does not work. */
+  /** Its error from a trial run, or null if it works. */
   failure: string | null;
 }
 
 const trials = new Map<string, Promise<string | null>>();
 
-/** The first on `searchPath` that works, else the first. One that a command could have put in `writable` is never run. */
+/** The first on `searchPath` that works, else the first. One in `writable` may have been planted, and is never run. */
 export async function findBubblewrap(searchPath: string, writable: string[]): Promise<Bubblewrap | null> {
   const folders = searchPath.split(delimiter).filter((folder) => isAbsolute(folder));
   const programs = await Promise.all(folders.map((folder) => programIn(folder).catch(() => null)));

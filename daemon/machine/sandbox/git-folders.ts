@@ -16,7 +16,7 @@ export interface GitFolders {
   owned: string[];
 }
 
-/** What a commit in this workspace must write, and what in there would let a command act outside the sandbox later. */
+/** The git folders that a commit must write, and the files in them that could run a program outside the sandbox. */
 export async function gitFoldersOf(workspace: string): Promise<GitFolders> {
   const dotGit = join(workspace, '.git');
   const found = await stat(dotGit).catch(() => undefined);
@@ -100,7 +100,7 @@ export function renameCommonDirs(folders: Iterable<string>): string[] {
   });
 }
 
-/** A command could make one a link, to have the daemon act elsewhere. */
+/** A command could replace a folder with a link, to make the daemon write elsewhere. */
 function isReal(folder: string): boolean {
   try {
     return realpathSync.native(folder) === folder;

@@ -3,7 +3,7 @@ import { dirname, resolve, sep } from 'node:path';
 import { isInside } from '../../../shared/node/paths.ts';
 import { TMP } from '../../config/paths.ts';
 
-/** What a command sees of a path. Of two views of one path the later here holds, and inside a path the deeper one. */
+/** How a command sees a path. For the same path a later view in this list wins. For nested paths the deeper wins. */
 const VIEWS = ['shown', 'writable', 'readOnly', 'hidden'] as const;
 type View = (typeof VIEWS)[number];
 

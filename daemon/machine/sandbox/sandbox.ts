@@ -15,7 +15,7 @@ const SOCKET_PATHS = ['/run', '/var/run', '/var/snap/lxd/common/lxd/unix.socket'
 const USER_SOCKET_PATHS = ['.docker/run', '.docker/desktop', '.colima', '.lima', '.rd/docker.sock'];
 const SOCKET_VARIABLES = ['XDG_RUNTIME_DIR', 'SSH_AUTH_SOCK', 'DOCKER_HOST', 'TMUX'];
 
-/** These often lead into /run. */
+/** Commands need these, and they often lead into the hidden /run. */
 const SYSTEM_NEEDS = ['/etc/resolv.conf', '/run/current-system', '/run/opengl-driver'];
 
 /** Whose commands are confined, in the paths of the machine where they run. */
@@ -32,7 +32,7 @@ export interface SandboxSpec extends SandboxOwner {
   cwd: string;
   /** The folder that stands in for /tmp. It is made if it is missing. */
   tmp: string;
-  /** Beside the user's keys and sockets. */
+  /** What to hide besides the user's keys and sockets. */
   hidden: string[];
   /** What may be read although it lies in a hidden folder. */
   shown: string[];

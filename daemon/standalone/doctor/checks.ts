@@ -13,7 +13,7 @@ import { workspaceAt } from '../../config/paths.ts';
 import type { Config } from '../../config/schema.ts';
 import { loadHooks, loadSkills, pluginsOf, sourcesOf, typesAt } from '../../config/sources.ts';
 import { BUILTIN_TOOLS } from '../../features/builtin-tools.ts';
-import { surveyAlone } from '../../features/mcp/check.ts';
+import { surveyWithoutDaemon } from '../../features/mcp/check.ts';
 import { Gateway } from '../../gateway/gateway.ts';
 import { ProcessHost } from '../../machine/hosts/process-host.ts';
 import { findBubblewrap } from '../../machine/sandbox/bubblewrap.ts';
@@ -42,6 +42,7 @@ const fail = (detail: string, fix: string): Finding => ({ status: 'fail', detail
 
 type Check = (setup: Setup) => Promise<Finding>;
 
+/** For a check that needs the settings. It is skipped if they cannot be loaded. */
 const configured =
   (check: (config: Config, setup: Setup) => Promise<Finding>): Check =>
   async (setup) => {
@@ -49,7 +50,7 @@ const configured =
     return config ? check(config, setup) : warn('not checked', 'Correct the configuration first.');
   };
 
-/** For what a run can do without. */
+/** For a feature that runs can do without, so that its failure is only a warning. */
 const optional = (check: (config: Config, env: Setup['env']) => Promise<string>): Check =>
   configured((config, { env }) =>
     check(config, env).then(ok, (error) => {
@@ -59,7 +60,7 @@ const optional = (check: (config: Config, env: Setup['env']) => Promise<string>)
     }),
   );
 
-/** What a check throws is a failure, whose message names the fix. */
+/** A check that throws has failed, and its error's message names the fix. */
 export const CHECKS: Record<string, Check> = {
   async node() {
     const [major = 0, minor = 0] = process.versions.node.split('.').map(Number);
@@ -101,7 +102,7 @@ export const CHECKS: Record<string, Check> = {
   }),
 
   mcp: configured(async (_config, { home, cwd, env }) => {
-    const { servers, problems } = await surveyAlone(home, { cwd, env });
+    const { servers, problems } = await surveyWithoutDaemon(home, { cwd, env });
     const lines = servers.map(({ name, state, detail, tools }) =>
       state === 'ready' ? `${name}: ${tools.length} tools` : `${name}: ${detail ?? state}`,
     );
@@ -114,8 +115,8 @@ export const CHECKS: Record<string, Check> = {
     const sources = await sourcesOf(home, cwd);
     const hooks = await loadHooks(config, sources);
     const { files, state } = sources.project;
-    const passedOver = state !== 'trusted' && files.find(({ path }) => path.endsWith('hooks.toml'));
-    if (passedOver) return warn(`${passedOver.path} is not trusted`, 'See `agentd trust`.');
+    const untrusted = state !== 'trusted' && files.find(({ path }) => path.endsWith('hooks.toml'));
+    if (untrusted) return warn(`${untrusted.path} is not trusted`, 'See `agentd trust`.');
     return ok(hooks.list.length > 0 ? 'they can be read' : 'no hooks');
   }),
 

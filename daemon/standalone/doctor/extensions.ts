@@ -1,4 +1,4 @@
-// Each of these says what is in use, or throws what is wrong with it.
+// Each of these checks resolves to a summary, or throws what is wrong.
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import type { Config } from '../../config/schema.ts';

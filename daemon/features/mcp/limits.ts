@@ -7,8 +7,8 @@ const MAX_LINES_A_SECOND = 5000;
 const MAX_BYTES_A_SECOND = 64 * 2 ** 20;
 const NEWLINE = 10;
 
-/** The function throws when the chunks that it is shown come too fast. */
-export function createMeter(): (chunk: Uint8Array) => void {
+/** Gives a function to call with each chunk, which throws if they come too fast. */
+export function createRateCheck(): (chunk: Uint8Array) => void {
   let second = { start: 0, lines: 0, bytes: 0 };
   return (chunk) => {
     if (performance.now() - second.start > 1000) second = { start: performance.now(), lines: 0, bytes: 0 };
