@@ -2,23 +2,23 @@
 import { once } from 'node:events';
 import { daemonStatus } from '../../shared/client/connect.ts';
 import { unlessAborted } from '../../shared/domain/async.ts';
-import { messageOf } from '../../shared/domain/errors.ts';
+import { errnoOf, messageOf } from '../../shared/domain/errors.ts';
 import type { Runner } from '../../shared/protocol/api.ts';
 import type { ClusterSettings } from '../config/cluster.ts';
 import { listenForRunners } from './listener.ts';
-import { connectRedis, listRunners, queueNameOf, shownAddress } from './queue.ts';
+import { connectRedis, listRunners, queueNameOf, redisAt, unreachable } from './queue.ts';
 
 const ANSWER_WITHIN_MS = 3000;
 
-/** Says what is in use, or throws what would hold up a remote agent. */
+/** Resolves to a summary, or throws what would keep a remote agent from starting. */
 export async function checkCluster(settings: ClusterSettings, home: string): Promise<string> {
   await tryListening(settings, home);
   const runners = await askForRunners(settings);
-  const answers = `Redis at ${shownAddress(settings.redis)} answers`;
+  const answers = `${redisAt(settings.redis)} answers`;
   if (runners.length === 0) throw new Error(`${answers}, but has no runner. "agentd runner --redis URL" starts one.`);
   const ready = runners.filter(({ state }) => state === 'ready').length;
-  const unfit = runners.flatMap(({ name, state }) => (state === 'ready' ? [] : `${name}: ${state}`));
-  const detail = [`${answers}; runners ready: ${ready} of ${runners.length}`, ...unfit].join('\n');
+  const notReady = runners.flatMap(({ name, state }) => (state === 'ready' ? [] : `${name}: ${state}`));
+  const detail = [`${answers}; runners ready: ${ready} of ${runners.length}`, ...notReady].join('\n');
   if (ready === 0) throw new Error(detail);
   return detail;
 }
@@ -27,20 +27,19 @@ async function tryListening(settings: ClusterSettings, home: string): Promise<vo
   try {
     (await listenForRunners(settings, () => undefined)).close();
   } catch (error) {
-    const mayBeTheDaemon = messageOf(error).includes('EADDRINUSE') && (await daemonStatus(home));
+    const mayBeTheDaemon = errnoOf((error as Error).cause) === 'EADDRINUSE' && (await daemonStatus(home));
     if (!mayBeTheDaemon) throw error;
   }
 }
 
 async function askForRunners({ redis: url, token }: ClusterSettings): Promise<Runner[]> {
   const redis = connectRedis(url).on('error', () => {});
-  const late = AbortSignal.timeout(ANSWER_WITHIN_MS);
+  const timeout = AbortSignal.timeout(ANSWER_WITHIN_MS);
   try {
     const asking = once(redis, 'ready').then(() => listRunners(redis, queueNameOf(token)));
-    return await unlessAborted(asking, late);
+    return await unlessAborted(asking, timeout);
   } catch (error) {
-    const cause = late.aborted ? 'no answer' : messageOf(error);
-    throw new Error(`Redis at ${shownAddress(url)} cannot be reached (${cause})`);
+    throw new Error(unreachable(url, timeout.aborted ? 'no answer' : messageOf(error)));
   } finally {
     redis.disconnect();
   }

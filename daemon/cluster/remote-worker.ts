@@ -6,39 +6,39 @@ import type { Worker, WorkerListeners } from '../machine/hosts/host.ts';
 import type { EndOfWork, Processes } from '../machine/processes.ts';
 import type { Turn } from '../runtime/turn.ts';
 import { Attempt } from './attempt.ts';
-import type { Placement } from './dispatcher.ts';
+import type { Dispatcher } from './dispatcher.ts';
 import { Handover } from './handover.ts';
 
-/** With no step between them. An agent that brings down every runner is not passed round for ever. */
-const MOST_LOSSES = 5;
+/** Runners lost with no step between them. An agent that crashes every runner must not be retried for ever. */
+const MAX_LOSSES = 5;
 /** A kill does not wait for a frozen runner, which ends the agent by itself when it finds the link closed. */
 const END_WITHIN_MS = 8000;
-/** After an answer there is time for its last changes to travel. */
+/** An agent that has finished gets longer, so that its last changes can be fetched. */
 const FINISH_WITHIN_MS = 120_000;
 const MEASURE_WITHIN_MS = 1500;
 
-/** To the supervisor, one worker for the whole turn. Behind it, one runner after another as they are lost. */
+/** Looks like one worker for the whole turn, and moves to another runner whenever one is lost. */
 export class RemoteWorker implements Worker {
   readonly pid = null;
   readonly processes: Processes;
   readonly slot = { leave: () => this.#setWaiting(true), take: async () => this.#setWaiting(false) };
   readonly #turn: Turn;
-  readonly #place: () => Promise<Placement>;
+  readonly #dispatcher: Dispatcher;
   readonly #handover: Handover;
   #attempt: Attempt | undefined;
   #listeners: WorkerListeners | undefined;
   #isWaiting = false;
   #losses = { count: 0, atStep: 0 };
 
-  static async start(turn: Turn, place: () => Promise<Placement>): Promise<RemoteWorker> {
-    const worker = new RemoteWorker(turn, place);
+  static async start(turn: Turn, dispatcher: Dispatcher): Promise<RemoteWorker> {
+    const worker = new RemoteWorker(turn, dispatcher);
     await worker.#findRunner();
     return worker;
   }
 
-  private constructor(turn: Turn, place: () => Promise<Placement>) {
+  private constructor(turn: Turn, dispatcher: Dispatcher) {
     this.#turn = turn;
-    this.#place = place;
+    this.#dispatcher = dispatcher;
     const daemon = new Peer<DaemonLink>(
       (frame) => this.#listeners?.message({ attempt: turn.scope.mark.value, frame }),
       dispatchTo<WorkerLink>({
@@ -52,19 +52,16 @@ export class RemoteWorker implements Worker {
     // A runner that is lost has nothing left to signal or to measure.
     const ask = async <T>(request: (runner: Attempt['runner']) => Promise<T>) =>
       this.#attempt ? request(this.#attempt.runner).catch(() => null) : null;
+    const inTime = <T>(answer: Promise<T>) => unlessAborted(answer, AbortSignal.timeout(MEASURE_WITHIN_MS));
     this.processes = {
       groups: new Set(),
-      liveGroups: async () =>
-        (await ask((runner) =>
-          unlessAborted(runner.request('liveGroups', {}), AbortSignal.timeout(MEASURE_WITHIN_MS)),
-        )) ?? 0,
+      liveGroups: async () => (await ask((runner) => inTime(runner.request('liveGroups', {})))) ?? 0,
       end: (ending, forced) => this.#end(ending, forced),
       endCommand: (taskId) => ask((runner) => runner.request('endCommand', { taskId })).then(() => {}),
       setFrozen: (isFrozen) => ask((runner) => runner.request('setFrozen', { isFrozen })).then(() => {}),
       overMemory: (limit) => ask((runner) => runner.request('overMemory', { limit })),
       remote: {
-        measure: () =>
-          ask((runner) => unlessAborted(runner.request('measure', {}), AbortSignal.timeout(MEASURE_WITHIN_MS))),
+        measure: () => ask((runner) => inTime(runner.request('measure', {}))),
         hasSandbox: () => this.#attempt?.hasSandbox ?? false,
         exists: async (path) => (await ask((runner) => runner.request('exists', { path }))) ?? false,
       },
@@ -88,7 +85,7 @@ export class RemoteWorker implements Worker {
     this.#listeners?.exit('its link was closed');
   }
 
-  /** The client's environment stays here. */
+  /** `env` is the client's environment, and is never sent to a runner. */
   async #run({ env, mark, ...job }: Job): Promise<void> {
     const turn = this.#turn;
     for (let attempt = this.#attempt; attempt; attempt = await this.#findRunner()) {
@@ -107,7 +104,7 @@ export class RemoteWorker implements Worker {
   async #findRunner(): Promise<Attempt> {
     const turn = this.#turn;
     for (;;) {
-      const attempt = new Attempt(turn, this.#handover, await this.#place());
+      const attempt = new Attempt(turn, this.#handover, await this.#dispatcher.place(turn));
       try {
         const preparing = unlessAborted(attempt.prepare(), turn.signal);
         await turn.heldUp('queued', `for its files to reach ${attempt.name}`, preparing);
@@ -133,7 +130,7 @@ export class RemoteWorker implements Worker {
     this.#handover.lose(hasRunCommands);
     const { steps } = this.#handover;
     this.#losses = { count: this.#losses.atStep === steps ? this.#losses.count + 1 : 1, atStep: steps };
-    if (this.#losses.count >= MOST_LOSSES) throw new Error(`it lost ${MOST_LOSSES} runners in a row`);
+    if (this.#losses.count >= MAX_LOSSES) throw new Error(`it lost ${MAX_LOSSES} runners in a row`);
   }
 
   #setWaiting(isWaiting: boolean): void {
@@ -144,12 +141,12 @@ export class RemoteWorker implements Worker {
   async #end(ending: EndOfWork, forced: AbortSignal): Promise<void> {
     const attempt = this.#attempt;
     if (attempt && !attempt.isLost) {
-      const hurry = () => attempt.runner.notify('force', {});
-      if (forced.aborted) hurry();
-      else forced.addEventListener('abort', hurry, { once: true });
+      const force = () => attempt.runner.notify('force', {});
+      if (forced.aborted) force();
+      else forced.addEventListener('abort', force, { once: true });
       const ended = attempt.runner.request('end', ending).then(() => attempt.collect());
-      const late = AbortSignal.timeout(ending.isWorkerSound ? FINISH_WITHIN_MS : END_WITHIN_MS);
-      await unlessAborted(ended, late).catch((error) =>
+      const timeout = AbortSignal.timeout(ending.isWorkerSound ? FINISH_WITHIN_MS : END_WITHIN_MS);
+      await unlessAborted(ended, timeout).catch((error) =>
         this.#turn.notes.add(
           `The runner ${attempt.name} did not confirm its end (${messageOf(error)}). Its last changes may be missing, and its processes may run until that runner notices.`,
         ),

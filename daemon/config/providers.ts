@@ -5,7 +5,7 @@ import { checkKey, keyFromCommand } from './keys.ts';
 import type { Config, ProviderSettings } from './schema.ts';
 import { ENDPOINT_FORM, parseEndpoint } from './values.ts';
 
-/** A server and the way in. Secrets sit behind functions, so that logging this object shows none. */
+/** A model server and its credentials. Secrets sit behind functions, so that logging this object shows none. */
 export interface Provider {
   baseUrl: string;
   host: string;
@@ -97,9 +97,13 @@ function routeTo({ url, apiVersion }: ProviderSettings['baseUrl'], given: Provid
   return { baseUrl, host, apiVersion, api, proxy: proxyFor(baseUrl, env) };
 }
 
+export const proxySettingsIn = (env: Environment): ProxySettings => ({
+  httpsProxy: proxyIn(env, 'https'),
+  noProxy: env.no_proxy || env.NO_PROXY || '',
+});
+
 /** Only for https: a plain http server is a local one, which a proxy could not reach. */
 export function proxyFor(baseUrl: string, env: Environment): Provider['proxy'] {
-  const httpsProxy = proxyIn(env, 'https');
-  if (!httpsProxy || !baseUrl.startsWith('https:')) return () => undefined;
-  return () => ({ httpsProxy, noProxy: env.no_proxy || env.NO_PROXY || '' });
+  const settings = proxySettingsIn(env);
+  return () => (settings.httpsProxy && baseUrl.startsWith('https:') ? settings : undefined);
 }

@@ -1,4 +1,4 @@
-// The kinds of value that a setting can have. Each says what it accepts, which is all that a mistake's report needs.
+// The kinds of value that a setting can have. Each one's error message completes the sentence "KEY must be ...".
 import * as z from 'zod';
 import { DURATION_FORMS, parseDuration } from '../../shared/domain/duration.ts';
 
@@ -27,7 +27,7 @@ export const endpoint = parsedBy(parseEndpoint, ENDPOINT_FORM);
 export const addressLike = (example: string) =>
   parsedBy(parseBaseUrl, `an http or https address with no password or query, such as "${example}"`);
 
-/** Its client throws on a `%` that escapes nothing, and takes a missing host for this machine. */
+/** Stricter than a URL: ioredis throws on a `%` that escapes nothing, and takes a missing host for this machine. */
 export function isRedisAddress(text: string): boolean {
   try {
     const { protocol, hostname, pathname } = new URL(text);
@@ -39,6 +39,10 @@ export function isRedisAddress(text: string): boolean {
 }
 
 export const listenAddress = parsedBy(parseListenAddress, 'a host and a port, such as "127.0.0.1:9464"');
+
+/** As a URL spells them, with an IPv6 address in brackets. */
+export const hostAndPort = ({ host, port }: { host: string; port: number }): string =>
+  `${host.includes(':') ? `[${host}]` : host}:${port}`;
 
 export const variableName = z
   .string('the name of the variable that holds the key, such as "MOONSHOT_API_KEY", not the key itself')

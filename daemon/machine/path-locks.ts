@@ -1,6 +1,6 @@
 import { deferred } from '../../shared/domain/async.ts';
 
-/** By the path of a file or a folder, the last in the queue for it. */
+/** By path: a promise that resolves when the last in its queue unlocks. */
 const queues = new Map<string, Promise<void>>();
 
 /** Resolves, in the order of asking, to the function that unlocks. Calling that twice is harmless. */
@@ -19,9 +19,7 @@ async function lock(path: string): Promise<() => void> {
 export async function lockAll(paths: string[]): Promise<() => void> {
   const unlocks: (() => void)[] = [];
   for (const path of [...new Set(paths)].toSorted()) unlocks.push(await lock(path));
-  return () => {
-    for (const unlock of unlocks) unlock();
-  };
+  return () => unlocks.forEach((unlock) => unlock());
 }
 
 export async function withLocks<T>(paths: string[], action: () => Promise<T>): Promise<T> {

@@ -4,7 +4,7 @@ import { mkdir, readdir, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Checkout } from '../../../shared/domain/workspace.ts';
 import type { Peer } from '../../../shared/protocol/peer.ts';
-import { type Git, run } from '../../machine/git/run.ts';
+import { type Git, run, uninterruptible } from '../../machine/git/run.ts';
 import type { Snapshot } from '../../machine/git/snapshot.ts';
 import { addWorktree } from '../../machine/git/worktree.ts';
 import { withLocks } from '../../machine/path-locks.ts';
@@ -12,10 +12,10 @@ import type { RunnerToDaemon, Workspace } from '../link.ts';
 import { fetchObjects, objectsOf } from '../objects.ts';
 import type { Machine } from './machine.ts';
 
-/** They name what was last fetched whole. */
+/** Refs to the last snapshot that was fetched in full. */
 const CACHED = { head: 'refs/cached/head', tree: 'refs/cached/tree' };
 
-/** By repository, what those names stand for, which spares a swarm's members the question. */
+/** The values of those refs by repository, so that each member of a swarm need not ask git. */
 const latest = new Map<string, Snapshot>();
 
 const copyPath = ({ folder }: Machine, id: string): string => join(folder, 'copies', id);
@@ -40,22 +40,21 @@ async function refresh(git: Git, daemon: Peer<RunnerToDaemon>, cache: Checkout, 
   const known = latest.get(cache.root);
   if (known?.head === head && known.tree === tree && existsSync(cache.gitDir)) return;
   await mkdir(cache.root, { recursive: true });
-  const steady = { ...git, signal: undefined };
   const format = head.length === 40 ? 'sha1' : 'sha256';
-  await run(steady, cache.root, ['init', '--quiet', '--template=', `--object-format=${format}`]);
+  await run(uninterruptible(git), cache.root, ['init', '--quiet', '--template=', `--object-format=${format}`]);
   if (shallow) await writeFile(join(cache.gitDir, 'shallow'), shallow);
   const listed = await run(git, cache, ['for-each-ref', '--format=%(objectname)', CACHED.head, CACHED.tree]);
   const [lastHead = '', lastTree] = listed.split('\n');
   if (lastHead !== head || lastTree !== tree) {
     const have = lastTree ? objectsOf({ head: lastHead, tree: lastTree }) : [];
     await fetchObjects(git, cache, daemon, { want: [head, tree], have, as: lastHead === head ? 'loose' : 'pack' });
-    await run(steady, cache, ['update-ref', CACHED.head, head]);
-    await run(steady, cache, ['update-ref', CACHED.tree, tree]);
+    await run(uninterruptible(git), cache, ['update-ref', CACHED.head, head]);
+    await run(uninterruptible(git), cache, ['update-ref', CACHED.tree, tree]);
   }
   latest.set(cache.root, { head, tree });
 }
 
-/** For a copy with files that could not travel. It becomes a plain folder, which only a person deletes. */
+/** For a copy with files that the daemon could not fetch. It becomes a plain folder, which agentd never deletes. */
 export async function keepCopy(machine: Machine, id: string): Promise<string> {
   const kept = join(machine.folder, 'kept', id);
   await mkdir(dirname(kept), { recursive: true });
@@ -64,7 +63,7 @@ export async function keepCopy(machine: Machine, id: string): Promise<string> {
   return kept;
 }
 
-/** What a runner that was killed left behind. All that counts of it is with the daemon. */
+/** Deletes what a killed runner left behind. The daemon has all the work that was reported. */
 export async function clearCopies(machine: Machine): Promise<void> {
   const repositories = join(machine.folder, 'repositories');
   const names = await readdir(repositories).catch(() => []);

@@ -1,3 +1,4 @@
+import { addAbortListener } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { DaemonLink, WorkerLink } from '../../../shared/protocol/link.ts';
 import { dispatchTo, type Handlers, Peer } from '../../../shared/protocol/peer.ts';
@@ -8,7 +9,7 @@ export const GRACE_MS = 2000;
 /** After SIGKILL, a thread still needs a moment to reap its commands. */
 const FORCED_GRACE_MS = 200;
 
-/** A worker in the service of one turn. */
+/** One turn's use of a worker. */
 export class Lease {
   readonly peer: Peer<WorkerLink>;
   readonly #worker: Worker;
@@ -26,7 +27,7 @@ export class Lease {
     return this.#worker.pid;
   }
 
-  /** Hands back a worker whose loop is over. One that does not answer is not fit for another turn. */
+  /** Returns a worker whose loop is over to its pool, or destroys it if it does not answer. */
   async giveBack(forced: AbortSignal): Promise<void> {
     if (await this.#close(forced)) this.#worker.release();
     else await this.#worker.destroy();
@@ -41,9 +42,7 @@ export class Lease {
   /** Whether the worker confirmed in time that it has dropped the turn. */
   async #close(forced: AbortSignal): Promise<boolean> {
     const answered = new AbortController();
-    const hurry = () => setTimeout(() => answered.abort(), FORCED_GRACE_MS).unref();
-    if (forced.aborted) hurry();
-    else forced.addEventListener('abort', hurry, { once: true });
+    addAbortListener(forced, () => setTimeout(() => answered.abort(), FORCED_GRACE_MS).unref());
     const grace = sleep(GRACE_MS + FORCED_GRACE_MS, false, { signal: answered.signal });
     const confirmed = await Promise.race([this.peer.request('close', {}).then(() => true), grace]).catch(() => false);
     answered.abort();
