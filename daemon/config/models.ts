@@ -50,11 +50,13 @@ export const modelChoices = (config: Config): string[] => [...config.models.keys
 
 /** The environment for an agent's commands: no model key, under its own name or another. */
 export function withoutKeys(config: Config, env: Environment): Environment {
-  const names = [
-    ...KEY_VARIABLES,
-    'AGENTD_CLUSTER_TOKEN',
-    ...[...config.providers.values(), config.search].flatMap((keyed) => keyed?.apiKeyEnv ?? []),
-  ];
+  const configured = [...config.providers.values(), config.search].flatMap((keyed) => keyed?.apiKeyEnv ?? []);
+  return withoutSecrets(env, configured);
+}
+
+/** Leaves out the usual keys and those in `otherNames`, and any other variable that holds a copy of one. */
+export function withoutSecrets(env: Environment, otherNames: string[]): Environment {
+  const names = [...KEY_VARIABLES, 'AGENTD_CLUSTER_TOKEN', ...otherNames];
   const secrets = names.map((name) => env[name]?.trim() ?? '').filter((key) => key.length >= SHORTEST_SECRET);
   const isKey = (name: string, value: string) => names.includes(name) || secrets.includes(value.trim());
   return Object.fromEntries(Object.entries(env).filter(([name, value]) => !isKey(name, value)));

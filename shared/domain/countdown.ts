@@ -1,5 +1,5 @@
 /** A longer delay makes `setTimeout` fire at once. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+export const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** A timer that stands still while anyone holds it. */
 export class Countdown {
@@ -41,10 +41,10 @@ export class Countdown {
   #run(): void {
     this.#leftMs = this.leftMs;
     this.#runningSince = performance.now();
-    const isLastLeg = this.#leftMs <= LONGEST_TIMER_MS;
+    const isLastLeg = this.#leftMs <= MAX_TIMER_MS;
     this.#timer = setTimeout(
       () => (isLastLeg ? this.#expire() : this.#run()),
-      Math.max(0, Math.min(this.#leftMs, LONGEST_TIMER_MS)),
+      Math.max(0, Math.min(this.#leftMs, MAX_TIMER_MS)),
     );
   }
 }

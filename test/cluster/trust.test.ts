@@ -33,7 +33,7 @@ test('over TLS, no secret reaches Redis or a command, and neither end serves a s
   const { id } = await world.start('a private prompt');
   await world.startRunner('wary');
   await world.when(id, ({ detail }) => /wary cannot reach the daemon at wss:.*self.signed/.test(detail));
-  await world.startRunner('trusting', { NODE_EXTRA_CA_CERTS: cert });
+  await world.startRunner('trusting', { NODE_EXTRA_CA_CERTS: cert, OPENAI_API_KEY: API_KEY, A_COPY: API_KEY });
   const { result } = await world.request('wait', { id });
   expect([result, traffic]).toEqual([expect.stringContaining('MACHINE=trusting'), expect.stringContaining(id)]);
   for (const secret of [API_KEY, TOKEN, 'peppermint', 'a private prompt'])

@@ -5,7 +5,7 @@ import { availableParallelism, hostname } from 'node:os';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import { homeOf, runnersPath } from '../../../shared/node/home.ts';
 import { clusterTokenOf } from '../../config/cluster.ts';
-import { KEY_VARIABLES } from '../../config/providers.ts';
+import { withoutSecrets } from '../../config/models.ts';
 import { isRedisAddress } from '../../config/values.ts';
 import { ProcessHost } from '../../machine/hosts/process-host.ts';
 import { startJanitor } from '../../machine/janitor.ts';
@@ -40,6 +40,7 @@ export default async function runner(flags: Flags): Promise<void> {
   if (spawnSync('git', ['--version']).status !== 0) {
     throw new AgentdError('unavailable', 'A runner needs git on its PATH. Install it, and start the runner again.');
   }
+  const env = process.env as Record<string, string>;
   const home = homeOf(process.env);
   const folder = runnersPath(home, name);
   mkdirSync(folder, { recursive: true, mode: 0o700 });
@@ -56,7 +57,11 @@ export default async function runner(flags: Flags): Promise<void> {
     token,
     home,
     folder: realpathSync(folder),
-    env: commandEnvOf([token, redis]),
+    // The address of Redis may hold a password.
+    env: withoutSecrets(
+      env,
+      Object.keys(env).filter((variable) => env[variable]?.trim() === redis),
+    ),
     markVariable,
     host,
     turns,
@@ -79,11 +84,4 @@ export default async function runner(flags: Flags): Promise<void> {
   machine.log('Stopped.');
   // BullMQ goes on trying to reach a Redis that is down.
   process.exit(0);
-}
-
-function commandEnvOf(secrets: string[]): Record<string, string> {
-  const entries = Object.entries(process.env as Record<string, string>);
-  return Object.fromEntries(
-    entries.filter(([name, value]) => !KEY_VARIABLES.includes(name) && !secrets.includes(value.trim())),
-  );
 }

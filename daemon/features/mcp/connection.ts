@@ -1,11 +1,12 @@
 import { type CallToolResult, SdkError, SdkErrorCode, SdkHttpError } from '@modelcontextprotocol/client';
 import { unlessAborted } from '../../../shared/domain/async.ts';
+import { MAX_TIMER_MS } from '../../../shared/domain/countdown.ts';
 import { formatDuration } from '../../../shared/domain/duration.ts';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import type { JsonObject } from '../../../shared/domain/json.ts';
 import { explain } from './errors.ts';
 import type { Listing } from './listing.ts';
-import { MAX_TIMER_MS, type PoolOwner, type Server } from './server.ts';
+import type { PoolOwner, Server } from './server.ts';
 import { Session } from './session.ts';
 
 const PING_TIMEOUT_MS = 2000;

@@ -2,8 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { INTERNAL_ERROR, isJSONRPCRequest, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { storedLogin } from './credentials.ts';
 import { hasOwnAuthorization } from './errors.ts';
-import type { Address } from './server.ts';
 import { createFetcher, type Fetcher } from './fetch.ts';
+import type { Address } from './server.ts';
 
 const TERMINATE_TIMEOUT_MS = 500;
 

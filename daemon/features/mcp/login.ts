@@ -8,9 +8,9 @@ import { deferred, unlessAborted } from '../../../shared/domain/async.ts';
 import { AgentdError, errnoOf } from '../../../shared/domain/errors.ts';
 import { type Credentials, oauthProviderFor, saveLogin } from './credentials.ts';
 import { explain, networkErrorIn } from './errors.ts';
+import { createFetcher, type Fetcher } from './fetch.ts';
 import type { Address, Server } from './server.ts';
 import { newClient } from './session.ts';
-import { createFetcher, type Fetcher } from './fetch.ts';
 
 const LOGIN_TIMEOUT_MS = 10 * 60_000;
 const REQUEST_TIMEOUT_MS = 30_000;

@@ -1,6 +1,7 @@
+import { MAX_TIMER_MS } from '../../../shared/domain/countdown.ts';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import type { Connection } from './connection.ts';
-import { MAX_TIMER_MS, type PoolOwner, type Server } from './server.ts';
+import type { PoolOwner, Server } from './server.ts';
 
 interface Shared {
   connection: Connection;

@@ -104,9 +104,6 @@ export interface PoolOwner {
   markVariable: string;
 }
 
-/** The longest delay that a timer takes. */
-export const MAX_TIMER_MS = 2 ** 31 - 1;
-
 export const projectFileOf = ({ sources }: McpContext) =>
   sources.project.files.find(({ path }) => path.endsWith('/.mcp.json'));
 

@@ -1,10 +1,11 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, type ClientOptions, type jsonSchemaValidator, type Transport } from '@modelcontextprotocol/client';
+import { MAX_TIMER_MS } from '../../../shared/domain/countdown.ts';
 import { formatDuration } from '../../../shared/domain/duration.ts';
 import { VERSION } from '../../../shared/node/package.ts';
 import { type Listing, listingOf } from './listing.ts';
-import { MAX_TIMER_MS, type PoolOwner, type Server } from './server.ts';
+import type { PoolOwner, Server } from './server.ts';
 import { ProgramTransport } from './stdio.ts';
 
 /** Longer than a run waits, so that a slow first `npx` can finish in time for the next run. */

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { AgentdError } from '../../../shared/domain/errors.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import { addressOf } from '../../../shared/domain/web-address.ts';
 import { fetchUrlTool } from '../../../shared/tools/fetch-url.ts';
@@ -17,7 +18,10 @@ export const webSearchTool = defineDaemonTool({
 
   async run({ query, limit }, call) {
     const { searchWeb } = await import('./search/search.ts');
-    const hits = await searchWeb(call.turn.run, query, limit, call.turn.signal);
+    const hits = await searchWeb(call.turn.run, query, limit, call.turn.signal).catch((error) => {
+      if (!(error instanceof AgentdError)) throw error;
+      throw new AgentdError(error.code, `${error.message} Go on without it, and tell the user.`);
+    });
     const entries = hits.map(
       ({ title, url, snippet }, place) =>
         `${place + 1}. ${oneLine(title, 200)}\n${oneLine(url, 2000)}\n${oneLine(snippet, 600)}`,

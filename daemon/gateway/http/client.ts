@@ -1,6 +1,7 @@
 import type { Readable } from 'node:stream';
 import { OpenAI } from 'openai/client';
 import { APIConnectionError, APIError } from 'openai/core/error';
+import { MAX_TIMER_MS } from '../../../shared/domain/countdown.ts';
 import { formatDuration } from '../../../shared/domain/duration.ts';
 import { errnoOf, messageOf } from '../../../shared/domain/errors.ts';
 import { VERSION } from '../../../shared/node/package.ts';
@@ -20,8 +21,6 @@ interface HttpRequest {
   /** Called when the server answers with a 2xx status. */
   onAccepted?: () => void;
 }
-
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** Keeps an error's whole body. The package keeps only its `error` key, which several servers do not send. */
 class WholeErrorOpenAI extends OpenAI {

@@ -1,10 +1,9 @@
+import { MAX_TIMER_MS } from '../../../shared/domain/countdown.ts';
 import type { Pacing } from '../../config/providers.ts';
 import { advance, INITIAL_PACE, isLimited, nextSendAt, type PaceEvent } from './pace.ts';
 
 /** Enough waiting swarm requests to use each permit as it comes free. More would only tie up workers. */
 const MAX_WAITING_BULK = 4;
-
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export interface PermitRequest {
   pacing: Pacing;

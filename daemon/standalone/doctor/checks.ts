@@ -53,11 +53,9 @@ const configured =
 /** For a feature that runs can do without, so that its failure is only a warning. */
 const optional = (check: (config: Config, env: Setup['env']) => Promise<string>): Check =>
   configured((config, { env }) =>
-    check(config, env).then(ok, (error) => {
-      // The search's errors end with advice that is meant for a model.
-      const detail = messageOf(error).replace(/ Go on without .*/, '');
-      return warn(detail, `Runs go on without it. Its settings are in ${config.file}.`);
-    }),
+    check(config, env).then(ok, (error) =>
+      warn(messageOf(error), `Runs go on without it. Its settings are in ${config.file}.`),
+    ),
   );
 
 /** A check that throws has failed, and its error's message names the fix. */

@@ -24,8 +24,7 @@ export async function searchWeb(
   const { search } = run.config;
   if (!search) throw new AgentdError('config', 'No search back end is configured.');
   const backend = BACKENDS[search.backend];
-  const failure = (cause: string) =>
-    new AgentdError('unavailable', `The search at ${search.baseUrl} ${cause}. Go on without it, and tell the user.`);
+  const failure = (cause: string) => new AgentdError('unavailable', `The search at ${search.baseUrl} ${cause}.`);
   const key = await keyOf(run, search);
   const url = `${search.baseUrl}${backend.path}?${new URLSearchParams(backend.parameters(query, limit)).toString()}`;
   const dispatcher = new undici.EnvHttpProxyAgent({
@@ -72,9 +71,6 @@ async function keyOf(
   const { apiKeyEnv, apiKeyCommand: line } = search;
   if (line) return keyFromCommand(search, { line, env, cwd: dirname(config.file), setting: 'search.api_key_command' });
   if (apiKeyEnv && !env[apiKeyEnv])
-    throw new AgentdError(
-      'config',
-      'The variable that search.api_key_env names is not set. Go on without searching, and tell the user.',
-    );
+    throw new AgentdError('config', 'The variable that search.api_key_env names is not set.');
   return apiKeyEnv && checkKey(env[apiKeyEnv], 'search.api_key_env');
 }
