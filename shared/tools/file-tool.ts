@@ -6,7 +6,20 @@ import type { Grant } from '../protocol/link.ts';
 import type { FileAccess, ToolDefinition } from './definition.ts';
 
 /** Tools get zod as an argument, so that a worker, which validates nothing, never loads it. */
-export type Zod = typeof z;
+export type Zod = Pick<
+  typeof z,
+  | 'object'
+  | 'strictObject'
+  | 'array'
+  | 'record'
+  | 'union'
+  | 'enum'
+  | 'literal'
+  | 'string'
+  | 'number'
+  | 'int'
+  | 'boolean'
+>;
 
 export type ArgumentsFor<Parameters extends (z: Zod) => z.ZodObject> = z.output<ReturnType<Parameters>>;
 

@@ -5,6 +5,7 @@ import * as z from 'zod';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import { type JsonObject, objectOf, parseJson, textOf } from '../../../shared/domain/json.ts';
 import type { ToolCall } from '../../../shared/domain/message.ts';
+import type { Zod } from '../../../shared/tools/file-tool.ts';
 import { FILE_TOOLS } from '../../../shared/tools/file-tools.ts';
 import { lastReply } from '../../journal/history.ts';
 import { type Call, isWhitelisted, type Offer, type Tool } from '../../runtime/tool.ts';
@@ -12,6 +13,21 @@ import type { Turn } from '../../runtime/turn.ts';
 
 const TRAINED_ON_PATCHES = /\bgpt-(?:[5-9]|[12]\d)(?!\d)|codex/i;
 const SIGN_OF_NOTEBOOKS = /\.ipynb\b|^notebooks$/;
+
+/** Passing on the whole module would bundle its translations too, which slows the daemon's start. */
+const ZOD: Zod = {
+  object: z.object,
+  strictObject: z.strictObject,
+  array: z.array,
+  record: z.record,
+  union: z.union,
+  enum: z.enum,
+  literal: z.literal,
+  string: z.string,
+  number: z.number,
+  int: z.int,
+  boolean: z.boolean,
+};
 
 /** A tool that is not named here is always offered. */
 const SPECIAL_CASES: Record<string, Pick<Tool, 'offer' | 'prepare'>> = {
@@ -24,7 +40,7 @@ const SPECIAL_CASES: Record<string, Pick<Tool, 'offer' | 'prepare'>> = {
 
 export const fileTools: Tool[] = FILE_TOOLS.map(({ run, changesFiles, ...tool }) => ({
   ...tool,
-  parameters: tool.parameters(z),
+  parameters: tool.parameters(ZOD),
   concurrent: !changesFiles,
   ...SPECIAL_CASES[tool.name],
 }));

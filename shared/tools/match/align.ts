@@ -1,4 +1,5 @@
-import { diffArrays } from 'diff';
+// The package's main entry would put all of it in the daemon's start.
+import { diffArrays } from 'diff/lib/diff/array.js';
 
 /** The diff's time is quadratic in this. */
 const MAX_DIFFERENCES = 2000;
