@@ -7,19 +7,19 @@ type Send = (message: Envelope | typeof READY) => void;
 
 /** Serves the daemon's turns one after another, whatever carries the messages. */
 export function serve(send: Send) {
-  let current: ReturnType<typeof openAttempt> | undefined;
+  let current: ReturnType<typeof openTurn> | undefined;
   send(READY);
   return {
-    receive: ({ attempt, frame }: Envelope): void => {
-      if (frame.method === 'run') current = openAttempt(attempt, frame.params as Job, send);
-      if (current?.attempt === attempt) current.daemon.receive(frame);
+    receive: ({ turn, frame }: Envelope): void => {
+      if (frame.method === 'run') current = openTurn(turn, frame.params as Job, send);
+      if (current?.turn === turn) current.daemon.receive(frame);
     },
     /** Ends the turn's processes when there is no daemon left to do it. */
     abandon: async (): Promise<void> => current?.abandon(),
   };
 }
 
-function openAttempt(attempt: string, job: Job, send: Send) {
+function openTurn(turn: string, job: Job, send: Send) {
   const closing = new AbortController();
   const commands = new Commands({
     env: job.env,
@@ -28,7 +28,7 @@ function openAttempt(attempt: string, job: Job, send: Send) {
     onBackgroundEnd: (taskId, status) => daemon.notify('commandEnded', { taskId, status }),
   });
   const daemon: Peer<DaemonLink> = new Peer(
-    (frame) => send({ attempt, frame }),
+    (frame) => send({ turn, frame }),
     dispatchTo<WorkerLink>({
       run: () => runLoop({ job, daemon, commands, signal: closing.signal }),
       setPaused: ({ paused }) => commands.setPaused(paused),
@@ -43,5 +43,5 @@ function openAttempt(attempt: string, job: Job, send: Send) {
     daemon.close(new Error('The daemon is gone.'));
     return commands.sweep();
   }
-  return { attempt, daemon, abandon };
+  return { turn, daemon, abandon };
 }

@@ -6,7 +6,7 @@ import { messageOf } from '../../shared/domain/errors.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import type { Tool } from '../../shared/library/types.ts';
 import { VERSION } from '../../shared/node/package.ts';
-import { declaration, MAX_TOOLS } from '../../shared/protocol/program-tools.ts';
+import { declaration, MAX_TOOLS } from '../../shared/protocol/client-tools.ts';
 import { compileSchema } from '../../shared/domain/result-schema.ts';
 
 const START_TIMEOUT_MS = 30_000;

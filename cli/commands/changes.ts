@@ -22,7 +22,7 @@ export function addChangeCommands(program: Command): void {
 
   program
     .command('merge')
-    .summary("bring a worktree's changes home")
+    .summary("merge a worktree's changes into your checkout")
     .description(
       "Merges an agent's worktree, or all of a swarm's, into the checkout that it came from, as uncommitted changes. " +
         'A conflict leaves the checkout as it was, and names the files.',

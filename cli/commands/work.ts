@@ -122,7 +122,10 @@ function withTurnOptions(command: Command): Command {
       ]),
     )
     .addOption(new Option('--isolation <host>', 'what each agent runs in').choices(ISOLATIONS))
-    .option('--worktree', 'work in a git worktree, one for each member of a swarm; "agentd merge" brings it home')
+    .option(
+      '--worktree',
+      'work in a git worktree, one for each member of a swarm; "agentd merge" brings the changes in',
+    )
     .option('--schema <file>', 'a JSON Schema that the answer must match, with one chance to repair it');
 }
 

@@ -1,7 +1,7 @@
 import { deferred, unlessAborted } from '../../shared/domain/async.ts';
 import { toolError, type ToolResult } from '../../shared/domain/message.ts';
+import type { ClientToolsApi, Declaration } from '../../shared/protocol/client-tools.ts';
 import type { Peer } from '../../shared/protocol/peer.ts';
-import type { Declaration, ToolHostApi } from '../../shared/protocol/program-tools.ts';
 import type { ClientTools } from '../runtime/run-context.ts';
 
 const GONE = 'The program that runs this tool has gone';
@@ -9,12 +9,12 @@ const GONE = 'The program that runs this tool has gone';
 /** The tools that one connection has declared, and the calls of them that it has yet to answer. */
 export class ClientCalls {
   declarations: Declaration[] = [];
-  readonly #client: Pick<Peer<ToolHostApi>, 'notify'>;
+  readonly #client: Pick<Peer<ClientToolsApi>, 'notify'>;
   readonly #gone: AbortSignal;
   readonly #open = new Map<number, (result: ToolResult) => void>();
   #lastCallId = 0;
 
-  constructor(client: Pick<Peer<ToolHostApi>, 'notify'>, gone: AbortSignal) {
+  constructor(client: Pick<Peer<ClientToolsApi>, 'notify'>, gone: AbortSignal) {
     this.#client = client;
     this.#gone = gone;
     gone.addEventListener('abort', () => {

@@ -7,8 +7,8 @@ import { AgentdError } from '../../shared/domain/errors.ts';
 import { parseJson } from '../../shared/domain/json.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import { type Caller, type ClientApi, type Method, PARAMS, type Results } from '../../shared/protocol/api.ts';
+import type { ClientToolsApi } from '../../shared/protocol/client-tools.ts';
 import { errorFrame, Peer, RpcError } from '../../shared/protocol/peer.ts';
-import type { ToolHostApi } from '../../shared/protocol/program-tools.ts';
 import { checkMayCall, type Role } from './access.ts';
 import { ClientCalls } from './client-calls.ts';
 
@@ -33,7 +33,7 @@ export interface WebPage {
 
 /** One connection, as methods see it. */
 export interface Client {
-  peer: Peer<ClientApi & ToolHostApi>;
+  peer: Peer<ClientApi & ClientToolsApi>;
   gone: AbortSignal;
   roles: Set<Role>;
   hasGreeted: boolean;
@@ -84,7 +84,7 @@ export function serveClient(link: WebSocket, socket: Duplex, log: Logger, method
     }
   }
 
-  const peer = new Peer<ClientApi & ToolHostApi>(send, dispatch);
+  const peer = new Peer<ClientApi & ClientToolsApi>(send, dispatch);
   const client: Client = {
     peer,
     gone: gone.signal,

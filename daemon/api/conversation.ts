@@ -16,8 +16,8 @@ export function conversationMethods(services: Services): Pick<Methods, 'send' | 
     async send({ id: prefix, text }) {
       const id = await registry.index.complete(prefix);
       const turn = turns.get(id);
-      if (turn?.agent.record.kind === 'swarm')
-        throw new AgentdError('usage', `${id} is a swarm. Send the message to one of its members.`);
+      if (turn && turn.agent.record.kind !== 'agent')
+        throw new AgentdError('usage', `${id} is a ${turn.agent.record.kind}. Send the message to one of its members.`);
       if (!turn || !(await acceptMessage(turn, text))) throw notRunning(id);
       return turn.agent.record;
     },

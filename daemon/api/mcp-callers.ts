@@ -5,18 +5,13 @@ import type { Caller, RunOptions } from '../../shared/protocol/api.ts';
 import { parseArguments } from '../drivers/agent/arguments.ts';
 import { translateArguments } from '../drivers/agent/replies/translate.ts';
 import { present } from '../drivers/agent/toolbox.ts';
-import { agentTool } from '../features/delegation/agent.ts';
-import { agentSwarmTool } from '../features/delegation/agent-swarm.ts';
+import { DELEGATION_TOOLS } from '../features/builtin-tools.ts';
 import { mcpParent } from '../features/delegation/mcp-parent.ts';
 import type { Parent } from '../features/delegation/parent.ts';
-import { taskListTool, taskOutputTool, taskStopTool } from '../features/delegation/tasks.ts';
-import { matchesSubject } from '../policy/judge.ts';
-import { rulesAbout } from '../policy/policy.ts';
+import { denialOf } from '../policy/judge.ts';
 import { loadRunContext } from '../runtime/run-context.ts';
 import type { Services } from '../runtime/turn.ts';
 import type { Methods } from './client.ts';
-
-const TOOLS = [agentTool, agentSwarmTool, taskListTool, taskOutputTool, taskStopTool];
 
 /** The methods behind `agentd mcp`, which give another product's model the delegation tools that agents have. */
 export function mcpCallerMethods(services: Services): Pick<Methods, 'guestTools' | 'guestCall'> {
@@ -24,7 +19,7 @@ export function mcpCallerMethods(services: Services): Pick<Methods, 'guestTools'
     const run = await loadRunContext(services, caller, options, caller);
     return mcpParent(services, run, await realpath(options.cwd ?? caller.cwd), options);
   }
-  const enabled = ({ run }: Parent) => TOOLS.filter(({ name }) => !run.config.disabledTools.includes(name));
+  const enabled = ({ run }: Parent) => DELEGATION_TOOLS.filter(({ name }) => !run.config.disabledTools.includes(name));
 
   return {
     async guestTools({ caller, options }) {
@@ -40,12 +35,10 @@ export function mcpCallerMethods(services: Services): Pick<Methods, 'guestTools'
         throw new AgentdError('unknown', `There is no tool "${oneLine(name, 60)}". Choose from: ${names.join(', ')}.`);
       }
       const args = parseArguments(tool, JSON.stringify(translateArguments(sent, tool)), false);
-      if (tool.subject) {
-        // Whether to ask before a call is the host's affair, but deny rules hold.
-        const rules = rulesAbout([...parent.run.config.permissions.deny, ...(options.deny ?? [])], name);
-        const denial = rules.find(matchesSubject(await tool.subject(args, parent)));
-        if (denial) throw new AgentdError('refused', `The user's rule ${denial.text} forbids this.`);
-      }
+      // Whether to ask before a call is the host's affair, but deny rules hold for what would be started.
+      const deny = [...parent.run.config.permissions.deny, ...(options.deny ?? [])];
+      const denial = tool.subjects && denialOf(deny, { tool: name, subjects: await tool.subjects(args, parent) });
+      if (denial) throw new AgentdError('refused', denial.refusal);
       return tool.run(args, parent);
     },
   };

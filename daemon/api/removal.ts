@@ -84,6 +84,6 @@ function hasUnmergedWork(id: string, others: number): AgentdError {
   const who = others > 0 ? `${id} and ${counted(others, 'other')} have` : `${id} has`;
   return new AgentdError(
     'conflict',
-    `${who} unmerged work in a worktree, so nothing was removed. \`agentd diff ${id}\` shows it, \`agentd merge ${id}\` brings it home, and --force deletes it.`,
+    `${who} unmerged work in a worktree, so nothing was removed. \`agentd diff ${id}\` shows it, \`agentd merge ${id}\` brings it in, and --force deletes it.`,
   );
 }

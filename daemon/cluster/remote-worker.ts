@@ -40,7 +40,7 @@ export class RemoteWorker implements Worker {
     this.#turn = turn;
     this.#dispatcher = dispatcher;
     const daemon = new Peer<DaemonLink>(
-      (frame) => this.#listeners?.message({ attempt: turn.scope.mark.value, frame }),
+      (frame) => this.#listeners?.message({ turn: turn.scope.mark.value, frame }),
       dispatchTo<WorkerLink>({
         run: (job) => this.#run(job),
         setPaused: (paused) => this.#attempt?.runner.notify('setPaused', paused),

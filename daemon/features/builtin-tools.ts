@@ -12,6 +12,9 @@ import { todoListTool } from './tools/todo-list.ts';
 import { fetchUrl, webSearchTool } from './tools/web.ts';
 import { mergeChangesTool } from './worktrees/merge-tool.ts';
 
+/** MCP callers get these too. */
+export const DELEGATION_TOOLS = [agentTool, agentSwarmTool, taskListTool, taskOutputTool, taskStopTool];
+
 /** In the order in which a model is offered them. */
 export const BUILTIN_TOOLS: readonly Tool[] = [
   ...fileTools,
@@ -23,9 +26,8 @@ export const BUILTIN_TOOLS: readonly Tool[] = [
   askUserQuestionTool,
   enterPlanModeTool,
   exitPlanModeTool,
-  ...[agentTool, agentSwarmTool].map(forAgents),
+  ...DELEGATION_TOOLS.map(forAgents),
   mergeChangesTool,
-  ...[taskListTool, taskOutputTool, taskStopTool].map(forAgents),
 ];
 
 export const builtinTools: ToolSource = (turn) =>

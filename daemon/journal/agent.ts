@@ -14,6 +14,7 @@ import { journalPath } from '../../shared/node/home.ts';
 import { AgentFiles } from './agent-files.ts';
 import { createHistory, extendHistory, type History, type ReportingResult } from './history.ts';
 import { readLines } from './line-file.ts';
+import { upgrade } from './upgrade.ts';
 
 const MODE_EVENT = /^(swarm_mode|plan_mode|permissions)\./;
 
@@ -57,7 +58,7 @@ export class Agent extends EventEmitter<Signals> {
   static async load(dir: string): Promise<Agent> {
     let agent: Agent | undefined;
     const size = await readLines<DurableEvent>(journalPath(dir), (event) => {
-      if (agent) return agent.#fold(upgrade(event, agent.record));
+      if (agent) return agent.#fold(upgrade(event));
       if (event.type !== 'agent.created') throw new Error('its first event is missing');
       if (event.version > FORMAT_VERSION) {
         throw new AgentdError('version', `${dir} was written by a newer agentd. Upgrade to open it.`);
@@ -205,12 +206,4 @@ export class Agent extends EventEmitter<Signals> {
       this.emit('unsaved', error);
     }
   }
-}
-
-/** An event that an older version may have written, as it would be written today. */
-function upgrade(event: DurableEvent, record: AgentRecord): DurableEvent {
-  // A fork's prompt is copied before its first turn, and may name another folder.
-  if (event.type === 'message.system' && isRunning(record)) return { cwd: record.cwd, ...event };
-  if (event.type !== 'task.started' || event.task.step !== -1) return event;
-  return { ...event, task: { ...event.task, step: undefined, index: undefined } };
 }

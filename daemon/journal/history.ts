@@ -34,6 +34,8 @@ export interface History {
   firstRequest: string | null;
   latestRequest: string | null;
   inbox: string[];
+  /** The text in the inbox, if any, that agentd wrote and no person did. */
+  inboxNote?: string;
   tasks: Map<string, Task>;
   told: Told;
   /** By path, the files that it has read or written, the latest last. */
@@ -68,6 +70,7 @@ export function extendHistory(history: History, event: DurableEvent): void {
     case 'turn.started':
       history.options = event.options;
       history.turn = { number: history.turn.number + 1, steps: 0, promptAt: null };
+      if (event.isNote) history.inboxNote = event.prompt ?? undefined;
       if (event.prompt !== null) history.turn.promptAt = history.inbox.push(event.prompt) - 1;
       return;
     case 'turn.rolled_back':
@@ -100,7 +103,7 @@ export function extendHistory(history: History, event: DurableEvent): void {
       markReported(history, event.reports);
       return addMessage(history, event.message);
     case 'context.compacted':
-      history.summary = event.modelSummary ?? event.summary;
+      history.summary = event.modelSummary;
       history.messages.splice(1, history.messages.length - 1 - event.kept, { role: 'user', content: event.summary });
       history.tokens = history.messages.reduce((sum, message) => sum + tokensOf(message), 0);
       // A summary may have dropped it, so it is told again.

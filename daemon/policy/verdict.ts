@@ -33,7 +33,7 @@ export function joinAsks(asks: Ask[], firstReasons: string[] = []): Ask | undefi
   };
 }
 
-export const deniedBy = (rule: Rule): Verdict => ({
+export const deniedBy = (rule: Rule): { refusal: string } => ({
   refusal: `The user's rule ${rule.text} forbids this. Do not look for a way around it: go on without, or report it.`,
 });
 

@@ -72,6 +72,7 @@ export function launch(launcher: Launcher, spec: LaunchSpec): Turn {
   const agent = 'resume' in spec ? reopen(services, spec.resume) : create(launcher, spec, options);
   const { id, kind, description } = agent.record;
   const prompt = kind === 'agent' ? (spec.prompt ?? promptToGoOn(agent)) : null;
+  const isNote = prompt !== null && spec.prompt === undefined && agent.record.status !== 'completed';
   services.registry.hold(agent);
 
   if ('forkOf' in spec && spec.forkOf) copyConversation(spec.forkOf, agent);
@@ -82,7 +83,7 @@ export function launch(launcher: Launcher, spec: LaunchSpec): Turn {
   // A child that a person resumes has no call to answer, so its parent hears of it as of background work.
   const task = { kind, id, description, background: background || !(call || within), ...call, within };
   agent.caller?.write({ type: 'task.started', task });
-  agent.write({ type: 'turn.started', prompt, background, options });
+  agent.write({ type: 'turn.started', prompt, ...(isNote && { isNote }), background, options });
   agent.announce({ type: 'snapshot', record: agent.record });
   return new Turn({ services, run, agent }, model, supervise);
 }
@@ -92,10 +93,10 @@ export function checkLaunch(launcher: Launcher, spec: LaunchSpec): { options: Tu
   const { config, env } = launcher.run;
   const type = 'resume' in spec ? spec.resume.history.type : spec.type;
   if (launcher.services.closing.aborted) throw daemonIsStopping();
-  if ('resume' in spec && spec.resume.record.kind === 'swarm' && spec.prompt !== undefined) {
+  if ('resume' in spec && spec.resume.record.kind !== 'agent' && spec.prompt !== undefined) {
     throw new AgentdError(
       'usage',
-      `${spec.resume.id} is a swarm, which takes no prompt. Leave it out, or resume one of its members.`,
+      `${spec.resume.id} is a ${spec.resume.record.kind}, which takes no prompt. Leave it out, or resume one of its members.`,
     );
   }
   if (spec.background && !type.background && spec.memberIndex === undefined) {

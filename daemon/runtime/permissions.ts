@@ -32,7 +32,7 @@ export async function authorize(
   sandbox: TurnSandbox,
 ): Promise<Confinement> {
   const { turn } = context;
-  const action = { tool: tool.name, access, effect: tool.effect, subject: await tool.subject?.(args, context) };
+  const action = { tool: tool.name, access, effect: tool.effect, subjects: await tool.subjects?.(args, context) };
 
   async function judgeNow(): Promise<Verdict> {
     const policy = policyOf(turn);

@@ -34,6 +34,7 @@ export interface TurnPlugin {
   beforeMessage?(text: string): Promise<void>;
   /** Gives a note for the model. */
   beforeStep?(): Promise<string | undefined>;
+  /** Only within a turn. For a compaction between turns, `api/conversation.ts` runs the hooks itself. */
   beforeCompaction?(): Promise<void>;
   /** Before permissions are checked. An `AgentdError` refuses the call, and a text says why a person must approve it. */
   beforeCall?(call: CheckedCall): Promise<string | undefined>;

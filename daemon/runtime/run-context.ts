@@ -8,7 +8,7 @@ import type { ToolResult } from '../../shared/domain/message.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import { resolved } from '../../shared/node/paths.ts';
 import type { Caller, RunOptions } from '../../shared/protocol/api.ts';
-import type { Declaration } from '../../shared/protocol/program-tools.ts';
+import type { Declaration } from '../../shared/protocol/client-tools.ts';
 import type { ToolDefinition } from '../../shared/tools/definition.ts';
 import { formatProblem, type Problem } from '../config/agent-types/folders.ts';
 import { loadConfig } from '../config/load.ts';

@@ -23,8 +23,8 @@ export interface Tool<Schema extends z.ZodObject = z.ZodObject> extends ToolDefi
   startsProcesses?: boolean;
   /** For permissions, of a tool that has no `access`. */
   effect?: Effect;
-  /** What the pattern of a rule on it is matched against. */
-  subject?(args: z.output<Schema>, call: Call): string | Promise<string>;
+  /** What the pattern of a rule on it is matched against. Each has to pass. */
+  subjects?(args: z.output<Schema>, call: Call): string[] | Promise<string[]>;
   /** Null withholds it, although it is on the whitelist. */
   offer?(turn: Turn): Offer | null | Promise<Offer | null>;
   /** The last step before a permitted call runs. */

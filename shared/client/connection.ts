@@ -5,7 +5,7 @@ import { AgentdError, errnoOf, messageOf } from '../domain/errors.ts';
 import { logsPath, socketPath, withSocketPath } from '../node/home.ts';
 import type { ClientApi, DaemonApi } from '../protocol/api.ts';
 import { type Frame, Peer } from '../protocol/peer.ts';
-import type { ToolHostApi } from '../protocol/program-tools.ts';
+import type { ClientToolsApi } from '../protocol/client-tools.ts';
 import { MAX_FRAME_BYTES } from '../protocol/version.ts';
 
 /** A daemon that is well answers a ping at once, whatever its agents do. */
@@ -17,7 +17,7 @@ const NO_DAEMON = ['ENOENT', 'ENOTDIR', 'ECONNREFUSED', 'ECONNRESET', 'EPIPE'];
 export interface Connection {
   request: Peer<DaemonApi>['request'];
   /** Sets the handler of the daemon's notifications. */
-  listen(listener: ClientApi & Partial<ToolHostApi>): void;
+  listen(listener: ClientApi & Partial<ClientToolsApi>): void;
   closed: Promise<void>;
   close: () => void;
 }

@@ -86,7 +86,8 @@ export type NewEvent =
       options: TurnOptions;
       members?: number;
     }
-  | { type: 'turn.started'; prompt: string | null; background: boolean; options: TurnOptions }
+  /** With `isNote`, agentd wrote the prompt, to tell a stopped agent to go on. */
+  | { type: 'turn.started'; prompt: string | null; isNote?: true; background: boolean; options: TurnOptions }
   | { type: 'turn.rolled_back' }
   | { type: 'turn.ended'; outcome: Outcome; result: string | null; notes: string[] }
   /** Text that waits for the next step. */

@@ -6,8 +6,6 @@ export const unframed = (text: string): string => text.replace(FRAME_TAG, '&lt;'
 
 export const note = (text: string): string => `<agentd_note>\n${text}\n</agentd_note>`;
 
-export const isNote = (text: string): boolean => /^<agentd_note>\n[^<]*<\/agentd_note>$/.test(text);
-
 /** The facts of a frame's opening tag. A value can end neither its quotes nor the tag, and an empty one is left out. */
 export const attributes = (facts: Record<string, string | number | boolean | null>): string =>
   Object.entries(facts)

@@ -1,6 +1,6 @@
 /**
  * An environment variable that every process of an agent inherits. `variable` is unique to one run of a daemon.
- * `value` is a path: `<agent>.<attempt>` for a turn, and `<agent>.<attempt>/<command>` for one of its commands.
+ * `value` is a path: `<agent>.<turn>` for a turn, and `<agent>.<turn>/<command>` for one of its commands.
  */
 export interface Mark {
   variable: string;

@@ -8,7 +8,7 @@ import { MAX_SWARM_ITEMS, type MemberRecord, type SwarmRecord } from '../domain/
 import type { MergeResult } from '../domain/workspace.ts';
 import type { McpSurvey, Plugin, SkillInfo } from './extensions.ts';
 import type { McpCallerResult, McpCallerTool } from './mcp-callers.ts';
-import { PROGRAM_TOOL_PARAMS } from './program-tools.ts';
+import { CLIENT_TOOL_PARAMS } from './client-tools.ts';
 import { MAX_PROMPT_CHARS } from './version.ts';
 
 /** An id or any unique prefix of one. */
@@ -88,7 +88,7 @@ export const PARAMS = {
     concurrency: z.int().positive().optional(),
   }),
 
-  ...PROGRAM_TOOL_PARAMS,
+  ...CLIENT_TOOL_PARAMS,
   /** The delegation tools as another product's model is offered them, and a call of one. Neither waits for an agent. */
   guestTools: start.omit({ watch: true }),
   guestCall: start.omit({ watch: true }).extend({ name: z.string(), args: z.record(z.string(), z.unknown()) }),

@@ -6,7 +6,7 @@ import type { Frame } from './peer.ts';
 
 /** A worker serves many turns, so each frame says which one it is about, and a stale one is ignored. */
 export interface Envelope {
-  attempt: string;
+  turn: string;
   frame: Frame;
 }
 

@@ -12,6 +12,7 @@ export interface CallEntry {
   summary: string;
   /** The agent, swarm or background command that it started. */
   taskId?: string;
+  isBackgroundCommand?: boolean;
   result?: ToolMessage;
   endedAt?: string;
 }
@@ -119,7 +120,10 @@ function fold(conversation: Conversation, event: DurableEvent): Content[] {
       tasks.set(event.task.id, { ...event.task });
       return event.task.within || event.task.index === undefined
         ? []
-        : amendCall(event.task.index, { taskId: event.task.id });
+        : amendCall(event.task.index, {
+            taskId: event.task.id,
+            isBackgroundCommand: event.task.kind === 'command' && event.task.background,
+          });
     case 'message.tool':
       return amendCall(event.message.index, { result: event.message, endedAt: event.at });
     case 'context.compacted':

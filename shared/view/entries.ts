@@ -56,12 +56,15 @@ export function entryLines(entry: Entry, { full }: { full: boolean }): Line[] {
 export const replyLines = (text: string, goesOn = false): Line[] =>
   marked(goesOn ? '  ' : '● ', text.trim() ? markdownLines(text) : []);
 
-function callLines({ name, summary, result, taskId, arguments: json }: CallEntry, full: boolean): Line[] {
+function callLines(
+  { name, summary, result, taskId, isBackgroundCommand, arguments: json }: CallEntry,
+  full: boolean,
+): Line[] {
   const tone = !result ? 'dim' : result.isError ? 'bad' : 'good';
   const title = [toned(tone, '● '), strong(printable(oneLine(name, 64))), ` ${summary}`];
   const details = marked('  ', full ? linesOf(json, 'dim') : []);
   // The rest of such a result is advice for the model.
-  if (!full && result?.content.startsWith(`task_id: ${taskId}\nstatus: running`)) {
+  if (!full && isBackgroundCommand && result && !result.isError) {
     return [title, dim(`  └ ${taskId} runs in the background`)];
   }
   return [title, ...details, ...marked(dim('  └ '), result ? resultLines(result, full) : [], '    ')];

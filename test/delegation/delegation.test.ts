@@ -95,14 +95,24 @@ test('a bad Agent call is a result that lists the choices, and starts nothing', 
 });
 
 test('a rule on a type holds however a call names that type', async () => {
-  const asAlias = { subagent_type: 'general-purpose' };
-  const swarm = ['AgentSwarm', { prompt_template: '<<{{item}}>>', items: ['a', 'b'], ...asAlias }];
-  const world = await createConnectedWorld(
-    ({ step }) => [calls(delegate('child', asAlias)), calls(swarm)][step] ?? 'Done.',
+  const alias = { subagent_type: 'general-purpose' };
+  const decoy = { subagent_type: 'explore' };
+  let evasions = [delegate('child')];
+  const world = await createConnectedWorld(({ name, last }) =>
+    name === 'parent' && !last.includes('<agent_result') && evasions.length ? calls(evasions.shift()) : report('Done.'),
   );
-  await world.finish('<<parent>>', { deny: ['Agent(coder)', 'AgentSwarm(coder)'] });
-  expect(world.resultsOf('parent')).toEqual(
-    ['Agent', 'AgentSwarm'].map((tool) => expect.stringContaining(`rule ${tool}(coder) forbids`)),
-  );
-  expect(await world.records()).toHaveLength(1);
+  const { id } = await world.finish('<<parent>>');
+  const coder = await world.child('child');
+  evasions = [
+    delegate('again', alias),
+    ['AgentSwarm', { prompt_template: '<<{{item}}>>', items: ['a', 'b'], ...alias }],
+    ['AgentSwarm', { resume_agent_ids: { [coder.id]: 'More.' }, ...decoy }],
+    delegate('fork', { fork: true, ...decoy }),
+  ];
+  const deny = ['Agent(coder)', 'AgentSwarm(coder)', 'Agent(agent)'];
+  await world.request('resume', { caller: { cwd: world.cwd, env: world.env }, id, prompt: 'Go.', options: { deny } });
+  await world.request('wait', { id });
+  const rules = world.resultsOf('parent').map((result) => /rule (\S+) forbids/.exec(result)?.[1]);
+  expect(rules.slice(-4)).toEqual(['Agent(coder)', 'AgentSwarm(coder)', 'AgentSwarm(coder)', 'Agent(agent)']);
+  expect(await world.records()).toHaveLength(2);
 });

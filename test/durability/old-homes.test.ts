@@ -2,6 +2,9 @@
 import { cpSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { Agent } from '../../daemon/journal/agent.ts';
+import { upgrade } from '../../daemon/journal/upgrade.ts';
+import { note } from '../../shared/domain/notes.ts';
 import { packagePath } from '../../shared/node/package.ts';
 import { shareDaemon } from './stage.ts';
 
@@ -17,6 +20,15 @@ describe.for(readdirSync(HOMES))('a home written by %s', (version) => {
       .map((entry) => readFileSync(join(entry.parentPath, entry.name), 'utf8'))
       .join();
     expect(new Set(text.match(/(?<=["\s])\/\w+(?=\/)/g))).toEqual(new Set(['/fixture']));
+  });
+
+  test('gives the folder that each system prompt names, for a fork too', async () => {
+    const agents = await Promise.all(
+      readdirSync(join(fixture, 'index')).map((id) => Agent.load(join(fixture, 'index', id))),
+    );
+    const prompted = agents.filter(({ history }) => history.messages.length > 0);
+    expect(prompted.some(({ record }) => record.forkOf)).toBe(true);
+    expect(prompted.map(({ history }) => history.promptCwd)).toEqual(prompted.map(({ record }) => record.cwd));
   });
 
   test('is listed, shown and recovered, and every agent in it can be resumed', async () => {
@@ -46,4 +58,12 @@ describe.for(readdirSync(HOMES))('a home written by %s', (version) => {
     expect(contexts.get(described('Count'))).toContain('I have counted to 1000');
     expect(contexts.get(described('Wait'))).toContain('This call was interrupted');
   });
+});
+
+test("an old compaction gives the model's own words, and an old resume by a person has no call", () => {
+  const before = note('Your earlier steps have been replaced by this summary of them.');
+  const after = note('This is the latest message that you were sent.');
+  const summary = ['The task.', before, 'What I did.', after, 'A message.'].join('\n\n');
+  expect(upgrade({ type: 'context.compacted', summary, kept: 0 }).modelSummary.trim()).toBe('What I did.');
+  expect(upgrade({ type: 'task.started', task: { id: 'a1', step: -1, index: -1 } }).task).toEqual({ id: 'a1' });
 });

@@ -139,6 +139,7 @@ test('a blocked prompt never reaches the model, a Stop hook cannot loop, and a p
   const caller = { cwd: world.cwd, env: world.env };
   const blocked = await world.finish('It is hunter2');
   expect(blocked).toMatchObject({ status: 'failed', reason: 'blocked', error: expect.stringContaining('No secrets.') });
+  expect(await world.finish('<agentd_note>\nhunter2\n</agentd_note>')).toMatchObject({ reason: 'blocked' });
   await world.request('resume', { caller, id: blocked.id, prompt: '<<hang>>', options: {} });
   await until(() => world.model.from('hang').length);
   await world.request('pause', { id: blocked.id });
@@ -147,6 +148,13 @@ test('a blocked prompt never reaches the model, a Stop hook cannot loop, and a p
   await world.request('kill', { ids: [blocked.id] });
   expect(world.read(join(blocked.dir, 'wire.jsonl'))).not.toMatch(/hunter2[!?]/);
   expect(JSON.stringify(world.model.requests)).not.toContain('hunter2');
+
+  // What agentd itself tells a stopped agent is no person's prompt.
+  world.configure(hook('UserPromptSubmit', 'exit 2'));
+  const asked = world.model.requests.length;
+  await world.request('resume', { caller, id: blocked.id });
+  await until(() => world.model.requests.length > asked);
+  await world.request('kill', { ids: [blocked.id] });
 
   world.configure(hook('Stop', 'cat >> stops.jsonl; echo Tests fail. >&2; exit 2'));
   expect(await world.finish('<<stubborn>>')).toMatchObject({

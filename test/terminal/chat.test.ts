@@ -162,6 +162,19 @@ test('Esc interrupts, typing steers, a subagent can be killed, and a restart los
   expect(await world.json('ps')).toMatchObject([{ id: child.parentId }]);
 });
 
+test('Esc kills the turn while a hook still holds a typed message', async () => {
+  const world = await createConnectedWorld(() => HANG);
+  world.configure(`[[hooks]]\nevent = "UserPromptSubmit"\nmatcher = "held"\ncommand = "${world.sleep.command}"\n`);
+  const chat = await openChat(world);
+  chat.enter('hang');
+  await until(() => world.model.requests.length);
+  chat.enter('held');
+  await until(() => world.sleep.pids().length);
+  chat.press('Escape');
+  await chat.waitFor('■ killed');
+  expect(await world.json('ps', '--all')).toMatchObject([{ status: 'killed', reason: 'user' }]);
+});
+
 test('asks for approvals, answers and a plan in place', async () => {
   const options = [{ label: 'red' }, { label: 'green' }, { label: 'blue' }];
   const questions = [{ question: 'Which colours?', options, multi_select: true }, { question: 'Which name?' }];

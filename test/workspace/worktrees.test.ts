@@ -38,7 +38,7 @@ async function swarm(world, ...commands) {
   return stdout.split('\n').map((line) => JSON.parse(line));
 }
 
-test("a worktree starts from the user's state, and every kind of change comes home to a checkout that has moved on", async () => {
+test("a worktree starts from the user's state, and every kind of change is merged into a checkout that has moved on", async () => {
   const world = await createWorld(shell);
   world.git('checkout', '-qb', 'feature');
   for (const file of ['src/gone.txt', 'run.sh', 'removed.txt']) world.write(file, `${file}\n`);
@@ -216,7 +216,7 @@ test('a folder that no worktree can be made from is refused before anything star
   expectNoneLeft(world);
 });
 
-test('changes outside a sparse checkout come home too', async () => {
+test('changes outside a sparse checkout are merged too', async () => {
   const world = await createWorld(shell);
   for (const file of ['in/a', 'out/b', 'out/c']) world.write(file, 'old');
   world.git('add', '--all');

@@ -111,8 +111,16 @@ function cancel(chat: Chat): void {
   if (menu) menu.onCancel?.();
   else if (suggestionsOf(chat).length) setText(chat.editor, '');
   else if (session.isForking) session.isForking = false;
-  // In the queue, so that it hits a turn that the last message is starting, and not the one that the next will.
-  else enqueue(chat, () => session.id && isBusy(session) && session.store.request('kill', { ids: [session.id] }));
+  else interrupt(chat);
+}
+
+function interrupt(chat: Chat): void {
+  const { session } = chat;
+  const kill = () => session.id && isBusy(session) && session.store.request('kill', { ids: [session.id] });
+  // At once, since a hook may be holding up the queue. If this fails, so does the second, which reports it.
+  Promise.resolve(kill()).catch(() => {});
+  // And in the queue, so that it hits a turn that the last message is starting, and not the one that the next will.
+  enqueue(chat, kill);
 }
 
 function toggleFull(chat: Chat): void {

@@ -68,7 +68,7 @@ export function useRoute(): { id: string; panel: string } {
     addEventListener('hashchange', redraw);
     return () => removeEventListener('hashchange', redraw);
   }, []);
-  const [, id = '', panel = ''] = /^#([as][0-9a-f]{8})(?:\/(\w+))?$/.exec(location.hash) ?? [];
+  const [, id = '', panel = ''] = /^#([a-z][0-9a-f]{8})(?:\/(\w+))?$/.exec(location.hash) ?? [];
   return { id, panel };
 }
 

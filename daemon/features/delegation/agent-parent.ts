@@ -15,7 +15,7 @@ import { canDelegate, type DelegationTool, describeRecord, type Parent } from '.
 
 export const forAgents = (tool: DelegationTool): Tool => ({
   ...tool,
-  subject: (args, { turn }) => tool.subject?.(args, agentParent(turn)) ?? '',
+  subjects: (args, { turn }) => tool.subjects?.(args, agentParent(turn)) ?? [],
   offer: (turn) => (tool.offer ? tool.offer(agentParent(turn)) : {}),
   run: (args, call) => tool.run(args, agentParent(call.turn, call)),
 });

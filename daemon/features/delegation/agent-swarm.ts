@@ -31,7 +31,13 @@ export const agentSwarmTool = defineDelegationTool({
   concurrent: false,
   exclusive: true,
   effect: 'swarm',
-  subject: (args, parent) => chooseType(parent, args.subagent_type).name,
+
+  async subjects({ items, subagent_type, resume_agent_ids }, parent) {
+    // An id that is not its own is refused by `run`.
+    const resumed = await Promise.allSettled(Object.keys(resume_agent_ids).map((id) => parent.ownAgent(id)));
+    const types = resumed.flatMap((agent) => (agent.status === 'fulfilled' ? agent.value.type : []));
+    return [...new Set([...(items.length > 0 ? [chooseType(parent, subagent_type).name] : []), ...types])];
+  },
 
   offer: ({ types, run }) =>
     types.length > 0 ? { without: unavailable({ model: modelChoices(run.config).length > 1 }) } : null,

@@ -30,10 +30,9 @@ export const agentTool = defineDelegationTool({
   concurrent: true,
   effect: 'none',
 
-  /** The type that would run, however the call names it. */
-  async subject({ resume, fork, subagent_type }, parent) {
-    if (resume) return (await parent.ownAgent(resume)).type;
-    return fork ? (subagent_type ?? 'coder') : chooseType(parent, subagent_type).name;
+  async subjects({ resume, fork, subagent_type }, parent) {
+    if (resume) return [(await parent.ownAgent(resume)).type];
+    return [fork && parent.node ? parent.node.record.type : chooseType(parent, subagent_type).name];
   },
 
   offer(parent) {

@@ -43,8 +43,9 @@ export interface Parent extends Launcher {
 export type DelegationResult = ReportingResult & Pick<McpCallerResult, 'running'>;
 
 export interface DelegationTool<Schema extends z.ZodObject = z.ZodObject>
-  extends Omit<Tool<Schema>, 'subject' | 'offer' | 'run'> {
-  subject?(args: z.output<Schema>, parent: Parent): string | Promise<string>;
+  extends Omit<Tool<Schema>, 'subjects' | 'offer' | 'run'> {
+  /** The types that would run, however the call names them. */
+  subjects?(args: z.output<Schema>, parent: Parent): Promise<string[]>;
   offer?(parent: Parent): Offer | null;
   run(args: z.output<Schema>, parent: Parent): Promise<DelegationResult>;
 }

@@ -1,6 +1,6 @@
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import type { ToolResult } from '../../../shared/domain/message.ts';
-import { isNote, unframed } from '../../../shared/domain/notes.ts';
+import { unframed } from '../../../shared/domain/notes.ts';
 import { failed } from '../../../shared/domain/record.ts';
 import type { Request } from '../../../shared/domain/request.ts';
 import { cutMiddle, oneLine } from '../../../shared/domain/truncate.ts';
@@ -62,9 +62,9 @@ class HookPlugin implements TurnPlugin {
   async enter(): Promise<void> {
     const turn = this.#turn;
     const { agent, run } = turn;
-    const { inbox, turn: current } = agent.history;
+    const { inbox, inboxNote, turn: current } = agent.history;
     // With what an earlier turn left, which may have been killed before its hooks had answered.
-    const prompts = inbox.filter((text) => !isNote(text));
+    const prompts = inbox.filter((text) => text !== inboxNote);
     this.#hasBegun = true;
     if (run.hooks.untrusted) turn.top.notes.add(run.hooks.untrusted);
     if (turn.agent.isRoot) {

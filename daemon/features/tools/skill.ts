@@ -30,7 +30,7 @@ export const skillTool = defineDaemonTool({
   }),
   concurrent: true,
   effect: 'none',
-  subject: ({ skill }) => skill.trim(),
+  subjects: ({ skill }) => [skill.trim()],
 
   offer(turn) {
     const skills = offeredTo(turn);

@@ -34,7 +34,7 @@ export const fetchUrl = defineDaemonTool({
   ...fetchUrlTool,
   effect: 'web',
   startsProcesses: true,
-  subject: ({ url }) => addressOf(url)?.hostname.replace(/\.$/, '') ?? url,
+  subjects: ({ url }) => [addressOf(url)?.hostname.replace(/\.$/, '') ?? url],
 
   prepare(_args, { turn }) {
     const policy = policyOf(turn);

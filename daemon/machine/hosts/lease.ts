@@ -14,11 +14,11 @@ export class Lease {
   readonly peer: Peer<WorkerLink>;
   readonly #worker: Worker;
 
-  constructor(worker: Worker, attempt: string, handlers: Handlers<DaemonLink>) {
+  constructor(worker: Worker, turn: string, handlers: Handlers<DaemonLink>) {
     this.#worker = worker;
-    this.peer = new Peer((frame) => worker.send({ attempt, frame }), dispatchTo<DaemonLink>(handlers));
+    this.peer = new Peer((frame) => worker.send({ turn, frame }), dispatchTo<DaemonLink>(handlers));
     worker.listen({
-      message: (envelope) => envelope.attempt === attempt && this.peer.receive(envelope.frame),
+      message: (envelope) => envelope.turn === turn && this.peer.receive(envelope.frame),
       exit: (how) => this.peer.close(new Error(`its worker ended (${how})`)),
     });
   }

@@ -31,7 +31,7 @@ export function Changes({ record, subtree }: PanelProps) {
         </span>
         {subtree.some((row) => isKept(row.record.worktree)) && (
           <small>
-            To bring them home: <code>agentd merge {record.id}</code>
+            To bring them in: <code>agentd merge {record.id}</code>
           </small>
         )}
         <button onClick={() => setRound(round + 1)}>Refresh</button>

@@ -18,7 +18,7 @@ export const declaration = z
 
 export type Declaration = z.output<typeof declaration>;
 
-export const PROGRAM_TOOL_PARAMS = {
+export const CLIENT_TOOL_PARAMS = {
   /** Sets the tools of what this connection starts or resumes from now on, and of its descendants. */
   tools: z.object({
     tools: z
@@ -31,7 +31,7 @@ export const PROGRAM_TOOL_PARAMS = {
 };
 
 /** What the daemon tells a client that has declared tools. */
-export interface ToolHostApi {
+export interface ClientToolsApi {
   toolCall(params: { callId: number; agentId: string; name: string; args: Record<string, unknown> }): void;
   toolCancel(params: { callId: number }): void;
 }
