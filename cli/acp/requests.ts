@@ -8,7 +8,6 @@ import type { Answer, Question, Request } from '../../shared/domain/request.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import { answerOfChoice, answerOfReplies, type Choice, choicesFor, replyOf } from '../../shared/view/answers.ts';
 import { answerOf, formOf } from '../../shared/view/request-form.ts';
-import { showsDiff } from '../../shared/view/requests.ts';
 import { escapeControls } from '../../shared/view/text.ts';
 import { diffContent, kindOf, markdown, verbatim } from './content.ts';
 import type { Editor } from './editor.ts';
@@ -72,10 +71,8 @@ async function ask(
 
 function describeRequest(request: Exclude<Request, { kind: 'question' }>, cwd: string): Partial<ToolCallUpdate> {
   if (request.kind === 'plan') return { kind: 'switch_mode', content: [markdown(request.detail)] };
-  const { tool, detail, why } = request;
-  // What apply_patch takes is not a unified diff, so it is shown as text.
-  const isUnifiedDiff = showsDiff(request) && tool !== 'apply_patch';
-  const shown = isUnifiedDiff ? diffContent(detail, cwd) : [verbatim(escapeControls(detail).trimEnd())];
+  const { tool, detail, format, why } = request;
+  const shown = format === 'diff' ? diffContent(detail, cwd) : [verbatim(escapeControls(detail).trimEnd())];
   return { kind: kindOf(tool), content: [...shown, verbatim(why)] };
 }
 

@@ -1,15 +1,18 @@
 import { readFile, stat } from 'node:fs/promises';
 import { resolve } from 'node:path';
+import type { Preview } from '../../shared/domain/request.ts';
 import { diffOf, MAX_DIFF_INPUT_BYTES } from '../../shared/node/diff.ts';
 import { type Access, type FileChange, isChange, isCommand, type Replacement } from '../../shared/tools/definition.ts';
 
-/** What a person needs in order to judge a call: its command and the diffs of its changes. Empty if it has neither. */
-export async function preview(cwd: string, access: Access[]): Promise<string> {
+/** A call's command and the diffs of its changes, or its arguments if it has neither. */
+export async function preview(cwd: string, access: Access[], args: unknown): Promise<Preview> {
   const commands = access
     .filter(isCommand)
     .map(({ script, cwd }) => (cwd ? `# in ${JSON.stringify(cwd)}\n${script}` : script));
   const diffs = await Promise.all(access.filter(isChange).map((change) => diffFor(cwd, change)));
-  return [...commands, ...diffs].join('\n');
+  const detail = [...commands, ...diffs].join('\n');
+  if (!detail) return { detail: JSON.stringify(args, null, 2) };
+  return commands.length > 0 ? { detail } : { detail, format: 'diff' };
 }
 
 async function diffFor(cwd: string, change: FileChange): Promise<string> {

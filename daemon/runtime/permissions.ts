@@ -57,11 +57,10 @@ export async function authorize(
     if (!ask || approved === ask.why) return confinement;
     if (isUnattended(turn)) throw nobodyToAsk(turn, ask, summary, pluginsAsk !== '');
 
-    const detail =
-      tool.preview?.(args) || (await preview(turn.agent.record.cwd, access)) || JSON.stringify(args, null, 2);
+    const shown = tool.preview?.(args) ?? (await preview(turn.agent.record.cwd, access, args));
     // An "always" for a sibling may have come while the preview was made, too early to withdraw this request.
     if (await isMoot()) continue;
-    const decision = await turn.ask({ kind: 'permission', tool: action.tool, detail, ...ask }, summary, isMoot);
+    const decision = await turn.ask({ kind: 'permission', tool: action.tool, ...shown, ...ask }, summary, isMoot);
     if (decision.verdict === 'denied') {
       const reason = decision.reason
         ? `, and said: ${unframed(decision.reason)}`

@@ -4,17 +4,23 @@ export interface Question {
   multiSelect: boolean;
 }
 
+/** What a person sees of a call in order to judge it. */
+export interface Preview {
+  /** The whole command, the diff, or the arguments. */
+  detail: string;
+  /** Absent for plain text. A `diff` is a unified diff; a `patch` marks its lines alike, but has other headers. */
+  format?: 'diff' | 'patch';
+}
+
 /** What an agent needs a person for. */
 export type Asking =
-  | {
+  | (Preview & {
       kind: 'permission';
       tool: string;
-      /** The whole command, the diff, or the arguments. */
-      detail: string;
       why: string;
       /** The allow rules that would have let it through. */
       rules: string[];
-    }
+    })
   | { kind: 'question'; questions: Question[] }
   | { kind: 'plan'; detail: string };
 

@@ -55,7 +55,7 @@ export const applyPatchTool = defineFileTool({
       (_, header, path) => `${header} ${change(path.trim())}`,
     ),
   }),
-  preview: ({ input }) => input,
+  preview: ({ input }) => ({ detail: input, format: 'patch' }),
   run: applyPatch,
 });
 

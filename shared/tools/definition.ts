@@ -1,4 +1,5 @@
 import type * as z from 'zod';
+import type { Preview } from '../domain/request.ts';
 
 export interface Replacement {
   old_string: string;
@@ -46,7 +47,7 @@ export interface ToolDefinition<Schema extends z.ZodObject = z.ZodObject> {
   /** The same call, with each path that it names changed. */
   withPaths?(args: z.output<Schema>, change: (path: string) => string): z.output<Schema>;
   /** What a person sees when asked to approve a call, if not the command or a diff. */
-  preview?(args: z.output<Schema>): string;
+  preview?(args: z.output<Schema>): Preview;
 }
 
 export const defineTool = <Schema extends z.ZodObject>(tool: ToolDefinition<Schema>): ToolDefinition<Schema> => tool;

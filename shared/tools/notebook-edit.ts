@@ -31,7 +31,7 @@ export const notebookEditTool = defineFileTool({
     { kind: 'edit', path, replacements: [{ old_string: '', new_string: new_source }] },
   ],
   // A diff of the text would not say which cell it is.
-  preview: (args) => JSON.stringify(args, null, 2),
+  preview: (args) => ({ detail: JSON.stringify(args, null, 2) }),
   run: notebookEdit,
 });
 

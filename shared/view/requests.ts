@@ -7,16 +7,12 @@ import { dim, type Line, escapeControls, strong, toned } from './text.ts';
 export const allowFlags = (rules: string[]): string =>
   rules.map((rule) => `--allow '${rule.replaceAll("'", `'\\''`)}'`).join(' ');
 
-/** An approval shows a command, or a call's arguments as JSON, or else lines that are added and removed. */
-export const showsDiff = ({ tool, detail }: { tool: string; detail: string }): boolean =>
-  tool !== 'Bash' && !detail.startsWith('{');
-
 /** A request in full, since what is not shown cannot be judged. */
 export function requestLines(request: Request): Line[] {
   const title = [strong(request.id), dim(` from ${request.agentId}: `), toned('warn', oneLine(request.summary, 100))];
   if (request.kind === 'question') return [title, ...request.questions.flatMap(questionLines)];
   if (request.kind === 'plan') return [title, ...quoted(request.detail)];
-  const isDiff = showsDiff(request);
+  const isDiff = request.format !== undefined;
   const always = oneLine(request.rules.join(', '), 300);
   return [title, ...quoted(request.detail, isDiff), dim(`  ${oneLine(request.why, 500)} "Always" allows ${always}.`)];
 }

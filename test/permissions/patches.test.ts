@@ -44,6 +44,7 @@ test('a rule, a guard, plan mode or a type stops a patch whole, and one approval
   expect(request).toMatchObject({
     summary: 'apply_patch first, a.txt, moved.txt, .env',
     detail: whole[1].input,
+    format: 'patch',
     rules: [`Edit(${stage.path('.env')})`],
   });
   await stage.decide(request, 'approved');

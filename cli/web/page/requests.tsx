@@ -2,7 +2,6 @@ import { useEffect, useRef, useState } from 'preact/hooks';
 import { sendAnswer } from '../../../shared/client/requests.ts';
 import type { Answer, Question, Request } from '../../../shared/domain/request.ts';
 import { answerOfChoice, answerOfReplies, choicesFor, replyOf, TYPE_AHEAD_MS } from '../../../shared/view/answers.ts';
-import { showsDiff } from '../../../shared/view/requests.ts';
 import { escapeControls } from '../../../shared/view/text.ts';
 import { Markdown } from '../render/markdown.tsx';
 import { Diff } from '../render/text.tsx';
@@ -48,7 +47,7 @@ function RequestCard({ request, others }: { request: Request; others: number }) 
       {request.kind === 'plan' && <Markdown text={request.detail} />}
       {request.kind === 'permission' && (
         <>
-          {showsDiff(request) ? <Diff text={request.detail} /> : <pre>{escapeControls(request.detail)}</pre>}
+          {request.format ? <Diff text={request.detail} /> : <pre>{escapeControls(request.detail)}</pre>}
           <small>{escapeControls(`${request.why} “Always” allows ${request.rules.join(', ')}.`)}</small>
         </>
       )}

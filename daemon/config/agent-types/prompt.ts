@@ -15,9 +15,7 @@ const ADDITION = 'ROLE_ADDITIONAL';
 export function promptOf(template: string, args: Record<string, string>, readOnly: boolean): string {
   const filled = fill(template, args);
   const addition = !template.includes(ADDITION) && args[ADDITION];
-  return [filled, addition, readOnly && !filled.includes('You are read-only') && READ_ONLY]
-    .filter(Boolean)
-    .join('\n\n');
+  return [filled, addition, readOnly && READ_ONLY].filter(Boolean).join('\n\n');
 }
 
 /** Fills in Kimi CLI's variables, which are known only when an agent starts. */
