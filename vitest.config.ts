@@ -15,6 +15,8 @@ export default defineConfig({
     hookTimeout: 60_000,
     expect: { requireAssertions: true, poll: { timeout: 30_000, interval: 25 } },
     maxWorkers: 3,
+    // Each test has its own home and daemon, and loading the modules again for every file only costs time.
+    isolate: false,
     projects: [
       project(
         'main',
