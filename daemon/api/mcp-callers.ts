@@ -9,6 +9,7 @@ import { DELEGATION_TOOLS } from '../features/builtin-tools.ts';
 import { mcpParent } from '../features/delegation/mcp-parent.ts';
 import type { Parent } from '../features/delegation/parent.ts';
 import { denialOf } from '../policy/judge.ts';
+import { rulesAbout } from '../policy/policy.ts';
 import { loadRunContext } from '../runtime/run-context.ts';
 import type { Services } from '../runtime/turn.ts';
 import type { Methods } from './client.ts';
@@ -36,8 +37,8 @@ export function mcpCallerMethods(services: Services): Pick<Methods, 'guestTools'
       }
       const args = parseArguments(tool, JSON.stringify(translateArguments(sent, tool)), false);
       // Whether to ask before a call is the host's affair, but deny rules hold for what would be started.
-      const deny = [...parent.run.config.permissions.deny, ...(options.deny ?? [])];
-      const denial = tool.subjects && denialOf(deny, { tool: name, subjects: await tool.subjects(args, parent) });
+      const deny = rulesAbout([...parent.run.config.permissions.deny, ...(options.deny ?? [])], name);
+      const denial = tool.subjects && denialOf(deny, await tool.subjects(args, parent));
       if (denial) throw new AgentdError('refused', denial.refusal);
       return tool.run(args, parent);
     },

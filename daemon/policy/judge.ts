@@ -2,7 +2,7 @@ import { type Access, type FileAccess, isChange, isCommand } from '../../shared/
 import type { Rule } from '../config/rule-syntax.ts';
 import { judgeCommand } from './judge-command.ts';
 import { judgeFile, judgeSearch } from './judge-file.ts';
-import { isRestricted, type Policy, rulesAbout, rulesFor } from './policy.ts';
+import { isRestricted, type Policy, rulesFor } from './policy.ts';
 import { literalText, matchesText } from './rules.ts';
 import { asksIn, deniedBy, joinAsks, type Verdict, whyAsk } from './verdict.ts';
 
@@ -21,7 +21,7 @@ export interface Action {
 /** What mode and rules say of a call. */
 export async function judge(policy: Policy, action: Action, hasSandbox: boolean): Promise<Verdict> {
   const verdicts =
-    action.access.length === 0 ? subjectsOf(action).map((subject) => judgeEffect(policy, action, subject)) : [];
+    action.access.length === 0 ? orBlank(action.subjects).map((subject) => judgeEffect(policy, action, subject)) : [];
   for (const access of action.access) {
     if (isCommand(access)) verdicts.push(await judgeCommand(policy, access, hasSandbox));
     else verdicts.push(...judgeFileAccess(policy, access));
@@ -40,15 +40,14 @@ function judgeFileAccess(policy: Policy, access: FileAccess): Verdict[] {
   return [judgeFile(policy, path, 'edit'), ...(read && ('refusal' in read || rules.ask.length > 0) ? [read] : [])];
 }
 
-/** The refusal of the first of these deny rules that covers the call. */
-export function denialOf(deny: string[], action: Pick<Action, 'tool' | 'subjects'>): { refusal: string } | undefined {
-  const rule = rulesAbout(deny, action.tool).find((rule) =>
-    subjectsOf(action).some((subject) => matchesSubject(subject)(rule)),
-  );
+/** The refusal of the first of a tool's deny rules that covers one of the subjects. */
+export function denialOf(deny: Rule[], subjects: string[]): { refusal: string } | undefined {
+  const rule = deny.find((rule) => orBlank(subjects).some((subject) => matchesSubject(subject)(rule)));
   return rule && deniedBy(rule);
 }
 
-const subjectsOf = ({ subjects }: Pick<Action, 'subjects'>): string[] => (subjects?.length ? subjects : ['']);
+/** A call without a subject is still judged, once. */
+const orBlank = (subjects: string[] = []): string[] => (subjects.length > 0 ? subjects : ['']);
 
 const matchesSubject =
   (subject: string) =>
@@ -56,10 +55,11 @@ const matchesSubject =
     pattern === null || matchesText(pattern.toLowerCase(), subject.toLowerCase());
 
 function judgeEffect(policy: Policy, { tool, effect = 'unknown' }: Action, subject: string): Verdict {
-  const denial = denialOf(policy.rules.deny, { tool, subjects: [subject] });
+  const rules = rulesFor(policy, tool);
+  const denial = denialOf(rules.deny, [subject]);
   if (denial) return denial;
   if (policy.whyReadOnly && (effect === 'edit' || effect === 'unknown')) return { refusal: policy.whyReadOnly };
-  const why = whyAsk(rulesFor(policy, tool), whyModeAsks(policy, effect), matchesSubject(subject));
+  const why = whyAsk(rules, whyModeAsks(policy, effect), matchesSubject(subject));
   return why ? { ask: { why, rules: [subject ? `${tool}(${literalText(subject)})` : tool] } } : {};
 }
 

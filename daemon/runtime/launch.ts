@@ -71,8 +71,7 @@ export function launch(launcher: Launcher, spec: LaunchSpec): Turn {
   const { options, model } = checkLaunch(launcher, spec);
   const agent = 'resume' in spec ? reopen(services, spec.resume) : create(launcher, spec, options);
   const { id, kind, description } = agent.record;
-  const prompt = kind === 'agent' ? (spec.prompt ?? promptToGoOn(agent)) : null;
-  const isNote = prompt !== null && spec.prompt === undefined && agent.record.status !== 'completed';
+  const opening = openingOf(agent, spec.prompt);
   services.registry.hold(agent);
 
   if ('forkOf' in spec && spec.forkOf) copyConversation(spec.forkOf, agent);
@@ -83,7 +82,7 @@ export function launch(launcher: Launcher, spec: LaunchSpec): Turn {
   // A child that a person resumes has no call to answer, so its parent hears of it as of background work.
   const task = { kind, id, description, background: background || !(call || within), ...call, within };
   agent.caller?.write({ type: 'task.started', task });
-  agent.write({ type: 'turn.started', prompt, ...(isNote && { isNote }), background, options });
+  agent.write({ type: 'turn.started', ...opening, background, options });
   agent.announce({ type: 'snapshot', record: agent.record });
   return new Turn({ services, run, agent }, model, supervise);
 }
@@ -158,14 +157,15 @@ function reopen({ registry }: Services, agent: Agent): Agent {
   }
 }
 
-/** What an agent is told when it is resumed with no prompt. Nothing, if it has yet to hear or to deliver something. */
-function promptToGoOn({ record, history }: Agent): string | null {
-  if (record.status === 'completed') return 'Go on, if anything is left to do.';
+/** What a turn begins with. Without a prompt, an agent is told to go on, unless it has yet to hear or deliver something. */
+function openingOf({ record, history }: Agent, prompt: string | undefined): { prompt: string | null; isNote?: true } {
+  if (record.kind !== 'agent') return { prompt: null };
+  if (prompt !== undefined) return { prompt };
+  if (record.status === 'completed') return { prompt: 'Go on, if anything is left to do.' };
   const isAnswerUndelivered = record.reason === 'interrupted' && finalAnswer(history.messages);
-  if (history.inbox.length > 0 || isAnswerUndelivered) return null;
-  return note(
-    `You were stopped (${record.reason ?? 'not started'}), and so was every process of yours. Go on with your task.`,
-  );
+  if (history.inbox.length > 0 || isAnswerUndelivered) return { prompt: null };
+  const text = `You were stopped (${record.reason ?? 'not started'}), and so was every process of yours. Go on with your task.`;
+  return { prompt: note(text), isNote: true };
 }
 
 /** Gives a new agent a copy of another's conversation. The copy counts for none of its steps or tokens. */
