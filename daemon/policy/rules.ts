@@ -9,6 +9,10 @@ import { parseRule, type Rule, RULE_FORM } from '../config/rule-syntax.ts';
 
 /** A rule's name for leaving the sandbox, so that allowing a command does not let it out. */
 export const OUTSIDE = 'Unsandboxed';
+/** A rule's name for a host that may be contacted. */
+export const NETWORK = 'Network';
+/** A rule's name for a variable that commands get although it looks like a credential. */
+export const ENV = 'Env';
 
 /** Where a path in a rule is measured from. */
 export interface Anchors {
@@ -66,7 +70,7 @@ export function splitPattern(pattern: string, { workspace, userHome }: Anchors):
 
 /** A misspelt deny rule would guard nothing, in silence. Tools of servers and programs are not known beforehand. */
 export function checkRules(texts: string[], tools: readonly { name: string }[], where = ''): void {
-  const names = [...tools.map(({ name }) => name), OUTSIDE];
+  const names = [...tools.map(({ name }) => name), OUTSIDE, NETWORK, ENV];
   for (const text of texts) {
     const rule = parseRule(text);
     if (!rule) throw new AgentdError('usage', `"${oneLine(text, 80)}" is no rule. Write ${RULE_FORM}.`);

@@ -41,7 +41,7 @@ export interface TurnPlugin {
   /** The agent has begun to wait for a person. */
   onRequest?(request: Request): void;
   /** The call is permitted and about to run. An `AgentdError` refuses it. */
-  guardCall?(call: CheckedCall): Promise<CallGuard | undefined>;
+  guardCall?(call: CheckedCall, how: { isSandboxed: boolean }): Promise<CallGuard | undefined>;
   /** The result is in the journal. */
   afterCall?(call: CheckedCall, result: ToolResult): void;
   /** The agent has answered. True sends it back to work, and `beforeStep` should then say why. */

@@ -40,11 +40,11 @@ export class TurnSandbox {
   }
 
   /** What goes before a command, once `isAvailable` has said yes. A runner makes its own from the access and the /tmp. */
-  async argv(access: SandboxAccess): Promise<string[]> {
+  async argv(access: SandboxAccess, secretFiles: string[] = []): Promise<string[]> {
     const turn = this.#turn;
     if (turn.processes.remote) return [access, tmpFolderOf(turn, access === 'read-only')];
     if (!this.#bubblewrap) throw new Error('no sandbox has been found');
-    const { argv, gitFolders } = await confine(this.#bubblewrap, await this.#spec(access));
+    const { argv, gitFolders } = await confine(this.#bubblewrap, await this.#spec(access, secretFiles));
     // A command in the background may outlive every later check.
     if (this.#gitFolders.size === 0 && gitFolders.length > 0)
       void turn.done.catch(() => {}).then(() => this.checkGit());
@@ -73,16 +73,17 @@ export class TurnSandbox {
     return { env, userHome, workspace: workspaceOf(this.#turn), writable: config.sandbox.writable };
   }
 
-  async #spec(access: SandboxAccess): Promise<SandboxSpec> {
+  async #spec(access: SandboxAccess, secretFiles: string[] = []): Promise<SandboxSpec> {
     const turn = this.#turn;
     const { home } = turn.services;
     const skills = turn.run.skills.readableFolders;
     return {
       ...this.#owner(),
       access,
+      home,
       cwd: turn.agent.record.cwd,
       tmp: tmpFolderOf(turn, access === 'read-only'),
-      hidden: [home, ...serverListsIn(skills)],
+      hidden: [home, ...serverListsIn(skills), ...secretFiles],
       shown: [worktreesPath(home), ...(await outputFoldersOf(turn)), ...skills],
     };
   }

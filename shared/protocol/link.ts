@@ -71,6 +71,8 @@ export interface Grant {
   checked?: Record<string, string | null>;
   /** The program and arguments that confine a command, which follows them. */
   sandbox?: string[];
+  /** The program and arguments that put a command into its agent's network, and the variables that name the proxy. */
+  network?: { argv: string[]; env: Record<string, string> };
   /** Added to a command's environment. */
   env?: Record<string, string>;
   /** Regular expressions for the resolved paths that a search must not show. */

@@ -52,7 +52,7 @@ export async function localGrant(machine: Machine, folders: Folders, remote: Rem
 async function sandboxArgv({ env, home }: Machine, folders: Folders, [access, tmp]: SandboxRequest): Promise<string[]> {
   const { root: workspace, cwd, writable, session } = folders;
   const userHome = resolved(homedir());
-  const spec = { env, userHome, workspace, cwd, writable, access, tmp, hidden: [home], shown: [session] };
+  const spec = { env, userHome, workspace, cwd, writable, access, home, tmp, hidden: [home], shown: [session] };
   const bubblewrap = await findSandbox(spec);
   // The git folders need no check afterwards: no person runs git in them, and agentd's git ignores their programs.
   if (bubblewrap) return (await confine(bubblewrap, spec)).argv;

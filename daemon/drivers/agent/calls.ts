@@ -115,7 +115,7 @@ export class Calls {
     );
     const argv = access && (await sandbox.argv(access));
     for (const plugin of turn.plugins) {
-      guards.push((await plugin.guardCall?.(call)) ?? {});
+      guards.push((await plugin.guardCall?.(call, { isSandboxed: argv !== undefined })) ?? {});
       // The turn may have ended while it waited for a lock.
       if (turn.signal.aborted) release(guards);
       turn.signal.throwIfAborted();

@@ -29,6 +29,8 @@ export interface SandboxOwner {
 
 export interface SandboxSpec extends SandboxOwner {
   access: SandboxAccess;
+  /** agentd's home on that machine. */
+  home: string;
   cwd: string;
   /** The folder that stands in for /tmp. It is made if it is missing. */
   tmp: string;

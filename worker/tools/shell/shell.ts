@@ -45,7 +45,7 @@ export interface Shell {
 export async function startShell(
   { command: script, cwd: folder }: { command: string; cwd?: string },
   timeoutMs: number | undefined,
-  { cwd, commands, taskId, spare, signal, sandbox = [], env }: ToolContext,
+  { cwd, commands, taskId, spare, signal, sandbox = [], network, env }: ToolContext,
   onOutput: (bytes: Buffer, isLate: boolean) => void,
 ): Promise<Shell> {
   if (script.includes('\0')) throw new Error('The command holds a NUL character. Write it as an escape.');
@@ -55,13 +55,22 @@ export async function startShell(
   const endMark = `agentd-${Math.random().toString(36).slice(2)}`;
   const bash = ['bash', '--norc', '-c', '--', isLong ? 'eval "$(cat)" </dev/null' : script];
   const enter = folder ? ['/bin/sh', '-c', ENTER, resolve(cwd, folder)] : [];
-  const [program = '', ...args] = [...sandbox, '/bin/sh', '-c', RELAY, endMark, ...enter, ...bash];
+  const [program = '', ...args] = [
+    ...(network?.argv ?? []),
+    ...sandbox,
+    '/bin/sh',
+    '-c',
+    RELAY,
+    endMark,
+    ...enter,
+    ...bash,
+  ];
   const command = await commands.launch({
     program,
     args,
     input: isLong ? script : undefined,
     cwd,
-    env: { ...NON_INTERACTIVE, ...env, PWD: cwd },
+    env: { ...NON_INTERACTIVE, ...env, ...network?.env, PWD: cwd },
     path: await ripgrepFolder(),
     taskId: taskId ?? spare?.taskId,
     timeoutMs,
@@ -78,7 +87,7 @@ export async function startShell(
     });
     command.stdout.on('data', onChunk);
     // The command's stderr arrives on stdout. This pipe only carries the sandbox's reason for failing to start.
-    command.stderr.on('data', (bytes: Buffer) => bytes.includes('bwrap: ') && take(bytes));
+    command.stderr.on('data', (bytes: Buffer) => /bwrap: |nsenter: /.test(bytes.toString()) && take(bytes));
     void command.drained.then(settle);
   });
   return {
