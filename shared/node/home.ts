@@ -22,6 +22,7 @@ export const configPath = entry('config.toml');
 export const instructionsPath = entry('AGENTS.md');
 export const agentFilesPath = entry('agents');
 export const skillsPath = entry('skills');
+export const cachesPath = entry('caches');
 export const chatHistoryPath = entry('chat-history.jsonl');
 export const indexPath = entry('index');
 export const logsPath = entry('logs');
@@ -35,6 +36,7 @@ export const socketPath = entry(SOCKET_NAME);
 export const trustedPath = entry('trusted');
 export const webAddressPath = entry('web.json');
 export const worktreesPath = entry('worktrees');
+export const writablePlacesPath = entry('writable-places');
 export const writersPath = entry('writers');
 
 export const lockPath = (home: string, number: number): string => join(home, `daemon.${number}.lock`);

@@ -1,0 +1,57 @@
+// What agentd starts outside the sandbox is looked up here, so that it is never something that an agent has written.
+import { accessSync, constants, statSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { type IsTrusted, trustIn } from './writable-places.ts';
+
+type Env = Record<string, string | undefined>;
+
+/** An empty PATH would stand for the working folder. */
+const LAST_RESORT = '/usr/bin:/bin';
+
+/** Lists of places where a program looks for code. */
+const SEARCH_PATHS =
+  /^(?:PATH|(?:DY)?LD_\w*(?:PATH|LIBRARIES)|LD_AUDIT|(?:GCONV|NODE|GEM|AWK|AWKLIB|PYTHON|CLASS)_?PATH|PERL5?LIB|RUBYLIB|XDG_(?:CONFIG|DATA)_DIRS)$/;
+/** Each names one file or folder, with code or with settings that can name a program. */
+const PLACES =
+  /^(?:(?:BASH_)?ENV|ZDOTDIR|PYTHON(?:HOME|USERBASE|PYCACHEPREFIX)|VIRTUAL_ENV|(?:JAVA|GEM|XDG_CONFIG|XDG_DATA)_HOME|GOROOT|OPENSSL_CONF|RIPGREP_CONFIG_PATH|GIT_(?:EXEC_PATH|TEMPLATE_DIR|CONFIG_GLOBAL|CONFIG_SYSTEM))$/;
+/** Command lines and options, any word of which may be a path. */
+const WORDS =
+  /^(?:LD_PRELOAD|NODE_OPTIONS|RUBYOPT|PERL5OPT|JAVA_TOOL_OPTIONS|BROWSER|(?:GIT|SSH)_ASKPASS|GIT_SSH(?:_COMMAND)?)$/;
+const PATH_IN_WORDS = /[^\s"'=:]*\/[^\s"':]*/g;
+/** Node looks for a module that is named without a path from the working folder. */
+const LOADS_BY_NAME = /(?:^|\s)(?:-r|--require|--import|--(?:experimental-)?loader)[\s=]+(?![\s"']*(?:\/|file:))/;
+
+/** `env` without the folders on its PATH, and the values of such variables as LD_PRELOAD, that lead to where `home`'s agents write. */
+export function trustedEnv(env: Env, home: string): Record<string, string> {
+  const isTrusted = trustIn(home);
+  const kept: Record<string, string> = {};
+  for (const [name, value] of Object.entries(env)) {
+    const part = value && trustedPart(name, value, isTrusted);
+    if (part !== undefined) kept[name] = part;
+  }
+  return { ...kept, PATH: kept.PATH || LAST_RESORT };
+}
+
+function trustedPart(name: string, value: string, isTrusted: IsTrusted): string | undefined {
+  if (SEARCH_PATHS.test(name)) return value.split(delimiter).filter(isTrusted).join(delimiter) || undefined;
+  // ENV is also a common name for "production".
+  if (PLACES.test(name)) return isTrusted(value) || (name === 'ENV' && !value.includes('/')) ? value : undefined;
+  if (!WORDS.test(name)) return value;
+  return !LOADS_BY_NAME.test(value) && (value.match(PATH_IN_WORDS) ?? []).every(isTrusted) ? value : undefined;
+}
+
+/** Every program of that name on the PATH that `home`'s agents cannot have written, in the PATH's order. */
+export function trustedPrograms(name: string, env: Env, home: string): string[] {
+  const paths = (env.PATH ?? LAST_RESORT).split(delimiter).map((folder) => join(folder, name));
+  return [...new Set(paths)].filter(isProgram).filter(trustIn(home));
+}
+
+function isProgram(path: string): boolean {
+  try {
+    if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return false;
+    accessSync(path, constants.X_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,64 @@
+// The places where a home's agents can write, or could. The list is a file, as what they wrote outlives the daemon.
+import { appendFileSync, lstatSync, readFileSync, readlinkSync, realpathSync } from 'node:fs';
+import { dirname, isAbsolute, join, sep } from 'node:path';
+import { errnoOf } from '../domain/errors.ts';
+import { cachesPath, runnersPath, sessionsPath, worktreesPath, writablePlacesPath } from './home.ts';
+import { resolved } from './paths.ts';
+
+/** As in Linux. */
+const MAX_LINKS = 40;
+
+/** Whether no agent can have changed what is at this path, or where the path leads. */
+export type IsTrusted = (path: string) => boolean;
+
+function listed(home: string): string[] {
+  try {
+    return readFileSync(writablePlacesPath(home), 'utf8').split('\0').filter(Boolean);
+  } catch (error) {
+    if (errnoOf(error) === 'ENOENT') return [];
+    throw error;
+  }
+}
+
+/** Call it before an agent can write there. */
+export function addWritablePlaces(home: string, places: string[]): void {
+  const known = listed(home);
+  const added = places.map(resolved).filter((place) => !known.includes(place));
+  // The separator comes first, so that a torn entry cannot spoil the next.
+  if (added.length > 0) appendFileSync(writablePlacesPath(home), `\0${added.join('\0')}`, { mode: 0o600 });
+}
+
+export function trustIn(home: string): IsTrusted {
+  const realHome = resolved(home);
+  const own = [sessionsPath, worktreesPath, cachesPath, runnersPath].map((pathIn) => pathIn(realHome));
+  const places = new Set([...own, ...listed(home)]);
+  const isWritable = (path: string): boolean => path !== sep && (places.has(path) || isWritable(dirname(path)));
+  return (path) => {
+    try {
+      return isAbsolute(path) && !stopsOf(path).some(isWritable);
+    } catch {
+      return false;
+    }
+  };
+}
+
+/** Where a path ends, and each folder in which it meets a link or turns back. */
+function stopsOf(path: string): string[] {
+  if (lstatSync(path, { throwIfNoEntry: false }) && realpathSync.native(path) === path) return [path];
+  const stops: string[] = [];
+  const names = path.split(sep);
+  let [at, links]: [string, number] = [sep, 0];
+  for (let name = names.shift(); name !== undefined; name = names.shift()) {
+    const next = join(at, name);
+    const isLink = lstatSync(next, { throwIfNoEntry: false })?.isSymbolicLink();
+    if (isLink || name === '..') stops.push(at);
+    if (!isLink) at = next;
+    else if (++links > MAX_LINKS) throw new Error(`${path} has too many links`);
+    else {
+      const target = readlinkSync(next);
+      names.unshift(...target.split(sep));
+      if (isAbsolute(target)) at = sep;
+    }
+  }
+  return [...stops, at];
+}
