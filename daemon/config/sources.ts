@@ -20,6 +20,9 @@ export interface Sources {
   plugins: string[];
   /** Its files count only while it is trusted. */
   project: ProjectTrust;
+  userHome: string | undefined;
+  /** By the name that the model sees, what Claude Code calls an MCP tool. It fills as the run's servers are listed. */
+  toolAliases: Map<string, string>;
 }
 
 export async function pluginsOf(home: string): Promise<string[]> {
@@ -33,13 +36,19 @@ export async function pluginsOf(home: string): Promise<string[]> {
 export const withPluginRoot = (text: string, plugin: string): string =>
   text.replace(/\$\{(?:CLAUDE|AGENTD)_PLUGIN_ROOT\}/g, () => plugin);
 
-export async function sourcesOf(home: string, cwd: string): Promise<Sources> {
+export async function sourcesOf(home: string, cwd: string, userHome?: string): Promise<Sources> {
   const [plugins, project] = await Promise.all([pluginsOf(home), projectTrust(home, cwd)]);
-  return { plugins, project };
+  return { plugins, project, userHome, toolAliases: new Map() };
 }
 
 export interface Hooks {
   list: Hook[];
+  /** From Claude Code's settings. */
+  rules: { deny: string[]; ask: string[] };
+  /** What each run says of guards that are not in force. */
+  notes: string[];
+  /** What else is left out. */
+  warnings: string[];
   /** For the user, if the project's own were left out. */
   untrusted?: string;
 }
@@ -53,9 +62,10 @@ export async function loadHooks(config: Config, { plugins, project }: Sources): 
     ...(file && isTrusted ? await hooksInToml(file.path, file.content) : []),
     ...(await Promise.all(plugins.map(hooksOfInstalled))).flat(),
   ];
-  if (!file || isTrusted) return { list };
+  if (!file || isTrusted) return { list, rules: { deny: [], ask: [] }, notes: [], warnings: [] };
   const why = project.state === 'changed' ? 'has changed since you trusted it' : 'is not trusted';
-  return { list, untrusted: `The hooks in ${file.path} did not run: the project ${why}. See \`agentd trust\`.` };
+  const untrusted = `The hooks in ${file.path} did not run: the project ${why}. See \`agentd trust\`.`;
+  return { list, rules: { deny: [], ask: [] }, notes: [untrusted], warnings: [], untrusted };
 }
 
 const hooksOfInstalled = (plugin: string): Promise<Hook[]> =>
