@@ -1,7 +1,8 @@
 // The MCP servers that an editor names for a session. This process runs them, and provides their tools as client tools.
 import type { McpServer } from '@agentclientprotocol/sdk';
 import { Client } from '@modelcontextprotocol/client';
-import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import { getDefaultEnvironment, StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import { trustedEnv } from '../../shared/node/trusted-programs.ts';
 import { messageOf } from '../../shared/domain/errors.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import type { Tool } from '../../shared/library/types.ts';
@@ -40,7 +41,8 @@ export async function startServers(servers: McpServer[], cwd: string): Promise<E
 
 async function toolsOf(server: McpServer, client: Client, cwd: string): Promise<Tool[]> {
   if (!('command' in server)) throw new Error('only stdio servers can come from an editor. Name it in config.toml.');
-  const env = Object.fromEntries(server.env.map(({ name, value }) => [name, value]));
+  const given = Object.fromEntries(server.env.map(({ name, value }) => [name, value]));
+  const env = { ...trustedEnv(getDefaultEnvironment()), ...given };
   const starting = { timeout: START_TIMEOUT_MS };
   await client.connect(new StdioClientTransport({ command: server.command, args: server.args, env, cwd }), starting);
 

@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { currentCaller } from '../../shared/client/caller.ts';
 import { dim } from '../../shared/view/text.ts';
+import { trustedEnv, trustedProgram } from '../../shared/node/trusted-programs.ts';
 import { callDaemon } from '../daemon.ts';
 import { inform, print } from '../terminal/output.ts';
 import { examples, ID_HELP, lazily } from './common.ts';
@@ -52,8 +53,9 @@ async function web({ open, port, stop }: { open: boolean; port?: number; stop?: 
 }
 
 function openBrowser(url: string): void {
-  const opener = process.env.BROWSER || (process.platform === 'darwin' ? 'open' : 'xdg-open');
-  spawn(opener, [url], { detached: true, stdio: 'ignore' })
+  const env = trustedEnv(process.env);
+  const opener = env.BROWSER || (process.platform === 'darwin' ? 'open' : 'xdg-open');
+  spawn(trustedProgram(opener, env), [url], { env, detached: true, stdio: 'ignore' })
     .on('error', () => inform(`Cannot run ${opener}. Open the address yourself, or name a browser in BROWSER.`))
     .unref();
 }

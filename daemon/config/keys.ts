@@ -1,6 +1,7 @@
 import { formatDuration } from '../../shared/domain/duration.ts';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { sendSignal } from '../../shared/node/processes/signal.ts';
+import { trustedEnv } from '../../shared/node/trusted-programs.ts';
 
 interface KeyCommand {
   line: string;
@@ -42,7 +43,7 @@ async function runKeyCommand({ line, env, cwd, setting }: KeyCommand): Promise<s
   const { execa } = await import('execa');
   const subprocess = execa(line, {
     shell: true,
-    env,
+    env: trustedEnv(env),
     extendEnv: false,
     cwd,
     stdio: ['ignore', 'pipe', 'ignore'],

@@ -6,6 +6,7 @@ import { formatDuration } from '../../shared/domain/duration.ts';
 import { errnoOf } from '../../shared/domain/errors.ts';
 import { sweep } from '../../shared/node/processes/sweep.ts';
 import { currentTick } from '../../shared/node/processes/table.ts';
+import { trustedEnv, trustedProgram } from '../../shared/node/trusted-programs.ts';
 
 const MAX_OUTPUT_BYTES = 4 * 2 ** 20;
 const GRACE_MS = 100;
@@ -62,9 +63,14 @@ const notRun = (fault: string): ProgramResult => ({ code: null, fault, stdout: '
 async function run({ markVariable, closing }: Owner, program: BoundedProgram): Promise<ProgramResult> {
   const { cwd, input, timeoutMs, signal } = program;
   if (closing.aborted || signal?.aborted) return notRun('was stopped');
+  const [command, ...args] = program.argv;
   let spawned: ReturnType<typeof spawnMarked>;
   try {
-    spawned = spawnMarked(markVariable, program);
+    spawned = spawnMarked(markVariable, {
+      ...program,
+      argv: [trustedProgram(command, program.env), ...args],
+      env: trustedEnv(program.env),
+    });
     if (!spawned.child.pid) throw (await once(spawned.child, 'error'))[0];
   } catch (error) {
     return notRun(`could not be started in ${cwd} (${errnoOf(error)})`);

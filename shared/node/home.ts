@@ -17,9 +17,10 @@ const entry =
   (folder: string, ...inner: string[]): string =>
     join(folder, name, ...inner);
 
-// In the home. The user writes the first four.
+// In the home. The user writes the first five.
 export const configPath = entry('config.toml');
 export const instructionsPath = entry('AGENTS.md');
+export const savedRulesPath = entry('allowed.txt');
 export const agentFilesPath = entry('agents');
 export const skillsPath = entry('skills');
 export const cachesPath = entry('caches');

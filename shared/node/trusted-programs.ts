@@ -1,6 +1,7 @@
 // What agentd starts outside the sandbox is looked up here, so that it is never something that an agent has written.
 import { accessSync, constants, statSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
+import { homeOf } from './home.ts';
 import { type IsTrusted, trustIn } from './writable-places.ts';
 
 type Env = Record<string, string | undefined>;
@@ -21,9 +22,9 @@ const PATH_IN_WORDS = /[^\s"'=:]*\/[^\s"':]*/g;
 /** Node looks for a module that is named without a path from the working folder. */
 const LOADS_BY_NAME = /(?:^|\s)(?:-r|--require|--import|--(?:experimental-)?loader)[\s=]+(?![\s"']*(?:\/|file:))/;
 
-/** `env` without the folders on its PATH, and the values of such variables as LD_PRELOAD, that lead to where `home`'s agents write. */
-export function trustedEnv(env: Env, home: string): Record<string, string> {
-  const isTrusted = trustIn(home);
+/** `env` without what leads to where agents write, in its PATH and in such variables as LD_PRELOAD. */
+export function trustedEnv(env: Env, home = homeOf(process.env)): Record<string, string> {
+  const isTrusted = trustIn(home, env.HOME);
   const kept: Record<string, string> = {};
   for (const [name, value] of Object.entries(env)) {
     const part = value && trustedPart(name, value, isTrusted);
@@ -41,10 +42,14 @@ function trustedPart(name: string, value: string, isTrusted: IsTrusted): string 
 }
 
 /** Every program of that name on the PATH that `home`'s agents cannot have written, in the PATH's order. */
-export function trustedPrograms(name: string, env: Env, home: string): string[] {
+export function trustedPrograms(name: string, env: Env, home = homeOf(process.env)): string[] {
   const paths = (env.PATH ?? LAST_RESORT).split(delimiter).map((folder) => join(folder, name));
-  return [...new Set(paths)].filter(isProgram).filter(trustIn(home));
+  return [...new Set(paths)].filter(isProgram).filter(trustIn(home, env.HOME));
 }
+
+/** What to start for a program's name or path. If there is none, starting this fails with ENOENT, as the name would. */
+export const trustedProgram = (name: string, env: Env): string =>
+  name.includes('/') ? name : (trustedPrograms(name, env)[0] ?? join('/nonexistent', name));
 
 function isProgram(path: string): boolean {
   try {

@@ -1,9 +1,10 @@
 // The places where a home's agents can write, or could. The list is a file, as what they wrote outlives the daemon.
-import { appendFileSync, lstatSync, readFileSync, readlinkSync, realpathSync } from 'node:fs';
+import { appendFileSync, lstatSync, readFileSync, readlinkSync, realpathSync, renameSync, writeFileSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { dirname, isAbsolute, join, sep } from 'node:path';
 import { errnoOf } from '../domain/errors.ts';
 import { cachesPath, runnersPath, sessionsPath, worktreesPath, writablePlacesPath } from './home.ts';
-import { resolved } from './paths.ts';
+import { isInside, resolved } from './paths.ts';
 
 /** As in Linux. */
 const MAX_LINKS = 40;
@@ -22,17 +23,32 @@ function listed(home: string): string[] {
 
 /** Call it before an agent can write there. */
 export function addWritablePlaces(home: string, places: string[]): void {
-  const known = listed(home);
-  const added = places.map(resolved).filter((place) => !known.includes(place));
+  const known = placesOf(home);
+  const added = places.map(resolved).filter((place) => !known.has(place) && !isInside(resolved(home), place));
   // The separator comes first, so that a torn entry cannot spoil the next.
   if (added.length > 0) appendFileSync(writablePlacesPath(home), `\0${added.join('\0')}`, { mode: 0o600 });
 }
 
-export function trustIn(home: string): IsTrusted {
+/** Forgets every place that holds none of these real paths. */
+export function keepWritablePlaces(home: string, paths: string[]): void {
+  const kept = listed(home).filter((place) => paths.some((path) => isInside(place, path)));
+  const file = writablePlacesPath(home);
+  writeFileSync(`${file}.new`, kept.join('\0'), { mode: 0o600 });
+  renameSync(`${file}.new`, file);
+}
+
+function placesOf(home: string): Set<string> {
   const realHome = resolved(home);
   const own = [sessionsPath, worktreesPath, cachesPath, runnersPath].map((pathIn) => pathIn(realHome));
-  const places = new Set([...own, ...listed(home)]);
-  const isWritable = (path: string): boolean => path !== sep && (places.has(path) || isWritable(dirname(path)));
+  return new Set([...own, ...listed(home)]);
+}
+
+export function trustIn(home: string, userHome?: string): IsTrusted {
+  const places = placesOf(home);
+  // A workspace that holds the user's home folder leaves out its hidden entries, such as ~/.nvm.
+  const hidden = `${resolved(userHome || homedir())}/.`;
+  const isHiddenEntry = (path: string) => path.startsWith(hidden) && !path.includes(sep, hidden.length);
+  const isWritable = (path: string): boolean => path !== sep && (places.has(path) || (!isHiddenEntry(path) && isWritable(dirname(path))));
   return (path) => {
     try {
       return isAbsolute(path) && !stopsOf(path).some(isWritable);

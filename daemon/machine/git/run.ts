@@ -8,6 +8,7 @@ import type { Mark } from '../../../shared/domain/process-scope.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import type { Checkout } from '../../../shared/domain/workspace.ts';
 import { sendSignal } from '../../../shared/node/processes/signal.ts';
+import { trustedEnv, trustedProgram } from '../../../shared/node/trusted-programs.ts';
 import { LIST_PROGRAMS, withoutRepositoryPrograms } from './programs.ts';
 
 /** How git is run. From `env` it gets only the variables that locate its programs and the user's settings. */
@@ -64,7 +65,7 @@ async function start(git: Git, location: Location, args: string[], extraEnv: Nod
   const { input = [], alsoFine, to } = options;
   git.signal?.throwIfAborted();
   const cwd = typeof location === 'string' ? location : location.root;
-  const child = spawn('git', [...SETTINGS, ...args], {
+  const child = spawn(trustedProgram('git', git.env), [...SETTINGS, ...args], {
     cwd,
     env: { ...envOf(git, location), ...extraEnv },
     detached: true,
@@ -97,7 +98,7 @@ export const terminatedBy = (end: '\0' | '\n', entries: string[]): string =>
 
 function envOf({ env, mark }: Git, location: Location): NodeJS.ProcessEnv {
   return {
-    ...Object.fromEntries(INHERITED.map((name) => [name, env[name]])),
+    ...trustedEnv(Object.fromEntries(INHERITED.map((name) => [name, env[name]]))),
     [mark.variable]: mark.value,
     LC_ALL: 'C',
     GIT_LITERAL_PATHSPECS: '1',

@@ -1,3 +1,4 @@
+import { homeOf } from '../../../shared/node/home.ts';
 import { once } from 'node:events';
 import { MessageChannel } from 'node:worker_threads';
 import type { Piscina } from 'piscina';
@@ -68,7 +69,7 @@ async function createPool(): Promise<Piscina> {
   const { Piscina } = await import('piscina');
   const pool = new Piscina({
     execArgv: loaderFlags(),
-    env: {},
+    env: { AGENTD_HOME: homeOf(process.env) },
     minThreads: 0,
     maxThreads: MAX_THREADS,
     idleTimeout: WARM_FOR_MS,

@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
-import { access, constants, realpath, stat } from 'node:fs/promises';
-import { delimiter, isAbsolute, join } from 'node:path';
-import { isInside } from '../../../shared/node/paths.ts';
+import { stat } from 'node:fs/promises';
+import { trustedPrograms } from '../../../shared/node/trusted-programs.ts';
+import { isInside, resolved } from '../../../shared/node/paths.ts';
 
 const TRIAL_TIMEOUT_MS = 10_000;
 /** How long a failure is cached. The user may change the system's settings so that it works. */
@@ -24,24 +24,18 @@ export interface Bubblewrap {
 
 const trials = new Map<string, Promise<string | null>>();
 
-/** The first on `searchPath` that works, else the first. One in `writable` may have been planted, and is never run. */
+/** The first on the PATH that works, else the first. One that an agent may have planted is never run. */
 export async function findBubblewrap(searchPath: string, writable: string[]): Promise<Bubblewrap | null> {
-  const folders = searchPath.split(delimiter).filter((folder) => isAbsolute(folder));
-  const programs = await Promise.all(folders.map((folder) => programIn(folder).catch(() => null)));
   let broken: Bubblewrap | null = null;
-  for (const program of programs) {
-    if (!program?.places.every((place) => !writable.some((folder) => isInside(folder, place)))) continue;
-    const found = { path: program.path, failure: await tryOnce(program.path, program.version) };
+  for (const path of trustedPrograms('bwrap', { PATH: searchPath }).map(resolved)) {
+    const file = await stat(path).catch(() => null);
+    // These may be places where no agent has worked yet.
+    if (!file || writable.some((place) => isInside(place, path))) continue;
+    const found = { path, failure: await tryOnce(path, `${path} ${file.ctimeMs}`) };
     if (found.failure === null) return found;
     broken ??= found;
   }
   return broken;
-}
-
-async function programIn(folder: string) {
-  const path = await realpath(join(folder, 'bwrap'));
-  await access(path, constants.X_OK);
-  return { path, places: [folder, await realpath(folder), path], version: `${path} ${(await stat(path)).ctimeMs}` };
 }
 
 function tryOnce(path: string, version: string): Promise<string | null> {
