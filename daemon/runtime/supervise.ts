@@ -4,6 +4,7 @@ import { type AgentRecord, failed, isRunning, type Outcome } from '../../shared/
 import type { Agent } from '../journal/agent.ts';
 import { describeStorageError } from '../journal/full-disk.ts';
 import type { Services, Turn } from './turn.ts';
+import { distrustWritablePlaces } from './workspace.ts';
 
 export const INTERRUPTED = failed('interrupted', 'The daemon stopped while it was running.');
 
@@ -14,6 +15,11 @@ export async function supervise(turn: Turn): Promise<AgentRecord> {
   services.turns.set(agent.id, turn);
   agent.on('unsaved', onUnsaved);
   followParent(turn);
+  try {
+    distrustWritablePlaces(turn);
+  } catch (error) {
+    onUnsaved(error);
+  }
   services.log.info({ id: agent.id, type: agent.record.type, parent: agent.record.parentId }, 'turn started');
   try {
     const result = await services.drivers[agent.record.kind].run(turn);

@@ -1,10 +1,18 @@
 // Where an agent works, and how git is run for it.
 import { sessionsPath, tmpPath } from '../../shared/node/home.ts';
+import { expandTilde } from '../../shared/node/paths.ts';
+import { addWritablePlaces } from '../../shared/node/writable-places.ts';
 import { workspaceAt } from '../config/paths.ts';
 import type { Git } from '../machine/git/run.ts';
 import type { AgentContext, Services, Turn } from './turn.ts';
 
 export const workspaceOf = ({ agent, run }: AgentContext): string => workspaceAt(agent.record.cwd, run.userHome);
+
+/** From now on, agentd starts no program from where this agent can write. */
+export function distrustWritablePlaces({ services, agent, run: { config, userHome } }: AgentContext): void {
+  const extras = config.sandbox.writable.map((path) => expandTilde(path, userHome));
+  addWritablePlaces(services.home, [workspaceAt(agent.history.options.cwd, userHome), ...extras]);
+}
 
 export const sessionOf = ({ services, agent }: AgentContext): string =>
   sessionsPath(services.home, agent.record.sessionId);

@@ -1,5 +1,13 @@
 // The places where a home's agents can write, or could. The list is a file, as what they wrote outlives the daemon.
-import { appendFileSync, lstatSync, readFileSync, readlinkSync, realpathSync, renameSync, writeFileSync } from 'node:fs';
+import {
+  appendFileSync,
+  lstatSync,
+  readFileSync,
+  readlinkSync,
+  realpathSync,
+  renameSync,
+  writeFileSync,
+} from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, join, sep } from 'node:path';
 import { errnoOf } from '../domain/errors.ts';
@@ -48,7 +56,8 @@ export function trustIn(home: string, userHome?: string): IsTrusted {
   // A workspace that holds the user's home folder leaves out its hidden entries, such as ~/.nvm.
   const hidden = `${resolved(userHome || homedir())}/.`;
   const isHiddenEntry = (path: string) => path.startsWith(hidden) && !path.includes(sep, hidden.length);
-  const isWritable = (path: string): boolean => path !== sep && (places.has(path) || (!isHiddenEntry(path) && isWritable(dirname(path))));
+  const isWritable = (path: string): boolean =>
+    path !== sep && (places.has(path) || (!isHiddenEntry(path) && isWritable(dirname(path))));
   return (path) => {
     try {
       return isAbsolute(path) && !stopsOf(path).some(isWritable);

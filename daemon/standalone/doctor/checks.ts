@@ -6,6 +6,7 @@ import { messageOf } from '../../../shared/domain/errors.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import { followLinks } from '../../../shared/node/paths.ts';
 import { HAS_PROC } from '../../../shared/node/processes/proc.ts';
+import { trustedProgram } from '../../../shared/node/trusted-programs.ts';
 import { clusterSettingsOf } from '../../config/cluster.ts';
 import { loadConfig } from '../../config/load.ts';
 import { resolveModel } from '../../config/models.ts';
@@ -109,13 +110,11 @@ export const CHECKS: Record<string, Check> = {
     return warn(detail, 'Runs go on without these. `agentd mcp list` shows where each is declared.');
   }),
 
-  hooks: configured(async (config, { home, cwd }) => {
-    const sources = await sourcesOf(home, cwd);
-    const hooks = await loadHooks(config, sources);
-    const { files, state } = sources.project;
-    const untrusted = state !== 'trusted' && files.find(({ path }) => path.endsWith('hooks.toml'));
-    if (untrusted) return warn(`${untrusted.path} is not trusted`, 'See `agentd trust`.');
-    return ok(hooks.list.length > 0 ? 'they can be read' : 'no hooks');
+  hooks: configured(async (config, { home, cwd, env }) => {
+    const { list, notes, warnings } = await loadHooks(config, await sourcesOf(home, cwd, env.HOME));
+    const leftOut = [...notes, ...warnings].slice(0, PROBLEMS_SHOWN);
+    if (leftOut.length > 0) return warn(leftOut.join('\n'), 'Runs go on without these.');
+    return ok(list.length > 0 ? 'they can be read' : 'no hooks');
   }),
 
   async skills({ home, cwd, env }) {
@@ -184,7 +183,11 @@ export const CHECKS: Record<string, Check> = {
 
 async function versionOf(program: string, otherwise: typeof fail, fix: string): Promise<Finding> {
   const run = program
-    ? await execa(program, ['--version'], { reject: false, stdin: 'ignore', timeout: 10_000 })
+    ? await execa(trustedProgram(program, process.env), ['--version'], {
+        reject: false,
+        stdin: 'ignore',
+        timeout: 10_000,
+      })
     : undefined;
   return run && !run.failed ? ok(run.stdout.split('\n')[0] ?? '') : otherwise('not found', fix);
 }
