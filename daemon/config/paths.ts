@@ -30,18 +30,18 @@ const KEY_PATHS = [
   '.config/google-chrome',
   '.config/microsoft-edge',
   '.config/BraveSoftware',
+  '.config/vivaldi',
   'snap/firefox',
   'snap/chromium',
   '.var/app',
-];
-
-/** In a project, these name programs that agentd or another agent would start outside the sandbox. */
-export const PROJECT_SETTINGS = [
-  '.agentd',
-  '.mcp.json',
-  '.claude/settings.json',
-  '.claude/settings.local.json',
-  '.codex/config.toml',
+  // The same on macOS.
+  'Library/Keychains',
+  'Library/Cookies',
+  'Library/Safari',
+  'Library/Containers/com.apple.Safari',
+  ...['Google/Chrome', 'Chromium', 'Firefox', 'Microsoft Edge', 'BraveSoftware', 'Arc', 'Vivaldi'].map(
+    (browser) => `Library/Application Support/${browser}`,
+  ),
 ];
 
 export const keyPathsIn = (userHome: string): string[] => KEY_PATHS.map((path) => join(userHome, path));

@@ -14,6 +14,8 @@ export interface Policy extends Anchors {
   rules: Rules<string>;
   /** If set, its shell runs nothing else. */
   commands?: string[];
+  /** What Claude Code calls an MCP tool. A rule may use either name. */
+  toolAliases?: ReadonlyMap<string, string>;
   isInSwarmMode: boolean;
   cwd: string;
   /** agentd's home, and the folder of the agent's session there. */
@@ -25,6 +27,8 @@ export interface Policy extends Anchors {
   skillFolders: string[];
   /** Where the user's keys are, with links resolved. */
   keyPaths: string[];
+  /** The user's variables, which say where git's configuration is. */
+  env: Record<string, string>;
   /** The other agents that are running. */
   others(): { id: string; workspace: string }[];
 }
@@ -32,14 +36,16 @@ export interface Policy extends Anchors {
 /** In the order in which they count. `granted` are a person's, for this run, and so come before `ask`. */
 export type Rules<Form = Rule> = Record<'deny' | 'granted' | 'ask' | 'allow', Form[]>;
 
-export const rulesAbout = (texts: string[], tool: string): Rule[] =>
-  texts.flatMap((text) => parseRule(text) ?? []).filter((rule) => isAbout(rule, tool));
+export const rulesAbout = (texts: string[], tool: string, alias?: string): Rule[] =>
+  texts
+    .flatMap((text) => parseRule(text) ?? [])
+    .filter((rule) => isAbout(rule, tool) || (alias !== undefined && isAbout(rule, alias)));
 
-export const rulesFor = ({ rules }: Policy, tool: string): Rules => ({
-  deny: rulesAbout(rules.deny, tool),
-  granted: rulesAbout(rules.granted, tool),
-  ask: rulesAbout(rules.ask, tool),
-  allow: rulesAbout(rules.allow, tool),
+export const rulesFor = ({ rules, toolAliases }: Policy, tool: string): Rules => ({
+  deny: rulesAbout(rules.deny, tool, toolAliases?.get(tool)),
+  granted: rulesAbout(rules.granted, tool, toolAliases?.get(tool)),
+  ask: rulesAbout(rules.ask, tool, toolAliases?.get(tool)),
+  allow: rulesAbout(rules.allow, tool, toolAliases?.get(tool)),
 });
 
 export const isRestricted = ({ deny, ask }: Rules): boolean => deny.length + ask.length > 0;

@@ -92,12 +92,16 @@ export function policyOf(context: AgentContext): Policy {
     mode: modeOf(agent),
     whyReadOnly: whyReadOnly(agent),
     rules: {
-      deny: [...deny, ...lineage.flatMap(({ history }) => [...(history.options.deny ?? []), ...history.rules.deny])],
+      deny: [
+        ...deny,
+        ...run.hooks.rules.deny,
+        ...lineage.flatMap(({ history }) => [...(history.options.deny ?? []), ...history.rules.deny]),
+      ],
       granted: [
         ...(runningLineage.at(-1)?.history.options.allow ?? []),
         ...lineage.flatMap(({ history }) => history.rules.allow),
       ],
-      ask,
+      ask: [...ask, ...run.hooks.rules.ask],
       allow,
     },
     commands: history.type.commands,
@@ -110,6 +114,8 @@ export function policyOf(context: AgentContext): Policy {
     tmpFolders: [tmpFolderOf(context, false), tmpFolderOf(context, true)],
     skillFolders: run.skills.readableFolders,
     keyPaths: run.keyPaths,
+    env: run.commandEnv,
+    toolAliases: run.sources.toolAliases,
     others: () =>
       [...services.turns.values()]
         .filter((other) => other.agent !== agent && other.agent.record.kind === 'agent')

@@ -1,6 +1,6 @@
-import { appendFileSync } from 'node:fs';
+import { appendFileSync, symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { createStage, write } from '../permissions/stage.ts';
+import { createStage, read, write } from '../permissions/stage.ts';
 
 test("agentd's own git runs nothing that a repository configures, and is not led elsewhere", async () => {
   const stage = await createStage();
@@ -37,13 +37,31 @@ test("agentd's own git runs nothing that a repository configures, and is not led
   expect(refusal).toContain('leads elsewhere');
 });
 
-test('file tools ask before they change the settings that the sandbox guards', async () => {
+test('file tools ask before they change what runs later, or read keys, in any letter case', async () => {
   const stage = await createStage();
-  const paths = ['.mcp.json', '.agentd/hooks.toml', '.claude/settings.json', '.claude/notes.md'];
-  expect(
-    await stage.fates(
-      paths.map((path) => write(path)),
-      { mode: 'auto' },
-    ),
-  ).toEqual(['asks', 'asks', 'asks', 'ran']);
+  stage.git('config', 'core.hooksPath', '.husky/_');
+  stage.git('config', 'includeIf.onbranch:other.path', '../team.config');
+  stage.write('team.config', '[include] path = "more #1".config ; missing\n[Core]\n\thooksPath = team\\\n-hooks\n');
+  symlinkSync('../../check.sh', stage.path('.git/hooks/pre-push'));
+  stage.git('init', '--quiet', 'inner');
+  stage.git('-C', 'inner', 'config', 'core.hooksPath', 'checks');
+  stage.git('init', '--quiet', '--bare', 'store');
+  const settings = [
+    '.mcp.json',
+    '.MCP.json',
+    '.mcp.jſon',
+    '.Agentd/hooks.toml',
+    '.Claude/hooks/a',
+    '.vscode/tasks.json',
+  ];
+  const hooks = ['.husky/_/pre-commit', '.Husky/pre-push', 'team-hooks/pre-commit', 'check.sh', 'inner/checks/update'];
+  const configs = ['team.config', 'more #1.config', 'store/config', 'plain/HEAD'];
+  const keys = ['../user/.SSH/config', '../user/Library/Keychains/login.keychain-db', '../HOME/web.json'];
+  const guarded = [...[...settings, ...hooks, ...configs].map((path) => write(path)), ...keys.map(read)];
+  expect(await stage.fates(guarded, { mode: 'auto' })).toEqual(guarded.map(() => 'asks'));
+  const plain = ['.claude/notes.md', 'checks/a', 'inner/a', '.bashrc', 'bin/a'].map((path) => write(path));
+  expect(await stage.fates(plain, { mode: 'auto' })).toEqual(plain.map(() => 'ran'));
+
+  const atHome = ['.bashrc', '.gitconfig', '.config/autostart/a.desktop', 'a.txt'].map((path) => write(path));
+  expect(await stage.fates(atHome, { mode: 'auto', cwd: stage.env.HOME })).toEqual(['asks', 'asks', 'asks', 'ran']);
 });

@@ -4,7 +4,9 @@ import type { SandboxAccess } from '../../../shared/domain/workspace.ts';
 import { expandTilde, followLinks, isInside } from '../../../shared/node/paths.ts';
 import { READ_ONLY_SCRIPT } from '../../../shared/node/read-only-env.ts';
 import { ripgrepFolder } from '../../../shared/node/ripgrep-folder.ts';
-import { keyPathsIn, PROJECT_SETTINGS, TMP } from '../../config/paths.ts';
+import { look } from '../../config/git-files.ts';
+import { keyPathsIn, TMP } from '../../config/paths.ts';
+import { runsLaterIn } from '../../config/runs-later.ts';
 import { BASE_ARGUMENTS, findBubblewrap } from './bubblewrap.ts';
 import { cachesOf, createCaches } from './caches.ts';
 import { createGitSettings, type GitFolders, gitFoldersOf } from './git-folders.ts';
@@ -90,7 +92,7 @@ async function layoutOf(spec: SandboxSpec, git: GitFolders): Promise<Layout> {
   return {
     shown: [workspace, ...git.writable, ...needed.filter((path) => path !== TMP), ...spec.shown],
     writable: mayWrite ? [workspace, ...git.writable, ...outside([...caches, ...extras])] : [],
-    readOnly: [...git.readOnly, ...PROJECT_SETTINGS.map((name) => join(workspace, name))],
+    readOnly: [...git.readOnly, ...(mayWrite ? runsLaterIn(spec).filter((path) => look(path)) : [])],
     hidden: [...spec.hidden, ...keyPathsIn(userHome), ...socketPathsOf(userHome, env)],
     temporary: await realpath(spec.tmp),
     cwd: followLinks(spec.cwd),

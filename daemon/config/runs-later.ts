@@ -1,0 +1,86 @@
+// The paths that decide what programs outside the sandbox run unasked. File tools, the sandbox and the watch all go by these.
+import { basename, dirname, join, resolve } from 'node:path';
+import { expandTilde, foldersFromRepositoryRoot, isInside, resolved } from '../../shared/node/paths.ts';
+import { entriesIn, gitFolderAt, pointedTo, settingsIn } from './git-files.ts';
+
+const words = (text: string): string[] => text.trim().split(/\s+/);
+
+/** In a project, these name programs that agentd, another agent or an editor would start. */
+const PROJECT_SETTINGS = words(`
+  .agentd .mcp.json .claude/settings.json .claude/settings.local.json .claude/hooks .codex/config.toml .codex/hooks.json
+  .cursor/mcp.json .cursor/hooks.json .cursor/hooks .gemini/settings.json .github/hooks .windsurf/hooks.json
+  opencode.json opencode.jsonc .opencode/plugin .opencode/plugins
+  .vscode/settings.json .vscode/tasks.json .vscode/mcp.json .zed/settings.json`);
+
+/** In the home folder, what a login, a shell, an editor or an agent runs as it starts. */
+const START_UP = words(`
+  .profile .bashrc .bashrc.d .bash_profile .bash_login .bash_logout .bash_aliases .bash_completion
+  .zshenv .zprofile .zshrc .zlogin .zlogout .oh-my-zsh .cshrc .tcshrc .login .kshrc .config/fish .config/nushell
+  .xprofile .xinitrc .xsession .xsessionrc .pam_environment .config/environment.d .config/autostart .config/systemd
+  .local/share/systemd .local/share/applications .local/share/bash-completion Library/LaunchAgents bin .local/bin
+  .ssh .tmux.conf .config/tmux .vimrc .vim .config/nvim .emacs .emacs.d .config/direnv .config/husky .huskyrc
+  .cargo/env .cargo/bin .cargo/config.toml .npmrc .claude.json .claude/plugins .config/opencode .config/Code/User`);
+
+const HOOK_NAMES = words(`
+  applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit prepare-commit-msg commit-msg post-commit
+  pre-rebase post-checkout post-merge pre-push pre-auto-gc post-rewrite post-index-change reference-transaction`);
+
+/** Where the usual builds of git look. */
+const SYSTEM_CONFIGS = ['/etc/gitconfig', '/usr/local/etc/gitconfig', '/opt/homebrew/etc/gitconfig'];
+const MAX_CONFIG_FILES = 64;
+const MAX_HOOK_PATHS = 64;
+
+export interface User {
+  userHome: string;
+  env: Record<string, string | undefined>;
+}
+
+export interface Place extends User {
+  workspace: string;
+}
+
+/** All of them for a workspace, whether or not they exist. */
+export const runsLaterIn = (place: Place): string[] => [...settingsOf(place), ...gitPathsOf(place.workspace, place)];
+
+/** Those that have nothing to do with git. */
+export function settingsOf({ workspace, userHome }: Place): string[] {
+  const holdsStartUp = isInside(workspace, userHome) || /^\/(?:\.|Library)/.test(workspace.slice(userHome.length));
+  const startUp = holdsStartUp ? START_UP.map((name) => join(userHome, name)) : [];
+  return [
+    ...PROJECT_SETTINGS.map((name) => join(workspace, name)),
+    ...startUp.filter((path) => path.startsWith(join(workspace, '/'))),
+  ];
+}
+
+/** The configuration files and the hooks of the repository that holds `folder`. Every `includeIf` counts as true. */
+export function gitPathsOf(folder: string, { userHome, env }: User): string[] {
+  const [root = folder] = foldersFromRepositoryRoot(folder) ?? [];
+  const own = gitFolderAt(root);
+  const common = own && (pointedTo(join(own, 'commondir')) ?? own);
+  const files = new Set([
+    ...SYSTEM_CONFIGS,
+    ...[env.GIT_CONFIG_SYSTEM, env.GIT_CONFIG_GLOBAL].flatMap((file) => file || []),
+    join(userHome, '.gitconfig'),
+    join(env.XDG_CONFIG_HOME || join(userHome, '.config'), 'git/config'),
+    ...(own && common ? [join(common, 'config'), join(own, 'config.worktree')] : []),
+  ]);
+  const hooks = new Set(common ? [join(common, 'hooks')] : []);
+  for (const file of files) {
+    for (const { key, value } of settingsIn(file)) {
+      const from = (base: string) => resolve(base, expandTilde(value, userHome));
+      if (key === 'core.hookspath' && value && hooks.size < MAX_HOOK_PATHS) hooks.add(from(root));
+      if (/^include(?:if\..*)?\.path$/.test(key) && value && files.size < MAX_CONFIG_FILES)
+        files.add(from(dirname(file)));
+    }
+  }
+  return [...files, ...[...hooks].flatMap((at) => hookPathsOf(at, root))];
+}
+
+function hookPathsOf(folder: string, root: string): string[] {
+  if (isInside(folder, root)) return HOOK_NAMES.map((name) => join(folder, name));
+  // Each of husky's hooks, which are in `_`, runs its namesake in the folder above.
+  const isHusky = basename(folder) === '_' && dirname(folder) !== root;
+  const links = entriesIn(folder).filter((entry) => entry.isSymbolicLink());
+  const scripts = links.slice(0, MAX_HOOK_PATHS).map(({ name }) => resolved(join(folder, name)));
+  return [...(isHusky ? [dirname(folder)] : []), folder, ...scripts.filter((path) => !isInside(path, root))];
+}
