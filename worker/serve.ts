@@ -24,7 +24,7 @@ function openTurn(turn: string, job: Job, send: Send) {
   const commands = new Commands({
     env: job.env,
     mark: job.mark,
-    onGroup: (id, alive) => daemon.notify('group', { id, alive }),
+    onGroup: (id, alive, taskId) => daemon.notify('group', { id, alive, taskId }),
     onBackgroundEnd: (taskId, status) => daemon.notify('commandEnded', { taskId, status }),
   });
   const daemon: Peer<DaemonLink> = new Peer(

@@ -1,6 +1,6 @@
 // Who may call which method.
 import { AgentdError } from '../../shared/domain/errors.ts';
-import { readMarks, readStat } from '../../shared/node/processes/proc.ts';
+import { lineageOf } from '../../shared/node/processes/table.ts';
 import type { Method } from '../../shared/protocol/api.ts';
 import { RpcError } from '../../shared/protocol/peer.ts';
 import { NODE_ID } from '../journal/id-index.ts';
@@ -34,7 +34,7 @@ const OPEN_TO: Partial<Record<Method, Role[]>> = {
   patch: ['page'],
 };
 
-/** These work before `hello`, so that any client can replace any daemon. */
+/** These work without `hello`, or after one that failed, so that any client can replace any daemon. Roles still hold. */
 const BEFORE_HELLO: Method[] = ['hello', 'status', 'stop'];
 
 const REFUSALS: Record<Role, (method: string) => string> = {
@@ -52,26 +52,22 @@ export function checkMayCall(method: Method, { roles, hasGreeted }: { roles: Set
 
 /** An MCP server acts for agents, so it counts as one of their commands. */
 const TURN_MARK = new RegExp(`^(?:${NODE_ID}\\.|mcp/)`);
-const MOST_ANCESTORS = 200;
 
 /**
  * Whether a client was started by a command of one of this daemon's agents. It rests on what the client says of itself,
  * so it stops a command that runs `agentd`; only the sandbox, which hides the socket, stops one that lies.
  */
-export function isAgentCommand(
+export async function isAgentCommand(
   { turns, markVariable }: Services,
   pid: number | undefined,
   marks: Record<string, string>,
-): boolean {
+): Promise<boolean> {
   if (TURN_MARK.test(marks[markVariable] ?? '')) return true;
   const groups = new Set([...turns.values()].flatMap(({ scope }) => [...scope.groups]));
-  if (groups.size === 0) return false;
+  if (groups.size === 0 || !pid) return false;
   const isTurnMark = (mark: string) =>
     mark.startsWith(`${markVariable}=`) && TURN_MARK.test(mark.slice(markVariable.length + 1));
-  let process = pid ? readStat(pid) : null;
-  for (let depth = 0; process && depth < MOST_ANCESTORS; depth++, process = readStat(process.parent)) {
-    if (groups.has(process.group) || groups.has(process.session) || readMarks(process.pid)?.some(isTurnMark))
-      return true;
-  }
-  return false;
+  return (await lineageOf(pid)).some(
+    ({ group, session, marks }) => groups.has(group) || groups.has(session) || marks?.some(isTurnMark),
+  );
 }

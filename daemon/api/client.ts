@@ -47,13 +47,21 @@ export function serveClient(link: WebSocket, socket: Duplex, log: Logger, method
   const gone = new AbortController();
   setMaxListeners(0, gone.signal);
   let openRequests = 0;
+  /** Requests that follow a `hello` wait for it, since it finds out who is asking. */
+  let greeting: Promise<unknown> | undefined;
 
   function send(frame: object): void {
     link.send(JSON.stringify(frame));
     if (client.isBehind()) link.pause();
   }
 
-  async function dispatch(name: string, params: unknown): Promise<unknown> {
+  function dispatch(name: string, params: unknown): Promise<unknown> {
+    const answer = greeting ? greeting.then(() => call(name, params)) : call(name, params);
+    if (name === 'hello') greeting = answer.catch(() => {});
+    return answer;
+  }
+
+  async function call(name: string, params: unknown): Promise<unknown> {
     if (!Object.hasOwn(PARAMS, name)) {
       throw new RpcError(
         'method',

@@ -27,8 +27,9 @@ export function daemonMethods(
   });
 
   return {
-    hello({ protocol, version, pid, marks }, client) {
-      if (isAgentCommand(services, pid, marks)) client.roles.add('agent');
+    async hello({ protocol, version, pid, marks }, client) {
+      // Before the version is looked at, since a client of another version may still ask for `stop`.
+      if (await isAgentCommand(services, pid, marks)) client.roles.add('agent');
       if (protocol !== PROTOCOL_VERSION) {
         throw new AgentdError(
           'version',

@@ -1,6 +1,5 @@
 import type { ProcessScope } from '../../shared/domain/process-scope.ts';
 import { isOverMemory } from '../../shared/node/processes/memory.ts';
-import { HAS_PROC } from '../../shared/node/processes/proc.ts';
 import { freeze, sweep, thaw } from '../../shared/node/processes/sweep.ts';
 import { scanProcesses } from '../../shared/node/processes/table.ts';
 import { GRACE_MS, type Lease } from './hosts/lease.ts';
@@ -14,7 +13,6 @@ export const localProcesses = (scope: ProcessScope, lease?: Lease): Processes =>
   groups: scope.groups,
 
   async liveGroups() {
-    if (!HAS_PROC) return scope.groups.size;
     const live = new Set([...(await scanProcesses(scope.since)).values()].map(({ group }) => group));
     return [...scope.groups].filter((group) => live.has(group)).length;
   },
@@ -32,7 +30,8 @@ export const localProcesses = (scope: ProcessScope, lease?: Lease): Processes =>
 
   endCommand(taskId) {
     const mark = { ...scope.mark, value: `${scope.mark.value}/${taskId}` };
-    return sweep({ mark, groups: new Set(), since: scope.since }, { graceMs: GRACE_MS });
+    const groups = new Set([...scope.groups].filter((group) => scope.tasks?.get(group) === taskId));
+    return sweep({ mark, groups, since: scope.since }, { graceMs: GRACE_MS });
   },
 
   setFrozen: (isFrozen) => (isFrozen ? freeze(scope) : thaw(scope)),

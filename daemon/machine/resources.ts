@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ProcessScope } from '../../shared/domain/process-scope.ts';
 import { membersWith } from '../../shared/node/processes/members.ts';
-import { residentBytes } from '../../shared/node/processes/memory.ts';
-import { currentTick, type ProcessEntry, type ProcessTable, scanProcesses } from '../../shared/node/processes/table.ts';
+import type { ProcessEntry, ProcessTable } from '../../shared/node/processes/source.ts';
+import { currentTick, scanProcesses, source } from '../../shared/node/processes/table.ts';
 import { yielding } from '../../shared/node/yielding.ts';
 import type { Resources, ResourceUse } from '../../shared/protocol/api.ts';
 import type { Lease } from './hosts/lease.ts';
@@ -13,7 +13,6 @@ const SHARED_FOR_MS = 500;
 /** An older sample says little about now. */
 const STALE_MS = 5000;
 const FIRST_INTERVAL_MS = 250;
-/** /proc counts in hundredths of a second, whatever the kernel's own tick is. */
 const MS_PER_TICK = 10;
 
 interface Sample {
@@ -73,7 +72,7 @@ async function sample(turns: [id: string, turn: Measured][]): Promise<Sample> {
 function compare(before: Sample, now: Sample): Resources {
   const useOf = (processes: ProcessEntry[], cpuMs: number): ResourceUse => ({
     cpuPercent: Math.round((100 * cpuMs) / (now.at - before.at)),
-    memoryBytes: processes.reduce((sum, entry) => sum + residentBytes(entry), 0),
+    memoryBytes: processes.reduce((sum, entry) => sum + entry.residentBytes, 0),
     processes: processes.length,
   });
   const agents = [...now.processesOf].map(([id, processes]) => [
@@ -86,7 +85,7 @@ function compare(before: Sample, now: Sample): Resources {
 
 /**
  * The CPU time that a set of processes has used since `earlier` was scanned, when the set was `former`.
- * A child that ends hands its whole time to its parent, so what it had used by then is taken off again.
+ * Where a child that ends hands its whole time to its parent, what it had used by then is taken off again.
  */
 export function cpuMsSince(earlier: ProcessTable, former: ProcessEntry[], current: ProcessEntry[]): number {
   const survivors = current.flatMap(({ pid, startTick }) => {
@@ -100,7 +99,7 @@ export function cpuMsSince(earlier: ProcessTable, former: ProcessEntry[], curren
     const above = formerByPid.get(parent);
     return above !== undefined && (living.has(above) || hasLivingAncestor(above));
   };
-  const inherited = former.filter((entry) => !living.has(entry) && hasLivingAncestor(entry));
+  const inherited = former.filter((entry) => source.countsChildren && !living.has(entry) && hasLivingAncestor(entry));
   return Math.max(0, ticksOf(current) - ticksOf(survivors) - ticksOf(inherited)) * MS_PER_TICK;
 }
 

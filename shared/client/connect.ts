@@ -22,19 +22,17 @@ export async function connectIfRunning(home: string): Promise<Client | null> {
   return connection && greet(connection, true);
 }
 
+/** Tells the daemon who is asking, by which it knows a command of one of its own agents. */
+export function sayHello(connection: Connection): Promise<DaemonStatus> {
+  const marks = Object.fromEntries(
+    Object.entries(process.env).flatMap(([name, value = '']) => (name.startsWith(MARK_PREFIX) ? [[name, value]] : [])),
+  );
+  return connection.request('hello', { protocol: PROTOCOL_VERSION, version: VERSION, pid: process.pid, marks });
+}
+
 async function greet(connection: Connection, wasRunning: boolean): Promise<Client> {
   try {
-    const marks = Object.fromEntries(
-      Object.entries(process.env).flatMap(([name, value = '']) =>
-        name.startsWith(MARK_PREFIX) ? [[name, value]] : [],
-      ),
-    );
-    const daemon = await connection.request('hello', {
-      protocol: PROTOCOL_VERSION,
-      version: VERSION,
-      pid: process.pid,
-      marks,
-    });
+    const daemon = await sayHello(connection);
     return { ...connection, daemon, wasRunning };
   } catch (error) {
     connection.close();

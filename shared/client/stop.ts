@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { AgentdError } from '../domain/errors.ts';
 import { processIdentity } from '../node/processes/table.ts';
+import { sayHello } from './connect.ts';
 import { openConnection } from './connection.ts';
 
 const EXIT_TIMEOUT_MS = 15_000;
@@ -11,6 +12,8 @@ export async function stopDaemon(home: string): Promise<{ interrupted: string[] 
   const connection = await openConnection(home);
   if (!connection) return null;
   try {
+    // A daemon of another version refuses the greeting, but has heard who is asking.
+    await sayHello(connection).catch(() => {});
     const { pid } = await connection.request('status', {});
     const stopped = await connection.request('stop', {});
     connection.close();

@@ -15,7 +15,9 @@ export interface ProcessScope {
   mark: Mark;
   /** Groups that its commands lead, which find a process that has dropped its environment. */
   groups: Set<number>;
-  /** In the system's clock ticks. No older process is looked at. */
+  /** The task, if any, that leads each group. macOS hides the marks of its own programs, so a task needs its group. */
+  tasks?: Map<number, string>;
+  /** From `currentTick`. No older process is looked at. */
   since: number;
 }
 

@@ -94,7 +94,7 @@ export interface DaemonLink {
   endCall(params: { index: number; result: CallResult }): void;
   /** False when there is more for the model to hear, which may take until a background agent ends. */
   finish(params: { outcome: Outcome }): boolean;
-  group(params: { id: number; alive: boolean }): void;
+  group(params: { id: number; alive: boolean; taskId?: string }): void;
   commandEnded(params: { taskId: string; status: string }): void;
 }
 

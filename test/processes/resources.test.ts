@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { cpuMsSince } from '../../daemon/machine/resources.ts';
-import type { ProcessEntry } from '../../shared/node/processes/table.ts';
+import type { ProcessEntry } from '../../shared/node/processes/source.ts';
 import { createConnectedWorld } from '../support/connected-world.ts';
 import { call, HANG } from '../support/model-server.ts';
 import { until } from '../support/world.ts';

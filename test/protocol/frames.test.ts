@@ -5,7 +5,8 @@ import WebSocket from 'ws';
 import { socketPath } from '../../shared/node/home.ts';
 import { MAX_FRAME_BYTES, PROTOCOL_VERSION } from '../../shared/protocol/version.ts';
 import { createConnectedWorld } from '../support/connected-world.ts';
-import { HANG } from '../support/model-server.ts';
+import { call, HANG } from '../support/model-server.ts';
+import { BIN, until } from '../support/world.ts';
 
 const frame = (method, params) => JSON.stringify({ jsonrpc: '2.0', id: 7, method, params });
 const hello = (protocol) => frame('hello', { protocol, version: '9.9.9' });
@@ -64,6 +65,33 @@ test('an oversized frame or another protocol costs only that connection', async 
 
   await expect(world.request('show', { id: 'a'.repeat(MAX_FRAME_BYTES) })).rejects.toThrow('over 64 MiB');
   expect(await world.request('status', {})).toMatchObject({ pid: world.daemon.pid });
+});
+
+test('a request that is sent before the answer to its hello is served after it', async () => {
+  const world = await createConnectedWorld();
+  const { link, answerTo } = await openLink(world);
+  const answers = [];
+  link.on('message', (data) => answers.push(JSON.parse(data)));
+  link.send(hello(PROTOCOL_VERSION));
+  await answerTo(frame('list'));
+  await expect.poll(() => answers[1]).toMatchObject({ result: { records: [] } });
+});
+
+test("an agent's command cannot stop the daemon, whatever its version, and a person can", async () => {
+  const agentd = `${process.execPath} ${BIN}`;
+  const world = await createConnectedWorld(({ step }) => {
+    const commands = [`${agentd} stop`, `env -i AGENTD_HOME="$AGENTD_HOME" ${agentd} restart`, world.sleep.command];
+    return call('Bash', { command: commands[step] });
+  });
+  await world.start('go');
+  const [pid] = await until(() => world.sleep.pids().length > 0 && world.sleep.pids());
+  const refusal = expect.stringContaining('not use "stop"');
+  expect(world.model.requests.slice(1).map(({ last }) => last)).toEqual([refusal, refusal]);
+
+  const { answerTo } = await openLink(world);
+  await answerTo(frame('hello', { protocol: PROTOCOL_VERSION + 1, version: '9.9.9', pid }));
+  expect((await answerTo(frame('stop'))).error.message).toEqual(refusal);
+  expect((await world.cli('stop')).stderr).toContain('Interrupted 1 agent');
 });
 
 test('a client of another version is told so, and can only ask for the status or a stop', async () => {

@@ -11,7 +11,7 @@ const GROUP_POLL_MS = 1000;
 interface CommandsOptions {
   env: Record<string, string | undefined>;
   mark: Mark;
-  onGroup(pgid: number, alive: boolean): void;
+  onGroup(pgid: number, alive: boolean, taskId?: string): void;
   onBackgroundEnd(taskId: string, status: string): void;
 }
 
@@ -51,7 +51,7 @@ export class Commands {
     if (group === undefined) return new Promise((_, reject) => child.once('error', reject));
 
     this.#scope.groups.add(group);
-    this.#options.onGroup(group, true);
+    this.#options.onGroup(group, true, launch.taskId);
     const scope = { mark, groups: new Set([group]), since: this.#scope.since };
     const command = new Command(child, scope, launch, this.#closing.signal);
     command.setPaused(this.#isPaused);

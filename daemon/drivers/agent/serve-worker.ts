@@ -68,7 +68,11 @@ export function serveWorker(turn: Turn, toolbox: Toolbox, onFinished: () => void
       return true;
     }),
 
-    group: ({ id, alive }) => (alive ? turn.addGroup(id) : void turn.processes.groups.delete(id)),
+    group({ id, alive, taskId }) {
+      if (taskId) (turn.scope.tasks ??= new Map()).set(id, taskId);
+      else turn.scope.tasks?.delete(id);
+      return alive ? turn.addGroup(id) : void turn.processes.groups.delete(id);
+    },
   };
 }
 

@@ -5,7 +5,7 @@ import { execa } from 'execa';
 import { messageOf } from '../../../shared/domain/errors.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import { followLinks } from '../../../shared/node/paths.ts';
-import { HAS_PROC } from '../../../shared/node/processes/proc.ts';
+import { currentTick, scanProcesses, source } from '../../../shared/node/processes/table.ts';
 import { trustedProgram } from '../../../shared/node/trusted-programs.ts';
 import { clusterSettingsOf } from '../../config/cluster.ts';
 import { loadConfig } from '../../config/load.ts';
@@ -176,8 +176,8 @@ export const CHECKS: Record<string, Check> = {
   },
 
   async sweep() {
-    if (HAS_PROC) return ok('finds processes by mark, group, session and ancestry');
-    return warn('there is no /proc, so a process that leaves its group is not found', 'Use Linux.');
+    if ((await scanProcesses(currentTick())).has(process.pid)) return ok(`finds processes through ${source.name}`);
+    return fail(`${source.name} lists no processes, so only groups can be ended`, 'Mount /proc, or install procps.');
   },
 };
 

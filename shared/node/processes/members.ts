@@ -1,6 +1,6 @@
 import type { ProcessScope } from '../../domain/process-scope.ts';
 import { groupExists } from './signal.ts';
-import type { ProcessEntry, ProcessTable } from './table.ts';
+import type { ProcessEntry, ProcessTable } from './source.ts';
 
 /** Processes under keys such as `parent 7`, `group 7` and `session 7`, and under each level of their marks. */
 type ProcessIndex = Map<string, ProcessEntry[]>;

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ProcessScope } from '../../domain/process-scope.ts';
 import { membersOf } from './members.ts';
-import { HAS_PROC, readStat } from './proc.ts';
 import { groupExists, sendSignal } from './signal.ts';
-import { type ProcessEntry, scanProcesses } from './table.ts';
+import type { ProcessEntry } from './source.ts';
+import { scanProcesses, source } from './table.ts';
 
 /** How long a process may ignore SIGKILL or SIGSTOP, as one that waits for a dead network disk does. */
 const GIVE_UP_MS = 5000;
@@ -42,7 +42,7 @@ export async function sweep(scope: ProcessScope, { graceMs, force, starterGone }
       if (signalled.get(pid) !== startTick) sendSignal(pid, 'SIGTERM');
       signalled.set(pid, startTick);
       // A stopped process acts on SIGTERM only once it runs again.
-      if (state === 'T' || !HAS_PROC) sendSignal(pid, 'SIGCONT');
+      if (state === 'T') sendSignal(pid, 'SIGCONT');
     }
     await waitForExit(targets, Math.min(LONGEST_POLL_MS, graceLeft()));
   }
@@ -63,8 +63,7 @@ export async function whenGone(scope: ProcessScope, signal: AbortSignal): Promis
   }
 }
 
-const isAlive = ({ pid, startTick }: Target): boolean =>
-  HAS_PROC ? readStat(pid)?.startTick === startTick : groupExists(-pid);
+const isAlive = (target: Target): boolean => (target.pid < 0 ? groupExists(-target.pid) : source.seemsAlive(target));
 
 /** Polls only these processes, which costs far less than a scan. */
 async function waitForExit(targets: Target[], longestMs: number): Promise<void> {
@@ -76,7 +75,7 @@ async function waitForExit(targets: Target[], longestMs: number): Promise<void> 
 export async function freeze(scope: ProcessScope): Promise<void> {
   const signalled: Signalled = new Map();
   const mayRun = ({ pid, startTick, state }: Target): boolean =>
-    'RS'.includes(state) || signalled.get(pid) !== startTick;
+    'RSI'.includes(state) || signalled.get(pid) !== startTick;
   await signalUntilSettled(scope, signalled, 'SIGSTOP', mayRun);
 }
 
@@ -105,10 +104,11 @@ async function signalUntilSettled(
   }
 }
 
-/** Without /proc, only the groups can be found. */
 async function findTargets(scope: ProcessScope, signalled?: Signalled): Promise<Target[]> {
-  const members = membersOf(scope, await scanProcesses(scope.since), signalled);
-  return HAS_PROC ? members : [...scope.groups].map((group) => ({ pid: -group, startTick: 0, state: '?' }));
+  const table = await scanProcesses(scope.since);
+  const members = membersOf(scope, table, signalled);
+  // A command that forks without end leaves no room to start `ps`. Its group can still be signalled.
+  return table.size > 0 ? members : [...scope.groups].map((group) => ({ pid: -group, startTick: 0, state: '?' }));
 }
 
 const slower = (pollMs: number): number => Math.min(pollMs * 1.5, LONGEST_POLL_MS);
