@@ -8,7 +8,7 @@ import { quoted, requestLines } from '../../shared/view/requests.ts';
 import { dim, strong } from '../../shared/view/text.ts';
 import { callDaemon, withDaemon } from '../daemon.ts';
 import { EXIT } from '../exit-codes.ts';
-import { inform, printJson, printLines } from '../terminal/output.ts';
+import { inform, printJson, printLines, warn } from '../terminal/output.ts';
 import { examples, ID_HELP, readPrompt, withExitCode, withPermissionOptions } from './common.ts';
 
 const REQUEST_HELP = "a request's id, or its agent's; any unique prefix";
@@ -107,11 +107,11 @@ async function trust({ yes, revoke, json }: { yes?: boolean; revoke?: boolean; j
   const { root, files, state, digest } = project;
   if (json) printJson(yes ? await callDaemon('trust', { caller, grant: digest }) : project);
   else if (revoke) inform(`${root} is not trusted now: its hooks and MCP servers will not start.`);
-  else if (files.length === 0)
-    inform(`${root} has no .agentd/hooks.toml and no .mcp.json, so there is nothing to trust.`);
+  else if (files.length === 0) inform(`${root} has no hooks and no MCP servers, so there is nothing to trust.`);
   else if (state === 'trusted') inform(`${root} is trusted, with its files as they are now.`);
   else {
     printLines(files.flatMap(({ path, content }) => [strong(path), ...quoted(content), '']));
+    for (const note of project.notes ?? []) warn(note);
     if (state === 'changed') inform('These files have changed since you trusted them.');
     const { confirm } = await import('../terminal/input.ts');
     const question = 'They start programs as you, outside the sandbox. Trust them?';

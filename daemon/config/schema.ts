@@ -159,6 +159,7 @@ export const configSchema = settings({
   subagent_model: text().optional(),
   disabled_tools: z.array(text(), 'a list of tool names, such as ["Bash"]').default([]),
   allow_fork: flag.default(true),
+  claude_settings: flag.default(true),
   providers: named(provider),
   models: named(model),
   limits: limits.prefault({}),

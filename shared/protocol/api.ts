@@ -205,6 +205,8 @@ export interface ProjectTrust {
   digest: string;
   /** `changed`: it was trusted when the files said something else. */
   state: 'trusted' | 'changed' | 'untrusted';
+  /** What else to know before trusting it, such as the variables that its servers ask for. */
+  notes?: string[];
 }
 
 export interface ResourceUse {
