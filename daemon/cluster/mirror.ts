@@ -5,6 +5,7 @@ import type { Worktree } from '../../shared/domain/workspace.ts';
 import { isInside } from '../../shared/node/paths.ts';
 import { sha256 } from '../../shared/node/secrets.ts';
 import type { Peer } from '../../shared/protocol/peer.ts';
+import { lenderOf } from '../machine/git/private-folder.ts';
 import { type Git, run, uninterruptible } from '../machine/git/run.ts';
 import { type Snapshot, snapshot, type Unignored } from '../machine/git/snapshot.ts';
 import { withLocks } from '../machine/path-locks.ts';
@@ -33,7 +34,7 @@ export class Mirror {
 
   /** What a runner is to start from. */
   async describe(): Promise<Omit<Workspace, 'session' | 'writable'>> {
-    const { commonDir, root } = this.worktree;
+    const { commonDir, root } = lenderOf(this.worktree);
     if (!this.#isUntouched()) this.#synced = await this.#snapshot();
     return {
       ...this.#synced,

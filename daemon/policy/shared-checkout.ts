@@ -16,7 +16,7 @@ export const mayDiscard = (script: string): boolean => {
 
 export function whyOthersLose(policy: Policy, command: Analysis['discards'], cwd: string): string | null {
   if (!command) return null;
-  // All worktrees of a repository share one stack of stashes.
+  // The worktrees that the user has linked to a repository share its stashes. One that agentd made has its own.
   const sharedPartOf = command === 'stash' ? commonFolderOf : (workspace: string) => workspace;
   const runsIn = workspaceAt(resolved(resolve(policy.cwd, cwd)), policy.userHome);
   const atRisk = [policy.workspace, runsIn].map(sharedPartOf);

@@ -71,7 +71,7 @@ export async function authorize(
   }
 }
 
-function nobodyToAsk(turn: Turn, { why, rules }: Ask, summary: string, needsPerson: boolean): AgentdError {
+export function nobodyToAsk(turn: Turn, { why, rules }: Ask, summary: string, needsPerson: boolean): AgentdError {
   const flags = needsPerson ? '--on-ask wait' : rules.join('').length < 1000 ? allowFlags(rules) : '--mode yolo';
   const note = `Denied, with nobody to ask: ${oneLine(summary, 100)}. ${why} To permit it: ${flags}`;
   turn.top.notes.add(note, { key: flags, topic: 'denials', most: DENIALS_NOTED });

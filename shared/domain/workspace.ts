@@ -12,6 +12,8 @@ export interface Checkout {
   root: string;
   gitDir: string;
   commonDir: string;
+  /** For a worktree with a git folder of its own: the user's git folder, whose objects it borrows. */
+  lender?: string;
 }
 
 export interface Worktree extends Checkout {

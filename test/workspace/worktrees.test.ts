@@ -121,7 +121,7 @@ test('a swarm starts from one snapshot, and a conflict merges none of it', async
   const [a, b, c, idle] = members;
   expect(idle.result).not.toContain('late.txt');
   expect(idle).toMatchObject({ cwd: world.cwd, worktree: { state: 'unchanged' } });
-  expect(new Set(worktreesOf(world))).toEqual(new Set([a.id, b.id, c.id]));
+  expect(new Set(worktreesOf(world))).toEqual(new Set([a, b, c].flatMap(({ id }) => [id, `${id}.git`])));
   expect((await world.cli('diff', a.swarmId)).stdout.match(/^\+\w$/gm)).toEqual(['+a', '+b', '+c']);
 
   const refused = await world.cli('merge', a.swarmId);
@@ -170,7 +170,7 @@ test("children share their parent's worktree, and what git ignores or cannot mer
   const root = await world.run('--worktree', '<<root>>');
   expect(root.result).toContain(`Change ${root.cwd}/notes.txt`);
   expect(world.model.from('root')[0].tools).not.toHaveProperty('MergeChanges');
-  expect(worktreesOf(world)).toEqual([root.id]);
+  expect(worktreesOf(world)).toEqual([root.id, `${root.id}.git`]);
   world.write('out.log', 'mine');
   expect((await world.json('merge', root.id)).conflicts).toEqual([{ id: root.id, files: ['out.log'] }]);
   rmSync(world.path('out.log'));

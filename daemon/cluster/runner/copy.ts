@@ -67,9 +67,7 @@ export async function keepCopy(machine: Machine, id: string): Promise<string> {
 export async function clearCopies(machine: Machine): Promise<void> {
   const repositories = join(machine.folder, 'repositories');
   const names = await readdir(repositories).catch(() => []);
-  const entries = names.flatMap((name) =>
-    ['worktrees', 'refs/agentd'].map((at) => join(repositories, name, '.git', at)),
-  );
+  const entries = names.map((name) => join(repositories, name, '.git/refs/agentd'));
   for (const path of [copyPath(machine, ''), scratchPath(machine, ''), ...entries]) {
     await rm(path, { recursive: true, force: true });
   }

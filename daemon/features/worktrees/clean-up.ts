@@ -1,11 +1,10 @@
 import { existsSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { AgentRecord } from '../../../shared/domain/record.ts';
 import { isKept } from '../../../shared/domain/workspace.ts';
 import { worktreesPath } from '../../../shared/node/home.ts';
 import { yielding } from '../../../shared/node/yielding.ts';
-import { removeWorktree } from '../../machine/git/worktree.ts';
+import { removeFolders, removeWorktree } from '../../machine/git/worktree.ts';
 import { withLocks } from '../../machine/path-locks.ts';
 import type { Services } from '../../runtime/turn.ts';
 import { gitOfDaemon } from '../../runtime/workspace.ts';
@@ -45,9 +44,7 @@ export async function discardLeftovers(
   { id, worktree, changedFiles = [] }: Leftovers,
 ): Promise<void> {
   const root = worktreePath(services.home, id);
-  await withLocks([root], () =>
-    worktree ? removeWorktree(gitOfDaemon(services), worktree) : rm(root, { recursive: true, force: true }),
-  );
+  await withLocks([root], () => (worktree ? removeWorktree(gitOfDaemon(services), worktree) : removeFolders(root)));
   const merged = worktree ? changedFiles.map((path) => path.replace(worktree.root, () => worktree.origin)) : [];
   await forgetWriter(services.home, id, [...changedFiles, ...merged]);
 }

@@ -62,7 +62,7 @@ async function mergeOwners(services: Services, git: Git, owners: WorktreeOwner[]
     );
   const works: (Work & { owner: WorktreeOwner })[] = [];
   for (const owner of owners) {
-    const work = await workIn(git, owner);
+    const work = await workIn(git, owner, { verified: true });
     await savePatch(git, owner, work);
     works.push({ ...work, owner });
   }

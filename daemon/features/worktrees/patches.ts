@@ -7,6 +7,7 @@ import type { AgentRecord } from '../../../shared/domain/record.ts';
 import { journalPath, patchPath } from '../../../shared/node/home.ts';
 import { readLines } from '../../journal/line-file.ts';
 import { type Change, writePatch } from '../../machine/git/diff.ts';
+import { lenderOf } from '../../machine/git/private-folder.ts';
 import type { Git } from '../../machine/git/run.ts';
 import { withLocks } from '../../machine/path-locks.ts';
 import type { Services } from '../../runtime/turn.ts';
@@ -27,7 +28,7 @@ export async function patchesOf(services: Services, git: Git, id: string): Promi
 async function patchOf(git: Git, record: AgentRecord): Promise<string | null> {
   const { worktree, changedFiles } = record;
   if (hasWorktree(record)) {
-    const work = await workIn(git, record);
+    const work = await workIn(git, record, { verified: true });
     return work.files.length > 0 ? savePatch(git, record, work) : null;
   }
   if (worktree?.state === 'merged') return existsSync(patchPath(record.dir)) ? patchPath(record.dir) : null;
@@ -37,7 +38,7 @@ async function patchOf(git: Git, record: AgentRecord): Promise<string | null> {
 
 /** The patch outlives the worktree. */
 export const savePatch = (git: Git, owner: WorktreeOwner, change: Change): Promise<string> =>
-  replacePatch(owner, (file) => writePatch(git, owner.worktree, change, file));
+  replacePatch(owner, (file) => writePatch(git, lenderOf(owner.worktree), change, file));
 
 /** One diff for each edit: in a shared checkout, a file's first and last states may differ by the work of others too. */
 async function editsOf({ dir }: AgentRecord): Promise<string[]> {

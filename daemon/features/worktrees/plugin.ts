@@ -1,15 +1,16 @@
 // A turn's way into its worktree, or its parent's, and out again.
 import { existsSync } from 'node:fs';
-import { mkdir, realpath } from 'node:fs/promises';
+import { mkdir, realpath, rm } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
 import { failed } from '../../../shared/domain/record.ts';
 import { type Checkout, isKept, type Worktree } from '../../../shared/domain/workspace.ts';
 import { isInside } from '../../../shared/node/paths.ts';
 import type { Agent } from '../../journal/agent.ts';
+import { handOver } from '../../machine/git/hand-over.ts';
 import type { Git } from '../../machine/git/run.ts';
 import { findCheckout, headOf, type Snapshot, snapshot } from '../../machine/git/snapshot.ts';
-import { addWorktree } from '../../machine/git/worktree.ts';
+import { addWorktree, makePrivate } from '../../machine/git/worktree.ts';
 import { withLocks } from '../../machine/path-locks.ts';
 import type { TurnPlugin } from '../../runtime/plugin.ts';
 import type { Services, Turn } from '../../runtime/turn.ts';
@@ -66,8 +67,10 @@ async function open(turn: Turn, owner: Agent, outer: Worktree | undefined): Prom
   users.set(owner.id, (users.get(owner.id) ?? new Set<Turn>()).add(turn));
   const { worktree: earlier, changedFiles = [] } = owner.record;
   if (isKept(earlier) && existsSync(earlier.root)) {
-    owner.write({ type: 'worktree.set', worktree: { ...earlier, state: 'open' }, files: changedFiles });
-    return earlier;
+    const kept = earlier.lender || !existsSync(earlier.gitDir) ? earlier : await makePrivate(gitOfTurn(turn), earlier);
+    owner.write({ type: 'worktree.set', worktree: { ...kept, state: 'open' }, files: changedFiles });
+    if (kept !== earlier) await rm(earlier.gitDir, { recursive: true, force: true });
+    return kept;
   }
   const { from, origin, base, ...start } = await sourceFor(turn, owner, outer);
   const made = await addWorktree(gitOfTurn(turn), from, worktreePath(turn.services.home, owner.id), start, base);
@@ -91,6 +94,7 @@ async function sourceFor(turn: Turn, owner: Agent, outer: Worktree | undefined):
     const original = await registry.use(forkOf, (agent) => agent.worktreeOwners[0]?.record).catch(() => undefined);
     if (original && hasWorktree(original)) {
       const { base, head, tree } = await workIn(gitOfTurn(turn), original);
+      await handOver(gitOfTurn(turn), original.worktree, [head, tree], [original.worktree.head, base]);
       return { from: original.worktree, origin: original.worktree.origin, base, head, tree };
     }
   }
@@ -111,6 +115,7 @@ async function takeSource(turn: Turn, owner: Agent, outer: Worktree | undefined)
   const from = outer ?? (await findCheckout(git, owner.history.options.cwd));
   // Not in the middle of a merge.
   const start = await withLocks([from.gitDir], () => snapshot(git, from, { since: outer?.base }));
+  if (outer) await handOver(git, outer, [start.head, start.tree], [outer.head, outer.base]);
   return { ...start, from, origin: outer?.origin ?? from.root, base: start.tree };
 }
 

@@ -9,6 +9,8 @@ import { isInside } from '../../../shared/node/paths.ts';
 import { yielding } from '../../../shared/node/yielding.ts';
 import type { Registry } from '../../journal/registry.ts';
 import { type Change, changedPaths } from '../../machine/git/diff.ts';
+import { handOver } from '../../machine/git/hand-over.ts';
+import { hasOwnRefs, lenderOf } from '../../machine/git/private-folder.ts';
 import type { Git } from '../../machine/git/run.ts';
 import { linksIn, snapshot } from '../../machine/git/snapshot.ts';
 import { removeWorktree } from '../../machine/git/worktree.ts';
@@ -29,12 +31,14 @@ export interface Work extends Change {
   files: string[];
   /** Repositories inside it, whose files cannot be merged. */
   inner: string[];
+  hasOwnRefs: boolean;
 }
 
-/** Its work as it is now, committed or not. */
-export async function workIn(git: Git, { id, worktree, changedFiles = [] }: WorktreeOwner): Promise<Work> {
+/** Its work as it is now, committed or not. What is to be shown or merged is first `verified`, in the user's repository. */
+export async function workIn(git: Git, owner: WorktreeOwner, { verified = false } = {}): Promise<Work> {
+  const { id, worktree, changedFiles = [] } = owner;
   const { root, base } = worktree;
-  if (!existsSync(root) || !existsSync(worktree.gitDir)) {
+  if (![root, worktree.gitDir, lenderOf(worktree).gitDir].every(existsSync)) {
     throw new AgentdError(
       'unavailable',
       `The worktree ${root} or its repository ${worktree.origin} has been moved or deleted. Put it back, or give it up with \`agentd rm --force ${id}\`.`,
@@ -42,13 +46,15 @@ export async function workIn(git: Git, { id, worktree, changedFiles = [] }: Work
   }
   const also = changedFiles.filter((path) => isInside(root, path)).map((path) => relative(root, path));
   const { head, tree } = await snapshot(git, worktree, { also, since: base });
-  const files = tree === base ? [] : await changedPaths(git, worktree, base, tree);
-  const inner = (await linksIn(git, worktree, tree)).filter(({ contents }) => contents?.length).map(({ path }) => path);
-  return { base, head, tree, files, inner };
+  if (verified) await handOver(git, worktree, [tree], [base]);
+  const store = verified ? lenderOf(worktree) : worktree;
+  const files = tree === base ? [] : await changedPaths(git, store, base, tree);
+  const inner = (await linksIn(git, store, tree)).filter(({ contents }) => contents?.length).map(({ path }) => path);
+  return { base, head, tree, files, inner, hasOwnRefs: await hasOwnRefs(worktree) };
 }
 
-export const isUntouched = ({ worktree }: WorktreeOwner, { files, head, inner }: Work): boolean =>
-  files.length === 0 && inner.length === 0 && head === worktree.head;
+export const isUntouched = ({ worktree }: WorktreeOwner, work: Work): boolean =>
+  work.files.length === 0 && work.inner.length === 0 && work.head === worktree.head && !work.hasOwnRefs;
 
 /** Records its state, and then removes the folder if that state has none. */
 export async function setState(

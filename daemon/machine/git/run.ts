@@ -37,6 +37,8 @@ const SETTINGS = [
 
 /** These commands read no file's content and merge nothing, so they start no filter or merge driver. */
 const RUN_NO_PROGRAMS = [
+  'config',
+  'for-each-ref',
   'rev-parse',
   'ls-tree',
   'commit-tree',
@@ -65,7 +67,7 @@ async function start(git: Git, location: Location, args: string[], extraEnv: Nod
   const { input = [], alsoFine, to } = options;
   git.signal?.throwIfAborted();
   const cwd = typeof location === 'string' ? location : location.root;
-  const child = spawn(trustedProgram('git', git.env), [...SETTINGS, ...args], {
+  const child = spawn(trustedProgram('git', git.env), [...SETTINGS, ...largeFilesOf(location), ...args], {
     cwd,
     env: { ...envOf(git, location), ...extraEnv },
     detached: true,
@@ -89,6 +91,10 @@ async function start(git: Git, location: Location, args: string[], extraEnv: Nod
   if (code === 0 || code === alsoFine) return (out ?? '').toString().replace(/\n$/, '');
   throw new AgentdError('unavailable', `git ${args[0]} failed in ${cwd}: ${oneLine(err.toString(), 600)}`);
 }
+
+/** Git LFS would hard-link the user's files into a worktree's git folder, where an agent could change them. */
+const largeFilesOf = (location: Location): string[] =>
+  typeof location !== 'string' && location.lender ? ['-c', `lfs.storage=${location.lender}/lfs`] : [];
 
 /** The entries of output that was asked for with `-z`. */
 export const entriesOf = (output: string): string[] => output.split('\0').filter(Boolean);

@@ -57,14 +57,18 @@ export async function withScratchIndex<T>(checkout: Checkout, use: (scratch: Che
   const folder = await mkdtemp(join(tmpdir(), 'agentd-index-'));
   const scratch = { ...checkout, index: join(folder, 'index') };
   try {
-    // Git compares the index's own time with its entries' times, to know which it cannot trust.
-    await cp(join(checkout.gitDir, 'index'), scratch.index, { preserveTimestamps: true }).catch((error: unknown) => {
-      if (errnoOf(error) !== 'ENOENT') throw error;
-    });
+    await copyIndex(checkout, scratch.index);
     return await use(scratch);
   } finally {
     await rm(folder, { recursive: true, force: true });
   }
+}
+
+export async function copyIndex({ gitDir }: Checkout, to: string): Promise<void> {
+  // Git compares the index's own time with its entries' times, to know which it cannot trust. It would write through a link.
+  await cp(join(gitDir, 'index'), to, { preserveTimestamps: true, dereference: true }).catch((error: unknown) => {
+    if (errnoOf(error) !== 'ENOENT') throw error;
+  });
 }
 
 export async function writeTree(git: Git, scratch: Checkout, { also = [], since }: Unignored): Promise<string> {

@@ -1,7 +1,9 @@
 import { lstatSync, realpathSync, renameSync } from 'node:fs';
 import { mkdir, readdir, readFile, realpath, stat, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
-import { isInside } from '../../../shared/node/paths.ts';
+import { isInside, resolved } from '../../../shared/node/paths.ts';
+import { settingsIn } from '../../config/git-files.ts';
+import { privateFolderOf } from '../git/private-folder.ts';
 
 const MAX_POINTER_BYTES = 1_000_000;
 const MAX_SUBMODULES = 32;
@@ -12,12 +14,14 @@ const SETTINGS = ['hooks', 'config', 'config.worktree', 'commondir', 'gitdir', '
 export interface GitFolders {
   writable: string[];
   readOnly: string[];
+  /** The user's git folder, if the workspace is an agent's worktree. */
+  shown?: string[];
   /** Those with a configuration of their own: the repository's and its submodules'. */
   owned: string[];
 }
 
 /** The git folders that a commit must write, and the files in them that could run a program outside the sandbox. */
-export async function gitFoldersOf(workspace: string): Promise<GitFolders> {
+export async function gitFoldersOf({ workspace, home }: { workspace: string; home: string }): Promise<GitFolders> {
   const dotGit = join(workspace, '.git');
   const found = await stat(dotGit).catch(() => undefined);
   if (!found) return { writable: [], readOnly: [], owned: [] };
@@ -26,6 +30,11 @@ export async function gitFoldersOf(workspace: string): Promise<GitFolders> {
   // A command may have written this pointer, so it counts only if the folder that it names points back.
   const own = await follow(dotGit, /^gitdir: (.+)/, workspace);
   if (own && !isInside(workspace, own)) {
+    if (own === privateFolderOf(workspace) && isInside(resolved(home), workspace)) {
+      const lenders = settingsIn(join(own, 'config')).filter(({ key }) => key === 'agentd.lender');
+      const folders = await guarded(own, [own], [dotGit, join(own, 'objects/info/alternates')]);
+      return { ...folders, shown: lenders.map(({ value }) => value) };
+    }
     if (basename(dirname(own)) === 'worktrees' && (await follow(join(own, 'gitdir'), /(.+)/, own)) === dotGit) {
       const common = dirname(dirname(own));
       return guarded(common, [common, own], [dotGit, ...settingsOf(own)]);

@@ -53,7 +53,7 @@ export async function confine(
   bubblewrap: string,
   spec: SandboxSpec,
 ): Promise<{ argv: string[]; gitFolders: string[] }> {
-  const git = await gitFoldersOf(spec.workspace);
+  const git = await gitFoldersOf(spec);
   const mayWrite = spec.access === 'workspace';
   if (mayWrite) await Promise.all([createCaches(writableAt(spec).caches), createGitSettings(git.owned)]);
   const argv = [bubblewrap, ...BASE_ARGUMENTS, ...(await mountArguments(await layoutOf(spec, git))), '--'];
@@ -62,7 +62,7 @@ export async function confine(
 
 /** Whether a command would find this path in the folder that stands in for /tmp. */
 export const isInSandboxTmp = async (spec: SandboxSpec, path: string): Promise<boolean> =>
-  isTemporary(await layoutOf(spec, await gitFoldersOf(spec.workspace)), path);
+  isTemporary(await layoutOf(spec, await gitFoldersOf(spec)), path);
 
 function writableAt({ env, userHome, workspace, writable }: SandboxOwner) {
   const caches = cachesOf(userHome, env);
@@ -90,7 +90,7 @@ async function layoutOf(spec: SandboxSpec, git: GitFolders): Promise<Layout> {
     ...extras,
   ]);
   return {
-    shown: [workspace, ...git.writable, ...needed.filter((path) => path !== TMP), ...spec.shown],
+    shown: [workspace, ...git.writable, ...(git.shown ?? []), ...needed.filter((path) => path !== TMP), ...spec.shown],
     writable: mayWrite ? [workspace, ...git.writable, ...outside([...caches, ...extras])] : [],
     readOnly: [...git.readOnly, ...(mayWrite ? runsLaterIn(spec).filter((path) => look(path)) : [])],
     hidden: [...spec.hidden, ...keyPathsIn(userHome), ...socketPathsOf(userHome, env)],

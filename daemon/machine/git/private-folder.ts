@@ -1,0 +1,90 @@
+// A worktree's own git folder. It has its own refs, index and objects, and only reads those of the user's, its lender.
+import { createWriteStream } from 'node:fs';
+import { copyFile, mkdir, readdir, writeFile } from 'node:fs/promises';
+import { basename, join, resolve } from 'node:path';
+import { errnoOf } from '../../../shared/domain/errors.ts';
+import type { Checkout } from '../../../shared/domain/workspace.ts';
+import { look, quote } from '../../config/git-files.ts';
+import { type Git, run } from './run.ts';
+
+const SHARED_REFS = ['refs/heads', 'refs/remotes', 'refs/tags', 'refs/notes', 'refs/replace'];
+
+export type PrivateCheckout = Required<Checkout>;
+
+/** It lies beside the worktree, so that it outlasts whatever is done to the files. */
+export const privateFolderOf = (root: string): string => `${root}.git`;
+
+export function privateCheckout(from: Checkout, root: string): PrivateCheckout {
+  const gitDir = privateFolderOf(root);
+  return { root, gitDir, commonDir: gitDir, lender: from.lender ?? from.commonDir };
+}
+
+/** The user's repository, as seen from a worktree's folder. */
+export const lenderOf = ({ root, commonDir, lender = commonDir }: Checkout): Checkout => ({
+  root,
+  gitDir: lender,
+  commonDir: lender,
+});
+
+/** It starts at `head`, on no branch, with no index, and with the branches and tags that the user has now. */
+export async function createPrivateFolder(git: Git, from: Checkout, made: PrivateCheckout, head: string) {
+  const { root, gitDir, lender } = made;
+  const at = (name: string) => join(gitDir, name);
+  await mkdir(gitDir, { recursive: true });
+  await Promise.all(
+    [root, ...['objects/info', 'refs', 'info'].map(at)].map((path) => mkdir(path, { recursive: true })),
+  );
+  const copy = (folder: string, name: string) =>
+    copyFile(join(folder, name), at(name)).catch((error: unknown) => {
+      if (errnoOf(error) !== 'ENOENT') throw error;
+    });
+  const listRefs = ['for-each-ref', '--format=%(objectname) %(refname)', ...SHARED_REFS];
+  const steps = [
+    configOf(git, from, made, head).then((config) => writeFile(at('config'), config)),
+    run(git, lenderOf(from), listRefs, { to: createWriteStream(at('packed-refs')).on('error', () => {}) }),
+    writeFile(at('HEAD'), `${head}\n`),
+    writeFile(at('objects/info/alternates'), `${join(lender, 'objects')}\n`),
+    ...['shallow', 'info/exclude', 'info/attributes'].map((name) => copy(lender, name)),
+    copy(from.gitDir, 'info/sparse-checkout'),
+  ];
+  // None may still be writing when a caller clears up after a failure.
+  await Promise.allSettled(steps);
+  await Promise.all(steps);
+}
+
+export const pointAtPrivateFolder = ({ root, gitDir }: PrivateCheckout): Promise<void> =>
+  writeFile(join(root, '.git'), `gitdir: ${gitDir}\n`, { flag: 'wx' });
+
+/** Includes the user's files. Among them are those that depend on where the repository is, as an identity often does. */
+async function configOf(git: Git, from: Checkout, { root, lender }: PrivateCheckout, head: string): Promise<string> {
+  const listing = await run(git, from, ['config', '--list', '-z', '--name-only', '--show-scope', '--show-origin']);
+  const included = new Set<string>();
+  let hasHooksPath = false;
+  let last = { file: '', key: '' };
+  for (const [, scope = '', origin = '', key = ''] of listing.matchAll(/([^\0]+)\0([^\0]+)\0([^\0]+)\0/g)) {
+    const file = resolve(from.root, origin.replace(/^file:/, ''));
+    if (scope === 'command' || (from.lender && file === join(from.gitDir, 'config'))) continue;
+    if (['local', 'worktree'].includes(scope) || (file !== last.file && last.key.startsWith('includeif.')))
+      included.add(file);
+    hasHooksPath ||= key === 'core.hookspath';
+    last = { file, key };
+  }
+  const lines = [
+    ...[...included].map((file) => `[include]\n\tpath = ${quote(file)}`),
+    `[core]\n\trepositoryformatversion = 1\n\tbare = false\n\tworktree = ../${basename(root)}`,
+    ...(hasHooksPath ? [] : [`\thooksPath = ${quote(join(lender, 'hooks'))}`]),
+    `[extensions]\n\tobjectformat = ${head.length === 40 ? 'sha1' : 'sha256'}`,
+    `[agentd]\n\tlender = ${quote(lender)}\n`,
+  ];
+  return lines.join('\n');
+}
+
+/** Whether the agent has made a branch or a stash, which may hold work that its files do not. */
+export async function hasOwnRefs({ gitDir, lender }: Checkout): Promise<boolean> {
+  if (!lender) return false;
+  const branches = await readdir(join(gitDir, 'refs/heads')).catch(() => []);
+  // `git gc` moves refs into packed-refs, and leaves their logs.
+  return (
+    branches.length > 0 || ['refs/stash', 'logs/refs/stash', 'logs/refs/heads'].some((name) => look(join(gitDir, name)))
+  );
+}
