@@ -2,11 +2,19 @@ import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { descendantFolders } from '../../shared/node/home.ts';
+import { resolved } from '../../shared/node/paths.ts';
+import { keepWritablePlaces } from '../../shared/node/writable-places.ts';
+import { type Program, runProgram } from '../machine/program.ts';
+import { discardCaches } from '../machine/sandbox/caches.ts';
 import { yielding } from '../../shared/node/yielding.ts';
 import { counted } from '../../shared/view/numbers.ts';
 import { discardLeftovers, type Leftovers, leftoversOf, withUnmergedWork } from '../features/worktrees/clean-up.ts';
 import type { Services } from '../runtime/turn.ts';
 import type { Methods } from './client.ts';
+
+const DELETE_TIMEOUT_MS = 600_000;
+/** A cache can hold a million files, which must not pass through the event loop. Go makes its folders read-only. */
+const DELETE = 'rm -rf -- "$0" 2>/dev/null || { chmod -R u+rwX -- "$0"; rm -rf -- "$0"; }';
 
 /** The methods that delete ended agents. */
 export function removalMethods(services: Services): Pick<Methods, 'remove' | 'prune'> {
@@ -42,6 +50,27 @@ export function removalMethods(services: Services): Pick<Methods, 'remove' | 'pr
     for (const dir of dirs.toReversed()) await rm(dir, { recursive: true, force: true });
   }
 
+  /** What a running agent's commands have used stays. */
+  async function pruneCaches(olderThanMs: number): Promise<void> {
+    const starts = [...turns.values()].map(({ agent }) => Date.parse(agent.record.startedAt ?? agent.record.createdAt));
+    const folder = await discardCaches(services.home, Math.min(Date.now() - olderThanMs, ...starts));
+    if (!folder) return;
+    const argv: Program['argv'] = ['/bin/sh', '-c', DELETE, folder];
+    const env = { PATH: `/usr/bin:/bin:${process.env.PATH}` };
+    const ran = await runProgram(services, { argv, cwd: '/', env, owner: 'prune', timeoutMs: DELETE_TIMEOUT_MS });
+    if (ran.code !== 0) throw new AgentdError('unavailable', `${folder} could not be deleted. Delete it yourself.`);
+  }
+
+  /** A place is trusted again once no run that worked there is left. */
+  async function pruneWritablePlaces(): Promise<void> {
+    const folders: string[] = [];
+    for (const id of await readdir(index.sessions)) {
+      const root = await recordOf(id);
+      if (root) folders.push(resolved(root.worktree?.origin ?? root.cwd));
+    }
+    if (turns.size === 0) keepWritablePlaces(services.home, folders);
+  }
+
   return {
     async remove({ ids, force }) {
       const families = await Promise.all(ids.map(async (id) => familyOf(await index.complete(id))));
@@ -75,6 +104,7 @@ export function removalMethods(services: Services): Pick<Methods, 'remove' | 'pr
         if (!dryRun) await erase(family, leftovers);
         removed.push(family);
       }
+      if (!dryRun) await Promise.all([pruneCaches(olderThanMs), pruneWritablePlaces()]);
       return { removed: removed.flat(), unmerged: unmerged.flat() };
     },
   };

@@ -40,21 +40,21 @@ test('auto writes the workspace and caches, and sees no keys, sockets or home', 
 
   const table = {
     'echo new > made && git add made && git commit -m New && git switch -c topic': 'worked',
-    'touch ~/.cache/npm/x ~/.cache/x ~/extra/x /tmp/x': 'worked',
+    'touch $npm_config_cache/x ~/.cache/x ~/extra/x /tmp/x': 'worked',
     'test -f /tmp/x && mktemp': 'worked',
     [`node -e "fetch('${world.model.url}')"`]: 'worked',
 
     'cat $AGENTD_HOME/worktrees/other/file': 'worked',
 
     'touch ../beside': 'failed',
-    'rm -r ~/.cache/npm && ln -s ~ ~/.cache/npm': 'worked',
+    'rm -r $npm_config_cache && ln -s ~ $npm_config_cache': 'worked',
     'touch ~/.bashrc': 'failed',
     'touch $AGENTD_HOME/worktrees/other/file': 'failed',
     'touch $AGENTD_HOME/config.toml': 'failed',
     'ls $AGENTD_HOME/agentd.sock': 'failed',
     'ls $AGENTD_HOME/sessions/*/wire.jsonl': 'failed',
-    'grep -r secret ~/.ssh ~/.netrc ~/.cache': 'failed',
-    'mv ~/.cache/huggingface ~/.cache/moved': 'failed',
+    'grep -Rs secret ~/.cache $AGENTD_HOME/caches | grep huggingface': 'failed',
+    'grep -r secret ~/.ssh ~/.netrc': 'failed',
     [`cat /proc/*/environ | grep -a ${API_KEY}`]: 'failed',
     'node -e "net.connect(process.env.SSH_AUTH_SOCK)"': 'failed',
     'touch .git/hooks/pre-commit': 'failed',
@@ -130,7 +130,7 @@ test('npm installs and tests, with programs and a workspace that are reached by 
   const install = 'npm pack ./lib && npm install --offline --no-audit ./lib-1.0.0.tgz';
   const outputs = await world.bash([install, 'npm test', 'greet'], '--cwd', join(world.root, 'link'));
   expect(outputs).toEqual(['added 1 package', 'it works\n', 'hello'].map((text) => expect.stringContaining(text)));
-  expect(existsSync(join(world.env.HOME, '.npm/_cacache'))).toBe(true);
+  expect(existsSync(join(world.env.HOME, '.npm'))).toBe(false);
 });
 
 test('bubblewrap is found by trying it, never in the workspace, and as soon as it is installed', async () => {

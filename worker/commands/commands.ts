@@ -3,13 +3,17 @@ import type { Launch, Mark, ProcessScope } from '../../shared/domain/process-sco
 import { groupExists } from '../../shared/node/processes/signal.ts';
 import { sweep } from '../../shared/node/processes/sweep.ts';
 import { currentTick } from '../../shared/node/processes/table.ts';
+import { trustedEnv, trustedProgram } from '../../shared/node/trusted-programs.ts';
+import { READ_ONLY_ENV } from '../../shared/node/read-only-env.ts';
 import { Command } from './command.ts';
 
 /** How often to check whether a process group that outlived its leader is empty. */
 const GROUP_POLL_MS = 1000;
 
+type Env = Record<string, string | undefined>;
+
 interface CommandsOptions {
-  env: Record<string, string | undefined>;
+  env: Env;
   mark: Mark;
   onGroup(pgid: number, alive: boolean, taskId?: string): void;
   onBackgroundEnd(taskId: string, status: string): void;
@@ -34,16 +38,52 @@ export class Commands {
     return this.#closing.signal.aborted;
   }
 
-  async launch(launch: Launch): Promise<Command> {
+  /** Starts one of agentd's own programs, which runs outside the sandbox and so must load nothing that an agent wrote. */
+  launch(launch: Launch): Promise<Command> {
+    const { env } = this.#options;
+    return this.#start(
+      { ...launch, program: trustedProgram(launch.program, env) },
+      { ...trustedEnv(env), ...launch.env },
+    );
+  }
+
+  /** Starts an agent's command, behind the programs that confine it, if any. Those end with bubblewrap's `--`. */
+  launchCommand(prefix: string[], { path = [], ...launch }: Launch): Promise<Command> {
+    const withPath = (env: Env): Env => ({
+      ...env,
+      PATH: env.PATH && [env.PATH, ...path].join(delimiter),
+      ...launch.env,
+    });
+    const users = withPath(this.#options.env);
+    const [program, ...args] = prefix;
+    // What runs unasked because it only reads is taken for the system's program of that name.
+    const isUnasked = launch.env?.BASH_ENV === READ_ONLY_ENV.BASH_ENV;
+    if (!program && !isUnasked) return this.#start(launch, users);
+    const trusted = withPath(trustedEnv(this.#options.env));
+    if (!program) return this.#start(launch, trusted);
+    // The prefix itself runs outside, so the user's values come back only inside.
+    const restored = Object.entries(users).flatMap(([name, value]) =>
+      value === undefined || value === trusted[name] ? [] : ['--setenv', name, value],
+    );
+    return this.#start(
+      { ...launch, program, args: [...args.toSpliced(-1, 0, ...restored), launch.program, ...launch.args] },
+      trusted,
+    );
+  }
+
+  /** The full path of a bash that no agent wrote. */
+  get bash(): string {
+    return trustedProgram('bash', this.#options.env);
+  }
+
+  async #start(launch: Launch, env: Env): Promise<Command> {
     if (this.#isClosed) throw new Error('The turn has ended, so nothing more can be started.');
     launch.signal?.throwIfAborted();
     const { variable, value } = this.#options.mark;
     const mark = { variable, value: `${value}/${launch.taskId ?? ++this.#launched}` };
-    const { env } = this.#options;
-    const PATH = env.PATH && [env.PATH, ...(launch.path ?? [])].join(delimiter);
     const child = process.getBuiltinModule('node:child_process').spawn(launch.program, launch.args, {
       cwd: launch.cwd,
-      env: { ...env, PATH, ...launch.env, [variable]: mark.value },
+      env: { ...env, [variable]: mark.value },
       detached: true,
       stdio: [launch.input === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe'],
     });

@@ -1,5 +1,5 @@
 import { realpath, stat } from 'node:fs/promises';
-import { dirname, resolve, sep } from 'node:path';
+import { dirname, join, relative, resolve, sep } from 'node:path';
 import { isInside } from '../../../shared/node/paths.ts';
 import { TMP } from '../../config/paths.ts';
 
@@ -7,13 +7,24 @@ import { TMP } from '../../config/paths.ts';
 const VIEWS = ['shown', 'writable', 'readOnly', 'hidden'] as const;
 type View = (typeof VIEWS)[number];
 
+/** A folder that commands find, writable, in the place of another. These are real paths that no command can change. */
+export interface Replacement {
+  path: string;
+  source: string;
+  /** Where they find the other one instead, read-only. It must lie in a hidden folder. */
+  movedTo?: string;
+}
+
 /**
  * `shown` brings back, read-only, what lies in a hidden folder or /tmp. `readOnly` takes from what is writable.
  * Paths that do not exist are left out.
  */
 export interface Layout extends Record<View, string[]> {
+  replaced: Replacement[];
   /** The real folder that stands in for /tmp. */
   temporary: string;
+  /** An empty file, to cover hidden ones. Git would stop at a device in the place of a file that it tracks. */
+  emptyFile: string;
   cwd: string;
 }
 
@@ -22,14 +33,18 @@ interface Mount {
   path: string;
   /** As it was named, before links were followed. */
   named: string;
-  isFolder: boolean;
+  kind: 'folder' | 'file' | 'other';
+  /** What is mounted there, if not the path itself. */
+  source?: string;
 }
 
-const emptyFolder = (path: string): Mount => ({ view: 'hidden', path, named: path, isFolder: true });
+const emptyFolder = (path: string): Mount => ({ view: 'hidden', path, named: path, kind: 'folder' });
 
 async function arrange(layout: Layout): Promise<{ mounts: Mount[]; links: Mount[] }> {
   const found = await Promise.all(VIEWS.flatMap((view) => [...new Set(layout[view])].map((at) => find(view, at))));
-  const asked = found.flat().toSorted((a, b) => a.path.split(sep).length - b.path.split(sep).length);
+  const asked = layout.replaced
+    .reduce(replace, found.flat())
+    .toSorted((a, b) => a.path.split(sep).length - b.path.split(sep).length);
   const mounts: Mount[] = [];
   const viewAt = (path: string) =>
     mounts.findLast((mount) => isInside(mount.path, path))?.view ?? (isInside(TMP, path) ? 'tmp' : 'shown');
@@ -38,7 +53,7 @@ async function arrange(layout: Layout): Promise<{ mounts: Mount[]; links: Mount[
     if (viewAt(path) === 'tmp' && depthInTmp(path) > 1) mounts.push(emptyFolder(path.split(sep, 3).join(sep)));
   };
   for (const mount of asked) {
-    if (!changes(mount.view, viewAt(mount.path))) continue;
+    if (!mount.source && !changes(mount.view, viewAt(mount.path))) continue;
     makeRoom(mount.path);
     mounts.push(mount);
   }
@@ -48,6 +63,16 @@ async function arrange(layout: Layout): Promise<{ mounts: Mount[]; links: Mount[
     return viewAt(named) === 'hidden';
   });
   return { mounts, links };
+}
+
+/** Nothing is mounted inside a replacement, where commands can put links. What was hidden there is hidden where it goes. */
+function replace(mounts: Mount[], { path, source, movedTo }: Replacement): Mount[] {
+  const folder = (view: View, at: string, from: string): Mount => ({ ...emptyFolder(at), view, source: from });
+  const others = mounts.flatMap((mount) => {
+    if (!isInside(path, mount.path)) return [mount];
+    return movedTo && mount.view === 'hidden' ? [{ ...mount, path: join(movedTo, relative(path, mount.path)) }] : [];
+  });
+  return [folder('writable', path, source), ...(movedTo ? [folder('shown', movedTo, path)] : []), ...others];
 }
 
 /** Whether a command finds this path in the folder that stands in for /tmp. */
@@ -62,9 +87,9 @@ export async function mountArguments(layout: Layout): Promise<string[]> {
   return [
     ...pinsOf(mounts, layout.cwd).map((path) => ['--ro-bind', path, path]),
     ['--bind', layout.temporary, TMP, '--setenv', 'TMPDIR', TMP],
-    ...mounts.flatMap(argumentsOf),
+    ...mounts.flatMap((mount) => argumentsOf(mount, layout.emptyFile)),
     ...outermost(links, mounts).flatMap(({ path, named }) => ['--symlink', path, named]),
-    ...mounts.flatMap(({ view, path, isFolder }) => (view === 'hidden' && isFolder ? ['--remount-ro', path] : [])),
+    ...mounts.flatMap(({ view, path, kind }) => (view === 'hidden' && kind === 'folder' ? ['--remount-ro', path] : [])),
     ['--chdir', layout.cwd],
   ].flat();
 }
@@ -73,7 +98,11 @@ async function find(view: View, named: string): Promise<Mount[]> {
   try {
     const path = await realpath(named);
     // All of the system would cover the sandbox's own /proc and /dev.
-    return path === sep ? [] : [{ view, path, named: resolve(named), isFolder: (await stat(path)).isDirectory() }];
+    if (path === sep) return [];
+    const stats = await stat(path);
+    return [
+      { view, path, named: resolve(named), kind: stats.isDirectory() ? 'folder' : stats.isFile() ? 'file' : 'other' },
+    ];
   } catch {
     return [];
   }
@@ -96,9 +125,10 @@ const outermost = (links: Mount[], mounts: Mount[]): Mount[] =>
       !mounts.some(({ path }) => isInside(link.named, path)),
   );
 
-function argumentsOf({ view, path, isFolder }: Mount): string[] {
-  if (view === 'hidden') return isFolder ? ['--tmpfs', path] : ['--dev-bind', '/dev/null', path];
-  return [view === 'writable' ? '--bind' : '--ro-bind', path, path];
+function argumentsOf({ view, path, kind, source = path }: Mount, emptyFile: string): string[] {
+  if (view !== 'hidden') return [view === 'writable' ? '--bind' : '--ro-bind', source, path];
+  if (kind === 'folder') return ['--tmpfs', path];
+  return kind === 'file' ? ['--ro-bind', emptyFile, path] : ['--dev-bind', '/dev/null', path];
 }
 
 /**

@@ -1,14 +1,17 @@
-import { mkdir, realpath } from 'node:fs/promises';
-import { delimiter, isAbsolute, join, resolve } from 'node:path';
+import { appendFileSync } from 'node:fs';
+import { mkdir, readdir, realpath } from 'node:fs/promises';
+import { delimiter, dirname, relative, sep, isAbsolute, join, resolve } from 'node:path';
 import type { SandboxAccess } from '../../../shared/domain/workspace.ts';
-import { expandTilde, followLinks, isInside } from '../../../shared/node/paths.ts';
+import { expandTilde, followLinks, isInside, resolved } from '../../../shared/node/paths.ts';
 import { READ_ONLY_SCRIPT } from '../../../shared/node/read-only-env.ts';
 import { ripgrepFolder } from '../../../shared/node/ripgrep-folder.ts';
+import { addWritablePlaces } from '../../../shared/node/writable-places.ts';
+import { installationPaths } from '../../config/installation.ts';
 import { look } from '../../config/git-files.ts';
 import { keyPathsIn, TMP } from '../../config/paths.ts';
 import { runsLaterIn } from '../../config/runs-later.ts';
 import { BASE_ARGUMENTS, findBubblewrap } from './bubblewrap.ts';
-import { cachesOf, createCaches } from './caches.ts';
+import { cacheFolderOf, openCaches, type ProjectCaches } from './caches.ts';
 import { createGitSettings, type GitFolders, gitFoldersOf } from './git-folders.ts';
 import { isTemporary, type Layout, mountArguments } from './mounts.ts';
 
@@ -55,8 +58,11 @@ export async function confine(
 ): Promise<{ argv: string[]; gitFolders: string[] }> {
   const git = await gitFoldersOf(spec);
   const mayWrite = spec.access === 'workspace';
-  if (mayWrite) await Promise.all([createCaches(writableAt(spec).caches), createGitSettings(git.owned)]);
-  const argv = [bubblewrap, ...BASE_ARGUMENTS, ...(await mountArguments(await layoutOf(spec, git))), '--'];
+  if (mayWrite) await createGitSettings(git.owned);
+  const caches = mayWrite ? await cachesFor(spec, git) : undefined;
+  const variables = Object.entries(caches?.env ?? {}).flatMap((variable) => ['--setenv', ...variable]);
+  const mounts = await mountArguments(await layoutOf(spec, git, caches));
+  const argv = [bubblewrap, ...BASE_ARGUMENTS, ...variables, ...mounts, '--'];
   return { argv, gitFolders: mayWrite ? git.owned : [] };
 }
 
@@ -64,17 +70,30 @@ export async function confine(
 export const isInSandboxTmp = async (spec: SandboxSpec, path: string): Promise<boolean> =>
   isTemporary(await layoutOf(spec, await gitFoldersOf(spec)), path);
 
-function writableAt({ env, userHome, workspace, writable }: SandboxOwner) {
-  const caches = cachesOf(userHome, env);
-  const extras = writable.map((path) => expandTilde(path, userHome));
-  return { caches, extras, places: [workspace, ...caches, ...extras] };
+/** The worktrees of a repository are one project. */
+const projectOf = ({ workspace }: SandboxSpec, git: GitFolders): string =>
+  (git.shown?.[0] ?? git.writable[0] ?? workspace).replace(/\/\.git$/, '');
+
+function cachesFor(spec: SandboxSpec, git: GitFolders): Promise<ProjectCaches> {
+  const { extras, places } = writableAt(spec);
+  // A runner hears of them only now.
+  if (extras.length > 0) addWritablePlaces(spec.home, extras);
+  return openCaches({ ...spec, places: places.map(resolved) }, projectOf(spec, git));
 }
 
-async function layoutOf(spec: SandboxSpec, git: GitFolders): Promise<Layout> {
-  const { caches, extras, places } = writableAt(spec);
+function writableAt({ userHome, workspace, writable }: SandboxOwner) {
+  const extras = writable.map((path) => expandTilde(path, userHome));
+  return { extras, places: [workspace, ...extras] };
+}
+
+async function layoutOf(spec: SandboxSpec, git: GitFolders, caches?: ProjectCaches): Promise<Layout> {
+  const { extras, places } = writableAt(spec);
   const { env, userHome, workspace } = spec;
   const mayWrite = spec.access === 'workspace';
   await mkdir(spec.tmp, { recursive: true, mode: 0o700 });
+  const emptyFile = join(dirname(spec.tmp), 'empty');
+  appendFileSync(emptyFile, '');
+  const cacheFolder = cacheFolderOf(spec.home, projectOf(spec, git));
   // What lies inside a writable place is not named again, since a command could turn it into a link to anywhere.
   const outside = (paths: string[]) =>
     paths
@@ -90,13 +109,41 @@ async function layoutOf(spec: SandboxSpec, git: GitFolders): Promise<Layout> {
     ...extras,
   ]);
   return {
-    shown: [workspace, ...git.writable, ...(git.shown ?? []), ...needed.filter((path) => path !== TMP), ...spec.shown],
-    writable: mayWrite ? [workspace, ...git.writable, ...outside([...caches, ...extras])] : [],
-    readOnly: [...git.readOnly, ...(mayWrite ? runsLaterIn(spec).filter((path) => look(path)) : [])],
+    shown: [
+      workspace,
+      ...git.writable,
+      ...(git.shown ?? []),
+      cacheFolder,
+      ...needed.filter((path) => path !== TMP),
+      ...spec.shown,
+    ],
+    writable: mayWrite ? [workspace, ...git.writable, cacheFolder, ...outside(extras)] : [],
+    replaced: caches?.replaced ?? [],
+    readOnly: [
+      ...git.readOnly,
+      ...(caches ? await programsIn(spec, caches) : []),
+      ...(mayWrite ? runsLaterIn(spec).filter((path) => look(path)) : []),
+    ],
     hidden: [...spec.hidden, ...keyPathsIn(userHome), ...socketPathsOf(userHome, env)],
     temporary: await realpath(spec.tmp),
+    emptyFile,
     cwd: followLinks(spec.cwd),
   };
+}
+
+/** What lies in a writable place, though agentd or the user runs it outside the sandbox. */
+async function programsIn(spec: SandboxSpec, { originals }: ProjectCaches): Promise<string[]> {
+  const { env, userHome } = spec;
+  const places = writableAt(spec).places.map(resolved);
+  const installed = installationPaths().filter((path) => places.some((place) => path.startsWith(place + sep)));
+  if (!places.some((place) => isInside(place, userHome))) return installed;
+
+  // Only what exists can be made read-only.
+  const onPath = (env.PATH ?? '').split(delimiter).filter((folder) => folder.startsWith(`${env.HOME}/.`));
+  const tops = onPath.map((folder) => relative(env.HOME ?? '', folder).replace(/\/.*/, ''));
+  await Promise.allSettled(tops.map((name) => mkdir(join(userHome, name))));
+  const hidden = (await readdir(userHome)).filter((name) => name.startsWith('.')).map((name) => join(userHome, name));
+  return [...installed, ...[...hidden, ...originals].filter((path) => !places.includes(path))];
 }
 
 function socketPathsOf(userHome: string, env: Record<string, string>): string[] {

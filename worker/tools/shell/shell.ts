@@ -24,7 +24,7 @@ const NON_INTERACTIVE = {
  * It then prints the end mark: a separator, the random word `$0` and a three-digit exit code. That shows where the
  * shell's output ends even if a child keeps the pipe open. `cat` ignores SIGTERM, to pass on a dying command's output.
  */
-const RELAY = `{ ("$@") 2>&1; printf '\\036%s%03d' "$0" $?; } | { trap '' TERM; PATH=$PATH:/usr/bin:/bin exec cat; }`;
+const RELAY = `{ ("$@") 2>&1; printf '\\036%s%03d' "$0" $?; } | { trap '' TERM; PATH=/usr/bin:/bin:$PATH exec cat; }`;
 
 /** Runs its arguments in the folder `$0`, which only a process inside the sandbox can look for. */
 const ENTER = `cd "$0" 2>/dev/null && exec "$@"; printf 'Nothing was run: cwd %s is no folder that can be entered.\\n' "$0"; exit 1`;
@@ -53,21 +53,17 @@ export async function startShell(
     throw new Error(`The working folder ${cwd} no longer exists, so no command can run. Report it.`);
   const isLong = Buffer.byteLength(script) > MAX_ARGUMENT_BYTES;
   const endMark = `agentd-${Math.random().toString(36).slice(2)}`;
-  const bash = ['bash', '--norc', '-c', '--', isLong ? 'eval "$(cat)" </dev/null' : script];
-  const enter = folder ? ['/bin/sh', '-c', ENTER, resolve(cwd, folder)] : [];
-  const [program = '', ...args] = [
-    ...(network?.argv ?? []),
-    ...sandbox,
-    '/bin/sh',
+  const bash = [
+    sandbox.length > 0 ? 'bash' : commands.bash,
+    '--norc',
     '-c',
-    RELAY,
-    endMark,
-    ...enter,
-    ...bash,
+    '--',
+    isLong ? 'eval "$(cat)" </dev/null' : script,
   ];
-  const command = await commands.launch({
-    program,
-    args,
+  const enter = folder ? ['/bin/sh', '-c', ENTER, resolve(cwd, folder)] : [];
+  const command = await commands.launchCommand([...(network?.argv ?? []), ...sandbox], {
+    program: '/bin/sh',
+    args: ['-c', RELAY, endMark, ...enter, ...bash],
     input: isLong ? script : undefined,
     cwd,
     env: { ...NON_INTERACTIVE, ...env, ...network?.env, PWD: cwd },
