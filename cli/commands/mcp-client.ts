@@ -54,8 +54,10 @@ function login(name: string, { browser }: { browser: boolean }): Promise<void> {
     inform(`To log in to ${name}, open this page in a browser on this machine:`);
     print(url);
     if (browser && process.stdout.isTTY) openPage(url);
-    await client.request('mcpLoggedIn', {});
+    const { whyNoKeychain } = await client.request('mcpLoggedIn', {});
     inform(`Logged in to ${name}.`);
+    if (whyNoKeychain)
+      inform(`The keychain cannot be used (${whyNoKeychain}), so the tokens are in a file that only you can read.`);
   });
 }
 

@@ -288,7 +288,8 @@ export interface Results {
   removePlugin: null;
   mcpServers: McpSurvey;
   mcpLogin: { url: string };
-  mcpLoggedIn: null;
+  /** Null if the login is under the protection of the system's keychain. */
+  mcpLoggedIn: { whyNoKeychain: string | null };
   mcpLogout: { wasLoggedIn: boolean };
   runners: { runners: Runner[] };
   remove: { removed: string[] };

@@ -24,7 +24,7 @@ test('login, refresh and logout, and a key in a header instead', async () => {
   expect(page.searchParams.get('scope')).toBe('read');
   expect((await fetch(`${redirect}?code=stale&state=other`)).status).toBe(400);
   expect(await (await fetch(page)).text()).toContain('close this page');
-  expect((await command).exitCode).toBe(0);
+  expect(await command).toMatchObject({ exitCode: 0, stderr: expect.stringContaining('keychain cannot be used') });
   const logins = join(world.env.AGENTD_HOME, 'mcp-logins');
   expect(readdirSync(logins).map((file) => statSync(join(logins, file)).mode & 0o777)).toEqual([0o600]);
 

@@ -1,53 +1,15 @@
-// Stored OAuth logins. Each server address has its own file, so a token is sent only to the address that it is for.
-import { randomUUID } from 'node:crypto';
-import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
-import { dirname } from 'node:path';
+// OAuth logins, as the SDK uses them.
 import {
   auth,
   type AuthProvider,
   type FetchLike,
   type OAuthClientProvider,
-  type OAuthDiscoveryState,
-  type StoredOAuthClientInformation,
-  type StoredOAuthTokens,
   UnauthorizedError,
 } from '@modelcontextprotocol/client';
-import { mcpLoginsPath } from '../../../shared/node/home.ts';
-import { sha256 } from '../../../shared/node/secrets.ts';
+import { type Credentials, LoginFile } from './login-file.ts';
+import type { Address } from './server.ts';
 
 const REFRESH_TIMEOUT_MS = 30_000;
-
-export interface Credentials {
-  redirectUrl: string;
-  client?: StoredOAuthClientInformation;
-  discovery?: OAuthDiscoveryState;
-  tokens?: StoredOAuthTokens;
-}
-
-const pathOf = (home: string, url: string): string => mcpLoginsPath(home, `${sha256(url)}.json`);
-
-/** A damaged file counts as none, and the next login replaces it. */
-const load = (home: string, url: string): Promise<Credentials | undefined> =>
-  readFile(pathOf(home, url), 'utf8')
-    .then((text) => JSON.parse(text) as Credentials)
-    .catch(() => undefined);
-
-export async function saveLogin(home: string, url: string, credentials: Credentials): Promise<void> {
-  const path = pathOf(home, url);
-  const draft = `${path}.${randomUUID()}`;
-  await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-  await writeFile(draft, JSON.stringify(credentials), { mode: 0o600, flush: true });
-  await rename(draft, path);
-}
-
-/** Resolves to whether there was a login. */
-export async function forgetLogin(home: string, url: string): Promise<boolean> {
-  // A refresh that is under way would write the file again.
-  await refreshes.get(url)?.catch(() => {});
-  const had = await load(home, url);
-  await rm(pathOf(home, url), { force: true });
-  return Boolean(had);
-}
 
 /** Lets the SDK read and change `credentials`, in memory. */
 export function oauthProviderFor(credentials: Credentials, visit: (page: URL) => void = () => {}): OAuthClientProvider {
@@ -79,22 +41,24 @@ export function oauthProviderFor(credentials: Credentials, visit: (page: URL) =>
 const refreshes = new Map<string, Promise<void>>();
 
 /** Uses and refreshes what `agentd mcp login` stored, and never begins a login. */
-export function storedLogin(home: string, url: string): AuthProvider {
-  async function refresh(fetch: FetchLike): Promise<void> {
-    const credentials = await load(home, url);
+export function storedLogin(home: string, address: Address): AuthProvider {
+  const { url } = address;
+  const file = new LoginFile(home, address);
+  async function renewed(credentials: Credentials | undefined, fetch: FetchLike): Promise<Credentials> {
     if (!credentials?.tokens?.refresh_token) throw new UnauthorizedError();
     const signal = AbortSignal.timeout(REFRESH_TIMEOUT_MS);
     const fetchFn: FetchLike = (to, init) => fetch(to, { ...init, signal });
     const outcome = await auth(oauthProviderFor(credentials), { serverUrl: url, fetchFn });
-    if (outcome === 'AUTHORIZED') return saveLogin(home, url, credentials);
+    if (outcome === 'AUTHORIZED') return credentials;
     throw credentials.tokens
       ? new Error('Its login could not be renewed just now. Try again.')
       : new UnauthorizedError();
   }
   return {
-    token: async () => (await load(home, url))?.tokens?.access_token,
+    token: async () => (await file.load())?.tokens?.access_token,
     onUnauthorized({ fetchFn }) {
-      const running = refreshes.get(url) ?? refresh(fetchFn).finally(() => refreshes.delete(url));
+      const running =
+        refreshes.get(url) ?? file.update((stored) => renewed(stored, fetchFn)).finally(() => refreshes.delete(url));
       refreshes.set(url, running);
       return running;
     },

@@ -15,7 +15,7 @@ export class HttpTransport extends StreamableHTTPClientTransport {
 
   constructor(address: Address, home: string, fail: (cause: Error) => void) {
     const fetcher = createFetcher(address, fail);
-    const authProvider = hasOwnAuthorization(address.headers) ? undefined : storedLogin(home, address.url);
+    const authProvider = hasOwnAuthorization(address.headers) ? undefined : storedLogin(home, address);
     super(new URL(address.url), { fetch: fetcher.fetch, authProvider });
     this.#fetcher = fetcher;
   }

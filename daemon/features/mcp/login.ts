@@ -6,22 +6,26 @@ import type { AddressInfo } from 'node:net';
 import { auth, extractWWWAuthenticateParams, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { deferred, unlessAborted } from '../../../shared/domain/async.ts';
 import { AgentdError, errnoOf } from '../../../shared/domain/errors.ts';
-import { type Credentials, oauthProviderFor, saveLogin } from './credentials.ts';
+import { oauthProviderFor } from './credentials.ts';
 import { explain, networkErrorIn } from './errors.ts';
 import { createFetcher, type Fetcher } from './fetch.ts';
+import { type Credentials, LoginFile } from './login-file.ts';
 import type { Address, Server } from './server.ts';
 import { newClient } from './session.ts';
 
 const LOGIN_TIMEOUT_MS = 10 * 60_000;
 const REQUEST_TIMEOUT_MS = 30_000;
 
-/** Calls `visit` with the login page, and resolves once the tokens are stored. An older login works until then. */
+/**
+ * Calls `visit` with the login page, and resolves once the tokens are stored. An older login works until then.
+ * Gives the reason if the keychain could not be used.
+ */
 export async function logIn(
   home: string,
   server: Server & { target: Address },
   visit: (page: string) => void,
   cancelled: AbortSignal,
-): Promise<void> {
+): Promise<string | null> {
   const { target, settings } = server;
   const state = randomUUID();
   const redirect = await listenForRedirect(settings.oauthPort, state);
@@ -34,7 +38,7 @@ export async function logIn(
   });
   provider.state = () => state;
 
-  async function flow(): Promise<void> {
+  async function flow(): Promise<string | null> {
     const fetchFn: Fetcher['fetch'] = (to, init) =>
       fetcher.fetch(to, { ...init, signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) });
     const { resourceMetadataUrl, scope } = await challengeOf(target.url, fetchFn);
@@ -48,12 +52,12 @@ export async function logIn(
     const code = answer.get('code');
     if (!code) throw new Error(`It was refused: ${answer.get('error_description') ?? answer.get('error')}`);
     await auth(provider, { ...options, authorizationCode: code, iss: answer.get('iss') ?? undefined });
-    await saveLogin(home, target.url, credentials);
+    return new LoginFile(home, target).replace(credentials);
   }
 
   const timeout = AbortSignal.timeout(LOGIN_TIMEOUT_MS);
   try {
-    await unlessAborted(unlessAborted(flow(), timeout), cancelled);
+    return await unlessAborted(unlessAborted(flow(), timeout), cancelled);
   } catch (error) {
     const cause = timeout.aborted ? 'Nobody finished it within 10m.' : explain(error, server).message;
     throw new AgentdError('unavailable', `The login to "${server.name}" failed. ${cause}`);

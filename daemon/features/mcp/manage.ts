@@ -4,16 +4,16 @@ import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import type { Caller, Results } from '../../../shared/protocol/api.ts';
 import { isSameServer } from './access.ts';
-import { forgetLogin } from './credentials.ts';
 import { declarationsAt } from './declarations.ts';
 import { hasOwnAuthorization } from './errors.ts';
+import { LoginFile } from './login-file.ts';
 import { logIn } from './login.ts';
 import type { Pool } from './pool.ts';
 import { type Address, type Server, serverOf } from './server.ts';
 import { mcpContextOf, survey } from './survey.ts';
 
 /** The logins under way, by the `gone` signal of the client that began each. */
-const logins = new WeakMap<AbortSignal, Promise<void>>();
+const logins = new WeakMap<AbortSignal, Promise<Results['mcpLoggedIn']>>();
 
 export const listServers = async (pool: Pool, caller: Caller): Promise<Results['mcpServers']> =>
   survey(await mcpContextOf(pool.owner.home, caller), pool);
@@ -28,21 +28,24 @@ export async function beginLogin(
   if (hasOwnAuthorization(server.target.headers))
     throw new AgentdError('usage', `"${server.name}" has an Authorization header. To log in instead, remove it.`);
   const page = deferred<string>();
-  const done = logIn(pool.owner.home, server, page.resolve, gone).then(() => pool.reset(server.target.url));
+  const done = logIn(pool.owner.home, server, page.resolve, gone).then(async (whyNoKeychain) => {
+    await pool.reset(server.target.url);
+    return { whyNoKeychain };
+  });
   logins.set(gone, done);
   return { url: await Promise.race([page.promise, done.then(() => page.promise)]) };
 }
 
-export async function finishLogin(gone: AbortSignal): Promise<null> {
-  if (!logins.has(gone)) throw new AgentdError('usage', 'Call "mcpLogin" on this connection first.');
-  await logins.get(gone);
-  return null;
+export async function finishLogin(gone: AbortSignal): Promise<Results['mcpLoggedIn']> {
+  const done = logins.get(gone);
+  if (!done) throw new AgentdError('usage', 'Call "mcpLogin" on this connection first.');
+  return done;
 }
 
 export async function logOut(pool: Pool, caller: Caller, name: string): Promise<Results['mcpLogout']> {
-  const { url } = (await httpServerNamed(pool, caller, name)).target;
-  await pool.reset(url);
-  return { wasLoggedIn: await forgetLogin(pool.owner.home, url) };
+  const { target } = await httpServerNamed(pool, caller, name);
+  await pool.reset(target.url);
+  return { wasLoggedIn: await new LoginFile(pool.owner.home, target).remove() };
 }
 
 async function httpServerNamed(pool: Pool, caller: Caller, name: string): Promise<Server & { target: Address }> {

@@ -20,6 +20,13 @@ export interface Address {
   url: string;
   headers: Record<string, string>;
   proxy: ProxySettings;
+  desktop: Desktop;
+}
+
+/** What leads to the caller's keychain. The daemon's own environment is that of whoever happened to start it. */
+export interface Desktop {
+  userHome: string;
+  bus: string | undefined;
 }
 
 export interface Server {
@@ -95,7 +102,12 @@ function addressOf(given: string, headers: Record<string, string>, env: McpConte
   const [bad] = Object.entries(headers).find(([key, value]) => !/^[\w-]+$/.test(key) || /[^ -~]/.test(value)) ?? [];
   if (bad !== undefined)
     throw new AgentdError('config', `Its header "${bad}" has a line break or another character that HTTP forbids.`);
-  return { url: url.href, headers, proxy: proxySettingsIn(env) };
+  return { url: url.href, headers, proxy: proxySettingsIn(env), desktop: desktopIn(env) };
+}
+
+function desktopIn({ HOME, DBUS_SESSION_BUS_ADDRESS, XDG_RUNTIME_DIR }: McpContext['env']): Desktop {
+  const usualBus = XDG_RUNTIME_DIR && `unix:path=${XDG_RUNTIME_DIR}/bus`;
+  return { userHome: HOME || homedir(), bus: DBUS_SESSION_BUS_ADDRESS || usualBus };
 }
 
 /** The process that the connections belong to. */
