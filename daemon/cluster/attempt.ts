@@ -138,9 +138,10 @@ export class Attempt {
     this.#outputs.add(grant.outputPath);
     if (grant.spare) this.#outputs.add(grant.spare.outputPath);
     this.#handover.grant(index, grant);
-    if (named && policy.mode !== 'yolo') return { ...grant, named };
+    if (named) return { ...grant, named };
     const isPathJudged =
-      paths.length > 0 && (policy.mode !== 'yolo' || isRestricted(rulesFor(policy, changesFiles ? 'Edit' : 'Read')));
+      paths.length > 0 &&
+      (policy.mode !== 'yolo' || policy.whyReadOnly || isRestricted(rulesFor(policy, changesFiles ? 'Edit' : 'Read')));
     // The runner knows the session's folder by the name that it was given, which may lead through a link.
     const real = (path: string) =>
       resolved(resolve(record.cwd, path)).replace(resolved(this.#session), () => this.#session);

@@ -48,7 +48,7 @@ export function hasVision({ models }: Config, name: string): boolean {
 
 export const modelChoices = (config: Config): string[] => [...config.models.keys()];
 
-/** The environment for an agent's commands: no model key, under its own name or another. */
+/** The environment for the user's hooks and MCP servers: no model key, under its own name or another. */
 export function withoutKeys(config: Config, env: Environment): Environment {
   const configured = [...config.providers.values(), config.search].flatMap((keyed) => keyed?.apiKeyEnv ?? []);
   return withoutSecrets(env, configured);

@@ -1,5 +1,6 @@
 import { isAbsolute, join, relative, resolve } from 'node:path';
-import { isInside, literalPath, resolved } from '../../shared/node/paths.ts';
+import { ENV_FILE_PATTERN, isEnvFile } from '../../shared/node/masking/env-file.ts';
+import { isInside, literalPath, patternBelow, resolved } from '../../shared/node/paths.ts';
 import { TMP } from '../config/paths.ts';
 import type { Rule } from '../config/rule-syntax.ts';
 import { guardedBelow, guardOn } from './guarded.ts';
@@ -9,15 +10,29 @@ import { deniedBy, type Verdict, whyAsk } from './verdict.ts';
 
 const RULE_NAMES = { read: 'Read', edit: 'Edit' };
 
+/** No mode, rule or approval opens a secret file to a read-only agent. `path` is resolved. */
+export const whyClosed = (secretFiles: Policy['secretFiles'], path: string): string | null =>
+  isEnvFile(path) || secretFiles.has(path)
+    ? `${path} may hold secrets, which a read-only agent cannot open. Go on without it.`
+    : null;
+
+/** Patterns for those files, for a search from `root`. */
+export const closedBelow = (secretFiles: Policy['secretFiles'], root: string): string[] => [
+  ENV_FILE_PATTERN,
+  ...[...secretFiles].filter((path) => isInside(root, path) && !isEnvFile(path)).map(patternBelow),
+];
+
 export function judgeFile(policy: Policy, typed: string, access: 'read' | 'edit'): Verdict {
   const { mode, whyReadOnly } = policy;
   const rules = rulesFor(policy, RULE_NAMES[access]);
   const { deny, ask } = rules;
   if (access === 'edit' && whyReadOnly) return { refusal: whyReadOnly };
-  if (mode === 'yolo' && !isRestricted(rules)) return {};
+  if (mode === 'yolo' && !whyReadOnly && !isRestricted(rules)) return {};
 
   const named = resolve(policy.cwd, typed);
   const path = resolved(named);
+  const closed = whyReadOnly && whyClosed(policy.secretFiles, path);
+  if (closed) return { refusal: closed };
   const covers = (file: string, { pattern }: Rule) => pattern === null || pathPattern(pattern, policy).test(file);
   // A link's own name counts against it, and only its target for it.
   const names = [path, named].flatMap((name) => [name, nameInTmp(policy, name) ?? name]);
@@ -61,7 +76,8 @@ export function judgeSearch(policy: Policy, typed: string): Verdict {
     (pattern) => pathPattern(pattern, policy).source,
   );
   // What covers the root itself has just been judged.
-  const hidden = [...ruled, ...(policy.mode === 'yolo' ? [] : guardedBelow(policy, root))].filter(
+  const closed = policy.whyReadOnly ? closedBelow(policy.secretFiles, root) : [];
+  const hidden = [...ruled, ...closed, ...(policy.mode === 'yolo' ? [] : guardedBelow(policy, root))].filter(
     (source) => !new RegExp(source, 'i').test(root),
   );
   return { ...verdict, confinement: { hidden } };

@@ -27,6 +27,8 @@ export interface Policy extends Anchors {
   skillFolders: string[];
   /** Where the user's keys are, with links resolved. */
   keyPaths: string[];
+  /** The files that are known to hold secrets, with links resolved. */
+  secretFiles: ReadonlySet<string>;
   /** The user's variables, which say where git's configuration is. */
   env: Record<string, string>;
   /** The other agents that are running. */

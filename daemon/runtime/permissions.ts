@@ -57,7 +57,7 @@ export async function authorize(
     if (!ask || approved === ask.why) return confinement;
     if (isUnattended(turn)) throw nobodyToAsk(turn, ask, summary, pluginsAsk !== '');
 
-    const shown = tool.preview?.(args) ?? (await preview(turn.agent.record.cwd, access, args));
+    const shown = tool.preview?.(args) ?? (await preview(turn.agent.record.cwd, access, args, turn.run.secrets.masker));
     // An "always" for a sibling may have come while the preview was made, too early to withdraw this request.
     if (await isMoot()) continue;
     const decision = await turn.ask({ kind: 'permission', tool: action.tool, ...shown, ...ask }, summary, isMoot);
@@ -114,6 +114,7 @@ export function policyOf(context: AgentContext): Policy {
     tmpFolders: [tmpFolderOf(context, false), tmpFolderOf(context, true)],
     skillFolders: run.skills.readableFolders,
     keyPaths: run.keyPaths,
+    secretFiles: run.secrets.files,
     env: run.commandEnv,
     toolAliases: run.sources.toolAliases,
     others: () =>

@@ -17,14 +17,16 @@ import { keyPathsIn } from '../config/paths.ts';
 import type { Config } from '../config/schema.ts';
 import type { Skills } from '../config/skills/find.ts';
 import { type Hooks, loadHooks, loadSkills, type Sources, sourcesOf, typesAt } from '../config/sources.ts';
+import { Secrets } from '../machine/secrets/secrets.ts';
 import { checkRules } from '../policy/rules.ts';
 
 /** What a client brought, and the settings as they were then. The whole tree that it starts shares this. It holds keys, so it is never stored. */
 export interface RunContext {
   config: Config;
   env: Record<string, string>;
-  /** `env` less the keys. */
+  /** `env` less the model keys, for the programs that the user set up. Agents' commands get `secrets.commandEnv`. */
   commandEnv: Record<string, string>;
+  secrets: Secrets;
   /** The user's home and the paths of their keys, with links resolved. */
   userHome: string;
   keyPaths: string[];
@@ -81,13 +83,15 @@ export async function loadRunContext(
   // A file that an agent was started with may be gone by now, which must not keep it from being resumed.
   const fault = broken.find(({ path }) => asked.agentFiles?.includes(path));
   if (fault) throw new AgentdError('usage', formatProblem(fault));
-  const sources = await sourcesOf(home, cwd);
+  const sources = await sourcesOf(home, cwd, env.HOME);
   const [hooks, skills] = await Promise.all([loadHooks(config, sources), loadSkills(search, sources.plugins)]);
   const userHome = resolved(env.HOME || homedir());
+  const commandEnv = withoutKeys(config, env);
   return {
     config,
     env,
-    commandEnv: withoutKeys(config, env),
+    commandEnv,
+    secrets: new Secrets(env, commandEnv, userHome),
     userHome,
     keyPaths: keyPathsIn(userHome).map(resolved),
     notes,

@@ -1,9 +1,11 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import type { z } from 'zod';
 import { unframed } from '../../shared/domain/notes.ts';
 import { cutMiddle } from '../../shared/domain/truncate.ts';
 import { outputPath } from '../../shared/node/home.ts';
+import { maskedChunks } from '../../shared/node/masking/stream.ts';
 import type { ToolDefinition } from '../../shared/tools/definition.ts';
 import { outputAllowance } from '../../shared/tools/file-tool.ts';
 import { TASK_TOOLS } from '../config/agent-types/whitelist.ts';
@@ -13,6 +15,7 @@ import type { CallGuard } from './plugin.ts';
 import type { Turn } from './turn.ts';
 
 const MAX_SAVED_BYTES = 16 * 1024 * 1024;
+const MASKED_AT_ONCE_BYTES = 256 * 1024;
 const CUT_NOTE_CHARS = 80;
 
 /** The daemon's side of a tool. An `AgentdError` that a method throws becomes the call's error result. */
@@ -72,12 +75,25 @@ export const unavailable = (parameters: Record<string, boolean>): string[] =>
 export const outputPathOf = ({ turn: { agent }, index }: Call): string =>
   outputPath(agent.record.dir, `${agent.record.steps}-${index}.txt`);
 
-/** Text from outside, for a tool that runs in the daemon: cut as a command's output is, with the rest in a file. */
-export async function fitOutput(text: string, call: Call): Promise<string> {
+/** Text from outside, for a tool that runs in the daemon: masked and cut as a command's output is, with the rest in a file. */
+export async function fitOutput(unmasked: string, call: Call): Promise<string> {
+  const parts: Buffer[] = [];
+  for await (const part of maskedChunks(inPieces(Buffer.from(unmasked)), call.turn.run.secrets.masker))
+    parts.push(part);
+  const bytes = Buffer.concat(parts);
+  const text = bytes.toString();
   const allowance = outputAllowance(call);
   if (text.length <= allowance) return unframed(text);
   const path = outputPathOf(call);
   await mkdir(dirname(path), { recursive: true });
-  await writeFile(path, Buffer.from(text).subarray(0, MAX_SAVED_BYTES));
+  await writeFile(path, bytes.subarray(0, MAX_SAVED_BYTES));
   return unframed(cutMiddle(text, Math.max(100, allowance - path.length - CUT_NOTE_CHARS), path));
+}
+
+/** Other requests, such as a kill, get their turn between two pieces. */
+async function* inPieces(bytes: Buffer): AsyncGenerator<Buffer> {
+  for (let at = 0; at < bytes.length; at += MASKED_AT_ONCE_BYTES) {
+    if (at > 0) await setImmediate();
+    yield bytes.subarray(at, at + MASKED_AT_ONCE_BYTES);
+  }
 }

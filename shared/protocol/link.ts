@@ -2,6 +2,7 @@
 import type { ToolResult } from '../domain/message.ts';
 import type { Mark } from '../domain/process-scope.ts';
 import type { Outcome } from '../domain/record.ts';
+import type { Masking } from '../node/masking/masker.ts';
 import type { Frame } from './peer.ts';
 
 /** A worker serves many turns, so each frame says which one it is about, and a stale one is ignored. */
@@ -78,6 +79,13 @@ export interface Grant {
   /** Regular expressions for the resolved paths that a search must not show. */
   hidden?: string[];
   reach?: Reach;
+  masking?: Masking;
+  /** The variables that a command does not get, and that a rule could pass. */
+  withheld?: string[];
+  /** The logins of the user's registries, for a sandboxed command. */
+  netrc?: string;
+  /** A runner has secrets of its own. `named` are the call's paths or script, and `rules` come with a command. */
+  forRunner?: { isReadOnly: boolean; named: string[]; rules?: Record<'deny' | 'granted' | 'ask' | 'allow', string[]> };
 }
 
 export interface CallResult extends ToolResult {

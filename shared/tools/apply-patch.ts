@@ -3,14 +3,17 @@ import { resolve } from 'node:path';
 import { errnoOf, messageOf } from '../domain/errors.ts';
 import type { ToolResult } from '../domain/message.ts';
 import { cutMiddle } from '../domain/truncate.ts';
-import { diffOf, MAX_DIFF_CHARS } from '../node/diff.ts';
+import { MAX_DIFF_CHARS } from '../node/diff.ts';
+import type { Masker } from '../node/masking/masker.ts';
 import { followLinks } from '../node/paths.ts';
 import type { FileChange } from './definition.ts';
 import { defineFileTool, type FileContext } from './file-tool.ts';
+import { maskedDiff } from './files/commit.ts';
+import { unmasked } from './files/masks.ts';
 import { readStartIfThere } from './files/regular-file.ts';
 import { saveFiles } from './files/save.ts';
 import { seenNow } from './files/seen.ts';
-import { openShown } from './files/shown.ts';
+import { openShown, type Shown } from './files/shown.ts';
 import { syntaxNote } from './files/syntax.ts';
 import { MAX_TEXT_BYTES, TextFile, tooLarge } from './files/text-file.ts';
 import { placeHunks } from './match/hunks.ts';
@@ -59,7 +62,8 @@ export const applyPatchTool = defineFileTool({
   run: applyPatch,
 });
 
-async function applyPatch({ input }: { input: string }, { cwd, signal, checked }: FileContext): Promise<ToolResult> {
+async function applyPatch({ input }: { input: string }, context: FileContext): Promise<ToolResult> {
+  const { cwd, signal, checked } = context;
   const drafts = new Map<string, Draft>();
   let size = 0;
   const open: Open = async (path) => {
@@ -78,7 +82,7 @@ async function applyPatch({ input }: { input: string }, { cwd, signal, checked }
 
   const done: string[] = [];
   for (const patch of parsePatch(input)) {
-    const line = await apply(patch, open, cwd).catch((error: unknown) => {
+    const line = await apply(patch, open, context).catch((error: unknown) => {
       throw errnoOf(error) ? error : new Error(`No file was changed. ${messageOf(error)}`);
     });
     done.push(line);
@@ -92,7 +96,7 @@ async function applyPatch({ input }: { input: string }, { cwd, signal, checked }
 
   const files = changed.flatMap(({ real, bytes }) => (bytes && seenNow(real, bytes)) ?? []);
   const reports = [];
-  for (const draft of changed) reports.push(await reportOn(draft));
+  for (const draft of changed) reports.push(await reportOn(draft, context));
   return {
     content: done.join('\n') + reports.map(({ note }) => note).join(''),
     diff: cutMiddle(reports.map(({ diff }) => diff).join(''), MAX_DIFF_CHARS),
@@ -101,14 +105,15 @@ async function applyPatch({ input }: { input: string }, { cwd, signal, checked }
 }
 
 /** Resolves to a line that says what it did. */
-async function apply(patch: FilePatch, open: Open, cwd: string): Promise<string> {
+async function apply(patch: FilePatch, open: Open, { cwd, masker }: FileContext): Promise<string> {
   const { path } = patch;
   const draft = await open(path);
   const { bytes } = draft;
   if (patch.operation === 'add') {
-    draft.bytes = (bytes ? await TextFile.decodeToReplace(path, bytes) : new TextFile(path, ''))
-      .holding(patch.content)
-      .bytes();
+    const replaced = bytes ? await TextFile.decodeToReplace(path, bytes) : new TextFile(path, '');
+    // A patch may rewrite a file by deleting it first.
+    const held = bytes ? replaced.text : (draft.original?.toString() ?? '');
+    draft.bytes = replaced.holding(unmasked(path, held, patch.content, masker)).bytes();
     return `${bytes ? 'Overwrote' : 'Created'} ${path}.`;
   }
   if (!bytes) throw Object.assign(new Error(`${path} is not there`), { code: 'ENOENT', path: resolve(cwd, path) });
@@ -121,7 +126,8 @@ async function apply(patch: FilePatch, open: Open, cwd: string): Promise<string>
   if (!target || patch.operation === 'delete') return `Deleted ${path}.`;
   if (target.bytes) throw new Error(`${target.path} exists already. To replace it, delete it earlier in the patch.`);
 
-  const { updated, isLoose } = patch.hunks.length > 0 ? await update(path, bytes, patch.hunks) : { updated: bytes };
+  const { updated, isLoose } =
+    patch.hunks.length > 0 ? await update(path, bytes, patch.hunks, masker) : { updated: bytes };
   target.bytes = updated;
   const note = isLoose ? ' A hunk matched loosely, overlooking whitespace, look-alike characters or line numbers.' : '';
   if (target === draft) return `Updated ${path}.${note}`;
@@ -130,20 +136,36 @@ async function apply(patch: FilePatch, open: Open, cwd: string): Promise<string>
   return `Moved ${path} to ${target.path}.${note}`;
 }
 
-async function update(path: string, bytes: Buffer, hunks: Hunk[]): Promise<{ updated: Buffer; isLoose?: boolean }> {
-  let shown = openShown(await TextFile.decode(path, bytes));
+async function update(
+  path: string,
+  bytes: Buffer,
+  hunks: Hunk[],
+  masker: Masker,
+): Promise<{ updated: Buffer; isLoose?: boolean }> {
+  let shown = openShown(await TextFile.decode(path, bytes), masker);
   // Hunks match whole lines, so a missing final newline is added here and removed afterwards.
   const { length } = shown.text;
   const lacksNewline = length > 0 && !shown.text.endsWith('\n');
   if (lacksNewline) shown = shown.with([{ start: length, end: length, text: '\n' }]);
-  const { splices, isLoose } = placeHunks(shown.text, hunks, path);
+  const quoted = hunks.map((hunk) => quotedHunk(hunk, shown));
+  const { splices, isLoose } = placeHunks(shown.text, quoted, path);
   shown = shown.with(splices);
   if (lacksNewline && shown.text.endsWith('\n'))
     shown = shown.with([{ start: shown.text.length - 1, end: shown.text.length, text: '' }]);
   return { updated: (await shown.file()).bytes(), isLoose };
 }
 
-async function reportOn({ path, original, bytes, source }: Draft): Promise<{ diff: string; note: string }> {
+/** As one text, since the lines of a private key are recognized only after its first. */
+function quotedHunk(hunk: Hunk, { quoted }: Shown): Hunk {
+  const texts = quoted(hunk.lines.map(({ text }) => text).join('\n')).split('\n');
+  const lines = hunk.lines.map(({ sign }, index) => ({ sign, text: texts[index] ?? '' }));
+  return { ...hunk, anchors: hunk.anchors.map(quoted), lines };
+}
+
+async function reportOn(
+  { path, original, bytes, source }: Draft,
+  context: FileContext,
+): Promise<{ diff: string; note: string }> {
   const textOf = async (content?: Buffer) =>
     content &&
     TextFile.decode(path, content).then(
@@ -153,7 +175,7 @@ async function reportOn({ path, original, bytes, source }: Draft): Promise<{ dif
   const [before, after] = [await textOf(original), await textOf(bytes)];
   const note =
     after === undefined ? '' : await syntaxNote(path, source ? await textOf(source.original) : before, after);
-  return { note, diff: await diffOf(path, before ?? '', after ?? '') };
+  return { note, diff: await maskedDiff(path, before ?? '', after ?? '', context) };
 }
 
 function changesOf(file: FilePatch): FileChange[] {

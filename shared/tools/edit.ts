@@ -6,7 +6,7 @@ import type { Replacement } from './definition.ts';
 import { type ArgumentsFor, defineFileTool, type FileContext, type Zod } from './file-tool.ts';
 import { commit } from './files/commit.ts';
 import { withLf } from './files/line-ends.ts';
-import { openShown } from './files/shown.ts';
+import { openShown, type Shown } from './files/shown.ts';
 import type { Splice } from './files/splice.ts';
 import { MAX_TEXT_BYTES, TextFile, tooLarge } from './files/text-file.ts';
 import { Finder, type Span } from './match/finder.ts';
@@ -61,12 +61,12 @@ async function edit(args: Args, context: FileContext): Promise<ToolResult> {
   const absolute = resolve(context.cwd, path);
   const before = await TextFile.read(path, absolute);
   const replacements = replacementsOf(args);
-  let shown = openShown(before);
+  let shown = openShown(before, context.masker);
   let count = 0;
   let notes = '';
   for (const [index, replacement] of replacements.entries()) {
     try {
-      const { splices, note } = plan(path, shown.text, replacement);
+      const { splices, note } = plan(path, shown, replacement);
       shown = shown.with(splices);
       count += splices.length;
       notes += note;
@@ -79,8 +79,8 @@ async function edit(args: Args, context: FileContext): Promise<ToolResult> {
   return commit({ absolute, before, after: await shown.file() }, summary, context);
 }
 
-function plan(path: string, text: string, asked: Replacement): { splices: Splice[]; note: string } {
-  const [old, replacement] = [withLf(asked.old_string.toWellFormed()), withLf(asked.new_string)];
+function plan(path: string, { text, quoted }: Shown, asked: Replacement): { splices: Splice[]; note: string } {
+  const [old, replacement] = [quoted(withLf(asked.old_string.toWellFormed())), quoted(withLf(asked.new_string))];
   if (old === '') throw new Error('old_string is empty. Give the text to replace, or use Write for a new file.');
   if (old === replacement)
     throw new Error('old_string and new_string are the same, line ends aside. Give the changed text.');

@@ -1,6 +1,7 @@
 import type * as z from 'zod';
 import type { ToolResult } from '../domain/message.ts';
 import type { Launch, ProgramEnd } from '../domain/process-scope.ts';
+import type { Masker } from '../node/masking/masker.ts';
 import { literalPath } from '../node/paths.ts';
 import type { Grant } from '../protocol/link.ts';
 import type { FileAccess, ToolDefinition } from './definition.ts';
@@ -37,6 +38,8 @@ export interface FileTool<Schema extends z.ZodObject = z.ZodObject>
 export interface FileContext extends Pick<Grant, 'maxChars' | 'checked' | 'hidden'> {
   cwd: string;
   signal: AbortSignal;
+  /** A result is masked as a whole. Text that a tool cuts short must be masked before that. */
+  masker: Masker;
   /** Runs a program and hands over each record that it prints. It is killed as soon as `take` returns false. */
   readRecords(
     this: void,

@@ -1,5 +1,7 @@
 import { join, relative, resolve } from 'node:path';
 import type { ToolResult } from '../domain/message.ts';
+import { head } from '../domain/truncate.ts';
+import { lineMasker } from '../node/masking/stream.ts';
 import { followLinks } from '../node/paths.ts';
 import {
   type ArgumentsFor,
@@ -14,7 +16,10 @@ import { newPage, type Page, pageResult } from './search/page.ts';
 import { ripgrep } from './search/ripgrep.ts';
 
 const DEFAULT_ROWS = 250;
-const MAX_LINE_BYTES = 500;
+const MAX_LINE_CHARS = 500;
+/** A line is masked before it is cut, so ripgrep has to give more of it than is shown. */
+const MAX_LINE_BYTES = 14_000;
+const LINE_CUT = ' [... omitted end of long line]';
 const GAP = '--';
 
 const MODE_FLAGS = {
@@ -60,7 +65,11 @@ async function grep(args: Args, context: FileContext): Promise<ToolResult> {
   const isWanted = (path: string) => matchesGlob(path) && !isHidden(path);
   const page = newPage({ skip: offset, maxRows: limit || Infinity, maxChars: outputAllowance(context) });
   const separator = args.output_mode === 'files_with_matches' ? '\0' : '\n';
-  const end = await ripgrep({ root, flags: flagsOf(args), separator }, context, rowCollector(page, isWanted));
+  const end = await ripgrep(
+    { root, flags: flagsOf(args), separator },
+    context,
+    rowCollector(page, isWanted, lineMasker(context.masker)),
+  );
   return pageResult(page, end, {
     none: offset > 0 ? 'No matches at that offset.' : 'No matches.',
     more: `More results follow. Narrow the search, or continue with offset=${offset + page.rows.length}.`,
@@ -95,7 +104,11 @@ function flagsOf(args: Args): string[] {
 }
 
 /** Turns records into `path:line:text` rows, with a gap only between two runs of lines that are both shown. */
-function rowCollector(page: Page, isWanted: (path: string) => boolean): (record: string) => boolean {
+function rowCollector(
+  page: Page,
+  isWanted: (path: string) => boolean,
+  masked: (row: string) => string,
+): (record: string) => boolean {
   let hasRows = false;
   let isAfterGap = false;
   return (record) => {
@@ -105,6 +118,11 @@ function rowCollector(page: Page, isWanted: (path: string) => boolean): (record:
     if (isAfterGap && !page.add(GAP)) return false;
     hasRows = true;
     isAfterGap = false;
-    return page.add(row.replace('\0', ':'));
+    return page.add(shortened(masked(row)).replace('\0', ':'));
   };
+}
+
+function shortened(row: string): string {
+  const length = (/^[^\0]*\0\d+[:-]/.exec(row)?.[0].length ?? row.length) + MAX_LINE_CHARS;
+  return row.length > length ? head(row, length) + LINE_CUT : row;
 }

@@ -3,10 +3,11 @@ import type { ToolResult } from '../domain/message.ts';
 import { type ArgumentsFor, defineFileTool, type FileContext, type Zod } from './file-tool.ts';
 import { commit } from './files/commit.ts';
 import { withLf } from './files/line-ends.ts';
+import { unmasked } from './files/masks.ts';
 import type { Splice } from './files/splice.ts';
 import { TextFile } from './files/text-file.ts';
 import { asSourceLines, cellSplices } from './notebook/cell-splices.ts';
-import { type Cell, idOf, type Notebook, notebookIn } from './notebook/notebook.ts';
+import { type Cell, idOf, type Notebook, notebookIn, partsOf } from './notebook/notebook.ts';
 
 const LISTED_IDS = 30;
 const FIRST_MINOR_WITH_IDS = 5;
@@ -40,7 +41,7 @@ async function notebookEdit(args: Args, context: FileContext): Promise<ToolResul
   const before = await TextFile.read(args.path, absolute);
   const notebook = notebookIn(before);
   if (!notebook) throw new Error(`${args.path} is not a valid .ipynb notebook of version 4. Change it with Edit.`);
-  const [done, splices] = await plan(before.text, notebook, args);
+  const [done, splices] = await plan(before.text, notebook, args, context);
   const isRenumbered = (args.edit_mode ?? 'replace') !== 'replace' && notebook.cells.some(({ id }) => id === undefined);
   const summary = `${done} in ${args.path}.${isRenumbered ? ' The cells after it have new numbers.' : ''}`;
   return commit({ absolute, before, after: before.with(splices) }, summary, context);
@@ -50,19 +51,21 @@ async function plan(
   text: string,
   { cells, nbformat_minor: minor = 0 }: Notebook,
   args: Args,
+  { masker }: FileContext,
 ): Promise<[string, Splice[]]> {
   const { cell_id: id, cell_type: type, edit_mode: mode } = args;
   if (args.new_source === undefined && mode !== 'delete') throw new Error('Give new_source, the text of the cell.');
-  const source = withLf(args.new_source ?? '');
+  const sourceAfter = (before: string) => unmasked(args.path, before, withLf(args.new_source ?? ''), masker);
   const splices = await cellSplices(text);
   if (mode === 'insert') {
     const index = id ? findCell(cells, id).index + 1 : 0;
     const newId = minor >= FIRST_MINOR_WITH_IDS ? crypto.randomUUID().slice(0, 8) : undefined;
-    const cell = newCell(type ?? 'code', source, { id: newId, metadata: {} });
+    const cell = newCell(type ?? 'code', sourceAfter(''), { id: newId, metadata: {} });
     return [`Inserted ${cell.cell_type} cell ${idOf(cell, index)}`, [splices.insert(index, cell)]];
   }
   const { cell, index } = findCell(cells, id);
   if (mode === 'delete') return [`Deleted cell ${id}`, [splices.remove(index)]];
+  const source = sourceAfter(partsOf(cell, index).source);
   const done = `Replaced cell ${id}${cell.outputs?.length ? ' and cleared its output' : ''}`;
   if (!type || type === cell.cell_type) return [done, splices.setSource(index, source)];
   return [done, [splices.replace(index, newCell(type, source, cell))]];

@@ -1,6 +1,7 @@
 import { readdirSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { toolError, type ToolResult } from '../domain/message.ts';
+import { maskedChunks } from '../node/masking/stream.ts';
 import { defineFileTool, type FileContext } from './file-tool.ts';
 import { BINARY_ADVICE, isBinary, bomEncoding, SNIFF_BYTES } from './files/encoding.ts';
 import { asUtf8Lines, chunksOf, scanLines } from './files/lines.ts';
@@ -47,9 +48,9 @@ function readFile(named: string, path: string, page: NumberedPage, context: File
     if (isBinary(start, encoding))
       return toolError(`${named} is a binary file of ${size} bytes, and Read shows only text. ${BINARY_ADVICE}`);
     const notebook = isNotebookPath(path) && size <= MAX_TEXT_BYTES && notebookIn(await TextFile.read(named, path));
-    if (notebook) return page.fromLines(linesOfNotebook(notebook), 'The notebook has no cells.');
+    if (notebook) return page.fromLines(linesOfNotebook(notebook, context.masker.mask), 'The notebook has no cells.');
 
-    const chunks = asUtf8Lines(chunksOf(fd, size, context.signal), encoding);
+    const chunks = maskedChunks(asUtf8Lines(chunksOf(fd, size, context.signal), encoding), context.masker);
     const count = await scanLines(chunks, { first: page.first, maxBytes: MAX_LINE_BYTES }, (line, number) =>
       page.add(line, number),
     );

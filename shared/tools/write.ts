@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { toolError } from '../domain/message.ts';
 import { defineFileTool } from './file-tool.ts';
 import { commit, resultOf } from './files/commit.ts';
+import { unmasked } from './files/masks.ts';
 import { readStartIfThere } from './files/regular-file.ts';
 import { appendToFile } from './files/save.ts';
 import { MAX_TEXT_BYTES, TextFile } from './files/text-file.ts';
@@ -33,12 +34,12 @@ export const writeTool = defineFileTool({
     };
 
     if (mode === 'overwrite') {
-      const after = current.holding(content);
+      const after = current.holding(unmasked(path, current.text, content, context.masker));
       return commit({ absolute, before, after }, summary('Overwrote', after.bytes()), context);
     }
-    const { file: after, added } = current.appending(content);
+    const { file: after, added } = current.appending(unmasked(path, '', content, context.masker));
     context.signal.throwIfAborted();
     appendToFile(absolute, added);
-    return resultOf({ absolute, before, after }, summary('Appended to', added));
+    return resultOf({ absolute, before, after }, summary('Appended to', added), context);
   },
 });

@@ -1,5 +1,6 @@
 import { formatDuration } from '../../shared/domain/duration.ts';
 import type { ToolResult } from '../../shared/domain/message.ts';
+import { noteOnWithheld } from '../../shared/domain/withheld.ts';
 import type { CallResult } from '../../shared/protocol/link.ts';
 import type { bashTool } from '../../shared/tools/bash.ts';
 import type { ArgumentsOf } from '../../shared/tools/definition.ts';
@@ -11,6 +12,8 @@ import { OutputFile } from './shell/output-file.ts';
 import { type ShellEnd, startShell } from './shell/shell.ts';
 
 const DEFAULT_TIMEOUT_SECONDS = 300;
+/** How much of the end of a background command's output is searched for the name of a withheld variable. */
+const FAILURE_CHARS = 4000;
 
 /** How programs report a read-only mount, a guarded file, and a hidden process, key or socket. */
 const SANDBOX_SIGNS =
@@ -20,8 +23,12 @@ const SANDBOX_NOTE =
 
 type Args = ArgumentsOf<typeof bashTool>;
 
-export const bash = (args: Args, context: ToolContext): Promise<CallResult> =>
-  context.taskId ? runInBackground(args, context.taskId, context) : runInForeground(args, context);
+export async function bash(args: Args, context: ToolContext): Promise<CallResult> {
+  const { taskId, withheld = [] } = context;
+  const result = await (taskId ? runInBackground(args, taskId, context) : runInForeground(args, context));
+  const note = noteOnWithheld(withheld, args.command, result.isError ? result.content : '');
+  return note ? { ...result, content: `${result.content.trimEnd()}\n${note}` } : result;
+}
 
 async function runInForeground(args: Args, context: ToolContext): Promise<CallResult> {
   const timeoutMs = (args.timeout ?? DEFAULT_TIMEOUT_SECONDS) * 1000;
@@ -54,14 +61,20 @@ async function runInForeground(args: Args, context: ToolContext): Promise<CallRe
 async function runInBackground(args: Args, taskId: string, context: ToolContext): Promise<ToolResult> {
   const timeoutMs = args.timeout === undefined ? undefined : args.timeout * 1000;
   const file = new OutputFile(context.outputPath);
-  const shell = await startShell(args, timeoutMs, context, (bytes) => file.write(bytes)).catch((error: unknown) => {
+  let latest = '';
+  const take = (bytes: Buffer) => {
+    file.write(bytes);
+    latest = (latest + bytes.subarray(-FAILURE_CHARS).toString()).slice(-FAILURE_CHARS);
+  };
+  const shell = await startShell(args, timeoutMs, context, take).catch((error: unknown) => {
     file.close();
     throw error;
   });
   void shell.ended.then((end) => {
     file.close();
-    const status = statusOf(end, timeoutMs ?? 0);
-    context.commands.reportBackgroundEnd(taskId, file.lossNote ? `${status}; ${file.lossNote}` : status);
+    const lacked = end.code !== 0 && noteOnWithheld(context.withheld ?? [], '', latest);
+    const status = [statusOf(end, timeoutMs ?? 0), file.lossNote, lacked].filter(Boolean).join('; ');
+    context.commands.reportBackgroundEnd(taskId, status);
   });
   const lines = [
     `task_id: ${taskId}`,

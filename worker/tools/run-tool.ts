@@ -2,6 +2,7 @@ import { relative, resolve } from 'node:path';
 import { errnoOf, messageOf } from '../../shared/domain/errors.ts';
 import { toolError, type ToolResult } from '../../shared/domain/message.ts';
 import { cutMiddle } from '../../shared/domain/truncate.ts';
+import { Masker } from '../../shared/node/masking/masker.ts';
 import { realEnding } from '../../shared/node/paths.ts';
 import type { FileContext } from '../../shared/tools/file-tool.ts';
 import { FILE_TOOLS } from '../../shared/tools/file-tools.ts';
@@ -38,11 +39,13 @@ const ADVICE: Record<string, string> = {
 };
 
 /** Never rejects: whatever goes wrong is a result that the model can act on. */
-export async function runTool(name: string, args: unknown, context: ToolContext): Promise<ToolResult> {
+export async function runTool(name: string, args: unknown, context: Omit<ToolContext, 'masker'>): Promise<ToolResult> {
   const maxChars = Math.max(context.maxChars, MIN_RESULT_CHARS);
-  const result = await runOrExplain(name, args, { ...context, maxChars });
-  if (result.content.length <= maxChars) return result;
-  return { ...result, content: cutMiddle(result.content, maxChars - CUT_NOTE_CHARS) };
+  const masker = new Masker(context.masking);
+  const result = await runOrExplain(name, args, { ...context, maxChars, masker });
+  // A tool that cuts or saves text has masked it before that.
+  const content = masker.mask(result.content);
+  return { ...result, content: content.length <= maxChars ? content : cutMiddle(content, maxChars - CUT_NOTE_CHARS) };
 }
 
 async function runOrExplain(name: string, args: unknown, context: ToolContext): Promise<ToolResult> {

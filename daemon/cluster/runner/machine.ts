@@ -1,6 +1,7 @@
 import type { Resources } from '../../../shared/protocol/api.ts';
 import type { ProcessHost } from '../../machine/hosts/process-host.ts';
 import type { Measured } from '../../machine/resources.ts';
+import type { Secrets } from '../../machine/secrets/secrets.ts';
 
 /** The parts of one runner. */
 export interface Machine {
@@ -11,6 +12,8 @@ export interface Machine {
   folder: string;
   /** The environment of agents' commands. */
   env: Record<string, string>;
+  /** Each agent gets its own, since it learns what that agent's files hold. */
+  newSecrets(): Secrets;
   markVariable: string;
   host: ProcessHost;
   /** By ticket id. */

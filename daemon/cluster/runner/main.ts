@@ -1,7 +1,7 @@
 // The entry of `agentd runner`.
 import { spawnSync } from 'node:child_process';
 import { mkdirSync, realpathSync } from 'node:fs';
-import { availableParallelism, hostname } from 'node:os';
+import { availableParallelism, homedir, hostname } from 'node:os';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import { homeOf, runnersPath } from '../../../shared/node/home.ts';
 import { clusterTokenOf } from '../../config/cluster.ts';
@@ -11,6 +11,7 @@ import { ProcessHost } from '../../machine/hosts/process-host.ts';
 import { startJanitor } from '../../machine/janitor.ts';
 import { lockHome, sweepAfter } from '../../machine/lock.ts';
 import { createLocalMeter } from '../../machine/resources.ts';
+import { Secrets } from '../../machine/secrets/secrets.ts';
 import { RUNNER_NAME } from '../link.ts';
 import { QueueConsumer } from './consumer.ts';
 import { clearCopies } from './copy.ts';
@@ -52,16 +53,16 @@ export default async function runner(flags: Flags): Promise<void> {
   const janitor = startJanitor(home, lock.holder);
   const host = new ProcessHost({ AGENTD_HOME: home, [markVariable]: 'worker' });
   const turns: Machine['turns'] = new Map();
+  // The address of Redis may hold a password.
+  const withRedis = Object.keys(env).filter((variable) => env[variable]?.trim() === redis);
+  const newSecrets = () => new Secrets(env, withoutSecrets(env, withRedis), homedir());
   const machine: Machine = {
     name,
     token,
     home,
     folder: realpathSync(folder),
-    // The address of Redis may hold a password.
-    env: withoutSecrets(
-      env,
-      Object.keys(env).filter((variable) => env[variable]?.trim() === redis),
-    ),
+    env: newSecrets().commandEnv,
+    newSecrets,
     markVariable,
     host,
     turns,

@@ -6,6 +6,7 @@ import type { RunnerToDaemon } from '../link.ts';
 import { chunksOf } from '../outputs.ts';
 import { type Folders, localGrant } from './grants.ts';
 import type { Machine } from './machine.ts';
+import { RunnerSecrets } from './secrets.ts';
 
 const OUTPUT_SENT_EVERY_MS = 500;
 
@@ -24,6 +25,7 @@ export function openRelay(
   closed: AbortSignal,
 ): Relay {
   const { paths } = folders;
+  const secrets = new RunnerSecrets(machine.newSecrets(), folders);
   /** By a call's index, or a background command's task id. */
   const outputs = new Map<number | string, { path: string; sent: number }>();
   /** By a call's index: the output file for any process that the call leaves running. */
@@ -62,7 +64,7 @@ export function openRelay(
       const begun = await daemon.request('beginCall', { index });
       if ('result' in begun) return begun;
       try {
-        const grant = await localGrant(machine, folders, begun.grant);
+        const grant = await localGrant(machine, folders, secrets, begun.grant);
         outputs.set(grant.taskId ?? index, { path: grant.outputPath, sent: 0 });
         spares.set(index, grant.spare?.outputPath);
         return { grant };
@@ -77,8 +79,10 @@ export function openRelay(
     endCall(params) {
       const [{ leftRunning }, path] = [params.result, spares.get(params.index)];
       if (leftRunning && path) outputs.set(leftRunning, { path, sent: 0 });
+      let { result } = params;
+      void inOrder(async () => void (result = await secrets.end(result, outputs.get(params.index)?.path)));
       finishOutput(params.index);
-      return inOrder(() => daemon.notify('endCall', paths.toDaemon(params)));
+      return inOrder(() => daemon.notify('endCall', paths.toDaemon({ ...params, result })));
     },
 
     commandEnded(params) {

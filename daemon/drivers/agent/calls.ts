@@ -8,6 +8,7 @@ import { roomOf } from '../../runtime/model.ts';
 import { authorize } from '../../runtime/permissions.ts';
 import type { CallGuard, CheckedCall } from '../../runtime/plugin.ts';
 import { TurnSandbox } from '../../runtime/sandbox.ts';
+import { TurnSecrets } from '../../runtime/secrets.ts';
 import { outputPathOf } from '../../runtime/tool.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import { locate } from './locate.ts';
@@ -21,6 +22,7 @@ export class Calls {
   readonly #toolbox: Toolbox;
   readonly #open = new Map<number, ToolCall>();
   readonly #sandbox: TurnSandbox;
+  readonly #secrets: TurnSecrets;
   /** Of the calls that have been checked and have no result yet. */
   readonly #running = new Map<number, { call: CheckedCall; guards: CallGuard[] }>();
   #isTruncated = false;
@@ -32,6 +34,7 @@ export class Calls {
     this.#turn = turn;
     this.#toolbox = toolbox;
     this.#sandbox = new TurnSandbox(turn);
+    this.#secrets = new TurnSecrets(turn);
     // A worker may be gone without a result.
     void turn.done.catch(() => {}).then(() => this.#running.forEach(({ guards }) => release(guards)));
   }
@@ -68,7 +71,7 @@ export class Calls {
     turn.signal.throwIfAborted();
     if ('args' in handled) return { grant: handled };
     this.end(index, handled);
-    return { result: { content: handled.content } };
+    return { result: { content: turn.run.secrets.masker.mask(handled.content) } };
   }
 
   end(index: number, result: CallResult): void {
@@ -79,7 +82,8 @@ export class Calls {
     this.#running.delete(index);
     if (call?.access.some(isCommand)) this.#sandbox.checkGit();
     const amended = guards.reduceRight((now, guard) => guard.finish?.(now) ?? now, result);
-    this.#turn.agent.writeResult(index, asked.name, amended);
+    const outputPath = outputPathOf({ turn: this.#turn, index, maxChars: this.#maxChars });
+    this.#turn.agent.writeResult(index, asked.name, this.#secrets.end(call, amended, outputPath));
     release(guards);
     if (call) for (const plugin of this.#turn.plugins.toReversed()) plugin.afterCall?.(call, result);
   }
@@ -103,6 +107,7 @@ export class Calls {
     const guards: CallGuard[] = [{ finish }];
     this.#running.set(index, { call, guards });
 
+    const secretFiles = await this.#secrets.begin(tool, call);
     const pluginsAsk: string[] = [];
     for (const plugin of turn.plugins) pluginsAsk.push((await plugin.beforeCall?.(call)) ?? '');
     const { sandbox: access, ...confinement } = await authorize(
@@ -113,7 +118,7 @@ export class Calls {
       pluginsAsk.join(' ').trim(),
       sandbox,
     );
-    const argv = access && (await sandbox.argv(access));
+    const argv = access && (await sandbox.argv(access, access === 'read-only' ? secretFiles : []));
     for (const plugin of turn.plugins) {
       guards.push((await plugin.guardCall?.(call, { isSandboxed: argv !== undefined })) ?? {});
       // The turn may have ended while it waited for a lock.
@@ -125,7 +130,7 @@ export class Calls {
 
     turn.hasRunCommands ||= tool.startsProcesses === true;
     const grant = { args, ...confinement, sandbox: argv, maxChars: this.#maxChars, outputPath: outputPathOf(context) };
-    return Object.assign(grant, ...guards.map((guard) => guard.grant));
+    return this.#secrets.completed(Object.assign(grant, ...guards.map((guard) => guard.grant)), call);
   }
 }
 

@@ -76,7 +76,7 @@ function jobOf({ agent, run, scope }: Turn): Job {
   const isNew = messages.length === 0 || firstRequest === null;
   return {
     cwd: agent.record.cwd,
-    env: { ...run.commandEnv, PWD: agent.record.cwd },
+    env: { ...run.secrets.commandEnv, PWD: agent.record.cwd },
     mark: scope.mark,
     opening: isNew ? { wantsGitContext: type.name === 'explore' } : null,
     maxSteps: options.maxSteps ?? limits.maxSteps,

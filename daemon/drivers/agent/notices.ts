@@ -36,7 +36,8 @@ export async function deliverNotices(turn: Turn, roomChars: number, loopNote?: s
   const instructions = subfolderInstructions(turn, roomChars);
   const parts = [
     ...(tasks.some((task) => task.kind !== 'command') ? [note('Work that you started earlier has ended.')] : []),
-    ...reports.map((report) => report.content),
+    // A command's output may hold a secret that became known only after it started.
+    ...reports.map((report) => run.secrets.masker.mask(report.content)),
     ...[...reminders, ...instructions.texts, ...(loopNote ? [loopNote] : [])].map(note),
     ...inbox,
   ];

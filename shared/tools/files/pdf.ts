@@ -1,5 +1,6 @@
 import { toolError, type ToolResult } from '../../domain/message.ts';
 import { oneLine } from '../../domain/truncate.ts';
+import { lineMasker } from '../../node/masking/stream.ts';
 import type { FileContext } from '../file-tool.ts';
 import { PARSER_TIMEOUT_SECONDS, parserLaunch } from '../parser-launch.ts';
 import type { NumberedPage } from './numbered-page.ts';
@@ -12,13 +13,14 @@ export const isPdf = (start: Buffer): boolean => /^%PDF-\d/.test(start.toString(
 export async function readPdf(
   { named, path, size }: { named: string; path: string; size: number },
   page: NumberedPage,
-  { readRecords, signal }: FileContext,
+  { readRecords, signal, masker }: FileContext,
 ): Promise<ToolResult> {
   if (size > MAX_PDF_BYTES)
     return toolError(`${named} is over the limit of ${MAX_PDF_BYTES / 2 ** 20} MiB for a PDF. ${ADVICE}`);
   const launch = parserLaunch('pdf', [path], signal);
+  const masked = lineMasker(masker);
   let count = 0;
-  const { code, stderr, stopped } = await readRecords(launch, '\n', (line) => page.add(line, ++count));
+  const { code, stderr, stopped } = await readRecords(launch, '\n', (line) => page.add(masked(line), ++count));
   signal.throwIfAborted();
   if (stopped === 'timeout')
     return toolError(`${named} could not be read within ${PARSER_TIMEOUT_SECONDS} seconds. ${ADVICE}`);

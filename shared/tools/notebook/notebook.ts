@@ -47,17 +47,23 @@ export function notebookIn({ path, text }: { path: string; text: string }): Note
 export const idOf = (cell: Cell, index: number): string => String(cell.id ?? `cell-${index}`);
 
 /** What Read shows of a cell: a line that names it, its source, and the lines of its output. */
-export function partsOf(cell: Cell, index: number): { heading: string; source: string; output: string[] } {
-  const output = withLf((cell.outputs ?? []).map((one) => outputText(one).trimEnd()).join('\n'));
+export function partsOf(
+  cell: Cell,
+  index: number,
+  mask = (text: string) => text,
+): { heading: string; source: string; output: string[] } {
+  const output = mask(withLf((cell.outputs ?? []).map((one) => outputText(one).trimEnd()).join('\n')));
   return {
     heading: `[cell ${oneLine(idOf(cell, index), 80)}: ${oneLine(cell.cell_type, 20)}]`,
-    source: withLf(joined(cell.source)),
+    source: mask(withLf(joined(cell.source))),
     output: output ? ['[output]', ...stripVTControlCharacters(cutMiddle(output, MAX_OUTPUT_CHARS)).split('\n')] : [],
   };
 }
 
-export const linesOfNotebook = ({ cells }: Notebook): string[] =>
-  cells.map(partsOf).flatMap(({ heading, source, output }) => [heading, ...source.split('\n'), ...output]);
+export const linesOfNotebook = ({ cells }: Notebook, mask: (text: string) => string): string[] =>
+  cells
+    .map((cell, index) => partsOf(cell, index, mask))
+    .flatMap(({ heading, source, output }) => [heading, ...source.split('\n'), ...output]);
 
 const isLines = (value: unknown): value is Lines => [value].flat().every((line) => typeof line === 'string');
 

@@ -10,7 +10,7 @@ const MASK = '\u241E';
 export function shownSources(file: TextFile, { cells }: Notebook) {
   // What follows each mask: a cell's source, or nothing.
   const slots = cells
-    .map(partsOf)
+    .map((cell, index) => partsOf(cell, index))
     .flatMap(({ source, output }, index) => [{ index, source }, ...output.map(() => null)]);
   const original = slots.map((slot) => (slot ? `${MASK}\n${slot.source}\n` : `${MASK}\n`)).join('');
 

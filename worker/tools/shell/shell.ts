@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { StopReason } from '../../../shared/domain/process-scope.ts';
+import { MaskedStream } from '../../../shared/node/masking/stream.ts';
 import { ripgrepFolder } from '../../../shared/node/ripgrep-folder.ts';
 import type { Exit } from '../../commands/command.ts';
 import type { ToolContext } from '../context.ts';
@@ -28,6 +29,12 @@ const RELAY = `{ ("$@") 2>&1; printf '\\036%s%03d' "$0" $?; } | { trap '' TERM; 
 
 /** Runs its arguments in the folder `$0`, which only a process inside the sandbox can look for. */
 const ENTER = `cd "$0" 2>/dev/null && exec "$@"; printf 'Nothing was run: cwd %s is no folder that can be entered.\\n' "$0"; exit 1`;
+
+/** Puts the logins where only this command sees them, and where they go with it. */
+const WITH_NETRC = '(umask 77; printf %s "$NETRC" > "$0"); export NETRC="$0"; exec "$@"';
+const NETRC_PATH = '/dev/shm/netrc';
+/** After this long, a line that is not finished is passed on, if someone may be reading along. */
+const PAUSE_MS = 100;
 const SEPARATOR = '\x1e';
 const CODE_DIGITS = 3;
 
@@ -41,11 +48,11 @@ export interface Shell {
   gone(): Promise<void>;
 }
 
-/** Resolves once the shell has started. `isLate` marks output from its children after it has exited. */
+/** Resolves once the shell has started. Its output is masked. `isLate` marks output from its children after it has exited. */
 export async function startShell(
   { command: script, cwd: folder }: { command: string; cwd?: string },
   timeoutMs: number | undefined,
-  { cwd, commands, taskId, spare, signal, sandbox = [], network, env }: ToolContext,
+  { cwd, commands, taskId, spare, signal, sandbox = [], network, env, netrc, masker }: ToolContext,
   onOutput: (bytes: Buffer, isLate: boolean) => void,
 ): Promise<Shell> {
   if (script.includes('\0')) throw new Error('The command holds a NUL character. Write it as an escape.');
@@ -61,12 +68,13 @@ export async function startShell(
     isLong ? 'eval "$(cat)" </dev/null' : script,
   ];
   const enter = folder ? ['/bin/sh', '-c', ENTER, resolve(cwd, folder)] : [];
+  const withNetrc = netrc ? ['/bin/sh', '-c', WITH_NETRC, NETRC_PATH] : [];
   const command = await commands.launchCommand([...(network?.argv ?? []), ...sandbox], {
     program: '/bin/sh',
-    args: ['-c', RELAY, endMark, ...enter, ...bash],
+    args: ['-c', RELAY, endMark, ...withNetrc, ...enter, ...bash],
     input: isLong ? script : undefined,
     cwd,
-    env: { ...NON_INTERACTIVE, ...env, ...network?.env, PWD: cwd },
+    env: { ...NON_INTERACTIVE, ...env, ...network?.env, ...(netrc && { NETRC: netrc }), PWD: cwd },
     path: await ripgrepFolder(),
     taskId: taskId ?? spare?.taskId,
     timeoutMs,
@@ -75,16 +83,28 @@ export async function startShell(
   });
 
   let isLate = false;
-  const take = (bytes: Buffer) => bytes.length > 0 && onOutput(bytes, isLate);
+  let pause: NodeJS.Timeout | undefined;
+  const masked = new MaskedStream(masker);
+  const give = (bytes: Buffer) => bytes.length > 0 && onOutput(bytes, isLate);
+  function take(bytes: Buffer): void {
+    give(masked.write(bytes));
+    clearTimeout(pause);
+    if (masked.isHolding && (taskId || isLate)) pause = setTimeout(() => give(masked.pause()), PAUSE_MS).unref();
+  }
   const exit = new Promise<Exit>((settle) => {
     const onChunk = splitAtEndMark(endMark, take, (code) => {
+      give(masked.flush());
       isLate = true;
       settle({ code, signal: null });
     });
     command.stdout.on('data', onChunk);
     // The command's stderr arrives on stdout. This pipe only carries the sandbox's reason for failing to start.
     command.stderr.on('data', (bytes: Buffer) => /bwrap: |nsenter: /.test(bytes.toString()) && take(bytes));
-    void command.drained.then(settle);
+    command.stdout.on('end', () => give(masked.flush()));
+    void command.drained.then((status) => {
+      if (!isLate) give(masked.flush());
+      settle(status);
+    });
   });
   return {
     ended: exit.then(async (status) => ({ ...status, stopped: await command.finish() })),
