@@ -27,6 +27,7 @@ import { hookPlugin } from './features/hooks/plugin.ts';
 import { createMcp } from './features/mcp/mcp.ts';
 import { TelemetrySwitch } from './features/telemetry/switch.ts';
 import { clientTools } from './features/tools/client-tools.ts';
+import { finishStoredWatches, setAsidePlugin } from './features/set-aside/plugin.ts';
 import { worktreePlugin } from './features/worktrees/plugin.ts';
 import { Gateway } from './gateway/gateway.ts';
 import { keepReserve, withReserve } from './journal/full-disk.ts';
@@ -92,7 +93,7 @@ async function serve(): Promise<boolean> {
     tools: BUILTIN_TOOLS,
     drivers: { agent: agentDriver([builtinTools, mcp.tools, clientTools]), swarm: swarmDriver },
     // Hooks run in the worktree, so they enter after it and leave before it.
-    plugins: [worktreePlugin, conflictPlugin, hookPlugin],
+    plugins: [worktreePlugin, setAsidePlugin, conflictPlugin, hookPlugin],
     turns: new Map(),
     markVariable: holder.markVariable,
     closing: closing.signal,
@@ -132,6 +133,7 @@ async function serve(): Promise<boolean> {
   await Promise.all(lock.predecessors.map(sweepAfter));
   lock.forgetPredecessors();
   keepReserve(home);
+  await finishStoredWatches(services);
   await recover(services);
   const web = new WebSwitch(home, log, () => methods);
   const methods: Methods = {

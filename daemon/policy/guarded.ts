@@ -3,6 +3,7 @@ import { basename, dirname } from 'node:path';
 import { isSavedOutput, sessionsPath, worktreesPath } from '../../shared/node/home.ts';
 import { followLinks, isInside, patternBelow, resolved } from '../../shared/node/paths.ts';
 import { isGitFolder, look } from '../config/git-files.ts';
+import { installationPaths } from '../config/installation.ts';
 import { serverListsIn } from '../config/paths.ts';
 import { gitPathsOf, settingsOf } from '../config/runs-later.ts';
 import { nameInTmp, type Policy } from './policy.ts';
@@ -17,7 +18,13 @@ export function guardOn(policy: Policy, path: string, access: 'read' | 'edit'): 
   if (SECRET_FILE.test(path) || policy.keyPaths.some((keys) => covers(keys, path))) return 'may hold secrets';
   if (access === 'edit' ? decidesForGit(policy, path) : GIT_HOOKS.test(path)) return 'decides what git runs';
   if (access === 'edit' && isAmong(settingsOf(policy), path)) return 'decides what other programs run';
+  if (access === 'edit' && installationPaths().some((place) => covers(place, path)))
+    return "is part of agentd's own installation";
   const home = followLinks(policy.home);
+  const isHiddenAtHome =
+    isInside(policy.workspace, policy.userHome) && fold(path).startsWith(fold(`${policy.userHome}/.`));
+  if (access === 'edit' && isHiddenAtHome && !covers(home, path))
+    return 'is among the settings and programs in your home folder';
   if (!covers(home, path) || isInside(worktreesPath(home), path) || nameInTmp(policy, path)) return null;
   const isOpen = isSkillFile(policy, path) || isSavedOutput(sessionsPath(home, basename(policy.session)), path);
   return access === 'read' && isOpen ? null : "is in agentd's own home";

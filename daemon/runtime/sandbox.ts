@@ -4,7 +4,6 @@ import type { SandboxAccess } from '../../shared/domain/workspace.ts';
 import { descendantFolders, outputPath, worktreesPath } from '../../shared/node/home.ts';
 import { followLinks, isInside } from '../../shared/node/paths.ts';
 import { serverListsIn } from '../config/paths.ts';
-import { renameCommonDirs } from '../machine/sandbox/git-folders.ts';
 import {
   confine,
   findSandbox,
@@ -22,8 +21,6 @@ const MAX_OUTPUT_FOLDERS = 64;
 export class TurnSandbox {
   readonly #turn: Turn;
   #bubblewrap: string | null = null;
-  /** Those that its commands could write. */
-  readonly #gitFolders = new Set<string>();
 
   constructor(turn: Turn) {
     this.#turn = turn;
@@ -44,21 +41,7 @@ export class TurnSandbox {
     const turn = this.#turn;
     if (turn.processes.remote) return [access, tmpFolderOf(turn, access === 'read-only')];
     if (!this.#bubblewrap) throw new Error('no sandbox has been found');
-    const { argv, gitFolders } = await confine(this.#bubblewrap, await this.#spec(access, secretFiles));
-    // A command in the background may outlive every later check.
-    if (this.#gitFolders.size === 0 && gitFolders.length > 0)
-      void turn.done.catch(() => {}).then(() => this.checkGit());
-    for (const folder of gitFolders) this.#gitFolders.add(folder);
-    this.checkGit();
-    return argv;
-  }
-
-  /** Undoes what a command has done to lead the user's git to another configuration. */
-  checkGit(): void {
-    for (const pointer of renameCommonDirs(this.#gitFolders))
-      this.#turn.top.notes.add(
-        `${pointer} appeared, which would have led git to another configuration. It was renamed.`,
-      );
+    return confine(this.#bubblewrap, await this.#spec(access, secretFiles));
   }
 
   /** Whether a sandboxed command would find that path in the session's /tmp. */

@@ -35,6 +35,7 @@ export const runningPath = entry('running');
 export const sessionsPath = entry('sessions');
 export const socketPath = entry(SOCKET_NAME);
 export const trustedPath = entry('trusted');
+export const watchesPath = entry('watches');
 export const webAddressPath = entry('web.json');
 export const worktreesPath = entry('worktrees');
 export const writablePlacesPath = entry('writable-places');

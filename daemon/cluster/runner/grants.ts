@@ -83,6 +83,6 @@ async function sandboxArgv(
   };
   const bubblewrap = await findSandbox(spec);
   // The git folders need no check afterwards: no person runs git in them, and agentd's git ignores their programs.
-  if (bubblewrap) return (await confine(bubblewrap, spec)).argv;
+  if (bubblewrap) return confine(bubblewrap, spec);
   throw new AgentdError('refused', 'This was permitted inside a sandbox, and this machine has none. Call it again.');
 }

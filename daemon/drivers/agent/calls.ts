@@ -1,7 +1,6 @@
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import { type AssistantMessage, type ToolCall, toolError } from '../../../shared/domain/message.ts';
 import type { CallResult, DaemonLink, Grant, Reply } from '../../../shared/protocol/link.ts';
-import { isCommand } from '../../../shared/tools/definition.ts';
 import { summarizeCall } from '../../../shared/view/call-summary.ts';
 import type { ReportingResult } from '../../journal/history.ts';
 import { roomOf } from '../../runtime/model.ts';
@@ -80,7 +79,6 @@ export class Calls {
     const { call, guards = [] } = this.#running.get(index) ?? {};
     this.#open.delete(index);
     this.#running.delete(index);
-    if (call?.access.some(isCommand)) this.#sandbox.checkGit();
     const amended = guards.reduceRight((now, guard) => guard.finish?.(now) ?? now, result);
     const outputPath = outputPathOf({ turn: this.#turn, index, maxChars: this.#maxChars });
     this.#turn.agent.writeResult(index, asked.name, this.#secrets.end(call, amended, outputPath));

@@ -1,4 +1,4 @@
-import { lstatSync, realpathSync, renameSync } from 'node:fs';
+import { realpathSync } from 'node:fs';
 import { mkdir, readdir, readFile, realpath, stat, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { isInside, resolved } from '../../../shared/node/paths.ts';
@@ -89,24 +89,6 @@ export async function createGitSettings(folders: string[]): Promise<void> {
     writeFile(join(folder, 'config.worktree'), '', { flag: 'wx' }),
   ];
   await Promise.allSettled(folders.filter(isReal).flatMap(create));
-}
-
-/**
- * An empty `commondir` would break the repository, so one that a command has made is renamed afterwards. Git itself never
- * writes one in these folders. Gives the paths of those that it found.
- */
-export function renameCommonDirs(folders: Iterable<string>): string[] {
-  return [...folders].flatMap((folder) => {
-    const pointer = join(folder, 'commondir');
-    try {
-      if (!lstatSync(pointer, { throwIfNoEntry: false }) || !isReal(folder)) return [];
-      renameSync(pointer, `${pointer}.refused-${crypto.randomUUID().slice(0, 8)}`);
-      return [pointer];
-    } catch {
-      // It has gone meanwhile.
-      return [];
-    }
-  });
 }
 
 /** A command could replace a folder with a link, to make the daemon write elsewhere. */

@@ -51,19 +51,15 @@ export async function findSandbox(owner: SandboxOwner): Promise<string | null> {
   return bubblewrap && !bubblewrap.failure ? bubblewrap.path : null;
 }
 
-/** The program and arguments that confine a command, and the git folders that the command can write. */
-export async function confine(
-  bubblewrap: string,
-  spec: SandboxSpec,
-): Promise<{ argv: string[]; gitFolders: string[] }> {
+/** The program and arguments that confine a command. */
+export async function confine(bubblewrap: string, spec: SandboxSpec): Promise<string[]> {
   const git = await gitFoldersOf(spec);
   const mayWrite = spec.access === 'workspace';
   if (mayWrite) await createGitSettings(git.owned);
   const caches = mayWrite ? await cachesFor(spec, git) : undefined;
   const variables = Object.entries(caches?.env ?? {}).flatMap((variable) => ['--setenv', ...variable]);
   const mounts = await mountArguments(await layoutOf(spec, git, caches));
-  const argv = [bubblewrap, ...BASE_ARGUMENTS, ...variables, ...mounts, '--'];
-  return { argv, gitFolders: mayWrite ? git.owned : [] };
+  return [bubblewrap, ...BASE_ARGUMENTS, ...variables, ...mounts, '--'];
 }
 
 /** Whether a command would find this path in the folder that stands in for /tmp. */
