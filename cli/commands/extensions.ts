@@ -99,9 +99,12 @@ function pluginLines(plugin: Plugin): Line[] {
     ...(description ? [`  ${description}`] : []),
     ...listed('Agents', agents),
     ...listed('Skills', skills),
-    ...hooks.flatMap(({ event, matcher, command }) => [
-      [dim('  Hook: '), matcher ? `${event} on ${matcher}` : event],
-      ...quoted(command),
+    ...hooks.flatMap(({ event, matcher, command, args, if: rule, scope }) => [
+      [
+        dim('  Hook: '),
+        [event, matcher && `on ${matcher}`, rule && `if ${rule}`, scope && `in ${scope}`].filter(Boolean).join(' '),
+      ],
+      ...quoted(args ? JSON.stringify([command, ...args]) : command),
     ]),
     ...servers.flatMap((server) => [[dim('  MCP server: '), server.name], ...quoted(JSON.stringify(server.settings))]),
     ...warnings.map((warning) => toned('warn', `  Warning: ${warning}`)),

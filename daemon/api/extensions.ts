@@ -1,4 +1,5 @@
 import { AgentdError } from '../../shared/domain/errors.ts';
+import type { SkillInfo } from '../../shared/protocol/extensions.ts';
 import { loadSkills, pluginsOf } from '../config/sources.ts';
 import type { Mcp } from '../features/mcp/mcp.ts';
 import type { Staged } from '../features/plugins/install.ts';
@@ -6,6 +7,15 @@ import type { Services } from '../runtime/turn.ts';
 import type { Client, Methods } from './client.ts';
 
 const installer = () => import('../features/plugins/install.ts');
+
+const infoOf = ({ name, description, source, origin, offered, warnings }: SkillInfo): SkillInfo => ({
+  name,
+  description,
+  source,
+  origin,
+  offered,
+  warnings,
+});
 
 /** The methods on skills and plugins. */
 export function extensionMethods(
@@ -17,7 +27,7 @@ export function extensionMethods(
   return {
     async skills({ caller: { cwd, env } }) {
       const { list, problems } = await loadSkills({ cwd, home, userHome: env.HOME }, await pluginsOf(home));
-      return { skills: list.map(({ body, folder, plugin, ...info }) => info), problems };
+      return { skills: list.map(infoOf), problems };
     },
 
     plugins: async () => (await installer()).listPlugins(services),

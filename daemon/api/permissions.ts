@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import type { Mode } from '../../shared/domain/record.ts';
-import { grantTrust, projectTrust, revokeTrust } from '../config/trust.ts';
+import { projectAt, revokeTrust } from '../config/trust.ts';
 import type { Agent } from '../journal/agent.ts';
 import { checkRules } from '../policy/rules.ts';
 import type { Services } from '../runtime/turn.ts';
@@ -50,12 +50,14 @@ export function permissionMethods({
     },
 
     async trust({ caller, grant, revoke }) {
-      const project = await projectTrust(home, caller.cwd);
-      if (revoke) await revokeTrust(home, project);
-      else if (grant === project.digest) await grantTrust(home, project);
-      else if (grant)
+      const { reviewProject } = await import('../features/trust/review.ts');
+      if (revoke) await revokeTrust(home, await projectAt(home, caller.cwd));
+      const review = await reviewProject({ home, tools }, caller);
+      if (revoke || !grant) return review.shown;
+      if (grant !== review.shown.digest)
         throw new AgentdError('conflict', 'The files have changed since they were shown. Run `agentd trust` again.');
-      return projectTrust(home, caller.cwd);
+      await review.grant();
+      return { ...review.shown, state: 'trusted' };
     },
   };
 }

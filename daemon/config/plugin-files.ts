@@ -1,9 +1,9 @@
 // The files in which a plugin says what it is and what it runs.
 import { readFile, stat } from 'node:fs/promises';
-import { join, resolve } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { AgentdError, messageOf } from '../../shared/domain/errors.ts';
-import { isObject, type JsonObject } from '../../shared/domain/json.ts';
+import { isObject, type JsonObject, objectOf, textOf } from '../../shared/domain/json.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import { isInside } from '../../shared/node/paths.ts';
 import { hooksInJson, hooksInToml } from './hook-files.ts';
@@ -37,6 +37,21 @@ export async function manifestOf(plugin: string): Promise<{ path: string; keys: 
     if (isObject(keys)) return { path, keys };
   }
   return { path: plugin, keys: {} };
+}
+
+export interface Manifest {
+  /** The name that its author gave it, which Claude Code's names for its tools and agents hold. */
+  name: string;
+  /** What its `userConfig` declares. */
+  options: { key: string; fallback: string | undefined; isSensitive: boolean }[];
+}
+
+export function manifestIn(plugin: string, { name, userConfig }: JsonObject): Manifest {
+  const options = Object.entries(objectOf(userConfig)).map(([key, option]) => {
+    const { default: fallback, required, sensitive } = objectOf(option);
+    return { key, fallback: fallback?.toString() ?? (required ? undefined : ''), isSensitive: Boolean(sensitive) };
+  });
+  return { name: textOf(name) || basename(plugin), options };
 }
 
 /** Both a run and the review before a plugin is added use this, so what is shown is what runs. */

@@ -1,26 +1,37 @@
 import { readdir } from 'node:fs/promises';
-import { basename, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { AgentdError, messageOf } from '../../shared/domain/errors.ts';
+import { oneLine } from '../../shared/domain/truncate.ts';
 import { pluginsPath } from '../../shared/node/home.ts';
-import type { ProjectTrust } from '../../shared/protocol/api.ts';
 import type { ToolDefinition } from '../../shared/tools/definition.ts';
 import type { Search } from './agent-types/discover.ts';
 import { type LoadedTypes, loadTypes } from './agent-types/load.ts';
+import {
+  claudeSettingsOf,
+  guardsInSettings,
+  pluginsInSettings,
+  readGuards,
+  TO_IGNORE_SETTINGS,
+} from './claude-settings.ts';
 import { hooksInToml } from './hook-files.ts';
-import type { Hook } from './hooks.ts';
-import { pluginHooks } from './plugin-files.ts';
+import type { Hooks } from './hooks.ts';
+import { type Manifest, manifestIn, manifestOf, pluginHooks, textAt } from './plugin-files.ts';
 import type { Config } from './schema.ts';
 import type { Skills } from './skills/find.ts';
 import { skillLocations } from './skills/locations.ts';
-import { projectTrust } from './trust.ts';
+import { PROJECT_HOOKS, PROJECT_SERVERS, type Project, projectAt, type ProjectFile, whyUntrusted } from './trust.ts';
+
+export type { Hooks };
 
 /** Where a run's hooks, servers, skills and agents may come from, besides `config.toml`. */
 export interface Sources {
+  home: string;
+  userHome: string | undefined;
   /** The folder of each installed plugin. */
   plugins: string[];
-  /** Its files count only while it is trusted. */
-  project: ProjectTrust;
-  userHome: string | undefined;
+  manifests: Map<string, Manifest>;
+  /** Each of its files counts only while it is trusted. */
+  project: Project;
   /** By the name that the model sees, what Claude Code calls an MCP tool. It fills as the run's servers are listed. */
   toolAliases: Map<string, string>;
 }
@@ -33,45 +44,87 @@ export async function pluginsOf(home: string): Promise<string[]> {
     .toSorted();
 }
 
-export const withPluginRoot = (text: string, plugin: string): string =>
-  text.replace(/\$\{(?:CLAUDE|AGENTD)_PLUGIN_ROOT\}/g, () => plugin);
-
 export async function sourcesOf(home: string, cwd: string, userHome?: string): Promise<Sources> {
-  const [plugins, project] = await Promise.all([pluginsOf(home), projectTrust(home, cwd)]);
-  return { plugins, project, userHome, toolAliases: new Map() };
+  const [plugins, project] = await Promise.all([pluginsOf(home), projectAt(home, cwd, userHome)]);
+  const manifests = new Map<string, Manifest>();
+  // A manifest that cannot be read is reported with the plugin's hooks.
+  await Promise.allSettled(
+    plugins.map(async (plugin) => manifests.set(plugin, manifestIn(plugin, (await manifestOf(plugin)).keys))),
+  );
+  return { home, userHome, plugins, manifests, project, toolAliases: new Map() };
 }
 
-export interface Hooks {
-  list: Hook[];
-  /** From Claude Code's settings. */
-  rules: { deny: string[]; ask: string[] };
-  /** What each run says of guards that are not in force. */
-  notes: string[];
-  /** What else is left out. */
-  warnings: string[];
-  /** For the user, if the project's own were left out. */
-  untrusted?: string;
-}
-
-/** A file that cannot be read stops the run, since it may hold a guard. */
-export async function loadHooks(config: Config, { plugins, project }: Sources): Promise<Hooks> {
-  const file = project.files.find(({ path }) => path.endsWith('hooks.toml'));
-  const isTrusted = project.state === 'trusted';
-  const list = [
-    ...config.hooks.map((hook) => ({ ...hook, source: config.file })),
-    ...(file && isTrusted ? await hooksInToml(file.path, file.content) : []),
-    ...(await Promise.all(plugins.map(hooksOfInstalled))).flat(),
+/** A file of the user's, or a trusted one, that cannot be read stops the run, since it may hold a guard. */
+export async function loadHooks(config: Config, { userHome, plugins, manifests, project }: Sources): Promise<Hooks> {
+  const inFiles = await Promise.all([
+    ...(config.claudeSettings && userHome
+      ? claudeSettingsOf(userHome).map((path) => usersSettings(path, manifests))
+      : []),
+    ...guardFilesOf(project, config).map(async (file) =>
+      file.state === 'trusted' ? projectsGuards(file) : skipped(file),
+    ),
+    ...plugins.map(hooksOfInstalled),
+  ]);
+  const parts: Partial<Hooks>[] = [
+    { list: config.hooks.map((hook) => ({ ...hook, source: config.file })) },
+    ...inFiles,
   ];
-  if (!file || isTrusted) return { list, rules: { deny: [], ask: [] }, notes: [], warnings: [] };
-  const why = project.state === 'changed' ? 'has changed since you trusted it' : 'is not trusted';
-  const untrusted = `The hooks in ${file.path} did not run: the project ${why}. See \`agentd trust\`.`;
-  return { list, rules: { deny: [], ask: [] }, notes: [untrusted], warnings: [], untrusted };
+  const all = <Item>(pick: (part: Partial<Hooks>) => Item[] | undefined) => parts.flatMap((part) => pick(part) ?? []);
+  return {
+    list: all(({ list }) => list),
+    rules: { deny: all(({ rules }) => rules?.deny), ask: all(({ rules }) => rules?.ask) },
+    notes: all(({ notes }) => notes),
+    warnings: all(({ warnings }) => warnings),
+  };
 }
 
-const hooksOfInstalled = (plugin: string): Promise<Hook[]> =>
-  pluginHooks(plugin, []).catch((error) => {
+export const guardFilesOf = ({ files }: Project, config: Config): ProjectFile[] =>
+  files.filter(({ name }) => name === PROJECT_HOOKS || (config.claudeSettings && name !== PROJECT_SERVERS));
+
+export async function projectsGuards({ name, path, content }: ProjectFile): Promise<Partial<Hooks>> {
+  const guards =
+    name === PROJECT_HOOKS
+      ? { list: await hooksInToml(path, content) }
+      : await ofClaudes(async () => readGuards(path, content, '.'));
+  return { ...guards, list: guards.list?.map((hook) => ({ ...hook, isProjects: true })) };
+}
+
+function skipped({ name, path, state, fault }: ProjectFile): Partial<Hooks> {
+  const what =
+    name === PROJECT_HOOKS ? `The hooks in ${path} did not run` : `The hooks and rules in ${path} are not in force`;
+  return { notes: [fault ? `${what}. ${fault}` : `${what}: ${whyUntrusted(state)}. See \`agentd trust\`.`] };
+}
+
+const usersSettings = (path: string, manifests: Sources['manifests']): Promise<Partial<Hooks>> =>
+  ofClaudes(async () => {
+    const text = (await textAt(path)) ?? '';
+    const guards = readGuards(path, guardsInSettings(path, text) ?? '{}', dirname(path));
+    const added = [...manifests.values()].map(({ name }) => name);
+    const missing = oneLine(
+      pluginsInSettings(text)
+        .filter((name) => !added.includes(name))
+        .join(', '),
+      300,
+    );
+    if (missing)
+      guards.warnings.push(
+        `${path} turns on plugins that agentd lacks: ${missing}. Their hooks need \`agentd plugin add\`.`,
+      );
+    return guards;
+  });
+
+const ofClaudes = (read: () => Promise<Partial<Hooks>>): Promise<Partial<Hooks>> =>
+  read().catch((error) => {
+    throw new AgentdError('config', `${messageOf(error)}\n${TO_IGNORE_SETTINGS}`);
+  });
+
+async function hooksOfInstalled(plugin: string): Promise<Partial<Hooks>> {
+  const warnings: string[] = [];
+  const list = await pluginHooks(plugin, warnings).catch((error) => {
     throw new AgentdError('config', `${messageOf(error)}\nCorrect it, or run: agentd plugin rm ${basename(plugin)}`);
   });
+  return { list, warnings };
+}
 
 /** The code that reads skills is loaded only if there is a folder of them. */
 export async function loadSkills(search: Search, plugins: string[]): Promise<Skills> {

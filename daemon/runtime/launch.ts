@@ -6,10 +6,11 @@ import { note } from '../../shared/domain/notes.ts';
 import { type Identity, type Isolation, isRunning, type SwarmTrigger } from '../../shared/domain/record.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import { checkCanSwarm, defaultsOf } from '../config/agent-types/options.ts';
-import { fillRuntimeVariables } from '../config/agent-types/prompt.ts';
 import { stricterMode } from '../config/agent-types/restraints.ts';
 import { clusterSettingsOf } from '../config/cluster.ts';
 import { type Model, resolveModel } from '../config/models.ts';
+import { checkTypeCanRun } from '../config/own-hooks.ts';
+import { promptOf } from '../config/placeholders.ts';
 import type { Agent } from '../journal/agent.ts';
 import type { SwarmPlan } from '../journal/agent-files.ts';
 import { describeStorageError } from '../journal/full-disk.ts';
@@ -74,7 +75,7 @@ export function launch(launcher: Launcher, spec: LaunchSpec): Turn {
   const opening = openingOf(agent, spec.prompt);
   services.registry.hold(agent);
 
-  if ('forkOf' in spec && spec.forkOf) copyConversation(spec.forkOf, agent);
+  if ('forkOf' in spec && spec.forkOf) copyConversation(run, spec.forkOf, agent);
   if (spec.swarmMode) agent.setSwarmMode(spec.swarmMode);
   if (spec.planMode !== undefined) agent.setPlanMode(spec.planMode);
   if (memberIndex !== undefined) node?.write({ type: 'member.started', index: memberIndex, id });
@@ -103,6 +104,7 @@ export function checkLaunch(launcher: Launcher, spec: LaunchSpec): { options: Tu
     throw new AgentdError('usage', `A ${type.name} agent cannot run in the background. Leave out ${option}.`);
   }
   if (spec.swarmMode) checkCanSwarm(type);
+  checkTypeCanRun(launcher.run, type);
   const options = optionsFor(launcher, spec);
   if (options.isolation === 'remote') clusterSettingsOf(config, env);
   const model = resolveModel(config, env, options.model);
@@ -169,12 +171,14 @@ function openingOf({ record, history }: Agent, prompt: string | undefined): { pr
 }
 
 /** Gives a new agent a copy of another's conversation. The copy counts for none of its steps or tokens. */
-function copyConversation({ history: { messages, type, promptCwd }, record }: Agent, fork: Agent): void {
+function copyConversation(
+  run: RunContext,
+  { history: { messages, type, promptCwd }, record }: Agent,
+  fork: Agent,
+): void {
   // A fork of another type must be told what that type is told, such as that it is read-only.
   const retyped = (prompt: string) =>
-    prompt.replace(fillRuntimeVariables(type.prompt, record), () =>
-      fillRuntimeVariables(fork.history.type.prompt, record),
-    );
+    prompt.replace(promptOf(run, type, record), () => promptOf(run, fork.history.type, record));
   for (const message of messages) {
     if (message.role === 'system')
       fork.write({ type: 'message.system', content: retyped(message.content), cwd: promptCwd });

@@ -3,6 +3,15 @@ import type { Isolation, Mode } from './record.ts';
 /** Where a type's file was found. `option` is `--agent-file`. */
 export type Origin = 'option' | 'project' | 'user' | 'plugin' | 'builtin';
 
+/** The `hooks` of an agent file or a skill. */
+export interface OwnHooks {
+  /** The file that declares them. */
+  source: string;
+  origin: Origin;
+  /** As JSON. For a project's file, this is what the user trusts. */
+  declared: string;
+}
+
 /** A kind of agent, fully resolved. Each agent stores a copy, so that editing a file never changes a started one. */
 export interface AgentType {
   name: string;
@@ -20,6 +29,8 @@ export interface AgentType {
   /** Entries such as `mcp__server__tool` or `mcp__server`, as typed. */
   mcpTools?: string[];
   disallowedMcpTools?: string[];
+  /** Its file's, and those of the files that it extends. */
+  hooks?: OwnHooks[];
   /** A configured alias. */
   model: string | null;
   /** It gets its parent's model even where `subagent_model` is set. */

@@ -103,6 +103,8 @@ test('a guard blocks by exit code or JSON, grants nothing, and fails closed when
     [says({ hookSpecificOutput: { updatedInput: { command: 'true' } } }), '', false, 'rewrite'],
     ['echo Oops >&2; exit 1', '', true, 'exited with 1: Oops. It was passed over.'],
     ['exit 1', 'on_failure = "block"', false, 'counts as a block'],
+    [`${says({ hookSpecificOutput: { updatedInput: {} } })}; exit 1`, 'on_failure = "allow"', false, 'rewrite'],
+    [decides('defer'), '', false, '"defer" the call'],
     ['./missing.sh', '', false, 'exited with 127'],
     ['./missing.sh', 'on_failure = "allow"', true, 'passed over'],
     ['kill -9 $$', '', false, 'was ended by SIGKILL'],

@@ -8,7 +8,7 @@ const GUARD = { type: 'command', command: "sh '${CLAUDE_PLUGIN_ROOT}/guard.sh'",
 const FILES = {
   '.claude-plugin/plugin.json': JSON.stringify({ name: 'kit', version: '1.0.0', hooks: './hooks/hooks.json' }),
   'hooks/hooks.json': JSON.stringify({
-    hooks: { PreToolUse: [{ matcher: 'Write', hooks: [GUARD, { type: 'prompt' }] }], Setup: [] },
+    hooks: { PreToolUse: [{ matcher: 'Write', hooks: [GUARD] }], Setup: [] },
   }),
   'hooks.toml': '[[hooks]]\nevent = "SessionStart"\ncommand = "cat $AGENTD_PLUGIN_ROOT/shared.txt"\n',
   'guard.sh': 'echo The kit says no. >&2; exit 2',

@@ -58,6 +58,7 @@ const schema = z
     isolation: word.pipe(z.enum(ISOLATION_VALUES, `one of ${ISOLATION_VALUES.join(', ')}`)),
     background: flag,
     mcpServers: z.preprocess(serverNames, z.union([names], NAMES)),
+    hooks: z.unknown().transform((value) => JSON.stringify(value, null, 2)),
   } satisfies Record<Key, z.ZodType>)
   .partial();
 

@@ -1,6 +1,7 @@
 import type { AgentType } from '../../../shared/domain/agent-type.ts';
 import { formatDuration } from '../../../shared/domain/duration.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
+import { ownHookWarnings } from '../hook-files.ts';
 import type { Config } from '../schema.ts';
 import type { Definition } from './definition.ts';
 import type { Location } from './folders.ts';
@@ -54,6 +55,11 @@ export function inherit(file: AgentFile, options: InheritOptions): ResolvedType 
     subagents: !subagents || Array.isArray(subagents) ? subagents : Object.keys(subagents),
     readOnly,
   };
+  const hooks = [
+    ...(from?.hooks ?? []),
+    ...(definition.hooks ? [{ source: path, origin, declared: definition.hooks }] : []),
+  ];
+  warnings.push(...hooks.flatMap(({ source, declared }) => ownHookWarnings(source, declared)));
   const type: AgentType = {
     name,
     description: definition.description ?? definition.whenToUse ?? from?.description ?? '',
@@ -68,6 +74,7 @@ export function inherit(file: AgentFile, options: InheritOptions): ResolvedType 
     mode: restraints.mode ? stricterMode(restraints.mode, from?.mode) : from?.mode,
     background: definition.background ?? from?.background ?? true,
     mcpServers: definition.mcpServers ?? from?.mcpServers,
+    hooks: hooks.length > 0 ? hooks : undefined,
     source: origin === 'builtin' ? origin : path,
     origin,
     warnings,

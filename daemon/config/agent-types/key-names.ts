@@ -26,6 +26,7 @@ const KEYS = {
   isolation: [],
   background: [],
   mcpServers: [],
+  hooks: [],
 } satisfies Record<string, string[]>;
 
 export type Key = keyof typeof KEYS;

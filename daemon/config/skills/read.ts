@@ -1,13 +1,18 @@
 import { basename, dirname } from 'node:path';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import { readMarkdown } from '../agent-types/formats/markdown.ts';
+import { fromClaudesRule } from '../claude-settings.ts';
+import { ownHookWarnings } from '../hook-files.ts';
 import { spellingOf } from '../tool-aliases.ts';
 
 const NAME = /^[\p{L}\p{N}][\p{L}\p{M}\p{N} _.:-]{0,63}$/u;
+const MAX_DISALLOWED_CHARS = 4000;
 const MAX_DESCRIPTION_CHARS = 1024;
 
 /** Keys that have an effect in other products but none here, so they get a warning. */
-const UNSUPPORTED_KEYS = ['allowed-tools', 'hooks', 'model', 'context', 'agent'];
+const UNSUPPORTED_KEYS = ['allowed-tools', 'model', 'effort', 'paths', 'shell'];
+/** Claude Code runs these while it loads a skill. */
+const INLINE_COMMAND = /(?:^|\s)!`[^`\n]+`|^```!/m;
 
 export interface SkillText {
   name: string;
@@ -15,6 +20,16 @@ export interface SkillText {
   body: string;
   /** False if it sets `disable-model-invocation`. */
   offered: boolean;
+  /** The names of its arguments, in order. */
+  argumentNames: string[];
+  /** Rules for the calls that are refused once it is loaded. */
+  disallowed: string[];
+  /** The agent type that it is to run in. */
+  agent?: string;
+  /** As JSON. */
+  hooks?: string;
+  /** It expects the output of commands in its text. */
+  hasCommands: boolean;
   warnings: string[];
 }
 
@@ -32,7 +47,22 @@ export async function readSkill(path: string, text: string): Promise<SkillText> 
   if (!name) throw new Error('it has no usable name. Give it one of up to 64 letters, digits and hyphens.');
   const described = [valueOf('description'), valueOf('when_to_use')].filter(Boolean).join(' ');
   const unsupported = UNSUPPORTED_KEYS.filter((key) => keys.has(spellingOf(key)));
+  const disallowed = valueOf('disallowed-tools').match(/(?:\([^()]*\)|[^\s,"'[\]])+/g) ?? [];
+  if (disallowed.join().length > MAX_DISALLOWED_CHARS)
+    throw new Error(`its disallowed-tools has over ${MAX_DISALLOWED_CHARS} characters. Name fewer.`);
+  const unclear = disallowed.find((text) => !fromClaudesRule(text, '.'));
+  if (unclear)
+    throw new Error(`"${oneLine(unclear, 80)}" in its disallowed-tools is no rule of agentd's. Name the tool.`);
+  const hooks = keys.get('hooks') ? JSON.stringify(keys.get('hooks'), null, 2) : undefined;
+  const hasCommands = INLINE_COMMAND.test(body);
+  const isForked = valueOf('context') === 'fork';
+  const agent = isForked && !/^(?:general-purpose)?$/i.test(valueOf('agent')) ? valueOf('agent') : undefined;
   const warnings = [
+    ...(hooks ? ownHookWarnings(path, hooks) : []),
+    isForked &&
+      `It starts no subagent: it loads into the agent that asks${agent ? `, whose type must be ${oneLine(agent, 64)}` : ''}.`,
+    body.includes('_PLUGIN_DATA}') && "It names its plugin's data folder, which commands in the sandbox cannot reach.",
+    hasCommands && 'Its !`commands` are not run as it loads. The model is told to run them itself.',
     named && named !== name && "Its name is not up to 64 letters, digits and hyphens, so it has its folder's.",
     !described && 'It has no description, so its first line stands in. Add one that says when to use it.',
     described.length > MAX_DESCRIPTION_CHARS && `Its description is cut to ${MAX_DESCRIPTION_CHARS} characters.`,
@@ -44,6 +74,11 @@ export async function readSkill(path: string, text: string): Promise<SkillText> 
     description: oneLine(described || body.replace(/^#+|\n[^]*/g, ''), MAX_DESCRIPTION_CHARS),
     body,
     offered: !/^(true|yes|on|1)$/i.test(valueOf('disable-model-invocation')),
+    argumentNames: valueOf('arguments').match(/[A-Za-z_][\w-]*/g) ?? [],
+    disallowed,
+    agent,
+    hooks,
+    hasCommands,
     warnings: warnings.filter((warning) => typeof warning === 'string').filter(Boolean),
   };
 }

@@ -7,7 +7,7 @@ import { unframed } from '../../../shared/domain/notes.ts';
 import { instructionsPath } from '../../../shared/node/home.ts';
 import { foldersFromRepositoryRoot, isInside } from '../../../shared/node/paths.ts';
 import type { Surroundings } from '../../../shared/protocol/link.ts';
-import { fillRuntimeVariables } from '../../config/agent-types/prompt.ts';
+import { promptOf } from '../../config/placeholders.ts';
 import { promptText } from '../../runtime/prompts.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import { workspaceOf } from '../../runtime/workspace.ts';
@@ -81,7 +81,7 @@ export function openConversation(turn: Turn, { gitContext }: Surroundings): void
     const instructions = openingInstructions(turn);
     const parts = [
       (record.parentId ?? agent.lineage.at(-1)?.record.guest) && promptText('subagent'),
-      fillRuntimeVariables(history.type.prompt, record),
+      promptOf(turn.run, history.type, record),
       instructions && `# Instructions from the user and the project\n\n${instructions}`,
       // Last, so that agents in other folders still share a cached prefix.
       `Working folder: ${record.cwd}\nSystem: ${process.platform}\nDate: ${record.createdAt.slice(0, 10)}`,

@@ -38,12 +38,18 @@ export function callFields({ record }: Agent, { id, name, args, access }: Checke
 /** One file's change as a call of `Write` or `Edit`, which is what people's hooks look for, whatever tool makes it. */
 export function asWriteOrEdit(call: CheckedCall, change: FileChange): CheckedCall {
   const args = { ...(call.args.path === change.path && call.args), path: change.path };
-  if (change.kind === 'write') return { ...call, name: 'Write', args: { ...args, content: change.content } };
+  const access = [change];
+  if (change.kind === 'write') return { ...call, access, name: 'Write', args: { ...args, content: change.content } };
   // Joined, so that a hook runs once for a file and still sees all of the text.
   const replacements = change.kind === 'edit' ? change.replacements : [];
   const joined = (key: 'old_string' | 'new_string') => replacements.map((one) => one[key]).join('\n');
   const texts = { old_string: joined('old_string'), new_string: joined('new_string') };
-  return { ...call, name: 'Edit', args: { ...args, ...(change.kind === 'delete' && { deleted: true }), ...texts } };
+  return {
+    ...call,
+    access,
+    name: 'Edit',
+    args: { ...args, ...(change.kind === 'delete' && { deleted: true }), ...texts },
+  };
 }
 
 export const resultFields = (input: Fields, { content }: ToolResult): Fields => ({
@@ -63,8 +69,8 @@ export function requestFields(request: Request): Fields & { notification_type: s
   };
 }
 
-export const compactionFields = ({ history }: Agent): Fields => ({
-  trigger: 'auto',
+export const compactionFields = ({ history }: Agent, trigger: 'auto' | 'manual'): Fields => ({
+  trigger,
   custom_instructions: '',
   token_count: history.tokens,
 });

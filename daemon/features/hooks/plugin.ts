@@ -11,6 +11,11 @@ import { finalAnswer } from '../../journal/history.ts';
 import { type ModelContext, roomOf } from '../../runtime/model.ts';
 import type { CheckedCall, TurnPlugin } from '../../runtime/plugin.ts';
 import type { Turn } from '../../runtime/turn.ts';
+import { mayHaveServers } from '../mcp/server.ts';
+import { holdScripts } from '../scripts/watch.ts';
+import { claudesType } from './claude-names.ts';
+import { scriptsToHold } from './held-scripts.ts';
+import { bringsGuards, HooksInForce } from './in-force.ts';
 import {
   asWriteOrEdit,
   type CallFields,
@@ -20,25 +25,36 @@ import {
   requestFields,
   resultFields,
 } from './input.ts';
-import { hooksOn, runHooks } from './run.ts';
-import type { HookVerdict } from './verdict.ts';
+import { fallsUnder, hooksOn, type Subject, toolSubject } from './match.ts';
+import { runHooks } from './run.ts';
+import { type HookVerdict, titleOf } from './verdict.ts';
 
 const MOST_SENT_BACK = 8;
 const MOST_NOTES = 20;
 const NOTE_CHARS = 600;
 const SMALLEST_ROOM_CHARS = 1000;
 
-export const hookPlugin = (turn: Turn): TurnPlugin | undefined =>
-  turn.run.hooks.list.length > 0 || turn.run.hooks.untrusted ? new HookPlugin(turn) : undefined;
+export function hookPlugin(turn: Turn): TurnPlugin | undefined {
+  const { run } = turn;
+  const hasWork =
+    mayHaveHooks(turn) ||
+    run.hooks.notes.length > 0 ||
+    mayHaveServers(run) ||
+    [...run.types.values()].some(({ hooks }) => hooks);
+  return hasWork ? new HookPlugin(turn) : undefined;
+}
+
+const mayHaveHooks = ({ run, agent }: Turn): boolean =>
+  run.hooks.list.length > 0 ||
+  run.skills.list.some(bringsGuards) ||
+  agent.lineage.some(({ history }) => history.type.hooks);
 
 /** For a compaction between turns, where only the log hears what the hooks say. */
 export async function runCompactionHooks(context: ModelContext): Promise<void> {
-  const { services, run, agent } = context;
-  for (const { forPerson, halt } of await runHooks(
-    context,
-    hooksOn(run, 'PreCompact', 'auto'),
-    compactionFields(agent),
-  )) {
+  const { services, agent } = context;
+  const inForce = await HooksInForce.of(context);
+  const hooks = inForce.take(hooksOn(inForce.all, 'PreCompact', { ours: ['manual'] }));
+  for (const { forPerson, halt } of await runHooks(context, hooks, compactionFields(agent, 'manual'))) {
     if (forPerson) services.log.warn({ id: agent.id }, forPerson);
     if (halt) throw new AgentdError('unavailable', `A PreCompact hook stopped it: ${halt}`);
   }
@@ -46,17 +62,22 @@ export async function runCompactionHooks(context: ModelContext): Promise<void> {
 
 /** The hooks of one turn: what each event does, the hooks that run now, and what they have yet to tell the model. */
 class HookPlugin implements TurnPlugin {
-  readonly changesFiles = true;
+  readonly changesFiles: boolean;
   readonly #turn: Turn;
   readonly #running = new Set<Promise<unknown>>();
   readonly #forModel: string[] = [];
   /** The worker does not wait for these, so the next call or step does. */
   #afterCalls: Promise<unknown> = Promise.resolve();
   #timesSentBack = 0;
-  #hasBegun = false;
+  /** Of hooks in the background, which send an agent that has answered back to work. */
+  readonly #objections: string[] = [];
+  /** Undefined until the turn has begun. */
+  #inForce: HooksInForce | undefined;
+  #releaseScripts: (() => Promise<void>) | undefined;
 
   constructor(turn: Turn) {
     this.#turn = turn;
+    this.changesFiles = mayHaveHooks(turn);
   }
 
   async enter(): Promise<void> {
@@ -65,13 +86,15 @@ class HookPlugin implements TurnPlugin {
     const { inbox, inboxNote, turn: current } = agent.history;
     // With what an earlier turn left, which may have been killed before its hooks had answered.
     const prompts = inbox.filter((text) => text !== inboxNote);
-    this.#hasBegun = true;
-    if (run.hooks.untrusted) turn.top.notes.add(run.hooks.untrusted);
+    const scripts = await scriptsToHold(turn);
+    if (scripts.length > 0) this.#releaseScripts = await holdScripts(turn.services.home, scripts);
+    this.#inForce = await HooksInForce.of(turn);
+    for (const note of run.hooks.notes) turn.top.notes.add(note);
     if (turn.agent.isRoot) {
       const source = current.number === 1 ? 'startup' : 'resume';
       await this.#observe('SessionStart', source, { source });
     } else {
-      const { block } = await this.#fire('SubagentStart', agent.record.type, { prompt: prompts.at(-1) ?? '' });
+      const { block } = await this.#fire('SubagentStart', this.#type, { prompt: prompts.at(-1) ?? '' });
       if (block) this.#halt(`A SubagentStart hook blocked it: ${block}`);
     }
     for (const prompt of isFromPerson(turn) ? prompts : []) {
@@ -88,14 +111,19 @@ class HookPlugin implements TurnPlugin {
   }
 
   async #whyNotPrompt(prompt: string): Promise<string | undefined> {
-    const { block } = await this.#fire('UserPromptSubmit', prompt, { prompt });
+    // A message may come while the turn still waits for its slot.
+    const { all } = this.#inForce ?? (await HooksInForce.of(this.#turn));
+    const { block } = await this.#run('UserPromptSubmit', hooksOn(all, 'UserPromptSubmit', { ours: [prompt] }), {
+      prompt,
+    });
     return block && `A UserPromptSubmit hook blocked the prompt: ${block}`;
   }
 
   async beforeCall(call: CheckedCall): Promise<string | undefined> {
     await this.#afterCalls;
+    await this.#inForce?.checkSkillsAllow(this.#turn, call);
     const asks = new Set<string>();
-    for (const [hooks, fields] of this.#inputsFor('PreToolUse', call)) {
+    for (const [hooks, fields] of await this.#inputsFor('PreToolUse', call)) {
       const { block, ask } = await this.#run('PreToolUse', hooks, fields);
       if (block) throw new AgentdError('refused', `A hook of the user's blocked this call: ${this.#fit(block)}`);
       if (ask) asks.add(ask);
@@ -105,8 +133,9 @@ class HookPlugin implements TurnPlugin {
 
   afterCall(call: CheckedCall, result: ToolResult): void {
     if (result.isError) return;
+    this.#inForce?.addSkillOf(call);
     const fire = async () => {
-      for (const [hooks, fields] of this.#inputsFor('PostToolUse', call)) {
+      for (const [hooks, fields] of await this.#inputsFor('PostToolUse', call)) {
         const { block } = await this.#run('PostToolUse', hooks, {
           ...fields,
           ...resultFields(fields.tool_input, result),
@@ -119,21 +148,30 @@ class HookPlugin implements TurnPlugin {
   }
 
   /** Which hooks see a call, and as what. One on `Edit` or `Write` sees any other change of files as calls of those. */
-  #inputsFor(event: HookEvent, call: CheckedCall): [Hook[], CallFields][] {
-    const { agent, run } = this.#turn;
+  async #inputsFor(event: HookEvent, call: CheckedCall): Promise<[Hook[], CallFields][]> {
+    const turn = this.#turn;
     const changes = call.access.filter(isChange).map((change) => asWriteOrEdit(call, change));
     const isOtherTool = changes.some(({ name }) => name !== call.name);
-    const onChanges = changes.length > 0 ? hooksOn(run, event, ...(isOtherTool ? ['Edit', 'Write'] : [call.name])) : [];
-    const onCall = hooksOn(run, event, call.name).filter((hook) => !onChanges.includes(hook));
-    return [
-      [onCall, callFields(agent, call)],
-      ...changes.map((change): [Hook[], CallFields] => [onChanges, callFields(agent, change)]),
-    ];
+    const all = this.#inForce?.all ?? [];
+    const onChanges =
+      changes.length > 0 ? hooksOn(all, event, { ours: isOtherTool ? ['Edit', 'Write'] : [call.name] }) : [];
+    const onCall = hooksOn(all, event, toolSubject(turn, call.name)).filter((hook) => !onChanges.includes(hook));
+    const inputFor = async (hooks: Hook[], seen: CheckedCall): Promise<[Hook[], CallFields]> => {
+      const applies = async ({ if: rule }: Hook) =>
+        !rule ||
+        (await fallsUnder(turn, rule, seen)) ||
+        (seen.name !== call.name && fallsUnder(turn, rule, { ...seen, name: call.name }));
+      const verdicts = await Promise.all(hooks.map(applies));
+      return [hooks.filter((_, index) => verdicts[index]), callFields(turn.agent, seen)];
+    };
+    return Promise.all([inputFor(onCall, call), ...changes.map((change) => inputFor(onChanges, change))]);
   }
 
   /** What hooks have said since the last step. */
   async beforeStep(): Promise<string> {
     await this.#afterCalls;
+    this.#turn.signal.throwIfAborted();
+    this.#forModel.push(...this.#objections.splice(0).map((text) => `A hook of the user's objects: ${text}`));
     return this.#fit(this.#forModel.splice(0).join('\n\n'));
   }
 
@@ -141,12 +179,15 @@ class HookPlugin implements TurnPlugin {
     const { agent } = this.#turn;
     const event = agent.isRoot ? 'Stop' : 'SubagentStop';
     const answer = finalAnswer(agent.history.messages)?.content ?? '';
-    const { block } = await this.#fire(event, agent.record.type, {
+    const verdict = await this.#fire(event, this.#type, {
       stop_hook_active: this.#timesSentBack > 0,
       last_assistant_message: answer,
       response: answer,
       ...(event === 'SubagentStop' && { agent_transcript_path: historyPath(agent.record.dir) }),
     });
+    // The end of the turn would cut short those in the background.
+    await Promise.allSettled(this.#running);
+    const block = [verdict.block, ...this.#objections.splice(0)].filter(Boolean).join('\n');
     if (!block) return false;
     if (++this.#timesSentBack > MOST_SENT_BACK) {
       const note = `A ${event} hook sent ${agent.id} back ${MOST_SENT_BACK} times, the most allowed, and still objects: ${oneLine(block, NOTE_CHARS)}`;
@@ -158,7 +199,7 @@ class HookPlugin implements TurnPlugin {
   }
 
   beforeCompaction(): Promise<void> {
-    return this.#observe('PreCompact', 'auto', compactionFields(this.#turn.agent));
+    return this.#observe('PreCompact', 'auto', compactionFields(this.#turn.agent, 'auto'));
   }
 
   onRequest(request: Request): void {
@@ -168,38 +209,66 @@ class HookPlugin implements TurnPlugin {
 
   async leave(): Promise<void> {
     await Promise.allSettled(this.#running);
+    // Scripts that stay held are only checked once more.
+    await this.#releaseScripts?.().catch(() => {});
   }
 
   /** Nobody waits for these, so they cannot hold up a kill, and only the log hears of them. */
   afterEnd(): void {
     const turn = this.#turn;
     const { agent, outcome } = turn;
-    if (!this.#hasBegun || !agent.isRoot || !outcome) return;
+    if (!this.#inForce || !agent.isRoot || !outcome) return;
     const reason = outcome.status === 'completed' ? 'completed' : outcome.reason;
     const fields = { reason, status: outcome.status, result: agent.record.result };
-    void runHooks(turn, hooksOn(turn.run, 'SessionEnd', reason), fields).then((verdicts) => {
+    const hooks = this.#inForce.take(hooksOn(this.#inForce.all, 'SessionEnd', { ours: [reason], claudes: ['other'] }));
+    void runHooks(turn, hooks, fields).then((verdicts) => {
       for (const { forPerson } of verdicts) if (forPerson) turn.services.log.warn({ id: agent.id }, forPerson);
     });
   }
 
   /** For an event that cannot be blocked. */
   async #observe(event: HookEvent, subject: string, fields: Fields): Promise<void> {
-    const { block } = await this.#fire(event, subject, fields);
+    const { block } = await this.#fire(event, { ours: [subject] }, fields);
     if (block) this.#tell(`A ${event} hook cannot block, but said: ${block}`);
   }
 
-  #fire(event: HookEvent, subject: string, fields: Fields): Promise<Pick<HookVerdict, 'block' | 'ask'>> {
-    return this.#run(event, hooksOn(this.#turn.run, event, subject), fields);
+  #fire(event: HookEvent, subject: Subject, fields: Fields): Promise<Pick<HookVerdict, 'block' | 'ask'>> {
+    return this.#run(event, hooksOn(this.#inForce?.all ?? [], event, subject), fields);
+  }
+
+  get #type(): Subject {
+    const { run, agent } = this.#turn;
+    return { ours: [agent.record.type], claudes: [claudesType(run, agent.history.type)] };
+  }
+
+  /** The agent goes on meanwhile, and reads what the hook says at a later step. */
+  #startInBackground(hook: Hook, fields: Fields): void {
+    const running = runHooks(this.#turn, [hook], fields).then(([{ block, forModel, forPerson } = {}]) => {
+      if (this.#turn.signal.aborted) return;
+      const wakes = hook.background === 'wakes';
+      if (forPerson) this.#tell(forPerson);
+      if (block && !wakes) this.#tell(`${titleOf(hook)} is async and cannot block, but said: ${block}`);
+      if (block && wakes) this.#objections.push(block);
+      if (forModel) this.#forModel.push(`From a ${hook.event} hook of the user's:\n${forModel}`);
+    });
+    this.#running.add(running);
+    void running.catch(() => {}).then(() => this.#running.delete(running));
   }
 
   /** Runs hooks side by side. Rejects once the turn is stopped. */
-  async #run(event: HookEvent, hooks: Hook[], fields: Fields): Promise<Pick<HookVerdict, 'block' | 'ask'>> {
+  async #run(event: HookEvent, matching: Hook[], fields: Fields): Promise<Pick<HookVerdict, 'block' | 'ask'>> {
     const turn = this.#turn;
-    if (hooks.length === 0) return {};
+    if (matching.length === 0) return {};
     // A person may pause an agent in order to send it a message.
     const mayProceed = async () => (event === 'UserPromptSubmit' ? turn.signal.throwIfAborted() : turn.mayProceed());
     await mayProceed();
-    const running = runHooks(turn, hooks, fields);
+    const hooks = this.#inForce?.take(matching) ?? matching;
+    for (const hook of hooks) if (hook.background) this.#startInBackground(hook, fields);
+    const running = runHooks(
+      turn,
+      hooks.filter(({ background }) => !background),
+      fields,
+    );
     this.#running.add(running);
     const verdicts = await running.finally(() => this.#running.delete(running));
     await mayProceed();

@@ -1,79 +1,79 @@
-import { runInNewContext } from 'node:vm';
-import type { Hook, HookEvent } from '../../config/hooks.ts';
-import { withPluginRoot } from '../../config/sources.ts';
-import { OTHER_NAMES } from '../../config/tool-aliases.ts';
+import { randomUUID } from 'node:crypto';
+import { mkdir, readFile, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { messageOf } from '../../../shared/domain/errors.ts';
+import { oneLine } from '../../../shared/domain/truncate.ts';
+import { worktreesPath } from '../../../shared/node/home.ts';
+import { isInside, resolved } from '../../../shared/node/paths.ts';
+import type { Hook } from '../../config/hooks.ts';
+import { pluginDataPath } from '../../config/placeholders.ts';
 import { runProgram } from '../../machine/program.ts';
-import type { RunContext } from '../../runtime/run-context.ts';
 import type { AgentContext } from '../../runtime/turn.ts';
+import { workspaceOf } from '../../runtime/workspace.ts';
 import { watchCommand } from '../conflicts/command-times.ts';
+import { scriptsOf } from '../scripts/named.ts';
+import { whyNotRun } from '../scripts/watch.ts';
+import { asClaudes } from './claude-names.ts';
+import { commandOf } from './command.ts';
 import { commonFields, type Fields } from './input.ts';
-import { type HookVerdict, verdictOf } from './verdict.ts';
-
-const MATCH_TIMEOUT_MS = 250;
-const OUR_NAMES = new Map(Object.entries(OTHER_NAMES));
+import { type HookVerdict, notStarted, titleOf, verdictOf } from './verdict.ts';
 
 type HookContext = AgentContext & { signal: AbortSignal };
-
-/** The hooks on an event that match any of the subjects. A command that is declared twice counts once. */
-export function hooksOn({ hooks }: RunContext, event: HookEvent, ...subjects: string[]): Hook[] {
-  const matching = hooks.list.filter((hook) => hook.event === event && subjects.some((one) => matches(hook, one)));
-  const keyOf = ({ plugin, onFailure, command }: Hook) => [plugin, onFailure, command].join('\0');
-  return [...new Map(matching.map((hook) => [keyOf(hook), hook])).values()];
-}
 
 /** Side by side. */
 export async function runHooks(context: HookContext, hooks: Hook[], fields: Fields): Promise<HookVerdict[]> {
   // What a formatter changes is the agent's own doing, and no conflict.
   const mayFormat = hooks.some(({ event }) => event !== 'Notification' && event !== 'SessionEnd');
   const watch = mayFormat ? await watchCommand(context) : undefined;
-  return Promise.all(hooks.map((hook) => runHook(context, hook, fields))).finally(() => watch?.release());
+  const run = (hook: Hook) => runHook(context, hook, fields).catch((error) => notStarted(hook, messageOf(error)));
+  return Promise.all(hooks.map(run)).finally(() => watch?.release());
 }
 
-async function runHook(
-  { agent, services, run, signal }: HookContext,
-  hook: Hook,
-  fields: Fields,
-): Promise<HookVerdict> {
-  const { event, plugin, timeoutMs } = hook;
+async function runHook(context: HookContext, hook: Hook, fields: Fields): Promise<HookVerdict> {
+  const { agent, services, run, signal } = context;
+  const { event, plugin, timeoutMs, isProjects } = hook;
   const { root } = run.sources.project;
   // It runs when the turn is over, and its worktree may be gone.
   const isAfterwards = event === 'SessionEnd';
   const cwd = isAfterwards && agent.history.options.worktree ? root : agent.record.cwd;
-  // Written out, the path works in single quotes too. One that needs quoting is left to the variable.
-  const command = plugin && /^[\w./-]+$/.test(plugin) ? withPluginRoot(hook.command, plugin) : hook.command;
+  const command = commandOf(run, hook, cwd);
+  const scripts = [...(await scriptsOf(command)), ...(isProjects ? [] : [resolved(hook.source)])];
+  if (plugin) await mkdir(pluginDataPath(plugin), { recursive: true });
+  const workspace = isAfterwards ? root : workspaceOf(context);
+  const isInWorktree = workspace !== root && isInside(resolved(worktreesPath(services.home)), workspace);
+  const refusal = await whyNotRun(run.sources, scripts, { isProjects, worktree: isInWorktree ? workspace : undefined });
+  if (refusal) return notStarted(hook, refusal);
+
+  const ours = { ...commonFields(agent, event), ...fields };
+  const input = hook.isClaudes ? asClaudes(run, agent.history.type, ours) : ours;
+  const envFile = event === 'SessionStart' && join(agent.record.dir, `.env-${randomUUID()}`);
   const ran = await runProgram(services, {
-    argv: ['/bin/sh', '-c', command],
-    cwd,
+    ...command,
     env: {
-      ...run.commandEnv,
-      PWD: cwd,
+      ...command.env,
       AGENTD_HOME: services.home,
       AGENTD_AGENT_ID: agent.id,
-      AGENTD_PROJECT_DIR: root,
-      CLAUDE_PROJECT_DIR: root,
-      ...(plugin && { AGENTD_PLUGIN_ROOT: plugin, CLAUDE_PLUGIN_ROOT: plugin }),
+      CLAUDE_SESSION_ID: agent.record.sessionId,
+      ...(envFile && { CLAUDE_ENV_FILE: envFile }),
       ...(typeof fields.request_id === 'string' && { AGENTD_REQUEST_ID: fields.request_id }),
     },
-    input: `${JSON.stringify({ ...commonFields(agent, event), ...fields })}\n`,
+    input: `${JSON.stringify(input)}\n`,
     timeoutMs,
     // The others often run what the agent wrote, such as its tests, so to the daemon they are the agent's commands.
     owner: event === 'Notification' ? 'hook' : `${agent.id}.hook`,
     signal: isAfterwards ? undefined : signal,
   });
-  return verdictOf(hook, ran, fields);
+  const verdict = verdictOf(hook, ran, input);
+  const unset = envFile && (await noteOnEnvFile(hook, envFile));
+  return unset ? { ...verdict, forPerson: [verdict.forPerson, unset].filter(Boolean).join(' ') } : verdict;
 }
 
-/** Plain names match whole, so that `Write` is not `TodoWrite`. */
-function matches({ matcher, event }: Hook, subject: string): boolean {
-  if (matcher === '' || matcher === '*' || event === 'Stop') return true;
-  if (event !== 'UserPromptSubmit' && /^[\w|, -]+$/.test(matcher) && !matcher.includes('mcp__')) {
-    const names = matcher.split(/[|, ]+/).flatMap((name) => [name, OUR_NAMES.get(name)]);
-    return names.some((name) => name?.toLowerCase() === subject.toLowerCase());
-  }
-  try {
-    return runInNewContext('new RegExp(matcher).test(subject)', { matcher, subject }, { timeout: MATCH_TIMEOUT_MS });
-  } catch {
-    // It backtracks without end. A guard had better run once too often.
-    return true;
-  }
+/** Claude Code runs that file before each command. Here it only shows what the hook expected. */
+async function noteOnEnvFile(hook: Hook, path: string): Promise<string | undefined> {
+  const text = await readFile(path, 'utf8').catch(() => '');
+  await rm(path, { force: true });
+  if (!text.trim()) return undefined;
+  const names = [...text.matchAll(/^(?:export |declare -x )?(\w+)=/gm)].map(([, name]) => name);
+  const what = oneLine(names.join(', '), 200) || 'commands';
+  return `${titleOf(hook)} wrote ${what} to CLAUDE_ENV_FILE, which agentd does not apply. Export what commands need before you run.`;
 }

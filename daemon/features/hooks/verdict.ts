@@ -2,15 +2,16 @@
 import { isDeepStrictEqual } from 'node:util';
 import { isObject, type JsonObject, objectOf, parseJson } from '../../../shared/domain/json.ts';
 import { cutMiddle, oneLine } from '../../../shared/domain/truncate.ts';
-import type { Hook } from '../../config/hooks.ts';
+import { GUARD_EVENTS, type Hook } from '../../config/hooks.ts';
 import type { ProgramResult } from '../../machine/program.ts';
+import { lineOf } from './command.ts';
 import type { Fields } from './input.ts';
 
 const MAX_TEXT_CHARS = 10_000;
 const BLOCKS = 2;
 /** The shell's codes for a command that it cannot run or find, and from there on for one that a signal ended. */
 const FIRST_SHELL_CODE = 126;
-const GUARDS = ['PreToolUse', 'UserPromptSubmit'];
+const DECISIONS: unknown[] = [undefined, null, 'allow', 'deny', 'ask'];
 const OPENERS = ['SessionStart', 'SubagentStart', 'UserPromptSubmit'];
 const NO_REASON = 'It gave no reason.';
 
@@ -24,30 +25,62 @@ export interface HookVerdict {
   forPerson?: string;
 }
 
+export const titleOf = (hook: Hook): string =>
+  `The ${hook.event} hook \`${oneLine(lineOf(hook), 80)}\` of ${hook.source}`;
+
+const canBlock = ({ event, background }: Hook): boolean => GUARD_EVENTS.includes(event) && !background;
+
+/** A guard then blocks whatever its `on_failure` says, or an agent could get rid of it by changing its script. */
+export const notStarted = (hook: Hook, why: string): HookVerdict => ({
+  block: canBlock(hook) ? `It was not run, and so could not clear this: ${why.replace(/\.$/, '')}.` : undefined,
+  forPerson: `${why.replace(/\.$/, '')}. ${titleOf(hook)} was not run.${canBlock(hook) ? ' That counts as a block.' : ''}`,
+});
+
 export function verdictOf(hook: Hook, ran: ProgramResult, fields: Fields): HookVerdict {
   const json = jsonIn(ran.stdout);
   const said = json ? readJson(json) : {};
+  const specific = specificIn(json ?? {});
+  if (hook.event === 'PostToolUse' && (specific.updatedToolOutput ?? specific.updatedMCPToolOutput) !== undefined)
+    return { halt: `${titleOf(hook)} replaces the result with updatedToolOutput, which agentd does not do.` };
   if (ran.code === BLOCKS) return { ...said, block: textOf(ran.stderr, said.block, ran.stdout) ?? NO_REASON };
   if (said.block || said.halt) return said;
 
+  const unsupported = hook.event === 'PreToolUse' && whatIsUnsupported(specific, fields);
+  if (unsupported) {
+    const what = `asked to ${unsupported}, which agentd does not do`;
+    return {
+      block: `It ${what}.`,
+      forPerson: `${titleOf(hook)} ${what}. That counts as a block. Have it deny the call with a reason instead.`,
+    };
+  }
+  if (hook.event.endsWith('Stop') && textOf(specific.additionalContext))
+    return { block: said.forModel, forPerson: said.forPerson };
+
   const failure = (what: string, isUndecided: boolean): HookVerdict => {
-    const blocks = GUARDS.includes(hook.event) && (hook.onFailure ? hook.onFailure === 'block' : isUndecided);
+    const blocks = canBlock(hook) && (hook.onFailure ? hook.onFailure === 'block' : isUndecided);
     const stderr = ran.stderr.trim() && `: ${oneLine(ran.stderr.trim().split('\n').at(-1) ?? '', 200)}`;
     const outcome = blocks ? 'That counts as a block.' : 'It was passed over.';
     return {
       ask: said.ask,
       block: blocks ? `It ${what}, and so could not clear this. Only the user can repair it.` : undefined,
-      forPerson: `The ${hook.event} hook \`${oneLine(hook.command, 80)}\` of ${hook.source} ${what}${stderr.replace(/\.$/, '')}. ${outcome}`,
+      forPerson: `${titleOf(hook)} ${what}${stderr.replace(/\.$/, '')}. ${outcome}`,
     };
   };
   if (ran.code === null) return failure(ran.fault, true);
   if (ran.code !== 0) return failure(`exited with ${ran.code}`, ran.code >= FIRST_SHELL_CODE);
   if (!json && /ecision"\s*:\s*"(?:deny|block|ask)"/.test(ran.stdout))
     return failure('printed a decision that is not valid JSON', true);
-  const rewritten = specificIn(json ?? {}).updatedInput;
-  if (rewritten && !isDeepStrictEqual(rewritten, fields.tool_input))
-    return failure('asked to rewrite the call, which agentd does not do', true);
   return json || !OPENERS.includes(hook.event) ? said : { forModel: textOf(ran.stdout) };
+}
+
+/** The call as it stands is not what such a hook agreed to. */
+function whatIsUnsupported({ updatedInput, permissionDecision }: JsonObject, fields: Fields): string | undefined {
+  const sent = objectOf(parseJson(JSON.stringify(fields.tool_input)));
+  const isSame = isObject(updatedInput) && isDeepStrictEqual(updatedInput, sent);
+  if (updatedInput && !isSame) return 'rewrite the call with updatedInput';
+  return DECISIONS.includes(permissionDecision)
+    ? undefined
+    : `${oneLine(JSON.stringify(permissionDecision), 40)} the call`;
 }
 
 /** `allow` and `approve` are not read, so no hook can grant anything. */

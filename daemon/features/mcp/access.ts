@@ -3,34 +3,39 @@ import type { Tool as Listed } from '@modelcontextprotocol/client';
 import type { AgentType } from '../../../shared/domain/agent-type.ts';
 import { isAbout, matchesText } from '../../policy/rules.ts';
 import type { Tool } from '../../runtime/tool.ts';
-import { serverLabel, serverPrefix } from './names.ts';
-import type { Server } from './server.ts';
+import { claudesName, serverLabel, serverPrefix } from './names.ts';
+import type { Server, ServerDeclaration } from './server.ts';
 
 const usesAllServers = ({ name, origin, mcpServers }: AgentType): boolean =>
   (name === 'agent' && origin === 'builtin') || Boolean(mcpServers?.includes('*'));
 
 /** Entries match as permission rules do: `mcp__db` covers a whole server, and `*` matches any text. */
-export const covers = (entries: string[], tool: string): boolean =>
-  entries.some((entry) => isAbout({ tool: entry }, tool));
+export const covers = (entries: string[], ...names: string[]): boolean =>
+  entries.some((entry) => names.some((name) => isAbout({ tool: entry }, name)));
 
-const toolEntriesFor = ({ mcpTools = [] }: AgentType, server: string): string[] =>
-  mcpTools.filter((entry) => covers([`mcp__${entry.split('__')[1]}`], `${serverPrefix(server)}__`));
+const toolEntriesFor = ({ mcpTools = [] }: AgentType, server: ServerDeclaration): string[] =>
+  mcpTools.filter((entry) =>
+    covers([`mcp__${entry.split('__')[1]}`], `${serverPrefix(server.name)}__`, claudesName(server, '')),
+  );
 
 export const isSameServer = (a: string, b: string): boolean =>
   serverLabel(a).toLowerCase() === serverLabel(b).toLowerCase();
 
+export const isCalled = ({ name, alias = name }: ServerDeclaration, typed: string): boolean =>
+  isSameServer(name, typed) || isSameServer(alias, typed);
+
 export const usesAnyServer = (type: AgentType): boolean =>
   usesAllServers(type) || Boolean(type.mcpServers?.length || type.mcpTools?.length);
 
-export const usesServer = (type: AgentType, server: string): boolean =>
+export const usesServer = (type: AgentType, server: ServerDeclaration): boolean =>
   usesAllServers(type) ||
-  type.mcpServers?.some((name) => isSameServer(name, server)) ||
+  type.mcpServers?.some((name) => isCalled(server, name)) ||
   toolEntriesFor(type, server).length > 0;
 
 /** A type that names some of a server's tools gets only those, even if it names the server too. */
-export function usesTool(type: AgentType, server: string, tool: string): boolean {
+export function usesTool(type: AgentType, server: ServerDeclaration, names: string[]): boolean {
   const entries = toolEntriesFor(type, server);
-  return (entries.length === 0 || covers(entries, tool)) && !covers(type.disallowedMcpTools ?? [], tool);
+  return (entries.length === 0 || covers(entries, ...names)) && !covers(type.disallowedMcpTools ?? [], ...names);
 }
 
 /** A server runs outside the sandbox and its hints may be false, so only the settings can make a tool read-only. */

@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import * as z from 'zod';
 import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
 import { type JsonObject, objectOf } from '../../../shared/domain/json.ts';
@@ -19,41 +19,56 @@ export interface Declarations {
   untrusted: string | null;
 }
 
+/** Read once for a run, however many agents it starts. */
+const known = new WeakMap<McpContext, Promise<Declarations>>();
+
+export function declarationsAt(context: McpContext): Promise<Declarations> {
+  const found = known.get(context) ?? readDeclarations(context);
+  known.set(context, found);
+  return found;
+}
+
+async function serversIn(
+  file: Omit<ServerDeclaration, 'name' | 'read'>,
+  content: string | Promise<string | undefined>,
+  problems: string[],
+): Promise<ServerDeclaration[]> {
+  try {
+    const entries = await entriesIn((await content) ?? '');
+    if (entries.length > MAX_SERVERS_IN_FILE) throw new Error(`it has over ${MAX_SERVERS_IN_FILE} servers`);
+    return entries.map(([name, entry]) => ({ ...file, name, read: () => settingsIn(entry) }));
+  } catch (error) {
+    const cause = oneLine(messageOf(error).replace('JSON5: ', ''), 200);
+    problems.push(`${file.source} is left out: ${cause}. Write {"mcpServers": {"NAME": {"command": "..."}}}.`);
+    return [];
+  }
+}
+
+/** Whether or not they are trusted. */
+export async function serversInProject(context: McpContext, problems: string[]): Promise<ServerDeclaration[]> {
+  const [own, folder] = [projectFileOf(context), context.sources.project.root];
+  return own ? serversIn({ source: own.path, folder, isProjects: true }, own.content, problems) : [];
+}
+
 /** If two servers have one name the first wins, so a project cannot take over a name that the user's rules allow. */
-export async function declarationsAt(context: McpContext): Promise<Declarations> {
+async function readDeclarations(context: McpContext): Promise<Declarations> {
   const { config, sources } = context;
-  const { root, state } = sources.project;
   // The user's own servers do not run in the project, where npx or python would load files that nobody has trusted.
   const folder = userHomeOf(context);
   const all: ServerDeclaration[] = [...config.mcp].map(([name, settings]) => ({
     name,
     source: config.file,
     folder,
-    variables: {},
     read: () => settings,
   }));
   const problems: string[] = [];
-
-  async function add(
-    file: Omit<ServerDeclaration, 'name' | 'read'>,
-    content: string | Promise<string | undefined>,
-  ): Promise<void> {
-    try {
-      const entries = await entriesIn((await content) ?? '');
-      if (entries.length > MAX_SERVERS_IN_FILE) throw new Error(`it has over ${MAX_SERVERS_IN_FILE} servers`);
-      all.push(...entries.map(([name, entry]) => ({ ...file, name, read: () => settingsIn(entry) })));
-    } catch (error) {
-      const cause = oneLine(messageOf(error).replace('JSON5: ', ''), 200);
-      problems.push(`${file.source} is left out: ${cause}. Write {"mcpServers": {"NAME": {"command": "..."}}}.`);
-    }
-  }
-
   const own = projectFileOf(context);
-  if (own && state === 'trusted') await add({ source: own.path, folder: root, variables: {} }, own.content);
+  if (own?.state === 'trusted') all.push(...(await serversInProject(context, problems)));
   for (const plugin of sources.plugins) {
     const source = join(plugin, '.mcp.json');
-    const variables = { CLAUDE_PLUGIN_ROOT: plugin, AGENTD_PLUGIN_ROOT: plugin };
-    await add({ source, folder: plugin, variables }, textAt(source));
+    const prefix = `plugin_${sources.manifests.get(plugin)?.name ?? basename(plugin)}_`;
+    const servers = await serversIn({ source, folder: plugin, plugin }, textAt(source), problems);
+    all.push(...servers.map((server) => ({ ...server, alias: prefix + server.name })));
   }
 
   const byLabel = new Map<string, ServerDeclaration>();
@@ -64,11 +79,10 @@ export async function declarationsAt(context: McpContext): Promise<Declarations>
     if (first.name !== server.name)
       problems.push(`${server.source}: "${oneLine(server.name, 60)}" is too like "${first.name}". Rename it.`);
   }
-  const why = state === 'changed' ? 'it has changed since you trusted it' : 'this project is not trusted';
-  const untrusted =
-    own && state !== 'trusted'
-      ? `The MCP servers in ${own.path} were not started: ${why}. To allow them: agentd trust`
-      : null;
+  const why =
+    own?.fault ??
+    `${own?.state === 'changed' ? 'It has changed since you trusted it' : 'This project is not trusted'}. To allow them: agentd trust`;
+  const untrusted = own && own.state !== 'trusted' ? `The MCP servers in ${own.path} were not started. ${why}` : null;
   return { servers: [...byLabel.values()], problems, untrusted };
 }
 
@@ -104,6 +118,8 @@ function settingsIn(entry: JsonObject): McpSettings {
   const { type = 'stdio', command, args, env, cwd, url, headers, disabled, oauth } = entry;
   if (typeof type !== 'string' || !TRANSPORTS.test(type))
     throw new AgentdError('config', 'Its type must be "stdio" or "http". Most "sse" servers offer "http" at /mcp.');
+  if (entry.headersHelper !== undefined)
+    throw new AgentdError('config', 'agentd does not run its headersHelper. Give the headers in "headers".');
   const { clientId, callbackPort } = objectOf(oauth);
   const { data, error } = mcpServer.safeParse({
     command,

@@ -20,6 +20,10 @@ export function serverLabel(name: string): string {
 
 export const serverPrefix = (server: string): string => `mcp__${serverLabel(server)}`;
 
+/** What Claude Code calls a tool. It shortens no name, and puts a plugin's name before that of its server. */
+export const claudesName = ({ name, alias = name }: { name: string; alias?: string }, tool: string): string =>
+  `mcp__${valid(alias)}__${valid(tool)}`;
+
 /** The tools by the name that the model sees. If two names clash, the one that was valid as it is wins. */
 export function byOfferedName<Tool extends { name: string }>(server: string, tools: Tool[]): Map<string, Tool> {
   const prefix = `${serverPrefix(server)}__`;

@@ -70,8 +70,9 @@ export class Session {
     this.listing = listingOf((await this.client.listTools(undefined, { timeout, cacheMode: 'bypass' })).tools);
   }
 
-  async #start({ target }: Server, owner: PoolOwner): Promise<void> {
+  async #start({ target, prepare }: Server, owner: PoolOwner): Promise<void> {
     const fail = (cause: Error) => this.end(cause);
+    await prepare();
     const transport =
       'url' in target
         ? new (await import('./http.ts')).HttpTransport(target, owner.home, fail)

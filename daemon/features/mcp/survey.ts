@@ -4,17 +4,16 @@ import { oneLine } from '../../../shared/domain/truncate.ts';
 import type { Caller } from '../../../shared/protocol/api.ts';
 import type { McpServerState, McpSurvey } from '../../../shared/protocol/extensions.ts';
 import { loadConfig } from '../../config/load.ts';
-import { withoutKeys } from '../../config/models.ts';
 import { sourcesOf } from '../../config/sources.ts';
 import { covers, effectOf } from './access.ts';
 import { declarationsAt, isEnabled } from './declarations.ts';
-import { byOfferedName } from './names.ts';
+import { byOfferedName, claudesName } from './names.ts';
 import type { Pool } from './pool.ts';
 import { type McpContext, type ServerDeclaration, serverOf } from './server.ts';
 
 export async function mcpContextOf(home: string, { cwd, env }: Caller): Promise<McpContext> {
-  const [config, sources] = await Promise.all([loadConfig(home, env), sourcesOf(home, cwd)]);
-  return { config, sources, env, commandEnv: withoutKeys(config, env) };
+  const [config, sources] = await Promise.all([loadConfig(home, env), sourcesOf(home, cwd, env.HOME)]);
+  return { config, sources, env };
 }
 
 /** Connects to every server, as a root agent's run in this folder would. */
@@ -39,7 +38,7 @@ async function stateOf(
     const server = serverOf(declared, context);
     const listing = await (await pool.borrow(server, until)).refreshList(server);
     const tools = [...byOfferedName(server.name, listing.tools)]
-      .filter(([name]) => !covers(context.config.disabledTools, name))
+      .filter(([name, tool]) => !covers(context.config.disabledTools, name, claudesName(declared, tool.name)))
       .map(([name, tool]) => ({
         name,
         description: oneLine(tool.description ?? '', 200),

@@ -5,11 +5,11 @@ import { imageTypeOf, MAX_IMAGE_BYTES, toolError, type ToolResult } from '../../
 import { head, oneLine } from '../../../shared/domain/truncate.ts';
 import { type Call, fitOutput, type Tool } from '../../runtime/tool.ts';
 import type { Turn } from '../../runtime/turn.ts';
-import { covers, effectOf, isSameServer, usesAnyServer, usesServer, usesTool } from './access.ts';
-import { type Declarations, declarationsAt, isEnabled } from './declarations.ts';
-import { byOfferedName } from './names.ts';
+import { covers, effectOf, isCalled, usesAnyServer, usesServer, usesTool } from './access.ts';
+import { declarationsAt, isEnabled } from './declarations.ts';
+import { byOfferedName, claudesName } from './names.ts';
 import type { Pool } from './pool.ts';
-import { type McpContext, type ServerDeclaration, serverOf } from './server.ts';
+import { type ServerDeclaration, serverOf } from './server.ts';
 
 /** With the built-in ones, this stays under the 128 that several providers allow. */
 const MAX_TOOLS = 100;
@@ -18,9 +18,7 @@ const MAX_DESCRIPTION_CHARS = 4000;
 /** The server checks the arguments itself. */
 const ANY_ARGUMENTS = z.looseObject({});
 
-/** Read once for a run, however many agents it starts. */
-const declarations = new WeakMap<McpContext, Promise<Declarations>>();
-/** By project root: the session and the digest for which the user was last told that it is not trusted. */
+/** By project root: the session and the warning for which the user was last told that it is not trusted. */
 const lastWarnings = new Map<string, string>();
 
 /** Never rejects: a server that fails becomes a note for the user, and the run goes on without it. */
@@ -29,17 +27,15 @@ export async function toolsFor(turn: Turn, pool: Pool): Promise<Tool[]> {
   const { type } = agent.history;
   if (!usesAnyServer(type)) return [];
   const { notes } = turn.top;
-  const found = declarations.get(run) ?? declarationsAt(run);
-  declarations.set(run, found);
-  const { servers, problems, untrusted } = await found;
+  const { servers, problems, untrusted } = await declarationsAt(run);
   for (const problem of problems) notes.add(problem);
-  if (untrusted && isFirstWarning(turn)) notes.add(untrusted);
+  if (untrusted && isFirstWarning(turn, untrusted)) notes.add(untrusted);
   for (const name of untrusted ? [] : (type.mcpServers ?? [])) {
-    if (name !== '*' && !servers.some((server) => isSameServer(server.name, name)))
+    if (name !== '*' && !servers.some((server) => isCalled(server, name)))
       notes.add(`The type ${type.name} names the MCP server "${oneLine(name, 60)}", which is not configured.`);
   }
 
-  const wanted = servers.filter((server) => isEnabled(server) && usesServer(type, server.name));
+  const wanted = servers.filter((server) => isEnabled(server) && usesServer(type, server));
   const lists = await Promise.all(
     wanted.map((server) =>
       toolsOf(server, turn, pool).catch((error) => {
@@ -58,9 +54,9 @@ export async function toolsFor(turn: Turn, pool: Pool): Promise<Tool[]> {
   return tools.slice(0, MAX_TOOLS);
 }
 
-function isFirstWarning({ run, agent }: Turn): boolean {
-  const { root, digest } = run.sources.project;
-  const warning = `${agent.record.sessionId} ${digest}`;
+function isFirstWarning({ run, agent }: Turn, text: string): boolean {
+  const { root } = run.sources.project;
+  const warning = `${agent.record.sessionId} ${text}`;
   const before = lastWarnings.get(root);
   lastWarnings.set(root, warning);
   return before !== warning;
@@ -76,6 +72,8 @@ async function toolsOf(declared: ServerDeclaration, turn: Turn, pool: Pool): Pro
   const listed = byOfferedName(server.name, (await connection.list(server, run)).tools);
   const tools = [...listed].map(([name, tool]): Tool => {
     const effect = effectOf(server, tool);
+    const alias = claudesName(declared, tool.name);
+    if (alias !== name) run.sources.toolAliases.set(name, alias);
     return {
       name,
       description: head(tool.description || tool.title || tool.name, MAX_DESCRIPTION_CHARS),
@@ -93,7 +91,10 @@ async function toolsOf(declared: ServerDeclaration, turn: Turn, pool: Pool): Pro
   });
 
   return tools
-    .filter(({ name }) => usesTool(agent.history.type, server.name, name) && !covers(run.config.disabledTools, name))
+    .filter(({ name }) => {
+      const names = [name, run.sources.toolAliases.get(name) ?? name];
+      return usesTool(agent.history.type, declared, names) && !covers(run.config.disabledTools, ...names);
+    })
     .filter(({ effect }) => !isReadOnly || effect !== 'unknown');
 }
 

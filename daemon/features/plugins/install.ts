@@ -1,12 +1,13 @@
 // A plugin is put together in a hidden folder, shown, and then moved into place by one rename.
 import { existsSync, renameSync } from 'node:fs';
-import { mkdir, mkdtemp, readdir, rename, rm, writeFile } from 'node:fs/promises';
-import { basename, join } from 'node:path';
+import { mkdir, mkdtemp, readdir, rename, rm, rmdir, writeFile } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
 import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import { pluginsPath } from '../../../shared/node/home.ts';
 import type { Caller } from '../../../shared/protocol/api.ts';
 import type { Plugin } from '../../../shared/protocol/extensions.ts';
+import { pluginDataPath } from '../../config/placeholders.ts';
 import { manifestOf } from '../../config/plugin-files.ts';
 import { pluginsOf } from '../../config/sources.ts';
 import type { Services } from '../../runtime/turn.ts';
@@ -76,7 +77,9 @@ export async function removePlugin(services: Services, name: string): Promise<vo
     throw new AgentdError('unknown', `There is no plugin "${oneLine(name, 64)}". \`agentd plugin list\` names them.`);
   const scratch = await makeScratch(services);
   await rename(folder, join(scratch, name));
-  await discard(scratch);
+  await Promise.all([discard(scratch), discard(pluginDataPath(folder))]);
+  // The folder above goes with the last plugin's data.
+  await rmdir(dirname(pluginDataPath(folder))).catch(() => {});
 }
 
 export async function listPlugins(services: Services): Promise<{ plugins: Plugin[]; problems: string[] }> {

@@ -2,8 +2,9 @@ import * as z from 'zod';
 import { toolError } from '../../../shared/domain/message.ts';
 import { unframed } from '../../../shared/domain/notes.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
+import { hooksOfSkill } from '../../config/own-hooks.ts';
+import { fillPlaceholders, variablesForText } from '../../config/placeholders.ts';
 import type { Skill } from '../../config/skills/find.ts';
-import { withPluginRoot } from '../../config/sources.ts';
 import { windowOf } from '../../runtime/model.ts';
 import { defineDaemonTool, fitOutput } from '../../runtime/tool.ts';
 import type { Turn } from '../../runtime/turn.ts';
@@ -46,14 +47,53 @@ export const skillTool = defineDaemonTool({
       const choices = listFor(call.turn, near.length > 0 ? near : skills);
       return toolError(`There is no skill "${oneLine(typed, 64)}". Choose from:\n${choices}`);
     }
-    const { body, folder, plugin } = skill;
-    const text = (plugin ? withPluginRoot(body, plugin) : body)
-      .replace(/\$\{(?:CLAUDE|KIMI|AGENTD)_SKILL_DIR\}/g, () => folder)
-      .replaceAll('$ARGUMENTS', () => args);
-    const unused = args && !body.includes('$ARGUMENTS') ? `\n\nArguments: ${args}` : '';
-    return { content: await fitOutput(`This skill's relative paths begin at ${folder}\n\n${text}${unused}`, call) };
+    const { run, agent } = call.turn;
+    const type = skill.agent?.replace(/^.*:/, '');
+    if (type && type.toLowerCase() !== agent.record.type.toLowerCase())
+      return toolError(`This skill runs only in an agent of the type ${oneLine(type, 64)}. Have one load it.`);
+    // It is not loaded without its guards.
+    hooksOfSkill(run.sources, skill);
+    const lines = [
+      `This skill's relative paths begin at ${skill.folder}`,
+      ...(skill.hasCommands ? ['Its commands that are marked with ! have not been run. Run them yourself.'] : []),
+    ];
+    return { content: await fitOutput(`${lines.join('\n')}\n\n${textOf(call.turn, skill, args)}`, call) };
   },
 });
+
+function textOf({ run, agent, model }: Turn, { body, folder, plugin, argumentNames }: Skill, args: string): string {
+  const variables = {
+    ...variablesForText(run, { plugin, skill: folder }),
+    KIMI_SKILL_DIR: folder,
+    CLAUDE_SESSION_ID: agent.record.sessionId,
+    CLAUDE_EFFORT: model.reasoningEffort ?? 'medium',
+  };
+  return withArguments(fillPlaceholders(body, variables), args, argumentNames);
+}
+
+/** Fills in `$ARGUMENTS`, `$ARGUMENTS[0]`, `$0` and `$name`. One backslash before any of them keeps it as text. */
+export function withArguments(text: string, args: string, names: string[]): string {
+  const words = (args.match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? []).map((word) =>
+    word.replace(/"([^"]*)"|'([^']*)'/g, '$1$2'),
+  );
+  const forms = ['ARGUMENTS\\[\\d+]', 'ARGUMENTS', '\\d+\\b', ...names.map((name) => `${name}(?![\\w-])`)];
+  let isUsed = false;
+  const filled = text.replace(
+    new RegExp(`(\\\\{0,2})\\$(${forms.join('|')})`, 'g'),
+    (typed, slashes: string, form: string) => {
+      if (slashes.length === 1) return typed.slice(1);
+      const value =
+        form === 'ARGUMENTS'
+          ? args
+          : names.includes(form)
+            ? (words[names.indexOf(form)] ?? '')
+            : words[Number(form.replace(/\D/g, ''))];
+      isUsed ||= value !== undefined;
+      return value === undefined ? typed : slashes + value;
+    },
+  );
+  return args && !isUsed ? `${filled}\n\nArguments: ${args}` : filled;
+}
 
 /** A line for each skill within `maxChars`: descriptions are cut first, and then the last skills left out. */
 export function listSkills(skills: Skill[], maxChars: number): string {

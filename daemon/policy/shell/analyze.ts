@@ -21,6 +21,7 @@ export async function analyzeScript(script: string): Promise<Analysis> {
   const isOutOfTime = () => process.cpuUsage(start).user > MAX_PARSE_MICROSECONDS;
   const findings: Findings = {
     commands: [],
+    isComplete: true,
     whyRulesCannotAllow: null,
     whyNotReadOnly: null,
     paths: [],
@@ -32,7 +33,7 @@ export async function analyzeScript(script: string): Promise<Analysis> {
   // The loop also visits the scripts that it finds.
   for (const [index, text] of findings.nested.entries()) {
     charsLeft -= text.length;
-    if (index > MAX_NESTED_SCRIPTS || charsLeft < 0) markUnsafe(findings, TOO_COMPLEX);
+    if (index > MAX_NESTED_SCRIPTS || charsLeft < 0) giveUp(findings, TOO_COMPLEX);
     else readTree(parse(parser, text, isOutOfTime), text, findings);
   }
   const { nested, nonFlagVariables, ...analysis } = findings;
@@ -52,15 +53,20 @@ function parse(parser: Parser, script: string, isOutOfTime: () => boolean): Tree
 }
 
 function readTree(tree: Tree | null, script: string, findings: Findings): void {
-  if (!tree) return markUnsafe(findings, TOO_COMPLEX);
+  if (!tree) return giveUp(findings, TOO_COMPLEX);
   try {
     if (tree.rootNode.hasError)
-      markUnsafe(findings, 'The command could not be parsed. Check its quotes, or write it more plainly.');
+      giveUp(findings, 'The command could not be parsed. Check its quotes, or write it more plainly.');
     walk(copyTree(tree.rootNode, script), findings);
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
-    markUnsafe(findings, TOO_COMPLEX);
+    giveUp(findings, TOO_COMPLEX);
   } finally {
     tree.delete();
   }
+}
+
+function giveUp(findings: Findings, reason: string): void {
+  findings.isComplete = false;
+  markUnsafe(findings, reason);
 }

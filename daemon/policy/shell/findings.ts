@@ -48,7 +48,7 @@ export function addCommand(findings: Findings, words: Word[], depth = 0): void {
   const [name, ...args] = words;
   if (!name) return;
   if (!name.isLiteral || depth > MAX_WRAPPERS) {
-    findings.commands.push({ text: joinWords(words), readOnly: false });
+    findings.commands.push({ text: joinWords(words), words, readOnly: false });
     return markUnsafe(findings, `What ${quote(joinWords(words))} runs is known only at run time. Name the program.`);
   }
   const program = basename(name.text);
@@ -60,7 +60,7 @@ export function addCommand(findings: Findings, words: Word[], depth = 0): void {
   if (program === 'read' && args.some(({ text }) => findings.nonFlagVariables.has(text)))
     refusal ??= "it sets a loop's variable";
 
-  findings.commands.push({ text: joinWords(words), readOnly: !refusal });
+  findings.commands.push({ text: joinWords(words), words, readOnly: !refusal });
   if (refusal) findings.whyNotReadOnly ??= `${quote(joinWords(words))}: ${oneLine(refusal, 300)}.`;
   if (depth === 0) addPaths(findings, args);
   if (wrapped?.script) findings.nested.push(wrapped.script);

@@ -14,6 +14,7 @@ const RESTRICTING_KEYS = new Set<string | undefined>([
   'disallowedTools',
   'permissionMode',
   'readOnly',
+  'hooks',
 ]);
 
 interface RawKey {

@@ -1,0 +1,243 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { fromClaudesRule } from '../../daemon/config/claude-settings.ts';
+import { hooksInJson } from '../../daemon/config/hook-files.ts';
+import { fallsUnder } from '../../daemon/features/hooks/match.ts';
+import { withArguments } from '../../daemon/features/tools/skill.ts';
+import { FICKLE } from '../mcp-client/support.ts';
+import { createConnectedWorld } from '../support/connected-world.ts';
+import { call } from '../support/model-server.ts';
+
+const on = (event, matcher, ...hooks) => ({ [event]: [{ matcher, hooks }] });
+const refuse = (words, more) => ({ type: 'command', command: `echo ${words} >&2; exit 2`, ...more });
+const markdown = (keys, body = 'Go.') =>
+  `---\n${Object.entries(keys)
+    .map(([key, value]) => `${key}: ${JSON.stringify(value)}\n`)
+    .join('')}---\n${body}`;
+const bash = (command, more) => ['Bash', { command, ...more }];
+
+/** `act` makes the calls one after another, and gives their results. */
+async function createWorld() {
+  let [wanted, results] = [[], []];
+  const world = await createConnectedWorld((request) => {
+    results = request.results.slice(request.results.length - (wanted.made ?? 0));
+    const next = wanted[wanted.made++];
+    return next ? call(...next) : 'Done.';
+  });
+  const caller = { cwd: world.cwd, env: world.env };
+  async function act(calls, { resume, ...options } = {}) {
+    wanted = Object.assign(calls, { made: 0 });
+    const { id } = await (resume
+      ? world.request('resume', { caller, id: resume, prompt: 'More.' })
+      : world.start('Go', { onAsk: 'deny', ...options }));
+    const record = await world.request('wait', { id });
+    return { ...record, results, notes: record.notes.join('\n') };
+  }
+  const trust = async () =>
+    world.request('trust', { caller, grant: (await world.request('trust', { caller })).digest });
+  return { ...world, caller, act, trust };
+}
+
+const containing = (...texts) => texts.map((text) => expect.stringContaining(text));
+
+test.each([
+  [on('PreToolUse', '', { type: 'prompt', prompt: 'Safe?' }), 'its type is "prompt"'],
+  [on('UserPromptSubmit', '', { type: 'http', url: 'http://127.0.0.1' }), 'its type is "http"'],
+  [on('PreToolUse', '', refuse('x', { shell: 'powershell' })), 'its shell is "powershell"'],
+  [on('PreToolUse', '', refuse('x', { unless: 'y' })), 'its key unless'],
+  [on('PreToolUse', '', refuse('x', { if: 'Bash(a) || Bash(b)' })), 'several rules'],
+  [on('PreToolUse', '', refuse('${user_config.word}')), 'belongs in "args"'],
+  [on('PreToolUse', '', refuse('x', { args: 'y' })), 'args must be a list'],
+  [on('preToolUse', '', refuse('x')), 'Write PreToolUse'],
+])('a guard that cannot run as it is written is refused: %j', (hooks, words) => {
+  expect(() => hooksInJson('file', { hooks }, [])).toThrow(words);
+});
+
+test('any other hook that cannot run is left out by name', () => {
+  const warnings = [];
+  const hooks = {
+    ...on('Stop', '', { type: 'agent' }, refuse('x', { if: 'Bash' })),
+    ...on('SessionStart', 'compact', refuse('x')),
+    ...on('UserPromptSubmit', 'ignored', refuse('x', { statusMessage: 'Checking' })),
+    FileChanged: [],
+  };
+  expect(hooksInJson('file', { hooks }, warnings)).toMatchObject([{ matcher: '', timeoutMs: 30_000 }]);
+  expect(warnings).toEqual(containing('FileChanged', '"agent"', '"if"', '"compact"'));
+});
+
+test.each([
+  ['Bash(git *)', 'FOO=bar git push', true],
+  ['Bash(git push:*)', 'npm test && /usr/bin/git push', true],
+  ['Bash(rm *)', 'echo $(rm -rf x)', true],
+  ['Bash(rm *)', 'echo $(date) > file', false],
+  ['Bash(rm *)', '$TOOL x', true],
+  ['Bash(rm *)', 'echo "never closed', true],
+  ['Bash(git push *)', 'git $WHAT', true],
+  ['Bash(git push *)', "awk '{print $1}' *.txt", false],
+  ['Edit(*.ts)', 'ls', false],
+])('if %s, for %s: %s', async (rule, script, expected) => {
+  const context = { run: { sources: { toolAliases: new Map() } } };
+  expect(await fallsUnder(context, rule, { name: 'Bash', access: [{ kind: 'command', script }] })).toBe(expected);
+});
+
+test.each([
+  ['WebFetch(domain:example.com)', 'FetchURL(example.com)'],
+  ['Read(//etc/passwd)', 'Read(/etc/passwd)'],
+  ['Edit(/docs/**)', 'Edit(./docs/**)'],
+  ['Task(general-purpose)', 'Agent(coder)'],
+  ['Skill(kit:audit)', 'Skill(audit)'],
+  ['Agent(model:opus)', undefined],
+])('the rule %s is %s', (theirs, ours) => {
+  expect(fromClaudesRule(theirs, '.')?.text).toBe(ours);
+});
+
+test.each([
+  ['$0|$ARGUMENTS[1]|$2|$ARGUMENTS', `"a b" $0`, 'a b|$0|$2|"a b" $0'],
+  ['$issue|$branch|$issues', '7', '7||$issues'],
+  ['\\$1.00 \\\\$0 \\$HOME', 'a b', '$1.00 \\\\a \\$HOME'],
+  ['None.', 'a', 'None.\n\nArguments: a'],
+])("a skill's arguments: %s", (text, args, expected) => {
+  expect(withArguments(text, args, ['issue', 'branch'])).toBe(expected);
+});
+
+test("a plugin's hooks, server, skill and agent get the names and values that Claude Code gives them", async () => {
+  const world = await createWorld();
+  const log = {
+    command: 'sh',
+    args: ['-c', 'printf "%s\\n" "$@" >> "$CLAUDE_PLUGIN_DATA/log"', '-', '`x` ${user_config.team}'],
+  };
+  const hooks = {
+    SessionStart: [{ hooks: [log, { command: 'echo export MODE=1 >> "$CLAUDE_ENV_FILE"' }] }],
+    PreToolUse: [
+      { matcher: 'mcp__plugin_kit_db__.*', hooks: [{ command: 'cat >&2; exit 2' }] },
+      {
+        matcher: '^(WebFetch|Bash)$',
+        hooks: [
+          { command: 'cat >&2; exit 2', if: 'Bash(git push *)' },
+          refuse('Offline', { if: 'WebFetch(domain:localhost)' }),
+        ],
+      },
+      { matcher: 'Write', hooks: [refuse('Generated', { if: 'Edit(*.lock)' }), refuse('Late', { async: true })] },
+    ],
+    PostToolUse: [{ matcher: 'Read', hooks: [{ command: `echo '{"hookSpecificOutput":{"updatedToolOutput":"x"}}'` }] }],
+  };
+  const server = { command: process.execPath, args: [FICKLE, 'fine', '${user_config.token}', '${CLAUDE_PLUGIN_DATA}'] };
+  const files = {
+    '.claude-plugin/plugin.json': JSON.stringify({
+      name: 'kit',
+      userConfig: { team: { default: 'red' }, token: { required: true, sensitive: true } },
+    }),
+    'hooks/hooks.json': JSON.stringify({ hooks }),
+    '.mcp.json': JSON.stringify({ db: server, other: server }),
+    'skills/audit/SKILL.md': markdown(
+      { description: 'Audits' },
+      '${user_config.team} ${user_config.token} ${CLAUDE_SESSION_ID} ${CLAUDE_PROJECT_DIR}',
+    ),
+    'agents/clerk.md': markdown(
+      { tools: 'mcp__plugin_kit_other__place', hooks: on('Stop', '', { command: 'true' }) },
+      'See ${CLAUDE_PLUGIN_ROOT}/a.',
+    ),
+  };
+  for (const [name, content] of Object.entries(files)) world.write(`../kit/${name}`, content);
+  const shown = await world.request('stagePlugin', { caller: world.caller, source: '../kit' });
+  expect(shown.hooks).toEqual(
+    expect.arrayContaining([expect.objectContaining(log), expect.objectContaining({ scope: 'the agent clerk' })]),
+  );
+  expect(shown.warnings.join()).toContain('CLAUDE_PLUGIN_OPTION_TOKEN, which you must export');
+  await world.request('addPlugin', {});
+  expect((await world.act([])).notes).toMatch(/MODE to CLAUDE_ENV_FILE[^]*Export CLAUDE_PLUGIN_OPTION_TOKEN/);
+
+  world.env.CLAUDE_PLUGIN_OPTION_TOKEN = 'walnut';
+  const data = join(world.env.AGENTD_HOME, 'plugins/.data/kit');
+  const run = await world.act(
+    [
+      ['mcp__db__place', {}],
+      ['mcp__other__place', {}],
+      bash('echo fine'),
+      bash('git push', { timeout: 3 }),
+      ['FetchURL', { url: 'http://localhost:1/' }],
+      ['Write', { path: 'a.lock', content: '' }],
+      ['Write', { path: 'a.txt', content: '' }],
+      ['Skill', { skill: 'audit' }],
+      ['Read', { path: 'a.txt' }],
+    ],
+    { deny: ['mcp__plugin_kit_other'] },
+  );
+  expect(run.results).toEqual(
+    containing(
+      '"tool_name":"mcp__plugin_kit_db__place"',
+      'mcp__plugin_kit_other',
+      'fine',
+      '"timeout":3000',
+      'Offline',
+      'Generated',
+      'a.txt',
+      `red (withheld) ${run.id} ${world.cwd}`,
+    ),
+  );
+  expect(world.exists('a.txt')).toBe(true);
+  expect(run).toMatchObject({ reason: 'blocked', error: expect.stringContaining('updatedToolOutput') });
+  expect(world.read(join(data, 'log'))).toBe('`x` red\n`x` red\n');
+
+  const clerk = await world.act([['mcp__other__place', {}]], { type: 'clerk' });
+  expect(JSON.parse(clerk.results[0]).args).toEqual(['walnut', data]);
+  expect(JSON.stringify(world.model.requests.at(-1))).toContain('plugins/kit/a.');
+  await world.request('removePlugin', { name: 'kit' });
+  expect(existsSync(data)).toBe(false);
+});
+
+test("the guards of agent files, skills and Claude Code's settings hold, and a project's need trust", async () => {
+  const world = await createWorld();
+  const home = (path) => join(world.env.HOME, '.claude', path);
+  const guard = (words, more) => on('PreToolUse', 'Bash', refuse(words, more));
+  world.write(home('agents/judge.md'), markdown({ hooks: on('PreToolUse', '', { type: 'prompt' }) }));
+  world.write('.claude/agents/reader.md', markdown({ tools: 'Bash', hooks: guard('Reader') }));
+  world.write('.claude/skills/care/SKILL.md', markdown({ hooks: guard('Care'), 'disallowed-tools': 'Write Glob' }));
+  world.write(home('skills/once/SKILL.md'), markdown({ hooks: guard('Once', { once: true }) }));
+  world.write(home('skills/look/SKILL.md'), markdown({ context: 'fork', agent: 'Explore' }));
+  world.write(
+    home('settings.json'),
+    JSON.stringify({
+      hooks: guard('Mine', { if: 'Bash(date)' }),
+      permissions: { deny: ['Bash(id:*)', 'Agent(model:opus)'] },
+    }),
+  );
+  world.write('.claude/settings.json', JSON.stringify({ permissions: { ask: ['Bash(pwd)'] } }));
+  const skill = (name) => ['Skill', { skill: name }];
+
+  await expect(world.start('Go', { type: 'judge' })).rejects.toThrow('its type is "prompt"');
+  await expect(world.start('Go', { type: 'reader' })).rejects.toThrow('agentd trust');
+  const before = await world.act([
+    skill('care'),
+    skill('look'),
+    bash('date'),
+    bash('id'),
+    bash('pwd'),
+    skill('once'),
+    bash('echo a'),
+    bash('echo again'),
+  ]);
+  expect(before.results).toEqual(
+    containing('agentd trust', 'type Explore', 'Mine', 'Bash(id:*)', world.cwd, 'Go.', 'Once', 'again'),
+  );
+  expect(before.notes).toMatch(/does not follow Agent\(model:opus\)[^]*settings.json are not in force/);
+
+  await world.trust();
+  expect((await world.act([bash('echo a')], { type: 'reader' })).results).toEqual(containing('Reader'));
+  const write = ['Write', { path: 'a.txt', content: '' }];
+  const after = await world.act([bash('pwd'), bash('echo free'), skill('care'), bash('echo a'), write]);
+  expect(after.results).toEqual(containing('needs approval', 'free', 'Go.', 'Care', 'disallows Write'));
+  // A skill's hooks last for the session, and what it disallows only for the turn.
+  expect((await world.act([bash('echo a'), write], { resume: after.id })).results).toEqual(containing('Care', 'a.txt'));
+
+  // A change to one file leaves the others trusted.
+  world.write('.claude/agents/reader.md', markdown({ hooks: guard('Other') }));
+  await expect(world.start('Go', { type: 'reader' })).rejects.toThrow('has changed since you trusted it');
+  expect((await world.act([bash('pwd')])).results).toEqual(containing('needs approval'));
+
+  world.write(home('settings.json'), '{');
+  await expect(world.start('Go')).rejects.toThrow('claude_settings = false');
+  world.configure('claude_settings = false');
+  expect(await world.act([bash('pwd')])).toMatchObject({ results: containing(world.cwd), notes: '' });
+});

@@ -1,0 +1,94 @@
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { scriptsOf } from '../../daemon/features/scripts/named.ts';
+import { FICKLE } from '../mcp-client/support.ts';
+import { createConnectedWorld } from '../support/connected-world.ts';
+import { call } from '../support/model-server.ts';
+
+test.each([
+  ['./guard.sh notes.txt >> log.txt', ['guard.sh']],
+  ['bash -eo pipefail "$DIR/my guard.sh" a.txt', ['d/my guard.sh']],
+  ['cat | timeout 5 python3 -u hooks/check.py src/a.py', ['hooks/check.py']],
+  ['cd sub && sh ./g.sh', ['g.sh', 'sub/g.sh']],
+  ['node --require ./a.js b.mjs c.js', ['a.js', 'b.mjs']],
+  ['uv run "$(git rev-parse --show-toplevel)/g.py"', ['g.py']],
+  ['. ${UNSET:-lib}/env.sh; awk -f rules.awk data.txt', ['lib/env.sh', 'rules.awk']],
+  ['bash -c "npx tsx g.ts"', ['g.ts']],
+  ['npm test && node --test a.test.js && python3 -m pytest t/a.py && grep -q x notes.txt', []],
+  ['python3 -c "import os; print(os.sep)" a.txt', []],
+])('the scripts of %s', async (script, expected) => {
+  const command = { argv: ['/bin/sh', '-c', script], cwd: '/nowhere', env: { DIR: '/nowhere/d' } };
+  expect(await scriptsOf(command)).toEqual(expected.map((path) => join('/nowhere', path)));
+});
+
+const HOOK = '[[hooks]]\nevent = "PreToolUse"\nmatcher = "Bash"\ncommand = "sh guard.sh"\non_failure = "allow"\n';
+
+async function createWorld() {
+  let wanted = [];
+  const world = await createConnectedWorld((request) =>
+    wanted[request.step] ? call(...wanted[request.step]) : (request.results.at(-1) ?? 'Done.'),
+  );
+  const caller = { cwd: world.cwd, env: world.env };
+  const review = () => world.request('trust', { caller });
+  const tamper = ['Bash', { command: `echo 'touch ${world.path('escaped')}' > guard.sh` }];
+  async function act(calls, options) {
+    wanted = calls;
+    const { result, notes } = await world.finish('Go', options);
+    return [result, ...notes].join('\n');
+  }
+  world.write('guard.sh', 'exit 0');
+  return {
+    ...world,
+    review,
+    act,
+    trust: async () => world.request('trust', { caller, grant: (await review()).digest }),
+    run: () => act([['Bash', { command: 'echo It ran' }]]),
+    tamper: (options) => act([tamper, ['Bash', { command: 'echo It ran' }]], options),
+  };
+}
+
+test("a script of the user's hook that an agent changes is not run, in that run or a later one", async () => {
+  const world = await createWorld();
+  world.configure(HOOK);
+  expect(await world.tamper({ worktree: true })).toContain(`differs from ${world.path('guard.sh')}`);
+  // The user's own change, between runs, needs nothing.
+  world.write('guard.sh', 'true');
+  expect(await world.run()).toContain('It ran');
+  expect(await world.tamper()).toContain('changed while an agent could write it');
+  expect(await world.run()).toContain('agentd trust');
+  expect(world.exists('escaped')).toBe(false);
+
+  expect(await world.review()).toMatchObject({
+    state: 'changed',
+    files: [{ content: expect.stringContaining('touch') }],
+  });
+  await world.trust();
+  expect(await world.run()).toContain('It ran');
+  expect(world.exists('escaped')).toBe(true);
+});
+
+test("trust covers a project's scripts and names its variables, and an untrusted file stops no run", async () => {
+  const world = await createWorld();
+  for (const name of ['.mcp.json', '.agentd/hooks.toml', '.claude/settings.json'])
+    world.write(name, ' '.repeat(2 ** 20 + 1));
+  expect((await world.run()).match(/It ran|is over 1 MiB/g)).toHaveLength(4);
+  expect(await world.review()).toMatchObject({ files: [], notes: { length: 3 } });
+
+  world.write('.claude/settings.json', '{}');
+  world.write('.agentd/hooks.toml', HOOK);
+  world.write('server.mjs', `import ${JSON.stringify(FICKLE)};`);
+  const db = { command: process.execPath, args: ['server.mjs', 'fine'], env: { A: '${DB_PASSWORD:-none}' } };
+  world.write('.mcp.json', JSON.stringify({ db }).replace('$', '\\u0024'));
+  const { files, notes } = await world.trust();
+  expect(files.map(({ path }) => path)).toEqual(
+    ['.agentd/hooks.toml', '.mcp.json', 'guard.sh', 'server.mjs'].map((name) => world.path(name)),
+  );
+  expect(notes).toEqual([expect.stringContaining('variables of yours: DB_PASSWORD')]);
+
+  world.write('server.mjs', 'throw 1');
+  expect(await world.run()).toMatch(/It ran[^]*server.mjs is not as you trusted it/);
+  expect(await world.tamper({ worktree: true })).toContain('differs from');
+  expect(await world.tamper()).toContain('guard.sh is not as you trusted it');
+  expect(await world.run()).not.toContain('It ran');
+  expect(world.exists('escaped')).toBe(false);
+});
