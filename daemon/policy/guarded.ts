@@ -1,8 +1,8 @@
 // Files that a tool asks about even in `auto`.
-import { basename, dirname } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { isSavedOutput, sessionsPath, worktreesPath } from '../../shared/node/home.ts';
 import { followLinks, isInside, patternBelow, resolved } from '../../shared/node/paths.ts';
-import { isGitFolder, look } from '../config/git-files.ts';
+import { isGitFolder, look, smallFile } from '../config/git-files.ts';
 import { installationPaths } from '../config/installation.ts';
 import { serverListsIn } from '../config/paths.ts';
 import { gitPathsOf, settingsOf } from '../config/runs-later.ts';
@@ -16,18 +16,24 @@ const GIT_FOLDER = /\/\.git(?:\/|$)/i;
 /** What makes this resolved path one to ask about, or null. */
 export function guardOn(policy: Policy, path: string, access: 'read' | 'edit'): string | null {
   if (SECRET_FILE.test(path) || policy.keyPaths.some((keys) => covers(keys, path))) return 'may hold secrets';
-  if (access === 'edit' ? decidesForGit(policy, path) : GIT_HOOKS.test(path)) return 'decides what git runs';
-  if (access === 'edit' && isAmong(settingsOf(policy), path)) return 'decides what other programs run';
-  if (access === 'edit' && installationPaths().some((place) => covers(place, path)))
-    return "is part of agentd's own installation";
+  const why = access === 'edit' ? whyItRunsLater(policy, path) : GIT_HOOKS.test(path) && 'decides what git runs';
+  if (why) return why;
   const home = followLinks(policy.home);
-  const isHiddenAtHome =
-    isInside(policy.workspace, policy.userHome) && fold(path).startsWith(fold(`${policy.userHome}/.`));
-  if (access === 'edit' && isHiddenAtHome && !covers(home, path))
-    return 'is among the settings and programs in your home folder';
   if (!covers(home, path) || isInside(worktreesPath(home), path) || nameInTmp(policy, path)) return null;
   const isOpen = isSkillFile(policy, path) || isSavedOutput(sessionsPath(home, basename(policy.session)), path);
   return access === 'read' && isOpen ? null : "is in agentd's own home";
+}
+
+/** Why a change to this path could run a program outside the sandbox, or null. */
+export function whyItRunsLater(policy: Policy, path: string): string | null {
+  if (decidesForGit(policy, path)) return 'decides what git runs';
+  if (isAmong(settingsOf(policy), path)) return 'decides what other programs run';
+  if (installationPaths().some((place) => covers(place, path))) return "is part of agentd's own installation";
+  const { workspace, userHome, home } = policy;
+  const isHiddenAtHome = isInside(workspace, userHome) && fold(path).startsWith(fold(`${userHome}/.`));
+  return isHiddenAtHome && !covers(followLinks(home), path)
+    ? 'is among the settings and programs in your home folder'
+    : null;
 }
 
 /** Letter case is ignored, as it is by the file systems of macOS, to which a repository may also travel. */
@@ -45,8 +51,14 @@ const isAmong = (places: string[], path: string): boolean =>
 function decidesForGit(policy: Policy, path: string): boolean {
   // A file named HEAD can make a repository of any folder.
   if (GIT_FOLDER.test(path) || /\/HEAD$/i.test(path)) return true;
-  for (let at = dirname(path); at !== dirname(at); at = dirname(at)) if (isGitFolder(at)) return true;
+  for (let at = dirname(path); at !== dirname(at); at = dirname(at)) if (isGitFolder(at) || hasHead(at)) return true;
   return [policy.workspace, dirname(path)].some((folder) => isAmong(gitPathsOf(folder, policy), path));
+}
+
+/** A few more files would make it a git folder. */
+function hasHead(folder: string): boolean {
+  const head = join(folder, 'HEAD');
+  return look(head)?.isSymbolicLink() || /^(?:ref:|[0-9a-f]{40})/i.test(smallFile(head) ?? '');
 }
 
 const isSkillFile = ({ skillFolders }: Policy, path: string): boolean =>

@@ -3,7 +3,13 @@ import * as z from 'zod';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import { toolError } from '../../../shared/domain/message.ts';
 import { cutMiddle, oneLine } from '../../../shared/domain/truncate.ts';
+import { yielding } from '../../../shared/node/yielding.ts';
+import { runsLaterIn } from '../../config/runs-later.ts';
+import { whyItRunsLater } from '../../policy/guarded.ts';
+import { judgeFile } from '../../policy/judge-file.ts';
+import type { Policy } from '../../policy/policy.ts';
 import { optionsFor } from '../../runtime/launch.ts';
+import { policyOf } from '../../runtime/permissions.ts';
 import { listFiles } from '../../runtime/tasks.ts';
 import { defineDaemonTool } from '../../runtime/tool.ts';
 import { gitOfTurn } from '../../runtime/workspace.ts';
@@ -40,7 +46,13 @@ export const mergeChangesTool = defineDaemonTool({
         `You started no agent or swarm "${oneLine(id, 40)}". Copy the id from its result.`,
       );
     }
-    const { merged, files, conflicts, kept } = await mergeWorktrees(turn.services, gitOfTurn(turn), id, markers);
+    const { merged, files, conflicts, kept } = await mergeWorktrees(
+      turn.services,
+      gitOfTurn(turn),
+      id,
+      markers,
+      (paths) => checkNoneRunsLater(policyOf(turn), id, paths),
+    );
     const conflicting = cutMiddle(
       conflicts.map((conflict) => `${conflict.id}: ${listFiles(conflict.files)}`).join('\n'),
       maxChars / 2,
@@ -58,3 +70,19 @@ export const mergeChangesTool = defineDaemonTool({
     return { content: lines.filter(Boolean).join('\n') };
   },
 });
+
+/** A subagent can put any file into its changes through git's index, even one that it could not write. */
+async function checkNoneRunsLater(policy: Policy, id: string, paths: string[]): Promise<void> {
+  const places = runsLaterIn(policy);
+  for await (const path of yielding(policy.mode === 'yolo' ? [] : paths)) {
+    // A link in the place of `.claude` would bring what is guarded below that.
+    const below = places.find((place) => place.toLowerCase().startsWith(`${path.toLowerCase()}/`));
+    const why = whyItRunsLater(policy, below ?? path);
+    const verdict = why ? judgeFile(policy, below ?? path, 'edit') : {};
+    if ('refusal' in verdict || verdict.ask)
+      throw new AgentdError(
+        'refused',
+        `Nothing was merged, since ${path} ${why}. Say in your answer that the user should read \`agentd diff ${id}\` and then run \`agentd merge ${id}\`.`,
+      );
+  }
+}

@@ -21,8 +21,17 @@ import {
   worktreePath,
 } from './worktrees.ts';
 
+/** Throws if the merge may not change these files. */
+type Check = (paths: string[]) => Promise<void>;
+
 /** Merges the worktree of an agent, or all those under an agent or swarm that has none, and removes them. */
-export async function mergeWorktrees(services: Services, git: Git, id: string, markers: boolean): Promise<MergeResult> {
+export async function mergeWorktrees(
+  services: Services,
+  git: Git,
+  id: string,
+  markers: boolean,
+  check?: Check,
+): Promise<MergeResult> {
   const { registry, home } = services;
   const contributors = await contributorsOf(registry, id);
   const busy = contributors.find((record) => isRunning(record) && (record.worktree || record.kind === 'swarm'));
@@ -47,12 +56,19 @@ export async function mergeWorktrees(services: Services, git: Git, id: string, m
         const record = await registry.record(each);
         if (hasWorktree(record)) owners.push(record);
       }
-      return mergeOwners(services, git, owners, above, markers);
+      return mergeOwners(services, git, owners, above, markers, check);
     });
   });
 }
 
-async function mergeOwners(services: Services, git: Git, owners: WorktreeOwner[], above: Agent[], markers: boolean) {
+async function mergeOwners(
+  services: Services,
+  git: Git,
+  owners: WorktreeOwner[],
+  above: Agent[],
+  markers: boolean,
+  check?: Check,
+) {
   const [origin, another] = new Set(owners.map(({ worktree }) => worktree.origin));
   if (!origin) return { merged: [], files: [], conflicts: [], kept: [] };
   if (another)
@@ -71,7 +87,9 @@ async function mergeOwners(services: Services, git: Git, owners: WorktreeOwner[]
   const parent = above.find(({ record }) => hasWorktree(record));
   const into = parent?.record.worktree ?? (await findCheckout(git, origin));
   const paths = works.flatMap(({ files }) => files);
-  const outcome = await withLocks([into.gitDir, ...paths.map((path) => join(into.root, path))], async () => {
+  const targets = paths.map((path) => join(into.root, path));
+  await check?.(targets);
+  const outcome = await withLocks([into.gitDir, ...targets], async () => {
     const done = await merge(git, into, works, paths, markers);
     for (const { owner, files } of done.isApplied ? works : []) {
       for (const file of files) {

@@ -13,6 +13,7 @@ import { runsLaterIn } from '../../config/runs-later.ts';
 import { BASE_ARGUMENTS, findBubblewrap } from './bubblewrap.ts';
 import { cacheFolderOf, openCaches, type ProjectCaches } from './caches.ts';
 import { createGitSettings, type GitFolders, gitFoldersOf } from './git-folders.ts';
+import { huskyCopies } from './husky.ts';
 import { isTemporary, type Layout, mountArguments } from './mounts.ts';
 
 /** A read-only mount does not stop a connection, and Docker, systemd or D-Bus would run anything. */
@@ -89,6 +90,7 @@ async function layoutOf(spec: SandboxSpec, git: GitFolders, caches?: ProjectCach
   await mkdir(spec.tmp, { recursive: true, mode: 0o700 });
   const emptyFile = join(dirname(spec.tmp), 'empty');
   appendFileSync(emptyFile, '');
+  const runsLater = mayWrite ? runsLaterIn(spec) : [];
   const cacheFolder = cacheFolderOf(spec.home, projectOf(spec, git));
   // What lies inside a writable place is not named again, since a command could turn it into a link to anywhere.
   const outside = (paths: string[]) =>
@@ -114,11 +116,11 @@ async function layoutOf(spec: SandboxSpec, git: GitFolders, caches?: ProjectCach
       ...spec.shown,
     ],
     writable: mayWrite ? [workspace, ...git.writable, cacheFolder, ...outside(extras)] : [],
-    replaced: caches?.replaced ?? [],
+    replaced: [...(caches?.replaced ?? []), ...(await huskyCopies(runsLater, workspace, dirname(spec.tmp)))],
     readOnly: [
       ...git.readOnly,
       ...(caches ? await programsIn(spec, caches) : []),
-      ...(mayWrite ? runsLaterIn(spec).filter((path) => look(path)) : []),
+      ...runsLater.filter((path) => look(path)),
     ],
     hidden: [...spec.hidden, ...keyPathsIn(userHome), ...socketPathsOf(userHome, env)],
     temporary: await realpath(spec.tmp),
