@@ -1,4 +1,3 @@
-import { resolve } from 'node:path';
 import { serializer } from '../../shared/domain/async.ts';
 import { messageOf } from '../../shared/domain/errors.ts';
 import type { JsonObject } from '../../shared/domain/json.ts';
@@ -13,7 +12,6 @@ import { isChange, isCommand, isFileAccess } from '../../shared/tools/definition
 import { openCalls } from '../journal/history.ts';
 import type { Git } from '../machine/git/run.ts';
 import { pathsFrom } from '../policy/judge-command.ts';
-import { isRestricted, rulesFor } from '../policy/policy.ts';
 import { analyzeScript } from '../policy/shell/analyze.ts';
 import { policyOf } from '../runtime/permissions.ts';
 import type { Turn } from '../runtime/turn.ts';
@@ -113,7 +111,7 @@ export class Attempt {
 
   /** Sends the runner the files that the call needs, and adds to the grant what the runner must check. */
   async #grant(index: number, { checked, ...grant }: Grant): Promise<RemoteGrant> {
-    const { history, record } = this.#turn.agent;
+    const { history } = this.#turn.agent;
     const name = openCalls(history.messages).find(([place]) => place === index)?.[1].name ?? '';
     const access =
       this.#turn.services.tools.find((tool) => tool.name === name)?.access?.(grant.args as JsonObject) ?? [];
@@ -139,13 +137,9 @@ export class Attempt {
     if (grant.spare) this.#outputs.add(grant.spare.outputPath);
     this.#handover.grant(index, grant);
     if (named) return { ...grant, named };
-    const isPathJudged =
-      paths.length > 0 &&
-      (policy.mode !== 'yolo' || policy.whyReadOnly || isRestricted(rulesFor(policy, changesFiles ? 'Edit' : 'Read')));
     // The runner knows the session's folder by the name that it was given, which may lead through a link.
-    const real = (path: string) =>
-      resolved(resolve(record.cwd, path)).replace(resolved(this.#session), () => this.#session);
-    return isPathJudged ? { ...grant, judged: paths.map((path) => [path, real(path)]) } : grant;
+    const asGiven = (real: string) => real.replace(resolved(this.#session), () => this.#session);
+    return { ...grant, judged: grant.judged?.map(([path, real]) => [path, asGiven(real)]) };
   }
 
   /** Fetches a call's changes before its result is recorded. */

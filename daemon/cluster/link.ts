@@ -28,8 +28,6 @@ export interface Workspace extends Snapshot {
 export interface RemoteGrant extends Grant {
   /** The `SandboxAccess` and the folder for /tmp. From these the runner builds the sandbox's command line. */
   sandbox?: string[];
-  /** Each path of the call, with the real path that was permitted. Left out if any path would be. */
-  judged?: [typed: string, real: string][];
   /** The files that a command names, if it runs without a sandbox because the shell grammar finds it read-only. */
   named?: string[];
 }

@@ -6,7 +6,7 @@ import type { Rule } from '../config/rule-syntax.ts';
 import { guardedBelow, guardOn } from './guarded.ts';
 import { isRestricted, nameInTmp, type Policy, rulesFor } from './policy.ts';
 import { pathPattern, splitPattern } from './rules.ts';
-import { deniedBy, type Verdict, whyAsk } from './verdict.ts';
+import { type Confinement, deniedBy, type Verdict, whyAsk } from './verdict.ts';
 
 const RULE_NAMES = { read: 'Read', edit: 'Edit' };
 
@@ -60,9 +60,10 @@ export function judgeFile(policy: Policy, typed: string, access: 'read' | 'edit'
     return !!base && (base === path || (isInside(base, path) && guardOn(policy, base, access) !== null));
   }
   const why = whyAsk(rules, modeAsks, matches, (rule) => covers(path, rule) && (!guard || namesIt(rule)));
-  if (!why) return {};
+  const confinement: Confinement = { judged: [[typed, path]] };
+  if (!why) return { confinement };
   const scope = isInWorkspace && !guard && !ask.some(matches) ? './**' : literalPath(path);
-  return { ask: { why, rules: [`${RULE_NAMES[access]}(${scope})`] } };
+  return { confinement, ask: { why, rules: [`${RULE_NAMES[access]}(${scope})`] } };
 }
 
 /** A search of a folder passes over the files in it that a read would have to ask about. */
@@ -70,7 +71,7 @@ export function judgeSearch(policy: Policy, typed: string): Verdict {
   const verdict = judgeFile(policy, typed, 'read');
   if ('refusal' in verdict) return verdict;
   const { deny, ask } = rulesFor(policy, 'Read');
-  const root = resolved(resolve(policy.cwd, typed));
+  const root = verdict.confinement?.judged?.[0]?.[1] ?? resolved(resolve(policy.cwd, typed));
   const patterns = [...deny, ...ask].flatMap(({ pattern }) => pattern ?? []);
   const ruled = [...patterns, ...patterns.flatMap((pattern) => patternsInTmp(policy, pattern))].map(
     (pattern) => pathPattern(pattern, policy).source,
@@ -80,7 +81,7 @@ export function judgeSearch(policy: Policy, typed: string): Verdict {
   const hidden = [...ruled, ...closed, ...(policy.mode === 'yolo' ? [] : guardedBelow(policy, root))].filter(
     (source) => !new RegExp(source, 'i').test(root),
   );
-  return { ...verdict, confinement: { hidden } };
+  return { ...verdict, confinement: { ...verdict.confinement, hidden } };
 }
 
 /** A rule on a path in /tmp holds for the session's /tmp too. */

@@ -26,7 +26,9 @@ export async function judge(policy: Policy, action: Action, hasSandbox: boolean)
     if (isCommand(access)) verdicts.push(await judgeCommand(policy, access, hasSandbox));
     else verdicts.push(...judgeFileAccess(policy, access));
   }
-  const confinement = Object.assign({}, ...verdicts.map((verdict) => 'confinement' in verdict && verdict.confinement));
+  const confinements = verdicts.flatMap((verdict) => ('confinement' in verdict && verdict.confinement) || []);
+  const judged = confinements.flatMap((each) => each.judged ?? []);
+  const confinement = Object.assign({}, ...confinements, judged.length > 0 && { judged });
   return verdicts.find((verdict) => 'refusal' in verdict) ?? { confinement, ask: joinAsks(asksIn(verdicts)) };
 }
 

@@ -6,7 +6,7 @@ import type { Rules } from './policy.ts';
 const REASONS_GIVEN = 4;
 
 /** How a call that may run is confined. */
-export interface Confinement extends Pick<Grant, 'env' | 'hidden'> {
+export interface Confinement extends Pick<Grant, 'env' | 'hidden' | 'judged'> {
   sandbox?: SandboxAccess;
 }
 

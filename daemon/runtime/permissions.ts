@@ -54,7 +54,8 @@ export async function authorize(
     const verdict = await judgeNow();
     if ('refusal' in verdict) throw new AgentdError('refused', verdict.refusal);
     const { ask, confinement = {} } = verdict;
-    if (!ask || approved === ask.why) return confinement;
+    const asked = JSON.stringify([ask?.why, confinement.judged]);
+    if (!ask || approved === asked) return confinement;
     if (isUnattended(turn)) throw nobodyToAsk(turn, ask, summary, pluginsAsk !== '');
 
     const shown = tool.preview?.(args) ?? (await preview(turn.agent.record.cwd, access, args, turn.run.secrets.masker));
@@ -67,7 +68,7 @@ export async function authorize(
         : '. Do not try it another way: go on without it, or report it.';
       throw new AgentdError('refused', `The user denied this call${reason}`);
     }
-    if (decision.verdict === 'approved') approved = ask.why;
+    if (decision.verdict === 'approved') approved = asked;
   }
 }
 

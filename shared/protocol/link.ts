@@ -68,6 +68,8 @@ export interface Grant {
   taskId?: string;
   /** For a foreground command: the task that it becomes if it leaves something running. */
   spare?: { taskId: string; outputPath: string };
+  /** Each path of the call, with the real path that was judged for it. Left out where any path would be permitted. */
+  judged?: [path: string, real: string][];
   /** By resolved path, each file's stamp when it passed the conflict check, or null if there was no such file. */
   checked?: Record<string, string | null>;
   /** The program and arguments that confine a command, which follows them. */

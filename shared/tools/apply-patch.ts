@@ -1,15 +1,15 @@
-import { lstatSync, type Stats, statSync } from 'node:fs';
+import { lstatSync, type Stats } from 'node:fs';
 import { resolve } from 'node:path';
 import { errnoOf, messageOf } from '../domain/errors.ts';
 import type { ToolResult } from '../domain/message.ts';
 import { cutMiddle } from '../domain/truncate.ts';
 import { MAX_DIFF_CHARS } from '../node/diff.ts';
 import type { Masker } from '../node/masking/masker.ts';
-import { followLinks } from '../node/paths.ts';
 import type { FileChange } from './definition.ts';
 import { defineFileTool, type FileContext } from './file-tool.ts';
 import { maskedDiff } from './files/commit.ts';
 import { unmasked } from './files/masks.ts';
+import { realPathOf, statReal } from './files/real-path.ts';
 import { readStartIfThere } from './files/regular-file.ts';
 import { saveFiles } from './files/save.ts';
 import { seenNow } from './files/seen.ts';
@@ -67,7 +67,7 @@ async function applyPatch({ input }: { input: string }, context: FileContext): P
   const drafts = new Map<string, Draft>();
   let size = 0;
   const open: Open = async (path) => {
-    const real = followLinks(resolve(cwd, path));
+    const real = realPathOf(context, path);
     const known = drafts.get(real);
     if (known) return known;
     const original = await readStartIfThere(real, MAX_TEXT_BYTES + 1);
@@ -132,7 +132,7 @@ async function apply(patch: FilePatch, open: Open, { cwd, masker }: FileContext)
   const note = isLoose ? ' A hunk matched loosely, overlooking whitespace, look-alike characters or line numbers.' : '';
   if (target === draft) return `Updated ${path}.${note}`;
   target.source = draft.source ?? draft;
-  target.statsToCopy = statSync(target.source.real, { throwIfNoEntry: false });
+  target.statsToCopy = target.source.original && statReal(target.source.real);
   return `Moved ${path} to ${target.path}.${note}`;
 }
 

@@ -1,4 +1,3 @@
-import { resolve } from 'node:path';
 import type { ZodType } from 'zod';
 import { messageOf } from '../domain/errors.ts';
 import type { ToolResult } from '../domain/message.ts';
@@ -6,6 +5,7 @@ import type { Replacement } from './definition.ts';
 import { type ArgumentsFor, defineFileTool, type FileContext, type Zod } from './file-tool.ts';
 import { commit } from './files/commit.ts';
 import { withLf } from './files/line-ends.ts';
+import { realPathOf } from './files/real-path.ts';
 import { openShown, type Shown } from './files/shown.ts';
 import type { Splice } from './files/splice.ts';
 import { MAX_TEXT_BYTES, TextFile, tooLarge } from './files/text-file.ts';
@@ -58,7 +58,7 @@ export const editTool = defineFileTool({
 
 async function edit(args: Args, context: FileContext): Promise<ToolResult> {
   const { path } = args;
-  const absolute = resolve(context.cwd, path);
+  const absolute = realPathOf(context, path);
   const before = await TextFile.read(path, absolute);
   const replacements = replacementsOf(args);
   let shown = openShown(before, context.masker);

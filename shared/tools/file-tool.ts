@@ -35,7 +35,7 @@ export interface FileTool<Schema extends z.ZodObject = z.ZodObject>
   run(this: void, args: z.output<Schema>, context: FileContext): Promise<ToolResult>;
 }
 
-export interface FileContext extends Pick<Grant, 'maxChars' | 'checked' | 'hidden'> {
+export interface FileContext extends Pick<Grant, 'maxChars' | 'judged' | 'checked' | 'hidden'> {
   cwd: string;
   signal: AbortSignal;
   /** A result is masked as a whole. Text that a tool cuts short must be masked before that. */

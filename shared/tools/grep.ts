@@ -2,7 +2,6 @@ import { join, relative, resolve } from 'node:path';
 import type { ToolResult } from '../domain/message.ts';
 import { head } from '../domain/truncate.ts';
 import { lineMasker } from '../node/masking/stream.ts';
-import { followLinks } from '../node/paths.ts';
 import {
   type ArgumentsFor,
   changePath,
@@ -11,6 +10,7 @@ import {
   outputAllowance,
   type Zod,
 } from './file-tool.ts';
+import { realPathOf } from './files/real-path.ts';
 import { extensionFlags, globFilter } from './search/globs.ts';
 import { newPage, type Page, pageResult } from './search/page.ts';
 import { ripgrep } from './search/ripgrep.ts';
@@ -77,10 +77,11 @@ async function grep(args: Args, context: FileContext): Promise<ToolResult> {
 }
 
 /** Hidden files are dropped silently: telling whether a secret matches a pattern would leak it bit by bit. */
-function hiddenFilter({ hidden = [], cwd }: FileContext, root: string): (path: string) => boolean {
+function hiddenFilter(context: FileContext, root: string): (path: string) => boolean {
+  const { hidden = [], cwd } = context;
   if (hidden.length === 0) return () => false;
   const patterns = hidden.map((source) => new RegExp(source, 'i'));
-  const realRoot = followLinks(root);
+  const realRoot = realPathOf(context, root);
   return (path) => {
     const real = join(realRoot, relative(root, resolve(cwd, path)));
     return patterns.some((pattern) => pattern.test(real));

@@ -1,10 +1,10 @@
-import { resolve } from 'node:path';
 import type { ToolResult } from '../domain/message.ts';
 import { type ArgumentsFor, defineFileTool, type FileContext, type Zod } from './file-tool.ts';
 import { commit } from './files/commit.ts';
 import { withLf } from './files/line-ends.ts';
 import { unmasked } from './files/masks.ts';
 import type { Splice } from './files/splice.ts';
+import { realPathOf } from './files/real-path.ts';
 import { TextFile } from './files/text-file.ts';
 import { asSourceLines, cellSplices } from './notebook/cell-splices.ts';
 import { type Cell, idOf, type Notebook, notebookIn, partsOf } from './notebook/notebook.ts';
@@ -37,7 +37,7 @@ export const notebookEditTool = defineFileTool({
 });
 
 async function notebookEdit(args: Args, context: FileContext): Promise<ToolResult> {
-  const absolute = resolve(context.cwd, args.path);
+  const absolute = realPathOf(context, args.path);
   const before = await TextFile.read(args.path, absolute);
   const notebook = notebookIn(before);
   if (!notebook) throw new Error(`${args.path} is not a valid .ipynb notebook of version 4. Change it with Edit.`);

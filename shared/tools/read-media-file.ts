@@ -1,6 +1,6 @@
-import { resolve } from 'node:path';
 import { imageTypeOf, MAX_IMAGE_BYTES, toolError } from '../domain/message.ts';
 import { defineFileTool } from './file-tool.ts';
+import { realPathOf } from './files/real-path.ts';
 import { readStart } from './files/regular-file.ts';
 
 export const readMediaFileTool = defineFileTool({
@@ -10,8 +10,8 @@ export const readMediaFileTool = defineFileTool({
   changesFiles: false,
   access: ({ path }) => [{ kind: 'read', path }],
 
-  async run({ path }, { cwd }) {
-    const bytes = await readStart(resolve(cwd, path), MAX_IMAGE_BYTES + 1);
+  async run({ path }, context) {
+    const bytes = await readStart(realPathOf(context, path), MAX_IMAGE_BYTES + 1);
     const mediaType = imageTypeOf(bytes);
     if (!mediaType)
       return toolError(`${path} is not a PNG, JPEG, GIF or WebP image. Convert it, or use Read for text.`);

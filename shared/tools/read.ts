@@ -1,5 +1,4 @@
-import { readdirSync, statSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { readdirSync } from 'node:fs';
 import { toolError, type ToolResult } from '../domain/message.ts';
 import { maskedChunks } from '../node/masking/stream.ts';
 import { defineFileTool, type FileContext } from './file-tool.ts';
@@ -7,6 +6,7 @@ import { BINARY_ADVICE, isBinary, bomEncoding, SNIFF_BYTES } from './files/encod
 import { asUtf8Lines, chunksOf, scanLines } from './files/lines.ts';
 import { MAX_LINE_BYTES, NumberedPage } from './files/numbered-page.ts';
 import { isPdf, readPdf } from './files/pdf.ts';
+import { holdFolder, pathOfOpen, realPathOf, statReal } from './files/real-path.ts';
 import { readAt, withRegularFile } from './files/regular-file.ts';
 import { seenNow } from './files/seen.ts';
 import { MAX_TEXT_BYTES, TextFile } from './files/text-file.ts';
@@ -26,28 +26,34 @@ export const readTool = defineFileTool({
   access: ({ path }) => [{ kind: 'read', path }],
 
   async run(args, context) {
-    const path = resolve(context.cwd, args.path);
+    const path = realPathOf(context, args.path);
     const page = new NumberedPage(args, context.maxChars);
-    if (statSync(path).isDirectory()) return page.fromLines(namesIn(path), 'The folder is empty.');
+    if (statReal(path).isDirectory()) return page.fromLines(namesIn(path), 'The folder is empty.');
     // Taken before reading, so that a change made meanwhile counts as one that the agent has not seen.
     const seen = seenNow(path);
     return { ...(await readFile(args.path, path, page, context)), file: seen };
   },
 });
 
-const namesIn = (folder: string): string[] =>
-  readdirSync(folder, { withFileTypes: true })
-    .map((entry) => entry.name.replaceAll('\n', '\\n') + (entry.isDirectory() ? '/' : ''))
-    .sort();
+function namesIn(real: string): string[] {
+  const folder = holdFolder(real);
+  try {
+    return readdirSync(folder.path, { withFileTypes: true })
+      .map((entry) => entry.name.replaceAll('\n', '\\n') + (entry.isDirectory() ? '/' : ''))
+      .sort();
+  } finally {
+    folder.release();
+  }
+}
 
 function readFile(named: string, path: string, page: NumberedPage, context: FileContext): Promise<ToolResult> {
   return withRegularFile(path, async (fd, size) => {
     const start = readAt(fd, Buffer.allocUnsafe(SNIFF_BYTES), 0);
-    if (isPdf(start)) return readPdf({ named, path, size }, page, context);
+    if (isPdf(start)) return readPdf({ named, path: pathOfOpen(fd, path), size }, page, context);
     const encoding = await bomEncoding(start);
     if (isBinary(start, encoding))
       return toolError(`${named} is a binary file of ${size} bytes, and Read shows only text. ${BINARY_ADVICE}`);
-    const notebook = isNotebookPath(path) && size <= MAX_TEXT_BYTES && notebookIn(await TextFile.read(named, path));
+    const notebook = isNotebookPath(named) && size <= MAX_TEXT_BYTES && notebookIn(await TextFile.read(named, path));
     if (notebook) return page.fromLines(linesOfNotebook(notebook, context.masker.mask), 'The notebook has no cells.');
 
     const chunks = maskedChunks(asUtf8Lines(chunksOf(fd, size, context.signal), encoding), context.masker);

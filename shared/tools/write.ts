@@ -1,8 +1,8 @@
-import { resolve } from 'node:path';
 import { toolError } from '../domain/message.ts';
 import { defineFileTool } from './file-tool.ts';
 import { commit, resultOf } from './files/commit.ts';
 import { unmasked } from './files/masks.ts';
+import { realPathOf } from './files/real-path.ts';
 import { readStartIfThere } from './files/regular-file.ts';
 import { appendToFile } from './files/save.ts';
 import { MAX_TEXT_BYTES, TextFile } from './files/text-file.ts';
@@ -21,7 +21,7 @@ export const writeTool = defineFileTool({
 
   async run({ path, content, mode = 'overwrite' }, context) {
     if (path.endsWith('/')) return toolError(`${path} names a folder. Add the name of the file.`);
-    const absolute = resolve(context.cwd, path);
+    const absolute = realPathOf(context, path);
     // The start of a huge file is enough to learn its encoding and line ends.
     const bytes = await readStartIfThere(absolute, MAX_TEXT_BYTES + 1);
     const decode = mode === 'append' ? 'decode' : 'decodeToReplace';

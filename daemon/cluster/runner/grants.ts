@@ -33,7 +33,7 @@ export async function localGrant(
   remote: RemoteGrant,
 ): Promise<Grant> {
   const { paths, root, cwd, session } = folders;
-  const { judged = [], named = [], ...grant } = paths.toRunner(remote);
+  const { named = [], ...grant } = paths.toRunner(remote);
   const guarded = [machine.home, ...keyPathsIn(resolved(homedir()))].map(resolved);
   const secretFiles = await secrets.look(grant.forRunner?.named);
   const isReadOnly = grant.forRunner?.isReadOnly;
@@ -45,7 +45,7 @@ export async function localGrant(
     }
   }
   for (const path of named) checkNotGuarded(resolved(resolve(cwd, withHome(path, homedir()))));
-  for (const [typed, real] of judged) {
+  for (const [typed, real] of grant.judged ?? []) {
     const path = resolved(resolve(cwd, typed));
     if (path !== real) {
       throw new AgentdError('refused', `On this machine ${typed} leads to ${path}. Call again with that one.`);

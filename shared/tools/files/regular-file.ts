@@ -1,17 +1,28 @@
 // Reads are synchronous: a worker has little else to do, and each trip to the thread pool costs more than a small read.
-import { closeSync, constants, openSync, readSync, type Stats, statSync } from 'node:fs';
+// Each path here is one that `realPathOf` gave.
+import { closeSync, constants, openSync, readSync, type Stats } from 'node:fs';
 import { errnoOf } from '../../domain/errors.ts';
+import { statEntry, withEntry } from './real-path.ts';
+
+/** For `open`, in case a link or a pipe has just taken a file's place. */
+export const THIS_ENTRY = constants.O_NOFOLLOW | constants.O_NONBLOCK;
 
 /** Checks the type before opening, since opening a pipe can block and opening a device can have side effects. */
+export function openRegular(real: string): { fd: number; size: number } {
+  return withEntry(real, (entry) => {
+    const stats = statEntry(entry, real);
+    assertRegular(real, stats);
+    return { fd: openSync(entry, constants.O_RDONLY | THIS_ENTRY), size: stats.size };
+  });
+}
+
 export async function withRegularFile<Result>(
-  path: string,
+  real: string,
   use: (fd: number, size: number) => Result | Promise<Result>,
 ): Promise<Result> {
-  const stats = statSync(path);
-  assertRegular(path, stats);
-  const fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+  const { fd, size } = openRegular(real);
   try {
-    return await use(fd, stats.size);
+    return await use(fd, size);
   } finally {
     closeSync(fd);
   }

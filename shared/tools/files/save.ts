@@ -1,12 +1,13 @@
 // Synchronous, so that no cancellation can come between the steps of a write and leave it half done.
 import fs, { type Stats } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { stampOf } from '../../node/file-version.ts';
-import { followLinks } from '../../node/paths.ts';
 import type { Grant } from '../../protocol/link.ts';
-import { assertRegular } from './regular-file.ts';
+import { type Held, holdFolder, naming, statEntry, withEntry } from './real-path.ts';
+import { assertRegular, THIS_ENTRY } from './regular-file.ts';
 
 interface Save {
+  /** From `realPathOf`. */
   path: string;
   /** Undefined removes the file. */
   bytes: Buffer | undefined;
@@ -14,22 +15,23 @@ interface Save {
   statsToCopy?: Stats;
 }
 
-/** What a save has to clean up: its temporary files, and its new folders if it fails. */
+/** What a save has to clean up: its temporary files, the folders that it holds, and its new folders if it fails. */
 interface Created {
   temporaries: string[];
+  held: Held[];
   folders: string[];
 }
 
 /** Saves all the files or none, and only if each still has its stamp in `checked`. Only an append bypasses this. */
 export function saveFiles(saves: Save[], checked: Grant['checked']): void {
-  const created: Created = { temporaries: [], folders: [] };
+  const created: Created = { temporaries: [], held: [], folders: [] };
   const undos: (() => void)[] = [];
   let isSaved = false;
   try {
-    const staged = saves.map((save) => stage(save, saves.length > 1, created));
-    for (const { target } of staged) assertUnchanged(target, checked);
-    for (const { target, next, previous } of staged) {
-      putInPlace(next, target);
+    const staged = saves.map((save) => naming(save.path, () => stage(save, saves.length > 1, created)));
+    for (const { path, target } of staged) assertUnchanged(path, target, checked);
+    for (const { path, target, next, previous } of staged) {
+      naming(path, () => putInPlace(next, target));
       undos.push(() => putInPlace(previous, target));
     }
     isSaved = true;
@@ -38,6 +40,7 @@ export function saveFiles(saves: Save[], checked: Grant['checked']): void {
     throw error;
   } finally {
     for (const temporary of created.temporaries) fs.rmSync(temporary, { force: true });
+    for (const folder of created.held) folder.release();
     if (!isSaved) removeEmpty(created.folders);
   }
 }
@@ -47,9 +50,12 @@ const putInPlace = (temporary: string | undefined, target: string): void =>
 
 /** Writes the new content and a backup to temporary files, so that the steps likely to fail come before any rename. */
 function stage({ path, bytes, statsToCopy }: Save, mayBeUndone: boolean, created: Created) {
-  const { target, existing } = prepare(path, created.folders);
+  const folder = holdFolder(dirname(path), created.folders);
+  created.held.push(folder);
+  const target = join(folder.path, basename(path));
+  const existing = checkWritable(path, target);
   const writeTemporary = (content: Buffer, stats: Stats | undefined): string => {
-    const temporary = join(dirname(target), `.agentd-${Math.random().toString(36).slice(2)}.tmp`);
+    const temporary = join(folder.path, `.agentd-${Math.random().toString(36).slice(2)}.tmp`);
     const fd = fs.openSync(temporary, 'wx', stats ? 0o600 : 0o666);
     created.temporaries.push(temporary);
     try {
@@ -61,34 +67,29 @@ function stage({ path, bytes, statsToCopy }: Save, mayBeUndone: boolean, created
     }
     return temporary;
   };
+  const content = () => fs.readFileSync(target, { flag: THIS_ENTRY as never });
   return {
+    path,
     target,
     next: bytes && writeTemporary(bytes, statsToCopy ?? existing),
-    previous: existing && mayBeUndone ? writeTemporary(fs.readFileSync(target), existing) : undefined,
+    previous: existing && mayBeUndone ? writeTemporary(content(), existing) : undefined,
   };
 }
 
-/** Checks that the file can be written, and creates its missing folders. Adds those to `folders`, deepest first. */
-function prepare(path: string, folders: string[] = []): { target: string; existing: Stats | undefined } {
-  const target = followLinks(path);
-  const existing = fs.statSync(target, { throwIfNoEntry: false });
-  if (existing) {
-    assertRegular(path, existing);
-    // A rename would replace even a file that is marked read-only.
-    fs.accessSync(target, fs.constants.W_OK);
-  } else {
-    const made: string[] = [];
-    for (let folder = dirname(target); !fs.existsSync(folder); folder = dirname(folder)) made.push(folder);
-    folders.unshift(...made);
-    fs.mkdirSync(dirname(target), { recursive: true });
-  }
-  return { target, existing };
+/** Gives the file that is there, if any. */
+function checkWritable(path: string, target: string): Stats | undefined {
+  if (!fs.lstatSync(target, { throwIfNoEntry: false })) return undefined;
+  const existing = statEntry(target, path);
+  assertRegular(path, existing);
+  // A rename would replace even a file that is marked read-only.
+  fs.accessSync(target, fs.constants.W_OK);
+  return existing;
 }
 
 function removeEmpty(folders: string[]): void {
   for (const folder of folders) {
     try {
-      fs.rmdirSync(folder);
+      withEntry(folder, fs.rmdirSync);
     } catch {
       // It was never made, or someone else has put a file in it.
     }
@@ -96,11 +97,11 @@ function removeEmpty(folders: string[]): void {
 }
 
 /** Agents take turns on a file, but the user's editor may write at any time. */
-function assertUnchanged(target: string, checked: Grant['checked']): void {
+function assertUnchanged(path: string, target: string, checked: Grant['checked']): void {
   if (checked === undefined) return;
-  const now = fs.statSync(target, { bigint: true, throwIfNoEntry: false });
-  if ((now ? stampOf(now) : null) === checked[target]) return;
-  throw new Error(`${target} was changed by someone else just now, so nothing was written. Read it again first.`);
+  const now = fs.lstatSync(target, { bigint: true, throwIfNoEntry: false });
+  if ((now ? stampOf(now) : null) === checked[path]) return;
+  throw new Error(`${path} was changed by someone else just now, so nothing was written. Read it again first.`);
 }
 
 function copyOwnerAndMode(fd: number, { uid, gid, mode }: Stats): void {
@@ -114,7 +115,12 @@ function copyOwnerAndMode(fd: number, { uid, gid, mode }: Stats): void {
 
 /** In place, so that two agents appending to one file lose nothing of each other's. */
 export function appendToFile(path: string, bytes: Buffer): void {
-  const fd = fs.openSync(prepare(path).target, 'a');
+  const { O_WRONLY, O_APPEND, O_CREAT } = fs.constants;
+  const open = (target: string): number => {
+    checkWritable(path, target);
+    return fs.openSync(target, O_WRONLY | O_APPEND | O_CREAT | THIS_ENTRY);
+  };
+  const fd = withEntry(path, open, []);
   let written = 0;
   try {
     while (written < bytes.length) written += fs.writeSync(fd, bytes, written);

@@ -1,23 +1,20 @@
-import { constants, readFileSync, statSync } from 'node:fs';
+import { closeSync, fstatSync, readFileSync } from 'node:fs';
 import type { SeenFile } from '../../domain/workspace.ts';
 import { isHashed, stampOf, versionOf } from '../../node/file-version.ts';
-import { followLinks } from '../../node/paths.ts';
+import { openRegular } from './regular-file.ts';
 
 /** The file's current version, for the conflict check. `written` saves reading it. Undefined if it cannot be read. */
-export function seenNow(path: string, written?: Buffer): SeenFile | undefined {
+export function seenNow(real: string, written?: Buffer): SeenFile | undefined {
   const at = Date.now();
+  let fd: number | undefined;
   try {
-    const real = followLinks(path);
-    const stats = statSync(real, { bigint: true });
-    if (!stats.isFile()) return undefined;
-    // Without blocking, in case a pipe has just taken its place.
-    const bytes =
-      written ??
-      (isHashed(Number(stats.size))
-        ? readFileSync(real, { flag: (constants.O_RDONLY | constants.O_NONBLOCK) as never })
-        : undefined);
+    ({ fd } = openRegular(real));
+    const stats = fstatSync(fd, { bigint: true });
+    const bytes = written ?? (isHashed(Number(stats.size)) ? readFileSync(fd) : undefined);
     return { path: real, version: versionOf(bytes, stampOf(stats)), at };
   } catch {
     return undefined;
+  } finally {
+    if (fd !== undefined) closeSync(fd);
   }
 }
