@@ -63,7 +63,7 @@ export const applyPatchTool = defineFileTool({
 });
 
 async function applyPatch({ input }: { input: string }, context: FileContext): Promise<ToolResult> {
-  const { cwd, signal, checked } = context;
+  const { signal, checked } = context;
   const drafts = new Map<string, Draft>();
   let size = 0;
   const open: Open = async (path) => {
