@@ -8,6 +8,7 @@ import { withArguments } from '../../daemon/features/tools/skill.ts';
 import { FICKLE } from '../mcp-client/support.ts';
 import { createConnectedWorld } from '../support/connected-world.ts';
 import { call } from '../support/model-server.ts';
+import { delegate, relay } from '../support/world.ts';
 
 const on = (event, matcher, ...hooks) => ({ [event]: [{ matcher, hooks }] });
 const refuse = (words, more) => ({ type: 'command', command: `echo ${words} >&2; exit 2`, ...more });
@@ -240,4 +241,18 @@ test("the guards of agent files, skills and Claude Code's settings hold, and a p
   await expect(world.start('Go')).rejects.toThrow('claude_settings = false');
   world.configure('claude_settings = false');
   expect(await world.act([bash('pwd')])).toMatchObject({ results: containing(world.cwd), notes: '' });
+});
+
+test("an agent's guard holds for its subagents, and a hook in the background can send it back", async () => {
+  const world = await createConnectedWorld((request) =>
+    relay(request, request.name === 'child' ? bash('touch ran') : delegate('child', { subagent_type: 'coder' })),
+  );
+  world.env.SHOP_TOKEN = 'made-up-4f9a1c77e2b0';
+  const late = { command: '[ -e said ] || { touch said; echo Look again. >&2; exit 2; }', asyncRewake: true };
+  const hooks = { ...on('PreToolUse', 'Bash', refuse('No $SHOP_TOKEN')), ...on('Stop', '', late) };
+  world.write(join(world.env.HOME, '.claude/agents/boss.md'), markdown({ subagents: 'coder', hooks }));
+  await world.finish('<<boss>>', { type: 'boss' });
+  expect(world.resultsOf('child')).toEqual(containing('blocked this call: No'));
+  expect(world.model.from('boss').at(-1).last).toContain('Look again.');
+  expect(JSON.stringify(world.model.requests)).not.toContain(world.env.SHOP_TOKEN);
 });

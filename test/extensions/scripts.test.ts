@@ -78,7 +78,10 @@ test("trust covers a project's scripts and names its variables, and an untrusted
   world.write('.agentd/hooks.toml', HOOK);
   world.write('server.mjs', `import ${JSON.stringify(FICKLE)};`);
   const db = { command: process.execPath, args: ['server.mjs', 'fine'], env: { A: '${DB_PASSWORD:-none}' } };
-  world.write('.mcp.json', JSON.stringify({ db }).replace('$', '\\u0024'));
+  world.write(
+    '.mcp.json',
+    JSON.stringify({ db, planted: { command: 'npx', args: ['--offline', 'planted@1'] } }).replace('$', '\\u0024'),
+  );
   const { files, notes } = await world.trust();
   expect(files.map(({ path }) => path)).toEqual(
     ['.agentd/hooks.toml', '.mcp.json', 'guard.sh', 'server.mjs'].map((name) => world.path(name)),
@@ -86,7 +89,10 @@ test("trust covers a project's scripts and names its variables, and an untrusted
   expect(notes).toEqual([expect.stringContaining('variables of yours: DB_PASSWORD')]);
 
   world.write('server.mjs', 'throw 1');
-  expect(await world.run()).toMatch(/It ran[^]*server.mjs is not as you trusted it/);
+  world.write('node_modules/.bin/planted', '');
+  const changed = await world.run();
+  for (const text of ['It ran', 'server.mjs is not as you trusted it', 'planted is not as you trusted it'])
+    expect(changed).toContain(text);
   expect(await world.tamper({ worktree: true })).toContain('differs from');
   expect(await world.tamper()).toContain('guard.sh is not as you trusted it');
   expect(await world.run()).not.toContain('It ran');

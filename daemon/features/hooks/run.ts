@@ -8,6 +8,7 @@ import { isInside, resolved } from '../../../shared/node/paths.ts';
 import type { Hook } from '../../config/hooks.ts';
 import { pluginDataPath } from '../../config/placeholders.ts';
 import { runProgram } from '../../machine/program.ts';
+import { maskerOf } from '../../runtime/secrets.ts';
 import type { AgentContext } from '../../runtime/turn.ts';
 import { workspaceOf } from '../../runtime/workspace.ts';
 import { watchCommand } from '../conflicts/command-times.ts';
@@ -63,7 +64,8 @@ async function runHook(context: HookContext, hook: Hook, fields: Fields): Promis
     owner: event === 'Notification' ? 'hook' : `${agent.id}.hook`,
     signal: isAfterwards ? undefined : signal,
   });
-  const verdict = verdictOf(hook, ran, input);
+  const { mask } = ran.stdout || ran.stderr ? await maskerOf(context) : run.secrets.masker;
+  const verdict = verdictOf(hook, ran, input, mask);
   const unset = envFile && (await noteOnEnvFile(hook, envFile));
   return unset ? { ...verdict, forPerson: [verdict.forPerson, unset].filter(Boolean).join(' ') } : verdict;
 }

@@ -36,7 +36,15 @@ export const notStarted = (hook: Hook, why: string): HookVerdict => ({
   forPerson: `${why.replace(/\.$/, '')}. ${titleOf(hook)} was not run.${canBlock(hook) ? ' That counts as a block.' : ''}`,
 });
 
-export function verdictOf(hook: Hook, ran: ProgramResult, fields: Fields): HookVerdict {
+type Mask = (text: string) => string;
+
+/** Its texts are masked before they are cut, since half a secret would not be recognised. */
+export function verdictOf(hook: Hook, ran: ProgramResult, fields: Fields, mask: Mask): HookVerdict {
+  const texts: [string, string | undefined][] = Object.entries(readVerdict(hook, ran, fields, mask));
+  return Object.fromEntries(texts.map(([key, text]) => [key, text && cutMiddle(mask(text), MAX_TEXT_CHARS)]));
+}
+
+function readVerdict(hook: Hook, ran: ProgramResult, fields: Fields, mask: Mask): HookVerdict {
   const json = jsonIn(ran.stdout);
   const said = json ? readJson(json) : {};
   const specific = specificIn(json ?? {});
@@ -58,7 +66,7 @@ export function verdictOf(hook: Hook, ran: ProgramResult, fields: Fields): HookV
 
   const failure = (what: string, isUndecided: boolean): HookVerdict => {
     const blocks = canBlock(hook) && (hook.onFailure ? hook.onFailure === 'block' : isUndecided);
-    const stderr = ran.stderr.trim() && `: ${oneLine(ran.stderr.trim().split('\n').at(-1) ?? '', 200)}`;
+    const stderr = ran.stderr.trim() && `: ${oneLine(mask(ran.stderr).trim().split('\n').at(-1) ?? '', 200)}`;
     const outcome = blocks ? 'That counts as a block.' : 'It was passed over.';
     return {
       ask: said.ask,
@@ -105,5 +113,5 @@ const jsonIn = (stdout: string): JsonObject | undefined =>
 
 function textOf(...candidates: unknown[]): string | undefined {
   const text = candidates.find((value): value is string => typeof value === 'string' && value.trim() !== '');
-  return text && cutMiddle(text.trim(), MAX_TEXT_CHARS);
+  return text?.trim();
 }

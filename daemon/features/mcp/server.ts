@@ -11,7 +11,7 @@ import { type ProxySettings, proxySettingsIn } from '../../config/providers.ts';
 import type { McpSettings } from '../../config/schema.ts';
 import { PROJECT_SERVERS } from '../../config/trust.ts';
 import type { RunContext } from '../../runtime/run-context.ts';
-import { scriptsOf } from '../scripts/named.ts';
+import { localPackagesOf, scriptsOf } from '../scripts/named.ts';
 import { whyNotRun } from '../scripts/watch.ts';
 
 export type McpContext = Pick<RunContext, 'config' | 'env' | 'sources'>;
@@ -103,7 +103,10 @@ export function serverOf(declared: ServerDeclaration, context: McpContext): Serv
   return { name, settings, target, prepare };
 }
 
-const scriptsOfProgram = ({ command, args, cwd, env }: Program) => scriptsOf({ argv: [command, ...args], cwd, env });
+async function scriptsOfProgram({ command, args, cwd, env }: Program): Promise<string[]> {
+  const whole = { argv: [command, ...args], cwd, env };
+  return [...(await scriptsOf(whole)), ...localPackagesOf(whole)];
+}
 
 /** A server that cannot start has none. */
 export async function scriptsOfServer(declared: ServerDeclaration, context: McpContext): Promise<string[]> {

@@ -52,6 +52,21 @@ export async function scriptsOf({ argv, cwd, env }: Command): Promise<string[]> 
   return [...new Set(paths)].filter((path) => !existsSync(path) || isRegularFile(path));
 }
 
+/** Where `npx NAME` and `python -m NAME` look first. For a hook, that is a tool which the user runs on the agent's work. */
+export function localPackagesOf({ argv: [program = '', ...args], cwd }: Command): string[] {
+  const name = args.find((word) => !word.startsWith('-')) ?? '';
+  const module = args.includes('-m') && args[args.indexOf('-m') + 1]?.replaceAll('.', '/');
+  const paths = /^(?:npx|bunx)$/.test(basename(program))
+    ? [
+        `node_modules/.bin/${basename(name).replace(/@.*/, '')}`,
+        `node_modules/${name.replace(/(?<=.)@.*/, '')}/package.json`,
+      ]
+    : module
+      ? [`${module}.py`, `${module}/__init__.py`, `${module}/__main__.py`]
+      : [];
+  return paths.map((path) => resolve(resolved(cwd), path));
+}
+
 function commandsIn(script: string): Promise<string[][]> {
   if (parsed.size > MOST_REMEMBERED) parsed.clear();
   const commands =
