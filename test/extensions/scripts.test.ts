@@ -1,9 +1,12 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { projectAt } from '../../daemon/config/trust.ts';
 import { scriptsOf } from '../../daemon/features/scripts/named.ts';
+import { sha256 } from '../../shared/node/secrets.ts';
 import { FICKLE } from '../mcp-client/support.ts';
 import { createConnectedWorld } from '../support/connected-world.ts';
 import { call } from '../support/model-server.ts';
+import { createWorld as createPlainWorld } from '../support/world.ts';
 
 test.each([
   ['./guard.sh notes.txt >> log.txt', ['guard.sh']],
@@ -97,4 +100,14 @@ test("trust covers a project's scripts and names its variables, and an untrusted
   expect(await world.tamper()).toContain('guard.sh is not as you trusted it');
   expect(await world.run()).not.toContain('It ran');
   expect(world.exists('escaped')).toBe(false);
+});
+
+test('trust that an older home holds as one hash still counts', async () => {
+  const world = await createPlainWorld();
+  world.write('.agentd/hooks.toml', HOOK);
+  const digest = sha256(JSON.stringify([{ path: world.path('.agentd/hooks.toml'), content: HOOK }]));
+  world.write(join(world.env.AGENTD_HOME, 'trusted', sha256(world.cwd)), `${digest}\n${world.cwd}\n`);
+  expect((await projectAt(world.env.AGENTD_HOME, world.cwd)).files).toMatchObject([{ state: 'trusted' }]);
+  world.write('.agentd/hooks.toml', '');
+  expect((await projectAt(world.env.AGENTD_HOME, world.cwd)).files).toMatchObject([{ state: 'changed' }]);
 });
