@@ -4,7 +4,7 @@ import { flagsToPass, withheldIn } from '../../shared/domain/withheld.ts';
 import { type Masker, masksIn } from '../../shared/node/masking/masker.ts';
 import type { CallResult, Grant } from '../../shared/protocol/link.ts';
 import { isCommand } from '../../shared/tools/definition.ts';
-import { checkoutAt } from '../machine/secrets/files.ts';
+import { type Checkout, checkoutAt } from '../machine/secrets/files.ts';
 import { maskFile } from '../machine/secrets/mask-file.ts';
 import { judgeVariables } from '../policy/judge-variable.ts';
 import { policyOf } from './permissions.ts';
@@ -21,7 +21,7 @@ const ABOUT_MASKS =
   '\n[Each "masked" in brackets hides a secret. When you edit its file, leave it in place, and the real value stays.]';
 
 /** Its own, and those that its worktree was made from, whose ignored files stayed behind. */
-function checkoutsOf(context: AgentContext) {
+function checkoutsOf(context: AgentContext): Checkout[] {
   const origins = context.agent.worktreeOwners.flatMap(({ record }) => record.worktree?.origin ?? []);
   return [...new Set([workspaceOf(context), ...origins])].map(checkoutAt);
 }
@@ -29,7 +29,7 @@ function checkoutsOf(context: AgentContext) {
 /** For text that is no call's result, such as a hook's output. It knows what the files hold now. */
 export async function maskerOf(context: AgentContext): Promise<Masker> {
   const checkouts = checkoutsOf(context);
-  await Promise.all(checkouts.map(({ ready }) => ready));
+  await Promise.all(checkouts.map((checkout) => checkout.sweep()));
   context.run.secrets.look({ checkouts, cwd: context.agent.record.cwd, named: [] });
   return context.run.secrets.masker;
 }
@@ -39,11 +39,15 @@ export class TurnSecrets {
   readonly #turn: Turn;
   /** For each file of output that a worker may still write, how many secrets that worker was told of. */
   readonly #outputs = new Map<string, number>();
-  #checkouts: ReturnType<typeof checkoutsOf> | undefined;
+  readonly #checkouts: Checkout[];
+  /** It runs while the model is first asked. */
+  readonly #sweeps: Promise<void>[];
   #hasExplainedMasks = false;
 
   constructor(turn: Turn) {
     this.#turn = turn;
+    this.#checkouts = checkoutsOf(turn);
+    this.#sweeps = this.#checkouts.map((checkout) => checkout.sweep());
     const onEvent = (event: AgentEvent) => {
       if (event.type !== 'command.ended') return;
       this.#noteWithheld(event.status);
@@ -55,6 +59,7 @@ export class TurnSecrets {
       .catch(() => {})
       .then(() => {
         turn.agent.off('event', onEvent);
+        if (this.#outputs.size > 0) this.#look();
         for (const path of this.#outputs.keys()) this.#settle(path);
       });
   }
@@ -71,11 +76,10 @@ export class TurnSecrets {
         `This was refused, since ${mask} only stands for a secret, and would be written in place of the real value. Change the file with Edit, which keeps that value, or leave that line alone.`,
       );
     }
-    this.#checkouts ??= checkoutsOf(this.#turn);
     // A key command has run by now, since the model has answered.
     const [key] = await Promise.all([
       model.provider.apiKey().catch(() => {}),
-      ...this.#checkouts.map(({ ready }) => ready),
+      ...this.#sweeps,
     ]);
     if (key) run.secrets.learnKey(key);
     return this.#look(call);
@@ -120,7 +124,7 @@ export class TurnSecrets {
   #look(call?: CheckedCall): string[] {
     const { run, agent } = this.#turn;
     const { cwd } = agent.record;
-    return run.secrets.look({ checkouts: this.#checkouts ?? [], cwd, named: call ? namedBy(call) : [] });
+    return run.secrets.look({ checkouts: this.#checkouts, cwd, named: call ? namedBy(call) : [] });
   }
 
   /** Nothing more is written to that file. */

@@ -1,7 +1,7 @@
 // The daemon knows the secrets of the user's machine. These are the runner's own, and those in its copy.
 import { Masker, type Masking } from '../../../shared/node/masking/masker.ts';
 import type { CallResult, Grant } from '../../../shared/protocol/link.ts';
-import { checkoutAt } from '../../machine/secrets/files.ts';
+import { Checkout } from '../../machine/secrets/files.ts';
 import { maskFile } from '../../machine/secrets/mask-file.ts';
 import type { Secrets } from '../../machine/secrets/secrets.ts';
 import { judgeVariables } from '../../policy/judge-variable.ts';
@@ -10,6 +10,8 @@ import { judgeVariables } from '../../policy/judge-variable.ts';
 export class RunnerSecrets {
   readonly #secrets: Secrets;
   readonly #folders: { root: string; cwd: string };
+  readonly #checkout: Checkout;
+  readonly #swept: Promise<void>;
   /** For each file of output, how many of the runner's secrets its writer was told of. */
   readonly #outputs = new Map<string, number>();
   #fromDaemon: Masking = { salt: '', known: [] };
@@ -17,6 +19,8 @@ export class RunnerSecrets {
   constructor(secrets: Secrets, folders: { root: string; cwd: string }) {
     this.#secrets = secrets;
     this.#folders = folders;
+    this.#checkout = new Checkout(folders.root);
+    this.#swept = this.#checkout.sweep();
   }
 
   get files(): ReadonlySet<string> {
@@ -25,9 +29,8 @@ export class RunnerSecrets {
 
   /** Learns what the files hold now, and gives the secret ones. */
   async look(named: string[] = []): Promise<string[]> {
-    const checkout = checkoutAt(this.#folders.root);
-    await checkout.ready;
-    return this.#secrets.look({ checkouts: [checkout], cwd: this.#folders.cwd, named });
+    await this.#swept;
+    return this.#secrets.look({ checkouts: [this.#checkout], cwd: this.#folders.cwd, named });
   }
 
   completed({ forRunner, ...grant }: Grant): Grant {

@@ -8,6 +8,8 @@ import type { Secret } from './recognize.ts';
 
 const MAX_FILE_BYTES = 256 * 1024;
 const MAX_FOLDERS = 20_000;
+/** A folder of this size has some ten thousand entries, and listing it would hold up the daemon. */
+const MAX_FOLDER_BYTES = 256 * 1024;
 const MAX_FILES = 500;
 const CHECKOUTS_KEPT = 32;
 /** These are looked at around every call. The others are looked at in between, with nobody waiting. */
@@ -75,32 +77,35 @@ function startOf(path: string, length: number): string {
 
 /** Knows where in one checkout the `.env` files and the registry settings are. */
 export class Checkout {
-  /** Resolves once every folder has been looked at. */
-  readonly ready: Promise<void>;
+  readonly #root: string;
   /** Each folder's stamp when it was listed. Those nearest the root come first. */
   readonly #folders = new Map<string, number>();
-  readonly #files = new Set<string>();
-  readonly #root: string;
-  #nextSweepAt = Infinity;
+  /** By folder. */
+  readonly #files = new Map<string, string[]>();
+  #sweeping = Promise.resolve();
+  #nextSweepAt = 0;
 
   constructor(root: string) {
     this.#root = root;
     this.#folders.set(root, NaN);
-    this.ready = this.#sweep();
   }
 
-  /** Some may be gone by now. */
+  /** Resolves once every folder has been looked at lately. */
+  sweep(): Promise<void> {
+    return performance.now() < this.#nextSweepAt ? this.#sweeping : (this.#sweeping = this.#listAll());
+  }
+
   files(): string[] {
     let count = 0;
     for (const folder of this.#folders.keys()) {
       if (++count > FOLDERS_AT_ONCE) break;
       this.#list(folder);
     }
-    if (count > FOLDERS_AT_ONCE && performance.now() > this.#nextSweepAt) void this.#sweep();
-    return [...this.#files];
+    if (count > FOLDERS_AT_ONCE) void this.sweep();
+    return [...this.#files.values()].flat().slice(0, MAX_FILES);
   }
 
-  async #sweep(): Promise<void> {
+  async #listAll(): Promise<void> {
     this.#nextSweepAt = Infinity;
     let [count, busyMs] = [0, 0];
     for (const folder of this.#folders.keys()) {
@@ -114,22 +119,18 @@ export class Checkout {
 
   #list(folder: string): void {
     const stats = statsOf(folder);
-    if (!stats && folder !== this.#root) this.#folders.delete(folder);
-    if (!stats) return;
-    const stamp = stampOf(stats);
+    const stamp = stats ? stampOf(stats) : NaN;
     if (this.#folders.get(folder) === stamp) return;
-    this.#folders.set(folder, stamp);
-    const entries = entriesOf(folder);
-    const isCache = entries.some(({ name }) => SIGN_OF_A_CACHE.test(name));
-    for (const entry of entries) {
-      const { name } = entry;
-      if (!entry.isDirectory()) {
-        if (mayHoldSecrets(name) && this.#files.size < MAX_FILES) this.#files.add(join(folder, name));
-      } else if (!isCache && !SKIPPED.test(name) && this.#folders.size < MAX_FOLDERS) {
-        const path = join(folder, name);
-        if (!this.#folders.has(path)) this.#folders.set(path, NaN);
-      }
-    }
+    if (stats || folder === this.#root) this.#folders.set(folder, stamp);
+    else this.#folders.delete(folder);
+
+    const { files, folders } = stats && stats.size > MAX_FOLDER_BYTES ? { files: ['.env'], folders: [] } : namesIn(folder);
+    const found = files.filter(mayHoldSecrets).map((name) => join(folder, name));
+    if (found.length > 0) this.#files.set(folder, found);
+    else this.#files.delete(folder);
+    if (files.some((name) => SIGN_OF_A_CACHE.test(name))) return;
+    for (const path of folders.filter((name) => !SKIPPED.test(name)).map((name) => join(folder, name)))
+      if (!this.#folders.has(path) && this.#folders.size < MAX_FOLDERS) this.#folders.set(path, NaN);
   }
 }
 
@@ -145,10 +146,14 @@ export function checkoutAt(root: string): Checkout {
   return checkout;
 }
 
-function entriesOf(folder: string) {
+/** A link counts as a file, so that no folder is reached twice. */
+function namesIn(folder: string): { files: string[]; folders: string[] } {
+  const names = { files: [] as string[], folders: [] as string[] };
   try {
-    return readdirSync(folder, { withFileTypes: true });
+    for (const entry of readdirSync(folder, { withFileTypes: true }))
+      names[entry.isDirectory() ? 'folders' : 'files'].push(entry.name);
   } catch {
-    return [];
+    // It is gone, or closed to agents too.
   }
+  return names;
 }

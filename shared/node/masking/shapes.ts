@@ -7,7 +7,7 @@ export interface Span {
 }
 
 /** Not inside a word, though it may follow an escape such as `\n`, `%3D` or a colour. */
-const WORD_START = String.raw`(?<=^|[^\w-]|\\[nrt]|%\w\w|\dm)`;
+const WORD_START = String.raw`(?<=^|[^\w-]|\\[nrt]|%\w\w|\[[\d;]{1,12}m)`;
 const atWordStart = (prefix: string): string => `${prefix}(?<=${WORD_START}${prefix})`;
 
 /** How each kind of token begins, and what follows. */
@@ -53,7 +53,7 @@ const LAST_KEY_LINE =
 
 /** Whether a value is unlike any word or small number, so that finding it in a text means finding that secret. */
 export const isDistinctive = (value: string): boolean =>
-  value.length >= 16 || (value.length >= 8 && !/^(?:[A-Z]?[a-z_ .-]*|[A-Z_]*|\d{0,10})$/.test(value));
+  value.length >= 12 || (value.length >= 8 && !/^(?:[A-Z]?[a-z_ .-]*|[A-Z_]*|\d{0,10})$/.test(value));
 
 /** In rising order. None holds a line end, so a masked text keeps its line numbers. */
 export function shapesIn(text: string): Span[] {
