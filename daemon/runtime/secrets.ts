@@ -77,10 +77,7 @@ export class TurnSecrets {
       );
     }
     // A key command has run by now, since the model has answered.
-    const [key] = await Promise.all([
-      model.provider.apiKey().catch(() => {}),
-      ...this.#sweeps,
-    ]);
+    const [key] = await Promise.all([model.provider.apiKey().catch(() => {}), ...this.#sweeps]);
     if (key) run.secrets.learnKey(key);
     return this.#look(call);
   }

@@ -104,3 +104,8 @@ test('a secret is masked before any cut', async () => {
     for (const part of [PASSWORD.slice(0, 7), PASSWORD.slice(-7), ...KEY_LINES]) expect(text).not.toContain(part);
   }
 });
+
+test('the end of an output too long to be saved is masked', async () => {
+  const { content } = await masked().run('Bash', { command: 'yes | head -c 20000000; cat .env' });
+  expect(plain(content)).toMatch(/\ny\nPORT=3000\nAPI_TOKEN=#\nDB_PASSWORD=#\n$/);
+});

@@ -124,7 +124,8 @@ export class Checkout {
     if (stats || folder === this.#root) this.#folders.set(folder, stamp);
     else this.#folders.delete(folder);
 
-    const { files, folders } = stats && stats.size > MAX_FOLDER_BYTES ? { files: ['.env'], folders: [] } : namesIn(folder);
+    const { files, folders } =
+      stats && stats.size > MAX_FOLDER_BYTES ? { files: ['.env'], folders: [] } : namesIn(folder);
     const found = files.filter(mayHoldSecrets).map((name) => join(folder, name));
     if (found.length > 0) this.#files.set(folder, found);
     else this.#files.delete(folder);

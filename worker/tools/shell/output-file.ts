@@ -2,7 +2,7 @@ import { closeSync, mkdirSync, openSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { errnoOf, messageOf } from '../../../shared/domain/errors.ts';
 
-const MAX_FILE_MIB = 16;
+export const MAX_FILE_MIB = 16;
 const CAP_NOTE = `\n[The output went on, but this file stops at ${MAX_FILE_MIB} MiB.]\n`;
 
 /** A command's output on disk, up to a cap. A failure to write loses the rest of the output, never the command. */

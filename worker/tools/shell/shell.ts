@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { StopReason } from '../../../shared/domain/process-scope.ts';
-import { MaskedStream } from '../../../shared/node/masking/stream.ts';
 import { ripgrepFolder } from '../../../shared/node/ripgrep-folder.ts';
 import type { Exit } from '../../commands/command.ts';
 import type { ToolContext } from '../context.ts';
+import { MaskedOutput } from './masked-output.ts';
 
 /** Linux refuses an argument over 128 KiB. */
 const MAX_ARGUMENT_BYTES = 100_000;
@@ -33,8 +33,6 @@ const ENTER = `cd "$0" 2>/dev/null && exec "$@"; printf 'Nothing was run: cwd %s
 /** Puts the logins where only this command sees them, and where they go with it. */
 const WITH_NETRC = '(umask 77; printf %s "$NETRC" > "$0"); export NETRC="$0"; exec "$@"';
 const NETRC_PATH = '/dev/shm/netrc';
-/** After this long, a line that is not finished is passed on, if someone may be reading along. */
-const PAUSE_MS = 100;
 const SEPARATOR = '\x1e';
 const CODE_DIGITS = 3;
 
@@ -83,26 +81,20 @@ export async function startShell(
   });
 
   let isLate = false;
-  let pause: NodeJS.Timeout | undefined;
-  const masked = new MaskedStream(masker);
-  const give = (bytes: Buffer) => bytes.length > 0 && onOutput(bytes, isLate);
-  function take(bytes: Buffer): void {
-    give(masked.write(bytes));
-    clearTimeout(pause);
-    if (masked.isHolding && (taskId || isLate)) pause = setTimeout(() => give(masked.pause()), PAUSE_MS).unref();
-  }
+  const output = new MaskedOutput(masker, (bytes) => onOutput(bytes, isLate));
+  const take = (bytes: Buffer) => output.write(bytes, taskId !== undefined || isLate);
   const exit = new Promise<Exit>((settle) => {
     const onChunk = splitAtEndMark(endMark, take, (code) => {
-      give(masked.flush());
+      output.flush();
       isLate = true;
       settle({ code, signal: null });
     });
     command.stdout.on('data', onChunk);
     // The command's stderr arrives on stdout. This pipe only carries the sandbox's reason for failing to start.
     command.stderr.on('data', (bytes: Buffer) => /bwrap: |nsenter: /.test(bytes.toString()) && take(bytes));
-    command.stdout.on('end', () => give(masked.flush()));
+    command.stdout.on('end', () => output.flush());
     void command.drained.then((status) => {
-      if (!isLate) give(masked.flush());
+      if (!isLate) output.flush();
       settle(status);
     });
   });
