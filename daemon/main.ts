@@ -25,6 +25,7 @@ import { BUILTIN_TOOLS, builtinTools } from './features/builtin-tools.ts';
 import { conflictPlugin } from './features/conflicts/plugin.ts';
 import { hookPlugin } from './features/hooks/plugin.ts';
 import { createMcp } from './features/mcp/mcp.ts';
+import { networkPlugin } from './features/network/plugin.ts';
 import { TelemetrySwitch } from './features/telemetry/switch.ts';
 import { clientTools } from './features/tools/client-tools.ts';
 import { finishStoredWatches, setAsidePlugin } from './features/set-aside/plugin.ts';
@@ -93,7 +94,7 @@ async function serve(): Promise<boolean> {
     tools: BUILTIN_TOOLS,
     drivers: { agent: agentDriver([builtinTools, mcp.tools, clientTools]), swarm: swarmDriver },
     // Hooks run in the worktree, so they enter after it and leave before it.
-    plugins: [worktreePlugin, setAsidePlugin, conflictPlugin, hookPlugin],
+    plugins: [worktreePlugin, setAsidePlugin, networkPlugin, conflictPlugin, hookPlugin],
     turns: new Map(),
     markVariable: holder.markVariable,
     closing: closing.signal,

@@ -15,6 +15,7 @@ import type { Editor } from './editor.ts';
 const OPTIONS: Record<Choice, PermissionOption> = {
   approve: { optionId: 'allow', name: 'Allow', kind: 'allow_once' },
   always: { optionId: 'always', name: 'Always allow', kind: 'allow_always' },
+  save: { optionId: 'save', name: 'Allow in every session', kind: 'allow_always' },
   deny: { optionId: 'reject', name: 'Reject', kind: 'reject_once' },
 };
 const NO_FORMS = 'My editor can show only questions with options. Ask me in your reply instead.';

@@ -1,7 +1,7 @@
 import type { Connection } from '../../shared/client/connection.ts';
 import { sendAnswer } from '../../shared/client/requests.ts';
 import { messageOf } from '../../shared/domain/errors.ts';
-import type { Answer, Request } from '../../shared/domain/request.ts';
+import { type Answer, canBeSaved, type Request } from '../../shared/domain/request.ts';
 import { answerOfReplies, answerOfText } from '../../shared/view/answers.ts';
 import { questionLines, requestLines } from '../../shared/view/requests.ts';
 import { dim, strong } from '../../shared/view/text.ts';
@@ -38,7 +38,9 @@ export async function askInPlace(
 async function askApproval(request: Request, ask: Ask): Promise<Answer> {
   for (const line of requestLines(request)) inform(line);
   const prompt =
-    request.kind === 'plan' ? 'Accept? y, n, or what to change:' : 'Allow? y, a (always), n, or a reason to deny:';
+    request.kind === 'plan'
+      ? 'Accept? y, n, or what to change:'
+      : `Allow? y, a (always), ${canBeSaved(request) ? 's (save), ' : ''}n, or a reason to deny:`;
   let answer: Answer | null = null;
   while (!answer) answer = answerOfText(request, await ask(prompt));
   return answer;

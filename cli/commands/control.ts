@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, InvalidArgumentError } from 'commander';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { counted } from '../../shared/view/numbers.ts';
 import { callDaemon } from '../daemon.ts';
@@ -43,6 +43,18 @@ export function addControlCommands(program: Command): void {
     .action(unpause);
 
   program
+    .command('forward')
+    .summary("reach a server in an agent's sandbox")
+    .description(
+      "Makes a port of a running agent's sandbox reachable on this machine until the agent ends, and prints the address.",
+    )
+    .argument('<id>', ID_HELP)
+    .argument('<port>', "the port that the agent's server listens on", port)
+    .option('--to <port>', 'the port to use here; by default the same one, or else any that is free', port)
+    .addHelpText('after', examples('forward a3f9 3000', 'forward a3f9 3000 --to 8080'))
+    .action(forward);
+
+  program
     .command('rm')
     .summary('remove ended agents')
     .description('Removes ended agents with their subagents and transcripts, and prints their ids.')
@@ -81,6 +93,17 @@ async function pause(id: string): Promise<void> {
 async function unpause(id: string): Promise<void> {
   const record = await callDaemon('unpause', { id });
   inform(`${record.id} goes on.`);
+}
+
+async function forward(id: string, port: number, { to }: { to?: number }): Promise<void> {
+  const forwarded = await callDaemon('forward', { id, port, to });
+  printLines([`http://127.0.0.1:${forwarded.port}`]);
+  inform(`This leads to port ${port} of ${forwarded.id} until that agent ends.`);
+}
+
+function port(text: string): number {
+  if (/^[1-9]\d*$/.test(text) && Number(text) <= 65_535) return Number(text);
+  throw new InvalidArgumentError('Give a port from 1 to 65535.');
 }
 
 async function rm(ids: string[], { force }: { force?: boolean }): Promise<void> {

@@ -27,6 +27,7 @@ export function addPermissionCommands(program: Command): void {
     .summary('let a call run, or accept a plan')
     .argument('<id>', REQUEST_HELP)
     .option('--always', 'also allow its like for the rest of the session, subagents included')
+    .option('--save', 'of a host: also allow it in every later run')
     .action(approve);
 
   program
@@ -68,17 +69,20 @@ async function approvals(id: string | undefined, { json }: { json?: boolean }): 
   if (json) return printJson(requests);
   if (requests.length === 0) return inform('Nothing is waiting for you.');
   printLines(requests.flatMap((request) => [...requestLines(request), '']));
-  inform(dim('agentd approve ID [--always], agentd deny ID [REASON], or for a question agentd answer ID TEXT'));
+  inform(dim('agentd approve ID [--always|--save], agentd deny ID [REASON], or for a question agentd answer ID TEXT'));
 }
 
-async function approve(id: string, { always }: { always?: boolean }): Promise<void> {
-  const request = await withDaemon((daemon) => sendAnswer(daemon, id, answerOfChoice(always ? 'always' : 'approve')));
+async function approve(id: string, { always, save }: { always?: boolean; save?: boolean }): Promise<void> {
+  const request = await withDaemon((daemon) =>
+    sendAnswer(daemon, id, answerOfChoice(save ? 'save' : always ? 'always' : 'approve')),
+  );
   inform(
     request.kind === 'plan'
       ? `Accepted the plan of ${request.agentId}.`
       : `Approved for ${request.agentId}: ${request.summary}`,
   );
-  if (always && request.kind === 'permission') inform(`Allowed for this session: ${request.rules.join(', ')}`);
+  if ((always || save) && request.kind === 'permission')
+    inform(`Allowed ${save ? 'for good' : 'for this session'}: ${request.rules.join(', ')}`);
 }
 
 async function deny(id: string, words: string[], flags: { reason?: string }): Promise<void> {

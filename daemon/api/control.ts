@@ -1,5 +1,6 @@
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { killed } from '../../shared/domain/record.ts';
+import { forward } from '../features/network/forward.ts';
 import type { Services, Turn } from '../runtime/turn.ts';
 import type { Methods } from './client.ts';
 
@@ -8,14 +9,19 @@ const BY_USER = killed('user', 'It was killed by the user.');
 export const notRunning = (id: string) =>
   new AgentdError('conflict', `${id} is not running. \`agentd resume ${id} "..."\` continues it.`);
 
-/** The methods that pause or end running agents. */
-export function controlMethods({ registry, turns }: Services): Pick<Methods, 'kill' | 'pause' | 'unpause'> {
+/** The methods that pause, end or reach into running agents. */
+export function controlMethods({ registry, turns }: Services): Pick<Methods, 'kill' | 'pause' | 'unpause' | 'forward'> {
   const { index } = registry;
 
-  async function withTurn(prefix: string, action: (turn: Turn) => unknown) {
+  async function turnOf(prefix: string): Promise<Turn> {
     const id = await index.complete(prefix);
     const turn = turns.get(id);
     if (!turn || turn.signal.aborted) throw notRunning(id);
+    return turn;
+  }
+
+  async function withTurn(prefix: string, action: (turn: Turn) => unknown) {
+    const turn = await turnOf(prefix);
     await action(turn);
     return turn.agent.record;
   }
@@ -34,5 +40,10 @@ export function controlMethods({ registry, turns }: Services): Pick<Methods, 'ki
 
     pause: ({ id }) => withTurn(id, (turn) => Promise.all(turn.tree.map((each) => each.pause()))),
     unpause: ({ id }) => withTurn(id, (turn) => Promise.all(turn.tree.map((each) => each.unpause()))),
+
+    async forward({ id, port, to }) {
+      const turn = await turnOf(id);
+      return { id: turn.agent.id, port: await forward(turn, port, to) };
+    },
   };
 }

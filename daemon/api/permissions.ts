@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import type { Mode } from '../../shared/domain/record.ts';
+import { saveRules } from '../config/saved-rules.ts';
 import { projectAt, revokeTrust } from '../config/trust.ts';
 import type { Agent } from '../journal/agent.ts';
 import { checkRules } from '../policy/rules.ts';
@@ -45,6 +46,8 @@ export function permissionMethods({
 
     async decide({ id, decision }) {
       const request = requests.decide(id, decision);
+      if (decision.verdict === 'approved' && decision.save && request.kind === 'permission')
+        await saveRules(home, request.rules);
       if (decision.verdict === 'approved' && (decision.always || request.kind === 'plan')) await requests.reconsider();
       return request;
     },

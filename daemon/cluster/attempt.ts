@@ -18,10 +18,11 @@ import type { Turn } from '../runtime/turn.ts';
 import { gitOfDaemon, sessionOf } from '../runtime/workspace.ts';
 import type { Placement } from './dispatcher.ts';
 import type { Handover } from './handover.ts';
-import { peerOn, type RemoteGrant, type RunnerLink, type RunnerToDaemon } from './link.ts';
+import { type NetworkToDaemon, peerOn, type RemoteGrant, type RunnerLink, type RunnerToDaemon } from './link.ts';
 import { Mirror } from './mirror.ts';
 import { servePacks } from './objects.ts';
 import { chunksOf, writeChunk } from './outputs.ts';
+import type { RemoteNetwork } from './remote-network.ts';
 
 /** The part of a turn that one runner serves. Once the link is closed, all that the runner sends is ignored. */
 export class Attempt {
@@ -41,9 +42,9 @@ export class Attempt {
   #mayHaveChanged = false;
   readonly #serially = serializer();
 
-  constructor(turn: Turn, handover: Handover, { socket, runner }: Placement) {
+  constructor(turn: Turn, handover: Handover, network: RemoteNetwork, { socket, runner }: Placement) {
     const closed = new AbortController();
-    socket.on('close', () => closed.abort());
+    socket.on('close', () => closed.abort()).on('close', network.disconnect);
     // Not the turn's signal, since what a stopped agent has changed is still fetched.
     const git = { ...gitOfDaemon(turn.services, turn.run.commandEnv), signal: closed.signal };
     this.name = runner;
@@ -52,7 +53,7 @@ export class Attempt {
     this.#socket = socket;
     this.#mirror = new Mirror(turn, git);
     this.#session = sessionOf(turn);
-    this.runner = peerOn<RunnerLink>(socket, dispatchTo<RunnerToDaemon>(this.#serve(git)));
+    this.runner = peerOn<RunnerLink>(socket, dispatchTo<RunnerToDaemon>({ ...this.#serve(git), ...network.handlers }));
   }
 
   get isLost(): boolean {
@@ -85,7 +86,7 @@ export class Attempt {
     await this.#serially(() => {});
   }
 
-  #serve(git: Git): Handlers<RunnerToDaemon> {
+  #serve(git: Git): Handlers<Omit<RunnerToDaemon, keyof NetworkToDaemon>> {
     const handover = this.#handover;
     const { daemon } = handover;
     /** A worker's next request waits until the results of its earlier calls are stored. */

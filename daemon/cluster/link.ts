@@ -1,5 +1,6 @@
 // The protocol between the daemon and a runner, for one attempt. All paths in it are the daemon's.
 import type { WebSocket } from 'ws';
+import type { Destination } from '../../shared/domain/destination.ts';
 import type { ToolResult } from '../../shared/domain/message.ts';
 import type { ResourceUse } from '../../shared/protocol/api.ts';
 import type { DaemonLink, Grant, Job } from '../../shared/protocol/link.ts';
@@ -7,6 +8,7 @@ import { type Dispatch, Peer } from '../../shared/protocol/peer.ts';
 import type { Change } from '../machine/git/diff.ts';
 import type { Snapshot, Unignored } from '../machine/git/snapshot.ts';
 import type { EndOfWork } from '../machine/processes.ts';
+import type { TunnelLink } from './tunnels.ts';
 
 export const PING_EVERY_MS = 1000;
 export const CHUNK_BYTES = 1024 * 1024;
@@ -42,7 +44,21 @@ export interface PackLink {
   nextChunk(params: object): string | null;
 }
 
-export interface RunnerLink extends PackLink {
+export interface NetworkToRunner extends TunnelLink {
+  registries(params: object): Destination[];
+  resolve(params: { host: string }): string[];
+  refreshNetwork(params: object): void;
+  /** Joins the tunnel `id` to one of the agent's servers. False if none listens on that port. */
+  connect(params: { id: number; port: number }): boolean;
+}
+
+export interface NetworkToDaemon extends TunnelLink {
+  /** Gives the addresses that may be connected to, or refuses. */
+  admit(destination: Destination): string[];
+  portsOf(params: { host: string }): number[];
+}
+
+export interface RunnerLink extends PackLink, NetworkToRunner {
   /** Makes its copy of the workspace, and finds a worker. */
   prepare(workspace: Workspace): { hasSandbox: boolean };
   run(job: RemoteJob): void;
@@ -72,7 +88,7 @@ export interface OutputChunk {
   base64: string;
 }
 
-export interface RunnerToDaemon extends Omit<DaemonLink, 'beginCall'>, PackLink {
+export interface RunnerToDaemon extends Omit<DaemonLink, 'beginCall'>, PackLink, NetworkToDaemon {
   beginCall(params: { index: number }): { grant: RemoteGrant } | { result: ToolResult };
   putOutput(params: OutputChunk): void;
 }

@@ -8,6 +8,7 @@ import type { Turn } from '../runtime/turn.ts';
 import { Attempt } from './attempt.ts';
 import type { Dispatcher } from './dispatcher.ts';
 import { Handover } from './handover.ts';
+import { RemoteNetwork } from './remote-network.ts';
 
 /** Runners lost with no step between them. An agent that crashes every runner must not be retried for ever. */
 const MAX_LOSSES = 5;
@@ -25,6 +26,7 @@ export class RemoteWorker implements Worker {
   readonly #turn: Turn;
   readonly #dispatcher: Dispatcher;
   readonly #handover: Handover;
+  readonly #network = new RemoteNetwork(() => (this.#attempt as Attempt).runner);
   #attempt: Attempt | undefined;
   #listeners: WorkerListeners | undefined;
   #isWaiting = false;
@@ -64,6 +66,7 @@ export class RemoteWorker implements Worker {
         measure: () => ask((runner) => inTime(runner.request('measure', {}))),
         hasSandbox: () => this.#attempt?.hasSandbox ?? false,
         exists: async (path) => (await ask((runner) => runner.request('exists', { path }))) ?? false,
+        network: (gate) => Object.assign(this.#network, { gate }),
       },
     };
   }
@@ -104,7 +107,7 @@ export class RemoteWorker implements Worker {
   async #findRunner(): Promise<Attempt> {
     const turn = this.#turn;
     for (;;) {
-      const attempt = new Attempt(turn, this.#handover, await this.#dispatcher.place(turn));
+      const attempt = new Attempt(turn, this.#handover, this.#network, await this.#dispatcher.place(turn));
       try {
         const preparing = unlessAborted(attempt.prepare(), turn.signal);
         await turn.heldUp('queued', `for its files to reach ${attempt.name}`, preparing);

@@ -2,6 +2,7 @@ import { readFile } from 'node:fs/promises';
 import type * as z from 'zod';
 import { AgentdError, errnoOf, messageOf } from '../../shared/domain/errors.ts';
 import { configPath } from '../../shared/node/home.ts';
+import { loadSavedRules } from './saved-rules.ts';
 import { type Config, configSchema } from './schema.ts';
 
 /** The settings for one run: the home's file, with the client's variables over it. */
@@ -12,11 +13,12 @@ export async function loadConfig(home: string, env: Record<string, string>): Pro
   if (!parsed.success || mistakes.length)
     throw new AgentdError('config', mistakes.map((mistake) => `${file}: ${mistake}.`).join('\n'));
 
-  const { defaultModel, limits } = parsed.data;
+  const { defaultModel, limits, permissions } = parsed.data;
   return {
     ...parsed.data,
     file,
     defaultModel: env.AGENTD_MODEL?.trim() || defaultModel,
+    permissions: { ...permissions, allow: [...permissions.allow, ...(await loadSavedRules(home))] },
     limits: {
       ...limits,
       subagentTimeoutMs: positiveVariable(env, 'AGENTD_SUBAGENT_TIMEOUT_MS') ?? limits.subagentTimeoutMs,

@@ -33,6 +33,9 @@ export interface History {
   /** The first thing that it was asked, and the latest: compaction keeps both word for word. */
   firstRequest: string | null;
   latestRequest: string | null;
+  /** What each of its turns was started with, and what people sent it meanwhile. */
+  prompts: string[];
+  sent: string[];
   inbox: string[];
   /** The text in the inbox, if any, that agentd wrote and no person did. */
   inboxNote?: string;
@@ -55,6 +58,8 @@ export const createHistory = ({ agentType, options, members = 0 }: EventOf<'agen
   tokens: 0,
   firstRequest: null,
   latestRequest: null,
+  prompts: [],
+  sent: [],
   inbox: [],
   tasks: new Map(),
   told: {},
@@ -71,6 +76,7 @@ export function extendHistory(history: History, event: DurableEvent): void {
       history.options = event.options;
       history.turn = { number: history.turn.number + 1, steps: 0, promptAt: null };
       if (event.isNote) history.inboxNote = event.prompt ?? undefined;
+      else if (event.prompt !== null) history.prompts.push(event.prompt);
       if (event.prompt !== null) history.turn.promptAt = history.inbox.push(event.prompt) - 1;
       return;
     case 'turn.rolled_back':
@@ -78,6 +84,7 @@ export function extendHistory(history: History, event: DurableEvent): void {
       return;
     case 'inbox.added':
       history.inbox.push(event.text);
+      history.sent.push(event.text);
       return;
     case 'inbox.dropped':
       history.inbox.splice(event.index, 1);

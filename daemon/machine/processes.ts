@@ -1,4 +1,5 @@
 import type { ResourceUse } from '../../shared/protocol/api.ts';
+import type { Gate, Network } from './network/network.ts';
 
 export interface EndOfWork {
   /** Its loop ended by itself, so the worker may serve again. */
@@ -23,5 +24,7 @@ export interface Processes {
     measure(): Promise<ResourceUse | null>;
     hasSandbox(): boolean;
     exists(path: string): Promise<boolean>;
+    /** `gate` decides on its commands' connections from now on. */
+    network(gate: Gate): Network;
   };
 }

@@ -51,7 +51,7 @@ export function denialOf(deny: Rule[], subjects: string[]): { refusal: string } 
 /** A call without a subject is still judged, once. */
 const orBlank = (subjects: string[] = []): string[] => (subjects.length > 0 ? subjects : ['']);
 
-const matchesSubject =
+export const matchesSubject =
   (subject: string) =>
   ({ pattern }: Rule): boolean =>
     pattern === null || matchesText(pattern.toLowerCase(), subject.toLowerCase());

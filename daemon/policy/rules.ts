@@ -5,7 +5,7 @@ import { AgentdError } from '../../shared/domain/errors.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import { expandTilde, followLinks, literalPath } from '../../shared/node/paths.ts';
 import { FILE_TOOLS } from '../../shared/tools/file-tools.ts';
-import { parseRule, type Rule, RULE_FORM } from '../config/rule-syntax.ts';
+import { parseHostPattern, parseRule, type Rule, RULE_FORM } from '../config/rule-syntax.ts';
 
 /** A rule's name for leaving the sandbox, so that allowing a command does not let it out. */
 export const OUTSIDE = 'Unsandboxed';
@@ -78,6 +78,12 @@ export function checkRules(texts: string[], tools: readonly { name: string }[], 
       throw new AgentdError(
         'usage',
         `The rule "${oneLine(text, 80)}"${where} would match nothing, since an MCP tool takes no pattern. Write ${rule.tool}.`,
+      );
+    }
+    if (kindOf(rule.tool) === kindOf(NETWORK) && !parseHostPattern(rule.pattern ?? '*')) {
+      throw new AgentdError(
+        'usage',
+        `The rule "${oneLine(text, 80)}"${where} names no host. Write one with no scheme or path, as in Network(example.com), Network(*.example.com) or Network(localhost:5432).`,
       );
     }
     if (!rule.tool.includes('__') && !names.some((name) => isAbout(rule, name))) {

@@ -1,6 +1,6 @@
 import { EventEmitter } from 'node:events';
 import { AgentdError } from '../../shared/domain/errors.ts';
-import type { Asking, Decision, Request } from '../../shared/domain/request.ts';
+import { type Asking, canBeSaved, type Decision, type Request } from '../../shared/domain/request.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import type { Agent } from '../journal/agent.ts';
 import { drawId } from '../journal/id-index.ts';
@@ -68,6 +68,11 @@ export class Requests extends EventEmitter<{ change: [] }> {
           : 'is no question. Use approve or deny.';
       throw new AgentdError('usage', `${request.id} ${fix}`);
     }
+    if (decision.verdict === 'approved' && decision.save && !canBeSaved(request))
+      throw new AgentdError(
+        'usage',
+        `${request.id} is not about a host, so it cannot be saved. Use --always, or add a rule to config.toml.`,
+      );
     this.#close(open, decision);
     if (decision.verdict === 'approved' && decision.always && request.kind === 'permission') {
       agent.lineage.at(-1)?.write({ type: 'permissions.changed', allow: request.rules });

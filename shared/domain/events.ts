@@ -3,6 +3,7 @@ import type { AssistantMessage, ToolMessage } from './message.ts';
 import type {
   Activity,
   AgentRecord,
+  Hosts,
   Identity,
   Isolation,
   Mode,
@@ -115,6 +116,8 @@ export type NewEvent =
   /** A background command ended, and `status` says how. */
   | { type: 'command.ended'; id: string; status: string }
   | { type: 'file.changed'; path: string }
+  /** It or a descendant has contacted this `host:port`, or been refused it, for the first time. */
+  | { type: 'host.added'; host: string; outcome: keyof Hosts }
   | { type: 'worktree.set'; worktree: Worktree; files: string[] }
   /** It went into a worktree, or its worktree is gone. */
   | { type: 'folder.set'; cwd: string }

@@ -81,6 +81,10 @@ export function applyEvent(record: AgentRecord, event: AgentEvent): AgentRecord 
       return { ...record, returnedTokens: record.returnedTokens + event.tokens };
     case 'file.changed':
       return { ...record, changedFiles: [...(record.changedFiles ?? []), event.path].slice(0, MAX_CHANGED_FILES) };
+    case 'host.added': {
+      const { hosts = { contacted: [], refused: [] } } = record;
+      return { ...record, hosts: { ...hosts, [event.outcome]: [...hosts[event.outcome], event.host] } };
+    }
     case 'worktree.set':
       return { ...record, worktree: event.worktree, changedFiles: event.files };
     case 'folder.set':

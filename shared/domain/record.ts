@@ -88,6 +88,8 @@ export interface AgentRecord extends Identity {
   /** Absolute paths: what Write and Edit changed, and once a turn has ended all that changed in its worktree. */
   changedFiles?: string[];
   worktree?: Worktree;
+  /** Those of its sandboxed commands and FetchURL, and of its descendants'. */
+  hosts?: Hosts;
   swarmMode: SwarmTrigger | null;
   /** While true, neither it nor a descendant can change anything. */
   planMode: boolean;
@@ -110,6 +112,9 @@ export interface AgentRecord extends Identity {
   /** When the turn will time out; null while its clock stands still. */
   deadlineAt: string | null;
 }
+
+/** Each as `host:port`. */
+export type Hosts = Record<'contacted' | 'refused', string[]>;
 
 export const isRunning = ({ status }: { status: Status }): boolean =>
   status === 'running_foreground' || status === 'running_background';

@@ -28,10 +28,13 @@ export type Asking =
 export type Request = Asking & { id: string; agentId: string; summary: string; createdAt: string };
 
 export type Answer =
-  /** With `always`, the request's rules hold for the rest of the session. */
-  | { verdict: 'approved'; always?: boolean }
+  /** With `always`, the request's rules hold for the rest of the session. With `save` too, for every later run. */
+  | { verdict: 'approved'; always?: boolean; save?: boolean }
   | { verdict: 'denied'; reason?: string }
   | { verdict: 'answered'; answers: string[] };
 
 /** A request is withdrawn when a change of mode or rules has settled it. */
 export type Decision = Answer | { verdict: 'withdrawn' };
+
+/** Only a rule on a host means the same in every project, so only that can be saved for good. */
+export const canBeSaved = (request: Request): boolean => request.kind === 'permission' && request.tool === 'Network';

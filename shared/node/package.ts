@@ -25,6 +25,7 @@ export const ENTRIES = {
   pdf: ['worker/pdf/main.ts', 'dist/pdf.js'],
   process: ['worker/process-main.ts', 'dist/worker-process.cjs'],
   runner: ['daemon/cluster/runner/main.ts', 'dist/runner.js'],
+  sockets: ['daemon/machine/network/sockets-main.ts', 'dist/sockets.cjs'],
   thread: ['worker/thread-main.ts', 'dist/worker-thread.js'],
   tui: ['cli/tui/main.ts', 'dist/tui.js'],
 } as const;

@@ -13,6 +13,7 @@ import { MAX_PROMPT_CHARS } from './version.ts';
 
 /** An id or any unique prefix of one. */
 const id = z.string().min(1).max(64);
+const port = z.int().min(1).max(65_535);
 const prompt = z.string().max(MAX_PROMPT_CHARS).regex(/\S/, 'must not be empty');
 
 const rules = z.array(z.string().max(10_000)).max(1000);
@@ -110,6 +111,8 @@ export const PARAMS = {
   kill: z.object({ ids: z.union([z.array(id), z.literal('all')]), force: z.boolean().default(false) }),
   pause: z.object({ id }),
   unpause: z.object({ id }),
+  /** Makes a port of a running agent's sandbox reachable on this machine's loopback, at `to` if that is given. */
+  forward: z.object({ id, port, to: port.optional() }),
   send: z.object({ id, text: prompt }),
   /** As `send` while a turn runs and as `resume` otherwise, so it is never refused for coming as a turn ends. */
   say: z.object({ id, text: prompt, caller, options: runOptions.default({}) }),
@@ -145,7 +148,7 @@ export const PARAMS = {
   decide: z.object({
     id,
     decision: z.discriminatedUnion('verdict', [
-      z.object({ verdict: z.literal('approved'), always: z.boolean().optional() }),
+      z.object({ verdict: z.literal('approved'), always: z.boolean().optional(), save: z.boolean().optional() }),
       z.object({ verdict: z.literal('denied'), reason: z.string().max(MAX_PROMPT_CHARS).optional() }),
       z.object({ verdict: z.literal('answered'), answers: z.array(prompt).min(1).max(100) }),
     ]),
@@ -261,6 +264,7 @@ export interface Results {
   kill: { killed: string[] };
   pause: AgentRecord;
   unpause: AgentRecord;
+  forward: { id: string; port: number };
   send: AgentRecord;
   /** `started` is false if the text went to a running turn. Of the options, that takes only `swarmMode`. */
   say: { record: AgentRecord; started: boolean };

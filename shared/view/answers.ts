@@ -1,13 +1,13 @@
 // How a person's input becomes the answer to an approval, a plan or a question. Front ends only draw and read keys.
-import type { Answer, Question, Request } from '../domain/request.ts';
+import { type Answer, canBeSaved, type Question, type Request } from '../domain/request.ts';
 
 /** Input that comes sooner after a request appears was meant for something else, so it must approve nothing. */
 export const TYPE_AHEAD_MS = 300;
 
-export type Choice = 'approve' | 'always' | 'deny';
+export type Choice = 'approve' | 'always' | 'save' | 'deny';
 
 const CHOICES: Record<Request['kind'], Choice[]> = {
-  permission: ['approve', 'always', 'deny'],
+  permission: ['approve', 'always', 'save', 'deny'],
   plan: ['approve', 'deny'],
   question: ['deny'],
 };
@@ -16,15 +16,18 @@ const CHOICES: Record<Request['kind'], Choice[]> = {
 export const CHOICE_WORDS: Record<Choice, string[]> = {
   approve: ['y', 'yes'],
   always: ['a', 'always'],
+  save: ['s', 'save'],
   deny: ['n', 'no'],
 };
 
 /** A question can only be declined this way. Its answer is `{ verdict: 'answered' }`, from `answerOfReplies`. */
-export const choicesFor = ({ kind }: Request): Choice[] => CHOICES[kind];
+export const choicesFor = (request: Request): Choice[] =>
+  CHOICES[request.kind].filter((choice) => choice !== 'save' || canBeSaved(request));
 
 /** `reason` goes with a denial, and the model reads it. */
 export function answerOfChoice(choice: Choice, reason = ''): Answer {
   if (choice === 'deny') return { verdict: 'denied', reason: reason.trim() || undefined };
+  if (choice === 'save') return { verdict: 'approved', always: true, save: true };
   return choice === 'always' ? { verdict: 'approved', always: true } : { verdict: 'approved' };
 }
 

@@ -43,6 +43,8 @@ export function detailRows(record: AgentRecord, now: number): Line[][] {
       `${TODO_MARKS[status]} ${title}`,
     ]),
     ...record.notes.map((note, index): [string, Line] => [index ? '' : 'Notes', note]),
+    ['Contacted', record.hosts?.contacted.join(', ')],
+    ['Refused', record.hosts?.refused.join(', ')],
     ...changeRows(record),
     ['Files', record.dir],
     ...nextSteps(record),

@@ -1,4 +1,4 @@
-import type { Question, Request } from '../domain/request.ts';
+import { canBeSaved, type Question, type Request } from '../domain/request.ts';
 import { oneLine } from '../domain/truncate.ts';
 import { diffTone, escapeDiff } from './diff.ts';
 import { dim, type Line, escapeControls, strong, toned } from './text.ts';
@@ -13,7 +13,7 @@ export function requestLines(request: Request): Line[] {
   if (request.kind === 'question') return [title, ...request.questions.flatMap(questionLines)];
   if (request.kind === 'plan') return [title, ...quoted(request.detail)];
   const isDiff = request.format !== undefined;
-  const always = oneLine(request.rules.join(', '), 300);
+  const always = oneLine(request.rules.join(', '), 300) + (canBeSaved(request) ? ', and "save" does so for good' : '');
   return [title, ...quoted(request.detail, isDiff), dim(`  ${oneLine(request.why, 500)} "Always" allows ${always}.`)];
 }
 

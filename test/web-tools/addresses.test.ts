@@ -1,6 +1,7 @@
 // The guard as a pure function: nothing here opens a connection.
 import { expect, test } from 'vitest';
-import { isPublic, isReachable } from '../../worker/fetch/addresses.ts';
+import { parseDestination } from '../../shared/domain/destination.ts';
+import { isListed, isPublic } from '../../shared/node/addresses.ts';
 
 test.each(
   `127.0.0.1 127.255.0.9 0.0.0.0 10.1.2.3 172.16.0.1 172.31.255.255 192.168.1.1 169.254.1.1 100.64.0.1 224.0.0.1 255.255.255.255
@@ -23,5 +24,5 @@ test.each([
   ['http://any.test/', '::ffff:10.0.0.5', ['fd00::/8', '10.0.0.0/8'], true],
   ['http://any.test/', '192.168.0.5', ['10.0.0.0/8'], false],
 ])('%s at %s with %j allowed: %s', (url, address, allowed, expected) => {
-  expect(isReachable(new URL(url), address, allowed)).toBe(expected);
+  expect(isListed(parseDestination(url), address, allowed)).toBe(expected);
 });

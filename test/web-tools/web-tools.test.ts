@@ -54,7 +54,7 @@ test('FetchURL gives main text, keeps to its limits, and refuses private address
     '/moved': /\/data\n\n\{"a":"&lt;\/agent_result>"}/,
     '/long': /cut here; all of it is in .*output/,
     '/inward': /private address, which is refused/,
-    [`http://2130706433:${forbidden.split(':')[1]}/`]: /private address, which is refused/,
+    [`http://2130706433:${forbidden.split(':')[1]}/`]: /on your own machine.*Network\(127\.0\.0\.1:/,
     '/round': /more than 10 times/,
     '/bomb': /larger than 10 MiB/,
     '/picture': /is image\/png/,

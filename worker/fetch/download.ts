@@ -1,13 +1,11 @@
-import type { LookupAddress } from 'node:dns';
-import { lookup } from 'node:dns/promises';
-import type { LookupFunction } from 'node:net';
 import undici, { type Response } from 'undici';
+import { destinationOf } from '../../shared/domain/destination.ts';
 import { errnoOf, messageOf } from '../../shared/domain/errors.ts';
 import { addressOf } from '../../shared/domain/web-address.ts';
+import { addressesOf, isListed, isPublic, pinnedTo } from '../../shared/node/addresses.ts';
 import { VERSION } from '../../shared/node/package.ts';
 import { proxyIn } from '../../shared/node/proxy.ts';
 import type { Reach } from '../../shared/protocol/link.ts';
-import { isReachable } from './addresses.ts';
 
 const MAX_REDIRECTS = 10;
 /** After decompression. */
@@ -40,7 +38,7 @@ export async function download(address: string, reach: Reach): Promise<Page> {
       URL.parse(Buffer.from(location, 'latin1').toString(), url.href),
       'It redirects to something that',
     );
-    if (next.hostname !== url.hostname && !reach.mayChangeHost) {
+    if (next.host !== url.host && !reach.mayChangeHost) {
       throw new Error(`It redirects to another host. To go there, call FetchURL with ${next.href}`);
     }
     url = next;
@@ -54,9 +52,8 @@ function httpUrl(url: URL | null, subject: string): URL {
 }
 
 async function get(url: URL, { allowPrivate }: Reach): Promise<Response> {
-  // Behind a proxy a name may not resolve here. Without one, the empty list fails the connection.
-  const addresses = await lookup(url.hostname.replace(/^\[|\]$/g, ''), { all: true }).catch(() => []);
-  if (!addresses.every(({ address }) => isReachable(url, address, allowPrivate))) {
+  const addresses = await addressesOf(url.hostname);
+  if (!addresses.every((address) => isPublic(address) || isListed(destinationOf(url), address, allowPrivate))) {
     throw new Error(
       `${url.host} is a loopback or private address, which is refused. The user can allow it with web.allow_private in config.toml.`,
     );
@@ -90,16 +87,6 @@ function rootCause(error: unknown): string {
   const { cause } = error as Error;
   return cause ? rootCause(cause) : messageOf(error) || `${errnoOf(error)}`;
 }
-
-/** Connects to the addresses that were checked, since a second look-up could give others. */
-const pinnedTo =
-  (addresses: LookupAddress[]): LookupFunction =>
-  (_name, { all }, callback) => {
-    const [first] = addresses;
-    if (!first) callback(new Error('no such host'), []);
-    else if (all) callback(null, addresses);
-    else callback(null, first.address, first.family);
-  };
 
 async function readBody({ body }: Response): Promise<Buffer> {
   const chunks: Uint8Array[] = [];

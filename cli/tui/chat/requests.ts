@@ -18,7 +18,12 @@ import { recordOf, type Session } from './session.ts';
 
 type Send = (answer: Answer) => Promise<void>;
 
-const LABELS: Record<Choice, string> = { approve: 'Yes', always: 'Always in this session', deny: 'No' };
+const LABELS: Record<Choice, string> = {
+  approve: 'Yes',
+  always: 'Always in this session',
+  save: 'Always, in every session',
+  deny: 'No',
+};
 
 export function openRequests(session: Session): Request[] {
   const record = recordOf(session);
@@ -51,7 +56,12 @@ export function updateRequestMenu(chat: Chat): void {
 function approvalMenu(request: Request, send: Send): Menu {
   const isPlan = request.kind === 'plan';
   const choices = choicesFor(request);
-  const hints = { approve: isPlan ? 'leave plan mode and carry it out' : '', always: rulesOf(request), deny: '' };
+  const hints = {
+    approve: isPlan ? 'leave plan mode and carry it out' : '',
+    always: rulesOf(request),
+    save: rulesOf(request),
+    deny: '',
+  };
   return {
     title: isPlan ? 'Accept this plan?' : `Allow ${oneLine(request.summary, 100)}?`,
     choices: choices.map((choice) => ({ label: LABELS[choice], hint: hints[choice], words: CHOICE_WORDS[choice] })),

@@ -15,7 +15,7 @@ import { wrap } from '../../../shared/view/wrap.ts';
 import type { App, Page } from './page.ts';
 import { textPage } from './text-pages.ts';
 
-const CHOICE_KEYS: Record<Choice, string> = { approve: 'y', always: 'A', deny: 'n' };
+const CHOICE_KEYS: Record<Choice, string> = { approve: 'y', always: 'A', save: 'S', deny: 'n' };
 /** Where a choice goes by another word than its name. */
 const VERBS: Record<string, Partial<Record<Choice, string>>> = {
   plan: { approve: 'accept' },

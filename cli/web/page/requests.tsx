@@ -69,6 +69,11 @@ function RequestCard({ request, others }: { request: Request; others: number }) 
             Always
           </button>
         )}
+        {choicesFor(request).includes('save') && (
+          <button type="button" aria-disabled={!isArmed} onClick={() => send(answerOfChoice('save'))}>
+            Save for good
+          </button>
+        )}
         <input
           name="reason"
           aria-label="Reason"

@@ -18,6 +18,7 @@ import { applyChange, fetchObjects, servePacks } from '../objects.ts';
 import { writeChunk } from '../outputs.ts';
 import { keepCopy, makeCopy, scratchPath } from './copy.ts';
 import type { Folders } from './grants.ts';
+import { HostedNetwork } from './hosted-network.ts';
 import type { Machine } from './machine.ts';
 import { pathsBetween } from './paths.ts';
 import { openRelay, type Relay } from './relay.ts';
@@ -29,6 +30,7 @@ export class HostedAgent {
   readonly #daemon: Peer<RunnerToDaemon>;
   readonly #scope: ProcessScope;
   readonly #git: Git;
+  readonly #network: HostedNetwork;
   readonly #closed = new AbortController();
   readonly #forcing = new AbortController();
   #preparing: Promise<unknown> | undefined;
@@ -42,6 +44,7 @@ export class HostedAgent {
     this.#id = id;
     this.#scope = { mark: { variable, value: id }, groups: new Set(), since: currentTick() };
     this.#git = { env: machine.env, mark: { variable, value: 'git' }, signal: this.#closed.signal };
+    this.#network = new HostedNetwork(machine, () => this.#daemon);
     this.#daemon = peerOn<RunnerToDaemon>(socket, dispatchTo<RunnerLink>(this.#serve(setWaiting)));
   }
 
@@ -51,6 +54,7 @@ export class HostedAgent {
     this.#forcing.abort();
     await this.#preparing?.catch(() => {});
     await this.#end({ isWorkerSound: false, hasRunCommands: true });
+    await this.#network.close();
     this.#machine.turns.delete(this.#id);
     if (this.#copy) await removeWorktree(this.#git, this.#copy);
     await rm(scratchPath(this.#machine, this.#id), { recursive: true, force: true });
@@ -66,6 +70,7 @@ export class HostedAgent {
     const processes = () => localProcesses(this.#scope, this.#ready.lease);
     return {
       ...servePacks(git, () => this.#ready.copy),
+      ...this.#network.handlers,
       prepare: (workspace) => (this.#preparing = this.#prepare(workspace)),
       run: (job) => this.#run(job),
       snapshot: async (unignored) => {
@@ -107,7 +112,7 @@ export class HostedAgent {
     ]);
     const folders = { root: copy.root, cwd: copy.root, session, writable: workspace.writable, paths };
     const worker = await machine.host.acquire(signal);
-    const relay = openRelay(machine, folders, this.#daemon, this.#scope.groups, signal);
+    const relay = openRelay(machine, folders, this.#daemon, this.#scope.groups, this.#network, signal);
     const lease = new Lease(worker, id, relay.handlers);
     this.#prepared = { copy, folders, relay, lease };
     machine.turns.set(id, { scope: this.#scope, lease });

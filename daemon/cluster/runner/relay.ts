@@ -5,6 +5,7 @@ import type { Handlers, Peer } from '../../../shared/protocol/peer.ts';
 import type { RunnerToDaemon } from '../link.ts';
 import { chunksOf } from '../outputs.ts';
 import { type Folders, localGrant } from './grants.ts';
+import type { HostedNetwork } from './hosted-network.ts';
 import type { Machine } from './machine.ts';
 import { RunnerSecrets } from './secrets.ts';
 
@@ -22,6 +23,7 @@ export function openRelay(
   folders: Folders,
   daemon: Peer<RunnerToDaemon>,
   groups: Set<number>,
+  network: HostedNetwork,
   closed: AbortSignal,
 ): Relay {
   const { paths } = folders;
@@ -65,6 +67,7 @@ export function openRelay(
       if ('result' in begun) return begun;
       try {
         const grant = await localGrant(machine, folders, secrets, begun.grant);
+        if (grant.sandbox || grant.network) grant.network = await network.enter();
         outputs.set(grant.taskId ?? index, { path: grant.outputPath, sent: 0 });
         spares.set(index, grant.spare?.outputPath);
         return { grant };

@@ -3,8 +3,6 @@ import { AgentdError } from '../../../shared/domain/errors.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import { addressOf } from '../../../shared/domain/web-address.ts';
 import { fetchUrlTool } from '../../../shared/tools/fetch-url.ts';
-import { isRestricted, rulesFor } from '../../policy/policy.ts';
-import { policyOf } from '../../runtime/permissions.ts';
 import { defineDaemonTool, fitOutput } from '../../runtime/tool.ts';
 
 export const webSearchTool = defineDaemonTool({
@@ -35,11 +33,4 @@ export const fetchUrl = defineDaemonTool({
   effect: 'web',
   startsProcesses: true,
   subjects: ({ url }) => [addressOf(url)?.hostname.replace(/\.$/, '') ?? url],
-
-  prepare(_args, { turn }) {
-    const policy = policyOf(turn);
-    // Where hosts are judged one by one, a redirect must not get round that.
-    const mayChangeHost = policy.mode !== 'manual' && !isRestricted(rulesFor(policy, fetchUrlTool.name));
-    return { grant: { reach: { allowPrivate: turn.run.config.web.allowPrivate, mayChangeHost } } };
-  },
 });

@@ -13,16 +13,15 @@ import { runsLaterIn } from '../../config/runs-later.ts';
 import { BASE_ARGUMENTS, findBubblewrap } from './bubblewrap.ts';
 import { cacheFolderOf, openCaches, type ProjectCaches } from './caches.ts';
 import { createGitSettings, type GitFolders, gitFoldersOf } from './git-folders.ts';
+import { hostsFileArguments } from './hosts-file.ts';
 import { huskyCopies } from './husky.ts';
 import { isTemporary, type Layout, mountArguments } from './mounts.ts';
-
-/** A read-only mount does not stop a connection, and Docker, systemd or D-Bus would run anything. */
-const SOCKET_PATHS = ['/run', '/var/run', '/var/snap/lxd/common/lxd/unix.socket', '/var/lib/incus/unix.socket'];
-const USER_SOCKET_PATHS = ['.docker/run', '.docker/desktop', '.colima', '.lima', '.rd/docker.sock'];
-const SOCKET_VARIABLES = ['XDG_RUNTIME_DIR', 'SSH_AUTH_SOCK', 'DOCKER_HOST', 'TMUX'];
+import { socketPathsOf } from './sockets.ts';
 
 /** Commands need these, and they often lead into the hidden /run. */
-const SYSTEM_NEEDS = ['/etc/resolv.conf', '/run/current-system', '/run/opengl-driver'];
+const SYSTEM_NEEDS = ['/run/current-system', '/run/opengl-driver'];
+/** Without it, programs ask the name server on loopback, which is agentd's. */
+const NAME_SERVERS = '/etc/resolv.conf';
 
 /** Whose commands are confined, in the paths of the machine where they run. */
 export interface SandboxOwner {
@@ -60,7 +59,7 @@ export async function confine(bubblewrap: string, spec: SandboxSpec): Promise<st
   const caches = mayWrite ? await cachesFor(spec, git) : undefined;
   const variables = Object.entries(caches?.env ?? {}).flatMap((variable) => ['--setenv', ...variable]);
   const mounts = await mountArguments(await layoutOf(spec, git, caches));
-  return [bubblewrap, ...BASE_ARGUMENTS, ...variables, ...mounts, '--'];
+  return [bubblewrap, ...BASE_ARGUMENTS, ...variables, ...mounts, ...hostsFileArguments(dirname(spec.tmp)), '--'];
 }
 
 /** Whether a command would find this path in the folder that stands in for /tmp. */
@@ -122,7 +121,7 @@ async function layoutOf(spec: SandboxSpec, git: GitFolders, caches?: ProjectCach
       ...(caches ? await programsIn(spec, caches) : []),
       ...runsLater.filter((path) => look(path)),
     ],
-    hidden: [...spec.hidden, ...keyPathsIn(userHome), ...socketPathsOf(userHome, env)],
+    hidden: [...spec.hidden, ...keyPathsIn(userHome), ...(await socketPathsOf(userHome, env)), NAME_SERVERS],
     temporary: await realpath(spec.tmp),
     emptyFile,
     cwd: followLinks(spec.cwd),
@@ -142,9 +141,4 @@ async function programsIn(spec: SandboxSpec, { originals }: ProjectCaches): Prom
   await Promise.allSettled(tops.map((name) => mkdir(join(userHome, name))));
   const hidden = (await readdir(userHome)).filter((name) => name.startsWith('.')).map((name) => join(userHome, name));
   return [...installed, ...[...hidden, ...originals].filter((path) => !places.includes(path))];
-}
-
-function socketPathsOf(userHome: string, env: Record<string, string>): string[] {
-  const named = SOCKET_VARIABLES.flatMap((name) => /^(?:unix:\/\/)?(\/[^,]+)/.exec(env[name] ?? '')?.[1] ?? []);
-  return [...SOCKET_PATHS, ...USER_SOCKET_PATHS.map((place) => join(userHome, place)), ...named];
 }

@@ -1,0 +1,95 @@
+import type { Socket } from 'node:net';
+import { serializer } from '../../../shared/domain/async.ts';
+import { canonicalHost, type Destination } from '../../../shared/domain/destination.ts';
+import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
+import { addressesOf } from '../../../shared/node/addresses.ts';
+import { proxyIn } from '../../../shared/node/proxy.ts';
+import { trustedPrograms } from '../../../shared/node/trusted-programs.ts';
+import type { Grant } from '../../../shared/protocol/link.ts';
+import { findBubblewrap } from '../sandbox/bubblewrap.ts';
+import type { Route } from './dial.ts';
+import { Exits } from './exits.ts';
+import { Namespace } from './namespace.ts';
+import type { Gate, Network } from './network.ts';
+import { downloadsOf, type User } from './package-managers.ts';
+import { Proxy } from './proxy.ts';
+import { isExempt, proxyVariables } from './proxy-variables.ts';
+
+type Entry = NonNullable<Grant['network']>;
+
+/** The network of one agent's sandboxed commands on this machine. It is made when the first of them runs. */
+export class LocalNetwork implements Network {
+  readonly #user: User;
+  readonly #gate: Gate;
+  readonly #inOrder = serializer();
+  #namespace: Namespace | undefined;
+  #exits: Exits | undefined;
+  #isClosed = false;
+
+  constructor(user: User, gate: Gate) {
+    this.#user = user;
+    this.#gate = gate;
+  }
+
+  /** What puts a command in it. Until `mayLeave` is true no way out is opened, which also saves starting a process. */
+  enter(mayLeave: boolean): Promise<Entry> {
+    return this.#inOrder(async () => {
+      if (this.#isClosed) throw new Error('its turn has ended');
+      const namespace = (this.#namespace ??= await this.#createNamespace());
+      if (mayLeave) this.#exits ??= await this.#openExits(namespace);
+      return { argv: namespace.argv, env: this.#exits ? proxyVariables(this.#exits.proxyPort) : {} };
+    }).catch((error: unknown) => {
+      throw new AgentdError(
+        'unavailable',
+        `Nothing was run: the sandbox's network could not be set up (${messageOf(error)}). Report it.`,
+      );
+    });
+  }
+
+  async registries(): Promise<Destination[]> {
+    return (await downloadsOf(this.#user)).registries;
+  }
+
+  resolve = addressesOf;
+
+  refresh(): void {
+    void this.#inOrder(() => this.#exits?.refresh());
+  }
+
+  async connect(port: number): Promise<Socket | undefined> {
+    for (const host of ['127.0.0.1', '::1']) {
+      const socket = !this.#exits?.isStandIn({ host, port }) && (await this.#namespace?.connect({ host, port }));
+      if (socket) return socket;
+    }
+    return undefined;
+  }
+
+  /** Call it once the agent's processes are gone. */
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    await this.#inOrder(() => this.#namespace?.close());
+    await this.#exits?.close();
+  }
+
+  async #createNamespace(): Promise<Namespace> {
+    const { env, home } = this.#user;
+    const [bubblewrap, [nsenter]] = [await findBubblewrap(env.PATH ?? '', []), trustedPrograms('nsenter', env, home)];
+    if (!bubblewrap || !nsenter) throw new Error('bwrap or nsenter is not on the PATH');
+    return Namespace.create({ bubblewrap: bubblewrap.path, nsenter });
+  }
+
+  async #openExits(namespace: Namespace): Promise<Exits> {
+    const exits = new Exits(namespace, new Proxy((destination) => this.#routeTo(destination)));
+    await exits.open(this.#gate).catch((error: unknown) => exits.close().then(() => Promise.reject(error)));
+    return exits;
+  }
+
+  async #routeTo(destination: Destination): Promise<Route> {
+    const { env } = this.#user;
+    const route = { ...destination, addresses: await this.#gate.admit(destination) };
+    if (canonicalHost(destination.host) === 'localhost' || isExempt(destination, env)) return route;
+    const scheme = destination.port === 443 ? 'https' : 'http';
+    const proxy = proxyIn(env, scheme) || proxyIn({ all_proxy: (await downloadsOf(this.#user)).proxy }, scheme);
+    return proxy ? { ...route, proxy: new URL(proxy) } : route;
+  }
+}

@@ -1,0 +1,116 @@
+// The way out of an agent's network: an HTTP proxy, which also carries connections whose destination is already known.
+import { createServer, type IncomingMessage, request as httpRequest, type ServerResponse } from 'node:http';
+import { isIP, type Socket } from 'node:net';
+import { type Duplex, pipeline } from 'node:stream';
+import { getExtensionData, readTlsClientHello } from 'read-tls-client-hello';
+import { type Destination, parseDestination, withoutBrackets } from '../../../shared/domain/destination.ts';
+import { AgentdError, errnoOf, messageOf } from '../../../shared/domain/errors.ts';
+import { isLocal } from '../../../shared/node/addresses.ts';
+import { dial, dialProxy, isSocks, loginFor, type Route, secured } from './dial.ts';
+import { splice } from './splice.ts';
+
+/** These are about one connection, and are not passed on. */
+const HOP_HEADERS = ['connection', 'keep-alive', 'proxy-authorization', 'proxy-connection', 'expect'];
+
+/** Throws an `AgentdError` to refuse. */
+type RouteTo = (destination: Destination) => Promise<Route>;
+
+export class Proxy {
+  readonly #routeTo: RouteTo;
+  readonly #server = createServer({ requestTimeout: 0 });
+
+  constructor(routeTo: RouteTo) {
+    this.#routeTo = routeTo;
+    this.#server.on('request', (request, response) => {
+      this.#forward(request, response).catch((error: unknown) => {
+        const { status, text } = failureOf(error);
+        if (response.headersSent) response.destroy();
+        else response.writeHead(status, { 'content-type': 'text/plain', connection: 'close' }).end(text);
+      });
+    });
+    this.#server.on('connect', (request, client: Socket, head) => void this.#tunnel(request, client, head));
+  }
+
+  /** Serves a client that knows it for a proxy. */
+  serve(client: Socket): void {
+    this.#server.emit('connection', client);
+  }
+
+  /** Serves a client that believes it has reached `destination`. `onOpen` is called when it may speak. */
+  async carry(client: Socket, destination: Destination, onOpen = () => {}): Promise<void> {
+    const closed = closingOf(client);
+    client.allowHalfOpen = true;
+    const route = await this.#routeTo(destination);
+    // One address may serve many sites, as a CDN's does. So on the web's ports, the name that the client asks for counts too.
+    const mayBeShared = !isLocal(destination.host) && !isIP(withoutBrackets(destination.host));
+    if (mayBeShared && destination.port === 80) {
+      onOpen();
+      return this.serve(client);
+    }
+    const target = await dial(route, closed);
+    onOpen();
+    if (mayBeShared && destination.port === 443) {
+      const named = checked(`https://${getExtensionData(await readTlsClientHello(client), 'sni')?.serverName ?? ''}`);
+      if (named.host !== destination.host) await this.#routeTo(named);
+    }
+    splice(client, target);
+  }
+
+  async #tunnel({ url }: IncomingMessage, client: Socket, head: Buffer): Promise<void> {
+    let isOpen = false;
+    client.unshift(head);
+    try {
+      await this.carry(client, checked(`https://${url}`), () => {
+        isOpen = true;
+        client.write('HTTP/1.1 200 Connection established\r\n\r\n');
+      });
+    } catch (error) {
+      if (isOpen) return void client.destroy();
+      const { status, text } = failureOf(error);
+      const reason = status === 403 ? 'Refused by the sandbox' : 'Bad Gateway';
+      client.resume().end(`HTTP/1.1 ${status} ${reason}\r\ncontent-length: ${Buffer.byteLength(text)}\r\n\r\n${text}`);
+    }
+  }
+
+  async #forward(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const closed = closingOf(response);
+    const { url: target = '', method } = request;
+    const address = target.startsWith('/') ? `http://${request.headers.host}${target}` : target;
+    const route = await this.#routeTo(checked(address));
+    const url = new URL(address);
+    // Proxies commonly refuse a tunnel to any port but 443, so plain HTTP asks for none.
+    const proxy = route.proxy && !isSocks(route.proxy) && url.protocol === 'http:' ? route.proxy : undefined;
+    const socket = await (proxy ? dialProxy(proxy, closed) : dial(route, closed));
+    // The host that was judged is the one that the server is asked for.
+    const headers = { ...endToEnd(request), host: url.host, ...(proxy && loginFor(proxy)) };
+    const path = (proxy ? url.origin : '') + url.pathname + url.search;
+    // Some clients, such as axios, leave TLS to the proxy.
+    const connection = url.protocol === 'https:' ? secured(socket, route.host) : socket;
+    const outgoing = httpRequest({ method, path, headers, createConnection: () => connection });
+    const answer = await new Promise<IncomingMessage>((resolve, reject) => {
+      request.pipe(outgoing.on('response', resolve).on('error', reject));
+    });
+    const { 'transfer-encoding': _, ...answered } = endToEnd(answer);
+    pipeline(answer, response.writeHead(answer.statusCode ?? 502, answered), () => {});
+  }
+}
+
+const endToEnd = ({ headers }: IncomingMessage) =>
+  Object.fromEntries(Object.entries(headers).filter(([name]) => !HOP_HEADERS.includes(name)));
+
+function checked(address: string): Destination {
+  const destination = parseDestination(address);
+  if (!destination) throw new Error('that is no http or https address');
+  return destination;
+}
+
+function closingOf(client: Duplex | ServerResponse): AbortSignal {
+  const closing = new AbortController();
+  client.once('close', () => closing.abort());
+  return closing.signal;
+}
+
+const failureOf = (error: unknown) =>
+  error instanceof AgentdError
+    ? { status: 403, text: `agentd: ${error.message}\n` }
+    : { status: 502, text: `agentd: The host cannot be reached: ${messageOf(error) || errnoOf(error)}.\n` };
