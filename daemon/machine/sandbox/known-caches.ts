@@ -91,7 +91,7 @@ export function cachesOf(userHome: string, env: Record<string, string>): Cache[]
       path: mavenRepositoryOf(userHome, env),
       pointTo: (folder) => ({ MAVEN_OPTS: `${env.MAVEN_OPTS ?? ''} -Dmaven.repo.local=${folder}`.trim() }),
       usedBy: /^pom\.xml$/,
-      links: ['**/!(_remote.repositories|resolver-status.properties|*.lastUpdated)'],
+      links: ['**/!(_remote.repositories|resolver-status.properties|*.lastUpdated|*.sha1|*.md5)'],
       copies: ['**/maven-metadata*', '**/*-SNAPSHOT.*'],
       // `mvn install` writes into the files that are there.
       copiesBeside: 'maven-metadata-local.xml',

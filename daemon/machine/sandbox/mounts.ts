@@ -52,7 +52,9 @@ async function arrange(layout: Layout): Promise<{ mounts: Mount[]; links: Mount[
   const makeRoom = (path: string) => {
     if (viewAt(path) === 'tmp' && depthInTmp(path) > 1) mounts.push(emptyFolder(path.split(sep, 3).join(sep)));
   };
+  const writable = new Set(asked.flatMap(({ view, path }) => (view === 'writable' ? [path] : [])));
   for (const mount of asked) {
+    if (mount.view === 'shown' && writable.has(mount.path)) continue;
     if (!mount.source && !changes(mount.view, viewAt(mount.path))) continue;
     makeRoom(mount.path);
     mounts.push(mount);
