@@ -45,6 +45,13 @@ export const lockPath = (home: string, number: number): string => join(home, `da
 export const lockNumberOf = (name: string): number | undefined =>
   Number(/^daemon\.(\d+)\.lock$/.exec(name)?.[1]) || undefined;
 
+// In the folder of a project's caches.
+export const cachedFilesPath = entry('files');
+
+/** Whether a path is among what the commands of some project have downloaded. `home` has its links resolved. */
+export const isCachedFile = (home: string, path: string): boolean =>
+  path.startsWith(`${cachesPath(home)}/`) && /^\/[^/]+\/files(?:\/|$)/.test(path.slice(cachesPath(home).length));
+
 // In a session's folder, which is also that of its root.
 const DESCENDANTS: Record<NodeKind, string> = { swarm: 'swarms', agent: 'subagents' };
 const OUTPUT = `(?:/(?:${Object.values(DESCENDANTS).join('|')})/\\w+)?/output`;

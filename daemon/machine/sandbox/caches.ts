@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, utimesSync } from 'node:fs';
 import { mkdir, readdir, rename, stat } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { cachesPath } from '../../../shared/node/home.ts';
+import { cachedFilesPath, cachesPath } from '../../../shared/node/home.ts';
 import { isInside, resolved } from '../../../shared/node/paths.ts';
 import { sha256 } from '../../../shared/node/secrets.ts';
 import { trustIn } from '../../../shared/node/writable-places.ts';
@@ -50,7 +50,7 @@ const rootOf = (home: string, project: string): string =>
       .slice(0, 40)}-${sha256(project).slice(0, 12)}`,
   );
 
-export const cacheFolderOf = (home: string, project: string): string => join(rootOf(home, project), 'files');
+export const cacheFolderOf = (home: string, project: string): string => cachedFilesPath(rootOf(home, project));
 
 /** Makes them if they are missing. A cache that the user keeps in a writable place is used as it is. */
 export async function openCaches(user: CacheUser, project: string): Promise<ProjectCaches> {
@@ -64,7 +64,7 @@ export async function openCaches(user: CacheUser, project: string): Promise<Proj
     ({ original }) => !chosen.some((place) => `${original}/`.startsWith(`${place}/`)),
   );
   return {
-    folder: join(root, 'files'),
+    folder: cachedFilesPath(root),
     env: Object.assign({}, ...caches.map(({ env }) => env)),
     replaced: caches.flatMap(({ replacement }) => replacement ?? []),
     originals: caches.map(({ original }) => original),
@@ -80,7 +80,7 @@ function markUsed(root: string): boolean {
 
 async function prepare(user: CacheUser, project: string, root: string): Promise<Prepared[]> {
   const { home, userHome, env } = user;
-  const [names] = await Promise.all([namesIn(user), mkdir(join(root, 'files'), { recursive: true })]);
+  const [names] = await Promise.all([namesIn(user), mkdir(cachedFilesPath(root), { recursive: true })]);
   const isTrusted = trustIn(home, userHome);
 
   async function prepareOne(cache: Cache): Promise<Prepared> {
@@ -89,8 +89,8 @@ async function prepare(user: CacheUser, project: string, root: string): Promise<
     const isUsed = !usedBy || names.some((file) => usedBy.test(file));
     const isCoverable = () => ![root, project, ...user.places].some((place) => isInside(original, place));
     const isInPlace = staysInPlace && isUsed && isCoverable() && isTrusted(path) && (await made(original));
-    // What is mounted lies outside `files`, where a command could swap it for a link.
-    const to = isInPlace ? join(root, name) : join(root, 'files', name);
+    // What is mounted lies outside the cached files, where a command could swap it for a link.
+    const to = isInPlace ? join(root, name) : cachedFilesPath(root, name);
     const seenAt = isInPlace ? join(root, 'originals', name) : original;
     const loan = isUsed ? { ...cache, links: [...settings, ...links] } : { links: settings };
     await mkdir(to).catch(() => {});

@@ -1,12 +1,13 @@
 import { existsSync } from 'node:fs';
 import { access, constants, stat, statfs } from 'node:fs/promises';
 import { homedir } from 'node:os';
+import { delimiter } from 'node:path';
 import { execa } from 'execa';
 import { messageOf } from '../../../shared/domain/errors.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import { followLinks } from '../../../shared/node/paths.ts';
 import { currentTick, scanProcesses, source } from '../../../shared/node/processes/table.ts';
-import { trustedProgram } from '../../../shared/node/trusted-programs.ts';
+import { trustedEnv, trustedProgram } from '../../../shared/node/trusted-programs.ts';
 import { clusterSettingsOf } from '../../config/cluster.ts';
 import { loadConfig } from '../../config/load.ts';
 import { resolveModel } from '../../config/models.ts';
@@ -142,6 +143,15 @@ export const CHECKS: Record<string, Check> = {
     const host = new ProcessHost({ AGENTD_HOME: home });
     await host.acquire(new AbortController().signal).finally(() => host.close());
     return ok('a worker process starts');
+  },
+
+  async path({ home, env }) {
+    const trusted = trustedEnv(env, home).PATH?.split(delimiter) ?? [];
+    const skipped = (env.PATH ?? '').split(delimiter).filter((folder) => !trusted.includes(folder));
+    if (skipped.length === 0) return ok('agents can write to none of its folders');
+    return ok(
+      `agents can write to ${skipped.map((folder) => folder || '.').join(', ')}, so only their commands look there`,
+    );
   },
 
   bash: () => versionOf('bash', fail, 'Install bash, which runs the commands of agents.'),
