@@ -2,6 +2,7 @@
 import type { ToolResult } from '../domain/message.ts';
 import type { Mark } from '../domain/process-scope.ts';
 import type { Outcome } from '../domain/record.ts';
+import type { Withheld } from '../domain/withheld.ts';
 import type { Masking } from '../node/masking/masker.ts';
 import type { Frame } from './peer.ts';
 
@@ -82,8 +83,7 @@ export interface Grant {
   hidden?: string[];
   reach?: Reach;
   masking?: Masking;
-  /** The variables that a command does not get, and that a rule could pass. */
-  withheld?: string[];
+  withheld?: Withheld;
   /** The logins of the user's registries, for a sandboxed command. */
   netrc?: string;
   /** A runner has secrets of its own. `named` are the call's paths or script, and `rules` come with a command. */

@@ -20,7 +20,7 @@ test("a read-only agent's commands find the secret files empty, and git still wo
   expect(plain(diff)).toContain('-_authToken=#');
 });
 
-test("npm installs from a private registry with the token that the user's settings name", async () => {
+test("npm installs from a private registry with the token that the user's settings name, and not a project's", async () => {
   const world = await shellWorld();
   world.write('../private/package.json', '{"name": "private", "version": "1.0.0"}');
   await execa('npm', ['pack'], { cwd: join(world.root, 'private'), env: world.env, extendEnv: false });
@@ -31,17 +31,19 @@ test("npm installs from a private registry with the token that the user's settin
     response.end(JSON.stringify({ name: 'private', 'dist-tags': { latest: '1.0.0' }, versions: { '1.0.0': version } }));
   });
   world.env.NPM_TOKEN = PASSWORD;
-  world.write(
-    '../user/.npmrc',
-    `registry=http://${host}/\n//${host}/:_authToken=\${NPM_TOKEN}\nupdate-notifier=false\n`,
-  );
+  const login = `//${host}/:_authToken=\${NPM_TOKEN}\n`;
+  const registry = `registry=http://${host}/\nupdate-notifier=false\n`;
+  world.write('../user/.npmrc', registry);
+  world.write('.npmrc', login);
   world.write(
     '../user/.netrc',
     'machine 127.0.0.1 login ann password walnut\nmachine bank.example login a password b\n',
   );
   world.write('package.json', '{"dependencies": {"private": "1.0.0"}}');
   const install = 'npm install --no-audit --no-fund';
-  expect((await world.bash([install], '--deny', 'Env(NPM_TOKEN)'))[0]).toContain('E401');
+  expect((await world.bash([install]))[0]).toMatch(/E401[^]*--allow 'Env\(NPM_TOKEN\)'/);
+  world.write('.npmrc', '');
+  world.write('../user/.npmrc', registry + login);
   const [installed, netrc] = await world.bash([install, 'cat "$NETRC" ~/.netrc']);
   expect(installed).toContain('added 1 package');
   expect(plain(netrc)).toMatch(/^machine 127.0.0.1 login ann password #\s+\[Each/);

@@ -87,7 +87,10 @@ test('rules pass a variable, and a deny rule wins', () => {
     ask: ['Env(C_TOKEN)'],
     deny: ['Env(B_TOKEN)', 'Env(PLAIN)'],
   };
-  expect(forCommand({ rules })).toEqual({ env: { A_TOKEN: 'aaa', PLAIN: '' }, withheld: ['D_TOKEN'] });
+  expect(forCommand({ rules })).toEqual({
+    env: { A_TOKEN: 'aaa', PLAIN: '' },
+    withheld: { names: ['D_TOKEN'], forRegistries: [] },
+  });
 });
 
 test("an install gets what the user's own registry settings need, unless the agent is read-only", () => {
@@ -115,10 +118,13 @@ test("an install gets what the user's own registry settings need, unless the age
       UV_INDEX_CORP_PASSWORD: 'uv',
       CARGO_REGISTRIES_MY_CORP_TOKEN: 'cargo',
     },
-    withheld: ['OLD_TOKEN', 'PROJECT_TOKEN', 'TWINE_PASSWORD'],
+    withheld: { names: ['OLD_TOKEN', 'PROJECT_TOKEN', 'TWINE_PASSWORD'], forRegistries: ['PROJECT_TOKEN'] },
     netrc: 'machine pypi.example\n login c\n password d\n',
   });
-  expect(forCommand({ isReadOnly: true })).toEqual({ env: {}, withheld: Object.keys(env) });
+  expect(forCommand({ isReadOnly: true })).toEqual({
+    env: {},
+    withheld: expect.objectContaining({ names: Object.keys(env) }),
+  });
   expect(forCommand({ rules: { deny: ['Env(NPM_TOKEN)'] } }).env).not.toHaveProperty('NPM_TOKEN');
 });
 

@@ -24,7 +24,7 @@ const SANDBOX_NOTE =
 type Args = ArgumentsOf<typeof bashTool>;
 
 export async function bash(args: Args, context: ToolContext): Promise<CallResult> {
-  const { taskId, withheld = [] } = context;
+  const { taskId, withheld } = context;
   const result = await (taskId ? runInBackground(args, taskId, context) : runInForeground(args, context));
   const note = noteOnWithheld(withheld, args.command, result.isError ? result.content : '');
   return note ? { ...result, content: `${result.content.trimEnd()}\n${note}` } : result;
@@ -72,7 +72,7 @@ async function runInBackground(args: Args, taskId: string, context: ToolContext)
   });
   void shell.ended.then((end) => {
     file.close();
-    const lacked = end.code !== 0 && noteOnWithheld(context.withheld ?? [], '', latest);
+    const lacked = end.code !== 0 && noteOnWithheld(context.withheld, '', latest);
     const status = [statusOf(end, timeoutMs ?? 0), file.lossNote, lacked].filter(Boolean).join('; ');
     context.commands.reportBackgroundEnd(taskId, status);
   });

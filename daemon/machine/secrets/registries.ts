@@ -42,10 +42,13 @@ export function userFilesOf(userHome: string, env: Environment): { settings: str
 const withoutComments = (settings: SecretFile[]): string =>
   settings.map(({ text }) => text.replace(COMMENT, '')).join('\n');
 
+export const variablesNamedIn = (settings: SecretFile[]): string[] =>
+  [...withoutComments(settings).matchAll(REFERENCE)].map((match) => match.slice(1).join(''));
+
 /** Those of `names` that an install reads. */
 export function neededForInstalls(names: string[], settings: SecretFile[]): string[] {
-  const referred = new Set([...withoutComments(settings).matchAll(REFERENCE)].map((match) => match.slice(1).join('')));
-  return names.filter((name) => INSTALL_VARIABLE.test(name) || referred.has(name));
+  const named = variablesNamedIn(settings);
+  return names.filter((name) => INSTALL_VARIABLE.test(name) || named.includes(name));
 }
 
 /** The sandbox hides Cargo's logins. Those of private registries go by variable, and the one that publishes stays hidden. */

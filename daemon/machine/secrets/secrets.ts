@@ -8,7 +8,7 @@ import { isInside, resolved, withHome } from '../../../shared/node/paths.ts';
 import type { Grant } from '../../../shared/protocol/link.ts';
 import { type Checkout, FileReader, mayHoldSecrets, type SecretFile } from './files.ts';
 import type { Secret } from './recognize.ts';
-import { cargoLogins, neededForInstalls, registryNetrc, userFilesOf } from './registries.ts';
+import { cargoLogins, neededForInstalls, registryNetrc, userFilesOf, variablesNamedIn } from './registries.ts';
 import { SHORTEST_KEY, Variables } from './variables.ts';
 
 const MAX_FINGERPRINTS = 10_000;
@@ -48,6 +48,8 @@ export class Secrets {
   readonly #reader = new FileReader();
   readonly #texts = new Set<string>();
   readonly #learned = new WeakSet<SecretFile>();
+  /** The credentials that any registry settings name, a project's too. */
+  readonly #namedInSettings = new Set<string>();
   readonly #known: Fingerprint[] = [];
   #masker: Masker | undefined;
 
@@ -109,9 +111,10 @@ export class Secrets {
     const passed = Object.entries(available).filter(([name]) => isPassed(name, needed.includes(name)));
     const proxies = Object.entries(bareProxies).filter(([name]) => !isPassed(name, !isSandboxed && !isReadOnly));
     const emptied = denied.filter((name) => name in ordinary).map((name) => [name, ''] as const);
+    const names = Object.keys(credentials).filter((name) => !ruleOn(name) && !needed.includes(name));
     return {
       env: Object.fromEntries([...passed, ...proxies, ...emptied]),
-      withheld: Object.keys(credentials).filter((name) => !ruleOn(name) && !needed.includes(name)),
+      withheld: { names, forRegistries: names.filter((name) => this.#namedInSettings.has(name)) },
       netrc:
         (ruleOn('NETRC') !== 'deny' && registryNetrc(logins, settings, { ...ordinary, ...credentials })) || undefined,
     };
@@ -127,6 +130,8 @@ export class Secrets {
       if (this.#learned.has(file)) continue;
       this.#learned.add(file);
       this.#learn(file.secrets);
+      for (const name of isEnvFile(file.path) ? [] : variablesNamedIn([file]))
+        if (Object.hasOwn(this.#variables.credentials, name)) this.#namedInSettings.add(name);
       if (isSecret(file)) this.files.add(resolved(file.path));
     }
     return files;
