@@ -3,6 +3,7 @@ import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import type { SandboxAccess } from '../../../shared/domain/workspace.ts';
+import { isCachedFile } from '../../../shared/node/home.ts';
 import { isInside, patternBelow, resolved, withHome } from '../../../shared/node/paths.ts';
 import { READ_ONLY_ENV } from '../../../shared/node/read-only-env.ts';
 import type { Grant } from '../../../shared/protocol/link.ts';
@@ -40,6 +41,7 @@ export async function localGrant(
   function checkNotGuarded(path: string): void {
     const closed = isReadOnly && whyClosed(secrets.files, path);
     if (closed) throw new AgentdError('refused', closed);
+    if (isCachedFile(resolved(machine.home), path)) return;
     if (![root, session].some((own) => isInside(own, path)) && guarded.some((place) => isInside(place, path))) {
       throw new AgentdError('refused', `${path} may hold secrets of the machine that you run on.`);
     }

@@ -4,6 +4,7 @@ import { mkdirSync, realpathSync } from 'node:fs';
 import { availableParallelism, homedir, hostname } from 'node:os';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import { homeOf, runnersPath } from '../../../shared/node/home.ts';
+import { trustedEnv, trustedProgram } from '../../../shared/node/trusted-programs.ts';
 import { clusterTokenOf } from '../../config/cluster.ts';
 import { withoutSecrets } from '../../config/models.ts';
 import { isRedisAddress } from '../../config/values.ts';
@@ -38,7 +39,7 @@ export default async function runner(flags: Flags): Promise<void> {
   }
   const token = clusterTokenOf(process.env);
   // Without git, the runner would take agents only to fail them.
-  if (spawnSync('git', ['--version']).status !== 0) {
+  if (spawnSync(trustedProgram('git', process.env), ['--version'], { env: trustedEnv(process.env) }).status !== 0) {
     throw new AgentdError('unavailable', 'A runner needs git on its PATH. Install it, and start the runner again.');
   }
   const env = process.env as Record<string, string>;
