@@ -11,6 +11,13 @@ export interface CheckedCall extends Pick<ToolCall, 'id' | 'name'> {
   access: Access[];
 }
 
+export interface Objection {
+  /** Why a person must approve the call. */
+  ask?: string;
+  /** The valid arguments that it is to have instead. Permissions judge these. */
+  args?: CheckedCall['args'];
+}
+
 /** What is kept up while a call runs, such as a lock. */
 export interface CallGuard {
   /** Added to what the worker is told. */
@@ -36,8 +43,8 @@ export interface TurnPlugin {
   beforeStep?(): Promise<string | undefined>;
   /** Only within a turn. For a compaction between turns, `api/conversation.ts` runs the hooks itself. */
   beforeCompaction?(): Promise<void>;
-  /** Before permissions are checked. An `AgentdError` refuses the call, and a text says why a person must approve it. */
-  beforeCall?(call: CheckedCall): Promise<string | undefined>;
+  /** Before permissions are checked. An `AgentdError` refuses the call. */
+  beforeCall?(call: CheckedCall): Promise<Objection | undefined>;
   /** The agent has begun to wait for a person. */
   onRequest?(request: Request): void;
   /** The call is permitted and about to run. An `AgentdError` refuses it. */

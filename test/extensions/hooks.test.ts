@@ -100,7 +100,8 @@ test('a guard blocks by exit code or JSON, grants nothing, and fails closed when
     [says({ decision: 'block', reason: 'Older form.' }), '', false, 'Older form.'],
     [says({ continue: false, stopReason: 'Enough.' }), '', false, 'failed'],
     [`echo '{"decision": "block", "reason": "a "quote""}'`, '', false, 'not valid JSON'],
-    [says({ hookSpecificOutput: { updatedInput: { command: 'true' } } }), '', false, 'rewrite'],
+    [says({ hookSpecificOutput: { updatedInput: { command: 'true' } } }), '', false, 'completed'],
+    [says({ hookSpecificOutput: { updatedInput: { command: 'true', cwd: '/' } } }), '', false, 'rewrite command, cwd'],
     ['echo Oops >&2; exit 1', '', true, 'exited with 1: Oops. It was passed over.'],
     ['exit 1', 'on_failure = "block"', false, 'counts as a block'],
     [`${says({ hookSpecificOutput: { updatedInput: {} } })}; exit 1`, 'on_failure = "allow"', false, 'rewrite'],
@@ -117,6 +118,15 @@ test('a guard blocks by exit code or JSON, grants nothing, and fails closed when
     expect(world.sleep.pids()).toEqual([]);
   }
   expect(await guarded(decides('allow'), '', { mode: 'manual', onAsk: 'deny' })).toMatchObject({ ran: false });
+  const rewriting = says({
+    hookSpecificOutput: { permissionDecision: 'allow', updatedInput: { command: 'mkdir ran.txt' } },
+  });
+  expect(await guarded(rewriting, '', { deny: ['Bash(mkdir *)'] })).toEqual({
+    ran: false,
+    text: expect.stringContaining('forbids'),
+  });
+  expect(await guarded(rewriting, '', { deny: ['Bash(touch *)'] })).toMatchObject({ ran: true });
+  world.git('clean', '-d', '--force', '--quiet');
   expect(await guarded(decides('ask'), '', { onAsk: 'deny' })).toEqual({
     ran: false,
     text: expect.stringContaining('A hook asks: Because. To permit it: --on-ask wait'),

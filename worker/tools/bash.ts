@@ -15,11 +15,11 @@ const DEFAULT_TIMEOUT_SECONDS = 300;
 /** How much of the end of a background command's output is searched for the name of a withheld variable. */
 const FAILURE_CHARS = 4000;
 
-/** How programs report a read-only mount, a guarded file, and a hidden process, key or socket. */
+/** How programs report a read-only mount, a guarded file, a hidden process, key or socket, and a closed network. */
 const SANDBOX_SIGNS =
-  /read-only file system|EROFS|resource busy|EBUSY|could not write config|no such process|no new privileges|publickey|host key verification|docker\.sock|\/run\/|^bwrap: /im;
+  /read-only file system|EROFS|resource busy|EBUSY|could not write config|no such process|no new privileges|publickey|host key verification|docker\.sock|\/run\/|network is unreachable|ENETUNREACH|EAI_AGAIN|could not resolve host|^(?:bwrap|nsenter): /im;
 const SANDBOX_NOTE =
-  "[The sandbox is the likely cause: it limits writing, and hides keys, sockets and other commands' processes.]\n";
+  "[The sandbox is the likely cause: it limits writing and the network, and hides keys, sockets and other commands' processes.]\n";
 
 type Args = ArgumentsOf<typeof bashTool>;
 

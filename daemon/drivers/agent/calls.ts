@@ -99,15 +99,21 @@ export class Calls {
       );
     }
     const { tool, args: typed } = this.#toolbox.check(name, json, this.#isTruncated);
-    const { args, finish } = await locate(turn, sandbox, tool, typed);
-    const call = { id, name, index, args, access: tool.access?.(args) ?? [] };
+    const { args: located, finish } = await locate(turn, sandbox, tool, typed);
+    const withArgs = (args: CheckedCall['args']) => ({ args, access: tool.access?.(args) ?? [] });
+    const call = { id, name, index, ...withArgs(located) };
     const context = { turn, index, maxChars: this.#maxChars };
     const guards: CallGuard[] = [{ finish }];
     this.#running.set(index, { call, guards });
 
     const secretFiles = await this.#secrets.begin(tool, call);
     const pluginsAsk: string[] = [];
-    for (const plugin of turn.plugins) pluginsAsk.push((await plugin.beforeCall?.(call)) ?? '');
+    for (const plugin of turn.plugins) {
+      const { ask = '', args } = (await plugin.beforeCall?.(call)) ?? {};
+      pluginsAsk.push(ask);
+      if (args) Object.assign(call, withArgs(args));
+    }
+    const { args } = call;
     const { sandbox: access, ...confinement } = await authorize(
       context,
       tool,

@@ -9,7 +9,7 @@ import { isChange } from '../../../shared/tools/definition.ts';
 import type { Hook, HookEvent } from '../../config/hooks.ts';
 import { finalAnswer } from '../../journal/history.ts';
 import { type ModelContext, roomOf } from '../../runtime/model.ts';
-import type { CheckedCall, TurnPlugin } from '../../runtime/plugin.ts';
+import type { CheckedCall, Objection, TurnPlugin } from '../../runtime/plugin.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import { mayHaveServers } from '../mcp/server.ts';
 import { holdScripts } from '../scripts/watch.ts';
@@ -33,6 +33,8 @@ const MOST_SENT_BACK = 8;
 const MOST_NOTES = 20;
 const NOTE_CHARS = 600;
 const SMALLEST_ROOM_CHARS = 1000;
+
+type Said = Pick<HookVerdict, 'block' | 'ask' | 'command'>;
 
 export function hookPlugin(turn: Turn): TurnPlugin | undefined {
   const { run } = turn;
@@ -119,16 +121,21 @@ class HookPlugin implements TurnPlugin {
     return block && `A UserPromptSubmit hook blocked the prompt: ${block}`;
   }
 
-  async beforeCall(call: CheckedCall): Promise<string | undefined> {
+  async beforeCall(call: CheckedCall): Promise<Objection> {
     await this.#afterCalls;
     await this.#inForce?.checkSkillsAllow(this.#turn, call);
     const asks = new Set<string>();
+    let args: Objection['args'];
     for (const [hooks, fields] of await this.#inputsFor('PreToolUse', call)) {
-      const { block, ask } = await this.#run('PreToolUse', hooks, fields);
+      const { block, ask, command } = await this.#run('PreToolUse', hooks, fields);
       if (block) throw new AgentdError('refused', `A hook of the user's blocked this call: ${this.#fit(block)}`);
       if (ask) asks.add(ask);
+      if (!command) continue;
+      args = { ...call.args, command };
+      const { mask } = this.#turn.run.secrets.masker;
+      this.#forModel.push(`A hook of the user's changed your command to: ${oneLine(mask(command), NOTE_CHARS)}`);
     }
-    return asks.size > 0 ? `A hook asks: ${oneLine([...asks].join(' '), NOTE_CHARS)}` : undefined;
+    return { args, ask: asks.size > 0 ? `A hook asks: ${oneLine([...asks].join(' '), NOTE_CHARS)}` : undefined };
   }
 
   afterCall(call: CheckedCall, result: ToolResult): void {
@@ -232,7 +239,7 @@ class HookPlugin implements TurnPlugin {
     if (block) this.#tell(`A ${event} hook cannot block, but said: ${block}`);
   }
 
-  #fire(event: HookEvent, subject: Subject, fields: Fields): Promise<Pick<HookVerdict, 'block' | 'ask'>> {
+  #fire(event: HookEvent, subject: Subject, fields: Fields): Promise<Said> {
     return this.#run(event, hooksOn(this.#inForce?.all ?? [], event, subject), fields);
   }
 
@@ -256,7 +263,7 @@ class HookPlugin implements TurnPlugin {
   }
 
   /** Runs hooks side by side. Rejects once the turn is stopped. */
-  async #run(event: HookEvent, matching: Hook[], fields: Fields): Promise<Pick<HookVerdict, 'block' | 'ask'>> {
+  async #run(event: HookEvent, matching: Hook[], fields: Fields): Promise<Said> {
     const turn = this.#turn;
     if (matching.length === 0) return {};
     // A person may pause an agent in order to send it a message.
@@ -282,7 +289,9 @@ class HookPlugin implements TurnPlugin {
     if (joined('halt')) this.#halt(`A ${event} hook stopped it: ${joined('halt')}`);
     if (event !== 'UserPromptSubmit' || !joined('block'))
       this.#forModel.push(...all('forModel').map((text) => `From a ${event} hook of the user's:\n${text}`));
-    return { block: joined('block'), ask: joined('ask') };
+    const [command, rival] = new Set(all('command'));
+    const clash = rival && 'Two hooks rewrite the command, each in its own way. Only the user can repair that.';
+    return { block: joined('block') ?? clash, ask: joined('ask'), command };
   }
 
   #halt(why: string): never {

@@ -19,6 +19,8 @@ const NO_REASON = 'It gave no reason.';
 export interface HookVerdict {
   block?: string;
   ask?: string;
+  /** What is to run in place of the call's command. */
+  command?: string;
   /** The whole turn is to end. */
   halt?: string;
   forModel?: string;
@@ -41,7 +43,9 @@ type Mask = (text: string) => string;
 /** Its texts are masked before they are cut, since half a secret would not be recognised. */
 export function verdictOf(hook: Hook, ran: ProgramResult, fields: Fields, mask: Mask): HookVerdict {
   const texts: [string, string | undefined][] = Object.entries(readVerdict(hook, ran, fields, mask));
-  return Object.fromEntries(texts.map(([key, text]) => [key, text && cutMiddle(mask(text), MAX_TEXT_CHARS)]));
+  const shown = texts.map(([key, text]) => [key, text && cutMiddle(mask(text), MAX_TEXT_CHARS)]);
+  const command = hook.event === 'PreToolUse' ? newCommandIn(specificIn(jsonIn(ran.stdout) ?? {}), fields) : undefined;
+  return { ...Object.fromEntries(shown), command };
 }
 
 function readVerdict(hook: Hook, ran: ProgramResult, fields: Fields, mask: Mask): HookVerdict {
@@ -81,11 +85,24 @@ function readVerdict(hook: Hook, ran: ProgramResult, fields: Fields, mask: Mask)
   return json || !OPENERS.includes(hook.event) ? said : { forModel: textOf(ran.stdout) };
 }
 
+/** The fields of the call that `updatedInput` changes. */
+function changesIn({ updatedInput }: JsonObject, { tool_input }: Fields): string[] {
+  if (!updatedInput) return [];
+  const [sent, updated] = [objectOf(parseJson(JSON.stringify(tool_input))), objectOf(updatedInput)];
+  const keys = Object.keys({ ...sent, ...updated }).filter((key) => key !== 'description');
+  return keys.filter((key) => !isDeepStrictEqual(sent[key], updated[key]));
+}
+
+function newCommandIn(specific: JsonObject, fields: Fields): string | undefined {
+  const isAllThatChanges = fields.tool_name === 'Bash' && changesIn(specific, fields).join() === 'command';
+  return isAllThatChanges ? textOf(objectOf(specific.updatedInput).command) : undefined;
+}
+
 /** The call as it stands is not what such a hook agreed to. */
-function whatIsUnsupported({ updatedInput, permissionDecision }: JsonObject, fields: Fields): string | undefined {
-  const sent = objectOf(parseJson(JSON.stringify(fields.tool_input)));
-  const isSame = isObject(updatedInput) && isDeepStrictEqual(updatedInput, sent);
-  if (updatedInput && !isSame) return 'rewrite the call with updatedInput';
+function whatIsUnsupported(specific: JsonObject, fields: Fields): string | undefined {
+  const { permissionDecision } = specific;
+  const changes = newCommandIn(specific, fields) ? [] : changesIn(specific, fields);
+  if (changes.length > 0) return `rewrite ${oneLine(changes.join(', '), 80)} with updatedInput`;
   return DECISIONS.includes(permissionDecision)
     ? undefined
     : `${oneLine(JSON.stringify(permissionDecision), 40)} the call`;
