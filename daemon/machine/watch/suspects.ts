@@ -135,7 +135,8 @@ export function hooksIn(path: string, top: string): Suspect[] {
   );
   return [path, ...names.map((name) => join(path, name))].flatMap((file) => {
     const stats = look(file, statSync) ?? look(file);
-    if (!stats || stats.isDirectory()) return [];
+    // Git runs hooks from a folder that cannot be listed.
+    if (!stats || (stats.isDirectory() && stats.mode & 0o400)) return [];
     const content = sha256(smallFile(file) ?? `${stats.ctimeMs}`);
     return [{ path: file, top, marks: [`${file} ${stats.mode} ${content}`] }];
   });
