@@ -1,4 +1,4 @@
-import { chmodSync, mkdirSync, readdirSync } from 'node:fs';
+import { chmodSync, mkdirSync, readdirSync, renameSync } from 'node:fs';
 import { execaSync } from 'execa';
 import { expect, test } from 'vitest';
 import { write } from '../permissions/stage.ts';
@@ -153,4 +153,18 @@ test.each([
   ]);
   world.git('commit', '--quiet', '--allow-empty', '-m', 'Mine');
   expect([world.resultsOf('root')[0], whatRan(world)]).toEqual(['HOOKED\n', []]);
+});
+
+test("a command that is running when the user's git replaces its configuration cannot add a program to it", async () => {
+  const world = await createSandboxed();
+  world.git('config', 'alias.hi', '!echo hi');
+  const { id } = await world.begin([
+    'touch began; until git config core.pager planted 2>/dev/null; do sleep 0.1; done',
+  ]);
+  await until(() => world.exists('began'));
+  world.write('.git/new', `${world.read('.git/config')}[remote "far"]\nurl = ../far\n`);
+  renameSync(world.path('.git/new'), world.path('.git/config'));
+  await world.request('wait', { id });
+  expect(world.read('.git/config')).not.toContain('planted');
+  expect([world.git('hi'), world.git('remote')]).toEqual(['hi', 'far']);
 });

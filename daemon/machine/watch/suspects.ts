@@ -30,7 +30,7 @@ const HARMLESS_KEYS = new RegExp(
     'core\\.(?:safecrlf|sparsecheckout(?:cone)?|quotepath|longpaths|untrackedcache|sharedrepository|compression)',
     '(?:user|author|committer)\\.(?:name|email|signingkey|useconfigonly)',
     'remote\\..*\\.(?:url|pushurl|fetch|push|mirror|prune|tagopt|promisor|partialclonefilter|gh-resolved)',
-    'branch\\..*\\.(?:remote|pushremote|merge|rebase|description|vscode-merge-base)',
+    'branch\\..*\\.(?!mergeoptions$)[^.]+',
     'submodule\\.(?:active|.*\\.(?:url|active|branch|ignore|shallow))',
     '(?:extensions|advice|color|index|pack|status)\\..*',
     'init\\.defaultbranch|(?:commit|tag)\\.gpgsign|gc\\.auto|maintenance\\.auto|pull\\.(?:rebase|ff)|fetch\\.prune',
@@ -61,7 +61,7 @@ export function pointer(path: string, isWatched: (folder: string) => boolean): S
   return [{ path, top: path, marks: [`${path} leads to ${target ?? resolved(path)}`] }];
 }
 
-/** What git would run from this folder. `isMounted` says that commands cannot write its configuration and hooks. */
+/** What git would run from this folder. `isMounted` says that commands cannot write its hooks. */
 export function inGitFolder(folder: string, workspace: string, isMounted: boolean): Suspect[] {
   const suspect = (name: string, reasons: string[], without?: (isKept: (reason: string) => boolean) => string) => {
     const markOf = (reason: string) => `${join(folder, name)} ${reason}`;
@@ -105,19 +105,16 @@ export function inGitFolder(folder: string, workspace: string, isMounted: boolea
   const isOwnEntry =
     basename(dirname(folder)) === 'worktrees' && pointedTo(join(folder, 'commondir')) === dirname(dirname(folder));
   const common = look(join(folder, 'commondir'));
-  const found = [
+  return [
     ...(common && !(isOwnEntry && isGitFolder(dirname(dirname(folder))))
       ? suspect('commondir', [`${common.ctimeMs}`])
       : linked('commondir')),
     ...['rebase-merge', 'sequencer', 'modules', 'worktrees'].flatMap(linked),
     ...Object.entries(STEPS).flatMap(steps),
-  ];
-  if (isMounted) return [...found, ...['config', 'config.worktree', 'hooks'].flatMap(linked)];
-  return [
-    ...found,
+    // Even if mounted: the user's own `git config` replaces the file, which takes the mount from commands that are running.
     ...['config', 'config.worktree'].flatMap((name) => [...config(name), ...linked(name)]),
     ...linked('hooks'),
-    ...hooksIn(join(folder, 'hooks'), folder),
+    ...(isMounted ? [] : hooksIn(join(folder, 'hooks'), folder)),
   ];
 }
 

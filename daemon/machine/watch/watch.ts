@@ -12,7 +12,7 @@ import { guardedPath, hooksIn, inGitFolder, pointer, type Suspect } from './susp
 /** All that another process needs to finish a watch. */
 export interface WatchState {
   place: Place;
-  /** The git folders whose configuration and hooks the sandbox makes read-only. */
+  /** The git folders whose hooks the sandbox makes read-only. */
   mounted: string[];
   /** The workspace, and the git folders outside it that commands can write. */
   roots: string[];
