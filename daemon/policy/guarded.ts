@@ -1,6 +1,6 @@
 // Files that a tool asks about even in `auto`.
 import { basename, dirname, join } from 'node:path';
-import { isSavedOutput, sessionsPath, worktreesPath } from '../../shared/node/home.ts';
+import { isCachedFile, isSavedOutput, sessionsPath, worktreesPath } from '../../shared/node/home.ts';
 import { followLinks, isInside, patternBelow, resolved } from '../../shared/node/paths.ts';
 import { isGitFolder, look, smallFile } from '../config/git-files.ts';
 import { installationPaths } from '../config/installation.ts';
@@ -20,7 +20,10 @@ export function guardOn(policy: Policy, path: string, access: 'read' | 'edit'): 
   if (why) return why;
   const home = followLinks(policy.home);
   if (!covers(home, path) || isInside(worktreesPath(home), path) || nameInTmp(policy, path)) return null;
-  const isOpen = isSkillFile(policy, path) || isSavedOutput(sessionsPath(home, basename(policy.session)), path);
+  const isOpen =
+    isCachedFile(home, path) ||
+    isSkillFile(policy, path) ||
+    isSavedOutput(sessionsPath(home, basename(policy.session)), path);
   return access === 'read' && isOpen ? null : "is in agentd's own home";
 }
 

@@ -39,15 +39,18 @@ export async function createPrivateFolder(git: Git, from: Checkout, made: Privat
       if (errnoOf(error) !== 'ENOENT') throw error;
     });
   const listRefs = ['for-each-ref', '--format=%(objectname) %(refname)', ...SHARED_REFS];
-  const steps = [
+  await allEnded([
     configOf(git, from, made, head).then((config) => writeFile(at('config'), config)),
     run(git, lenderOf(from), listRefs, { to: createWriteStream(at('packed-refs')).on('error', () => {}) }),
     writeFile(at('HEAD'), `${head}\n`),
     writeFile(at('objects/info/alternates'), `${join(lender, 'objects')}\n`),
     ...['shallow', 'info/exclude', 'info/attributes'].map((name) => copy(lender, name)),
     copy(from.gitDir, 'info/sparse-checkout'),
-  ];
-  // None may still be writing when a caller clears up after a failure.
+  ]);
+}
+
+/** `Promise.all`, but none is still writing when a caller clears up after a failure. */
+export async function allEnded(steps: Promise<unknown>[]): Promise<void> {
   await Promise.allSettled(steps);
   await Promise.all(steps);
 }

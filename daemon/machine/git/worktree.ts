@@ -3,6 +3,7 @@ import { basename, join } from 'node:path';
 import type { Checkout, Worktree } from '../../../shared/domain/workspace.ts';
 import { withLocks } from '../path-locks.ts';
 import {
+  allEnded,
   createPrivateFolder,
   lenderOf,
   pointAtPrivateFolder,
@@ -32,8 +33,7 @@ export async function addWorktree(git: Git, from: Checkout, root: string, start:
   try {
     await createPrivateFolder(git, from, made, start.head);
     await pointAtPrivateFolder(made);
-    await keep(git, made, base, start.head);
-    await run(git, made, ['read-tree', '--reset', '-u', start.tree]);
+    await allEnded([keep(git, made, base, start.head), run(git, made, ['read-tree', '--reset', '-u', start.tree])]);
     await run(git, made, ['read-tree', '--reset', start.head]);
     return made;
   } catch (error) {
