@@ -65,7 +65,9 @@ export function addControlCommands(program: Command): void {
   program
     .command('prune')
     .summary('remove every run that has ended')
-    .description('Removes every run in which no agent is running, and prints the ids.')
+    .description(
+      "Removes every run in which no agent is running, and prints the ids. Also deletes the projects' caches.",
+    )
     .option('--older-than <time>', 'only runs that ended at least this long ago, such as 12h or 30d', duration)
     .option('--force', 'also remove runs that have unmerged work in worktrees')
     .option('--dry-run', 'print what would go, and remove nothing')
