@@ -1,0 +1,56 @@
+// Rules on hosts as pure functions. test/network/ drives real connections.
+import { expect, test } from 'vitest';
+import { loadSavedRules, saveRules } from '../../daemon/config/saved-rules.ts';
+import { isExempt } from '../../daemon/machine/network/proxy-variables.ts';
+import { judgeHost } from '../../daemon/policy/judge-host.ts';
+import { checkRules } from '../../daemon/policy/rules.ts';
+import { parseDestination } from '../../shared/domain/destination.ts';
+import { isLocal } from '../../shared/node/addresses.ts';
+import { scratchFolder, writeFile } from '../support/scratch.ts';
+
+test.each([
+  ['Example.COM', 'https://example.com.:8443', true],
+  ['example.com', 'https://example.com.evil.org', false],
+  ['example.com', 'https://sub.example.com', false],
+  ['example.com:443', 'http://example.com', false],
+  ['*.example.com', 'https://a.b.example.com', true],
+  ['*.example.com', 'https://example.com', false],
+  ['*.example.com', 'https://badexample.com', false],
+  ['bücher.example', 'https://xn--bcher-kva.example', true],
+  ['localhost:5432', 'http://[::1]:5432', true],
+  ['[::1]:5432', 'http://2130706433:5432', true],
+  ['localhost:5432', 'http://localhost:5433', false],
+  ['*', 'https://example.com', true],
+  ['*:443', 'https://10.0.0.1', false],
+  ['*', 'http://[::ffff:127.0.0.1]', false],
+  ['*', 'http://db.internal', false],
+])('Network(%s) allows %s: %s', (pattern, address, isAllowed) => {
+  const destination = parseDestination(address);
+  const policy = { rules: { deny: [], granted: [], ask: [], allow: [`Network(${pattern})`] } };
+  const { ask } = judgeHost(policy, { ...destination, isLocal: isLocal(destination.host), isOpen: false });
+  expect(ask === undefined).toBe(isAllowed);
+});
+
+test.each(['https://example.com', 'example.com/path', 'ex*ple.com', 'a.com, b.com', 'a.com:99999', '10.0.0.0/8', '*.'])(
+  'Network(%s) is refused, since it would match nothing',
+  (pattern) => expect(() => checkRules([`Network(${pattern})`], [])).toThrow('names no host'),
+);
+
+test.each([
+  ['.corp.example, other', 'https://git.corp.example', true],
+  ['corp.example', 'https://notcorp.example', false],
+  ['*.corp.example:8443', 'https://git.corp.example', false],
+  ['10.0.0.0/8', 'http://10.1.2.3', true],
+  ['*', 'https://example.com', true],
+])('NO_PROXY=%s exempts %s: %s', (NO_PROXY, address, expected) => {
+  expect(isExempt(parseDestination(address), { NO_PROXY })).toBe(expected);
+});
+
+test('saved rules survive an editor, are saved once, and can only be about hosts', async () => {
+  const home = scratchFolder();
+  writeFile(`${home}/allowed.txt`, '\uFEFF# mine\r\nNetwork(a.example) # docs\r\n\r\nNetwork(b.example)');
+  await saveRules(home, ['Network(b.example)', 'Network(c.example)']);
+  expect(await loadSavedRules(home)).toEqual(['a', 'b', 'c'].map((name) => `Network(${name}.example)`));
+  writeFile(`${home}/allowed.txt`, '\nBash');
+  await expect(loadSavedRules(home)).rejects.toThrow('line 2');
+});
