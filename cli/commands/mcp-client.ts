@@ -1,4 +1,5 @@
 import { spawn } from 'node:child_process';
+import { trustedEnv, trustedProgram } from '../../shared/node/trusted-programs.ts';
 import type { Command } from 'commander';
 import { currentCaller } from '../../shared/client/caller.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
@@ -63,7 +64,12 @@ function login(name: string, { browser }: { browser: boolean }): Promise<void> {
 
 /** Where that fails, the address is on the screen. */
 function openPage(url: string): void {
-  spawn(process.platform === 'darwin' ? 'open' : 'xdg-open', [url], { stdio: 'ignore', detached: true })
+  const env = trustedEnv(process.env);
+  spawn(trustedProgram(process.platform === 'darwin' ? 'open' : 'xdg-open', env), [url], {
+    env,
+    stdio: 'ignore',
+    detached: true,
+  })
     .on('error', () => {})
     .unref();
 }

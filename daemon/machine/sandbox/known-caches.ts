@@ -83,8 +83,8 @@ export function cachesOf(userHome: string, env: Record<string, string>): Cache[]
       usedBy: /^Cargo\.toml$/,
       staysInPlace: true,
       settings: ['*', 'bin/'],
-      links: ['registry/cache/*/*', 'git/db/*/objects/**'],
-      copies: ['registry/index/*/config.json', 'registry/index/*/.cache/**', 'git/db/*/*', 'git/db/*/refs/**'],
+      links: ['registry/cache/*/*', 'git/checkouts/*/*/'],
+      copies: ['registry/index/*/config.json', 'registry/index/*/.cache/**', 'git/db/**'],
     }),
     {
       name: 'maven',
