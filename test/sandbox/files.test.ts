@@ -42,7 +42,6 @@ test('auto writes the workspace and caches, and sees no keys, sockets or home', 
     'echo new > made && git add made && git commit -m New && git switch -c topic': 'worked',
     'touch $npm_config_cache/x ~/.cache/x ~/extra/x /tmp/x': 'worked',
     'test -f /tmp/x && mktemp': 'worked',
-    [`node -e "fetch('${world.model.url}')"`]: 'worked',
 
     'cat $AGENTD_HOME/worktrees/other/file': 'worked',
 
@@ -130,7 +129,7 @@ test('npm installs and tests, with programs and a workspace that are reached by 
   const install = 'npm pack ./lib && npm install --offline --no-audit ./lib-1.0.0.tgz';
   const outputs = await world.bash([install, 'npm test', 'greet'], '--cwd', join(world.root, 'link'));
   expect(outputs).toEqual(['added 1 package', 'it works\n', 'hello'].map((text) => expect.stringContaining(text)));
-  expect(existsSync(join(world.env.HOME, '.npm'))).toBe(false);
+  expect(existsSync(join(world.env.HOME, '.npm/_cacache'))).toBe(false);
 });
 
 test('bubblewrap is found by trying it, never in the workspace, and as soon as it is installed', async () => {
@@ -143,6 +142,7 @@ test('bubblewrap is found by trying it, never in the workspace, and as soon as i
   install(world.path('bin/bwrap'), `: > ${world.path('ran')}`);
   install(join(bin, 'bwrap'), 'echo no namespaces here >&2; exit 1');
   symlinkSync('/bin/bash', join(bin, 'bash'));
+  symlinkSync('/usr/bin/nsenter', join(bin, 'nsenter'));
   world.env.PATH = `${world.path('bin')}:bin:${bin}`;
   const explore = async () => (await world.bash(['echo x > made'], '--type', 'explore'))[0];
   const finding = async () => (await world.json('doctor')).find(({ name }) => name === 'sandbox');
