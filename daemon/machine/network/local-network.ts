@@ -4,7 +4,6 @@ import { canonicalHost, type Destination } from '../../../shared/domain/destinat
 import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
 import { addressesOf } from '../../../shared/node/addresses.ts';
 import { proxyIn } from '../../../shared/node/proxy.ts';
-import { trustedPrograms } from '../../../shared/node/trusted-programs.ts';
 import type { Grant } from '../../../shared/protocol/link.ts';
 import { findBubblewrap } from '../sandbox/bubblewrap.ts';
 import type { Route } from './dial.ts';
@@ -72,10 +71,9 @@ export class LocalNetwork implements Network {
   }
 
   async #createNamespace(): Promise<Namespace> {
-    const { env, home } = this.#user;
-    const [bubblewrap, [nsenter]] = [await findBubblewrap(env.PATH ?? '', []), trustedPrograms('nsenter', env, home)];
-    if (!bubblewrap || !nsenter) throw new Error('bwrap or nsenter is not on the PATH');
-    return Namespace.create({ bubblewrap: bubblewrap.path, nsenter });
+    const bubblewrap = await findBubblewrap(this.#user.env.PATH ?? '', []);
+    if (bubblewrap?.failure !== null) throw new Error(bubblewrap?.failure ?? 'bubblewrap has gone');
+    return Namespace.create(bubblewrap);
   }
 
   async #openExits(namespace: Namespace): Promise<Exits> {

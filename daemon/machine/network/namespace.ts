@@ -6,10 +6,8 @@ import type { Server, Socket } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import { nodeArguments } from '../../../shared/node/package.ts';
+import { type Bubblewrap, NETWORK_NAMESPACES, UNSHARE_NETWORK } from '../sandbox/bubblewrap.ts';
 import type { SocketRequest } from './sockets-main.ts';
-
-/** Root makes a network namespace by its own powers. Anyone else needs a user namespace to own it. */
-const KINDS = process.getuid?.() === 0 ? ['net'] : ['user', 'net'];
 
 /** Lets anyone listen on any port, as no other user's are in there. Then it waits until its namespaces have been opened. */
 const FIRST_PROCESS = 'echo 0 2>/dev/null >/proc/sys/net/ipv4/ip_unprivileged_port_start; echo $$; read -r _';
@@ -18,11 +16,6 @@ const FIRST_PROCESS = 'echo 0 2>/dev/null >/proc/sys/net/ipv4/ip_unprivileged_po
 const HELPER_IDLE_MS = 500;
 
 type Address = Pick<SocketRequest, 'host' | 'port'>;
-
-export interface Programs {
-  bubblewrap: string;
-  nsenter: string;
-}
 
 /** A network with only a loopback of its own. Open files keep it, so it needs no process, and goes with this one. */
 export class Namespace {
@@ -34,24 +27,26 @@ export class Namespace {
   #idle: NodeJS.Timeout | undefined;
   #asked = 0;
 
-  static async create({ bubblewrap, nsenter }: Programs): Promise<Namespace> {
-    const unshare = KINDS.map((kind) => `--unshare-${kind}`);
+  static async create({ path, nsenter }: Bubblewrap): Promise<Namespace> {
     const mounts = '--ro-bind / / --dev-bind /dev /dev --bind /proc /proc --cap-add CAP_NET_ADMIN'.split(' ');
-    const first = spawn(bubblewrap, [...unshare, ...mounts, '/bin/sh', '-c', FIRST_PROCESS], { env: {}, cwd: '/' });
+    const first = spawn(path, [...UNSHARE_NETWORK, ...mounts, '/bin/sh', '-c', FIRST_PROCESS], { env: {}, cwd: '/' });
     const failed = Promise.all([text(first.stderr), once(first, 'close')]);
     try {
       const [pid] = await Promise.race([
         once(first.stdout, 'data'),
         failed.then(([reason]) => Promise.reject(new Error(oneLine(reason, 300)))),
       ]);
-      return new Namespace(nsenter, await Promise.all(KINDS.map((kind) => open(`/proc/${Number(pid)}/ns/${kind}`))));
+      return new Namespace(
+        nsenter,
+        await Promise.all(NETWORK_NAMESPACES.map((kind) => open(`/proc/${Number(pid)}/ns/${kind}`))),
+      );
     } finally {
       first.stdin.destroy();
     }
   }
 
   private constructor(nsenter: string, files: FileHandle[]) {
-    const kinds = files.map(({ fd }, index) => `--${KINDS[index]}=/proc/${process.pid}/fd/${fd}`);
+    const kinds = files.map(({ fd }, index) => `--${NETWORK_NAMESPACES[index]}=/proc/${process.pid}/fd/${fd}`);
     this.argv = [nsenter, '--preserve-credentials', ...kinds];
     this.#files = files;
   }

@@ -8,8 +8,13 @@ import { runProgram } from '../program.ts';
 
 const TIMEOUT_MS = 15_000;
 const FRESH_FOR_MS = 10 * 60_000;
-/** These keep a tool from downloading another version of itself, or looking for one. */
-const OFFLINE = { COREPACK_ENABLE_NETWORK: '0', GOTOOLCHAIN: 'local', npm_config_update_notifier: 'false' };
+/** These keep a tool from downloading another version of itself, looking for one, or writing a log. */
+const OFFLINE = {
+  COREPACK_ENABLE_NETWORK: '0',
+  GOTOOLCHAIN: 'local',
+  npm_config_update_notifier: 'false',
+  npm_config_logs_dir: '/dev/null',
+};
 
 export interface User {
   env: Record<string, string>;

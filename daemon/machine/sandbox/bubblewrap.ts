@@ -16,8 +16,14 @@ export const BASE_ARGUMENTS = [
   ...(process.getuid?.() === 0 ? ROOT_KEEPS.flatMap((name) => ['--cap-add', name]) : []),
 ];
 
+/** Of an agent's network. Root makes that namespace by its own powers, and anyone else needs a user namespace to own it. */
+export const NETWORK_NAMESPACES = process.getuid?.() === 0 ? ['net'] : ['user', 'net'];
+export const UNSHARE_NETWORK = NETWORK_NAMESPACES.map((kind) => `--unshare-${kind}`);
+
 export interface Bubblewrap {
   path: string;
+  /** The program by which a command enters its agent's network. */
+  nsenter: string;
   /** Its error from a trial run, or null if it works. */
   failure: string | null;
 }
@@ -26,12 +32,14 @@ const trials = new Map<string, Promise<string | null>>();
 
 /** The first on the PATH that works, else the first. One that an agent may have planted is never run. */
 export async function findBubblewrap(searchPath: string, writable: string[]): Promise<Bubblewrap | null> {
+  const [nsenter = ''] = trustedPrograms('nsenter', { PATH: `${searchPath}:/usr/bin:/bin` });
   let broken: Bubblewrap | null = null;
   for (const path of trustedPrograms('bwrap', { PATH: searchPath }).map(resolved)) {
     const file = await stat(path).catch(() => null);
     // These may be places where no agent has worked yet.
     if (!file || writable.some((place) => isInside(place, path))) continue;
-    const found = { path, failure: await tryOnce(path, `${path} ${file.ctimeMs}`) };
+    const failure = nsenter ? await tryOnce(path, `${path} ${file.ctimeMs}`) : 'it needs nsenter too, from util-linux';
+    const found = { path, nsenter, failure };
     if (found.failure === null) return found;
     broken ??= found;
   }
@@ -43,7 +51,7 @@ function tryOnce(path: string, version: string): Promise<string | null> {
     trials.get(version) ??
     new Promise((resolve) => {
       const options = { env: {}, cwd: '/', timeout: TRIAL_TIMEOUT_MS, killSignal: 'SIGKILL' as const };
-      execFile(path, [...BASE_ARGUMENTS, '/bin/sh', '-c', ':'], options, (error, _, stderr) => {
+      execFile(path, [...BASE_ARGUMENTS, ...UNSHARE_NETWORK, '/bin/sh', '-c', ':'], options, (error, _, stderr) => {
         if (error) setTimeout(() => trials.delete(version), FAILURE_KEPT_MS).unref();
         resolve(error ? stderr.trim() || 'it failed without a word' : null);
       });

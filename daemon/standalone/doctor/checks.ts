@@ -179,7 +179,9 @@ export const CHECKS: Record<string, Check> = {
     if (found.failure) {
       return without(
         `bubblewrap does not work here (${oneLine(found.failure, 200)})`,
-        `Allow ${found.path} to create user namespaces: see docs/reference/sandbox.md.`,
+        found.nsenter
+          ? `Allow ${found.path} to create user namespaces: see docs/reference/sandbox.md.`
+          : 'Install util-linux.',
       );
     }
     return ok(`bubblewrap is in force (${found.path}); sandbox.enabled = false leaves only the shell grammar`);

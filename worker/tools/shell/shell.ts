@@ -56,6 +56,8 @@ export async function startShell(
   if (script.includes('\0')) throw new Error('The command holds a NUL character. Write it as an escape.');
   if (!existsSync(cwd))
     throw new Error(`The working folder ${cwd} no longer exists, so no command can run. Report it.`);
+  if (sandbox.length > 0 && !network?.argv.length)
+    throw new Error('Nothing was run: the sandbox has no network of its own. Report it.');
   const isLong = Buffer.byteLength(script) > MAX_ARGUMENT_BYTES;
   const endMark = `agentd-${Math.random().toString(36).slice(2)}`;
   const bash = [
