@@ -47,10 +47,11 @@ test('no result, saved output or preview holds a secret, even one from a file th
     [
       'Bash',
       {
-        command: 'tail -n 1 notes.txt | head -c 12; sleep 0.2; tail -n 1 notes.txt | tail -c +13',
+        command: 'tail -n 1 notes.txt | head -c 12; sleep 0.2; tail -n 1 notes.txt | tail -c +13; touch printed',
         run_in_background: true,
       },
     ],
+    sh('until [ -e printed ]; do sleep 0.02; done'),
     sh('mkdir new; printf "B_SECRET=made-up-%s-secret-1\\n" LATE > new/.env; cat new/.e*; seq 20000'),
     sh('echo "API_TOKEN=[masked:0123abcd]" > apps/web/.env.local'),
   ];

@@ -78,9 +78,9 @@ test('the page is served only to its own origin, and the protocol only with the 
   for (const secret of [API_KEY, env.LENT]) expect(JSON.stringify(page.heard)).not.toContain(secret);
 
   // The browser's command line has a link that works once, in place of the token.
-  world.write('browser', '#!/bin/sh\necho "$1" > opened.new && mv opened.new opened\n');
-  chmodSync(world.path('browser'), 0o755);
-  expect((await world.cliWith({ env: { ...env, BROWSER: world.path('browser') } }, 'web')).stdout).toBe(url.href);
+  world.write('../browser', '#!/bin/sh\necho "$1" > opened.new && mv opened.new opened\n');
+  chmodSync(world.path('../browser'), 0o755);
+  expect((await world.cliWith({ env: { ...env, BROWSER: world.path('../browser') } }, 'web')).stdout).toBe(url.href);
   await until(() => world.exists('opened'));
   const ticket = world.read('opened').trim();
   expect(ticket).not.toContain(tokenOf(url));
