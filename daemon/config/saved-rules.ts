@@ -7,7 +7,7 @@ import { parseHostPattern, parseRule } from './rule-syntax.ts';
 
 export async function loadSavedRules(home: string): Promise<string[]> {
   const file = savedRulesPath(home);
-  const lines = (await textOf(file)).split('\n').map((line) => line.replace(/#.*/, '').trim());
+  const lines = linesOf(await textOf(file));
   const wrong = lines.findIndex((line) => line && !isHostRule(line));
   if (wrong < 0) return lines.filter(Boolean);
   throw new AgentdError(
@@ -19,9 +19,11 @@ export async function loadSavedRules(home: string): Promise<string[]> {
 export async function saveRules(home: string, rules: string[]): Promise<void> {
   const file = savedRulesPath(home);
   const text = await textOf(file);
-  const lines = rules.filter((rule) => !text.split('\n').includes(rule)).map((rule) => `${rule}\n`);
+  const lines = rules.filter((rule) => !linesOf(text).includes(rule)).map((rule) => `${rule}\n`);
   await appendFile(file, (/[^\n]$/.test(text) ? '\n' : '') + lines.join(''), { mode: 0o600 });
 }
+
+const linesOf = (text: string): string[] => text.split(/\r\n?|\n/).map((line) => line.replace(/#.*/, '').trim());
 
 function isHostRule(text: string): boolean {
   const rule = parseRule(text);

@@ -48,7 +48,7 @@ test.each([
 
 test('saved rules survive an editor, are saved once, and can only be about hosts', async () => {
   const home = scratchFolder();
-  writeFile(`${home}/allowed.txt`, '\uFEFF# mine\r\nNetwork(a.example) # docs\r\n\r\nNetwork(b.example)');
+  writeFile(`${home}/allowed.txt`, '\uFEFF# mine\r\nNetwork(a.example) # docs\rNetwork(b.example)');
   await saveRules(home, ['Network(b.example)', 'Network(c.example)']);
   expect(await loadSavedRules(home)).toEqual(['a', 'b', 'c'].map((name) => `Network(${name}.example)`));
   writeFile(`${home}/allowed.txt`, '\nBash');
