@@ -1,7 +1,19 @@
 import { defineConfig } from 'vitest/config';
 
-/** Folders of `test/` that need more than Node and git. Each has a `test:NAME` script and a line in `.ci/run`. */
-const SUITES = ['browser', 'install', 'llama', 'terminal', 'sandbox', 'network', 'cluster', 'ps', 'keychain', 'eval'];
+/** Folders of `test/` that need more than Node and git, or too much time. Each has a `test:NAME` script and a line in `.ci/run`. */
+const SUITES = [
+  'browser',
+  'install',
+  'llama',
+  'terminal',
+  'sandbox',
+  'network',
+  'cluster',
+  'recovery',
+  'ps',
+  'keychain',
+  'eval',
+];
 
 const filesIn = (folder: string) => `${folder}/**/*.test.ts`;
 const project = (name: string, include: string[], exclude: string[] = []) => ({
