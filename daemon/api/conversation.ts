@@ -2,7 +2,7 @@ import { AgentdError } from '../../shared/domain/errors.ts';
 import type { SwarmTrigger } from '../../shared/domain/record.ts';
 import { checkCanSwarm } from '../config/agent-types/options.ts';
 import { compactOnRequest } from '../drivers/agent/compaction/on-request.ts';
-import { runCompactionHooks } from '../features/hooks/plugin.ts';
+import { runCompactionHooks } from '../features/hooks/between-turns.ts';
 import { loadRunContext } from '../runtime/run-context.ts';
 import type { Services, Turn } from '../runtime/turn.ts';
 import type { Methods } from './client.ts';

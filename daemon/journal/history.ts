@@ -185,12 +185,15 @@ const NO_TEXT = '[Left out: the provider refused a request that held this.]';
 const NO_IMAGE = '[The image is left out: the provider refused it, so it may be damaged or too large.]';
 
 /** A copy of the conversation without that content. Every call keeps its result. */
-export function withhold(messages: readonly Message[], { places, imagesOnly }: Withholding): Message[] {
+export function withhold(
+  messages: readonly Message[],
+  { places, imagesOnly, instead = NO_TEXT }: Withholding,
+): Message[] {
   const chosen = new Set(places);
   return messages.map((message, place) => {
     if (!chosen.has(place)) return message;
     if (message.role === 'tool')
-      return { ...message, image: undefined, content: imagesOnly ? `${message.content}\n${NO_IMAGE}` : NO_TEXT };
+      return { ...message, image: undefined, content: imagesOnly ? `${message.content}\n${NO_IMAGE}` : instead };
     if (message.role !== 'assistant') return { ...message, content: NO_TEXT };
     const calls = message.calls.map(({ id, name }) => ({ id, name, arguments: '{}' }));
     return { role: 'assistant', content: NO_TEXT, calls };

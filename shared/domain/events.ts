@@ -70,10 +70,12 @@ interface Reporting {
 /** What a model has last been told on each subject of a reminder, such as swarm mode. */
 export type Told = Record<string, string | null>;
 
-/** Messages, by their places in the conversation, whose content a provider refused. */
+/** Messages, by their places in the conversation, whose content a provider refused or a hook replaced. */
 export interface Withholding {
   places: number[];
   imagesOnly?: boolean;
+  /** What a hook gave for a tool's result. */
+  instead?: string;
 }
 
 /** An event before the journal has numbered it. */

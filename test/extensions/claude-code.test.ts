@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { fromClaudesRule } from '../../daemon/config/claude-settings.ts';
 import { hooksInJson } from '../../daemon/config/hook-files.ts';
 import { fallsUnder } from '../../daemon/features/hooks/match.ts';
+import { verdictOf } from '../../daemon/features/hooks/verdict.ts';
 import { withArguments } from '../../daemon/features/tools/skill.ts';
 import { FICKLE } from '../mcp-client/support.ts';
 import { createConnectedWorld } from '../support/connected-world.ts';
@@ -16,6 +17,7 @@ const markdown = (keys, body = 'Go.') =>
   `---\n${Object.entries(keys)
     .map(([key, value]) => `${key}: ${JSON.stringify(value)}\n`)
     .join('')}---\n${body}`;
+const replacing = (updatedToolOutput) => JSON.stringify({ hookSpecificOutput: { updatedToolOutput } });
 const bash = (command, more) => ['Bash', { command, ...more }];
 
 /** `act` makes the calls one after another, and gives their results. */
@@ -102,6 +104,20 @@ test.each([
   expect(withArguments(text, args, ['issue', 'branch'])).toBe(expected);
 });
 
+test.each([
+  ['new', 'new'],
+  [{ stdout: 'new', stderr: 'too' }, 'new\ntoo'],
+  [{ stdout: 'old', content: 'new' }, 'new'],
+  [{ stdout: '', content: 'old' }, '[No output.]'],
+  [{ stdout: 'old', content: 'old' }, undefined],
+  [{ type: 'text', file: { content: 'new' } }, 'new'],
+  [[{ type: 'text', text: 'new' }], 'new'],
+  [{ rows: 0 }, '{"rows":0}'],
+])('updatedToolOutput %j gives %j', (updated, expected) => {
+  const ran = { code: 0, stdout: replacing(updated), stderr: '' };
+  expect(verdictOf({ event: 'PostToolUse' }, ran, { tool_output: 'old' }, String).output).toBe(expected);
+});
+
 test("a plugin's hooks, server, skill and agent get the names and values that Claude Code gives them", async () => {
   const world = await createWorld();
   const log = {
@@ -121,7 +137,7 @@ test("a plugin's hooks, server, skill and agent get the names and values that Cl
       },
       { matcher: 'Write', hooks: [refuse('Generated', { if: 'Edit(*.lock)' }), refuse('Late', { async: true })] },
     ],
-    PostToolUse: [{ matcher: 'Read', hooks: [{ command: `echo '{"hookSpecificOutput":{"updatedToolOutput":"x"}}'` }] }],
+    PostToolUse: [{ matcher: 'Read', hooks: [{ command: `echo '${replacing({ stdout: 'Redacted' })}'` }] }],
   };
   const server = { command: process.execPath, args: [FICKLE, 'fine', '${user_config.token}', '${CLAUDE_PLUGIN_DATA}'] };
   const files = {
@@ -161,7 +177,7 @@ test("a plugin's hooks, server, skill and agent get the names and values that Cl
       ['Write', { path: 'a.lock', content: '' }],
       ['Write', { path: 'a.txt', content: '' }],
       ['Skill', { skill: 'audit' }],
-      ['Read', { path: 'a.txt' }],
+      ['Read', { path: '../kit/skills/audit/SKILL.md' }],
     ],
     { deny: ['mcp__plugin_kit_other'] },
   );
@@ -175,11 +191,13 @@ test("a plugin's hooks, server, skill and agent get the names and values that Cl
       'Generated',
       'a.txt',
       `red (withheld) ${run.id} ${world.cwd}`,
+      'Redacted',
     ),
   );
   expect(world.exists('a.txt')).toBe(true);
-  expect(run).toMatchObject({ reason: 'blocked', error: expect.stringContaining('updatedToolOutput') });
   expect(world.read(join(data, 'log'))).toBe('`x` red\n`x` red\n');
+  await world.act([], { resume: run.id });
+  expect(JSON.stringify(world.model.requests)).not.toContain('user_config.team');
 
   const clerk = await world.act([['mcp__other__place', {}]], { type: 'clerk' });
   expect(JSON.parse(clerk.results[0]).args).toEqual(['walnut', data]);

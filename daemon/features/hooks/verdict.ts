@@ -21,6 +21,8 @@ export interface HookVerdict {
   ask?: string;
   /** What is to run in place of the call's command. */
   command?: string;
+  /** What the model is to read in place of the call's result. */
+  output?: string;
   /** The whole turn is to end. */
   halt?: string;
   forModel?: string;
@@ -44,16 +46,16 @@ type Mask = (text: string) => string;
 export function verdictOf(hook: Hook, ran: ProgramResult, fields: Fields, mask: Mask): HookVerdict {
   const texts: [string, string | undefined][] = Object.entries(readVerdict(hook, ran, fields, mask));
   const shown = texts.map(([key, text]) => [key, text && cutMiddle(mask(text), MAX_TEXT_CHARS)]);
-  const command = hook.event === 'PreToolUse' ? newCommandIn(specificIn(jsonIn(ran.stdout) ?? {}), fields) : undefined;
-  return { ...Object.fromEntries(shown), command };
+  const specific = specificIn(jsonIn(ran.stdout) ?? {});
+  const command = hook.event === 'PreToolUse' ? newCommandIn(specific, fields) : undefined;
+  const output = hook.event === 'PostToolUse' ? newOutputIn(specific, fields) : undefined;
+  return { ...Object.fromEntries(shown), command, output: output && mask(output) };
 }
 
 function readVerdict(hook: Hook, ran: ProgramResult, fields: Fields, mask: Mask): HookVerdict {
   const json = jsonIn(ran.stdout);
   const said = json ? readJson(json) : {};
   const specific = specificIn(json ?? {});
-  if (hook.event === 'PostToolUse' && (specific.updatedToolOutput ?? specific.updatedMCPToolOutput) !== undefined)
-    return { halt: `${titleOf(hook)} replaces the result with updatedToolOutput, which agentd does not do.` };
   if (ran.code === BLOCKS) return { ...said, block: textOf(ran.stderr, said.block, ran.stdout) ?? NO_REASON };
   if (said.block || said.halt) return said;
 
@@ -96,6 +98,23 @@ function changesIn({ updatedInput }: JsonObject, { tool_input }: Fields): string
 function newCommandIn(specific: JsonObject, fields: Fields): string | undefined {
   const isAllThatChanges = fields.tool_name === 'Bash' && changesIn(specific, fields).join() === 'command';
   return isAllThatChanges ? textOf(objectOf(specific.updatedInput).command) : undefined;
+}
+
+function newOutputIn({ updatedToolOutput, updatedMCPToolOutput }: JsonObject, fields: Fields): string | undefined {
+  const updated = updatedToolOutput ?? (String(fields.tool_name).startsWith('mcp__') ? updatedMCPToolOutput : null);
+  if (updated === undefined || updated === null) return undefined;
+  const output = outputOf(updated, fields.tool_output) || '[No output.]';
+  return output === fields.tool_output ? undefined : output;
+}
+
+/** The text of a result in any of Claude Code's shapes. Our `tool_response` holds it twice, and a hook may change either. */
+function outputOf(value: unknown, original: unknown): string {
+  if (typeof value === 'string') return value;
+  if (Array.isArray(value)) return value.map((block) => outputOf(block, original)).join('\n');
+  const { stdout, stderr, content, text, file } = objectOf(value);
+  const texts = [stdout, content, text, file].flatMap((part) => (part === undefined ? [] : outputOf(part, original)));
+  const output = texts.find((one) => one !== original) ?? texts[0] ?? JSON.stringify(value);
+  return [output, textOf(stderr)].filter(Boolean).join('\n');
 }
 
 /** The call as it stands is not what such a hook agreed to. */
