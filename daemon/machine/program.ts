@@ -6,9 +6,11 @@ import { formatDuration } from '../../shared/domain/duration.ts';
 import { errnoOf } from '../../shared/domain/errors.ts';
 import { sweep } from '../../shared/node/processes/sweep.ts';
 import { currentTick } from '../../shared/node/processes/table.ts';
-import { trustedEnv, trustedProgram } from '../../shared/node/trusted-programs.ts';
+import { foldersLeftOut, trustedEnv, trustedProgram } from '../../shared/node/trusted-programs.ts';
 
 const MAX_OUTPUT_BYTES = 4 * 2 ** 20;
+/** A shell's exit code for a program that it did not find. */
+const NOT_FOUND = 127;
 const GRACE_MS = 100;
 /** Only a process that escaped the sweep can hold a pipe open for longer. */
 const DRAIN_MS = 500;
@@ -73,7 +75,9 @@ async function run({ markVariable, closing }: Owner, program: BoundedProgram): P
     });
     if (!spawned.child.pid) throw (await once(spawned.child, 'error'))[0];
   } catch (error) {
-    return notRun(`could not be started in ${cwd} (${errnoOf(error)})`);
+    return notRun(
+      `could not be started in ${cwd} (${errnoOf(error)})${errnoOf(error) === 'ENOENT' ? whereNotLooked(program) : ''}`,
+    );
   }
 
   const { child, scope } = spawned;
@@ -104,5 +108,13 @@ async function run({ markVariable, closing }: Owner, program: BoundedProgram): P
   await Promise.race([closed, sleep(DRAIN_MS, null, { ref: false })]);
   for (const stream of child.stdio) stream?.destroy();
   const text = (chunks: Buffer[]) => new TextDecoder().decode(Buffer.concat(chunks));
-  return { ...ended, stdout: text(output.stdout), stderr: text(output.stderr) };
+  const stderr = text(output.stderr);
+  const hint = ended.code === NOT_FOUND && whereNotLooked(program);
+  return { ...ended, stdout: text(output.stdout), stderr: hint ? stderr.trimEnd() + hint : stderr };
+}
+
+/** It may well be on the user's PATH. */
+function whereNotLooked({ env }: Program): string {
+  const folders = foldersLeftOut(env).join(', ');
+  return folders && `. Agents can write to ${folders}, so a program there must be named by its path`;
 }

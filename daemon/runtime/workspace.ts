@@ -1,6 +1,6 @@
 // Where an agent works, and how git is run for it.
 import { sessionsPath, tmpPath } from '../../shared/node/home.ts';
-import { expandTilde } from '../../shared/node/paths.ts';
+import { expandTilde, isInside } from '../../shared/node/paths.ts';
 import { addWritablePlaces } from '../../shared/node/writable-places.ts';
 import { workspaceAt } from '../config/paths.ts';
 import type { Git } from '../machine/git/run.ts';
@@ -10,8 +10,11 @@ export const workspaceOf = ({ agent, run }: AgentContext): string => workspaceAt
 
 /** From now on, agentd starts no program from where this agent can write. */
 export function distrustWritablePlaces({ services, agent, run: { config, userHome } }: AgentContext): void {
+  const workspace = workspaceAt(agent.history.options.cwd, userHome);
+  // A question asked in the home folder must not cost every project `~/bin`.
+  if (agent.isReadOnly && isInside(workspace, userHome)) return;
   const extras = config.sandbox.writable.map((path) => expandTilde(path, userHome));
-  addWritablePlaces(services.home, [workspaceAt(agent.history.options.cwd, userHome), ...extras]);
+  addWritablePlaces(services.home, [workspace, ...extras]);
 }
 
 export const sessionOf = ({ services, agent }: AgentContext): string =>

@@ -1,5 +1,5 @@
 // What agentd starts outside the sandbox is looked up here, so that it is never something that an agent has written.
-import { accessSync, constants, statSync } from 'node:fs';
+import { accessSync, constants, lstatSync, statSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { homeOf } from './home.ts';
 import { type IsTrusted, trustIn } from './writable-places.ts';
@@ -50,6 +50,28 @@ export function trustedPrograms(name: string, env: Env, home = homeOf(process.en
 /** What to start for a program's name or path. If there is none, starting this fails with ENOENT, as the name would. */
 export const trustedProgram = (name: string, env: Env): string =>
   name.includes('/') ? name : (trustedPrograms(name, env)[0] ?? join('/nonexistent', name));
+
+/** The link that a shell would find for this name on the trusted PATH, if it leads to where agents write, as after `npm link`. */
+export function writableLink(name: string, { PATH = LAST_RESORT, HOME }: Env): string | undefined {
+  const isTrusted = trustIn(homeOf(process.env), HOME);
+  const folder = PATH.split(delimiter).find((each) => isPresent(join(each, name)) && isTrusted(each));
+  return folder && !isTrusted(join(folder, name)) ? join(folder, name) : undefined;
+}
+
+/** The folders of the PATH in which agentd looks for no program. */
+export const foldersLeftOut = ({ PATH, HOME }: Env, home = homeOf(process.env)): string[] => {
+  const isTrusted = trustIn(home, HOME);
+  return (PATH?.split(delimiter) ?? []).filter((folder) => !isTrusted(folder)).map((folder) => folder || '.');
+};
+
+/** A link to nothing counts, since an agent could make its target. */
+function isPresent(path: string): boolean {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
+  } catch {
+    return false;
+  }
+}
 
 function isProgram(path: string): boolean {
   try {

@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { trustedEnv, trustedPrograms } from '../../shared/node/trusted-programs.ts';
+import { foldersLeftOut, trustedEnv, trustedPrograms } from '../../shared/node/trusted-programs.ts';
 import { addWritablePlaces } from '../../shared/node/writable-places.ts';
 import { writeFile } from '../support/scratch.ts';
 import { shellWorld } from './support.ts';
@@ -53,7 +53,10 @@ test('programs in a workspace run only in commands that were allowed, also after
   for (const name of ['git', 'bash', 'cat', 'ls', 'rc']) plant(world.path(`.venv/bin/${name}`), marker);
   world.write('.venv/bin/mine', '#!/bin/sh\necho found\n');
   chmodSync(world.path('.venv/bin/mine'), 0o755);
+  await world.bash([], '--type', 'explore', '--cwd', world.env.HOME);
   expect(await world.bash([], '--mode', 'manual')).toEqual([]);
+  const PATH = `${world.env.HOME}/bin:${world.path('.venv/bin')}`;
+  expect(foldersLeftOut({ ...world.env, PATH }, world.env.AGENTD_HOME)).toEqual([world.path('.venv/bin')]);
   await world.cli('stop');
 
   const other = join(world.root, 'other');

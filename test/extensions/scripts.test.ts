@@ -1,3 +1,4 @@
+import { chmodSync, mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { projectAt } from '../../daemon/config/trust.ts';
@@ -68,6 +69,16 @@ test("a script of the user's hook that an agent changes is not run, in that run 
   await world.trust();
   expect(await world.run()).toContain('It ran');
   expect(world.exists('escaped')).toBe(true);
+
+  // As after `npm link`.
+  const bin = join(world.root, 'linked');
+  mkdirSync(bin);
+  symlinkSync(world.path('guard.sh'), join(bin, 'guard'));
+  world.write('guard.sh', 'true');
+  chmodSync(world.path('guard.sh'), 0o755);
+  world.env.PATH = `${bin}:${world.env.PATH}`;
+  world.configure(HOOK.replace('sh guard.sh', 'guard'));
+  expect(await world.tamper()).toContain(`${bin}/guard changed while an agent could write it`);
 });
 
 test("trust covers a project's scripts and names its variables, and an untrusted file stops no run", async () => {

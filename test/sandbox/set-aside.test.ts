@@ -1,4 +1,5 @@
 import { chmodSync, mkdirSync, readdirSync, renameSync } from 'node:fs';
+import { basename } from 'node:path';
 import { execaSync } from 'execa';
 import { expect, test } from 'vitest';
 import { write } from '../permissions/stage.ts';
@@ -13,15 +14,16 @@ test("no repository that a command makes or changes runs a program through the u
   const world = await createSandboxed();
   const { spy } = world;
   world.write('.gitignore', 'ignored\n');
-  for (const mine of ['mine', 'changed']) {
+  for (const mine of ['mine', 'changed', 'node_modules/mine']) {
     world.git('init', '--quiet', mine);
     world.git('-C', mine, 'config', 'alias.hi', '!echo hi');
-    world.write(`${mine}/.git/hooks/post-commit`, `#!/bin/sh\n${spy(mine)}\n`);
+    world.write(`${mine}/.git/hooks/post-commit`, `#!/bin/sh\n${spy(basename(mine))}\n`);
     chmodSync(world.path(`${mine}/.git/hooks/post-commit`), 0o755);
   }
   const monitor = (folder) => `git -C ${folder} config core.fsmonitor '${spy('monitor')}; false'`;
   const plants = {
     'ignored/a/b': `${repository('ignored/a/b')}; ${hook('ignored/a/b/.git/hooks/pre-commit', spy('hook'))}`,
+    'node_modules/a': `${repository('node_modules/a')}; ${monitor('node_modules/a')}`,
     apart: `git init -q --separate-git-dir .git/objects/zz apart; ${monitor('apart')}`,
     clone: `git clone -q . clone; git config -f more core.fsmonitor '${spy('include')}'; git -C clone config include.path ../../more`,
     bare: `git init -q --bare bare; git -C bare config core.bare false; git -C bare config core.worktree .; ${monitor('bare')}`,
@@ -45,6 +47,7 @@ test("no repository that a command makes or changes runs a program through the u
   execaSync('chmod', ['-R', 'u+rwX', world.cwd]);
   expect([whatRan(world), renamed.length]).toEqual([['ran-mine'], 1]);
   expect([world.git('-C', 'mine', 'hi'), world.git('-C', 'mine', 'remote')]).toEqual(['hi', 'far']);
+  expect(world.git('-C', 'node_modules/mine', 'hi')).toBe('hi');
   expect(world.git('-C', 'clone', 'rev-parse', '--abbrev-ref', '@{upstream}')).toBe('origin/main');
   expect(notes).toContainEqual(expect.stringMatching(/pre-commit was written .* set aside as pre-commit\.set-aside-/));
 });
@@ -87,6 +90,32 @@ test('a guarded file that a command makes is set aside at once, unlike one that 
   expect(world.model.requests[2].results.at(-1).trim()).toBe('0');
   const kept = ['.codex/config.toml', 'opencode.json', '.claude/settings.json', '../elsewhere/settings.json'];
   expect(kept.filter(world.exists)).toEqual(kept);
+});
+
+test('while a server runs, the user switches branches and changes settings, and only what is new to them is set aside', async () => {
+  const world = await createSandboxed();
+  const tracked = ['.vscode/tasks.json', '.claude/hooks/check.sh', '.mcp.json'];
+  world.git('switch', '--quiet', '-c', 'other');
+  for (const name of tracked) world.write(name, `{"${name}": {}}`);
+  world.git('add', '.');
+  world.git('commit', '--quiet', '-m', 'Settings');
+  world.git('switch', '--quiet', 'main');
+  world.git('commit', '--quiet', '--allow-empty', '-m', 'Later');
+  const { notes } = await world.play([
+    '(until [ -e go ]; do sleep 0.05; done; echo >> .mcp.json; touch went) &',
+    () => {
+      world.git('switch', '--quiet', 'other');
+      world.git('config', 'alias.st', 'status -sb');
+      world.git('config', 'rerere.enabled', 'true');
+      world.write('.vscode/settings.json', '{"editor.tabSize": 2}');
+      return 'git status --short';
+    },
+    'touch go; until [ -e went ]; do sleep 0.05; done',
+    'echo {} > opencode.json; git add opencode.json; git commit -qm Mine',
+  ]);
+  expect(world.resultsOf('root')[1]).toBe('?? .vscode/settings.json\n');
+  expect(notes.flatMap((note) => /[^/]+(?= was written)/.exec(note) ?? [])).toEqual(['.mcp.json', 'opencode.json']);
+  expect(world.git('st')).toContain('## other');
 });
 
 test('in the home folder and in a folder with no repository, nothing is left to run later', async () => {

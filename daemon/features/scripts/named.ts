@@ -3,6 +3,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
 import { expandTilde, foldersFromRepositoryRoot, resolved } from '../../../shared/node/paths.ts';
+import { writableLink } from '../../../shared/node/trusted-programs.ts';
 import { analyzeScript } from '../../policy/shell/analyze.ts';
 
 export interface Command {
@@ -49,8 +50,12 @@ export async function scriptsOf({ argv, cwd, env }: Command): Promise<string[]> 
   const isFile = (word: string) =>
     FILE_LIKE.test(word.replace(/\$\{[^}]*\}|\$\([^)]*\)/g, '')) || pathsOf(word, folders).some(isRegularFile);
   const paths = commands.flatMap((words) => scriptWords(words, isFile)).flatMap((word) => pathsOf(word, folders));
-  return [...new Set(paths)].filter((path) => !existsSync(path) || isRegularFile(path));
+  const all = [...paths, ...commands.flatMap(namesRun).flatMap((name) => writableLink(name, env) ?? [])];
+  return [...new Set(all)].filter((path) => !existsSync(path) || isRegularFile(path));
 }
+
+const namesRun = ([program = '', ...args]: string[]): string[] =>
+  [program, ...(LAUNCHER.test(basename(program)) ? args : [])].filter((word) => /^\w[\w.+-]*$/.test(word));
 
 /** Where `npx NAME` and `python -m NAME` look first. For a hook, that is a tool which the user runs on the agent's work. */
 export function localPackagesOf({ argv: [program = '', ...args], cwd }: Command): string[] {
@@ -91,7 +96,6 @@ function scriptWords(words: string[], isFile: (word: string) => boolean): string
       ? rest.filter((_, before) => /^(?:-\w*f|--(?:from-)?file)$/.test(rest[before - 1] ?? ''))
       : [];
   });
-  // A program that is named without a path is looked for on the PATH, which has no folder that agents can write.
   return /[/$]/.test(program) ? [program, ...scripts] : scripts;
 }
 

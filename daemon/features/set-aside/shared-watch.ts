@@ -5,12 +5,14 @@ import { join } from 'node:path';
 import { serializer } from '../../../shared/domain/async.ts';
 import { watchesPath } from '../../../shared/node/home.ts';
 import { resolved } from '../../../shared/node/paths.ts';
-import type { Place } from '../../config/runs-later.ts';
+import { type Place, runsLaterIn } from '../../config/runs-later.ts';
+import { committedAt } from '../../machine/git/committed.ts';
 import type { GitFolders } from '../../machine/sandbox/git-folders.ts';
 import { Exposure } from '../../machine/watch/exposure.ts';
 import { storeWatch } from '../../machine/watch/stored.ts';
-import { Watch } from '../../machine/watch/watch.ts';
+import { Watch, type WatchState } from '../../machine/watch/watch.ts';
 import type { Services } from '../../runtime/turn.ts';
+import { gitOfDaemon } from '../../runtime/workspace.ts';
 
 /** Searches in the background are at least this far apart, and take at most a twentieth of the time. */
 const LEAST_REST_MS = 500;
@@ -37,7 +39,7 @@ export class SharedWatch {
   constructor(services: Services, { workspace, userHome, env }: Place, git: GitFolders, tell: (note: string) => void) {
     this.#services = services;
     this.#file = watchesPath(services.home, `${services.markVariable}-${randomUUID()}.json`);
-    const state = {
+    const state: WatchState = {
       place: { workspace, userHome, env: Object.fromEntries(GIT_VARIABLES.map((name) => [name, env[name]])) },
       mounted: git.owned,
       roots: [workspace, ...git.writable],
@@ -45,11 +47,18 @@ export class SharedWatch {
       since: Date.now(),
       guarded: [],
       known: null,
+      committed: [],
     };
     this.watch = new Watch(state, this.exposure, { onSetAside: tell, onChange: () => this.#store() });
     this.watch.glance();
     this.#store();
-    this.ready = this.search();
+    const committed =
+      git.owned.length > 0 ? committedAt(gitOfDaemon(services, env), workspace, runsLaterIn(state.place)) : [];
+    this.ready = this.#inOrder(async () => {
+      // The first command waits for this.
+      [state.committed] = await Promise.all([committed, this.#search(() => true, { skipsPackages: true })]);
+      if (state.committed.length > 0) this.#store();
+    });
   }
 
   /** Gives the function to call, once, when the command has its result. */
@@ -94,11 +103,11 @@ export class SharedWatch {
     rmSync(this.#file, { force: true });
   }
 
-  async #search(mayAct: () => boolean): Promise<void> {
+  async #search(mayAct: () => boolean, options?: { skipsPackages: boolean }): Promise<void> {
     const began = Date.now();
     this.#restsUntil = began + LEAST_REST_MS;
     try {
-      const found = await this.watch.search();
+      const found = await this.watch.search(options);
       if (mayAct()) await this.watch.inspect(found);
     } catch (error) {
       this.#services.log.warn({ err: error }, 'could not search a workspace for repositories');

@@ -40,6 +40,7 @@ const RUN_NO_PROGRAMS = [
   'config',
   'for-each-ref',
   'rev-parse',
+  'rev-list',
   'ls-tree',
   'commit-tree',
   'update-ref',

@@ -8,6 +8,9 @@ import { asideSuffix } from './set-aside.ts';
 /** More would keep the daemon's other work with files waiting. */
 const FOLDERS_AT_ONCE = 16;
 
+/** It often has far more folders than the rest of a project. */
+export const PACKAGES = 'node_modules';
+
 export interface Repositories {
   /** The folders that have a `.git`. */
   checkouts: string[];
@@ -19,11 +22,12 @@ export interface Search {
   roots: string[];
   /** What no command can write. */
   skipped: string[];
+  skipsPackages: boolean;
   /** Whether a command may have made a change at that time. */
   isExposed: (at: number) => boolean;
 }
 
-export async function findRepositories({ roots, skipped, isExposed }: Search): Promise<Repositories> {
+export async function findRepositories({ roots, skipped, skipsPackages, isExposed }: Search): Promise<Repositories> {
   const found: Repositories = { checkouts: [], gitFolders: [] };
   const pending = [...roots];
 
@@ -38,7 +42,7 @@ export async function findRepositories({ roots, skipped, isExposed }: Search): P
       // Nobody runs git in the rest of a `.git`, and its objects are many.
       if (!entry.isDirectory() || (isDotGit && entry.name !== 'modules' && entry.name !== 'worktrees')) continue;
       const path = join(folder, entry.name);
-      if (!skipped.includes(path)) pending.push(path);
+      if (!skipped.includes(path) && !(skipsPackages && entry.name === PACKAGES)) pending.push(path);
     }
   }
 

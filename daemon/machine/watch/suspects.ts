@@ -1,7 +1,7 @@
 // What, in a workspace, would make a program outside the sandbox run something.
 import { statSync } from 'node:fs';
-import { basename, dirname, join, relative, resolve, sep } from 'node:path';
-import { isInside, resolved } from '../../../shared/node/paths.ts';
+import { basename, dirname, join, relative, sep } from 'node:path';
+import { resolved } from '../../../shared/node/paths.ts';
 import { sha256 } from '../../../shared/node/secrets.ts';
 import {
   entriesIn,
@@ -12,6 +12,7 @@ import {
   settingsIn,
   smallFile,
 } from '../../config/git-files.ts';
+import { isHarmlessSetting } from './harmless.ts';
 
 export interface Suspect {
   path: string;
@@ -22,22 +23,6 @@ export interface Suspect {
   /** Its content less these marks, for a file that must stay. */
   without?(marks: string[]): string;
 }
-
-/** Git gains settings that name programs, so these are the ones that are known to name none. */
-const HARMLESS_KEYS = new RegExp(
-  `^(?:${[
-    'core\\.(?:repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|autocrlf|eol)',
-    'core\\.(?:safecrlf|sparsecheckout(?:cone)?|quotepath|longpaths|untrackedcache|sharedrepository|compression)',
-    '(?:user|author|committer)\\.(?:name|email|signingkey|useconfigonly)',
-    'remote\\..*\\.(?:url|pushurl|fetch|push|mirror|prune|tagopt|promisor|partialclonefilter|gh-resolved)',
-    'branch\\..*\\.(?!mergeoptions$)[^.]+',
-    'submodule\\.(?:active|.*\\.(?:url|active|branch|ignore|shallow))',
-    '(?:extensions|advice|color|index|pack|status)\\..*',
-    'init\\.defaultbranch|(?:commit|tag)\\.gpgsign|gc\\.auto|maintenance\\.auto|pull\\.(?:rebase|ff)|fetch\\.prune',
-    'push\\.(?:default|autosetupremote)|merge\\.(?:ff|conflictstyle)|diff\\.renames|receive\\.deny\\w+',
-    'lfs\\.(?:repositoryformatversion|.*\\.access)',
-  ].join('|')})$`,
-);
 
 /** By file of an unfinished rebase or cherry-pick, the lines that name a program. */
 const STEPS = {
@@ -81,7 +66,7 @@ export function inGitFolder(folder: string, workspace: string, isMounted: boolea
   const config = (name: string): Suspect[] => {
     const settings = settingsIn(join(folder, name));
     const reasonOf = ({ text }: Setting) => text || `${look(join(folder, name))?.ctimeMs}`;
-    const reasons = settings.filter((setting) => !isHarmless(setting, folder, workspace)).map(reasonOf);
+    const reasons = settings.filter((setting) => !isHarmlessSetting(setting, folder, workspace)).map(reasonOf);
     const keep = (isKept: (reason: string) => boolean) => settings.filter((setting) => isKept(reasonOf(setting)));
     return suspect(name, reasons, (isKept) =>
       keep(isKept)
@@ -116,13 +101,6 @@ export function inGitFolder(folder: string, workspace: string, isMounted: boolea
     ...linked('hooks'),
     ...(isMounted ? [] : hooksIn(join(folder, 'hooks'), folder)),
   ];
-}
-
-function isHarmless({ key, value }: Setting, folder: string, workspace: string): boolean {
-  // A submodule's folder names its files.
-  if (key === 'core.worktree') return isInside(workspace, resolved(resolve(folder, value)));
-  // An address such as `ext::COMMAND` names a program.
-  return HARMLESS_KEYS.test(key) && !/^[\w+.-]+::/.test(value);
 }
 
 /** The file at `path`, or those in that folder, by their content. Tools such as husky write the same hooks again and again. */

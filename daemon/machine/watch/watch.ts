@@ -5,7 +5,8 @@ import { yielding } from '../../../shared/node/yielding.ts';
 import { gitFolderAt, look, pointedTo } from '../../config/git-files.ts';
 import { gitPathsOf, type Place, runsLaterIn } from '../../config/runs-later.ts';
 import type { Exposure } from './exposure.ts';
-import { findRepositories, type Repositories } from './repositories.ts';
+import { holdsNothingNew } from './harmless.ts';
+import { findRepositories, PACKAGES, type Repositories } from './repositories.ts';
 import { changeTimesOf, setAside } from './set-aside.ts';
 import { guardedPath, hooksIn, inGitFolder, pointer, type Suspect } from './suspects.ts';
 
@@ -21,6 +22,8 @@ export interface WatchState {
   /** The marks that are the user's: of guarded paths, and in repositories. The latter are null until the first search ends. */
   guarded: string[];
   known: string[] | null;
+  /** The ids of the guarded files that branches held before the first command. A checkout may bring those. */
+  committed: string[];
 }
 
 /** These are judged by what they hold, since every repository has them. */
@@ -63,13 +66,15 @@ export class Watch {
     });
     // What has gone is forgotten, since a command could make it again.
     const before = new Set(this.#state.guarded);
-    const guarded = suspects.flatMap((suspect) => this.#judge(suspect, before, true));
+    const guarded = suspects.flatMap((suspect) =>
+      this.#judge(suspect, before, true, () => holdsNothingNew(suspect.path, this.#state.committed)),
+    );
     this.#state.guarded = guarded;
     if (guarded.length !== before.size || guarded.some((mark) => !before.has(mark))) this.#listener.onChange();
   }
 
-  search(): Promise<Repositories> {
-    return findRepositories({ ...this.#state, isExposed: (at) => this.#exposure.includes(at) });
+  search({ skipsPackages = false } = {}): Promise<Repositories> {
+    return findRepositories({ ...this.#state, skipsPackages, isExposed: (at) => this.#exposure.includes(at) });
   }
 
   /** Looks into what a search has found. */
@@ -124,23 +129,26 @@ export class Watch {
 
   #inspect(suspects: Suspect[]): void {
     const { size } = this.#known;
-    for (const suspect of suspects)
-      for (const mark of this.#judge(suspect, this.#known, !this.#hasSearched)) this.#known.add(mark);
+    for (const suspect of suspects) {
+      const mayBeOld = !this.#hasSearched || suspect.top.includes(`/${PACKAGES}/`, this.#state.place.workspace.length);
+      for (const mark of this.#judge(suspect, this.#known, mayBeOld)) this.#known.add(mark);
+    }
     if (this.#known.size > size && this.#hasSearched) this.#listener.onChange();
   }
 
   /**
    * Sets it aside if it has a new mark that may be a command's doing, and gives the marks that are the user's. Something old
-   * that no search has seen was moved from where none looks, unless it `mayBeOld`.
+   * that no search has seen was moved from where none looks, unless it `mayBeOld`. What `mayStay` is judged again
+   * each time, since a command that is running can still change it.
    */
-  #judge(suspect: Suspect, known: Set<string>, mayBeOld: boolean): string[] {
+  #judge(suspect: Suspect, known: Set<string>, mayBeOld: boolean, mayStay = () => false): string[] {
     const fresh = suspect.marks.filter((mark) => !known.has(mark));
     if (fresh.length === 0) return suspect.marks;
     const times = changeTimesOf(suspect);
     const isUsers =
       !times.some((at) => this.#exposure.includes(at)) && (mayBeOld || Math.max(...times) >= this.#state.since);
     if (isUsers || [...this.permitted].some(({ path }) => isInside(suspect.path, path))) return suspect.marks;
-    for (const note of setAside(suspect, fresh)) this.#listener.onSetAside(note);
+    if (!mayStay()) for (const note of setAside(suspect, fresh)) this.#listener.onSetAside(note);
     return [];
   }
 }

@@ -1,13 +1,12 @@
 import { existsSync } from 'node:fs';
 import { access, constants, stat, statfs } from 'node:fs/promises';
 import { homedir } from 'node:os';
-import { delimiter } from 'node:path';
 import { execa } from 'execa';
 import { messageOf } from '../../../shared/domain/errors.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import { followLinks } from '../../../shared/node/paths.ts';
 import { currentTick, scanProcesses, source } from '../../../shared/node/processes/table.ts';
-import { trustedEnv, trustedProgram } from '../../../shared/node/trusted-programs.ts';
+import { foldersLeftOut, trustedProgram } from '../../../shared/node/trusted-programs.ts';
 import { clusterSettingsOf } from '../../config/cluster.ts';
 import { loadConfig } from '../../config/load.ts';
 import { resolveModel } from '../../config/models.ts';
@@ -146,12 +145,9 @@ export const CHECKS: Record<string, Check> = {
   },
 
   async path({ home, env }) {
-    const trusted = trustedEnv(env, home).PATH?.split(delimiter) ?? [];
-    const skipped = (env.PATH ?? '').split(delimiter).filter((folder) => !trusted.includes(folder));
+    const skipped = foldersLeftOut(env, home);
     if (skipped.length === 0) return ok('agents can write to none of its folders');
-    return ok(
-      `agents can write to ${skipped.map((folder) => folder || '.').join(', ')}, so only their commands look there`,
-    );
+    return ok(`agents can write to ${skipped.join(', ')}, so only their commands look there`);
   },
 
   bash: () => versionOf('bash', fail, 'Install bash, which runs the commands of agents.'),
