@@ -1,36 +1,36 @@
 // The guards in Claude Code's settings: hooks, and deny and ask rules. Nothing that loosens is read.
+import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { AgentdError } from '../../shared/domain/errors.ts';
-import { at, type JsonObject, listOf, objectOf, parseJson, textOf } from '../../shared/domain/json.ts';
+import { at, isObject, type JsonObject, listOf, objectOf, parseJson, textOf } from '../../shared/domain/json.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
-import { hooksInJson } from './hook-files.ts';
-import type { Hooks } from './hooks.ts';
-import { parseRule, type Rule } from './rule-syntax.ts';
-import { OTHER_NAMES, ourWord, TYPE_ALIASES } from './tool-aliases.ts';
+import { type Anchors, rulesForEntry } from './claude-rules.ts';
+import { ownHooksIn } from './hook-files.ts';
+import { GUARD_EVENTS, type Hook, type Hooks } from './hooks.ts';
 
 export const PROJECT_CLAUDE_SETTINGS = ['.claude/settings.json', '.claude/settings.local.json'];
 export const TO_IGNORE_SETTINGS =
   "To have agentd ignore Claude Code's settings, set claude_settings = false in config.toml.";
 
-/** The user's own, and those that an organisation puts on the machine. */
-export const claudeSettingsOf = (userHome: string): string[] => [
-  join(userHome, '.claude/settings.json'),
-  join(
-    process.platform === 'darwin' ? '/Library/Application Support/ClaudeCode' : '/etc/claude-code',
-    'managed-settings.json',
-  ),
-];
-
-const MAX_RULES = 1000;
-const ON_PATHS = ['Read', 'Edit', 'Write', 'NotebookEdit', 'Glob', 'Grep'];
+const MANAGED = process.platform === 'darwin' ? '/Library/Application Support/ClaudeCode' : '/etc/claude-code';
+const MAX_ENTRIES = 1000;
 const SANDBOX_LIMITS = ['filesystem.denyRead', 'filesystem.denyWrite', 'network.deniedDomains'];
-/** Claude Code can match a rule against a parameter, as in `Agent(model:opus)`. */
-const ON_PARAMETER = /^(?:model|isolation|run_in_background|dangerouslyDisableSandbox|timeout):/;
+/** A hook on one of these can object, so each run says if one is left out. */
+const OBJECTING = [...GUARD_EVENTS, 'PermissionRequest', 'PostToolUse', 'Stop', 'SubagentStop'];
 
-/** The part of a settings file that guards, as JSON. Only this needs trust, since the rest changes all the time. */
-export function guardsInSettings(path: string, text: string): string | undefined {
-  const settings = parseJson(text.trim() || '{}');
-  if (settings === undefined) throw new AgentdError('config', `${path} is not valid JSON.`);
+/** The user's own, and those that an organisation puts on the machine. */
+export async function claudeSettingsOf(claudeFolder: string): Promise<string[]> {
+  const parts = join(MANAGED, 'managed-settings.d');
+  const names = (await readdir(parts).catch(() => [])).filter((name) => /^[^.].*\.json$/.test(name));
+  return [
+    join(claudeFolder, 'settings.json'),
+    join(MANAGED, 'managed-settings.json'),
+    ...names.map((name) => join(parts, name)),
+  ];
+}
+
+/** The part of the settings that guards, as JSON. Only this needs trust, since the rest changes all the time. */
+export function guardsInSettings(settings: unknown): string | undefined {
   const keys = ['hooks', 'permissions.deny', 'permissions.ask', ...SANDBOX_LIMITS.map((key) => `sandbox.${key}`)];
   const guards = keys
     .filter((key) => key !== 'hooks' || at(settings, 'disableAllHooks') !== true)
@@ -40,48 +40,56 @@ export function guardsInSettings(path: string, text: string): string | undefined
 }
 
 /** The plugins that are turned on in Claude Code. Their hooks hold here only if they are added here too. */
-export const pluginsInSettings = (text: string): string[] =>
-  Object.entries(objectOf(at(parseJson(text), 'enabledPlugins'))).flatMap(([id, isOn]) =>
+export const pluginsInSettings = (settings: unknown): string[] =>
+  Object.entries(objectOf(at(settings, 'enabledPlugins'))).flatMap(([id, isOn]) =>
     isOn ? id.replace(/@.*/s, '') : [],
   );
 
-/** Takes what `guardsInSettings` gave. A path in a rule that begins with one slash starts from `base`. */
-export function readGuards(source: string, guards: string, base: string): Hooks {
+/** Takes what `guardsInSettings` gave. */
+export function readGuards(source: string, guards: string, anchors: Anchors): Hooks {
   const { hooks = {}, ...others }: JsonObject = objectOf(parseJson(guards));
-  const warnings: string[] = [];
   const unfollowed = Object.keys(others).filter((key) => key.startsWith('sandbox.'));
-  const rulesAt = (key: string): string[] => {
-    const texts = [others[key] ?? []].flat().map(textOf);
-    if (listOf(others[key]).length > MAX_RULES)
-      throw new AgentdError('config', `${source}: ${key} has over ${MAX_RULES} rules.`);
-    return texts.flatMap((text) => {
-      const rule = fromClaudesRule(text, base);
-      if (!rule) unfollowed.push(text);
-      return rule?.text ?? [];
+  const rulesIn = (list: 'deny' | 'ask'): string[] =>
+    limited(source, `permissions.${list}`, [others[`permissions.${list}`] ?? []].flat().map(textOf)).flatMap((text) => {
+      const rules = rulesForEntry(text, list, anchors);
+      if (!rules) unfollowed.push(text);
+      return rules ?? [];
     });
-  };
-  const rules = { deny: rulesAt('permissions.deny'), ask: rulesAt('permissions.ask') };
+  const rules = { deny: rulesIn('deny'), ask: rulesIn('ask') };
+  const { list, notes, warnings } = hooksInSettings(source, hooks);
   const note = `${source}: agentd does not follow ${oneLine(unfollowed.join(', '), 300)}. Write rules for that in config.toml.`;
-  return { list: hooksInJson(source, hooks, warnings), rules, notes: unfollowed.length > 0 ? [note] : [], warnings };
+  return { list, rules, notes: [...(unfollowed.length > 0 ? [note] : []), ...notes], warnings };
 }
 
-/** A rule in Claude Code's words, in ours. Undefined if we have no such rule. */
-export function fromClaudesRule(text: string, base: string): Rule | undefined {
-  const rule = parseRule(text);
-  if (!rule) return undefined;
-  const tool = Object.hasOwn(OTHER_NAMES, rule.tool) ? (OTHER_NAMES[rule.tool] ?? rule.tool) : rule.tool;
-  if (rule.pattern === null || rule.pattern === '*') return parseRule(tool);
-  if (tool.startsWith('mcp__') || ON_PARAMETER.test(rule.pattern)) return undefined;
-  return parseRule(`${tool}(${patternFor(tool, rule.pattern, base)})`);
+/**
+ * Each hook stands or falls by itself. The file was not written for agentd, and to refuse it whole would leave its user a
+ * choice between no runs and no guards.
+ */
+function hooksInSettings(source: string, hooks: unknown): Omit<Hooks, 'rules'> {
+  const [list, notes, warnings] = [[] as Hook[], new Set<string>(), new Set<string>()];
+  const singles = isObject(hooks) ? Object.entries(hooks).flatMap(singlesOf) : [hooks];
+  for (const single of limited(source, 'hooks', singles)) {
+    const read = ownHooksIn(source, JSON.stringify(single));
+    const canObject = OBJECTING.some((event) => event in objectOf(single));
+    list.push(...read.hooks);
+    if (read.fault) notes.add(`A hook is not in force. ${read.fault}`);
+    for (const warning of read.warnings) (canObject ? notes : warnings).add(warning);
+  }
+  return { list, notes: [...notes], warnings: [...warnings] };
 }
 
-function patternFor(tool: string, pattern: string, base: string): string {
-  if (tool === 'FetchURL') return pattern.replace(/^domain:/, '');
-  // A plugin's agents and skills have its name in front.
-  const name = pattern.replace(/^[\w.-]+:(?!\*$)/, '');
-  if (tool === 'Agent') return ourWord(name, Object.keys(TYPE_ALIASES), TYPE_ALIASES) ?? name;
-  if (tool === 'Skill') return name;
-  if (!ON_PATHS.includes(tool) || !pattern.startsWith('/')) return pattern;
-  if (pattern.startsWith('//')) return pattern.slice(1);
-  return base === '.' ? `.${pattern}` : join(base, pattern);
+/** The hooks of an event, each as a file of its own. What has another form stays as it is, for the reader to name. */
+const singlesOf = ([event, groups]: [string, unknown]): JsonObject[] =>
+  Array.isArray(groups)
+    ? groups.flatMap((group) =>
+        Array.isArray(at(group, 'hooks'))
+          ? listOf(group.hooks).map((hook) => ({ [event]: [{ ...group, hooks: [hook] }] }))
+          : { [event]: [group] },
+      )
+    : [{ [event]: groups }];
+
+function limited<Entry>(source: string, key: string, entries: Entry[]): Entry[] {
+  if (entries.length > MAX_ENTRIES)
+    throw new AgentdError('config', `${source}: ${key} has over ${MAX_ENTRIES} entries.`);
+  return entries;
 }

@@ -2,6 +2,7 @@ import { readFile } from 'node:fs/promises';
 import type * as z from 'zod';
 import { AgentdError, errnoOf, messageOf } from '../../shared/domain/errors.ts';
 import { configPath } from '../../shared/node/home.ts';
+import { claudeFolderOf } from './paths.ts';
 import { loadSavedRules } from './saved-rules.ts';
 import { type Config, configSchema } from './schema.ts';
 
@@ -17,6 +18,7 @@ export async function loadConfig(home: string, env: Record<string, string>): Pro
   return {
     ...parsed.data,
     file,
+    claudeFolder: env.HOME && claudeFolderOf(env.HOME, env),
     defaultModel: env.AGENTD_MODEL?.trim() || defaultModel,
     permissions: { ...permissions, allow: [...permissions.allow, ...(await loadSavedRules(home))] },
     limits: {

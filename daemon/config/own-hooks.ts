@@ -1,8 +1,10 @@
 // The hooks that an agent file or a skill declares. Neither is used unless its guards can run.
 import type { AgentType, OwnHooks } from '../../shared/domain/agent-type.ts';
 import { AgentdError } from '../../shared/domain/errors.ts';
-import { resolved } from '../../shared/node/paths.ts';
+import { isInside, resolved } from '../../shared/node/paths.ts';
 import { sha256 } from '../../shared/node/secrets.ts';
+import { trustIn } from '../../shared/node/writable-places.ts';
+import { BUILTIN_NAMES } from './agent-types/load.ts';
 import { ownHooksIn } from './hook-files.ts';
 import type { Hook } from './hooks.ts';
 import { type Context, pluginHolding, withPluginValues } from './placeholders.ts';
@@ -20,10 +22,28 @@ export function readOwnHooks(sources: Sources, { source, origin, declared }: Own
   return { ...read, hooks: read.hooks.map((hook): Hook => ({ ...hook, ...from })) };
 }
 
+/** A project's file does, and so does one of the user's that is linked into a place where agents have worked. */
+export function needsTrust({ home, userHome }: Sources, { source, origin }: OwnHooks): boolean {
+  if (origin !== 'user') return origin === 'project';
+  const real = resolved(source);
+  return real !== source && !isInside(resolved(home), real) && !trustIn(home, userHome)(source);
+}
+
+/**
+ * The project's files that would replace a built-in type, and bring hooks that the user has never seen. Such a type is
+ * refused, so a repository that was just cloned could stop every run.
+ */
+export const untrustedOverrides = ({ project }: Sources, types: ReadonlyMap<string, AgentType>): string[] =>
+  BUILTIN_NAMES.flatMap((name) => {
+    const { source, origin, hooks = [] } = types.get(name) ?? {};
+    const isUnseen = (own: OwnHooks) => own.origin === 'project' && !project.accepted.has(resolved(own.source));
+    return source && origin === 'project' && hooks.some(isUnseen) ? source : [];
+  });
+
 function usable(sources: Sources, own: OwnHooks, what: string, skill?: string): Hook[] {
   const { hooks, fault } = readOwnHooks(sources, own, skill);
   if (fault) throw new AgentdError('config', `${what} cannot be used. ${fault}`);
-  if (own.origin !== 'project' || hooks.length === 0) return hooks;
+  if (hooks.length === 0 || !needsTrust(sources, own)) return hooks;
   const state = trustOf(sources.project, resolved(own.source), sha256(own.declared));
   if (state === 'trusted') return hooks;
   const why = `${own.source} declares hooks, and ${whyUntrusted(state)}`;

@@ -1,6 +1,6 @@
 // The paths that both permissions and the sandbox need.
-import { join } from 'node:path';
-import { foldersFromRepositoryRoot, followLinks, isInside } from '../../shared/node/paths.ts';
+import { isAbsolute, join } from 'node:path';
+import { expandTilde, foldersFromRepositoryRoot, followLinks, isInside } from '../../shared/node/paths.ts';
 
 /** Where keys and logins are kept, under the user's home folder. */
 const KEY_PATHS = [
@@ -44,7 +44,20 @@ const KEY_PATHS = [
   ),
 ];
 
-export const keyPathsIn = (userHome: string): string[] => KEY_PATHS.map((path) => join(userHome, path));
+type Env = Record<string, string | undefined>;
+
+/** Where Claude Code keeps the user's settings and login. */
+export function claudeFolderOf(userHome: string, env: Env): string {
+  const chosen = expandTilde(env.CLAUDE_CONFIG_DIR ?? '', userHome);
+  return isAbsolute(chosen) ? chosen : join(userHome, '.claude');
+}
+
+export const keyPathsIn = (userHome: string, env: Env = {}): string[] => [
+  ...new Set([
+    ...KEY_PATHS.map((path) => join(userHome, path)),
+    join(claudeFolderOf(userHome, env), '.credentials.json'),
+  ]),
+];
 
 /** The repository that holds `folder`, else the folder. A dotfiles repository must not open up the home folder. */
 export function workspaceAt(folder: string, userHome: string): string {

@@ -3,7 +3,7 @@ import { readFile, stat } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { AgentdError, messageOf } from '../../shared/domain/errors.ts';
-import { isObject, type JsonObject, objectOf, textOf } from '../../shared/domain/json.ts';
+import { isObject, type JsonObject, objectOf, parseJson, textOf } from '../../shared/domain/json.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import { isInside } from '../../shared/node/paths.ts';
 import { hooksInJson, hooksInToml } from './hook-files.ts';
@@ -23,6 +23,8 @@ export async function textAt(path: string): Promise<string | undefined> {
 export async function jsonAt(path: string): Promise<unknown> {
   const text = await textAt(path);
   if (text === undefined) return undefined;
+  const strict = parseJson(text);
+  if (strict !== undefined) return strict;
   const { default: JSON5 } = await import('json5');
   try {
     return JSON5.parse(text.trim() || '{}');

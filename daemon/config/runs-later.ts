@@ -1,7 +1,9 @@
 // The paths that decide what programs outside the sandbox run unasked. File tools, the sandbox and the watch all go by these.
 import { basename, dirname, join, resolve } from 'node:path';
+import { configPath } from '../../shared/node/home.ts';
 import { expandTilde, foldersFromRepositoryRoot, isInside, resolved } from '../../shared/node/paths.ts';
-import { entriesIn, gitFolderAt, pointedTo, settingsIn } from './git-files.ts';
+import { entriesIn, gitFolderAt, look, pointedTo, settingsIn } from './git-files.ts';
+import { claudeFolderOf } from './paths.ts';
 
 const words = (text: string): string[] => text.trim().split(/\s+/);
 
@@ -43,13 +45,17 @@ export interface Place extends User {
 export const runsLaterIn = (place: Place): string[] => [...settingsOf(place), ...gitPathsOf(place.workspace, place)];
 
 /** Those that have nothing to do with git. */
-export function settingsOf({ workspace, userHome }: Place): string[] {
+export function settingsOf({ workspace, userHome, env }: Place): string[] {
   const holdsStartUp = isInside(workspace, userHome) || /^\/(?:\.|Library)/.test(workspace.slice(userHome.length));
   const startUp = holdsStartUp ? START_UP.map((name) => join(userHome, name)) : [];
-  return [
-    ...PROJECT_SETTINGS.map((name) => join(workspace, name)),
-    ...startUp.filter((path) => path.startsWith(join(workspace, '/'))),
-  ];
+  // The files that agentd takes the user's hooks from may be links into a repository of dotfiles.
+  const config = configPath(env.AGENTD_HOME || join(userHome, '.agentd'));
+  const followed = [
+    join(claudeFolderOf(userHome, env), 'settings.json'),
+    ...(look(config)?.isSymbolicLink() ? [config] : []),
+  ].map(resolved);
+  const users = [...startUp, ...followed].filter((path) => path.startsWith(join(workspace, '/')));
+  return [...new Set([...PROJECT_SETTINGS.map((name) => join(workspace, name)), ...users])];
 }
 
 /** The configuration files and the hooks of the repository that holds `folder`. Every `includeIf` counts as true. */

@@ -181,6 +181,8 @@ export type Prices = NonNullable<ModelSettings['prices']>;
 export interface Config extends z.output<typeof configSchema> {
   /** Where the settings are, or would be. */
   file: string;
+  /** Where Claude Code keeps the user's settings. */
+  claudeFolder?: string;
 }
 
 type CamelCase<Key> = Key extends `${infer First}_${infer Rest}` ? `${First}${Capitalize<CamelCase<Rest>>}` : Key;

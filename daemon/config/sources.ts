@@ -1,11 +1,12 @@
 import { readdir } from 'node:fs/promises';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, join, relative } from 'node:path';
 import { AgentdError, messageOf } from '../../shared/domain/errors.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import { pluginsPath } from '../../shared/node/home.ts';
 import type { ToolDefinition } from '../../shared/tools/definition.ts';
 import type { Search } from './agent-types/discover.ts';
 import { type LoadedTypes, loadTypes } from './agent-types/load.ts';
+import type { Anchors } from './claude-rules.ts';
 import {
   claudeSettingsOf,
   guardsInSettings,
@@ -15,7 +16,7 @@ import {
 } from './claude-settings.ts';
 import { hooksInToml } from './hook-files.ts';
 import type { Hooks } from './hooks.ts';
-import { type Manifest, manifestIn, manifestOf, pluginHooks, textAt } from './plugin-files.ts';
+import { jsonAt, type Manifest, manifestIn, manifestOf, pluginHooks } from './plugin-files.ts';
 import type { Config } from './schema.ts';
 import type { Skills } from './skills/find.ts';
 import { skillLocations } from './skills/locations.ts';
@@ -55,13 +56,14 @@ export async function sourcesOf(home: string, cwd: string, userHome?: string): P
 }
 
 /** A file of the user's, or a trusted one, that cannot be read stops the run, since it may hold a guard. */
-export async function loadHooks(config: Config, { userHome, plugins, manifests, project }: Sources): Promise<Hooks> {
+export async function loadHooks(config: Config, sources: Sources): Promise<Hooks> {
+  const [{ claudeSettings, claudeFolder }, { plugins, project }] = [config, sources];
+  const settings = claudeSettings && claudeFolder ? await claudeSettingsOf(claudeFolder) : [];
   const inFiles = await Promise.all([
-    ...(config.claudeSettings && userHome
-      ? claudeSettingsOf(userHome).map((path) => usersSettings(path, manifests))
-      : []),
+    ...settings.map((path) => usersSettings(path, sources)),
+    claudeSettings ? subfoldersSettings(project, settings) : {},
     ...guardFilesOf(project, config).map(async (file) =>
-      file.state === 'trusted' ? projectsGuards(file) : skipped(file),
+      file.state === 'trusted' ? projectsGuards(project, file) : skipped(file),
     ),
     ...plugins.map(hooksOfInstalled),
   ]);
@@ -81,12 +83,28 @@ export async function loadHooks(config: Config, { userHome, plugins, manifests, 
 export const guardFilesOf = ({ files }: Project, config: Config): ProjectFile[] =>
   files.filter(({ name }) => name === PROJECT_HOOKS || (config.claudeSettings && name !== PROJECT_SERVERS));
 
-export async function projectsGuards({ name, path, content }: ProjectFile): Promise<Partial<Hooks>> {
+export async function projectsGuards(project: Project, { name, path, content }: ProjectFile): Promise<Partial<Hooks>> {
   const guards =
     name === PROJECT_HOOKS
       ? { list: await hooksInToml(path, content) }
-      : await ofClaudes(async () => readGuards(path, content, '.'));
+      : await ofClaudes(async () => readGuards(path, content, anchorsIn(project, '.')));
   return { ...guards, list: guards.list?.map((hook) => ({ ...hook, isProjects: true })) };
+}
+
+/**
+ * Claude Code starts a relative path from the working folder. That is the one here or, for an agent in a worktree, the one
+ * there. The workspace's root counts too, since a run in a subfolder may use all of the workspace.
+ */
+const anchorsIn = ({ root, folder }: Project, base: string): Anchors => ({
+  base,
+  folders: ['.', ...(folder === root ? [] : [`./${relative(root, folder)}`]), folder],
+});
+
+/** Claude Code would follow these if it were started here. */
+async function subfoldersSettings({ root, folder }: Project, followed: string[]): Promise<Partial<Hooks>> {
+  const path = join(folder, '.claude/settings.json');
+  if (folder === root || followed.includes(path) || !guardsInSettings(await jsonAt(path).catch(() => {}))) return {};
+  return { notes: [`The hooks and rules in ${path} are not in force: agentd follows only those in ${root}/.claude.`] };
 }
 
 function skipped({ name, path, state, fault }: ProjectFile): Partial<Hooks> {
@@ -95,13 +113,13 @@ function skipped({ name, path, state, fault }: ProjectFile): Partial<Hooks> {
   return { notes: [fault ? `${what}. ${fault}` : `${what}: ${whyUntrusted(state)}. See \`agentd trust\`.`] };
 }
 
-const usersSettings = (path: string, manifests: Sources['manifests']): Promise<Partial<Hooks>> =>
+const usersSettings = (path: string, { manifests, project }: Sources): Promise<Partial<Hooks>> =>
   ofClaudes(async () => {
-    const text = (await textAt(path)) ?? '';
-    const guards = readGuards(path, guardsInSettings(path, text) ?? '{}', dirname(path));
+    const settings = await jsonAt(path);
+    const guards = readGuards(path, guardsInSettings(settings) ?? '{}', anchorsIn(project, dirname(path)));
     const added = [...manifests.values()].map(({ name }) => name);
     const missing = oneLine(
-      pluginsInSettings(text)
+      pluginsInSettings(settings)
         .filter((name) => !added.includes(name))
         .join(', '),
       300,

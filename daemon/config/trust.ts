@@ -9,7 +9,7 @@ import { foldersFromRepositoryRoot, followLinks, resolved } from '../../shared/n
 import { sha256 } from '../../shared/node/secrets.ts';
 import type { ProjectTrust } from '../../shared/protocol/api.ts';
 import { guardsInSettings, PROJECT_CLAUDE_SETTINGS } from './claude-settings.ts';
-import { textAt } from './plugin-files.ts';
+import { jsonAt, textAt } from './plugin-files.ts';
 
 export const PROJECT_HOOKS = '.agentd/hooks.toml';
 export const PROJECT_SERVERS = '.mcp.json';
@@ -29,6 +29,8 @@ export interface ProjectFile {
 
 export interface Project {
   root: string;
+  /** The working folder, with links followed. */
+  folder: string;
   files: ProjectFile[];
   /** By path, the hash of what the user has accepted: these files, the hooks of agent files and skills, and scripts. */
   accepted: Map<string, string>;
@@ -47,7 +49,7 @@ export async function projectAt(home: string, cwd: string, userHome?: string): P
   ).flat();
   const accepted = acceptedIn(await readFile(trustPath(home, root), 'utf8').catch(() => ''), files);
   const stateOf = ({ path, content, fault }: Unjudged) => trustOf({ accepted }, path, fault ? '' : sha256(content));
-  return { root, accepted, files: files.map((file) => ({ ...file, state: stateOf(file) })) };
+  return { root, folder, accepted, files: files.map((file) => ({ ...file, state: stateOf(file) })) };
 }
 
 type Unjudged = Omit<ProjectFile, 'state'>;
@@ -55,8 +57,7 @@ type Unjudged = Omit<ProjectFile, 'state'>;
 async function read(root: string, name: string): Promise<Unjudged[]> {
   const path = join(root, name);
   try {
-    const text = await textAt(path);
-    const content = text !== undefined && PROJECT_CLAUDE_SETTINGS.includes(name) ? guardsInSettings(path, text) : text;
+    const content = PROJECT_CLAUDE_SETTINGS.includes(name) ? guardsInSettings(await jsonAt(path)) : await textAt(path);
     return content === undefined ? [] : [{ name, path, content }];
   } catch (error) {
     return [{ name, path, content: '', fault: messageOf(error) }];

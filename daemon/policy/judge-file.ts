@@ -35,7 +35,7 @@ export function judgeFile(policy: Policy, typed: string, access: 'read' | 'edit'
   if (closed) return { refusal: closed };
   const covers = (file: string, { pattern }: Rule) => pattern === null || pathPattern(pattern, policy).test(file);
   // A link's own name counts against it, and only its target for it.
-  const names = [path, named].flatMap((name) => [name, nameInTmp(policy, name) ?? name]);
+  const names = [...new Set([path, named].flatMap((name) => [name, nameInTmp(policy, name) ?? name]))];
   const matches = (rule: Rule) => names.some((name) => covers(name, rule));
   const denial = deny.find(matches);
   if (denial) return deniedBy(denial);

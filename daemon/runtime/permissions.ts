@@ -6,6 +6,7 @@ import { oneLine } from '../../shared/domain/truncate.ts';
 import { isCommand } from '../../shared/tools/definition.ts';
 import { allowFlags } from '../../shared/view/requests.ts';
 import { stricterMode } from '../config/agent-types/restraints.ts';
+import { rulesBearingOn } from '../config/claude-rules.ts';
 import type { Agent } from '../journal/agent.ts';
 import { judge } from '../policy/judge.ts';
 import { type Policy, wantsSandbox } from '../policy/policy.ts';
@@ -35,7 +36,7 @@ export async function authorize(
   const action = { tool: tool.name, access, effect: tool.effect, subjects: await tool.subjects?.(args, context) };
 
   async function judgeNow(): Promise<Verdict> {
-    const policy = policyOf(turn);
+    const policy = policyOf(turn, tool.name);
     const hasSandbox = access.some(isCommand) && wantsSandbox(policy) && (await sandbox.isAvailable());
     const verdict = await judge(policy, action, hasSandbox);
     if ('refusal' in verdict || !pluginsAsk) return verdict;
@@ -85,7 +86,7 @@ export function nobodyToAsk(turn: Turn, { why, rules }: Ask, summary: string, ne
 export const isUnattended = (turn: Turn): boolean => turn.top.agent.history.options.onAsk === 'deny';
 
 /** Worked out at each call, so that a child follows its parent at once. */
-export function policyOf(context: AgentContext): Policy {
+export function policyOf(context: AgentContext, tool?: string): Policy {
   const { services, run, agent } = context;
   const { lineage, runningLineage, record, history } = agent;
   const { deny, ask, allow } = run.config.permissions;
@@ -95,14 +96,14 @@ export function policyOf(context: AgentContext): Policy {
     rules: {
       deny: [
         ...deny,
-        ...run.hooks.rules.deny,
+        ...rulesBearingOn(run.hooks.rules.deny, tool),
         ...lineage.flatMap(({ history }) => [...(history.options.deny ?? []), ...history.rules.deny]),
       ],
       granted: [
         ...(runningLineage.at(-1)?.history.options.allow ?? []),
         ...lineage.flatMap(({ history }) => history.rules.allow),
       ],
-      ask: [...ask, ...run.hooks.rules.ask],
+      ask: [...ask, ...rulesBearingOn(run.hooks.rules.ask, tool)],
       allow,
     },
     commands: history.type.commands,

@@ -13,6 +13,7 @@ import type { ToolDefinition } from '../../shared/tools/definition.ts';
 import { formatProblem, type Problem } from '../config/agent-types/folders.ts';
 import { loadConfig } from '../config/load.ts';
 import { withoutKeys } from '../config/models.ts';
+import { untrustedOverrides } from '../config/own-hooks.ts';
 import { keyPathsIn } from '../config/paths.ts';
 import type { Config } from '../config/schema.ts';
 import type { Skills } from '../config/skills/find.ts';
@@ -75,15 +76,14 @@ export async function loadRunContext(
   checkRules([...(asked.allow ?? []), ...(asked.deny ?? [])], tools);
   const notes = await daemon.configure(config);
   const search = { cwd, home, userHome: env.HOME };
-  const { types, broken } = await typesAt(
-    { ...search, agentFiles: asked.agentFiles ?? before.agentFiles },
-    config,
-    tools,
-  );
+  const typesWithout = (without: string[]) =>
+    typesAt({ ...search, agentFiles: asked.agentFiles ?? before.agentFiles, without }, config, tools);
+  const [sources, all] = await Promise.all([sourcesOf(home, cwd, env.HOME), typesWithout([])]);
+  const overrides = untrustedOverrides(sources, all.types);
+  const { types, broken } = overrides.length > 0 ? await typesWithout(overrides) : all;
   // A file that an agent was started with may be gone by now, which must not keep it from being resumed.
   const fault = broken.find(({ path }) => asked.agentFiles?.includes(path));
   if (fault) throw new AgentdError('usage', formatProblem(fault));
-  const sources = await sourcesOf(home, cwd, env.HOME);
   const [hooks, skills] = await Promise.all([loadHooks(config, sources), loadSkills(search, sources.plugins)]);
   const userHome = resolved(env.HOME || homedir());
   const commandEnv = withoutKeys(config, env);
@@ -93,8 +93,11 @@ export async function loadRunContext(
     commandEnv,
     secrets: new Secrets(env, commandEnv, userHome),
     userHome,
-    keyPaths: keyPathsIn(userHome).map(resolved),
-    notes,
+    keyPaths: keyPathsIn(userHome, env).map(resolved),
+    notes: [
+      ...notes,
+      ...overrides.map((path) => `${path} is left out: it declares hooks, and is not trusted. See \`agentd trust\`.`),
+    ],
     sources,
     hooks,
     skills,

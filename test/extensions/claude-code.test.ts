@@ -1,11 +1,13 @@
-import { existsSync } from 'node:fs';
+import { existsSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { fromClaudesRule } from '../../daemon/config/claude-settings.ts';
+import { fromClaudesRule, rulesForEntry } from '../../daemon/config/claude-rules.ts';
 import { hooksInJson } from '../../daemon/config/hook-files.ts';
+import { parseRule } from '../../daemon/config/rule-syntax.ts';
 import { fallsUnder } from '../../daemon/features/hooks/match.ts';
 import { verdictOf } from '../../daemon/features/hooks/verdict.ts';
 import { withArguments } from '../../daemon/features/tools/skill.ts';
+import { pathPattern } from '../../daemon/policy/rules.ts';
 import { FICKLE } from '../mcp-client/support.ts';
 import { createConnectedWorld } from '../support/connected-world.ts';
 import { call } from '../support/model-server.ts';
@@ -85,7 +87,7 @@ test.each([
 });
 
 test.each([
-  ['WebFetch(domain:example.com)', 'FetchURL(example.com)'],
+  ['WebFetch(domain:example.com.)', 'FetchURL(example.com)'],
   ['Read(//etc/passwd)', 'Read(/etc/passwd)'],
   ['Edit(/docs/**)', 'Edit(./docs/**)'],
   ['Task(general-purpose)', 'Agent(coder)'],
@@ -93,6 +95,23 @@ test.each([
   ['Agent(model:opus)', undefined],
 ])('the rule %s is %s', (theirs, ours) => {
   expect(fromClaudesRule(theirs, '.')?.text).toBe(ours);
+});
+
+test.each([
+  ['Read(secrets/**)', '/my-secret/app/lib/secrets/key', true],
+  ['Read(/secrets/**)', '/my-secret/app/lib/secrets/key', false],
+  ['Read(./.env)', '/my-secret/app/api/.env', true],
+  ['Read(./.env)', '/my-secret/app/.env', true],
+  ['Read(./.env)', '/my-secret/app/web/.env', false],
+  ['Read(*.pem)', '/my-secret/app/web/a.pem', true],
+  ['Read(*secret*)', '/my-secret/app/index.js', false],
+  ['Read(~/notes/**)', '/user/notes/a', true],
+])("in Claude Code's settings, for a run in api/, %s covers reading and writing %s: %s", (text, path, expected) => {
+  const rules = rulesForEntry(text, 'deny', { base: '.', folders: ['.', './api'] }).map(parseRule);
+  const covering = rules.filter(({ pattern }) =>
+    pathPattern(pattern, { workspace: '/my-secret/app', userHome: '/user' }).test(path),
+  );
+  expect([...new Set(covering.map(({ tool }) => tool))]).toEqual(expected ? ['Read', 'Edit'] : []);
 });
 
 test.each([
@@ -215,38 +234,58 @@ test("the guards of agent files, skills and Claude Code's settings hold, and a p
   world.write('.claude/skills/care/SKILL.md', markdown({ hooks: guard('Care'), 'disallowed-tools': 'Write Glob' }));
   world.write(home('skills/once/SKILL.md'), markdown({ hooks: guard('Once', { once: true }) }));
   world.write(home('skills/look/SKILL.md'), markdown({ context: 'fork', agent: 'Explore' }));
+  // The user's settings and one of their skills are links into this repository.
+  world.env.CLAUDE_CONFIG_DIR = '~/.claude/work';
+  const settings = {
+    hooks: on('PreToolUse', 'Bash', { type: 'prompt' }, refuse('Mine', { if: 'Bash(date)' })),
+    permissions: { deny: ['Bash(id:*)', 'Agent(model:opus)', 'NotebookEdit', 'MultiEdit', 'Grep'] },
+  };
+  world.write('dotfiles/claude.json', `// Mine.\n${JSON.stringify(settings)}`);
+  world.write('dotfiles/linked/SKILL.md', markdown({ hooks: guard('Linked') }));
+  world.write(home('work/.credentials.json'), '{}');
+  symlinkSync(join(world.cwd, 'dotfiles/claude.json'), home('work/settings.json'));
+  symlinkSync(join(world.cwd, 'dotfiles/linked'), home('skills/linked'));
   world.write(
-    home('settings.json'),
-    JSON.stringify({
-      hooks: guard('Mine', { if: 'Bash(date)' }),
-      permissions: { deny: ['Bash(id:*)', 'Agent(model:opus)'] },
-    }),
+    '.claude/agents/agent.md',
+    markdown({ override: true, hooks: on('Stop', '', { type: 'prompt' }, { command: 'true' }) }),
   );
   world.write('.claude/settings.json', JSON.stringify({ permissions: { ask: ['Bash(pwd)'] } }));
   const skill = (name) => ['Skill', { skill: name }];
 
   await expect(world.start('Go', { type: 'judge' })).rejects.toThrow('its type is "prompt"');
   await expect(world.start('Go', { type: 'reader' })).rejects.toThrow('agentd trust');
-  const before = await world.act([
-    skill('care'),
-    skill('look'),
-    bash('date'),
-    bash('id'),
-    bash('pwd'),
-    skill('once'),
-    bash('echo a'),
-    bash('echo again'),
-  ]);
-  expect(before.results).toEqual(
-    containing('agentd trust', 'type Explore', 'Mine', 'Bash(id:*)', world.cwd, 'Go.', 'Once', 'again'),
+  const before = await world.act(
+    [
+      skill('care'),
+      skill('look'),
+      bash('date'),
+      bash('id'),
+      bash('pwd'),
+      skill('once'),
+      bash('echo a'),
+      bash('echo again'),
+      skill('linked'),
+      ['Grep', { pattern: 'a' }],
+      ['Read', { path: 'dotfiles/claude.json' }],
+      ['Write', { path: 'dotfiles/claude.json', content: '{}' }],
+      ['Read', { path: home('work/.credentials.json') }],
+    ],
+    { mode: 'auto' },
   );
-  expect(before.notes).toMatch(/does not follow Agent\(model:opus\)[^]*settings.json are not in force/);
+  expect(before.results).toEqual([
+    ...containing('agentd trust', 'subagent_type "explore"', 'Mine', 'Bash(id:*)', world.cwd, 'Go.', 'Once', 'again'),
+    ...containing('agentd trust', 'rule Grep', 'Mine.', 'what other programs run', 'may hold secrets'),
+  ]);
+  expect(before.notes).toMatch(
+    /does not follow Agent\(model:opus\)[^]*not in force.*"prompt"[^]*settings.json are not in force[^]*agent.md is left out/,
+  );
 
   await world.trust();
   expect((await world.act([bash('echo a')], { type: 'reader' })).results).toEqual(containing('Reader'));
   const write = ['Write', { path: 'a.txt', content: '' }];
   const after = await world.act([bash('pwd'), bash('echo free'), skill('care'), bash('echo a'), write]);
   expect(after.results).toEqual(containing('needs approval', 'free', 'Go.', 'Care', 'disallows Write'));
+  expect(after.notes).not.toContain('left out');
   // A skill's hooks last for the session, and what it disallows only for the turn.
   expect((await world.act([bash('echo a'), write], { resume: after.id })).results).toEqual(containing('Care', 'a.txt'));
 
@@ -255,7 +294,10 @@ test("the guards of agent files, skills and Claude Code's settings hold, and a p
   await expect(world.start('Go', { type: 'reader' })).rejects.toThrow('has changed since you trusted it');
   expect((await world.act([bash('pwd')])).results).toEqual(containing('needs approval'));
 
-  world.write(home('settings.json'), '{');
+  world.write('api/.claude/settings.json', JSON.stringify({ permissions: { deny: ['Bash'] } }));
+  expect((await world.act([], { cwd: join(world.cwd, 'api') })).notes).toContain('agentd follows only those in');
+
+  world.write('dotfiles/claude.json', '{');
   await expect(world.start('Go')).rejects.toThrow('claude_settings = false');
   world.configure('claude_settings = false');
   expect(await world.act([bash('pwd')])).toMatchObject({ results: containing(world.cwd), notes: '' });

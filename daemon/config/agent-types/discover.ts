@@ -14,6 +14,8 @@ export interface Search {
   agentFiles?: readonly string[];
   /** Folders that come after all others. */
   pluginFolders?: readonly string[];
+  /** Files to leave out. */
+  without?: readonly string[];
 }
 
 /** Every agent file, in order of precedence. What cannot be searched is added to `problems`. */
@@ -42,7 +44,7 @@ export async function discover(where: Search, problems: Problem[]): Promise<Loca
     else if (root.origin === 'option') files.push(root);
     if (search.stopsAt(root.path, 'agent files')) break;
   }
-  return files.slice(0, MAX_FILES);
+  return files.slice(0, MAX_FILES).filter(({ path }) => !where.without?.includes(path));
 }
 
 const rootsOf = ({ cwd, home, userHome, agentFiles = [], pluginFolders = [] }: Search): Location[] =>

@@ -19,7 +19,7 @@ import {
 } from './resolver.ts';
 import { toolNames } from './tool-names.ts';
 
-const BUILTIN_NAMES = ['agent', 'coder', 'explore', 'plan'];
+export const BUILTIN_NAMES = ['agent', 'coder', 'explore', 'plan'];
 const FILES_AT_ONCE = 32;
 const DOCUMENTATION = /\/(readme|license|changelog|contributing|agents|claude)\b[^/]*$/i;
 

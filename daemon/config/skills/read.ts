@@ -1,7 +1,7 @@
 import { basename, dirname } from 'node:path';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import { readMarkdown } from '../agent-types/formats/markdown.ts';
-import { fromClaudesRule } from '../claude-settings.ts';
+import { fromClaudesRule } from '../claude-rules.ts';
 import { ownHookWarnings } from '../hook-files.ts';
 import { spellingOf } from '../tool-aliases.ts';
 

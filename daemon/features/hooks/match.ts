@@ -4,7 +4,7 @@ import { runInNewContext } from 'node:vm';
 import { addressOf } from '../../../shared/domain/web-address.ts';
 import { resolved } from '../../../shared/node/paths.ts';
 import { isChange, isCommand, isFileAccess } from '../../../shared/tools/definition.ts';
-import { fromClaudesRule } from '../../config/claude-settings.ts';
+import { fromClaudesRule } from '../../config/claude-rules.ts';
 import type { Hook, HookEvent } from '../../config/hooks.ts';
 import { OTHER_NAMES } from '../../config/tool-aliases.ts';
 import { isAbout, matchesText, pathPattern } from '../../policy/rules.ts';

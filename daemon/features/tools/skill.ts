@@ -5,6 +5,7 @@ import { oneLine } from '../../../shared/domain/truncate.ts';
 import { hooksOfSkill } from '../../config/own-hooks.ts';
 import { fillPlaceholders, variablesForText } from '../../config/placeholders.ts';
 import type { Skill } from '../../config/skills/find.ts';
+import { ourWord, TYPE_ALIASES } from '../../config/tool-aliases.ts';
 import { windowOf } from '../../runtime/model.ts';
 import { defineDaemonTool, fitOutput } from '../../runtime/tool.ts';
 import type { Turn } from '../../runtime/turn.ts';
@@ -47,10 +48,9 @@ export const skillTool = defineDaemonTool({
       const choices = listFor(call.turn, near.length > 0 ? near : skills);
       return toolError(`There is no skill "${oneLine(typed, 64)}". Choose from:\n${choices}`);
     }
-    const { run, agent } = call.turn;
-    const type = skill.agent?.replace(/^.*:/, '');
-    if (type && type.toLowerCase() !== agent.record.type.toLowerCase())
-      return toolError(`This skill runs only in an agent of the type ${oneLine(type, 64)}. Have one load it.`);
+    const { run } = call.turn;
+    const refusal = whyNotHere(call.turn, skill);
+    if (refusal) return toolError(refusal);
     // It is not loaded without its guards.
     hooksOfSkill(run.sources, skill);
     const lines = [
@@ -60,6 +60,20 @@ export const skillTool = defineDaemonTool({
     return { content: await fitOutput(`${lines.join('\n')}\n\n${textOf(call.turn, skill, args)}`, call) };
   },
 });
+
+/** A skill that names an agent type counts on that type's limits. */
+function whyNotHere({ run: { types }, agent }: Turn, skill: Skill): string | undefined {
+  const wanted = skill.agent?.replace(/^.*:/, '');
+  if (!wanted) return undefined;
+  const type = types.get(ourWord(wanted, [...types.keys()], TYPE_ALIASES) ?? '');
+  if (type?.name === agent.record.type) return undefined;
+  const next = !type
+    ? 'There is no such type. Tell the user.'
+    : type.tools.includes('Skill')
+      ? `Call Agent with subagent_type "${type.name}", and tell it to load the skill ${skill.name}, with your arguments.`
+      : `That type lacks the Skill tool. Tell the user to add it in ${type.source}.`;
+  return `This skill runs only in an agent of the type ${oneLine(wanted, 64)}. ${next}`;
+}
 
 function textOf({ run, agent, model }: Turn, { body, folder, plugin, argumentNames }: Skill, args: string): string {
   const variables = {

@@ -4,7 +4,7 @@ import { resolved } from '../../../shared/node/paths.ts';
 import { sha256 } from '../../../shared/node/secrets.ts';
 import type { Caller, ProjectTrust } from '../../../shared/protocol/api.ts';
 import type { Hook } from '../../config/hooks.ts';
-import { declaredBy, readOwnHooks } from '../../config/own-hooks.ts';
+import { declaredBy, needsTrust, readOwnHooks } from '../../config/own-hooks.ts';
 import { guardFilesOf, loadSkills, projectsGuards, typesAt } from '../../config/sources.ts';
 import { grantTrust, trustOf, type TrustState } from '../../config/trust.ts';
 import type { Services } from '../../runtime/turn.ts';
@@ -43,7 +43,7 @@ export async function reviewProject(
     else add({ path: file.path, content: file.content, hash: sha256(file.content) });
     if (file.fault || file === servers) continue;
     try {
-      const guards = await projectsGuards(file);
+      const guards = await projectsGuards(project, file);
       hooks.push(...(guards.list ?? []));
       notes.push(...(guards.notes ?? []), ...(guards.warnings ?? []));
     } catch (error) {
@@ -56,9 +56,9 @@ export async function reviewProject(
     ...[...types.values()].flatMap((type) => type.hooks ?? []).map((own) => ({ own, folder: undefined })),
     ...skills.list.flatMap((skill) => declaredBy(skill).map((own) => ({ own, folder: skill.folder }))),
   ];
-  for (const { own, folder } of owns.filter(({ own }) => own.origin === 'project')) {
+  for (const { own, folder } of owns.filter(({ own }) => needsTrust(sources, own))) {
     const read = readOwnHooks(sources, own, folder);
-    hooks.push(...read.hooks);
+    hooks.push(...read.hooks.filter(({ isProjects }) => isProjects));
     notes.push(...(read.fault ? [read.fault] : read.warnings));
     if (read.hooks.length > 0) add({ path: resolved(own.source), content: own.declared, hash: sha256(own.declared) });
   }

@@ -121,7 +121,7 @@ async function layoutOf(spec: SandboxSpec, git: GitFolders, caches?: ProjectCach
       ...(caches ? await programsIn(spec, caches) : []),
       ...runsLater.filter((path) => look(path)),
     ],
-    hidden: [...spec.hidden, ...keyPathsIn(userHome), ...(await socketPathsOf(userHome, env)), NAME_SERVERS],
+    hidden: [...spec.hidden, ...keyPathsIn(userHome, env), ...(await socketPathsOf(userHome, env)), NAME_SERVERS],
     temporary: await realpath(spec.tmp),
     emptyFile,
     cwd: followLinks(spec.cwd),
