@@ -120,6 +120,7 @@ export class Turn {
   #work: { activity: Activity; detail: string | null } = { activity: 'thinking', detail: null };
   #slot: Slot | undefined;
   #lease: Lease | undefined;
+  #timeoutHolds = 0;
   #processes: Processes;
   #pause: { over: Promise<void>; end(): void } | undefined;
   /** A freeze that overlapped a thaw could undo it, so they are done in order. */
@@ -230,7 +231,7 @@ export class Turn {
       resolve();
     };
     this.#pause = { over: this.heldUp('paused', null, promise), end };
-    this.#lease?.peer.notify('setPaused', { paused: true });
+    this.holdTimeouts(promise);
     await this.#freezeIfPaused();
   }
 
@@ -238,8 +239,17 @@ export class Turn {
     const pause = this.#pause;
     if (!pause) return;
     pause.end();
-    this.#lease?.peer.notify('setPaused', { paused: false });
     await Promise.all([pause.over, this.#freezeIfPaused()]);
+  }
+
+  /** The timeouts of its commands stand still until `over` settles. */
+  holdTimeouts(over: Promise<unknown>): void {
+    const count = (change: number) => {
+      this.#timeoutHolds += change;
+      this.#lease?.peer.notify('setPaused', { paused: this.#timeoutHolds > 0 });
+    };
+    count(1);
+    void Promise.allSettled([over]).then(() => count(-1));
   }
 
   /** Resolves when it may do something new, and rejects once it is stopped. */

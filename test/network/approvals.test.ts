@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { until } from '../support/world.ts';
 import { curl, networkWorld, serveSite } from './support.ts';
@@ -52,6 +53,29 @@ test('an agent whose command gave up waits for the answer, which can be saved fo
   const { results, text } = await run.ended();
   expect([results[1], text]).toEqual(['HELLO', expect.stringContaining('is allowed now')]);
   expect((await world.play([curl(`https://${site.name}/`)])).results).toEqual(['HELLO']);
+});
+
+test('a port that a program without a proxy found closed is asked about, and is open the next time', async () => {
+  const [world, site] = [await networkWorld(), await serveSite()];
+  const script = `net.connect(5432, "${site.name}").on("data", (text) => process.stdout.write(text, process.exit))`;
+  const run = await world.begin(Array(2).fill(`node -e '${script}'`));
+  const request = await world.asked();
+  expect([request.rules, site.heard]).toEqual([[`Network(${site.name}:5432)`], []]);
+  await world.decide(request, { verdict: 'approved' });
+  const { results, text } = await run.ended();
+  expect([results[1], text]).toEqual(['READY ', expect.stringContaining('run that again')]);
+});
+
+test("a command's timeout stands still until the answer, also after a pause", async () => {
+  const [world, site] = [await networkWorld(), await serveSite()];
+  const outlast = '(until [ -e go ]; do sleep 0.02; done; sleep 2.5; touch late) &';
+  const run = await world.begin([{ command: `${outlast} ${curl(`https://${site.name}/`)}`, timeout: 2 }]);
+  const request = await world.asked();
+  for (const command of ['pause', 'unpause']) await world.cli(command, run.id);
+  world.write('go', '');
+  await until(() => existsSync(`${world.cwd}/late`));
+  await world.decide(request, { verdict: 'approved' });
+  expect((await run.ended()).results).toEqual(['HELLO']);
 });
 
 test('a rule that is added meanwhile settles the question, and only a host can be saved', async () => {

@@ -31,8 +31,11 @@ test('nothing gets out unasked, and the model and the user are told the rule', a
     expect.stringContaining(`--allow 'Network(${host})'`),
   );
   expect(results).toEqual([...rules, ...each(/exit code/, 2)]);
-  expect(record.notes).toEqual([rules[0], rules[3], rules[5]]);
-  expect(record.hosts).toEqual({ contacted: [], refused: [`${name}:443`, `${name}:80`, local, `${address}:80`] });
+  expect(record.notes).toEqual([rules[0], rules[3], rules[5], expect.stringContaining(`Network(${name}:5432)`)]);
+  expect(record.hosts).toEqual({
+    contacted: [],
+    refused: [`${name}:443`, `${name}:80`, local, `${address}:80`, `${name}:5432`],
+  });
 });
 
 test('a rule opens its host, also to programs that use no proxy, and a deny rule wins', async () => {
@@ -69,6 +72,35 @@ test('a rule opens its host, also to programs that use no proxy, and a deny rule
   expect((await world.cli('show', record.id)).stdout).toMatch(
     new RegExp(`Contacted +${site.name}:443, .*\nRefused +${denied.name}:443`),
   );
+});
+
+test('plain HTTP keeps its headers as written, and carries a WebSocket', async () => {
+  const world = await networkWorld();
+  const handle = async (request, response) =>
+    response.setHeader('Set-Cookie', ['a=1', 'b=2']).end(`${request.rawHeaders} ${await request.toArray()}`);
+  const onUpgrade = ({ url }, socket) => {
+    if (url === '/none') return socket.end('HTTP/1.1 404 Not Found\r\ncontent-length: 4\r\n\r\nNONE');
+    socket.write('HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\nREADY ');
+    socket.pipe(socket);
+  };
+  const { name } = await serveSite({ handle, onUpgrade });
+  const upgrade = (to) => `-H 'Connection: Upgrade' -H 'Upgrade: ${to}'`;
+  const handshake = `GET / HTTP/1.1\\r\\nHost: ${name}\\r\\nConnection: Upgrade\\r\\nUpgrade: websocket\\r\\n\\r\\n`;
+  const { results } = await world.play(
+    [
+      curl(`-i -H 'SOAPAction: x' ${upgrade('h2c')} -d BODY http://${name}/`),
+      `exec 3<>/dev/tcp/${name}/80; printf '${handshake}' >&3; while read -r a _ <&3 && [ \${#a} -gt 1 ]; do :; done; printf ping >&3; head -c 10 <&3`,
+      curl(`${upgrade('websocket')} http://${name}/none`),
+      curl(`${upgrade('websocket')} http://${uniqueName()}/`),
+    ],
+    { allow: [`Network(${name})`] },
+  );
+  expect(results).toEqual([
+    expect.stringMatching(/Set-Cookie: a=1\s+Set-Cookie: b=2[^]*SOAPAction,x.* BODY$/),
+    'READY ping',
+    'NONE',
+    expect.stringContaining('is not an allowed host'),
+  ]);
 });
 
 test('an allowed name cannot lead to a private address, nor stand in for another site at its address', async () => {

@@ -36,7 +36,7 @@ async function listen(server, port, address) {
 }
 
 /** A host with HTTP, HTTPS, and on port 5432 a server that speaks first and then echoes. `range` begins its address. */
-export async function serveSite({ name = uniqueName(), range = '1.2', handle } = {}) {
+export async function serveSite({ name = uniqueName(), range = '1.2', handle, onUpgrade } = {}) {
   const address = `${range}.${randomInt(250)}.${randomInt(1, 250)}`;
   addHost(name, address);
   execaSync('ip', ['address', 'replace', `${address}/32`, 'dev', 'lo']);
@@ -50,7 +50,9 @@ export async function serveSite({ name = uniqueName(), range = '1.2', handle } =
     heard.push(request.headers.host + request.url);
     return handle ? handle(request, response) : response.end('HELLO');
   };
-  await listen(http.createServer(answer), 80, address);
+  const server = http.createServer(answer);
+  if (onUpgrade) server.on('upgrade', onUpgrade);
+  await listen(server, 80, address);
   await listen(https.createServer({ key: readFileSync(pem), cert: readFileSync(pem) }, answer), 443, address);
   await listen(
     net.createServer((socket) => (heard.push('5432'), socket.write('READY '), socket.pipe(socket))),

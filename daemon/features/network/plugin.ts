@@ -17,6 +17,8 @@ import { noteSearchResults } from './given.ts';
 
 const MAX_NEWS = 5;
 
+const allowedNow = (host: string) => `The host ${host} is allowed now. If a command gave up on it, run that again.`;
+
 export const networkPlugin = (turn: Turn): TurnPlugin => new NetworkPlugin(turn);
 
 export const networkOf = (turn: Turn): NetworkPlugin | undefined =>
@@ -29,6 +31,12 @@ class NetworkPlugin implements TurnPlugin {
   readonly #news = new Map<string, string>();
   /** The answers that its commands wait for, with their hosts. */
   readonly #awaited = new Map<Promise<Decision>, string>();
+  /** The names that its commands have looked up, with the latest last. */
+  readonly #names = new Set<string>();
+  /** Where its commands have found nothing listening. From their next look-up on, agentd does. */
+  readonly #missed: Destination[] = [];
+  /** The results that may tell of another such port. */
+  readonly #unread: string[] = [];
   #local: Promise<LocalNetwork> | undefined;
   /** Set by the first sandboxed command. */
   #inUse: Network | undefined;
@@ -41,13 +49,10 @@ class NetworkPlugin implements TurnPlugin {
   /** A command may give up before its answer comes, and the model should not go on as if that had been no. */
   async beforeStep(): Promise<string | undefined> {
     this.#inUse?.refresh();
+    for (const output of this.#unread.splice(0)) await this.#admitMissed(output);
     for (const [answer, host] of this.#awaited) {
       const { verdict } = await unlessAborted(answer, this.#turn.signal).catch(() => ({ verdict: 'denied' }));
-      const news =
-        verdict === 'denied'
-          ? 'was refused by the user.'
-          : 'is allowed now. If a command gave up on it, run that again.';
-      this.#news.set(host, `The host ${host} ${news}`);
+      this.#news.set(host, verdict === 'denied' ? `The host ${host} was refused by the user.` : allowedNow(host));
     }
     return this.#takeNews() || undefined;
   }
@@ -66,6 +71,7 @@ class NetworkPlugin implements TurnPlugin {
 
   afterCall({ name }: CheckedCall, result: ToolResult): void {
     noteSearchResults(this.#turn, name, result);
+    if (this.#names.size > 0) this.#unread.push(result.content);
   }
 
   async leave(): Promise<void> {
@@ -85,7 +91,14 @@ class NetworkPlugin implements TurnPlugin {
 
   async #network(): Promise<Network> {
     const { processes, run, services } = this.#turn;
-    const gate: Gate = { admit: (destination) => this.#admit(destination), portsOf: (host) => this.#portsOf(host) };
+    const gate: Gate = {
+      admit: (destination) => this.#admit(destination),
+      portsOf: (host) => {
+        this.#names.delete(host);
+        this.#names.add(host);
+        return this.#portsOf(host);
+      },
+    };
     if (processes.remote) return processes.remote.network(gate);
     const { home, markVariable, closing } = services;
     const loading = import('../../machine/network/local-network.ts');
@@ -115,19 +128,30 @@ class NetworkPlugin implements TurnPlugin {
     });
   }
 
+  /** Decides afterwards on a connection that never reached agentd. */
+  async #admitMissed(output: string): Promise<void> {
+    const { missedPortIn } = await import('./missed-port.ts');
+    const missed = missedPortIn(output, [...this.#names]);
+    if (!missed || (await this.#portsOf(missed.host)).includes(missed.port)) return;
+    this.#missed.push(missed);
+    const host = formatDestination(missed);
+    await this.#admit(missed).then(
+      () => this.#news.set(host, allowedNow(host)),
+      () => {},
+    );
+  }
+
   async #portsOf(host: string): Promise<number[]> {
-    const registries = (await (await this.#network()).registries()).filter((registry) => registry.host === host);
-    return [...portsRuledFor(policyOf(this.#turn), host), ...registries.map(({ port }) => port)];
+    const known = [...(await (await this.#network()).registries()), ...this.#missed];
+    const ports = known.filter((each) => each.host === host).map(({ port }) => port);
+    return [...portsRuledFor(policyOf(this.#turn), host), ...ports];
   }
 
   /** A command's timeout stands still while a person thinks. */
   #wait(answer: Promise<Decision>, host: string): void {
-    const turn = this.#turn;
-    const tell = () =>
-      turn.lease?.peer.notify('setPaused', { paused: this.#awaited.size > 0 || turn.paused !== undefined });
+    this.#turn.holdTimeouts(answer);
     this.#awaited.set(answer, host);
-    tell();
-    void Promise.allSettled([answer]).then(() => this.#awaited.delete(answer) && tell());
+    void Promise.allSettled([answer]).then(() => this.#awaited.delete(answer));
   }
 
   #takeNews(): string {

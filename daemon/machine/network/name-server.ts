@@ -3,6 +3,8 @@ import type { Socket } from 'node:dgram';
 import dns from 'dns-packet';
 import { parseDestination } from '../../../shared/domain/destination.ts';
 
+/** How the addresses that stand for names begin. */
+export const NAME_ADDRESSES = '127.77.0.';
 const MAX_NAMES = 250;
 const NO_SUCH_NAME = 3;
 /** No host has such a name, and tests use them to see a look-up fail. */
@@ -14,7 +16,8 @@ export function serveNames(socket: Socket, prepare: (host: string, address: stri
 
   function addressOf(host: string | undefined): string | undefined {
     if (!host || NEVER_A_HOST.test(host)) return undefined;
-    if (!addresses.has(host) && addresses.size < MAX_NAMES) addresses.set(host, `127.77.0.${addresses.size + 1}`);
+    if (!addresses.has(host) && addresses.size < MAX_NAMES)
+      addresses.set(host, `${NAME_ADDRESSES}${addresses.size + 1}`);
     return addresses.get(host);
   }
 

@@ -1,5 +1,5 @@
 // The way out of an agent's network: an HTTP proxy, which also carries connections whose destination is already known.
-import { createServer, type IncomingMessage, request as httpRequest, type ServerResponse } from 'node:http';
+import { createServer, IncomingMessage, request as httpRequest, ServerResponse } from 'node:http';
 import { isIP, type Socket } from 'node:net';
 import { type Duplex, pipeline } from 'node:stream';
 import { getExtensionData, readTlsClientHello } from 'read-tls-client-hello';
@@ -10,23 +10,34 @@ import { dial, dialProxy, isSocks, loginFor, type Route, secured } from './dial.
 import { splice } from './splice.ts';
 
 /** These are about one connection, and are not passed on. */
-const HOP_HEADERS = ['connection', 'keep-alive', 'proxy-authorization', 'proxy-connection', 'expect'];
+const HOP_HEADERS = ['connection', 'keep-alive', 'proxy-authorization', 'proxy-connection', 'expect', 'upgrade'];
+const TO_WEBSOCKET = ['Connection', 'Upgrade', 'Upgrade', 'websocket'];
+
+/** Only a WebSocket may leave HTTP. Java offers HTTP/2 with each request, whose later hosts could not be judged. */
+class Request extends IncomingMessage {
+  get upgrade(): boolean {
+    return this.method === 'CONNECT' || this.headers.upgrade?.toLowerCase() === 'websocket';
+  }
+
+  set upgrade(_byNode: boolean) {}
+}
 
 /** Throws an `AgentdError` to refuse. */
 type RouteTo = (destination: Destination) => Promise<Route>;
 
 export class Proxy {
   readonly #routeTo: RouteTo;
-  readonly #server = createServer({ requestTimeout: 0 });
+  readonly #server = createServer({ requestTimeout: 0, IncomingMessage: Request });
 
   constructor(routeTo: RouteTo) {
     this.#routeTo = routeTo;
-    this.#server.on('request', (request, response) => {
-      this.#forward(request, response).catch((error: unknown) => {
-        const { status, text } = failureOf(error);
-        if (response.headersSent) response.destroy();
-        else response.writeHead(status, { 'content-type': 'text/plain', connection: 'close' }).end(text);
-      });
+    this.#server.on('request', (request, response) => this.#answer(request, response));
+    this.#server.on('upgrade', (request: Request, client: Socket, head) => {
+      client.unshift(head);
+      const response = new ServerResponse(request).on('finish', () => client.resume().end());
+      response.shouldKeepAlive = false;
+      response.assignSocket(client);
+      this.#answer(request, response);
     });
     this.#server.on('connect', (request, client: Socket, head) => void this.#tunnel(request, client, head));
   }
@@ -72,7 +83,15 @@ export class Proxy {
     }
   }
 
-  async #forward(request: IncomingMessage, response: ServerResponse): Promise<void> {
+  #answer(request: Request, response: ServerResponse): void {
+    this.#forward(request, response).catch((error: unknown) => {
+      const { status, text } = failureOf(error);
+      if (response.headersSent) response.destroy();
+      else response.writeHead(status, { 'content-type': 'text/plain', connection: 'close' }).end(text);
+    });
+  }
+
+  async #forward(request: Request, response: ServerResponse): Promise<void> {
     const closed = closingOf(response);
     const { url: target = '', method } = request;
     const address = target.startsWith('/') ? `http://${request.headers.host}${target}` : target;
@@ -82,21 +101,28 @@ export class Proxy {
     const proxy = route.proxy && !isSocks(route.proxy) && url.protocol === 'http:' ? route.proxy : undefined;
     const socket = await (proxy ? dialProxy(proxy, closed) : dial(route, closed));
     // The host that was judged is the one that the server is asked for.
-    const headers = { ...endToEnd(request), host: url.host, ...(proxy && loginFor(proxy)) };
+    const own = Object.entries({ Host: url.host, ...(proxy && loginFor(proxy)) }).flat();
+    const headers = [...own, ...endToEnd(request, 'host'), ...(request.upgrade ? TO_WEBSOCKET : [])];
     const path = (proxy ? url.origin : '') + url.pathname + url.search;
     // Some clients, such as axios, leave TLS to the proxy.
     const connection = url.protocol === 'https:' ? secured(socket, route.host) : socket;
     const outgoing = httpRequest({ method, path, headers, createConnection: () => connection });
-    const answer = await new Promise<IncomingMessage>((resolve, reject) => {
-      request.pipe(outgoing.on('response', resolve).on('error', reject));
+    const [answer, head] = await new Promise<[IncomingMessage, Buffer?]>((resolve, reject) => {
+      if (request.upgrade) outgoing.on('upgrade', (answer, _socket, head) => resolve([answer, head]));
+      request.pipe(outgoing.on('response', (answer) => resolve([answer])).on('error', reject));
     });
-    const { 'transfer-encoding': _, ...answered } = endToEnd(answer);
-    pipeline(answer, response.writeHead(answer.statusCode ?? 502, answered), () => {});
+    const answered = [...endToEnd(answer, 'transfer-encoding'), ...(head ? TO_WEBSOCKET : [])];
+    // At once, since a stream of events may be silent for long.
+    response.writeHead(answer.statusCode ?? 502, answered).flushHeaders();
+    if (!head) return void pipeline(answer, response, () => {});
+    connection.unshift(head);
+    splice(request.socket, connection);
   }
 }
 
-const endToEnd = ({ headers }: IncomingMessage) =>
-  Object.fromEntries(Object.entries(headers).filter(([name]) => !HOP_HEADERS.includes(name)));
+/** Names and values in turn, as they were written, since some servers mind their case. */
+const endToEnd = ({ rawHeaders }: IncomingMessage, dropped: string): string[] =>
+  rawHeaders.filter((_, at) => ![...HOP_HEADERS, dropped].includes(rawHeaders[at - (at % 2)]?.toLowerCase() ?? ''));
 
 function checked(address: string): Destination {
   const destination = parseDestination(address);
