@@ -86,6 +86,12 @@ export function checkRules(texts: string[], tools: readonly { name: string }[], 
         `The rule "${oneLine(text, 80)}"${where} names no host. Write one with no scheme or path, as in Network(example.com), Network(*.example.com) or Network(localhost:5432).`,
       );
     }
+    if (kindOf(rule.tool) === kindOf(ENV) && /[\s,=$]/.test(rule.pattern ?? '')) {
+      throw new AgentdError(
+        'usage',
+        `The rule "${oneLine(text, 80)}"${where} names no variable. Write one name, with no $ or value, as in Env(NPM_TOKEN) or Env(AWS_*).`,
+      );
+    }
     if (!rule.tool.includes('__') && !names.some((name) => isAbout(rule, name))) {
       throw new AgentdError(
         'usage',

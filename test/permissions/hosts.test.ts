@@ -36,6 +36,10 @@ test.each(['https://example.com', 'example.com/path', 'ex*ple.com', 'a.com, b.co
   (pattern) => expect(() => checkRules([`Network(${pattern})`], [])).toThrow('names no host'),
 );
 
+test.each(['A,B', '$A', 'A=1'])('Env(%s) is refused, since it would match nothing', (pattern) =>
+  expect(() => checkRules([`Env(${pattern})`], [])).toThrow('names no variable'),
+);
+
 test.each([
   ['.corp.example, other', 'https://git.corp.example', true],
   ['corp.example', 'https://notcorp.example', false],

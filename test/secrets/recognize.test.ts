@@ -40,6 +40,8 @@ test('variables are told apart by their names and values', () => {
     PASSWORD_STORE_DIR: 'store',
     MAX_TOKENS: '4096',
     USE_AUTH: 'true',
+    JWT_EXPIRATION: '3600',
+    AUTH_STRATEGY: 'passport-local',
     AUTH_URL: 'https://login.example.com/start',
     DATABASE_URL: 'postgres://ann@localhost:5432/app',
     GIT_ASKPASS: 'askpass',
@@ -51,6 +53,11 @@ test('variables are told apart by their names and values', () => {
     GITHUB_TOKEN: PASSWORD,
     PGPASSWORD: 'postgres',
     MYSQL_PWD: 'root',
+    SSHPASS: 'hunter2',
+    BW_SESSION: PASSWORD,
+    GH_TOKENS: PASSWORD,
+    MYSQL: `ann:${PASSWORD}@tcp(db)/app`,
+    SERVICE: JSON.stringify({ client_secret: PASSWORD }),
     AWS_SECRET_ACCESS_KEY: `/${'Ab1'.repeat(13)}`,
     stripeApiKey: 'abc',
     INNOCENT: GITHUB,
@@ -146,6 +153,15 @@ test('secrets in a .env file are masked, and ordinary values are not', () => {
     ['API_URL=https://api.example.com/v1/things'],
     ['MODEL=claude-sonnet-4-5-20250929'],
     ['TOKEN_TTL=3600'],
+    ['TOKEN_EXPIRE_MINUTES=1440'],
+    ['COOKIE_SAMESITE=lax'],
+    ['SORT_KEY=createdAt'],
+    ['DB_DATABASE=MyApp_Test_2024'],
+    ['# Auth: settings for the login'],
+    ['JWT_SECRET=test-jwt-secret', 'JWT_SECRET=#'],
+    ['declare -x A_KEY="first-Value-1"', 'declare -x A_KEY="#"'],
+    ['B_KEY=${B_KEY:-second-Value-2}', 'B_KEY=${B_KEY:-#}'],
+    ['C_KEY=third-Value-3#mine', 'C_KEY=#'],
     ['KEY_FILE=./keys/dev.pem'],
     ['OTHER_TOKEN=${API_TOKEN}'],
     ['DB_PASSWORD=postgres', 'DB_PASSWORD=#'],
@@ -160,8 +176,20 @@ test('secrets in a .env file are masked, and ordinary values are not', () => {
   const text = rows.map(([line]) => line).join('\n');
   const { mask } = secretsOf({}, { '.env': text });
   expect(mask(text).split('\n')).toEqual(rows.map(([line, masked = line]) => masked));
-  const unrelated = 'postgres listens on 3000 in production, 1234 times, at https://api.example.com/v1/things';
-  expect(mask(`${unrelated} ${PASSWORD} p@ss-w0rd`)).toBe(`${unrelated} # #`);
+  const unrelated =
+    'postgres listens on 3000 in production, 1234 times, with test-jwt-secret, at https://api.example.com/v1/things';
+  expect(mask(`${unrelated} ${PASSWORD} p@ss-w0rd third-Value-3`)).toBe(`${unrelated} # # #`);
+});
+
+test('.env files are known under the names and in the encodings that people use', () => {
+  const text = `A_TOKEN=${PASSWORD}\r\n`;
+  const isKnown = (name, bytes = text) => secretsOf({}, { [name]: bytes }).mask(PASSWORD) === '#';
+  const names = ['.env.local', '.env-prod', '.env~', '.envrc', 'prod.env', '.flaskenv', '.dev.vars'];
+  const others = ['.env.example', '.env.local.example', 'example.env', '.env.dist', '.environment'];
+  expect([...names, ...others].filter((name) => isKnown(name))).toEqual(names);
+  const wide = () => Buffer.from(`\uFEFF${text}`, 'utf16le');
+  expect([`\uFEFF${text}`, wide(), wide().swap16()].map((bytes) => isKnown('.env', bytes))).toEqual([true, true, true]);
+  expect(secretsOf({}, { '.env': wide() }).mask(wide().toString())).not.toContain(PASSWORD.split('').join('\0'));
 });
 
 test.each([
@@ -195,7 +223,8 @@ test('well-known shapes are masked, and their look-alikes are not', () => {
     `eyJ${body}.eyJ${body}.${body}`,
   ];
   expect(mask(tokens.join(' '))).toBe('# # # # # # #');
-  const others = `task-${body} sk-fading-circle-spinner-large npm_config_registry postgres://user:password@host ${'ab12'.repeat(10)}
+  const others = `task-${body} sk-fading-circle-spinner-large npm_config_registry postgres://user:password@host
+https://ann:%(password)s@host https://ann:GITHUB_TOKEN@host http://localhost:8080?email=ann@host ${'ab12'.repeat(10)}
 if (text.startsWith('-----BEGIN PRIVATE KEY-----')) return parse(text);`;
   expect(mask(others)).toBe(others);
   const numbered = PRIVATE_KEY.replace(/^(?=.)/gm, 'key.pem:12:');

@@ -19,6 +19,9 @@ const REST_PER_SWEEP = 20;
 /** A second change within one tick of the file system's clock would leave the time as it is. */
 const SETTLED_AFTER_MS = 20;
 
+/** PowerShell saves text so. */
+const UTF16_MARKS: Record<string, string> = { fffe: 'utf-16le', feff: 'utf-16be' };
+
 const PROJECT_SETTINGS =
   /^(?:\.npmrc|\.yarnrc(?:\.yml)?|\.?bunfig\.toml|\.pypirc|\.netrc|pip\.conf|uv\.toml|gradle\.properties|settings\.xml|nuget\.config|auth\.json|credentials\.toml)$/i;
 /** What tools have made or downloaded. */
@@ -54,22 +57,32 @@ export class FileReader {
     if (!stats?.isFile()) return undefined;
     const [known, stamp] = [this.#read.get(path), stampOf(stats)];
     if (known?.stamp === stamp) return known;
-    const text = startOf(path, Math.min(stats.size, MAX_FILE_BYTES));
-    const file = { path, text, stamp, secrets: secretsInFile(path, text) };
+    const bytes = startOf(path, Math.min(stats.size, MAX_FILE_BYTES));
+    const utf16 = UTF16_MARKS[bytes.toString('hex', 0, 2)];
+    const text = new TextDecoder(utf16).decode(bytes);
+    const secrets = secretsInFile(path, text);
+    const file = { path, text, stamp, secrets: utf16 ? [...secrets, ...secrets.map(asPrintedFromUtf16)] : secrets };
     this.#read.set(path, file);
     return file;
   }
 }
 
-function startOf(path: string, length: number): string {
+const withNuls = (text: string): string => text.split('').join('\0');
+
+const asPrintedFromUtf16 = ({ value, behind }: Secret): Secret => ({
+  value: withNuls(value),
+  behind: behind && `${withNuls(behind)}\0`,
+});
+
+function startOf(path: string, length: number): Buffer {
   let fd: number | undefined;
   try {
     // Without blocking, in case a pipe has just taken its place.
     fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
     const bytes = Buffer.allocUnsafe(length);
-    return bytes.toString('utf8', 0, readSync(fd, bytes)).replace(/^\uFEFF/, '');
+    return bytes.subarray(0, readSync(fd, bytes));
   } catch {
-    return '';
+    return Buffer.alloc(0);
   } finally {
     if (fd !== undefined) closeSync(fd);
   }

@@ -5,7 +5,11 @@ import { loginsIn, type Secret, secretOf, secretsOfSetting, unnamedSecretsOf } f
 
 /** A line that is commented out still holds its secret. */
 const ENV_LINE =
-  /^[ \t#]*(?:export[ \t]+)?(([\w.-]+)[ \t]*[=:][ \t]*)(?:"((?:\\.|[^"\\])*)"|'([^']*)'|`([^`]*)`|(.*))/gm;
+  /^[ \t#]*(?:(?:export|set|declare -x)[ \t]+)?(([\w.-]+)[ \t]*[=:][ \t]*)(?:"((?:\\.|[^"\\])*)"|'([^']*)'|`([^`]*)`|(.*))/gm;
+/** A comment such as `# Auth: ask Ann for it`. */
+const PROSE = /^[ \t]*#[^=\n]*:[ \t]+[a-z]+ [a-z][^=\n]*$/gim;
+/** `${NAME:-value}` */
+const DEFAULT_VALUE = /^\$\{\w+:?[-=](.*)\}$/;
 /** INI, TOML, YAML, JSON and properties. */
 const SETTING =
   /(?<![\w.-])(([\w.-]{1,100})["']?[ \t]*(?:=|:(?=[ \t"])|(?<=") )[ \t]*)(?:"([^"\n]*)"|'([^'\n]*)'|([^\s{[].{0,2000}))/g;
@@ -33,15 +37,19 @@ export function secretsInFile(path: string, text: string): Secret[] {
 }
 
 function secretsInEnvFile(text: string): Secret[] {
-  return [...text.matchAll(ENV_LINE)].flatMap(([, start = '', name = '', double, single, backward, bare = '']) => {
-    const quote = double ? '"' : single ? "'" : backward ? '`' : '';
-    const written = (double ?? single ?? backward ?? bare.replace(/\s#.*/, '')).trim();
-    // A program that prints the value has undone its escapes.
-    const read = double ? written.replaceAll('\\n', '\n').replace(/\\(["\\$])/g, '$1') : written;
-    return [
-      ...secretsOfSetting(name, written, start + quote),
-      ...secretsOfSetting(name, read),
-      ...unnamedSecretsOf(name, written),
-    ];
-  });
+  return [...text.replace(PROSE, '').matchAll(ENV_LINE)].flatMap(
+    ([, start = '', name = '', double, single, backward, bare = '']) => {
+      const quote = double ? '"' : single ? "'" : backward ? '`' : '';
+      const written = (double ?? single ?? backward ?? bare.replace(/\s#.*/, '')).trim();
+      // A program that prints the value has undone its escapes.
+      const unescaped = double ? written.replaceAll('\\n', '\n').replace(/\\(["\\$])/g, '$1') : written;
+      // To dotenv any # begins a comment, and to a shell a last ; is none of the value.
+      const read = DEFAULT_VALUE.exec(written)?.[1] ?? (quote ? unescaped : written.replace(/#.*|;$/, ''));
+      return [
+        ...secretsOfSetting(name, written, start + quote),
+        ...secretsOfSetting(name, read),
+        ...unnamedSecretsOf(name, written),
+      ];
+    },
+  );
 }

@@ -9,16 +9,25 @@ export interface Secret {
 }
 
 const CREDENTIAL_WORD =
-  /(?:token|secret|password|passwd|passphrase|credential|apikey|accesskey|secretkey|privatekey)$|^(?:secrets|credentials|creds|keys?|pass|pw|pwd|pat|auth|authorization|bearer|cookie|jwt|salt)$/;
+  /(?:token|secret|password|passwd|passphrase|credential|apikey|accesskey|secretkey|privatekey)$|^(?:secrets|credentials|creds|keys?|(?:ssh|db)?pass|pw|pwd|pat|authorization|bearer|salt|mnemonic)$/;
+/** These also begin the names of ordinary settings, such as `AUTH_STRATEGY` and `COOKIE_SAMESITE`. */
+const TOPIC_WORD = /^(?:auth|cookie|jwt|tokens)$/;
 /** A name that ends so says something about a credential, or about something else. */
 const DESCRIBING_WORD =
-  /^(?:file|path|dir|home|sock|socket|url|uri|endpoint|host|hostname|domain|port|name|user|username|email|id|arn|type|mode|method|provider|backend|helper|command|cmd|store|format|algorithm|header|prefix|scope|audience|issuer|region|bucket|image|model|version|sha|commit|length|size|limit|count|rounds|timeout|ttl|expiry|lifetime|in|enabled|disabled|required|bindings|opts)$/;
-const NO_CREDENTIAL = /^(?:PWD|GIT_CONFIG_KEY_\d+)$|PUBLIC|PUBLISHABLE/i;
+  /^(?:file|path|dir|home|sock|socket|url|uri|endpoint|host|hostname|domain|port|name|user|username|email|id|arn|type|mode|method|provider|backend|helper|command|cmd|store|format|algorithm|header|prefix|scope|audience|issuer|region|bucket|image|model|version|sha|commit|length|size|limit|count|rounds|timeout|ttl|expir[a-z]+|lifetime|seconds|minutes|hours|days|hasher|subject|symbol|in|enabled|disabled|required|bindings|opts)$/;
+/** The sessions of Bitwarden and 1Password. */
+const VAULT_SESSION = /^(?:BW|OP)_SESSION/;
+const NO_CREDENTIAL = /^(?:PWD|GIT_CONFIG_KEY_\d+)$|PUBLIC|PUBLISHABLE|(?:SORT|PARTITION|CACHE)_KEY$/i;
+/** Such as `test-jwt-secret`, which stands in tests and docs too. */
+const PLACEHOLDER =
+  /^(?:test|dev|development|example|your|change|replace)(?:[ _-]?(?:me|this|here|in|production|api|jwt|session|secret|key|token|password)){1,8}$/i;
 const SWITCH = /^(?:true|false|yes|no|on|off|none|null|\d{0,3})$/i;
 /** Such as `${NPM_TOKEN}`, `$(pass show npm)` and `<your key>`. */
 const REFERENCE = /^(?:\$\{.*\}|\$\(.*\)|\$[A-Z_][A-Z0-9_]*|%\w+%|<.*>)$/;
 const URL_LOGIN = /:\/\/([^\s:/@]*)(?::([^\s/]+))?@/g;
-const PARAMETER = /(?<=^|[?&;\s])([\w-]{1,40})[=:] ?((?:(?:basic|bearer) )?[^\s&;]+)/gi;
+/** As Go's MySQL driver writes one: `ann:PASSWORD@tcp(db)/app`. */
+const DSN_LOGIN = /^(\w+:)(\S+)@(?:tcp|unix)\(/;
+const PARAMETER = /(?<=^|[?&;\s"])([\w-]{1,40})(?:[=:] ?|": ?")((?:(?:basic|bearer) )?[^\s&;"]+)/gi;
 
 const wordsOf = (name: string): string[] =>
   name
@@ -37,8 +46,19 @@ const isPath = (value: string): boolean =>
 
 const isLiteral = (value: string): boolean => !SWITCH.test(value) && !REFERENCE.test(value) && !isPath(value);
 
-const isNamedCredential = (name: string, value: string): boolean =>
-  !describes(name) && wordsOf(name).some((word) => CREDENTIAL_WORD.test(word)) && isLiteral(value);
+function isNamedCredential(name: string, value: string): boolean {
+  if (describes(name) || !isLiteral(value)) return false;
+  if (VAULT_SESSION.test(name)) return true;
+  const words = wordsOf(name);
+  if (words.some((word) => CREDENTIAL_WORD.test(word)) || words.at(-1) === 'auth') return true;
+  return words.some((word) => TOPIC_WORD.test(word)) && !/^(?:[A-Z]?[a-z._ -]*|\d*)$/.test(value);
+}
+
+/** Such as `MyProject2024` and `app.settings.Dev2`. Under one in a hundred random values of 20 characters look so. */
+function isOfWords(text: string): boolean {
+  const letters = (pattern: RegExp) => text.match(pattern)?.join('').length ?? 0;
+  return letters(/[A-Z][a-z]{2,}|[a-z]{4,}/g) >= 0.75 * letters(/[a-z]/gi) && (text.match(/\d+/g) ?? []).length <= 3;
+}
 
 /** Long runs of letters and digits, which no person made up. */
 const randomPartsOf = (text: string): string[] =>
@@ -56,7 +76,7 @@ export const loginsIn = (text: string): Secret[] =>
 export const withoutLogins = (text: string): string => text.replace(URL_LOGIN, '://');
 
 export const secretOf = (value: string, behind: string): Secret =>
-  isDistinctive(value) ? { value } : { value, behind };
+  isDistinctive(value) && !PLACEHOLDER.test(value) ? { value } : { value, behind };
 
 /** Empty for an ordinary variable or setting. `behind` is what stands before the value where it is written. */
 export function secretsOfSetting(name: string, text: string, behind = `${name}=`): Secret[] {
@@ -66,6 +86,8 @@ export function secretsOfSetting(name: string, text: string, behind = `${name}=`
     .filter(([, key = '', part = '']) => isNamedCredential(key, part) && isDistinctive(part))
     .map(([, , part = '']) => ({ value: part.replace(/^\w+ /, '') }));
   const parts = [...shapes, ...loginsIn(value), ...parameters];
+  const [, user = '', password] = DSN_LOGIN.exec(value) ?? [];
+  if (password && !REFERENCE.test(password)) parts.push(secretOf(password, user));
   if (/WEBHOOK|DSN/i.test(name)) parts.push(...randomPartsOf(value).map((part) => ({ value: part })));
   if (!isNamedCredential(name, value) || /^\w+:\/\//.test(value)) return parts;
   if (!value.includes('\n')) return [...parts, secretOf(value, behind)];
@@ -83,6 +105,9 @@ export function unnamedSecretsOf(name: string, value: string): Secret[] {
     return randomPartsOf(value.replace(/:\/\/[^/]*/, ''))
       .filter(isMixed)
       .map((part) => ({ value: part }));
-  const isRandom = value.length >= 12 && !/\s/.test(value) && (isMixed(value) || randomPartsOf(value).length > 0);
+  const isRandom =
+    value.length >= 12 &&
+    !/\s/.test(value) &&
+    ((isMixed(value) && !isOfWords(value)) || randomPartsOf(value).length > 0);
   return isRandom && !describes(name) ? [{ value }] : [];
 }

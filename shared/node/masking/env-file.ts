@@ -1,4 +1,6 @@
-const ENV_FILE = /(?:^|\/)\.env(?:\.(?!(?:example|sample|template|dist)$)[^/]+|rc)?$/i;
+/** Such as `.env`, `.env.local`, `.env-prod`, `.envrc` and `prod.env`, but no pattern for one, such as `.env.local.example`. */
+const ENV_FILE =
+  /(?:^|\/)(?![^/]*(?:example|sample|template|\bdist)(?:\.env)?$)(?:\.env(?:[._~-][^/]*|rc)?|[^/]+\.env|\.flaskenv|\.dev\.vars)$/i;
 
 export const isEnvFile = (path: string): boolean => ENV_FILE.test(path);
 

@@ -38,7 +38,8 @@ const TOKENS: [prefix: string, rest: string][] = [
 ];
 
 const KEY_HEADER = '-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----';
-const URL_PASSWORD = String.raw`://[^\s:/@]{0,100}:(?<password>[^\s/@[\]{}<>$"'\x60\\]{8,255})@`;
+/** But not `%(password)s`, the name of a variable, or a port with a query behind it. */
+const URL_PASSWORD = String.raw`://[^\s:/@]{0,100}:(?!%\(|\d{2,5}[?#&]|[A-Z]+_[A-Z_]+@)(?<password>[^\s/@[\]{}<>$"'\x60\\]{8,255})@`;
 const SHAPE = new RegExp(
   [...TOKENS.map((parts) => parts.join('')), `(?<key>${KEY_HEADER})`, URL_PASSWORD].join('|'),
   'g',
