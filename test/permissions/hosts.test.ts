@@ -1,6 +1,7 @@
 // Rules on hosts as pure functions. test/network/ drives real connections.
 import { expect, test } from 'vitest';
 import { loadSavedRules, saveRules } from '../../daemon/config/saved-rules.ts';
+import { missedPortIn } from '../../daemon/features/network/missed-port.ts';
 import { isExempt } from '../../daemon/machine/network/proxy-variables.ts';
 import { judgeHost } from '../../daemon/policy/judge-host.ts';
 import { checkRules } from '../../daemon/policy/rules.ts';
@@ -48,6 +49,20 @@ test.each([
   ['*', 'https://example.com', true],
 ])('NO_PROXY=%s exempts %s: %s', (NO_PROXY, address, expected) => {
   expect(isExempt(parseDestination(address), { NO_PROXY })).toBe(expected);
+});
+
+test.each([
+  [
+    'connection to server at "db.lan" (127.77.0.1), port 5432 failed: Connection refused',
+    { host: 'db.lan', port: 5432 },
+  ],
+  ['ssh: connect to host git.lan port 22: Connection refused', { host: 'git.lan', port: 22 }],
+  ["[Errno 111] Connect call failed ('127.77.0.2', 6379)", { host: 'db.lan', port: 6379 }],
+  ['ConnectionRefusedError: [Errno 111] Connection refused', { host: 'db.lan' }],
+  ['Error: connect ECONNREFUSED 127.0.0.1:3000', undefined],
+  ['Connected to db.lan:5432', undefined],
+])('the port that was missed is read from: %s', (output, expected) => {
+  expect(missedPortIn(output, ['git.lan', 'db.lan'])).toEqual(expected);
 });
 
 test('saved rules survive an editor, are saved once, and can only be about hosts', async () => {

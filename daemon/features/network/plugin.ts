@@ -7,9 +7,11 @@ import { oneLine } from '../../../shared/domain/truncate.ts';
 import type { Decision } from '../../../shared/domain/request.ts';
 import { isCommand } from '../../../shared/tools/definition.ts';
 import { fetchUrlTool } from '../../../shared/tools/fetch-url.ts';
+import { allowFlags } from '../../../shared/view/requests.ts';
 import type { LocalNetwork } from '../../machine/network/local-network.ts';
 import type { Gate, Network } from '../../machine/network/network.ts';
 import { portsRuledFor } from '../../policy/judge-host.ts';
+import { NETWORK } from '../../policy/rules.ts';
 import { policyOf } from '../../runtime/permissions.ts';
 import type { CallGuard, CheckedCall, TurnPlugin } from '../../runtime/plugin.ts';
 import type { Turn } from '../../runtime/turn.ts';
@@ -131,12 +133,18 @@ class NetworkPlugin implements TurnPlugin {
   /** Decides afterwards on a connection that never reached agentd. */
   async #admitMissed(output: string): Promise<void> {
     const { missedPortIn } = await import('./missed-port.ts');
-    const missed = missedPortIn(output, [...this.#names]);
-    if (!missed || (await this.#portsOf(missed.host)).includes(missed.port)) return;
-    this.#missed.push(missed);
-    const host = formatDestination(missed);
-    await this.#admit(missed).then(
-      () => this.#news.set(host, allowedNow(host)),
+    const { host, port } = missedPortIn(output, [...this.#names]) ?? {};
+    if (!host) return;
+    if (!port) {
+      const flags = allowFlags([`${NETWORK}(${host}:PORT)`]);
+      this.#news.set(host, `If it was ${host} that refused the connection, the sandbox may need ${flags}.`);
+      return void this.#names.delete(host);
+    }
+    if ((await this.#portsOf(host)).includes(port)) return;
+    this.#missed.push({ host, port });
+    const name = formatDestination({ host, port });
+    await this.#admit({ host, port }).then(
+      () => this.#news.set(name, allowedNow(name)),
       () => {},
     );
   }

@@ -1,5 +1,5 @@
 // The way out of an agent's network: an HTTP proxy, which also carries connections whose destination is already known.
-import { createServer, IncomingMessage, request as httpRequest, ServerResponse } from 'node:http';
+import { createServer, IncomingMessage, type OutgoingMessage, request as httpRequest, ServerResponse } from 'node:http';
 import { isIP, type Socket } from 'node:net';
 import { type Duplex, pipeline } from 'node:stream';
 import { getExtensionData, readTlsClientHello } from 'read-tls-client-hello';
@@ -11,7 +11,6 @@ import { splice } from './splice.ts';
 
 /** These are about one connection, and are not passed on. */
 const HOP_HEADERS = ['connection', 'keep-alive', 'proxy-authorization', 'proxy-connection', 'expect', 'upgrade'];
-const TO_WEBSOCKET = ['Connection', 'Upgrade', 'Upgrade', 'websocket'];
 
 /** Only a WebSocket may leave HTTP. Java offers HTTP/2 with each request, whose later hosts could not be judged. */
 class Request extends IncomingMessage {
@@ -101,28 +100,38 @@ export class Proxy {
     const proxy = route.proxy && !isSocks(route.proxy) && url.protocol === 'http:' ? route.proxy : undefined;
     const socket = await (proxy ? dialProxy(proxy, closed) : dial(route, closed));
     // The host that was judged is the one that the server is asked for.
-    const own = Object.entries({ Host: url.host, ...(proxy && loginFor(proxy)) }).flat();
-    const headers = [...own, ...endToEnd(request, 'host'), ...(request.upgrade ? TO_WEBSOCKET : [])];
+    const headers = { Host: url.host, ...(proxy && loginFor(proxy)) };
     const path = (proxy ? url.origin : '') + url.pathname + url.search;
     // Some clients, such as axios, leave TLS to the proxy.
     const connection = url.protocol === 'https:' ? secured(socket, route.host) : socket;
     const outgoing = httpRequest({ method, path, headers, createConnection: () => connection });
+    copyHeaders(request, outgoing, 'host', request.upgrade);
     const [answer, head] = await new Promise<[IncomingMessage, Buffer?]>((resolve, reject) => {
       if (request.upgrade) outgoing.on('upgrade', (answer, _socket, head) => resolve([answer, head]));
       request.pipe(outgoing.on('response', (answer) => resolve([answer])).on('error', reject));
     });
-    const answered = [...endToEnd(answer, 'transfer-encoding'), ...(head ? TO_WEBSOCKET : [])];
+    copyHeaders(answer, response, 'transfer-encoding', head !== undefined);
     // At once, since a stream of events may be silent for long.
-    response.writeHead(answer.statusCode ?? 502, answered).flushHeaders();
+    response.writeHead(answer.statusCode ?? 502).flushHeaders();
     if (!head) return void pipeline(answer, response, () => {});
     connection.unshift(head);
     splice(request.socket, connection);
   }
 }
 
-/** Names and values in turn, as they were written, since some servers mind their case. */
-const endToEnd = ({ rawHeaders }: IncomingMessage, dropped: string): string[] =>
-  rawHeaders.filter((_, at) => ![...HOP_HEADERS, dropped].includes(rawHeaders[at - (at % 2)]?.toLowerCase() ?? ''));
+/** As they were written, since some servers mind their case. */
+function copyHeaders(
+  { rawHeaders }: IncomingMessage,
+  to: OutgoingMessage,
+  dropped: string,
+  isWebSocket: boolean,
+): void {
+  for (let at = 0; at < rawHeaders.length; at += 2) {
+    const [name = '', value = ''] = rawHeaders.slice(at, at + 2);
+    if (![...HOP_HEADERS, dropped].includes(name.toLowerCase())) to.appendHeader(name, value);
+  }
+  if (isWebSocket) to.setHeader('Connection', 'Upgrade').setHeader('Upgrade', 'websocket');
+}
 
 function checked(address: string): Destination {
   const destination = parseDestination(address);
