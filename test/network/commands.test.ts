@@ -165,8 +165,11 @@ test("connections go through the user's own proxy, whose password commands do no
     await serveSocks(Number((await serve((_, response) => response.end('VIA-SOCKS'))).split(':')[1])),
   ];
   const [far, allow] = [uniqueName('example.net'), ['Network']];
-  world.write('../user/.npmrc', `https-proxy=http://${proxy.host}\n`);
-  expect((await world.play([curl(`https://${far}/`)], { allow })).results).toEqual(['HELLO']);
+  world.write('../user/.npmrc', `https-proxy=http://${proxy.host}\nnoproxy=a.example,.example.org\n`);
+  const database = await serveSite({ name: uniqueName('internal'), range: '10.8' });
+  const first = [curl(`https://${far}/`), curl(`http://${site.name}/`), talk(database.name, 5432)];
+  const { results } = await world.play(first, { allow: [...allow, `Network(${database.name}:5432)`] });
+  expect(results).toEqual(['HELLO', 'HELLO', 'READY ping']);
 
   const address = `http://me:p%40ss@${proxy.host}`;
   Object.assign(world.env, { HTTPS_PROXY: address, http_proxy: address, NO_PROXY: 'example.org' });

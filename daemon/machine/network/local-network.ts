@@ -87,7 +87,12 @@ export class LocalNetwork implements Network {
     const route = { ...destination, addresses: await this.#gate.admit(destination) };
     if (canonicalHost(destination.host) === 'localhost' || isExempt(destination, env)) return route;
     const scheme = destination.port === 443 ? 'https' : 'http';
-    const proxy = proxyIn(env, scheme) || proxyIn({ all_proxy: (await downloadsOf(this.#user)).proxy }, scheme);
+    const proxy = proxyIn(env, scheme) || (await this.#proxyInSettings(destination, scheme));
     return proxy ? { ...route, proxy: new URL(proxy) } : route;
+  }
+
+  async #proxyInSettings(destination: Destination, scheme: 'http' | 'https'): Promise<string | undefined> {
+    const { proxy, noProxy = '' } = await downloadsOf(this.#user);
+    return isExempt(destination, { no_proxy: noProxy }) ? undefined : proxyIn({ all_proxy: proxy }, scheme);
   }
 }

@@ -28,6 +28,8 @@ export interface Downloads {
   registries: Destination[];
   /** The first proxy that their settings name. */
   proxy?: string;
+  /** The hosts that they exempt from it, as in NO_PROXY. */
+  noProxy?: string;
 }
 
 /** Where a tool's settings are to be had, and the patterns whose first group holds their addresses. */
@@ -35,6 +37,7 @@ interface Source {
   read(user: User): Promise<string>;
   registries?: RegExp;
   proxy?: RegExp;
+  noProxy?: RegExp;
 }
 
 const SOURCES: Source[] = [
@@ -42,6 +45,7 @@ const SOURCES: Source[] = [
     read: output(['npm'], 'config', 'list', '--json'),
     registries: /^ {2}"(?:@[^"]+:)?registry": "(.*)"/gm,
     proxy: /^ {2}"(?:https-)?proxy": "(.*)"/m,
+    noProxy: /^ {2}"noproxy": (".*"|\[[^\]]*)/m,
   },
   { read: output(['yarn'], 'config', 'get', 'registry'), registries: /^(.*)$/gm },
   { read: file('HOME', '', '.yarnrc.yml'), registries: /^\s*npmRegistryServer:(.*)/gm },
@@ -88,9 +92,12 @@ export function downloadsOf(user: User): Promise<Downloads> {
 async function askAll(user: User): Promise<Downloads> {
   const answers = await Promise.all(SOURCES.map(async (source) => ({ ...source, text: await source.read(user) })));
   const values = answers.flatMap(({ text, registries }) => (registries ? [...text.matchAll(registries)] : []));
+  const first = (setting: 'proxy' | 'noProxy') =>
+    answers.map((answer) => answer[setting]?.exec(answer.text)?.[1]).find(Boolean);
   return {
     registries: values.flatMap(([, value = '']) => destinationsIn(value)),
-    proxy: answers.map(({ text, proxy }) => proxy?.exec(text)?.[1]).find(Boolean),
+    proxy: first('proxy'),
+    noProxy: first('noProxy')?.replace(/[["]/g, ''),
   };
 }
 

@@ -5,7 +5,7 @@ import { type Duplex, pipeline } from 'node:stream';
 import { getExtensionData, readTlsClientHello } from 'read-tls-client-hello';
 import { type Destination, parseDestination, withoutBrackets } from '../../../shared/domain/destination.ts';
 import { AgentdError, errnoOf, messageOf } from '../../../shared/domain/errors.ts';
-import { isLocal } from '../../../shared/node/addresses.ts';
+import { isLocal, isPublic } from '../../../shared/node/addresses.ts';
 import { dial, dialProxy, isSocks, loginFor, type Route, secured } from './dial.ts';
 import { splice } from './splice.ts';
 
@@ -46,22 +46,32 @@ export class Proxy {
     this.#server.emit('connection', client);
   }
 
-  /** Serves a client that believes it has reached `destination`. `onOpen` is called when it may speak. */
-  async carry(client: Socket, destination: Destination, onOpen = () => {}): Promise<void> {
+  /** Serves a client that believes it has reached `destination`. */
+  carry(client: Socket, destination: Destination): Promise<void> {
+    // Such a program would reach a private network by itself, and a company's proxy would refuse to take it there.
+    const isPrivate = ({ addresses }: Route) => addresses.length > 0 && !addresses.some(isPublic);
+    const routing = this.#routeTo(destination).then((route) =>
+      isPrivate(route) ? { ...route, proxy: undefined } : route,
+    );
+    return this.#join(client, routing);
+  }
+
+  /** `onOpen` is called when the client may speak. */
+  async #join(client: Socket, routing: Promise<Route>, onOpen = () => {}): Promise<void> {
     const closed = closingOf(client);
     client.allowHalfOpen = true;
-    const route = await this.#routeTo(destination);
+    const route = await routing;
     // One address may serve many sites, as a CDN's does. So on the web's ports, the name that the client asks for counts too.
-    const mayBeShared = !isLocal(destination.host) && !isIP(withoutBrackets(destination.host));
-    if (mayBeShared && destination.port === 80) {
+    const mayBeShared = !isLocal(route.host) && !isIP(withoutBrackets(route.host));
+    if (mayBeShared && route.port === 80) {
       onOpen();
       return this.serve(client);
     }
     const target = await dial(route, closed);
     onOpen();
-    if (mayBeShared && destination.port === 443) {
+    if (mayBeShared && route.port === 443) {
       const named = checked(`https://${getExtensionData(await readTlsClientHello(client), 'sni')?.serverName ?? ''}`);
-      if (named.host !== destination.host) await this.#routeTo(named);
+      if (named.host !== route.host) await this.#routeTo(named);
     }
     splice(client, target);
   }
@@ -70,7 +80,7 @@ export class Proxy {
     let isOpen = false;
     client.unshift(head);
     try {
-      await this.carry(client, checked(`https://${url}`), () => {
+      await this.#join(client, this.#routeTo(checked(`https://${url}`)), () => {
         isOpen = true;
         client.write('HTTP/1.1 200 Connection established\r\n\r\n');
       });
