@@ -56,6 +56,7 @@ test('ordinary repositories are left alone, and their hooks run within the comma
   const world = await createSandboxed();
   const { notes } = await world.play([
     `${repository('lib')}; git clone -q lib copy; git -C copy config user.name Other; git worktree add -q side`,
+    'git -C lib config core.hooksPath /dev/null; git -C lib config core.fsmonitor false',
     'git -C copy -c protocol.file.allow=always submodule add -q ../lib; mkdir cache; touch cache/.git',
     `git init -q t; ${hook('t/.git/hooks/pre-commit', 'echo HOOKED')}; git -C t commit -q --allow-empty -m x; rm -rf t`,
   ]);

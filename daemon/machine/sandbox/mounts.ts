@@ -1,4 +1,4 @@
-import { realpath, stat } from 'node:fs/promises';
+import { realpathSync, statSync } from 'node:fs';
 import { dirname, join, relative, resolve, sep } from 'node:path';
 import { isInside } from '../../../shared/node/paths.ts';
 import { TMP } from '../../config/paths.ts';
@@ -40,10 +40,10 @@ interface Mount {
 
 const emptyFolder = (path: string): Mount => ({ view: 'hidden', path, named: path, kind: 'folder' });
 
-async function arrange(layout: Layout): Promise<{ mounts: Mount[]; links: Mount[] }> {
-  const found = await Promise.all(VIEWS.flatMap((view) => [...new Set(layout[view])].map((at) => find(view, at))));
+function arrange(layout: Layout): { mounts: Mount[]; links: Mount[] } {
+  const found = VIEWS.flatMap((view) => [...new Set(layout[view])].flatMap((at) => find(view, at)));
   const asked = layout.replaced
-    .reduce(replace, found.flat())
+    .reduce(replace, found)
     .toSorted((a, b) => a.path.split(sep).length - b.path.split(sep).length);
   const mounts: Mount[] = [];
   const viewAt = (path: string) =>
@@ -78,14 +78,14 @@ function replace(mounts: Mount[], { path, source, movedTo }: Replacement): Mount
 }
 
 /** Whether a command finds this path in the folder that stands in for /tmp. */
-export async function isTemporary(layout: Layout, path: string): Promise<boolean> {
-  const { mounts } = await arrange(layout);
+export function isTemporary(layout: Layout, path: string): boolean {
+  const { mounts } = arrange(layout);
   return isInside(TMP, path) && !mounts.some((mount) => isInside(mount.path, path));
 }
 
 /** The arguments of bubblewrap that lay this over a read-only system. */
-export async function mountArguments(layout: Layout): Promise<string[]> {
-  const { mounts, links } = await arrange(layout);
+export function mountArguments(layout: Layout): string[] {
+  const { mounts, links } = arrange(layout);
   return [
     ...pinsOf(mounts, layout.cwd).map((path) => ['--ro-bind', path, path]),
     ['--bind', layout.temporary, TMP, '--setenv', 'TMPDIR', TMP],
@@ -96,12 +96,14 @@ export async function mountArguments(layout: Layout): Promise<string[]> {
   ].flat();
 }
 
-async function find(view: View, named: string): Promise<Mount[]> {
+/** Most of the paths are missing, and a call that waits and then throws costs many times as much. */
+function find(view: View, named: string): Mount[] {
   try {
-    const path = await realpath(named);
+    const stats = statSync(named, { throwIfNoEntry: false });
+    if (!stats) return [];
+    const path = realpathSync.native(named);
     // All of the system would cover the sandbox's own /proc and /dev.
     if (path === sep) return [];
-    const stats = await stat(path);
     return [
       { view, path, named: resolve(named), kind: stats.isDirectory() ? 'folder' : stats.isFile() ? 'file' : 'other' },
     ];

@@ -29,11 +29,14 @@ const HARMLESS_KEYS = new RegExp(
 
 /** None of these commands takes a program, and only `--output` takes a file to write. */
 const HARMLESS_ALIAS = /^(?:status|log|diff|show|branch|checkout|switch|commit|add|restore|stash)(?: (?!--ou)[\w-]+)*$/;
+/** Tests do this in the repositories that they make. */
+const SWITCHED_OFF = new Map([["core.hookspath", "/dev/null"], ["core.fsmonitor", "false"], ["credential.helper", ""]]);
 const HARMLESS_IN_EDITOR = /^(?:(?:editor|files|search|explorer)\.|workbench\.color|cSpell\.words$)/;
 
 export function isHarmlessSetting({ key, value }: Setting, folder: string, workspace: string): boolean {
   // A submodule's folder names its files.
   if (key === 'core.worktree') return isInside(workspace, resolved(resolve(folder, value)));
+  if (SWITCHED_OFF.get(key) === value) return true;
   if (key.startsWith('alias.')) return HARMLESS_ALIAS.test(value);
   // An address such as `ext::COMMAND` names a program.
   return HARMLESS_KEYS.test(key) && !/^[\w+.-]+::/.test(value);
