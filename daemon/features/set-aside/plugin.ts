@@ -146,12 +146,12 @@ export function setAsidePlugin(turn: Turn): TurnPlugin | undefined {
       const members = watches.get(workspace)?.members;
       if (!shared || !members?.has(tell)) return;
       shared.look();
-      const patience = turn.outcome?.status === 'completed' ? PATIENCE_MS : PATIENCE_AFTER_KILL_MS;
+      const isLast = members.size === 1;
+      if (isLast) watches.delete(workspace);
       // A subagent leaves the search to those who stay, or a swarm would make one for each member.
-      if (members.size > 1 && turn.top === turn) await atMost(patience, shared.search());
-      if (members.size === 1) {
-        watches.delete(workspace);
-        await atMost(patience, shared.close());
+      if (isLast || turn.top === turn) {
+        const whole = atMost(PATIENCE_MS, isLast ? shared.close() : shared.search());
+        await (turn.outcome?.status === 'completed' ? whole : atMost(PATIENCE_AFTER_KILL_MS, shared.searchQuickly()));
       }
       members.delete(tell);
     },

@@ -56,7 +56,7 @@ export class SharedWatch {
       git.owned.length > 0 ? committedAt(gitOfDaemon(services, env), workspace, runsLaterIn(state.place)) : [];
     this.ready = this.#inOrder(async () => {
       // The first command waits for this.
-      [state.committed] = await Promise.all([committed, this.#search(() => true, { skipsPackages: true })]);
+      [state.committed] = await Promise.all([committed, this.searchQuickly()]);
       if (state.committed.length > 0) this.#store();
     });
   }
@@ -91,6 +91,11 @@ export class SharedWatch {
       this.#waiting = undefined;
       return this.#search(() => true);
     }));
+  }
+
+  /** Leaves out installed packages, and waits for no other search. */
+  searchQuickly(): Promise<void> {
+    return this.#search(() => true, { skipsPackages: true });
   }
 
   /** For when no command is left. */

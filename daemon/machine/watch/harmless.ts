@@ -30,7 +30,11 @@ const HARMLESS_KEYS = new RegExp(
 /** None of these commands takes a program, and only `--output` takes a file to write. */
 const HARMLESS_ALIAS = /^(?:status|log|diff|show|branch|checkout|switch|commit|add|restore|stash)(?: (?!--ou)[\w-]+)*$/;
 /** Tests do this in the repositories that they make. */
-const SWITCHED_OFF = new Map([["core.hookspath", "/dev/null"], ["core.fsmonitor", "false"], ["credential.helper", ""]]);
+const SWITCHED_OFF = new Map([
+  ['core.hookspath', '/dev/null'],
+  ['core.fsmonitor', 'false'],
+  ['credential.helper', ''],
+]);
 const HARMLESS_IN_EDITOR = /^(?:(?:editor|files|search|explorer)\.|workbench\.color|cSpell\.words$)/;
 
 export function isHarmlessSetting({ key, value }: Setting, folder: string, workspace: string): boolean {
