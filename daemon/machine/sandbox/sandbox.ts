@@ -58,7 +58,7 @@ export async function confine(bubblewrap: string, spec: SandboxSpec): Promise<st
   if (mayWrite) await createGitSettings(git.owned);
   const caches = mayWrite ? await cachesFor(spec, git) : undefined;
   const variables = Object.entries(caches?.env ?? {}).flatMap((variable) => ['--setenv', ...variable]);
-  const mounts = await mountArguments(await layoutOf(spec, git, caches));
+  const mounts = mountArguments(await layoutOf(spec, git, caches));
   return [bubblewrap, ...BASE_ARGUMENTS, ...variables, ...mounts, ...hostsFileArguments(dirname(spec.tmp)), '--'];
 }
 
