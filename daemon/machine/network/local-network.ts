@@ -1,4 +1,5 @@
 import type { Socket } from 'node:net';
+import { setImmediate } from 'node:timers/promises';
 import { serializer } from '../../../shared/domain/async.ts';
 import { canonicalHost, type Destination } from '../../../shared/domain/destination.ts';
 import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
@@ -21,6 +22,7 @@ export class LocalNetwork implements Network {
   readonly #user: User;
   readonly #gate: Gate;
   readonly #inOrder = serializer();
+  readonly #oneByOne = serializer();
   #namespace: Namespace | undefined;
   #exits: Exits | undefined;
   #isClosed = false;
@@ -83,6 +85,8 @@ export class LocalNetwork implements Network {
   }
 
   async #routeTo(destination: Destination): Promise<Route> {
+    // One for each round of the event loop, so that hundreds at once do not hold up a kill.
+    await this.#oneByOne(() => setImmediate());
     const { env } = this.#user;
     const route = { ...destination, addresses: await this.#gate.admit(destination) };
     if (canonicalHost(destination.host) === 'localhost' || isExempt(destination, env)) return route;
