@@ -53,12 +53,31 @@ export function matchesText(pattern: string, text: string): boolean {
 
 export const literalText = (text: string): string => text.replaceAll('*', '\\*');
 
+const MOST_COMPILED = 5000;
+const compiled = new Map<string, RegExp>();
+/** A command's every word meets every rule. Links may change, so this lasts only as long as one call's policy. */
+const patternsAt = new WeakMap<Anchors, Map<string, RegExp>>();
+
 /** Matches resolved paths. As in `.gitignore`, a name with no slash is found at any depth, and a folder covers its contents. */
 export function pathPattern(pattern: string, anchors: Anchors): RegExp {
+  const known = patternsAt.get(anchors) ?? new Map<string, RegExp>();
+  const expression = known.get(pattern) ?? compile(wholeGlob(pattern, anchors));
+  patternsAt.set(anchors, known.set(pattern, expression));
+  return expression;
+}
+
+function wholeGlob(pattern: string, anchors: Anchors): string {
   const { base, glob } = splitPattern(pattern, anchors);
   const whole =
     pattern.replace(/\/$/, '').includes('/') || pattern === '~' ? join(literalPath(base), glob) : join('/**', pattern);
-  return picomatch.makeRe(`${whole.replace(/\/$/, '')}{,/**}`, { dot: true });
+  return `${whole.replace(/\/$/, '')}{,/**}`;
+}
+
+function compile(glob: string): RegExp {
+  if (compiled.size > MOST_COMPILED) compiled.clear();
+  const expression = compiled.get(glob) ?? picomatch.makeRe(glob, { dot: true });
+  compiled.set(glob, expression);
+  return expression;
 }
 
 /** The resolved path that a pattern begins with, and the wildcards that follow. */
