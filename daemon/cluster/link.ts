@@ -28,7 +28,7 @@ export interface Workspace extends Snapshot {
 }
 
 export interface RemoteGrant extends Grant {
-  /** The `SandboxAccess` and the folder for /tmp. From these the runner builds the sandbox's command line. */
+  /** The `SandboxAccess`, the folder for /tmp and the `DeniedPaths` as JSON. From these the runner builds the sandbox's command line. */
   sandbox?: string[];
   /** The files that a command names, if it runs without a sandbox because the shell grammar finds it read-only. */
   named?: string[];

@@ -16,7 +16,7 @@ import type { CheckedCall } from './plugin.ts';
 import type { TurnSandbox } from './sandbox.ts';
 import type { Call, Tool } from './tool.ts';
 import type { AgentContext, Turn } from './turn.ts';
-import { sessionOf, tmpFolderOf, workspaceOf } from './workspace.ts';
+import { ownDenyRules, sessionOf, tmpFolderOf, workspaceOf } from './workspace.ts';
 
 const DENIALS_NOTED = 10;
 
@@ -89,16 +89,12 @@ export const isUnattended = (turn: Turn): boolean => turn.top.agent.history.opti
 export function policyOf(context: AgentContext, tool?: string): Policy {
   const { services, run, agent } = context;
   const { lineage, runningLineage, record, history } = agent;
-  const { deny, ask, allow } = run.config.permissions;
+  const { ask, allow } = run.config.permissions;
   return {
     mode: modeOf(agent),
     whyReadOnly: whyReadOnly(agent),
     rules: {
-      deny: [
-        ...deny,
-        ...rulesBearingOn(run.hooks.rules.deny, tool),
-        ...lineage.flatMap(({ history }) => [...(history.options.deny ?? []), ...history.rules.deny]),
-      ],
+      deny: [...ownDenyRules(context), ...rulesBearingOn(run.hooks.rules.deny, tool)],
       granted: [
         ...(runningLineage.at(-1)?.history.options.allow ?? []),
         ...lineage.flatMap(({ history }) => history.rules.allow),

@@ -1,6 +1,6 @@
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { SandboxAccess } from '../../shared/domain/workspace.ts';
+import type { DeniedPaths, SandboxAccess } from '../../shared/domain/workspace.ts';
 import { descendantFolders, outputPath, worktreesPath } from '../../shared/node/home.ts';
 import { followLinks, isInside } from '../../shared/node/paths.ts';
 import { serverListsIn } from '../config/paths.ts';
@@ -11,8 +11,9 @@ import {
   type SandboxOwner,
   type SandboxSpec,
 } from '../machine/sandbox/sandbox.ts';
+import { deniedPaths, MAX_DENIED_PATHS } from '../policy/ruled-paths.ts';
 import type { Turn } from './turn.ts';
-import { sessionOf, tmpFolderOf, workspaceOf } from './workspace.ts';
+import { ownDenyRules, sessionOf, tmpFolderOf, workspaceOf } from './workspace.ts';
 
 /** Each is a mount, which slows every command. */
 const MAX_OUTPUT_FOLDERS = 64;
@@ -21,6 +22,7 @@ const MAX_OUTPUT_FOLDERS = 64;
 export class TurnSandbox {
   readonly #turn: Turn;
   #bubblewrap: string | null = null;
+  #denied: { ruleCount: number; paths: Promise<DeniedPaths> } | undefined;
 
   constructor(turn: Turn) {
     this.#turn = turn;
@@ -39,7 +41,8 @@ export class TurnSandbox {
   /** What goes before a command, once `isAvailable` has said yes. A runner makes its own from the access and the /tmp. */
   async argv(access: SandboxAccess, secretFiles: string[] = []): Promise<string[]> {
     const turn = this.#turn;
-    if (turn.processes.remote) return [access, tmpFolderOf(turn, access === 'read-only')];
+    if (turn.processes.remote)
+      return [access, tmpFolderOf(turn, access === 'read-only'), JSON.stringify(await this.#deniedPaths())];
     if (!this.#bubblewrap) throw new Error('no sandbox has been found');
     return confine(this.#bubblewrap, await this.#spec(access, secretFiles));
   }
@@ -49,6 +52,15 @@ export class TurnSandbox {
     const { home } = this.#turn.services;
     if ([home, followLinks(home)].some((folder) => isInside(folder, path)) || !(await this.isAvailable())) return false;
     return isInSandboxTmp(await this.#spec('workspace'), path);
+  }
+
+  /** Claude Code's rules are left out: people write those for its file tools, often on folders that a build needs. */
+  #deniedPaths(): Promise<DeniedPaths> {
+    const deny = ownDenyRules(this.#turn);
+    // Rules are only ever added.
+    if (this.#denied?.ruleCount !== deny.length)
+      this.#denied = { ruleCount: deny.length, paths: findDenied(this.#turn, deny) };
+    return this.#denied.paths;
   }
 
   #owner(): SandboxOwner {
@@ -67,9 +79,24 @@ export class TurnSandbox {
       cwd: turn.agent.record.cwd,
       tmp: tmpFolderOf(turn, access === 'read-only'),
       hidden: [home, ...serverListsIn(skills), ...secretFiles],
+      denied: await this.#deniedPaths(),
       shown: [worktreesPath(home), ...(await outputFoldersOf(turn)), ...skills],
     };
   }
+}
+
+async function findDenied(turn: Turn, deny: string[]): Promise<DeniedPaths> {
+  const { agent, run, top } = turn;
+  const checkouts = [workspaceOf(turn), ...agent.worktreeOwners.flatMap(({ record }) => record.worktree?.origin ?? [])];
+  const denied = await deniedPaths(
+    deny,
+    checkouts.map((workspace) => ({ workspace, userHome: run.userHome })),
+  );
+  if (Object.values(denied).some(({ length }) => length > MAX_DENIED_PATHS))
+    top.notes.add(
+      `Your deny rules cover over ${MAX_DENIED_PATHS} paths, so commands can open some of them. Name their folders instead.`,
+    );
+  return denied;
 }
 
 /** Those of the session: its own first, then those of its latest children. */

@@ -35,3 +35,9 @@ export const gitOfDaemon = ({ markVariable, closing }: Services, env: Git['env']
   mark: { variable: markVariable, value: 'git' },
   signal: closing,
 });
+
+/** The deny rules that the user gave agentd itself. */
+export const ownDenyRules = ({ run, agent }: AgentContext): string[] => [
+  ...run.config.permissions.deny,
+  ...agent.lineage.flatMap(({ history }) => [...(history.options.deny ?? []), ...history.rules.deny]),
+];

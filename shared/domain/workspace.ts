@@ -49,3 +49,6 @@ export interface MergeResult {
  * nothing, but sees the /tmp of that agent's other commands.
  */
 export type SandboxAccess = 'read-only' | 'look' | 'workspace';
+
+/** What the user's deny rules keep from sandboxed commands. */
+export type DeniedPaths = Record<'unreadable' | 'unwritable', string[]>;

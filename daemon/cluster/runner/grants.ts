@@ -24,7 +24,7 @@ export interface Folders {
   paths: Paths;
 }
 
-type SandboxRequest = [access: SandboxAccess, tmp: string];
+type SandboxRequest = [access: SandboxAccess, tmp: string, deniedJson: string];
 
 /** Turns the daemon's grant into one for the worker here, or throws a refusal that is worded for the model. */
 export async function localGrant(
@@ -66,7 +66,7 @@ export async function localGrant(
 async function sandboxArgv(
   { env, home }: Machine,
   folders: Folders,
-  [access, tmp]: SandboxRequest,
+  [access, tmp, deniedJson]: SandboxRequest,
   secretFiles: string[],
 ): Promise<string[]> {
   const { root: workspace, cwd, writable, session } = folders;
@@ -82,6 +82,7 @@ async function sandboxArgv(
     tmp,
     hidden: [home, ...secretFiles],
     shown: [session],
+    denied: JSON.parse(deniedJson),
   };
   const bubblewrap = await findSandbox(spec);
   // The git folders need no check afterwards: no person runs git in them, and agentd's git ignores their programs.

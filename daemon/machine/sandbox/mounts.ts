@@ -21,6 +21,8 @@ export interface Replacement {
  */
 export interface Layout extends Record<View, string[]> {
   replaced: Replacement[];
+  /** Those of `hidden` that cannot even be opened. If they looked empty, git would commit them so. */
+  locked: string[];
   /** The real folder that stands in for /tmp. */
   temporary: string;
   /** An empty file, to cover hidden ones. Git would stop at a device in the place of a file that it tracks. */
@@ -89,7 +91,7 @@ export function mountArguments(layout: Layout): string[] {
   return [
     ...pinsOf(mounts, layout.cwd).map((path) => ['--ro-bind', path, path]),
     ['--bind', layout.temporary, TMP, '--setenv', 'TMPDIR', TMP],
-    ...mounts.flatMap((mount) => argumentsOf(mount, layout.emptyFile)),
+    ...mounts.flatMap((mount) => argumentsOf(mount, layout)),
     ...outermost(links, mounts).flatMap(({ path, named }) => ['--symlink', path, named]),
     ...mounts.flatMap(({ view, path, kind }) => (view === 'hidden' && kind === 'folder' ? ['--remount-ro', path] : [])),
     ['--chdir', layout.cwd],
@@ -129,8 +131,10 @@ const outermost = (links: Mount[], mounts: Mount[]): Mount[] =>
       !mounts.some(({ path }) => isInside(link.named, path)),
   );
 
-function argumentsOf({ view, path, kind, source = path }: Mount, emptyFile: string): string[] {
+function argumentsOf({ view, path, named, kind, source = path }: Mount, { emptyFile, locked }: Layout): string[] {
   if (view !== 'hidden') return [view === 'writable' ? '--bind' : '--ro-bind', source, path];
+  if (locked.includes(named))
+    return kind === 'folder' ? ['--perms', '0000', '--tmpfs', path] : ['--ro-bind', '/dev/null', path];
   if (kind === 'folder') return ['--tmpfs', path];
   return kind === 'file' ? ['--ro-bind', emptyFile, path] : ['--dev-bind', '/dev/null', path];
 }

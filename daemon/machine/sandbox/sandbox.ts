@@ -1,7 +1,7 @@
 import { appendFileSync } from 'node:fs';
 import { mkdir, readdir, realpath } from 'node:fs/promises';
 import { delimiter, dirname, relative, sep, isAbsolute, join, resolve } from 'node:path';
-import type { SandboxAccess } from '../../../shared/domain/workspace.ts';
+import type { DeniedPaths, SandboxAccess } from '../../../shared/domain/workspace.ts';
 import { expandTilde, followLinks, isInside, resolved } from '../../../shared/node/paths.ts';
 import { READ_ONLY_SCRIPT } from '../../../shared/node/read-only-env.ts';
 import { ripgrepFolder } from '../../../shared/node/ripgrep-folder.ts';
@@ -43,6 +43,7 @@ export interface SandboxSpec extends SandboxOwner {
   hidden: string[];
   /** What may be read although it lies in a hidden folder. */
   shown: string[];
+  denied: DeniedPaths;
 }
 
 /** The path of a bubblewrap that works, or null. */
@@ -57,9 +58,21 @@ export async function confine(bubblewrap: string, spec: SandboxSpec): Promise<st
   const mayWrite = spec.access === 'workspace';
   if (mayWrite) await createGitSettings(git.owned);
   const caches = mayWrite ? await cachesFor(spec, git) : undefined;
+  // Root could list a locked folder, and would find it empty.
+  const powers = spec.denied.unreadable.some((path) => look(path)?.isDirectory())
+    ? ['--cap-drop', 'CAP_DAC_OVERRIDE']
+    : [];
   const variables = Object.entries(caches?.env ?? {}).flatMap((variable) => ['--setenv', ...variable]);
   const mounts = mountArguments(await layoutOf(spec, git, caches));
-  return [bubblewrap, ...BASE_ARGUMENTS, ...variables, ...mounts, ...hostsFileArguments(dirname(spec.tmp)), '--'];
+  return [
+    bubblewrap,
+    ...BASE_ARGUMENTS,
+    ...powers,
+    ...variables,
+    ...mounts,
+    ...hostsFileArguments(dirname(spec.tmp)),
+    '--',
+  ];
 }
 
 /** Whether a command would find this path in the folder that stands in for /tmp. */
@@ -116,12 +129,20 @@ async function layoutOf(spec: SandboxSpec, git: GitFolders, caches?: ProjectCach
     ],
     writable: mayWrite ? [workspace, ...git.writable, cacheFolder, ...outside(extras)] : [],
     replaced: [...(caches?.replaced ?? []), ...(await huskyCopies(runsLater, workspace, dirname(spec.tmp)))],
+    locked: spec.denied.unreadable,
     readOnly: [
+      ...spec.denied.unwritable,
       ...git.readOnly,
       ...(caches ? await programsIn(spec, caches) : []),
       ...runsLater.filter((path) => look(path)),
     ],
-    hidden: [...spec.hidden, ...keyPathsIn(userHome, env), ...(await socketPathsOf(userHome, env)), NAME_SERVERS],
+    hidden: [
+      ...spec.denied.unreadable,
+      ...spec.hidden,
+      ...keyPathsIn(userHome, env),
+      ...(await socketPathsOf(userHome, env)),
+      NAME_SERVERS,
+    ],
     temporary: await realpath(spec.tmp),
     emptyFile,
     cwd: followLinks(spec.cwd),

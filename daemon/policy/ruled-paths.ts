@@ -1,0 +1,42 @@
+// The files that deny rules cover, so that the sandbox can keep commands from them too.
+import { readdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { DeniedPaths } from '../../shared/domain/workspace.ts';
+import { rulesAbout } from './policy.ts';
+import { type Anchors, pathPattern, splitPattern } from './rules.ts';
+
+/** Each is a mount, which slows every command. */
+export const MAX_DENIED_PATHS = 100;
+const MAX_FOLDERS = 20_000;
+const UNSEARCHED = ['.git', 'node_modules'];
+
+/** Each list has one path too many if it is not complete. */
+export async function deniedPaths(deny: string[], checkouts: Anchors[]): Promise<DeniedPaths> {
+  async function covered(tool: string): Promise<string[]> {
+    const patterns = rulesAbout(deny, tool).flatMap(({ pattern }) => pattern ?? []);
+    const found = await Promise.all(checkouts.flatMap((anchors) => patterns.map((each) => pathsOf(each, anchors))));
+    return [...new Set(found.flat())].slice(0, MAX_DENIED_PATHS + 1);
+  }
+  return { unreadable: await covered('Read'), unwritable: await covered('Edit') };
+}
+
+async function pathsOf(pattern: string, anchors: Anchors): Promise<string[]> {
+  const isAnchored = /\/./.test(pattern) || pattern === '~';
+  const { base, glob } = splitPattern(pattern, anchors);
+  if (isAnchored && ['', '**'].includes(glob)) return [base];
+
+  const [expression, found] = [pathPattern(pattern, anchors), [] as string[]];
+  const folders = [isAnchored ? base : anchors.workspace];
+  for (const folder of folders) {
+    for (const entry of await readdir(folder, { withFileTypes: true }).catch(() => [])) {
+      const path = join(folder, entry.name);
+      // A command may have made the link, to have something else covered.
+      if (entry.isSymbolicLink()) continue;
+      if (expression.test(path)) found.push(path);
+      else if (entry.isDirectory() && !UNSEARCHED.includes(entry.name) && folders.length < MAX_FOLDERS)
+        folders.push(path);
+    }
+    if (found.length > MAX_DENIED_PATHS) break;
+  }
+  return found;
+}
