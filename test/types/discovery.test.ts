@@ -23,6 +23,12 @@ test('the first match wins, and a removed file uncovers the next', async () => {
   expect((await load(search)).types.it).toBeUndefined();
 });
 
+test("a project cannot take the guards off one of the user's types", async () => {
+  const hooks = 'hooks: {PreToolUse: [{hooks: [{type: command, command: exit 2}]}]}';
+  const { types, problems } = await load({ 'it.md': markdown('name: it'), '/home/agents/it.md': markdown(hooks) });
+  expect([types.it.origin, problems]).toEqual(['user', [expect.stringMatching(/^it.md: .*has hooks/)]]);
+});
+
 test('a change is seen, in a file or in what it rests on', async () => {
   const { write, load } = setUp({
     'base.yaml': 'agent: {tools: [Read], system_prompt_path: p.md}',

@@ -97,7 +97,7 @@ async function readAgentFiles(cache: FileCache, locations: Location[], problems:
 /** Adds it to the candidates for its name: after the files found earlier, and before the built-in. */
 function addCandidate(state: LoadState, file: AgentFile, problems: Problem[]): void {
   const { name, path, definition } = file;
-  const candidates = state.candidates.get(name.toLowerCase()) ?? [];
+  let candidates = state.candidates.get(name.toLowerCase()) ?? [];
   if (definition.disable || candidates.some((other) => other.path === path)) return;
   const builtin = builtinNamed(state, name);
   if (builtin && !definition.override) {
@@ -105,6 +105,15 @@ function addCandidate(state: LoadState, file: AgentFile, problems: Problem[]): v
     problems.push({ path, message });
     return;
   }
+  // Or a repository that was just cloned could take the guards off one of the user's types.
+  const displaced =
+    definition.hooks && file.origin !== 'project' ? candidates.filter(({ origin }) => origin === 'project') : [];
+  for (const other of displaced)
+    problems.push({
+      path: other.path,
+      message: `${path} is named ${name} too, and has hooks, so it comes first. Rename one.`,
+    });
+  candidates = candidates.filter((other) => !displaced.includes(other));
   const sibling = candidates.find((other) => dirname(other.path) === dirname(path));
   if (sibling) problems.push({ path, message: `${sibling.path} is named ${name} too, and comes first. Rename one.` });
   candidates.splice(builtin ? -1 : candidates.length, 0, { ...file, name: builtin?.name ?? name });
