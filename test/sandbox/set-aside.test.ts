@@ -117,6 +117,10 @@ test('while a server runs, the user switches branches and changes settings, and 
   expect(world.resultsOf('root')[1]).toBe('?? .vscode/settings.json\n');
   expect(notes.flatMap((note) => /[^/]+(?= was written)/.exec(note) ?? [])).toEqual(['.mcp.json', 'opencode.json']);
   expect(world.git('st')).toContain('## other');
+
+  // That a command committed it does not make it the user's in a later run.
+  const later = await world.play(['git checkout opencode.json']);
+  expect([later.notes.length, world.exists('opencode.json')]).toEqual([1, false]);
 });
 
 test('in the home folder and in a folder with no repository, nothing is left to run later', async () => {

@@ -5,14 +5,13 @@ import { join } from 'node:path';
 import { serializer } from '../../../shared/domain/async.ts';
 import { watchesPath } from '../../../shared/node/home.ts';
 import { resolved } from '../../../shared/node/paths.ts';
-import { type Place, runsLaterIn } from '../../config/runs-later.ts';
-import { committedAt } from '../../machine/git/committed.ts';
+import type { Place } from '../../config/runs-later.ts';
 import type { GitFolders } from '../../machine/sandbox/git-folders.ts';
 import { Exposure } from '../../machine/watch/exposure.ts';
 import { storeWatch } from '../../machine/watch/stored.ts';
 import { Watch, type WatchState } from '../../machine/watch/watch.ts';
 import type { Services } from '../../runtime/turn.ts';
-import { gitOfDaemon } from '../../runtime/workspace.ts';
+import { committedByUser, noteCommitted } from './committed.ts';
 
 /** Searches in the background are at least this far apart, and take at most a twentieth of the time. */
 const LEAST_REST_MS = 500;
@@ -27,6 +26,8 @@ export class SharedWatch {
   readonly ready: Promise<void>;
   readonly #services: Services;
   readonly #file: string;
+  /** Undefined outside a repository. */
+  readonly #place: Place | undefined;
   readonly #inOrder = serializer();
   /** The calls of commands that have no result yet. */
   #running = 0;
@@ -52,8 +53,8 @@ export class SharedWatch {
     this.watch = new Watch(state, this.exposure, { onSetAside: tell, onChange: () => this.#store() });
     this.watch.glance();
     this.#store();
-    const committed =
-      git.owned.length > 0 ? committedAt(gitOfDaemon(services, env), workspace, runsLaterIn(state.place)) : [];
+    this.#place = git.owned.length > 0 ? { workspace, userHome, env } : undefined;
+    const committed = this.#place ? committedByUser(services, this.#place) : [];
     this.ready = this.#inOrder(async () => {
       // The first command waits for this.
       [state.committed] = await Promise.all([committed, this.searchQuickly()]);
@@ -103,7 +104,8 @@ export class SharedWatch {
     clearTimeout(this.#timer);
     this.#until = Date.now();
     this.#store();
-    await this.search();
+    const noting = this.#place && noteCommitted(this.#services, this.#place, this.watch.state.committed);
+    await Promise.allSettled([noting, this.search()]);
     this.#isClosed = true;
     rmSync(this.#file, { force: true });
   }
