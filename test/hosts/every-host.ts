@@ -122,13 +122,12 @@ export function testHost(isolation, createConnectedWorld) {
       async (request) => {
         if (request.name === 'parent') return relay(request, ...names.map((name) => delegate(name)));
         await world.child('third');
-        const running = (await world.request('list', {})).records;
-        seen.push(
-          running
-            .map(({ activity }) => activity)
-            .toSorted((a, b) => a.localeCompare(b))
-            .join(' '),
-        );
+        // A runner frees its slot a moment before the daemon records the end. Two that ran at once would wait here for ever.
+        const activities = await until(async () => {
+          const now = (await world.request('list', {})).records.map(({ activity }) => activity);
+          return now.filter((activity) => activity === 'thinking').length === 1 && now;
+        });
+        seen.push(activities.toSorted((a, b) => a.localeCompare(b)).join(' '));
         return report('Done.');
       },
       { config: '[limits]\nmax_agents = 1', concurrency: 1 },
