@@ -44,17 +44,22 @@ const RUN_NO_PROGRAMS = [
   'ls-tree',
   'commit-tree',
   'update-ref',
+  'symbolic-ref',
   'pack-objects',
   'unpack-objects',
   'index-pack',
 ];
 
 interface Options {
+  /** For entries of a reflog, in seconds. */
+  time?: number;
   input?: string | AsyncIterable<Buffer>;
   /** An exit code other than 0 that is no failure. */
   alsoFine?: number;
   /** Receives the output in place of the result, for output of any size. */
   to?: Writable;
+  /** `latin1` keeps every byte of a path. */
+  encoding?: 'latin1';
 }
 
 /** Resolves to what it printed, less the last newline. */
@@ -70,7 +75,11 @@ async function start(git: Git, location: Location, args: string[], extraEnv: Nod
   const cwd = typeof location === 'string' ? location : location.root;
   const child = spawn(trustedProgram('git', git.env), [...SETTINGS, ...largeFilesOf(location), ...args], {
     cwd,
-    env: { ...envOf(git, location), ...extraEnv },
+    env: {
+      ...envOf(git, location),
+      ...extraEnv,
+      GIT_COMMITTER_DATE: options.time ? `@${options.time} +0000` : undefined,
+    },
     detached: true,
   });
   // The group holds its filters too. SIGTERM lets git remove its lock files.
@@ -89,7 +98,7 @@ async function start(git: Git, location: Location, args: string[], extraEnv: Nod
     })
     .finally(() => git.signal?.removeEventListener('abort', stop));
   git.signal?.throwIfAborted();
-  if (code === 0 || code === alsoFine) return (out ?? '').toString().replace(/\n$/, '');
+  if (code === 0 || code === alsoFine) return (out ?? '').toString(options.encoding).replace(/\n$/, '');
   throw new AgentdError('unavailable', `git ${args[0]} failed in ${cwd}: ${oneLine(err.toString(), 600)}`);
 }
 
