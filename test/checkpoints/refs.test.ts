@@ -20,7 +20,7 @@ function repository(setUp = 'commit a one; commit b two') {
     execFileSync('bash', ['-c', PRELUDE + script], { cwd, env, encoding: 'latin1', stdio: 'pipe' });
   sh('git config --global user.name T; git config --global user.email t@localhost; git init -qb main repo', home);
   sh(setUp);
-  const state = () => sh('git branch --show-current; git show-ref --head || true; git stash list; git ls-files -s');
+  const state = () => sh('git branch --show-current; git show-ref --head || true; git stash list; git ls-files -st');
   /** Runs an agent's command, and gives the moves that undo it. */
   const agent = async (script, at = root) => {
     const before = await readRefs(git, at);
@@ -47,6 +47,7 @@ test.each([
   ['the first commit', '', 'commit a x'],
   ['the first commit, on another branch', '', 'git switch -c x; commit a x'],
   ['a dropped and a pushed stash', STASHES, 'git stash drop stash@{1}; stash mine'],
+  ['a sparse checkout', 'mkdir d; commit d/f 1; commit d/f 2; git sparse-checkout set e', 'git reset --hard HEAD~'],
   ['a cleared stash', STASHES, 'git stash clear'],
 ])('undo and redo are exact for %s, also when run twice', async (_, setUp, script) => {
   const { state, agent, plan, make } = repository(setUp);

@@ -201,8 +201,15 @@ async function moveIndex(git: Git, at: Checkout, from: string | undefined, to: s
     return `${next.get(path) ?? staged?.replace(/^\d+/, '0')}\t${path}`;
   });
   if (lines.length === 0) return;
-  const input = Readable.from([Buffer.from(terminatedBy('\0', lines), 'latin1')]);
-  await run(git, at, ['update-index', '-z', '--index-info'], { input });
+  const update = (flags: string[], entries: string[]) =>
+    run(git, at, ['update-index', '-z', ...flags], {
+      input: Readable.from([Buffer.from(terminatedBy('\0', entries), 'latin1')]),
+    });
+  // A new entry lacks the mark of a sparse checkout, without which its file would count as deleted.
+  const tagged = entriesOf(await run(git, at, ['ls-files', '-t', '-z'], { encoding: 'latin1' }));
+  const sparse = tagged.flatMap((line) => (line.startsWith('S ') && next.has(line.slice(2)) ? line.slice(2) : []));
+  await update(['--index-info'], lines);
+  if (sparse.length > 0) await update(['--skip-worktree', '--stdin'], sparse);
 }
 
 function stashedOf(name: string, value: string) {
