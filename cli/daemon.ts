@@ -25,8 +25,9 @@ export async function withDaemon<T>(use: (client: Client) => T | Promise<T>): Pr
 export const callDaemon = <M extends Method>(method: M, params: Params<M>): Promise<Results[M]> =>
   withDaemon((client) => client.request(method, params as never) as Promise<Results[M]>);
 
-export function warnIfOutdated({ version }: DaemonStatus): void {
+export function warnIfOutdated({ version, needsRestart }: DaemonStatus): void {
   if (version !== VERSION) warn(`The daemon is version ${version} and this is ${VERSION}: run "agentd restart".`);
+  else if (needsRestart) warn('The daemon is of an earlier build: run "agentd restart".');
 }
 
 /** Starts the daemon if need be, but only this once, since an open view must not undo `agentd stop`. */

@@ -1,6 +1,7 @@
 // The daemon's start and end, and the only place where its parts are wired together.
 import { chmodSync, mkdirSync } from 'node:fs';
 import { messageOf } from '../shared/domain/errors.ts';
+import { rememberBuild } from '../shared/node/build.ts';
 import { homeOf } from '../shared/node/home.ts';
 import { VERSION } from '../shared/node/package.ts';
 import { changeMethods } from './api/changes.ts';
@@ -66,6 +67,7 @@ function report(message: object, then: () => void = () => {}): void {
 }
 
 async function serve(): Promise<boolean> {
+  rememberBuild();
   mkdirSync(home, { recursive: true, mode: 0o700 });
   chmodSync(home, 0o700);
   const lock = withReserve(home, () => lockHome(home));

@@ -1,8 +1,9 @@
 // Bundles each entry, since loading hundreds of files would be most of a command's or a worker's start.
+import { createHash } from 'node:crypto';
 import { copyFileSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join, parse } from 'node:path';
 import { type BuildOptions, build, type Plugin } from 'esbuild';
-import { ASSETS, ENTRIES, packagePath } from '../shared/node/package.ts';
+import { ASSETS, BUILD_ID_PATH, ENTRIES, packagePath } from '../shared/node/package.ts';
 import { libraryDeclarations } from './declarations.ts';
 
 /** In chunks, so that what is imported on first use costs nothing before. */
@@ -62,6 +63,9 @@ for (const { path, text } of declarations) {
 for (const [source, built] of Object.values(ASSETS)) {
   copyFileSync(packagePath(`node_modules/${source}`), packagePath(built));
 }
+const hash = createHash('sha256');
+for (const { contents } of bundles.flat()) hash.update(contents);
+writeFileSync(BUILD_ID_PATH, hash.digest('hex'));
 
 async function bundle(source: string, built: string) {
   const { name, ext } = parse(built);

@@ -41,6 +41,10 @@ async function checkDaemon(): Promise<Check> {
     const daemon = await runningDaemon();
     if (!daemon) return { name, status: 'ok', detail: 'not running; it starts when a command needs it' };
     const detail = describeDaemon(daemon);
+    if (daemon.needsRestart) {
+      const cause = 'its files were upgraded, rebuilt or removed after it started, so it runs no agents';
+      return { name, status: 'fail', detail: `${detail}\n${cause}`, fix: 'Run "agentd restart".' };
+    }
     if (daemon.version === VERSION) return { name, status: 'ok', detail };
     return { name, status: 'warn', detail, fix: `Run "agentd restart" to replace it with version ${VERSION}.` };
   } catch (error) {

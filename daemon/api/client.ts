@@ -6,6 +6,7 @@ import * as z from 'zod';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { parseJson } from '../../shared/domain/json.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
+import { checkBuild } from '../../shared/node/build.ts';
 import { type Caller, type ClientApi, type Method, PARAMS, type Results } from '../../shared/protocol/api.ts';
 import type { ClientToolsApi } from '../../shared/protocol/client-tools.ts';
 import { errorFrame, Peer, RpcError } from '../../shared/protocol/peer.ts';
@@ -86,6 +87,7 @@ export function serveClient(link: WebSocket, socket: Duplex, log: Logger, method
     } catch (error) {
       if (!(error instanceof AgentdError) && !gone.signal.aborted)
         log.error({ method, err: error }, 'a request failed');
+      if (mayLackFile(error)) checkBuild();
       throw error;
     } finally {
       openRequests--;
@@ -118,6 +120,10 @@ export function serveClient(link: WebSocket, socket: Duplex, log: Logger, method
     gone.abort();
   });
 }
+
+/** Whether it can come from a file of the package that is gone, also where the failure was put in other words. */
+const mayLackFile = (error: unknown): boolean =>
+  !(error instanceof AgentdError) || /Cannot find (module|package)|ENOENT/.test(error.message);
 
 function parseFrame(data: Buffer): z.infer<typeof requestFrame> {
   const value = parseJson(data.toString());

@@ -1,4 +1,5 @@
 import { AgentdError } from '../../shared/domain/errors.ts';
+import { isBuildGone } from '../../shared/node/build.ts';
 import { VERSION } from '../../shared/node/package.ts';
 import type { DaemonStatus } from '../../shared/protocol/api.ts';
 import { PROTOCOL_VERSION } from '../../shared/protocol/version.ts';
@@ -23,6 +24,7 @@ export function daemonMethods(
     protocol: PROTOCOL_VERSION,
     home: services.home,
     startedAt,
+    needsRestart: isBuildGone(),
     agents: [...services.turns.values()].filter(({ agent }) => agent.record.kind === 'agent').length,
   });
 

@@ -7,14 +7,14 @@ import type { Message } from '../../shared/domain/message.ts';
 import type { AgentRecord, Item } from '../../shared/domain/record.ts';
 import { historyPath, journalPath, planPath, promptPath, recordPath, resultPath } from '../../shared/node/home.ts';
 import { LineFile } from './line-file.ts';
+import { wrongFieldOf } from './record-shape.ts';
 
 /** The record as last saved, or undefined if it has to be rebuilt from the events. */
 export function readRecord(dir: string): AgentRecord | undefined {
   try {
-    const { version, ...record } = JSON.parse(readFileSync(recordPath(dir), 'utf8'));
-    return version === FORMAT_VERSION && record.id === basename(dir)
-      ? { ...record, kind: kindOf(record), dir }
-      : undefined;
+    const { version, ...saved } = JSON.parse(readFileSync(recordPath(dir), 'utf8'));
+    const record = { ...saved, kind: kindOf(saved), dir };
+    return version === FORMAT_VERSION && record.id === basename(dir) && !wrongFieldOf(record) ? record : undefined;
   } catch {
     return undefined;
   }

@@ -122,7 +122,7 @@ export class Agent extends EventEmitter<Signals> {
   }
 
   /** Appends an event to the journal, and then tells listeners. */
-  write(unnumbered: NewEvent): void {
+  write(unnumbered: NewEvent & { at?: string }): void {
     const event: DurableEvent = { seq: this.#seq + 1, at: new Date().toISOString(), ...unnumbered };
     this.#fold(event);
     this.#save(() => this.#files.appendEvent(event));

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { lstatSync, mkdirSync, readlinkSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, readlinkSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { join, relative, resolve } from 'node:path';
 import { AgentdError, errnoOf } from '../../shared/domain/errors.ts';
@@ -87,6 +87,10 @@ export class IdIndex {
 
   unmarkRunning(id: string): void {
     rmSync(join(this.#running, id), { force: true });
+  }
+
+  isMarkedRunning(id: string): boolean {
+    return existsSync(join(this.#running, id));
   }
 
   markedRunning(): Promise<string[]> {

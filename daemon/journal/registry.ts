@@ -10,6 +10,8 @@ import { Agent } from './agent.ts';
 import { readRecord, savePlan, type SwarmPlan } from './agent-files.ts';
 import { describeStorageError } from './full-disk.ts';
 import type { IdIndex } from './id-index.ts';
+import { lostEndOf } from './lost-end.ts';
+import { wrongFieldOf } from './record-shape.ts';
 
 const SYNC_EVERY_MS = 1000;
 
@@ -27,6 +29,7 @@ interface Loaded {
   holds: number;
   opening: Promise<Agent>;
   agent?: Agent;
+  recovering?: Promise<void>;
 }
 
 /** Every agent by id. One is in memory only while it is held, by its turn, a child or a request, or is not yet saved. */
@@ -34,7 +37,9 @@ export class Registry extends EventEmitter<{ event: [Agent, AgentEvent]; removed
   readonly index: IdIndex;
   readonly #log: Logger;
   readonly #inMemory = new Map<string, Loaded>();
-  readonly #postponed = new Map<string, (agent: Agent) => Promise<void>>();
+  /** Those that are recovered at their next use. */
+  readonly #postponed = new Set<string>();
+  #recover: ((agent: Agent) => Promise<void>) | undefined;
   #syncTimer: NodeJS.Timeout | undefined;
 
   constructor(index: IdIndex, log: Logger) {
@@ -82,13 +87,18 @@ export class Registry extends EventEmitter<{ event: [Agent, AgentEvent]; removed
     rmSync(dir, { recursive: true, force: true });
   }
 
+  /** Sets how a turn is ended that the journal has as running, and that nothing runs. */
+  recoverWith(recover: (agent: Agent) => Promise<void>): void {
+    this.#recover = recover;
+  }
+
   /** Puts off an unreadable agent's recovery until it has been repaired. */
-  postpone(id: string, recover: (agent: Agent) => Promise<void>): void {
+  postpone(id: string): void {
     if (!this.index.has(id)) return this.index.unmarkRunning(id);
     const dir = this.index.dirOf(id);
     // One that a crash caught before its first event was never acknowledged.
     if (!statSync(journalPath(dir), { throwIfNoEntry: false })?.size && !readRecord(dir)) this.discard({ id, dir });
-    else this.#postponed.set(id, recover);
+    else this.#postponed.add(id);
   }
 
   /** Makes an id unknown. Its folder is the caller's to delete. */
@@ -109,8 +119,9 @@ export class Registry extends EventEmitter<{ event: [Agent, AgentEvent]; removed
   async use<T>(id: string, action: (agent: Agent) => T | Promise<T>): Promise<T> {
     const agent = await this.#acquire(id);
     try {
-      const recover = this.#postponed.get(id);
-      if (this.#postponed.delete(id)) await recover?.(agent);
+      const loaded = this.#inMemory.get(id);
+      if (loaded && this.#postponed.has(id))
+        await (loaded.recovering ??= this.#recover?.(agent).finally(() => this.#postponed.delete(id)));
       return await action(agent);
     } finally {
       void this.release(agent);
@@ -134,10 +145,11 @@ export class Registry extends EventEmitter<{ event: [Agent, AgentEvent]; removed
 
   async record(id: string): Promise<AgentRecord> {
     const loaded = this.loaded(id);
-    if (loaded) return loaded.record;
+    if (loaded && !this.#postponed.has(id)) return loaded.record;
     // Whatever runs is loaded, so a saved record that says so is out of date.
     const saved = readRecord(this.index.dirOf(id));
-    return saved && !isRunning(saved) ? saved : this.use(id, (agent) => agent.record);
+    if (saved && !isRunning(saved)) return saved;
+    return this.use(id, (agent) => agent.record);
   }
 
   async syncAll(): Promise<void> {
@@ -155,18 +167,25 @@ export class Registry extends EventEmitter<{ event: [Agent, AgentEvent]; removed
     } catch (error) {
       this.#inMemory.delete(id);
       if (error instanceof AgentdError) throw error;
-      throw new AgentdError(
-        'damaged',
-        `The files of ${id} are damaged (${messageOf(error)}). \`agentd rm ${id}\` removes them.`,
-      );
+      throw damaged(id, messageOf(error));
     }
   }
 
   async #load(id: string): Promise<Agent> {
     const agent = await Agent.load(this.index.dirOf(id));
+    const field = wrongFieldOf(agent.record);
+    if (field) throw damaged(id, `its journal gives no valid "${field}"`);
+    if (isRunning(agent.record) && !this.index.isMarkedRunning(id)) this.#mendEnd(agent);
     const parentId = agent.record.swarmId ?? agent.record.parentId;
     // A damaged parent must not hide its child.
     return this.#adopt(agent, parentId ? await this.#acquire(parentId).catch(() => null) : null);
+  }
+
+  /** For a node that had ended, but whose journal has since lost its last lines. No start of a daemon looks at it. */
+  #mendEnd(agent: Agent): void {
+    const end = lostEndOf(agent);
+    if (end) agent.write(end);
+    else this.#postponed.add(agent.id);
   }
 
   #adopt(agent: Agent, parent: Agent | null): Agent {
@@ -207,6 +226,9 @@ export class Registry extends EventEmitter<{ event: [Agent, AgentEvent]; removed
     if (agent.parent) void this.release(agent.parent);
   }
 }
+
+const damaged = (id: string, cause: string) =>
+  new AgentdError('damaged', `The files of ${id} are damaged (${cause}). \`agentd rm ${id}\` removes them.`);
 
 function placeUnder(node: Agent | null): Pick<Identity, 'parentId' | 'swarmId'> {
   if (node?.record.kind === 'swarm') return { parentId: node.record.parentId, swarmId: node.id };

@@ -7,6 +7,8 @@ export interface Roster {
   ids: Map<number, string>;
   /** Of those that have started in the latest run, or have completed in any. */
   states: Map<number, 'running' | EventOf<'member.ended'>['status']>;
+  /** Those that have had a turn in any run. One that could not be started has not heard its prompt. */
+  asked: Set<number>;
   /** Why those failed in the latest run that have no record to say so. */
   errors: Map<number, string>;
   /**
@@ -20,6 +22,7 @@ export const createRoster = (total: number): Roster => ({
   total,
   ids: new Map(),
   states: new Map(),
+  asked: new Set(),
   errors: new Map(),
   ended: [],
 });
@@ -39,6 +42,7 @@ export function extendRoster(roster: Roster, event: DurableEvent): void {
     case 'member.ended':
       roster.states.set(event.index, event.status);
       if (event.error) roster.errors.set(event.index, event.error);
+      else roster.asked.add(event.index);
       roster.ended.push(event.index);
       return;
     case 'turn.ended':

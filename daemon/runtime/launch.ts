@@ -5,6 +5,7 @@ import type { TaskStart, TurnOptions } from '../../shared/domain/events.ts';
 import { note } from '../../shared/domain/notes.ts';
 import { type Identity, type Isolation, isRunning, type SwarmTrigger } from '../../shared/domain/record.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
+import { checkBuild } from '../../shared/node/build.ts';
 import { checkCanSwarm, defaultsOf } from '../config/agent-types/options.ts';
 import { stricterMode } from '../config/agent-types/restraints.ts';
 import { clusterSettingsOf } from '../config/cluster.ts';
@@ -93,6 +94,7 @@ export function checkLaunch(launcher: Launcher, spec: LaunchSpec): { options: Tu
   const { config, env } = launcher.run;
   const type = 'resume' in spec ? spec.resume.history.type : spec.type;
   if (launcher.services.closing.aborted) throw daemonIsStopping();
+  checkBuild();
   if ('resume' in spec && spec.resume.record.kind !== 'agent' && spec.prompt !== undefined) {
     throw new AgentdError(
       'usage',

@@ -1,9 +1,11 @@
 // Asking the model, and how much its context can take.
 import { channel } from 'node:diagnostics_channel';
 import type { Spend } from '../../shared/domain/events.ts';
+import { checkBuild } from '../../shared/node/build.ts';
 import type { Completion, CompletionRequest } from '../gateway/contract.ts';
 import type { Agent } from '../journal/agent.ts';
 import type { AgentContext, Turn } from './turn.ts';
+import { stopIfUpgraded } from './upgrade.ts';
 
 /** Fewer than in prose, since code and numbers take more tokens. */
 const SAFE_CHARS_PER_TOKEN = 3;
@@ -26,6 +28,7 @@ export interface RequestBegun {
 /** A turn's request. It shows its progress, and is not sent while the turn is stopped, paused or out of budget. */
 export function askModel(turn: Turn, request: ModelRequest): Promise<Completion> {
   const { purpose } = request;
+  stopIfUpgraded(turn);
   turn.show('thinking', purpose);
   return sendRequest(turn, request, {
     whilePaused() {
@@ -49,6 +52,7 @@ export async function sendRequest(
   { purpose, ...request }: ModelRequest,
   listeners: Pick<CompletionRequest, 'whilePaused' | 'onProgress'> = { whilePaused: () => undefined, onProgress() {} },
 ): Promise<Completion> {
+  checkBuild();
   const { requestTries, streamIdleTimeoutMs, outageTimeoutMs } = run.config.limits;
   const completing = services.gateway.complete({
     ...request,
@@ -66,8 +70,11 @@ export async function sendRequest(
   return completion;
 }
 
-export function chargeAncestors(agent: Agent, spend: Spend): void {
-  for (const ancestor of agent.lineage.slice(1)) ancestor.write({ type: 'spend.descendant', spend });
+/** Charges each node above it once: those of its tree, and any swarm that continues it or one of them. */
+export function chargeAncestors({ services, agent }: AgentContext, spend: Spend): void {
+  const running = services.turns.get(agent.id)?.lineage.map((turn) => turn.agent) ?? [];
+  const [, ...above] = new Set([...agent.lineage, ...running]);
+  for (const ancestor of above) ancestor.write({ type: 'spend.descendant', spend });
 }
 
 export const windowOf = ({ services, model }: ModelContext): number => services.gateway.contextWindow(model);

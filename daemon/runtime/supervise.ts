@@ -4,6 +4,7 @@ import { type AgentRecord, failed, isRunning, type Outcome } from '../../shared/
 import type { Agent } from '../journal/agent.ts';
 import { describeStorageError } from '../journal/full-disk.ts';
 import type { Services, Turn } from './turn.ts';
+import { explainCrash } from './upgrade.ts';
 import { distrustWritablePlaces } from './workspace.ts';
 
 export const INTERRUPTED = failed('interrupted', 'The daemon stopped while it was running.');
@@ -24,7 +25,7 @@ export async function supervise(turn: Turn): Promise<AgentRecord> {
   try {
     const result = await services.drivers[agent.record.kind].run(turn);
     const notes = [...turn.notes.all, ...(turn.top === turn ? run.notes : [])];
-    agent.write({ type: 'turn.ended', outcome: turn.outcome as Outcome, result, notes });
+    agent.write({ type: 'turn.ended', outcome: explainCrash(turn.outcome as Outcome), result, notes });
     services.log.info({ id: agent.id, status: agent.record.status, reason: agent.record.reason }, 'turn ended');
     for (const plugin of turn.plugins.toReversed()) plugin.afterEnd?.();
     return agent.record;
@@ -67,7 +68,7 @@ export async function recover(services: Services): Promise<void> {
       await registry.use(id, recoverNode);
     } catch (error) {
       log.warn({ id, err: error }, 'could not recover an agent');
-      registry.postpone(id, recoverNode);
+      registry.postpone(id);
     }
   }
 
@@ -81,5 +82,6 @@ export async function recover(services: Services): Promise<void> {
     log.info({ id: node.id }, 'marked as interrupted');
   }
 
+  registry.recoverWith(recoverNode);
   for (const id of marked) await recoverId(id);
 }

@@ -105,6 +105,8 @@ export class Turn {
   readonly notes = new Notes();
   /** Of a swarm: those that run now. */
   readonly members = new Set<Turn>();
+  /** The swarms that it is a member of. One that continues an earlier agent is not among that agent's ancestors. */
+  readonly swarms = new Set<Turn>();
   /** Resolved when it is about to ask the model for the first time. */
   readonly firstStep = deferred<void>();
   /** Resolves to the final record once its processes are gone, and rejects if it was rolled back. */
@@ -185,9 +187,10 @@ export class Turn {
     return [this, ...this.children.flatMap((child) => child.tree)];
   }
 
-  /** Itself and every running ancestor. */
+  /** Itself and every running ancestor, with the swarms that any of them runs in. */
   get lineage(): Turn[] {
-    return this.agent.lineage.flatMap(({ id }) => this.services.turns.get(id) ?? []);
+    const turns = this.agent.lineage.flatMap(({ id }) => this.services.turns.get(id) ?? []);
+    return [...new Set(turns.flatMap((turn) => [turn, ...turn.swarms]))];
   }
 
   /** The turn that a person or a program started, and whose notes they read. */

@@ -3,12 +3,15 @@ import manifest from '../../package.json' with { type: 'json' };
 
 export const VERSION: string = manifest.version;
 
-const isSource = import.meta.url.endsWith('.ts');
+export const isSource = import.meta.url.endsWith('.ts');
 
 /** The build puts every bundle directly in `dist/`. */
 const ROOT = new URL(isSource ? '../../' : '../', import.meta.url);
 
 export const packagePath = (relative: string): string => fileURLToPath(new URL(relative, ROOT));
+
+/** A hash of all that was built, which the build writes last. */
+export const BUILD_ID_PATH = packagePath('dist/build-id');
 
 /** Every file that Node is started on, as source and as built. */
 export const ENTRIES = {

@@ -197,6 +197,8 @@ export interface DaemonStatus {
   protocol: number;
   home: string;
   startedAt: string;
+  /** Its own files have been replaced or removed, so it runs no agents. */
+  needsRestart: boolean;
   /** How many are running. */
   agents: number;
 }

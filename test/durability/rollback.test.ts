@@ -1,5 +1,5 @@
-// A dispatch really fails here: the daemon runs from a copy of the build, whose worker is then taken away.
-import { cpSync, readdirSync, renameSync, symlinkSync } from 'node:fs';
+// A dispatch really fails here: the daemon runs from a copy of the build, whose worker is then broken.
+import { cpSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
@@ -18,7 +18,7 @@ test('a failed dispatch deletes a new agent, and leaves an old one idle and with
   const old = await world.run('Hello.');
 
   const worker = join(copy, ENTRIES.process[1]);
-  renameSync(worker, `${worker}.away`);
+  writeFileSync(worker, 'process.exit(1);');
   const idle = world.residents().filter((pid) => world.read(`/proc/${pid}/cmdline`).includes(worker));
   killAll(idle);
   await until(() => !idle.some((pid) => isAlive(pid) || world.exists(`/proc/${pid}`)));
@@ -29,7 +29,7 @@ test('a failed dispatch deletes a new agent, and leaves an old one idle and with
   expect(await world.json('ps', '-a')).toMatchObject([{ id: old.id, status: 'idle' }]);
   expect(readdirSync(join(world.env.AGENTD_HOME, 'sessions'))).toEqual([old.id]);
 
-  renameSync(`${worker}.away`, worker);
+  cpSync(packagePath(ENTRIES.process[1]), worker);
   expect(await world.json('resume', old.id, 'Again.')).toMatchObject({ status: 'completed', steps: 2 });
   expect(world.model.requests[1].text).not.toContain('Never heard.');
 });

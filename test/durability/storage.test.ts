@@ -1,5 +1,6 @@
 import { appendFileSync, existsSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { expect, test } from 'vitest';
 import { withReserve } from '../../daemon/journal/full-disk.ts';
 import { call, HANG } from '../support/model-server.ts';
@@ -90,6 +91,45 @@ test('a torn last line is dropped, and derived files are rebuilt', async () => {
   expect(readJsonLines(join(root.dir, 'context.jsonl'))).toHaveLength(6);
 });
 
+test('an ended agent whose last line is torn keeps its end, or without a record is interrupted', async () => {
+  const stage = await daemon.stage(() => 'Done.');
+  const [recorded, bare] = [await stage.run('Hello.'), await stage.run('Hello.')];
+  await until(() => isOnDisk(recorded) && isOnDisk(bare));
+  for (const agent of [recorded, bare]) edit(wireOf(agent), (text) => text.slice(0, -20));
+  rmSync(join(bare.dir, 'meta.json'));
+
+  const interrupted = { status: 'failed', reason: 'interrupted' };
+  expect(await Promise.all([stage.show(bare), stage.show(bare)])).toMatchObject([interrupted, interrupted]);
+  expect(await stage.resume(bare)).toMatchObject({ status: 'completed', result: 'Done.', steps: 1 });
+  expect(await stage.resume(recorded, 'Again.')).toMatchObject({ status: 'completed', steps: 2 });
+  const end = readJsonLines(wireOf(recorded)).find(({ type }) => type === 'turn.ended');
+  expect(end).toMatchObject({ at: recorded.endedAt, outcome: { status: 'completed' }, result: 'Done.' });
+});
+
+test('a record with a missing or wrong field is rebuilt from the journal', async () => {
+  const stage = await daemon.stage(() => 'Done.');
+  const root = await stage.run('Hello.');
+  const faults = [
+    { treeUsage: undefined },
+    { usage: { input: 'many' } },
+    { createdAt: 'yesterday' },
+    { status: 'fine' },
+    { description: null },
+    { notes: 'none' },
+    { worktree: true },
+    { kind: 'swarm' },
+    { parentId: root.id },
+  ];
+  await until(() => isOnDisk(root));
+  const path = join(root.dir, 'meta.json');
+  const sound = readFileSync(path, 'utf8');
+  for (const fault of faults) {
+    writeFileSync(path, JSON.stringify({ ...JSON.parse(sound), ...fault }));
+    expect((await daemon.ask('list', { all: true })).records).toContainEqual(root);
+    await until(() => isDeepStrictEqual(JSON.parse(readFileSync(path, 'utf8')), JSON.parse(sound)));
+  }
+});
+
 test('a damaged agent says what is wrong, hides no other, and can be removed', async () => {
   const stage = await daemon.stage(() => 'Done.');
   const damages = [
@@ -98,6 +138,7 @@ test('a damaged agent says what is wrong, hides no other, and can be removed', a
     [(text) => `${text}\n`, /blank line/],
     [(text) => text.slice(text.indexOf('\n') + 1), /first event is missing/],
     [() => '', /no events/],
+    [(text) => text.replace('"description":', '"other":'), /no valid "description"/],
     [(text) => text.replace(/"version":\d+/, '"version":999'), /newer agentd/],
   ];
   const sound = await stage.run('Hello.');

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { unlessAborted } from '../../../shared/domain/async.ts';
 import { messageOf } from '../../../shared/domain/errors.ts';
 import { failed, type Outcome } from '../../../shared/domain/record.ts';
+import { checkBuild } from '../../../shared/node/build.ts';
 import type { Job } from '../../../shared/protocol/link.ts';
 import { configSchema } from '../../config/schema.ts';
 import { roomOf } from '../../runtime/model.ts';
@@ -10,6 +11,7 @@ import { rollBack } from '../../runtime/supervise.ts';
 import { readerOf } from '../../runtime/tasks.ts';
 import type { ToolSource } from '../../runtime/tool.ts';
 import type { Driver, Turn } from '../../runtime/turn.ts';
+import { stopIfUpgraded } from '../../runtime/upgrade.ts';
 import { closeConversation, isReadByModel } from './ending.ts';
 import { watchMemory } from './memory.ts';
 import { reportOnAgent } from './report.ts';
@@ -50,6 +52,7 @@ async function workUntilStopped(turn: Turn, toolSources: ToolSource[]): Promise<
     const finding = findWorker(turn, toolSources, () => (hasFinished = true));
     await turn.heldUp('queued', null, finding);
   } catch (error) {
+    stopIfUpgraded(turn);
     if (!turn.signal.aborted) throw await rollBack(turn, error);
   }
   if (turn.signal.aborted) return false;
@@ -64,6 +67,7 @@ async function workUntilStopped(turn: Turn, toolSources: ToolSource[]): Promise<
 async function findWorker(turn: Turn, toolSources: ToolSource[], onFinished: () => void): Promise<void> {
   const { isolation } = turn.agent.record;
   if (isolation !== 'remote') await turn.takeSlot();
+  checkBuild();
   for (const plugin of turn.plugins) await plugin.enter?.();
   const toolbox = await unlessAborted(toolboxOf(turn, toolSources), turn.signal);
   const worker = await turn.services.hosts[isolation].acquire(turn.signal, turn);

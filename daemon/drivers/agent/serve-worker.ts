@@ -1,10 +1,12 @@
 import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
 import { failed, type Outcome } from '../../../shared/domain/record.ts';
+import { checkBuild } from '../../../shared/node/build.ts';
 import type { DaemonLink } from '../../../shared/protocol/link.ts';
 import type { Handlers } from '../../../shared/protocol/peer.ts';
 import { ModelError } from '../../gateway/contract.ts';
 import { finalAnswer } from '../../journal/history.ts';
 import type { Turn } from '../../runtime/turn.ts';
+import { stopIfUpgraded } from '../../runtime/upgrade.ts';
 import { Calls } from './calls.ts';
 import { openConversation } from './instructions.ts';
 import { hasNotices, nextNotice } from './notices.ts';
@@ -36,6 +38,7 @@ export function serveWorker(turn: Turn, toolbox: Toolbox, onFinished: () => void
         turn.signal.throwIfAborted();
         return await handle(params);
       } catch (error) {
+        stopIfUpgraded(turn);
         if (!turn.signal.aborted) turn.stop(outcomeOf(turn, error));
         throw new Error('the turn is over');
       }
@@ -49,7 +52,10 @@ export function serveWorker(turn: Turn, toolbox: Toolbox, onFinished: () => void
       const reply = await takeStep(turn, toolbox, note);
       return { ...calls.plan(reply), flaw: flawOf(reply, replyContextOf(turn, toolbox)) };
     }),
-    beginCall: guarded(({ index }) => calls.begin(index)),
+    beginCall: guarded(({ index }) => {
+      checkBuild();
+      return calls.begin(index);
+    }),
     endCall: guarded(({ index, result }) => calls.end(index, result)),
     commandEnded: guarded(({ taskId, status }) => turn.agent.write({ type: 'command.ended', id: taskId, status })),
 

@@ -32,7 +32,7 @@ export async function takeStep(turn: Turn, toolbox: Toolbox, note?: string): Pro
   const { message: sent, spend, truncated } = await askWithinWindow(turn, toolbox.offered);
   const message = repairReply({ ...sent, ...(truncated && { truncated }) }, replyContextOf(turn, toolbox));
   agent.write({ type: 'message.assistant', message, spend });
-  chargeAncestors(agent, spend);
+  chargeAncestors(turn, spend);
   // An answer that has been paid for is delivered, even if it used up its own agent's budget.
   for (const each of turn.lineage.slice(message.calls.length > 0 ? 0 : 1)) each.enforceBudget();
   // A reply that arrives during a pause is kept, but must not end the turn: the person may be about to steer it.

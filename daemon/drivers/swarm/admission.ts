@@ -39,6 +39,7 @@ export class Admission {
   /** Counts a member as running until `ended` resolves. */
   admit(member: Turn, ended: Promise<void>): void {
     this.#swarm.members.add(member);
+    member.swarms.add(this.#swarm);
     this.#starting++;
     void Promise.race([member.firstStep.promise, ended]).then(() => {
       this.#starting--;

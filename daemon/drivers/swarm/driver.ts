@@ -1,11 +1,13 @@
 import { setImmediate as yieldToLoop } from 'node:timers/promises';
 import { messageOf } from '../../../shared/domain/errors.ts';
 import { failed, type Outcome } from '../../../shared/domain/record.ts';
+import { isBuildGone } from '../../../shared/node/build.ts';
 import type { SwarmPlan } from '../../journal/agent-files.ts';
 import { waitingIn } from '../../journal/roster.ts';
 import type { Driver, Turn } from '../../runtime/turn.ts';
+import { UPGRADED } from '../../runtime/upgrade.ts';
 import { Admission } from './admission.ts';
-import { endMember, planOf, recordOf } from './members.ts';
+import { endMember, missedPrompt, planOf, recordOf } from './members.ts';
 import { reportOnSwarm } from './report.ts';
 import { startMember } from './start-member.ts';
 
@@ -29,7 +31,9 @@ export const swarmDriver: Driver = {
   async recover({ registry }, swarm) {
     const { ids, states } = swarm.history.roster;
     for (const [index, state] of states) {
-      if (state === 'running') endMember(swarm, index, await recordOf(registry, ids.get(index)));
+      if (state !== 'running') continue;
+      if (await missedPrompt(registry, swarm, index)) endMember(swarm, index, undefined, 'It was not started.');
+      else endMember(swarm, index, await recordOf(registry, ids.get(index)));
     }
     return null;
   },
@@ -46,6 +50,8 @@ async function startAll(turn: Turn, admission: Admission): Promise<void> {
   const tried = [...roster.ids.keys()].filter((index) => !roster.states.has(index));
   for (const index of [...fresh, ...tried]) {
     await admission.room();
+    // Those that run stop by themselves, once they have the replies that are paid for.
+    if (isBuildGone()) return;
     await runMember(turn, plan, index, admission, onEnd);
     await yieldToLoop();
   }
@@ -85,7 +91,6 @@ type OnEnd = (index: number, end: Turn | string) => void;
 /** Records each member's end, and stops the swarm if the rest would fare no better. */
 function watchEnds(turn: Turn): OnEnd {
   const { agent: swarm, members } = turn;
-  // By their own steps: an agent that was continued from elsewhere is not in this swarm's tree, nor are its tokens.
   const gotReply = ({ agent }: Turn) => agent.history.turn.steps > 0;
   let isAnswered = false;
   return (index, end) => {
@@ -101,5 +106,6 @@ function watchEnds(turn: Turn): OnEnd {
 function outcomeOf({ agent: { record } }: Turn): Outcome {
   const { total = 0, completed = 0 } = record.members ?? {};
   if (completed === total) return { status: 'completed' };
+  if (isBuildGone()) return UPGRADED;
   return failed('members', `${total - completed} of ${total} members did not complete.`);
 }

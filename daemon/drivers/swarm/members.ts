@@ -33,6 +33,15 @@ export async function memberRecord(registry: Registry, swarm: Agent, index: numb
   return { ...blank, status: state, reason: null, error: 'Its files have been removed, or cannot be read.' };
 }
 
+/** Whether a crash came between choosing an earlier agent and giving it its prompt, so that its record is of other work. */
+export async function missedPrompt(registry: Registry, swarm: Agent, index: number): Promise<boolean> {
+  const plan = await planOf(swarm).catch(() => undefined);
+  const resume = plan?.resumes[index - plan.items.length];
+  if (!resume || swarm.history.roster.asked.has(index)) return false;
+  const record = await recordOf(registry, resume.id);
+  return !record || record.status === 'idle' || (record.startedAt ?? '') < (swarm.record.startedAt ?? '');
+}
+
 export function endMember(swarm: Agent, index: number, record: AgentRecord | undefined, error?: string): void {
   const status = record?.status === 'completed' || record?.status === 'killed' ? record.status : 'failed';
   swarm.write({ type: 'member.ended', index, status, error });

@@ -14,9 +14,8 @@ export async function startMember(turn: Turn, plan: SwarmPlan, index: number): P
   const call = task?.step === undefined ? undefined : { step: task.step, index: task.index };
   const launcher = { services, run, node: swarm, defaults: options, call };
   const member = { background: swarm.record.status === 'running_background', memberIndex: index };
-  const earlier = swarm.history.roster.ids.get(index);
   const resume = plan.resumes[index - plan.items.length];
-  const id = earlier ?? resume?.id;
+  const id = swarm.history.roster.ids.get(index) ?? resume?.id;
 
   if (id === undefined || (!resume && !registry.index.has(id))) {
     const item = itemAt(plan, index);
@@ -34,16 +33,18 @@ export async function startMember(turn: Turn, plan: SwarmPlan, index: number): P
 
   return registry.use(id, (agent) => {
     turn.signal.throwIfAborted();
+    const { firstRequest, inbox } = agent.history;
+    // An earlier agent may have been busy at its place, and its record is then of other work.
+    const isOnTask = !resume || swarm.history.roster.asked.has(index);
     // Since the swarm's last run, a person may have resumed it alone.
     const running = services.turns.get(id);
-    if (earlier && (running || agent.record.status === 'completed')) {
+    if (isOnTask && (running || agent.record.status === 'completed')) {
       swarm.write({ type: 'member.started', index, id });
       if (!running) endMember(swarm, index, agent.record);
       return running;
     }
     // A crash, or a worker that would not start, may have come before it was given its task.
-    const { firstRequest, inbox } = agent.history;
-    const isUnasked = resume ? !earlier : firstRequest === null && inbox.length === 0;
+    const isUnasked = resume ? !isOnTask : firstRequest === null && inbox.length === 0;
     return launch(launcher, {
       ...member,
       resume: agent,

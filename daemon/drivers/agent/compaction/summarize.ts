@@ -72,7 +72,7 @@ async function ask(
       purpose: 'compacting',
     });
     compaction.context.agent.write({ type: 'spend.own', spend });
-    chargeAncestors(compaction.context.agent, spend);
+    chargeAncestors(compaction.context, spend);
     return { ...message, truncated };
   } catch (error) {
     if (error instanceof ModelError && (error.kind === 'overflow' || error.kind === 'rejected')) return error;
