@@ -25,6 +25,7 @@ export const agentFilesPath = entry('agents');
 export const skillsPath = entry('skills');
 export const cachesPath = entry('caches');
 export const chatHistoryPath = entry('chat-history.jsonl');
+export const checkpointsPath = entry('checkpoints');
 export const indexPath = entry('index');
 export const logsPath = entry('logs');
 export const mcpLoginsPath = entry('mcp-logins');

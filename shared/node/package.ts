@@ -29,6 +29,7 @@ export const ENTRIES = {
   process: ['worker/process-main.ts', 'dist/worker-process.cjs'],
   runner: ['daemon/cluster/runner/main.ts', 'dist/runner.js'],
   sockets: ['daemon/machine/network/sockets-main.ts', 'dist/sockets.cjs'],
+  store: ['daemon/machine/checkpoints/thread-main.ts', 'dist/store-thread.js'],
   thread: ['worker/thread-main.ts', 'dist/worker-thread.js'],
   tui: ['cli/tui/main.ts', 'dist/tui.js'],
 } as const;

@@ -42,6 +42,8 @@ const RUN_NO_PROGRAMS = [
   'rev-parse',
   'rev-list',
   'ls-tree',
+  'check-attr',
+  'check-ignore',
   'commit-tree',
   'update-ref',
   'symbolic-ref',
@@ -53,7 +55,7 @@ const RUN_NO_PROGRAMS = [
 interface Options {
   /** For entries of a reflog, in seconds. */
   time?: number;
-  input?: string | AsyncIterable<Buffer>;
+  input?: string | Buffer | AsyncIterable<Buffer>;
   /** An exit code other than 0 that is no failure. */
   alsoFine?: number;
   /** Receives the output in place of the result, for output of any size. */

@@ -1,0 +1,110 @@
+// Content by its hash, laid out as a bare git repository, so that git can compare and merge what is stored.
+import { createHash, randomUUID } from 'node:crypto';
+import * as fs from 'node:fs';
+import { dirname, join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { createDeflate, createInflate, deflateSync, inflateSync } from 'node:zlib';
+import { checkpointsPath } from '../../../shared/node/home.ts';
+
+/** Larger files are streamed. */
+const IN_MEMORY_BYTES = 8 * 1024 * 1024;
+const FASTEST = { level: 1 };
+
+export const repositoryPath = (home: string): string => checkpointsPath(home, 'store.git');
+
+export class Objects {
+  readonly folder: string;
+
+  constructor(home: string) {
+    this.folder = join(repositoryPath(home), 'objects');
+  }
+
+  pathOf(id: string): string {
+    return `${this.folder}/${id.slice(0, 2)}/${id.slice(2)}`;
+  }
+
+  put(content: Buffer, type = 'blob'): string {
+    const object = Buffer.concat([Buffer.from(`${type} ${content.length}\0`), content]);
+    const id = createHash('sha1').update(object).digest('hex');
+    if (this.#has(id)) return id;
+    const draft = this.#draft();
+    try {
+      fs.writeFileSync(draft, deflateSync(object, FASTEST), { mode: 0o600 });
+      return this.#place(draft, id);
+    } catch (error) {
+      fs.rmSync(draft, { force: true });
+      throw error;
+    }
+  }
+
+  get(id: string): Buffer {
+    const object = inflateSync(fs.readFileSync(this.pathOf(id)));
+    return object.subarray(object.indexOf(0) + 1);
+  }
+
+  putJson(value: unknown): string {
+    return this.put(Buffer.from(JSON.stringify(value)));
+  }
+
+  getJson(id: string): unknown {
+    return JSON.parse(this.get(id).toString());
+  }
+
+  /** Of a large file that grows meanwhile, it takes the first `size` bytes. Null if one has shrunk. */
+  async putFile(fd: number, size: number): Promise<string | null> {
+    if (size <= IN_MEMORY_BYTES) return this.put(fs.readFileSync(fd));
+    const hash = createHash('sha1');
+    let length = 0;
+    async function* object(): AsyncGenerator<Buffer> {
+      const header = Buffer.from(`blob ${size}\0`);
+      hash.update(header);
+      yield header;
+      const options = { fd, autoClose: false, start: 0, end: size - 1, highWaterMark: 1024 * 1024 };
+      for await (const chunk of fs.createReadStream('', options)) {
+        hash.update(chunk);
+        length += chunk.length;
+        yield chunk;
+      }
+    }
+    const draft = this.#draft();
+    try {
+      await pipeline(object, createDeflate(FASTEST), fs.createWriteStream(draft, { mode: 0o600 }));
+      return length === size ? this.#place(draft, hash.digest('hex')) : null;
+    } finally {
+      fs.rmSync(draft, { force: true });
+    }
+  }
+
+  async copyTo(id: string, fd: number): Promise<void> {
+    // Deflating shrinks content at most about a thousandfold.
+    if (fs.statSync(this.pathOf(id)).size < IN_MEMORY_BYTES / 100) return fs.writeFileSync(fd, this.get(id));
+    await pipeline(fs.createReadStream(this.pathOf(id)), createInflate(), async (chunks: AsyncIterable<Buffer>) => {
+      let isFirst = true;
+      for await (const chunk of chunks) {
+        fs.writeFileSync(fd, isFirst ? chunk.subarray(chunk.indexOf(0) + 1) : chunk);
+        isFirst = false;
+      }
+    });
+  }
+
+  /** A power cut can leave a file empty. */
+  #has(id: string): boolean {
+    return Boolean(fs.statSync(this.pathOf(id), { throwIfNoEntry: false })?.size);
+  }
+
+  #draft(): string {
+    if (!fs.existsSync(this.folder)) {
+      const repository = dirname(this.folder);
+      fs.mkdirSync(join(repository, 'refs'), { recursive: true, mode: 0o700 });
+      fs.writeFileSync(join(repository, 'HEAD'), 'ref: refs/heads/none\n');
+      fs.mkdirSync(this.folder, { recursive: true });
+    }
+    return `${this.folder}/draft-${randomUUID()}`;
+  }
+
+  #place(draft: string, id: string): string {
+    fs.mkdirSync(dirname(this.pathOf(id)), { recursive: true });
+    fs.renameSync(draft, this.pathOf(id));
+    return id;
+  }
+}

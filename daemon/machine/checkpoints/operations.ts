@@ -1,0 +1,76 @@
+// All that reads or writes the store. It blocks, so the daemon runs it in a thread: see store.ts.
+import { closeSync, fsyncSync, openSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { readRefs, type Refs } from '../git/refs.ts';
+import { look } from './disk.ts';
+import { type Delta, type Edit, type Entry, hasContent, toBytes } from './edits.ts';
+import { Indexes, indexNameOf } from './indexes.ts';
+import { Objects } from './objects.ts';
+import { newNode, scan, type ScanOptions } from './scan.ts';
+import { sweep } from './sweep.ts';
+import { compareTrees, putGitTree, selectFromTree } from './trees.ts';
+import { findMovedOn, writeEdits, writeTree } from './write.ts';
+
+/** Longer than a tick of the clock that stamps files. */
+const TICK_MS = 11;
+
+export interface Checkpoint {
+  tree: string;
+  refs: Refs | null;
+}
+
+/** Each `root` is a real path, as text. Paths below it are byte strings. */
+export function operationsOn(home: string) {
+  const objects = new Objects(home);
+  const indexes = new Indexes(home);
+  const bytesOf = (root: string) => toBytes(root).replace(/\/$/, '');
+
+  return {
+    /** Null if the folder is too large. */
+    checkpoint: (root: string, options: ScanOptions): Promise<Checkpoint | null> =>
+      indexes.use(indexNameOf(root), async (index) => {
+        const tree = await scan(objects, bytesOf(root), index, { ...options, skipped: options.skipped.map(toBytes) });
+        return tree ? { tree, refs: await readRefs(options.git, root) } : null;
+      }),
+    compare: (from: string | null, to: string | null) => compareTrees(objects, from, to),
+    select: (tree: string, paths: string[]) => selectFromTree(objects, tree, paths),
+    look: (root: string, paths: string[]) => look(objects, toBytes(root), paths),
+
+    putDelta: (delta: Delta) => objects.putJson(delta),
+    getDeltas: (ids: string[]) => ids.map((id) => objects.getJson(id) as Delta),
+    putGitTree: (files: [string, Entry][]) => putGitTree(objects, files),
+
+    /** Before files are replaced, both sides must be able to outlast a power cut. */
+    flush(delta: string): void {
+      const { edits } = objects.getJson(delta) as Delta;
+      const entries = edits.flatMap(({ before, after }) => [before, after]).filter(hasContent);
+      for (const id of new Set([delta, ...entries.map((entry) => entry.id)])) {
+        const fd = openSync(objects.pathOf(id), 'r');
+        fsyncSync(fd);
+        closeSync(fd);
+      }
+    },
+    findMovedOn: (root: string, edits: Edit[]) => findMovedOn(objects, toBytes(root), edits),
+    writeEdits: (root: string, edits: Edit[], tag: string) => writeEdits(objects, toBytes(root), edits, tag),
+
+    /** Fills a new folder. */
+    writeTree: (root: string, tree: string): Promise<void> =>
+      indexes.use(indexNameOf(root), async (index) => {
+        index.top = { ...newNode(''), kind: 'folder', children: await writeTree(objects, bytesOf(root), tree) };
+        // Any later change then gives a file another time.
+        await sleep(TICK_MS);
+      }),
+
+    /** Writes one stored file to a new path, private to the user. */
+    async copyOut(id: string, path: string): Promise<void> {
+      const fd = openSync(path, 'w', 0o600);
+      await objects.copyTo(id, fd).finally(() => closeSync(fd));
+    },
+
+    forgetFolder: (root: string) => indexes.drop(indexNameOf(root)),
+    saveIndexes: () => indexes.saveAll(),
+    sweep: () => sweep(home, objects, indexes),
+  };
+}
+
+export type Operations = ReturnType<typeof operationsOn>;

@@ -1,0 +1,209 @@
+// Takes a checkpoint of a folder. Like git's index, it remembers each path's times, and reads only what has changed.
+import type { Stats } from 'node:fs';
+import { setImmediate } from 'node:timers/promises';
+import type { Git } from '../git/run.ts';
+import { kindOf, modeOf, namesIn, omitted, statOf, storeContent } from './disk.ts';
+import { type Entry, native } from './edits.ts';
+import { ignoreCheck } from './ignored.ts';
+import { BUILD_FOLDERS, DEPENDENCY_FOLDERS, IGNORED, type Limits } from './limits.ts';
+import type { Objects } from './objects.ts';
+import { putTree } from './trees.ts';
+
+/** File times come from a clock that ticks, so a file that changed just now can change again unnoticed. */
+const TICK_MS = 20;
+/** For a file system that keeps only whole seconds. */
+const COARSE_TICK_MS = 2100;
+/** Other workspaces get their turn this often. */
+const YIELD_EVERY_MS = 25;
+const LEFT_OUT_NAMES = new Set([...DEPENDENCY_FOLDERS, ...BUILD_FOLDERS]);
+
+/** A path as it was last seen. While `id` is empty, a file or a folder has yet to be stored. */
+export interface Node extends Entry {
+  name: string;
+  /** -1 where the times must not be trusted. */
+  ctime: number;
+  mtime: number;
+  size: number;
+  ino: number;
+  children?: Node[];
+  /** Git's answer, asked only for what would be left out if it were ignored. */
+  isIgnored?: boolean;
+}
+
+export interface Index {
+  top: Node;
+  /** The files on which git's answers rest, and their times when it gave them. */
+  ruleFiles: string[];
+  rulesStamp: string;
+}
+
+export interface ScanOptions {
+  git: Git;
+  limits: Limits;
+  /** Absolute paths that are passed over. */
+  skipped: string[];
+  /** Beyond the limits of a workspace, new paths are omitted and the rest is stored. Otherwise nothing is. */
+  isPartial?: boolean;
+}
+
+export const newNode = (name: string): Node => ({
+  name,
+  kind: 'omitted',
+  mode: 0,
+  id: '',
+  ctime: -1,
+  mtime: 0,
+  size: 0,
+  ino: 0,
+  children: undefined,
+  isIgnored: undefined,
+});
+
+export const newIndex = (): Index => ({ top: newNode(''), ruleFiles: [], rulesStamp: '' });
+
+/** A folder that is being walked, with the totals at which it was entered. */
+interface Level {
+  node: Node;
+  path: string;
+  repository: string;
+  files: number;
+  bytes: number;
+}
+
+/** Gives the stored tree, or null if the workspace is too large. */
+export async function scan(objects: Objects, root: string, index: Index, options: ScanOptions): Promise<string | null> {
+  const { limits, isPartial } = options;
+  const skipped = new Set([...options.skipped, `${root}/.git`]);
+  const isIgnoredIn = ignoreCheck(options.git);
+  const began = Date.now();
+  const stamp = index.ruleFiles.map((path) => statOf(native(path))?.ctimeMs).join();
+  const mustAskAgain = stamp !== index.rulesStamp || limits.files === Infinity;
+  const ruleFiles = [`${root}/.git/index`, `${root}/.git/info/exclude`];
+  const levels: Level[] = [];
+  let [files, bytes, yieldedAt] = [0, 0, began];
+  /** The folder that has turned out to be too large, while the walk returns to it. */
+  let abandoned: Node | undefined;
+
+  const isOverLimits = () => files > limits.files || bytes > limits.bytes;
+
+  async function breathe(): Promise<void> {
+    if (Date.now() - yieldedAt < YIELD_EVERY_MS) return;
+    await setImmediate();
+    yieldedAt = Date.now();
+  }
+
+  async function isIgnored(node: Node, path: string, repository: string): Promise<boolean> {
+    return (node.isIgnored ??= await isIgnoredIn(repository, path.slice(repository.length + 1)));
+  }
+
+  function omit(node: Node, stats: Stats): boolean {
+    const entry = omitted(stats);
+    const isChanged = node.kind !== entry.kind || node.id !== entry.id;
+    Object.assign(node, entry, { children: undefined, ctime: -1 });
+    return isChanged;
+  }
+
+  function refresh(node: Node, stats: Stats, kind: Entry['kind']): void {
+    const { ctimeMs, mtimeMs, size, ino } = stats;
+    const isRecent = ctimeMs > began - (ctimeMs % 1000 === 0 ? COARSE_TICK_MS : TICK_MS);
+    if (kind !== 'folder') node.children = undefined;
+    Object.assign(node, { kind, mode: modeOf(stats), id: '', ctime: isRecent ? -1 : ctimeMs, mtime: mtimeMs, size, ino });
+  }
+
+  /** The outermost ignored folder, among those being walked, that holds too much. */
+  async function findOverfull(): Promise<Node | undefined> {
+    for (const level of levels.slice(1)) {
+      if (files - level.files <= IGNORED.folderFiles && bytes - level.bytes <= IGNORED.folderBytes) return undefined;
+      if (await isIgnored(level.node, level.path, level.repository)) return level.node;
+    }
+    return undefined;
+  }
+
+  /** Each of the two tells whether the node has changed. */
+  async function visitFolder(node: Node, path: string, stats: Stats, outer: string): Promise<boolean> {
+    if (node.kind === 'omitted' && node.isIgnored && node.ino === stats.ino) return false;
+    const [wasOmitted, level] = [node.kind === 'omitted', { node, path, repository: outer, files, bytes }];
+    if (!isUnchanged(node, stats)) refresh(node, stats, 'folder');
+    if (levels.length > 0 && LEFT_OUT_NAMES.has(node.name) && (await isIgnored(node, path, outer)))
+      return omit(node, stats) && !wasOmitted;
+    if (!node.id && !relist(node, path)) return omit(node, stats) && !wasOmitted;
+
+    levels.push(level);
+    const isChanged = await visitChildren(node, path, node.children?.some(isGitFolder) ? path : outer);
+    abandoned ??= await findOverfull();
+    levels.pop();
+    if (isChanged || abandoned) node.id = '';
+    if (abandoned !== node) return !node.id;
+    [abandoned, files, bytes] = [undefined, level.files, level.bytes];
+    return omit(node, stats) && !wasOmitted;
+  }
+
+  async function visitChildren({ children = [] }: Node, folder: string, repository: string): Promise<boolean> {
+    let isChanged = false;
+    let kept = 0;
+    await breathe();
+    for (const node of children) {
+      const path = `${folder}/${node.name}`;
+      if (abandoned || (!isPartial && files > limits.files + IGNORED.folderFiles)) {
+        children[kept++] = node;
+        isChanged = true;
+        continue;
+      }
+      const stats = statOf(native(path));
+      const kind = stats && kindOf(stats);
+      if (!stats || !kind) {
+        isChanged = true;
+        continue;
+      }
+      children[kept++] = node;
+      if (mustAskAgain) node.isIgnored = undefined;
+      if (node.name === '.gitignore') ruleFiles.push(path);
+      if (isPartial && node.kind === 'omitted' && isOverLimits()) isChanged = omit(node, stats) || isChanged;
+      else if (kind === 'folder') isChanged = (await visitFolder(node, path, stats, repository)) || isChanged;
+      else if (isUnchanged(node, stats) && node.id) bytes += stats.size;
+      else isChanged = (await visitFile(node, path, stats, kind, repository)) || isChanged;
+      if (++files % IGNORED.folderFiles === 0) abandoned ??= await findOverfull();
+    }
+    children.length = kept;
+    return isChanged;
+  }
+
+  async function visitFile(node: Node, path: string, stats: Stats, kind: Entry['kind'], repository: string) {
+    const { size } = stats;
+    if (size > limits.fileBytes || (size > IGNORED.fileBytes && (await isIgnored(node, path, repository))))
+      return omit(node, stats);
+    refresh(node, stats, kind);
+    bytes += size;
+    return true;
+  }
+
+  function relist(node: Node, path: string): boolean {
+    const known = new Map(node.children?.map((child) => [child.name, child]));
+    const names = namesIn(path || '/')?.filter((name) => !skipped.has(`${path}/${name}`));
+    node.children = names?.map((name) => known.get(name) ?? newNode(name));
+    return names !== undefined;
+  }
+
+  async function store(node: Node, path: string): Promise<void> {
+    if (node.id || node.kind === 'omitted') return;
+    await breathe();
+    for (const child of node.children ?? []) if (!child.id) await store(child, `${path}/${child.name}`);
+    const entries = node.children?.map((child): [string, Entry] => [child.name, child]);
+    const id = entries ? putTree(objects, entries) : await storeContent(objects, path, node.kind);
+    Object.assign(node, id ? { id } : { kind: 'omitted', mode: 0, id: `${node.size}:${node.mtime}`, ctime: -1 });
+  }
+
+  const stats = statOf(native(root || '/'));
+  if (stats?.isDirectory()) await visitFolder(index.top, root, stats, root);
+  else index.top = newNode('');
+  if (!isPartial && isOverLimits()) return null;
+  await store(index.top, root);
+  const isSameRules = ruleFiles.join() === index.ruleFiles.join();
+  Object.assign(index, { ruleFiles, rulesStamp: isSameRules ? stamp : '' });
+  return index.top.id || putTree(objects, []);
+}
+
+const isGitFolder = ({ name }: Node): boolean => name === '.git';
+
+const isUnchanged = (node: Node, stats: Stats): boolean =>
+  node.ctime === stats.ctimeMs && node.mtime === stats.mtimeMs && node.size === stats.size && node.ino === stats.ino;
