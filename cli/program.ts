@@ -10,6 +10,7 @@ import { addPermissionCommands } from './commands/permissions.ts';
 import { addServeCommands } from './commands/serve.ts';
 import { addSetUpCommands } from './commands/set-up.ts';
 import { addShareCommands } from './commands/share.ts';
+import { addUndoCommands } from './commands/undo.ts';
 import { addWorkCommands } from './commands/work.ts';
 
 const NOTES = `
@@ -35,6 +36,7 @@ export function createProgram(): Command {
   addShareCommands(program);
   addControlCommands(program.commandsGroup('Control them:'));
   addChangeCommands(program.commandsGroup('Their changes:'));
+  addUndoCommands(program);
   addPermissionCommands(program.commandsGroup('Answer them:'));
   addServeCommands(program.commandsGroup('Serve other programs:'));
   addExtensionCommands(program.commandsGroup('Extend them:'));

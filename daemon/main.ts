@@ -23,6 +23,9 @@ import { loadConfig } from './config/load.ts';
 import { agentDriver } from './drivers/agent/driver.ts';
 import { swarmDriver } from './drivers/swarm/driver.ts';
 import { BUILTIN_TOOLS, builtinTools } from './features/builtin-tools.ts';
+import { checkpointPlugin } from './features/checkpoints/plugin.ts';
+import { recoverCheckpoints } from './features/checkpoints/recover.ts';
+import { rewritesEnded } from './features/checkpoints/rewrite.ts';
 import { conflictPlugin } from './features/conflicts/plugin.ts';
 import { hookPlugin } from './features/hooks/plugin.ts';
 import { createMcp } from './features/mcp/mcp.ts';
@@ -35,6 +38,7 @@ import { Gateway } from './gateway/gateway.ts';
 import { keepReserve, withReserve } from './journal/full-disk.ts';
 import { IdIndex } from './journal/id-index.ts';
 import { Registry } from './journal/registry.ts';
+import { Store } from './machine/checkpoints/store.ts';
 import { ProcessHost } from './machine/hosts/process-host.ts';
 import { ThreadHost } from './machine/hosts/thread-host.ts';
 import { startJanitor } from './machine/janitor.ts';
@@ -89,14 +93,15 @@ async function serve(): Promise<boolean> {
     home,
     log,
     registry: new Registry(new IdIndex(home), log),
+    store: new Store(home),
     gateway: new Gateway(),
     hosts: { process: processes, thread: new ThreadHost(), remote },
     slots: new Slots(1),
     requests: new Requests(),
     tools: BUILTIN_TOOLS,
     drivers: { agent: agentDriver([builtinTools, mcp.tools, clientTools]), swarm: swarmDriver },
-    // Hooks run in the worktree, so they enter after it and leave before it.
-    plugins: [worktreePlugin, setAsidePlugin, networkPlugin, conflictPlugin, hookPlugin],
+    // Hooks run in the worktree, so they enter after it and leave before it. Checkpoints are taken under the conflict check's locks.
+    plugins: [worktreePlugin, setAsidePlugin, networkPlugin, conflictPlugin, checkpointPlugin, hookPlugin],
     turns: new Map(),
     markVariable: holder.markVariable,
     closing: closing.signal,
@@ -113,7 +118,9 @@ async function serve(): Promise<boolean> {
     const turns = [...services.turns.values()];
     for (const turn of turns) turn.stop(INTERRUPTED);
     await Promise.allSettled(turns.map((turn) => turn.done));
+    await rewritesEnded();
     await Promise.allSettled([
+      services.store.close(),
       ...Object.values(services.hosts).map((host) => host.close()),
       programsEnded(),
       mcp.close(),
@@ -137,6 +144,7 @@ async function serve(): Promise<boolean> {
   lock.forgetPredecessors();
   keepReserve(home);
   await finishStoredWatches(services);
+  await recoverCheckpoints(services);
   await recover(services);
   const web = new WebSwitch(home, log, () => methods);
   const methods: Methods = {

@@ -35,6 +35,8 @@ const WANTED: Record<string, Wanted> = {
   resume: { ended: any },
   rm: { ended: any },
   merge: { ended: any },
+  undo: { ended: any },
+  redo: { ended: any },
   fork: AGENTS,
   chat: AGENTS,
   approve: { requests: ({ kind }) => kind !== 'question' },

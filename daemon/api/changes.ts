@@ -1,22 +1,25 @@
 import { createReadStream } from 'node:fs';
+import { homedir } from 'node:os';
 import { buffer } from 'node:stream/consumers';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { patchPath } from '../../shared/node/home.ts';
+import { resolved } from '../../shared/node/paths.ts';
+import { redo, undo } from '../features/checkpoints/undo.ts';
 import { mergeWorktrees } from '../features/worktrees/merge.ts';
-import { patchesOf } from '../features/worktrees/patches.ts';
+import { diffOf } from '../features/worktrees/patches.ts';
+import { Secrets } from '../machine/secrets/secrets.ts';
 import type { Services } from '../runtime/turn.ts';
 import { gitOfDaemon } from '../runtime/workspace.ts';
 import type { Methods } from './client.ts';
 
 const PATCH_BYTES = 1024 * 1024;
 
-/** The methods that show what agents changed, and merge it. */
-export function changeMethods(services: Services): Pick<Methods, 'diff' | 'patch' | 'merge'> {
+/** The methods that show what agents changed, merge it and take it back. */
+export function changeMethods(services: Services): Pick<Methods, 'diff' | 'patch' | 'merge' | 'undo' | 'redo'> {
   const { index } = services.registry;
   return {
-    diff: async ({ id, caller }) => ({
-      patches: await patchesOf(services, gitOfDaemon(services, caller.env), await index.complete(id)),
-    }),
+    diff: async ({ id, caller, ...selection }) =>
+      diffOf(services, gitOfDaemon(services, caller.env), await index.complete(id), selection),
     async patch({ id }) {
       const path = patchPath(index.dirOf(await index.complete(id)));
       const bytes = await buffer(createReadStream(path, { end: PATCH_BYTES })).catch(() => {
@@ -24,7 +27,13 @@ export function changeMethods(services: Services): Pick<Methods, 'diff' | 'patch
       });
       return { text: bytes.toString('utf8', 0, PATCH_BYTES), isCut: bytes.length > PATCH_BYTES };
     },
-    merge: async ({ id, caller, markers }) =>
-      mergeWorktrees(services, gitOfDaemon(services, caller.env), await index.complete(id), markers),
+    async merge({ id, caller: { env }, markers }) {
+      const secrets = new Secrets(env, env, resolved(env.HOME || homedir()));
+      return mergeWorktrees(services, gitOfDaemon(services, env), await index.complete(id), { markers, secrets });
+    },
+    undo: async ({ id, caller, ...options }) =>
+      undo(services, gitOfDaemon(services, caller.env), await index.complete(id), options),
+    redo: async ({ id, caller, ...options }) =>
+      redo(services, gitOfDaemon(services, caller.env), await index.complete(id), options),
   };
 }

@@ -85,6 +85,7 @@ export function removalMethods(services: Services): Pick<Methods, 'remove' | 'pr
         );
       if (unmerged[0]) throw hasUnmergedWork(unmerged[0], unmerged.length - 1);
       await erase(removed, leftovers);
+      await services.store.release(removed);
       return { removed };
     },
 
@@ -104,7 +105,8 @@ export function removalMethods(services: Services): Pick<Methods, 'remove' | 'pr
         if (!dryRun) await erase(family, leftovers);
         removed.push(family);
       }
-      if (!dryRun) await Promise.all([pruneCaches(olderThanMs), pruneWritablePlaces()]);
+      if (!dryRun)
+        await Promise.all([pruneCaches(olderThanMs), pruneWritablePlaces(), services.store.release(removed.flat())]);
       return { removed: removed.flat(), unmerged: unmerged.flat() };
     },
   };

@@ -29,13 +29,13 @@ export class Mirror {
     this.worktree = worktree;
     this.#turn = turn;
     this.#git = git;
-    this.#synced = { head: worktree.head, tree: worktree.base };
+    this.#synced = { head: worktree.head, tree: `${worktree.head}^{tree}` };
   }
 
   /** What a runner is to start from. */
   async describe(): Promise<Omit<Workspace, 'session' | 'writable'>> {
     const { commonDir, root } = lenderOf(this.worktree);
-    if (!this.#isUntouched()) this.#synced = await this.#snapshot();
+    this.#synced = await this.#snapshot();
     return {
       ...this.#synced,
       repository: sha256(`${hostname()}:${commonDir}`).slice(0, 16),
@@ -72,17 +72,6 @@ export class Mirror {
     if (tree === this.#synced.tree) return;
     await runner.request('merge', { base: this.#synced.tree, tree });
     this.#synced = { ...this.#synced, tree };
-  }
-
-  /** A worktree that has only just been checked out needs no snapshot, which saves time in a swarm. */
-  #isUntouched(): boolean {
-    const { agent, plugins } = this.#turn;
-    return (
-      agent.history.turn.number === 1 &&
-      agent.record.steps === 0 &&
-      !agent.record.forkOf &&
-      !plugins.some((plugin) => plugin.changesFiles)
-    );
   }
 
   #snapshot(): Promise<Snapshot> {

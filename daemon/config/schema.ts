@@ -88,6 +88,13 @@ const sandbox = settings({
   writable: z.array(text(WRITABLE_FORM).regex(/^~?\//, WRITABLE_FORM), WRITABLE_FORM).default([]),
 });
 
+const checkpoints = settings({
+  enabled: flag.default(true),
+  max_file_size: size.prefault('100MiB'),
+  max_files: count(1).default(200_000),
+  max_size: size.prefault('4GiB'),
+});
+
 const PRIVATE_FORM = 'a list of hosts or ranges, such as ["localhost:3000", "10.0.0.0/8"]';
 
 const web = settings({
@@ -164,6 +171,7 @@ export const configSchema = settings({
   models: named(model),
   limits: limits.prefault({}),
   sandbox: sandbox.prefault({}),
+  checkpoints: checkpoints.prefault({}),
   permissions: permissions.prefault({}),
   hooks: hookList,
   mcp: named(mcpServer),

@@ -26,7 +26,9 @@ export function keepReserve(home: string): void {
   }
 }
 
-const isDiskFull = (error: unknown): boolean => ['ENOSPC', 'EDQUOT'].includes(errnoOf(error) ?? '');
+/** An error from a thread has only its message. */
+const isDiskFull = (error: unknown): boolean =>
+  /^(?:ENOSPC|EDQUOT)\b/.test(errnoOf(error) === 'internal' ? messageOf(error) : `${errnoOf(error)}`);
 
 export function describeStorageError(error: unknown): string {
   return isDiskFull(error)

@@ -1,4 +1,5 @@
 import type { AgentType } from '../../shared/domain/agent-type.ts';
+import type { ChangeSet, Undo } from '../../shared/domain/changes.ts';
 import type { DurableEvent, EventOf, TaskStart, Told, TurnOptions, Withholding } from '../../shared/domain/events.ts';
 import type { AssistantMessage, Message, ToolCall, ToolResult } from '../../shared/domain/message.ts';
 import { estimateTokens, totalTokens } from '../../shared/domain/usage.ts';
@@ -39,6 +40,11 @@ export interface History {
   inbox: string[];
   /** The text in the inbox, if any, that agentd wrote and no person did. */
   inboxNote?: string;
+  /** From agentd, for the model's next step. */
+  notes: string[];
+  /** By their `order`. An undo is here until it is redone. */
+  changes: Map<number, ChangeSet>;
+  undos: Map<number, Undo>;
   tasks: Map<string, Task>;
   told: Told;
   /** By path, the files that it has read or written, the latest last. */
@@ -61,6 +67,9 @@ export const createHistory = ({ agentType, options, members = 0 }: EventOf<'agen
   prompts: [],
   sent: [],
   inbox: [],
+  notes: [],
+  changes: new Map(),
+  undos: new Map(),
   tasks: new Map(),
   told: {},
   seen: new Map(),
@@ -89,6 +98,18 @@ export function extendHistory(history: History, event: DurableEvent): void {
     case 'inbox.dropped':
       history.inbox.splice(event.index, 1);
       return;
+    case 'note.added':
+      history.notes.push(event.text);
+      return;
+    case 'changes.recorded':
+      history.changes.set(event.set.order, event.set);
+      return;
+    case 'changes.undone':
+      history.undos.set(event.undo.order, event.undo);
+      return;
+    case 'changes.redone':
+      history.undos.delete(event.order);
+      return;
     case 'message.system':
       history.promptCwd = event.cwd;
       return addMessage(history, { role: 'system', content: event.content });
@@ -96,6 +117,7 @@ export function extendHistory(history: History, event: DurableEvent): void {
       if (history.firstRequest === null) history.firstRequest = event.content;
       else if (event.taken > 0) history.latestRequest = history.inbox.slice(0, event.taken).join('\n\n');
       history.inbox.splice(0, event.taken);
+      history.notes.splice(0, event.notes ?? 0);
       Object.assign(history.told, event.told);
       markReported(history, event.reports);
       return addMessage(history, { role: 'user', content: event.content });

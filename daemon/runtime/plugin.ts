@@ -11,6 +11,12 @@ export interface CheckedCall extends Pick<ToolCall, 'id' | 'name'> {
   access: Access[];
 }
 
+export interface HowItRuns {
+  isSandboxed: boolean;
+  /** It may change files that its `access` does not name, as a command or another program's tool may. */
+  mayWriteAnywhere: boolean;
+}
+
 export interface Objection {
   /** Why a person must approve the call. */
   ask?: string;
@@ -48,7 +54,9 @@ export interface TurnPlugin {
   /** The agent has begun to wait for a person. */
   onRequest?(request: Request): void;
   /** The call is permitted and about to run. An `AgentdError` refuses it. */
-  guardCall?(call: CheckedCall, how: { isSandboxed: boolean }): Promise<CallGuard | undefined>;
+  guardCall?(call: CheckedCall, how: HowItRuns): Promise<CallGuard | undefined>;
+  /** Hooks that may change files are about to run. It must not reject. */
+  guardHooks?(): Promise<Pick<CallGuard, 'release'> | undefined>;
   /** The result is in the journal. */
   afterCall?(call: CheckedCall, result: ToolResult): void;
   /** The agent has answered. True sends it back to work, and `beforeStep` should then say why. */

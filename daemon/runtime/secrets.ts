@@ -10,7 +10,7 @@ import { judgeVariables } from '../policy/judge-variable.ts';
 import { policyOf } from './permissions.ts';
 import type { CheckedCall } from './plugin.ts';
 import { commandOutputPath } from './tasks.ts';
-import type { Tool } from './tool.ts';
+import { runsAnotherProgram, type Tool } from './tool.ts';
 import type { AgentContext, Turn } from './turn.ts';
 import { workspaceOf } from './workspace.ts';
 
@@ -68,8 +68,7 @@ export class TurnSecrets {
   async begin(tool: Tool, call: CheckedCall): Promise<string[]> {
     const { run, model } = this.#turn;
     // A file tool puts the real value back. A command or another program's tool cannot.
-    const mayWrite = call.access.some(isCommand) || (tool.schema && tool.effect !== 'none' && tool.effect !== 'web');
-    const [mask] = mayWrite ? masksIn(JSON.stringify(call.args)) : [];
+    const [mask] = runsAnotherProgram(tool, call) ? masksIn(JSON.stringify(call.args)) : [];
     if (mask) {
       throw new AgentdError(
         'refused',

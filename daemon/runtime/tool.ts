@@ -6,12 +6,12 @@ import { unframed } from '../../shared/domain/notes.ts';
 import { cutMiddle } from '../../shared/domain/truncate.ts';
 import { outputPath } from '../../shared/node/home.ts';
 import { maskedChunks } from '../../shared/node/masking/stream.ts';
-import type { ToolDefinition } from '../../shared/tools/definition.ts';
+import { isCommand, type ToolDefinition } from '../../shared/tools/definition.ts';
 import { outputAllowance } from '../../shared/tools/file-tool.ts';
 import { TASK_TOOLS } from '../config/agent-types/whitelist.ts';
 import type { ReportingResult } from '../journal/history.ts';
 import type { Effect } from '../policy/judge.ts';
-import type { CallGuard } from './plugin.ts';
+import type { CallGuard, CheckedCall } from './plugin.ts';
 import type { Turn } from './turn.ts';
 
 const MAX_SAVED_BYTES = 16 * 1024 * 1024;
@@ -63,6 +63,10 @@ export function isWhitelisted(turn: Turn, name: string, comesWith?: string[]): b
   if (turn.run.config.disabledTools.includes(name)) return false;
   return comesWith?.some((other) => isWhitelisted(turn, other)) ?? turn.agent.history.type.tools.includes(name);
 }
+
+/** A command, or a tool of an MCP server or a client that may change things. */
+export const runsAnotherProgram = ({ schema, effect }: Tool, { access }: CheckedCall): boolean =>
+  access.some(isCommand) || (schema !== undefined && effect !== 'none' && effect !== 'web');
 
 /** Without all three task tools, background work could not be watched or stopped. */
 export const canUseBackground = (turn: Turn): boolean => TASK_TOOLS.every((name) => isWhitelisted(turn, name));

@@ -25,6 +25,7 @@ import type { Config } from '../config/schema.ts';
 import type { Gateway } from '../gateway/gateway.ts';
 import type { Agent } from '../journal/agent.ts';
 import type { Registry } from '../journal/registry.ts';
+import type { Store } from '../machine/checkpoints/store.ts';
 import type { Host, Slot, Worker } from '../machine/hosts/host.ts';
 import { Lease } from '../machine/hosts/lease.ts';
 import { localProcesses } from '../machine/local-processes.ts';
@@ -40,6 +41,8 @@ export interface Services {
   home: string;
   log: Logger;
   registry: Registry;
+  /** Of checkpoints. */
+  store: Store;
   gateway: Gateway;
   hosts: Record<Isolation, Host<Turn>>;
   slots: Slots;

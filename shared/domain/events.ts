@@ -1,4 +1,5 @@
 import type { AgentType } from './agent-type.ts';
+import type { ChangeSet, Undo } from './changes.ts';
 import type { AssistantMessage, ToolMessage } from './message.ts';
 import type {
   Activity,
@@ -99,8 +100,10 @@ export type NewEvent =
   | { type: 'inbox.dropped'; index: number }
   /** `cwd` is the working folder that it names. */
   | { type: 'message.system'; content: string; cwd?: string }
-  /** `taken` texts leave the inbox with it. */
-  | ({ type: 'message.user'; content: string; taken: number; told?: Told } & Reporting)
+  /** What agentd has to tell the model at its next step. */
+  | { type: 'note.added'; text: string }
+  /** `taken` texts leave the inbox with it, and it carries so many `notes`. */
+  | ({ type: 'message.user'; content: string; taken: number; notes?: number; told?: Told } & Reporting)
   /** Without `spend` it was copied from a forked history, and is no step of this agent's. */
   | { type: 'message.assistant'; message: AssistantMessage; spend?: Spend }
   | ({ type: 'message.tool'; message: ToolMessage } & Reporting)
@@ -118,6 +121,19 @@ export type NewEvent =
   /** A background command ended, and `status` says how. */
   | { type: 'command.ended'; id: string; status: string }
   | { type: 'file.changed'; path: string }
+  | { type: 'changes.recorded'; set: ChangeSet }
+  | { type: 'changes.undone'; undo: Undo }
+  /** `order` is the undo's. */
+  | { type: 'changes.redone'; order: number }
+  /** A merge, an undo or a redo is about to write the stored changes in `parts`. */
+  | {
+      type: 'rewrite.started';
+      kind: 'merge' | 'undo' | 'redo';
+      order: number;
+      parts: { root: string; delta: string }[];
+    }
+  /** With `failure`, every file is as it was before. `movedOn` are files that a person changed after a crash, which stay. */
+  | { type: 'rewrite.ended'; kind: 'merge' | 'undo' | 'redo'; order: number; failure?: string; movedOn?: string[] }
   /** It or a descendant has contacted this `host:port`, or been refused it, for the first time. */
   | { type: 'host.added'; host: string; outcome: keyof Hosts }
   | { type: 'worktree.set'; worktree: Worktree; files: string[] }

@@ -21,9 +21,11 @@ export interface Worktree extends Checkout {
   state: 'open' | 'unmerged' | 'merged' | 'unchanged';
   /** The root of the user's checkout. */
   origin: string;
-  /** The commit that it started on, and the tree that its changes are measured from. */
+  /** The commit that it started on. */
   head: string;
-  base: string;
+  /** The stored tree that its changes are measured from. One of 0.1.0 has only `base`, a tree of the user's repository. */
+  start?: string;
+  base?: string;
   createdAt: string;
 }
 
@@ -42,6 +44,10 @@ export interface MergeResult {
   conflicts: { id: string; files: string[] }[];
   /** Repositories inside a worktree, which cannot be merged and keep it from being removed. */
   kept: string[];
+  /** The folders that now hold what git ignored in the worktrees. */
+  saved: string[];
+  /** Descendants that did not complete, whose worktrees stay. */
+  skipped: { id: string; status: string }[];
 }
 
 /**

@@ -1,4 +1,5 @@
 // What `import ... from 'agentd'` gives.
+import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { currentCaller } from '../client/caller.ts';
 import { connect as connectToDaemon } from '../client/connect.ts';
@@ -9,6 +10,7 @@ import { Starter } from './starter.ts';
 import { eventsOf, liveEventsOf, membersOf, requestsOf, streamer } from './streams.ts';
 import type { Agentd, ConnectOptions } from './types.ts';
 
+export type { ChangedFile, Selection, UndoOptions, UndoResult } from '../domain/changes.ts';
 export { AgentdError, type ErrorCode } from '../domain/errors.ts';
 export type { AgentEvent, DurableEvent } from '../domain/events.ts';
 export type { AgentRecord, Item } from '../domain/record.ts';
@@ -53,6 +55,13 @@ export async function connect({ cwd, env = process.env, tools = [] }: ConnectOpt
     async kill(id, { force } = {}) {
       await request('kill', { ids: [id], force });
     },
+    async diff(id, selection) {
+      const { patches, notes } = await request('diff', { id, caller, ...selection });
+      const contents = await Promise.all(patches.map(({ path }) => readFile(path)));
+      return { patch: Buffer.concat(contents), files: patches.flatMap(({ files }) => files), notes };
+    },
+    undo: (id, options) => request('undo', { id, caller, ...options }),
+    redo: (id, options) => request('redo', { id, caller, ...options }),
     async close() {
       await starter.settled();
       client.close();

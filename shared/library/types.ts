@@ -1,4 +1,5 @@
 // The library's whole surface. Its declarations are published, so it imports only from shared/domain/.
+import type { ChangedFile, Selection, UndoOptions, UndoResult } from '../domain/changes.ts';
 import type { AgentEvent, DurableEvent } from '../domain/events.ts';
 import type { AgentRecord, Isolation, Item, Mode } from '../domain/record.ts';
 import type { Answer, Request } from '../domain/request.ts';
@@ -88,6 +89,14 @@ export interface Agentd {
   send(id: string, text: string): Promise<void>;
   /** Resolves once it, its descendants and their processes are gone. */
   kill(id: string, options?: { force?: boolean }): Promise<void>;
+
+  /** What it and its descendants changed. `git apply` takes `patch`, and `notes` name what is not in it. */
+  diff(id: string, selection?: Selection): Promise<{ patch: Uint8Array; files: ChangedFile[]; notes: string[] }>;
+  /** Takes that back. A conflict is no error: look at `isApplied`. */
+  undo(id: string, options?: UndoOptions): Promise<UndoResult>;
+  /** Reverses the latest `undo` of this id. */
+  redo(id: string, options?: Pick<UndoOptions, 'dryRun' | 'markers'>): Promise<UndoResult>;
+
   /** Lets the program exit. Agents go on, without its tools. */
   close(): Promise<void>;
 }

@@ -83,7 +83,11 @@ export const promptPath = entry('prompt.txt');
 export const planPath = entry('plan.json');
 export const outputPath = entry('output');
 export const resultPath = (dir: string): string => outputPath(dir, 'result.md');
-export const patchPath = (dir: string): string => outputPath(dir, 'changes.patch');
+export const ignoredFilesPath = (dir: string): string => outputPath(dir, 'ignored');
+/** Not among the saved output, which agents can read: a patch has the exact content of files such as `.env`. */
+export const patchPath = entry('changes.patch');
+/** Where 0.1.0 kept the patch of a merged worktree. */
+export const storedPatchPath = (dir: string): string => outputPath(dir, 'changes.patch');
 
 /** Calls `bindOrConnect` with a path to the home's socket that is short enough, and valid only during the call. */
 export function withSocketPath<T>(home: string, bindOrConnect: (path: string) => T): T {

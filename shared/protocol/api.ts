@@ -1,6 +1,7 @@
 // What clients may ask of the daemon. Clients import only the types, so that they start without zod.
 import * as z from 'zod';
 import type { AgentType } from '../domain/agent-type.ts';
+import type { Diff, UndoResult } from '../domain/changes.ts';
 import type { AgentEvent, DurableEvent } from '../domain/events.ts';
 import { type AgentRecord, ISOLATIONS, MODES } from '../domain/record.ts';
 import type { Request } from '../domain/request.ts';
@@ -54,6 +55,10 @@ const start = z.object({
   /** Watch the agent from its first event, as `watch` would. */
   watch: z.boolean().default(false),
 });
+
+/** One turn or one step of an agent's work, in place of all. */
+const selection = { turn: z.int().positive().optional(), step: z.int().positive().optional() };
+const reversal = { id, caller, dryRun: z.boolean().optional(), markers: z.boolean().optional() };
 
 export const PARAMS = {
   /** Comes first on a connection. Only `stop` and `status` work without it, so that any client can replace any daemon. */
@@ -125,11 +130,15 @@ export const PARAMS = {
   /** Works on an ended agent too, which hears of it when it is resumed. */
   swarmMode: z.object({ id, on: z.boolean() }),
   /** What an agent or a swarm changed. */
-  diff: z.object({ id, caller }),
+  diff: z.object({ id, caller, ...selection }),
   /** The text of an agent's patch as `diff` last wrote it, for a client that cannot read files. */
   patch: z.object({ id }),
   /** Merges its worktrees' changes: all of them or, on a conflict and without `markers`, none. */
   merge: z.object({ id, caller, markers: z.boolean().default(false) }),
+  /** Takes back what it and its descendants changed: all of it or, on a conflict and without `markers`, none. */
+  undo: z.object({ ...reversal, ...selection, shared: z.enum(['take', 'leave']).optional() }),
+  /** Takes back the latest `undo` of this id. */
+  redo: z.object(reversal),
   /** Changes an agent's permissions, and with them its descendants'. It works on an ended agent too. */
   permissions: z.object({
     id,
@@ -275,11 +284,12 @@ export interface Results {
   preview: Pick<AgentRecord, 'model' | 'mode'> & { contextWindow: number };
   models: { models: string[] };
   swarmMode: AgentRecord;
-  /** The path of a patch file for each agent that changed something. */
-  diff: { patches: { id: string; path: string }[] };
+  diff: Diff;
   /** At most the first mebibyte. */
   patch: { text: string; isCut: boolean };
   merge: MergeResult;
+  undo: UndoResult;
+  redo: UndoResult;
   permissions: AgentRecord;
   approvals: { requests: Request[] };
   decide: Request;

@@ -1,5 +1,6 @@
 // Single events as lines, for `agentd logs` and the progress of `run`. These keep no state; conversation.ts does.
-import type { AgentEvent, DurableEvent } from '../domain/events.ts';
+import type { ChangeSet } from '../domain/changes.ts';
+import type { AgentEvent, DurableEvent, EventOf } from '../domain/events.ts';
 import type { AssistantMessage, ToolMessage } from '../domain/message.ts';
 import { type AgentRecord, isRunning, type Outcome } from '../domain/record.ts';
 import { isSwarm } from '../domain/swarm.ts';
@@ -35,6 +36,10 @@ export function transcriptLines(event: DurableEvent, full: boolean): Line[] {
       return ['', strong('Older steps were replaced by a summary'), ...(full ? indented(event.summary, 'dim') : [])];
     case 'command.ended':
       return [dim(`Background command ${event.id}: ${event.status}`)];
+    case 'changes.recorded':
+      return event.set.count > 0 ? [dim(changesLine(event.set))] : [];
+    case 'rewrite.ended':
+      return [dim(rewriteLine(event))];
     case 'member.started':
       return [`  [${event.index}] started as ${event.id}`];
     case 'member.ended':
@@ -50,6 +55,18 @@ export function transcriptLines(event: DurableEvent, full: boolean): Line[] {
     default:
       return [];
   }
+}
+
+function changesLine({ moments, files, count, work }: ChangeSet): string {
+  const [own] = Object.values(moments);
+  const when = work ? 'Its merge' : `Step ${own?.step}, in turn ${own?.turn},`;
+  const more = count > files.length ? ` and ${count - files.length} more` : '';
+  return `  ${when} changed ${oneLine(files.join(', '), PREVIEW_LINE_CHARS)}${more}`;
+}
+
+function rewriteLine({ kind, failure, movedOn, at }: EventOf<'rewrite.ended'>): string {
+  const left = movedOn ? `, after a crash. Changed meanwhile, and left alone: ${note(movedOn.join(', '))}` : '';
+  return failure ? `The ${kind} failed ${at}: ${note(failure)}` : `The ${kind} was done ${at}${left}`;
 }
 
 function assistantLines({ thinking, content, calls }: AssistantMessage, full: boolean): Line[] {

@@ -6,7 +6,7 @@ import type { Checkout } from '../../../shared/domain/workspace.ts';
 import type { Peer } from '../../../shared/protocol/peer.ts';
 import { type Git, run, uninterruptible } from '../../machine/git/run.ts';
 import type { Snapshot } from '../../machine/git/snapshot.ts';
-import { addWorktree } from '../../machine/git/worktree.ts';
+import { addWorktree, removeFolders } from '../../machine/git/worktree.ts';
 import { withLocks } from '../../machine/path-locks.ts';
 import type { RunnerToDaemon, Workspace } from '../link.ts';
 import { fetchObjects, objectsOf } from '../objects.ts';
@@ -33,7 +33,15 @@ export async function makeCopy(
   const root = join(machine.folder, 'repositories', workspace.repository);
   const cache = { root, gitDir: join(root, '.git'), commonDir: join(root, '.git') };
   await withLocks([root], () => refresh(git, daemon, cache, workspace));
-  return addWorktree(git, cache, copyPath(machine, id), workspace, workspace.tree);
+  try {
+    const copy = await addWorktree(git, cache, copyPath(machine, id), workspace.head);
+    await run(git, copy, ['read-tree', '--reset', '-u', workspace.tree]);
+    await run(git, copy, ['read-tree', '--reset', workspace.head]);
+    return copy;
+  } catch (error) {
+    await removeFolders(copyPath(machine, id));
+    throw error;
+  }
 }
 
 async function refresh(git: Git, daemon: Peer<RunnerToDaemon>, cache: Checkout, { head, tree, shallow }: Workspace) {

@@ -8,7 +8,7 @@ import { authorize } from '../../runtime/permissions.ts';
 import type { CallGuard, CheckedCall } from '../../runtime/plugin.ts';
 import { TurnSandbox } from '../../runtime/sandbox.ts';
 import { TurnSecrets } from '../../runtime/secrets.ts';
-import { outputPathOf } from '../../runtime/tool.ts';
+import { outputPathOf, runsAnotherProgram } from '../../runtime/tool.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import { locate } from './locate.ts';
 import type { Toolbox } from './toolbox.ts';
@@ -123,8 +123,13 @@ export class Calls {
       sandbox,
     );
     const argv = access && (await sandbox.argv(access, access === 'read-only' ? secretFiles : []));
+    const isHeldToReading = access === 'read-only' || confinement.env !== undefined;
+    const how = {
+      isSandboxed: argv !== undefined,
+      mayWriteAnywhere: !isHeldToReading && runsAnotherProgram(tool, call),
+    };
     for (const plugin of turn.plugins) {
-      guards.push((await plugin.guardCall?.(call, { isSandboxed: argv !== undefined })) ?? {});
+      guards.push((await plugin.guardCall?.(call, how)) ?? {});
       // The turn may have ended while it waited for a lock.
       if (turn.signal.aborted) release(guards);
       turn.signal.throwIfAborted();

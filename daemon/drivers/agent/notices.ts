@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { note } from '../../../shared/domain/notes.ts';
+import { note, unframed } from '../../../shared/domain/notes.ts';
 import type { Task } from '../../journal/history.ts';
 import { isTaskRunning, readerOf, reportOnTask } from '../../runtime/tasks.ts';
 import type { Turn } from '../../runtime/turn.ts';
@@ -31,14 +31,14 @@ export async function deliverNotices(turn: Turn, roomChars: number, loopNote?: s
   const reports = await Promise.all(tasks.map((task) => reportOnTask(services, agent, task, reader)));
   turn.signal.throwIfAborted();
 
-  const { inbox } = agent.history;
+  const { inbox, notes } = agent.history;
   const { texts: reminders, told } = remindersFor(agent);
   const instructions = subfolderInstructions(turn, roomChars);
   const parts = [
     ...(tasks.some((task) => task.kind !== 'command') ? [note('Work that you started earlier has ended.')] : []),
     // A command's output may hold a secret that became known only after it started.
     ...reports.map((report) => run.secrets.masker.mask(report.content)),
-    ...[...reminders, ...instructions.texts, ...(loopNote ? [loopNote] : [])].map(note),
+    ...[...notes.map(unframed), ...reminders, ...instructions.texts, ...(loopNote ? [loopNote] : [])].map(note),
     ...inbox,
   ];
   if (parts.length === 0) return;
@@ -46,6 +46,7 @@ export async function deliverNotices(turn: Turn, roomChars: number, loopNote?: s
     type: 'message.user',
     content: parts.join('\n\n'),
     taken: inbox.length,
+    notes: notes.length || undefined,
     told: instructions.texts.length > 0 ? { ...told, ...instructions.told } : told,
     reports: tasks.map(({ id }) => id),
   });

@@ -56,7 +56,7 @@ export class TurnHooks {
     const hooks = this.inForce?.take(matching) ?? matching;
     for (const hook of hooks) if (hook.background) this.#track(this.#runInBackground(hook, fields)).catch(() => {});
     const awaited = hooks.filter(({ background }) => !background);
-    const verdicts = await this.#track(runHooks(turn, awaited, fields));
+    const verdicts = await this.#track(this.#runGuarded(event, awaited, fields));
     await mayProceed();
     return this.#combine(event, verdicts);
   }
@@ -74,6 +74,15 @@ export class TurnHooks {
   /** A hook's words as the model may read them. */
   fit(text: string): string {
     return unframed(cutMiddle(text, Math.max(SMALLEST_ROOM_CHARS, roomOf(this.turn))));
+  }
+
+  /** What a formatter changes after a call or an answer is part of the agent's work. */
+  async #runGuarded(event: HookEvent, hooks: Hook[], fields: Fields): Promise<HookVerdict[]> {
+    const mayFormat = hooks.length > 0 && /^PostToolUse|Stop$/.test(event);
+    const guards = mayFormat
+      ? await Promise.all(this.turn.plugins.flatMap((plugin) => plugin.guardHooks?.() ?? []))
+      : [];
+    return runHooks(this.turn, hooks, fields).finally(() => guards.forEach((guard) => guard?.release?.()));
   }
 
   #track<Result>(running: Promise<Result>): Promise<Result> {

@@ -9,14 +9,18 @@ import { withLocks } from '../../machine/path-locks.ts';
 import type { Services } from '../../runtime/turn.ts';
 import { gitOfDaemon } from '../../runtime/workspace.ts';
 import { forgetWriter } from '../conflicts/writers.ts';
-import { hasWorktree, isUntouched, workIn, worktreePath } from './worktrees.ts';
+import { isUntouched, workIn } from './work.ts';
+import { hasWorktree, worktreePath } from './worktrees.ts';
 
 /** Those whose worktrees hold work now, whatever they held when their turns ended. In doubt, one does. */
 export async function withUnmergedWork(services: Services, ids: string[]): Promise<string[]> {
   const folder = worktreePath(services.home, '');
   const holdsWork = async (id: string) => {
     const record = await services.registry.record(id);
-    return hasWorktree(record) && !isUntouched(record, await workIn(gitOfDaemon(services), record));
+    return (
+      hasWorktree(record) &&
+      !isUntouched(record, await services.store.use(() => workIn(services, gitOfDaemon(services), record)))
+    );
   };
   const found: string[] = [];
   for (const id of existsSync(folder) ? ids : []) {

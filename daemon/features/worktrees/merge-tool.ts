@@ -46,12 +46,15 @@ export const mergeChangesTool = defineDaemonTool({
         `You started no agent or swarm "${oneLine(id, 40)}". Copy the id from its result.`,
       );
     }
-    const { merged, files, conflicts, kept } = await mergeWorktrees(
+    const { merged, files, conflicts, kept, saved, skipped } = await mergeWorktrees(
       turn.services,
       gitOfTurn(turn),
       id,
-      markers,
-      (paths) => checkNoneRunsLater(policyOf(turn), id, paths),
+      {
+        markers,
+        secrets: turn.run.secrets,
+        check: (paths) => checkNoneRunsLater(policyOf(turn), id, paths),
+      },
     );
     const conflicting = cutMiddle(
       conflicts.map((conflict) => `${conflict.id}: ${listFiles(conflict.files)}`).join('\n'),
@@ -65,13 +68,16 @@ export const mergeChangesTool = defineDaemonTool({
     const lines = [
       merged.length === 0 ? 'There is nothing left to merge.' : `Merged. Changed files: ${listFiles(files) || 'none'}.`,
       conflicting && `Resolve the conflicts in:\n${conflicting}`,
+      skipped.length > 0 &&
+        `Not merged, since they did not complete: ${listFiles(skipped.map((each) => `${each.id} (${each.status})`))}. Resume them, or merge one by its own id.`,
+      saved.length > 0 && `Files that git ignores were not merged, and are in: ${listFiles(saved)}.`,
       kept.length > 0 && `Not merged, since they are repositories of their own: ${listFiles(kept)}.`,
     ];
     return { content: lines.filter(Boolean).join('\n') };
   },
 });
 
-/** A subagent can put any file into its changes through git's index, even one that it could not write. */
+/** A subagent's worktree guards fewer files than the folder that they are merged into. */
 async function checkNoneRunsLater(policy: Policy, id: string, paths: string[]): Promise<void> {
   const places = runsLaterIn(policy);
   for await (const path of yielding(policy.mode === 'yolo' ? [] : paths)) {

@@ -9,22 +9,26 @@ import { isInside } from '../../../shared/node/paths.ts';
 import type { Agent } from '../../journal/agent.ts';
 import { handOver } from '../../machine/git/hand-over.ts';
 import type { Git } from '../../machine/git/run.ts';
-import { findCheckout, headOf, type Snapshot, snapshot } from '../../machine/git/snapshot.ts';
-import { addWorktree, makePrivate } from '../../machine/git/worktree.ts';
+import { findCheckout, headOf } from '../../machine/git/snapshot.ts';
+import { addWorktree, createIndex, makePrivate, removeFolders } from '../../machine/git/worktree.ts';
 import { withLocks } from '../../machine/path-locks.ts';
 import type { TurnPlugin } from '../../runtime/plugin.ts';
 import type { Services, Turn } from '../../runtime/turn.ts';
 import { gitOfDaemon, gitOfTurn } from '../../runtime/workspace.ts';
-import { hasWorktree, isUntouched, setState, users, workIn, worktreePath } from './worktrees.ts';
+import { withFolders } from '../checkpoints/rewrite.ts';
+import { isUntouched, snapshotOf, workIn } from './work.ts';
+import { discardWorktree, hasWorktree, saveIgnored, stateEvents, users, worktreePath } from './worktrees.ts';
 
 const LOOK_MS = 60_000;
 const LOOK_AFTER_KILL_MS = 1000;
 
-/** What a worktree is made from. */
-interface Source extends Snapshot {
+/** What a worktree is made from. `tree` is what it gets, and `start` what its changes are measured from. */
+interface Source {
   from: Checkout;
   origin: string;
-  base: string;
+  head: string;
+  tree: string;
+  start: string;
 }
 
 /** Every worktree of one run of a swarm starts from the same files. */
@@ -72,18 +76,29 @@ async function open(turn: Turn, owner: Agent, outer: Worktree | undefined): Prom
     if (kept !== earlier) await rm(earlier.gitDir, { recursive: true, force: true });
     return kept;
   }
-  const { from, origin, base, ...start } = await sourceFor(turn, owner, outer);
-  const made = await addWorktree(gitOfTurn(turn), from, worktreePath(turn.services.home, owner.id), start, base);
-  const worktree: Worktree = {
-    state: 'open',
-    ...made,
-    origin,
-    head: start.head,
-    base,
-    createdAt: new Date().toISOString(),
-  };
-  owner.write({ type: 'worktree.set', worktree, files: changedFiles.filter((path) => !isInside(made.root, path)) });
+  const worktree = await turn.services.store.use(async () =>
+    create(turn, owner.id, await sourceFor(turn, owner, outer)),
+  );
+  owner.write({ type: 'worktree.set', worktree, files: changedFiles.filter((path) => !isInside(worktree.root, path)) });
   return worktree;
+}
+
+async function create(turn: Turn, id: string, { from, origin, head, tree, start }: Source): Promise<Worktree> {
+  const { store, home } = turn.services;
+  const [git, root] = [gitOfTurn(turn), worktreePath(home, id)];
+  try {
+    const made = await addWorktree(git, from, root, head);
+    if (from.lender) await handOver(git, from, made, head);
+    store.keep(id, 'tree', start);
+    store.keep(id, 'tree', tree);
+    store.keep(id, 'folder', root);
+    await store.perform('writeTree', root, tree);
+    await createIndex(git, from, made, head);
+    return { state: 'open', ...made, origin, head, start, createdAt: new Date().toISOString() };
+  } catch (error) {
+    await removeFolders(root);
+    throw error;
+  }
 }
 
 async function sourceFor(turn: Turn, owner: Agent, outer: Worktree | undefined): Promise<Source> {
@@ -93,9 +108,8 @@ async function sourceFor(turn: Turn, owner: Agent, outer: Worktree | undefined):
     // A fork remembers the original's changes, so it starts with them, and they count as its own.
     const original = await registry.use(forkOf, (agent) => agent.worktreeOwners[0]?.record).catch(() => undefined);
     if (original && hasWorktree(original)) {
-      const { base, head, tree } = await workIn(gitOfTurn(turn), original);
-      await handOver(gitOfTurn(turn), original.worktree, [head, tree], [original.worktree.head, base]);
-      return { from: original.worktree, origin: original.worktree.origin, base, head, tree };
+      const { start, head, tree } = await workIn(turn.services, gitOfTurn(turn), original);
+      return { from: original.worktree, origin: original.worktree.origin, start, head, tree };
     }
   }
   const swarm = owner.parent?.record.kind === 'swarm' ? turns.get(owner.parent.id) : undefined;
@@ -113,10 +127,15 @@ async function sourceFor(turn: Turn, owner: Agent, outer: Worktree | undefined):
 async function takeSource(turn: Turn, owner: Agent, outer: Worktree | undefined): Promise<Source> {
   const git = gitOfTurn(turn);
   const from = outer ?? (await findCheckout(git, owner.history.options.cwd));
+  const head = await headOf(git, from);
+  const { services, agent } = turn;
   // Not in the middle of a merge.
-  const start = await withLocks([from.gitDir], () => snapshot(git, from, { since: outer?.base }));
-  if (outer) await handOver(git, outer, [start.head, start.tree], [outer.head, outer.base]);
-  return { ...start, from, origin: outer?.origin ?? from.root, base: start.tree };
+  const { tree } = await withFolders(services, [from.root], () =>
+    snapshotOf(services, git, from, { since: outer?.start }),
+  );
+  services.store.keep(agent.id, 'tree', tree);
+  services.store.keep(agent.id, 'folder', from.root);
+  return { from, origin: outer?.origin ?? from.root, head, tree, start: tree };
 }
 
 /** Once its processes are gone. The last turn to leave a worktree lists its changes, or removes it if it has none. */
@@ -135,8 +154,15 @@ async function leaveWorktree(turn: Turn): Promise<void> {
       users.delete(owner.id);
       const { record } = owner;
       if (!hasWorktree(record)) return;
-      const work = await workIn(git, record);
-      await setState(services, git, record, { state: isUntouched(record, work) ? 'unchanged' : 'unmerged' }, work);
+      await services.store.use(async () => {
+        const work = await workIn(services, git, record);
+        const state = isUntouched(record, work) ? 'unchanged' : 'unmerged';
+        const saved = state === 'unchanged' && (await saveIgnored(services, record, work.ignored, turn.run.secrets));
+        if (saved) turn.notes.add(`It made only files that git ignores. They are in ${saved}.`);
+        for (const event of stateEvents(owner, { ...record.worktree, start: work.start, state }, work.files))
+          owner.write(event);
+        if (state === 'unchanged') await discardWorktree(services, git, record);
+      });
     }).catch((error) => services.log.warn({ id: owner.id, err: error }, 'kept a worktree without looking at it'));
   }
   clearTimeout(timer);

@@ -1,19 +1,21 @@
 // What becomes of an agent's worktree. Callers hold the lock on its folder.
-import { existsSync, realpathSync } from 'node:fs';
-import { join, relative } from 'node:path';
-import { AgentdError } from '../../../shared/domain/errors.ts';
+import { realpathSync } from 'node:fs';
+import { mkdir, rm } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import type { NewEvent } from '../../../shared/domain/events.ts';
 import type { AgentRecord } from '../../../shared/domain/record.ts';
 import { isKept, MAX_CHANGED_FILES, type Worktree } from '../../../shared/domain/workspace.ts';
-import { worktreesPath } from '../../../shared/node/home.ts';
+import { ignoredFilesPath, worktreesPath } from '../../../shared/node/home.ts';
 import { isInside } from '../../../shared/node/paths.ts';
 import { yielding } from '../../../shared/node/yielding.ts';
+import type { Agent } from '../../journal/agent.ts';
 import type { Registry } from '../../journal/registry.ts';
-import { type Change, changedPaths } from '../../machine/git/diff.ts';
-import { handOver } from '../../machine/git/hand-over.ts';
-import { hasOwnRefs, lenderOf } from '../../machine/git/private-folder.ts';
+import { toText } from '../../machine/checkpoints/edits.ts';
 import type { Git } from '../../machine/git/run.ts';
-import { linksIn, snapshot } from '../../machine/git/snapshot.ts';
 import { removeWorktree } from '../../machine/git/worktree.ts';
+import { checkoutAt } from '../../machine/secrets/files.ts';
+import { maskFile } from '../../machine/secrets/mask-file.ts';
+import type { Secrets } from '../../machine/secrets/secrets.ts';
 import type { Services, Turn } from '../../runtime/turn.ts';
 import { forgetWriter } from '../conflicts/writers.ts';
 
@@ -26,59 +28,49 @@ export const worktreePath = (home: string, id: string): string => worktreesPath(
 /** By the owner's id, the turns that work in its worktree or in one made from it. */
 export const users = new Map<string, Set<Turn>>();
 
-export interface Work extends Change {
-  head: string;
-  files: string[];
-  /** Repositories inside it, whose files cannot be merged. */
-  inner: string[];
-  hasOwnRefs: boolean;
+/** The events that record a worktree's new state, in which it has these changed files. */
+export function stateEvents({ record, history }: Agent, worktree: Worktree, files: string[]): NewEvent[] {
+  const changed = new Set(files.map((file) => join(worktree.root, file)));
+  // Those that a tool wrote come first, since only this list keeps the ones that git ignores.
+  const written = (record.changedFiles ?? []).filter((path) => changed.has(path) || !isInside(worktree.root, path));
+  return [
+    { type: 'worktree.set', worktree, files: [...new Set([...written, ...changed])].slice(0, MAX_CHANGED_FILES) },
+    ...(isKept(worktree) ? [] : [{ type: 'folder.set' as const, cwd: history.options.cwd }]),
+  ];
 }
 
-/** Its work as it is now, committed or not. What is to be shown or merged is first `verified`, in the user's repository. */
-export async function workIn(git: Git, owner: WorktreeOwner, { verified = false } = {}): Promise<Work> {
-  const { id, worktree, changedFiles = [] } = owner;
-  const { root, base } = worktree;
-  if (![root, worktree.gitDir, lenderOf(worktree).gitDir].every(existsSync)) {
-    throw new AgentdError(
-      'unavailable',
-      `The worktree ${root} or its repository ${worktree.origin} has been moved or deleted. Put it back, or give it up with \`agentd rm --force ${id}\`.`,
-    );
+/** Copies what would go with a worktree to the agent's output, masked as all output is. Gives the folder if there is any. */
+export async function saveIgnored(
+  { store }: Services,
+  { dir, worktree }: WorktreeOwner,
+  ignored: [path: string, id: string][],
+  secrets: Secrets,
+): Promise<string | undefined> {
+  if (ignored.length === 0) return undefined;
+  const checkouts = [worktree.origin, worktree.root].map(checkoutAt);
+  await Promise.all(checkouts.map((checkout) => checkout.sweep()));
+  secrets.look({ checkouts, cwd: worktree.root, named: ignored.map(([path]) => toText(path)) });
+  for (const [path, id] of ignored) {
+    const copy = join(ignoredFilesPath(dir), toText(path));
+    await mkdir(dirname(copy), { recursive: true });
+    await rm(copy, { recursive: true, force: true });
+    await store.perform('copyOut', id, copy);
+    await maskFile(copy, secrets.masker);
   }
-  const also = changedFiles.filter((path) => isInside(root, path)).map((path) => relative(root, path));
-  const { head, tree } = await snapshot(git, worktree, { also, since: base });
-  if (verified) await handOver(git, worktree, [tree], [base]);
-  const store = verified ? lenderOf(worktree) : worktree;
-  const files = tree === base ? [] : await changedPaths(git, store, base, tree);
-  const inner = (await linksIn(git, store, tree)).filter(({ contents }) => contents?.length).map(({ path }) => path);
-  return { base, head, tree, files, inner, hasOwnRefs: await hasOwnRefs(worktree) };
+  return ignoredFilesPath(dir);
 }
 
-export const isUntouched = ({ worktree }: WorktreeOwner, work: Work): boolean =>
-  work.files.length === 0 && work.inner.length === 0 && work.head === worktree.head && !work.hasOwnRefs;
-
-/** Records its state, and then removes the folder if that state has none. */
-export async function setState(
+export async function discardWorktree(
   services: Services,
   git: Git,
-  owner: WorktreeOwner,
-  change: Partial<Worktree>,
-  work: Work,
+  { id, worktree, changedFiles = [] }: WorktreeOwner,
 ) {
-  const worktree = { ...owner.worktree, ...change };
-  const changed = new Set(work.files.map((file) => join(worktree.root, file)));
-  // Those that a tool wrote come first, since only this list keeps the ones that git ignores.
-  const written = (owner.changedFiles ?? []).filter((path) => changed.has(path) || !isInside(worktree.root, path));
-  const files = [...new Set([...written, ...changed])].slice(0, MAX_CHANGED_FILES);
-  await services.registry.use(owner.id, (agent) => {
-    agent.write({ type: 'worktree.set', worktree, files });
-    if (!isKept(worktree)) agent.write({ type: 'folder.set', cwd: agent.history.options.cwd });
-  });
-  if (isKept(worktree)) return;
   await removeWorktree(git, worktree);
+  await services.store.perform('forgetFolder', worktree.root);
   await forgetWriter(
     services.home,
-    owner.id,
-    (owner.changedFiles ?? []).filter((path) => isInside(worktree.root, path)),
+    id,
+    changedFiles.filter((path) => isInside(worktree.root, path)),
   );
 }
 

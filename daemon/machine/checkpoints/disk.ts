@@ -19,7 +19,8 @@ function unlessUnreadable<T>(read: () => T): T | undefined {
   }
 }
 
-export const statOf = (path: string | Buffer): Stats | undefined => unlessUnreadable(() => lstatSync(path, OR_UNDEFINED));
+export const statOf = (path: string | Buffer): Stats | undefined =>
+  unlessUnreadable(() => lstatSync(path, OR_UNDEFINED));
 
 export const namesIn = (folder: string): string[] | undefined =>
   unlessUnreadable(() => readdirSync(native(folder), 'latin1'));
@@ -77,7 +78,9 @@ export async function look(objects: Objects, root: string, paths: string[]): Pro
       const names = isThere ? namesIn(posix.join(root, folder)) : [];
       listings.set(folder, names && new Set(names));
     }
-    return listings.get(folder)?.has(posix.basename(path)) === false ? undefined : statOf(native(posix.join(root, path)));
+    return listings.get(folder)?.has(posix.basename(path)) === false
+      ? undefined
+      : statOf(native(posix.join(root, path)));
   }
 
   async function entryAt(path: string): Promise<Entry | null> {

@@ -97,6 +97,7 @@ export class Objects {
       const repository = dirname(this.folder);
       fs.mkdirSync(join(repository, 'refs'), { recursive: true, mode: 0o700 });
       fs.writeFileSync(join(repository, 'HEAD'), 'ref: refs/heads/none\n');
+      fs.writeFileSync(join(repository, 'config'), '[core]\n\tautocrlf = false\n');
       fs.mkdirSync(this.folder, { recursive: true });
     }
     return `${this.folder}/draft-${randomUUID()}`;

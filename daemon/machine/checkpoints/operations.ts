@@ -1,14 +1,15 @@
 // All that reads or writes the store. It blocks, so the daemon runs it in a thread: see store.ts.
 import { closeSync, fsyncSync, openSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { readRefs, type Refs } from '../git/refs.ts';
-import { look } from './disk.ts';
+import { movesBetween, readRefs, type Refs } from '../git/refs.ts';
+import { look, namesIn } from './disk.ts';
 import { type Delta, type Edit, type Entry, hasContent, toBytes } from './edits.ts';
 import { Indexes, indexNameOf } from './indexes.ts';
 import { Objects } from './objects.ts';
 import { newNode, scan, type ScanOptions } from './scan.ts';
+import { takeSnapshot } from './snapshot.ts';
 import { sweep } from './sweep.ts';
-import { compareTrees, putGitTree, selectFromTree } from './trees.ts';
+import { compareTrees, putGitTree } from './trees.ts';
 import { findMovedOn, writeEdits, writeTree } from './write.ts';
 
 /** Longer than a tick of the clock that stamps files. */
@@ -33,7 +34,11 @@ export function operationsOn(home: string) {
         return tree ? { tree, refs: await readRefs(options.git, root) } : null;
       }),
     compare: (from: string | null, to: string | null) => compareTrees(objects, from, to),
-    select: (tree: string, paths: string[]) => selectFromTree(objects, tree, paths),
+    snapshot: (root: string, checkpoint: string, listed: string[], since: string | null) =>
+      takeSnapshot(objects, toBytes(root), checkpoint, listed, since),
+    /** The paths directly in each of these folders. */
+    list: (root: string, folders: string[]) =>
+      folders.map((folder) => (namesIn(`${bytesOf(root)}/${folder}`) ?? []).map((name) => `${folder}/${name}`)),
     look: (root: string, paths: string[]) => look(objects, toBytes(root), paths),
 
     putDelta: (delta: Delta) => objects.putJson(delta),
@@ -74,3 +79,21 @@ export function operationsOn(home: string) {
 }
 
 export type Operations = ReturnType<typeof operationsOn>;
+
+/** The operations, wherever they run. */
+export type Perform = <Name extends keyof Operations>(
+  name: Name,
+  ...args: Parameters<Operations[Name]>
+) => Promise<Awaited<ReturnType<Operations[Name]>>>;
+
+export const performerOf =
+  (operations: Operations): Perform =>
+  async (name, ...args) =>
+    (operations[name] as (...args: unknown[]) => never)(...args);
+
+export async function deltaBetween(perform: Perform, from: Checkpoint, to: Checkpoint): Promise<Delta> {
+  return {
+    edits: from.tree === to.tree ? [] : await perform('compare', from.tree, to.tree),
+    moves: from.refs && to.refs ? movesBetween(from.refs, to.refs) : [],
+  };
+}

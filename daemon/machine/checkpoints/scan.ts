@@ -107,7 +107,15 @@ export async function scan(objects: Objects, root: string, index: Index, options
     const { ctimeMs, mtimeMs, size, ino } = stats;
     const isRecent = ctimeMs > began - (ctimeMs % 1000 === 0 ? COARSE_TICK_MS : TICK_MS);
     if (kind !== 'folder') node.children = undefined;
-    Object.assign(node, { kind, mode: modeOf(stats), id: '', ctime: isRecent ? -1 : ctimeMs, mtime: mtimeMs, size, ino });
+    Object.assign(node, {
+      kind,
+      mode: modeOf(stats),
+      id: '',
+      ctime: isRecent ? -1 : ctimeMs,
+      mtime: mtimeMs,
+      size,
+      ino,
+    });
   }
 
   /** The outermost ignored folder, among those being walked, that holds too much. */

@@ -1,22 +1,23 @@
 // The daemon's way to the store. One thread does the work, so that no walk of a workspace delays a kill.
-import type { Piscina } from 'piscina';
+import { Worker } from 'node:worker_threads';
 import { deferred } from '../../../shared/domain/async.ts';
 import type { Checkout } from '../../../shared/domain/workspace.ts';
 import { entryPath, loaderFlags } from '../../../shared/node/package.ts';
+import { Peer } from '../../../shared/protocol/peer.ts';
 import { indexNameOf } from './indexes.ts';
 import { repositoryPath } from './objects.ts';
-import type { Operations } from './operations.ts';
+import type { Perform } from './operations.ts';
 import { keep, release } from './sweep.ts';
 
-/** The operations, wherever they run. */
-export type Perform = <Name extends keyof Operations>(
-  name: Name,
-  ...args: Parameters<Operations[Name]>
-) => Promise<Awaited<ReturnType<Operations[Name]>>>;
+const KEPT_REMEMBERED = 10_000;
+
+type Thread = Peer<Record<string, (args: unknown[]) => unknown>>;
 
 export class Store {
   readonly home: string;
-  #pool: Promise<Piscina> | undefined;
+  #thread: Thread | undefined;
+  /** So that a step which changes nothing adds nothing. */
+  readonly #kept = new Set<string>();
   #users = 0;
   #idle: (() => void)[] = [];
   #sweeping: Promise<void> | undefined;
@@ -26,12 +27,7 @@ export class Store {
   }
 
   /** Only within `use`. */
-  readonly perform: Perform = async (name, ...args) => {
-    const pool = await (this.#pool ??= createPool(this.home));
-    const { result, failure } = await pool.run({ name, args }, { filename: entryPath('store') });
-    if (failure) throw Object.assign(new Error(failure.message), { code: failure.code });
-    return result;
-  };
+  readonly perform: Perform = (name, ...args) => (this.#thread ??= this.#startThread()).request(name, args) as never;
 
   /** Nothing is swept while `action` runs. What it stores and needs afterwards, it must `keep`. It may be nested. */
   async use<T>(action: () => Promise<T>): Promise<T> {
@@ -46,12 +42,16 @@ export class Store {
 
   /** Until that node is removed. Keeping a `folder` keeps its latest checkpoint. */
   keep(node: string, kind: 'tree' | 'delta' | 'folder', id: string): void {
-    if (kind === 'folder') keep(this.home, node, 'index', indexNameOf(id));
-    else keep(this.home, node, kind, id);
+    const line = kind === 'folder' ? `index ${indexNameOf(id)}` : `${kind} ${id}`;
+    if (this.#kept.has(`${node} ${line}`)) return;
+    keep(this.home, node, line);
+    if (this.#kept.size >= KEPT_REMEMBERED) this.#kept.clear();
+    this.#kept.add(`${node} ${line}`);
   }
 
   /** Deletes what only these nodes kept. */
   async release(nodes: string[]): Promise<void> {
+    this.#kept.clear();
     if (!nodes.map((node) => release(this.home, node)).includes(true)) return;
     while (this.#users > 0 || this.#sweeping) await (this.#sweeping ?? this.#whenIdle());
     const sweeping = this.perform('sweep');
@@ -64,10 +64,27 @@ export class Store {
     return { root, gitDir: repositoryPath(this.home), commonDir: repositoryPath(this.home) };
   }
 
-  /** Lets a merge or an undo finish first. */
   async close(): Promise<void> {
-    while (this.#users > 0) await this.#whenIdle();
-    if (this.#pool) await this.perform('saveIndexes');
+    if (this.#thread) await this.perform('saveIndexes');
+  }
+
+  #startThread(): Thread {
+    const worker = new Worker(entryPath('store'), {
+      execArgv: loaderFlags(),
+      env: { AGENTD_HOME: this.home },
+      // A scan makes much garbage, and the heap would grow to hold it.
+      resourceLimits: { maxYoungGenerationSizeMb: 4 },
+    });
+    const thread: Thread = new Peer(
+      (frame) => worker.postMessage(frame),
+      () => {},
+    );
+    worker.on('message', (frame) => thread.receive(frame));
+    worker.on('error', (error) => {
+      this.#thread = undefined;
+      thread.close(error);
+    });
+    return thread;
   }
 
   #whenIdle(): Promise<void> {
@@ -75,20 +92,4 @@ export class Store {
     this.#idle.push(resolve);
     return promise;
   }
-}
-
-async function createPool(home: string): Promise<Piscina> {
-  const { Piscina } = await import('piscina');
-  const pool = new Piscina({
-    execArgv: loaderFlags(),
-    env: { AGENTD_HOME: home },
-    minThreads: 1,
-    maxThreads: 1,
-    concurrentTasksPerWorker: Number.MAX_SAFE_INTEGER,
-    // Otherwise an idle thread blocks, and its timers with it.
-    atomics: 'disabled',
-    recordTiming: false,
-    resourceLimits: { maxYoungGenerationSizeMb: 4 },
-  });
-  return pool.on('error', () => {});
 }

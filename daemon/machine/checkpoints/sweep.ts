@@ -9,14 +9,13 @@ import type { Objects } from './objects.ts';
 import type { Node } from './scan.ts';
 import { getTree } from './trees.ts';
 
-export type Kept = 'tree' | 'delta' | 'index';
-
 const listPath = (home: string, node = ''): string => checkpointsPath(home, 'kept', node);
 
-export function keep(home: string, node: string, kind: Kept, id: string): void {
+/** A line is `tree ID`, `delta ID` or `index NAME`. */
+export function keep(home: string, node: string, line: string): void {
   mkdirSync(listPath(home), { recursive: true, mode: 0o700 });
   // A line that a crash cut short must not spoil the next.
-  appendFileSync(listPath(home, node), `\n${kind} ${id}`);
+  appendFileSync(listPath(home, node), `\n${line}`);
 }
 
 /** Tells whether it had kept anything. */

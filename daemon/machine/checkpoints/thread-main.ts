@@ -1,14 +1,11 @@
-import { errnoOf, messageOf } from '../../../shared/domain/errors.ts';
+import { parentPort } from 'node:worker_threads';
 import { homeOf } from '../../../shared/node/home.ts';
-import { type Operations, operationsOn } from './operations.ts';
+import { Peer } from '../../../shared/protocol/peer.ts';
+import { type Operations, operationsOn, performerOf } from './operations.ts';
 
-const operations = operationsOn(homeOf(process.env));
-
-export default async function perform({ name, args }: { name: keyof Operations; args: never[] }): Promise<unknown> {
-  try {
-    return { result: await (operations[name] as (...args: never[]) => unknown)(...args) };
-  } catch (error) {
-    // An error would lose its code on the way.
-    return { failure: { message: messageOf(error), code: errnoOf(error) } };
-  }
-}
+const perform = performerOf(operationsOn(homeOf(process.env)));
+const daemon = new Peer(
+  (frame) => parentPort?.postMessage(frame),
+  (name, args) => perform(name as keyof Operations, ...(args as [])),
+);
+parentPort?.on('message', (frame) => daemon.receive(frame));

@@ -1,5 +1,7 @@
 // A folder is stored as the list of its entries, so two checkpoints share every folder that has not changed.
-import { byPath, type Edit, type Entry, foldersAbove, isFolder, isSame } from './edits.ts';
+import { posix } from 'node:path';
+import { addTo } from '../../../shared/domain/groups.ts';
+import { byPath, type Edit, type Entry, isFolder, isSame } from './edits.ts';
 import type { Objects } from './objects.ts';
 
 type Row = [name: string, kind: Entry['kind'], mode: number, id: string];
@@ -35,15 +37,14 @@ export function compareTrees(objects: Objects, from: string | null, to: string |
   return edits.sort(byPath);
 }
 
-/** The part of a tree that has just these paths. A folder among them comes without its files. */
-export function selectFromTree(objects: Objects, tree: string, paths: string[]): string {
-  const wanted = new Set(paths.flatMap((path) => [path, ...foldersAbove(path)]));
-  function select(id: string, prefix: string): string {
-    const entries = [...getTree(objects, id)].filter(([name, { kind }]) => wanted.has(prefix + name) && kind !== 'omitted');
-    for (const [name, entry] of entries) if (isFolder(entry)) entry.id = select(entry.id, `${prefix}${name}/`);
-    return putTree(objects, entries);
+/** Stores the tree that has these paths. Each comes after its folder. */
+export function putPaths(objects: Objects, paths: Map<string, Entry>): string {
+  const folders = new Map<string, [string, Entry][]>();
+  for (const [path, entry] of [...paths].reverse()) {
+    const id = isFolder(entry) ? putTree(objects, folders.get(path) ?? []) : entry.id;
+    addTo(folders, posix.dirname(path), [posix.basename(path), { ...entry, id }]);
   }
-  return select(tree, '');
+  return putTree(objects, folders.get('.') ?? []);
 }
 
 /** Files and links as a tree of git's own kind. */
@@ -53,13 +54,8 @@ export function putGitTree(objects: Objects, files: [path: string, entry: Entry]
   for (const [path, entry] of files) {
     const slash = path.indexOf('/');
     const mode = entry.kind === 'link' ? 120_000 : entry.mode & 0o100 ? 100_755 : 100_644;
-    if (slash < 0) {
-      rows.push({ path, head: `${mode} ${path}\0`, id: entry.id });
-      continue;
-    }
-    const name = path.slice(0, slash);
-    if (!folders.has(name)) folders.set(name, []);
-    folders.get(name)?.push([path.slice(slash + 1), entry]);
+    if (slash < 0) rows.push({ path, head: `${mode} ${path}\0`, id: entry.id });
+    else addTo(folders, path.slice(0, slash), [path.slice(slash + 1), entry]);
   }
   for (const [name, inner] of folders)
     rows.push({ path: `${name}/`, head: `40000 ${name}\0`, id: putGitTree(objects, inner) });

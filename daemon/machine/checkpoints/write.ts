@@ -28,7 +28,8 @@ export async function writeEdits(objects: Objects, root: string, all: Edit[], ta
   // In the nearest folder that is there on both sides, which is on the same file system.
   const draftOf = (path: string, place: number) =>
     posix.join(foldersAbove(path).find((folder) => !replaced.has(folder)) ?? '', `.agentd-${tag}-${place}`);
-  const inFolder = <T>(path: string, action: (entry: string | Buffer) => T) => withEntry(posix.join(root, path), action);
+  const inFolder = <T>(path: string, action: (entry: string | Buffer) => T) =>
+    withEntry(posix.join(root, path), action);
   const discardDrafts = () => {
     for (const [place, { path, before, after }] of sorted.entries()) {
       const draft = draftOf(path, place);
@@ -51,14 +52,16 @@ export async function writeEdits(objects: Objects, root: string, all: Edit[], ta
       return [];
     });
 
-    for (const { path, before } of edits) if (before && isFolder(before)) setMode(root, path, before.mode | OWNER_MAY_ALL);
+    for (const { path, before } of edits)
+      if (before && isFolder(before)) setMode(root, path, before.mode | OWNER_MAY_ALL);
     for (const { path, after, draft } of edits) {
       if (!hasContent(after)) continue;
       const owner = statOf(native(posix.join(root, path))) ?? statOf(native(posix.join(root, posix.dirname(draft))));
       await naming(path, () => create(objects, posix.join(root, draft), after, owner));
     }
     for (const { path, before, after } of edits.toReversed()) {
-      if (isFolder(before) && !isFolder(after)) await naming(path, () => inFolder(path, after ? fs.rmdirSync : removeIfEmpty));
+      if (isFolder(before) && !isFolder(after))
+        await naming(path, () => inFolder(path, after ? fs.rmdirSync : removeIfEmpty));
       else if (hasContent(before) && !hasContent(after)) await naming(path, () => inFolder(path, fs.unlinkSync));
     }
     for (const { path, before, after, draft } of edits) {
@@ -138,7 +141,12 @@ const create = (objects: Objects, path: string, entry: Entry, owner?: fs.Stats):
   withEntry(path, (draft) => fill(objects, draft, entry, owner));
 
 /** The path is opened before anything is awaited. */
-async function fill(objects: Objects, path: string | Buffer, { kind, id, mode }: Entry, owner?: fs.Stats): Promise<void> {
+async function fill(
+  objects: Objects,
+  path: string | Buffer,
+  { kind, id, mode }: Entry,
+  owner?: fs.Stats,
+): Promise<void> {
   if (kind === 'link') return fs.symlinkSync(objects.get(id), path);
   const fd = fs.openSync(path, 'wx', 0o600);
   try {

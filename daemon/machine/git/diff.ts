@@ -17,8 +17,3 @@ export async function changedPaths(
 ): Promise<string[]> {
   return entriesOf(await run(git, at, ['diff-tree', '-r', '-z', '--name-only', `--diff-filter=${kinds}`, from, to]));
 }
-
-/** Writes a patch that `git apply` takes, with binary files and modes. */
-export async function writePatch(git: Git, at: Checkout, { base, tree }: Change, file: string): Promise<void> {
-  await run(git, at, ['diff-tree', '--patch', '--binary', '--find-renames', `--output=${file}`, base, tree]);
-}

@@ -24,13 +24,25 @@ export const uninterruptible = (git: Git): Git => ({ ...git, signal: undefined }
 /** A folder from which git finds the repository, or a checkout, which works even if an agent has changed `.git`. */
 export type Location = string | (Checkout & { index?: string });
 
-const INHERITED = ['PATH', 'HOME', 'XDG_CONFIG_HOME', 'TMPDIR', 'GIT_CONFIG_GLOBAL', 'GIT_CONFIG_NOSYSTEM'];
+const LOCATE_SETTINGS = ['HOME', 'XDG_CONFIG_HOME', 'GIT_CONFIG_GLOBAL', 'GIT_CONFIG_NOSYSTEM'];
+const INHERITED = ['PATH', 'TMPDIR', ...LOCATE_SETTINGS];
+
+/** The variables that git gets. */
+export const inheritedBy = (env: Git['env']): Git['env'] =>
+  Object.fromEntries(INHERITED.map((name) => [name, env[name]]));
+
+/** The variables by which git finds the user's settings. */
+export const settingsOf = (env: Git['env']): Git['env'] =>
+  Object.fromEntries(LOCATE_SETTINGS.map((name) => [name, env[name]]));
+
 const SETTINGS = [
   'core.hooksPath=/dev/null',
   'core.fsmonitor=false',
   'core.splitIndex=false',
   'core.safecrlf=false',
   'submodule.recurse=false',
+  'merge.renormalize=false',
+  'merge.directoryRenames=false',
   'user.name=agentd',
   'user.email=agentd@localhost',
 ].flatMap((setting) => ['-c', setting]);
@@ -43,7 +55,6 @@ const RUN_NO_PROGRAMS = [
   'rev-list',
   'ls-tree',
   'check-attr',
-  'check-ignore',
   'commit-tree',
   'update-ref',
   'symbolic-ref',
@@ -116,7 +127,7 @@ export const terminatedBy = (end: '\0' | '\n', entries: string[]): string =>
 
 function envOf({ env, mark }: Git, location: Location): NodeJS.ProcessEnv {
   return {
-    ...trustedEnv(Object.fromEntries(INHERITED.map((name) => [name, env[name]]))),
+    ...trustedEnv(inheritedBy(env)),
     [mark.variable]: mark.value,
     LC_ALL: 'C',
     GIT_LITERAL_PATHSPECS: '1',

@@ -3,43 +3,33 @@ import { basename, join } from 'node:path';
 import type { Checkout, Worktree } from '../../../shared/domain/workspace.ts';
 import { withLocks } from '../path-locks.ts';
 import {
-  allEnded,
   createPrivateFolder,
   lenderOf,
   pointAtPrivateFolder,
   privateCheckout,
+  type PrivateCheckout,
   privateFolderOf,
 } from './private-folder.ts';
 import { type Git, run, terminatedBy, uninterruptible } from './run.ts';
-import { copyIndex, headOf, type Snapshot } from './snapshot.ts';
+import { copyIndex, headOf } from './snapshot.ts';
 
-/** In the user's repository, these keep a worktree's base and its first commit from git's garbage collection. */
-const refsOf = (root: string): string[] => ['', '-head'].map((end) => `refs/agentd/${basename(root)}${end}`);
-
-function keep(git: Git, made: Checkout, base: string, head: string): Promise<string> {
-  const [baseRef, headRef] = refsOf(made.root);
-  const input = terminatedBy('\n', [`update ${baseRef} ${base}`, `update ${headRef} ${head}`]);
-  return run(uninterruptible(git), lenderOf(made), ['update-ref', '--stdin'], { input });
-}
-
-/**
- * Makes `root` a worktree on no branch, at the snapshot's commit and with its changes uncommitted. If `from` is a worktree
- * too, the snapshot must have been handed over.
- */
-export async function addWorktree(git: Git, from: Checkout, root: string, start: Snapshot, base: string) {
+/** Makes the folder of a worktree, on no branch at `head`, with no files and no index yet. */
+export async function addWorktree(git: Git, from: Checkout, root: string, head: string): Promise<PrivateCheckout> {
   // A crash may have left an earlier try here. Nobody has worked in it.
   await removeFolders(root);
   const made = privateCheckout(from, root);
-  try {
-    await createPrivateFolder(git, from, made, start.head);
-    await pointAtPrivateFolder(made);
-    await allEnded([keep(git, made, base, start.head), run(git, made, ['read-tree', '--reset', '-u', start.tree])]);
-    await run(git, made, ['read-tree', '--reset', start.head]);
-    return made;
-  } catch (error) {
-    await removeWorktree(git, made);
-    throw error;
-  }
+  await createPrivateFolder(git, from, made, head);
+  await pointAtPrivateFolder(made);
+  return made;
+}
+
+/** For a worktree whose files are in place. What is left out of a sparse checkout, or marked skip-worktree, stays so. */
+export async function createIndex(git: Git, from: Checkout, made: Checkout, head: string): Promise<void> {
+  const index = join(made.gitDir, 'index');
+  await copyIndex(from, index);
+  // In `from`, since a split index has its other half there.
+  await run(git, { ...from, index }, ['read-tree', '--reset', head]);
+  await run(git, made, ['update-index', '-q', '--ignore-submodules', '--refresh'], { alsoFine: 1 });
 }
 
 /** A stored home may hold a worktree that shares the user's git folder. Its old `gitDir` is the caller's to remove. */
@@ -48,7 +38,6 @@ export async function makePrivate(git: Git, linked: Worktree): Promise<Worktree>
   const head = await headOf(git, linked);
   await createPrivateFolder(git, linked, made, head);
   await copyIndex(linked, join(made.gitDir, 'index'));
-  await keep(git, made, linked.base, head);
   await rm(join(made.root, '.git'), { force: true });
   await pointAtPrivateFolder(made);
   return { ...linked, ...made };
@@ -59,14 +48,16 @@ export async function removeFolders(root: string): Promise<void> {
 }
 
 /** Works on one that is damaged or half removed too, and after its repository has gone. */
-export async function removeWorktree(git: Git, worktree: Checkout): Promise<void> {
-  const { commonDir } = lenderOf(worktree);
+export async function removeWorktree(git: Git, worktree: Checkout & Pick<Worktree, 'base'>): Promise<void> {
   await removeFolders(worktree.root);
+  if (!worktree.base) return;
+  // 0.1.0 kept a worktree's git folder, and refs to its start, in the user's repository.
+  const { commonDir } = lenderOf(worktree);
   await withLocks([commonDir], async () => {
     await rm(worktree.gitDir, { recursive: true, force: true });
     const input = terminatedBy(
       '\n',
-      refsOf(worktree.root).map((ref) => `delete ${ref}`),
+      ['', '-head'].map((end) => `delete refs/agentd/${basename(worktree.root)}${end}`),
     );
     await run(uninterruptible(git), commonDir, ['update-ref', '--stdin'], { input }).catch(() => {});
   });

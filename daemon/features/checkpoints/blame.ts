@@ -1,0 +1,67 @@
+// The system does not say who changed a file. So a change is put down to the commands that ran just then.
+import { basename, dirname, join, resolve } from 'node:path';
+import type { Entry } from '../../machine/checkpoints/edits.ts';
+import type { Author } from '../../machine/checkpoints/unfinished.ts';
+import { analyzeScript } from '../../policy/shell/analyze.ts';
+import type { Turn } from '../../runtime/turn.ts';
+
+/** A call that may change any file, from just before it starts until its changes are on record. */
+export interface Activity extends Author {
+  turn: Turn;
+  command?: { script: string; cwd: string };
+  /** It stands for whatever the agent's commands have left running. */
+  isBackground?: boolean;
+  /** The files that have changed since it began, while there was more than one agent. */
+  witnessed: Map<string, Version>;
+}
+
+export interface Version {
+  by: Turn[];
+  entry: Entry | null;
+}
+
+export interface Blame {
+  /** One for each agent. */
+  suspects: Activity[];
+  /** Each of them names the file. */
+  isNamed: boolean;
+}
+
+/** Gives the function that blames a file, by its path in `root`, or with null the branches. */
+export async function blameAmong(all: Activity[], root: string): Promise<(path: string | null) => Blame> {
+  const agentsOf = (activities: Activity[]) => [...new Map(activities.map((each) => [each.id, each])).values()];
+  const foreground = all.filter(({ isBackground }) => !isBackground);
+  let activities = foreground.length > 0 ? foreground : all;
+  if (agentsOf(activities).length > 1) {
+    const verdicts = await Promise.all(activities.map(mayWrite));
+    if (verdicts.includes(true)) activities = activities.filter((_, place) => verdicts[place]);
+  }
+  if (agentsOf(activities).length === 1) return () => ({ suspects: agentsOf(activities), isNamed: false });
+
+  const rankers = activities.map((activity) => rankerOf(activity, root));
+  return (path) => {
+    const ranks = rankers.map((rank) => rank(path));
+    const best = Math.max(...ranks);
+    return { suspects: agentsOf(activities.filter((_, place) => ranks[place] === best)), isNamed: best >= BY_NAME };
+  };
+}
+
+const mayWrite = async ({ command }: Activity): Promise<boolean> =>
+  !command || Boolean((await analyzeScript(command.script)).whyNotReadOnly);
+
+const [BY_FOLDER, BY_NAME, BY_PATH] = [1, 2, 3];
+
+/** How directly a command names a file. */
+function rankerOf({ command }: Activity, root: string): (path: string | null) => number {
+  const words = new Set(command?.script.split(/[\s"'`;&|<>()=]+/).filter(Boolean));
+  const paths = new Set([...words].map((word) => resolve(command?.cwd ?? root, word)));
+  return (path) => {
+    if (path === null) return Number(words.has('git'));
+    const file = join(root, path);
+    if (paths.has(file)) return BY_PATH;
+    if (words.has(basename(file))) return BY_NAME;
+    for (let folder = dirname(file); folder.length > root.length; folder = dirname(folder))
+      if (paths.has(folder)) return BY_FOLDER;
+    return 0;
+  };
+}

@@ -1,0 +1,195 @@
+// Takes checkpoints around each call of a turn that can change files.
+import { relative, resolve } from 'node:path';
+import { unlessAborted } from '../../../shared/domain/async.ts';
+import { AgentdError } from '../../../shared/domain/errors.ts';
+import { failed } from '../../../shared/domain/record.ts';
+import { isInside, resolved } from '../../../shared/node/paths.ts';
+import { type FileChange, isChange, isCommand } from '../../../shared/tools/definition.ts';
+import { describeStorageError } from '../../journal/full-disk.ts';
+import { editsBetween, foldersAbove, toBytes } from '../../machine/checkpoints/edits.ts';
+import type { ScanOptions } from '../../machine/checkpoints/scan.ts';
+import { noteUnfinished } from '../../machine/checkpoints/unfinished.ts';
+import type { CallGuard, CheckedCall, HowItRuns, TurnPlugin } from '../../runtime/plugin.ts';
+import type { Turn } from '../../runtime/turn.ts';
+import { gitOfDaemon, workspaceOf } from '../../runtime/workspace.ts';
+import type { Activity } from './blame.ts';
+import { momentsOf, recordChanges } from './record.ts';
+import { scanOptions } from './scan-options.ts';
+import { timelineOf } from './timeline.ts';
+import { askToGoUncovered, isUncovered } from './too-large.ts';
+
+/** How long a turn that was stopped waits for its last checkpoint, which then goes on without it. */
+const PATIENCE_MS = { killed: 500, failed: 10_000 };
+
+export const checkpointPlugin = (turn: Turn): TurnPlugin | undefined =>
+  turn.run.config.checkpoints.enabled && turn.agent.record.kind === 'agent' && !turn.agent.isReadOnly
+    ? new TurnCheckpoints(turn)
+    : undefined;
+
+class TurnCheckpoints implements TurnPlugin {
+  readonly #turn: Turn;
+  /** Each takes the checkpoint after a call that has no result yet. */
+  readonly #open = new Set<() => void>();
+  readonly #recording = new Set<Promise<unknown>>();
+  #background: Activity | undefined;
+  #place: { root: string; options: ScanOptions } | undefined;
+
+  constructor(turn: Turn) {
+    this.#turn = turn;
+  }
+
+  async beforeStep(): Promise<undefined> {
+    await this.#recorded();
+    if (this.#background && !(await this.#hasLeftRunning())) this.#endBackground();
+    await this.#recorded();
+  }
+
+  async guardCall(call: CheckedCall, { mayWriteAnywhere }: HowItRuns): Promise<CallGuard | undefined> {
+    const changes = call.access.filter(isChange);
+    if (changes.length > 0) return this.#beforeChange(this.#guardFiles(changes));
+    if (!mayWriteAnywhere || isUncovered(this.#turn, this.#where().root)) return undefined;
+    const command = call.access.find(isCommand);
+    const guard = await this.#beforeChange(
+      this.#guardWorkspace(
+        command && { script: command.script, cwd: resolve(this.#turn.agent.record.cwd, command.cwd) },
+      ),
+    );
+    if (!guard) await askToGoUncovered(this.#turn, this.#where().root, call);
+    return guard;
+  }
+
+  async guardHooks(): Promise<CallGuard | undefined> {
+    if (isUncovered(this.#turn, this.#where().root)) return undefined;
+    return unlessAborted(this.#guardWorkspace(), this.#turn.signal).catch(() => undefined);
+  }
+
+  async leave(): Promise<void> {
+    for (const end of this.#open) end();
+    this.#endBackground();
+    const status = this.#turn.outcome?.status ?? 'failed';
+    if (this.#recording.size === 0 || status === 'completed') return this.#recorded();
+    await unlessAborted(this.#recorded(), AbortSignal.timeout(PATIENCE_MS[status])).catch(() => {});
+  }
+
+  /** Known only once the turn is in its worktree. */
+  #where(): { root: string; options: ScanOptions } {
+    const { services, run } = this.#turn;
+    const { maxFileSize: fileBytes, maxFiles: files, maxSize: bytes } = run.config.checkpoints;
+    return (this.#place ??= {
+      root: workspaceOf(this.#turn),
+      options: scanOptions(services, run.commandEnv, { fileBytes, files, bytes }),
+    });
+  }
+
+  /** What could not be taken back must not happen. */
+  async #beforeChange<T>(checkpoint: Promise<T>): Promise<T> {
+    const turn = this.#turn;
+    try {
+      return await unlessAborted(checkpoint, turn.signal);
+    } catch (error) {
+      turn.signal.throwIfAborted();
+      const message = `No checkpoint could be taken, so the call was not run. ${describeStorageError(error)}`;
+      turn.stop(failed('storage', message));
+      throw new AgentdError('unavailable', message);
+    }
+  }
+
+  /** Undefined if the workspace is too large. */
+  async #guardWorkspace(command?: Activity['command']): Promise<CallGuard | undefined> {
+    const { services } = this.#turn;
+    const { root, options } = this.#where();
+    const activity = { ...this.#newActivity(), command };
+    const release = this.#onRelease(async () => {
+      const isLeftRunning = command && !this.#background && (await this.#hasLeftRunning());
+      const successor =
+        isLeftRunning && !this.#turn.signal.aborted ? { ...this.#newActivity(), isBackground: true } : undefined;
+      this.#background ??= successor;
+      await timelineOf(services, root).end(activity, successor);
+    });
+    // The changes of its last call must not be taken for this one's.
+    await this.#recorded();
+    this.#turn.signal.throwIfAborted();
+    return (await timelineOf(services, root).start(activity, options)) ? { release } : undefined;
+  }
+
+  /** A file tool names what it changes, so nothing else is looked at, and no limit applies. */
+  async #guardFiles(changes: FileChange[]): Promise<CallGuard> {
+    const { services, agent, run } = this.#turn;
+    const { perform } = services.store;
+    const workspace = this.#where().root;
+    const files = changes.map(({ path }) => resolved(resolve(agent.record.cwd, path)));
+    // The sandbox's /tmp is in the home.
+    const outside = files.filter((file) => !isInside(workspace, file) && !isInside(resolved(services.home), file));
+    const places = [
+      { root: workspace, inside: files.filter((file) => isInside(workspace, file)) },
+      { root: '/', inside: outside },
+    ];
+    const authors = [{ id: agent.id, moments: momentsOf(agent) }];
+    const releases: (() => void)[] = [];
+    for (const { root, inside } of places.filter(({ inside }) => inside.length > 0)) {
+      const paths = [
+        ...new Set(
+          inside.map((file) => toBytes(relative(root, file))).flatMap((path) => [path, ...foldersAbove(path)]),
+        ),
+      ];
+      const claiming = timelineOf(services, root).claim(paths, async () => {
+        const before = await perform('look', root, paths);
+        // Keeps the old content from a sweep while the tool runs.
+        services.store.keep(
+          agent.id,
+          'delta',
+          await perform('putDelta', { edits: editsBetween(paths, before, []), moves: [] }),
+        );
+        const git = gitOfDaemon(services, run.commandEnv);
+        return { before, forget: noteUnfinished(services.home, git, { kind: 'files', root, authors, paths, before }) };
+      });
+      const record = async ({ result: { before, forget }, release }: Awaited<typeof claiming>) =>
+        release(async () => {
+          const edits = editsBetween(paths, before, await perform('look', root, paths));
+          await recordChanges(services, authors, root, { edits, moves: [] });
+          forget();
+          return edits;
+        }, this.#turn);
+      releases.push(this.#onRelease(() => claiming.then(record, () => {})));
+      await claiming;
+    }
+    return { release: () => releases.forEach((release) => release()) };
+  }
+
+  #newActivity(): Activity {
+    const { agent } = this.#turn;
+    return { id: agent.id, moments: momentsOf(agent), turn: this.#turn, witnessed: new Map() };
+  }
+
+  /** Gives the function that starts `record`, once. If nobody calls it, the turn's end does. */
+  #onRelease(record: () => Promise<unknown>): () => void {
+    const release = () => {
+      if (this.#open.delete(release)) this.#track(record());
+    };
+    this.#open.add(release);
+    return release;
+  }
+
+  #endBackground(): void {
+    if (this.#background) this.#track(timelineOf(this.#turn.services, this.#where().root).end(this.#background));
+    this.#background = undefined;
+  }
+
+  async #hasLeftRunning(): Promise<boolean> {
+    const { processes, signal } = this.#turn;
+    return !signal.aborted && processes.groups.size > 0 && (await processes.liveGroups()) > 0;
+  }
+
+  #track(work: Promise<unknown>): void {
+    const recording = work
+      .catch((error) =>
+        this.#turn.stop(failed('storage', `Its last changes could not be stored. ${describeStorageError(error)}`)),
+      )
+      .finally(() => this.#recording.delete(recording));
+    this.#recording.add(recording);
+  }
+
+  async #recorded(): Promise<void> {
+    while (this.#recording.size > 0) await Promise.all(this.#recording);
+  }
+}

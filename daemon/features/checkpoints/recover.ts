@@ -1,0 +1,29 @@
+import { rmSync } from 'node:fs';
+import { findUnfinished, finish, readNotes, waitToLockUnfinished } from '../../machine/checkpoints/unfinished.ts';
+import type { Services } from '../../runtime/turn.ts';
+import { recordChanges } from './record.ts';
+import { recordRewrite } from './rewrite.ts';
+
+/** Finishes and records what a dead daemon left half done. Its processes are gone. */
+export async function recoverCheckpoints(services: Services): Promise<void> {
+  const { home, store, log, markVariable } = services;
+  if (findUnfinished(home).length === 0) return;
+  try {
+    await waitToLockUnfinished(home);
+  } catch (error) {
+    return log.warn({ err: error }, 'left unfinished checkpoints to the next daemon');
+  }
+  for (const [file, note] of readNotes(findUnfinished(home))) {
+    const { work } = note;
+    // Unless the janitor has looked at once, a person has had time to change files.
+    const isUnsure = note.outcome ? undefined : true;
+    await store
+      .use(async () => {
+        const outcome = await finish(store.perform, { variable: markVariable, value: 'git' }, file, note);
+        if ('parts' in work) await recordRewrite(services, work, outcome);
+        else if (outcome.delta) await recordChanges(services, work.authors, work.root, outcome.delta, { isUnsure });
+        rmSync(file);
+      })
+      .catch((error) => log.warn({ err: error, file }, 'could not finish a checkpoint'));
+  }
+}

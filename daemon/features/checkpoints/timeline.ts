@@ -1,0 +1,201 @@
+// One workspace while calls that may change any file run in it. It takes a checkpoint whenever one starts or ends, and
+// puts the difference from the last down to those that ran in between.
+import { serializer } from '../../../shared/domain/async.ts';
+import { type Delta, type Edit, fileEdits, toText } from '../../machine/checkpoints/edits.ts';
+import { type Checkpoint, deltaBetween } from '../../machine/checkpoints/operations.ts';
+import type { ScanOptions } from '../../machine/checkpoints/scan.ts';
+import { noteUnfinished } from '../../machine/checkpoints/unfinished.ts';
+import type { Services, Turn } from '../../runtime/turn.ts';
+import { type Activity, type Blame, blameAmong } from './blame.ts';
+import { findOverlap, tellOfOverlap, witness } from './overlaps.ts';
+import { isEmpty, recordChanges } from './record.ts';
+
+/** While commands of several agents run, it also looks this often, and for at most a tenth of the time. */
+const OVERLAP_LOOK_MS = 200;
+const REST_PER_LOOK = 10;
+
+/** What to do right after a checkpoint. */
+interface Step {
+  start?: Activity;
+  end?: Activity;
+  options?: ScanOptions;
+  isTooLarge?: boolean;
+}
+
+const timelines = new Map<string, Timeline>();
+
+/** The one that there is, or a new one, which must be used before anything is awaited. */
+export function timelineOf(services: Services, root: string): Timeline {
+  const timeline = timelines.get(root) ?? new Timeline(services, root);
+  timelines.set(root, timeline);
+  return timeline;
+}
+
+/** Resolves once the changes of every call that has ended are on record, or cannot be. */
+export const caughtUp = (): Promise<unknown> =>
+  Promise.allSettled([...timelines.values()].map((each) => each.catchUp()));
+
+export class Timeline {
+  readonly #services: Services;
+  readonly #root: string;
+  readonly #running = new Set<Activity>();
+  /** Their last checkpoint failed, so they count as running until one succeeds. */
+  readonly #overdue = new Set<Activity>();
+  /** Paths that a file tool or a merge is changing, and records by itself. */
+  readonly #claims = new Set<Set<string>>();
+  readonly #serially = serializer();
+  #queued = 0;
+  #next: { steps: Step[]; done: Promise<void> } | undefined;
+  #last: Checkpoint | undefined;
+  #options: ScanOptions | undefined;
+  #forgetNote: (() => void) | undefined;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(services: Services, root: string) {
+    this.#services = services;
+    this.#root = root;
+  }
+
+  /** False if the workspace is too large. */
+  async start(activity: Activity, options: ScanOptions): Promise<boolean> {
+    const step: Step = { start: activity, options };
+    await this.#afterCheckpoint(step);
+    return !step.isTooLarge;
+  }
+
+  /** `successor` takes its place without a gap. */
+  end(activity: Activity, successor?: Activity): Promise<void> {
+    return this.#afterCheckpoint({ end: activity, start: successor });
+  }
+
+  /** `first` runs once what commands have done so far is on record. Until `release`, no command is blamed for the paths. */
+  async claim<T>(paths: string[], first: () => Promise<T>) {
+    const claim = new Set(paths);
+    const result = await this.#inOrder(async () => {
+      if (this.#running.size > 0) await this.#look([]);
+      const result = await first();
+      this.#claims.add(claim);
+      return result;
+    });
+    const release = (last: () => Promise<Edit[]>, by?: Turn) =>
+      this.#inOrder(async () => {
+        try {
+          for (const edit of await last()) if (by) witness(this.#running, edit, [by]);
+          if (this.#running.size > 0) await this.#look([]);
+        } finally {
+          this.#claims.delete(claim);
+        }
+      });
+    return { result, release };
+  }
+
+  catchUp(): Promise<unknown> {
+    return this.#overdue.size > 0 ? this.#afterCheckpoint({}) : this.#inOrder(async () => {});
+  }
+
+  #inOrder<T>(action: () => Promise<T>): Promise<T> {
+    this.#queued++;
+    return this.#serially(() => this.#services.store.use(action)).finally(() => {
+      if (--this.#queued + this.#running.size + this.#claims.size === 0) timelines.delete(this.#root);
+    });
+  }
+
+  /** All who are waiting share one checkpoint, or a swarm would take two for each of its commands. */
+  #afterCheckpoint(step: Step): Promise<void> {
+    const steps: Step[] = [];
+    this.#next ??= {
+      steps,
+      done: this.#inOrder(() => {
+        this.#next = undefined;
+        return this.#look(steps);
+      }),
+    };
+    this.#next.steps.push(step);
+    return this.#next.done;
+  }
+
+  async #look(steps: Step[]): Promise<void> {
+    const began = Date.now();
+    const starts = steps.filter(({ options }) => options);
+    const options = (this.#options = starts.at(-1)?.options ?? this.#options);
+    if (!options || this.#running.size + starts.length === 0) return;
+    clearTimeout(this.#timer);
+    const ended = steps.flatMap(({ end }) => (end && this.#running.has(end) ? end : []));
+    try {
+      const { perform } = this.#services.store;
+      let now = starts.length > 0 ? await perform('checkpoint', this.#root, options) : null;
+      for (const step of now ? [] : starts) step.isTooLarge = true;
+      if (!now && this.#running.size === 0) return;
+      now ??= (await perform('checkpoint', this.#root, { ...options, isPartial: true })) as Checkpoint;
+      if (this.#last && this.#running.size > 0) await this.#attribute(await deltaBetween(perform, this.#last, now));
+      this.#last = now;
+    } catch (error) {
+      for (const activity of ended) this.#overdue.add(activity);
+      throw error;
+    }
+    for (const activity of [...ended, ...this.#overdue]) this.#running.delete(activity);
+    this.#overdue.clear();
+    // One whose turn was stopped meanwhile may have ended already.
+    const started = steps.flatMap(({ start, isTooLarge }) =>
+      start && !isTooLarge && !steps.some(({ end }) => end === start) ? start : [],
+    );
+    this.#noteUnfinished([...this.#running, ...started], this.#last, options);
+    for (const activity of started) this.#running.add(activity);
+    this.#lookAgainIfShared(Date.now() - began);
+  }
+
+  async #attribute({ edits, moves }: Delta): Promise<void> {
+    const unclaimed = edits.filter(({ path }) => ![...this.#claims].some((claim) => claim.has(path)));
+    if (isEmpty({ edits: unclaimed, moves })) return;
+    const blame = await blameAmong([...this.#running], this.#root);
+    const shares = new Map<string, { suspects: Activity[]; delta: Delta }>();
+    function shareOf({ suspects }: Blame): Delta {
+      const key = suspects.map(({ id }) => id).join();
+      const share = shares.get(key) ?? { suspects, delta: { edits: [], moves: [] } };
+      shares.set(key, share);
+      return share.delta;
+    }
+    for (const edit of unclaimed) shareOf(blame(toText(edit.path))).edits.push(edit);
+    if (moves.length > 0) shareOf(blame(null)).moves = moves;
+    for (const { suspects, delta } of shares.values()) {
+      const isUnsure = suspects.some((each) => each.isBackground || this.#overdue.has(each)) || undefined;
+      await recordChanges(this.#services, suspects, this.#root, delta, { isUnsure });
+    }
+
+    for (const edit of fileEdits(unclaimed)) {
+      const blamed = blame(toText(edit.path));
+      const overlap = findOverlap(edit, blamed);
+      if (overlap) await tellOfOverlap(this.#root, overlap);
+      if (this.#running.size > 1)
+        witness(
+          this.#running,
+          edit,
+          blamed.suspects.map(({ turn }) => turn),
+        );
+    }
+  }
+
+  /** On a full disk this throws, and so no call starts. */
+  #noteUnfinished(activities: Activity[], from: Checkpoint, { git, ...options }: ScanOptions): void {
+    const { home, store } = this.#services;
+    const authors = [...new Map(activities.map(({ id, moments }) => [id, { id, moments }])).values()];
+    for (const { id } of authors) {
+      store.keep(id, 'folder', this.#root);
+      store.keep(id, 'tree', from.tree);
+    }
+    const forget = this.#forgetNote;
+    this.#forgetNote =
+      authors.length > 0
+        ? noteUnfinished(home, git, { kind: 'commands', root: this.#root, authors, from, options })
+        : undefined;
+    forget?.();
+  }
+
+  /** A version that another command overwrites before either ends would otherwise never be seen. */
+  #lookAgainIfShared(tookMs: number): void {
+    const agents = new Set([...this.#running].flatMap(({ id, isBackground }) => (isBackground ? [] : id)));
+    if (agents.size < 2) return;
+    const look = () => void this.#afterCheckpoint({}).catch(() => {});
+    this.#timer = setTimeout(look, Math.max(OVERLAP_LOOK_MS, tookMs * REST_PER_LOOK)).unref();
+  }
+}

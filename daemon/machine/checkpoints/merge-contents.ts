@@ -1,0 +1,114 @@
+// Three-way merges of files that both sides have changed. Git does them, in the store, with the folder's attributes.
+import { PassThrough } from 'node:stream';
+import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
+import { entriesOf, type Git, run, terminatedBy } from '../git/run.ts';
+import { type Entry, hasContent, toBytes, toText } from './edits.ts';
+import type { Store } from './store.ts';
+
+const SIDES = ['base', 'ours', 'theirs'] as const;
+
+/** A path, and the file or link that each side has there. */
+export type Sides = { path: string } & Partial<Record<(typeof SIDES)[number], Entry | null>>;
+
+export interface MergedContents {
+  /** With conflict markers where there can be any. A path that is missing has been deleted. */
+  contents: Map<string, Entry>;
+  conflicts: string[];
+}
+
+export async function mergeContents(store: Store, git: Git, root: string, all: Sides[]): Promise<MergedContents> {
+  const contents = new Map<string, Entry>();
+  for (const sides of await withConversions(store, git, root, all)) {
+    const merged = await mergeConverted(store, git, root, sides);
+    if (merged) contents.set(sides.path, merged);
+  }
+  const rest = all.filter(({ path }) => !contents.has(path));
+  const merged = await mergeTrees(store, git, root, rest);
+  return { ...merged, contents: new Map([...merged.contents, ...contents]) };
+}
+
+async function mergeTrees(store: Store, git: Git, root: string, all: Sides[]): Promise<MergedContents> {
+  const at = store.asCheckout(root);
+  // merge-tree takes commits, and finds the base from their parents.
+  async function commit(side: (typeof SIDES)[number], ...parent: string[]): Promise<string> {
+    const files = all.flatMap(({ path, [side]: entry }): [string, Entry][] =>
+      hasContent(entry) ? [[path, entry]] : [],
+    );
+    const tree = await store.perform('putGitTree', files);
+    return run(git, at, ['commit-tree', '--no-gpg-sign', '-m', side, ...parent, tree]);
+  }
+  const base = await commit('base');
+  const commits = await Promise.all([commit('ours', '-p', base), commit('theirs', '-p', base)]);
+  const args = ['merge-tree', '--write-tree', '--name-only', '--no-messages', '-z', ...commits];
+  const output = await run(git, at, args, { alsoFine: 1, encoding: 'latin1' }).catch((error: unknown) => {
+    if (!messageOf(error).includes('usage: git merge-tree')) throw error;
+    throw new AgentdError('unavailable', 'Merging a file that both sides have changed needs git 2.38. Upgrade git.');
+  });
+  const [tree = '', ...conflicting] = entriesOf(output);
+  const contents = new Map<string, Entry>();
+  for (const row of entriesOf(await run(git, at, ['ls-tree', '-r', '-z', tree], { encoding: 'latin1' }))) {
+    const [, mode = '', id = '', path = ''] = /^(\d+) blob (\w+)\t(.*)/s.exec(row) ?? [];
+    const kind = mode === '120000' ? 'link' : 'file';
+    contents.set(path, { kind, id, mode: kind === 'link' ? 0o777 : Number.parseInt(mode, 8) & 0o777 });
+  }
+  // Where two kinds of thing meet at one path, git renames them after their commits. Ours then stays.
+  const conflicts = new Set<string>();
+  for (const name of conflicting) {
+    const path = name.replace(/~[0-9a-f]{40}$/, '');
+    conflicts.add(path);
+    const ours = path !== name && all.find((sides) => sides.path === path)?.ours;
+    if (ours) contents.set(path, ours);
+  }
+  return { contents, conflicts: [...conflicts] };
+}
+
+/** The files that git stores in another form, such as UTF-16 text or an archive that a filter unpacks. */
+async function withConversions(store: Store, git: Git, root: string, all: Sides[]): Promise<Sides[]> {
+  // A name that is not UTF-8 cannot be given to git as an argument.
+  const files = all.filter(
+    (sides) => SIDES.every((side) => sides[side]?.kind === 'file') && toBytes(toText(sides.path)) === sides.path,
+  );
+  if (files.length === 0) return [];
+  const input = terminatedBy(
+    '\0',
+    files.map(({ path }) => toText(path)),
+  );
+  const args = ['check-attr', '-z', '--stdin', 'filter', 'working-tree-encoding'];
+  const answers = await run(git, store.asCheckout(root), args, { input, encoding: 'latin1' });
+  const converted = new Set<string>();
+  // The stored form of Git LFS is a pointer, which never merges, and reading one back would call its server.
+  for (const [, path = '', value = ''] of answers.matchAll(/([^\0]+)\0[^\0]+\0([^\0]*)\0/g))
+    if (!['unspecified', 'unset', 'lfs'].includes(value)) converted.add(path);
+  return files.filter(({ path }) => converted.has(path));
+}
+
+/** Merges the stored forms, as git would. Null if they conflict, or if converting loses a byte of any side. */
+async function mergeConverted(store: Store, git: Git, root: string, sides: Sides): Promise<Entry | null> {
+  const path = `--path=${toText(sides.path)}`;
+  async function convert(entry: Entry, read: string[], write: string): Promise<Entry> {
+    const [at, content] = [store.asCheckout(root), new PassThrough()];
+    const [, id] = await Promise.all([
+      run(git, at, ['cat-file', ...read, entry.id], { to: content }).finally(() => content.end()),
+      run(git, at, ['hash-object', '-w', '--stdin', write], { input: content }).finally(() => content.destroy()),
+    ]);
+    return { ...entry, id };
+  }
+  const clean = (entry: Entry) => convert(entry, ['blob'], path);
+  const smudge = (entry: Entry) => convert(entry, ['--filters', path], '--no-filters');
+
+  try {
+    const stored: Sides = { path: sides.path };
+    for (const side of SIDES) {
+      const entry = sides[side] as Entry;
+      stored[side] = await clean(entry);
+      if ((await smudge(stored[side])).id !== entry.id) return null;
+    }
+    const { contents, conflicts } = await mergeTrees(store, git, root, [stored]);
+    const merged = conflicts.length === 0 && contents.get(sides.path);
+    return merged ? await smudge(merged) : null;
+  } catch {
+    // A filter that fails leaves the bytes themselves to be merged.
+    git.signal?.throwIfAborted();
+    return null;
+  }
+}

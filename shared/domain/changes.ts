@@ -1,0 +1,86 @@
+// What agents changed in a person's files, as the journal and clients know it. The content is in the checkpoint store.
+
+/** A node's turn and step, both counted from 1 over its whole life. */
+export interface Moment {
+  turn: number;
+  step: number;
+}
+
+/** All of a node's work, or one turn or step of it, with what its descendants were set to do then. */
+export type Selection = Partial<Moment>;
+
+/** What one call, or one merge, changed in one folder. */
+export interface ChangeSet {
+  /** Microseconds since the epoch. Only agents that share a set have the same number. */
+  order: number;
+  root: string;
+  /** The stored object that says what changed. */
+  delta: string;
+  /** By id, for the agent and its running ancestors. */
+  moments: Record<string, Moment>;
+  /** How many files it has, and the first few, relative to `root`. */
+  count: number;
+  files: string[];
+  /** Set if commands of several agents ran at the time, and any of them may have done it. */
+  suspects?: string[];
+  /** No call of the agent was being watched, so a person may have done it. */
+  isUnsure?: true;
+  /** Of a merge: the stored object that says what the agent had changed in its worktree. */
+  work?: string;
+}
+
+export interface Undo {
+  order: number;
+  /** The node that the person named. Only its journal has `parts`, from which `redo` works. */
+  id: string;
+  /** The change sets, of the node whose journal this is in, that were taken back. */
+  sets: number[];
+  parts?: { root: string; delta: string }[];
+  /** The nodes whose journals it is in. */
+  nodes?: string[];
+}
+
+export interface UndoOptions extends Selection {
+  dryRun?: boolean;
+  /** Goes on despite conflicts, and leaves conflict markers. */
+  markers?: boolean;
+  /** What to do with changes that another agent's command may have made. Without it they stop the undo. */
+  shared?: 'take' | 'leave';
+}
+
+/** Of `undo` and `redo`. Paths are absolute. */
+export interface UndoResult {
+  /** False after a dry run or a conflict, and if there was nothing to do. */
+  isApplied: boolean;
+  /** What has changed, or would. */
+  files: string[];
+  /** `HEAD`, the names of branches, and `stash`. */
+  refs: string[];
+  /** Unless markers were asked for, one of these means that nothing has changed. */
+  conflicts: string[];
+  /** What a command of another agent may have changed, which also means that nothing has. */
+  shared: { files: string[]; agents: string[] };
+  notes: string[];
+}
+
+export interface ChangedFile {
+  path: string;
+  /** Lines. Null for a binary file. */
+  added: number | null;
+  removed: number | null;
+}
+
+export interface Patch {
+  /** The agent or swarm whose changes these are. */
+  id: string;
+  /** The file that holds the patch. */
+  path: string;
+  /** Relative to the folder in which the patch applies. */
+  files: ChangedFile[];
+}
+
+export interface Diff {
+  patches: Patch[];
+  /** What has changed and is in no patch. */
+  notes: string[];
+}
