@@ -5,6 +5,7 @@ import { resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { agentd } from './products/agentd.ts';
 import { peersIn } from './products/peers.ts';
+import { checkpoints } from './scenarios/checkpoints.ts';
 import { cluster } from './scenarios/cluster.ts';
 import type { Scenario } from './scenarios/compare.ts';
 import { pacing, swarm, wide } from './scenarios/fan-out.ts';
@@ -31,6 +32,7 @@ const SCENARIOS = new Map<string, Scenario>(
     crowded,
     many,
     leaks,
+    checkpoints,
     cluster,
   }),
 );

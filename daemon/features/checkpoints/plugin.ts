@@ -30,7 +30,9 @@ class TurnCheckpoints implements TurnPlugin {
   readonly #turn: Turn;
   /** Each takes the checkpoint after a call that has no result yet. */
   readonly #open = new Set<() => void>();
+  /** The next step waits for the first, and the turn's end for both. */
   readonly #recording = new Set<Promise<unknown>>();
+  readonly #lagging = new Set<Promise<unknown>>();
   #background: Activity | undefined;
   #place: { root: string; options: ScanOptions } | undefined;
 
@@ -67,8 +69,9 @@ class TurnCheckpoints implements TurnPlugin {
     for (const end of this.#open) end();
     this.#endBackground();
     const status = this.#turn.outcome?.status ?? 'failed';
-    if (this.#recording.size === 0 || status === 'completed') return this.#recorded();
-    await unlessAborted(this.#recorded(), AbortSignal.timeout(PATIENCE_MS[status])).catch(() => {});
+    const recorded = this.#recorded().then(() => Promise.all(this.#lagging));
+    if (status === 'completed' || this.#recording.size + this.#lagging.size === 0) await recorded;
+    else await unlessAborted(recorded, AbortSignal.timeout(PATIENCE_MS[status])).catch(() => {});
   }
 
   /** Known only once the turn is in its worktree. */
@@ -104,7 +107,8 @@ class TurnCheckpoints implements TurnPlugin {
       const successor =
         isLeftRunning && !this.#turn.signal.aborted ? { ...this.#newActivity(), isBackground: true } : undefined;
       this.#background ??= successor;
-      await timelineOf(services, root).end(activity, successor);
+      const timeline = timelineOf(services, root);
+      this.#track(timeline.end(activity, successor), timeline.isSlowAndUnshared ? this.#lagging : this.#recording);
     });
     // The changes of its last call must not be taken for this one's.
     await this.#recorded();
@@ -180,13 +184,13 @@ class TurnCheckpoints implements TurnPlugin {
     return !signal.aborted && processes.groups.size > 0 && (await processes.liveGroups()) > 0;
   }
 
-  #track(work: Promise<unknown>): void {
+  #track(work: Promise<unknown>, among = this.#recording): void {
     const recording = work
       .catch((error) =>
         this.#turn.stop(failed('storage', `Its last changes could not be stored. ${describeStorageError(error)}`)),
       )
-      .finally(() => this.#recording.delete(recording));
-    this.#recording.add(recording);
+      .finally(() => among.delete(recording));
+    among.add(recording);
   }
 
   async #recorded(): Promise<void> {

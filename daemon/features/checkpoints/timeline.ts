@@ -13,6 +13,8 @@ import { isEmpty, recordChanges } from './record.ts';
 /** While commands of several agents run, it also looks this often, and for at most a tenth of the time. */
 const OVERLAP_LOOK_MS = 200;
 const REST_PER_LOOK = 10;
+/** With more files, a checkpoint takes long enough to be worth taking while the model thinks. */
+const MANY_FILES = 1000;
 
 /** What to do right after a checkpoint. */
 interface Step {
@@ -20,6 +22,11 @@ interface Step {
   end?: Activity;
   options?: ScanOptions;
   isTooLarge?: boolean;
+}
+
+interface Batch {
+  steps: Step[];
+  done: Promise<void>;
 }
 
 const timelines = new Map<string, Timeline>();
@@ -45,7 +52,9 @@ export class Timeline {
   readonly #claims = new Set<Set<string>>();
   readonly #serially = serializer();
   #queued = 0;
-  #next: { steps: Step[]; done: Promise<void> } | undefined;
+  /** The checkpoint that is yet to begin, and the one that is being taken. */
+  #next: Batch | undefined;
+  #current: Batch | undefined;
   #last: Checkpoint | undefined;
   #options: ScanOptions | undefined;
   #forgetNote: (() => void) | undefined;
@@ -56,10 +65,18 @@ export class Timeline {
     this.#root = root;
   }
 
+  /** Whether an agent should go on without waiting for the checkpoint after its call. No other has news for it. */
+  get isSlowAndUnshared(): boolean {
+    return (this.#last?.files ?? 0) > MANY_FILES && new Set([...this.#running].map(({ id }) => id)).size === 1;
+  }
+
   /** False if the workspace is too large. */
   async start(activity: Activity, options: ScanOptions): Promise<boolean> {
     const step: Step = { start: activity, options };
-    await this.#afterCheckpoint(step);
+    // One that is under way is as good as a new one: either way, the call starts as the scan ends.
+    const current = this.isSlowAndUnshared && this.#queued === 1 ? this.#current : undefined;
+    current?.steps.push(step);
+    await (current?.done ?? this.#afterCheckpoint(step));
     return !step.isTooLarge;
   }
 
@@ -106,7 +123,7 @@ export class Timeline {
     this.#next ??= {
       steps,
       done: this.#inOrder(() => {
-        this.#next = undefined;
+        [this.#current, this.#next] = [this.#next, undefined];
         return this.#look(steps);
       }),
     };
@@ -118,18 +135,21 @@ export class Timeline {
     const began = Date.now();
     const starts = steps.filter(({ options }) => options);
     const options = (this.#options = starts.at(-1)?.options ?? this.#options);
-    if (!options || this.#running.size + starts.length === 0) return;
+    if (!options || this.#running.size + starts.length === 0) return void (this.#current = undefined);
     clearTimeout(this.#timer);
     const ended = steps.flatMap(({ end }) => (end && this.#running.has(end) ? end : []));
     try {
       const { perform } = this.#services.store;
       let now = starts.length > 0 ? await perform('checkpoint', this.#root, options) : null;
-      for (const step of now ? [] : starts) step.isTooLarge = true;
-      if (!now && this.#running.size === 0) return;
-      now ??= (await perform('checkpoint', this.#root, { ...options, isPartial: true })) as Checkpoint;
+      if (!now && this.#running.size > 0)
+        now = await perform('checkpoint', this.#root, { ...options, isPartial: true });
+      this.#current = undefined;
+      for (const step of steps) step.isTooLarge = step.options && (now?.isTooLarge ?? true);
+      if (!now) return;
       if (this.#last && this.#running.size > 0) await this.#attribute(await deltaBetween(perform, this.#last, now));
       this.#last = now;
     } catch (error) {
+      this.#current = undefined;
       for (const activity of ended) this.#overdue.add(activity);
       throw error;
     }

@@ -79,7 +79,11 @@ export class Indexes {
       rmSync(path, { force: true });
       if (!tree) return;
       mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-      writeFileSync(`${path}.draft`, JSON.stringify(loaded.index), { mode: 0o600 });
+      writeFileSync(
+        `${path}.draft`,
+        JSON.stringify(loaded.index, (key, value) => (key === 'native' ? undefined : value)),
+        { mode: 0o600 },
+      );
       renameSync(`${path}.draft`, path);
       loaded.saved = tree;
     } catch {

@@ -6,7 +6,7 @@ import { look, namesIn } from './disk.ts';
 import { type Delta, type Edit, type Entry, hasContent, toBytes } from './edits.ts';
 import { Indexes, indexNameOf } from './indexes.ts';
 import { Objects } from './objects.ts';
-import { newNode, scan, type ScanOptions } from './scan.ts';
+import { newNode, scan, type Scanned, type ScanOptions } from './scan.ts';
 import { takeSnapshot } from './snapshot.ts';
 import { sweep } from './sweep.ts';
 import { compareTrees, putGitTree } from './trees.ts';
@@ -15,8 +15,7 @@ import { findMovedOn, writeEdits, writeTree } from './write.ts';
 /** Longer than a tick of the clock that stamps files. */
 const TICK_MS = 11;
 
-export interface Checkpoint {
-  tree: string;
+export interface Checkpoint extends Scanned {
   refs: Refs | null;
 }
 
@@ -30,8 +29,11 @@ export function operationsOn(home: string) {
     /** Null if the folder is too large. */
     checkpoint: (root: string, options: ScanOptions): Promise<Checkpoint | null> =>
       indexes.use(indexNameOf(root), async (index) => {
-        const tree = await scan(objects, bytesOf(root), index, { ...options, skipped: options.skipped.map(toBytes) });
-        return tree ? { tree, refs: await readRefs(options.git, root) } : null;
+        const scanned = await scan(objects, bytesOf(root), index, {
+          ...options,
+          skipped: options.skipped.map(toBytes),
+        });
+        return scanned && { ...scanned, refs: await readRefs(options.git, root) };
       }),
     compare: (from: string | null, to: string | null) => compareTrees(objects, from, to),
     snapshot: (root: string, checkpoint: string, listed: string[], since: string | null) =>

@@ -26,15 +26,17 @@ export interface Node extends Entry {
   size: number;
   ino: number;
   children?: Node[];
+  /** Its absolute path, for `fs`. Putting that together anew would be a third of a scan. */
+  native?: string | Buffer;
   /** Git's answer, asked only for what would be left out if it were ignored. */
   isIgnored?: boolean;
 }
 
 export interface Index {
   top: Node;
-  /** The files on which git's answers rest, and their times when it gave them. */
-  ruleFiles: string[];
-  rulesStamp: string;
+  /** The files on which git's answers rest, and when they and git's own index had last changed when it gave them. */
+  ignoreFiles: string[];
+  stamps: { ignoreFiles: string; index: string };
 }
 
 export interface ScanOptions {
@@ -56,10 +58,11 @@ export const newNode = (name: string): Node => ({
   size: 0,
   ino: 0,
   children: undefined,
+  native: undefined,
   isIgnored: undefined,
 });
 
-export const newIndex = (): Index => ({ top: newNode(''), ruleFiles: [], rulesStamp: '' });
+export const newIndex = (): Index => ({ top: newNode(''), ignoreFiles: [], stamps: { ignoreFiles: '', index: '' } });
 
 /** A folder that is being walked, with the totals at which it was entered. */
 interface Level {
@@ -70,15 +73,28 @@ interface Level {
   bytes: number;
 }
 
-/** Gives the stored tree, or null if the workspace is too large. */
-export async function scan(objects: Objects, root: string, index: Index, options: ScanOptions): Promise<string | null> {
+export interface Scanned {
+  tree: string;
+  files: number;
+  isTooLarge: boolean;
+}
+
+/** Null if the workspace is too large, and a part of it will not do. */
+export async function scan(
+  objects: Objects,
+  root: string,
+  index: Index,
+  options: ScanOptions,
+): Promise<Scanned | null> {
   const { limits, isPartial } = options;
   const skipped = new Set([...options.skipped, `${root}/.git`]);
   const isIgnoredIn = ignoreCheck(options.git);
   const began = Date.now();
-  const stamp = index.ruleFiles.map((path) => statOf(native(path))?.ctimeMs).join();
-  const mustAskAgain = stamp !== index.rulesStamp || limits.files === Infinity;
-  const ruleFiles = [`${root}/.git/index`, `${root}/.git/info/exclude`];
+  const stampOf = (paths: string[]) => paths.map((path) => statOf(native(path))?.ctimeMs).join();
+  const stamps = { ignoreFiles: stampOf(index.ignoreFiles), index: stampOf([`${root}/.git/index`]) };
+  const hasNewRules = stamps.ignoreFiles !== index.stamps.ignoreFiles;
+  const mayTrackMore = stamps.index !== index.stamps.index;
+  const ignoreFiles = [`${root}/.git/info/exclude`];
   const levels: Level[] = [];
   let [files, bytes, yieldedAt] = [0, 0, began];
   /** The folder that has turned out to be too large, while the walk returns to it. */
@@ -127,7 +143,7 @@ export async function scan(objects: Objects, root: string, index: Index, options
     return undefined;
   }
 
-  /** Each of the two tells whether the node has changed. */
+  /** Each of these three tells whether the node has changed. */
   async function visitFolder(node: Node, path: string, stats: Stats, outer: string): Promise<boolean> {
     if (node.kind === 'omitted' && node.isIgnored && node.ino === stats.ino) return false;
     const [wasOmitted, level] = [node.kind === 'omitted', { node, path, repository: outer, files, bytes }];
@@ -151,32 +167,31 @@ export async function scan(objects: Objects, root: string, index: Index, options
     let kept = 0;
     await breathe();
     for (const node of children) {
-      const path = `${folder}/${node.name}`;
       if (abandoned || (!isPartial && files > limits.files + IGNORED.folderFiles)) {
         children[kept++] = node;
         isChanged = true;
         continue;
       }
-      const stats = statOf(native(path));
+      const stats = statOf((node.native ??= native(`${folder}/${node.name}`)));
       const kind = stats && kindOf(stats);
       if (!stats || !kind) {
         isChanged = true;
         continue;
       }
       children[kept++] = node;
-      if (mustAskAgain) node.isIgnored = undefined;
-      if (node.name === '.gitignore') ruleFiles.push(path);
-      if (isPartial && node.kind === 'omitted' && isOverLimits()) isChanged = omit(node, stats) || isChanged;
-      else if (kind === 'folder') isChanged = (await visitFolder(node, path, stats, repository)) || isChanged;
-      else if (isUnchanged(node, stats) && node.id) bytes += stats.size;
-      else isChanged = (await visitFile(node, path, stats, kind, repository)) || isChanged;
+      if (hasNewRules || (mayTrackMore && node.isIgnored)) node.isIgnored = undefined;
+      if (node.name === '.gitignore') ignoreFiles.push(`${folder}/${node.name}`);
+      if (kind !== 'folder' && node.id && isUnchanged(node, stats)) bytes += stats.size;
+      else if (await visit(node, `${folder}/${node.name}`, stats, kind, repository)) isChanged = true;
       if (++files % IGNORED.folderFiles === 0) abandoned ??= await findOverfull();
     }
     children.length = kept;
     return isChanged;
   }
 
-  async function visitFile(node: Node, path: string, stats: Stats, kind: Entry['kind'], repository: string) {
+  async function visit(node: Node, path: string, stats: Stats, kind: Entry['kind'], repository: string) {
+    if (isPartial && node.kind === 'omitted' && isOverLimits()) return omit(node, stats);
+    if (kind === 'folder') return visitFolder(node, path, stats, repository);
     const { size } = stats;
     if (size > limits.fileBytes || (size > IGNORED.fileBytes && (await isIgnored(node, path, repository))))
       return omit(node, stats);
@@ -204,11 +219,13 @@ export async function scan(objects: Objects, root: string, index: Index, options
   const stats = statOf(native(root || '/'));
   if (stats?.isDirectory()) await visitFolder(index.top, root, stats, root);
   else index.top = newNode('');
-  if (!isPartial && isOverLimits()) return null;
+  // The first scan has asked git about everything.
+  if (index.ignoreFiles.length === 0) stamps.ignoreFiles = stampOf(ignoreFiles);
+  Object.assign(index, { ignoreFiles, stamps });
+  const isTooLarge = isOverLimits();
+  if (isTooLarge && !isPartial) return null;
   await store(index.top, root);
-  const isSameRules = ruleFiles.join() === index.ruleFiles.join();
-  Object.assign(index, { ruleFiles, rulesStamp: isSameRules ? stamp : '' });
-  return index.top.id || putTree(objects, []);
+  return { tree: index.top.id || putTree(objects, []), files, isTooLarge };
 }
 
 const isGitFolder = ({ name }: Node): boolean => name === '.git';
