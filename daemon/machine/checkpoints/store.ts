@@ -10,6 +10,8 @@ import type { Perform } from './operations.ts';
 import { keep, release } from './sweep.ts';
 
 const KEPT_REMEMBERED = 10_000;
+/** The thread, with the indexes that it holds, is most of an idle daemon's growth. */
+const IDLE_MS = 10 * 60_000;
 
 type Thread = Peer<Record<string, (args: unknown[]) => unknown>>;
 
@@ -73,14 +75,23 @@ export class Store {
       execArgv: loaderFlags(),
       env: { AGENTD_HOME: this.home },
       // A scan makes much garbage, and the heap would grow to hold it.
-      resourceLimits: { maxYoungGenerationSizeMb: 4 },
+      resourceLimits: { maxYoungGenerationSizeMb: 12 },
     });
+    const idle = setTimeout(() => {
+      if (this.#users > 0 || this.#sweeping) return void idle.refresh();
+      this.#thread = undefined;
+      void worker.terminate();
+    }, IDLE_MS).unref();
     const thread: Thread = new Peer(
-      (frame) => worker.postMessage(frame),
+      (frame) => {
+        idle.refresh();
+        worker.postMessage(frame);
+      },
       () => {},
     );
     worker.on('message', (frame) => thread.receive(frame));
     worker.on('error', (error) => {
+      clearTimeout(idle);
       this.#thread = undefined;
       thread.close(error);
     });
