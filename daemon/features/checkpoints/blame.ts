@@ -1,6 +1,5 @@
 // The system does not say who changed a file. So a change is put down to the commands that ran just then.
 import { basename, dirname, join, resolve } from 'node:path';
-import type { Entry } from '../../machine/checkpoints/edits.ts';
 import type { Author } from '../../machine/checkpoints/unfinished.ts';
 import { analyzeScript } from '../../policy/shell/analyze.ts';
 import type { Turn } from '../../runtime/turn.ts';
@@ -11,19 +10,16 @@ export interface Activity extends Author {
   command?: { script: string; cwd: string };
   /** It stands for whatever the agent's commands have left running. */
   isBackground?: boolean;
-  /** The files that have changed since it began, while there was more than one agent. */
-  witnessed: Map<string, Version>;
-}
-
-export interface Version {
-  by: Turn[];
-  entry: Entry | null;
+  /** The files that have changed since it began, while there was more than one agent, and who may have changed each. */
+  witnessed: Map<string, Turn[]>;
 }
 
 export interface Blame {
   /** One for each agent. */
   suspects: Activity[];
-  /** Each of them names the file. */
+  /** With those that were ruled out only because another names the file. */
+  writers: Turn[];
+  /** Each suspect names the file. */
   isNamed: boolean;
 }
 
@@ -36,13 +32,18 @@ export async function blameAmong(all: Activity[], root: string): Promise<(path: 
     const verdicts = await Promise.all(activities.map(mayWrite));
     if (verdicts.includes(true)) activities = activities.filter((_, place) => verdicts[place]);
   }
-  if (agentsOf(activities).length === 1) return () => ({ suspects: agentsOf(activities), isNamed: false });
+  const writers = agentsOf(activities).map(({ turn }) => turn);
+  if (writers.length === 1) return () => ({ suspects: agentsOf(activities), writers, isNamed: false });
 
   const rankers = activities.map((activity) => rankerOf(activity, root));
   return (path) => {
     const ranks = rankers.map((rank) => rank(path));
     const best = Math.max(...ranks);
-    return { suspects: agentsOf(activities.filter((_, place) => ranks[place] === best)), isNamed: best >= BY_NAME };
+    return {
+      suspects: agentsOf(activities.filter((_, place) => ranks[place] === best)),
+      writers,
+      isNamed: best >= BY_NAME,
+    };
   };
 }
 

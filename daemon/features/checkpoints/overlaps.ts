@@ -18,13 +18,13 @@ export interface Overlap {
 
 export function findOverlap({ path, before, after }: Edit, { suspects, isNamed }: Blame): Overlap | undefined {
   const earlier = suspects.flatMap(({ witnessed }) => witnessed.get(path) ?? []);
-  const turns = [...new Set([...earlier.flatMap(({ by }) => by), ...suspects.map(({ turn }) => turn)])];
+  const turns = [...new Set([...earlier, ...suspects.map(({ turn }) => turn)])];
   const isOverlap = turns.length > 1 && (isNamed || earlier.length > 0);
   return isOverlap ? { path, turns, versions: [before, after] } : undefined;
 }
 
-export function witness(activities: Iterable<Activity>, { path, after }: Edit, by: Turn[]): void {
-  for (const { witnessed, isBackground } of activities) if (!isBackground) witnessed.set(path, { by, entry: after });
+export function witness(activities: Iterable<Activity>, path: string, by: Turn[]): void {
+  for (const { witnessed, isBackground } of activities) if (!isBackground) witnessed.set(path, by);
 }
 
 const notesGiven = new WeakMap<Turn, number>();

@@ -97,7 +97,7 @@ export class Timeline {
     const release = (last: () => Promise<Edit[]>, by?: Turn) =>
       this.#inOrder(async () => {
         try {
-          for (const edit of await last()) if (by) witness(this.#running, edit, [by]);
+          for (const edit of await last()) if (by) witness(this.#running, edit.path, [by]);
           if (this.#running.size > 0) await this.#look([]);
         } finally {
           this.#claims.delete(claim);
@@ -186,12 +186,7 @@ export class Timeline {
       const blamed = blame(toText(edit.path));
       const overlap = findOverlap(edit, blamed);
       if (overlap) await tellOfOverlap(this.#root, overlap);
-      if (this.#running.size > 1)
-        witness(
-          this.#running,
-          edit,
-          blamed.suspects.map(({ turn }) => turn),
-        );
+      if (this.#running.size > 1) witness(this.#running, edit.path, blamed.writers);
     }
   }
 
