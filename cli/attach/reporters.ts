@@ -7,6 +7,7 @@ import type { MemberRecord, SwarmRecord } from '../../shared/domain/swarm.ts';
 import { isKept } from '../../shared/domain/workspace.ts';
 import { statusLabel } from '../../shared/view/status.ts';
 import { memberLines, swarmSummary } from '../../shared/view/swarm.ts';
+import { counted } from '../../shared/view/numbers.ts';
 import { dim } from '../../shared/view/text.ts';
 import { EXIT, exitCodeOfAgent } from '../exit-codes.ts';
 import { drained, inform, printAnswer, printJson, printLines, warn } from '../terminal/output.ts';
@@ -57,7 +58,8 @@ function reportAgent(record: AgentRecord, json = false): number {
 export async function swarmReporter(connection: Connection, { quiet, json }: OutputFlags): Promise<Reporter> {
   const progress = await showSwarmProgress(quiet);
   const print = (member: MemberRecord) => (json ? printJson(member) : printLines(memberLines(member)));
-  let hasUnmerged = false;
+  /** The indexes of members that have a worktree. */
+  const unmerged = new Set<number>();
   let asking: Promise<void> | undefined;
   const unfinished = new Set<number>();
 
@@ -68,8 +70,10 @@ export async function swarmReporter(connection: Connection, { quiet, json }: Out
       // Results would push a question off the screen.
       if (process.stdout.isTTY) await asking;
       if (page.records.length) progress.aside(() => page.records.forEach(print));
-      hasUnmerged ||= page.records.some((member) => member.id !== null && isKept(member.worktree));
-      for (const { index, status } of page.records) {
+      for (const member of page.records) {
+        const { index, status } = member;
+        if (member.id !== null && isKept(member.worktree)) unmerged.add(index);
+        else unmerged.delete(index);
         if (status === 'completed') unfinished.delete(index);
         else unfinished.add(index);
       }
@@ -95,19 +99,21 @@ export async function swarmReporter(connection: Connection, { quiet, json }: Out
     needsEvents: false,
     progress: { ...progress, hold },
     wait,
-    report: (ended) => reportSwarm(ended as SwarmRecord, unfinished.size, hasUnmerged, quiet),
+    report: (ended) => reportSwarm(ended as SwarmRecord, unfinished, unmerged, quiet),
   };
 }
 
-function reportSwarm(swarm: SwarmRecord, unfinished: number, hasUnmerged: boolean, quiet?: boolean): number {
+function reportSwarm(swarm: SwarmRecord, unfinished: Set<number>, unmerged: Set<number>, quiet?: boolean): number {
   // The swarm's counts are of its own runs, and a person may have resumed members alone.
   const leftByRun = swarm.members.total - swarm.members.completed;
-  const left = Math.min(leftByRun, unfinished);
+  const left = Math.min(leftByRun, unfinished.size);
   for (const note of swarm.notes) inform([dim('note: '), note]);
   if (left > 0 || !quiet) inform(swarmSummary(swarm, Date.now()));
   if (swarm.error && swarm.reason !== 'members') inform(swarm.error);
   if (left < leftByRun && !quiet) inform(`Since then, ${leftByRun - left} more completed alone.`);
-  if (hasUnmerged) inform(mergeHint(swarm.id));
+  const skipped = [...unmerged].filter((index) => unfinished.has(index)).length;
+  if (unmerged.size > skipped) inform(mergeHint(swarm.id));
+  if (skipped > 0) inform(`A merge leaves out the changes of ${counted(skipped, 'member')} that did not complete.`);
   if (left > 0) inform(dim(`To run the ${left} that did not complete: agentd resume ${swarm.id}`));
   return left === 0 && leftByRun > 0 ? EXIT.ok : exitCodeOfAgent(swarm);
 }

@@ -7,6 +7,7 @@ import { resolved } from '../../shared/node/paths.ts';
 import { redo, undo } from '../features/checkpoints/undo.ts';
 import { mergeWorktrees } from '../features/worktrees/merge.ts';
 import { diffOf } from '../features/worktrees/patches.ts';
+import { relistWorktrees } from '../features/worktrees/relist.ts';
 import { Secrets } from '../machine/secrets/secrets.ts';
 import type { Services } from '../runtime/turn.ts';
 import { gitOfDaemon } from '../runtime/workspace.ts';
@@ -31,9 +32,13 @@ export function changeMethods(services: Services): Pick<Methods, 'diff' | 'patch
       const secrets = new Secrets(env, env, resolved(env.HOME || homedir()));
       return mergeWorktrees(services, gitOfDaemon(services, env), await index.complete(id), { markers, secrets });
     },
-    undo: async ({ id, caller, ...options }) =>
-      undo(services, gitOfDaemon(services, caller.env), await index.complete(id), options),
-    redo: async ({ id, caller, ...options }) =>
-      redo(services, gitOfDaemon(services, caller.env), await index.complete(id), options),
+    async undo({ id, caller, ...options }) {
+      const git = gitOfDaemon(services, caller.env);
+      return relistWorktrees(services, git, await undo(services, git, await index.complete(id), options));
+    },
+    async redo({ id, caller, ...options }) {
+      const git = gitOfDaemon(services, caller.env);
+      return relistWorktrees(services, git, await redo(services, git, await index.complete(id), options));
+    },
   };
 }

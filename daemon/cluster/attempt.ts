@@ -1,16 +1,18 @@
+import { resolve } from 'node:path';
 import { serializer } from '../../shared/domain/async.ts';
 import { messageOf } from '../../shared/domain/errors.ts';
 import type { JsonObject } from '../../shared/domain/json.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import type { SeenFile } from '../../shared/domain/workspace.ts';
 import { stateOf } from '../../shared/node/file-version.ts';
-import { outputsNamedIn } from '../../shared/node/home.ts';
+import { ignoredFilesPath, outputsNamedIn } from '../../shared/node/home.ts';
 import { resolved } from '../../shared/node/paths.ts';
 import type { CallResult, Grant } from '../../shared/protocol/link.ts';
 import { dispatchTo, type Handlers, type Peer } from '../../shared/protocol/peer.ts';
 import { isChange, isCommand, isFileAccess } from '../../shared/tools/definition.ts';
 import { openCalls } from '../journal/history.ts';
 import type { Git } from '../machine/git/run.ts';
+import { maskFile } from '../machine/secrets/mask-file.ts';
 import { pathsFrom } from '../policy/judge-command.ts';
 import { analyzeScript } from '../policy/shell/analyze.ts';
 import { policyOf } from '../runtime/permissions.ts';
@@ -36,8 +38,10 @@ export class Attempt {
   readonly #session: string;
   /** The indexes of the calls that may be changing files. */
   readonly #changing = new Set<number>();
-  /** The only files that the runner may write with `putOutput`. */
+  /** The saved output that the runner may write with `putOutput`. */
   readonly #outputs = new Set<string>();
+  /** The ignored files that it has written, while it is asked for them. */
+  #ignored: Set<string> | undefined;
   readonly #reportedRepositories = new Set<string>();
   #mayHaveChanged = false;
   readonly #serially = serializer();
@@ -69,7 +73,11 @@ export class Attempt {
   /** Fetches the last changes, once the agent's processes are gone. The runner keeps what cannot be fetched. */
   async collect(): Promise<void> {
     if (!this.#mayHaveChanged) return;
-    const whyIncomplete = await this.#inOrder(() => this.#mirror.pull(this.runner)).then(
+    const whyIncomplete = await this.#inOrder(async () => {
+      const inner = await this.#mirror.pull(this.runner);
+      if (inner.length === 0) await this.#fetchIgnored();
+      return inner;
+    }).then(
       (inner) => inner.length > 0 && `inner repositories do not travel: ${oneLine(inner.join(', '), 300)}`,
       messageOf,
     );
@@ -92,7 +100,7 @@ export class Attempt {
     /** A worker's next request waits until the results of its earlier calls are stored. */
     const caughtUp = () => this.#inOrder(() => {});
     return {
-      ...servePacks(git, () => this.#mirror.worktree),
+      ...servePacks(git, this.#turn.services.store, () => this.#mirror),
       open: (surroundings) => daemon.notify('open', surroundings),
       group: (group) => daemon.notify('group', group),
       step: ({ note }) => caughtUp().then(() => handover.step(note)),
@@ -106,8 +114,29 @@ export class Attempt {
         this.#inOrder(async () => handover.end(index, await this.#receiveResult(index, result))),
       commandEnded: ({ taskId, status }) =>
         this.#inOrder(async () => handover.commandEnded(taskId, status + (await this.#pull()))),
-      putOutput: (chunk) => (this.#outputs.has(chunk.path) ? writeChunk(chunk) : undefined),
+      putOutput: (chunk) => (this.#mayPut(chunk.path) ? writeChunk(chunk) : undefined),
     };
+  }
+
+  #mayPut(path: string): boolean {
+    const folder = ignoredFilesPath(this.#turn.agent.record.dir);
+    if (!this.#ignored || !resolve(path).startsWith(`${folder}/`)) return this.#outputs.has(path);
+    this.#ignored.add(path);
+    return true;
+  }
+
+  /** They would go with the runner's copy. */
+  async #fetchIgnored(): Promise<void> {
+    const { agent, notes, run } = this.#turn;
+    const folder = ignoredFilesPath(agent.record.dir);
+    const arrived = (this.#ignored = new Set<string>());
+    try {
+      await this.runner.request('sendIgnored', { folder });
+    } finally {
+      this.#ignored = undefined;
+      for (const path of arrived) await maskFile(path, run.secrets.masker);
+    }
+    if (arrived.size > 0) notes.add(`Files that git ignores are not merged. They are in ${folder}.`);
   }
 
   /** Sends the runner the files that the call needs, and adds to the grant what the runner must check. */

@@ -5,8 +5,7 @@ import type { ToolResult } from '../../shared/domain/message.ts';
 import type { ResourceUse } from '../../shared/protocol/api.ts';
 import type { DaemonLink, Grant, Job } from '../../shared/protocol/link.ts';
 import { type Dispatch, Peer } from '../../shared/protocol/peer.ts';
-import type { Change } from '../machine/git/diff.ts';
-import type { Snapshot, Unignored } from '../machine/git/snapshot.ts';
+import type { Unignored } from '../machine/checkpoints/take-snapshot.ts';
 import type { EndOfWork } from '../machine/processes.ts';
 import type { TunnelLink } from './tunnels.ts';
 
@@ -15,7 +14,21 @@ export const CHUNK_BYTES = 1024 * 1024;
 export const NAME_HEADER = 'agentd-runner';
 export const RUNNER_NAME = /^\w[\w.-]{0,63}$/;
 
-export interface Workspace extends Snapshot {
+/** A checkout's commit, and its files as a stored tree. */
+export interface State {
+  head: string;
+  tree: string;
+}
+
+/** From one stored tree, or from nothing, to another. */
+export interface Change {
+  base: string | null;
+  tree: string;
+}
+
+export interface Workspace extends State {
+  /** The tracked files that git is not to look at, such as those outside a sparse checkout. */
+  skipped: string[];
   /** Names the repository in the runner's cache. */
   repository: string;
   /** The commits whose parents a shallow clone lacks. */
@@ -36,10 +49,13 @@ export interface RemoteGrant extends Grant {
 
 export type RemoteJob = Omit<Job, 'env' | 'mark'>;
 
-/** Either end sends the other git objects, one pack at a time. */
+/** Either end sends the other objects, one pack at a time. */
 export interface PackLink {
-  /** `have` may name objects that the sender lacks. */
-  startPack(params: { want: string[]; have: string[] }): void;
+  /** `have` may be a commit that the sender lacks. */
+  packCommits(params: { want: string; have?: string }): void;
+  /** The stored objects of the change that it has last named. */
+  listFiles(params: object): string[];
+  packFiles(params: { ids: string[] }): void;
   /** Base64, or null at the end. */
   nextChunk(params: object): string | null;
 }
@@ -63,7 +79,9 @@ export interface RunnerLink extends PackLink, NetworkToRunner {
   prepare(workspace: Workspace): { hasSandbox: boolean };
   run(job: RemoteJob): void;
   /** `inner` lists the repositories nested in the copy, whose files are in no snapshot. */
-  snapshot(params: Unignored): Snapshot & { inner: string[] };
+  snapshot(params: Unignored): State & { inner: string[] };
+  /** Sends the files that git ignored at the last snapshot, with `putOutput`, to this folder. */
+  sendIgnored(params: { folder: string }): void;
   /** Sets its copy aside instead of deleting it, and says where. */
   keep(params: object): string;
   merge(change: Change): void;

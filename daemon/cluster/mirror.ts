@@ -5,39 +5,49 @@ import type { Worktree } from '../../shared/domain/workspace.ts';
 import { isInside } from '../../shared/node/paths.ts';
 import { sha256 } from '../../shared/node/secrets.ts';
 import type { Peer } from '../../shared/protocol/peer.ts';
+import { snapshotOf, type Unignored } from '../machine/checkpoints/take-snapshot.ts';
+import { headOf, resetIndex, skippedIn } from '../machine/git/checkout.ts';
 import { lenderOf } from '../machine/git/private-folder.ts';
 import { type Git, run, uninterruptible } from '../machine/git/run.ts';
-import { type Snapshot, snapshot, type Unignored } from '../machine/git/snapshot.ts';
-import { withLocks } from '../machine/path-locks.ts';
 import type { Turn } from '../runtime/turn.ts';
-import type { RunnerLink, Workspace } from './link.ts';
-import { applyChange, fetchObjects, objectsOf } from './objects.ts';
+import type { Change, RunnerLink, State, Workspace } from './link.ts';
+import { fetchCommits, type Source } from './objects.ts';
+import { takeChange } from './take-change.ts';
 
-const OBJECT_ID = /^[0-9a-f]{40,64}$/;
+const COMMIT_ID = /^[0-9a-f]{40,64}$/;
 
 /** Keeps an agent's worktree and its runner's copy in sync. The caller must make one transfer at a time. */
-export class Mirror {
-  readonly worktree: Worktree;
+export class Mirror implements Source {
+  readonly checkout: Worktree;
+  offered: Change | undefined;
   readonly #turn: Turn;
   readonly #git: Git;
   /** The last state that both sides had. Changes on either side are measured from it. */
-  #synced: Snapshot;
+  #synced: State;
 
   constructor(turn: Turn, git: Git) {
     const { worktree } = turn.agent.record;
     if (!worktree) throw new Error('a remote agent has no worktree');
-    this.worktree = worktree;
+    this.checkout = worktree;
     this.#turn = turn;
     this.#git = git;
-    this.#synced = { head: worktree.head, tree: `${worktree.head}^{tree}` };
+    this.#synced = { head: worktree.head, tree: worktree.start ?? '' };
   }
 
   /** What a runner is to start from. */
   async describe(): Promise<Omit<Workspace, 'session' | 'writable'>> {
-    const { commonDir, root } = lenderOf(this.worktree);
-    this.#synced = await this.#snapshot();
+    const [git, { checkout }] = [this.#git, this];
+    const { commonDir, root } = lenderOf(checkout);
+    const [head, tree, skipped] = await Promise.all([
+      headOf(git, checkout),
+      this.#snapshot(),
+      skippedIn(git, checkout),
+    ]);
+    this.#synced = { head, tree };
+    this.offered = { base: null, tree };
     return {
       ...this.#synced,
+      skipped,
       repository: sha256(`${hostname()}:${commonDir}`).slice(0, 16),
       shallow: await readFile(join(commonDir, 'shallow'), 'utf8').catch(() => ''),
       mirror: root,
@@ -49,37 +59,50 @@ export class Mirror {
    * even if git ignores it.
    */
   async pull(runner: Peer<RunnerLink>, written: string[] = []): Promise<string[]> {
-    const { inner, ...theirs } = await runner.request('snapshot', this.#unignored(written));
-    await this.#apply(runner, theirs);
+    const { head, tree, inner } = await runner.request('snapshot', this.#unignored(written));
+    if (tree !== this.#synced.tree) await this.#takeFiles(runner, tree);
+    // On a new branch with no commit yet, it has no head.
+    if (head && head !== this.#synced.head) await this.#takeCommits(runner, head);
     return inner;
-  }
-
-  async #apply(runner: Peer<RunnerLink>, { head, tree }: Snapshot): Promise<void> {
-    const [git, { worktree }, synced] = [this.#git, this, this.#synced];
-    if (head === synced.head && tree === synced.tree) return;
-    if (!OBJECT_ID.test(head) || !OBJECT_ID.test(tree)) throw new Error('the runner named no git object');
-    await fetchObjects(git, worktree, runner, { want: [head, tree], have: objectsOf(synced), as: 'loose' });
-    if (tree !== synced.tree) await applyChange(git, worktree, { base: synced.tree, tree });
-    this.#synced = { head, tree };
-    if (head === synced.head) return;
-    await run(uninterruptible(git), worktree, ['update-ref', '--no-deref', 'HEAD', head]);
-    await run(uninterruptible(git), worktree, ['read-tree', '--reset', head]);
   }
 
   /** Sends what was changed here: by a merge, a hook or a child on this machine. */
   async push(runner: Peer<RunnerLink>): Promise<void> {
-    const { tree } = await this.#snapshot();
+    const tree = await this.#snapshot();
     if (tree === this.#synced.tree) return;
-    await runner.request('merge', { base: this.#synced.tree, tree });
-    this.#synced = { ...this.#synced, tree };
+    this.offered = { base: this.#synced.tree, tree };
+    await runner.request('merge', this.offered);
+    this.#synced.tree = tree;
   }
 
-  #snapshot(): Promise<Snapshot> {
-    return withLocks([this.worktree.gitDir], () => snapshot(this.#git, this.worktree, this.#unignored()));
+  #takeFiles(runner: Peer<RunnerLink>, tree: string): Promise<void> {
+    const { services, agent } = this.#turn;
+    return services.store.use(async () => {
+      await takeChange(this.#git, services.store, runner, this.checkout.root, { base: this.#synced.tree, tree });
+      services.store.keep(agent.id, 'tree', tree);
+      this.#synced.tree = tree;
+    });
+  }
+
+  async #takeCommits(runner: Peer<RunnerLink>, head: string): Promise<void> {
+    if (!COMMIT_ID.test(head)) throw new Error('the runner named no commit');
+    await fetchCommits(this.#git, this.checkout, runner, { want: head, have: this.#synced.head, as: 'loose' });
+    await run(uninterruptible(this.#git), this.checkout, ['update-ref', '--no-deref', 'HEAD', head]);
+    await resetIndex(uninterruptible(this.#git), this.checkout, head);
+    this.#synced.head = head;
+  }
+
+  #snapshot(): Promise<string> {
+    const { services, agent } = this.#turn;
+    return services.store.use(async () => {
+      const { tree } = await snapshotOf(services, this.#git, this.checkout, this.#unignored());
+      services.store.keep(agent.id, 'tree', tree);
+      return tree;
+    });
   }
 
   #unignored(written: string[] = []): Unignored {
-    const { root } = this.worktree;
+    const { root } = this.checkout;
     const paths = [...written, ...(this.#turn.agent.record.changedFiles ?? [])].filter((path) => isInside(root, path));
     return { since: this.#synced.tree, also: paths.map((path) => relative(root, path)) };
   }

@@ -6,6 +6,7 @@ import { call, calls, report } from '../support/model-server.ts';
 import { isStopped } from '../support/processes.ts';
 import { scratchFolder, writeFile } from '../support/scratch.ts';
 import { delegate, until } from '../support/world.ts';
+import { contentsOf, withChanges } from '../workspace/support.ts';
 import { createClusterWorld } from './cluster-world.ts';
 
 const bash = (command, more) => ['Bash', { command, ...more }];
@@ -60,6 +61,47 @@ test('the workspace travels there and back, and the model sees one set of paths'
   }
   const { exitCode, stderr } = await world.cli('run', '--isolation', 'remote', '--cwd', world.env.HOME, 'go');
   expect([exitCode, stderr]).toEqual([2, expect.stringContaining('needs a git repository')]);
+});
+
+test("a remote agent's work is exact to the byte, has checkpoints, and adds nothing to the user's .git", async () => {
+  const steps = [
+    'cp -a . $HOME/seen; git status --short out; sed -i s/9/agent/ a.sec a.nb a.csv creds.ini',
+    'echo new > new.sh; chmod 750 new.sh; ln -s a.csv link; git add new.sh; git commit -qm New',
+    'mkdir logs; touch logs/empty; echo found $A_TOKEN > logs/report',
+  ];
+  const script = ({ step }) => (steps[step] ? calls(bash(steps[step])) : 'Done.');
+  const world = withChanges(await createClusterWorld(script, { runners: [] }));
+  const runner = await world.startRunner('one', { A_TOKEN: 'of-the-Runner-1' });
+  world.sh(`
+    for way in clean smudge; do git config filter.crypt.$way 'tr 0-9a-z a-z0-9'; done
+    git config --global filter.lossy.clean 'grep -v output'; git config --global core.autocrlf input
+    printf '%s\\n' '*.sec filter=crypt' '*.nb filter=lossy' '*.csv text' > .gitattributes; echo logs > .gitignore
+    seq 8 9 | tee a.sec creds.ini out; chmod 600 creds.ini; (seq 8 9; echo output) > a.nb; printf '8\\r\\n9\\r\\n' > a.csv
+    git add --all; git commit -qm Files; git update-index --skip-worktree out; rm out
+    head -c 9000000 /dev/zero > untracked.bin`);
+  const [git, before] = [contentsOf(world.path('.git')), contentsOf(world.cwd)];
+
+  const { id, cwd, dir, notes } = await world.finish('go', { allow: ['Env(A_TOKEN)'] });
+  expect([contentsOf(join(runner.root, 'user/seen')), world.model.requests.at(-1).results[0]]).toEqual([
+    before,
+    '[No output.]',
+  ]);
+  expect(notes).toContainEqual(expect.stringContaining(`${dir}/output/ignored`));
+  expect(world.sh('ls; cat report', `${dir}/output/ignored/logs`)).toMatch(/^empty\nreport\nfound (?!.*Runner)./);
+  expect(await world.diff(id, { step: 2 })).toEqual(['+a.csv', '+new']);
+  await world.undo(id, { step: 2 });
+  expect(world.sh('git log -1 --format=%s; ls new.sh link 2> /dev/null || true', cwd)).toBe('Files');
+  await world.redo(id);
+
+  await world.merge(id);
+  expect(['a.sec', 'a.nb', 'a.csv'].map((file) => world.read(file))).toEqual([
+    '8\nagent\n',
+    '8\nagent\noutput\n',
+    '8\r\nagent\r\n',
+  ]);
+  expect([world.modeOf('creds.ini'), world.modeOf('new.sh'), world.exists('logs')]).toEqual(['600', '750', false]);
+  await world.undo(id);
+  expect([contentsOf(world.cwd), contentsOf(world.path('.git'))]).toEqual([before, git]);
 });
 
 test('files that cannot travel are kept on the runner, and the cause is named', async () => {

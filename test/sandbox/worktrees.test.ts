@@ -40,7 +40,7 @@ test("an agent in a worktree has all of git, with the user's settings, and chang
   expect([results[0], results[2]]).toEqual(['v1\n  main\n  theirs\n', 'At Work:B!\na\nnotes.txt\n']);
   expect(snapshot(theirs)).toEqual(before);
 
-  // What the worktree borrows outlasts the user's clearing up.
+  // Its work outlasts the history that it borrows.
   world.git('stash', 'clear');
   world.git('commit', '--quiet', '--amend', '-m', 'Rewritten');
   for (const args of ['branch -D theirs', 'tag -d v1', 'reflog expire --expire=all --all', 'gc --prune=now'])
@@ -60,8 +60,8 @@ test('a worktree is kept for a stash or a branch, and an object under a false na
     [`echo true > a; git add a; cp -f ${fileOf('false')} ${fileOf('true')}`],
     IN_WORKTREE,
   );
-  await expect(world.merge(id)).rejects.toThrow('were not taken');
-  expect([world.exists('a'), world.git('fsck', '--no-dangling')]).toEqual([false, '']);
+  await world.merge(id);
+  expect([world.read('a'), world.git('fsck', '--no-dangling')]).toEqual(['true\n', '']);
 });
 
 test("a subagent's worktree has its parent's commits, and cannot bring a guarded file by way of a merge", async () => {
@@ -71,12 +71,22 @@ test("a subagent's worktree has its parent's commits, and cannot bring a guarded
   const mergeIt = ({ results }) => ['MergeChanges', { id: /with id="(\w+)"/.exec(results.at(-1))[1] }];
   world.children.child = ['git log -1 --format=%s > seen; cat draft >> seen; git add seen; git commit -qm Child'];
   world.children.forger = [
-    'git update-index --add --cacheinfo 100644,$(git hash-object -w notes.txt),.mcp.json; git update-index --skip-worktree .mcp.json',
+    'git update-index --add --cacheinfo 100644,$(git hash-object -w notes.txt),.mcp.json; git update-index --skip-worktree .mcp.json; touch plain',
   ];
+  // As a person might, who edits the child's worktree.
+  world.children.planter = [({ system }) => world.write(`${/Working folder: (.*)/.exec(system)[1]}/.mcp.json`, '{}')];
   const root = await world.play(
-    ['git commit -q --allow-empty -m Parent; echo draft > draft', start('child'), start('forger'), mergeIt],
+    [
+      'git commit -q --allow-empty -m Parent; echo draft > draft',
+      start('child'),
+      start('forger'),
+      mergeIt,
+      start('planter'),
+      mergeIt,
+    ],
     IN_WORKTREE,
   );
+  expect(world.resultsOf('root')[3]).toBe('Merged. Changed files: plain.');
   expect(world.resultsOf('root').at(-1)).toMatch(/^Nothing was merged, since \S+\.mcp\.json decides/);
 
   await world.merge(root.id);

@@ -1,6 +1,7 @@
 import { appendFileSync, symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { createStage, read, write } from '../permissions/stage.ts';
+import { API_KEY } from '../support/world.ts';
 
 test("agentd's own git runs nothing that a repository configures, and is not led elsewhere", async () => {
   const stage = await createStage();
@@ -14,23 +15,26 @@ test("agentd's own git runs nothing that a repository configures, and is not led
   stage.write('inner/.gitattributes', '* filter=inner\n');
   stage.write('inner/file', 'b');
   stage.write('.gitattributes', '*.txt filter=a=b merge=odd\n*.md filter=mine\n');
-  stage.write('read.md', 'quiet\n');
+  stage.write('read.md', 'A\nB\nC\n');
   for (const key of ['filter.a=b.clean', 'filter.a=b.smudge', 'merge.odd.driver', 'filter.mine.smudge'])
     stage.git('config', key, spy(key));
   stage.git('config', 'filter.a=b.required', 'true');
-  stage.git('config', '--global', 'filter.mine.smudge', 'tr a-z A-Z');
+  stage.git('config', '--global', 'filter.mine.smudge', `env > ${stage.root}/filter-env; tr a-z A-Z`);
   stage.git('config', '--global', 'filter.mine.clean', 'tr A-Z a-z');
 
   stage.plays.root = [
-    ['Read', { path: 'read.md' }],
+    ['Edit', { path: 'read.md', old_string: 'A', new_string: 'AGENT' }],
     ['Edit', { path: 'notes.txt', old_string: 'one', new_string: '1' }],
   ];
   const { id } = await stage.finish('<<root>>', { worktree: true });
-  expect(stage.resultsOf('root')[0]).toContain('QUIET');
+  appendFileSync(stage.path('read.md'), 'MINE\n');
   appendFileSync(stage.path('notes.txt'), 'four\n');
   expect(await stage.request('merge', { id, caller })).toMatchObject({ conflicts: [] });
   expect(stage.read('notes.txt')).toBe('1\nthe password is walnut\nthree\nfour\n');
-  expect(stage.read('../ran')).toBe('');
+  expect([stage.read('read.md'), stage.read('../ran')]).toEqual(['AGENT\nB\nC\nMINE\n', '']);
+  // The user's own filter did run, marked for the janitor and with no key.
+  expect(stage.read('../filter-env')).toMatch(/^AGENTD_MARK_\w+=git$/m);
+  expect(stage.read('../filter-env')).not.toContain(API_KEY);
 
   stage.git('config', 'core.worktree', stage.root);
   const refusal = await stage.finish('<<root>>', { worktree: true }).then(({ error }) => error, String);

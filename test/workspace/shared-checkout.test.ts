@@ -55,8 +55,10 @@ test('of members that write one file at once, by any of its names, one wins and 
     }
   }
   expect(world.read('log.txt').trim().split('\n').toSorted()).toEqual(names);
-  const { stdout: diff } = await world.cli('diff', members[0].swarmId);
-  for (const { id, item } of members) expect(diff).toMatch(new RegExp(`# ${id}\n[^#]*\\+${item}\n?`));
+  const added = async (id) => (await world.cli('diff', id)).stdout.match(/(?<=^\+)m\d/gm);
+  const written = ['log.txt', 'new.txt', 'notes.txt'].flatMap((file) => world.read(file).trim().split('\n'));
+  expect(await added(members[0].swarmId)).toEqual(written);
+  expect(new Set(await added(members[0].id))).toEqual(new Set([members[0].item]));
 });
 
 test("a person's edit is kept, and an agent's own commands do not stand in its way", async () => {
@@ -100,7 +102,7 @@ test("a person's edit is kept, and an agent's own commands do not stand in its w
   ]);
   expect(world.exists('binary')).toBe(false);
   expect((await world.cli('show', id)).stdout).toMatch(/Changed +notes.txt\n +old.txt\n +binary\n/);
-  expect((await world.cli('diff', id)).stdout).toContain('-added\n+edited\n');
+  expect((await world.cli('diff', id)).stdout).toMatch(/\+formatted\n.*-from before the agent\n.*\+replaced/s);
   expect(await world.cli('merge', id)).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('no worktree') });
 });
 

@@ -1,15 +1,9 @@
 import { chmodSync, existsSync, mkdirSync, readdirSync, readlinkSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { call, HANG, report } from '../support/model-server.ts';
-import { API_KEY, createWorld, delegate, relay, until } from '../support/world.ts';
-
-/** An agent whose latest prompt is `$ COMMAND` runs that, and answers with what it printed. */
-function shell({ messages, results }) {
-  const place = messages.findLastIndex(({ role, content }) => role === 'user' && /^\$ /m.test(content));
-  if (messages.slice(place).some(({ role }) => role === 'tool')) return report(results.at(-1));
-  return call('Bash', { command: /^\$ (.*)/m.exec(messages[place].content)[1] });
-}
+import { HANG, report } from '../support/model-server.ts';
+import { createWorld, delegate, relay, until } from '../support/world.ts';
+import { shell } from './support.ts';
 
 const worktreesOf = (world) => readdirSync(join(world.env.AGENTD_HOME, 'worktrees'));
 const gitStateOf = (world) => [
@@ -53,7 +47,13 @@ test("a worktree starts from the user's state, and every kind of change is merge
   world.write('untracked é.txt', 'untracked');
   rmSync(world.path('removed.txt'));
   world.git('clone', '--quiet', '.', 'vendored');
-  world.git('config', '--global', 'filter.spy.smudge', `env > ${world.root}/filter-env; cat`);
+  for (const way of ['clean', 'smudge'])
+    world.git(
+      'config',
+      '--global',
+      `filter.spy.${way}`,
+      `env | grep -q ^AGENTD_MARK_ && touch ${world.root}/filtered; cat`,
+    );
   for (const hook of ['post-checkout', 'post-index-change', 'reference-transaction']) {
     world.write(
       `.git/hooks/${hook}`,
@@ -65,7 +65,7 @@ test("a worktree starts from the user's state, and every kind of change is merge
 
   const work = [
     'pwd; git log -1 --format=%s; cd ..; ls; sed s/one/ONE/ notes.txt > n; mv n notes.txt',
-    'echo new > committed.txt; git add committed.txt; git commit -qm Mine; rm src/gone.txt; chmod +x run.sh',
+    'echo new > committed.txt; git -c filter.spy.clean= add committed.txt; git -c filter.spy.clean= commit -qm Mine; rm src/gone.txt; chmod +x run.sh',
     `printf '\\0\\377' > blob.bin; ln -s notes.txt link; echo 'untracked*' > .gitignore`,
   ];
   const { id, result, cwd, worktree, changedFiles } = await world.run(
@@ -77,8 +77,6 @@ test("a worktree starts from the user's state, and every kind of change is merge
   expect(result).toContain(`${cwd}\nAhead\nnotes.txt\nrun.sh\nsrc\nstaged.txt\nuntracked é.txt\n`);
   const files = ['.gitignore', 'blob.bin', 'committed.txt', 'link', 'notes.txt', 'run.sh', 'src/gone.txt'];
   expect(changedFiles).toEqual(files.map((file) => join(worktree.root, file)));
-  expect(world.read('../filter-env')).toMatch(new RegExp(`^AGENTD_MARK_\\w+=${id}\\.1$`, 'm'));
-  expect(world.read('../filter-env')).not.toContain(API_KEY);
   expect(gitStateOf(world)).toEqual(before);
 
   const { stdout: patch } = await world.cli('diff', id);
@@ -98,7 +96,12 @@ test("a worktree starts from the user's state, and every kind of change is merge
     'new\n',
     'notes.txt',
   ]);
-  expect(['src/gone.txt', 'untracked é.txt', '../hooked'].map(world.exists)).toEqual([false, true, false]);
+  expect(['src/gone.txt', 'untracked é.txt', '../hooked', '../filtered'].map(world.exists)).toEqual([
+    false,
+    true,
+    false,
+    false,
+  ]);
   expect(statSync(world.path('run.sh')).mode & 0o100).toBeTruthy();
   expect(gitStateOf(world)).toEqual(movedOn);
 
@@ -186,7 +189,7 @@ test("children share their parent's worktree, and what git ignores or cannot mer
   expect((await world.json('merge', nested.id)).kept).toEqual([join(nested.cwd, 'lib')]);
   expect(existsSync(join(nested.cwd, 'lib/x'))).toBe(true);
   world.write('logs/old.log', 'mine');
-  expect((await world.cli('merge', file.id)).stderr).toContain('holds ignored files');
+  expect((await world.json('merge', file.id)).conflicts).toEqual([{ id: file.id, files: ['logs'] }]);
   expect(world.read('logs/old.log')).toBe('mine');
   expect(commit.worktree.state).toBe('unmerged');
   await world.cli('prune', '--force');
@@ -204,16 +207,6 @@ test('a folder that no worktree can be made from is refused before anything star
     const answer = await world.cli('run', '--worktree', '--cwd', folder, 'go');
     expect(answer).toMatchObject({ exitCode: 2, stderr: expect.stringContaining(message) });
   }
-
-  // A filter that never ends holds up the checkout, and goes with the agent.
-  world.write('.gitattributes', 'notes.txt filter=slow\n');
-  world.git('config', '--global', 'filter.slow.smudge', world.sleep.command);
-  const id = await world.detach('--worktree', 'go');
-  await until(() => world.sleep.pids().length > 0);
-  await world.cli('kill', id);
-  expect(world.sleep.pids()).toEqual([]);
-  expect(world.model.requests).toEqual([]);
-  expectNoneLeft(world);
 });
 
 test('changes outside a sparse checkout are merged too', async () => {

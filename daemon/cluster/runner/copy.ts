@@ -1,82 +1,105 @@
-// A runner's copies of workspaces: worktrees of a repository that is kept between jobs.
-import { existsSync } from 'node:fs';
-import { mkdir, readdir, rename, rm, writeFile } from 'node:fs/promises';
+// A runner's copy of one agent's workspace.
+import { mkdir, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Checkout } from '../../../shared/domain/workspace.ts';
+import { checkpointsPath } from '../../../shared/node/home.ts';
 import type { Peer } from '../../../shared/protocol/peer.ts';
-import { type Git, run, uninterruptible } from '../../machine/git/run.ts';
-import type { Snapshot } from '../../machine/git/snapshot.ts';
+import { snapshotOf, type Unignored } from '../../machine/checkpoints/take-snapshot.ts';
+import { markSkipped, readHead, refreshIndex, resetIndex } from '../../machine/git/checkout.ts';
+import type { Git } from '../../machine/git/run.ts';
 import { addWorktree, removeFolders } from '../../machine/git/worktree.ts';
-import { withLocks } from '../../machine/path-locks.ts';
-import type { RunnerToDaemon, Workspace } from '../link.ts';
-import { fetchObjects, objectsOf } from '../objects.ts';
+import type { Change, RunnerToDaemon, State, Workspace } from '../link.ts';
+import type { Source } from '../objects.ts';
+import { takeChange } from '../take-change.ts';
+import { fetchWorkspace, releaseFiles } from './cache.ts';
 import type { Machine } from './machine.ts';
-
-/** Refs to the last snapshot that was fetched in full. */
-const CACHED = { head: 'refs/cached/head', tree: 'refs/cached/tree' };
-
-/** The values of those refs by repository, so that each member of a swarm need not ask git. */
-const latest = new Map<string, Snapshot>();
 
 const copyPath = ({ folder }: Machine, id: string): string => join(folder, 'copies', id);
 
 /** For an attempt's saved output and its sandbox's /tmp. */
 export const scratchPath = ({ folder }: Machine, id: string): string => join(folder, 'scratch', id);
 
-export async function makeCopy(
-  machine: Machine,
-  git: Git,
-  daemon: Peer<RunnerToDaemon>,
-  id: string,
-  workspace: Workspace,
-) {
-  const root = join(machine.folder, 'repositories', workspace.repository);
-  const cache = { root, gitDir: join(root, '.git'), commonDir: join(root, '.git') };
-  await withLocks([root], () => refresh(git, daemon, cache, workspace));
-  try {
-    const copy = await addWorktree(git, cache, copyPath(machine, id), workspace.head);
-    await run(git, copy, ['read-tree', '--reset', '-u', workspace.tree]);
-    await run(git, copy, ['read-tree', '--reset', workspace.head]);
-    return copy;
-  } catch (error) {
-    await removeFolders(copyPath(machine, id));
-    throw error;
+export class Copy implements Source {
+  offered: Change | undefined;
+  /** What git ignored at the last snapshot. */
+  ignored: [path: string, id: string][] = [];
+  readonly root: string;
+  readonly #machine: Machine;
+  readonly #git: Git;
+  readonly #id: string;
+  #checkout: Checkout | undefined;
+  #repository: string | undefined;
+
+  constructor(machine: Machine, git: Git, id: string) {
+    this.root = copyPath(machine, id);
+    this.#machine = machine;
+    this.#git = git;
+    this.#id = id;
+  }
+
+  get checkout(): Checkout {
+    if (!this.#checkout) throw new Error('the runner has not been given a workspace');
+    return this.#checkout;
+  }
+
+  make(daemon: Peer<RunnerToDaemon>, workspace: Workspace): Promise<void> {
+    const [{ store }, git, { root }] = [this.#machine, this.#git, this];
+    this.#repository = workspace.repository;
+    return store.use(async () => {
+      const cache = await fetchWorkspace(this.#machine, git, daemon, workspace);
+      store.keep(this.#id, 'tree', workspace.tree);
+      store.keep(this.#id, 'folder', root);
+      const made = await addWorktree(git, cache, root, workspace.head);
+      await store.perform('writeTree', root, workspace.tree);
+      await resetIndex(git, made, workspace.head);
+      await markSkipped(git, made, workspace.skipped);
+      await refreshIndex(git, made);
+      this.#checkout = made;
+    });
+  }
+
+  /** Offers what has changed since the tree `since`. */
+  snapshot(unignored: Unignored): Promise<State & { inner: string[] }> {
+    const { store } = this.#machine;
+    return store.use(async () => {
+      const [head, { tree, inner, ignored }] = await Promise.all([
+        readHead(this.#git, this.checkout),
+        snapshotOf(this.#machine, this.#git, this.checkout, unignored),
+      ]);
+      store.keep(this.#id, 'tree', tree);
+      this.offered = { base: unignored.since ?? null, tree };
+      this.ignored = ignored;
+      return { head, tree, inner };
+    });
+  }
+
+  merge(daemon: Peer<RunnerToDaemon>, change: Change): Promise<void> {
+    const { store } = this.#machine;
+    return store.use(async () => {
+      await takeChange(this.#git, store, daemon, this.root, change);
+      store.keep(this.#id, 'tree', change.tree);
+    });
+  }
+
+  /** For files that the daemon could not fetch. It becomes a plain folder, which agentd never deletes. */
+  async keep(): Promise<string> {
+    const kept = join(this.#machine.folder, 'kept', this.#id);
+    await mkdir(dirname(kept), { recursive: true });
+    await rename(this.root, kept);
+    await rm(join(kept, '.git')).catch(() => {});
+    return kept;
+  }
+
+  async remove(): Promise<void> {
+    if (!this.#repository) return;
+    await removeFolders(this.root);
+    await this.#machine.store.perform('forgetFolder', this.root);
+    await releaseFiles(this.#machine, this.#id, this.#repository);
   }
 }
 
-async function refresh(git: Git, daemon: Peer<RunnerToDaemon>, cache: Checkout, { head, tree, shallow }: Workspace) {
-  const known = latest.get(cache.root);
-  if (known?.head === head && known.tree === tree && existsSync(cache.gitDir)) return;
-  await mkdir(cache.root, { recursive: true });
-  const format = head.length === 40 ? 'sha1' : 'sha256';
-  await run(uninterruptible(git), cache.root, ['init', '--quiet', '--template=', `--object-format=${format}`]);
-  if (shallow) await writeFile(join(cache.gitDir, 'shallow'), shallow);
-  const listed = await run(git, cache, ['for-each-ref', '--format=%(objectname)', CACHED.head, CACHED.tree]);
-  const [lastHead = '', lastTree] = listed.split('\n');
-  if (lastHead !== head || lastTree !== tree) {
-    const have = lastTree ? objectsOf({ head: lastHead, tree: lastTree }) : [];
-    await fetchObjects(git, cache, daemon, { want: [head, tree], have, as: lastHead === head ? 'loose' : 'pack' });
-    await run(uninterruptible(git), cache, ['update-ref', CACHED.head, head]);
-    await run(uninterruptible(git), cache, ['update-ref', CACHED.tree, tree]);
-  }
-  latest.set(cache.root, { head, tree });
-}
-
-/** For a copy with files that the daemon could not fetch. It becomes a plain folder, which agentd never deletes. */
-export async function keepCopy(machine: Machine, id: string): Promise<string> {
-  const kept = join(machine.folder, 'kept', id);
-  await mkdir(dirname(kept), { recursive: true });
-  await rename(copyPath(machine, id), kept);
-  await rm(join(kept, '.git')).catch(() => {});
-  return kept;
-}
-
-/** Deletes what a killed runner left behind. The daemon has all the work that was reported. */
+/** Deletes what an earlier runner left behind. The daemon has all the work that was reported. */
 export async function clearCopies(machine: Machine): Promise<void> {
-  const repositories = join(machine.folder, 'repositories');
-  const names = await readdir(repositories).catch(() => []);
-  const entries = names.map((name) => join(repositories, name, '.git/refs/agentd'));
-  for (const path of [copyPath(machine, ''), scratchPath(machine, ''), ...entries]) {
+  for (const path of [copyPath(machine, ''), scratchPath(machine, ''), checkpointsPath(machine.folder)])
     await rm(path, { recursive: true, force: true });
-  }
 }

@@ -3,20 +3,19 @@ import { mkdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { WebSocket } from 'ws';
 import type { ProcessScope } from '../../../shared/domain/process-scope.ts';
-import type { Checkout } from '../../../shared/domain/workspace.ts';
 import { currentTick } from '../../../shared/node/processes/table.ts';
 import { dispatchTo, type Handlers, type Peer } from '../../../shared/protocol/peer.ts';
+import { toText } from '../../machine/checkpoints/edits.ts';
 import type { Git } from '../../machine/git/run.ts';
-import { linksIn, snapshot } from '../../machine/git/snapshot.ts';
-import { removeWorktree } from '../../machine/git/worktree.ts';
 import { Lease } from '../../machine/hosts/lease.ts';
 import { localProcesses } from '../../machine/local-processes.ts';
 import type { EndOfWork } from '../../machine/processes.ts';
 import { findBubblewrap } from '../../machine/sandbox/bubblewrap.ts';
+import { maskFile } from '../../machine/secrets/mask-file.ts';
 import { peerOn, type RemoteJob, type RunnerLink, type RunnerToDaemon, type Workspace } from '../link.ts';
-import { applyChange, fetchObjects, servePacks } from '../objects.ts';
-import { writeChunk } from '../outputs.ts';
-import { keepCopy, makeCopy, scratchPath } from './copy.ts';
+import { servePacks } from '../objects.ts';
+import { chunksOf, writeChunk } from '../outputs.ts';
+import { Copy, scratchPath } from './copy.ts';
 import type { Folders } from './grants.ts';
 import { HostedNetwork } from './hosted-network.ts';
 import type { Machine } from './machine.ts';
@@ -30,12 +29,12 @@ export class HostedAgent {
   readonly #daemon: Peer<RunnerToDaemon>;
   readonly #scope: ProcessScope;
   readonly #git: Git;
+  readonly #copy: Copy;
   readonly #network: HostedNetwork;
   readonly #closed = new AbortController();
   readonly #forcing = new AbortController();
   #preparing: Promise<unknown> | undefined;
-  #copy: Checkout | undefined;
-  #prepared: { copy: Checkout; folders: Folders; relay: Relay; lease: Lease } | undefined;
+  #prepared: { folders: Folders; relay: Relay; lease: Lease } | undefined;
   #ended: Promise<void> | undefined;
 
   constructor(machine: Machine, id: string, socket: WebSocket, setWaiting: (isWaiting: boolean) => void) {
@@ -44,6 +43,7 @@ export class HostedAgent {
     this.#id = id;
     this.#scope = { mark: { variable, value: id }, groups: new Set(), since: currentTick() };
     this.#git = { env: machine.env, mark: { variable, value: 'git' }, signal: this.#closed.signal };
+    this.#copy = new Copy(machine, this.#git, id);
     this.#network = new HostedNetwork(machine, () => this.#daemon);
     this.#daemon = peerOn<RunnerToDaemon>(socket, dispatchTo<RunnerLink>(this.#serve(setWaiting)));
   }
@@ -56,8 +56,8 @@ export class HostedAgent {
     await this.#end({ isWorkerSound: false, hasRunCommands: true });
     await this.#network.close();
     this.#machine.turns.delete(this.#id);
-    if (this.#copy) await removeWorktree(this.#git, this.#copy);
     await rm(scratchPath(this.#machine, this.#id), { recursive: true, force: true });
+    await this.#copy.remove();
   }
 
   get #ready() {
@@ -66,25 +66,17 @@ export class HostedAgent {
   }
 
   #serve(setWaiting: (isWaiting: boolean) => void): Handlers<RunnerLink> {
-    const git = this.#git;
+    const copy = this.#copy;
     const processes = () => localProcesses(this.#scope, this.#ready.lease);
     return {
-      ...servePacks(git, () => this.#ready.copy),
+      ...servePacks(this.#git, this.#machine.store, () => copy),
       ...this.#network.handlers,
       prepare: (workspace) => (this.#preparing = this.#prepare(workspace)),
       run: (job) => this.#run(job),
-      snapshot: async (unignored) => {
-        const { copy } = this.#ready;
-        const taken = await snapshot(git, copy, unignored);
-        const links = await linksIn(git, copy, taken.tree);
-        return { ...taken, inner: links.filter(({ contents }) => contents?.length).map(({ path }) => path) };
-      },
-      keep: () => keepCopy(this.#machine, this.#id),
-      merge: async (change) => {
-        const { copy } = this.#ready;
-        await fetchObjects(git, copy, this.#daemon, { want: [change.tree], have: [change.base], as: 'loose' });
-        await applyChange(git, copy, change);
-      },
+      snapshot: (unignored) => copy.snapshot(unignored),
+      sendIgnored: ({ folder }) => this.#sendIgnored(folder),
+      keep: () => copy.keep(),
+      merge: (change) => copy.merge(this.#daemon, change),
       putOutput: (chunk) => writeChunk({ ...chunk, path: this.#ready.folders.paths.toRunner(chunk.path) }),
       exists: ({ path }) => existsSync(this.#ready.folders.paths.toRunner(path)),
       setPaused: (paused) => this.#ready.lease.peer.notify('setPaused', paused),
@@ -101,8 +93,8 @@ export class HostedAgent {
 
   async #prepare(workspace: Workspace): Promise<{ hasSandbox: boolean }> {
     const [machine, id, { signal }] = [this.#machine, this.#id, this.#closed];
-    const copy = await makeCopy(machine, this.#git, this.#daemon, id, workspace);
-    this.#copy = copy;
+    const copy = this.#copy;
+    await copy.make(this.#daemon, workspace);
     const session = join(scratchPath(machine, id), 'session');
     await mkdir(session, { recursive: true, mode: 0o700 });
     const bubblewrap = await findBubblewrap(machine.env.PATH ?? '', [copy.root]);
@@ -114,7 +106,7 @@ export class HostedAgent {
     const worker = await machine.host.acquire(signal);
     const relay = openRelay(machine, folders, this.#daemon, this.#scope.groups, this.#network, signal);
     const lease = new Lease(worker, id, relay.handlers);
-    this.#prepared = { copy, folders, relay, lease };
+    this.#prepared = { folders, relay, lease };
     machine.turns.set(id, { scope: this.#scope, lease });
     return { hasSandbox: bubblewrap?.failure === null };
   }
@@ -126,6 +118,23 @@ export class HostedAgent {
     // Git has no record of a folder that is empty or ignored.
     await mkdir(cwd, { recursive: true });
     await lease.peer.request('run', { ...job, cwd, env: { ...this.#machine.env, PWD: cwd }, mark: this.#scope.mark });
+  }
+
+  async #sendIgnored(folder: string): Promise<void> {
+    const { store } = this.#machine;
+    const draft = join(scratchPath(this.#machine, this.#id), 'ignored');
+    const files = this.#copy.ignored.map(([path, id]) => ({ name: toText(path), id }));
+    if (files.length === 0) return;
+    const masker = await this.#ready.relay.secrets.maskerFor(files.map(({ name }) => join(this.#copy.root, name)));
+    for (const { name, id } of files) {
+      await store.use(() => store.perform('copyOut', id, draft));
+      await maskFile(draft, masker);
+      const path = join(folder, name);
+      // An empty file has no chunks.
+      await this.#daemon.request('putOutput', { path, offset: 0, base64: '' });
+      for await (const { end, ...chunk } of chunksOf(draft))
+        await this.#daemon.request('putOutput', { ...chunk, path });
+    }
   }
 
   #end(ending: EndOfWork): Promise<void> {

@@ -1,4 +1,5 @@
 import type { Resources } from '../../../shared/protocol/api.ts';
+import type { Store } from '../../machine/checkpoints/store.ts';
 import type { ProcessHost } from '../../machine/hosts/process-host.ts';
 import type { Measured } from '../../machine/resources.ts';
 import type { Secrets } from '../../machine/secrets/secrets.ts';
@@ -15,6 +16,8 @@ export interface Machine {
   /** Each agent gets its own, since it learns what that agent's files hold. */
   newSecrets(): Secrets;
   markVariable: string;
+  /** In `folder`. Files travel between it and the daemon's. */
+  store: Store;
   host: ProcessHost;
   /** By ticket id. */
   turns: Map<string, Measured>;

@@ -8,6 +8,7 @@ import { trustedEnv, trustedProgram } from '../../../shared/node/trusted-program
 import { clusterTokenOf } from '../../config/cluster.ts';
 import { withoutSecrets } from '../../config/models.ts';
 import { isRedisAddress } from '../../config/values.ts';
+import { Store } from '../../machine/checkpoints/store.ts';
 import { ProcessHost } from '../../machine/hosts/process-host.ts';
 import { startJanitor } from '../../machine/janitor.ts';
 import { lockHome, sweepAfter } from '../../machine/lock.ts';
@@ -65,6 +66,7 @@ export default async function runner(flags: Flags): Promise<void> {
     env: newSecrets().commandEnv,
     newSecrets,
     markVariable,
+    store: new Store(realpathSync(folder)),
     host,
     turns,
     measure: createLocalMeter(turns),

@@ -13,6 +13,7 @@ const OUTPUT_SENT_EVERY_MS = 500;
 
 export interface Relay {
   handlers: Handlers<DaemonLink>;
+  secrets: RunnerSecrets;
   /** Resolves once all that the worker has said and printed has been passed on. */
   flush(): Promise<void>;
 }
@@ -99,5 +100,5 @@ export function openRelay(
       daemon.notify('group', group);
     },
   };
-  return { handlers, flush };
+  return { handlers, secrets, flush };
 }

@@ -53,6 +53,12 @@ export class RunnerSecrets {
     return { ...result, content: masker.mask(result.content) };
   }
 
+  /** For copies of these files. */
+  async maskerFor(files: string[]): Promise<Masker> {
+    await this.look(files);
+    return new Masker(this.#masking());
+  }
+
   #masking(): Masking {
     return { salt: this.#fromDaemon.salt, known: [...this.#fromDaemon.known, ...this.#secrets.masking.known] };
   }

@@ -52,7 +52,7 @@ function adviceOn({ index }: Registry, { record }: Agent, members: MemberRecord[
     `A row that was cut is whole in ${whole}.`,
     record.reason !== 'members' && record.error && `The swarm was stopped: ${unframed(record.error)}`,
     members.some((member) => member.id !== null && isKept(member.worktree)) &&
-      `Where a row names a worktree, that member's changes are there, not in your folder. To bring in all of them, ${howToMerge(record.id, reader)}; for one member's, with its agent_id.`,
+      `Where a row names a worktree, that member's changes are there, not in your folder. To bring in those of all that completed, ${howToMerge(record.id, reader)}; for one member's, with its agent_id.`,
     isStoppedByUser &&
       'What the user killed was killed on purpose. Do not restart it or redo its task unless they ask.',
     members.some(({ id, status }) => id && status === 'failed') &&

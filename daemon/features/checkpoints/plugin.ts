@@ -8,13 +8,13 @@ import { type FileChange, isChange, isCommand } from '../../../shared/tools/defi
 import { describeStorageError } from '../../journal/full-disk.ts';
 import { editsBetween, foldersAbove, toBytes } from '../../machine/checkpoints/edits.ts';
 import type { ScanOptions } from '../../machine/checkpoints/scan.ts';
+import { scanOptions } from '../../machine/checkpoints/scan-options.ts';
 import { noteUnfinished } from '../../machine/checkpoints/unfinished.ts';
 import type { CallGuard, CheckedCall, HowItRuns, TurnPlugin } from '../../runtime/plugin.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import { gitOfDaemon, workspaceOf } from '../../runtime/workspace.ts';
 import type { Activity } from './blame.ts';
 import { momentsOf, recordChanges } from './record.ts';
-import { scanOptions } from './scan-options.ts';
 import { timelineOf } from './timeline.ts';
 import { askToGoUncovered, isUncovered } from './too-large.ts';
 

@@ -1,29 +1,29 @@
 import { join } from 'node:path';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import { isRunning } from '../../../shared/domain/record.ts';
-import type { Checkout, MergeResult, Worktree } from '../../../shared/domain/workspace.ts';
+import type { Checkout, MergeResult } from '../../../shared/domain/workspace.ts';
 import { combine, type Layer } from '../../machine/checkpoints/combine.ts';
 import { type Edit, filesOf, toText } from '../../machine/checkpoints/edits.ts';
+import { snapshotOf } from '../../machine/checkpoints/take-snapshot.ts';
 import type { Rewrite } from '../../machine/checkpoints/unfinished.ts';
+import { findCheckout } from '../../machine/git/checkout.ts';
 import type { Git } from '../../machine/git/run.ts';
-import { findCheckout } from '../../machine/git/snapshot.ts';
 import { withLocks } from '../../machine/path-locks.ts';
 import type { Secrets } from '../../machine/secrets/secrets.ts';
 import type { Services } from '../../runtime/turn.ts';
-import { changeSetOf, listChangedFiles, momentsOf, nextOrder } from '../checkpoints/record.ts';
+import { nextOrder } from '../checkpoints/record.ts';
 import { rewrite, storeParts, withFolders } from '../checkpoints/rewrite.ts';
-import { addWriter } from '../conflicts/writers.ts';
-import { snapshotOf, type Work, workIn } from './work.ts';
+import { creditFiles, mergeEvents, type Share } from './merge-record.ts';
+import { workIn } from './work.ts';
 import {
   contributorsOf,
   discardWorktree,
   hasWorktree,
   saveIgnored,
-  stateEvents,
   users,
+  type WorktreeOwner,
   worktreePath,
 } from './worktrees.ts';
-import type { WorktreeOwner } from './worktrees.ts';
 
 export interface MergeOptions {
   markers: boolean;
@@ -45,39 +45,14 @@ export async function mergeWorktrees(
   options: MergeOptions,
 ): Promise<MergeResult> {
   const { registry, home } = services;
-  const contributors = await contributorsOf(registry, id);
-  const busy = contributors.find((record) => isRunning(record) && (record.worktree || record.kind === 'swarm'));
-  if (busy) throw stillRunning(busy.id);
-  if (!contributors.some(({ worktree }) => worktree)) {
-    throw new AgentdError(
-      'usage',
-      `${id} has no worktree of its own, so its changes are already in the folder that it worked in.`,
-    );
-  }
-  const ids = contributors.filter(hasWorktree).map((record) => record.id);
-
+  const ids = await worktreesUnder(services, id);
   return registry.use(id, ({ lineage }) => {
     const above = lineage.slice(1);
     const folders = [...ids, ...above.map((agent) => agent.id)].map((each) => worktreePath(home, each));
     return withLocks(folders, async () => {
-      const owners: WorktreeOwner[] = [];
-      const skipped: MergeResult['skipped'] = [];
-      for (const each of ids) {
-        const [user] = users.get(each) ?? [];
-        if (user) throw stillRunning(user.agent.id);
-        // Another merge may have come first.
-        const record = await registry.record(each);
-        if (!hasWorktree(record)) continue;
-        if (each === id || record.status === 'completed') owners.push(record);
-        else skipped.push({ id: each, status: record.status });
-      }
-      const [origin, another] = new Set(owners.map(({ worktree }) => worktree.origin));
+      const { owners, skipped } = await chooseOwners(services, id, ids);
+      const origin = originOf(owners);
       if (!origin) return { ...NOTHING, skipped };
-      if (another)
-        throw new AgentdError(
-          'usage',
-          `These are worktrees of both ${origin} and ${another}. Merge each agent by its own id.`,
-        );
       // Into its parent's worktree, while there is one.
       const into =
         above.find(({ record }) => hasWorktree(record))?.record.worktree ?? (await findCheckout(git, origin));
@@ -89,6 +64,45 @@ export async function mergeWorktrees(
   });
 }
 
+/** The ids of those that still have one. */
+async function worktreesUnder({ registry }: Services, id: string): Promise<string[]> {
+  const contributors = await contributorsOf(registry, id);
+  const busy = contributors.find((record) => isRunning(record) && (record.worktree || record.kind === 'swarm'));
+  if (busy) throw stillRunning(busy.id);
+  if (!contributors.some(({ worktree }) => worktree)) {
+    throw new AgentdError(
+      'usage',
+      `${id} has no worktree of its own, so its changes are already in the folder that it worked in.`,
+    );
+  }
+  return contributors.filter(hasWorktree).map((record) => record.id);
+}
+
+/** Work that is not complete is merged only by its own id. */
+async function chooseOwners({ registry }: Services, id: string, ids: string[]) {
+  const owners: WorktreeOwner[] = [];
+  const skipped: MergeResult['skipped'] = [];
+  for (const each of ids) {
+    const [user] = users.get(each) ?? [];
+    if (user) throw stillRunning(user.agent.id);
+    // Another merge may have come first.
+    const record = await registry.record(each);
+    if (!hasWorktree(record)) continue;
+    if (each === id || record.status === 'completed') owners.push(record);
+    else skipped.push({ id: each, status: record.status });
+  }
+  return { owners, skipped };
+}
+
+function originOf(owners: WorktreeOwner[]): string | undefined {
+  const [origin, another] = new Set(owners.map(({ worktree }) => worktree.origin));
+  if (!another) return origin;
+  throw new AgentdError(
+    'usage',
+    `These are worktrees of both ${origin} and ${another}. Merge each agent by its own id.`,
+  );
+}
+
 async function mergeOwners(
   services: Services,
   git: Git,
@@ -97,64 +111,53 @@ async function mergeOwners(
   into: Checkout,
   { markers, secrets, check }: MergeOptions,
 ): Promise<Merged> {
-  const works: (Work & { owner: WorktreeOwner })[] = [];
-  for (const owner of owners) works.push({ ...(await workIn(services, git, owner)), owner });
-  const layers = works.map((work) => layerOf(services, git, into, work));
-  const combined = await combine(services.store, git, into.root, layers, { markers });
-  const conflicts = owners
-    .map((owner, place) => ({ id: owner.id, files: combined.layers[place]?.conflicts.map(toText) ?? [] }))
-    .filter(({ files }) => files.length > 0);
-  const files = filesOf(combined.edits);
-  await check?.(files.map((file) => join(into.root, file)));
+  const { root } = into;
+  const pathsOf = (edits: Edit[]) => filesOf(edits).map((file) => join(root, file));
+  const { edits, shares, conflicts } = await planMerge(services, git, owners, into, markers);
+  await check?.(pathsOf(edits));
   if (conflicts.length > 0 && !markers) return { ...NOTHING, conflicts };
 
-  const events: Rewrite['events'] = [];
+  const leaving = shares.filter(({ work }) => work.inner.length === 0);
   const saved: string[] = [];
-  for (const [place, { owner, ...work }] of works.entries()) {
-    events.push(...(await eventsOf(services, owner, work, into.root, combined.layers[place]?.edits ?? [])));
-    const folder = work.inner.length === 0 && (await saveIgnored(services, owner, work.ignored, secrets));
+  for (const { owner, work } of leaving) {
+    const folder = await saveIgnored(services, owner, work.ignored, secrets);
     if (folder) saved.push(folder);
   }
-  const part = { root: into.root, edits: combined.edits, moves: [] };
+  const events: Rewrite['events'] = [];
+  for (const share of shares)
+    for (const event of await mergeEvents(services, share, root)) events.push([share.owner.id, event]);
+  const part = { root, edits, moves: [] };
   const parts = await storeParts(services, id, [part]);
   await rewrite(services, git, { kind: 'merge', id, order: nextOrder(), parts, events }, [part]);
 
-  for (const [place, { owner, inner }] of works.entries()) {
-    const paths = filesOf(combined.layers[place]?.edits ?? []).map((file) => join(into.root, file));
-    for (const path of paths)
-      await withLocks([path], () => addWriter(services.home, path, { id: owner.id, at: Date.now() }));
-    await services.registry.use(owner.id, ({ lineage }) => {
-      const last = lineage.findIndex(({ record }) => record.worktree?.root === into.root);
-      for (const node of lineage.slice(1, last < 0 ? undefined : last + 1)) listChangedFiles(node, paths);
-    });
-    if (inner.length === 0) await discardWorktree(services, git, owner);
-  }
-  const kept = works.flatMap(({ owner, inner }) => inner.map((path) => join(owner.worktree.root, path)));
-  return { merged: owners.map((owner) => owner.id), files, conflicts, kept, saved };
+  for (const share of shares) await creditFiles(services, share.owner.id, root, pathsOf(share.edits));
+  for (const { owner } of leaving) await discardWorktree(services, git, owner);
+  const kept = shares.flatMap(({ owner, work }) => work.inner.map((path) => join(owner.worktree.root, path)));
+  return { merged: owners.map((owner) => owner.id), files: filesOf(edits), conflicts, kept, saved };
 }
 
-function layerOf(services: Services, git: Git, into: Checkout, { edits, start }: Work): Layer {
-  async function findAdded(): Promise<Edit[]> {
-    const { tree } = await snapshotOf(services, git, into);
-    return (await services.store.perform('compare', start, tree)).filter(({ before }) => !before);
-  }
-  return { edits, findAdded };
-}
+/** Works out what the merge would write, and writes nothing. */
+async function planMerge(services: Services, git: Git, owners: WorktreeOwner[], into: Checkout, markers: boolean) {
+  const { store } = services;
+  const works: Omit<Share, 'edits'>[] = [];
+  for (const owner of owners) works.push({ owner, work: await workIn(services, git, owner) });
 
-/** What an agent's journal is to say once `edits` have brought its work into `root`. */
-async function eventsOf(services: Services, owner: WorktreeOwner, work: Work, root: string, edits: Edit[]) {
-  const { id } = owner;
-  const own = await changeSetOf(services, [id], root, { edits: work.edits, moves: [] });
-  const set = { ...(await changeSetOf(services, [id], root, { edits, moves: [] })), work: own.delta };
-  // What a repository inside it holds has not been merged, so it stays, to be measured from here.
-  const state: Partial<Worktree> =
-    work.inner.length > 0 ? { state: 'unmerged', start: work.tree } : { state: 'merged' };
-  if (state.start) services.store.keep(id, 'tree', state.start);
-  return services.registry.use(id, (agent): Rewrite['events'] => {
-    const { [id]: _, ...moments } = momentsOf(agent);
-    const changed = stateEvents(agent, { ...owner.worktree, start: work.start, ...state }, work.files);
-    return [{ type: 'changes.recorded' as const, set: { ...set, moments } }, ...changed].map((event) => [id, event]);
-  });
+  let now: Promise<{ tree: string }> | undefined;
+  const layers = works.map(
+    ({ work: { edits, start } }): Layer => ({
+      edits,
+      async findAdded() {
+        const { tree } = await (now ??= snapshotOf(services, git, into));
+        return (await store.perform('compare', start, tree)).filter(({ before }) => !before);
+      },
+    }),
+  );
+  const combined = await combine(store, git, into.root, layers, { markers });
+  const shares = works.map((each, place): Share => ({ ...each, edits: combined.layers[place]?.edits ?? [] }));
+  const conflicts = owners
+    .map(({ id }, place) => ({ id, files: combined.layers[place]?.conflicts.map(toText) ?? [] }))
+    .filter(({ files }) => files.length > 0);
+  return { edits: combined.edits, shares, conflicts };
 }
 
 const stillRunning = (id: string) =>

@@ -7,16 +7,17 @@ import { failed } from '../../../shared/domain/record.ts';
 import { type Checkout, isKept, type Worktree } from '../../../shared/domain/workspace.ts';
 import { isInside } from '../../../shared/node/paths.ts';
 import type { Agent } from '../../journal/agent.ts';
+import { snapshotOf } from '../../machine/checkpoints/take-snapshot.ts';
 import { handOver } from '../../machine/git/hand-over.ts';
 import type { Git } from '../../machine/git/run.ts';
-import { findCheckout, headOf } from '../../machine/git/snapshot.ts';
+import { findCheckout, headOf } from '../../machine/git/checkout.ts';
 import { addWorktree, createIndex, makePrivate, removeFolders } from '../../machine/git/worktree.ts';
 import { withLocks } from '../../machine/path-locks.ts';
 import type { TurnPlugin } from '../../runtime/plugin.ts';
 import type { Services, Turn } from '../../runtime/turn.ts';
 import { gitOfDaemon, gitOfTurn } from '../../runtime/workspace.ts';
 import { withFolders } from '../checkpoints/rewrite.ts';
-import { isUntouched, snapshotOf, workIn } from './work.ts';
+import { isUntouched, workIn } from './work.ts';
 import { discardWorktree, hasWorktree, saveIgnored, stateEvents, users, worktreePath } from './worktrees.ts';
 
 const LOOK_MS = 60_000;
@@ -108,8 +109,11 @@ async function sourceFor(turn: Turn, owner: Agent, outer: Worktree | undefined):
     // A fork remembers the original's changes, so it starts with them, and they count as its own.
     const original = await registry.use(forkOf, (agent) => agent.worktreeOwners[0]?.record).catch(() => undefined);
     if (original && hasWorktree(original)) {
-      const { start, head, tree } = await workIn(turn.services, gitOfTurn(turn), original);
-      return { from: original.worktree, origin: original.worktree.origin, start, head, tree };
+      const { start, head, tree } = await withLocks([original.worktree.root], () =>
+        workIn(turn.services, gitOfTurn(turn), original),
+      );
+      const { origin } = original.worktree;
+      return { from: original.worktree, origin, start, head: head || original.worktree.head, tree };
     }
   }
   const swarm = owner.parent?.record.kind === 'swarm' ? turns.get(owner.parent.id) : undefined;

@@ -1,28 +1,16 @@
-// What a checkout holds, byte for byte, and what an agent has changed in its worktree.
+// What an agent has changed in its worktree.
 import { existsSync } from 'node:fs';
 import { mkdir, rm } from 'node:fs/promises';
 import { join, relative } from 'node:path';
-import { unlessAborted } from '../../../shared/domain/async.ts';
 import { AgentdError } from '../../../shared/domain/errors.ts';
-import type { Checkout } from '../../../shared/domain/workspace.ts';
 import { isInside } from '../../../shared/node/paths.ts';
-import {
-  type Edit,
-  fileEdits,
-  filesOf,
-  foldersAbove,
-  isFolder,
-  toBytes,
-  toText,
-} from '../../machine/checkpoints/edits.ts';
-import { UNLIMITED } from '../../machine/checkpoints/limits.ts';
-import type { Checkpoint } from '../../machine/checkpoints/operations.ts';
+import { type Edit, fileEdits, filesOf, foldersAbove, isFolder } from '../../machine/checkpoints/edits.ts';
 import type { Snapshot } from '../../machine/checkpoints/snapshot.ts';
+import { snapshotOf } from '../../machine/checkpoints/take-snapshot.ts';
+import { readHead } from '../../machine/git/checkout.ts';
 import { hasOwnRefs, lenderOf } from '../../machine/git/private-folder.ts';
-import { entriesOf, type Git, run } from '../../machine/git/run.ts';
-import { headOf } from '../../machine/git/snapshot.ts';
+import { type Git, run } from '../../machine/git/run.ts';
 import type { Services } from '../../runtime/turn.ts';
-import { scanOptions } from '../checkpoints/scan-options.ts';
 import type { WorktreeOwner } from './worktrees.ts';
 
 export interface Work extends Snapshot {
@@ -32,23 +20,6 @@ export interface Work extends Snapshot {
   edits: Edit[];
   files: string[];
   hasOwnRefs: boolean;
-}
-
-/** The files that git would see, with those in `also` and in the stored tree `since`. Only within `store.use`. */
-export async function snapshotOf(
-  services: Services,
-  git: Git,
-  checkout: Checkout,
-  { also = [], since = null }: { also?: string[]; since?: string | null } = {},
-): Promise<Snapshot> {
-  const { perform } = services.store;
-  const taking = perform('checkpoint', checkout.root, scanOptions(services, git.env, UNLIMITED));
-  const [checkpoint, listing] = await Promise.all([
-    git.signal ? unlessAborted(taking, git.signal) : taking,
-    run(git, checkout, ['ls-files', '-z', '--cached', '--others', '--exclude-standard'], { encoding: 'latin1' }),
-  ]);
-  const listed = [...entriesOf(listing).map((path) => path.replace(/\/$/, '')), ...also.map(toBytes)];
-  return perform('snapshot', checkout.root, (checkpoint as Checkpoint).tree, listed, since);
 }
 
 /** Its work as it is now, committed or not. Only within `store.use`. */
@@ -64,12 +35,11 @@ export async function workIn(services: Services, git: Git, owner: WorktreeOwner)
   const start = worktree.start ?? (await storeBase(services, git, owner));
   const also = changedFiles.filter((path) => isInside(root, path)).map((path) => relative(root, path));
   const [head, snapshot] = await Promise.all([
-    headOf(git, worktree),
+    readHead(git, worktree),
     snapshotOf(services, git, worktree, { also, since: start }),
   ]);
   const edits = withoutEmptyFolders(await services.store.perform('compare', start, snapshot.tree));
-  const inner = snapshot.inner.map(toText);
-  return { ...snapshot, inner, start, head, edits, files: filesOf(edits), hasOwnRefs: await hasOwnRefs(worktree) };
+  return { ...snapshot, start, head, edits, files: filesOf(edits), hasOwnRefs: await hasOwnRefs(worktree) };
 }
 
 /** A folder that comes or goes by itself is an inner repository's place, or one that git would not see. */
@@ -82,7 +52,8 @@ function withoutEmptyFolders(edits: Edit[]): Edit[] {
 /** For a worktree of 0.1.0, which git checked out: the same is done again, so that the same bytes are compared. */
 async function storeBase(services: Services, git: Git, { id, worktree }: WorktreeOwner): Promise<string> {
   const scratch = `${worktree.root}.base`;
-  const checkout = { ...worktree, root: join(scratch, 'files'), index: join(scratch, 'index') };
+  const { commonDir } = lenderOf(worktree);
+  const checkout = { ...worktree, commonDir, root: join(scratch, 'files'), index: join(scratch, 'index') };
   await rm(scratch, { recursive: true, force: true });
   await mkdir(checkout.root, { recursive: true });
   try {

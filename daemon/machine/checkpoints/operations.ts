@@ -9,6 +9,7 @@ import { Objects } from './objects.ts';
 import { newNode, scan, type Scanned, type ScanOptions } from './scan.ts';
 import { takeSnapshot } from './snapshot.ts';
 import { sweep } from './sweep.ts';
+import { findMissing, objectsBetween } from './travel.ts';
 import { compareTrees, putGitTree } from './trees.ts';
 import { findMovedOn, writeEdits, writeTree } from './write.ts';
 
@@ -73,6 +74,9 @@ export function operationsOn(home: string) {
       const fd = openSync(path, 'w', 0o600);
       await objects.copyTo(id, fd).finally(() => closeSync(fd));
     },
+
+    objectsBetween: (base: string | null, tree: string) => objectsBetween(objects, base, tree),
+    findMissing: (ids: string[]) => findMissing(objects, ids),
 
     forgetFolder: (root: string) => indexes.drop(indexNameOf(root)),
     saveIndexes: () => indexes.saveAll(),

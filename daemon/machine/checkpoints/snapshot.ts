@@ -1,13 +1,13 @@
 // The part of a checkpoint that git would see, which is what a worktree starts with and what a merge brings back.
 import { posix } from 'node:path';
 import { look, namesIn } from './disk.ts';
-import { type Entry, foldersAbove, gitFolderOf, hasContent, isFolder } from './edits.ts';
+import { type Entry, foldersAbove, gitFolderOf, hasContent, isFolder, toText } from './edits.ts';
 import type { Objects } from './objects.ts';
 import { compareTrees, putPaths } from './trees.ts';
 
 export interface Snapshot {
   tree: string;
-  /** Submodules and other inner repositories that have files. In `tree` each is an empty folder. */
+  /** Submodules and other inner repositories that have files. As text. `tree` has none of their own files. */
   inner: string[];
   /** The checkpoint's other files: those that git ignores. */
   ignored: [path: string, id: string][];
@@ -34,15 +34,19 @@ export async function takeSnapshot(
   const chosen = new Map<string, Entry>();
   for (const path of wanted.sort()) {
     const [entry, folder] = [all.get(path), posix.dirname(path)];
-    if (entry && (folder === '.' || isFolder(chosen.get(folder)))) chosen.set(path, entry);
+    if (entry && !gitFolderOf(path) && (folder === '.' || isFolder(chosen.get(folder)))) chosen.set(path, entry);
   }
   const parents = new Set([...chosen.keys()].map((path) => posix.dirname(path)));
-  const inner = listed.filter(
-    (path) => isFolder(chosen.get(path)) && !parents.has(path) && namesIn(`${root}/${path}`)?.length,
-  );
-  const isInner = (path: string) => gitFolderOf(path) || foldersAbove(path).some((folder) => inner.includes(folder));
+  const isUnseen = (path: string) => !parents.has(path) && namesIn(`${root}/${path}`)?.length;
+  // Git goes on listing the files of a tracked folder in which a repository has been made.
+  const repositories = [...all.keys()].filter((path) => gitFolderOf(path) === path).map((path) => posix.dirname(path));
+  const inner = new Set([
+    ...listed.filter((path) => isFolder(chosen.get(path)) && isUnseen(path)),
+    ...repositories.filter((path) => chosen.has(path)),
+  ]);
+  const isInner = (path: string) => gitFolderOf(path) || foldersAbove(path).some((folder) => inner.has(folder));
   const ignored = [...all].flatMap(([path, entry]): Snapshot['ignored'] =>
     hasContent(entry) && entry.kind === 'file' && !chosen.has(path) && !isInner(path) ? [[path, entry.id]] : [],
   );
-  return { tree: putPaths(objects, chosen), inner: [...new Set(inner)], ignored };
+  return { tree: putPaths(objects, chosen), inner: [...inner].map(toText), ignored };
 }

@@ -7,7 +7,7 @@ import { resolved } from '../../../shared/node/paths.ts';
 import { look } from '../../config/git-files.ts';
 import { BRANCHES, ELSEWHERE, type RefMove, type Refs, readRefs, readStash, STASH } from './refs.ts';
 import { entriesOf, type Git, run, terminatedBy, uninterruptible } from './run.ts';
-import { findCheckout } from './snapshot.ts';
+import { findCheckout } from './checkout.ts';
 
 interface Plan {
   moves: RefMove[];

@@ -50,7 +50,7 @@ export async function createPrivateFolder(git: Git, from: Checkout, made: Privat
 }
 
 /** `Promise.all`, but none is still writing when a caller clears up after a failure. */
-export async function allEnded(steps: Promise<unknown>[]): Promise<void> {
+async function allEnded(steps: Promise<unknown>[]): Promise<void> {
   await Promise.allSettled(steps);
   await Promise.all(steps);
 }

@@ -8,11 +8,11 @@ const PLAIN_MERGE = 'git merge-file -L ours -L base -L theirs %A %O %B';
 export const LIST_PROGRAMS = ['config', '-z', '--show-scope', '--get-regexp', PROGRAM_KEYS];
 
 /** From the output of LIST_PROGRAMS, the variables that override each program which the repository names. */
-export function withoutRepositoryPrograms(listing: string): NodeJS.ProcessEnv {
+export function withoutRepositoryPrograms(listing: string, withoutFilters = false): NodeJS.ProcessEnv {
   const users = new Map<string, string>();
   const overridden = new Set<string>();
   for (const [, scope = '', key = '', value = 'true'] of listing.matchAll(/([^\0]+)\0([^\0\n]+)(?:\n([^\0]*))?\0/g)) {
-    if (USERS_SCOPES.includes(scope)) users.set(key, value);
+    if (USERS_SCOPES.includes(scope) && !(withoutFilters && key.startsWith('filter.'))) users.set(key, value);
     else overridden.add(key);
   }
   const env: NodeJS.ProcessEnv = { GIT_CONFIG_COUNT: `${overridden.size}` };

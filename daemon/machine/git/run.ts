@@ -73,20 +73,22 @@ interface Options {
   to?: Writable;
   /** `latin1` keeps every byte of a path. */
   encoding?: 'latin1';
+  /** Not even the user's own, which may be slow, fail, or store what they read. */
+  withoutFilters?: boolean;
 }
 
 /** Resolves to what it printed, less the last newline. */
 export async function run(git: Git, location: Location, args: string[], options: Options = {}): Promise<string> {
   if (RUN_NO_PROGRAMS.includes(args[0] ?? '')) return start(git, location, args, {}, options);
   const listing = await start(git, location, LIST_PROGRAMS, {}, { alsoFine: 1 });
-  return start(git, location, args, withoutRepositoryPrograms(listing), options);
+  return start(git, location, args, withoutRepositoryPrograms(listing, options.withoutFilters), options);
 }
 
 async function start(git: Git, location: Location, args: string[], extraEnv: NodeJS.ProcessEnv, options: Options) {
   const { input = [], alsoFine, to } = options;
   git.signal?.throwIfAborted();
   const cwd = typeof location === 'string' ? location : location.root;
-  const child = spawn(trustedProgram('git', git.env), [...SETTINGS, ...largeFilesOf(location), ...args], {
+  const child = spawn(trustedProgram('git', git.env), [...SETTINGS, ...args], {
     cwd,
     env: {
       ...envOf(git, location),
@@ -114,10 +116,6 @@ async function start(git: Git, location: Location, args: string[], extraEnv: Nod
   if (code === 0 || code === alsoFine) return (out ?? '').toString(options.encoding).replace(/\n$/, '');
   throw new AgentdError('unavailable', `git ${args[0]} failed in ${cwd}: ${oneLine(err.toString(), 600)}`);
 }
-
-/** Git LFS would hard-link the user's files into a worktree's git folder, where an agent could change them. */
-const largeFilesOf = (location: Location): string[] =>
-  typeof location !== 'string' && location.lender ? ['-c', `lfs.storage=${location.lender}/lfs`] : [];
 
 /** The entries of output that was asked for with `-z`. */
 export const entriesOf = (output: string): string[] => output.split('\0').filter(Boolean);

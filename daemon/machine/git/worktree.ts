@@ -11,7 +11,7 @@ import {
   privateFolderOf,
 } from './private-folder.ts';
 import { type Git, run, terminatedBy, uninterruptible } from './run.ts';
-import { copyIndex, headOf } from './snapshot.ts';
+import { copyIndex, headOf, refreshIndex, resetIndex } from './checkout.ts';
 
 /** Makes the folder of a worktree, on no branch at `head`, with no files and no index yet. */
 export async function addWorktree(git: Git, from: Checkout, root: string, head: string): Promise<PrivateCheckout> {
@@ -23,13 +23,13 @@ export async function addWorktree(git: Git, from: Checkout, root: string, head: 
   return made;
 }
 
-/** For a worktree whose files are in place. What is left out of a sparse checkout, or marked skip-worktree, stays so. */
+/** For a worktree whose files are in place. */
 export async function createIndex(git: Git, from: Checkout, made: Checkout, head: string): Promise<void> {
   const index = join(made.gitDir, 'index');
   await copyIndex(from, index);
   // In `from`, since a split index has its other half there.
-  await run(git, { ...from, index }, ['read-tree', '--reset', head]);
-  await run(git, made, ['update-index', '-q', '--ignore-submodules', '--refresh'], { alsoFine: 1 });
+  await resetIndex(git, { ...from, index }, head);
+  await refreshIndex(git, made);
 }
 
 /** A stored home may hold a worktree that shares the user's git folder. Its old `gitDir` is the caller's to remove. */
