@@ -46,7 +46,7 @@ test("a merge changes no byte or mode that the agent did not, whatever git conve
     `${BOTH}output\n`,
     BOTH.replaceAll('\n', '\r\n'),
   ]);
-  expect([`${gunzipSync(world.read('a.gz', null))}`, world.read('a.wide', 'utf16le')]).toEqual([BOTH, BOTH]);
+  expect([gunzipSync(world.read('a.gz', null)).toString(), world.read('a.wide', 'utf16le')]).toEqual([BOTH, BOTH]);
   expect([contentsOf(world.cwd)['b.sec'], world.modeOf('creds.ini')]).toEqual([files['moved.sec'], '600']);
   expect([world.read('large.psd'), world.exists('../lfs-ran')]).toEqual([POINTER, false]);
   await world.undo(id);
@@ -119,6 +119,15 @@ test("a crash while a worktree is made leaves nothing, in the home or in the use
   await world.crashDaemon();
   expect(await world.cli('rm', id)).toMatchObject({ exitCode: 0 });
   expect([worktrees(), world.model.requests, contentsOf(world.path('.git'))]).toEqual([[], [], git]);
+});
+
+test('a folder that nobody may write to keeps its mode, and goes with its worktree', async () => {
+  const world = await createTreeWorld();
+  world.sh('mkdir fixed; echo old > fixed/a; chmod 555 fixed');
+  const { id, cwd } = await world.apart('echo new > fixed/a');
+  await world.merge(id);
+  expect([world.read('fixed/a'), world.modeOf('fixed'), existsSync(cwd)]).toEqual(['new\n', '555', false]);
+  world.sh('chmod 755 fixed');
 });
 
 test('work can be merged after the commit that it started on has gone', async () => {

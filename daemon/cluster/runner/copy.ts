@@ -7,7 +7,7 @@ import type { Peer } from '../../../shared/protocol/peer.ts';
 import { snapshotOf, type Unignored } from '../../machine/checkpoints/take-snapshot.ts';
 import { markSkipped, readHead, refreshIndex, resetIndex } from '../../machine/git/checkout.ts';
 import type { Git } from '../../machine/git/run.ts';
-import { addWorktree, removeFolders } from '../../machine/git/worktree.ts';
+import { addWorktree, removeFolders, removeTree } from '../../machine/git/worktree.ts';
 import type { Change, RunnerToDaemon, State, Workspace } from '../link.ts';
 import type { Source } from '../objects.ts';
 import { takeChange } from '../take-change.ts';
@@ -101,5 +101,5 @@ export class Copy implements Source {
 /** Deletes what an earlier runner left behind. The daemon has all the work that was reported. */
 export async function clearCopies(machine: Machine): Promise<void> {
   for (const path of [copyPath(machine, ''), scratchPath(machine, ''), checkpointsPath(machine.folder)])
-    await rm(path, { recursive: true, force: true });
+    await removeTree(path);
 }

@@ -1,5 +1,6 @@
-import { rm } from 'node:fs/promises';
+import { chmod, lstat, readdir, rm } from 'node:fs/promises';
 import { basename, join } from 'node:path';
+import { errnoOf } from '../../../shared/domain/errors.ts';
 import type { Checkout, Worktree } from '../../../shared/domain/workspace.ts';
 import { withLocks } from '../path-locks.ts';
 import {
@@ -44,7 +45,25 @@ export async function makePrivate(git: Git, linked: Worktree): Promise<Worktree>
 }
 
 export async function removeFolders(root: string): Promise<void> {
-  for (const folder of [root, privateFolderOf(root)]) await rm(folder, { recursive: true, force: true });
+  for (const folder of [root, privateFolderOf(root)]) await removeTree(folder);
+}
+
+/** A copy has the modes of its original, and nothing can be deleted from a read-only folder. */
+export async function removeTree(folder: string): Promise<void> {
+  const remove = () => rm(folder, { recursive: true, force: true });
+  await remove().catch(async (error: unknown) => {
+    if (errnoOf(error) !== 'EACCES') throw error;
+    await openUp(Buffer.from(folder));
+    await remove();
+  });
+}
+
+/** The removal that failed may still be deleting other parts. */
+async function openUp(folder: Buffer): Promise<void> {
+  if (!(await lstat(folder).catch(() => undefined))?.isDirectory()) return;
+  await chmod(folder, 0o700).catch(() => {});
+  for (const name of await readdir(folder, 'buffer').catch(() => []))
+    await openUp(Buffer.concat([folder, Buffer.from('/'), name]));
 }
 
 /** Works on one that is damaged or half removed too, and after its repository has gone. */
