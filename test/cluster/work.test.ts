@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { call, calls, report } from '../support/model-server.ts';
@@ -59,6 +59,8 @@ test('the workspace travels there and back, and the model sees one set of paths'
     await world.finish(`<<${folder}>>`, { cwd: folder, maxSteps: 2 });
     expect(world.resultsOf(folder)[0]).toContain(log);
   }
+  // The runner's store keeps only the files of each repository's last agent.
+  await expect.poll(() => readdirSync(`${world.runners[0].root}/home/runners/one/checkpoints/kept`)).toHaveLength(2);
   const { exitCode, stderr } = await world.cli('run', '--isolation', 'remote', '--cwd', world.env.HOME, 'go');
   expect([exitCode, stderr]).toEqual([2, expect.stringContaining('needs a git repository')]);
 });

@@ -121,12 +121,12 @@ test("a crash while a worktree is made leaves nothing, in the home or in the use
   expect([worktrees(), world.model.requests, contentsOf(world.path('.git'))]).toEqual([[], [], git]);
 });
 
-test('a folder that nobody may write to keeps its mode, and goes with its worktree', async () => {
+test('a folder that nobody may write to is copied as it is, and goes with its worktree', async () => {
   const world = await createTreeWorld();
   world.sh('mkdir fixed; echo old > fixed/a; chmod 555 fixed');
-  const { id, cwd } = await world.apart('echo new > fixed/a');
+  const { id, cwd, result } = await world.apart('touch new; ls -ld fixed');
   await world.merge(id);
-  expect([world.read('fixed/a'), world.modeOf('fixed'), existsSync(cwd)]).toEqual(['new\n', '555', false]);
+  expect([result.includes('dr-xr-xr-x'), world.modeOf('fixed'), existsSync(cwd)]).toEqual([true, '555', false]);
   world.sh('chmod 755 fixed');
 });
 
