@@ -18,6 +18,8 @@ import { storedPatchOf, type WritePatch } from './stored-patch.ts';
 import { workIn } from './work.ts';
 import { contributorsOf, hasWorktree, worktreePath } from './worktrees.ts';
 
+type Subject = Selection & { id: string };
+
 /** One patch for what was changed in place or has been merged, and one for each worktree that has not been. */
 export async function diffOf(services: Services, git: Git, id: string, selection: Selection): Promise<Diff> {
   await caughtUp();
@@ -44,7 +46,7 @@ export async function diffOf(services: Services, git: Git, id: string, selection
       const edits = await editsOf(services, git, sets);
       const files = filesOf(edits).map((file) => join(root, file));
       diff.notes.push(...notesOnOmitted(edits, (path) => join(root, toText(path))));
-      if (owner) diff.patches.push(...(await patchOfEdits(services, git, owner, edits)));
+      if (owner) diff.patches.push(...(await patchOfEdits(services, git, { id: owner, ...selection }, edits)));
       else if (files.length > 0)
         diff.notes.push(`Also changed, outside the folder of this patch: ${listPaths(files)}.`);
     });
@@ -76,23 +78,25 @@ function addOwnPatch(services: Services, git: Git, id: string, { patches, notes 
     if (hasWorktree(record))
       return services.store.use(async () => {
         const { edits, inner } = await workIn(services, git, record);
-        patches.push(...(await patchOfEdits(services, git, id, edits)));
+        patches.push(...(await patchOfEdits(services, git, { id }, edits)));
         const paths = inner.map((path) => join(record.worktree.root, path));
         if (paths.length > 0) notes.push(`Not shown, since they are repositories of their own: ${listPaths(paths)}.`);
       });
     const write = await storedPatchOf(services.registry, record);
-    if (write) patches.push(await savePatch(services, git, id, write));
+    if (write) patches.push(await savePatch(services, git, { id }, write));
   });
 }
 
-async function patchOfEdits(services: Services, git: Git, id: string, edits: Edit[]): Promise<Patch[]> {
+async function patchOfEdits(services: Services, git: Git, subject: Subject, edits: Edit[]): Promise<Patch[]> {
   if (fileEdits(edits).length === 0) return [];
-  return [await savePatch(services, git, id, (file) => writePatch(services.store, git, edits, file))];
+  return [await savePatch(services, git, subject, (file) => writePatch(services.store, git, edits, file))];
 }
 
-/** A client may be reading the last one. */
-async function savePatch({ registry }: Services, git: Git, id: string, write: WritePatch): Promise<Patch> {
-  const path = patchPath(registry.index.dirOf(id));
+/** A client may be reading the last one, or be about to read that of another turn or step. */
+async function savePatch({ registry }: Services, git: Git, subject: Subject, write: WritePatch): Promise<Patch> {
+  const { id, turn, step } = subject;
+  const part = turn === undefined ? (step === undefined ? '' : `-step-${step}`) : `-turn-${turn}`;
+  const path = patchPath(registry.index.dirOf(id)).replace(/(?=\.patch$)/, part);
   const draft = `${path}.${randomUUID()}`;
   try {
     await write(draft);
