@@ -124,3 +124,18 @@ test("a program's tools: inherited, judged, cancelled and outlived", async () =>
   await other.wait((await other.resume(left.id, 'More.')).id);
   expect(world.model.from('stall').at(-1).tools).not.toHaveProperty('program__stall');
 });
+
+test("a program sees an agent's changes, takes them back and brings them back", async () => {
+  const world = await createWorld(({ step }) => (step ? 'Done.' : call('Bash', { command: 'echo new > notes.txt' })));
+  const agentd = await open(world);
+  const { id } = await finish(agentd, 'go', { mode: 'yolo' });
+  const { patch, files } = await agentd.diff(id, { turn: 1 });
+  expect([`${patch}`, files]).toEqual([
+    expect.stringContaining('\n+new\n'),
+    [{ path: 'notes.txt', added: 1, removed: 3 }],
+  ]);
+  expect(await agentd.undo(id)).toMatchObject({ isApplied: true, files: [world.path('notes.txt')] });
+  expect(world.git('status', '--short')).toBe('');
+  await agentd.redo(id);
+  expect(world.read('notes.txt')).toBe('new\n');
+});

@@ -26,7 +26,7 @@ export function Changes({ record, subtree }: PanelProps) {
           {count === undefined
             ? !error && 'Reading…'
             : count
-              ? `Changes by ${counted(count, 'agent')}`
+              ? `Changes to ${counted(value?.patches.flatMap(({ files }) => files).length ?? 0, 'file')}`
               : 'No changes are on record.'}
         </span>
         {subtree.some((row) => isKept(row.record.worktree)) && (
@@ -37,6 +37,11 @@ export function Changes({ record, subtree }: PanelProps) {
         <button onClick={() => setRound(round + 1)}>Refresh</button>
       </div>
       <Problem text={error} />
+      {value?.notes.map((note) => (
+        <p key={note} class="dim">
+          {note}
+        </p>
+      ))}
       {value?.patches.map(({ id }, index) => (
         <Patch key={id} id={id} listing={value} startsOpen={index < OPEN_AT_FIRST} />
       ))}
