@@ -57,6 +57,8 @@ export interface TurnPlugin {
   guardCall?(call: CheckedCall, how: HowItRuns): Promise<CallGuard | undefined>;
   /** Hooks that may change files are about to run. It must not reject. */
   guardHooks?(): Promise<Pick<CallGuard, 'release'> | undefined>;
+  /** A pause has just stopped its commands, or is about to let them go on. It may be told either twice, and must not reject. */
+  setFrozen?(isFrozen: boolean): Promise<void>;
   /** The result is in the journal. */
   afterCall?(call: CheckedCall, result: ToolResult): void;
   /** The agent has answered. True sends it back to work, and `beforeStep` should then say why. */

@@ -335,7 +335,12 @@ export class Turn {
   }
 
   #freezeIfPaused(): Promise<void> {
-    return this.#inOrder(() => this.#processes.setFrozen(this.#pause !== undefined));
+    return this.#inOrder(async () => {
+      const isFrozen = this.#pause !== undefined;
+      if (isFrozen) await this.#processes.setFrozen(true);
+      for (const plugin of this.plugins) await plugin.setFrozen?.(isFrozen);
+      if (!isFrozen) await this.#processes.setFrozen(false);
+    });
   }
 
   #announce(): void {

@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { call, HANG } from '../support/model-server.ts';
 import { delegate, until } from '../support/world.ts';
-import { createPlayWorld } from './support.ts';
+import { createPlayWorld, waitFor } from './support.ts';
 
 const NUMBERS = 'seq 1 20 > numbers.txt; git add numbers.txt; git commit -qm Numbers';
 
@@ -115,7 +115,7 @@ test('what a hook formats, a background command writes and a file tool changes o
   const config = '[[hooks]]\nevent = "PostToolUse"\nmatcher = "Write"\ncommand = "echo formatted >> notes.txt"';
   const plays = { root: [] };
   const world = await createPlayWorld(plays, { config });
-  const command = `until [ -e ../go ]; do sleep 0.02; done; echo late > late.txt; ${world.sleep.command}`;
+  const command = `${waitFor('go')}; echo late > late.txt; ${world.sleep.command}`;
   plays.root.push(
     call('Write', { path: '../outside/file.txt', content: 'new' }),
     call('Bash', { command, run_in_background: true }),
@@ -130,4 +130,16 @@ test('what a hook formats, a background command writes and a file tool changes o
   expect(files.toSorted()).toEqual(['../outside/file.txt', 'late.txt', 'notes.txt'].map(world.path));
   expect(notes).toEqual([expect.stringMatching(/may be yours: \S+late\.txt/)]);
   expect([world.git('status', '--short'), world.exists('../outside')]).toEqual(['', false]);
+});
+
+test('what a person changes while a command is paused is theirs', async () => {
+  const world = await createPlayWorld({ root: [`echo 1 > before.txt; ${waitFor('go')}; echo 2 > after.txt`] });
+  const { id } = await world.start('<<root>>');
+  await until(() => world.exists('before.txt'));
+  await world.request('pause', { id });
+  await until(async () => (await world.changed(id)).length > 0);
+  for (const file of ['mine.txt', '../go']) world.write(file, '');
+  await world.request('unpause', { id });
+  await world.request('wait', { id });
+  expect(await world.changed(id)).toEqual(['after.txt', 'before.txt']);
 });

@@ -33,7 +33,10 @@ class TurnCheckpoints implements TurnPlugin {
   /** The next step waits for the first, and the turn's end for both. */
   readonly #recording = new Set<Promise<unknown>>();
   readonly #lagging = new Set<Promise<unknown>>();
+  /** The calls of commands that have no result yet, each with the process groups that there were before it. */
+  readonly #commands = new Map<Activity, Set<number>>();
   #background: Activity | undefined;
+  readonly #frozen = new Set<Activity>();
   #place: { root: string; options: ScanOptions } | undefined;
 
   constructor(turn: Turn) {
@@ -63,6 +66,22 @@ class TurnCheckpoints implements TurnPlugin {
   async guardHooks(): Promise<CallGuard | undefined> {
     if (isUncovered(this.#turn, this.#where().root)) return undefined;
     return unlessAborted(this.#guardWorkspace(), this.#turn.signal).catch(() => undefined);
+  }
+
+  /** What changes during a pause is the person's doing. A runner's changes may arrive at any time. */
+  async setFrozen(isFrozen: boolean): Promise<void> {
+    const { services, processes } = this.#turn;
+    if (processes.remote || !this.#place) return;
+    const { root, options } = this.#place;
+    // A command that has no process yet is not stopped.
+    const begun = [...this.#commands].filter(([, earlier]) => [...processes.groups].some((id) => !earlier.has(id)));
+    for (const activity of [...begun.map(([command]) => command), ...(this.#background ? [this.#background] : [])]) {
+      if (isFrozen) this.#track(timelineOf(services, root).end(activity));
+      else if (this.#frozen.has(activity)) this.#track(timelineOf(services, root).start(activity, options));
+      if (isFrozen) this.#frozen.add(activity);
+    }
+    if (!isFrozen) this.#frozen.clear();
+    await this.#recorded();
   }
 
   async leave(): Promise<void> {
@@ -102,7 +121,9 @@ class TurnCheckpoints implements TurnPlugin {
     const { services } = this.#turn;
     const { root, options } = this.#where();
     const activity = { ...this.#newActivity(), command };
+    if (command) this.#commands.set(activity, new Set(this.#turn.processes.groups));
     const release = this.#onRelease(async () => {
+      this.#commands.delete(activity);
       const isLeftRunning = command && !this.#background && (await this.#hasLeftRunning());
       const successor =
         isLeftRunning && !this.#turn.signal.aborted ? { ...this.#newActivity(), isBackground: true } : undefined;
@@ -113,7 +134,10 @@ class TurnCheckpoints implements TurnPlugin {
     // The changes of its last call must not be taken for this one's.
     await this.#recorded();
     this.#turn.signal.throwIfAborted();
-    return (await timelineOf(services, root).start(activity, options)) ? { release } : undefined;
+    if (await timelineOf(services, root).start(activity, options)) return { release };
+    this.#open.delete(release);
+    this.#commands.delete(activity);
+    return undefined;
   }
 
   /** A file tool names what it changes, so nothing else is looked at, and no limit applies. */
