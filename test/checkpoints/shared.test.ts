@@ -8,7 +8,7 @@ test('when two commands write one file, both versions are kept, and both agents 
   const world = await createPlayWorld({
     root: [{ calls: [delegate('early'), delegate('late')] }],
     early: [`${waitFor('begun')}; sh ../write.sh EARLY`, () => (world.write('../ended', ''), waitFor('over'))],
-    late: [`touch ../begun; ${waitFor('ended')}; echo LATE > notes.txt`, () => void world.write('../over', '')],
+    late: [`touch ../begun; ${waitFor('ended')}; echo LATE > notes.txt`, () => world.write('../over', '')],
   });
   world.write('../write.sh', 'echo $1 > notes.txt');
   const { notes } = await world.finish('<<root>>');

@@ -130,7 +130,7 @@ test("a program sees an agent's changes, takes them back and brings them back", 
   const agentd = await open(world);
   const { id } = await finish(agentd, 'go', { mode: 'yolo' });
   const { patch, files } = await agentd.diff(id, { turn: 1 });
-  expect([`${patch}`, files]).toEqual([
+  expect([patch.toString(), files]).toEqual([
     expect.stringContaining('\n+new\n'),
     [{ path: 'notes.txt', added: 1, removed: 3 }],
   ]);
