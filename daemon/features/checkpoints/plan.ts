@@ -13,17 +13,18 @@ import {
   isCovered,
   isFolder,
   reversed,
+  toBytes,
   toText,
 } from '../../machine/checkpoints/edits.ts';
+import { ignoreCheck } from '../../machine/checkpoints/ignored.ts';
 import { squash } from '../../machine/checkpoints/squash.ts';
 import type { Store } from '../../machine/checkpoints/store.ts';
 import { planMoves } from '../../machine/git/move-refs.ts';
-import { entriesOf, type Git, run } from '../../machine/git/run.ts';
+import { type Git } from '../../machine/git/run.ts';
 import { SET_ASIDE } from '../../machine/watch/suspects.ts';
 import type { Part } from './rewrite.ts';
 
 const LIST_CHARS = 600;
-const PATHS_ASKED = 1000;
 
 export interface Plan extends Part {
   /** Absolute paths. */
@@ -46,26 +47,26 @@ export async function planReversal(
   if (!existsSync(root))
     throw new AgentdError('unavailable', `The folder ${root} is gone. Put it back or create it, then try again.`);
   const squashed = squash(deltas);
-  const all = squashed.layers.flat();
+  const all = squashed.edits;
   const absolute = (path: string) => join(root, toText(path));
   const notes = notesOnOmitted(all, absolute);
 
-  const spared = new Set([...(await gitFoldersToSpare(store, root, all)), ...setAsideIn(deltas)]);
+  const repositories = await gitFoldersToSpare(store, root, all);
+  notes.push(...notesOnRepositories(all, repositories, absolute));
+  const spared = new Set([...repositories, ...setAsideIn(deltas)]);
   const combineRest = () => {
     const isWanted = (edit: Edit) =>
       isCovered(edit) && !spared.has(edit.path) && !spared.has(gitFolderOf(edit.path) ?? '');
-    const layers = squashed.layers.toReversed().map((edits) => ({ edits: edits.filter(isWanted).map(reversed) }));
-    return combine(store, git, root, layers, { markers });
+    return combine(store, git, root, [{ edits: all.filter(isWanted).map(reversed).reverse() }], { markers });
   };
   let { edits, layers } = await combineRest();
 
   // Such as a log or a coverage report, which a person's own test run has written again.
-  const created = new Set(squashed.layers[0]?.flatMap(({ path, before }) => (before ? [] : path)));
-  const byProducts = await ignoredAmong(
-    git,
-    root,
-    layers.flatMap(({ conflicts }) => conflicts).filter((path) => created.has(path)),
-  );
+  const firstSeen = new Map(all.toReversed().map(({ path, before }) => [path, before]));
+  const isIgnored = ignoreCheck(git);
+  const byProducts: string[] = [];
+  for (const path of layers.flatMap(({ conflicts }) => conflicts))
+    if (firstSeen.get(path) === null && (await isIgnored(toBytes(root), path))) byProducts.push(path);
   if (byProducts.length > 0) {
     for (const path of byProducts) spared.add(path);
     notes.push(
@@ -94,7 +95,20 @@ export function notesOnOmitted(edits: Edit[], nameOf: (path: string) => string):
   return names.length > 0 ? [`These changed too, and are beyond what checkpoints hold: ${listPaths(names)}.`] : [];
 }
 
-/** An inner repository is put back whole, or removed whole if nobody has worked in it since. Its inside is git's own. */
+/** Even `git status` writes an index, which is not worth telling of. */
+function notesOnRepositories(edits: Edit[], spared: string[], nameOf: (path: string) => string): string[] {
+  const changed = spared.filter((folder) =>
+    edits.some(({ path }) => gitFolderOf(path) === folder && path !== `${folder}/index`),
+  );
+  return changed.length > 0
+    ? [`These inner repositories keep their history as it is: ${listPaths(changed.map(nameOf))}.`]
+    : [];
+}
+
+/**
+ * If nobody has worked in it since, an inner repository that was made is removed, and what was deleted of one comes back:
+ * a kill may have cut the deleting short. Any other change inside it is git's own.
+ */
 async function gitFoldersToSpare(store: Store, root: string, edits: Edit[]): Promise<string[]> {
   const byFolder = new Map<string, Edit[]>();
   for (const edit of edits) {
@@ -104,7 +118,9 @@ async function gitFoldersToSpare(store: Store, root: string, edits: Edit[]): Pro
   const spared: string[] = [];
   for (const [folder, inside] of byFolder) {
     const paths = new Set(inside.map(({ path }) => path));
-    const isMadeOrDeleted = inside.some(({ path, before, after }) => path === folder && !(before && after));
+    const isMadeOrDeleted =
+      inside.some(({ path, before }) => path === folder && !before) ||
+      inside.every(({ before, after }) => !after || [before, after].every(isFolder));
     const isWhole = isMadeOrDeleted && paths.size === inside.length && inside.every(isCovered);
     const found = isWhole
       ? await store.perform(
@@ -126,17 +142,3 @@ const setAsideIn = (deltas: Delta[]): string[] =>
     .flatMap(({ path, before }) =>
       !before && path.includes(SET_ASIDE) ? path.replace(new RegExp(`\\${SET_ASIDE}\\w+`), '') : [],
     );
-
-async function ignoredAmong(git: Git, root: string, paths: string[]): Promise<string[]> {
-  if (paths.length === 0) return [];
-  const args = [
-    'ls-files',
-    '-z',
-    '--others',
-    '--ignored',
-    '--exclude-standard',
-    '--',
-    ...paths.slice(0, PATHS_ASKED).map(toText),
-  ];
-  return entriesOf(await run(git, root, args, { encoding: 'latin1' }).catch(() => ''));
-}

@@ -95,7 +95,13 @@ async function write(services: Services, git: Git, work: Rewrite, parts: Part[])
       `The ${kind} failed partway, and could not be taken back: ${messageOf(error)}. Fix that, and run \`agentd restart\`, which finishes it.`,
     );
   });
-  await recordRewrite(services, work, outcome);
+  await recordRewrite(services, work, outcome).catch((error) => {
+    const state = outcome.failure ? 'Nothing was changed' : `The ${kind} is done`;
+    throw new AgentdError(
+      'unavailable',
+      `${state}, but that is not on record until you run \`agentd restart\`. ${describeStorageError(error)}`,
+    );
+  });
   forget();
   if (outcome.failure)
     throw new AgentdError('unavailable', `Nothing was changed, since ${outcome.failure}. Fix that, and try again.`);
@@ -117,7 +123,8 @@ export async function recordRewrite(
   for (const [id, own] of byNode) {
     if (!registry.index.has(id)) continue;
     await registry.use(id, async (node) => {
-      for (const event of own) node.write(event);
+      for (const event of own)
+        if (event.type !== 'note.added' || node.history.notes.at(-1) !== event.text) node.write(event);
       await node.sync();
     });
   }

@@ -6,8 +6,10 @@ import { mergeContents, type Sides } from './merge-contents.ts';
 import type { Store } from './store.ts';
 
 const NEW_FOLDER: Entry = { kind: 'folder', mode: 0o755, id: '' };
+const OWNER_MAY_WRITE = 0o200;
 
 export interface Layer {
+  /** Several edits of one path are made in their order. */
   edits: Edit[];
   /** The files that the folder has gained since the edits' start, among which one that they change may be, renamed. */
   findAdded?: () => Promise<Edit[]>;
@@ -22,11 +24,12 @@ export interface Combined {
 
 export interface CombineOptions {
   markers?: boolean;
-  /** Stands in for the folder's files, which are then not looked at. */
+  /** Stands in for the folder's files, which are then not looked at. Each path then stands by itself. */
   instead?: Map<string, Entry | null>;
 }
 
 type State = Map<string, Entry | null>;
+type Lookup = (path: string) => Entry | null | undefined;
 
 export async function combine(
   store: Store,
@@ -48,16 +51,16 @@ export async function combine(
   }
 
   /** Where a file has gone on one side, it may have been renamed. */
-  async function sidesOf(contested: Edit[], { edits, findAdded }: Layer): Promise<Sides[]> {
+  async function sidesOf(contested: Edit[], { edits, findAdded }: Layer, at: Lookup): Promise<Sides[]> {
     const sides = contested.map(({ path, before, after }) => ({
       path,
       base: before,
-      ours: now.get(path),
+      ours: at(path),
       theirs: after,
     }));
     const [weLack, theyLack] = [sides.some(({ ours }) => !ours), sides.some(({ theirs }) => !theirs)];
     const theirNew = theyLack
-      ? edits.filter(({ path, before, after }) => !before && hasContent(after) && !now.get(path))
+      ? edits.filter(({ path, before, after }) => !before && hasContent(after) && !at(path))
       : [];
     const gained = new Set(weLack ? (await findAdded?.())?.map(({ path }) => path) : []);
     await learn([...gained]);
@@ -67,16 +70,15 @@ export async function combine(
       ...sides,
       ...theirNew.map(({ path, after }) => ({ path, theirs: after })),
       ...[...ourNew]
-        .filter((path) => hasContent(now.get(path)) && (gained.has(path) || !start.get(path)))
-        .map((path) => ({ path, ours: now.get(path) })),
+        .filter((path) => hasContent(at(path)) && (gained.has(path) || !start.get(path)))
+        .map((path) => ({ path, ours: at(path) })),
     ];
   }
 
   /** A folder stays while anything is in it, and a file needs its folders. */
-  async function fitTogether(next: State, conflicts: Set<string>): Promise<void> {
-    const at = (path: string) => (next.has(path) ? next : now).get(path);
+  async function fitTogether(next: State, conflicts: Set<string>, at: Lookup): Promise<void> {
     const going = [...next.keys()].filter((path) => isFolder(now.get(path)) && !isFolder(next.get(path)));
-    const listed = instead || going.length === 0 ? [] : await store.perform('list', root, going);
+    const listed = going.length === 0 ? [] : await store.perform('list', root, going);
     const inside = new Map(going.map((folder, place) => [folder, listed[place] ?? []]));
     if (going.length > 0) for (const path of now.keys()) inside.get(posix.dirname(path))?.push(path);
     for (const folder of going.sort().reverse()) {
@@ -98,16 +100,18 @@ export async function combine(
   async function add(layer: Layer): Promise<Combined['layers'][number]> {
     const next: State = new Map();
     const conflicts = new Set<string>();
-    const contested: Edit[] = [];
-    for (const edit of layer.edits) {
-      const ours = now.get(edit.path) ?? null;
-      const settled = settle(edit, ours);
-      if (settled !== undefined) next.set(edit.path, settled);
-      else if ([edit.before, edit.after, ours].every((side) => !side || hasContent(side))) contested.push(edit);
-      else conflicts.add(edit.path);
-    }
-    if (contested.length > 0) {
-      const sides = await sidesOf(contested, layer);
+    const at: Lookup = (path) => (next.has(path) ? next : now).get(path);
+    for (const round of roundsOf(layer.edits)) {
+      const contested: Edit[] = [];
+      for (const edit of round) {
+        const ours = at(edit.path) ?? null;
+        const settled = settle(edit, ours);
+        if (settled !== undefined) next.set(edit.path, settled);
+        else if ([edit.before, edit.after, ours].every((side) => !side || hasContent(side))) contested.push(edit);
+        else conflicts.add(edit.path);
+      }
+      if (contested.length === 0) continue;
+      const sides = await sidesOf(contested, { ...layer, edits: round }, at);
       const merged = await mergeContents(store, git, root, sides);
       for (const path of merged.conflicts) conflicts.add(path);
       for (const { path, ...each } of sides) {
@@ -115,7 +119,8 @@ export async function combine(
         if (markers || !conflicts.has(path)) next.set(path, content ? withMode(content, each) : null);
       }
     }
-    await fitTogether(next, conflicts);
+    // Only now, since a file and its folder may be in different rounds.
+    if (!instead) await fitTogether(next, conflicts, at);
     const edits = editsTo(now, next);
     for (const { path, after } of edits) now.set(path, after);
     return { edits, conflicts: [...conflicts].sort() };
@@ -124,7 +129,32 @@ export async function combine(
   await learn(layers.flatMap(({ edits }) => edits.map(({ path }) => path)));
   const added: Combined['layers'] = [];
   for (const layer of layers) added.push(await add(layer));
-  return { edits: editsTo(start, now), layers: added };
+  const edits = editsTo(start, now);
+  return { edits: [...edits, ...readOnlyFoldersOf(edits, start)].sort(byPath), layers: added };
+}
+
+/** The first edit of each path, then the second, and so on. */
+function roundsOf(edits: Edit[]): Edit[][] {
+  const rounds: Edit[][] = [];
+  const counts = new Map<string, number>();
+  for (const edit of edits) {
+    const place = counts.get(edit.path) ?? 0;
+    counts.set(edit.path, place + 1);
+    (rounds[place] ??= []).push(edit);
+  }
+  return rounds;
+}
+
+/** Each is opened for the writing. As an edit that changes nothing, it gets its mode back even after a crash. */
+function readOnlyFoldersOf(edits: Edit[], state: State): Edit[] {
+  const folders = new Set(edits.map(({ path }) => posix.dirname(path)));
+  for (const { path } of edits) folders.delete(path);
+  return [...folders].flatMap((path) => {
+    const folder = state.get(path);
+    return folder && isFolder(folder) && !(folder.mode & OWNER_MAY_WRITE)
+      ? { path, before: folder, after: folder }
+      : [];
+  });
 }
 
 function editsTo(from: State, to: State): Edit[] {
@@ -156,5 +186,9 @@ function withMode(content: Entry, sides: Omit<Sides, 'path'>): Entry {
   const [base, ours, theirs] = [sides.base, sides.ours, sides.theirs].map((side) =>
     side?.kind === content.kind ? side : undefined,
   );
-  return { ...content, mode: ours && theirs ? mergeModes(base, ours, theirs) : (ours ?? theirs ?? content).mode };
+  if (ours && theirs) return { ...content, mode: mergeModes(base, ours, theirs) };
+  // After a rename, the other side's mode has come with the content.
+  const { mode } = ours ?? theirs ?? content;
+  if ((mode & 0o100) === (content.mode & 0o100)) return { ...content, mode };
+  return { ...content, mode: content.mode & 0o100 ? mode | 0o100 | ((mode & 0o444) >> 2) : mode & ~0o111 };
 }

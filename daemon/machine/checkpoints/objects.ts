@@ -2,12 +2,14 @@
 import { createHash, randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
+import { PassThrough, Readable, type Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { createDeflate, createInflate, deflateSync, inflateSync } from 'node:zlib';
 import { checkpointsPath } from '../../../shared/node/home.ts';
 
 /** Larger files are streamed. */
 const IN_MEMORY_BYTES = 8 * 1024 * 1024;
+const CHUNK_BYTES = 1024 * 1024;
 const FASTEST = { level: 1 };
 
 export const repositoryPath = (home: string): string => checkpointsPath(home, 'store.git');
@@ -53,23 +55,13 @@ export class Objects {
   /** Of a large file that grows meanwhile, it takes the first `size` bytes. Null if one has shrunk. */
   async putFile(fd: number, size: number): Promise<string | null> {
     if (size <= IN_MEMORY_BYTES) return this.put(fs.readFileSync(fd));
-    const hash = createHash('sha1');
-    let length = 0;
-    async function* object(): AsyncGenerator<Buffer> {
-      const header = Buffer.from(`blob ${size}\0`);
-      hash.update(header);
-      yield header;
-      const options = { fd, autoClose: false, start: 0, end: size - 1, highWaterMark: 1024 * 1024 };
-      for await (const chunk of fs.createReadStream('', options)) {
-        hash.update(chunk);
-        length += chunk.length;
-        yield chunk;
-      }
-    }
+    // What is stored already must need no room, or a full disk would keep a merge from being taken back.
+    const known = await readObject(fd, size, new PassThrough().resume());
+    if (!known || this.#has(known)) return known;
     const draft = this.#draft();
     try {
-      await pipeline(object, createDeflate(FASTEST), fs.createWriteStream(draft, { mode: 0o600 }));
-      return length === size ? this.#place(draft, hash.digest('hex')) : null;
+      const id = await readObject(fd, size, createDeflate(FASTEST), fs.createWriteStream(draft, { mode: 0o600 }));
+      return id && this.#place(draft, id);
     } finally {
       fs.rmSync(draft, { force: true });
     }
@@ -108,4 +100,20 @@ export class Objects {
     fs.renameSync(draft, this.pathOf(id));
     return id;
   }
+}
+
+/** Sends a file's first `size` bytes through these streams, as an object. Gives its id, or null if the file has shrunk. */
+async function readObject(fd: number, size: number, ...streams: Writable[]): Promise<string | null> {
+  const hash = createHash('sha1');
+  let length = 0;
+  function* object(): Generator<Buffer> {
+    for (let chunk = Buffer.from(`blob ${size}\0`); chunk.length > 0; length += chunk.length) {
+      hash.update(chunk);
+      yield chunk;
+      chunk = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, size - length));
+      chunk = chunk.subarray(0, fs.readSync(fd, chunk, 0, chunk.length, length));
+    }
+  }
+  await pipeline([Readable.from(object(), { objectMode: false }), ...streams]);
+  return length === size ? hash.digest('hex') : null;
 }

@@ -2,10 +2,10 @@ import type { RefMove } from '../git/refs.ts';
 import { byPath, type Delta, type Edit, isSame } from './edits.ts';
 
 /**
- * Joins deltas that came one after another. Where someone else changed a file between two of them, the later edit
- * cannot be joined to the earlier, and goes into the next layer.
+ * Joins deltas that came one after another. A path keeps several edits, in their order, where someone else changed it
+ * between two of them.
  */
-export function squash(deltas: Delta[]): { layers: Edit[][]; moves: RefMove[] } {
+export function squash(deltas: Delta[]): Delta {
   const chains = new Map<string, Edit[]>();
   for (const edit of deltas.flatMap(({ edits }) => edits)) {
     const chain = chains.get(edit.path) ?? [];
@@ -13,11 +13,6 @@ export function squash(deltas: Delta[]): { layers: Edit[][]; moves: RefMove[] } 
     if (last && isSame(last.after, edit.before)) last.after = edit.after;
     else chain.push({ ...edit });
     chains.set(edit.path, chain);
-  }
-  const layers: Edit[][] = [];
-  for (const chain of chains.values()) {
-    for (const [place, edit] of chain.filter(({ before, after }) => !isSame(before, after)).entries())
-      (layers[place] ??= []).push(edit);
   }
 
   // A ref that someone else moved in between goes back only as far as their move.
@@ -27,7 +22,10 @@ export function squash(deltas: Delta[]): { layers: Edit[][]; moves: RefMove[] } 
     moves.set(move.name, last?.after === move.before ? { ...move, before: last.before } : move);
   }
   return {
-    layers: layers.map((edits) => edits.sort(byPath)),
+    edits: [...chains.values()]
+      .flat()
+      .filter(({ before, after }) => !isSame(before, after))
+      .sort(byPath),
     moves: [...moves.values()].filter(({ before, after }) => before !== after),
   };
 }
