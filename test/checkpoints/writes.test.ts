@@ -5,8 +5,9 @@ import { execa, execaSync } from 'execa';
 import { expect, test } from 'vitest';
 import { look } from '../../daemon/machine/checkpoints/disk.ts';
 import { Objects } from '../../daemon/machine/checkpoints/objects.ts';
-import { writeEdits } from '../../daemon/machine/checkpoints/write.ts';
+import { discardTemporaries, writeEdits } from '../../daemon/machine/checkpoints/write.ts';
 import { connect } from '../../shared/client/connect.ts';
+import { temporaryPrefixOf } from '../../shared/tools/files/save.ts';
 import { scratchFolder, writeFile } from '../support/scratch.ts';
 import { BIN, createWorld, until } from '../support/world.ts';
 import { asReply, createPlayWorld, waitFor } from './support.ts';
@@ -49,6 +50,14 @@ test('after a crash, a folder that a person has replaced does not keep the rest 
 
   expect(await writeEdits(objects, root, edits, 'tag')).toEqual(['linked/a', 'was-folder/deep', 'was-folder/deep/a']);
   expect([read('rest'), read('was-folder'), readdirSync(join(root, 'linked'))]).toEqual(['new', 'mine', []]);
+});
+
+test('what a killed file tool left beside its file is removed, and what another is writing stays', () => {
+  const { root, write } = createFolder();
+  const [left, inUse] = ['killed', 'other'].map((name) => `${temporaryPrefixOf(name)}1.tmp`);
+  for (const name of [left, inUse, 'killed']) write(`folder/${name}`, 'text');
+  discardTemporaries(root, ['folder/killed', 'folder', 'gone/file']);
+  expect(readdirSync(join(root, 'folder'))).toEqual([inUse, 'killed']);
 });
 
 test('a large file comes back whole, and needs no room to be looked at again', async () => {

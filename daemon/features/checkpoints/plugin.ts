@@ -173,6 +173,7 @@ class TurnCheckpoints implements TurnPlugin {
       });
       const record = async ({ result: { before, forget }, release }: Awaited<typeof claiming>) =>
         release(async () => {
+          if (this.#turn.signal.aborted) await perform('discardTemporaries', root, paths);
           const edits = editsBetween(paths, before, await perform('look', root, paths));
           await recordChanges(services, authors, root, { edits, moves: [] });
           forget();

@@ -11,7 +11,7 @@ import { takeSnapshot } from './snapshot.ts';
 import { sweep } from './sweep.ts';
 import { findMissing, objectsBetween } from './travel.ts';
 import { compareTrees, putGitTree } from './trees.ts';
-import { findMovedOn, writeEdits, writeTree } from './write.ts';
+import { discardTemporaries, findMovedOn, writeEdits, writeTree } from './write.ts';
 
 /** Longer than a tick of the clock that stamps files. */
 const TICK_MS = 11;
@@ -58,6 +58,7 @@ export function operationsOn(home: string) {
         closeSync(fd);
       }
     },
+    discardTemporaries: (root: string, paths: string[]) => discardTemporaries(toBytes(root), paths),
     findMovedOn: (root: string, edits: Edit[]) => findMovedOn(objects, toBytes(root), edits),
     writeEdits: (root: string, edits: Edit[], tag: string) => writeEdits(objects, toBytes(root), edits, tag),
 

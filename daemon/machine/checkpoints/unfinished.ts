@@ -110,6 +110,7 @@ export async function finish(perform: Perform, mark: Git['mark'], file: string, 
 
 async function outcomeOf(perform: Perform, git: Git, work: Unfinished): Promise<Outcome> {
   if (work.kind === 'files') {
+    await perform('discardTemporaries', work.root, work.paths);
     const edits = editsBetween(work.paths, work.before, await perform('look', work.root, work.paths));
     return { delta: { edits, moves: [] } };
   }

@@ -3,7 +3,8 @@ import * as fs from 'node:fs';
 import { posix } from 'node:path';
 import { errnoOf, messageOf } from '../../../shared/domain/errors.ts';
 import { pathOfOpen } from '../../../shared/tools/files/real-path.ts';
-import { look, modeOf, openExactly, statOf } from './disk.ts';
+import { temporaryPrefixOf } from '../../../shared/tools/files/save.ts';
+import { look, modeOf, namesIn, openExactly, statOf } from './disk.ts';
 import { byPath, type Edit, type Entry, foldersAbove, hasContent, isFolder, isSame, native, toText } from './edits.ts';
 import type { Objects } from './objects.ts';
 import type { Node } from './scan.ts';
@@ -99,6 +100,20 @@ async function whatIsLeft(objects: Objects, root: string, all: Drafted[]) {
     }
   }
   return { edits, movedOn };
+}
+
+/** Removes the temporary files that a file tool left beside these paths when it was killed. */
+export function discardTemporaries(root: string, paths: string[]): void {
+  for (const path of paths) {
+    const [folder, prefix] = [posix.join(root, posix.dirname(path)), temporaryPrefixOf(toText(posix.basename(path)))];
+    for (const name of namesIn(folder)?.filter((each) => each.startsWith(prefix)) ?? []) {
+      try {
+        withEntry(posix.join(folder, name), fs.unlinkSync);
+      } catch {
+        // The tool's changes must be recorded all the same.
+      }
+    }
+  }
 }
 
 /** Fills an empty folder that nobody else uses yet, and gives its nodes, which spare its first scan from reading it. */

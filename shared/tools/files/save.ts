@@ -2,6 +2,7 @@
 import fs, { type Stats } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { stampOf } from '../../node/file-version.ts';
+import { sha256 } from '../../node/secrets.ts';
 import type { Grant } from '../../protocol/link.ts';
 import { type Held, holdFolder, naming, statEntry, withEntry } from './real-path.ts';
 import { assertRegular, THIS_ENTRY } from './regular-file.ts';
@@ -21,6 +22,9 @@ interface Created {
   held: Held[];
   folders: string[];
 }
+
+/** By this, what a killed save has left beside a file can be told from the temporary files of other saves. */
+export const temporaryPrefixOf = (name: string): string => `.agentd-${sha256(name).slice(0, 8)}-`;
 
 /** Saves all the files or none, and only if each still has its stamp in `checked`. Only an append bypasses this. */
 export function saveFiles(saves: Save[], checked: Grant['checked']): void {
@@ -55,7 +59,10 @@ function stage({ path, bytes, statsToCopy }: Save, mayBeUndone: boolean, created
   const target = join(folder.path, basename(path));
   const existing = checkWritable(path, target);
   const writeTemporary = (content: Buffer, stats: Stats | undefined): string => {
-    const temporary = join(folder.path, `.agentd-${Math.random().toString(36).slice(2)}.tmp`);
+    const temporary = join(
+      folder.path,
+      `${temporaryPrefixOf(basename(path))}${Math.random().toString(36).slice(2)}.tmp`,
+    );
     const fd = fs.openSync(temporary, 'wx', stats ? 0o600 : 0o666);
     created.temporaries.push(temporary);
     try {

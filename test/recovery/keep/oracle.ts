@@ -78,7 +78,7 @@ export function applyToPaths(start, changes) {
 /** Also keeps a folder that still holds something, and makes one that a file needs. */
 export function apply(start, changes) {
   const { tree, collisions } = applyToPaths(start, changes);
-  for (const path of [...tree.keys()]) {
+  for (const path of tree.keys()) {
     for (const parent of parentsOf(path)) {
       const was = start.get(parent);
       if (!tree.has(parent)) tree.set(parent, isFolder(was) ? was : { kind: 'folder', mode: 0o755, bytes: '' });

@@ -175,6 +175,7 @@ export class Round {
     if (!(await strike(daemon, { victim, folders, matches, whileFrozen }, work))) return;
     if (victim !== 'the agent') await daemon.start();
     this.status = (await this.#ask('wait')).status;
+    if (!this.isWorktree) expect([...readTree(this.root).keys()].filter(isDraft)).toEqual([]);
   }
 
   /** The changes of the one agent, or of a swarm that worked in place. */
