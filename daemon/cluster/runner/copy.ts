@@ -50,7 +50,7 @@ export class Copy implements Source {
       store.keep(this.#id, 'tree', workspace.tree);
       store.keep(this.#id, 'folder', root);
       const made = await addWorktree(git, cache, root, workspace.head);
-      await store.perform('writeTree', root, workspace.tree);
+      await store.writeTree(root, workspace.tree, git.signal);
       await resetIndex(git, made, workspace.head);
       await markSkipped(git, made, workspace.skipped);
       await refreshIndex(git, made);

@@ -93,7 +93,7 @@ async function create(turn: Turn, id: string, { from, origin, head, tree, start 
     store.keep(id, 'tree', start);
     store.keep(id, 'tree', tree);
     store.keep(id, 'folder', root);
-    await store.perform('writeTree', root, tree);
+    await store.writeTree(root, tree, git.signal);
     await createIndex(git, from, made, head);
     return { state: 'open', ...made, origin, head, start, createdAt: new Date().toISOString() };
   } catch (error) {

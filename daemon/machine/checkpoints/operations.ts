@@ -11,7 +11,8 @@ import { takeSnapshot } from './snapshot.ts';
 import { sweep } from './sweep.ts';
 import { findMissing, objectsBetween } from './travel.ts';
 import { compareTrees, putGitTree } from './trees.ts';
-import { discardTemporaries, findMovedOn, writeEdits, writeTree } from './write.ts';
+import { discardTemporaries, findMovedOn, writeEdits } from './write.ts';
+import { writeTree } from './write-tree.ts';
 
 /** Longer than a tick of the clock that stamps files. */
 const TICK_MS = 11;
@@ -24,6 +25,7 @@ export interface Checkpoint extends Scanned {
 export function operationsOn(home: string) {
   const objects = new Objects(home);
   const indexes = new Indexes(home);
+  const filling = new Map<string, AbortController>();
   const bytesOf = (root: string) => toBytes(root).replace(/\/$/, '');
 
   return {
@@ -63,12 +65,19 @@ export function operationsOn(home: string) {
     writeEdits: (root: string, edits: Edit[], tag: string) => writeEdits(objects, toBytes(root), edits, tag),
 
     /** Fills a new folder. */
-    writeTree: (root: string, tree: string): Promise<void> =>
-      indexes.use(indexNameOf(root), async (index) => {
-        index.top = { ...newNode(''), kind: 'folder', children: await writeTree(objects, bytesOf(root), tree) };
-        // Any later change then gives a file another time.
-        await sleep(TICK_MS);
-      }),
+    writeTree(root: string, tree: string): Promise<void> {
+      const stop = new AbortController();
+      filling.set(root, stop);
+      return indexes
+        .use(indexNameOf(root), async (index) => {
+          const children = await writeTree(objects, bytesOf(root), tree, stop.signal);
+          index.top = { ...newNode(''), kind: 'folder', children };
+          // Any later change then gives a file another time.
+          await sleep(TICK_MS);
+        })
+        .finally(() => filling.delete(root));
+    },
+    stopWritingTree: (root: string) => filling.get(root)?.abort(),
 
     /** Writes one stored file to a new path, private to the user. */
     async copyOut(id: string, path: string): Promise<void> {

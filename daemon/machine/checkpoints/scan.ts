@@ -64,6 +64,16 @@ export const newNode = (name: string): Node => ({
 
 export const newIndex = (): Index => ({ top: newNode(''), ignoreFiles: [], stamps: { ignoreFiles: '', index: '' } });
 
+/** Gives what a long walk awaits at each step, so that the thread's other work gets its turn. */
+export function breather(): () => Promise<void> {
+  let yieldedAt = Date.now();
+  return async () => {
+    if (Date.now() - yieldedAt < YIELD_EVERY_MS) return;
+    await setImmediate();
+    yieldedAt = Date.now();
+  };
+}
+
 /** A folder that is being walked, with the totals at which it was entered. */
 interface Level {
   node: Node;
@@ -96,17 +106,12 @@ export async function scan(
   const mayTrackMore = stamps.index !== index.stamps.index;
   const ignoreFiles = [`${root}/.git/info/exclude`];
   const levels: Level[] = [];
-  let [files, bytes, yieldedAt] = [0, 0, began];
+  const breathe = breather();
+  let [files, bytes] = [0, 0];
   /** The folder that has turned out to be too large, while the walk returns to it. */
   let abandoned: Node | undefined;
 
   const isOverLimits = () => files > limits.files || bytes > limits.bytes;
-
-  async function breathe(): Promise<void> {
-    if (Date.now() - yieldedAt < YIELD_EVERY_MS) return;
-    await setImmediate();
-    yieldedAt = Date.now();
-  }
 
   async function isIgnored(node: Node, path: string, repository: string): Promise<boolean> {
     return (node.isIgnored ??= await isIgnoredIn(repository, path.slice(repository.length + 1)));

@@ -42,6 +42,17 @@ export class Store {
     }
   }
 
+  /** Fills a new folder. Once this has settled, nothing more is written there. Only within `use`. */
+  async writeTree(root: string, tree: string, signal?: AbortSignal): Promise<void> {
+    signal?.throwIfAborted();
+    const stop = () => void this.perform('stopWritingTree', root).catch(() => {});
+    signal?.addEventListener('abort', stop, { once: true });
+    await this.perform('writeTree', root, tree).finally(() => {
+      signal?.removeEventListener('abort', stop);
+      signal?.throwIfAborted();
+    });
+  }
+
   /** Until that node is removed. Keeping a `folder` keeps its latest checkpoint. */
   keep(node: string, kind: 'tree' | 'delta' | 'folder', id: string): void {
     const line = kind === 'folder' ? `index ${indexNameOf(id)}` : `${kind} ${id}`;

@@ -7,9 +7,6 @@ import { temporaryPrefixOf } from '../../../shared/tools/files/save.ts';
 import { look, modeOf, namesIn, openExactly, statOf } from './disk.ts';
 import { byPath, type Edit, type Entry, foldersAbove, hasContent, isFolder, isSame, native, toText } from './edits.ts';
 import type { Objects } from './objects.ts';
-import type { Node } from './scan.ts';
-import { newNode } from './scan.ts';
-import { getTree } from './trees.ts';
 
 const OWNER_MAY_ALL = 0o700;
 
@@ -116,25 +113,6 @@ export function discardTemporaries(root: string, paths: string[]): void {
   }
 }
 
-/** Fills an empty folder that nobody else uses yet, and gives its nodes, which spare its first scan from reading it. */
-export async function writeTree(objects: Objects, folder: string, tree: string): Promise<Node[]> {
-  const nodes: Node[] = [];
-  for (const [name, entry] of getTree(objects, tree)) {
-    const [path, node] = [`${folder}/${name}`, Object.assign(newNode(name), entry)];
-    if (isFolder(entry)) {
-      fs.mkdirSync(native(path), OWNER_MAY_ALL);
-      node.children = await writeTree(objects, path, entry.id);
-      fs.chmodSync(native(path), entry.mode);
-    } else {
-      await fill(objects, native(path), entry);
-    }
-    const stats = fs.lstatSync(native(path));
-    const ctime = stats.ctimeMs % 1000 === 0 || modeOf(stats) !== entry.mode ? -1 : stats.ctimeMs;
-    nodes.push(Object.assign(node, { ctime, mtime: stats.mtimeMs, size: stats.size, ino: stats.ino }));
-  }
-  return nodes;
-}
-
 const pathsOf = (edits: Edit[]): string[] => edits.map(({ path }) => path);
 
 /** Without the ctime, which changes when another name of the same file is replaced. */
@@ -202,7 +180,7 @@ function ifPermitted(action: () => void): void {
 }
 
 /** The path is used only before anything is awaited. What `mustLast` outlasts a power cut. */
-async function fill(
+export async function fill(
   objects: Objects,
   path: string | Buffer,
   { kind, id, mode }: Entry,
