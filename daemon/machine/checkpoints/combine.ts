@@ -1,7 +1,7 @@
 // Works out what a folder becomes when edits that started from other content are made to it. It writes nothing there.
 import { posix } from 'node:path';
 import type { Git } from '../git/run.ts';
-import { byPath, type Edit, editsBetween, type Entry, foldersAbove, hasContent, isFolder, isSame } from './edits.ts';
+import { byPath, type Edit, type Entry, editsBetween, foldersAbove, hasContent, isFolder, isSame } from './edits.ts';
 import { mergeContents, type Sides } from './merge-contents.ts';
 import type { Store } from './store.ts';
 

@@ -3,7 +3,7 @@ import { closeSync, constants, fstatSync, lstatSync, openSync, readdirSync, read
 import { posix } from 'node:path';
 import { errnoOf } from '../../../shared/domain/errors.ts';
 import { pathOfOpen } from '../../../shared/tools/files/real-path.ts';
-import { type Entry, isFolder, native } from './edits.ts';
+import { type Entry, foldersAbove, isFolder, native } from './edits.ts';
 import type { Objects } from './objects.ts';
 
 const GONE = ['ENOENT', 'ENOTDIR', 'ELOOP'];
@@ -22,8 +22,19 @@ function unlessUnreadable<T>(read: () => T): T | undefined {
 export const statOf = (path: string | Buffer): Stats | undefined =>
   unlessUnreadable(() => lstatSync(path, OR_UNDEFINED));
 
+/** By way of `.`, so that a folder which can be listed but not entered counts as unreadable. */
 export const namesIn = (folder: string): string[] | undefined =>
-  unlessUnreadable(() => readdirSync(native(folder), 'latin1'));
+  unlessUnreadable(() => readdirSync(native(`${folder}/.`), 'latin1'));
+
+/** Whether a folder above it cannot be entered, so that nobody can tell what is there. */
+export function isOutOfReach(path: string): boolean {
+  try {
+    lstatSync(native(path), OR_UNDEFINED);
+    return false;
+  } catch (error) {
+    return ['EACCES', 'EPERM'].includes(errnoOf(error) ?? '');
+  }
+}
 
 /** Undefined for a socket, a pipe or a device, which checkpoints pass over. */
 export function kindOf({ mode }: Stats): 'file' | 'folder' | 'link' | undefined {
@@ -85,7 +96,10 @@ export async function look(objects: Objects, root: string, paths: string[]): Pro
 
   async function entryAt(path: string): Promise<Entry | null> {
     const stats = find(path);
-    if (!stats) return null;
+    if (!stats) {
+      const isBehindLink = () => foldersAbove(path).some((folder) => find(folder)?.isSymbolicLink());
+      return isOutOfReach(posix.join(root, path)) && !isBehindLink() ? { kind: 'omitted', mode: 0, id: '' } : null;
+    }
     const kind = kindOf(stats);
     if (!kind) return omitted(stats);
     const entry = { kind, mode: modeOf(stats), id: '' };

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
-import { entriesOf, type Git, run } from '../git/run.ts';
 import { findCheckout } from '../git/checkout.ts';
+import { entriesOf, type Git, run } from '../git/run.ts';
 import { foldersAbove, gitFolderOf, toText } from './edits.ts';
 import { DEPENDENCY_FOLDERS } from './limits.ts';
 

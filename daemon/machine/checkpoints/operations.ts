@@ -1,12 +1,12 @@
 // All that reads or writes the store. It blocks, so the daemon runs it in a thread: see store.ts.
 import { closeSync, fsyncSync, openSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { movesBetween, readRefs, type Refs } from '../git/refs.ts';
+import { movesBetween, type Refs, readRefs } from '../git/refs.ts';
 import { look, namesIn } from './disk.ts';
 import { type Delta, type Edit, type Entry, hasContent, toBytes } from './edits.ts';
 import { Indexes, indexNameOf } from './indexes.ts';
 import { Objects } from './objects.ts';
-import { newNode, scan, type Scanned, type ScanOptions } from './scan.ts';
+import { newNode, type Scanned, type ScanOptions, scan } from './scan.ts';
 import { takeSnapshot } from './snapshot.ts';
 import { sweep } from './sweep.ts';
 import { findMissing, objectsBetween } from './travel.ts';

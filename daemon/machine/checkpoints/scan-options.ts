@@ -1,9 +1,9 @@
 import { homedir } from 'node:os';
 import { resolved } from '../../../shared/node/paths.ts';
 import { keyPathsIn } from '../../config/paths.ts';
+import { type Git, inheritedBy } from '../git/run.ts';
 import type { Limits } from './limits.ts';
 import type { ScanOptions } from './scan.ts';
-import { type Git, inheritedBy } from '../git/run.ts';
 
 /** The daemon, or a runner. */
 export interface StoreOwner {

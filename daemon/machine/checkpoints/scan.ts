@@ -2,7 +2,7 @@
 import type { Stats } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
 import type { Git } from '../git/run.ts';
-import { kindOf, modeOf, namesIn, omitted, statOf, storeContent } from './disk.ts';
+import { isOutOfReach, kindOf, modeOf, namesIn, omitted, statOf, storeContent } from './disk.ts';
 import { type Entry, native } from './edits.ts';
 import { ignoreCheck } from './ignored.ts';
 import { BUILD_FOLDERS, DEPENDENCY_FOLDERS, IGNORED, type Limits } from './limits.ts';
@@ -221,6 +221,8 @@ export async function scan(
     Object.assign(node, id ? { id } : { kind: 'omitted', mode: 0, id: `${node.size}:${node.mtime}`, ctime: -1 });
   }
 
+  // What cannot be read has not changed, for all that can be told.
+  if (index.top.id && isOutOfReach(`${root}/.`)) return { tree: index.top.id, files, isTooLarge: false };
   const stats = statOf(native(root || '/'));
   if (stats?.isDirectory()) await visitFolder(index.top, root, stats, root);
   else index.top = newNode('');

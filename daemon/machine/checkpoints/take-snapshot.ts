@@ -5,7 +5,7 @@ import { entriesOf, type Git, run } from '../git/run.ts';
 import { toBytes } from './edits.ts';
 import { UNLIMITED } from './limits.ts';
 import type { Checkpoint } from './operations.ts';
-import { scanOptions, type StoreOwner } from './scan-options.ts';
+import { type StoreOwner, scanOptions } from './scan-options.ts';
 import type { Snapshot } from './snapshot.ts';
 import type { Store } from './store.ts';
 

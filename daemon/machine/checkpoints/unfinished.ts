@@ -9,7 +9,7 @@ import { checkpointsPath } from '../../../shared/node/home.ts';
 import { makeMoves } from '../git/move-refs.ts';
 import { type Git, settingsOf, uninterruptible } from '../git/run.ts';
 import { lockHome } from '../lock.ts';
-import { type Delta, type Edit, editsBetween, type Entry, hasContent, reversed, toText } from './edits.ts';
+import { type Delta, type Edit, type Entry, editsBetween, hasContent, reversed, toText } from './edits.ts';
 import { type Checkpoint, deltaBetween, type Perform } from './operations.ts';
 import type { ScanOptions } from './scan.ts';
 
