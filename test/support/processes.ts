@@ -14,6 +14,8 @@ const startTick = (pid) => Number(statFields(pid)[19]);
 
 /** A zombie has no command line, and counts as gone. */
 export const isAlive = (pid) => procFile(pid, 'cmdline') !== '';
+/** Unlike `isAlive`, this is not misled while a process runs `exec`. */
+export const hasExited = (pid) => ['', 'Z', 'X'].includes(statFields(pid)[0]);
 export const isStopped = (pid) => statFields(pid)[0] === 'T';
 
 /** Only a process younger than this test file's can be one of its own. */

@@ -13,7 +13,7 @@ import { recordRewrite } from './rewrite.ts';
 
 /** Finishes and records what a dead daemon left half done. Its processes are gone. */
 export async function recoverCheckpoints(services: Services): Promise<void> {
-  const { home, store, log, markVariable } = services;
+  const { home, registry, store, log, markVariable } = services;
   if (findUnfinished(home).length === 0) return;
   try {
     await waitToLockUnfinished(home);
@@ -22,6 +22,11 @@ export async function recoverCheckpoints(services: Services): Promise<void> {
   }
   for (const [file, note] of readNotes(findUnfinished(home))) {
     const { work } = note;
+    // One that could not be finished stays for the next daemon, but what it needs has gone with its agent.
+    if ('parts' in work && !registry.index.has(work.id)) {
+      rmSync(file, { force: true });
+      continue;
+    }
     // Unless the janitor has looked at once, a person has had time to change files.
     const isUnsure = note.outcome ? undefined : true;
     await store

@@ -145,7 +145,7 @@ export class Round {
     else await work();
     for (const agent of this.agents.values()) {
       this.#noteChanges(agent);
-      expect(agent.copyFaults).toEqual([]);
+      expect(agent.copyFaults, 'a new worktree').toEqual([]);
     }
   }
 
@@ -175,7 +175,10 @@ export class Round {
     if (!(await strike(daemon, { victim, folders, matches, whileFrozen }, work))) return;
     if (victim !== 'the agent') await daemon.start();
     this.status = (await this.#ask('wait')).status;
-    if (!this.isWorktree) expect([...readTree(this.root).keys()].filter(isDraft)).toEqual([]);
+    if (this.isWorktree) return;
+    // A killed agent ends without waiting long for its last checkpoint, and `diff` does wait.
+    await this.#ask('diff');
+    expect([...readTree(this.root).keys()].filter(isDraft).join(), `after a strike at ${victim}`).toBe('');
   }
 
   /** The changes of the one agent, or of a swarm that worked in place. */
@@ -272,8 +275,8 @@ export class Round {
     if (isStruck && this.random.oneIn(4)) result = await this.#saveMeanwhile(work, root, before, after);
     const isDone = result || (isStruck && (await this.#strikeRewrite(work, root, before, after)));
     if (!isDone) await work();
-    expect(result?.conflicts ?? []).toEqual([]);
-    expect(holds(after), `after the ${method} ${JSON.stringify(params)}`).toEqual([]);
+    expect(JSON.stringify(result?.conflicts ?? []), method).toBe('[]');
+    expect(holds(after).join('; '), `after the ${method} ${JSON.stringify(params)}`).toBe('');
     this.count(`${method}s`);
     return changesBetween(before, after);
   }
@@ -319,7 +322,7 @@ export class Round {
     if (victim === 'all of agentd') await daemon.start();
     const tree = readTree(root);
     const isDone = !isLike(tree, before);
-    if (isDone) expect(differences(tree, after), `after a strike at ${victim}`).toEqual([]);
+    if (isDone) expect(differences(tree, after).join('; '), `after a strike at ${victim}`).toBe('');
     if (victim !== 'all of agentd') await daemon.start();
     expect(differences(readTree(root), tree)).toEqual([]);
     return isDone;
@@ -333,10 +336,16 @@ export class Round {
     expect(this.#gitFiles().get('index')?.bytes.length ?? 0).toBeLessThanOrEqual(
       this.git.get('index')?.bytes.length ?? 0,
     );
-    expect(readdirSync(join(this.scratch, 'outside'))).toEqual([]);
+    expect(readdirSync(join(this.scratch, 'outside')), 'behind a link').toEqual([]);
     const inHome = (folder) =>
       existsSync(join(this.daemon.home, folder)) ? readdirSync(join(this.daemon.home, folder)) : [];
-    expect(inHome('checkpoints/unfinished').filter((name) => name.includes('.json'))).toEqual([]);
-    expect(inHome('worktrees').filter((name) => /^a[0-9a-f]{8}/.test(name))).toEqual([]);
+    expect(
+      inHome('checkpoints/unfinished').filter((name) => name.includes('.json')),
+      'notes',
+    ).toEqual([]);
+    expect(
+      inHome('worktrees').filter((name) => /^a[0-9a-f]{8}/.test(name)),
+      'worktrees',
+    ).toEqual([]);
   }
 }

@@ -1,7 +1,7 @@
 // Strikes that wait for a file to appear, and so land while agentd writes.
 import { watch } from 'node:fs';
 import { sendSignal } from '../../../shared/node/processes/signal.ts';
-import { isAlive, isStopped, killAll } from '../../support/processes.ts';
+import { hasExited, isStopped, killAll } from '../../support/processes.ts';
 import { until } from '../../support/world.ts';
 import { raw } from './oracle.ts';
 
@@ -36,17 +36,18 @@ export async function strike(daemon, { victim, folders, matches, whileFrozen }, 
     throw error;
   }
 
+  const residents = daemon.residents();
   if (!victim || victim === 'the agent' || victim === 'stop') {
     const asked = victim && (victim === 'stop' ? daemon.ask('stop') : daemon.ask('kill', { ids: 'all', force: true }));
     sendSignal(pid, 'SIGCONT');
     await asked;
   } else {
     // Stopped first, so that none sees another die.
-    const victims = victim === 'the daemon' ? [pid] : daemon.residents();
+    const victims = victim === 'the daemon' ? [pid] : residents;
     for (const each of victims) sendSignal(each, 'SIGSTOP');
     killAll(victims);
   }
-  if (DAEMON_STRIKES.includes(victim)) await until(() => !isAlive(pid) && daemon.residents().length === 0);
+  if (DAEMON_STRIKES.includes(victim)) await until(() => residents.every(hasExited) && daemon.residents().length === 0);
   await ended;
   return true;
 }
