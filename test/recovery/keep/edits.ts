@@ -102,11 +102,12 @@ export function editor(random, tree, { moved, avoid = [], used = [], isWorktree 
   const isFree = (path) => ![...moved, ...avoid, ...mine].some((other) => isRelated(path, other));
   const take = (path) => (path !== undefined && (mine.push(path), used.push(path)), path);
   const paths = [...tree.keys()].filter((path) => !isInGit(path) && !/^(\.git|bulk-)/.test(path));
+  // In a worktree, an inner repository is only an empty folder, and what is put in it is not merged.
+  const isPlaceOnly = (path) => isWorktree && path.startsWith('inner-');
   const existing = (matches = () => true) =>
     take(random.pick(paths.filter((path) => isFree(path) && matches(tree.get(path), path))));
   function fresh(ending = random.pick(ENDINGS)) {
-    // In a worktree, an inner repository is only an empty folder.
-    const folders = paths.filter((path) => isFolder(tree.get(path)) && !(isWorktree && path.startsWith('inner-')));
+    const folders = paths.filter((path) => isFolder(tree.get(path)) && !isPlaceOnly(path));
     const path = random.pick(['', ...folders.map((folder) => `${folder}/`)]) + prefix + random.pick(NAMES) + ending;
     return !tree.has(path) && isFree(path) ? take(path) : undefined;
   }
@@ -125,7 +126,8 @@ export function editor(random, tree, { moved, avoid = [], used = [], isWorktree 
       ),
     add: () => on(fresh(), (path) => make(random, path)),
     remove: () => on(existing(), remove),
-    replace: () => on(existing(), (path) => `${remove(path)} && { ${make(random, path)}; }`),
+    replace: () =>
+      on(existing(), (path) => `${remove(path)} && { ${make(random, path, isPlaceOnly(path) ? 'text' : undefined)}; }`),
     mode: () =>
       on(
         existing(({ kind }) => kind !== 'link'),
