@@ -2,9 +2,12 @@
 import { mkdirSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa, execaSync } from 'execa';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
+import { timelineOf } from '../../daemon/features/checkpoints/timeline.ts';
 import { look } from '../../daemon/machine/checkpoints/disk.ts';
+import { UNLIMITED } from '../../daemon/machine/checkpoints/limits.ts';
 import { Objects } from '../../daemon/machine/checkpoints/objects.ts';
+import { operationsOn, performerOf } from '../../daemon/machine/checkpoints/operations.ts';
 import { discardTemporaries, writeEdits } from '../../daemon/machine/checkpoints/write.ts';
 import { connect } from '../../shared/client/connect.ts';
 import { temporaryPrefixOf } from '../../shared/tools/files/save.ts';
@@ -127,6 +130,22 @@ test('a change is on record once, though the crash came before its note was forg
 
   expect((await world.events(id)).filter(({ type }) => type === 'changes.recorded')).toHaveLength(1);
   expect(readdirSync(folder)).not.toContain('left.json');
+});
+
+test("the temporary file of one agent's save is not put down to another's command", async () => {
+  const [home, { root, write }] = [scratchFolder(), createFolder()];
+  const operations = operationsOn(home);
+  const putDelta = vi.spyOn(operations, 'putDelta');
+  const store = { use: (action) => action(), perform: performerOf(operations), keep() {} };
+  const timeline = timelineOf({ home, store, registry: { index: new Set() } }, root);
+  const command = { id: 'other', moments: {}, witnessed: new Map() };
+  const git = { env: { PATH: process.env.PATH }, mark: { variable: 'MARK', value: '' } };
+  await timeline.start(command, { git, limits: UNLIMITED, skipped: [] });
+  const { release } = await timeline.claim(['saved'], async () => {});
+  for (const name of [`${temporaryPrefixOf('saved')}1.tmp`, 'made']) write(name, 'text');
+  await timeline.end(command);
+  await release(async () => []);
+  expect(putDelta.mock.calls.flatMap(([{ edits }]) => edits.map(({ path }) => path))).toEqual(['made']);
 });
 
 // `small` is a disk of 256 KiB that only the daemon sees. Without one, the checkout itself is made read-only.

@@ -13,6 +13,8 @@ import { isEmpty, recordChanges } from './record.ts';
 /** While commands of several agents run, it also looks this often, and for at most a tenth of the time. */
 const OVERLAP_LOOK_MS = 200;
 const REST_PER_LOOK = 10;
+/** What a file tool or a merge writes beside the paths that it has claimed. */
+const DRAFT = /(?:^|\/)\.agentd-\w+-\w+(?:\.tmp)?$/;
 /** With more files, a checkpoint takes long enough to be worth taking while the model thinks. */
 const MANY_FILES = 1000;
 
@@ -165,7 +167,8 @@ export class Timeline {
   }
 
   async #attribute({ edits, moves }: Delta): Promise<void> {
-    const unclaimed = edits.filter(({ path }) => ![...this.#claims].some((claim) => claim.has(path)));
+    const isClaimed = (path: string) => [...this.#claims].some((claim) => claim.has(path) || DRAFT.test(path));
+    const unclaimed = edits.filter(({ path }) => !isClaimed(path));
     if (isEmpty({ edits: unclaimed, moves })) return;
     const blame = await blameAmong([...this.#running], this.#root);
     const shares = new Map<string, { suspects: Activity[]; delta: Delta }>();

@@ -221,7 +221,7 @@ export class Round {
       }
       const { exitCode, stderr } = this.#shell(`cd ${copy} && HOME=${copy} git apply ${patches[place].path}`);
       expect(exitCode, `${stderr}\n${readFileSync(patches[place].path, 'latin1').slice(0, 1500)}`).toBe(0);
-      expect(differences(asInGit(readTree(copy)), to)).toEqual([]);
+      expect(differences(asInGit(readTree(copy)), to).join('; '), 'after git apply').toBe('');
       this.count('patches applied');
     }
   }
