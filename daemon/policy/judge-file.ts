@@ -4,11 +4,11 @@ import { isInside, literalPath, patternBelow, resolved } from '../../shared/node
 import { TMP } from '../config/paths.ts';
 import type { Rule } from '../config/rule-syntax.ts';
 import { guardedBelow, guardOn } from './guarded.ts';
-import { isRestricted, nameInTmp, type Policy, rulesFor } from './policy.ts';
+import { fileRulesFor, isRestricted, nameInTmp, type Policy } from './policy.ts';
 import { pathPattern, splitPattern } from './rules.ts';
 import { type Confinement, deniedBy, type Verdict, whyAsk } from './verdict.ts';
 
-const RULE_NAMES = { read: 'Read', edit: 'Edit' };
+const RULE_NAMES = { read: 'Read', edit: 'Edit' } as const;
 
 /** No mode, rule or approval opens a secret file to a read-only agent. `path` is resolved. */
 export const whyClosed = (secretFiles: Policy['secretFiles'], path: string): string | null =>
@@ -24,7 +24,7 @@ export const closedBelow = (secretFiles: Policy['secretFiles'], root: string): s
 
 export function judgeFile(policy: Policy, typed: string, access: 'read' | 'edit'): Verdict {
   const { mode, whyReadOnly } = policy;
-  const rules = rulesFor(policy, RULE_NAMES[access]);
+  const rules = fileRulesFor(policy, RULE_NAMES[access]);
   const { deny, ask } = rules;
   if (access === 'edit' && whyReadOnly) return { refusal: whyReadOnly };
   if (mode === 'yolo' && !whyReadOnly && !isRestricted(rules)) return {};
@@ -70,7 +70,7 @@ export function judgeFile(policy: Policy, typed: string, access: 'read' | 'edit'
 export function judgeSearch(policy: Policy, typed: string): Verdict {
   const verdict = judgeFile(policy, typed, 'read');
   if ('refusal' in verdict) return verdict;
-  const { deny, ask } = rulesFor(policy, 'Read');
+  const { deny, ask } = fileRulesFor(policy, 'Read');
   const root = verdict.confinement?.judged?.[0]?.[1] ?? resolved(resolve(policy.cwd, typed));
   const patterns = [...deny, ...ask].flatMap(({ pattern }) => pattern ?? []);
   const ruled = [...patterns, ...patterns.flatMap((pattern) => patternsInTmp(policy, pattern))].map(

@@ -1,9 +1,10 @@
 import { basename, join, relative } from 'node:path';
 import type { Mode } from '../../shared/domain/record.ts';
-import { tmpPath } from '../../shared/node/home.ts';
-import { followLinks, isInside } from '../../shared/node/paths.ts';
+import { tmpPath, worktreesPath } from '../../shared/node/home.ts';
+import { followLinks, isInside, literalPath } from '../../shared/node/paths.ts';
 import { TMP } from '../config/paths.ts';
 import { parseRule, type Rule } from '../config/rule-syntax.ts';
+import { patternsInCopies } from './copies.ts';
 import { type Anchors, isAbout } from './rules.ts';
 
 /** What one agent may do at this moment, and where it is. Every judgement here is made from this value alone. */
@@ -18,6 +19,9 @@ export interface Policy extends Anchors {
   toolAliases?: ReadonlyMap<string, string>;
   isInSwarmMode: boolean;
   cwd: string;
+  /** The user's checkout, and the worktrees of it that the agent and its ancestors work in. */
+  origin: string;
+  worktrees: string[];
   /** agentd's home, and the folder of the agent's session there. */
   home: string;
   session: string;
@@ -49,6 +53,26 @@ export const rulesFor = ({ rules, toolAliases }: Policy, tool: string): Rules =>
   ask: rulesAbout(rules.ask, tool, toolAliases?.get(tool)),
   allow: rulesAbout(rules.allow, tool, toolAliases?.get(tool)),
 });
+
+/** A command's every word meets every rule, so these are worked out once for a policy. */
+const fileRules = new WeakMap<Policy, Partial<Record<'Read' | 'Edit', Rules>>>();
+
+/** Deny and ask rules on the checkout hold in every worktree too. */
+export function fileRulesFor(policy: Policy, tool: 'Read' | 'Edit'): Rules {
+  const known = fileRules.get(policy) ?? {};
+  fileRules.set(policy, known);
+  if (known[tool]) return known[tool];
+  const rules = rulesFor(policy, tool);
+  if (!isRestricted(rules)) return rules;
+  const original = { workspace: policy.origin, userHome: policy.userHome };
+  // A runner knows its copy only by the worktree's whole path.
+  const copies = [...policy.worktrees.map(literalPath), `${literalPath(worktreesPath(followLinks(policy.home)))}/*`];
+  const withCopies = (rule: Rule): Rule[] => [
+    rule,
+    ...(rule.pattern ? patternsInCopies(rule.pattern, original, copies) : []).map((pattern) => ({ ...rule, pattern })),
+  ];
+  return (known[tool] = { ...rules, deny: rules.deny.flatMap(withCopies), ask: rules.ask.flatMap(withCopies) });
+}
 
 export const isRestricted = ({ deny, ask }: Rules): boolean => deny.length + ask.length > 0;
 

@@ -66,10 +66,12 @@ export function pathPattern(pattern: string, anchors: Anchors): RegExp {
   return expression;
 }
 
+/** Otherwise it is a name, which is found at any depth. */
+export const isAnchored = (pattern: string): boolean => /\/./s.test(pattern) || pattern === '~';
+
 function wholeGlob(pattern: string, anchors: Anchors): string {
   const { base, glob } = splitPattern(pattern, anchors);
-  const whole =
-    pattern.replace(/\/$/, '').includes('/') || pattern === '~' ? join(literalPath(base), glob) : join('/**', pattern);
+  const whole = isAnchored(pattern) ? join(literalPath(base), glob) : join('/**', pattern);
   return `${whole.replace(/\/$/, '')}{,/**}`;
 }
 

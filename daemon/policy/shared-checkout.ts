@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { followLinks, resolved } from '../../shared/node/paths.ts';
 import { workspaceAt } from '../config/paths.ts';
+import { privateFolderOf } from '../machine/git/private-folder.ts';
 import type { Policy } from './policy.ts';
 import type { Analysis } from './shell/analysis.ts';
 
@@ -35,6 +36,7 @@ function commonFolderOf(workspace: string): string {
   const git = join(workspace, '.git');
   try {
     const own = resolve(workspace, readFileSync(git, 'utf8').replace('gitdir:', '').trim());
+    if (own === privateFolderOf(workspace)) return own;
     return followLinks(own.replace(/\/worktrees\/[^/]+$/, ''));
   } catch {
     return git;

@@ -16,7 +16,7 @@ import type { CheckedCall } from './plugin.ts';
 import type { TurnSandbox } from './sandbox.ts';
 import type { Call, Tool } from './tool.ts';
 import type { AgentContext, Turn } from './turn.ts';
-import { ownDenyRules, sessionOf, tmpFolderOf, workspaceOf } from './workspace.ts';
+import { copiesOf, ownDenyRules, sessionOf, tmpFolderOf, workspaceOf } from './workspace.ts';
 
 const DENIALS_NOTED = 10;
 
@@ -106,6 +106,7 @@ export function policyOf(context: AgentContext, tool?: string): Policy {
     isInSwarmMode: record.swarmMode !== null,
     cwd: record.cwd,
     workspace: workspaceOf(context),
+    ...copiesOf(context),
     userHome: run.userHome,
     home: services.home,
     session: sessionOf(context),

@@ -13,7 +13,7 @@ import {
 } from '../machine/sandbox/sandbox.ts';
 import { deniedPaths, MAX_DENIED_PATHS } from '../policy/ruled-paths.ts';
 import type { Turn } from './turn.ts';
-import { ownDenyRules, sessionOf, tmpFolderOf, workspaceOf } from './workspace.ts';
+import { copiesOf, ownDenyRules, sessionOf, tmpFolderOf, workspaceOf } from './workspace.ts';
 
 /** Each is a mount, which slows every command. */
 const MAX_OUTPUT_FOLDERS = 64;
@@ -86,12 +86,9 @@ export class TurnSandbox {
 }
 
 async function findDenied(turn: Turn, deny: string[]): Promise<DeniedPaths> {
-  const { agent, run, top } = turn;
-  const checkouts = [workspaceOf(turn), ...agent.worktreeOwners.flatMap(({ record }) => record.worktree?.origin ?? [])];
-  const denied = await deniedPaths(
-    deny,
-    checkouts.map((workspace) => ({ workspace, userHome: run.userHome })),
-  );
+  const { run, top } = turn;
+  const { origin, worktrees } = copiesOf(turn);
+  const denied = await deniedPaths(deny, { workspace: origin, userHome: run.userHome }, worktrees);
   if (Object.values(denied).some(({ length }) => length > MAX_DENIED_PATHS))
     top.notes.add(
       `Your deny rules cover over ${MAX_DENIED_PATHS} paths, so commands can open some of them. Name their folders instead.`,

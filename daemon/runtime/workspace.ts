@@ -8,6 +8,13 @@ import type { AgentContext, Services, Turn } from './turn.ts';
 
 export const workspaceOf = ({ agent, run }: AgentContext): string => workspaceAt(agent.record.cwd, run.userHome);
 
+/** The user's checkout, and the worktrees of it that the agent and its ancestors work in. */
+export function copiesOf(context: AgentContext): { origin: string; worktrees: string[] } {
+  const worktrees = context.agent.worktreeOwners.flatMap(({ record }) => record.worktree ?? []);
+  const origin = worktrees[0]?.origin ?? workspaceOf(context);
+  return { origin, worktrees: worktrees.map(({ root }) => root) };
+}
+
 /** From now on, agentd starts no program from where this agent can write. */
 export function distrustWritablePlaces({ services, agent, run: { config, userHome } }: AgentContext): void {
   const workspace = workspaceAt(agent.history.options.cwd, userHome);
