@@ -33,6 +33,7 @@ import { networkPlugin } from './features/network/plugin.ts';
 import { TelemetrySwitch } from './features/telemetry/switch.ts';
 import { clientTools } from './features/tools/client-tools.ts';
 import { finishStoredWatches, setAsidePlugin } from './features/set-aside/plugin.ts';
+import { removeFinishedWorktrees } from './features/worktrees/clean-up.ts';
 import { worktreePlugin } from './features/worktrees/plugin.ts';
 import { Gateway } from './gateway/gateway.ts';
 import { keepReserve, withReserve } from './journal/full-disk.ts';
@@ -146,6 +147,7 @@ async function serve(): Promise<boolean> {
   await finishStoredWatches(services);
   await recoverCheckpoints(services);
   await recover(services);
+  void removeFinishedWorktrees(services);
   const web = new WebSwitch(home, log, () => methods);
   const methods: Methods = {
     ...daemonMethods(services, { stop, web, remote }),

@@ -76,13 +76,14 @@ function coloured(line: string): Line {
 
 async function merge(id: string, { markers, json }: { markers?: boolean; json?: boolean }): Promise<number> {
   const result = await callDaemon('merge', { id, markers, caller: currentCaller() });
-  const { merged, files, conflicts, kept, saved, skipped } = result;
+  const { merged, files, conflicts, kept, saved, skipped, warnings } = result;
   if (json) printJson(result);
   else printLines(files);
   for (const conflict of conflicts) {
     for (const file of conflict.files) inform([toned('bad', 'conflict: '), `${file} (${conflict.id})`]);
   }
   for (const path of kept) warn(`${path} is a repository of its own, which cannot be merged, so its worktree is kept.`);
+  for (const warning of warnings) warn(warning);
   for (const folder of saved) inform(`Files that git ignores are not merged. They are in ${folder}.`);
   for (const { id, status } of skipped)
     warn(`${id} did not complete (${status}), so it was left out. To take its work as it is: agentd merge ${id}`);

@@ -12,6 +12,7 @@ import { dispatchTo, type Handlers, type Peer } from '../../shared/protocol/peer
 import { isChange, isCommand, isFileAccess } from '../../shared/tools/definition.ts';
 import { openCalls } from '../journal/history.ts';
 import type { Git } from '../machine/git/run.ts';
+import { makeWayFor } from '../machine/make-way.ts';
 import { maskFile } from '../machine/secrets/mask-file.ts';
 import { pathsFrom } from '../policy/judge-command.ts';
 import { analyzeScript } from '../policy/shell/analyze.ts';
@@ -114,7 +115,12 @@ export class Attempt {
         this.#inOrder(async () => handover.end(index, await this.#receiveResult(index, result))),
       commandEnded: ({ taskId, status }) =>
         this.#inOrder(async () => handover.commandEnded(taskId, status + (await this.#pull()))),
-      putOutput: (chunk) => (this.#mayPut(chunk.path) ? writeChunk(chunk) : undefined),
+      putOutput: async (chunk) => {
+        if (!this.#mayPut(chunk.path)) return;
+        if (chunk.offset === 0 && this.#ignored?.has(chunk.path))
+          await makeWayFor(ignoredFilesPath(this.#turn.agent.record.dir), chunk.path);
+        await writeChunk(chunk);
+      },
     };
   }
 
@@ -131,7 +137,11 @@ export class Attempt {
     const folder = ignoredFilesPath(agent.record.dir);
     const arrived = (this.#ignored = new Set<string>());
     try {
-      await this.runner.request('sendIgnored', { folder });
+      const unsaved = await this.runner.request('sendIgnored', { folder });
+      if (unsaved.length > 0)
+        notes.add(
+          `These could not be saved, so they went with the runner's copy: ${oneLine(unsaved.join(', '), 300)}.`,
+        );
     } finally {
       this.#ignored = undefined;
       for (const path of arrived) await maskFile(path, run.secrets.masker);

@@ -80,8 +80,8 @@ export interface RunnerLink extends PackLink, NetworkToRunner {
   run(job: RemoteJob): void;
   /** `inner` lists the repositories nested in the copy, whose files are in no snapshot. */
   snapshot(params: Unignored): State & { inner: string[] };
-  /** Sends the files that git ignored at the last snapshot, with `putOutput`, to this folder. */
-  sendIgnored(params: { folder: string }): void;
+  /** Sends the files that git ignored at the last snapshot, with `putOutput`, to this folder. Gives those it cannot. */
+  sendIgnored(params: { folder: string }): string[];
   /** Sets its copy aside instead of deleting it, and says where. */
   keep(params: object): string;
   merge(change: Change): void;

@@ -46,6 +46,8 @@ export interface MergeResult {
   kept: string[];
   /** The folders that now hold what git ignored in the worktrees. */
   saved: string[];
+  /** What else was not merged or saved, and what to do about it. */
+  warnings: string[];
   /** Descendants that did not complete, whose worktrees stay. */
   skipped: { id: string; status: string }[];
 }

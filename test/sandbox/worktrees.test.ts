@@ -86,13 +86,41 @@ test("a subagent's worktree has its parent's commits, and cannot bring a guarded
     ],
     IN_WORKTREE,
   );
-  expect(world.resultsOf('root')[3]).toBe('Merged. Changed files: plain.');
-  expect(world.resultsOf('root').at(-1)).toMatch(/^Nothing was merged, since \S+\.mcp\.json decides/);
+  expect(world.resultsOf('root')[3]).toMatch(/^Merged. Changed files: plain.\n.* is kept/);
+  expect(world.resultsOf('root').at(-1)).toMatch(
+    /^Nothing was merged, since a change to \S+\.mcp\.json needs approval.* decides/,
+  );
 
   await world.merge(root.id);
   world.git('gc', '--quiet', '--prune=now');
   await world.merge((await world.child('child')).id);
   expect([world.read('seen'), world.exists('.mcp.json')]).toEqual(['Parent\ndraft\n', false]);
+});
+
+test('rules on paths in the checkout hold in its worktrees, and for what a parent merges', async () => {
+  const world = await createSandboxed();
+  world.write('.agentd/agents/apart.md', ISOLATED);
+  for (const folder of ['one', 'two']) world.write(`${folder}/a`, 'hidden-text');
+  const deny = [`Read(${world.cwd}/one/**)`, `Read(${world.root}/{x/y,*/two}/a)`, 'Edit(*.lock)'];
+  const peek = [
+    'cat */a',
+    ['Read', { path: 'one/a' }],
+    ['Read', { path: 'two/a' }],
+    ['Grep', { pattern: 'hidden-', output_mode: 'content' }],
+  ];
+  const start = (name) => delegate(name, { subagent_type: 'apart' });
+  const mergeIt = ({ results }) => ['MergeChanges', { id: /with id="(\w+)"/.exec(results.at(-1))[1] }];
+  Object.assign(world.children, { locker: [...peek, 'touch a.lock'], keyer: ['echo made > tls.key'] });
+  const steps = [...peek, start('locker'), mergeIt, start('keyer'), mergeIt, 'touch own'];
+  const { id } = await world.play(steps, { ...IN_WORKTREE, deny });
+  const results = world.resultsOf('root');
+  expect([...results, ...world.resultsOf('locker')].join()).not.toContain('hidden-text');
+  expect([results[1], results[2], results[5], results[7]]).toEqual([
+    ...deny.map((rule) => expect.stringContaining(`rule ${rule} forbids`)),
+    expect.stringMatching(/^Nothing was merged.*tls.key may hold secrets/),
+  ]);
+  const warnings = [expect.stringContaining((await world.child('keyer')).id)];
+  expect(await world.merge(id)).toMatchObject({ files: ['own'], warnings });
 });
 
 test('a shallow repository with SHA-256 names works too', async () => {

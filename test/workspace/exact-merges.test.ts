@@ -76,10 +76,11 @@ test("inner repositories are spared on the user's side, and kept on the agent's"
     mkdir src; echo a > src/a; git add src; git commit -qm Sub
     git clone -q ../far inner; git init -q unborn; for d in sub inner unborn; do echo mine > $d/new.c; done`);
   const before = contentsOf(world.cwd);
-  const [, replaced, removed, made] = await world.swarm(
+  const [, replaced, removed, made, moved] = await world.swarm(
     '$ rm -r sub inner unborn; ln -s notes.txt sub; echo x > inner; echo x > unborn',
     '$ git rm -q --cached sub; rm -r sub inner unborn',
     '$ echo work > work.txt; git init -q fixture; git init -q src',
+    '$ git mv sub moved',
   );
   const conflicts = [{ id: replaced.id, files: ['inner', 'sub', 'unborn'] }];
   expect(await world.merge(replaced.id)).toMatchObject({ merged: [], conflicts });
@@ -90,6 +91,7 @@ test("inner repositories are spared on the user's side, and kept on the agent's"
   expect(await world.merge(made.id)).toMatchObject({ files: ['work.txt'], kept });
   expect(kept.map((folder) => existsSync(join(folder, '.git')))).toEqual([true, true]);
   expect([await world.diff(made.id), (await world.merge(made.id)).files]).toEqual([['+work'], []]);
+  expect((await world.merge(moved.id)).warnings).toEqual([expect.stringMatching(/submodules.*: moved, sub\./)]);
 });
 
 test("what git ignores is saved, masked, to the agent's output before its worktree goes", async () => {
@@ -106,6 +108,63 @@ test("what git ignores is saved, masked, to the agent's output before its worktr
     expect(readFileSync(join(folder, 'out/report.md'), 'utf8')).toMatch(/^found\n./);
     expect(readFileSync(join(folder, 'out/report.md'), 'utf8')).not.toContain(API_KEY);
   }
+});
+
+test('what cannot be saved is named, and what an earlier turn saved makes way', async () => {
+  const world = await createTreeWorld();
+  world.write('.gitignore', 'out\nnode_modules/\nbuild/\n*.log\n');
+  const long = `${'n'.repeat(240)}.log`;
+  const make = 'mkdir build node_modules; touch build/a node_modules/a; truncate -s 11M big.log; ln -s x link.log';
+  const { id, dir, notes } = await world.apart(`${make}; touch out ${long}`);
+  const lost = expect.stringMatching(/could not be saved.*: big.log, build\/, link.log\.$/);
+  expect(notes).toContainEqual(lost);
+  await world.request('resume', {
+    id,
+    caller: { cwd: world.cwd, env: world.env },
+    prompt: `$ ${make}; mkdir out; touch out/a new`,
+  });
+  await world.request('wait', { id });
+  expect(await world.merge(id)).toMatchObject({ files: ['new'], warnings: [lost] });
+  expect(Object.keys(contentsOf(join(dir, 'output/ignored'))).sort()).toEqual([long, 'out', 'out/a']);
+});
+
+test('a branch or a stash keeps its worktree until it is fetched, and a sparse checkout is no change', async () => {
+  const world = await createTreeWorld();
+  world.sh(`
+    git switch -qc mine; git commit -qm Mine --allow-empty; git switch -q -
+    mkdir in out; echo a | tee in/a out/a out/b; git add .; git commit -qm Two; git sparse-checkout set in`);
+  const [, branched, sparse, hidden] = await world.swarm(
+    '$ git switch -qc "it\'s"; touch fix; git add fix; git commit -qm Fix; git switch -q --detach HEAD~; touch s; git stash -u',
+    '$ git sparse-checkout set out; echo b > out/b',
+    '$ echo b > in/a; git commit -qam Hidden; git sparse-checkout set out',
+  );
+  const { warnings } = await world.merge(branched.id);
+  expect([warnings.length, existsSync(branched.cwd)]).toEqual([2, true]);
+  for (const warning of warnings) world.sh(/git fetch .*(?=\.$)/.exec(warning)[0]);
+  expect([world.git('log', '-1', '--format=%s', "from-agent/it's"), world.exists('s')]).toEqual(['Fix', true]);
+  expect([(await world.merge(branched.id)).warnings, existsSync(branched.cwd)]).toEqual([[], false]);
+
+  expect(await world.merge(sparse.id)).toMatchObject({ files: ['out/b'], warnings: [] });
+  expect(await world.merge(hidden.id)).toMatchObject({ files: [], warnings: [expect.stringMatching(/kept.*in\/a/)] });
+
+  // As if a crash had come before its removal.
+  world.sh(`mkdir ${sparse.cwd} ${sparse.cwd}.git`);
+  await world.crashDaemon();
+  await world.cli('start');
+  await until(() => !existsSync(`${sparse.cwd}.git`));
+  expect([existsSync(sparse.cwd), existsSync(hidden.cwd)]).toEqual([false, true]);
+});
+
+test.runIf(process.getuid() !== 0)('what cannot be read is not deleted, and keeps its worktree', async () => {
+  const world = await createTreeWorld();
+  world.sh('mkdir old; echo a > old/a');
+  const { id, cwd } = await world.apart('mkdir shut; touch new locked shut/a; chmod 0 locked shut; chmod 644 old');
+  expect(await world.diff(id, { step: 1 })).toEqual([]);
+  const warnings = [expect.stringMatching(/cannot be read: \S+locked, \S+old, \S+shut\./)];
+  expect(await world.merge(id)).toMatchObject({ files: ['new'], warnings });
+  world.sh('chmod 755 locked shut old', cwd);
+  expect(await world.merge(id)).toMatchObject({ files: ['locked', 'shut/a'], warnings: [] });
+  expect([world.read('old/a'), existsSync(cwd)]).toEqual(['a\n', false]);
 });
 
 test("a crash while a worktree is made leaves nothing, in the home or in the user's .git", async () => {

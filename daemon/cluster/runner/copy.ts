@@ -23,6 +23,7 @@ export class Copy implements Source {
   offered: Change | undefined;
   /** What git ignored at the last snapshot. */
   ignored: [path: string, id: string][] = [];
+  unsaved: string[] = [];
   readonly root: string;
   readonly #machine: Machine;
   readonly #git: Git;
@@ -62,13 +63,14 @@ export class Copy implements Source {
   snapshot(unignored: Unignored): Promise<State & { inner: string[] }> {
     const { store } = this.#machine;
     return store.use(async () => {
-      const [head, { tree, inner, ignored }] = await Promise.all([
+      const [head, { tree, inner, ignored, unsaved, unreadable }] = await Promise.all([
         readHead(this.#git, this.checkout),
         snapshotOf(this.#machine, this.#git, this.checkout, unignored),
       ]);
       store.keep(this.#id, 'tree', tree);
       this.offered = { base: unignored.since ?? null, tree };
       this.ignored = ignored;
+      this.unsaved = [...unsaved, ...unreadable];
       return { head, tree, inner };
     });
   }

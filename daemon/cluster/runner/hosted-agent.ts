@@ -120,11 +120,11 @@ export class HostedAgent {
     await lease.peer.request('run', { ...job, cwd, env: { ...this.#machine.env, PWD: cwd }, mark: this.#scope.mark });
   }
 
-  async #sendIgnored(folder: string): Promise<void> {
+  async #sendIgnored(folder: string): Promise<string[]> {
     const { store } = this.#machine;
     const draft = join(scratchPath(this.#machine, this.#id), 'ignored');
     const files = this.#copy.ignored.map(([path, id]) => ({ name: toText(path), id }));
-    if (files.length === 0) return;
+    if (files.length === 0) return this.#copy.unsaved;
     const masker = await this.#ready.relay.secrets.maskerFor(files.map(({ name }) => join(this.#copy.root, name)));
     for (const { name, id } of files) {
       await store.use(() => store.perform('copyOut', id, draft));
@@ -135,6 +135,7 @@ export class HostedAgent {
       for await (const { end, ...chunk } of chunksOf(draft))
         await this.#daemon.request('putOutput', { ...chunk, path });
     }
+    return this.#copy.unsaved;
   }
 
   #end(ending: EndOfWork): Promise<void> {

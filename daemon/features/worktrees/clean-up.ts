@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { readdir } from 'node:fs/promises';
+import { basename, join } from 'node:path';
 import type { AgentRecord } from '../../../shared/domain/record.ts';
 import { isKept } from '../../../shared/domain/workspace.ts';
 import { worktreesPath } from '../../../shared/node/home.ts';
@@ -10,7 +11,7 @@ import type { Services } from '../../runtime/turn.ts';
 import { gitOfDaemon } from '../../runtime/workspace.ts';
 import { forgetWriter } from '../conflicts/writers.ts';
 import { isUntouched, workIn } from './work.ts';
-import { hasWorktree, worktreePath } from './worktrees.ts';
+import { discardWorktree, hasWorktree, worktreePath } from './worktrees.ts';
 
 /** Those whose worktrees hold work now, whatever they held when their turns ended. In doubt, one does. */
 export async function withUnmergedWork(services: Services, ids: string[]): Promise<string[]> {
@@ -28,6 +29,20 @@ export async function withUnmergedWork(services: Services, ids: string[]): Promi
     if (existsSync(root) && (await withLocks([root], () => holdsWork(id)).catch(() => true))) found.push(id);
   }
   return found;
+}
+
+/** A crash or a stop may have come between recording that a worktree is done with and removing it. */
+export async function removeFinishedWorktrees(services: Services): Promise<void> {
+  const { home, registry, log } = services;
+  const names = await readdir(worktreesPath(home)).catch(() => []);
+  for await (const id of yielding(new Set(names.map((name) => basename(name, '.git'))))) {
+    if (!registry.index.has(id)) continue;
+    await withLocks([worktreePath(home, id)], async () => {
+      const { worktree, ...record } = await registry.record(id);
+      if (worktree && !isKept(worktree))
+        await services.store.use(() => discardWorktree(services, gitOfDaemon(services), { ...record, worktree }));
+    }).catch((error) => log.warn({ id, err: error }, 'could not remove a finished worktree'));
+  }
 }
 
 /** What an agent has outside its own folder. */

@@ -6,6 +6,7 @@ import { withLocks } from '../../machine/path-locks.ts';
 import type { Services } from '../../runtime/turn.ts';
 import { changeSetOf, listChangedFiles, momentsOf } from '../checkpoints/record.ts';
 import { addWriter } from '../conflicts/writers.ts';
+import type { LeftBehind } from './left-behind.ts';
 import type { Work } from './work.ts';
 import { stateEvents, type WorktreeOwner } from './worktrees.ts';
 
@@ -13,6 +14,7 @@ import { stateEvents, type WorktreeOwner } from './worktrees.ts';
 export interface Share {
   owner: WorktreeOwner;
   work: Work;
+  left: LeftBehind;
   /** What its work comes to in the folder that it is merged into. */
   edits: Edit[];
 }
@@ -20,14 +22,13 @@ export interface Share {
 /** What the agent's journal is to say once its share is in `root`. */
 export async function mergeEvents(
   services: Services,
-  { owner, work, edits }: Share,
+  { owner, work, edits, left: { stays } }: Share,
   root: string,
 ): Promise<NewEvent[]> {
   const { id } = owner;
   const own = await changeSetOf(services, [id], root, { edits: work.edits, moves: [] });
   const set = { ...(await changeSetOf(services, [id], root, { edits, moves: [] })), work: own.delta };
-  // What a repository inside it holds has not been merged, so it stays, to be measured from here.
-  const stays = work.inner.length > 0;
+  // One that stays is measured from here on.
   if (stays) services.store.keep(id, 'tree', work.tree);
   const worktree: Worktree = {
     ...owner.worktree,

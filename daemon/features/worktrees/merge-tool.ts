@@ -5,7 +5,6 @@ import { toolError } from '../../../shared/domain/message.ts';
 import { cutMiddle, oneLine } from '../../../shared/domain/truncate.ts';
 import { yielding } from '../../../shared/node/yielding.ts';
 import { runsLaterIn } from '../../config/runs-later.ts';
-import { whyItRunsLater } from '../../policy/guarded.ts';
 import { judgeFile } from '../../policy/judge-file.ts';
 import type { Policy } from '../../policy/policy.ts';
 import { optionsFor } from '../../runtime/launch.ts';
@@ -46,14 +45,14 @@ export const mergeChangesTool = defineDaemonTool({
         `You started no agent or swarm "${oneLine(id, 40)}". Copy the id from its result.`,
       );
     }
-    const { merged, files, conflicts, kept, saved, skipped } = await mergeWorktrees(
+    const { merged, files, conflicts, kept, saved, skipped, warnings } = await mergeWorktrees(
       turn.services,
       gitOfTurn(turn),
       id,
       {
         markers,
         secrets: turn.run.secrets,
-        check: (paths) => checkNoneRunsLater(policyOf(turn), id, paths),
+        check: (paths) => checkMayEdit(policyOf(turn), id, paths),
       },
     );
     const conflicting = cutMiddle(
@@ -72,23 +71,28 @@ export const mergeChangesTool = defineDaemonTool({
         `Not merged, since they did not complete: ${listFiles(skipped.map((each) => `${each.id} (${each.status})`))}. Resume them, or merge one by its own id.`,
       saved.length > 0 && `Files that git ignores were not merged, and are in: ${listFiles(saved)}.`,
       kept.length > 0 && `Not merged, since they are repositories of their own: ${listFiles(kept)}.`,
+      cutMiddle(warnings.join('\n'), maxChars / 4),
     ];
     return { content: lines.filter(Boolean).join('\n') };
   },
 });
 
-/** A subagent's worktree guards fewer files than the folder that they are merged into. */
-async function checkNoneRunsLater(policy: Policy, id: string, paths: string[]): Promise<void> {
-  const places = runsLaterIn(policy);
-  for await (const path of yielding(policy.mode === 'yolo' ? [] : paths)) {
+/** Each path is judged as the parent's own edit. The person has approved this call, if the mode asks for every edit. */
+async function checkMayEdit(own: Policy, id: string, paths: string[]): Promise<void> {
+  const policy: Policy = own.mode === 'manual' ? { ...own, mode: 'auto' } : own;
+  const places = policy.mode === 'yolo' ? [] : runsLaterIn(policy);
+  for await (const path of yielding(paths)) {
     // A link in the place of `.claude` would bring what is guarded below that.
     const below = places.find((place) => place.toLowerCase().startsWith(`${path.toLowerCase()}/`));
-    const why = whyItRunsLater(policy, below ?? path);
-    const verdict = why ? judgeFile(policy, below ?? path, 'edit') : {};
-    if ('refusal' in verdict || verdict.ask)
-      throw new AgentdError(
-        'refused',
-        `Nothing was merged, since ${path} ${why}. Say in your answer that the user should read \`agentd diff ${id}\` and then run \`agentd merge ${id}\`.`,
-      );
+    for (const each of below ? [path, below] : [path]) {
+      const verdict = judgeFile(policy, each, 'edit');
+      if ('refusal' in verdict)
+        throw new AgentdError('refused', `Nothing was merged, since it would change ${path}. ${verdict.refusal}`);
+      if (verdict.ask)
+        throw new AgentdError(
+          'refused',
+          `Nothing was merged, since a change to ${path} needs approval. ${verdict.ask.why} Say in your answer that the user should read \`agentd diff ${id}\` and then run \`agentd merge ${id}\`.`,
+        );
+    }
   }
 }

@@ -13,6 +13,7 @@ import type { Secrets } from '../../machine/secrets/secrets.ts';
 import type { Services } from '../../runtime/turn.ts';
 import { nextOrder } from '../checkpoints/record.ts';
 import { rewrite, storeParts, withFolders } from '../checkpoints/rewrite.ts';
+import { leftBehindBy } from './left-behind.ts';
 import { creditFiles, mergeEvents, type Share } from './merge-record.ts';
 import { workIn } from './work.ts';
 import {
@@ -35,7 +36,7 @@ export interface MergeOptions {
 
 type Merged = Omit<MergeResult, 'skipped'>;
 
-const NOTHING: Merged = { merged: [], files: [], conflicts: [], kept: [], saved: [] };
+const NOTHING: Merged = { merged: [], files: [], conflicts: [], kept: [], saved: [], warnings: [] };
 
 /** Merges the worktree of an agent, or those of the completed descendants of one that has none, and removes them. */
 export async function mergeWorktrees(
@@ -117,10 +118,12 @@ async function mergeOwners(
   await check?.(pathsOf(edits));
   if (conflicts.length > 0 && !markers) return { ...NOTHING, conflicts };
 
-  const leaving = shares.filter(({ work }) => work.inner.length === 0);
+  const leaving = shares.filter(({ left }) => !left.stays);
   const saved: string[] = [];
+  const warnings = shares.flatMap(({ left }) => left.warnings);
   for (const { owner, work } of leaving) {
-    const folder = await saveIgnored(services, owner, work.ignored, secrets);
+    const { folder, warning } = await saveIgnored(services, owner, work, secrets);
+    if (warning) warnings.push(warning);
     if (folder) saved.push(folder);
   }
   const events: Rewrite['events'] = [];
@@ -133,14 +136,17 @@ async function mergeOwners(
   for (const share of shares) await creditFiles(services, share.owner.id, root, pathsOf(share.edits));
   for (const { owner } of leaving) await discardWorktree(services, git, owner);
   const kept = shares.flatMap(({ owner, work }) => work.inner.map((path) => join(owner.worktree.root, path)));
-  return { merged: owners.map((owner) => owner.id), files: filesOf(edits), conflicts, kept, saved };
+  return { merged: owners.map((owner) => owner.id), files: filesOf(edits), conflicts, kept, saved, warnings };
 }
 
 /** Works out what the merge would write, and writes nothing. */
 async function planMerge(services: Services, git: Git, owners: WorktreeOwner[], into: Checkout, markers: boolean) {
   const { store } = services;
   const works: Omit<Share, 'edits'>[] = [];
-  for (const owner of owners) works.push({ owner, work: await workIn(services, git, owner) });
+  for (const owner of owners) {
+    const work = await workIn(services, git, owner);
+    works.push({ owner, work, left: await leftBehindBy(services.registry, git, owner, work) });
+  }
 
   let now: Promise<{ tree: string }> | undefined;
   const layers = works.map(

@@ -16,6 +16,7 @@ import { withLocks } from '../../machine/path-locks.ts';
 import type { TurnPlugin } from '../../runtime/plugin.ts';
 import type { Services, Turn } from '../../runtime/turn.ts';
 import { gitOfDaemon, gitOfTurn } from '../../runtime/workspace.ts';
+import { listPaths } from '../checkpoints/plan.ts';
 import { withFolders } from '../checkpoints/rewrite.ts';
 import { isUntouched, workIn } from './work.ts';
 import { discardWorktree, hasWorktree, saveIgnored, stateEvents, users, worktreePath } from './worktrees.ts';
@@ -161,8 +162,14 @@ async function leaveWorktree(turn: Turn): Promise<void> {
       await services.store.use(async () => {
         const work = await workIn(services, git, record);
         const state = isUntouched(record, work) ? 'unchanged' : 'unmerged';
-        const saved = state === 'unchanged' && (await saveIgnored(services, record, work.ignored, turn.run.secrets));
-        if (saved) turn.notes.add(`It made only files that git ignores. They are in ${saved}.`);
+        const { folder, warning } =
+          state === 'unchanged' ? await saveIgnored(services, record, work, turn.run.secrets) : {};
+        if (folder) turn.notes.add(`It made only files that git ignores. They are in ${folder}.`);
+        if (warning) turn.notes.add(warning);
+        if (work.unreadable.length > 0)
+          turn.notes.add(
+            `These cannot be read in its worktree, so no diff or merge has them: ${listPaths(work.unreadable)}.`,
+          );
         for (const event of stateEvents(owner, { ...record.worktree, start: work.start, state }, work.files))
           owner.write(event);
         if (state === 'unchanged') await discardWorktree(services, git, record);

@@ -3,11 +3,21 @@ import { existsSync } from 'node:fs';
 import { mkdir, rm } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { AgentdError } from '../../../shared/domain/errors.ts';
+import type { Worktree } from '../../../shared/domain/workspace.ts';
 import { isInside } from '../../../shared/node/paths.ts';
-import { type Edit, fileEdits, filesOf, foldersAbove, isFolder } from '../../machine/checkpoints/edits.ts';
+import {
+  type Edit,
+  fileEdits,
+  filesOf,
+  foldersAbove,
+  hasContent,
+  isFolder,
+  toText,
+} from '../../machine/checkpoints/edits.ts';
 import type { Snapshot } from '../../machine/checkpoints/snapshot.ts';
 import { snapshotOf } from '../../machine/checkpoints/take-snapshot.ts';
-import { readHead } from '../../machine/git/checkout.ts';
+import { gitModeOf } from '../../machine/checkpoints/trees.ts';
+import { filesOfCommit, findCheckout, readHead, skippedIn } from '../../machine/git/checkout.ts';
 import { hasOwnRefs, lenderOf } from '../../machine/git/private-folder.ts';
 import { type Git, run } from '../../machine/git/run.ts';
 import type { Services } from '../../runtime/turn.ts';
@@ -38,8 +48,23 @@ export async function workIn(services: Services, git: Git, owner: WorktreeOwner)
     readHead(git, worktree),
     snapshotOf(services, git, worktree, { also, since: start }),
   ]);
-  const edits = withoutEmptyFolders(await services.store.perform('compare', start, snapshot.tree));
+  const all = await services.store.perform('compare', start, snapshot.tree);
+  const edits = withoutEmptyFolders(await withoutWidening(git, worktree, all));
   return { ...snapshot, start, head, edits, files: filesOf(edits), hasOwnRefs: await hasOwnRefs(worktree) };
+}
+
+/** A file that the user's sparse checkout leaves out, and that the agent has only checked out, is no change. */
+async function withoutWidening(git: Git, worktree: Worktree, edits: Edit[]): Promise<Edit[]> {
+  const isNew = ({ before, after }: Edit) => !before && hasContent(after);
+  if (!edits.some(isNew) || !existsSync(join(worktree.gitDir, 'info/sparse-checkout'))) return edits;
+  const [committed, skipped] = await Promise.all([
+    filesOfCommit(git, worktree, worktree.head),
+    findCheckout(git, worktree.origin).then(async (origin) => new Set(await skippedIn(git, origin))),
+  ]);
+  const isCommitted = ({ path, after }: Edit) => after && committed.get(path) === `${gitModeOf(after)} ${after.id}`;
+  // Git drops the mark once the file is there. One that is missing without it was deleted, and the agent has restored it.
+  const wasLeftOut = ({ path }: Edit) => skipped.has(path) || existsSync(join(worktree.origin, toText(path)));
+  return edits.filter((edit) => !(isNew(edit) && isCommitted(edit) && wasLeftOut(edit)));
 }
 
 /** A folder that comes or goes by itself is an inner repository's place, or one that git would not see. */
@@ -75,4 +100,6 @@ async function storeBase(services: Services, git: Git, { id, worktree }: Worktre
 }
 
 export const isUntouched = ({ worktree }: WorktreeOwner, work: Work): boolean =>
-  work.edits.length === 0 && work.inner.length === 0 && work.head === worktree.head && !work.hasOwnRefs;
+  [work.edits, work.inner, work.unreadable].every(({ length }) => length === 0) &&
+  work.head === worktree.head &&
+  !work.hasOwnRefs;

@@ -1,7 +1,7 @@
 // What becomes of an agent's worktree. Callers hold the lock on its folder.
-import { realpathSync } from 'node:fs';
-import { mkdir, rm } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { existsSync, realpathSync } from 'node:fs';
+import { join } from 'node:path';
+import { messageOf } from '../../../shared/domain/errors.ts';
 import type { NewEvent } from '../../../shared/domain/events.ts';
 import type { AgentRecord } from '../../../shared/domain/record.ts';
 import { isKept, MAX_CHANGED_FILES, type Worktree } from '../../../shared/domain/workspace.ts';
@@ -11,12 +11,15 @@ import { yielding } from '../../../shared/node/yielding.ts';
 import type { Agent } from '../../journal/agent.ts';
 import type { Registry } from '../../journal/registry.ts';
 import { toText } from '../../machine/checkpoints/edits.ts';
+import type { Snapshot } from '../../machine/checkpoints/snapshot.ts';
 import type { Git } from '../../machine/git/run.ts';
 import { removeWorktree } from '../../machine/git/worktree.ts';
+import { makeWayFor } from '../../machine/make-way.ts';
 import { checkoutAt } from '../../machine/secrets/files.ts';
 import { maskFile } from '../../machine/secrets/mask-file.ts';
 import type { Secrets } from '../../machine/secrets/secrets.ts';
 import type { Services, Turn } from '../../runtime/turn.ts';
+import { listPaths } from '../checkpoints/plan.ts';
 import { forgetWriter } from '../conflicts/writers.ts';
 
 export type WorktreeOwner = AgentRecord & { worktree: Worktree };
@@ -39,25 +42,39 @@ export function stateEvents({ record, history }: Agent, worktree: Worktree, file
   ];
 }
 
-/** Copies what would go with a worktree to the agent's output, masked as all output is. Gives the folder if there is any. */
+/** Copies what would go with a worktree to the agent's output, masked as all output is. Warns of what it cannot. */
 export async function saveIgnored(
   { store }: Services,
-  { dir, worktree }: WorktreeOwner,
-  ignored: [path: string, id: string][],
+  { id, dir, worktree }: WorktreeOwner,
+  { ignored, unsaved }: Snapshot,
   secrets: Secrets,
-): Promise<string | undefined> {
-  if (ignored.length === 0) return undefined;
-  const checkouts = [worktree.origin, worktree.root].map(checkoutAt);
-  await Promise.all(checkouts.map((checkout) => checkout.sweep()));
-  secrets.look({ checkouts, cwd: worktree.root, named: ignored.map(([path]) => toText(path)) });
-  for (const [path, id] of ignored) {
-    const copy = join(ignoredFilesPath(dir), toText(path));
-    await mkdir(dirname(copy), { recursive: true });
-    await rm(copy, { recursive: true, force: true });
-    await store.perform('copyOut', id, copy);
-    await maskFile(copy, secrets.masker);
+): Promise<{ folder?: string; warning?: string }> {
+  if (ignored.length > 0) {
+    const checkouts = [worktree.origin, worktree.root].map(checkoutAt);
+    await Promise.all(checkouts.map((checkout) => checkout.sweep()));
+    secrets.look({ checkouts, cwd: worktree.root, named: ignored.map(([path]) => toText(path)) });
   }
-  return ignoredFilesPath(dir);
+  const folder = ignoredFilesPath(dir);
+  const failed: string[] = [];
+  for (const [path, content] of ignored) {
+    const copy = join(folder, toText(path));
+    try {
+      await makeWayFor(folder, copy);
+      await store.perform('copyOut', content, copy);
+      await maskFile(copy, secrets.masker);
+    } catch (error) {
+      if (!messageOf(error).includes('ENAMETOOLONG')) throw error;
+    }
+    if (!existsSync(copy)) failed.push(toText(path));
+  }
+  const lost = [...unsaved, ...failed];
+  return {
+    folder: failed.length < ignored.length ? folder : undefined,
+    warning:
+      lost.length > 0
+        ? `Git ignores these, and they could not be saved, so they went with the worktree of ${id}: ${listPaths(lost)}.`
+        : undefined,
+  };
 }
 
 export async function discardWorktree(

@@ -7,7 +7,7 @@ import { type Delta, type Edit, type Entry, hasContent, toBytes } from './edits.
 import { Indexes, indexNameOf } from './indexes.ts';
 import { Objects } from './objects.ts';
 import { newNode, type Scanned, type ScanOptions, scan } from './scan.ts';
-import { takeSnapshot } from './snapshot.ts';
+import { type Listing, takeSnapshot } from './snapshot.ts';
 import { sweep } from './sweep.ts';
 import { findMissing, objectsBetween } from './travel.ts';
 import { compareTrees, putGitTree } from './trees.ts';
@@ -39,8 +39,8 @@ export function operationsOn(home: string) {
         return scanned && { ...scanned, refs: await readRefs(options.git, root) };
       }),
     compare: (from: string | null, to: string | null) => compareTrees(objects, from, to),
-    snapshot: (root: string, checkpoint: string, listed: string[], since: string | null) =>
-      takeSnapshot(objects, toBytes(root), checkpoint, listed, since),
+    snapshot: (root: string, checkpoint: string, listing: Listing, since: string | null) =>
+      takeSnapshot(objects, toBytes(root), checkpoint, listing, since),
     /** The paths directly in each of these folders. */
     list: (root: string, folders: string[]) =>
       folders.map((folder) => (namesIn(`${bytesOf(root)}/${folder}`) ?? []).map((name) => `${folder}/${name}`)),

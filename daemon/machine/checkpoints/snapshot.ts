@@ -1,7 +1,8 @@
 // The part of a checkpoint that git would see, which is what a worktree starts with and what a merge brings back.
 import { posix } from 'node:path';
 import { look, namesIn } from './disk.ts';
-import { type Entry, foldersAbove, gitFolderOf, hasContent, isFolder, toText } from './edits.ts';
+import { type Entry, foldersAbove, gitFolderOf, isFolder, toText } from './edits.ts';
+import { DEPENDENCY_FOLDERS } from './limits.ts';
 import type { Objects } from './objects.ts';
 import { compareTrees, putPaths } from './trees.ts';
 
@@ -11,6 +12,18 @@ export interface Snapshot {
   inner: string[];
   /** The checkpoint's other files: those that git ignores. */
   ignored: [path: string, id: string][];
+  /** What git ignores and `ignored` lacks, but for dependencies and caches. As text. */
+  unsaved: string[];
+  /** What git would see, and cannot be read. As text. `tree` has it as it was. */
+  unreadable: string[];
+  /** What a sparse checkout leaves out. `tree` has it as it was. */
+  absent: string[];
+}
+
+/** The paths that git sees, and those among them that are marked skip-worktree. */
+export interface Listing {
+  listed: string[];
+  skipped: string[];
 }
 
 /** It has the `listed` paths, and those of the tree `since` that are still there. */
@@ -18,7 +31,7 @@ export async function takeSnapshot(
   objects: Objects,
   root: string,
   checkpoint: string,
-  listed: string[],
+  { listed, skipped }: Listing,
   since: string | null,
 ): Promise<Snapshot> {
   const entriesOf = (tree: string | null) =>
@@ -27,9 +40,16 @@ export async function takeSnapshot(
   const wanted = [...new Set([...listed.flatMap((path) => [path, ...foldersAbove(path)]), ...earlier.keys()])];
   const beyondLimits = wanted.filter((path) => (all.get(path)?.kind ?? 'omitted') === 'omitted');
   const found = await look(objects, root, beyondLimits);
-  // What cannot be read has not changed, for all that can be told.
-  for (const [place, path] of beyondLimits.entries())
-    all.set(path, (found[place]?.kind === 'omitted' ? earlier.get(path) : found[place]) ?? null);
+  const unreadable = new Set<string>();
+  for (const [place, path] of beyondLimits.entries()) {
+    const entry = found[place];
+    if (entry?.kind === 'omitted' || (isFolder(entry) && !namesIn(`${root}/${path}`))) unreadable.add(path);
+    // What cannot be read has not changed, for all that can be told.
+    all.set(path, (unreadable.has(path) ? earlier.get(path) : entry) ?? null);
+  }
+  const absent = skipped.filter((path) => !all.get(path));
+  for (const path of absent.filter((each) => earlier.has(each)))
+    for (const each of [path, ...foldersAbove(path)]) all.set(each, all.get(each) ?? earlier.get(each) ?? null);
 
   const chosen = new Map<string, Entry>();
   for (const path of wanted.sort()) {
@@ -45,8 +65,26 @@ export async function takeSnapshot(
     ...repositories.filter((path) => chosen.has(path)),
   ]);
   const isInner = (path: string) => gitFolderOf(path) || foldersAbove(path).some((folder) => inner.has(folder));
-  const ignored = [...all].flatMap(([path, entry]): Snapshot['ignored'] =>
-    hasContent(entry) && entry.kind === 'file' && !chosen.has(path) && !isInner(path) ? [[path, entry.id]] : [],
-  );
-  return { tree: putPaths(objects, chosen), inner: [...inner].map(toText), ignored };
+  const ignored: Snapshot['ignored'] = [];
+  const unsaved: string[] = [];
+  for (const [path, entry] of all) {
+    if (!entry || isFolder(entry) || chosen.has(path) || isInner(path)) continue;
+    if (entry.kind === 'file') ignored.push([path, entry.id]);
+    else if (DEPENDENCY_FOLDERS.includes(posix.basename(path))) continue;
+    else if (entry.id) unsaved.push(path);
+    else {
+      // Git lists nothing in a folder that it cannot read, so that may hold anything.
+      const names = namesIn(`${root}/${path}`);
+      if (!names) unreadable.add(path);
+      else if (names.length > 0) unsaved.push(`${path}/`);
+    }
+  }
+  return {
+    tree: putPaths(objects, chosen),
+    inner: [...inner].map(toText),
+    ignored,
+    unsaved: unsaved.map(toText),
+    unreadable: [...unreadable].filter((path) => !foldersAbove(path).some((each) => unreadable.has(each))).map(toText),
+    absent,
+  };
 }

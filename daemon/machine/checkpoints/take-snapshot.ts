@@ -26,8 +26,11 @@ export async function snapshotOf(
   const taking = perform('checkpoint', checkout.root, scanOptions(owner, git.env, UNLIMITED));
   const [checkpoint, listing] = await Promise.all([
     git.signal ? unlessAborted(taking, git.signal) : taking,
-    run(git, checkout, ['ls-files', '-z', '--cached', '--others', '--exclude-standard'], { encoding: 'latin1' }),
+    run(git, checkout, ['ls-files', '-z', '-t', '--cached', '--others', '--exclude-standard'], { encoding: 'latin1' }),
   ]);
-  const listed = [...entriesOf(listing).map((path) => path.replace(/\/$/, '')), ...also.map(toBytes)];
-  return perform('snapshot', checkout.root, (checkpoint as Checkpoint).tree, listed, since ?? null);
+  const rows = entriesOf(listing);
+  const pathOf = (row: string) => row.slice(2).replace(/\/$/, '');
+  const listed = [...rows.map(pathOf), ...also.map(toBytes)];
+  const skipped = rows.filter((row) => row.startsWith('S ')).map(pathOf);
+  return perform('snapshot', checkout.root, (checkpoint as Checkpoint).tree, { listed, skipped }, since ?? null);
 }

@@ -47,14 +47,16 @@ export function putPaths(objects: Objects, paths: Map<string, Entry>): string {
   return putTree(objects, folders.get('.') ?? []);
 }
 
+export const gitModeOf = ({ kind, mode }: Entry): number =>
+  kind === 'link' ? 120_000 : mode & 0o100 ? 100_755 : 100_644;
+
 /** Files and links as a tree of git's own kind. */
 export function putGitTree(objects: Objects, files: [path: string, entry: Entry][]): string {
   const rows: { path: string; head: string; id: string }[] = [];
   const folders = new Map<string, [string, Entry][]>();
   for (const [path, entry] of files) {
     const slash = path.indexOf('/');
-    const mode = entry.kind === 'link' ? 120_000 : entry.mode & 0o100 ? 100_755 : 100_644;
-    if (slash < 0) rows.push({ path, head: `${mode} ${path}\0`, id: entry.id });
+    if (slash < 0) rows.push({ path, head: `${gitModeOf(entry)} ${path}\0`, id: entry.id });
     else addTo(folders, path.slice(0, slash), [path.slice(slash + 1), entry]);
   }
   for (const [name, inner] of folders)

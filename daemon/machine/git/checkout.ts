@@ -72,3 +72,20 @@ export async function markSkipped(git: Git, checkout: Checkout, paths: string[])
     withoutFilters: true,
   });
 }
+
+/** Where the index differs from a commit, with paths as byte strings. Nothing, once that commit has gone. */
+export async function stagedSince(git: Git, checkout: Checkout, commit: string) {
+  const args = ['diff-index', '--cached', '--raw', '-z', '--no-renames', '--ignore-submodules=none', commit, '--'];
+  const listing = await run(git, checkout, args, { encoding: 'latin1', alsoFine: 128, withoutFilters: true });
+  return [...listing.matchAll(/:(\d+) (\d+) [^\0]+\0([^\0]+)\0/g)].map(([, before, after, path = '']) => ({
+    path,
+    isSubmodule: [before, after].includes('160000'),
+  }));
+}
+
+/** The mode and the id of each file of a commit, by its path as a byte string. Empty once that commit has gone. */
+export async function filesOfCommit(git: Git, checkout: Checkout, commit: string): Promise<Map<string, string>> {
+  const listing = await run(git, checkout, ['ls-tree', '-r', '-z', commit], { encoding: 'latin1', alsoFine: 128 });
+  const rows = listing.matchAll(/(\d+) \w+ (\w+)\t([^\0]+)\0/g);
+  return new Map([...rows].map(([, mode, id, path = '']) => [path, `${mode} ${id}`]));
+}

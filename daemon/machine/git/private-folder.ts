@@ -1,6 +1,6 @@
 // A worktree's own git folder. It has its own refs, index and objects, and only reads those of the user's, its lender.
 import { createWriteStream } from 'node:fs';
-import { copyFile, mkdir, readdir, writeFile } from 'node:fs/promises';
+import { copyFile, mkdir, readdir, symlink, writeFile } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
 import { errnoOf } from '../../../shared/domain/errors.ts';
 import type { Checkout } from '../../../shared/domain/workspace.ts';
@@ -46,7 +46,17 @@ export async function createPrivateFolder(git: Git, from: Checkout, made: Privat
     writeFile(at('objects/info/alternates'), `${join(lender, 'objects')}\n`),
     ...['shallow', 'info/exclude', 'info/attributes'].map((name) => copy(lender, name)),
     copy(from.gitDir, 'info/sparse-checkout'),
+    lendKeys(from.lender ?? from.gitDir, gitDir),
   ]);
+}
+
+/** git-crypt looks for its keys in the git folder. A link opens nothing that could not be read in the user's. */
+async function lendKeys(from: string, to: string): Promise<void> {
+  const keys = 'git-crypt/keys';
+  for (const name of await readdir(join(from, keys)).catch(() => [])) {
+    await mkdir(join(to, keys), { recursive: true });
+    await symlink(join(from, keys, name), join(to, keys, name));
+  }
 }
 
 /** `Promise.all`, but none is still writing when a caller clears up after a failure. */
@@ -90,4 +100,20 @@ export async function hasOwnRefs({ gitDir, lender }: Checkout): Promise<boolean>
   return (
     branches.length > 0 || ['refs/stash', 'logs/refs/stash', 'logs/refs/heads'].some((name) => look(join(gitDir, name)))
   );
+}
+
+/** Its branches, and its stash, if they have commits that neither `head` nor the user's repository has. */
+export async function strandedRefs(git: Git, checkout: Checkout, head: string): Promise<string[]> {
+  if (!(await hasOwnRefs(checkout))) return [];
+  const ask = async (args: string[]) => (await run(git, checkout, args)).split('\n').filter(Boolean);
+  const listed = await ask(['for-each-ref', '--format=%(objectname) %(refname)', 'refs/heads', 'refs/stash']);
+  const hasStash = listed.some((row) => row.endsWith(' refs/stash'));
+  const stashes = hasStash ? await ask(['rev-list', '--walk-reflogs', 'refs/stash', '--']) : [];
+  const tips = [...listed, ...stashes.map((id) => `${id} refs/stash`)].map((row) => row.split(' '));
+  const input = tips.map(([id]) => `${id}\n`).join('');
+  const known = await run(git, lenderOf(checkout), ['cat-file', '--batch-check'], { input });
+  const stranded = new Set<string>();
+  for (const [id = '', ref = ''] of tips.filter(([id]) => known.includes(`${id} missing`)))
+    if (!head || (await ask(['rev-list', '--max-count=1', id, `^${head}`, '--'])).length > 0) stranded.add(ref);
+  return [...stranded];
 }
