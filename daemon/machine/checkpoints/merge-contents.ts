@@ -3,6 +3,7 @@ import { PassThrough } from 'node:stream';
 import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
 import { entriesOf, type Git, run, terminatedBy } from '../git/run.ts';
 import { type Entry, hasContent, toBytes, toText } from './edits.ts';
+import { LABELS, withLabels } from './labels.ts';
 import type { Store } from './store.ts';
 
 const SIDES = ['base', 'ours', 'theirs'] as const;
@@ -39,8 +40,10 @@ async function mergeTrees(store: Store, git: Git, root: string, all: Sides[]): P
   }
   const base = await commit('base');
   const commits = await Promise.all([commit('ours', '-p', base), commit('theirs', '-p', base)]);
-  const args = ['merge-tree', '--write-tree', '--name-only', '--no-messages', '-z', ...commits];
-  const output = await run(git, at, args, { alsoFine: 1, encoding: 'latin1' }).catch((error: unknown) => {
+  const args = ['merge-tree', '--write-tree', '--name-only', '--no-messages', '-z', ...LABELS];
+  const output = await withLabels(at, commits, (labelled) =>
+    run(git, labelled, args, { alsoFine: 1, encoding: 'latin1' }),
+  ).catch((error: unknown) => {
     if (!messageOf(error).includes('usage: git merge-tree')) throw error;
     throw new AgentdError('unavailable', 'Merging a file that both sides have changed needs git 2.38. Upgrade git.');
   });
@@ -51,10 +54,10 @@ async function mergeTrees(store: Store, git: Git, root: string, all: Sides[]): P
     const kind = mode === '120000' ? 'link' : 'file';
     contents.set(path, { kind, id, mode: kind === 'link' ? 0o777 : Number.parseInt(mode, 8) & 0o777 });
   }
-  // Where two kinds of thing meet at one path, git renames them after their commits. Ours then stays.
+  // Where two kinds of thing meet at one path, git renames them after their labels. Ours then stays.
   const conflicts = new Set<string>();
   for (const name of conflicting) {
-    const path = name.replace(/~[0-9a-f]{40}$/, '');
+    const path = name.replace(/~(?:CHECKOUT|AGENT)$/, '');
     conflicts.add(path);
     const ours = path !== name && all.find((sides) => sides.path === path)?.ours;
     if (ours) contents.set(path, ours);
