@@ -60,7 +60,7 @@ export async function combine(
     }));
     const [weLack, theyLack] = [sides.some(({ ours }) => !ours), sides.some(({ theirs }) => !theirs)];
     const theirNew = theyLack
-      ? edits.filter(({ path, before, after }) => !before && hasContent(after) && !at(path))
+      ? edits.filter(({ path, before, after }) => !before && hasContent(after) && !now.get(path))
       : [];
     const gained = new Set(weLack ? (await findAdded?.())?.map(({ path }) => path) : []);
     await learn([...gained]);
