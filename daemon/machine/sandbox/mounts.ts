@@ -149,5 +149,6 @@ function pinsOf(mounts: Mount[], cwd: string): string[] {
   for (const start of [cwd, ...mounts.map(({ path }) => dirname(path))]) {
     for (let at = start; writable.some(({ path }) => path !== at && isInside(path, at)); at = dirname(at)) pins.add(at);
   }
-  return [...pins];
+  // Nothing can be renamed in a hidden folder, such as agentd's home, and what is mounted there need not exist outside.
+  return [...pins].filter((pin) => mounts.findLast(({ path }) => path !== pin && isInside(path, pin))?.view !== 'hidden');
 }
