@@ -14,7 +14,7 @@ type Verb = 'undo' | 'redo';
 type Options = UndoOptions & { json?: boolean };
 
 export function addUndoCommands(program: Command): void {
-  const shared = new Option('--shared <what>', "what to do with changes that another agent's command may have made");
+  const unsure = new Option('--unsure <what>', "what to do with changes that may be yours or another agent's");
   addCommand(program, 'undo')
     .summary('take back what an agent changed')
     .description(
@@ -23,7 +23,7 @@ export function addUndoCommands(program: Command): void {
     )
     .option('--turn <n>', 'only that turn, counted from 1', positiveInteger)
     .option('--step <n>', 'only that step, as agentd logs numbers them', positiveInteger)
-    .addOption(shared.choices(['take', 'leave']))
+    .addOption(unsure.choices(['take', 'leave']))
     .addHelpText('after', examples('undo a3f9', 'undo --step 4 --dry-run a3f9'));
 
   addCommand(program, 'redo')
@@ -44,27 +44,27 @@ const addCommand = (program: Command, verb: Verb): Command =>
 async function reverse(verb: Verb, id: string, { json, ...options }: Options): Promise<number> {
   const caller = currentCaller();
   const result = await callDaemon(verb, { id, caller, ...options });
-  const { isApplied, files, conflicts, shared, notes } = result;
+  const { isApplied, files, conflicts, unsure, notes } = result;
   const shown = (path: string) =>
     path.startsWith('/') && isInside(caller.cwd, path) ? relative(caller.cwd, path) : path;
-  const hasConflicts = conflicts.length + shared.files.length > 0;
+  const hasConflicts = conflicts.length + unsure.files.length > 0;
   const isStopped = hasConflicts && !isApplied;
   if (json) printJson(result);
   else if (!isStopped) printLines(files.map(shown));
   for (const path of conflicts) inform([toned('bad', 'conflict: '), shown(path)]);
-  for (const path of shared.files) inform([toned('bad', 'shared: '), shown(path)]);
+  for (const path of unsure.files) inform([toned('bad', 'unsure: '), shown(path)]);
   for (const note of notes) warn(note);
   inform(isStopped ? whyStopped(result, options) : summaryOf(verb, id, result, options));
   return hasConflicts ? EXIT.failed : EXIT.ok;
 }
 
-function whyStopped({ conflicts, shared }: UndoResult, { markers }: UndoOptions): string {
+function whyStopped({ conflicts, unsure }: UndoResult, { markers }: UndoOptions): string {
   const reasons = [
     conflicts.some((path) => path.startsWith('/')) &&
       !markers &&
       'Those files have changed since. With --markers it goes on, and you resolve the conflicts.',
-    shared.files.length > 0 &&
-      `A command of ${shared.agents.join(' or ')} ran at the same time, and may have changed the shared files. Add --shared take or --shared leave.`,
+    unsure.files.length > 0 &&
+      `The unsure changes may have been made by ${[...unsure.agents, 'you'].join(' or ')}. Add --unsure take to undo them too, or --unsure leave.`,
   ];
   return ['Nothing was changed.', ...reasons].filter(Boolean).join(' ');
 }

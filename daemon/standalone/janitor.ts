@@ -9,14 +9,24 @@ import { finishWatch, storedWatches } from '../machine/watch/stored.ts';
 const [markVariable, since] = process.argv.slice(2);
 const home = homeOf(process.env);
 if (markVariable?.startsWith(MARK_PREFIX)) {
+  // Before the sweep, so that a new daemon waits for what is found right after it.
+  const hasUnfinished = isToFinish(markVariable);
   await sweepAfter({ markVariable, since: Number(since) });
   const watches = await storedWatches(home, markVariable);
-  await Promise.allSettled([finishCheckpoints(markVariable), ...watches.map(finishWatch)]);
+  await Promise.allSettled([hasUnfinished && finishCheckpoints(markVariable), ...watches.map(finishWatch)]);
+}
+
+function isToFinish(variable: string): boolean {
+  try {
+    return findUnfinished(home, variable).length > 0 && lockUnfinished(home);
+  } catch {
+    // A full disk must not keep processes alive.
+    return false;
+  }
 }
 
 /** At once, so that no merge stays half done, and nothing that a person does later is taken for an agent's doing. */
 async function finishCheckpoints(variable: string): Promise<void> {
-  if (findUnfinished(home, variable).length === 0 || !lockUnfinished(home)) return;
   const perform = performerOf(operationsOn(home));
   // Not the dead daemon's mark, which the next one sweeps.
   const mark = { variable: drawMarkVariable(), value: 'git' };

@@ -23,7 +23,7 @@ export interface ChangeSet {
   files: string[];
   /** Set if commands of several agents ran at the time, and any of them may have done it. */
   suspects?: string[];
-  /** No call of the agent was being watched, so a person may have done it. */
+  /** It changed while no call of the agent ran, or in another agent's workspace, so someone else may have done it. */
   isUnsure?: true;
   /** Of a merge: the stored object that says what the agent had changed in its worktree. */
   work?: string;
@@ -44,8 +44,8 @@ export interface UndoOptions extends Selection {
   dryRun?: boolean;
   /** Goes on despite conflicts, and leaves conflict markers. */
   markers?: boolean;
-  /** What to do with changes that another agent's command may have made. Without it they stop the undo. */
-  shared?: 'take' | 'leave';
+  /** What to do with changes that may be someone else's. Without it they stop the undo. */
+  unsure?: 'take' | 'leave';
 }
 
 /** Of `undo` and `redo`. Paths are absolute. */
@@ -58,8 +58,8 @@ export interface UndoResult {
   refs: string[];
   /** Unless markers were asked for, one of these means that nothing has changed. */
   conflicts: string[];
-  /** What a command of another agent may have changed, which also means that nothing has. */
-  shared: { files: string[]; agents: string[] };
+  /** The files and refs that a person or one of these `agents` may have changed. Any also means that nothing has. */
+  unsure: { files: string[]; agents: string[] };
   notes: string[];
 }
 

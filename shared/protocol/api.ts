@@ -136,7 +136,7 @@ export const PARAMS = {
   /** Merges its worktrees' changes: all of them or, on a conflict and without `markers`, none. */
   merge: z.object({ id, caller, markers: z.boolean().default(false) }),
   /** Takes back what it and its descendants changed: all of it or, on a conflict and without `markers`, none. */
-  undo: z.object({ ...reversal, ...selection, shared: z.enum(['take', 'leave']).optional() }),
+  undo: z.object({ ...reversal, ...selection, unsure: z.enum(['take', 'leave']).optional() }),
   /** Takes back the latest `undo` of this id. */
   redo: z.object(reversal),
   /** Changes an agent's permissions, and with them its descendants'. It works on an ended agent too. */

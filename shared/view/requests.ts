@@ -14,7 +14,11 @@ export function requestLines(request: Request): Line[] {
   if (request.kind === 'plan') return [title, ...quoted(request.detail)];
   const isDiff = request.format !== undefined;
   const always = oneLine(request.rules.join(', '), 300) + (canBeSaved(request) ? ', and "save" does so for good' : '');
-  return [title, ...quoted(request.detail, isDiff), dim(`  ${oneLine(request.why, 500)} "Always" allows ${always}.`)];
+  return [
+    title,
+    ...quoted(request.detail, isDiff),
+    dim(`  ${oneLine(request.why, 500)}${always && ` "Always" allows ${always}.`}`),
+  ];
 }
 
 export function questionLines({ question, options, multiSelect }: Question): Line[] {

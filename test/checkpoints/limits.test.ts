@@ -22,9 +22,7 @@ test('what git tracks is always held, and of what it ignores only the small', as
   const { notes } = await world.undo(id);
   expect(held.map((file) => world.read(file))).toEqual(held);
   expect(statSync(world.path('large.bin')).size).toBe(11 * 2 ** 20);
-  expect(notes).toEqual([
-    expect.stringContaining(`beyond what checkpoints hold: ${omitted.map(world.path).join(', ')}.`),
-  ]);
+  expect(notes).toEqual([expect.stringContaining(`not shown or undone: ${omitted.map(world.path).join(', ')}.`)]);
 });
 
 test('a folder outside git is covered, an inner repository comes back whole, and one that was made goes', async () => {
@@ -78,6 +76,7 @@ test('in a workspace that is too large, a person is asked once, and with nobody 
   await world.request('decide', { id: request.id, decision: { verdict: 'approved' } });
   expect((await world.request('wait', { id })).status).toBe('completed');
   expect(['one', 'two'].map(world.exists)).toEqual([true, true]);
+  expect((await world.undo(id)).notes).toEqual([expect.stringContaining(`not shown or undone: ${world.cwd}.`)]);
 });
 
 test.each([
@@ -94,4 +93,27 @@ test.each([
   expect(world.git('status', '--short')).toBe('');
   rmSync(join(storeOf(world), 'store.git'));
   expect((await world.finish('<<root>>')).changedFiles).toEqual([world.path('notes.txt')]);
+});
+
+test('what crosses a limit is not lost, in either direction', async () => {
+  const world = await createPlayWorld({
+    root: [
+      'mv app.db app.bak; mv data moved; echo build >> .gitignore; echo theirs > local/settings; cd local; touch $(seq 1001)',
+      'rm -rf build local',
+    ],
+    later: ['rm -r cache'],
+  });
+  const held = ['build/run.sh', 'local/settings', 'local/untouched', 'data/kept', 'cache/kept'];
+  for (const file of held) world.write(file, file);
+  world.write('.gitignore', '*.db\ndata\nlocal\ncache\n');
+  world.sh('truncate -s 11M app.db; for folder in data cache; do (cd $folder; touch $(seq 1001)); done');
+  await world.undo((await world.finish('<<root>>')).id);
+  expect([world.sh('echo *'), statSync(world.path('app.db')).size]).toEqual([
+    'app.db build cache data local notes.txt',
+    11 * 2 ** 20,
+  ]);
+
+  world.sh('cd cache; rm $(seq 1001)');
+  await world.undo((await world.finish('<<later>>')).id);
+  expect(held.map((file) => world.read(file))).toEqual(held);
 });

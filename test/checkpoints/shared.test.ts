@@ -8,10 +8,11 @@ test('when two commands write one file, both versions are kept, and both agents 
   const world = await createPlayWorld({
     root: [{ calls: [delegate('early'), delegate('late')] }],
     early: [`${waitFor('begun')}; sh ../write.sh EARLY`, () => (world.write('../ended', ''), waitFor('over'))],
-    late: [`touch ../begun; ${waitFor('ended')}; echo LATE > notes.txt`, () => world.write('../over', '')],
+    late: [`touch ../begun; ${waitFor('ended')}; echo LATE | tee notes.txt id_rsa`, () => world.write('../over', '')],
   });
-  world.write('../write.sh', 'echo $1 > notes.txt');
+  world.write('../write.sh', 'echo $1 | tee notes.txt id_rsa');
   const { notes } = await world.finish('<<root>>');
+  expect(notes.at(-2)).toMatch(/id_rsa.* see both versions with `agentd diff`\.$/);
   const [, earlier, later] = /earlier version: (\S+)\. Its later version: (\S+)\.$/.exec(notes.at(-1));
   expect([earlier, later].map((path) => readFileSync(path, 'utf8'))).toEqual(['EARLY\n', 'LATE\n']);
   for (const name of ['root', 'early', 'late']) expect(world.model.from(name).at(-1).text).toContain(later);
@@ -33,9 +34,20 @@ test("one agent's undo leaves what another did at the same time, and asks where 
 
   expect(await world.undo(a.id)).toMatchObject({
     isApplied: false,
-    shared: { files: [world.path('generated.txt')], agents: [b.id] },
+    unsure: { files: [world.path('generated.txt')], agents: [b.id] },
   });
-  expect((await world.undo(b.id, { shared: 'leave' })).files).toEqual([world.path('b.txt')]);
-  expect((await world.undo(a.id, { shared: 'take' })).files).toEqual(['a.txt', 'generated.txt'].map(world.path));
+  expect((await world.undo(b.id, { unsure: 'leave' })).files).toEqual([world.path('b.txt')]);
+  expect((await world.undo(a.id, { unsure: 'take' })).files).toEqual(['a.txt', 'generated.txt'].map(world.path));
   expect([world.git('status', '--short'), await world.changed(b.id)]).toEqual(['?? edited.txt', []]);
+});
+
+test("a command is not blamed for sure for another agent's workspace inside its own", async () => {
+  const world = await createPlayWorld({ outer: [`touch begun; ${waitFor('go')}`], inner: ['echo mine > mine.txt'] });
+  world.git('init', '--quiet', 'inner');
+  const { id } = await world.start('<<outer>>');
+  await until(() => world.exists('begun'));
+  await world.finish('<<inner>>', { cwd: world.path('inner') });
+  world.write('../go', '');
+  await world.request('wait', { id });
+  expect((await world.undo(id)).unsure.files).toEqual([world.path('inner/mine.txt')]);
 });

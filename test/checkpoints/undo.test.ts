@@ -126,9 +126,12 @@ test('what a hook formats, a background command writes and a file tool changes o
   await world.request('kill', { ids: [id] });
 
   expect((await world.cli('diff', id)).stderr).toContain(world.path('../outside/file.txt'));
-  const { files, notes } = await world.undo(id);
+  expect(await world.cli('undo', id)).toMatchObject({
+    exitCode: 1,
+    stderr: expect.stringContaining('unsure: late.txt'),
+  });
+  const { files } = await world.undo(id, { unsure: 'take' });
   expect(files.toSorted()).toEqual(['../outside/file.txt', 'late.txt', 'notes.txt'].map(world.path));
-  expect(notes).toEqual([expect.stringMatching(/may be yours: \S+late\.txt/)]);
   expect([world.git('status', '--short'), world.exists('../outside')]).toEqual(['', false]);
 });
 

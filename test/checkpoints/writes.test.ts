@@ -193,3 +193,14 @@ test.runIf(!canMount.failed || process.getuid() !== 0)(
     close();
   },
 );
+
+test('a file that the agent has renamed keeps the mode that a person has given it', async () => {
+  const world = await createPlayWorld({ root: ['mv notes.txt renamed.txt'] });
+  const { id } = await world.finish('<<root>>', { worktree: true });
+  world.sh('echo private >> notes.txt; chmod 600 notes.txt');
+  await world.request('merge', { id, caller: { cwd: world.cwd, env: world.env } });
+  expect([world.sh('tail -1 renamed.txt'), statSync(world.path('renamed.txt')).mode & 0o777]).toEqual([
+    'private',
+    0o600,
+  ]);
+});

@@ -10,6 +10,8 @@ export interface Activity extends Author {
   command?: { script: string; cwd: string };
   /** It stands for whatever the agent's commands have left running. */
   isBackground?: boolean;
+  /** When its call got its result. */
+  endedAt?: number;
   /** The files that have changed since it began, while there was more than one agent, and who may have changed each. */
   witnessed: Map<string, Turn[]>;
 }
@@ -27,17 +29,18 @@ export interface Blame {
 export async function blameAmong(all: Activity[], root: string): Promise<(path: string | null) => Blame> {
   const agentsOf = (activities: Activity[]) => [...new Map(activities.map((each) => [each.id, each])).values()];
   const foreground = all.filter(({ isBackground }) => !isBackground);
-  let activities = foreground.length > 0 ? foreground : all;
+  let activities = all.filter((each) => !each.isBackground || !foreground.some(({ id }) => id === each.id));
   if (agentsOf(activities).length > 1) {
     const verdicts = await Promise.all(activities.map(mayWrite));
     if (verdicts.includes(true)) activities = activities.filter((_, place) => verdicts[place]);
   }
-  const writers = agentsOf(activities).map(({ turn }) => turn);
-  if (writers.length === 1) return () => ({ suspects: agentsOf(activities), writers, isNamed: false });
+  const writers = agentsOf(activities.filter(({ isBackground }) => !isBackground)).map(({ turn }) => turn);
+  if (agentsOf(activities).length === 1) return () => ({ suspects: agentsOf(activities), writers, isNamed: false });
 
   const rankers = activities.map((activity) => rankerOf(activity, root));
   return (path) => {
-    const ranks = rankers.map((rank) => rank(path));
+    // Other things being equal, a background command is the less likely.
+    const ranks = rankers.map((rank, place) => rank(path) + (activities[place]?.isBackground ? 0 : 0.5));
     const best = Math.max(...ranks);
     return {
       suspects: agentsOf(activities.filter((_, place) => ranks[place] === best)),

@@ -1,4 +1,5 @@
 import { combine } from '../../machine/checkpoints/combine.ts';
+import { withHiddenDeletions } from '../../machine/checkpoints/delta.ts';
 import { type Delta, type Edit, editsBetween, reversed } from '../../machine/checkpoints/edits.ts';
 import { squash } from '../../machine/checkpoints/squash.ts';
 import type { Store } from '../../machine/checkpoints/store.ts';
@@ -9,7 +10,7 @@ import type { Git } from '../../machine/git/run.ts';
  * taken back, so that their changes do not show. If that cannot be done, it starts from the first version.
  */
 export async function netEdits(store: Store, git: Git, deltas: Delta[]): Promise<Edit[]> {
-  const { edits } = squash(deltas);
+  const { edits } = squash(await withHiddenDeletions(store.perform, deltas));
   const first = new Map(edits.toReversed().map(({ path, before }) => [path, before]));
   const last = new Map(edits.map(({ path, after }) => [path, after]));
   const interrupted = new Set(edits.flatMap(({ path }, place) => (edits[place + 1]?.path === path ? path : [])));

@@ -4,6 +4,8 @@ import { basename, dirname, join } from 'node:path';
 import { outputPath } from '../../../shared/node/home.ts';
 import { type Edit, type Entry, toText } from '../../machine/checkpoints/edits.ts';
 import { maskFile } from '../../machine/secrets/mask-file.ts';
+import { judgeFile } from '../../policy/judge-file.ts';
+import { policyOf } from '../../runtime/permissions.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import type { Activity, Blame } from './blame.ts';
 
@@ -35,16 +37,23 @@ export async function tellOfOverlap(root: string, { path, turns, versions }: Ove
   if (!teller) return;
   for (const turn of turns) notesGiven.set(turn, (notesGiven.get(turn) ?? 0) + 1);
   const file = join(root, toText(path));
-  const copies: string[] = [];
-  for (const entry of versions)
-    copies.push(entry?.kind === 'file' ? await saveCopy(teller, file, entry.id) : 'no file');
   const ids = turns.map(({ agent }) => agent.id).join(' and ');
-  const text = `Commands of ${ids} ran at the same time, and both may have changed ${file}, so one change may be lost. Check the file. Its earlier version: ${copies[0]}. Its later version: ${copies[1]}.`;
+  const where = await saveVersions(teller, file, versions);
+  const text = `Commands of ${ids} ran at the same time, and both may have changed ${file}, so one change may be lost. Check the file. ${where}`;
 
   const readers = new Set(turns.flatMap(({ agent }) => [agent, agent.caller ?? agent]));
   for (const { id } of readers)
     await teller.services.registry.use(id, (agent) => agent.write({ type: 'note.added', text })).catch(() => {});
   for (const { top } of turns) top.notes.add(text, { key: file, topic: 'overlaps', most: MOST_NOTES });
+}
+
+/** Any agent of the session can read a copy, so none is made of a file that some may not read. */
+async function saveVersions(turn: Turn, file: string, versions: Overlap['versions']): Promise<string> {
+  const verdict = judgeFile({ ...policyOf(turn), mode: 'auto', whyReadOnly: 'It may be read-only.' }, file, 'read');
+  if ('refusal' in verdict || verdict.ask) return 'The user can see both versions with `agentd diff`.';
+  const copies: string[] = [];
+  for (const entry of versions) copies.push(entry?.kind === 'file' ? await saveCopy(turn, file, entry.id) : 'no file');
+  return `Its earlier version: ${copies[0]}. Its later version: ${copies[1]}.`;
 }
 
 async function saveCopy({ agent, run, services }: Turn, file: string, id: string): Promise<string> {

@@ -5,6 +5,7 @@ import { AgentdError } from '../../../shared/domain/errors.ts';
 import { addTo } from '../../../shared/domain/groups.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import { combine } from '../../machine/checkpoints/combine.ts';
+import { withHiddenDeletions } from '../../machine/checkpoints/delta.ts';
 import {
   byPath,
   type Delta,
@@ -20,7 +21,7 @@ import { ignoreCheck } from '../../machine/checkpoints/ignored.ts';
 import { squash } from '../../machine/checkpoints/squash.ts';
 import type { Store } from '../../machine/checkpoints/store.ts';
 import { planMoves } from '../../machine/git/move-refs.ts';
-import { type Git } from '../../machine/git/run.ts';
+import type { Git } from '../../machine/git/run.ts';
 import { SET_ASIDE } from '../../machine/watch/suspects.ts';
 import type { Part } from './rewrite.ts';
 
@@ -46,7 +47,7 @@ export async function planReversal(
 ): Promise<Plan> {
   if (!existsSync(root))
     throw new AgentdError('unavailable', `The folder ${root} is gone. Put it back or create it, then try again.`);
-  const squashed = squash(deltas);
+  const squashed = squash(await withHiddenDeletions(store.perform, deltas));
   const all = squashed.edits;
   const absolute = (path: string) => join(root, toText(path));
   const notes = notesOnOmitted(all, absolute);
@@ -92,7 +93,9 @@ export async function planReversal(
 export function notesOnOmitted(edits: Edit[], nameOf: (path: string) => string): string[] {
   const omitted = edits.filter((edit) => !isCovered(edit) && !(gitFolderOf(edit.path) && edit.before && edit.after));
   const names = omitted.sort(byPath).map(({ path }) => nameOf(path));
-  return names.length > 0 ? [`These changed too, and are beyond what checkpoints hold: ${listPaths(names)}.`] : [];
+  return names.length > 0
+    ? [`These are beyond what checkpoints hold, so what was done to them is not shown or undone: ${listPaths(names)}.`]
+    : [];
 }
 
 /** Even `git status` writes an index, which is not worth telling of. */

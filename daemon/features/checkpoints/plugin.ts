@@ -6,7 +6,7 @@ import { failed } from '../../../shared/domain/record.ts';
 import { isInside, resolved } from '../../../shared/node/paths.ts';
 import { type FileChange, isChange, isCommand } from '../../../shared/tools/definition.ts';
 import { describeStorageError } from '../../journal/full-disk.ts';
-import { editsBetween, foldersAbove, toBytes } from '../../machine/checkpoints/edits.ts';
+import { editsBetween, type Entry, foldersAbove, toBytes } from '../../machine/checkpoints/edits.ts';
 import type { ScanOptions } from '../../machine/checkpoints/scan.ts';
 import { scanOptions } from '../../machine/checkpoints/scan-options.ts';
 import { noteUnfinished } from '../../machine/checkpoints/unfinished.ts';
@@ -37,6 +37,7 @@ class TurnCheckpoints implements TurnPlugin {
   readonly #commands = new Map<Activity, Set<number>>();
   #background: Activity | undefined;
   readonly #frozen = new Set<Activity>();
+  #hasGoneUncovered = false;
   #place: { root: string; options: ScanOptions } | undefined;
 
   constructor(turn: Turn) {
@@ -52,15 +53,17 @@ class TurnCheckpoints implements TurnPlugin {
   async guardCall(call: CheckedCall, { mayWriteAnywhere }: HowItRuns): Promise<CallGuard | undefined> {
     const changes = call.access.filter(isChange);
     if (changes.length > 0) return this.#beforeChange(this.#guardFiles(changes));
-    if (!mayWriteAnywhere || isUncovered(this.#turn, this.#where().root)) return undefined;
+    if (!mayWriteAnywhere) return undefined;
+    if (isUncovered(this.#turn, this.#where().root)) return this.#recordUncovered();
     const command = call.access.find(isCommand);
     const guard = await this.#beforeChange(
       this.#guardWorkspace(
         command && { script: command.script, cwd: resolve(this.#turn.agent.record.cwd, command.cwd) },
       ),
     );
-    if (!guard) await askToGoUncovered(this.#turn, this.#where().root, call);
-    return guard;
+    if (guard) return guard;
+    await askToGoUncovered(this.#turn, this.#where().root, call);
+    return this.#recordUncovered();
   }
 
   async guardHooks(): Promise<CallGuard | undefined> {
@@ -103,6 +106,18 @@ class TurnCheckpoints implements TurnPlugin {
     });
   }
 
+  /** So that `diff` and `undo` say what they do not know. */
+  async #recordUncovered(): Promise<undefined> {
+    const { services, agent } = this.#turn;
+    if (this.#hasGoneUncovered) return;
+    this.#hasGoneUncovered = true;
+    const unknown = (id: string): Entry => ({ kind: 'omitted', mode: 0, id });
+    const delta = { edits: [{ path: '', before: unknown('before'), after: unknown('after') }], moves: [] };
+    await services.store.use(() =>
+      recordChanges(services, [{ id: agent.id, moments: momentsOf(agent) }], this.#where().root, delta),
+    );
+  }
+
   /** What could not be taken back must not happen. */
   async #beforeChange<T>(checkpoint: Promise<T>): Promise<T> {
     const turn = this.#turn;
@@ -122,11 +137,19 @@ class TurnCheckpoints implements TurnPlugin {
     const { root, options } = this.#where();
     const activity = { ...this.#newActivity(), command };
     if (command) this.#commands.set(activity, new Set(this.#turn.processes.groups));
+    let hasStarted = false;
     const release = this.#onRelease(async () => {
       this.#commands.delete(activity);
+      // Nothing has run, so there is nothing to wait for.
+      if (!hasStarted)
+        return void timelineOf(services, root)
+          .end(activity)
+          .catch(() => {});
       const isLeftRunning = command && !this.#background && (await this.#hasLeftRunning());
       const successor =
-        isLeftRunning && !this.#turn.signal.aborted ? { ...this.#newActivity(), isBackground: true } : undefined;
+        isLeftRunning && !this.#turn.signal.aborted
+          ? { ...this.#newActivity(), command, isBackground: true }
+          : undefined;
       this.#background ??= successor;
       const timeline = timelineOf(services, root);
       this.#track(timeline.end(activity, successor), timeline.isSlowAndUnshared ? this.#lagging : this.#recording);
@@ -134,7 +157,10 @@ class TurnCheckpoints implements TurnPlugin {
     // The changes of its last call must not be taken for this one's.
     await this.#recorded();
     this.#turn.signal.throwIfAborted();
-    if (await timelineOf(services, root).start(activity, options)) return { release };
+    // First, so that what a failed checkpoint has stored goes with the agent too.
+    services.store.keep(activity.id, 'folder', root);
+    hasStarted = await timelineOf(services, root).start(activity, options);
+    if (hasStarted) return { release };
     this.#open.delete(release);
     this.#commands.delete(activity);
     return undefined;

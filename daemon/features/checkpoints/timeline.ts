@@ -1,9 +1,14 @@
 // One workspace while calls that may change any file run in it. It takes a checkpoint whenever one starts or ends, and
 // puts the difference from the last down to those that ran in between.
+import { join } from 'node:path';
 import { serializer } from '../../../shared/domain/async.ts';
+import { AgentdError } from '../../../shared/domain/errors.ts';
+import { isInside } from '../../../shared/node/paths.ts';
+import { describeStorageError } from '../../journal/full-disk.ts';
+import { deltaBetween } from '../../machine/checkpoints/delta.ts';
 import { type Delta, type Edit, fileEdits, toText } from '../../machine/checkpoints/edits.ts';
-import { type Checkpoint, deltaBetween } from '../../machine/checkpoints/operations.ts';
-import type { ScanOptions } from '../../machine/checkpoints/scan.ts';
+import type { Checkpoint } from '../../machine/checkpoints/operations.ts';
+import { newCancelled, type ScanOptions } from '../../machine/checkpoints/scan.ts';
 import { noteUnfinished } from '../../machine/checkpoints/unfinished.ts';
 import type { Services, Turn } from '../../runtime/turn.ts';
 import { type Activity, type Blame, blameAmong } from './blame.ts';
@@ -40,9 +45,15 @@ export function timelineOf(services: Services, root: string): Timeline {
   return timeline;
 }
 
-/** Resolves once the changes of every call that has ended are on record, or cannot be. */
-export const caughtUp = (): Promise<unknown> =>
-  Promise.allSettled([...timelines.values()].map((each) => each.catchUp()));
+/** Resolves once the changes of every call that has ended are on record. */
+export async function caughtUp(): Promise<void> {
+  await Promise.all([...timelines.values()].map((each) => each.catchUp())).catch((error) => {
+    throw new AgentdError(
+      'unavailable',
+      `An agent's last changes are not on record yet. ${describeStorageError(error)}`,
+    );
+  });
+}
 
 export class Timeline {
   readonly #services: Services;
@@ -52,7 +63,10 @@ export class Timeline {
   readonly #overdue = new Set<Activity>();
   /** Paths that a file tool or a merge is changing, and records by itself. */
   readonly #claims = new Set<Set<string>>();
+  /** Absolute paths at which agents of other workspaces have worked since the last checkpoint. */
+  readonly #foreign = new Set<string>();
   readonly #serially = serializer();
+  readonly #cancelled = newCancelled();
   #queued = 0;
   /** The checkpoint that is yet to begin, and the one that is being taken. */
   #next: Batch | undefined;
@@ -75,6 +89,7 @@ export class Timeline {
   /** False if the workspace is too large. */
   async start(activity: Activity, options: ScanOptions): Promise<boolean> {
     const step: Step = { start: activity, options };
+    activity.endedAt = undefined;
     // One that is under way is as good as a new one: either way, the call starts as the scan ends.
     const current = this.isSlowAndUnshared && this.#queued === 1 ? this.#current : undefined;
     current?.steps.push(step);
@@ -84,6 +99,10 @@ export class Timeline {
 
   /** `successor` takes its place without a gap. */
   end(activity: Activity, successor?: Activity): Promise<void> {
+    activity.endedAt = Date.now();
+    const isOrphaned = this.#running.size === 0 && this.#current?.steps.every(({ start }) => start?.endedAt);
+    // A first checkpoint can take long. The next goes on from where this one stops.
+    if (isOrphaned) this.#cancelled.fill(1);
     return this.#afterCheckpoint({ end: activity, start: successor });
   }
 
@@ -99,7 +118,9 @@ export class Timeline {
     const release = (last: () => Promise<Edit[]>, by?: Turn) =>
       this.#inOrder(async () => {
         try {
-          for (const edit of await last()) if (by) witness(this.#running, edit.path, [by]);
+          const changed = (await last()).map(({ path }) => path);
+          for (const path of changed) if (by) witness(this.#running, path, [by]);
+          this.#tellOuter(this.#root === '/' ? changed.map((path) => join('/', toText(path))) : [this.#root]);
           if (this.#running.size > 0) await this.#look([]);
         } finally {
           this.#claims.delete(claim);
@@ -108,8 +129,17 @@ export class Timeline {
     return { result, release };
   }
 
-  catchUp(): Promise<unknown> {
-    return this.#overdue.size > 0 ? this.#afterCheckpoint({}) : this.#inOrder(async () => {});
+  async catchUp(): Promise<void> {
+    if (this.#overdue.size > 0) await this.#afterCheckpoint({});
+    else if (this.#running.size + this.#claims.size > 0) await this.#inOrder(async () => {});
+  }
+
+  /** Workspaces can lie inside each other. A command in the outer one is not blamed for sure for what happens here. */
+  #tellOuter(paths: string[]): void {
+    for (const outer of timelines.values()) {
+      if (outer === this || outer.#running.size === 0) continue;
+      for (const path of paths) if (path !== outer.#root && isInside(outer.#root, path)) outer.#foreign.add(path);
+    }
   }
 
   #inOrder<T>(action: () => Promise<T>): Promise<T> {
@@ -135,35 +165,44 @@ export class Timeline {
 
   async #look(steps: Step[]): Promise<void> {
     const began = Date.now();
-    const starts = steps.filter(({ options }) => options);
+    const starts = steps.filter(({ options, start }) => options && !start?.endedAt);
+    // What it needs of the store may have gone with it.
+    for (const each of this.#overdue) if (!this.#services.registry.index.has(each.id)) this.#forget(each);
+    if (this.#running.size > 0) this.#tellOuter([this.#root]);
     const options = (this.#options = starts.at(-1)?.options ?? this.#options);
     if (!options || this.#running.size + starts.length === 0) return void (this.#current = undefined);
     clearTimeout(this.#timer);
     const ended = steps.flatMap(({ end }) => (end && this.#running.has(end) ? end : []));
     try {
       const { perform } = this.#services.store;
-      let now = starts.length > 0 ? await perform('checkpoint', this.#root, options) : null;
+      this.#cancelled.fill(0);
+      let now =
+        starts.length > 0 ? await perform('checkpoint', this.#root, { ...options, cancelled: this.#cancelled }) : null;
       if (!now && this.#running.size > 0)
         now = await perform('checkpoint', this.#root, { ...options, isPartial: true });
       this.#current = undefined;
       for (const step of steps) step.isTooLarge = step.options && (now?.isTooLarge ?? true);
       if (!now) return;
-      if (this.#last && this.#running.size > 0) await this.#attribute(await deltaBetween(perform, this.#last, now));
+      if (this.#last && this.#running.size > 0)
+        await this.#attribute(await deltaBetween(perform, this.#root, this.#last, now));
       this.#last = now;
     } catch (error) {
       this.#current = undefined;
       for (const activity of ended) this.#overdue.add(activity);
       throw error;
     }
-    for (const activity of [...ended, ...this.#overdue]) this.#running.delete(activity);
-    this.#overdue.clear();
+    for (const activity of [...ended, ...this.#overdue]) this.#forget(activity);
+    this.#foreign.clear();
     // One whose turn was stopped meanwhile may have ended already.
-    const started = steps.flatMap(({ start, isTooLarge }) =>
-      start && !isTooLarge && !steps.some(({ end }) => end === start) ? start : [],
-    );
+    const started = steps.flatMap(({ start, isTooLarge }) => (start && !isTooLarge && !start.endedAt ? start : []));
     this.#noteUnfinished([...this.#running, ...started], this.#last, options);
     for (const activity of started) this.#running.add(activity);
     this.#lookAgainIfShared(Date.now() - began);
+  }
+
+  #forget(activity: Activity): void {
+    this.#running.delete(activity);
+    this.#overdue.delete(activity);
   }
 
   async #attribute({ edits, moves }: Delta): Promise<void> {
@@ -171,19 +210,20 @@ export class Timeline {
     const unclaimed = edits.filter(({ path }) => !isClaimed(path));
     if (isEmpty({ edits: unclaimed, moves })) return;
     const blame = await blameAmong([...this.#running], this.#root);
-    const shares = new Map<string, { suspects: Activity[]; delta: Delta }>();
-    function shareOf({ suspects }: Blame): Delta {
-      const key = suspects.map(({ id }) => id).join();
-      const share = shares.get(key) ?? { suspects, delta: { edits: [], moves: [] } };
+    const doubtful = await this.#findDoubtful(unclaimed);
+    const shares = new Map<string, { suspects: Activity[]; delta: Delta; isUnsure?: true }>();
+    function shareOf({ suspects }: Blame, isDoubtful: boolean): Delta {
+      const isUnsure = isDoubtful || suspects.some(({ isBackground }) => isBackground) || undefined;
+      const key = [isUnsure, ...suspects.map(({ id }) => id)].join();
+      const share = shares.get(key) ?? { suspects, delta: { edits: [], moves: [] }, isUnsure };
       shares.set(key, share);
       return share.delta;
     }
-    for (const edit of unclaimed) shareOf(blame(toText(edit.path))).edits.push(edit);
-    if (moves.length > 0) shareOf(blame(null)).moves = moves;
-    for (const { suspects, delta } of shares.values()) {
-      const isUnsure = suspects.some((each) => each.isBackground || this.#overdue.has(each)) || undefined;
+    const isOverdue = this.#overdue.size > 0;
+    for (const edit of unclaimed) shareOf(blame(toText(edit.path)), isOverdue || doubtful.has(edit)).edits.push(edit);
+    if (moves.length > 0) shareOf(blame(null), isOverdue).moves = moves;
+    for (const { suspects, delta, isUnsure } of shares.values())
       await recordChanges(this.#services, suspects, this.#root, delta, { isUnsure });
-    }
 
     for (const edit of fileEdits(unclaimed)) {
       const blamed = blame(toText(edit.path));
@@ -193,12 +233,31 @@ export class Timeline {
     }
   }
 
+  /** Those in another agent's workspace, and files that were saved after every call had ended. */
+  async #findDoubtful(edits: Edit[]): Promise<Set<Edit>> {
+    const inner = [...timelines.values()].filter((each) => each !== this && each.#running.size + each.#claims.size > 0);
+    const foreign = [...this.#foreign, ...inner.map((each) => each.#root).filter((root) => isInside(this.#root, root))];
+    const doubtful = edits.filter(({ path }) =>
+      foreign.some((place) => isInside(place, join(this.#root, toText(path)))),
+    );
+    const lastEnd = Math.max(...[...this.#running].map(({ endedAt = Infinity }) => endedAt));
+    const files = this.isSlowAndUnshared && lastEnd < Infinity ? fileEdits(edits) : [];
+    const times =
+      files.length > 0
+        ? await this.#services.store.perform(
+            'changedAt',
+            this.#root,
+            files.map(({ path }) => path),
+          )
+        : [];
+    return new Set([...doubtful, ...files.filter((_, place) => Math.floor(times[place] ?? 0) > lastEnd)]);
+  }
+
   /** On a full disk this throws, and so no call starts. */
   #noteUnfinished(activities: Activity[], from: Checkpoint, { git, ...options }: ScanOptions): void {
     const { home, store } = this.#services;
     const authors = [...new Map(activities.map(({ id, moments }) => [id, { id, moments }])).values()];
     for (const { id } of authors) {
-      store.keep(id, 'folder', this.#root);
       store.keep(id, 'tree', from.tree);
     }
     const forget = this.#forgetNote;

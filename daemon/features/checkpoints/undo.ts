@@ -1,8 +1,12 @@
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Undo, UndoOptions, UndoResult } from '../../../shared/domain/changes.ts';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import { addTo } from '../../../shared/domain/groups.ts';
 import { type AgentRecord, isRunning } from '../../../shared/domain/record.ts';
+import { isKept } from '../../../shared/domain/workspace.ts';
+import { worktreesPath } from '../../../shared/node/home.ts';
+import { isInside, resolved } from '../../../shared/node/paths.ts';
 import { filesOf } from '../../machine/checkpoints/edits.ts';
 import type { Rewrite } from '../../machine/checkpoints/unfinished.ts';
 import { BRANCHES, STASH } from '../../machine/git/refs.ts';
@@ -11,9 +15,11 @@ import { withLocks } from '../../machine/path-locks.ts';
 import type { Services } from '../../runtime/turn.ts';
 import { listPaths, type Plan, planReversal } from './plan.ts';
 import { isEmpty, nextOrder } from './record.ts';
-import { rewrite, storeParts, withFolders } from './rewrite.ts';
+import { type Part, rewrite, storeParts, withFolders } from './rewrite.ts';
 import { type OwnedSet, selectChanges } from './select.ts';
 import { caughtUp } from './timeline.ts';
+
+const GONE = 'Its steps were taken in a worktree that is gone. A merge can be undone only as a whole, and once.';
 
 /** Takes back what a node and its descendants have changed. */
 export function undo(services: Services, git: Git, id: string, options: UndoOptions): Promise<UndoResult> {
@@ -22,9 +28,11 @@ export function undo(services: Services, git: Git, id: string, options: UndoOpti
     const { family, sets: selected } = await selectChanges(registry, id, options);
     checkNoneRuns(family);
     const ids = new Set(family.map((record) => record.id));
-    const inPlace = selected.filter(({ isInPlace }) => isInPlace);
-    const doubtful = inPlace.filter(({ suspects }) => suspects?.some((suspect) => !ids.has(suspect)));
-    const sets = options.shared === 'take' ? inPlace : inPlace.filter((set) => !doubtful.includes(set));
+    const othersOf = ({ suspects = [] }: OwnedSet) =>
+      suspects.filter((each) => !ids.has(each) && registry.index.has(each));
+    const { chosen, notes } = undoable(id, family, selected);
+    const doubtful = new Set(chosen.filter((set) => set.isUnsure || othersOf(set).length > 0));
+    const sets = options.unsure === 'take' ? chosen : chosen.filter((set) => !doubtful.has(set));
     const roots = [...new Set(sets.map(({ root }) => root))];
 
     return withFolders(services, roots, async () => {
@@ -32,10 +40,6 @@ export function undo(services: Services, git: Git, id: string, options: UndoOpti
         store.perform(
           'getDeltas',
           some.map(({ delta }) => delta),
-        );
-      const filesIn = async (some: OwnedSet[]) =>
-        (await deltasOf(some)).flatMap(({ edits }, place) =>
-          filesOf(edits).map((file) => join(some[place]?.root ?? '', file)),
         );
       const plans: Plan[] = [];
       for (const root of roots)
@@ -50,21 +54,14 @@ export function undo(services: Services, git: Git, id: string, options: UndoOpti
         );
 
       const result = resultOf(plans);
-      const unsure = new Set(await filesIn(sets.filter(({ isUnsure }) => isUnsure)));
-      const maybeYours = result.files.filter((file) => unsure.has(file));
-      if (maybeYours.length > 0)
-        result.notes.push(
-          `These changed while a background command ran or the daemon was down, so the change may be yours: ${listPaths(maybeYours)}.`,
-        );
-      if (sets.length === 0 && selected.length > inPlace.length)
-        result.notes.push(
-          'Those changes were made in a worktree that is gone. If they were merged, undo the agent that had the worktree, as a whole.',
-        );
-      if (!options.shared) {
-        const agents = doubtful.flatMap(({ suspects = [] }) => suspects.filter((suspect) => !ids.has(suspect)));
-        result.shared = { files: [...new Set(await filesIn(doubtful))], agents: [...new Set(agents)] };
+      result.notes.push(...notes);
+      if (!options.unsure) {
+        const places = [...doubtful].map(({ root }) => root);
+        const parts = (await deltasOf([...doubtful])).map((delta, place) => ({ ...delta, root: places[place] ?? '' }));
+        const files = [...new Set([...filesIn(parts), ...refsIn(parts)])];
+        result.unsure = { files, agents: [...new Set([...doubtful].flatMap(othersOf))] };
       }
-      if (!isToApply(plans, options) || result.shared.files.length > 0) return result;
+      if (!isToApply(plans, options) || result.unsure.files.length > 0) return result;
 
       const parts = await storeParts(services, id, plans);
       const order = nextOrder();
@@ -87,6 +84,18 @@ export function undo(services: Services, git: Git, id: string, options: UndoOpti
   });
 }
 
+/** Once a swarm has been merged, undo is about the merge. The worktrees that it left out are not emptied with it. */
+function undoable(id: string, family: AgentRecord[], selected: OwnedSet[]): { chosen: OwnedSet[]; notes: string[] } {
+  const inPlace = selected.filter(({ isInPlace }) => isInPlace);
+  if (inPlace.length === 0 && selected.length > 0) return { chosen: [], notes: [GONE] };
+  const descendants = family.filter((record) => record.id !== id);
+  const hasMerged = descendants.some(({ worktree }) => worktree?.state === 'merged');
+  const spared = descendants.filter(({ worktree }) => hasMerged && isKept(worktree));
+  const roots = new Set(spared.map(({ worktree }) => worktree?.root));
+  const note = `These were not merged, and keep the work in their worktrees: ${listPaths(spared.map((record) => record.id))}.`;
+  return { chosen: inPlace.filter(({ root }) => !roots.has(root)), notes: spared.length > 0 ? [note] : [] };
+}
+
 /** Takes back the latest undo of this id. */
 export function redo(
   services: Services,
@@ -100,7 +109,10 @@ export function redo(
     const last = undos.findLast((each) => each.id === id);
     if (!last) return { ...resultOf([]), notes: undos.slice(-1).map(adviceOn) };
     checkNoneRuns((await selectChanges(registry, id, {})).family);
-    const { parts: earlier = [], nodes = [] } = last;
+    const { nodes = [] } = last;
+    const isGone = (root: string) => isInside(resolved(worktreesPath(services.home)), root) && !existsSync(root);
+    const earlier = last.parts?.filter(({ root }) => !isGone(root)) ?? [];
+    const gone = last.parts?.map(({ root }) => root).filter(isGone) ?? [];
 
     return withFolders(
       services,
@@ -110,6 +122,7 @@ export function redo(
         for (const { root, delta } of earlier)
           plans.push(await planReversal(store, git, root, await store.perform('getDeltas', [delta]), options.markers));
         const result = resultOf(plans);
+        if (gone.length > 0) result.notes.push(`These worktrees have been removed since: ${listPaths(gone)}.`);
         if (options.dryRun || isBlocked(plans, options)) return result;
 
         const events = nodes.map((node): Rewrite['events'][number] => [
@@ -157,19 +170,22 @@ const isBlocked = (plans: Plan[], { markers }: UndoOptions): boolean =>
 const isToApply = (plans: Plan[], options: UndoOptions): boolean =>
   !options.dryRun && !isBlocked(plans, options) && !plans.every(isEmpty);
 
-function resultOf(plans: Plan[]): UndoResult {
-  const refs = plans.flatMap(({ moves }) =>
+const filesIn = (parts: Part[]): string[] =>
+  parts.flatMap(({ root, edits }) => filesOf(edits).map((file) => join(root, file)));
+
+const refsIn = (parts: Part[]): string[] =>
+  parts.flatMap(({ moves }) =>
     moves.map(({ name }) => (name.startsWith(STASH) ? 'stash' : name.replace(BRANCHES, ''))),
   );
-  return {
-    isApplied: false,
-    files: plans.flatMap(({ root, edits }) => filesOf(edits).map((file) => join(root, file))),
-    refs: [...new Set(refs)],
-    conflicts: plans.flatMap(({ conflicts, refConflicts }) => [...conflicts, ...refConflicts]),
-    shared: { files: [], agents: [] },
-    notes: plans.flatMap(({ notes }) => notes),
-  };
-}
+
+const resultOf = (plans: Plan[]): UndoResult => ({
+  isApplied: false,
+  files: filesIn(plans),
+  refs: [...new Set(refsIn(plans))],
+  conflicts: plans.flatMap(({ conflicts, refConflicts }) => [...conflicts, ...refConflicts]),
+  unsure: { files: [], agents: [] },
+  notes: plans.flatMap(({ notes }) => notes),
+});
 
 const describe = ({ files, refs }: UndoResult): string =>
   [files.length > 0 && `Files: ${listPaths(files)}.`, refs.length > 0 && `In git: ${listPaths(refs)}.`]

@@ -116,7 +116,11 @@ export async function combine(
       for (const path of merged.conflicts) conflicts.add(path);
       for (const { path, ...each } of sides) {
         const content = merged.contents.get(path);
-        if (markers || !conflicts.has(path)) next.set(path, content ? withMode(content, each) : null);
+        const old = merged.renames.has(path)
+          ? sides.find((other) => other.path === merged.renames.get(path))
+          : undefined;
+        const all = { base: each.base ?? old?.base, ours: each.ours ?? old?.ours, theirs: each.theirs ?? old?.theirs };
+        if (markers || !conflicts.has(path)) next.set(path, content ? withMode(content, all) : null);
       }
     }
     // Only now, since a file and its folder may be in different rounds.
@@ -178,7 +182,9 @@ function settle({ before, after }: Edit, ours: Entry | null): Entry | null | und
 /** Each bit that they changed is theirs, and every other stays ours. */
 function mergeModes(base: Entry | undefined, ours: Entry, theirs: Entry): number {
   const changed = base ? base.mode ^ theirs.mode : 0;
-  return (ours.mode & ~changed) | (theirs.mode & changed);
+  // Whoever we no longer let read the file does not get to run it.
+  const shutOut = ((base?.mode ?? 0) & ~ours.mode & 0o444) >> 2;
+  return (ours.mode & ~changed) | (theirs.mode & changed & ~shutOut);
 }
 
 /** Git knows only whether a file is executable. */
@@ -186,9 +192,5 @@ function withMode(content: Entry, sides: Omit<Sides, 'path'>): Entry {
   const [base, ours, theirs] = [sides.base, sides.ours, sides.theirs].map((side) =>
     side?.kind === content.kind ? side : undefined,
   );
-  if (ours && theirs) return { ...content, mode: mergeModes(base, ours, theirs) };
-  // After a rename, the other side's mode has come with the content.
-  const { mode } = ours ?? theirs ?? content;
-  if ((mode & 0o100) === (content.mode & 0o100)) return { ...content, mode };
-  return { ...content, mode: content.mode & 0o100 ? mode | 0o100 | ((mode & 0o444) >> 2) : mode & ~0o111 };
+  return { ...content, mode: ours && theirs ? mergeModes(base, ours, theirs) : (ours ?? theirs ?? content).mode };
 }

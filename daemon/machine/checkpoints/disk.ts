@@ -48,7 +48,8 @@ export const modeOf = (stats: Stats): number => (stats.isSymbolicLink() ? 0o777 
 export const omitted = (stats: Stats): Entry => ({
   kind: 'omitted',
   mode: 0,
-  id: stats.isDirectory() ? '' : `${stats.size}:${stats.mtimeMs}`,
+  // A rename keeps all of these.
+  id: [stats.ino, stats.birthtimeMs, ...(stats.isDirectory() ? [] : [stats.size, stats.mtimeMs])].join(),
 });
 
 /** Opens a path that must have no link in it. */

@@ -6,7 +6,7 @@ export interface Entry {
   /** What is `omitted` is beyond the limits: it is known to be there, and its content is not stored. */
   kind: 'file' | 'link' | 'folder' | 'omitted';
   mode: number;
-  /** The stored object. For an omitted file, a stamp that changes with it. */
+  /** The stored object. For what is omitted, a stamp that changes when it is replaced. */
   id: string;
 }
 

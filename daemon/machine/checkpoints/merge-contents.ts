@@ -15,6 +15,8 @@ export interface MergedContents {
   /** With conflict markers where there can be any. A path that is missing has been deleted. */
   contents: Map<string, Entry>;
   conflicts: string[];
+  /** By its new path, the old path of each file that a side has renamed. */
+  renames: Map<string, string>;
 }
 
 export async function mergeContents(store: Store, git: Git, root: string, all: Sides[]): Promise<MergedContents> {
@@ -62,7 +64,13 @@ async function mergeTrees(store: Store, git: Git, root: string, all: Sides[]): P
     const ours = path !== name && all.find((sides) => sides.path === path)?.ours;
     if (ours) contents.set(path, ours);
   }
-  return { contents, conflicts: [...conflicts] };
+  const renames = new Map<string, string>();
+  for (const side of all.some((sides) => !sides.base) ? commits : []) {
+    const find = ['diff-tree', '-r', '-z', '--name-status', '--find-renames', '--diff-filter=R', base, side];
+    const found = await run(git, at, find, { encoding: 'latin1' });
+    for (const [, from = '', to = ''] of found.matchAll(/R\d+\0([^\0]+)\0([^\0]+)\0/g)) renames.set(to, from);
+  }
+  return { contents, conflicts: [...conflicts], renames };
 }
 
 /** The files that git stores in another form, such as UTF-16 text or an archive that a filter unpacks. */

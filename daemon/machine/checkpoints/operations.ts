@@ -1,13 +1,13 @@
 // All that reads or writes the store. It blocks, so the daemon runs it in a thread: see store.ts.
 import { closeSync, fsyncSync, openSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { movesBetween, type Refs, readRefs } from '../git/refs.ts';
-import { look, namesIn } from './disk.ts';
-import { type Delta, type Edit, type Entry, hasContent, toBytes } from './edits.ts';
+import { type Refs, readRefs } from '../git/refs.ts';
+import { look, namesIn, omitted, statOf } from './disk.ts';
+import { type Delta, type Edit, type Entry, hasContent, native, toBytes } from './edits.ts';
 import { Indexes, indexNameOf } from './indexes.ts';
 import { Objects } from './objects.ts';
-import { newNode, type Scanned, type ScanOptions, scan } from './scan.ts';
 import { type Listing, takeSnapshot } from './snapshot.ts';
+import { type Cancelled, newNode, type Scanned, type ScanOptions, scan } from './scan.ts';
 import { sweep } from './sweep.ts';
 import { findMissing, objectsBetween } from './travel.ts';
 import { compareTrees, putGitTree } from './trees.ts';
@@ -25,8 +25,8 @@ export interface Checkpoint extends Scanned {
 export function operationsOn(home: string) {
   const objects = new Objects(home);
   const indexes = new Indexes(home);
-  const filling = new Map<string, AbortController>();
   const bytesOf = (root: string) => toBytes(root).replace(/\/$/, '');
+  const statsOf = (root: string, paths: string[]) => paths.map((path) => statOf(native(`${bytesOf(root)}/${path}`)));
 
   return {
     /** Null if the folder is too large. */
@@ -45,6 +45,9 @@ export function operationsOn(home: string) {
     list: (root: string, folders: string[]) =>
       folders.map((folder) => (namesIn(`${bytesOf(root)}/${folder}`) ?? []).map((name) => `${folder}/${name}`)),
     look: (root: string, paths: string[]) => look(objects, toBytes(root), paths),
+    /** What each would be known by if it were omitted. */
+    stamp: (root: string, paths: string[]) => statsOf(root, paths).map((stats) => stats && omitted(stats).id),
+    changedAt: (root: string, paths: string[]) => statsOf(root, paths).map((stats) => stats?.ctimeMs),
 
     putDelta: (delta: Delta) => objects.putJson(delta),
     getDeltas: (ids: string[]) => ids.map((id) => objects.getJson(id) as Delta),
@@ -65,19 +68,13 @@ export function operationsOn(home: string) {
     writeEdits: (root: string, edits: Edit[], tag: string) => writeEdits(objects, toBytes(root), edits, tag),
 
     /** Fills a new folder. */
-    writeTree(root: string, tree: string): Promise<void> {
-      const stop = new AbortController();
-      filling.set(root, stop);
-      return indexes
-        .use(indexNameOf(root), async (index) => {
-          const children = await writeTree(objects, bytesOf(root), tree, stop.signal);
-          index.top = { ...newNode(''), kind: 'folder', children };
-          // Any later change then gives a file another time.
-          await sleep(TICK_MS);
-        })
-        .finally(() => filling.delete(root));
-    },
-    stopWritingTree: (root: string) => filling.get(root)?.abort(),
+    writeTree: (root: string, tree: string, cancelled: Cancelled): Promise<void> =>
+      indexes.use(indexNameOf(root), async (index) => {
+        const children = await writeTree(objects, bytesOf(root), tree, cancelled);
+        index.top = { ...newNode(''), kind: 'folder', children };
+        // Any later change then gives a file another time.
+        await sleep(TICK_MS);
+      }),
 
     /** Writes one stored file to a new path, private to the user. */
     async copyOut(id: string, path: string): Promise<void> {
@@ -106,10 +103,3 @@ export const performerOf =
   (operations: Operations): Perform =>
   async (name, ...args) =>
     (operations[name] as (...args: unknown[]) => never)(...args);
-
-export async function deltaBetween(perform: Perform, from: Checkpoint, to: Checkpoint): Promise<Delta> {
-  return {
-    edits: from.tree === to.tree ? [] : await perform('compare', from.tree, to.tree),
-    moves: from.refs && to.refs ? movesBetween(from.refs, to.refs) : [],
-  };
-}

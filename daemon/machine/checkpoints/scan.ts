@@ -15,6 +15,8 @@ const TICK_MS = 20;
 const COARSE_TICK_MS = 2100;
 /** Other workspaces get their turn this often. */
 const YIELD_EVERY_MS = 25;
+/** Files can go from deep inside an overfull folder without a sign at its top. */
+const COUNT_AGAIN_MS = 10_000;
 const LEFT_OUT_NAMES = new Set([...DEPENDENCY_FOLDERS, ...BUILD_FOLDERS]);
 
 /** A path as it was last seen. While `id` is empty, a file or a folder has yet to be stored. */
@@ -30,6 +32,8 @@ export interface Node extends Entry {
   native?: string | Buffer;
   /** Git's answer, asked only for what would be left out if it were ignored. */
   isIgnored?: boolean;
+  /** Of an ignored folder that held too much. */
+  countAgainAt?: number;
 }
 
 export interface Index {
@@ -46,6 +50,7 @@ export interface ScanOptions {
   skipped: string[];
   /** Beyond the limits of a workspace, new paths are omitted and the rest is stored. Otherwise nothing is. */
   isPartial?: boolean;
+  cancelled?: Cancelled;
 }
 
 export const newNode = (name: string): Node => ({
@@ -64,10 +69,16 @@ export const newNode = (name: string): Node => ({
 
 export const newIndex = (): Index => ({ top: newNode(''), ignoreFiles: [], stamps: { ignoreFiles: '', index: '' } });
 
+/** Another thread sets its one number when nobody waits for the work any more. */
+export type Cancelled = Int32Array;
+
+export const newCancelled = (): Cancelled => new Int32Array(new SharedArrayBuffer(4));
+
 /** Gives what a long walk awaits at each step, so that the thread's other work gets its turn. */
-export function breather(): () => Promise<void> {
+export function breather(cancelled?: Cancelled): () => Promise<void> {
   let yieldedAt = Date.now();
   return async () => {
+    if (cancelled?.[0]) throw new Error('it was cancelled');
     if (Date.now() - yieldedAt < YIELD_EVERY_MS) return;
     await setImmediate();
     yieldedAt = Date.now();
@@ -106,7 +117,7 @@ export async function scan(
   const mayTrackMore = stamps.index !== index.stamps.index;
   const ignoreFiles = [`${root}/.git/info/exclude`];
   const levels: Level[] = [];
-  const breathe = breather();
+  const breathe = breather(options.cancelled);
   let [files, bytes] = [0, 0];
   /** The folder that has turned out to be too large, while the walk returns to it. */
   let abandoned: Node | undefined;
@@ -117,11 +128,9 @@ export async function scan(
     return (node.isIgnored ??= await isIgnoredIn(repository, path.slice(repository.length + 1)));
   }
 
-  function omit(node: Node, stats: Stats): boolean {
-    const entry = omitted(stats);
-    const isChanged = node.kind !== entry.kind || node.id !== entry.id;
-    Object.assign(node, entry, { children: undefined, ctime: -1 });
-    return isChanged;
+  function omit(node: Node, stats: Stats, { kind, id }: Pick<Entry, 'kind' | 'id'> = node): boolean {
+    Object.assign(node, omitted(stats), { children: undefined }, stats.isDirectory() ? {} : { ctime: -1 });
+    return node.kind !== kind || node.id !== id;
   }
 
   function refresh(node: Node, stats: Stats, kind: Entry['kind']): void {
@@ -150,12 +159,16 @@ export async function scan(
 
   /** Each of these three tells whether the node has changed. */
   async function visitFolder(node: Node, path: string, stats: Stats, outer: string): Promise<boolean> {
-    if (node.kind === 'omitted' && node.isIgnored && node.ino === stats.ino) return false;
-    const [wasOmitted, level] = [node.kind === 'omitted', { node, path, repository: outer, files, bytes }];
-    if (!isUnchanged(node, stats)) refresh(node, stats, 'folder');
-    if (levels.length > 0 && LEFT_OUT_NAMES.has(node.name) && (await isIgnored(node, path, outer)))
-      return omit(node, stats) && !wasOmitted;
-    if (!node.id && !relist(node, path)) return omit(node, stats) && !wasOmitted;
+    const earlier = { kind: node.kind, id: node.id };
+    const isStillOmitted = node.isIgnored && node.id === omitted(stats).id;
+    const isOverfull = isUnchanged(node, stats) && began < (node.countAgainAt ?? 0);
+    if (isStillOmitted && (LEFT_OUT_NAMES.has(node.name) || isOverfull)) return false;
+    const level = { node, path, repository: outer, files, bytes };
+    if (node.kind !== 'folder' || !isUnchanged(node, stats)) refresh(node, stats, 'folder');
+    // One that has been held stays so while it is small, or a new line in .gitignore would put it beyond undo.
+    const isLeftOut = levels.length > 0 && earlier.kind !== 'folder' && LEFT_OUT_NAMES.has(node.name);
+    if (isLeftOut && (await isIgnored(node, path, outer))) return omit(node, stats, earlier);
+    if (!node.id && !relist(node, path)) return omit(node, stats, earlier);
 
     levels.push(level);
     const isChanged = await visitChildren(node, path, node.children?.some(isGitFolder) ? path : outer);
@@ -164,34 +177,34 @@ export async function scan(
     if (isChanged || abandoned) node.id = '';
     if (abandoned !== node) return !node.id;
     [abandoned, files, bytes] = [undefined, level.files, level.bytes];
-    return omit(node, stats) && !wasOmitted;
+    node.countAgainAt = began + COUNT_AGAIN_MS;
+    return omit(node, stats, earlier);
   }
 
-  async function visitChildren({ children = [] }: Node, folder: string, repository: string): Promise<boolean> {
+  async function visitChildren(parent: Node, folder: string, repository: string): Promise<boolean> {
+    const { children = [] } = parent;
     let isChanged = false;
-    let kept = 0;
+    const gone = new Set<Node>();
     await breathe();
     for (const node of children) {
       if (abandoned || (!isPartial && files > limits.files + IGNORED.folderFiles)) {
-        children[kept++] = node;
         isChanged = true;
-        continue;
+        break;
       }
       const stats = statOf((node.native ??= native(`${folder}/${node.name}`)));
       const kind = stats && kindOf(stats);
       if (!stats || !kind) {
-        isChanged = true;
+        gone.add(node);
         continue;
       }
-      children[kept++] = node;
       if (hasNewRules || (mayTrackMore && node.isIgnored)) node.isIgnored = undefined;
       if (node.name === '.gitignore') ignoreFiles.push(`${folder}/${node.name}`);
       if (kind !== 'folder' && node.id && isUnchanged(node, stats)) bytes += stats.size;
       else if (await visit(node, `${folder}/${node.name}`, stats, kind, repository)) isChanged = true;
       if (++files % IGNORED.folderFiles === 0) abandoned ??= await findOverfull();
     }
-    children.length = kept;
-    return isChanged;
+    if (gone.size > 0) parent.children = children.filter((node) => !gone.has(node));
+    return isChanged || gone.size > 0;
   }
 
   async function visit(node: Node, path: string, stats: Stats, kind: Entry['kind'], repository: string) {

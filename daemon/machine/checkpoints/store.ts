@@ -7,6 +7,7 @@ import { Peer } from '../../../shared/protocol/peer.ts';
 import { indexNameOf } from './indexes.ts';
 import { repositoryPath } from './objects.ts';
 import type { Perform } from './operations.ts';
+import { newCancelled } from './scan.ts';
 import { keep, release } from './sweep.ts';
 
 const KEPT_REMEMBERED = 10_000;
@@ -45,9 +46,10 @@ export class Store {
   /** Fills a new folder. Once this has settled, nothing more is written there. Only within `use`. */
   async writeTree(root: string, tree: string, signal?: AbortSignal): Promise<void> {
     signal?.throwIfAborted();
-    const stop = () => void this.perform('stopWritingTree', root).catch(() => {});
+    const cancelled = newCancelled();
+    const stop = () => cancelled.fill(1);
     signal?.addEventListener('abort', stop, { once: true });
-    await this.perform('writeTree', root, tree).finally(() => {
+    await this.perform('writeTree', root, tree, cancelled).finally(() => {
       signal?.removeEventListener('abort', stop);
       signal?.throwIfAborted();
     });

@@ -27,7 +27,12 @@ export function compareTrees(objects: Objects, from: string | null, to: string |
     const [olds, nows] = [getTree(objects, old), getTree(objects, now)];
     for (const name of new Set([...olds.keys(), ...nows.keys()])) {
       const [before = null, after = null] = [olds.get(name), nows.get(name)];
-      if (!isSame(before, after)) edits.push({ path: prefix + name, before: alone(before), after: alone(after) });
+      if (!isSame(before, after))
+        edits.push({
+          path: prefix + name,
+          before: after?.kind === 'omitted' ? before : alone(before),
+          after: alone(after),
+        });
       // The files of a folder that has crossed a limit were neither made nor deleted.
       if (before?.kind !== 'omitted' && after?.kind !== 'omitted')
         compare(inside(before), inside(after), `${prefix}${name}/`);

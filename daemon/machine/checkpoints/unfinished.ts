@@ -9,8 +9,9 @@ import { checkpointsPath } from '../../../shared/node/home.ts';
 import { makeMoves } from '../git/move-refs.ts';
 import { type Git, settingsOf, uninterruptible } from '../git/run.ts';
 import { lockHome } from '../lock.ts';
+import { deltaBetween } from './delta.ts';
 import { type Delta, type Edit, type Entry, editsBetween, hasContent, reversed, toText } from './edits.ts';
-import { type Checkpoint, deltaBetween, type Perform } from './operations.ts';
+import type { Checkpoint, Perform } from './operations.ts';
 import type { ScanOptions } from './scan.ts';
 
 const LOCK_POLL_MS = 50;
@@ -116,7 +117,7 @@ async function outcomeOf(perform: Perform, git: Git, work: Unfinished): Promise<
   }
   if (work.kind !== 'commands') return carryOut(perform, git, work, { isAfterCrash: true });
   const now = await perform('checkpoint', work.root, { ...work.options, git, isPartial: true });
-  return { delta: await deltaBetween(perform, work.from, now as Checkpoint) };
+  return { delta: await deltaBetween(perform, work.root, work.from, now as Checkpoint) };
 }
 
 /** All of it or none. Only after a crash does a file that someone else has changed not stop it, since part is done. */

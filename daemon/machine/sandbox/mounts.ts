@@ -150,5 +150,7 @@ function pinsOf(mounts: Mount[], cwd: string): string[] {
     for (let at = start; writable.some(({ path }) => path !== at && isInside(path, at)); at = dirname(at)) pins.add(at);
   }
   // Nothing can be renamed in a hidden folder, such as agentd's home, and what is mounted there need not exist outside.
-  return [...pins].filter((pin) => mounts.findLast(({ path }) => path !== pin && isInside(path, pin))?.view !== 'hidden');
+  return [...pins].filter(
+    (pin) => mounts.findLast(({ path }) => path !== pin && isInside(path, pin))?.view !== 'hidden',
+  );
 }
