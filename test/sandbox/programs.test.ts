@@ -46,8 +46,9 @@ test('an agentd that is installed in the workspace cannot be changed', async () 
 
 test('a workspace that is the home folder leaves out its hidden entries', async () => {
   const world = await shellWorld();
-  world.configure('');
   const { HOME } = world.env;
+  world.env.AGENTD_HOME = join(HOME, '.agentd');
+  world.configure('');
   writeFile(join(HOME, '.npm/_npx/tool'), '');
   mkdirSync(join(HOME, '.nvm/bin'), { recursive: true });
   world.env.PATH = `${HOME}/.nvm/bin:${HOME}/.missing/bin:${world.env.PATH}`;
@@ -55,6 +56,8 @@ test('a workspace that is the home folder leaves out its hidden entries', async 
     'touch notes .cache/new $npm_config_cache/new': 'worked',
     'touch .npm/_npx/tool': 'failed',
     'touch .nvm/bin/git': 'failed',
+    'mv .agentd moved': 'failed',
+    'ls .agentd/config.toml': 'failed',
     'mkdir -p .missing/bin': 'failed',
   };
   expect(await outcomes(world, table, '--cwd', HOME)).toEqual(table);

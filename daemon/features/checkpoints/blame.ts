@@ -10,7 +10,8 @@ export interface Activity extends Author {
   command?: { script: string; cwd: string };
   /** It stands for whatever the agent's commands have left running. */
   isBackground?: boolean;
-  /** When its call got its result. */
+  /** When its call was let go, and when it got its result. */
+  startedAt?: number;
   endedAt?: number;
   /** The files that have changed since it began, while there was more than one agent, and who may have changed each. */
   witnessed: Map<string, Turn[]>;

@@ -1,19 +1,18 @@
 // Takes checkpoints around each call of a turn that can change files.
-import { relative, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { unlessAborted } from '../../../shared/domain/async.ts';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import { failed } from '../../../shared/domain/record.ts';
-import { isInside, resolved } from '../../../shared/node/paths.ts';
 import { type FileChange, isChange, isCommand } from '../../../shared/tools/definition.ts';
 import { describeStorageError } from '../../journal/full-disk.ts';
-import { editsBetween, type Entry, foldersAbove, toBytes } from '../../machine/checkpoints/edits.ts';
+import type { Entry } from '../../machine/checkpoints/edits.ts';
 import type { ScanOptions } from '../../machine/checkpoints/scan.ts';
 import { scanOptions } from '../../machine/checkpoints/scan-options.ts';
-import { noteUnfinished } from '../../machine/checkpoints/unfinished.ts';
 import type { CallGuard, CheckedCall, HowItRuns, TurnPlugin } from '../../runtime/plugin.ts';
 import type { Turn } from '../../runtime/turn.ts';
-import { gitOfDaemon, workspaceOf } from '../../runtime/workspace.ts';
+import { workspaceOf } from '../../runtime/workspace.ts';
 import type { Activity } from './blame.ts';
+import { pathsByRoot, watchPaths } from './named-files.ts';
 import { momentsOf, recordChanges } from './record.ts';
 import { timelineOf } from './timeline.ts';
 import { askToGoUncovered, isUncovered } from './too-large.ts';
@@ -166,47 +165,12 @@ class TurnCheckpoints implements TurnPlugin {
     return undefined;
   }
 
-  /** A file tool names what it changes, so nothing else is looked at, and no limit applies. */
   async #guardFiles(changes: FileChange[]): Promise<CallGuard> {
-    const { services, agent, run } = this.#turn;
-    const { perform } = services.store;
-    const workspace = this.#where().root;
-    const files = changes.map(({ path }) => resolved(resolve(agent.record.cwd, path)));
-    // The sandbox's /tmp is in the home.
-    const outside = files.filter((file) => !isInside(workspace, file) && !isInside(resolved(services.home), file));
-    const places = [
-      { root: workspace, inside: files.filter((file) => isInside(workspace, file)) },
-      { root: '/', inside: outside },
-    ];
-    const authors = [{ id: agent.id, moments: momentsOf(agent) }];
     const releases: (() => void)[] = [];
-    for (const { root, inside } of places.filter(({ inside }) => inside.length > 0)) {
-      const paths = [
-        ...new Set(
-          inside.map((file) => toBytes(relative(root, file))).flatMap((path) => [path, ...foldersAbove(path)]),
-        ),
-      ];
-      const claiming = timelineOf(services, root).claim(paths, async () => {
-        const before = await perform('look', root, paths);
-        // Keeps the old content from a sweep while the tool runs.
-        services.store.keep(
-          agent.id,
-          'delta',
-          await perform('putDelta', { edits: editsBetween(paths, before, []), moves: [] }),
-        );
-        const git = gitOfDaemon(services, run.commandEnv);
-        return { before, forget: noteUnfinished(services.home, git, { kind: 'files', root, authors, paths, before }) };
-      });
-      const record = async ({ result: { before, forget }, release }: Awaited<typeof claiming>) =>
-        release(async () => {
-          if (this.#turn.signal.aborted) await perform('discardTemporaries', root, paths);
-          const edits = editsBetween(paths, before, await perform('look', root, paths));
-          await recordChanges(services, authors, root, { edits, moves: [] });
-          forget();
-          return edits;
-        }, this.#turn);
-      releases.push(this.#onRelease(() => claiming.then(record, () => {})));
-      await claiming;
+    for (const [root, paths] of pathsByRoot(this.#turn, this.#where().root, changes)) {
+      const watching = watchPaths(this.#turn, root, paths);
+      releases.push(this.#onRelease(async () => (await watching.catch(() => undefined))?.()));
+      await watching;
     }
     return { release: () => releases.forEach((release) => release()) };
   }

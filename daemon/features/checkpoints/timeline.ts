@@ -6,14 +6,14 @@ import { AgentdError } from '../../../shared/domain/errors.ts';
 import { isInside } from '../../../shared/node/paths.ts';
 import { describeStorageError } from '../../journal/full-disk.ts';
 import { deltaBetween } from '../../machine/checkpoints/delta.ts';
-import { type Delta, type Edit, fileEdits, toText } from '../../machine/checkpoints/edits.ts';
+import { type Delta, type Edit, toText } from '../../machine/checkpoints/edits.ts';
 import type { Checkpoint } from '../../machine/checkpoints/operations.ts';
 import { newCancelled, type ScanOptions } from '../../machine/checkpoints/scan.ts';
 import { noteUnfinished } from '../../machine/checkpoints/unfinished.ts';
 import type { Services, Turn } from '../../runtime/turn.ts';
-import { type Activity, type Blame, blameAmong } from './blame.ts';
-import { findOverlap, tellOfOverlap, witness } from './overlaps.ts';
-import { isEmpty, recordChanges } from './record.ts';
+import { attribute } from './attribute.ts';
+import type { Activity } from './blame.ts';
+import { witness } from './overlaps.ts';
 
 /** While commands of several agents run, it also looks this often, and for at most a tenth of the time. */
 const OVERLAP_LOOK_MS = 200;
@@ -72,6 +72,7 @@ export class Timeline {
   #next: Batch | undefined;
   #current: Batch | undefined;
   #last: Checkpoint | undefined;
+  #lastBegan = 0;
   #options: ScanOptions | undefined;
   #forgetNote: (() => void) | undefined;
   #timer: NodeJS.Timeout | undefined;
@@ -84,6 +85,10 @@ export class Timeline {
   /** Whether an agent should go on without waiting for the checkpoint after its call. No other has news for it. */
   get isSlowAndUnshared(): boolean {
     return (this.#last?.files ?? 0) > MANY_FILES && new Set([...this.#running].map(({ id }) => id)).size === 1;
+  }
+
+  get #isBusy(): boolean {
+    return this.#running.size + this.#claims.size > 0;
   }
 
   /** False if the workspace is too large. */
@@ -131,7 +136,7 @@ export class Timeline {
 
   async catchUp(): Promise<void> {
     if (this.#overdue.size > 0) await this.#afterCheckpoint({});
-    else if (this.#running.size + this.#claims.size > 0) await this.#inOrder(async () => {});
+    else if (this.#isBusy) await this.#inOrder(async () => {});
   }
 
   /** Workspaces can lie inside each other. A command in the outer one is not blamed for sure for what happens here. */
@@ -145,7 +150,7 @@ export class Timeline {
   #inOrder<T>(action: () => Promise<T>): Promise<T> {
     this.#queued++;
     return this.#serially(() => this.#services.store.use(action)).finally(() => {
-      if (--this.#queued + this.#running.size + this.#claims.size === 0) timelines.delete(this.#root);
+      if (--this.#queued === 0 && !this.#isBusy) timelines.delete(this.#root);
     });
   }
 
@@ -185,7 +190,7 @@ export class Timeline {
       if (!now) return;
       if (this.#last && this.#running.size > 0)
         await this.#attribute(await deltaBetween(perform, this.#root, this.#last, now));
-      this.#last = now;
+      [this.#last, this.#lastBegan] = [now, began];
     } catch (error) {
       this.#current = undefined;
       for (const activity of ended) this.#overdue.add(activity);
@@ -196,7 +201,7 @@ export class Timeline {
     // One whose turn was stopped meanwhile may have ended already.
     const started = steps.flatMap(({ start, isTooLarge }) => (start && !isTooLarge && !start.endedAt ? start : []));
     this.#noteUnfinished([...this.#running, ...started], this.#last, options);
-    for (const activity of started) this.#running.add(activity);
+    for (const activity of started) this.#running.add(Object.assign(activity, { startedAt: Date.now() }));
     this.#lookAgainIfShared(Date.now() - began);
   }
 
@@ -205,61 +210,26 @@ export class Timeline {
     this.#overdue.delete(activity);
   }
 
-  async #attribute({ edits, moves }: Delta): Promise<void> {
-    const isClaimed = (path: string) => [...this.#claims].some((claim) => claim.has(path) || DRAFT.test(path));
-    const unclaimed = edits.filter(({ path }) => !isClaimed(path));
-    if (isEmpty({ edits: unclaimed, moves })) return;
-    const blame = await blameAmong([...this.#running], this.#root);
-    const doubtful = await this.#findDoubtful(unclaimed);
-    const shares = new Map<string, { suspects: Activity[]; delta: Delta; isUnsure?: true }>();
-    function shareOf({ suspects }: Blame, isDoubtful: boolean): Delta {
-      const isUnsure = isDoubtful || suspects.some(({ isBackground }) => isBackground) || undefined;
-      const key = [isUnsure, ...suspects.map(({ id }) => id)].join();
-      const share = shares.get(key) ?? { suspects, delta: { edits: [], moves: [] }, isUnsure };
-      shares.set(key, share);
-      return share.delta;
-    }
-    const isOverdue = this.#overdue.size > 0;
-    for (const edit of unclaimed) shareOf(blame(toText(edit.path)), isOverdue || doubtful.has(edit)).edits.push(edit);
-    if (moves.length > 0) shareOf(blame(null), isOverdue).moves = moves;
-    for (const { suspects, delta, isUnsure } of shares.values())
-      await recordChanges(this.#services, suspects, this.#root, delta, { isUnsure });
-
-    for (const edit of fileEdits(unclaimed)) {
-      const blamed = blame(toText(edit.path));
-      const overlap = findOverlap(edit, blamed);
-      if (overlap) await tellOfOverlap(this.#root, overlap);
-      if (this.#running.size > 1) witness(this.#running, edit.path, blamed.writers);
-    }
-  }
-
-  /** Those in another agent's workspace, and files that were saved after every call had ended. */
-  async #findDoubtful(edits: Edit[]): Promise<Set<Edit>> {
-    const inner = [...timelines.values()].filter((each) => each !== this && each.#running.size + each.#claims.size > 0);
-    const foreign = [...this.#foreign, ...inner.map((each) => each.#root).filter((root) => isInside(this.#root, root))];
-    const doubtful = edits.filter(({ path }) =>
-      foreign.some((place) => isInside(place, join(this.#root, toText(path)))),
-    );
-    const lastEnd = Math.max(...[...this.#running].map(({ endedAt = Infinity }) => endedAt));
-    const files = this.isSlowAndUnshared && lastEnd < Infinity ? fileEdits(edits) : [];
-    const times =
-      files.length > 0
-        ? await this.#services.store.perform(
-            'changedAt',
-            this.#root,
-            files.map(({ path }) => path),
-          )
-        : [];
-    return new Set([...doubtful, ...files.filter((_, place) => Math.floor(times[place] ?? 0) > lastEnd)]);
+  #attribute({ edits, moves }: Delta): Promise<void> {
+    const root = this.#root;
+    const isBusyInside = (other: Timeline) => other !== this && other.#isBusy && isInside(root, other.#root);
+    const interval = {
+      root,
+      activities: [...this.#running],
+      foreign: [...this.#foreign, ...[...timelines.values()].filter(isBusyInside).map((other) => other.#root)],
+      isOverdue: this.#overdue.size > 0,
+      slowScanAt: this.isSlowAndUnshared ? this.#lastBegan : undefined,
+    };
+    const claims = [...this.#claims];
+    const unclaimed = edits.filter(({ path }) => !claims.some((claim) => claim.has(path) || DRAFT.test(path)));
+    return attribute(this.#services, interval, { edits: unclaimed, moves });
   }
 
   /** On a full disk this throws, and so no call starts. */
   #noteUnfinished(activities: Activity[], from: Checkpoint, { git, ...options }: ScanOptions): void {
     const { home, store } = this.#services;
     const authors = [...new Map(activities.map(({ id, moments }) => [id, { id, moments }])).values()];
-    for (const { id } of authors) {
-      store.keep(id, 'tree', from.tree);
-    }
+    for (const { id } of authors) store.keep(id, 'tree', from.tree);
     const forget = this.#forgetNote;
     this.#forgetNote =
       authors.length > 0

@@ -30,6 +30,7 @@ const STEPS_IN_A_TURN = 3;
 const isDraft = (path) => /(^|\/)\.agentd-/.test(path);
 
 export class Round {
+  #unsure;
   /** By name: where each agent works, and each of its steps with what that changed. */
   agents = new Map();
   /** The paths of renames, those that agents have set out to change, and those of the person. */
@@ -174,6 +175,8 @@ export class Round {
     const folders = [inStore ? objects : this.root];
     if (!(await strike(daemon, { victim, folders, matches, whileFrozen }, work))) return;
     if (victim !== 'the agent') await daemon.start();
+    // With no janitor to look at once, agentd cannot know that no person came in between.
+    if (victim === 'all of agentd') this.#unsure = 'take';
     this.status = (await this.#ask('wait')).status;
     if (this.isWorktree) return;
     // A killed agent ends without waiting long for its last checkpoint, and `diff` does wait.
@@ -237,7 +240,7 @@ export class Round {
   }
 
   undo(selection, changes, options) {
-    return this.#reverse('undo', selection, changes, options);
+    return this.#reverse('undo', { ...selection, unsure: this.#unsure }, changes, options);
   }
 
   redo(undone, options) {
