@@ -1,7 +1,7 @@
 // The part of a checkpoint that git would see, which is what a worktree starts with and what a merge brings back.
 import { posix } from 'node:path';
-import { look, namesIn } from './disk.ts';
-import { type Entry, foldersAbove, gitFolderOf, isFolder, toText } from './edits.ts';
+import { look, namesIn, statOf } from './disk.ts';
+import { type Entry, foldersAbove, gitFolderOf, isFolder, native, toText } from './edits.ts';
 import { DEPENDENCY_FOLDERS } from './limits.ts';
 import type { Objects } from './objects.ts';
 import { compareTrees, putPaths } from './trees.ts';
@@ -71,7 +71,7 @@ export async function takeSnapshot(
     if (!entry || isFolder(entry) || chosen.has(path) || isInner(path)) continue;
     if (entry.kind === 'file') ignored.push([path, entry.id]);
     else if (DEPENDENCY_FOLDERS.includes(posix.basename(path))) continue;
-    else if (entry.id) unsaved.push(path);
+    else if (statOf(native(`${root}/${path}`))?.isDirectory() === false) unsaved.push(path);
     else {
       // Git lists nothing in a folder that it cannot read, so that may hold anything.
       const names = namesIn(`${root}/${path}`);
