@@ -1,9 +1,9 @@
 // Keeps one agent's git command from taking away what others are working on.
 import { readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { privateFolderOf } from '../../shared/node/home.ts';
 import { followLinks, resolved } from '../../shared/node/paths.ts';
 import { workspaceAt } from '../config/paths.ts';
-import { privateFolderOf } from '../machine/git/private-folder.ts';
 import type { Policy } from './policy.ts';
 import type { Analysis } from './shell/analysis.ts';
 

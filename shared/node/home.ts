@@ -46,6 +46,9 @@ export const lockPath = (home: string, number: number): string => join(home, `da
 export const lockNumberOf = (name: string): number | undefined =>
   Number(/^daemon\.(\d+)\.lock$/.exec(name)?.[1]) || undefined;
 
+/** A worktree's own git folder lies beside it, so that it outlasts whatever is done to the files. */
+export const privateFolderOf = (worktree: string): string => `${worktree}.git`;
+
 // In the folder of a project's caches.
 export const cachedFilesPath = entry('files');
 

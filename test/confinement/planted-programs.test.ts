@@ -49,7 +49,8 @@ test('nothing that leads to where agents write is left in an environment', async
 test('programs in a workspace run only in commands that were allowed, also after a restart and from elsewhere', async () => {
   const world = await shellWorld();
   const marker = join(world.root, 'ran');
-  world.configure('[[hooks]]\nevent = "PreToolUse"\ncommand = "ls"\n');
+  // In a sandbox they may run, since they are confined there.
+  world.configure('[sandbox]\nenabled = false\n[[hooks]]\nevent = "PreToolUse"\ncommand = "ls"\n');
   for (const name of ['git', 'bash', 'cat', 'ls', 'rc']) plant(world.path(`.venv/bin/${name}`), marker);
   world.write('.venv/bin/mine', '#!/bin/sh\necho found\n');
   chmodSync(world.path('.venv/bin/mine'), 0o755);

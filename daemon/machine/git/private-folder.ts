@@ -4,15 +4,13 @@ import { copyFile, mkdir, readdir, symlink, writeFile } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
 import { errnoOf } from '../../../shared/domain/errors.ts';
 import type { Checkout } from '../../../shared/domain/workspace.ts';
+import { privateFolderOf } from '../../../shared/node/home.ts';
 import { look, quote } from '../../config/git-files.ts';
 import { type Git, run } from './run.ts';
 
 const SHARED_REFS = ['refs/heads', 'refs/remotes', 'refs/tags', 'refs/notes', 'refs/replace'];
 
 export type PrivateCheckout = Required<Checkout>;
-
-/** It lies beside the worktree, so that it outlasts whatever is done to the files. */
-export const privateFolderOf = (root: string): string => `${root}.git`;
 
 export function privateCheckout(from: Checkout, root: string): PrivateCheckout {
   const gitDir = privateFolderOf(root);

@@ -2,6 +2,7 @@ import { chmod, lstat, readdir, rm } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { errnoOf } from '../../../shared/domain/errors.ts';
 import type { Checkout, Worktree } from '../../../shared/domain/workspace.ts';
+import { privateFolderOf } from '../../../shared/node/home.ts';
 import { withLocks } from '../path-locks.ts';
 import {
   createPrivateFolder,
@@ -9,7 +10,6 @@ import {
   pointAtPrivateFolder,
   privateCheckout,
   type PrivateCheckout,
-  privateFolderOf,
 } from './private-folder.ts';
 import { type Git, run, terminatedBy, uninterruptible } from './run.ts';
 import { copyIndex, headOf, refreshIndex, resetIndex } from './checkout.ts';

@@ -1,9 +1,9 @@
 import { realpathSync } from 'node:fs';
 import { mkdir, readdir, readFile, realpath, stat, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
+import { privateFolderOf } from '../../../shared/node/home.ts';
 import { isInside, resolved } from '../../../shared/node/paths.ts';
 import { settingsIn } from '../../config/git-files.ts';
-import { privateFolderOf } from '../git/private-folder.ts';
 
 const MAX_POINTER_BYTES = 1_000_000;
 const MAX_SUBMODULES = 32;
