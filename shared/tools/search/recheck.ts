@@ -35,6 +35,12 @@ export function rechecking(search: Search, take: (record: string) => boolean): (
   };
 }
 
+/** ripgrep names each file that it could not open, and may have found that name through a link. */
+export const withoutSwappedNames = (stderr: string, held: string, startedAt: number): string =>
+  stderr.replace(/^rg: (\.\/.*): .*$/gm, (line, file: string) =>
+    mayBeSwapped(held, file, startedAt) ? 'A file changed during the search.' : line,
+  );
+
 /** From the file upwards, so that a swap which misleads one look shows in a later one. */
 function mayBeSwapped(held: string, file: string, since: number): boolean {
   let isBelowChanged = false;

@@ -4,7 +4,7 @@ import { foldersFromRepositoryRoot } from '../../node/paths.ts';
 import type { FileContext } from '../file-tool.ts';
 import { holdFolder, pathOfOpen, realPathOf, statReal } from '../files/real-path.ts';
 import { withRegularFile } from '../files/regular-file.ts';
-import { rechecking } from './recheck.ts';
+import { rechecking, withoutSwappedNames } from './recheck.ts';
 
 const SEARCH_TIMEOUT_MS = 60_000;
 /** Sorted, so that the same search gives the same result and can be paged. NUL ends a path. */
@@ -53,7 +53,9 @@ export async function ripgrep(search: Search, context: FileContext, take: Take):
     // Names are no secret, and where nothing was judged any file may be read.
     if (flags.includes('--files') || !context.judged) return await run(folder.path, [...flags, './'], takeBelow);
     const takeChecked = rechecking({ real, held: folder.path, program, flags, separator }, takeBelow);
-    return await run(folder.path, [...flags, SKIP_BROKEN_NAMES, './'], takeChecked);
+    const startedAt = Date.now();
+    const end = await run(folder.path, [...flags, SKIP_BROKEN_NAMES, './'], takeChecked);
+    return { ...end, stderr: withoutSwappedNames(end.stderr, folder.path, startedAt) };
   } finally {
     folder.release();
   }
