@@ -114,7 +114,7 @@ test('a merge makes a file executable under the name that a person has given it'
   const { id } = await world.finish('<<root>>', { worktree: true });
   world.sh('mv notes.txt renamed.txt; chmod 640 renamed.txt');
   await world.request('merge', { id, caller: { cwd: world.cwd, env: world.env } });
-  expect([world.exists('notes.txt'), statSync(world.path('renamed.txt')).mode & 0o777]).toEqual([false, 0o750]);
+  expect([world.exists('notes.txt'), statSync(world.path('renamed.txt')).mode & 0o777]).toEqual([false, 0o751]);
 });
 
 test('a change is on record once, though the crash came before its note was forgotten', async () => {

@@ -68,7 +68,7 @@ async function undoInPlace(round) {
   const { random } = round;
   await round.checkDiff({}, [round.changesOf()]);
   round.personEdits();
-  const { turn, step } = random.pick(round.agents.get('lone').steps);
+  const { turn, step } = await round.pickStep();
   const struck = random.pick(['undo', 'undo', 'redo']);
   for (const selection of round.isSwarm ? [{}] : [{ step }, { turn }, {}]) {
     const isWhole = Object.keys(selection).length === 0;
@@ -83,7 +83,7 @@ async function mergeAndUndo(round) {
   const { random } = round;
   const lone = round.agents.get('lone');
   if (lone?.tree) {
-    const [{ step }, { root }] = [random.pick(lone.steps), lone];
+    const [{ step }, { root }] = [await round.pickStep(), lone];
     const undone = await round.undo({ step }, round.changesOf({ step }), { root });
     if (undone?.length) await round.redo(undone, { root });
   }

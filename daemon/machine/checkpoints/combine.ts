@@ -182,9 +182,7 @@ function settle({ before, after }: Edit, ours: Entry | null): Entry | null | und
 /** Each bit that they changed is theirs, and every other stays ours. */
 function mergeModes(base: Entry | undefined, ours: Entry, theirs: Entry): number {
   const changed = base ? base.mode ^ theirs.mode : 0;
-  // Whoever we no longer let read the file does not get to run it.
-  const shutOut = ((base?.mode ?? 0) & ~ours.mode & 0o444) >> 2;
-  return (ours.mode & ~changed) | (theirs.mode & changed & ~shutOut);
+  return (ours.mode & ~changed) | (theirs.mode & changed);
 }
 
 /** Git knows only whether a file is executable. */

@@ -229,6 +229,8 @@ export async function scan(
     if (node.id || node.kind === 'omitted') return;
     await breathe();
     for (const child of node.children ?? []) if (!child.id) await store(child, `${path}/${child.name}`);
+    // What was deleted between the walk and the reading is gone, and not beyond any limit.
+    node.children &&= node.children.filter(({ kind, name }) => kind !== 'omitted' || isThere(`${path}/${name}`));
     const entries = node.children?.map((child): [string, Entry] => [child.name, child]);
     const id = entries ? putTree(objects, entries) : await storeContent(objects, path, node.kind);
     Object.assign(node, id ? { id } : { kind: 'omitted', mode: 0, id: `${node.size}:${node.mtime}`, ctime: -1 });
@@ -247,6 +249,8 @@ export async function scan(
   await store(index.top, root);
   return { tree: index.top.id || putTree(objects, []), files, isTooLarge };
 }
+
+const isThere = (path: string): boolean => statOf(native(path)) !== undefined || isOutOfReach(path);
 
 const isGitFolder = ({ name }: Node): boolean => name === '.git';
 

@@ -5,7 +5,7 @@ import { asText, isBelow, isFolder, isIgnored, isInGit, parentsOf, raw } from '.
 // None ends in a space: git 2.39 cannot apply its own patch of a binary file in such a folder.
 // biome-ignore format: one kind of name to a line
 const NAMES = [
-  'a', 'A', 'main.ts', 'build', 'with space', ' first', '.hidden', 'n'.repeat(240),
+  'a', 'A', 'main.ts', 'lib', 'with space', ' first', '.hidden', 'n'.repeat(240),
   '-rf', '--help', '*', '[a]', ':(top)x', 'quo"te\'', 'back\\slash', '$HOME', 'new\nline', 'tab\t', 'cr\r',
   'caf\xc3\xa9', 'cafe\xcc\x81', 'caf\xe9', '\xff\xfe', '\xff\xfd',
 ];
@@ -96,8 +96,9 @@ export function treeScript(random, { isRepository }) {
 /**
  * Draws edits of `tree` that have nothing to do with each other, or with the paths in `avoid`. `used` gets their paths.
  * `moved` gets those of renames, which are then left alone: whether git follows a rename is a matter of its guesses.
+ * For the same reason, nothing that the other side has changed, in `theirs`, is renamed.
  */
-export function editor(random, tree, { moved, avoid = [], used = [], isWorktree = false, prefix = '' }) {
+export function editor(random, tree, { moved, avoid = [], used = [], isWorktree = false, prefix = '', theirs = [] }) {
   const mine = [];
   const isFree = (path) => ![...moved, ...avoid, ...mine].some((other) => isRelated(path, other));
   const take = (path) => (path !== undefined && (mine.push(path), used.push(path)), path);
@@ -135,7 +136,10 @@ export function editor(random, tree, { moved, avoid = [], used = [], isWorktree 
       ),
     move: () =>
       on(
-        existing((_, path) => !isIgnored(path) && !path.startsWith('inner-')),
+        existing(
+          (_, path) =>
+            !isIgnored(path) && !path.startsWith('inner-') && !theirs.some((other) => isRelated(path, other)),
+        ),
         (from) => on(fresh(''), (to) => (moved.push(from, to), `mv -T ${at(from)} ${at(to)}`)),
       ),
     repository: () => (isWorktree ? ':' : repository(take(`inner-${random.word()}`), false)),

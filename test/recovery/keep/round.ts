@@ -94,6 +94,7 @@ export class Round {
       isWorktree: this.isWorktree,
       avoid,
       prefix,
+      theirs: this.isWorktree ? this.personal : [],
       moved: this.isSwarm ? [] : this.moved,
     });
     if (step === 0 && !this.isWorktree && this.isRepository && random.oneIn(4))
@@ -182,6 +183,12 @@ export class Round {
     // A killed agent ends without waiting long for its last checkpoint, and `diff` does wait.
     await this.#ask('diff');
     expect([...readTree(this.root).keys()].filter(isDraft).join(), `after a strike at ${victim}`).toBe('');
+  }
+
+  /** A strike can come between the model's last reply and the journal, and that step then never was. */
+  async pickStep() {
+    const { steps } = await this.#ask('show');
+    return this.random.pick(this.agents.get('lone').steps.filter(({ step = 0 }) => step <= steps));
   }
 
   /** The changes of the one agent, or of a swarm that worked in place. */
