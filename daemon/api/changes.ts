@@ -1,9 +1,8 @@
 import { createReadStream } from 'node:fs';
-import { homedir } from 'node:os';
 import { buffer } from 'node:stream/consumers';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { patchPath } from '../../shared/node/home.ts';
-import { resolved } from '../../shared/node/paths.ts';
+import { userHomeIn } from '../../shared/node/paths.ts';
 import { redo, undo } from '../features/checkpoints/undo.ts';
 import { mergeWorktrees } from '../features/worktrees/merge.ts';
 import { diffOf } from '../features/worktrees/patches.ts';
@@ -29,7 +28,7 @@ export function changeMethods(services: Services): Pick<Methods, 'diff' | 'patch
       return { text: bytes.toString('utf8', 0, PATCH_BYTES), isCut: bytes.length > PATCH_BYTES };
     },
     async merge({ id, caller: { env }, markers }) {
-      const secrets = new Secrets(env, env, resolved(env.HOME || homedir()));
+      const secrets = new Secrets(env, env, userHomeIn(env));
       return mergeWorktrees(services, gitOfDaemon(services, env), await index.complete(id), { markers, secrets });
     },
     async undo({ id, caller, ...options }) {

@@ -1,5 +1,6 @@
 // What other products call our tools, their arguments and their values. Models keep the habits of the one that they
 // were trained on. Letter case, `_` and `-` never matter, so no entry differs only in those.
+import { shellWord } from '../../shared/domain/shell-word.ts';
 import { isObject, type JsonObject, parseJson } from '../../shared/domain/json.ts';
 
 /** Converts one of their arguments into ours. Undefined if its value has no counterpart. */
@@ -60,7 +61,7 @@ function commandLine(sent: unknown): JsonObject | undefined {
   if (words.length === 3 && /^(?:\/.*\/)?(?:ba)?sh -l?c$/.test(words.slice(0, 2).join(' ')))
     return { command: words[2] };
   if (words.length === 2 && words[0] === 'apply_patch') return { command: words.join(" <<'EOF'\n") + '\nEOF' };
-  const quoted = words.map((word) => (/^[\w@%+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`));
+  const quoted = words.map(shellWord);
   return { command: quoted.join(' ') };
 }
 

@@ -1,12 +1,11 @@
 import { stat } from 'node:fs/promises';
-import { homedir } from 'node:os';
 import { isAbsolute } from 'node:path';
 import type { AgentType } from '../../shared/domain/agent-type.ts';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import type { TurnOptions } from '../../shared/domain/events.ts';
 import type { ToolResult } from '../../shared/domain/message.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
-import { resolved } from '../../shared/node/paths.ts';
+import { resolved, userHomeIn } from '../../shared/node/paths.ts';
 import type { Caller, RunOptions } from '../../shared/protocol/api.ts';
 import type { Declaration } from '../../shared/protocol/client-tools.ts';
 import type { ToolDefinition } from '../../shared/tools/definition.ts';
@@ -85,7 +84,7 @@ export async function loadRunContext(
   const fault = broken.find(({ path }) => asked.agentFiles?.includes(path));
   if (fault) throw new AgentdError('usage', formatProblem(fault));
   const [hooks, skills] = await Promise.all([loadHooks(config, sources), loadSkills(search, sources.plugins)]);
-  const userHome = resolved(env.HOME || homedir());
+  const userHome = userHomeIn(env);
   const commandEnv = withoutKeys(config, env);
   return {
     config,

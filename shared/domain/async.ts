@@ -17,6 +17,10 @@ export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise
   });
 }
 
+/** Waits so long for work that goes on by itself, whether or not it succeeds. */
+export const atMost = (ms: number, work: Promise<unknown>): Promise<unknown> =>
+  unlessAborted(work, AbortSignal.timeout(ms)).catch(() => {});
+
 /** Gives a function that runs each action once the one before has settled. */
 export function serializer(): <T>(action: () => T | Promise<T>) => Promise<T> {
   let last: Promise<unknown> = Promise.resolve();

@@ -4,6 +4,13 @@ import { readFile, stat } from 'node:fs/promises';
 /** Up to this size a file's version is its hash, so `touch` does not change it. A larger file's is its stamp. */
 const MAX_HASHED_BYTES = 1024 * 1024;
 
+/** File times come from a clock that lags by up to one tick of the kernel. */
+export const CLOCK_LAG_MS = 10;
+
+/** Whether a file may have changed at or after a moment. Some file systems keep only whole seconds, or even ones. */
+export const mayBeSince = (ctimeMs: number, since: number): boolean =>
+  ctimeMs + (ctimeMs % 1000 === 0 ? 2100 : 2 * CLOCK_LAG_MS) >= since;
+
 export const stampOf = ({ ino, size, mtimeNs }: BigIntStats): string => `${ino}:${size}:${mtimeNs}`;
 
 /** Files in /proc have a size of 0, and some have no end. */

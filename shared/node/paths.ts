@@ -1,4 +1,5 @@
 import { existsSync, lstatSync, readlinkSync, realpathSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { errnoOf } from '../domain/errors.ts';
 
@@ -56,3 +57,6 @@ export const escapePath = (path: string): string => path.replace(/[^\w/]/g, '\\$
 
 /** The source of a regular expression for a path and all that is below it. */
 export const patternBelow = (path: string): string => `^${escapePath(path)}(?:/|$)`;
+
+/** The user's home folder, with links resolved. */
+export const userHomeIn = (env: NodeJS.ProcessEnv): string => resolved(env.HOME || homedir());

@@ -1,14 +1,12 @@
 // Shares out what has changed between two checkpoints among the calls that ran in between, and records it.
 import { join } from 'node:path';
+import { CLOCK_LAG_MS } from '../../../shared/node/file-version.ts';
 import { isInside } from '../../../shared/node/paths.ts';
 import { type Delta, type Edit, fileEdits, toText } from '../../machine/checkpoints/edits.ts';
 import type { Services } from '../../runtime/turn.ts';
 import { type Activity, type Blame, blameAmong } from './blame.ts';
 import { findOverlap, tellOfOverlap, witness } from './overlaps.ts';
 import { isEmpty, recordChanges } from './record.ts';
-
-/** File times lag by up to this. */
-const TICK_MS = 10;
 
 export interface Interval {
   root: string;
@@ -62,7 +60,7 @@ async function findDoubtful({ store }: Services, interval: Interval, edits: Edit
   const times = await store.perform('changedAt', root, paths);
   for (const [place, edit] of files.entries()) {
     const time = Math.floor(times[place] ?? 0);
-    if (time > lastEnd || (time >= slowScanAt && time < firstStart - TICK_MS)) doubtful.add(edit);
+    if (time > lastEnd || (time >= slowScanAt && time < firstStart - CLOCK_LAG_MS)) doubtful.add(edit);
   }
   return doubtful;
 }

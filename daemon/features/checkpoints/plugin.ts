@@ -1,6 +1,6 @@
 // Takes checkpoints around each call of a turn that can change files.
 import { resolve } from 'node:path';
-import { unlessAborted } from '../../../shared/domain/async.ts';
+import { unlessAborted, atMost } from '../../../shared/domain/async.ts';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import { failed } from '../../../shared/domain/record.ts';
 import { type FileChange, isChange, isCommand } from '../../../shared/tools/definition.ts';
@@ -92,7 +92,7 @@ class TurnCheckpoints implements TurnPlugin {
     const status = this.#turn.outcome?.status ?? 'failed';
     const recorded = this.#recorded().then(() => Promise.all(this.#lagging));
     if (status === 'completed' || this.#recording.size + this.#lagging.size === 0) await recorded;
-    else await unlessAborted(recorded, AbortSignal.timeout(PATIENCE_MS[status])).catch(() => {});
+    else await atMost(PATIENCE_MS[status], recorded);
   }
 
   /** Known only once the turn is in its worktree. */

@@ -1,9 +1,8 @@
 // Writes what has changed to the journals.
-import { join } from 'node:path';
 import type { ChangeSet, Moment } from '../../../shared/domain/changes.ts';
 import { MAX_CHANGED_FILES } from '../../../shared/domain/workspace.ts';
 import type { Agent } from '../../journal/agent.ts';
-import { type Delta, filesOf } from '../../machine/checkpoints/edits.ts';
+import { type Delta, filesOf, filesUnder } from '../../machine/checkpoints/edits.ts';
 import type { Author } from '../../machine/checkpoints/unfinished.ts';
 import type { Services } from '../../runtime/turn.ts';
 
@@ -44,7 +43,7 @@ export async function recordChanges(
     suspects: ids.length > 1 ? ids : undefined,
     isUnsure,
   };
-  const paths = filesOf(delta.edits).map((file) => join(root, file));
+  const paths = filesUnder(root, delta.edits);
   for (const { id, moments } of authors.filter(({ id }) => services.registry.index.has(id))) {
     await services.registry.use(id, (agent) => {
       agent.write({ type: 'changes.recorded', set: { ...set, moments } });

@@ -1,5 +1,4 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import type { Undo, UndoOptions, UndoResult } from '../../../shared/domain/changes.ts';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import { addTo } from '../../../shared/domain/groups.ts';
@@ -7,7 +6,7 @@ import { type AgentRecord, isRunning } from '../../../shared/domain/record.ts';
 import { isKept } from '../../../shared/domain/workspace.ts';
 import { worktreesPath } from '../../../shared/node/home.ts';
 import { isInside, resolved } from '../../../shared/node/paths.ts';
-import { filesOf } from '../../machine/checkpoints/edits.ts';
+import { filesUnder } from '../../machine/checkpoints/edits.ts';
 import type { Rewrite } from '../../machine/checkpoints/unfinished.ts';
 import { BRANCHES, STASH } from '../../machine/git/refs.ts';
 import type { Git } from '../../machine/git/run.ts';
@@ -33,25 +32,18 @@ export function undo(services: Services, git: Git, id: string, options: UndoOpti
     const { chosen, notes } = undoable(id, family, selected);
     const doubtful = new Set(chosen.filter((set) => set.isUnsure || othersOf(set).length > 0));
     const sets = options.unsure === 'take' ? chosen : chosen.filter((set) => !doubtful.has(set));
-    const roots = [...new Set(sets.map(({ root }) => root))];
+    const byRoot = new Map<string, OwnedSet[]>();
+    for (const set of sets) addTo(byRoot, set.root, set);
 
-    return withFolders(services, roots, async () => {
+    return withFolders(services, [...byRoot.keys()], async () => {
       const deltasOf = (some: OwnedSet[]) =>
         store.perform(
           'getDeltas',
           some.map(({ delta }) => delta),
         );
       const plans: Plan[] = [];
-      for (const root of roots)
-        plans.push(
-          await planReversal(
-            store,
-            git,
-            root,
-            await deltasOf(sets.filter((set) => set.root === root)),
-            options.markers,
-          ),
-        );
+      for (const [root, own] of byRoot)
+        plans.push(await planReversal(store, git, root, await deltasOf(own), options.markers));
 
       const result = resultOf(plans);
       result.notes.push(...notes);
@@ -170,8 +162,7 @@ const isBlocked = (plans: Plan[], { markers }: UndoOptions): boolean =>
 const isToApply = (plans: Plan[], options: UndoOptions): boolean =>
   !options.dryRun && !isBlocked(plans, options) && !plans.every(isEmpty);
 
-const filesIn = (parts: Part[]): string[] =>
-  parts.flatMap(({ root, edits }) => filesOf(edits).map((file) => join(root, file)));
+const filesIn = (parts: Part[]): string[] => parts.flatMap(({ root, edits }) => filesUnder(root, edits));
 
 const refsIn = (parts: Part[]): string[] =>
   parts.flatMap(({ moves }) =>

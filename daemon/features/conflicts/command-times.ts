@@ -1,13 +1,12 @@
 // The system does not say who changed a file, only when. So a change is put down to the commands that ran just then.
 import { stat } from 'node:fs/promises';
+import { CLOCK_LAG_MS } from '../../../shared/node/file-version.ts';
 import { isInside } from '../../../shared/node/paths.ts';
 import type { AgentContext } from '../../runtime/turn.ts';
 import { workspaceOf } from '../../runtime/workspace.ts';
 
 const COMMANDS_REMEMBERED = 10_000;
 const FILES_LOOKED_AT = 200;
-/** The clock that stamps files lags by up to one tick of the kernel. */
-const CLOCK_LAG_MS = 10;
 
 interface Command {
   id: string;

@@ -1,7 +1,7 @@
 // Keeps a turn's workspace under watch from its first sandboxed command on, and tells of what is set aside.
 import { rm } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
-import { unlessAborted } from '../../../shared/domain/async.ts';
+import { unlessAborted, atMost } from '../../../shared/domain/async.ts';
 import { unframed } from '../../../shared/domain/notes.ts';
 import { foldersFromRepositoryRoot, resolved } from '../../../shared/node/paths.ts';
 import { type FileChange, isChange, isCommand } from '../../../shared/tools/definition.ts';
@@ -41,9 +41,6 @@ export async function finishStoredWatches(services: Services): Promise<void> {
   });
   await atMost(PATIENCE_AFTER_KILL_MS, Promise.allSettled(finishing));
 }
-
-const atMost = (ms: number, work: Promise<unknown>): Promise<unknown> =>
-  unlessAborted(work, AbortSignal.timeout(ms)).catch(() => {});
 
 export function setAsidePlugin(turn: Turn): TurnPlugin | undefined {
   // Nobody runs git or an editor in a runner's copy, and its changes come back as a diff.

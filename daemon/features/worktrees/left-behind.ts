@@ -1,5 +1,6 @@
 // What a merge cannot bring from a worktree, in words for whoever merges.
 import { join } from 'node:path';
+import { shellWord } from '../../../shared/domain/shell-word.ts';
 import type { Registry } from '../../journal/registry.ts';
 import { toText } from '../../machine/checkpoints/edits.ts';
 import { stagedSince } from '../../machine/git/checkout.ts';
@@ -51,13 +52,11 @@ export async function leftBehindBy(
 }
 
 /** The agent chose the branch's name, and a person will paste it into a shell. */
-const quoted = (word: string): string => (/^[\w:./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`);
-
 function aboutRef(root: string, ref: string): string {
   if (ref === 'refs/stash')
-    return `its stash is not merged. To take the latest entry: git fetch ${quoted(root)} ${ref} && git stash apply FETCH_HEAD`;
+    return `its stash is not merged. To take the latest entry: git fetch ${shellWord(root)} ${ref} && git stash apply FETCH_HEAD`;
   const name = ref.replace('refs/heads/', '');
-  return `its branch ${name} has commits that are not merged. To fetch them: git fetch ${quoted(root)} ${quoted(`${ref}:from-agent/${name}`)}`;
+  return `its branch ${name} has commits that are not merged. To fetch them: git fetch ${shellWord(root)} ${shellWord(`${ref}:from-agent/${name}`)}`;
 }
 
 async function unmergedChildrenOf(registry: Registry, id: string): Promise<string[]> {

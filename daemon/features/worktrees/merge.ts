@@ -3,7 +3,7 @@ import { AgentdError } from '../../../shared/domain/errors.ts';
 import { isRunning } from '../../../shared/domain/record.ts';
 import type { Checkout, MergeResult } from '../../../shared/domain/workspace.ts';
 import { combine, type Layer } from '../../machine/checkpoints/combine.ts';
-import { type Edit, filesOf, toText } from '../../machine/checkpoints/edits.ts';
+import { filesOf, toText, filesUnder } from '../../machine/checkpoints/edits.ts';
 import { snapshotOf } from '../../machine/checkpoints/take-snapshot.ts';
 import type { Rewrite } from '../../machine/checkpoints/unfinished.ts';
 import { findCheckout } from '../../machine/git/checkout.ts';
@@ -113,9 +113,8 @@ async function mergeOwners(
   { markers, secrets, check }: MergeOptions,
 ): Promise<Merged> {
   const { root } = into;
-  const pathsOf = (edits: Edit[]) => filesOf(edits).map((file) => join(root, file));
   const { edits, shares, conflicts } = await planMerge(services, git, owners, into, markers);
-  await check?.(pathsOf(edits));
+  await check?.(filesUnder(root, edits));
   if (conflicts.length > 0 && !markers) return { ...NOTHING, conflicts };
 
   const leaving = shares.filter(({ left }) => !left.stays);
@@ -133,7 +132,7 @@ async function mergeOwners(
   const parts = await storeParts(services, id, [part]);
   await rewrite(services, git, { kind: 'merge', id, order: nextOrder(), parts, events }, [part]);
 
-  for (const share of shares) await creditFiles(services, share.owner.id, root, pathsOf(share.edits));
+  for (const share of shares) await creditFiles(services, share.owner.id, root, filesUnder(root, share.edits));
   for (const { owner } of leaving) await discardWorktree(services, git, owner);
   const kept = shares.flatMap(({ owner, work }) => work.inner.map((path) => join(owner.worktree.root, path)));
   return { merged: owners.map((owner) => owner.id), files: filesOf(edits), conflicts, kept, saved, warnings };

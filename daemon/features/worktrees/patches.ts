@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import type { Diff, Patch, Selection } from '../../../shared/domain/changes.ts';
 import { addTo } from '../../../shared/domain/groups.ts';
 import { patchPath } from '../../../shared/node/home.ts';
-import { type Edit, fileEdits, filesOf, toText } from '../../machine/checkpoints/edits.ts';
+import { type Edit, fileEdits, toText, filesUnder } from '../../machine/checkpoints/edits.ts';
 import { countLines, writePatch } from '../../machine/checkpoints/patch.ts';
 import type { Git } from '../../machine/git/run.ts';
 import { withLocks } from '../../machine/path-locks.ts';
@@ -44,7 +44,7 @@ export async function diffOf(services: Services, git: Git, id: string, selection
     const owner = root === '/' ? undefined : [id, ...sets.map((set) => set.owner)].find((each) => !taken.has(each));
     await services.store.use(async () => {
       const edits = await editsOf(services, git, sets);
-      const files = filesOf(edits).map((file) => join(root, file));
+      const files = filesUnder(root, edits);
       diff.notes.push(...notesOnOmitted(edits, (path) => join(root, toText(path))));
       if (owner) diff.patches.push(...(await patchOfEdits(services, git, { id: owner, ...selection }, edits)));
       else if (files.length > 0)

@@ -61,6 +61,9 @@ export const fileEdits = (edits: Edit[]): Edit[] =>
 
 export const filesOf = (edits: Edit[]): string[] => [...new Set(fileEdits(edits).map(({ path }) => toText(path)))];
 
+export const filesUnder = (root: string, edits: Edit[]): string[] =>
+  filesOf(edits).map((file) => posix.join(root, file));
+
 export const byPath = (a: { path: string }, b: { path: string }): number =>
   a.path < b.path ? -1 : Number(a.path > b.path);
 

@@ -1,6 +1,7 @@
 // All that reads or writes the store. It blocks, so the daemon runs it in a thread: see store.ts.
 import { closeSync, fsyncSync, openSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { CLOCK_LAG_MS } from '../../../shared/node/file-version.ts';
 import { type Refs, readRefs } from '../git/refs.ts';
 import { look, namesIn, omitted, statOf } from './disk.ts';
 import { type Delta, type Edit, type Entry, hasContent, native, toBytes } from './edits.ts';
@@ -13,9 +14,6 @@ import { findMissing, objectsBetween } from './travel.ts';
 import { compareTrees, putGitTree } from './trees.ts';
 import { discardTemporaries, findMovedOn, writeEdits } from './write.ts';
 import { writeTree } from './write-tree.ts';
-
-/** Longer than a tick of the clock that stamps files. */
-const TICK_MS = 11;
 
 export interface Checkpoint extends Scanned {
   refs: Refs | null;
@@ -73,7 +71,7 @@ export function operationsOn(home: string) {
         const children = await writeTree(objects, bytesOf(root), tree, cancelled);
         index.top = { ...newNode(''), kind: 'folder', children };
         // Any later change then gives a file another time.
-        await sleep(TICK_MS);
+        await sleep(CLOCK_LAG_MS + 1);
       }),
 
     /** Writes one stored file to a new path, private to the user. */

@@ -1,5 +1,4 @@
-import { homedir } from 'node:os';
-import { resolved } from '../../../shared/node/paths.ts';
+import { resolved, userHomeIn } from '../../../shared/node/paths.ts';
 import { keyPathsIn } from '../../config/paths.ts';
 import { type Git, inheritedBy } from '../git/run.ts';
 import type { Limits } from './limits.ts';
@@ -15,5 +14,5 @@ export interface StoreOwner {
 export const scanOptions = ({ home, markVariable }: StoreOwner, env: Git['env'], limits: Limits): ScanOptions => ({
   git: { env: inheritedBy(env), mark: { variable: markVariable, value: 'git' } },
   limits,
-  skipped: [resolved(home), ...keyPathsIn(resolved(env.HOME || homedir()), env)],
+  skipped: [resolved(home), ...keyPathsIn(userHomeIn(env), env)],
 });

@@ -1,6 +1,7 @@
 // Takes a checkpoint of a folder. Like git's index, it remembers each path's times, and reads only what has changed.
 import type { Stats } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
+import { mayBeSince } from '../../../shared/node/file-version.ts';
 import type { Git } from '../git/run.ts';
 import { isOutOfReach, kindOf, modeOf, namesIn, omitted, statOf, storeContent } from './disk.ts';
 import { type Entry, native } from './edits.ts';
@@ -9,10 +10,6 @@ import { BUILD_FOLDERS, DEPENDENCY_FOLDERS, IGNORED, type Limits } from './limit
 import type { Objects } from './objects.ts';
 import { putTree } from './trees.ts';
 
-/** File times come from a clock that ticks, so a file that changed just now can change again unnoticed. */
-const TICK_MS = 20;
-/** For a file system that keeps only whole seconds. */
-const COARSE_TICK_MS = 2100;
 /** Other workspaces get their turn this often. */
 const YIELD_EVERY_MS = 25;
 /** Files can go from deep inside an overfull folder without a sign at its top. */
@@ -135,7 +132,8 @@ export async function scan(
 
   function refresh(node: Node, stats: Stats, kind: Entry['kind']): void {
     const { ctimeMs, mtimeMs, size, ino } = stats;
-    const isRecent = ctimeMs > began - (ctimeMs % 1000 === 0 ? COARSE_TICK_MS : TICK_MS);
+    // A file that changed just now can change again and keep its time.
+    const isRecent = mayBeSince(ctimeMs, began);
     if (kind !== 'folder') node.children = undefined;
     Object.assign(node, {
       kind,

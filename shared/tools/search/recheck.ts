@@ -2,10 +2,9 @@
 // A swap changes the ctime of both the entry and the folder that holds it, and no command can set that back.
 import { closeSync, lstatSync } from 'node:fs';
 import { join } from 'node:path';
+import { mayBeSince } from '../../node/file-version.ts';
 import { openRegular } from '../files/regular-file.ts';
 
-/** Files get their times from a clock that lags. Some file systems keep only whole seconds, or even ones. */
-const lagMs = (ctimeMs: number): number => (ctimeMs % 1000 === 0 ? 2020 : 20);
 const AGAIN_TIMEOUT_MS = 5000;
 const AGAIN_MAX_BYTES = 16 * 2 ** 20;
 const STDIN = '<stdin>';
@@ -55,7 +54,7 @@ function mayBeSwapped(held: string, file: string, since: number): boolean {
 function hasChanged(path: string, since: number): boolean {
   try {
     const stats = lstatSync(path);
-    return stats.isSymbolicLink() || stats.ctimeMs + lagMs(stats.ctimeMs) >= since;
+    return stats.isSymbolicLink() || mayBeSince(stats.ctimeMs, since);
   } catch {
     return true;
   }
