@@ -1,7 +1,8 @@
 // Files that a tool asks about even in `auto`.
 import { basename, dirname, join } from 'node:path';
-import { isCachedFile, isSavedOutput, sessionsPath, worktreesPath } from '../../shared/node/home.ts';
+import { isCachedFile, isSavedOutput, sessionsPath } from '../../shared/node/home.ts';
 import { followLinks, isInside, patternBelow, resolved } from '../../shared/node/paths.ts';
+import { isInWorktrees, ownFolders } from '../../shared/node/work-folders.ts';
 import { isGitFolder, look, smallFile } from '../config/git-files.ts';
 import { installationPaths } from '../config/installation.ts';
 import { serverListsIn } from '../config/paths.ts';
@@ -19,7 +20,8 @@ export function guardOn(policy: Policy, path: string, access: 'read' | 'edit'): 
   const why = access === 'edit' ? whyItRunsLater(policy, path) : GIT_HOOKS.test(path) && 'decides what git runs';
   if (why) return why;
   const home = followLinks(policy.home);
-  if (!covers(home, path) || isInside(worktreesPath(home), path) || nameInTmp(policy, path)) return null;
+  if (!ownFolders(home).some((own) => covers(own, path)) || isInWorktrees(home, path) || nameInTmp(policy, path))
+    return null;
   const isOpen =
     isCachedFile(home, path) ||
     isSkillFile(policy, path) ||
@@ -70,6 +72,6 @@ const isSkillFile = ({ skillFolders }: Policy, path: string): boolean =>
 
 /** Patterns for the guarded files that a search from `root` would come across. */
 export function guardedBelow({ home, keyPaths, skillFolders }: Policy, root: string): string[] {
-  const folders = [...[home, ...serverListsIn(skillFolders)].map(followLinks), ...keyPaths];
+  const folders = [...ownFolders(home), ...serverListsIn(skillFolders).map(followLinks), ...keyPaths];
   return [SECRET_FILE.source, ...folders.filter((folder) => isInside(root, folder)).map(patternBelow)];
 }

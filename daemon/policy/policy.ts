@@ -1,7 +1,8 @@
 import { basename, join, relative } from 'node:path';
 import type { Mode } from '../../shared/domain/record.ts';
-import { tmpPath, worktreesPath } from '../../shared/node/home.ts';
+import { tmpPath } from '../../shared/node/home.ts';
 import { followLinks, isInside, literalPath } from '../../shared/node/paths.ts';
+import { workFolders } from '../../shared/node/work-folders.ts';
 import { TMP } from '../config/paths.ts';
 import { parseRule, type Rule } from '../config/rule-syntax.ts';
 import { patternsInCopies } from './copies.ts';
@@ -66,7 +67,10 @@ export function fileRulesFor(policy: Policy, tool: 'Read' | 'Edit'): Rules {
   if (!isRestricted(rules)) return rules;
   const original = { workspace: policy.origin, userHome: policy.userHome };
   // A runner knows its copy only by the worktree's whole path.
-  const copies = [...policy.worktrees.map(literalPath), `${literalPath(worktreesPath(followLinks(policy.home)))}/*`];
+  const copies = [
+    ...policy.worktrees.map(literalPath),
+    ...workFolders(policy.home, 'worktrees').map((folder) => `${literalPath(folder)}/*`),
+  ];
   const withCopies = (rule: Rule): Rule[] => [
     rule,
     ...(rule.pattern ? patternsInCopies(rule.pattern, original, copies) : []).map((pattern) => ({ ...rule, pattern })),

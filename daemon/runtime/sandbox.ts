@@ -1,9 +1,10 @@
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { DeniedPaths, SandboxAccess } from '../../shared/domain/workspace.ts';
-import { descendantFolders, outputPath, worktreesPath } from '../../shared/node/home.ts';
-import { followLinks, isInside } from '../../shared/node/paths.ts';
-import { serverListsIn } from '../config/paths.ts';
+import { descendantFolders, outputPath } from '../../shared/node/home.ts';
+import { isInside, resolved } from '../../shared/node/paths.ts';
+import { ownFolders, workFolders } from '../../shared/node/work-folders.ts';
+import { serverListsIn, TMP } from '../config/paths.ts';
 import {
   confine,
   findSandbox,
@@ -50,7 +51,8 @@ export class TurnSandbox {
   /** Whether a sandboxed command would find that path in the session's /tmp. */
   async isInTmp(path: string): Promise<boolean> {
     const { home } = this.#turn.services;
-    if ([home, followLinks(home)].some((folder) => isInside(folder, path)) || !(await this.isAvailable())) return false;
+    if ([home, ...ownFolders(home)].some((folder) => isInside(folder, path)) || !(await this.isAvailable()))
+      return false;
     return isInSandboxTmp(await this.#spec('workspace'), path);
   }
 
@@ -78,11 +80,17 @@ export class TurnSandbox {
       home,
       cwd: turn.agent.record.cwd,
       tmp: tmpFolderOf(turn, access === 'read-only'),
-      hidden: [home, ...serverListsIn(skills), ...secretFiles],
+      hidden: [home, ...workFolders(home, 'runners'), ...serverListsIn(skills), ...secretFiles],
       denied: await this.#deniedPaths(),
-      shown: [worktreesPath(home), ...(await outputFoldersOf(turn)), ...skills],
+      shown: [...worktreesToShow(home), ...(await outputFoldersOf(turn)), ...skills],
     };
   }
+}
+
+/** Outside /tmp, the folder beside the home is in view anyway. A link in its place must not reveal what is hidden. */
+function worktreesToShow(home: string): string[] {
+  const [own, ...beside] = workFolders(home, 'worktrees');
+  return [own, ...beside.filter((folder) => isInside(TMP, folder) && resolved(folder) === folder)];
 }
 
 async function findDenied(turn: Turn, deny: string[]): Promise<DeniedPaths> {

@@ -13,6 +13,7 @@ import { dirname, isAbsolute, join, sep } from 'node:path';
 import { errnoOf } from '../domain/errors.ts';
 import { cachesPath, runnersPath, sessionsPath, worktreesPath, writablePlacesPath } from './home.ts';
 import { isInside, resolved } from './paths.ts';
+import { outerFolders, ownFolders } from './work-folders.ts';
 
 /** As in Linux. */
 const MAX_LINKS = 40;
@@ -32,7 +33,9 @@ function listed(home: string): string[] {
 /** Call it before an agent can write there. */
 export function addWritablePlaces(home: string, places: string[]): void {
   const known = placesOf(home);
-  const added = places.map(resolved).filter((place) => !known.has(place) && !isInside(resolved(home), place));
+  const added = places
+    .map(resolved)
+    .filter((place) => !known.has(place) && !ownFolders(home).some((own) => isInside(own, place)));
   // The separator comes first, so that a torn entry cannot spoil the next.
   if (added.length > 0) appendFileSync(writablePlacesPath(home), `\0${added.join('\0')}`, { mode: 0o600 });
 }
@@ -48,7 +51,7 @@ export function keepWritablePlaces(home: string, paths: string[]): void {
 function placesOf(home: string): Set<string> {
   const realHome = resolved(home);
   const own = [sessionsPath, worktreesPath, cachesPath, runnersPath].map((pathIn) => pathIn(realHome));
-  return new Set([...own, ...listed(home)]);
+  return new Set([...own, ...outerFolders(home), ...listed(home)]);
 }
 
 export function trustIn(home: string, userHome?: string): IsTrusted {

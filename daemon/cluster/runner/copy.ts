@@ -14,7 +14,7 @@ import { takeChange } from '../take-change.ts';
 import { fetchWorkspace, releaseFiles } from './cache.ts';
 import type { Machine } from './machine.ts';
 
-const copyPath = ({ folder }: Machine, id: string): string => join(folder, 'copies', id);
+const copyPath = ({ workFolder }: Machine, id: string): string => join(workFolder, 'copies', id);
 
 /** For an attempt's saved output and its sandbox's /tmp. */
 export const scratchPath = ({ folder }: Machine, id: string): string => join(folder, 'scratch', id);
@@ -85,7 +85,7 @@ export class Copy implements Source {
 
   /** For files that the daemon could not fetch. It becomes a plain folder, which agentd never deletes. */
   async keep(): Promise<string> {
-    const kept = join(this.#machine.folder, 'kept', this.#id);
+    const kept = join(this.#machine.workFolder, 'kept', this.#id);
     await mkdir(dirname(kept), { recursive: true });
     await rename(this.root, kept);
     await rm(join(kept, '.git')).catch(() => {});

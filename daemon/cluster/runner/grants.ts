@@ -6,6 +6,7 @@ import type { SandboxAccess } from '../../../shared/domain/workspace.ts';
 import { isCachedFile } from '../../../shared/node/home.ts';
 import { isInside, patternBelow, resolved, withHome } from '../../../shared/node/paths.ts';
 import { READ_ONLY_ENV } from '../../../shared/node/read-only-env.ts';
+import { ownFolders } from '../../../shared/node/work-folders.ts';
 import type { Grant } from '../../../shared/protocol/link.ts';
 import { keyPathsIn } from '../../config/paths.ts';
 import { confine, findSandbox } from '../../machine/sandbox/sandbox.ts';
@@ -35,7 +36,7 @@ export async function localGrant(
 ): Promise<Grant> {
   const { paths, root, cwd, session } = folders;
   const { named = [], ...grant } = paths.toRunner(remote);
-  const guarded = [machine.home, ...keyPathsIn(resolved(homedir()))].map(resolved);
+  const guarded = [...ownFolders(machine.home), ...keyPathsIn(resolved(homedir()))].map(resolved);
   const secretFiles = await secrets.look(grant.forRunner?.named);
   const isReadOnly = grant.forRunner?.isReadOnly;
   function checkNotGuarded(path: string): void {
@@ -80,7 +81,7 @@ async function sandboxArgv(
     access,
     home,
     tmp,
-    hidden: [home, ...secretFiles],
+    hidden: [...ownFolders(home), ...secretFiles],
     shown: [session],
     denied: JSON.parse(deniedJson),
   };

@@ -11,6 +11,8 @@ export interface Machine {
   home: string;
   /** This runner's folder in its home, with links resolved. */
   folder: string;
+  /** Where its working copies lie. It is `folder`, unless that has a dot folder in its path. */
+  workFolder: string;
   /** The environment of agents' commands. */
   env: Record<string, string>;
   /** Each agent gets its own, since it learns what that agent's files hold. */

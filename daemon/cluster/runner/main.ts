@@ -2,9 +2,11 @@
 import { spawnSync } from 'node:child_process';
 import { mkdirSync, realpathSync } from 'node:fs';
 import { availableParallelism, homedir, hostname } from 'node:os';
+import { join } from 'node:path';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import { homeOf, runnersPath } from '../../../shared/node/home.ts';
 import { trustedEnv, trustedProgram } from '../../../shared/node/trusted-programs.ts';
+import { makeWorkFolder, workFolder } from '../../../shared/node/work-folders.ts';
 import { clusterTokenOf } from '../../config/cluster.ts';
 import { withoutSecrets } from '../../config/models.ts';
 import { isRedisAddress } from '../../config/values.ts';
@@ -51,6 +53,9 @@ export default async function runner(flags: Flags): Promise<void> {
   if (!lock)
     throw new AgentdError('conflict', `A runner named ${name} already runs here. Give this one another --name.`);
 
+  const copies = workFolder(home, 'runners');
+  makeWorkFolder(copies);
+
   const { markVariable } = lock.holder;
   const janitor = startJanitor(home, lock.holder);
   const host = new ProcessHost({ AGENTD_HOME: home, [markVariable]: 'worker' });
@@ -63,6 +68,7 @@ export default async function runner(flags: Flags): Promise<void> {
     token,
     home,
     folder: realpathSync(folder),
+    workFolder: join(copies, name),
     env: newSecrets().commandEnv,
     newSecrets,
     markVariable,

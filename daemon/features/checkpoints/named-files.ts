@@ -1,6 +1,7 @@
 // A file tool names what it changes, so nothing else is looked at, and no limit applies.
 import { relative, resolve } from 'node:path';
 import { isInside, resolved } from '../../../shared/node/paths.ts';
+import { ownFolders } from '../../../shared/node/work-folders.ts';
 import type { FileChange } from '../../../shared/tools/definition.ts';
 import { editsBetween, foldersAbove, toBytes } from '../../machine/checkpoints/edits.ts';
 import { noteUnfinished } from '../../machine/checkpoints/unfinished.ts';
@@ -20,7 +21,7 @@ export function pathsByRoot(
     const file = resolved(resolve(agent.record.cwd, change.path));
     const root = isInside(workspace, file) ? workspace : '/';
     // The sandbox's /tmp is in the home.
-    if (root !== workspace && isInside(resolved(services.home), file)) continue;
+    if (root !== workspace && ownFolders(services.home).some((own) => isInside(own, file))) continue;
     const path = toBytes(relative(root, file));
     roots.set(root, [...new Set([...(roots.get(root) ?? []), path, ...foldersAbove(path)])]);
   }

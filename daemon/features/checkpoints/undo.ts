@@ -4,8 +4,8 @@ import { AgentdError } from '../../../shared/domain/errors.ts';
 import { addTo } from '../../../shared/domain/groups.ts';
 import { type AgentRecord, isRunning } from '../../../shared/domain/record.ts';
 import { isKept } from '../../../shared/domain/workspace.ts';
-import { worktreesPath } from '../../../shared/node/home.ts';
 import { isInside, resolved } from '../../../shared/node/paths.ts';
+import { isInWorktrees } from '../../../shared/node/work-folders.ts';
 import { filesUnder } from '../../machine/checkpoints/edits.ts';
 import type { Rewrite } from '../../machine/checkpoints/unfinished.ts';
 import { BRANCHES, STASH } from '../../machine/git/refs.ts';
@@ -102,7 +102,7 @@ export function redo(
     if (!last) return { ...resultOf([]), notes: undos.slice(-1).map(adviceOn) };
     checkNoneRuns((await selectChanges(registry, id, {})).family);
     const { nodes = [] } = last;
-    const isGone = (root: string) => isInside(resolved(worktreesPath(services.home)), root) && !existsSync(root);
+    const isGone = (root: string) => isInWorktrees(services.home, root) && !existsSync(root);
     const earlier = last.parts?.filter(({ root }) => !isGone(root)) ?? [];
     const gone = last.parts?.map(({ root }) => root).filter(isGone) ?? [];
 

@@ -3,8 +3,8 @@ import { mkdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf } from '../../../shared/domain/errors.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
-import { worktreesPath } from '../../../shared/node/home.ts';
 import { isInside, resolved } from '../../../shared/node/paths.ts';
+import { isInWorktrees } from '../../../shared/node/work-folders.ts';
 import type { Hook } from '../../config/hooks.ts';
 import { pluginDataPath } from '../../config/placeholders.ts';
 import { runProgram } from '../../machine/program.ts';
@@ -41,7 +41,7 @@ async function runHook(context: HookContext, hook: Hook, fields: Fields): Promis
   const scripts = [...(await scriptsOf(command)), ...(isProjects ? [] : [resolved(hook.source)])];
   if (plugin) await mkdir(pluginDataPath(plugin), { recursive: true });
   const workspace = isAfterwards ? root : workspaceOf(context);
-  const isInWorktree = workspace !== root && isInside(resolved(worktreesPath(services.home)), workspace);
+  const isInWorktree = workspace !== root && isInWorktrees(services.home, workspace);
   const refusal = await whyNotRun(run.sources, scripts, { isProjects, worktree: isInWorktree ? workspace : undefined });
   if (refusal) return notStarted(hook, refusal);
 

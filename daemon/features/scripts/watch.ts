@@ -6,6 +6,7 @@ import { dirname, join, relative } from 'node:path';
 import { objectOf, parseJson, textOf } from '../../../shared/domain/json.ts';
 import { trustedPath } from '../../../shared/node/home.ts';
 import { isInside, resolved } from '../../../shared/node/paths.ts';
+import { outerFolders } from '../../../shared/node/work-folders.ts';
 import type { Sources } from '../../config/sources.ts';
 import { ABSENT, hashOf } from './hash.ts';
 
@@ -39,7 +40,9 @@ const hashesOf = (paths: string[]) => Promise.all(paths.map(async (path) => [pat
 
 export const isInProject = ({ project, home }: Sources, path: string): boolean =>
   [path, resolved(path)].some(
-    (one) => isInside(project.root, one) && !(isInside(project.root, home) && isInside(home, one)),
+    (one) =>
+      isInside(project.root, one) &&
+      ![home, ...outerFolders(home)].some((own) => isInside(project.root, own) && isInside(own, one)),
   );
 
 /** Holds the scripts until the function that it gives is called. */

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { serializer } from '../../../shared/domain/async.ts';
 import { watchesPath } from '../../../shared/node/home.ts';
 import { resolved } from '../../../shared/node/paths.ts';
+import { ownFolders } from '../../../shared/node/work-folders.ts';
 import type { Place } from '../../config/runs-later.ts';
 import type { GitFolders } from '../../machine/sandbox/git-folders.ts';
 import { Exposure } from '../../machine/watch/exposure.ts';
@@ -44,7 +45,10 @@ export class SharedWatch {
       place: { workspace, userHome, env: Object.fromEntries(GIT_VARIABLES.map((name) => [name, env[name]])) },
       mounted: git.owned,
       roots: [workspace, ...git.writable],
-      skipped: [resolved(services.home), ...git.owned.map((folder) => join(folder, 'worktrees')).filter(existsSync)],
+      skipped: [
+        ...ownFolders(services.home),
+        ...git.owned.map((folder) => join(folder, 'worktrees')).filter(existsSync),
+      ],
       since: Date.now(),
       guarded: [],
       known: null,

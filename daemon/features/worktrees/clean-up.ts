@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
-import { basename, join } from 'node:path';
+import { basename } from 'node:path';
 import type { AgentRecord } from '../../../shared/domain/record.ts';
 import { isKept } from '../../../shared/domain/workspace.ts';
-import { worktreesPath } from '../../../shared/node/home.ts';
+import { workFolders } from '../../../shared/node/work-folders.ts';
 import { yielding } from '../../../shared/node/yielding.ts';
 import { removeFolders, removeWorktree } from '../../machine/git/worktree.ts';
 import { withLocks } from '../../machine/path-locks.ts';
@@ -13,9 +13,13 @@ import { forgetWriter } from '../conflicts/writers.ts';
 import { isUntouched, workIn } from './work.ts';
 import { discardWorktree, hasWorktree, worktreePath } from './worktrees.ts';
 
+async function idsWithFolders(home: string): Promise<Set<string>> {
+  const lists = await Promise.all(workFolders(home, 'worktrees').map((folder) => readdir(folder).catch(() => [])));
+  return new Set(lists.flat().map((name) => basename(name, '.git')));
+}
+
 /** Those whose worktrees hold work now, whatever they held when their turns ended. In doubt, one does. */
 export async function withUnmergedWork(services: Services, ids: string[]): Promise<string[]> {
-  const folder = worktreePath(services.home, '');
   const holdsWork = async (id: string) => {
     const record = await services.registry.record(id);
     return (
@@ -24,8 +28,9 @@ export async function withUnmergedWork(services: Services, ids: string[]): Promi
     );
   };
   const found: string[] = [];
-  for (const id of existsSync(folder) ? ids : []) {
-    const root = join(folder, id);
+  const present = await idsWithFolders(services.home);
+  for (const id of ids.filter((each) => present.has(each))) {
+    const root = worktreePath(services.home, id);
     if (existsSync(root) && (await withLocks([root], () => holdsWork(id)).catch(() => true))) found.push(id);
   }
   return found;
@@ -34,8 +39,7 @@ export async function withUnmergedWork(services: Services, ids: string[]): Promi
 /** A crash or a stop may have come between recording that a worktree is done with and removing it. */
 export async function removeFinishedWorktrees(services: Services): Promise<void> {
   const { home, registry, log } = services;
-  const names = await readdir(worktreesPath(home)).catch(() => []);
-  for await (const id of yielding(new Set(names.map((name) => basename(name, '.git'))))) {
+  for await (const id of yielding(await idsWithFolders(home))) {
     if (!registry.index.has(id)) continue;
     await withLocks([worktreePath(home, id)], async () => {
       const { worktree, ...record } = await registry.record(id);
@@ -50,10 +54,10 @@ export type Leftovers = Pick<AgentRecord, 'id' | 'worktree' | 'changedFiles'>;
 
 export async function leftoversOf({ registry, home }: Services, ids: string[]): Promise<Leftovers[]> {
   const leftovers: Leftovers[] = [];
+  const present = await idsWithFolders(home);
   for await (const id of yielding(ids)) {
     const { worktree, changedFiles } = await registry.record(id).catch((): Leftovers => ({ id }));
-    if (changedFiles?.length || isKept(worktree) || existsSync(worktreesPath(home, id)))
-      leftovers.push({ id, worktree, changedFiles });
+    if (changedFiles?.length || isKept(worktree) || present.has(id)) leftovers.push({ id, worktree, changedFiles });
   }
   return leftovers;
 }

@@ -1,11 +1,12 @@
 // A turn's way into its worktree, or its parent's, and out again.
 import { existsSync } from 'node:fs';
 import { mkdir, realpath, rm } from 'node:fs/promises';
-import { join, relative } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
 import { failed } from '../../../shared/domain/record.ts';
 import { type Checkout, isKept, type Worktree } from '../../../shared/domain/workspace.ts';
 import { isInside } from '../../../shared/node/paths.ts';
+import { makeWorkFolder } from '../../../shared/node/work-folders.ts';
 import type { Agent } from '../../journal/agent.ts';
 import { snapshotOf } from '../../machine/checkpoints/take-snapshot.ts';
 import { handOver } from '../../machine/git/hand-over.ts';
@@ -88,6 +89,7 @@ async function open(turn: Turn, owner: Agent, outer: Worktree | undefined): Prom
 async function create(turn: Turn, id: string, { from, origin, head, tree, start }: Source): Promise<Worktree> {
   const { store, home } = turn.services;
   const [git, root] = [gitOfTurn(turn), worktreePath(home, id)];
+  makeWorkFolder(dirname(root));
   try {
     const made = await addWorktree(git, from, root, head);
     if (from.lender) await handOver(git, from, made, head);

@@ -2,6 +2,7 @@ import { relative, sep } from 'node:path';
 import type { UndoResult } from '../../../shared/domain/changes.ts';
 import type { DurableEvent } from '../../../shared/domain/events.ts';
 import { journalPath } from '../../../shared/node/home.ts';
+import { workFolders } from '../../../shared/node/work-folders.ts';
 import { readLines } from '../../journal/line-file.ts';
 import type { Git } from '../../machine/git/run.ts';
 import { withLocks } from '../../machine/path-locks.ts';
@@ -13,7 +14,9 @@ import { hasWorktree, stateEvents, users, worktreePath } from './worktrees.ts';
 export async function relistWorktrees(services: Services, git: Git, result: UndoResult): Promise<UndoResult> {
   const { registry, home, log } = services;
   const files = result.isApplied ? result.files : [];
-  const ids = new Set(files.map((file) => relative(worktreePath(home, ''), file).split(sep)[0] ?? ''));
+  const ids = new Set(
+    workFolders(home, 'worktrees').flatMap((folder) => files.map((file) => relative(folder, file).split(sep)[0] ?? '')),
+  );
   for (const id of [...ids].filter((each) => registry.index.has(each))) {
     await withLocks([worktreePath(home, id)], () => relist(services, git, id, new Set(files))).catch((error) =>
       log.warn({ id, err: error }, 'could not list the changes of a worktree'),

@@ -1,12 +1,13 @@
 // What becomes of an agent's worktree. Callers hold the lock on its folder.
-import { existsSync, realpathSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf } from '../../../shared/domain/errors.ts';
 import type { NewEvent } from '../../../shared/domain/events.ts';
 import type { AgentRecord } from '../../../shared/domain/record.ts';
 import { isKept, MAX_CHANGED_FILES, type Worktree } from '../../../shared/domain/workspace.ts';
-import { ignoredFilesPath, worktreesPath } from '../../../shared/node/home.ts';
+import { ignoredFilesPath } from '../../../shared/node/home.ts';
 import { isInside } from '../../../shared/node/paths.ts';
+import { workFolder, workFolders } from '../../../shared/node/work-folders.ts';
 import { yielding } from '../../../shared/node/yielding.ts';
 import type { Agent } from '../../journal/agent.ts';
 import type { Registry } from '../../journal/registry.ts';
@@ -26,7 +27,11 @@ export type WorktreeOwner = AgentRecord & { worktree: Worktree };
 
 export const hasWorktree = (record: AgentRecord): record is WorktreeOwner => isKept(record.worktree);
 
-export const worktreePath = (home: string, id: string): string => worktreesPath(realpathSync(home), id);
+/** Where it is, or else where it would be made. A stored home may have one in the folder that is no longer used. */
+export const worktreePath = (home: string, id: string): string =>
+  workFolders(home, 'worktrees')
+    .map((folder) => join(folder, id))
+    .find((root) => existsSync(root)) ?? join(workFolder(home, 'worktrees'), id);
 
 /** By the owner's id, the turns that work in its worktree or in one made from it. */
 export const users = new Map<string, Set<Turn>>();

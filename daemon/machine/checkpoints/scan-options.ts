@@ -1,4 +1,5 @@
-import { resolved, userHomeIn } from '../../../shared/node/paths.ts';
+import { userHomeIn } from '../../../shared/node/paths.ts';
+import { ownFolders } from '../../../shared/node/work-folders.ts';
 import { keyPathsIn } from '../../config/paths.ts';
 import { type Git, inheritedBy } from '../git/run.ts';
 import type { Limits } from './limits.ts';
@@ -14,5 +15,5 @@ export interface StoreOwner {
 export const scanOptions = ({ home, markVariable }: StoreOwner, env: Git['env'], limits: Limits): ScanOptions => ({
   git: { env: inheritedBy(env), mark: { variable: markVariable, value: 'git' } },
   limits,
-  skipped: [resolved(home), ...keyPathsIn(userHomeIn(env), env)],
+  skipped: [...ownFolders(home), ...keyPathsIn(userHomeIn(env), env)],
 });

@@ -2,7 +2,8 @@ import { realpathSync } from 'node:fs';
 import { mkdir, readdir, readFile, realpath, stat, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { privateFolderOf } from '../../../shared/node/home.ts';
-import { isInside, resolved } from '../../../shared/node/paths.ts';
+import { isInside } from '../../../shared/node/paths.ts';
+import { ownFolders } from '../../../shared/node/work-folders.ts';
 import { settingsIn } from '../../config/git-files.ts';
 
 const MAX_POINTER_BYTES = 1_000_000;
@@ -30,7 +31,7 @@ export async function gitFoldersOf({ workspace, home }: { workspace: string; hom
   // A command may have written this pointer, so it counts only if the folder that it names points back.
   const own = await follow(dotGit, /^gitdir: (.+)/, workspace);
   if (own && !isInside(workspace, own)) {
-    if (own === privateFolderOf(workspace) && isInside(resolved(home), workspace)) {
+    if (own === privateFolderOf(workspace) && ownFolders(home).some((folder) => isInside(folder, workspace))) {
       const lenders = settingsIn(join(own, 'config')).filter(({ key }) => key === 'agentd.lender');
       const folders = await guarded(own, [own], [dotGit, join(own, 'objects/info/alternates')]);
       return { ...folders, shown: lenders.map(({ value }) => value) };

@@ -5,6 +5,7 @@ import type { DeniedPaths, SandboxAccess } from '../../../shared/domain/workspac
 import { expandTilde, followLinks, isInside, resolved } from '../../../shared/node/paths.ts';
 import { READ_ONLY_SCRIPT } from '../../../shared/node/read-only-env.ts';
 import { ripgrepFolder } from '../../../shared/node/ripgrep-folder.ts';
+import { outerFolders } from '../../../shared/node/work-folders.ts';
 import { addWritablePlaces } from '../../../shared/node/writable-places.ts';
 import { installationPaths } from '../../config/installation.ts';
 import { look } from '../../config/git-files.ts';
@@ -133,6 +134,7 @@ async function layoutOf(spec: SandboxSpec, git: GitFolders, caches?: ProjectCach
     readOnly: [
       ...spec.denied.unwritable,
       ...git.readOnly,
+      ...outerFolders(spec.home),
       ...(caches ? await programsIn(spec, caches) : []),
       ...runsLater.filter((path) => look(path)),
     ],
