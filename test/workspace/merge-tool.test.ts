@@ -44,6 +44,6 @@ test('a parent is told where the changes of a child and of a swarm are, and merg
     expect(world.exists('made.txt')).toBe(flags.length === 0);
     expect((await world.cli('diff', id)).stdout).toContain('+made\n');
   }
-  expect(world.read('made.txt')).toMatch(/^made\n<{7} CHECKOUT\nx\n={7}\ny\n>{7} AGENT\n/);
+  expect(world.read('made.txt')).toMatch(/^made\n<{7} CHECKOUT with a\w{8}\nx\n={7}\ny\n>{7} a\w{8}\n/);
   expect(world.model.from('child')[0].tools).not.toHaveProperty('MergeChanges');
 });

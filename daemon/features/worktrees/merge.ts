@@ -4,6 +4,7 @@ import { isRunning } from '../../../shared/domain/record.ts';
 import type { Checkout, MergeResult } from '../../../shared/domain/workspace.ts';
 import { combine, type Layer } from '../../machine/checkpoints/combine.ts';
 import { filesOf, toText, filesUnder } from '../../machine/checkpoints/edits.ts';
+import { LABELS } from '../../machine/checkpoints/labels.ts';
 import { snapshotOf } from '../../machine/checkpoints/take-snapshot.ts';
 import type { Rewrite } from '../../machine/checkpoints/unfinished.ts';
 import { findCheckout } from '../../machine/git/checkout.ts';
@@ -149,8 +150,9 @@ async function planMerge(services: Services, git: Git, owners: WorktreeOwner[], 
 
   let now: Promise<{ tree: string }> | undefined;
   const layers = works.map(
-    ({ work: { edits, start } }): Layer => ({
+    ({ owner, work: { edits, start } }): Layer => ({
       edits,
+      labels: { ...LABELS, theirs: owner.id },
       async findAdded() {
         const { tree } = await (now ??= snapshotOf(services, git, into));
         return (await store.perform('compare', start, tree)).filter(({ before }) => !before);

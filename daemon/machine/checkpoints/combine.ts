@@ -2,17 +2,23 @@
 import { posix } from 'node:path';
 import type { Git } from '../git/run.ts';
 import { byPath, type Edit, type Entry, editsBetween, foldersAbove, hasContent, isFolder, isSame } from './edits.ts';
+import { LABELS, type Labels } from './labels.ts';
+import type { Author } from './markers.ts';
 import { mergeContents, type Sides } from './merge-contents.ts';
 import type { Store } from './store.ts';
 
 const NEW_FOLDER: Entry = { kind: 'folder', mode: 0o755, id: '' };
 const OWNER_MAY_WRITE = 0o200;
+/** Of one file. Each is read again for every conflict there. */
+const AUTHORS_KEPT = 32;
 
 export interface Layer {
   /** Several edits of one path are made in their order. */
   edits: Edit[];
   /** The files that the folder has gained since the edits' start, among which one that they change may be, renamed. */
   findAdded?: () => Promise<Edit[]>;
+  /** For conflict markers. `theirs` also names this layer where its lines are on our side of a later one's conflict. */
+  labels?: Labels;
 }
 
 export interface Combined {
@@ -40,6 +46,7 @@ export async function combine(
 ): Promise<Combined> {
   const start: State = new Map();
   const now: State = new Map();
+  const authors = new Map<string, Author[]>();
 
   async function learn(paths: string[]): Promise<void> {
     const unknown = [...new Set(paths.flatMap((path) => [path, ...foldersAbove(path)]))].filter(
@@ -97,6 +104,14 @@ export async function combine(
     }
   }
 
+  function credit(label: string, edits: Edit[]): void {
+    for (const { path, before, after } of edits) {
+      if (after?.kind !== 'file') continue;
+      const author = { label, before: before?.kind === 'file' ? before.id : undefined, after: after.id };
+      authors.set(path, [...(authors.get(path) ?? []), author].slice(-AUTHORS_KEPT));
+    }
+  }
+
   async function add(layer: Layer): Promise<Combined['layers'][number]> {
     const next: State = new Map();
     const conflicts = new Set<string>();
@@ -112,7 +127,8 @@ export async function combine(
       }
       if (contested.length === 0) continue;
       const sides = await sidesOf(contested, { ...layer, edits: round }, at);
-      const merged = await mergeContents(store, git, root, sides);
+      const marking = markers ? { labels: layer.labels ?? LABELS, authors } : undefined;
+      const merged = await mergeContents(store, git, root, sides, marking);
       for (const path of merged.conflicts) conflicts.add(path);
       for (const { path, ...each } of sides) {
         const content = merged.contents.get(path);
@@ -127,6 +143,7 @@ export async function combine(
     if (!instead) await fitTogether(next, conflicts, at);
     const edits = editsTo(now, next);
     for (const { path, after } of edits) now.set(path, after);
+    if (layer.labels) credit(layer.labels.theirs, layer.edits);
     return { edits, conflicts: [...conflicts].sort() };
   }
 

@@ -3,7 +3,8 @@ import { PassThrough } from 'node:stream';
 import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
 import { entriesOf, type Git, run, terminatedBy } from '../git/run.ts';
 import { type Entry, hasContent, toBytes, toText } from './edits.ts';
-import { LABELS, withLabels } from './labels.ts';
+import { LABELS, type Labels, withLabels } from './labels.ts';
+import type { Author } from './markers.ts';
 import type { Store } from './store.ts';
 
 const SIDES = ['base', 'ours', 'theirs'] as const;
@@ -19,15 +20,70 @@ export interface MergedContents {
   renames: Map<string, string>;
 }
 
-export async function mergeContents(store: Store, git: Git, root: string, all: Sides[]): Promise<MergedContents> {
+/** For markers that someone will read. */
+export interface Marking {
+  labels: Labels;
+  /** By path. */
+  authors: Map<string, Author[]>;
+}
+
+export async function mergeContents(
+  store: Store,
+  git: Git,
+  root: string,
+  all: Sides[],
+  marking?: Marking,
+): Promise<MergedContents> {
   const contents = new Map<string, Entry>();
   for (const sides of await withConversions(store, git, root, all)) {
     const merged = await mergeConverted(store, git, root, sides);
     if (merged) contents.set(sides.path, merged);
   }
   const rest = all.filter(({ path }) => !contents.has(path));
-  const merged = await mergeTrees(store, git, root, rest);
+  const plain = await mergeTrees(store, git, root, rest);
+  const merged = marking ? await withFlatMarkers(store, git, root, rest, plain, marking) : plain;
   return { ...merged, contents: new Map([...merged.contents, ...contents]) };
+}
+
+/**
+ * Merges again, with each block of markers as one line, what has conflicted or may have slipped into a side of a block.
+ * Blocks that the base has too may be the file's own text, as in a test of merging, so a clean merge in those stands.
+ */
+async function withFlatMarkers(
+  store: Store,
+  git: Git,
+  root: string,
+  all: Sides[],
+  plain: MergedContents,
+  { labels, authors }: Marking,
+): Promise<MergedContents> {
+  const blocksIn = async (entry?: Entry | null) =>
+    entry?.kind === 'file' ? store.perform('countBlocks', entry.id) : 0;
+  const again = new Set(plain.conflicts);
+  for (const { path, base } of all) {
+    const blocks = again.has(path) ? 0 : await blocksIn(plain.contents.get(path));
+    if (blocks > 0 && blocks > (await blocksIn(base))) again.add(path);
+  }
+  if (again.size === 0) return plain;
+
+  const hidden = all.map((sides) => ({ ...sides }));
+  for (const sides of hidden) {
+    for (const side of SIDES) {
+      const entry = sides[side];
+      if (entry?.kind === 'file') sides[side] = { ...entry, id: await store.perform('hideMarkers', entry.id) };
+    }
+  }
+  const merged = await mergeTrees(store, git, root, hidden);
+  // Hiding changes how alike two files are, and so can change what git takes for a rename. Its first answer then stands.
+  const isAlike = (path: string) => merged.renames.get(path) === plain.renames.get(path);
+  const contents = new Map(plain.contents);
+  for (const path of again) {
+    const entry = merged.contents.get(path);
+    if (entry?.kind !== 'file' || !contents.has(path) || !isAlike(path)) continue;
+    contents.set(path, { ...entry, id: await store.perform('showMarkers', entry.id, labels, authors.get(path) ?? []) });
+  }
+  const conflicts = new Set([...plain.conflicts, ...merged.conflicts.filter((path) => again.has(path))]);
+  return { ...plain, contents, conflicts: [...conflicts] };
 }
 
 async function mergeTrees(store: Store, git: Git, root: string, all: Sides[]): Promise<MergedContents> {
@@ -42,7 +98,7 @@ async function mergeTrees(store: Store, git: Git, root: string, all: Sides[]): P
   }
   const base = await commit('base');
   const commits = await Promise.all([commit('ours', '-p', base), commit('theirs', '-p', base)]);
-  const args = ['merge-tree', '--write-tree', '--name-only', '--no-messages', '-z', ...LABELS];
+  const args = ['merge-tree', '--write-tree', '--name-only', '--no-messages', '-z', LABELS.ours, LABELS.theirs];
   const output = await withLabels(at, commits, (labelled) =>
     run(git, labelled, args, { alsoFine: 1, encoding: 'latin1' }),
   ).catch((error: unknown) => {

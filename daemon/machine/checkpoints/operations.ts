@@ -6,6 +6,8 @@ import { type Refs, readRefs } from '../git/refs.ts';
 import { look, namesIn, omitted, statOf } from './disk.ts';
 import { type Delta, type Edit, type Entry, hasContent, native, toBytes } from './edits.ts';
 import { Indexes, indexNameOf } from './indexes.ts';
+import type { Labels } from './labels.ts';
+import { type Author, countBlocks, hasMarker, hideMarkers, showMarkers } from './markers.ts';
 import { Objects } from './objects.ts';
 import { type Listing, takeSnapshot } from './snapshot.ts';
 import { type Cancelled, newNode, type Scanned, type ScanOptions, scan } from './scan.ts';
@@ -50,6 +52,15 @@ export function operationsOn(home: string) {
     putDelta: (delta: Delta) => objects.putJson(delta),
     getDeltas: (ids: string[]) => ids.map((id) => objects.getJson(id) as Delta),
     putGitTree: (files: [string, Entry][]) => putGitTree(objects, files),
+
+    countBlocks: (id: string) => countBlocks(objects, id),
+    hideMarkers: (id: string) => hideMarkers(objects, id),
+    showMarkers: (id: string, labels: Labels, authors: Author[]) => showMarkers(objects, id, labels, authors),
+    /** The paths that these edits leave with a conflict marker that bears `label`. */
+    findMarked: (edits: Pick<Edit, 'path' | 'after'>[], label: string) =>
+      edits
+        .filter(({ after }) => after?.kind === 'file' && hasMarker(objects, after.id, label))
+        .map(({ path }) => path),
 
     /** Before files are replaced, both sides must be able to outlast a power cut. */
     flush(delta: string): void {
