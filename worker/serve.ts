@@ -1,7 +1,9 @@
+import { once } from 'node:events';
 import { type DaemonLink, type Envelope, type Job, READY, type WorkerLink } from '../shared/protocol/link.ts';
 import { dispatchTo, Peer } from '../shared/protocol/peer.ts';
 import { Commands } from './commands/commands.ts';
 import { runLoop } from './loop/loop.ts';
+import { runTool } from './tools/run-tool.ts';
 
 type Send = (message: Envelope | typeof READY) => void;
 
@@ -19,18 +21,23 @@ export function serve(send: Send) {
   };
 }
 
-function openTurn(turn: string, job: Job, send: Send) {
+function openTurn(turn: string, { cwd, env, mark, loop }: Job, send: Send) {
   const closing = new AbortController();
   const commands = new Commands({
-    env: job.env,
-    mark: job.mark,
+    env,
+    mark,
     onGroup: (id, alive, taskId) => daemon.notify('group', { id, alive, taskId }),
     onBackgroundEnd: (taskId, status) => daemon.notify('commandEnded', { taskId, status }),
   });
+  const place = { cwd, commands, signal: closing.signal };
   const daemon: Peer<DaemonLink> = new Peer(
     (frame) => send({ turn, frame }),
     dispatchTo<WorkerLink>({
-      run: () => runLoop({ job, daemon, commands, signal: closing.signal }),
+      async run() {
+        if (loop) await runLoop({ loop, daemon, ...place });
+        else await once(closing.signal, 'abort');
+      },
+      runCommand: ({ args, ...grant }) => runTool('Bash', args, { ...grant, ...place, isOwn: true }),
       setPaused: ({ paused }) => commands.setPaused(paused),
       close() {
         closing.abort();

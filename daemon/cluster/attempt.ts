@@ -9,6 +9,7 @@ import { ignoredFilesPath, outputsNamedIn } from '../../shared/node/home.ts';
 import { resolved } from '../../shared/node/paths.ts';
 import type { CallResult, Grant } from '../../shared/protocol/link.ts';
 import { dispatchTo, type Handlers, type Peer } from '../../shared/protocol/peer.ts';
+import { bashTool } from '../../shared/tools/bash.ts';
 import { isChange, isCommand, isFileAccess } from '../../shared/tools/definition.ts';
 import { openCalls } from '../journal/history.ts';
 import type { Git } from '../machine/git/run.ts';
@@ -21,7 +22,14 @@ import type { Turn } from '../runtime/turn.ts';
 import { gitOfDaemon, sessionOf } from '../runtime/workspace.ts';
 import type { Placement } from './dispatcher.ts';
 import type { Handover } from './handover.ts';
-import { type NetworkToDaemon, peerOn, type RemoteGrant, type RunnerLink, type RunnerToDaemon } from './link.ts';
+import {
+  type NetworkToDaemon,
+  OWN_COMMAND,
+  peerOn,
+  type RemoteGrant,
+  type RunnerLink,
+  type RunnerToDaemon,
+} from './link.ts';
 import { Mirror } from './mirror.ts';
 import { servePacks } from './objects.ts';
 import { chunksOf, writeChunk } from './outputs.ts';
@@ -71,6 +79,13 @@ export class Attempt {
     this.hasSandbox = (await this.runner.request('prepare', workspace)).hasSandbox;
   }
 
+  /** A command of agentd's own. Like a call, it gets the files that it needs first, and its changes are fetched. */
+  async runCommand(grant: Grant): Promise<CallResult> {
+    const remote = await this.#inOrder(() => this.#grant(OWN_COMMAND, bashTool.name, grant));
+    const result = await this.runner.request('runCommand', remote);
+    return this.#inOrder(() => this.#receiveResult(OWN_COMMAND, result));
+  }
+
   /** Fetches the last changes, once the agent's processes are gone. The runner keeps what cannot be fetched. */
   async collect(): Promise<void> {
     if (!this.#mayHaveChanged) return;
@@ -105,11 +120,17 @@ export class Attempt {
       open: (surroundings) => daemon.notify('open', surroundings),
       group: (group) => daemon.notify('group', group),
       step: ({ note }) => caughtUp().then(() => handover.step(note)),
-      finish: (outcome) => caughtUp().then(() => daemon.request('finish', outcome)),
+      finish: ({ outcome }) => caughtUp().then(() => handover.finish(outcome)),
       beginCall: async ({ index }) => {
         await caughtUp();
         const begun = await handover.begin(index);
-        return 'grant' in begun ? { grant: await this.#inOrder(() => this.#grant(index, begun.grant)) } : begun;
+        if ('result' in begun) return begun;
+        return this.#inOrder(async () => {
+          const name = openCalls(this.#turn.agent.history.messages).find(([place]) => place === index)?.[1].name ?? '';
+          const grant = await this.#grant(index, name, begun.grant);
+          handover.grant(index, grant);
+          return { grant };
+        });
       },
       endCall: ({ index, result }) =>
         this.#inOrder(async () => handover.end(index, await this.#receiveResult(index, result))),
@@ -150,9 +171,8 @@ export class Attempt {
   }
 
   /** Sends the runner the files that the call needs, and adds to the grant what the runner must check. */
-  async #grant(index: number, { checked, ...grant }: Grant): Promise<RemoteGrant> {
+  async #grant(index: number, name: string, { checked, ...grant }: Grant): Promise<RemoteGrant> {
     const { history } = this.#turn.agent;
-    const name = openCalls(history.messages).find(([place]) => place === index)?.[1].name ?? '';
     const access =
       this.#turn.services.tools.find((tool) => tool.name === name)?.access?.(grant.args as JsonObject) ?? [];
     const paths = access.filter(isFileAccess).map(({ path }) => path);
@@ -175,7 +195,6 @@ export class Attempt {
     }
     this.#outputs.add(grant.outputPath);
     if (grant.spare) this.#outputs.add(grant.spare.outputPath);
-    this.#handover.grant(index, grant);
     if (named) return { ...grant, named };
     // The runner knows the session's folder by the name that it was given, which may lead through a link.
     const asGiven = (real: string) => real.replace(resolved(this.#session), () => this.#session);

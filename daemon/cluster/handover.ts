@@ -1,4 +1,5 @@
 import { toolError } from '../../shared/domain/message.ts';
+import type { Outcome } from '../../shared/domain/record.ts';
 import type { CallResult, DaemonLink, Grant, Reply } from '../../shared/protocol/link.ts';
 import type { Peer } from '../../shared/protocol/peer.ts';
 import type { RemoteJob } from './link.ts';
@@ -24,6 +25,7 @@ export class Handover {
   readonly #granted = new Set<number>();
   readonly #commands = new Set<string>();
   #reply: Promise<Reply> | undefined;
+  #finishing: Promise<boolean> | undefined;
   #isReplayDue = false;
   #note: string | undefined;
 
@@ -33,7 +35,9 @@ export class Handover {
 
   /** The job for a worker that takes over. */
   rest(job: RemoteJob, hasOpened: boolean): RemoteJob {
-    return { ...job, opening: hasOpened ? null : job.opening, firstStep: Math.max(1, this.steps) };
+    const { loop } = job;
+    const firstStep = Math.max(1, this.steps);
+    return { ...job, loop: loop && { ...loop, opening: hasOpened ? null : loop.opening, firstStep } };
   }
 
   step(loopNote: string | undefined): Promise<Reply> {
@@ -43,6 +47,7 @@ export class Handover {
     const note = [this.#note, loopNote].filter(Boolean).join(' ') || undefined;
     this.#note = undefined;
     this.#begun.clear();
+    this.#finishing = undefined;
     this.steps++;
     return (this.#reply = this.daemon.request('step', { note }));
   }
@@ -51,6 +56,12 @@ export class Handover {
     const begun = this.#begun.get(index) ?? this.daemon.request('beginCall', { index });
     this.#begun.set(index, begun);
     return begun;
+  }
+
+  /** The daemon may be checking the answer, which it must not begin a second time. */
+  finish(outcome: Outcome): Promise<boolean> {
+    const request = () => this.daemon.request('finish', { outcome });
+    return outcome.status === 'completed' ? (this.#finishing ??= request()) : request();
   }
 
   /** From here on the call may have run. */

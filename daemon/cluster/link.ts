@@ -3,7 +3,7 @@ import type { WebSocket } from 'ws';
 import type { Destination } from '../../shared/domain/destination.ts';
 import type { ToolResult } from '../../shared/domain/message.ts';
 import type { ResourceUse } from '../../shared/protocol/api.ts';
-import type { DaemonLink, Grant, Job } from '../../shared/protocol/link.ts';
+import type { CallResult, DaemonLink, Grant, Job } from '../../shared/protocol/link.ts';
 import { type Dispatch, Peer } from '../../shared/protocol/peer.ts';
 import type { Unignored } from '../machine/checkpoints/take-snapshot.ts';
 import type { EndOfWork } from '../machine/processes.ts';
@@ -11,6 +11,8 @@ import type { TunnelLink } from './tunnels.ts';
 
 export const PING_EVERY_MS = 1000;
 export const CHUNK_BYTES = 1024 * 1024;
+/** Stands for a call's index. A turn runs one command of agentd's own at a time. */
+export const OWN_COMMAND = -1;
 export const NAME_HEADER = 'agentd-runner';
 export const RUNNER_NAME = /^\w[\w.-]{0,63}$/;
 
@@ -78,6 +80,7 @@ export interface RunnerLink extends PackLink, NetworkToRunner {
   /** Makes its copy of the workspace, and finds a worker. */
   prepare(workspace: Workspace): { hasSandbox: boolean };
   run(job: RemoteJob): void;
+  runCommand(grant: RemoteGrant): CallResult;
   /** `inner` lists the repositories nested in the copy, whose files are in no snapshot. */
   snapshot(params: Unignored): State & { inner: string[] };
   /** Sends the files that git ignored at the last snapshot, with `putOutput`, to this folder. Gives those it cannot. */

@@ -1,6 +1,6 @@
-import { unlessAborted } from '../../shared/domain/async.ts';
+import { deferred, unlessAborted } from '../../shared/domain/async.ts';
 import { messageOf } from '../../shared/domain/errors.ts';
-import type { DaemonLink, Envelope, Job, WorkerLink } from '../../shared/protocol/link.ts';
+import type { CallResult, DaemonLink, Envelope, Grant, Job, WorkerLink } from '../../shared/protocol/link.ts';
 import { dispatchTo, Peer } from '../../shared/protocol/peer.ts';
 import type { Worker, WorkerListeners } from '../machine/hosts/host.ts';
 import type { EndOfWork, Processes } from '../machine/processes.ts';
@@ -29,6 +29,8 @@ export class RemoteWorker implements Worker {
   readonly #network = new RemoteNetwork(() => (this.#attempt as Attempt).runner);
   #attempt: Attempt | undefined;
   #listeners: WorkerListeners | undefined;
+  /** Resolved, and replaced, each time that a runner is given the job. */
+  #nextRun = deferred<void>();
   #isWaiting = false;
   #losses = { count: 0, atStep: 0 };
 
@@ -45,6 +47,7 @@ export class RemoteWorker implements Worker {
       (frame) => this.#listeners?.message({ turn: turn.scope.mark.value, frame }),
       dispatchTo<WorkerLink>({
         run: (job) => this.#run(job),
+        runCommand: (grant) => this.#runCommand(grant),
         setPaused: (paused) => this.#attempt?.runner.notify('setPaused', paused),
         close() {},
       }),
@@ -93,6 +96,8 @@ export class RemoteWorker implements Worker {
     const turn = this.#turn;
     for (let attempt = this.#attempt; attempt; attempt = await this.#findRunner()) {
       const running = attempt.runner.request('run', this.#handover.rest(job, turn.agent.history.firstRequest !== null));
+      this.#nextRun.resolve();
+      this.#nextRun = deferred();
       if (turn.paused) attempt.runner.notify('setPaused', { paused: true });
       if (this.#isWaiting) this.#setWaiting(true);
       try {
@@ -101,6 +106,19 @@ export class RemoteWorker implements Worker {
         if (!attempt.isLost || turn.signal.aborted) throw error;
       }
       await this.#lose(attempt);
+    }
+  }
+
+  /** If its runner is lost, it is run again on the next one, since that says nothing of whether it would pass. */
+  async #runCommand(grant: Grant): Promise<CallResult> {
+    for (;;) {
+      const [attempt, nextRun] = [this.#attempt as Attempt, this.#nextRun.promise];
+      try {
+        return await attempt.runCommand(grant);
+      } catch (error) {
+        if (!attempt.isLost) throw error;
+      }
+      await unlessAborted(nextRun, this.#turn.signal);
     }
   }
 

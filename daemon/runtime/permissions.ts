@@ -3,6 +3,7 @@ import { AgentdError } from '../../shared/domain/errors.ts';
 import { unframed } from '../../shared/domain/notes.ts';
 import type { Mode } from '../../shared/domain/record.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
+import type { SandboxAccess } from '../../shared/domain/workspace.ts';
 import { isCommand } from '../../shared/tools/definition.ts';
 import { allowFlags } from '../../shared/view/requests.ts';
 import { stricterMode } from '../config/agent-types/restraints.ts';
@@ -22,15 +23,16 @@ const DENIALS_NOTED = 10;
 
 /**
  * Resolves to how the call is to be confined, or throws a refusal in words for the model. Unless `pluginsAsk` is empty, it
- * says why a person must approve the call, whatever the policy allows.
+ * says why a person must approve the call, whatever the policy allows. `approved` holds what a person has agreed to already.
  */
 export async function authorize(
   context: Call,
   tool: Tool,
-  { args, access }: CheckedCall,
+  { args, access, own }: CheckedCall,
   summary: string,
   pluginsAsk: string,
   sandbox: TurnSandbox,
+  approved: Set<string>,
 ): Promise<Confinement> {
   const { turn } = context;
   const action = { tool: tool.name, access, effect: tool.effect, subjects: await tool.subjects?.(args, context) };
@@ -38,6 +40,7 @@ export async function authorize(
   async function judgeNow(): Promise<Verdict> {
     const policy = policyOf(turn, tool.name);
     const hasSandbox = access.some(isCommand) && wantsSandbox(policy) && (await sandbox.isAvailable());
+    if (own?.isUsers) return { confinement: { sandbox: hasSandbox ? sandboxAccessOf(policy) : undefined } };
     const verdict = await judge(policy, action, hasSandbox);
     if ('refusal' in verdict || !pluginsAsk) return verdict;
     const { why = '', rules = [] } = verdict.ask ?? {};
@@ -49,14 +52,13 @@ export async function authorize(
       () => false,
     );
 
-  let approved: string | undefined;
   // Judged again after each answer, since a mode or a link may have changed while the person thought.
   for (;;) {
     const verdict = await judgeNow();
     if ('refusal' in verdict) throw new AgentdError('refused', verdict.refusal);
     const { ask, confinement = {} } = verdict;
-    const asked = JSON.stringify([ask?.why, confinement.judged]);
-    if (!ask || approved === asked) return confinement;
+    const asked = JSON.stringify([own && args, ask?.why, confinement.judged]);
+    if (!ask || approved.has(asked)) return confinement;
     if (isUnattended(turn)) throw nobodyToAsk(turn, ask, summary, pluginsAsk !== '');
 
     const shown = tool.preview?.(args) ?? (await preview(turn.agent.record.cwd, access, args, turn.run.secrets.masker));
@@ -69,9 +71,11 @@ export async function authorize(
         : '. Do not try it another way: go on without it, or report it.';
       throw new AgentdError('refused', `The user denied this call${reason}`);
     }
-    if (decision.verdict === 'approved') approved = asked;
+    if (decision.verdict === 'approved') approved.add(asked);
   }
 }
+
+const sandboxAccessOf = ({ whyReadOnly }: Policy): SandboxAccess => (whyReadOnly ? 'read-only' : 'workspace');
 
 export function nobodyToAsk(turn: Turn, { why, rules }: Ask, summary: string, needsPerson: boolean): AgentdError {
   const flags = needsPerson ? '--on-ask wait' : rules.join('').length < 1000 ? allowFlags(rules) : '--mode yolo';

@@ -9,6 +9,8 @@ export interface CheckedCall extends Pick<ToolCall, 'id' | 'name'> {
   index: number;
   args: Record<string, unknown>;
   access: Access[];
+  /** Set for a command of agentd's own, which is in no reply and gets no message. See `runCommand`. */
+  own?: { isUsers: boolean };
 }
 
 export interface HowItRuns {

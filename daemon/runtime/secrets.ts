@@ -66,7 +66,7 @@ export class TurnSecrets {
 
   /** Before a call is judged. Gives the secret files, and throws a refusal if the call would write out a mask. */
   async begin(tool: Tool, call: CheckedCall): Promise<string[]> {
-    const { run, model } = this.#turn;
+    const { run, agent } = this.#turn;
     // A file tool puts the real value back. A command or another program's tool cannot.
     const [mask] = runsAnotherProgram(tool, call) ? masksIn(JSON.stringify(call.args)) : [];
     if (mask) {
@@ -75,8 +75,9 @@ export class TurnSecrets {
         `This was refused, since ${mask} only stands for a secret, and would be written in place of the real value. Change the file with Edit, which keeps that value, or leave that line alone.`,
       );
     }
-    // A key command has run by now, since the model has answered.
-    const [key] = await Promise.all([model.provider.apiKey().catch(() => {}), ...this.#sweeps]);
+    // A key command runs only once, and the model needs it anyway.
+    const finding = agent.record.kind === 'agent' ? this.#turn.model.provider.apiKey().catch(() => {}) : undefined;
+    const [key] = await Promise.all([finding, ...this.#sweeps]);
     if (key) run.secrets.learnKey(key);
     return this.#look(call);
   }
@@ -108,7 +109,7 @@ export class TurnSecrets {
     this.#settle(outputPath);
     const { mask } = this.#turn.run.secrets.masker;
     const content = mask(result.content);
-    const explains = !this.#hasExplainedMasks && masksIn(content).length > 0;
+    const explains = !call?.own && !this.#hasExplainedMasks && masksIn(content).length > 0;
     this.#hasExplainedMasks ||= explains;
     return {
       ...result,

@@ -20,6 +20,11 @@ export interface Job {
   /** For its commands. */
   env: Record<string, string>;
   mark: Mark;
+  /** Null for a node that has no model. Its worker only waits for `runCommand`. */
+  loop: Loop | null;
+}
+
+export interface Loop {
   /** Set when the agent has no history yet. */
   opening: { wantsGitContext: boolean } | null;
   maxSteps: number;
@@ -110,6 +115,8 @@ export interface DaemonLink {
 
 export interface WorkerLink {
   run(job: Job): void;
+  /** A command of agentd's own, whose `args` are those of `Bash`. It may come at any time after `run`. */
+  runCommand(grant: Grant): CallResult;
   setPaused(params: { paused: boolean }): void;
   /** Drops the turn, and answers once its commands have been reaped. */
   close(params: object): void;

@@ -12,7 +12,10 @@ test('beside the default home, a worktree is confined as it is inside a home', a
 
   const first = await run(world.cwd, '--worktree', '$ touch a; git add a; git commit -qm A; git log --format=%s -1');
   const { root, gitDir } = first.worktree;
-  expect([root, first.result]).toEqual([join(world.env.HOME, 'agentd-worktrees', first.id), expect.stringContaining('A\n')]);
+  expect([root, first.result]).toEqual([
+    join(world.env.HOME, 'agentd-worktrees', first.id),
+    expect.stringContaining('A\n'),
+  ]);
 
   const spoil = `$ ls ${root}; touch ${root}/b ${gitDir}/b ${root}/../b; touch mine`;
   for (const [cwd, ...flags] of [[world.cwd, '--worktree'], [world.env.HOME]]) {

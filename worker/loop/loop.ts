@@ -1,6 +1,6 @@
 import type { ToolResult } from '../../shared/domain/message.ts';
 import { failed, type Outcome } from '../../shared/domain/record.ts';
-import type { DaemonLink, Job, PlannedCall, Reply } from '../../shared/protocol/link.ts';
+import type { DaemonLink, Loop, PlannedCall, Reply } from '../../shared/protocol/link.ts';
 import type { Peer } from '../../shared/protocol/peer.ts';
 import { counted } from '../../shared/view/numbers.ts';
 import type { Commands } from '../commands/commands.ts';
@@ -15,7 +15,8 @@ const SHORT_ANSWER_NOTE =
   'Your last message is all that the parent will see, and it is very short. Write the whole report now: what you found or changed, with paths, and what is left.';
 
 interface LoopContext {
-  job: Job;
+  loop: Loop;
+  cwd: string;
   daemon: Peer<DaemonLink>;
   commands: Commands;
   signal: AbortSignal;
@@ -23,17 +24,17 @@ interface LoopContext {
 
 /** The loop of every agent: ask the model, run its calls, and go on until it answers or reaches a limit. */
 export async function runLoop(context: LoopContext): Promise<void> {
-  const { job, daemon, commands } = context;
+  const { loop, cwd, daemon, commands } = context;
   const finish = (outcome: Outcome) => daemon.request('finish', { outcome });
-  const checkAnswer = await answerChecker(job);
-  if (job.opening)
-    daemon.notify('open', { gitContext: job.opening.wantsGitContext ? await readGitContext(job.cwd, commands) : '' });
+  const checkAnswer = await answerChecker(loop);
+  if (loop.opening)
+    daemon.notify('open', { gitContext: loop.opening.wantsGitContext ? await readGitContext(cwd, commands) : '' });
 
   let circling = NOT_CIRCLING;
   let hasAskedAgain = false;
   let flawsInARow = 0;
   let note: string | undefined;
-  for (let step = job.firstStep ?? 1; step <= job.maxSteps; step++) {
+  for (let step = loop.firstStep ?? 1; step <= loop.maxSteps; step++) {
     const reply = await daemon.request('step', { note });
     note = undefined;
     flawsInARow = reply.flaw ? flawsInARow + 1 : 0;
@@ -53,14 +54,14 @@ export async function runLoop(context: LoopContext): Promise<void> {
       continue;
     }
     const { outcome, objection } = checkAnswer(reply);
-    if (objection && !hasAskedAgain && step < job.maxSteps) {
+    if (objection && !hasAskedAgain && step < loop.maxSteps) {
       hasAskedAgain = true;
       note = objection;
     } else if (await finish(outcome)) {
       return;
     }
   }
-  await finish(failed('max_steps', `It reached its limit of ${counted(job.maxSteps, 'step')}.`));
+  await finish(failed('max_steps', `It reached its limit of ${counted(loop.maxSteps, 'step')}.`));
 }
 
 /** Adjacent calls that are `concurrent` run together. The others run alone, in order. */
@@ -81,7 +82,7 @@ async function timeCall(context: LoopContext, call: PlannedCall, index: number):
 }
 
 async function runCall(
-  { job, daemon, commands, signal }: LoopContext,
+  { cwd, daemon, commands, signal }: LoopContext,
   name: string,
   index: number,
 ): Promise<ToolResult> {
@@ -89,7 +90,7 @@ async function runCall(
   if ('result' in answer) return answer.result;
   signal.throwIfAborted();
   const { args, ...grant } = answer.grant;
-  const result = await runTool(name, args, { ...grant, cwd: job.cwd, commands, signal });
+  const result = await runTool(name, args, { ...grant, cwd, commands, signal });
   daemon.notify('endCall', { index, result });
   return result;
 }
@@ -100,7 +101,7 @@ interface CheckedAnswer {
   objection?: string;
 }
 
-async function answerChecker({ schema, summaryMinChars }: Job): Promise<(reply: Reply) => CheckedAnswer> {
+async function answerChecker({ schema, summaryMinChars }: Loop): Promise<(reply: Reply) => CheckedAnswer> {
   if (!schema) {
     return ({ textLength }) => ({
       outcome: { status: 'completed' },

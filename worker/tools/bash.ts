@@ -25,7 +25,8 @@ type Args = ArgumentsOf<typeof bashTool>;
 
 export async function bash(args: Args, context: ToolContext): Promise<CallResult> {
   const { taskId, withheld } = context;
-  const result = await (taskId ? runInBackground(args, taskId, context) : runInForeground(args, context));
+  const run = context.isOwn ? runOwn : runInForeground;
+  const result = await (taskId ? runInBackground(args, taskId, context) : run(args, context));
   const note = noteOnWithheld(withheld, args.command, result.isError ? result.content : '');
   return note ? { ...result, content: `${result.content.trimEnd()}\n${note}` } : result;
 }
@@ -49,13 +50,30 @@ async function runInForeground(args: Args, context: ToolContext): Promise<CallRe
     ...(leftRunning ? [`[What it left running has task_id: ${leftRunning}, for TaskOutput and TaskStop.]`] : []),
     ...(isError ? [`[Command ended: ${statusOf(end, timeoutMs)}${advice}.]`] : []),
   ].join('\n');
-  const output = await capture.finishWithFailures(
-    allowance - note.length - 1 - (context.sandbox ? SANDBOX_NOTE.length : 0),
-  );
-  const notes = isError && context.sandbox && SANDBOX_SIGNS.test(output) ? SANDBOX_NOTE + note : note;
-  const content = output === '' || output.endsWith('\n') ? output + notes : `${output}\n${notes}`;
+  const content = await outputWith(note, capture, isError, context);
   leftovers?.reportEndLater();
   return { content, ...(isError && { isError }), ...(leftRunning && { leftRunning }) };
+}
+
+/** It has no default timeout, all of its output is saved, and nothing that it starts outlives it. */
+async function runOwn(args: Args, context: ToolContext): Promise<CallResult> {
+  const timeoutMs = args.timeout && args.timeout * 1000;
+  const capture = new Capture(context.outputPath, outputAllowance(context));
+  capture.saveAll();
+  const shell = await startShell(args, timeoutMs, context, (bytes) => capture.write(bytes));
+  const end = await shell.ended;
+  await shell.endLeftovers();
+  const isError = end.code !== 0 || end.stopped !== undefined;
+  const content = await outputWith(`[Command ended: ${statusOf(end, timeoutMs ?? 0)}.]`, capture, isError, context);
+  return { content, ...(isError && { isError }) };
+}
+
+async function outputWith(note: string, capture: Capture, isError: boolean, context: ToolContext): Promise<string> {
+  const output = await capture.finishWithFailures(
+    outputAllowance(context) - note.length - 1 - (context.sandbox ? SANDBOX_NOTE.length : 0),
+  );
+  const notes = isError && context.sandbox && SANDBOX_SIGNS.test(output) ? SANDBOX_NOTE + note : note;
+  return output === '' || output.endsWith('\n') ? output + notes : `${output}\n${notes}`;
 }
 
 async function runInBackground(args: Args, taskId: string, context: ToolContext): Promise<ToolResult> {

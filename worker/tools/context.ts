@@ -7,4 +7,6 @@ export interface ToolContext extends Omit<Grant, 'args'> {
   commands: Commands;
   masker: Masker;
   signal: AbortSignal;
+  /** It is a command of agentd's own, and no call of the model's. */
+  isOwn?: boolean;
 }

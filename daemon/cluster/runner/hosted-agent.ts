@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, mkdirSync } from 'node:fs';
 import { mkdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { WebSocket } from 'ws';
@@ -73,6 +73,7 @@ export class HostedAgent {
       ...this.#network.handlers,
       prepare: (workspace) => (this.#preparing = this.#prepare(workspace)),
       run: (job) => this.#run(job),
+      runCommand: (grant) => this.#ready.relay.runCommand(grant, this.#ready.lease.peer),
       snapshot: (unignored) => copy.snapshot(unignored),
       sendIgnored: ({ folder }) => this.#sendIgnored(folder),
       keep: () => copy.keep(),
@@ -115,8 +116,8 @@ export class HostedAgent {
     const { folders, lease } = this.#ready;
     const cwd = folders.paths.toRunner(job.cwd);
     folders.cwd = cwd;
-    // Git has no record of a folder that is empty or ignored.
-    await mkdir(cwd, { recursive: true });
+    // Git has no record of a folder that is empty or ignored. This does not wait, so that no command overtakes the job.
+    mkdirSync(cwd, { recursive: true });
     await lease.peer.request('run', { ...job, cwd, env: { ...this.#machine.env, PWD: cwd }, mark: this.#scope.mark });
   }
 

@@ -1,8 +1,8 @@
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import { toolError } from '../../../shared/domain/message.ts';
-import type { DaemonLink } from '../../../shared/protocol/link.ts';
+import type { CallResult, DaemonLink, Grant, WorkerLink } from '../../../shared/protocol/link.ts';
 import type { Handlers, Peer } from '../../../shared/protocol/peer.ts';
-import type { RunnerToDaemon } from '../link.ts';
+import { OWN_COMMAND, type RemoteGrant, type RunnerToDaemon } from '../link.ts';
 import { chunksOf } from '../outputs.ts';
 import { type Folders, localGrant } from './grants.ts';
 import type { HostedNetwork } from './hosted-network.ts';
@@ -14,6 +14,8 @@ const OUTPUT_SENT_EVERY_MS = 500;
 export interface Relay {
   handlers: Handlers<DaemonLink>;
   secrets: RunnerSecrets;
+  /** Has the worker run a command of agentd's own. */
+  runCommand(grant: RemoteGrant, worker: Peer<WorkerLink>): Promise<CallResult>;
   /** Resolves once all that the worker has said and printed has been passed on. */
   flush(): Promise<void>;
 }
@@ -54,6 +56,36 @@ export function openRelay(
     return last;
   }
 
+  /** The grant for the worker here, or the result of a call that this machine refuses. */
+  async function begin(index: number, remote: RemoteGrant): Promise<{ grant: Grant } | { result: CallResult }> {
+    try {
+      const grant = await localGrant(machine, folders, secrets, remote);
+      if (grant.sandbox || grant.network) grant.network = await network.enter();
+      outputs.set(grant.taskId ?? index, { path: grant.outputPath, sent: 0 });
+      spares.set(index, grant.spare?.outputPath);
+      return { grant };
+    } catch (error) {
+      if (!(error instanceof AgentdError)) throw error;
+      return { result: toolError(paths.toDaemon(error.message)) };
+    }
+  }
+
+  /** Masks and sends a call's output, and then hands on its result. */
+  function end(index: number, result: CallResult, handOn: (result: CallResult) => void): Promise<void> {
+    const [{ leftRunning }, path] = [result, spares.get(index)];
+    if (leftRunning && path) outputs.set(leftRunning, { path, sent: 0 });
+    void inOrder(async () => void (result = await secrets.end(result, outputs.get(index)?.path)));
+    finishOutput(index);
+    return inOrder(() => handOn(paths.toDaemon(result)));
+  }
+
+  async function runCommand(remote: RemoteGrant, worker: Peer<WorkerLink>): Promise<CallResult> {
+    const begun = await begin(OWN_COMMAND, remote);
+    if ('result' in begun) return begun.result;
+    const result = await worker.request('runCommand', begun.grant);
+    return new Promise((resolve) => void end(OWN_COMMAND, result, resolve));
+  }
+
   const timer = setInterval(() => void flush(), OUTPUT_SENT_EVERY_MS);
   closed.addEventListener('abort', () => clearInterval(timer));
 
@@ -66,28 +98,12 @@ export function openRelay(
       await last;
       const begun = await daemon.request('beginCall', { index });
       if ('result' in begun) return begun;
-      try {
-        const grant = await localGrant(machine, folders, secrets, begun.grant);
-        if (grant.sandbox || grant.network) grant.network = await network.enter();
-        outputs.set(grant.taskId ?? index, { path: grant.outputPath, sent: 0 });
-        spares.set(index, grant.spare?.outputPath);
-        return { grant };
-      } catch (error) {
-        if (!(error instanceof AgentdError)) throw error;
-        const result = toolError(paths.toDaemon(error.message));
-        daemon.notify('endCall', { index, result });
-        return { result };
-      }
+      const here = await begin(index, begun.grant);
+      if ('result' in here) daemon.notify('endCall', { index, ...here });
+      return here;
     },
 
-    endCall(params) {
-      const [{ leftRunning }, path] = [params.result, spares.get(params.index)];
-      if (leftRunning && path) outputs.set(leftRunning, { path, sent: 0 });
-      let { result } = params;
-      void inOrder(async () => void (result = await secrets.end(result, outputs.get(params.index)?.path)));
-      finishOutput(params.index);
-      return inOrder(() => daemon.notify('endCall', paths.toDaemon({ ...params, result })));
-    },
+    endCall: ({ index, result }) => end(index, result, (sent) => daemon.notify('endCall', { index, result: sent })),
 
     commandEnded(params) {
       finishOutput(params.taskId);
@@ -100,5 +116,5 @@ export function openRelay(
       daemon.notify('group', group);
     },
   };
-  return { handlers, secrets, flush };
+  return { handlers, secrets, runCommand, flush };
 }

@@ -3,12 +3,9 @@ import { type AssistantMessage, type ToolCall, toolError } from '../../../shared
 import type { CallResult, DaemonLink, Grant, Reply } from '../../../shared/protocol/link.ts';
 import { summarizeCall } from '../../../shared/view/call-summary.ts';
 import type { ReportingResult } from '../../journal/history.ts';
+import { type CallGate, gateOf } from '../../runtime/call-gate.ts';
 import { roomOf } from '../../runtime/model.ts';
-import { authorize } from '../../runtime/permissions.ts';
-import type { CallGuard, CheckedCall } from '../../runtime/plugin.ts';
-import { TurnSandbox } from '../../runtime/sandbox.ts';
-import { TurnSecrets } from '../../runtime/secrets.ts';
-import { outputPathOf, runsAnotherProgram } from '../../runtime/tool.ts';
+import { outputPathOf } from '../../runtime/tool.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import { locate } from './locate.ts';
 import type { Toolbox } from './toolbox.ts';
@@ -20,10 +17,7 @@ export class Calls {
   readonly #turn: Turn;
   readonly #toolbox: Toolbox;
   readonly #open = new Map<number, ToolCall>();
-  readonly #sandbox: TurnSandbox;
-  readonly #secrets: TurnSecrets;
-  /** Of the calls that have been checked and have no result yet. */
-  readonly #running = new Map<number, { call: CheckedCall; guards: CallGuard[] }>();
+  readonly #gate: CallGate;
   #isTruncated = false;
   #maxChars = 0;
   /** The tool that should have been alone in this reply. */
@@ -32,10 +26,7 @@ export class Calls {
   constructor(turn: Turn, toolbox: Toolbox) {
     this.#turn = turn;
     this.#toolbox = toolbox;
-    this.#sandbox = new TurnSandbox(turn);
-    this.#secrets = new TurnSecrets(turn);
-    // A worker may be gone without a result.
-    void turn.done.catch(() => {}).then(() => this.#running.forEach(({ guards }) => release(guards)));
+    this.#gate = gateOf(turn);
   }
 
   plan({ content, calls, truncated = false }: AssistantMessage): Reply {
@@ -76,73 +67,26 @@ export class Calls {
   end(index: number, result: CallResult): void {
     const asked = this.#open.get(index);
     if (!asked) return;
-    const { call, guards = [] } = this.#running.get(index) ?? {};
     this.#open.delete(index);
-    this.#running.delete(index);
-    const amended = guards.reduceRight((now, guard) => guard.finish?.(now) ?? now, result);
-    const outputPath = outputPathOf({ turn: this.#turn, index, maxChars: this.#maxChars });
-    this.#turn.agent.writeResult(index, asked.name, this.#secrets.end(call, amended, outputPath));
-    release(guards);
-    if (call) for (const plugin of this.#turn.plugins.toReversed()) plugin.afterCall?.(call, result);
+    this.#gate.end(index, result, (shown) => this.#turn.agent.writeResult(index, asked.name, shown));
   }
 
-  /** Checks a call, gets permission for it, and then either runs it here or gives the worker leave to. */
+  /** Checks a call's arguments, and takes it to the gate. */
   async #handle(
     { id, name, arguments: json }: ToolCall,
     index: number,
     summary: string,
   ): Promise<ReportingResult | Grant> {
-    const [turn, sandbox] = [this.#turn, this.#sandbox];
+    const [turn, maxChars] = [this.#turn, this.#maxChars];
     if (this.#crowdedOut) {
       return toolError(
         `${this.#crowdedOut} must be the only call in its reply, so no call of this reply was run. Send them in separate replies.`,
       );
     }
     const { tool, args: typed } = this.#toolbox.check(name, json, this.#isTruncated);
-    const { args: located, finish } = await locate(turn, sandbox, tool, typed);
-    const withArgs = (args: CheckedCall['args']) => ({ args, access: tool.access?.(args) ?? [] });
-    const call = { id, name, index, ...withArgs(located) };
-    const context = { turn, index, maxChars: this.#maxChars };
-    const guards: CallGuard[] = [{ finish }];
-    this.#running.set(index, { call, guards });
-
-    const secretFiles = await this.#secrets.begin(tool, call);
-    const pluginsAsk: string[] = [];
-    for (const plugin of turn.plugins) {
-      const { ask = '', args } = (await plugin.beforeCall?.(call)) ?? {};
-      pluginsAsk.push(ask);
-      if (args) Object.assign(call, withArgs(args));
-    }
-    const { args } = call;
-    const { sandbox: access, ...confinement } = await authorize(
-      context,
-      tool,
-      call,
-      summary,
-      pluginsAsk.join(' ').trim(),
-      sandbox,
-    );
-    const argv = access && (await sandbox.argv(access, access === 'read-only' ? secretFiles : []));
-    const isHeldToReading = access === 'read-only' || confinement.env !== undefined;
-    const how = {
-      isSandboxed: argv !== undefined,
-      mayWriteAnywhere: !isHeldToReading && runsAnotherProgram(tool, call),
-    };
-    for (const plugin of turn.plugins) {
-      guards.push((await plugin.guardCall?.(call, how)) ?? {});
-      // The turn may have ended while it waited for a lock.
-      if (turn.signal.aborted) release(guards);
-      turn.signal.throwIfAborted();
-    }
-    guards.push(tool.prepare?.(args, context) ?? {});
-    if (tool.run) return tool.run(args, context);
-
-    turn.hasRunCommands ||= tool.startsProcesses === true;
-    const grant = { args, ...confinement, sandbox: argv, maxChars: this.#maxChars, outputPath: outputPathOf(context) };
-    return this.#secrets.completed(Object.assign(grant, ...guards.map((guard) => guard.grant)), call);
+    const { args, finish } = await locate(turn, this.#gate.sandbox, tool, typed);
+    const call = { id, name, index, args, access: tool.access?.(args) ?? [] };
+    const outputPath = outputPathOf({ turn, index, maxChars });
+    return this.#gate.begin({ tool, call, summary, finish, maxChars, outputPath });
   }
-}
-
-function release(guards: CallGuard[]): void {
-  for (const guard of guards.toReversed()) guard.release?.();
 }

@@ -1,10 +1,9 @@
 // An agent's turn: find it a worker, wait for the first cause of its end, and leave nothing behind.
 import { once } from 'node:events';
 import { unlessAborted } from '../../../shared/domain/async.ts';
-import { messageOf } from '../../../shared/domain/errors.ts';
-import { failed, type Outcome } from '../../../shared/domain/record.ts';
+import type { Outcome } from '../../../shared/domain/record.ts';
 import { checkBuild } from '../../../shared/node/build.ts';
-import type { Job } from '../../../shared/protocol/link.ts';
+import type { Loop } from '../../../shared/protocol/link.ts';
 import { configSchema } from '../../config/schema.ts';
 import { roomOf } from '../../runtime/model.ts';
 import { rollBack } from '../../runtime/supervise.ts';
@@ -12,8 +11,8 @@ import { readerOf } from '../../runtime/tasks.ts';
 import type { ToolSource } from '../../runtime/tool.ts';
 import type { Driver, Turn } from '../../runtime/turn.ts';
 import { stopIfUpgraded } from '../../runtime/upgrade.ts';
+import { startWorker } from '../../runtime/worker.ts';
 import { closeConversation, isReadByModel } from './ending.ts';
-import { watchMemory } from './memory.ts';
 import { reportOnAgent } from './report.ts';
 import { noteEndedCommands } from './running-commands.ts';
 import { serveWorker } from './serve-worker.ts';
@@ -56,10 +55,7 @@ async function workUntilStopped(turn: Turn, toolSources: ToolSource[]): Promise<
     if (!turn.signal.aborted) throw await rollBack(turn, error);
   }
   if (turn.signal.aborted) return false;
-  turn.lease?.peer
-    .request('run', jobOf(turn))
-    .catch((error) => turn.stop(failed('crash', `It crashed: ${messageOf(error)}.`)));
-  watchMemory(turn);
+  startWorker(turn, loopOf(turn));
   await once(turn.signal, 'abort');
   return hasFinished;
 }
@@ -74,14 +70,11 @@ async function findWorker(turn: Turn, toolSources: ToolSource[], onFinished: () 
   turn.attach(worker, serveWorker(turn, toolbox, onFinished));
 }
 
-function jobOf({ agent, run, scope }: Turn): Job {
+function loopOf({ agent, run }: Turn): Loop {
   const { options, messages, type, firstRequest } = agent.history;
   const { limits } = run.config;
   const isNew = messages.length === 0 || firstRequest === null;
   return {
-    cwd: agent.record.cwd,
-    env: { ...run.secrets.commandEnv, PWD: agent.record.cwd },
-    mark: scope.mark,
     opening: isNew ? { wantsGitContext: type.name === 'explore' } : null,
     maxSteps: options.maxSteps ?? limits.maxSteps,
     summaryMinChars: isReadByModel(agent) ? limits.summaryMinChars : 0,

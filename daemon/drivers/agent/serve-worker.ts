@@ -7,6 +7,7 @@ import { ModelError } from '../../gateway/contract.ts';
 import { finalAnswer } from '../../journal/history.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import { stopIfUpgraded } from '../../runtime/upgrade.ts';
+import { trackGroup } from '../../runtime/worker.ts';
 import { Calls } from './calls.ts';
 import { openConversation } from './instructions.ts';
 import { hasNotices, nextNotice } from './notices.ts';
@@ -74,11 +75,7 @@ export function serveWorker(turn: Turn, toolbox: Toolbox, onFinished: () => void
       return true;
     }),
 
-    group({ id, alive, taskId }) {
-      if (taskId) (turn.scope.tasks ??= new Map()).set(id, taskId);
-      else turn.scope.tasks?.delete(id);
-      return alive ? turn.addGroup(id) : void turn.processes.groups.delete(id);
-    },
+    group: (group) => trackGroup(turn, group),
   };
 }
 

@@ -61,7 +61,7 @@ class TurnCheckpoints implements TurnPlugin {
       ),
     );
     if (guard) return guard;
-    await askToGoUncovered(this.#turn, this.#where().root, call);
+    if (!call.own?.isUsers) await askToGoUncovered(this.#turn, this.#where().root, call);
     return this.#recordUncovered();
   }
 

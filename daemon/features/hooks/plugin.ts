@@ -60,6 +60,8 @@ class HookPlugin implements TurnPlugin {
     if (scripts.length > 0) this.#releaseScripts = await holdScripts(turn.services.home, scripts);
     hooks.inForce = await HooksInForce.of(turn);
     for (const note of run.hooks.notes) turn.top.notes.add(note);
+    // Hooks on calls judge the commands of any node, but only an agent has a session.
+    if (agent.record.kind !== 'agent') return;
     if (agent.isRoot) {
       const source = current.number === 1 ? 'startup' : 'resume';
       await hooks.observe('SessionStart', source, { source });
@@ -95,6 +97,7 @@ class HookPlugin implements TurnPlugin {
 
   async beforeCall(call: CheckedCall): Promise<Objection> {
     await this.#afterCalls;
+    if (call.own?.isUsers) return {};
     await this.#hooks.inForce?.checkSkillsAllow(this.#turn, call);
     return runBeforeCall(this.#hooks, call);
   }
@@ -105,7 +108,7 @@ class HookPlugin implements TurnPlugin {
   }
 
   afterCall(call: CheckedCall, result: ToolResult): void {
-    if (result.isError) return;
+    if (result.isError || call.own) return;
     this.#hooks.inForce?.addSkillOf(call);
     this.#afterCalls = Promise.allSettled([this.#afterCalls, runAfterCall(this.#hooks, call, result)]).then(() => {});
   }
@@ -142,7 +145,7 @@ class HookPlugin implements TurnPlugin {
   /** Nobody waits for these, so they cannot hold up a kill. */
   afterEnd(): void {
     const { inForce } = this.#hooks;
-    if (inForce) void runSessionEndHooks(this.#turn, inForce);
+    if (inForce && this.#turn.agent.record.kind === 'agent') void runSessionEndHooks(this.#turn, inForce);
   }
 
   async #whyNotPrompt(prompt: string): Promise<string | undefined> {

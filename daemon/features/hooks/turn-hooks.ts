@@ -73,7 +73,8 @@ export class TurnHooks {
 
   /** A hook's words as the model may read them. */
   fit(text: string): string {
-    return unframed(cutMiddle(text, Math.max(SMALLEST_ROOM_CHARS, roomOf(this.turn))));
+    const room = this.turn.agent.record.kind === 'agent' ? roomOf(this.turn) : 0;
+    return unframed(cutMiddle(text, Math.max(SMALLEST_ROOM_CHARS, room)));
   }
 
   /** What a formatter changes after a call or an answer is part of the agent's work. */

@@ -15,10 +15,16 @@ export class Capture {
   #totalBytes = 0;
   #spilled: { start: Buffer; file: OutputFile } | undefined;
   #isFinished = false;
+  #savesAll = false;
 
   constructor(path: string, maxChars: number) {
     this.#path = path;
     this.#keepBytes = maxChars * BYTES_PER_CHAR;
+  }
+
+  /** The file is written even if the output fits. */
+  saveAll(): void {
+    this.#savesAll = true;
   }
 
   write(bytes: Buffer): void {
@@ -52,7 +58,9 @@ export class Capture {
   #cut(allowance: number, parts: number): [first: string, note: string, last: string] {
     this.#isFinished = true;
     const end = Buffer.concat(this.#chunks).toString();
-    if (!this.#spilled && end.length <= allowance) return [end, '', ''];
+    const fits = !this.#spilled && end.length <= allowance;
+    if (fits && this.#savesAll) this.#spill().file.close();
+    if (fits) return [end, '', ''];
     const { start, file } = (this.#spilled ??= this.#spill());
     file.close();
     const note = `\n[Output of ${this.#totalBytes} bytes cut here; ${file.lossNote ?? `all of it is in ${this.#path}`}.]\n`;

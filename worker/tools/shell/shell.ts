@@ -44,6 +44,8 @@ export interface Shell {
   ended: Promise<ShellEnd>;
   /** Resolves once nothing is left of all that it started. */
   gone(): Promise<void>;
+  /** Kills whatever it has left running. */
+  endLeftovers(): Promise<void>;
 }
 
 /** Resolves once the shell has started. Its output is masked. `isLate` marks output from its children after it has exited. */
@@ -103,6 +105,10 @@ export async function startShell(
   return {
     ended: exit.then(async (status) => ({ ...status, stopped: await command.finish() })),
     gone: () => command.gone(),
+    async endLeftovers() {
+      command.stop('unwanted');
+      await command.finish();
+    },
   };
 }
 

@@ -1,5 +1,5 @@
-import { failed } from '../../../shared/domain/record.ts';
-import type { Turn } from '../../runtime/turn.ts';
+import { failed } from '../../shared/domain/record.ts';
+import type { Turn } from './turn.ts';
 
 const CHECK_EVERY_MS = 1000;
 

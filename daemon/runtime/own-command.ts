@@ -1,0 +1,72 @@
+// The one way in which agentd runs a command of its own for a turn, such as a check or a set-up command.
+import { unlessAborted } from '../../shared/domain/async.ts';
+import { toolError } from '../../shared/domain/message.ts';
+import { oneLine } from '../../shared/domain/truncate.ts';
+import { messageOf } from '../../shared/domain/errors.ts';
+import { bashTool } from '../../shared/tools/bash.ts';
+import { type Applicant, gateOf } from './call-gate.ts';
+import type { Tool } from './tool.ts';
+import type { Turn } from './turn.ts';
+import { workerCrashed } from './worker.ts';
+
+const OUTPUT_CHARS = 8000;
+const SUMMARY_CHARS = 200;
+
+export interface OwnCommand {
+  script: string;
+  /** The user wrote it, so it needs no approval and no rule refuses it. Any other is judged as a model's would be. */
+  isUsers: boolean;
+  /** Without it, only the turn's deadline ends it. */
+  timeoutMs?: number;
+  /** Gets the whole output, masked. For a remote turn it must be in the folder of the turn's session. */
+  outputPath: string;
+  /** The most characters of the output that are given back. */
+  maxChars?: number;
+}
+
+const tool: Tool<typeof bashTool.parameters> = { ...bashTool, startsProcesses: true };
+
+/** Below zero, where no call of a reply is. */
+let lastIndex = 0;
+
+/**
+ * Has the turn's worker run it as it would a `Bash` call, but outside the conversation. What it leaves running is ended.
+ * `output` is the useful part, and ends with the exit status. A refusal is thrown as an `AgentdError`. If the turn is
+ * stopped, this rejects with the signal's reason.
+ */
+export async function runCommand(turn: Turn, command: OwnCommand): Promise<{ passed: boolean; output: string }> {
+  const { lease, signal } = turn;
+  if (!lease) throw new Error('the turn has no worker to run a command');
+  await turn.mayProceed();
+  const gate = gateOf(turn);
+  const applicant = { ...applicantFor(command), outputPath: command.outputPath };
+  const { index } = applicant.call;
+  const grant = await gate.begin(applicant).catch((error: unknown) => {
+    gate.end(index, toolError(messageOf(error)));
+    signal.throwIfAborted();
+    throw error;
+  });
+  if (!('args' in grant)) throw new Error('a command was not left to the worker');
+
+  // If the turn is stopped, the guards stay up until its processes are gone.
+  const result = await unlessAborted(lease.peer.request('runCommand', grant), signal).catch((error: unknown) => {
+    turn.stop(workerCrashed(error));
+    throw signal.reason;
+  });
+  signal.throwIfAborted();
+  return { passed: !result.isError, output: gate.end(index, result).content };
+}
+
+/** Throws the refusal that `runCommand` would, or asks a person now, so that no work is done first in vain. */
+export async function permitCommand(turn: Turn, command: Pick<OwnCommand, 'script' | 'isUsers'>): Promise<void> {
+  await gateOf(turn).permit(applicantFor(command));
+}
+
+function applicantFor(command: Omit<OwnCommand, 'outputPath'>): Omit<Applicant, 'outputPath'> {
+  const { script, isUsers, timeoutMs, maxChars = OUTPUT_CHARS } = command;
+  const args = { command: script, ...(timeoutMs && { timeout: timeoutMs / 1000 }) };
+  const index = --lastIndex;
+  const access = tool.access?.(args) ?? [];
+  const call = { id: `agentd${index}`, name: tool.name, index, args, access, own: { isUsers } };
+  return { tool, call, summary: `${tool.name} ${oneLine(script, SUMMARY_CHARS)}`, maxChars };
+}
