@@ -1,6 +1,6 @@
 // Where working copies lie. Many programs pass over a path that has a dot folder in it, as Express does when it sends a
 // file. So a home with such a path, as the default one is, has folders for them beside the first dot folder.
-import { accessSync, chmodSync, constants, existsSync, lstatSync, mkdirSync, writeFileSync } from 'node:fs';
+import { accessSync, chmodSync, constants, lstatSync, mkdirSync, type Stats, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { AgentdError } from '../domain/errors.ts';
 import { runnersPath, worktreesPath } from './home.ts';
@@ -10,7 +10,7 @@ import { sha256 } from './secrets.ts';
 const ENTRIES = { worktrees: worktreesPath, runners: runnersPath };
 type Kind = keyof typeof ENTRIES;
 
-const hasDotFolder = (path: string): boolean => path.includes('/.');
+export const hasDotFolder = (path: string): boolean => path.includes('/.');
 
 /** The real paths at which they may be: the home's own entry, which the user may have made a link, and the one beside. */
 export function workFolders(home: string, kind: Kind): [own: string, ...beside: string[]] {
@@ -51,19 +51,25 @@ export const isInWorktrees = (home: string, path: string): boolean =>
   workFolders(home, 'worktrees').some((folder) => isInside(folder, path));
 
 /** Others may be able to write beside the home, so what is already there counts only if it is the user's own folder. */
+export function faultOfWorkFolder(folder: string): string | undefined {
+  const found = look(folder);
+  if (!found || (found.isDirectory() && found.uid === process.getuid?.())) return undefined;
+  return `agentd keeps working copies in ${folder}, but that is a link, a file or another user's folder`;
+}
+
 export function makeWorkFolder(folder: string): void {
-  if (!lstatSync(folder, { throwIfNoEntry: false })) {
-    mkdirSync(folder, { recursive: true, mode: 0o700 });
-    // As with a home inside a project, or a repository of dotfiles.
-    if (foldersFromRepositoryRoot(folder) && !existsSync(join(folder, '.gitignore')))
-      writeFileSync(join(folder, '.gitignore'), '/*\n');
+  const isNew = !look(folder) && mkdirSync(folder, { recursive: true, mode: 0o700 });
+  const fault = faultOfWorkFolder(folder);
+  if (fault) throw new AgentdError('refused', `${fault}. Move it away.`);
+  chmodSync(folder, 0o700);
+  // As with a home inside a project, or a repository of dotfiles.
+  if (isNew && foldersFromRepositoryRoot(folder)) writeFileSync(join(folder, '.gitignore'), '/*\n');
+}
+
+function look(path: string): Stats | undefined {
+  try {
+    return lstatSync(path);
+  } catch {
+    return undefined;
   }
-  const found = lstatSync(folder);
-  if (!found.isDirectory() || found.uid !== process.getuid?.()) {
-    throw new AgentdError(
-      'refused',
-      `agentd keeps working copies in ${folder}, but that is a link, a file or another user's folder. Move it away.`,
-    );
-  }
-  if (found.mode & 0o077) chmodSync(folder, 0o700);
 }

@@ -4,9 +4,11 @@ import { homedir } from 'node:os';
 import { execa } from 'execa';
 import { messageOf } from '../../../shared/domain/errors.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
+import { worktreesPath } from '../../../shared/node/home.ts';
 import { followLinks } from '../../../shared/node/paths.ts';
 import { currentTick, scanProcesses, source } from '../../../shared/node/processes/table.ts';
 import { foldersLeftOut, trustedProgram } from '../../../shared/node/trusted-programs.ts';
+import { faultOfWorkFolder, hasDotFolder, workFolder } from '../../../shared/node/work-folders.ts';
 import { clusterSettingsOf } from '../../config/cluster.ts';
 import { loadConfig } from '../../config/load.ts';
 import { resolveModel } from '../../config/models.ts';
@@ -78,6 +80,17 @@ export const CHECKS: Record<string, Check> = {
     const { bavail, bsize } = await statfs(home);
     if (bavail * bsize >= LOW_DISK_BYTES) return ok(home);
     return warn(`${home} is on a nearly full disk`, 'Free some space; `agentd prune` removes ended agents.');
+  },
+
+  async worktrees({ home }) {
+    const folder = workFolder(home, 'worktrees');
+    const fault = faultOfWorkFolder(folder);
+    if (fault) return fail(fault, 'Move it away.');
+    if (!hasDotFolder(folder)) return ok(folder);
+    return warn(
+      `${folder} has a dot folder in its path, which some programs pass over`,
+      `Make ${worktreesPath(home)} a link to an empty folder elsewhere.`,
+    );
   },
 
   async config({ home, env }) {
