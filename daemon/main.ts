@@ -29,6 +29,7 @@ import { rewritesEnded } from './features/checkpoints/rewrite.ts';
 import { conflictPlugin } from './features/conflicts/plugin.ts';
 import { hookPlugin } from './features/hooks/plugin.ts';
 import { createMcp } from './features/mcp/mcp.ts';
+import { queueDriver } from './features/merge/queue/driver.ts';
 import { networkPlugin } from './features/network/plugin.ts';
 import { TelemetrySwitch } from './features/telemetry/switch.ts';
 import { clientTools } from './features/tools/client-tools.ts';
@@ -100,7 +101,7 @@ async function serve(): Promise<boolean> {
     slots: new Slots(1),
     requests: new Requests(),
     tools: BUILTIN_TOOLS,
-    drivers: { agent: agentDriver([builtinTools, mcp.tools, clientTools]), swarm: swarmDriver },
+    drivers: { agent: agentDriver([builtinTools, mcp.tools, clientTools]), swarm: swarmDriver, merge: queueDriver },
     // Hooks run in the worktree, so they enter after it and leave before it. Checkpoints are taken under the conflict check's locks.
     plugins: [worktreePlugin, setAsidePlugin, networkPlugin, conflictPlugin, checkpointPlugin, hookPlugin],
     turns: new Map(),

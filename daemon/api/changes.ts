@@ -4,7 +4,8 @@ import { AgentdError } from '../../shared/domain/errors.ts';
 import { patchPath } from '../../shared/node/home.ts';
 import { userHomeIn } from '../../shared/node/paths.ts';
 import { redo, undo } from '../features/checkpoints/undo.ts';
-import { mergeWorktrees } from '../features/worktrees/merge.ts';
+import { mergeWorktrees } from '../features/merge/merge.ts';
+import { resultOf } from '../features/merge/queue/result.ts';
 import { diffOf } from '../features/worktrees/patches.ts';
 import { relistWorktrees } from '../features/worktrees/relist.ts';
 import { Secrets } from '../machine/secrets/secrets.ts';
@@ -15,7 +16,9 @@ import type { Methods } from './client.ts';
 const PATCH_BYTES = 1024 * 1024;
 
 /** The methods that show what agents changed, merge it and take it back. */
-export function changeMethods(services: Services): Pick<Methods, 'diff' | 'patch' | 'merge' | 'undo' | 'redo'> {
+export function changeMethods(
+  services: Services,
+): Pick<Methods, 'diff' | 'patch' | 'merge' | 'mergeResult' | 'undo' | 'redo'> {
   const { index } = services.registry;
   return {
     diff: async ({ id, caller, ...selection }) =>
@@ -31,6 +34,7 @@ export function changeMethods(services: Services): Pick<Methods, 'diff' | 'patch
       const secrets = new Secrets(env, env, userHomeIn(env));
       return mergeWorktrees(services, gitOfDaemon(services, env), await index.complete(id), { markers, secrets });
     },
+    mergeResult: ({ id }) => services.registry.useByPrefix(id, resultOf),
     async undo({ id, caller, ...options }) {
       const git = gitOfDaemon(services, caller.env);
       return relistWorktrees(services, git, await undo(services, git, await index.complete(id), options));

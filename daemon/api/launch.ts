@@ -9,10 +9,12 @@ import type { Caller, RunOptions } from '../../shared/protocol/api.ts';
 import { MAX_PROMPT_CHARS } from '../../shared/protocol/version.ts';
 import { loadConfig } from '../config/load.ts';
 import { modelChoices, resolveModel } from '../config/models.ts';
+import { IN_SCRATCH, planQueue } from '../features/merge/queue/start.ts';
 import { checkCanMakeWorktree } from '../features/worktrees/plugin.ts';
 import { checkLaunch, launch, type Launcher, type LaunchSpec, optionsFor } from '../runtime/launch.ts';
 import { loadRunContext, typeNamed } from '../runtime/run-context.ts';
 import type { Services } from '../runtime/turn.ts';
+import { gitOfDaemon } from '../runtime/workspace.ts';
 import type { Client, Methods } from './client.ts';
 import { watch } from './watch.ts';
 
@@ -24,7 +26,7 @@ interface Asked {
 
 export function launchMethods(
   services: Services,
-): Pick<Methods, 'run' | 'swarm' | 'resume' | 'fork' | 'preview' | 'models'> {
+): Pick<Methods, 'run' | 'swarm' | 'mergeQueue' | 'resume' | 'fork' | 'preview' | 'models'> {
   const { registry, gateway } = services;
   return {
     async run({ id, prompt, ...asked }, client) {
@@ -45,6 +47,14 @@ export function launchMethods(
         options: { ...options, ...(concurrency && { concurrency }) },
       };
       return (await start(launcher, spec, asked, client)) as SwarmRecord;
+    },
+
+    async mergeQueue({ id, branch, repair, ...asked }, client) {
+      const request = { id: await registry.index.complete(id), branch, repair };
+      const spec = await planQueue(services, gitOfDaemon(services, asked.caller.env), request);
+      const launcher = await launcherFor(services, asked, client, spec.options);
+      const { background, options } = turnOf(asked);
+      return start(launcher, { ...spec, background, options: { ...options, ...IN_SCRATCH } }, asked, client);
     },
 
     resume: ({ id, prompt, ...asked }, client) => resume(services, id, prompt, asked, client),
@@ -71,7 +81,7 @@ export function launchMethods(
         ? { resume: agent }
         : { type: typeNamed(launcher.run, asked.options.type ?? 'agent'), prompt: '' };
       const { options, model } = checkLaunch(launcher, { ...turnOf(asked), ...node });
-      return { model: options.model, mode: options.mode, contextWindow: gateway.contextWindow(model) };
+      return { model: options.model, mode: options.mode, contextWindow: model ? gateway.contextWindow(model) : 0 };
     },
 
     async models({ caller: { env }, model }) {
@@ -111,7 +121,7 @@ async function launcherFor(
   services: Services,
   { caller, options }: Asked,
   client: Client,
-  before?: TurnOptions,
+  before?: Launcher['defaults'],
 ): Promise<Launcher> {
   const defaults = before ?? { cwd: caller.cwd };
   const run = await loadRunContext(services, caller, options, defaults);

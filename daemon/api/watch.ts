@@ -18,7 +18,8 @@ function subscribe(services: Services, client: Client): Set<string | null> {
   const roots = new Set<string | null>();
   let isLagging = false;
 
-  const forward = (agent: Agent, event: AgentEvent) => !isLagging && isWithin(agent, roots) && send(agent.id, event);
+  const forward = (agent: Agent, event: AgentEvent) =>
+    !isLagging && isWithin(services, agent, roots) && send(agent.id, event);
   // Its ancestors are not known without reading it.
   const forwardRemoval = (id: string) =>
     !isLagging && (roots.has(null) || roots.has(id)) && send(id, { type: 'removed' });
@@ -41,12 +42,15 @@ function subscribe(services: Services, client: Client): Set<string | null> {
   return roots;
 }
 
-function sendSnapshots({ turns }: Services, client: Client, roots: Set<string | null>): void {
-  for (const { agent } of turns.values()) {
-    if (isWithin(agent, roots))
+function sendSnapshots(services: Services, client: Client, roots: Set<string | null>): void {
+  for (const { agent } of services.turns.values()) {
+    if (isWithin(services, agent, roots))
       client.peer.notify('event', { agentId: agent.id, event: { type: 'snapshot', record: agent.record } });
   }
 }
 
-const isWithin = (agent: Agent, roots: Set<string | null>): boolean =>
-  roots.has(null) || agent.lineage.some(({ id, record }) => roots.has(id) || roots.has(record.swarmId ?? id));
+/** A swarm or a merge queue that continues an agent is not among its ancestors. */
+const isWithin = ({ turns }: Services, agent: Agent, roots: Set<string | null>): boolean =>
+  roots.has(null) ||
+  agent.lineage.some(({ id, record }) => roots.has(id) || roots.has(record.swarmId ?? id)) ||
+  (turns.get(agent.id)?.lineage.some((turn) => roots.has(turn.agent.id)) ?? false);

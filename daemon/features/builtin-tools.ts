@@ -10,7 +10,7 @@ import { enterPlanModeTool, exitPlanModeTool } from './tools/plan-mode.ts';
 import { skillTool } from './tools/skill.ts';
 import { todoListTool } from './tools/todo-list.ts';
 import { fetchUrl, webSearchTool } from './tools/web.ts';
-import { mergeChangesTool } from './worktrees/merge-tool.ts';
+import { mergeChangesTool } from './merge/merge-tool.ts';
 
 /** MCP callers get these too. */
 export const DELEGATION_TOOLS = [agentTool, agentSwarmTool, taskListTool, taskOutputTool, taskStopTool];

@@ -14,6 +14,7 @@ import { journalPath } from '../../shared/node/home.ts';
 import { AgentFiles } from './agent-files.ts';
 import { createHistory, extendHistory, type History, type ReportingResult } from './history.ts';
 import { readLines } from './line-file.ts';
+import { landedIn } from './queue.ts';
 import { upgrade } from './upgrade.ts';
 
 const MODE_EVENT = /^(swarm_mode|plan_mode|permissions)\./;
@@ -84,18 +85,19 @@ export class Agent extends EventEmitter<Signals> {
     return this.lineage.filter((node) => node === this || isRunning(node.record));
   }
 
-  /** The agents and swarms that it started, in order. A swarm's include those that it continued. */
+  /** The agents and swarms that it started, in order. A swarm's include those that it continued, and a merge queue's are those that it landed. */
   get childIds(): string[] {
-    const { tasks, roster } = this.history;
+    const { tasks, roster, queue } = this.history;
     return [
       ...[...tasks.values()].filter(({ kind }) => kind !== 'command').map(({ id }) => id),
       ...[...roster.ids].toSorted(([a], [b]) => a - b).map(([, id]) => id),
+      ...(queue ? landedIn(queue) : []),
     ];
   }
 
   /** Itself and its ancestors, as far as they work in worktrees of their own. A swarm's option is for its members. */
   get worktreeOwners(): Agent[] {
-    return this.lineage.filter(({ record, history }) => history.options.worktree && record.kind === 'agent');
+    return this.lineage.filter(({ record, history }) => history.options.worktree && record.kind !== 'swarm');
   }
 
   /** Whether its type, or that of an ancestor, may change nothing. */

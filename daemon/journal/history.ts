@@ -4,6 +4,7 @@ import type { DurableEvent, EventOf, TaskStart, Told, TurnOptions, Withholding }
 import type { AssistantMessage, Message, ToolCall, ToolResult } from '../../shared/domain/message.ts';
 import { estimateTokens, totalTokens } from '../../shared/domain/usage.ts';
 import type { SeenFile } from '../../shared/domain/workspace.ts';
+import { createQueue, extendQueue, type Queue } from './queue.ts';
 import { createRoster, extendRoster, type Roster } from './roster.ts';
 
 const TOKENS_PER_IMAGE = 1500;
@@ -53,11 +54,13 @@ export interface History {
   rules: { allow: string[]; deny: string[] };
   /** Empty, but for a swarm. */
   roster: Roster;
+  /** Only a merge queue has one. */
+  queue?: Queue;
   /** The latest turn. `promptAt` is its prompt's place in the inbox, until its first step. */
   turn: { number: number; steps: number; promptAt: number | null };
 }
 
-export const createHistory = ({ agentType, options, members = 0 }: EventOf<'agent.created'>): History => ({
+export const createHistory = ({ agentType, options, members = 0, queue }: EventOf<'agent.created'>): History => ({
   type: agentType,
   options,
   messages: [],
@@ -75,11 +78,13 @@ export const createHistory = ({ agentType, options, members = 0 }: EventOf<'agen
   seen: new Map(),
   rules: { allow: [], deny: [] },
   roster: createRoster(members),
+  queue: queue && createQueue(),
   turn: { number: 0, steps: 0, promptAt: null },
 });
 
 export function extendHistory(history: History, event: DurableEvent): void {
   extendRoster(history.roster, event);
+  if (history.queue) extendQueue(history.queue, event);
   switch (event.type) {
     case 'turn.started':
       history.options = event.options;

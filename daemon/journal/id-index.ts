@@ -6,7 +6,7 @@ import { AgentdError, errnoOf } from '../../shared/domain/errors.ts';
 import type { NodeKind } from '../../shared/domain/record.ts';
 import { descendantPath, indexPath, runningPath, sessionsPath } from '../../shared/node/home.ts';
 
-const NODE_LETTERS: Record<NodeKind, string> = { agent: 'a', swarm: 's' };
+const NODE_LETTERS: Record<NodeKind, string> = { agent: 'a', swarm: 's', merge: 'm' };
 const LETTERS = { ...NODE_LETTERS, command: 'b', request: 'r' };
 
 /** The source of a regular expression. */

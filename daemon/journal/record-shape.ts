@@ -12,7 +12,7 @@ type Fields = { [Name in keyof AgentRecord]: z.ZodType };
 
 const shape = z.object({
   id: text,
-  kind: z.enum(['agent', 'swarm']),
+  kind: z.enum(['agent', 'swarm', 'merge']),
   parentId: text.nullable(),
   sessionId: text,
   swarmId: text.nullable(),
@@ -46,6 +46,7 @@ const shape = z.object({
   planMode: z.boolean(),
   requests: z.array(z.object({ id: text })),
   members: z.object({ total: count, running: count, completed: count, failed: count, killed: count }).optional(),
+  queue: z.object({ source: text, target: text, landed: count, left: count, waiting: count }).optional(),
   result: text.nullable(),
   partial: z.boolean(),
   notes: texts,
@@ -62,5 +63,6 @@ export function wrongFieldOf(record: AgentRecord): string | undefined {
   const issue = shape.safeParse(record).error?.issues[0];
   if (issue) return issue.path.join('.');
   if ((record.kind === 'swarm') !== (record.members !== undefined)) return 'members';
+  if ((record.kind === 'merge') !== (record.queue !== undefined)) return 'queue';
   return (['parentId', 'swarmId'] as const).find((name) => record[name] === record.id);
 }

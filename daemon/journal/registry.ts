@@ -4,6 +4,7 @@ import type { Logger } from 'pino';
 import type { AgentType } from '../../shared/domain/agent-type.ts';
 import { AgentdError, errnoOf, messageOf } from '../../shared/domain/errors.ts';
 import { type AgentEvent, FORMAT_VERSION, type TurnOptions } from '../../shared/domain/events.ts';
+import type { QueuePlan } from '../../shared/domain/merge-queue.ts';
 import { type AgentRecord, type Identity, isRunning } from '../../shared/domain/record.ts';
 import { journalPath } from '../../shared/node/home.ts';
 import { Agent } from './agent.ts';
@@ -23,6 +24,7 @@ export interface NewAgent {
   identity: Pick<Identity, 'kind' | 'description'> & Partial<Identity>;
   /** Of a swarm, whose members get `type` and `options`. */
   plan?: SwarmPlan;
+  queue?: QueuePlan;
 }
 
 interface Loaded {
@@ -50,7 +52,7 @@ export class Registry extends EventEmitter<{ event: [Agent, AgentEvent]; removed
   }
 
   /** The new agent is idle, and must be held before anything is awaited. */
-  create({ parent, type, options, prompt, identity: given, plan }: NewAgent): Agent {
+  create({ parent, type, options, prompt, identity: given, plan, queue }: NewAgent): Agent {
     const session = parent?.record.sessionId ?? null;
     if (given.id && this.index.has(given.id))
       throw new AgentdError('conflict', `${given.id} is taken. Draw another id.`);
@@ -68,7 +70,7 @@ export class Registry extends EventEmitter<{ event: [Agent, AgentEvent]; removed
       if (plan) savePlan(dir, plan);
       const members = plan && plan.items.length + plan.resumes.length;
       const agent = Agent.create(
-        { type: 'agent.created', version: FORMAT_VERSION, identity, agentType: type, options, members },
+        { type: 'agent.created', version: FORMAT_VERSION, identity, agentType: type, options, members, queue },
         dir,
         prompt,
       );

@@ -2,8 +2,15 @@
 import type { AgentType } from '../../shared/domain/agent-type.ts';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import type { TaskStart, TurnOptions } from '../../shared/domain/events.ts';
+import type { QueuePlan } from '../../shared/domain/merge-queue.ts';
 import { note } from '../../shared/domain/notes.ts';
-import { type Identity, type Isolation, isRunning, type SwarmTrigger } from '../../shared/domain/record.ts';
+import {
+  type Identity,
+  type Isolation,
+  isRunning,
+  type NodeKind,
+  type SwarmTrigger,
+} from '../../shared/domain/record.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import { checkBuild } from '../../shared/node/build.ts';
 import { checkCanSwarm, defaultsOf } from '../config/agent-types/options.ts';
@@ -54,6 +61,8 @@ export interface FirstTurn extends AnyTurn {
   forkOf?: Agent;
   /** Makes it a swarm, whose members get `type` and `options`. */
   plan?: SwarmPlan;
+  /** Makes it a merge queue. */
+  queue?: QueuePlan;
 }
 
 export interface LaterTurn extends AnyTurn {
@@ -80,7 +89,7 @@ export function launch(launcher: Launcher, spec: LaunchSpec): Turn {
   if (spec.swarmMode) agent.setSwarmMode(spec.swarmMode);
   if (spec.planMode !== undefined) agent.setPlanMode(spec.planMode);
   if (memberIndex !== undefined) node?.write({ type: 'member.started', index: memberIndex, id });
-  const within = memberIndex === undefined ? undefined : node?.id;
+  const within = node && node.record.kind !== 'agent' ? node.id : undefined;
   // A child that a person resumes has no call to answer, so its parent hears of it as of background work.
   const task = { kind, id, description, background: background || !(call || within), ...call, within };
   agent.caller?.write({ type: 'task.started', task });
@@ -89,8 +98,8 @@ export function launch(launcher: Launcher, spec: LaunchSpec): Turn {
   return new Turn({ services, run, agent }, model, supervise);
 }
 
-/** What the turn would run with. Throws if it cannot be launched so. */
-export function checkLaunch(launcher: Launcher, spec: LaunchSpec): { options: TurnOptions; model: Model } {
+/** What the turn would run with. A merge queue has no model. Throws if it cannot be launched so. */
+export function checkLaunch(launcher: Launcher, spec: LaunchSpec): { options: TurnOptions; model?: Model } {
   const { config, env } = launcher.run;
   const type = 'resume' in spec ? spec.resume.history.type : spec.type;
   if (launcher.services.closing.aborted) throw daemonIsStopping();
@@ -109,6 +118,7 @@ export function checkLaunch(launcher: Launcher, spec: LaunchSpec): { options: Tu
   checkTypeCanRun(launcher.run, type);
   const options = optionsFor(launcher, spec);
   if (options.isolation === 'remote') clusterSettingsOf(config, env);
+  if ('resume' in spec ? spec.resume.record.queue : spec.queue) return { options: { ...options, model: '' } };
   const model = resolveModel(config, env, options.model);
   return {
     options: { ...options, model: model.name, mode: stricterMode(options.mode, type.mode) },
@@ -137,15 +147,15 @@ export const daemonIsStopping = (): AgentdError =>
   new AgentdError('unavailable', 'The daemon is stopping. Try again in a moment.');
 
 function create({ services, node, mcpFolder }: Launcher, spec: FirstTurn, options: TurnOptions): Agent {
-  const { type, prompt, description = prompt, forkOf, plan } = spec;
+  const { type, prompt, description = prompt, forkOf, plan, queue } = spec;
   const identity = {
-    kind: plan ? ('swarm' as const) : ('agent' as const),
+    kind: (plan ? 'swarm' : queue ? 'merge' : 'agent') as NodeKind,
     description: oneLine(description, DESCRIPTION_CHARS),
     ...spec.identity,
     ...(forkOf && { forkOf: forkOf.id }),
     ...(mcpFolder && { guest: mcpFolder }),
   };
-  return services.registry.create({ parent: node ?? null, type, options, prompt, identity, plan });
+  return services.registry.create({ parent: node ?? null, type, options, prompt, identity, plan, queue });
 }
 
 function reopen({ registry }: Services, agent: Agent): Agent {

@@ -8,6 +8,8 @@ import { drawId } from '../journal/id-index.ts';
 interface Open {
   request: Request;
   agent: Agent;
+  /** The ids of the trees that it is in. */
+  roots: string[];
   settle: (decision: Decision) => void;
   /** Whether mode and rules now decide it without a person. */
   isMoot?: () => Promise<boolean>;
@@ -24,13 +26,13 @@ export class Requests extends EventEmitter<{ change: [] }> {
 
   /** Those of one tree, or of all. */
   within(root: string | undefined): Request[] {
-    const isWithin = ({ agent }: Open) => !root || agent.lineage.some(({ id }) => id === root);
+    const isWithin = ({ roots }: Open) => !root || roots.includes(root);
     return [...this.#open.values()].filter(isWithin).map(({ request }) => request);
   }
 
   /** The request is dropped, and `decided` rejects, once the signal is aborted. */
   open(
-    { agent, signal }: { agent: Agent; signal: AbortSignal },
+    { agent, signal, lineage }: { agent: Agent; signal: AbortSignal; lineage: { agent: Agent }[] },
     asking: Asking,
     summary: string,
     isMoot?: Open['isMoot'],
@@ -50,7 +52,8 @@ export class Requests extends EventEmitter<{ change: [] }> {
         signal.removeEventListener('abort', onAbort);
         resolve(decision);
       };
-      this.#open.set(request.id, { request, agent, settle, isMoot });
+      const roots = [...agent.lineage, ...lineage.map((turn) => turn.agent)].map(({ id }) => id);
+      this.#open.set(request.id, { request, agent, roots, settle, isMoot });
     });
     agent.write({ type: 'request.opened', request });
     this.emit('change');

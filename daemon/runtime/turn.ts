@@ -101,14 +101,13 @@ export class Turn {
   readonly services: Services;
   readonly run: RunContext;
   readonly agent: Agent;
-  readonly model: Model;
   /** Of what it starts on this machine. */
   readonly scope: ProcessScope;
   readonly plugins: TurnPlugin[];
   readonly notes = new Notes();
-  /** Of a swarm: those that run now. */
+  /** Of a swarm, those that run now. Of a merge queue, those that it has sent back to work. */
   readonly members = new Set<Turn>();
-  /** The swarms that it is a member of. One that continues an earlier agent is not among that agent's ancestors. */
+  /** The swarms and merge queues that it is a member of. One that continues an earlier agent is not among that agent's ancestors. */
   readonly swarms = new Set<Turn>();
   /** Resolved when it is about to ask the model for the first time. */
   readonly firstStep = deferred<void>();
@@ -116,6 +115,7 @@ export class Turn {
   readonly done: Promise<AgentRecord>;
   hasRunCommands = false;
 
+  readonly #model: Model | undefined;
   readonly #stopping = new AbortController();
   readonly #forcing = new AbortController();
   readonly #deadline: Countdown;
@@ -131,11 +131,15 @@ export class Turn {
   /** A freeze that overlapped a thaw could undo it, so they are done in order. */
   readonly #inOrder = serializer();
 
-  constructor({ services, run, agent }: AgentContext, model: Model, supervise: (turn: Turn) => Promise<AgentRecord>) {
+  constructor(
+    { services, run, agent }: AgentContext,
+    model: Model | undefined,
+    supervise: (turn: Turn) => Promise<AgentRecord>,
+  ) {
     this.services = services;
     this.run = run;
     this.agent = agent;
-    this.model = model;
+    this.#model = model;
     const value = `${agent.id}.${agent.history.turn.number}`;
     this.scope = { mark: { variable: services.markVariable, value }, groups: new Set(), since: currentTick() };
     this.#processes = localProcesses(this.scope);
@@ -150,6 +154,11 @@ export class Turn {
     this.done = supervise(this);
     // Nobody has to wait for a turn.
     this.done.catch(() => {});
+  }
+
+  get model(): Model {
+    if (!this.#model) throw new Error(`${this.agent.id} has no model`);
+    return this.#model;
   }
 
   /** Aborted by the first cause of its end, with that outcome as the reason. */

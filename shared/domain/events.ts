@@ -1,5 +1,6 @@
 import type { AgentType } from './agent-type.ts';
 import type { ChangeSet, Undo } from './changes.ts';
+import type { QueueEvent, QueuePlan } from './merge-queue.ts';
 import type { AssistantMessage, ToolMessage } from './message.ts';
 import type {
   Activity,
@@ -59,7 +60,7 @@ export interface TaskStart {
   /** The call that started it: its reply's step, and its place in that reply. A person's resume has none. */
   step?: number;
   index?: number;
-  /** The swarm whose result carries this one's. */
+  /** The swarm or merge queue whose result carries this one's. */
   within?: string;
 }
 
@@ -89,6 +90,7 @@ export type NewEvent =
       agentType: AgentType;
       options: TurnOptions;
       members?: number;
+      queue?: QueuePlan;
     }
   /** With `isNote`, agentd wrote the prompt, to tell a stopped agent to go on. */
   | { type: 'turn.started'; prompt: string | null; isNote?: true; background: boolean; options: TurnOptions }
@@ -145,6 +147,7 @@ export type NewEvent =
   | { type: 'member.started'; index: number; id: string }
   /** With `error`, it could not be started. */
   | { type: 'member.ended'; index: number; status: Exclude<Status, `running_${string}` | 'idle'>; error?: string }
+  | QueueEvent
   | { type: 'swarm_mode.enter'; trigger: SwarmTrigger }
   | { type: 'swarm_mode.exit' }
   | { type: 'plan_mode.enter' }

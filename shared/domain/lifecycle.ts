@@ -1,4 +1,5 @@
 import type { AgentEvent, EventOf, Spend, TurnOptions } from './events.ts';
+import { applyQueueEvent } from './merge-queue.ts';
 import { type AgentRecord, isRunning, type MemberCounts, type NodeKind, type Status } from './record.ts';
 import { addCost, addUsage, NO_USAGE, totalTokens } from './usage.ts';
 import { MAX_CHANGED_FILES } from './workspace.ts';
@@ -31,7 +32,8 @@ const NOT_LIVE = { activity: null, detail: null, pid: null, deadlineAt: null, re
 export const kindOf = ({ kind, members }: { kind?: NodeKind; members?: unknown }): NodeKind =>
   kind ?? (members === undefined ? 'agent' : 'swarm');
 
-export function createRecord({ identity, options, members, at }: EventOf<'agent.created'>, dir: string): AgentRecord {
+export function createRecord(created: EventOf<'agent.created'>, dir: string): AgentRecord {
+  const { identity, options, members, queue, at } = created;
   return {
     ...identity,
     kind: kindOf({ kind: identity.kind, members }),
@@ -51,6 +53,7 @@ export function createRecord({ identity, options, members, at }: EventOf<'agent.
     swarmMode: null,
     planMode: false,
     ...(members !== undefined && { members: { total: members, completed: 0, ...NO_MEMBER_RUN } }),
+    ...(queue && { queue: { ...queue, landed: 0, left: 0, waiting: 0, checks: 0 } }),
     dir,
     createdAt: at,
     startedAt: null,
@@ -97,6 +100,11 @@ export function applyEvent(record: AgentRecord, event: AgentEvent): AgentRecord 
       return countMembers(record, ({ running }) => ({ running: running + 1 }));
     case 'member.ended':
       return countMembers(record, (now) => ({ running: now.running - 1, [event.status]: now[event.status] + 1 }));
+    case 'queue.filled':
+    case 'queue.checked':
+    case 'queue.decided':
+    case 'queue.repairing':
+      return { ...record, queue: record.queue && applyQueueEvent(record.queue, event) };
     case 'swarm_mode.enter':
       return { ...record, swarmMode: record.swarmMode ?? event.trigger };
     case 'swarm_mode.exit':

@@ -1,9 +1,10 @@
+import type { QueueState } from './merge-queue.ts';
 import type { Request } from './request.ts';
 import type { Usage } from './usage.ts';
 import type { Worktree } from './workspace.ts';
 
 /** What a node of the tree is, which decides the driver that runs it. */
-export type NodeKind = 'agent' | 'swarm';
+export type NodeKind = 'agent' | 'swarm' | 'merge';
 
 export const MODES = ['manual', 'auto', 'yolo'] as const;
 export type Mode = (typeof MODES)[number];
@@ -28,9 +29,12 @@ export type FailReason =
   | 'interrupted'
   /** By a hook. */
   | 'blocked'
-  /** Of a swarm that ran to its end, but not every member did. */
+  /** Of a merge queue that the state of the repository kept from going on. */
+  | 'repository'
+  /** Of a swarm or a merge queue that ran to its end, but not every member completed or landed. */
   | 'members';
-export type Activity = 'queued' | 'thinking' | 'tool' | 'waiting' | 'approval' | 'rate_limited' | 'offline' | 'paused';
+export type Activity =
+  'queued' | 'thinking' | 'tool' | 'waiting' | 'approval' | 'rate_limited' | 'offline' | 'paused' | 'merging';
 
 /** Why a turn ended. */
 export type Outcome =
@@ -97,6 +101,8 @@ export interface AgentRecord extends Identity {
   requests: Request[];
   /** Only a swarm has these. */
   members?: MemberCounts;
+  /** Only a merge queue has this. */
+  queue?: QueueState;
   result: string | null;
   /** The result as a value, where a schema was asked for. */
   data?: unknown;

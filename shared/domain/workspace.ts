@@ -40,15 +40,19 @@ export interface MergeResult {
   /** The agents whose changes were merged. */
   merged: string[];
   files: string[];
-  /** Unless markers were asked for, one of these means that nothing was merged. */
-  conflicts: { id: string; files: string[] }[];
+  /** Of a merge queue: the commits that it made, oldest first. */
+  commits: { id: string; commit: string }[];
+  /** Without a queue, and unless markers were asked for, one of these means that nothing was merged. */
+  conflicts: { id: string; files: string[]; reason?: string }[];
+  /** What a queue refused for another reason than a conflict. `output` is the file with what a failed check printed. */
+  rejected: { id: string; reason: string; output?: string }[];
   /** Repositories inside a worktree, which cannot be merged and keep it from being removed. */
   kept: string[];
   /** The folders that now hold what git ignored in the worktrees. */
   saved: string[];
   /** What else was not merged or saved, and what to do about it. */
   warnings: string[];
-  /** Descendants that did not complete, whose worktrees stay. */
+  /** Descendants that did not complete, or that were still `queued` when a queue was stopped. Their worktrees stay. */
   skipped: { id: string; status: string }[];
 }
 

@@ -57,7 +57,7 @@ export const isCachedFile = (home: string, path: string): boolean =>
   path.startsWith(`${cachesPath(home)}/`) && /^\/[^/]+\/files(?:\/|$)/.test(path.slice(cachesPath(home).length));
 
 // In a session's folder, which is also that of its root.
-const DESCENDANTS: Record<NodeKind, string> = { swarm: 'swarms', agent: 'subagents' };
+const DESCENDANTS: Record<NodeKind, string> = { swarm: 'swarms', agent: 'subagents', merge: 'merges' };
 const OUTPUT = `(?:/(?:${Object.values(DESCENDANTS).join('|')})/\\w+)?/output`;
 
 export const descendantPath = (session: string, kind: NodeKind, id: string): string =>
@@ -84,6 +84,8 @@ export const historyPath = entry('context.jsonl');
 export const recordPath = entry('meta.json');
 export const promptPath = entry('prompt.txt');
 export const planPath = entry('plan.json');
+/** A merge queue's git folder, in which it makes commits. */
+export const commitsPath = entry('commits.git');
 export const outputPath = entry('output');
 export const resultPath = (dir: string): string => outputPath(dir, 'result.md');
 export const ignoredFilesPath = (dir: string): string => outputPath(dir, 'ignored');

@@ -3,6 +3,7 @@ import * as z from 'zod';
 import type { AgentType } from '../domain/agent-type.ts';
 import type { Diff, UndoResult } from '../domain/changes.ts';
 import type { AgentEvent, DurableEvent } from '../domain/events.ts';
+import { MAX_REPAIRS } from '../domain/merge-queue.ts';
 import { type AgentRecord, ISOLATIONS, MODES } from '../domain/record.ts';
 import type { Request } from '../domain/request.ts';
 import { MAX_SWARM_ITEMS, type MemberRecord, type SwarmRecord } from '../domain/swarm.ts';
@@ -135,6 +136,14 @@ export const PARAMS = {
   patch: z.object({ id }),
   /** Merges its worktrees' changes: all of them or, on a conflict and without `markers`, none. */
   merge: z.object({ id, caller, markers: z.boolean().default(false) }),
+  /** Starts a merge queue, which lands its worktrees as commits. The queue's own id works wherever an agent's does. */
+  mergeQueue: start.extend({
+    id,
+    branch: z.string().max(1000).optional(),
+    repair: z.int().min(0).max(MAX_REPAIRS).default(0),
+  }),
+  /** What a merge queue has landed and left so far. */
+  mergeResult: z.object({ id }),
   /** Takes back what it and its descendants changed: all of it or, on a conflict and without `markers`, none. */
   undo: z.object({ ...reversal, ...selection, unsure: z.enum(['take', 'leave']).optional() }),
   /** Takes back the latest `undo` of this id. */
@@ -288,6 +297,8 @@ export interface Results {
   /** At most the first mebibyte. */
   patch: { text: string; isCut: boolean };
   merge: MergeResult;
+  mergeQueue: AgentRecord;
+  mergeResult: MergeResult;
   undo: UndoResult;
   redo: UndoResult;
   permissions: AgentRecord;

@@ -27,7 +27,11 @@ export async function selectChanges(registry: Registry, id: string, { turn, step
   // A swarm may have continued agents, whose earlier work is not its own.
   const since = Date.parse(top.createdAt) * 1000;
   const isSelected = ({ moments: { [id]: moment }, order }: ChangeSet) =>
-    order >= since && (turn === undefined || moment?.turn === turn) && (step === undefined || moment?.step === step);
+    order >= since &&
+    // Of the agents that a merge queue has landed, only the landings are its own.
+    (!top.queue || moment !== undefined) &&
+    (turn === undefined || moment?.turn === turn) &&
+    (step === undefined || moment?.step === step);
 
   const family = new Map([[id, top]]);
   const sets = new Map<number, OwnedSet>();
@@ -55,7 +59,9 @@ function checkSelection({ id, record, history }: Agent, { turn, step }: Selectio
       step !== undefined &&
       'Give a turn or a step, not both: steps are counted over all turns.') ||
     (turn !== undefined && turn > history.turn.number && `${id} has had ${counted(history.turn.number, 'turn')}.`) ||
-    (step !== undefined && record.kind === 'swarm' && `A swarm has no steps. Give the id of one of its members.`) ||
+    (step !== undefined &&
+      record.kind !== 'agent' &&
+      `A ${record.kind} has no steps. Give the id of one of its members.`) ||
     (step !== undefined && step > record.steps && `${id} has taken ${counted(record.steps, 'step')}.`);
   if (problem) throw new AgentdError('usage', `${problem} \`agentd logs ${id}\` shows what each step changed.`);
 }

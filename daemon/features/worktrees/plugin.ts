@@ -160,7 +160,8 @@ async function leaveWorktree(turn: Turn): Promise<void> {
       if (users.get(owner.id)?.size) return;
       users.delete(owner.id);
       const { record } = owner;
-      if (!hasWorktree(record)) return;
+      // A merge queue removes its own.
+      if (!hasWorktree(record) || record.queue) return;
       await services.store.use(async () => {
         const work = await workIn(services, git, record);
         const state = isUntouched(record, work) ? 'unchanged' : 'unmerged';

@@ -138,9 +138,10 @@ export async function carryOut(
     for (const { root, edits } of parts)
       movedOn.push(...(await write(root, edits)).map((path) => `${root}/${toText(path)}`));
     if (movedOn[0] && !isAfterCrash) throw new Error(`${movedOn[0]} was changed by someone else just then`);
-    for (const { root, edits, moves } of rewrite.kind === 'merge' ? [] : parts) {
+    for (const { root, edits, moves } of parts) {
       const files = edits.map(({ path, before }) => ({ path, was: hasContent(before) ? before.id : null }));
-      await makeMoves(uninterruptible(git), root, moves, rewrite.kind === 'undo' ? files : []);
+      const [left] = await makeMoves(uninterruptible(git), root, moves, rewrite.kind === 'undo' ? files : []);
+      if (left && rewrite.kind === 'merge') throw new Error(`${left.name} was moved by someone else just then`);
     }
     return { movedOn };
   } catch (error) {

@@ -1,13 +1,14 @@
-// Moves HEAD, branches and stash entries for an undo or a redo, and brings the index along. Later work stays.
+// Moves HEAD, branches and stash entries for a merge, an undo or a redo, and brings the index along. Later work stays.
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import type { Checkout } from '../../../shared/domain/workspace.ts';
 import { resolved } from '../../../shared/node/paths.ts';
 import { look } from '../../config/git-files.ts';
-import { BRANCHES, ELSEWHERE, type RefMove, type Refs, readRefs, readStash, STASH } from './refs.ts';
+import { BRANCHES, ELSEWHERE, type RefMove, type Refs, readRefs, readStash, refOfHead, STASH } from './refs.ts';
 import { entriesOf, type Git, run, terminatedBy, uninterruptible } from './run.ts';
 import { findCheckout } from './checkout.ts';
+import { handOver } from './hand-over.ts';
 
 interface Plan {
   moves: RefMove[];
@@ -148,11 +149,16 @@ function obstacles({ gitDir, commonDir }: Checkout, now: Refs, moves: RefMove[])
   return found;
 }
 
-/** It can be run again after a crash at any point. A ref that stands at neither end of its move is left. */
-export async function makeMoves(interruptible: Git, root: string, moves: RefMove[], files: Rewritten[]): Promise<void> {
+/** It can be run again after a crash at any point. A ref that stands at neither end of its move is left, and given back. */
+export async function makeMoves(
+  interruptible: Git,
+  root: string,
+  moves: RefMove[],
+  files: Rewritten[],
+): Promise<RefMove[]> {
   const git = uninterruptible(interruptible);
   const found = moves.length + files.length > 0 && (await open(git, root));
-  if (!found) return;
+  if (!found) return moves;
   const { at, now } = found;
   const blocked = obstacles(at, now, moves);
   if (blocked.length > 0) throw new AgentdError('unavailable', `git is held up by ${blocked.join(', ')}.`);
@@ -177,6 +183,15 @@ export async function makeMoves(interruptible: Git, root: string, moves: RefMove
       ]);
   }
   if (moves.some(isStash)) await moveStash(git, at, moves.filter(isStash));
+  return moves.filter((move) => !isStash(move) && !live.includes(move));
+}
+
+/** The move that puts a worktree on a commit of `from`, which it gets with its history. Its files stay as they are. */
+export async function headMove(git: Git, from: Checkout, worktree: Checkout, commit: string): Promise<RefMove> {
+  if (from.lender) await handOver(git, from, worktree, commit);
+  const refs = (await readRefs(git, worktree.root)) ?? {};
+  const name = refOfHead(refs);
+  return { name, before: refs[name] ?? null, after: commit };
 }
 
 /** An entry follows HEAD if it holds what the old commit has, or what was taken back. Any other is a person's. */

@@ -11,7 +11,7 @@ export const LIST_PROGRAMS = ['config', '-z', '--show-scope', '--get-regexp', PR
 export function withoutRepositoryPrograms(listing: string, withoutFilters = false): NodeJS.ProcessEnv {
   const users = new Map<string, string>();
   const overridden = new Set<string>();
-  for (const [, scope = '', key = '', value = 'true'] of listing.matchAll(/([^\0]+)\0([^\0\n]+)(?:\n([^\0]*))?\0/g)) {
+  for (const { scope, key, value } of settingsIn(listing)) {
     if (USERS_SCOPES.includes(scope) && !(withoutFilters && key.startsWith('filter.'))) users.set(key, value);
     else overridden.add(key);
   }
@@ -27,3 +27,21 @@ export function withoutRepositoryPrograms(listing: string, withoutFilters = fals
   }
   return env;
 }
+
+/** From the output of LIST_PROGRAMS, the names of the filters that are not run, since only the repository configures them. */
+export function repositoryFiltersIn(listing: string): Set<string> {
+  const namesIn = (isUsers: boolean) =>
+    settingsIn(listing).flatMap(({ scope, key }) =>
+      USERS_SCOPES.includes(scope) === isUsers ? (/^filter\.(.*)\.(?:clean|process)$/s.exec(key)?.[1] ?? []) : [],
+    );
+  const users = namesIn(true);
+  return new Set(namesIn(false).filter((name) => !users.includes(name)));
+}
+
+/** Reads the output of `git config -z --show-scope`. */
+export const settingsIn = (listing: string): { scope: string; key: string; value: string }[] =>
+  [...listing.matchAll(/([^\0]+)\0([^\0\n]+)(?:\n([^\0]*))?\0/g)].map(([, scope = '', key = '', value = 'true']) => ({
+    scope,
+    key,
+    value,
+  }));

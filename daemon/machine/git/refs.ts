@@ -66,6 +66,9 @@ export async function readRefs(git: Git, root: string): Promise<Refs | null> {
 /** Oldest first, with any entry that is there twice. */
 export const readStash = async (git: Git, root: string): Promise<Stashed[]> => (await list(git, root))?.stash ?? [];
 
+/** The ref that a commit would move: the branch that is checked out, or else `HEAD`. */
+export const refOfHead = ({ HEAD = '' }: Refs): string => /^ref: (.*)/.exec(HEAD)?.[1] ?? 'HEAD';
+
 export function movesBetween(before: Refs, after: Refs): RefMove[] {
   return Object.keys({ ...before, ...after })
     .map((name) => ({ name, before: before[name] ?? null, after: after[name] ?? null }))

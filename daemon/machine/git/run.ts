@@ -55,6 +55,7 @@ const RUN_NO_PROGRAMS = [
   'rev-list',
   'ls-tree',
   'check-attr',
+  'check-ref-format',
   'commit-tree',
   'update-ref',
   'symbolic-ref',
@@ -66,6 +67,8 @@ const RUN_NO_PROGRAMS = [
 interface Options {
   /** For entries of a reflog, in seconds. */
   time?: number;
+  /** Added to what it gets. */
+  env?: Git['env'];
   input?: string | Buffer | AsyncIterable<Buffer>;
   /** An exit code other than 0 that is no failure. */
   alsoFine?: number;
@@ -93,6 +96,7 @@ async function start(git: Git, location: Location, args: string[], extraEnv: Nod
     env: {
       ...envOf(git, location),
       ...extraEnv,
+      ...options.env,
       GIT_COMMITTER_DATE: options.time ? `@${options.time} +0000` : undefined,
     },
     detached: true,

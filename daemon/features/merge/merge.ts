@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import { isRunning } from '../../../shared/domain/record.ts';
 import type { Checkout, MergeResult } from '../../../shared/domain/workspace.ts';
@@ -6,26 +5,16 @@ import { combine, type Layer } from '../../machine/checkpoints/combine.ts';
 import { filesOf, toText, filesUnder } from '../../machine/checkpoints/edits.ts';
 import { LABELS } from '../../machine/checkpoints/labels.ts';
 import { snapshotOf } from '../../machine/checkpoints/take-snapshot.ts';
-import type { Rewrite } from '../../machine/checkpoints/unfinished.ts';
 import { findCheckout } from '../../machine/git/checkout.ts';
 import type { Git } from '../../machine/git/run.ts';
 import { withLocks } from '../../machine/path-locks.ts';
 import type { Secrets } from '../../machine/secrets/secrets.ts';
 import type { Services } from '../../runtime/turn.ts';
-import { nextOrder } from '../checkpoints/record.ts';
-import { rewrite, storeParts, withFolders } from '../checkpoints/rewrite.ts';
-import { leftBehindBy } from './left-behind.ts';
-import { creditFiles, mergeEvents, type Share } from './merge-record.ts';
-import { workIn } from './work.ts';
-import {
-  contributorsOf,
-  discardWorktree,
-  hasWorktree,
-  saveIgnored,
-  users,
-  type WorktreeOwner,
-  worktreePath,
-} from './worktrees.ts';
+import { withFolders } from '../checkpoints/rewrite.ts';
+import { leftBehindBy } from '../worktrees/left-behind.ts';
+import { joinLeftovers, type Share, writeShares } from './shares.ts';
+import { workIn } from '../worktrees/work.ts';
+import { contributorsOf, hasWorktree, users, type WorktreeOwner, worktreePath } from '../worktrees/worktrees.ts';
 
 export interface MergeOptions {
   markers: boolean;
@@ -37,7 +26,16 @@ export interface MergeOptions {
 
 type Merged = Omit<MergeResult, 'skipped'>;
 
-const NOTHING: Merged = { merged: [], files: [], conflicts: [], kept: [], saved: [], warnings: [] };
+const NOTHING: Merged = {
+  merged: [],
+  files: [],
+  commits: [],
+  conflicts: [],
+  rejected: [],
+  kept: [],
+  saved: [],
+  warnings: [],
+};
 
 /** Merges the worktree of an agent, or those of the completed descendants of one that has none, and removes them. */
 export async function mergeWorktrees(
@@ -67,8 +65,11 @@ export async function mergeWorktrees(
 }
 
 /** The ids of those that still have one. */
-async function worktreesUnder({ registry }: Services, id: string): Promise<string[]> {
+export async function worktreesUnder({ registry }: Services, id: string): Promise<string[]> {
   const contributors = await contributorsOf(registry, id);
+  const source = contributors[0]?.queue?.source;
+  if (source)
+    throw new AgentdError('usage', `${id} is itself a merge. Resume it, or merge what it has left of ${source}.`);
   const busy = contributors.find((record) => isRunning(record) && (record.worktree || record.kind === 'swarm'));
   if (busy) throw stillRunning(busy.id);
   if (!contributors.some(({ worktree }) => worktree)) {
@@ -81,7 +82,7 @@ async function worktreesUnder({ registry }: Services, id: string): Promise<strin
 }
 
 /** Work that is not complete is merged only by its own id. */
-async function chooseOwners({ registry }: Services, id: string, ids: string[]) {
+export async function chooseOwners({ registry }: Services, id: string, ids: string[]) {
   const owners: WorktreeOwner[] = [];
   const skipped: MergeResult['skipped'] = [];
   for (const each of ids) {
@@ -96,7 +97,7 @@ async function chooseOwners({ registry }: Services, id: string, ids: string[]) {
   return { owners, skipped };
 }
 
-function originOf(owners: WorktreeOwner[]): string | undefined {
+export function originOf(owners: WorktreeOwner[]): string | undefined {
   const [origin, another] = new Set(owners.map(({ worktree }) => worktree.origin));
   if (!another) return origin;
   throw new AgentdError(
@@ -118,25 +119,14 @@ async function mergeOwners(
   await check?.(filesUnder(root, edits));
   if (conflicts.length > 0 && !markers) return { ...NOTHING, conflicts };
 
-  const leaving = shares.filter(({ left }) => !left.stays);
-  const saved: string[] = [];
-  const warnings = shares.flatMap(({ left }) => left.warnings);
-  for (const { owner, work } of leaving) {
-    const { folder, warning } = await saveIgnored(services, owner, work, secrets);
-    if (warning) warnings.push(warning);
-    if (folder) saved.push(folder);
-  }
-  const events: Rewrite['events'] = [];
-  for (const share of shares)
-    for (const event of await mergeEvents(services, share, root)) events.push([share.owner.id, event]);
-  const part = { root, edits, moves: [] };
-  const parts = await storeParts(services, id, [part]);
-  await rewrite(services, git, { kind: 'merge', id, order: nextOrder(), parts, events }, [part]);
-
-  for (const share of shares) await creditFiles(services, share.owner.id, root, filesUnder(root, share.edits));
-  for (const { owner } of leaving) await discardWorktree(services, git, owner);
-  const kept = shares.flatMap(({ owner, work }) => work.inner.map((path) => join(owner.worktree.root, path)));
-  return { merged: owners.map((owner) => owner.id), files: filesOf(edits), conflicts, kept, saved, warnings };
+  const leftovers = await writeShares(services, git, { id, root, edits, shares, secrets });
+  return {
+    ...NOTHING,
+    merged: owners.map((owner) => owner.id),
+    files: filesOf(edits),
+    conflicts,
+    ...joinLeftovers(leftovers),
+  };
 }
 
 /** Works out what the merge would write, and writes nothing. */

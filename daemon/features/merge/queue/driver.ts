@@ -1,0 +1,110 @@
+import { unlessAborted } from '../../../../shared/domain/async.ts';
+import { AgentdError, messageOf } from '../../../../shared/domain/errors.ts';
+import { failed, type Outcome } from '../../../../shared/domain/record.ts';
+import type { Checkout } from '../../../../shared/domain/workspace.ts';
+import { commitsPath } from '../../../../shared/node/home.ts';
+import { queueTally } from '../../../../shared/view/merge-queue.ts';
+import { counted } from '../../../../shared/view/numbers.ts';
+import type { Agent } from '../../../journal/agent.ts';
+import { headOf } from '../../../machine/git/checkout.ts';
+import { removeFolders, removeTree } from '../../../machine/git/worktree.ts';
+import { lockAll } from '../../../machine/path-locks.ts';
+import type { Driver, Services, Turn } from '../../../runtime/turn.ts';
+import { gitOfDaemon, gitOfTurn } from '../../../runtime/workspace.ts';
+import { contributorsOf, discardWorktree, hasWorktree, stateEvents, worktreePath } from '../../worktrees/worktrees.ts';
+import { reportOnMerge } from '../report.ts';
+import { readBranch } from './branch.ts';
+import { planOf } from './land.ts';
+import { MergeQueue } from './queue.ts';
+import { resultOf } from './result.ts';
+import { Scratch } from './scratch.ts';
+import { destinationOf } from './start.ts';
+
+/** A merge queue's turn lands each worktree of its source that has not landed yet. */
+export const queueDriver: Driver = {
+  // Its own `timeoutMs` option is for each run of its check, and a repair has its agent's deadline.
+  timeoutMs: () => Infinity,
+
+  async run(turn) {
+    turn.stop(await work(turn).then(outcomeOf.bind(null, turn), (error) => failureOf(turn, error)));
+    const ending = turn.processes.end({ isWorkerSound: true, hasRunCommands: turn.hasRunCommands }, turn.forced);
+    await Promise.all([ending, Promise.allSettled(turn.children.map((child) => child.done))]);
+    for (const plugin of turn.plugins.toReversed()) await plugin.leave?.();
+    return close(turn.services, turn.agent);
+  },
+
+  recover: close,
+
+  report: (registry, record, reader) =>
+    registry.use(record.id, (queue) => reportOnMerge(resultOf(queue), reader.totalChars, record)),
+};
+
+async function work(turn: Turn): Promise<void> {
+  const git = gitOfTurn(turn);
+  const into = await destinationOf(git, turn.agent);
+  // Two queues on one branch would keep spoiling each other's checks.
+  const locking = lockAll([`${into.commonDir}/${planOf(turn).target}\0queue`]);
+  try {
+    await turn.heldUp('queued', 'behind another merge', unlessAborted(locking, turn.signal));
+    if (await fill(turn)) await new MergeQueue(turn, into, await openScratch(turn, into)).run();
+  } finally {
+    void locking.then((unlock) => unlock());
+  }
+}
+
+/** Tells whether anything waits. Work that is not complete lands only by its own id. */
+async function fill(turn: Turn): Promise<boolean> {
+  const { agent, services } = turn;
+  const { source } = planOf(turn);
+  const owners = (await contributorsOf(services.registry, source)).filter(hasWorktree);
+  const { entries, repairing } = agent.history.queue ?? {};
+  const unlanded = owners.filter(({ id }) => entries?.get(id)?.kind !== 'landed');
+  const isIn = ({ id, status }: (typeof owners)[number]) =>
+    id === source || status === 'completed' || repairing?.has(id);
+  const ids = unlanded.filter(isIn).map(({ id }) => id);
+  const skipped = unlanded.filter((owner) => !isIn(owner)).map(({ id, status }) => ({ id, status }));
+  agent.write({ type: 'queue.filled', ids, skipped });
+  return ids.length > 0;
+}
+
+async function openScratch(turn: Turn, into: Checkout): Promise<Scratch> {
+  const git = gitOfTurn(turn);
+  turn.show('merging');
+  for (const plugin of turn.plugins) await plugin.enter?.();
+  const { tip } = await readBranch(git, into, planOf(turn).target);
+  const scratch = await Scratch.open(turn, into, tip ?? (await headOf(git, into)));
+  if (scratch.committer.signsCommits)
+    turn.notes.add(
+      'Your git settings ask for signed commits, and these are not. `git rebase --force-rebase` signs them.',
+    );
+  return scratch;
+}
+
+function outcomeOf(turn: Turn): Outcome {
+  const { landed, left } = planOf(turn);
+  return left === 0
+    ? { status: 'completed' }
+    : failed('members', `${left} of ${counted(landed + left, 'agent')} did not land.`);
+}
+
+function failureOf({ services, agent, outcome }: Turn, error: unknown): Outcome {
+  if (outcome) return outcome;
+  if (error instanceof AgentdError) return failed('repository', error.message);
+  services.log.error({ id: agent.id, err: error }, 'a merge queue failed');
+  return failed('crash', `agentd failed while merging: ${messageOf(error)}`);
+}
+
+/** Removes its scratch worktree and the commits that did not land, and gives its result. */
+async function close(services: Services, queue: Agent): Promise<string> {
+  const { record } = queue;
+  try {
+    await removeTree(commitsPath(record.dir));
+    if (hasWorktree(record)) {
+      for (const event of stateEvents(queue, { ...record.worktree, state: 'unchanged' }, [])) queue.write(event);
+      await services.store.use(() => discardWorktree(services, gitOfDaemon(services), record));
+    } else await removeFolders(worktreePath(services.home, record.id));
+  } catch (error) {
+    services.log.warn({ id: record.id, err: error }, 'could not remove a scratch worktree');
+  }
+  return queueTally(record);
+}

@@ -1,0 +1,32 @@
+import type { Setback } from '../../../../shared/domain/merge-queue.ts';
+import { isRunning } from '../../../../shared/domain/record.ts';
+import type { Turn } from '../../../runtime/turn.ts';
+import { gitOfTurn } from '../../../runtime/workspace.ts';
+import { type Work, workIn } from '../../worktrees/work.ts';
+import { hasWorktree, users, type WorktreeOwner } from '../../worktrees/worktrees.ts';
+
+/** An agent's work, as it was when the queue looked at it. */
+export interface Entrant {
+  owner: WorktreeOwner;
+  work: Work;
+}
+
+/** A setback, with what the queue keeps only in memory. */
+export type Refusal = Setback & {
+  /** What its agent is told, if it could put this right. */
+  forRepair?: string;
+};
+
+export const rejected = (reason: string): Refusal => ({ kind: 'rejected', reason });
+
+/** Only within `store.use`, and under the lock on its worktree. */
+export async function readEntrant(turn: Turn, id: string): Promise<Entrant | Refusal> {
+  const { services, agent } = turn;
+  const owner = services.registry.index.has(id) ? await services.registry.record(id) : undefined;
+  if (!owner || !hasWorktree(owner)) return rejected('Its worktree has been merged or removed meanwhile.');
+  if (isRunning(owner) || users.has(id)) return rejected('It has been resumed meanwhile. Merge it when it has ended.');
+  // Without the list of files that tools wrote, what git ignores stays out of the commit, and is saved like a by-product.
+  const work = await workIn(services, gitOfTurn(turn), { ...owner, changedFiles: [] });
+  services.store.keep(agent.id, 'tree', work.tree);
+  return { owner, work };
+}

@@ -1,0 +1,228 @@
+// One turn of a merge queue: land what can land, have the rest repaired, and go round again.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { AgentdError, messageOf } from '../../../../shared/domain/errors.ts';
+import { branchName } from '../../../../shared/domain/merge-queue.ts';
+import type { Checkout } from '../../../../shared/domain/workspace.ts';
+import type { Masker } from '../../../../shared/node/masking/masker.ts';
+import { counted } from '../../../../shared/view/numbers.ts';
+import { taskOf } from '../../../../shared/view/swarm.ts';
+import type { Queue } from '../../../journal/queue.ts';
+import { filesOf, filesUnder, toText } from '../../../machine/checkpoints/edits.ts';
+import { withLocks } from '../../../machine/path-locks.ts';
+import { policyOf } from '../../../runtime/permissions.ts';
+import { maskerOf } from '../../../runtime/secrets.ts';
+import type { Turn } from '../../../runtime/turn.ts';
+import { gitOfTurn } from '../../../runtime/workspace.ts';
+import { worktreePath } from '../../worktrees/worktrees.ts';
+import { whyMayNotEdit } from '../may-edit.ts';
+import { readBranch } from './branch.ts';
+import { Checker } from './checker.ts';
+import { type Entrant, type Refusal, readEntrant, rejected } from './entrant.ts';
+import { fitCheckout, land, planOf } from './land.ts';
+import { commitMessage } from './message.ts';
+import { rebase, repairPrompt, sendBack } from './repair.ts';
+import type { Scratch } from './scratch.ts';
+import { BatchSize } from './search.ts';
+
+/** How often in a row a landing may find that something has changed under it. */
+const LANDING_TRIES = 5;
+const RETRY_MS = 300;
+
+export class MergeQueue {
+  readonly #turn: Turn;
+  readonly #into: Checkout;
+  readonly #scratch: Scratch;
+  readonly #checker: Checker;
+  readonly #journal: Queue;
+  /** Of those that have been looked at, and have not changed since for all that the queue knows. */
+  readonly #entrants = new Map<string, Entrant & { message: string }>();
+  /** Those that their agents could put right, each with the files that it has changed. */
+  readonly #repairable = new Map<string, { refusal: Refusal; files: string[] }>();
+  #masker: Promise<Masker> | undefined;
+
+  constructor(turn: Turn, into: Checkout, scratch: Scratch) {
+    this.#turn = turn;
+    this.#into = into;
+    this.#scratch = scratch;
+    this.#checker = new Checker(turn, scratch);
+    this.#journal = turn.agent.history.queue as Queue;
+  }
+
+  async run(): Promise<void> {
+    const cutShort = this.#waiting.filter((id) => this.#journal.repairing.has(id));
+    await this.#withAgents(cutShort, async (id) => {
+      if ((await this.#turn.services.registry.record(id)).status !== 'completed') await sendBack(this.#turn, id);
+    });
+    do await this.#drain();
+    while (await this.#repairSome());
+  }
+
+  get #waiting(): string[] {
+    return [...this.#journal.entries].flatMap(([id, verdict]) => (verdict ? [] : id));
+  }
+
+  async #drain(): Promise<void> {
+    const size = new BatchSize();
+    let misses = 0;
+    for (let waiting = this.#waiting; waiting.length > 0; waiting = this.#waiting) {
+      await this.#followBranch();
+      if (await this.#tryBatch(waiting.slice(0, size.value), size)) misses = 0;
+      else if (++misses >= LANDING_TRIES)
+        throw new AgentdError('conflict', `The branch or a worktree changed during ${misses} tries in a row.`);
+    }
+  }
+
+  async #followBranch(): Promise<void> {
+    const { tip } = await readBranch(gitOfTurn(this.#turn), this.#into, planOf(this.#turn).target);
+    if (tip !== null && tip !== this.#scratch.base) await this.#scratch.reset(tip);
+  }
+
+  /** False if it decided nothing, since what it had checked was stale by then. */
+  async #tryBatch(ids: string[], size: BatchSize): Promise<boolean> {
+    const [turn, scratch] = [this.#turn, this.#scratch];
+    const refused = await this.#stack(ids);
+    const { links } = scratch;
+    const { inTheWay } = await fitCheckout(turn, this.#into, scratch, links);
+    if (inTheWay.size > 0) {
+      for (const [id, refusal] of inTheWay) await this.#refuse(id, refusal);
+      await scratch.keep(0);
+      return true;
+    }
+
+    const { good, failure } = await this.#checker.search();
+    const hasLanded = good === 0 || (await this.#land(good));
+    await scratch.keep(hasLanded ? good : 0);
+    if (!hasLanded) {
+      this.#entrants.clear();
+      return false;
+    }
+    // What conflicts with a change that has not landed gets another try without it.
+    for (const { id, refusal, onTopOf } of refused) if (onTopOf <= good) await this.#refuse(id, refusal);
+    const culprit = links[good];
+    if (culprit && failure) await this.#refuse(culprit.owner.id, failure);
+    size.learn(good, failure !== undefined);
+    return true;
+  }
+
+  /** Puts each on top of those before it, and gives those that do not fit. */
+  async #stack(ids: string[]) {
+    const refused: { id: string; refusal: Refusal; onTopOf: number }[] = [];
+    for (const [place, id] of ids.entries()) {
+      await this.#turn.mayProceed();
+      this.#turn.show('merging', `${place + 1} of ${ids.length}`);
+      const entrant = this.#entrants.get(id) ?? (await this.#admit(id));
+      if (!entrant) continue;
+      const refusal = await this.#scratch.push(entrant, entrant.message);
+      if (refusal) refused.push({ id, refusal, onTopOf: this.#scratch.links.length });
+    }
+    return refused;
+  }
+
+  /** Looks at an agent's work, and refuses it if it could land on no base. */
+  async #admit(id: string) {
+    const turn = this.#turn;
+    const { store, registry, home } = turn.services;
+    const found = await withLocks([worktreePath(home, id)], () => store.use(() => readEntrant(turn, id))).catch(
+      (error: unknown) => {
+        if (!(error instanceof AgentdError)) throw error;
+        return rejected(error.message);
+      },
+    );
+    if (!('work' in found)) return void (await this.#refuse(id, found));
+    const { mask } = await (this.#masker ??= maskerOf(turn));
+    const entrant = { ...found, message: await registry.use(id, (agent) => commitMessage(agent, mask)) };
+    this.#entrants.set(id, entrant);
+
+    const { edits } = found.work;
+    const marked = await store.use(() => store.perform('findMarked', edits, id));
+    const parent = turn.services.turns.get(turn.agent.record.parentId ?? '');
+    const forbidden = parent && (await whyMayNotEdit(policyOf(parent), id, filesUnder(this.#into.root, edits)));
+    const reason = 'Conflict markers are left from its last repair.';
+    if (forbidden) await this.#refuse(id, rejected(forbidden));
+    else if (marked.length === 0) return entrant;
+    else await this.#refuse(id, { kind: 'conflict', files: marked.map(toText), reason, forRepair: reason });
+    return undefined;
+  }
+
+  /** An editor's `git status` may hold a lock just then. */
+  async #land(count: number): Promise<boolean> {
+    const [turn, scratch] = [this.#turn, this.#scratch];
+    for (let tries = 1; ; tries++) {
+      await turn.mayProceed();
+      turn.show('merging', `${counted(count, 'commit')} onto ${branchName(planOf(turn).target)}`);
+      try {
+        return await land(turn, this.#into, scratch, scratch.links.slice(0, count));
+      } catch (error) {
+        const changedNothing = /^(?:Nothing was changed|Git is held up)|nothing was done/.test(messageOf(error));
+        if (!changedNothing || tries >= LANDING_TRIES) throw error;
+        await sleep(RETRY_MS, null, { signal: turn.signal });
+      }
+    }
+  }
+
+  async #refuse(id: string, refusal: Refusal): Promise<void> {
+    const { agent, services } = this.#turn;
+    const { forRepair, ...verdict } = refusal;
+    const record = await services.registry.record(id).catch(() => undefined);
+    agent.write({ type: 'queue.decided', id, label: record ? taskOf(record) : '', verdict });
+    const work = this.#entrants.get(id)?.work;
+    this.#entrants.delete(id);
+    if (forRepair && work && (this.#journal.repairs.get(id) ?? 0) < planOf(this.#turn).repair)
+      this.#repairable.set(id, { refusal, files: filesOf(work.edits) });
+  }
+
+  /** False if there was nothing to repair. Two that conflict in one file go in turn, or the second would conflict again. */
+  async #repairSome(): Promise<boolean> {
+    const [turn, scratch] = [this.#turn, this.#scratch];
+    const chosen = new Map<string, Refusal>();
+    const taken = new Set<string>();
+    for (const [id, { refusal, files }] of this.#repairable) {
+      if (refusal.kind === 'conflict' && refusal.files.some((file) => taken.has(file))) continue;
+      for (const file of files) taken.add(file);
+      chosen.set(id, refusal);
+      this.#repairable.delete(id);
+    }
+    if (chosen.size === 0) return false;
+
+    await this.#followBranch();
+    const base = { from: this.#into, commit: scratch.base, tree: await scratch.tree() };
+    await this.#withAgents([...chosen.keys()], async (id) => {
+      const refusal = chosen.get(id) as Refusal;
+      const conflicts = await rebase(turn, id, base);
+      await sendBack(turn, id, repairPrompt(turn, id, refusal.forRepair ?? '', conflicts));
+    });
+    return true;
+  }
+
+  /** Has `work` done for each, as many at once as their swarm ran. An agent that does not then complete is out. */
+  async #withAgents(ids: string[], work: (id: string) => Promise<void>): Promise<void> {
+    const turn = this.#turn;
+    const { services, agent, run } = turn;
+    const { concurrency = run.config.limits.swarmMaxConcurrency ?? services.slots.limit } = agent.history.options;
+    const rest = ids.values();
+    const takeTurns = async () => {
+      for (const id of rest) {
+        await turn.mayProceed();
+        const fault = await work(id).then(() => whyRepairFailed(turn, id), messageOf);
+        turn.signal.throwIfAborted();
+        if (fault) await this.#failRepair(id, fault);
+      }
+    };
+    if (ids.length > 0) turn.show('waiting', `for the repair of ${counted(ids.length, 'agent')}`);
+    const lanes = Array.from({ length: Math.min(concurrency, ids.length) }, takeTurns);
+    await Promise.allSettled(lanes);
+    await Promise.all(lanes);
+  }
+
+  async #failRepair(id: string, fault: string): Promise<void> {
+    // One that could not even be started still has its verdict, and so must wait again to get another.
+    if (this.#journal.entries.get(id)) this.#turn.agent.write({ type: 'queue.repairing', id });
+    await this.#refuse(id, rejected(`Its repair failed. ${fault}`));
+  }
+}
+
+async function whyRepairFailed({ services }: Turn, id: string): Promise<string | undefined> {
+  const { status, error, worktree } = await services.registry.record(id);
+  if (status !== 'completed') return error ?? 'It could not be started.';
+  return worktree?.state === 'unchanged' ? 'It took back all of its changes.' : undefined;
+}

@@ -1,0 +1,83 @@
+import type { AgentType } from '../../../../shared/domain/agent-type.ts';
+import { AgentdError } from '../../../../shared/domain/errors.ts';
+import { branchName } from '../../../../shared/domain/merge-queue.ts';
+import type { Checkout } from '../../../../shared/domain/workspace.ts';
+import { isInside, resolved } from '../../../../shared/node/paths.ts';
+import type { Agent } from '../../../journal/agent.ts';
+import { findCheckout } from '../../../machine/git/checkout.ts';
+import type { Git } from '../../../machine/git/run.ts';
+import type { FirstTurn, Launcher } from '../../../runtime/launch.ts';
+import type { Services } from '../../../runtime/turn.ts';
+import { hasWorktree } from '../../worktrees/worktrees.ts';
+import { chooseOwners, originOf, worktreesUnder } from '../merge.ts';
+import { chooseTarget } from './branch.ts';
+
+/** No model reads this. It lets the check run as an editing agent's command would. */
+const QUEUE_TYPE: AgentType = {
+  name: 'merge',
+  description: 'A merge queue.',
+  whenToUse: '',
+  prompt: '',
+  tools: ['Bash'],
+  readOnly: false,
+  model: null,
+  subagents: [],
+  background: true,
+  source: 'builtin',
+  origin: 'builtin',
+  warnings: [],
+};
+
+/** Whatever else is asked for, the check runs on this machine, in a worktree of the queue's own. */
+export const IN_SCRATCH = { worktree: true, isolation: 'process' } as const;
+
+export interface QueueRequest {
+  id: string;
+  branch?: string;
+  repair: number;
+}
+
+/** Refuses, before anything is started, what could not land. `parent` is the agent that asks, if no person does. */
+export async function planQueue(
+  services: Services,
+  git: Git,
+  { id, branch, repair }: QueueRequest,
+  parent?: Agent,
+): Promise<FirstTurn & { options: Launcher['defaults'] }> {
+  const { owners } = await chooseOwners(services, id, await worktreesUnder(services, id));
+  return services.registry.use(id, async (source) => {
+    const outer = worktreeAbove(source);
+    if (outer && !parent)
+      throw new AgentdError(
+        'usage',
+        `${id} merges into the worktree of ${outer.id}, which has not landed itself. Merge it without --commit, and then merge ${outer.id}.`,
+      );
+    const { cwd, mode, allow = [], deny = [], budgetTokens, concurrency } = source.history.options;
+    const { rules } = source.history;
+    const into = outer?.record.worktree ?? (await findCheckout(git, originOf(owners) ?? cwd));
+    const target = await chooseTarget(git, into, branch);
+    const origin = outer?.record.worktree?.origin ?? into.root;
+    return {
+      type: QUEUE_TYPE,
+      prompt: `Land ${id} on ${branchName(target)}`,
+      queue: { source: id, target, repair },
+      // The check needs what the agents' commands needed, and repairs may spend what the agents might.
+      options: {
+        cwd: isInside(origin, resolved(cwd)) ? cwd : origin,
+        mode,
+        allow: [...allow, ...rules.allow],
+        deny: [...deny, ...rules.deny],
+        budgetTokens,
+        concurrency,
+        ...IN_SCRATCH,
+      },
+    };
+  });
+}
+
+const worktreeAbove = ({ lineage }: Agent): Agent | undefined =>
+  lineage.slice(1).find(({ record }) => hasWorktree(record));
+
+/** Where a queue's commits go: into its parent's worktree, or else the user's checkout. */
+export const destinationOf = async (git: Git, queue: Agent): Promise<Checkout> =>
+  worktreeAbove(queue)?.record.worktree ?? findCheckout(git, queue.history.options.cwd);

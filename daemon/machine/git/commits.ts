@@ -1,0 +1,122 @@
+// Makes commits of a folder's files, as the user would, in a git folder of agentd's own.
+import { join, resolve } from 'node:path';
+import type { Checkout } from '../../../shared/domain/workspace.ts';
+import { handOver } from './hand-over.ts';
+import { createPrivateFolder } from './private-folder.ts';
+import { LIST_PROGRAMS, repositoryFiltersIn, settingsIn } from './programs.ts';
+import { entriesOf, type Git, run, terminatedBy } from './run.ts';
+
+/** Git's own order: the first that is set counts. */
+const identitySources = (role: string, field: string) => ({
+  variable: `GIT_${role}_${field}`.toUpperCase(),
+  keys: [`${role}.${field}`, `user.${field}`],
+});
+
+/** Paths are byte strings. */
+const listing = (paths: string[]) => Buffer.from(terminatedBy('\0', paths), 'latin1');
+
+export class Committer {
+  /** No command can write to its git folder. */
+  readonly at: Required<Checkout>;
+  readonly #git: Git;
+  readonly #from: Checkout;
+  #identity: Record<string, string | undefined> = {};
+  /** Those that only the repository configures, which agentd does not run. */
+  #unrunFilters = new Set<string>();
+  signsCommits = false;
+
+  /** It commits the files in `root`, on top of commits of `from`. */
+  constructor(git: Git, from: Checkout, root: string, gitDir: string) {
+    this.#git = git;
+    this.#from = from;
+    this.at = { root, gitDir, commonDir: gitDir, lender: from.lender ?? from.commonDir };
+  }
+
+  async create(head: string): Promise<void> {
+    const [git, from, at] = [this.#git, this.#from, this.at];
+    await createPrivateFolder(git, from, at, head);
+    // Git LFS stores a file's content as it gives the pointer for the commit.
+    await run(git, at, ['config', '--file', join(at.gitDir, 'config'), 'lfs.storage', await this.#lfsStorage()]);
+    this.#unrunFilters = repositoryFiltersIn(await run(git, from, LIST_PROGRAMS, { alsoFine: 1 }));
+
+    const asked = ['config', '-z', '--show-scope', '--get-regexp', String.raw`^(user|author|committer)\.(name|email)$`];
+    const found = settingsIn(await run(git, from, asked, { alsoFine: 1 }));
+    // Those of the command are agentd's own, which stand in for what is not set.
+    const settings = new Map(found.flatMap(({ scope, key, value }) => (scope === 'command' ? [] : [[key, value]])));
+    for (const role of ['author', 'committer'])
+      for (const { variable, keys } of ['name', 'email'].map((field) => identitySources(role, field)))
+        this.#identity[variable] = [git.env[variable], ...keys.map((key) => settings.get(key))].find(Boolean);
+    this.signsCommits = (await run(git, from, ['config', '--bool', 'commit.gpgSign'], { alsoFine: 1 })) === 'true';
+  }
+
+  /**
+   * Gives the folder's files the content of the commit that it starts from, but for the `spared` paths and those that cannot be converted
+   * here. Resolves to the paths that differed.
+   */
+  async checkOut(spared: Set<string>): Promise<string[]> {
+    const [git, at] = [this.#git, this.at];
+    await run(git, at, ['update-index', '-q', '--ignore-submodules', '--refresh'], { alsoFine: 1 });
+    const changed = await this.#list(['diff-files', '-z', '--name-only', '--ignore-submodules']);
+    // Checking out a file of Git LFS may call its server.
+    const unconverted = await this.#under(new Set([...this.#unrunFilters, 'lfs']), changed);
+    const restored = changed.filter((path) => !spared.has(path) && !unconverted.has(path));
+    if (restored.length > 0)
+      await run(git, at, ['checkout-index', '-f', '-z', '--stdin'], { input: listing(restored) });
+    return restored;
+  }
+
+  /** Deletes the files that this commit lacks, unless git ignores them or they are in folders with these names. */
+  async clean(sparedNames: string[]): Promise<string[]> {
+    const spared = sparedNames.map((name) => `--exclude=${name}`);
+    const added = await this.#list(['ls-files', '-z', '--others', '--exclude-standard', ...spared]);
+    if (added.length > 0) await run(this.#git, this.at, ['clean', '-d', '--force', '--force', '--quiet', ...spared]);
+    return added;
+  }
+
+  /** For a commit that `from` has gained. One of the user's repository can be read as it is. */
+  async fetch(commit: string): Promise<void> {
+    if (this.#from.lender) await handOver(this.#git, this.#from, this.at, commit);
+  }
+
+  /** The next commit has the files of this one, but for those that it names. */
+  async startFrom(commit: string): Promise<void> {
+    await run(this.#git, this.at, ['read-tree', '--reset', commit]);
+  }
+
+  /** By path, the filter of each that would be committed in the wrong form, such as a secret in plain text. */
+  unconvertible(paths: string[]): Promise<Map<string, string>> {
+    return this.#under(this.#unrunFilters, paths);
+  }
+
+  /** `parent` is where it started from, or its last commit. It is given back if that has these files already. */
+  async commit(parent: string, files: { written: string[]; removed: string[] }, message: string): Promise<string> {
+    const [git, at] = [this.#git, this.at];
+    const update = async (paths: string[], ...flags: string[]) =>
+      paths.length > 0 && run(git, at, ['update-index', ...flags, '-z', '--stdin'], { input: listing(paths) });
+    await update(files.removed, '--force-remove');
+    await update(files.written, '--add', '--replace');
+    const [tree, before] = await Promise.all([
+      run(git, at, ['write-tree', '--missing-ok']),
+      run(git, at, ['rev-parse', `${parent}^{tree}`]),
+    ]);
+    if (tree === before) return parent;
+    return run(git, at, ['commit-tree', '--no-gpg-sign', '-p', parent, tree], { input: message, env: this.#identity });
+  }
+
+  async #list(args: string[]): Promise<string[]> {
+    return entriesOf(await run(this.#git, this.at, args, { encoding: 'latin1' }));
+  }
+
+  async #under(filters: Set<string>, paths: string[]): Promise<Map<string, string>> {
+    if (filters.size === 0 || paths.length === 0) return new Map();
+    const args = ['check-attr', '-z', '--stdin', 'filter'];
+    const answers = await run(this.#git, this.at, args, { input: listing(paths), encoding: 'latin1' });
+    const rows = [...answers.matchAll(/([^\0]+)\0[^\0]+\0([^\0]*)\0/g)];
+    return new Map(rows.flatMap(([, path = '', filter = '']) => (filters.has(filter) ? [[path, filter]] : [])));
+  }
+
+  async #lfsStorage(): Promise<string> {
+    const set = await run(this.#git, this.#from, ['config', '--path', 'lfs.storage'], { alsoFine: 1 });
+    return resolve(this.at.lender, set || 'lfs');
+  }
+}
