@@ -4,7 +4,7 @@ import { formatDuration } from '../shared/domain/duration.ts';
 import { homeOf } from '../shared/node/home.ts';
 import { VERSION } from '../shared/node/package.ts';
 import type { DaemonStatus, Method, Params, Results } from '../shared/protocol/api.ts';
-import { counted } from '../shared/view/numbers.ts';
+import { counted, formatCost } from '../shared/view/numbers.ts';
 import { warn } from './terminal/output.ts';
 
 /** Loaded on first use, since `--help` and completions should not pay for the WebSocket client. */
@@ -40,7 +40,8 @@ export async function openStore(env: NodeJS.ProcessEnv): Promise<Store> {
 export const runningDaemon = async (): Promise<DaemonStatus | null> =>
   (await loadClient()).daemonStatus(homeOf(process.env));
 
-export function describeDaemon({ pid, version, home, startedAt, agents }: DaemonStatus): string {
+export function describeDaemon({ pid, version, home, startedAt, agents, spentToday }: DaemonStatus): string {
   const uptime = formatDuration(Date.now() - Date.parse(startedAt));
-  return `running in ${home}: pid ${pid}, version ${version}, up ${uptime}, ${counted(agents, 'agent')} at work`;
+  const spent = spentToday ? `, ${formatCost(spentToday)} spent today` : '';
+  return `running in ${home}: pid ${pid}, version ${version}, up ${uptime}, ${counted(agents, 'agent')} at work${spent}`;
 }

@@ -37,6 +37,7 @@ import { finishStoredWatches, setAsidePlugin } from './features/set-aside/plugin
 import { removeFinishedWorktrees } from './features/worktrees/clean-up.ts';
 import { worktreePlugin } from './features/worktrees/plugin.ts';
 import { Gateway } from './gateway/gateway.ts';
+import { DailyCost } from './journal/daily-cost.ts';
 import { keepReserve, withReserve } from './journal/full-disk.ts';
 import { IdIndex } from './journal/id-index.ts';
 import { Registry } from './journal/registry.ts';
@@ -97,6 +98,7 @@ async function serve(): Promise<boolean> {
     registry: new Registry(new IdIndex(home), log),
     store: new Store(home),
     gateway: new Gateway(),
+    dailyCost: new DailyCost(home, log),
     hosts: { process: processes, thread: new ThreadHost(), remote },
     slots: new Slots(1),
     requests: new Requests(),
@@ -109,6 +111,7 @@ async function serve(): Promise<boolean> {
     closing: closing.signal,
     async configure(config) {
       this.slots.limit = config.limits.maxAgents;
+      this.dailyCost.limit = config.limits.dailyCost;
       processes.warm = config.limits.warmWorkers;
       return telemetry.apply(this, config.telemetry);
     },

@@ -22,7 +22,9 @@ import { promptText } from './content.ts';
 import { editorOf } from './editor.ts';
 import { recordOf, Session } from './session.ts';
 
-type Flags = Pick<RunOptions, 'type' | 'model' | 'mode' | 'allow' | 'deny' | 'plan'> & { agentFile?: string[] };
+type Flags = Pick<RunOptions, 'type' | 'model' | 'mode' | 'allow' | 'deny' | 'plan' | 'budgetTokens' | 'budgetCost'> & {
+  agentFile?: string[];
+};
 
 const MOST_LISTED = 200;
 

@@ -1,6 +1,7 @@
 // What the commands have in common: ways to run an action, options and their parsers.
 import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Parsed, parseCost, parseTokens } from '../../shared/domain/amounts.ts';
 import { DURATION_FORMS, parseDuration } from '../../shared/domain/duration.ts';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { MODES } from '../../shared/domain/record.ts';
@@ -43,6 +44,28 @@ export function positiveInteger(text: string): number {
   if (!Number.isSafeInteger(number) || number < 1) throw new InvalidArgumentError('Give a whole number above 0.');
   return number;
 }
+
+const amount =
+  (parse: (text: string) => Parsed, hint = '') =>
+  (text: string): number => {
+    const parsed = parse(text);
+    if ('value' in parsed) return parsed.value;
+    // What a shell has made of `$5` or `$0.50` is no number.
+    throw new InvalidArgumentError(`It must be ${parsed.expected}.${/^[\d$]/.test(text) ? '' : hint}`);
+  };
+
+export const withBudgetOptions = (command: Command): Command =>
+  command
+    .option(
+      '--budget-tokens <n>',
+      'fail when it and its subagents have used this many, such as 2M',
+      amount(parseTokens),
+    )
+    .option(
+      '--budget-cost <amount>',
+      'fail when it and its subagents have cost this much, such as 5 or 0.50',
+      amount(parseCost, ' Leave out a dollar sign, which the shell takes for a variable.'),
+    );
 
 export const withPermissionOptions = (command: Command): Command =>
   withRuleOptions(command)

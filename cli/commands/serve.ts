@@ -11,13 +11,14 @@ import {
   examples,
   lazily,
   positiveInteger,
+  withBudgetOptions,
   withPermissionOptions,
   withRuleOptions,
 } from './common.ts';
 import { addMcpClientCommands } from './mcp-client.ts';
 
 export function addServeCommands(program: Command): void {
-  const mcp = withRuleOptions(program.command('mcp'))
+  const mcp = withBudgetOptions(withRuleOptions(program.command('mcp')))
     .summary('let another agent delegate to agentd')
     .description(
       'Serves the Model Context Protocol on stdin and stdout, for a host that starts it. Its model gets the tools ' +
@@ -36,7 +37,7 @@ export function addServeCommands(program: Command): void {
     .action(lazily(() => import(pathToFileURL(entryPath('mcpServer')).href)));
   addMcpClientCommands(mcp);
 
-  withPermissionOptions(program.command('acp'))
+  withBudgetOptions(withPermissionOptions(program.command('acp')))
     .summary('let an editor drive agentd')
     .description(
       'Serves the Agent Client Protocol on stdin and stdout, for an editor such as Zed that starts it. ' +

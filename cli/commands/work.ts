@@ -12,6 +12,7 @@ import {
   lazily,
   positiveInteger,
   readPrompt,
+  withBudgetOptions,
   withExitCode,
   withPermissionOptions,
 } from './common.ts';
@@ -30,7 +31,7 @@ export function addWorkCommands(program: Command): void {
       examples(
         'run "find out how login works, then fix its timeout"',
         'run --type explore "where are retries configured?"',
-        'run --detach --timeout 30m --budget-tokens 500000 - < task.md',
+        'run --detach --timeout 30m --budget-cost 5 - < task.md',
       ),
     )
     .action(withExitCode(run));
@@ -49,7 +50,7 @@ export function addWorkCommands(program: Command): void {
     .summary('run an agent for each item of a list')
     .description(
       'Runs one agent for each item, a "coder" unless --type says otherwise, and prints each result as it comes. ' +
-        '--timeout and --max-steps hold for each member, and --budget-tokens for all together. Ctrl-C kills the swarm; ' +
+        '--timeout and --max-steps hold for each member, and a budget for all together. Ctrl-C kills the swarm; ' +
         'closing the terminal does not. "agentd resume" runs the members that did not complete.',
     )
     .option('--template <text>', 'the prompt, with {{item}} for the item or {{NAME}} for a field of it')
@@ -107,14 +108,13 @@ const withSwarmMode = (command: Command): Command =>
   command.option('--swarm', 'swarm mode for this turn: the agent is told to split the task over many subagents');
 
 function withTurnOptions(command: Command): Command {
-  return withPermissionOptions(command)
+  return withBudgetOptions(withPermissionOptions(command))
     .option('--type <name>', 'the kind of agent, from "agentd types"')
     .addOption(agentFileOption())
     .option('--model <name>', "an alias from config.toml, or with none there the server's own name")
     .option('--cwd <folder>', 'where the agent works')
     .option('--timeout <time>', 'fail after this long, such as 90s, 5m or 1h30m', duration)
     .option('--max-steps <n>', 'fail after this many model replies', positiveInteger)
-    .option('--budget-tokens <n>', 'fail when it and its subagents have used this many tokens', positiveInteger)
     .addOption(
       new Option('--on-ask <action>', 'when a call needs you; deny by default if attached with no terminal').choices([
         'wait',

@@ -15,7 +15,8 @@ const INSTRUCTIONS =
 
 const READING_TOOLS = ['TaskList', 'TaskOutput'];
 
-interface Flags extends Pick<RunOptions, 'cwd' | 'model' | 'mode' | 'allow' | 'deny' | 'onAsk'> {
+interface Flags
+  extends Pick<RunOptions, 'cwd' | 'model' | 'mode' | 'allow' | 'deny' | 'onAsk' | 'budgetTokens' | 'budgetCost'> {
   agentFile?: string[];
   wait: number;
 }

@@ -26,6 +26,7 @@ export function daemonMethods(
     startedAt,
     needsRestart: isBuildGone(),
     agents: [...services.turns.values()].filter(({ agent }) => agent.record.kind === 'agent').length,
+    spentToday: services.dailyCost.spent,
   });
 
   return {

@@ -46,6 +46,16 @@ export function hasVision({ models }: Config, name: string): boolean {
   return vision ?? lookUp(model, '')?.vision ?? false;
 }
 
+/** What a server reports of a request's cost does not count, since that is not known before the money is spent. */
+export const isPriced = ({ prices, known }: Model): boolean => Boolean(prices ?? known?.tiers.length);
+
+export const isFree = ({ prices }: Model): boolean => Boolean(prices && !Object.values(prices).some(Boolean));
+
+export const noPrice = ({ file }: Config, { name }: Model, limit: string): string =>
+  `No price is known for the model "${name}", so it cannot run under ${limit}. ` +
+  `In ${file}, give its prices for a million tokens under [models.${JSON.stringify(name)}], ` +
+  'as in: prices = { input = 3, output = 15 }. If it is free, write 0 for both.';
+
 export const modelChoices = (config: Config): string[] => [...config.models.keys()];
 
 /** The environment for the user's hooks and MCP servers: no model key, under its own name or another. */

@@ -5,6 +5,7 @@ import { hookList } from './hooks.ts';
 import { parseRule, RULE_FORM } from './rule-syntax.ts';
 import {
   addressLike,
+  cost,
   count,
   duration,
   endpoint,
@@ -18,6 +19,7 @@ import {
   size,
   table,
   text,
+  tokens,
   variableName,
 } from './values.ts';
 
@@ -37,6 +39,7 @@ const limits = settings({
   max_agents: count(1).default(32),
   max_steps: count(1).default(1000),
   max_depth: count(0).default(1),
+  daily_cost: cost.optional(),
   root_timeout: duration.prefault('12h'),
   subagent_timeout: duration.prefault('2h'),
   swarm_timeout: duration.prefault('2h'),
@@ -48,7 +51,7 @@ const limits = settings({
   summary_min_chars: count(0).default(40),
   summary_max_chars: count(1).default(12_000),
   compaction_ratio: fraction.default(0.85),
-  compaction_reserve_tokens: count(0).default(50_000),
+  compaction_reserve_tokens: tokens(0).default(50_000),
   warm_workers: count(0).default(2),
 });
 
@@ -65,7 +68,7 @@ const provider = settings({
   api: oneOf('chat', 'responses', 'messages').optional(),
   pacing: oneOf('adaptive', 'fixed').default('adaptive'),
   requests_per_minute: count(1).optional(),
-  tokens_per_minute: count(1).optional(),
+  tokens_per_minute: tokens(1).optional(),
 }).refine(({ apiKeyEnv, apiKeyCommand }) => !(apiKeyEnv && apiKeyCommand), {
   path: ['api_key_command'],
   error: 'left out when api_key_env is set',
@@ -74,8 +77,8 @@ const provider = settings({
 const model = settings({
   provider: text('the name of a [providers.NAME] table').optional(),
   model: text("the server's name for the model").optional(),
-  context_window: count(1).optional(),
-  max_output_tokens: count(1).optional(),
+  context_window: tokens(1).optional(),
+  max_output_tokens: tokens(1).optional(),
   vision: flag.optional(),
   reasoning_effort: text('a level that the server knows, such as "low" or "high"').optional(),
   prices: settings({ input: price, output: price, cached: price.optional(), cache_write: price.optional() }).optional(),

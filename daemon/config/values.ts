@@ -1,5 +1,6 @@
 // The kinds of value that a setting can have. Each one's error message completes the sentence "KEY must be ...".
 import * as z from 'zod';
+import { type Parsed, parseCost, parseTokens } from '../../shared/domain/amounts.ts';
 import { DURATION_FORMS, parseDuration } from '../../shared/domain/duration.ts';
 
 export const text = (accepts = 'text in quotes') => z.string(accepts).trim().min(1, accepts);
@@ -10,6 +11,10 @@ export const oneOf = <const Choice extends string>(...choices: [Choice, ...Choic
   z.enum(choices, choices.map((choice) => `"${choice}"`).join(' or '));
 
 export const count = (least: number) => z.int(`a whole number, ${least} or more`).min(least);
+
+export const tokens = (least: number) => amount((spelled) => parseTokens(spelled, least));
+
+export const cost = amount(parseCost);
 
 export const fraction = z.number('a number above 0, at most 1').positive().max(1);
 
@@ -86,6 +91,15 @@ function parseSize(spelled: string): number | undefined {
   const [, amount, prefix = '', binary] = /^([\d.]+)\s*([kmgt])(i?)b$/.exec(spelled.trim().toLowerCase()) ?? [];
   const bytes = Math.round(Number(amount) * (binary ? 1024 : 1000) ** ('kmgt'.indexOf(prefix) + 1));
   return bytes > 0 ? bytes : undefined;
+}
+
+function amount(parse: (spelled: string) => Parsed) {
+  return z.unknown().transform((given, context) => {
+    const parsed = parse(typeof given === 'string' || typeof given === 'number' ? String(given) : '');
+    if ('value' in parsed) return parsed.value;
+    context.addIssue(parsed.expected);
+    return z.NEVER;
+  });
 }
 
 function parsedBy<Value>(parse: (spelled: string) => Value | undefined, accepts: string) {

@@ -25,7 +25,7 @@ export const estimateInput = ({ messages, tools }: Pick<CompletionRequest, 'mess
 
 function costOf({ input, output, cached }: Usage, cacheWrites: number, model: Model, reported?: number): number | null {
   if (!model.prices && reported !== undefined) return reported;
-  const prices = model.prices ?? model.known?.tiers.findLast(({ above }) => input > above);
+  const prices = model.prices ?? model.known?.tiers.findLast(({ above }) => input > above || above === 0);
   if (!prices) return null;
   const inputCost =
     (input - cached - cacheWrites) * prices.input +

@@ -23,6 +23,7 @@ import type { Agent } from '../journal/agent.ts';
 import type { SwarmPlan } from '../journal/agent-files.ts';
 import { describeStorageError } from '../journal/full-disk.ts';
 import { finalAnswer, openCalls } from '../journal/history.ts';
+import { checkMaySpend } from './budget.ts';
 import type { RunContext } from './run-context.ts';
 import { supervise } from './supervise.ts';
 import { type Services, Turn } from './turn.ts';
@@ -80,6 +81,7 @@ export function launch(launcher: Launcher, spec: LaunchSpec): Turn {
   const { services, run, node, call } = launcher;
   const { background = false, memberIndex } = spec;
   const { options, model } = checkLaunch(launcher, spec);
+  if (model) checkSpending(launcher, spec, options, model);
   const agent = 'resume' in spec ? reopen(services, spec.resume) : create(launcher, spec, options);
   const { id, kind, description } = agent.record;
   const opening = openingOf(agent, spec.prompt);
@@ -145,6 +147,13 @@ export function optionsFor(
 
 export const daemonIsStopping = (): AgentdError =>
   new AgentdError('unavailable', 'The daemon is stopping. Try again in a moment.');
+
+/** Apart from `checkLaunch`, so that a conversation can still be opened and read when no more may be spent. */
+function checkSpending(launcher: Launcher, spec: LaunchSpec, options: TurnOptions, model: Model): void {
+  const type = 'resume' in spec ? spec.resume.history.type : spec.type;
+  const above = [...(launcher.node?.lineage ?? []), ...('resume' in spec ? spec.resume.lineage : [])];
+  checkMaySpend(launcher, model, options.budgetCost ?? type.budgetCost, above);
+}
 
 function create({ services, node, mcpFolder }: Launcher, spec: FirstTurn, options: TurnOptions): Agent {
   const { type, prompt, description = prompt, forkOf, plan, queue } = spec;

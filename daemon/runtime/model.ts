@@ -4,6 +4,7 @@ import type { Spend } from '../../shared/domain/events.ts';
 import { checkBuild } from '../../shared/node/build.ts';
 import type { Completion, CompletionRequest } from '../gateway/contract.ts';
 import type { Agent } from '../journal/agent.ts';
+import { enforceBudgets } from './budget.ts';
 import type { AgentContext, Turn } from './turn.ts';
 import { stopIfUpgraded } from './upgrade.ts';
 
@@ -32,7 +33,7 @@ export function askModel(turn: Turn, request: ModelRequest): Promise<Completion>
   turn.show('thinking', purpose);
   return sendRequest(turn, request, {
     whilePaused() {
-      for (const each of turn.lineage) each.enforceBudget();
+      enforceBudgets(turn);
       return turn.paused;
     },
     onProgress(progress) {
@@ -66,6 +67,7 @@ export async function sendRequest(
   });
   modelRequests.publish({ agent, completing } satisfies RequestBegun);
   const completion = await completing;
+  services.dailyCost.add(completion.spend.cost);
   signal.throwIfAborted();
   return completion;
 }

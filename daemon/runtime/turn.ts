@@ -24,6 +24,7 @@ import type { Model } from '../config/models.ts';
 import type { Config } from '../config/schema.ts';
 import type { Gateway } from '../gateway/gateway.ts';
 import type { Agent } from '../journal/agent.ts';
+import type { DailyCost } from '../journal/daily-cost.ts';
 import type { Registry } from '../journal/registry.ts';
 import type { Store } from '../machine/checkpoints/store.ts';
 import type { Host, Slot, Worker } from '../machine/hosts/host.ts';
@@ -44,6 +45,7 @@ export interface Services {
   /** Of checkpoints. */
   store: Store;
   gateway: Gateway;
+  dailyCost: DailyCost;
   hosts: Record<Isolation, Host<Turn>>;
   slots: Slots;
   requests: Requests;
@@ -113,14 +115,14 @@ export class Turn {
   readonly firstStep = deferred<void>();
   /** Resolves to the final record once its processes are gone, and rejects if it was rolled back. */
   readonly done: Promise<AgentRecord>;
+  /** By its tree before this turn, which its budget does not count. */
+  readonly spentBefore: { tokens: number; cost: number };
   hasRunCommands = false;
 
   readonly #model: Model | undefined;
   readonly #stopping = new AbortController();
   readonly #forcing = new AbortController();
   readonly #deadline: Countdown;
-  /** The tree's tokens before this turn, which its budget does not count. */
-  readonly #tokensBefore: number;
   readonly #holdups = new Set<{ kind: Holdup; detail: string | null }>();
   #work: { activity: Activity; detail: string | null } = { activity: 'thinking', detail: null };
   #slot: Slot | undefined;
@@ -143,7 +145,7 @@ export class Turn {
     const value = `${agent.id}.${agent.history.turn.number}`;
     this.scope = { mark: { variable: services.markVariable, value }, groups: new Set(), since: currentTick() };
     this.#processes = localProcesses(this.scope);
-    this.#tokensBefore = totalTokens(agent.record.treeUsage);
+    this.spentBefore = { tokens: totalTokens(agent.record.treeUsage), cost: agent.record.treeCost ?? 0 };
     this.plugins = services.plugins.flatMap((pluginFor) => pluginFor(this) ?? []);
     setMaxListeners(0, this.signal, this.forced);
 
@@ -223,15 +225,6 @@ export class Turn {
         outcome.status === 'failed' && (this.members.has(child) || SHARED_FAILURES.includes(outcome.reason));
       child.stop(isShared ? outcome : withParent, force);
     }
-  }
-
-  /** Stops it, with its tree, if that has used up its budget. */
-  enforceBudget(): void {
-    const { id, record, history } = this.agent;
-    const { budgetTokens = Infinity } = history.options;
-    const used = totalTokens(record.treeUsage) - this.#tokensBefore;
-    if (used >= budgetTokens)
-      this.stop(failed('budget', `${id} and its subagents used ${used} tokens of a budget of ${budgetTokens}.`));
   }
 
   /**

@@ -11,7 +11,7 @@ const POLL_MS = 20;
 const POLLS_A_LAUNCH = 25;
 
 /** The daemon outlives this client and serves others, so it gets no keys and no project's settings. */
-const INHERITED = /^(HOME|PATH|LANG|LC_\w+|TMPDIR|NODE_EXTRA_CA_CERTS|AGENTD_LOG_LEVEL)$/;
+const INHERITED = /^(HOME|PATH|LANG|LC_\w+|TMPDIR|TZ|NODE_EXTRA_CA_CERTS|AGENTD_LOG_LEVEL)$/;
 
 type Report = { type: 'ready' } | { type: 'taken' } | { type: 'failed'; message: string };
 

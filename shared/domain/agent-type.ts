@@ -38,6 +38,8 @@ export interface AgentType {
   reasoningEffort?: string;
   maxSteps?: number;
   timeoutMs?: number;
+  budgetTokens?: number;
+  budgetCost?: number;
   /** The loosest mode that it runs in. */
   mode?: Mode;
   isolation?: Isolation;

@@ -31,6 +31,7 @@ export interface TurnOptions {
   timeoutMs?: number;
   maxSteps?: number;
   budgetTokens?: number;
+  budgetCost?: number;
   /** The JSON Schema that its answer must satisfy. */
   schema?: Record<string, unknown>;
   /** Permission rules, such as `Bash(npm test *)`. */

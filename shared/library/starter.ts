@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import type { Connection } from '../client/connection.ts';
+import { type Parsed, parseCost, parseTokens } from '../domain/amounts.ts';
 import { AgentdError } from '../domain/errors.ts';
 import type { AgentRecord } from '../domain/record.ts';
 import type { Caller, RunOptions as WireOptions } from '../protocol/api.ts';
@@ -20,6 +21,7 @@ const OPTIONS = Object.keys({
   timeoutMs: 0,
   maxSteps: 0,
   budgetTokens: 0,
+  budgetCost: 0,
   schema: 0,
   concurrency: 0,
   signal: 0,
@@ -59,6 +61,8 @@ export class Starter {
     const absolute = (path: string) => resolve(this.#caller.cwd, path);
     return {
       ...asked,
+      budgetTokens: amountOf('budgetTokens', asked.budgetTokens, parseTokens),
+      budgetCost: amountOf('budgetCost', asked.budgetCost, parseCost),
       onAsk: asked.onAsk ?? 'deny',
       cwd: asked.cwd && absolute(asked.cwd),
       agentFiles: asked.agentFiles?.map(absolute),
@@ -79,4 +83,15 @@ export class Starter {
       .catch(() => {})
       .then(() => signal.removeEventListener('abort', kill));
   }
+}
+
+function amountOf(
+  name: string,
+  given: number | string | undefined,
+  parse: (text: string) => Parsed,
+): number | undefined {
+  if (given === undefined) return undefined;
+  const parsed = parse(String(given));
+  if ('value' in parsed) return parsed.value;
+  throw new AgentdError('usage', `${name} must be ${parsed.expected}.`);
 }

@@ -48,7 +48,10 @@ export interface RunOptions {
   agentFiles?: string[];
   timeoutMs?: number;
   maxSteps?: number;
-  budgetTokens?: number;
+  /** A number, or text such as `2M`. */
+  budgetTokens?: number | string;
+  /** In the currency of the model's prices. A model with no known price is refused under it. */
+  budgetCost?: number | string;
   /** A JSON Schema that the answer must satisfy. The value is the record's `data`. */
   schema?: Record<string, unknown>;
   /** Of a swarm: the most members at once. */

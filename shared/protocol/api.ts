@@ -33,6 +33,7 @@ const runOptions = z.object({
   timeoutMs: z.number().positive().optional(),
   maxSteps: z.int().positive().optional(),
   budgetTokens: z.int().positive().optional(),
+  budgetCost: z.number().positive().optional(),
   /** A JSON Schema that the answer, or each member's, must satisfy. */
   schema: z.record(z.string(), z.unknown()).optional(),
   /** Turns swarm mode on, for this turn or until it is turned off. */
@@ -219,6 +220,8 @@ export interface DaemonStatus {
   needsRestart: boolean;
   /** How many are running. */
   agents: number;
+  /** By all agents since local midnight, as far as their prices are known. */
+  spentToday: number;
 }
 
 export interface ProjectTrust {

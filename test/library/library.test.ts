@@ -52,6 +52,8 @@ test('signals, iterators and mistakes', async () => {
     await expect(collect(agentd[method]('wizard'))).rejects.toMatchObject({ code: 'unknown' });
   await expect(agentd.run('go', { signal: AbortSignal.abort() })).rejects.toMatchObject({ name: 'AbortError' });
   await expect(agentd.run('go', { denny: [] })).rejects.toThrow(/no option "denny"/);
+  await expect(agentd.run('go', { budgetTokens: '2M', budgetCost: '$5' })).rejects.toThrow(/No price is known/);
+  await expect(agentd.run('go', { budgetCost: 0 })).rejects.toThrow(/budgetCost must be an amount above 0/);
   await expect(agentd.run('go', { schema: { type: 'word' } })).rejects.toThrow(/no valid JSON Schema/);
   await expect(agentd.swarm('{{item}}', 'abc')).rejects.toBeInstanceOf(AgentdError);
   await expect(open(world, [{ name: 'a b', description: 'x', run() {} }])).rejects.toThrow(/name: must be/);

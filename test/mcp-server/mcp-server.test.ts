@@ -79,6 +79,9 @@ test('an MCP caller delegates as a parent does', async () => {
     expect(await use(mistake)).toMatch(new RegExp(`^ERROR .*${message.source}`));
   const listed = await use(['TaskList', { active_only: false }]);
   expect(listed.match(/\(.*?\)/g)).toEqual(['(again)', '(two)', '(be wordy)', '(be terse)']);
+
+  const capped = await openHost(world, { flags: ['--budget-cost', '5'] });
+  expect(await capped.use(delegate('x'))).toMatch(/^ERROR No price is known/);
 });
 
 test('a cancelled call kills, and long work outlasts its call, its host and the daemon', async () => {

@@ -5,6 +5,7 @@ import { isObject, type JsonObject } from '../../../shared/domain/json.ts';
 import { ISOLATIONS } from '../../../shared/domain/record.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import { spellingOf } from '../tool-aliases.ts';
+import { cost, tokens } from '../values.ts';
 import { IGNORED_KEYS, type Key, keyNamed } from './key-names.ts';
 import { MAX_LIST_LENGTH } from './limits.ts';
 
@@ -47,6 +48,8 @@ const schema = z
       .transform(Number)
       .refine((count) => Number.isSafeInteger(count) && count > 0, 'a whole number above 0'),
     timeout: scalar.transform(parseDuration).pipe(z.number(`a time such as ${DURATION_FORMS}`)),
+    budgetTokens: tokens(1),
+    budgetCost: cost,
     permissionMode: scalar,
     permission: z.union([z.string().transform((all) => ({ '*': all })), z.record(z.string(), z.unknown())], 'a map'),
     sandboxMode: scalar

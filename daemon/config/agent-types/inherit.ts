@@ -108,6 +108,8 @@ function limitsOf(
     maxSteps: within('maxTurns', definition.maxTurns, maxSteps, String(maxSteps)) ?? from?.maxSteps,
     timeoutMs:
       within('timeout', definition.timeout, subagentTimeoutMs, formatDuration(subagentTimeoutMs)) ?? from?.timeoutMs,
+    budgetTokens: definition.budgetTokens ?? from?.budgetTokens,
+    budgetCost: definition.budgetCost ?? from?.budgetCost,
   };
 }
 

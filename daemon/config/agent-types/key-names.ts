@@ -19,6 +19,8 @@ const KEYS = {
   reasoningEffort: ['model_reasoning_effort', 'effort'],
   maxTurns: ['max_steps', 'steps'],
   timeout: [],
+  budgetTokens: [],
+  budgetCost: [],
   permissionMode: [],
   permission: [],
   sandboxMode: [],

@@ -1,6 +1,7 @@
 import type { AssistantMessage } from '../../../shared/domain/message.ts';
 import { type Completion, ModelError, type OfferedTool } from '../../gateway/contract.ts';
 import { finalAnswer } from '../../journal/history.ts';
+import { enforceBudgets } from '../../runtime/budget.ts';
 import { chargeAncestors, roomOf } from '../../runtime/model.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import { type Cause, compact, compactionIn, isCrowded } from './compaction/compact.ts';
@@ -34,7 +35,7 @@ export async function takeStep(turn: Turn, toolbox: Toolbox, note?: string): Pro
   agent.write({ type: 'message.assistant', message, spend });
   chargeAncestors(turn, spend);
   // An answer that has been paid for is delivered, even if it used up its own agent's budget.
-  for (const each of turn.lineage.slice(message.calls.length > 0 ? 0 : 1)) each.enforceBudget();
+  enforceBudgets(turn, message.calls.length === 0);
   // A reply that arrives during a pause is kept, but must not end the turn: the person may be about to steer it.
   await turn.mayProceed();
   return message;

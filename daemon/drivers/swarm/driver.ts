@@ -4,6 +4,7 @@ import { failed, type Outcome } from '../../../shared/domain/record.ts';
 import { isBuildGone } from '../../../shared/node/build.ts';
 import type { SwarmPlan } from '../../journal/agent-files.ts';
 import { waitingIn } from '../../journal/roster.ts';
+import { enforceBudgets } from '../../runtime/budget.ts';
 import type { Driver, Turn } from '../../runtime/turn.ts';
 import { UPGRADED } from '../../runtime/upgrade.ts';
 import { Admission } from './admission.ts';
@@ -50,6 +51,9 @@ async function startAll(turn: Turn, admission: Admission): Promise<void> {
   const tried = [...roster.ids.keys()].filter((index) => !roster.states.has(index));
   for (const index of [...fresh, ...tried]) {
     await admission.room();
+    // Or each of the rest would be refused in turn.
+    enforceBudgets(turn);
+    turn.signal.throwIfAborted();
     // Those that run stop by themselves, once they have the replies that are paid for.
     if (isBuildGone()) return;
     await runMember(turn, plan, index, admission, onEnd);

@@ -9,7 +9,7 @@ export async function startMember(turn: Turn, plan: SwarmPlan, index: number): P
   const { agent: swarm, services, run } = turn;
   const { registry } = services;
   // The budget is over the whole swarm.
-  const { budgetTokens, concurrency, ...options } = swarm.history.options;
+  const { budgetTokens, budgetCost, concurrency, ...options } = swarm.history.options;
   const task = swarm.caller?.history.tasks.get(swarm.id);
   const call = task?.step === undefined ? undefined : { step: task.step, index: task.index };
   const launcher = { services, run, node: swarm, defaults: options, call };

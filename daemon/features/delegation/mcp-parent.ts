@@ -20,7 +20,16 @@ const REQUESTS_TOLD = 5;
 /** `options` are what its user chose. Their `model` stands for a parent's. */
 export function mcpParent(services: Services, run: RunContext, folder: string, options: RunOptions): Parent {
   const { registry, turns } = services;
-  const { mode = run.config.permissions.mode, allow, deny, onAsk, model, agentFiles } = options;
+  const {
+    mode = run.config.permissions.mode,
+    allow,
+    deny,
+    onAsk,
+    model,
+    agentFiles,
+    budgetTokens,
+    budgetCost,
+  } = options;
   const permissions = { mode, allow, deny, onAsk };
   const resultChars = Math.min(run.config.limits.summaryMaxChars, MAX_RESULT_CHARS);
 
@@ -44,7 +53,7 @@ export function mcpParent(services: Services, run: RunContext, folder: string, o
     services,
     run,
     mcpFolder: folder,
-    defaults: { cwd: folder, agentFiles, model, ...permissions },
+    defaults: { cwd: folder, agentFiles, model, budgetTokens, budgetCost, ...permissions },
     types: [...run.types.values()].filter((type) => !canDelegate(type)),
     permissions,
     canUseBackground: true,

@@ -11,7 +11,7 @@ import { foldersLeftOut, trustedProgram } from '../../../shared/node/trusted-pro
 import { faultOfWorkFolder, hasDotFolder, workFolder } from '../../../shared/node/work-folders.ts';
 import { clusterSettingsOf } from '../../config/cluster.ts';
 import { loadConfig } from '../../config/load.ts';
-import { resolveModel } from '../../config/models.ts';
+import { isPriced, noPrice, resolveModel } from '../../config/models.ts';
 import { workspaceAt } from '../../config/paths.ts';
 import type { Config } from '../../config/schema.ts';
 import { loadHooks, loadSkills, pluginsOf, sourcesOf, typesAt } from '../../config/sources.ts';
@@ -100,6 +100,8 @@ export const CHECKS: Record<string, Check> = {
 
   model: configured(async (config, { env }) => {
     const model = resolveModel(config, env, undefined);
+    if (config.limits.dailyCost !== undefined && !isPriced(model))
+      throw new Error(noPrice(config, model, 'limits.daily_cost'));
     await new Gateway().probe(model);
     return ok(`${model.name} answers`);
   }),

@@ -5,10 +5,12 @@ import type { AgentEvent } from '../../../../shared/domain/events.ts';
 import { resolveModel } from '../../../config/models.ts';
 import { ModelError, type OfferedTool } from '../../../gateway/contract.ts';
 import type { Agent } from '../../../journal/agent.ts';
+import { checkMaySpend } from '../../../runtime/budget.ts';
 import { daemonIsStopping } from '../../../runtime/launch.ts';
 import { type ModelContext, sendRequest } from '../../../runtime/model.ts';
 import type { AgentContext, Turn } from '../../../runtime/turn.ts';
 import { compact, compactionIn } from './compact.ts';
+import type { Compaction } from './summarize.ts';
 
 /** Of running agents, which do it before their next step. */
 const requested = new WeakMap<Agent, ReturnType<typeof deferred<boolean>>>();
@@ -50,13 +52,17 @@ async function betweenTurns({ services, run, agent }: AgentContext, before: Befo
   const moved = new AbortController();
   const signal = AbortSignal.any([moved.signal, services.closing]);
   const context = { services, run, agent, signal, model: resolveModel(run.config, run.env, agent.record.model) };
+  const checkLimits = () => checkMaySpend(context, context.model, undefined, agent.lineage);
+  checkLimits();
+  // A summary can take several requests.
+  const ask: Compaction['ask'] = (request) => {
+    checkLimits();
+    return sendRequest(context, request);
+  };
   const giveWay = ({ type }: AgentEvent) => ['turn.started', 'context.compacted'].includes(type) && moved.abort();
   agent.on('event', giveWay);
   try {
-    return await compact(
-      { context, ask: (request) => sendRequest(context, request), before: () => before(context) },
-      'asked',
-    );
+    return await compact({ context, ask, before: () => before(context) }, 'asked');
   } catch (error) {
     if (signal.aborted) return null;
     throw error instanceof ModelError ? new AgentdError('unavailable', error.message) : error;
