@@ -1,7 +1,8 @@
 import { Command } from 'commander';
 import { VERSION } from '../shared/node/package.ts';
 import { printable } from '../shared/view/text.ts';
-import { addChangeCommands } from './commands/changes.ts';
+import { addDiffCommand } from './commands/diff.ts';
+import { addMergeCommand } from './commands/merge.ts';
 import { addControlCommands } from './commands/control.ts';
 import { addExtensionCommands } from './commands/extensions.ts';
 import { addInspectCommands } from './commands/inspect.ts';
@@ -35,7 +36,8 @@ export function createProgram(): Command {
   addInspectCommands(program.commandsGroup('Look at them:'));
   addShareCommands(program);
   addControlCommands(program.commandsGroup('Control them:'));
-  addChangeCommands(program.commandsGroup('Their changes:'));
+  addDiffCommand(program.commandsGroup('Their changes:'));
+  addMergeCommand(program);
   addUndoCommands(program);
   addPermissionCommands(program.commandsGroup('Answer them:'));
   addServeCommands(program.commandsGroup('Serve other programs:'));

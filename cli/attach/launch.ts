@@ -1,16 +1,16 @@
-// Starts a turn and waits for it, for `run`, `swarm`, `resume`, `fork` and `wait`.
+// Starts a turn and waits for it, for `run`, `swarm`, `resume`, `fork`, `merge --commit` and `wait`.
 import { resolve } from 'node:path';
 import { currentCaller } from '../../shared/client/caller.ts';
 import type { Connection } from '../../shared/client/connection.ts';
 import { showRequests } from '../../shared/client/requests.ts';
-import { type AgentRecord, isRunning } from '../../shared/domain/record.ts';
-import { isSwarmId } from '../../shared/domain/swarm.ts';
+import { type AgentRecord, isRunning, type NodeKind } from '../../shared/domain/record.ts';
+import { kindOfId } from '../../shared/domain/ids.ts';
 import type { Caller, RunOptions } from '../../shared/protocol/api.ts';
 import { toned } from '../../shared/view/text.ts';
 import { withDaemon } from '../daemon.ts';
 import { EXIT, exitCodeOfSignal, onSignals } from '../exit-codes.ts';
 import { canAsk, inform, print, printJson } from '../terminal/output.ts';
-import { agentReporter, type OutputFlags, type Reporter, swarmReporter } from './reporters.ts';
+import { agentReporter, type OutputFlags, queueReporter, type Reporter, swarmReporter } from './reporters.ts';
 
 export interface LaunchFlags
   extends OutputFlags,
@@ -29,16 +29,13 @@ interface Common {
   watch: boolean;
 }
 
-type Kind = 'agent' | 'swarm';
+export const kindOf = kindOfId;
 
-const REPORTERS = { agent: agentReporter, swarm: swarmReporter };
-
-/** A prefix is enough to tell. */
-export const kindOf = (id: string): Kind => (isSwarmId(id) ? 'swarm' : 'agent');
+const REPORTERS = { agent: agentReporter, swarm: swarmReporter, merge: queueReporter };
 
 /** Starts a turn with `begin`, and gives the exit code. */
 export async function launch(
-  kind: Kind,
+  kind: NodeKind,
   flags: LaunchFlags,
   begin: (connection: Connection, common: Common) => Promise<AgentRecord>,
 ): Promise<number> {
@@ -103,7 +100,7 @@ async function runAttached(
 export function attach(id: string, flags: OutputFlags): Promise<number> {
   return withDaemon(async (daemon) => {
     const record = await daemon.request('show', { id });
-    const reporter = await REPORTERS[kindOf(record.id)](daemon, flags);
+    const reporter = await REPORTERS[record.kind](daemon, flags);
     const [ended] = await Promise.all([
       waitOrDetach(daemon, reporter, record, ['SIGINT', 'SIGTERM', 'SIGHUP']),
       reporter.needsEvents && isRunning(record) ? daemon.request('watch', { id: record.id }) : null,
@@ -117,7 +114,7 @@ function waitOrDetach(connection: Connection, reporter: Reporter, record: AgentR
   const { progress } = reporter;
   const release = onSignals(signals, (signal) => {
     progress.close();
-    inform(`Detached, and the ${kindOf(record.id)} goes on. To collect its result: agentd wait ${record.id}`);
+    inform(`Detached, and the ${record.kind} goes on. To collect its result: agentd wait ${record.id}`);
     process.exit(exitCodeOfSignal(signal));
   });
   void showRequests(connection, record.id, async (request, closed) => {

@@ -1,16 +1,17 @@
-// What a command prints for an agent or a swarm that it waits for.
+// What a command prints for an agent, a swarm or a merge queue that it waits for.
 import type { Connection } from '../../shared/client/connection.ts';
 import { memberPages } from '../../shared/client/pages.ts';
 import { deferred } from '../../shared/domain/async.ts';
 import type { AgentRecord } from '../../shared/domain/record.ts';
 import type { MemberRecord, SwarmRecord } from '../../shared/domain/swarm.ts';
-import { isKept } from '../../shared/domain/workspace.ts';
+import { isKept, type MergeResult } from '../../shared/domain/workspace.ts';
 import { statusLabel } from '../../shared/view/status.ts';
 import { memberLines, swarmSummary } from '../../shared/view/swarm.ts';
 import { counted } from '../../shared/view/numbers.ts';
 import { dim } from '../../shared/view/text.ts';
 import { EXIT, exitCodeOfAgent } from '../exit-codes.ts';
 import { drained, inform, printAnswer, printJson, printLines, warn } from '../terminal/output.ts';
+import { reportQueue } from './merge-report.ts';
 import { type Progress, showProgress, showSwarmProgress } from './progress.ts';
 
 export interface OutputFlags {
@@ -52,6 +53,19 @@ function reportAgent(record: AgentRecord, json = false): number {
     inform(dim(`To continue: agentd resume ${id}`));
   }
   return exitCodeOfAgent(record);
+}
+
+export async function queueReporter(connection: Connection, flags: OutputFlags): Promise<Reporter> {
+  let result: MergeResult;
+  return {
+    ...(await agentReporter(connection, flags)),
+    async wait({ id }) {
+      const ended = await connection.request('wait', { id });
+      result = await connection.request('mergeResult', { id });
+      return ended;
+    },
+    report: (ended) => reportQueue(ended, result, flags.json),
+  };
 }
 
 /** Prints the members a page at a time, so that memory does not depend on the swarm's size. */

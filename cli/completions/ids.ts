@@ -3,7 +3,7 @@ import { type Client, connectIfRunning } from '../../shared/client/connect.ts';
 import { listPages } from '../../shared/client/pages.ts';
 import type { AgentRecord } from '../../shared/domain/record.ts';
 import type { Request } from '../../shared/domain/request.ts';
-import { isSwarmId } from '../../shared/domain/swarm.ts';
+import { kindOfId } from '../../shared/domain/ids.ts';
 import { homeOf, indexPath } from '../../shared/node/home.ts';
 import { statusLabel } from '../../shared/view/status.ts';
 import { taskOf } from '../../shared/view/swarm.ts';
@@ -22,7 +22,7 @@ interface Wanted {
 }
 
 const any = () => true;
-const isAgent = (id: string) => !isSwarmId(id);
+const isAgent = (id: string) => kindOfId(id) === 'agent';
 const AGENTS: Wanted = { running: ({ id }) => isAgent(id), ended: isAgent };
 
 /** A command that is not named here takes any agent or swarm. */
@@ -34,7 +34,7 @@ const WANTED: Record<string, Wanted> = {
   unpause: { running: ({ activity }) => activity === 'paused' },
   resume: { ended: any },
   rm: { ended: any },
-  merge: { ended: any },
+  merge: { ended: (id) => kindOfId(id) !== 'merge' },
   undo: { ended: any },
   redo: { ended: any },
   fork: AGENTS,

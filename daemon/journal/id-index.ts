@@ -3,10 +3,10 @@ import { existsSync, lstatSync, mkdirSync, readlinkSync, rmSync, symlinkSync, wr
 import { readdir } from 'node:fs/promises';
 import { join, relative, resolve } from 'node:path';
 import { AgentdError, errnoOf } from '../../shared/domain/errors.ts';
+import { NODE_LETTERS } from '../../shared/domain/ids.ts';
 import type { NodeKind } from '../../shared/domain/record.ts';
 import { descendantPath, indexPath, runningPath, sessionsPath } from '../../shared/node/home.ts';
 
-const NODE_LETTERS: Record<NodeKind, string> = { agent: 'a', swarm: 's', merge: 'm' };
 const LETTERS = { ...NODE_LETTERS, command: 'b', request: 'r' };
 
 /** The source of a regular expression. */

@@ -64,6 +64,3 @@ export function applyQueueEvent(state: QueueState, event: QueueEvent): QueueStat
 }
 
 export const branchName = (target: string): string => target.replace(/^refs\/heads\//, '');
-
-/** For a client that has an id and no record. */
-export const isQueueId = (id: string): boolean => id.startsWith('m');

@@ -13,6 +13,4 @@ export interface UnstartedMember extends Pick<AgentRecord, 'swarmId' | 'status' 
 
 export type MemberRecord = (AgentRecord | UnstartedMember) & { index: number; item: Item };
 
-/** For a client that has an id and no record. */
-export const isSwarmId = (id: string): boolean => id.startsWith('s');
 export const isSwarm = (record: AgentRecord): record is SwarmRecord => record.members !== undefined;

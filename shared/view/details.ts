@@ -3,25 +3,29 @@ import { type AgentRecord, isRunning, type Todo } from '../domain/record.ts';
 import { isSwarm } from '../domain/swarm.ts';
 import { totalTokens } from '../domain/usage.ts';
 import { isKept } from '../domain/workspace.ts';
+import { queueTally } from './merge-queue.ts';
 import { counted, formatCount, formatPercent, formatUsage } from './numbers.ts';
 import { statusLabel, turnTime } from './status.ts';
 import { memberTally, taskOf } from './swarm.ts';
 import { dim, type Line } from './text.ts';
 
 const FILES_SHOWN = 20;
+const KIND_NAMES = { agent: 'Agent', swarm: 'Swarm', merge: 'Merge' };
 const TODO_MARKS: Record<Todo['status'], string> = { pending: '[ ]', in_progress: '[>]', done: '[x]' };
 
 /** An agent's record as rows of a label and a value, leaving out what does not apply to it. */
 export function detailRows(record: AgentRecord, now: number): Line[][] {
-  const hasDescendants = !isSwarm(record) && totalTokens(record.treeUsage) > totalTokens(record.usage);
+  const isAgent = record.kind === 'agent';
+  const hasDescendants = isAgent && totalTokens(record.treeUsage) > totalTokens(record.usage);
   const rows: [string, Line | null | undefined | false][] = [
-    [isSwarm(record) ? 'Swarm' : 'Agent', `${record.id} (${record.type})`],
+    [KIND_NAMES[record.kind], `${record.id} (${record.type})`],
     ['Task', record.description],
     ['Parent', record.parentId],
     ['Member of', record.swarmId && `${record.swarmId}, as ${taskOf(record)}`],
     ['Fork of', record.forkOf],
     ['Status', [statusLabel(record), record.detail ? `: ${record.detail}` : '']],
     ['Members', isSwarm(record) && memberTally(record)],
+    ['Queue', queueTally(record)],
     ['Swarm mode', record.swarmMode],
     ['Error', record.error],
     ['Model', record.model],
@@ -31,11 +35,8 @@ export function detailRows(record: AgentRecord, now: number): Line[][] {
     ],
     ['Started', record.startedAt],
     ['Time', turnTime(record, now) + timeLeft(record, now)],
-    ['Steps', !isSwarm(record) && `${record.steps}, with ${counted(record.contextTokens, 'token')} in the context`],
-    [
-      'Tokens',
-      isSwarm(record) ? formatUsage(record.treeUsage, record.treeCost) : formatUsage(record.usage, record.cost),
-    ],
+    ['Steps', isAgent && `${record.steps}, with ${counted(record.contextTokens, 'token')} in the context`],
+    ['Tokens', isAgent ? formatUsage(record.usage, record.cost) : formatUsage(record.treeUsage, record.treeCost)],
     ['Whole tree', hasDescendants && formatUsage(record.treeUsage, record.treeCost)],
     ['Delegation', record.returnedTokens > 0 && delegation(record)],
     ...record.todos.map(({ status, title }, index): [string, Line] => [
@@ -45,7 +46,7 @@ export function detailRows(record: AgentRecord, now: number): Line[][] {
     ...record.notes.map((note, index): [string, Line] => [index ? '' : 'Notes', note]),
     ['Contacted', record.hosts?.contacted.join(', ')],
     ['Refused', record.hosts?.refused.join(', ')],
-    ...changeRows(record),
+    ...(record.queue ? [] : changeRows(record)),
     ['Files', record.dir],
     ...nextSteps(record),
   ];
@@ -54,6 +55,12 @@ export function detailRows(record: AgentRecord, now: number): Line[][] {
 
 function nextSteps(record: AgentRecord): [string, Line | false][] {
   if (isRunning(record)) return [['Follow', `agentd wait ${record.id}`]];
+  if (record.queue)
+    return [
+      ['Results', `agentd wait ${record.id}`],
+      ['Undo', record.queue.landed > 0 && `agentd undo ${record.id}`],
+      ['Resume', record.status !== 'completed' && `agentd resume ${record.id}`],
+    ];
   if (!isSwarm(record)) return [['Resume', `agentd resume ${record.id} [PROMPT]`]];
   return [
     ['Results', `agentd wait ${record.id}`],

@@ -6,6 +6,7 @@ import { type AgentRecord, isRunning, type Outcome } from '../domain/record.ts';
 import { isSwarm } from '../domain/swarm.ts';
 import { head, oneLine } from '../domain/truncate.ts';
 import { summarizeCall } from './call-summary.ts';
+import { queueNews, queueTally } from './merge-queue.ts';
 import { counted } from './numbers.ts';
 import { effort, statusLabel } from './status.ts';
 import { memberTally, taskOf } from './swarm.ts';
@@ -23,7 +24,9 @@ export function transcriptLines(event: DurableEvent, full: boolean): Line[] {
     case 'agent.created':
       return [[strong(`${event.identity.id} ${event.identity.type}`), ` ${event.identity.description}`]];
     case 'turn.started':
-      return [dim(`Started ${event.at} with ${event.options.model} in ${event.options.cwd}`)];
+      return [
+        dim(`Started ${event.at}${event.options.model && ` with ${event.options.model}`} in ${event.options.cwd}`),
+      ];
     case 'message.system':
       return full ? ['', strong('System'), ...indented(event.content, 'dim')] : [];
     case 'message.user':
@@ -44,6 +47,11 @@ export function transcriptLines(event: DurableEvent, full: boolean): Line[] {
       return [`  [${event.index}] started as ${event.id}`];
     case 'member.ended':
       return [[`  [${event.index}] `, toned(event.status === 'completed' ? 'good' : 'bad', event.status)]];
+    case 'queue.checked':
+      return [['  ', ...queueNews(event), dim(`: ${event.output}`)]];
+    case 'queue.decided':
+    case 'queue.repairing':
+      return [['  ', ...queueNews(event)]];
     case 'swarm_mode.enter':
       return [dim(`Swarm mode on (${event.trigger})`)];
     case 'swarm_mode.exit':
@@ -118,6 +126,7 @@ export function progressLine(event: AgentEvent, before: AgentRecord | undefined,
 function statusNews(record: AgentRecord): Span[] {
   if (isRunning(record)) return [toned('accent', 'started '), note(record.description)];
   if (isSwarm(record)) return [statusLabel(record), `: ${memberTally(record)}`];
+  if (record.queue) return [statusLabel(record), `: ${queueTally(record)}`];
   const task = record.swarmId === null ? '' : `${taskOf(record)} `;
   // A root's error is the outcome of the run, which is reported in full.
   const error = record.parentId && record.error ? `: ${note(record.error)}` : '';
@@ -139,6 +148,10 @@ function stepNews(event: AgentEvent): Span[] | null {
       if (!isError || event.reports?.length) return null;
       return [toned('bad', `${oneLine(name, NAME_CHARS)} failed `), dim(note(content))];
     }
+    case 'queue.checked':
+    case 'queue.decided':
+    case 'queue.repairing':
+      return queueNews(event);
     case 'retry':
       return [toned('warn', 'retrying '), note(event.reason)];
     case 'context.compacted':

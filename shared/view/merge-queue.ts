@@ -18,10 +18,8 @@ export function queueTally({ queue }: AgentRecord): string {
     .join(', ');
 }
 
-export function queueNews(event: QueueEvent): Span[] | null {
+export function queueNews(event: Exclude<QueueEvent, { type: 'queue.filled' }>): Span[] {
   switch (event.type) {
-    case 'queue.filled':
-      return null;
     case 'queue.checked': {
       const subject = event.count > 0 ? ` with ${counted(event.count, 'change')}` : ' on the branch by itself';
       return [event.passed ? toned('good', 'check passed') : toned('warn', 'check failed'), subject];

@@ -5,6 +5,7 @@ import { oneLine } from '../domain/truncate.ts';
 import { totalTokens } from '../domain/usage.ts';
 import type { AgentMap } from './agents.ts';
 import { alignColumns, type Measure } from './columns.ts';
+import { queueTally } from './merge-queue.ts';
 import { formatCost, formatCount } from './numbers.ts';
 import { spinnerAt, statusLabel, statusTone, turnTime } from './status.ts';
 import { memberTally, taskOf } from './swarm.ts';
@@ -57,7 +58,7 @@ export function agentTable(rows: TreeRow[], now: number): Line[][] {
       typeLabel(record),
       statusLabel(record),
       turnTime(record, now),
-      isSwarm(record) ? '-' : String(record.steps),
+      record.kind === 'agent' ? String(record.steps) : '-',
       formatCount(totalTokens(record.treeUsage)),
       ...ifPriced(record.treeCost === null ? '-' : formatCost(record.treeCost)),
       taskAndDetail(record),
@@ -69,6 +70,8 @@ export const typeLabel = (record: AgentRecord): string => (isSwarm(record) ? 'sw
 
 export function taskAndDetail(record: AgentRecord, draft = ''): Span[] {
   if (isSwarm(record)) return [memberTally(record), dim(` · ${oneLine(record.description, TASK_CHARS)}`)];
+  if (record.queue)
+    return [queueTally(record), dim(` · ${oneLine(record.detail ?? record.description, DETAIL_CHARS)}`)];
   const detail = isRunning(record) ? draft.trim() || record.detail : record.error;
   return [oneLine(taskOf(record), TASK_CHARS), dim(detail ? ` · ${oneLine(detail, DETAIL_CHARS)}` : '')];
 }

@@ -1,6 +1,6 @@
 // Which agent the chat is with, and what is asked of the daemon for it.
 import { type AgentRecord, isRunning, type Mode } from '../../../shared/domain/record.ts';
-import { isSwarmId } from '../../../shared/domain/swarm.ts';
+import { kindOfId } from '../../../shared/domain/ids.ts';
 import type { Caller, Results, RunOptions } from '../../../shared/protocol/api.ts';
 import { type Conversation, createConversation } from '../../../shared/view/conversation.ts';
 import type { Store } from '../../../shared/client/store.ts';
@@ -29,7 +29,7 @@ export async function openSession(store: Store, caller: Caller, id: string | und
   } catch (error) {
     // An earlier agent can be read and steered even if its model or its folder is gone.
     const isOnlyOpening = Object.entries(options).every(([name, value]) => name === 'onAsk' || value === undefined);
-    if (id === undefined || isSwarmId(id) || !isOnlyOpening) throw error;
+    if (id === undefined || kindOfId(id) !== 'agent' || !isOnlyOpening) throw error;
   }
   if (id !== undefined) await attach(session, await store.request('show', { id }));
   return session;

@@ -1,6 +1,5 @@
 // What keys do to an agent. Each is bound to the record that was on the screen.
 import { type AgentRecord, isRunning } from '../../../shared/domain/record.ts';
-import { isSwarm } from '../../../shared/domain/swarm.ts';
 import { counted } from '../../../shared/view/numbers.ts';
 import { dim, toned } from '../../../shared/view/text.ts';
 import type { App } from './page.ts';
@@ -57,7 +56,7 @@ function togglePause(app: App, { id, activity }: AgentRecord): void {
 
 function message(app: App, record: AgentRecord): void {
   const { id } = record;
-  if (isSwarm(record)) return app.say(`${id} is a swarm. Send the message to one of its members.`);
+  if (record.kind !== 'agent') return app.say(`${id} is a ${record.kind}. Send the message to one of its members.`);
   app.ask({
     label: `To ${id}:`,
     text: unsent.get(id),

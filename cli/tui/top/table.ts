@@ -30,7 +30,7 @@ interface Column {
 const COLUMNS: Column[] = [
   { title: 'TYPE', width: 8, isLeft: true, from: 100, cell: typeLabel },
   { title: 'STATUS', width: 9, isLeft: true, cell: (record) => toned(statusTone(record), statusWord(record)) },
-  { title: 'STEPS', width: 5, cell: (record) => (isSwarm(record) ? '' : formatCount(record.steps)) },
+  { title: 'STEPS', width: 5, cell: (record) => (record.kind === 'agent' ? formatCount(record.steps) : '') },
   { title: 'TOKENS', width: 6, cell: ({ treeUsage }) => formatCount(totalTokens(treeUsage)) },
   { title: 'COST', width: 6, cell: ({ treeCost }) => (treeCost === null ? '' : shortCost(treeCost)) },
   { title: 'TIME', width: 6, from: 110, cell: (record, _, now) => turnTime(record, now) },

@@ -4,6 +4,7 @@ import { isRunning } from '../../../shared/domain/record.ts';
 import { isSwarm } from '../../../shared/domain/swarm.ts';
 import { totalTokens } from '../../../shared/domain/usage.ts';
 import { detailRows } from '../../../shared/view/details.ts';
+import { queueTally } from '../../../shared/view/merge-queue.ts';
 import { counted, formatBytes, formatCost } from '../../../shared/view/numbers.ts';
 import { statusLabel, turnTime } from '../../../shared/view/status.ts';
 import { printable } from '../../../shared/view/text.ts';
@@ -38,7 +39,7 @@ const PANELS: Record<string, FunctionComponent<PanelProps>> = {
 export function AgentView({ panel, ...props }: PanelProps & { panel: string }) {
   const { record, subtree } = props;
   const isOffered = (name: string) =>
-    name === 'swarm' ? subtree.some((row) => isSwarm(row.record)) : name !== 'transcript' || !isSwarm(record);
+    name === 'swarm' ? subtree.some((row) => isSwarm(row.record)) : name !== 'transcript' || record.kind === 'agent';
   const names = Object.keys(PANELS);
   const offered = names.filter(isOffered);
   const chosen = offered.includes(panel) ? panel : offered[0];
@@ -65,7 +66,7 @@ export function AgentView({ panel, ...props }: PanelProps & { panel: string }) {
         ))}
       </div>
       {Panel && <Panel {...props} />}
-      {!isSwarm(record) && <Composer record={record} />}
+      {record.kind === 'agent' && <Composer record={record} />}
     </>
   );
 }
@@ -90,7 +91,8 @@ function Vitals({ record, now }: PanelProps) {
       </>
     ),
     printable(`${typeLabel(record)} on ${record.model}`),
-    !isSwarm(record) && counted(record.steps, 'step'),
+    record.kind === 'agent' && counted(record.steps, 'step'),
+    queueTally(record),
     counted(totalTokens(record.treeUsage), 'token'),
     treeCost !== null && `cost ${formatCost(treeCost)}`,
     turnTime(record, now),

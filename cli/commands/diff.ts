@@ -7,11 +7,10 @@ import { diffTone } from '../../shared/view/diff.ts';
 import { counted } from '../../shared/view/numbers.ts';
 import { type Line, strong, toned } from '../../shared/view/text.ts';
 import { callDaemon } from '../daemon.ts';
-import { EXIT } from '../exit-codes.ts';
-import { drained, exitWhenUnread, inform, print, printJson, printLines, warn } from '../terminal/output.ts';
-import { examples, ID_HELP, positiveInteger, withExitCode } from './common.ts';
+import { drained, exitWhenUnread, inform, print, warn } from '../terminal/output.ts';
+import { examples, ID_HELP, positiveInteger } from './common.ts';
 
-export function addChangeCommands(program: Command): void {
+export function addDiffCommand(program: Command): void {
   program
     .command('diff')
     .summary('print what an agent changed')
@@ -22,19 +21,6 @@ export function addChangeCommands(program: Command): void {
     .option('--step <n>', 'only that step, as agentd logs numbers them', positiveInteger)
     .addHelpText('after', examples('diff a3f9', 'diff --stat --turn 2 a3f9', 'diff a3f9 | git apply --reverse'))
     .action(diff);
-
-  program
-    .command('merge')
-    .summary("merge a worktree's changes into your checkout")
-    .description(
-      "Merges an agent's worktree, or all of a swarm's, into the checkout that it came from, as uncommitted changes. " +
-        'A conflict leaves the checkout as it was, and names the files.',
-    )
-    .argument('<id>', ID_HELP)
-    .option('--markers', 'merge despite conflicts, and leave conflict markers in those files')
-    .option('--json', 'print the agents, files and conflicts')
-    .addHelpText('after', examples('merge a3f9', 'merge --markers s71c'))
-    .action(withExitCode(merge));
 }
 
 async function diff(id: string, { stat, ...selection }: Selection & { stat?: boolean }): Promise<void> {
@@ -72,25 +58,4 @@ async function printPatch(input: NodeJS.ReadableStream): Promise<void> {
 function coloured(line: string): Line {
   if (/^(?:diff |--- |\+\+\+ )/.test(line)) return strong(line);
   return line.startsWith('@@') ? toned('accent', line) : diffTone(line);
-}
-
-async function merge(id: string, { markers, json }: { markers?: boolean; json?: boolean }): Promise<number> {
-  const result = await callDaemon('merge', { id, markers, caller: currentCaller() });
-  const { merged, files, conflicts, kept, saved, skipped, warnings } = result;
-  if (json) printJson(result);
-  else printLines(files);
-  for (const conflict of conflicts) {
-    for (const file of conflict.files) inform([toned('bad', 'conflict: '), `${file} (${conflict.id})`]);
-  }
-  for (const path of kept) warn(`${path} is a repository of its own, which cannot be merged, so its worktree is kept.`);
-  for (const warning of warnings) warn(warning);
-  for (const folder of saved) inform(`Files that git ignores are not merged. They are in ${folder}.`);
-  for (const { id, status } of skipped)
-    warn(`${id} did not complete (${status}), so it was left out. To take its work as it is: agentd merge ${id}`);
-
-  if (merged.length > 0)
-    inform(`Merged ${counted(files.length, 'file')} from ${counted(merged.length, 'agent')}, uncommitted.`);
-  else if (conflicts.length === 0) inform('There is nothing left to merge.');
-  else inform(`Nothing was merged. To merge and then resolve the conflicts yourself: agentd merge --markers ${id}`);
-  return conflicts.length > 0 ? EXIT.failed : EXIT.ok;
 }
