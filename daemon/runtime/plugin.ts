@@ -43,6 +43,8 @@ export interface CallGuard {
 export interface TurnPlugin {
   /** It may change the agent's files behind the agent's back, so a runner's copy has to be refreshed. */
   readonly changesFiles?: boolean;
+  /** Once it has entered: what the turn's commands get in place of the user's variables of these names. */
+  readonly variables?: Record<string, string>;
   /** The turn has its slot, and no worker yet. Unless the turn has been stopped, an error rolls it back. */
   enter?(): Promise<void>;
   /** A person's message to the running agent. An `AgentdError` refuses it. */

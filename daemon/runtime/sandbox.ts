@@ -1,10 +1,11 @@
 import { readdir } from 'node:fs/promises';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import type { DeniedPaths, SandboxAccess } from '../../shared/domain/workspace.ts';
 import { descendantFolders, outputPath } from '../../shared/node/home.ts';
 import { isInside, resolved } from '../../shared/node/paths.ts';
 import { ownFolders, workFolders } from '../../shared/node/work-folders.ts';
 import { serverListsIn, TMP } from '../config/paths.ts';
+import { dependenciesFolderOf, planOf } from '../machine/dependencies/plan.ts';
 import {
   confine,
   findSandbox,
@@ -56,6 +57,13 @@ export class TurnSandbox {
     return isInSandboxTmp(await this.#spec('workspace'), path);
   }
 
+  /** What it may have to hide from a command, or keep it from writing. */
+  async coveredPaths(isReadOnly: boolean): Promise<string[]> {
+    const { unreadable, unwritable } = await this.#deniedPaths();
+    const secret = isReadOnly ? withCopies(this.#turn, [...this.#turn.run.secrets.files]) : [];
+    return [...unreadable, ...unwritable, ...secret];
+  }
+
   /** Claude Code's rules are left out: people write those for its file tools, often on folders that a build needs. */
   #deniedPaths(): Promise<DeniedPaths> {
     const deny = ownDenyRules(this.#turn);
@@ -80,7 +88,13 @@ export class TurnSandbox {
       home,
       cwd: turn.agent.record.cwd,
       tmp: tmpFolderOf(turn, access === 'read-only'),
-      hidden: [home, ...workFolders(home, 'runners'), ...serverListsIn(skills), ...secretFiles],
+      hidden: [
+        home,
+        ...workFolders(home, 'runners'),
+        ...serverListsIn(skills),
+        ...copiesOf(turn).worktrees.map(dependenciesFolderOf),
+        ...withCopies(turn, secretFiles),
+      ],
       denied: await this.#deniedPaths(),
       shown: [...worktreesToShow(home), ...(await outputFoldersOf(turn)), ...skills],
     };
@@ -101,7 +115,18 @@ async function findDenied(turn: Turn, deny: string[]): Promise<DeniedPaths> {
     top.notes.add(
       `Your deny rules cover over ${MAX_DENIED_PATHS} paths, so commands can open some of them. Name their folders instead.`,
     );
-  return denied;
+  return { unreadable: withCopies(turn, denied.unreadable), unwritable: withCopies(turn, denied.unwritable) };
+}
+
+/** With the copies of those that lie in the checkout's dependencies, which may be made only after the search. */
+function withCopies(turn: Turn, paths: string[]): string[] {
+  const { origin, worktrees } = copiesOf(turn);
+  const copies = (paths.length > 0 ? worktrees : []).flatMap((root) =>
+    planOf(root).paths.flatMap((folder) =>
+      paths.filter((path) => isInside(join(origin, folder), path)).map((path) => join(root, relative(origin, path))),
+    ),
+  );
+  return [...new Set([...paths, ...copies])];
 }
 
 /** Those of the session: its own first, then those of its latest children. */

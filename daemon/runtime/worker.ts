@@ -11,7 +11,8 @@ export const workerCrashed = (error: unknown): Outcome => failed('crash', `It cr
 /** Starts the worker that is attached to the turn. If it crashes or outgrows the memory limit, the turn fails. */
 export function startWorker(turn: Turn, loop: Job['loop']): void {
   const { cwd } = turn.agent.record;
-  const job = { cwd, env: { ...turn.run.secrets.commandEnv, PWD: cwd }, mark: turn.scope.mark, loop };
+  const env = Object.assign({}, turn.run.secrets.commandEnv, ...turn.plugins.map(({ variables }) => variables));
+  const job = { cwd, env: { ...env, PWD: cwd }, mark: turn.scope.mark, loop };
   turn.lease?.peer.request('run', job).catch((error) => turn.stop(workerCrashed(error)));
   watchMemory(turn);
 }

@@ -18,6 +18,7 @@ export const ENTRIES = {
   acp: ['cli/acp/main.ts', 'dist/acp.js'],
   cli: ['cli/main.ts', 'dist/agentd.cjs'],
   daemon: ['daemon/main.ts', 'dist/daemon.js'],
+  dependencies: ['daemon/machine/dependencies/main.ts', 'dist/dependencies.cjs'],
   doctor: ['daemon/standalone/doctor/main.ts', 'dist/doctor.js'],
   fetch: ['worker/fetch/main.ts', 'dist/fetch.js'],
   export: ['cli/export/main.ts', 'dist/export.js'],

@@ -12,6 +12,7 @@ import { maskerOf } from '../../runtime/secrets.ts';
 import type { AgentContext } from '../../runtime/turn.ts';
 import { workspaceOf } from '../../runtime/workspace.ts';
 import { watchCommand } from '../conflicts/command-times.ts';
+import { askerOf, copyDependencies } from '../dependencies/copy.ts';
 import { scriptsOf } from '../scripts/named.ts';
 import { whyNotRun } from '../scripts/watch.ts';
 import { asClaudes } from './claude-names.ts';
@@ -38,10 +39,13 @@ async function runHook(context: HookContext, hook: Hook, fields: Fields): Promis
   const isAfterwards = event === 'SessionEnd';
   const cwd = isAfterwards && agent.history.options.worktree ? root : agent.record.cwd;
   const command = commandOf(run, hook, cwd);
-  const scripts = [...(await scriptsOf(command)), ...(isProjects ? [] : [resolved(hook.source)])];
-  if (plugin) await mkdir(pluginDataPath(plugin), { recursive: true });
   const workspace = isAfterwards ? root : workspaceOf(context);
   const isInWorktree = workspace !== root && isInWorktrees(services.home, workspace);
+  // It runs outside the sandbox, where no overlay is.
+  if (isInWorktree && event !== 'Notification' && agent.record.isolation !== 'remote')
+    await copyDependencies(askerOf(services, run.env, signal), workspace);
+  const scripts = [...(await scriptsOf(command)), ...(isProjects ? [] : [resolved(hook.source)])];
+  if (plugin) await mkdir(pluginDataPath(plugin), { recursive: true });
   const refusal = await whyNotRun(run.sources, scripts, { isProjects, worktree: isInWorktree ? workspace : undefined });
   if (refusal) return notStarted(hook, refusal);
 

@@ -15,6 +15,7 @@ import { NETWORK } from '../../policy/rules.ts';
 import { policyOf } from '../../runtime/permissions.ts';
 import type { CallGuard, CheckedCall, TurnPlugin } from '../../runtime/plugin.ts';
 import type { Turn } from '../../runtime/turn.ts';
+import { overlaysOf } from '../dependencies/plugin.ts';
 import { noteSearchResults } from './given.ts';
 
 const MAX_NEWS = 5;
@@ -115,7 +116,9 @@ class NetworkPlugin implements TurnPlugin {
 
   /** A runner fills in its own. */
   async #entry() {
-    return (await this.#local)?.enter(!policyOf(this.#turn).whyReadOnly) ?? { argv: [], env: {} };
+    return (
+      (await this.#local)?.enter(!policyOf(this.#turn).whyReadOnly, overlaysOf(this.#turn)) ?? { argv: [], env: {} }
+    );
   }
 
   async #admit(destination: Destination): Promise<string[]> {

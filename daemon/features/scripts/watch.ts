@@ -8,7 +8,10 @@ import { trustedPath } from '../../../shared/node/home.ts';
 import { isInside, resolved } from '../../../shared/node/paths.ts';
 import { outerFolders } from '../../../shared/node/work-folders.ts';
 import type { Sources } from '../../config/sources.ts';
-import { ABSENT, hashOf } from './hash.ts';
+import { toBytes } from '../../machine/checkpoints/edits.ts';
+import { planOf } from '../../machine/dependencies/plan.ts';
+import { mayNamePlaces, Relocation } from '../../machine/dependencies/relocate.ts';
+import { ABSENT, bytesOf, hashOf, hashOfBytes } from './hash.ts';
 
 /** By path, how many turns hold a script. */
 const holders = new Map<string, number>();
@@ -84,11 +87,23 @@ export async function whyNotRun(
     const needsTrust = isProjects && isInProject(sources, original);
     const expected = needsTrust ? (accepted.get(original) ?? ABSENT) : held?.get(original);
     if (expected === undefined && original === path) continue;
-    const [actual, inProject] = await Promise.all([hashOf(path), original === path ? undefined : hashOf(original)]);
+    const [here, inProject] = await Promise.all([hashOf(path), original === path ? undefined : hashOf(original)]);
+    const actual =
+      worktree && inProject && here !== inProject && (await isRelocated(root, worktree, path, here)) ? inProject : here;
     if (actual === (expected ?? inProject)) continue;
     if (inProject !== undefined && inProject !== actual) return `${path} differs from ${original}. Restore it`;
     const why = needsTrust ? 'is not as you trusted it' : 'changed while an agent could write it';
     return `${original} ${why}. Restore it, or review it with \`agentd trust\``;
   }
   return undefined;
+}
+
+/** Whether it is a launcher among the dependencies, which differs from the project's only in naming the worktree. */
+async function isRelocated(root: string, worktree: string, path: string, hash: string): Promise<boolean> {
+  const below = relative(worktree, path);
+  const isInstalled = planOf(worktree).paths.some((folder) => isInside(join(worktree, folder), path));
+  const original = isInstalled && mayNamePlaces(below) && (await bytesOf(join(root, below)));
+  if (!original) return false;
+  const moved = new Relocation(toBytes(root), toBytes(worktree)).text(below, original.toString('latin1'));
+  return hashOfBytes(Buffer.from(moved, 'latin1')) === hash;
 }

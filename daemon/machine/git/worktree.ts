@@ -3,6 +3,7 @@ import { basename, join } from 'node:path';
 import { errnoOf } from '../../../shared/domain/errors.ts';
 import type { Checkout, Worktree } from '../../../shared/domain/workspace.ts';
 import { privateFolderOf } from '../../../shared/node/home.ts';
+import { dependenciesFolderOf } from '../dependencies/plan.ts';
 import { withLocks } from '../path-locks.ts';
 import {
   createPrivateFolder,
@@ -45,7 +46,7 @@ export async function makePrivate(git: Git, linked: Worktree): Promise<Worktree>
 }
 
 export async function removeFolders(root: string): Promise<void> {
-  for (const folder of [root, privateFolderOf(root)]) await removeTree(folder);
+  for (const folder of [root, dependenciesFolderOf(root), privateFolderOf(root)]) await removeTree(folder);
 }
 
 /** A copy has the modes of its original, and nothing can be deleted from a read-only folder. */

@@ -32,11 +32,14 @@ export class LocalNetwork implements Network {
     this.#gate = gate;
   }
 
-  /** What puts a command in it. Until `mayLeave` is true no way out is opened, which also saves starting a process. */
-  enter(mayLeave: boolean): Promise<Entry> {
+  /**
+   * What puts a command in it. Until `mayLeave` is true no way out is opened, which also saves starting a process.
+   * `overlays` leads to the mounts that its commands are to have, and counts the first time.
+   */
+  enter(mayLeave: boolean, overlays?: string[]): Promise<Entry> {
     return this.#inOrder(async () => {
       if (this.#isClosed) throw new Error('its turn has ended');
-      const namespace = (this.#namespace ??= await this.#createNamespace());
+      const namespace = (this.#namespace ??= await this.#createNamespace(overlays));
       if (mayLeave) this.#exits ??= await this.#openExits(namespace);
       return { argv: namespace.argv, env: this.#exits ? proxyVariables(this.#exits.proxyPort) : {} };
     }).catch((error: unknown) => {
@@ -72,10 +75,10 @@ export class LocalNetwork implements Network {
     await this.#exits?.close();
   }
 
-  async #createNamespace(): Promise<Namespace> {
+  async #createNamespace(overlays?: string[]): Promise<Namespace> {
     const bubblewrap = await findBubblewrap(this.#user.env.PATH ?? '', []);
     if (bubblewrap?.failure !== null) throw new Error(bubblewrap?.failure ?? 'bubblewrap has gone');
-    return Namespace.create(bubblewrap);
+    return Namespace.create(bubblewrap, overlays);
   }
 
   async #openExits(namespace: Namespace): Promise<Exits> {

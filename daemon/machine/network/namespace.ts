@@ -1,54 +1,44 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import type { Socket as UdpSocket } from 'node:dgram';
-import { once } from 'node:events';
-import { type FileHandle, open } from 'node:fs/promises';
 import type { Server, Socket } from 'node:net';
-import { text } from 'node:stream/consumers';
-import { oneLine } from '../../../shared/domain/truncate.ts';
 import { nodeArguments } from '../../../shared/node/package.ts';
-import { type Bubblewrap, NETWORK_NAMESPACES, UNSHARE_NETWORK } from '../sandbox/bubblewrap.ts';
+import type { Bubblewrap } from '../sandbox/bubblewrap.ts';
+import { Namespaces } from '../sandbox/namespaces.ts';
 import type { SocketRequest } from './sockets-main.ts';
 
-/** Lets anyone listen on any port, as no other user's are in there. Then it waits until its namespaces have been opened. */
-const FIRST_PROCESS = 'echo 0 2>/dev/null >/proc/sys/net/ipv4/ip_unprivileged_port_start; echo $$; read -r _';
+/** Lets anyone listen on any port, as no other user's are in there. */
+const OPEN_ALL_PORTS = 'echo 0 2>/dev/null >/proc/sys/net/ipv4/ip_unprivileged_port_start';
 
 /** A helper that stayed would double an agent's memory. */
 const HELPER_IDLE_MS = 500;
 
 type Address = Pick<SocketRequest, 'host' | 'port'>;
 
-/** A network with only a loopback of its own. Open files keep it, so it needs no process, and goes with this one. */
+/** A network with only a loopback of its own. */
 export class Namespace {
   /** The program and arguments that run a command in it. */
   readonly argv: [string, ...string[]];
-  readonly #files: FileHandle[];
+  readonly #held: Namespaces;
   readonly #waiting = new Map<number, (made: unknown) => void>();
   #helper: ChildProcess | undefined;
   #idle: NodeJS.Timeout | undefined;
   #asked = 0;
 
-  static async create({ path, nsenter }: Bubblewrap): Promise<Namespace> {
-    const mounts = '--ro-bind / / --dev-bind /dev /dev --bind /proc /proc --cap-add CAP_NET_ADMIN'.split(' ');
-    const first = spawn(path, [...UNSHARE_NETWORK, ...mounts, '/bin/sh', '-c', FIRST_PROCESS], { env: {}, cwd: '/' });
-    const failed = Promise.all([text(first.stderr), once(first, 'close')]);
-    try {
-      const [pid] = await Promise.race([
-        once(first.stdout, 'data'),
-        failed.then(([reason]) => Promise.reject(new Error(oneLine(reason, 300)))),
-      ]);
-      return new Namespace(
-        nsenter,
-        await Promise.all(NETWORK_NAMESPACES.map((kind) => open(`/proc/${Number(pid)}/ns/${kind}`))),
-      );
-    } finally {
-      first.stdin.destroy();
-    }
+  /** With `within`, which leads to a namespace of mounts, its commands have those mounts too. */
+  static async create(bubblewrap: Bubblewrap, within?: string[]): Promise<Namespace> {
+    return new Namespace(
+      await Namespaces.create(bubblewrap, {
+        kinds: within ? ['net', 'mount'] : ['net'],
+        capabilities: ['CAP_NET_ADMIN'],
+        script: [OPEN_ALL_PORTS],
+        within,
+      }),
+    );
   }
 
-  private constructor(nsenter: string, files: FileHandle[]) {
-    const kinds = files.map(({ fd }, index) => `--${NETWORK_NAMESPACES[index]}=/proc/${process.pid}/fd/${fd}`);
-    this.argv = [nsenter, '--preserve-credentials', ...kinds];
-    this.#files = files;
+  private constructor(held: Namespaces) {
+    this.argv = held.argv;
+    this.#held = held;
   }
 
   /** A server in it, if that address is free. */
@@ -61,12 +51,11 @@ export class Namespace {
 
   async close(): Promise<void> {
     this.#dismissHelper();
-    await Promise.all(this.#files.splice(0).map((file) => file.close()));
+    await this.#held.close();
   }
 
   async #ask<Made>(request: Omit<SocketRequest, 'id'>): Promise<Made | undefined> {
-    // Once the files are closed, their numbers may stand for another agent's namespace.
-    if (this.#files.length === 0) return undefined;
+    if (this.#held.isClosed) return undefined;
     const helper = (this.#helper ??= this.#startHelper());
     const id = this.#asked++;
     clearTimeout(this.#idle);

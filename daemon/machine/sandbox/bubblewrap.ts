@@ -16,9 +16,9 @@ export const BASE_ARGUMENTS = [
   ...(process.getuid?.() === 0 ? ROOT_KEEPS.flatMap((name) => ['--cap-add', name]) : []),
 ];
 
-/** Of an agent's network. Root makes that namespace by its own powers, and anyone else needs a user namespace to own it. */
-export const NETWORK_NAMESPACES = process.getuid?.() === 0 ? ['net'] : ['user', 'net'];
-export const UNSHARE_NETWORK = NETWORK_NAMESPACES.map((kind) => `--unshare-${kind}`);
+/** Root makes a namespace by its own powers, and anyone else needs a user namespace to own it. */
+export const OWNING_NAMESPACES = process.getuid?.() === 0 ? [] : (['user'] as const);
+const UNSHARE_NETWORK = [...OWNING_NAMESPACES, 'net'].map((kind) => `--unshare-${kind}`);
 
 export interface Bubblewrap {
   path: string;
