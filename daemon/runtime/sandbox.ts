@@ -5,7 +5,7 @@ import { descendantFolders, outputPath } from '../../shared/node/home.ts';
 import { isInside, resolved } from '../../shared/node/paths.ts';
 import { ownFolders, workFolders } from '../../shared/node/work-folders.ts';
 import { serverListsIn, TMP } from '../config/paths.ts';
-import { dependenciesFolderOf, planOf } from '../machine/dependencies/plan.ts';
+import { dependenciesFolderOf, planOf } from '../machine/dependency-plan.ts';
 import {
   confine,
   findSandbox,

@@ -9,7 +9,7 @@ import { isInside, resolved } from '../../../shared/node/paths.ts';
 import { outerFolders } from '../../../shared/node/work-folders.ts';
 import type { Sources } from '../../config/sources.ts';
 import { toBytes } from '../../machine/checkpoints/edits.ts';
-import { planOf } from '../../machine/dependencies/plan.ts';
+import { planOf } from '../../machine/dependency-plan.ts';
 import { mayNamePlaces, Relocation } from '../../machine/dependencies/relocate.ts';
 import { ABSENT, bytesOf, hashOf, hashOfBytes } from './hash.ts';
 

@@ -13,7 +13,7 @@ import { findBubblewrap } from '../sandbox/bubblewrap.ts';
 import type { Namespaces } from '../sandbox/namespaces.ts';
 import type { Made, Task } from './main.ts';
 import { type Layer, mountLayers } from './overlay.ts';
-import { type Plan, placesOf, planOf } from './plan.ts';
+import { type Plan, placesOf, planOf } from '../dependency-plan.ts';
 
 const COPY_TIMEOUT_MS = 60 * 60_000;
 /** Each mount slows every command. The rest is copied. */

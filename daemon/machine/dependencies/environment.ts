@@ -2,7 +2,7 @@
 import { readdir, readFile, stat } from 'node:fs/promises';
 import { basename, delimiter, dirname, isAbsolute, join, relative } from 'node:path';
 import { isInside, resolved } from '../../../shared/node/paths.ts';
-import { planOf } from './plan.ts';
+import { planOf } from '../dependency-plan.ts';
 
 type Env = Record<string, string>;
 

@@ -4,7 +4,7 @@ import { join, posix } from 'node:path';
 import type { Checkout } from '../../../shared/domain/workspace.ts';
 import { foldersAbove } from '../checkpoints/edits.ts';
 import { entriesOf, type Git, run } from '../git/run.ts';
-import { planOf } from './plan.ts';
+import { planOf } from '../dependency-plan.ts';
 
 /** The file that marks a Python virtual environment, whatever its folder is called. */
 const VENV_MARK = 'pyvenv.cfg';

@@ -5,7 +5,7 @@ import { errnoOf, messageOf } from '../../../shared/domain/errors.ts';
 import { holdFolder } from '../../../shared/tools/files/real-path.ts';
 import { native, toBytes } from '../checkpoints/edits.ts';
 import { copy, copyChanged, type Item, isSmall } from './copy.ts';
-import { placesOf } from './plan.ts';
+import { placesOf } from '../dependency-plan.ts';
 import { Relocation } from './relocate.ts';
 
 export interface Task {

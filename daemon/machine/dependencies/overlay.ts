@@ -5,7 +5,7 @@ import { trustedProgram } from '../../../shared/node/trusted-programs.ts';
 import { removeTree } from '../git/worktree.ts';
 import type { Bubblewrap } from '../sandbox/bubblewrap.ts';
 import { Namespaces } from '../sandbox/namespaces.ts';
-import { dependenciesFolderOf, placesOf } from './plan.ts';
+import { dependenciesFolderOf, placesOf } from '../dependency-plan.ts';
 
 /** The overlay works with the powers of whoever mounted it, and its own work folder has mode 000. */
 const CAPABILITIES = ['CAP_SYS_ADMIN', 'CAP_DAC_OVERRIDE', 'CAP_DAC_READ_SEARCH', 'CAP_FOWNER', 'CAP_CHOWN'];

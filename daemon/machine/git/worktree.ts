@@ -3,7 +3,7 @@ import { basename, join } from 'node:path';
 import { errnoOf } from '../../../shared/domain/errors.ts';
 import type { Checkout, Worktree } from '../../../shared/domain/workspace.ts';
 import { privateFolderOf } from '../../../shared/node/home.ts';
-import { dependenciesFolderOf } from '../dependencies/plan.ts';
+import { dependenciesFolderOf } from '../dependency-plan.ts';
 import { withLocks } from '../path-locks.ts';
 import {
   createPrivateFolder,

@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { appendFile, mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Checkout } from '../../../shared/domain/workspace.ts';
+import type { Checkout } from '../../shared/domain/workspace.ts';
 
 export interface Plan {
   /** Below the root, as text. */
