@@ -4,7 +4,6 @@ import { currentCaller } from '../../shared/client/caller.ts';
 import type { Connection } from '../../shared/client/connection.ts';
 import { showRequests } from '../../shared/client/requests.ts';
 import { type AgentRecord, isRunning, type NodeKind } from '../../shared/domain/record.ts';
-import { kindOfId } from '../../shared/domain/ids.ts';
 import type { Caller, RunOptions } from '../../shared/protocol/api.ts';
 import { toned } from '../../shared/view/text.ts';
 import { withDaemon } from '../daemon.ts';
@@ -28,8 +27,6 @@ interface Common {
   options: RunOptions;
   watch: boolean;
 }
-
-export const kindOf = kindOfId;
 
 const REPORTERS = { agent: agentReporter, swarm: swarmReporter, merge: queueReporter };
 

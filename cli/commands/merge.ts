@@ -8,11 +8,12 @@ import { printMerge } from '../attach/merge-report.ts';
 import { callDaemon } from '../daemon.ts';
 import { EXIT } from '../exit-codes.ts';
 import { inform } from '../terminal/output.ts';
-import { duration, examples, ID_HELP, withExitCode, withRuleOptions } from './common.ts';
+import { duration, examples, ID_HELP, withBudgetOptions, withExitCode, withRuleOptions } from './common.ts';
 
 interface Flags extends LaunchFlags {
   markers?: boolean;
   commit?: boolean;
+  verify?: string;
   branch?: string;
   repair?: number;
 }
@@ -39,7 +40,7 @@ export function addMergeCommand(program: Command): void {
     .option('--timeout <time>', 'a check that takes longer has failed; 30m by default', duration)
     .option('-d, --detach', "print the queue's id and return at once")
     .option('-q, --quiet', 'show no progress');
-  withRuleOptions(command)
+  withBudgetOptions(withRuleOptions(command))
     .addHelpText('after', examples('merge a3f9', "merge s71c --commit --verify 'npm test' --repair 1"))
     .action(withExitCode(merge));
 }
@@ -50,9 +51,11 @@ function repairCount(text: string): number {
 }
 
 async function merge(id: string, { markers, commit, ...flags }: Flags): Promise<number> {
-  const { branch, repair, ...common } = flags;
+  const { verify, branch, repair, ...common } = flags;
   if (commit)
-    return launch('merge', common, (daemon, start) => daemon.request('mergeQueue', { ...start, id, branch, repair }));
+    return launch('merge', common, (daemon, start) =>
+      daemon.request('mergeQueue', { ...start, id, verify, branch, repair }),
+    );
   const stray = Object.keys(flags).find((name) => name !== 'json');
   if (stray) {
     const option = stray.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);

@@ -1,7 +1,8 @@
 import { type Command, Option } from 'commander';
 import { AgentdError } from '../../shared/domain/errors.ts';
+import { kindOfId } from '../../shared/domain/ids.ts';
 import { ISOLATIONS } from '../../shared/domain/record.ts';
-import { attach, kindOf, launch, type LaunchFlags, runOptionsOf } from '../attach/launch.ts';
+import { attach, launch, type LaunchFlags, runOptionsOf } from '../attach/launch.ts';
 import { FORMATS } from '../items/formats.ts';
 import { loadViews } from '../tui/load.ts';
 import {
@@ -151,11 +152,11 @@ async function chat(id: string | undefined, flags: LaunchFlags): Promise<void> {
 }
 
 async function resume(id: string, argument: string | undefined, flags: LaunchFlags): Promise<number> {
-  if (kindOf(id) === 'agent' && flags.concurrency !== undefined) {
+  if (kindOfId(id) === 'agent' && flags.concurrency !== undefined) {
     throw new AgentdError('usage', '--concurrency is for a swarm, whose id begins with s. Leave it out for an agent.');
   }
   const prompt = argument === undefined ? undefined : await readPrompt(argument);
-  return launch(kindOf(id), flags, (daemon, common) => daemon.request('resume', { ...common, id, prompt }));
+  return launch(kindOfId(id), flags, (daemon, common) => daemon.request('resume', { ...common, id, prompt }));
 }
 
 async function fork(id: string, argument: string, flags: LaunchFlags): Promise<number> {

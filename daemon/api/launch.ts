@@ -9,7 +9,7 @@ import type { Caller, RunOptions } from '../../shared/protocol/api.ts';
 import { MAX_PROMPT_CHARS } from '../../shared/protocol/version.ts';
 import { loadConfig } from '../config/load.ts';
 import { modelChoices, resolveModel } from '../config/models.ts';
-import { IN_SCRATCH, planQueue } from '../features/merge/queue/start.ts';
+import { checkQueueOptions, planQueue } from '../features/merge/queue/start.ts';
 import { checkCanMakeWorktree } from '../features/worktrees/plugin.ts';
 import { checkLaunch, launch, type Launcher, type LaunchSpec, optionsFor } from '../runtime/launch.ts';
 import { loadRunContext, typeNamed } from '../runtime/run-context.ts';
@@ -49,12 +49,13 @@ export function launchMethods(
       return (await start(launcher, spec, asked, client)) as SwarmRecord;
     },
 
-    async mergeQueue({ id, branch, repair, ...asked }, client) {
-      const request = { id: await registry.index.complete(id), branch, repair };
+    async mergeQueue({ id, verify, branch, repair, ...asked }, client) {
+      checkQueueOptions(asked.options);
+      const request = { id: await registry.index.complete(id), verify, branch, repair };
       const spec = await planQueue(services, gitOfDaemon(services, asked.caller.env), request);
       const launcher = await launcherFor(services, asked, client, spec.options);
       const { background, options } = turnOf(asked);
-      return start(launcher, { ...spec, background, options: { ...options, ...IN_SCRATCH } }, asked, client);
+      return start(launcher, { ...spec, background, options: { ...spec.options, ...options } }, asked, client);
     },
 
     resume: ({ id, prompt, ...asked }, client) => resume(services, id, prompt, asked, client),
@@ -102,6 +103,7 @@ export function resume(
 ): Promise<AgentRecord> {
   return services.registry.useByPrefix(id, async (node) => {
     const { options, type } = node.history;
+    if (node.record.queue) checkQueueOptions(asked.options);
     if (asked.options.type && asked.options.type !== type.name) {
       throw new AgentdError('usage', `${node.id} has the type ${type.name}, and keeps it. Leave out --type.`);
     }

@@ -2,12 +2,14 @@
 
 export const MAX_REPAIRS = 100;
 
-/** What a queue was asked for. Its check is the `verify` of its turn's options. */
+/** What a queue was asked for. */
 export interface QueuePlan {
   /** The agent or swarm whose worktrees it lands. */
   source: string;
   /** `refs/heads/NAME`, or `HEAD` for a checkout that is on no branch. */
   target: string;
+  /** The command that the combined result must pass. */
+  verify?: string;
   /** How often each agent may be sent back. */
   repair: number;
 }

@@ -27,6 +27,8 @@ export type FailReason =
   | 'no_answer'
   | 'storage'
   | 'interrupted'
+  /** Its check did not pass. */
+  | 'verify'
   /** By a hook. */
   | 'blocked'
   /** Of a merge queue that the state of the repository kept from going on. */
@@ -34,7 +36,16 @@ export type FailReason =
   /** Of a swarm or a merge queue that ran to its end, but not every member completed or landed. */
   | 'members';
 export type Activity =
-  'queued' | 'thinking' | 'tool' | 'waiting' | 'approval' | 'rate_limited' | 'offline' | 'paused' | 'merging';
+  | 'queued'
+  | 'thinking'
+  | 'tool'
+  | 'waiting'
+  | 'approval'
+  | 'rate_limited'
+  | 'offline'
+  | 'paused'
+  | 'verifying'
+  | 'merging';
 
 /** Why a turn ended. */
 export type Outcome =

@@ -140,6 +140,7 @@ export const PARAMS = {
   /** Starts a merge queue, which lands its worktrees as commits. The queue's own id works wherever an agent's does. */
   mergeQueue: start.extend({
     id,
+    verify: prompt.optional(),
     branch: z.string().max(1000).optional(),
     repair: z.int().min(0).max(MAX_REPAIRS).default(0),
   }),

@@ -26,7 +26,7 @@ export function hookPlugin(turn: Turn): TurnPlugin | undefined {
     run.hooks.notes.length > 0 ||
     mayHaveServers(run) ||
     [...run.types.values()].some(({ hooks }) => hooks);
-  return hasWork ? new HookPlugin(turn) : undefined;
+  return hasWork && turn.agent.record.kind === 'agent' ? new HookPlugin(turn) : undefined;
 }
 
 const mayHaveHooks = ({ run, agent }: Turn): boolean =>

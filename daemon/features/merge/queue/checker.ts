@@ -1,15 +1,91 @@
+// Runs a queue's check in its scratch worktree, as seldom as it can.
+import { branchName } from '../../../../shared/domain/merge-queue.ts';
+import { failed } from '../../../../shared/domain/record.ts';
+import { tail } from '../../../../shared/domain/truncate.ts';
+import { outputPath } from '../../../../shared/node/home.ts';
+import { counted } from '../../../../shared/view/numbers.ts';
+import { runCommand } from '../../../runtime/own-command.ts';
 import type { Turn } from '../../../runtime/turn.ts';
+import { listPaths } from '../../checkpoints/plan.ts';
+import { toText } from '../../../machine/checkpoints/edits.ts';
 import type { Refusal } from './entrant.ts';
+import { planOf } from './land.ts';
 import type { Scratch } from './scratch.ts';
+import { bisect } from './search.ts';
+
+/** A change that makes the check hang must hold up the others no longer than this. */
+const TIMEOUT_MS = 30 * 60_000;
+const SHOWN_CHARS = 1500;
+
+interface Failure {
+  /** The useful part of the output, and the file that has all of it. */
+  text: string;
+  path: string;
+}
 
 export class Checker {
+  readonly #turn: Turn;
   readonly #scratch: Scratch;
+  /** By commit. One that has passed has no failure. */
+  readonly #known = new Map<string, Failure | undefined>();
 
-  constructor(_turn: Turn, scratch: Scratch) {
+  constructor(turn: Turn, scratch: Scratch) {
+    this.#turn = turn;
     this.#scratch = scratch;
   }
 
+  /** How many of the links pass together, and why the next one does not. Stops the turn if the branch itself fails. */
   async search(): Promise<{ good: number; failure?: Refusal }> {
-    return { good: this.#scratch.links.length };
+    const { verify: check, target } = planOf(this.#turn);
+    const total = this.#scratch.links.length;
+    const ofAll = check && total > 0 && (await this.#failureOf(check, total));
+    if (!ofAll) return { good: total };
+
+    // Only now, since the changes may be what makes a failing branch pass.
+    const ofBase = await this.#failureOf(check, 0);
+    if (ofBase) this.#giveUp(ofBase);
+    const { good, failure } = await bisect(total, ofAll, (count) => this.#failureOf(check, count));
+    this.#noteUncommitted();
+    const reason = `The check fails with its changes on top of ${branchName(target)}, and passes without them.`;
+    const forRepair = `This check passes on that branch, and fails with your changes on top:\n${check}\n\nIts output:\n${failure.text}`;
+    return { good, failure: { kind: 'rejected', reason, output: failure.path, forRepair } };
+  }
+
+  async #failureOf(script: string, count: number): Promise<Failure | undefined> {
+    const [turn, commit] = [this.#turn, this.#scratch.commitAt(count)];
+    if (this.#known.has(commit)) return this.#known.get(commit);
+    const { agent } = turn;
+    const path = outputPath(agent.record.dir, `check-${planOf(turn).checks + 1}.log`);
+    const { timeoutMs = TIMEOUT_MS } = agent.history.options;
+    turn.show('verifying', count > 0 ? `with ${counted(count, 'change')}` : 'the branch by itself');
+    const { passed, output } = await this.#scratch.visit(count, () =>
+      // A model's command was judged, as its own, before the queue began.
+      runCommand(turn, { script, isUsers: true, timeoutMs, outputPath: path }),
+    );
+    agent.write({ type: 'queue.checked', count, passed, output: path });
+    const failure = passed ? undefined : { text: output, path };
+    this.#known.set(commit, failure);
+    return failure;
+  }
+
+  #giveUp({ text, path }: Failure): never {
+    const turn = this.#turn;
+    const branch = branchName(planOf(turn).target);
+    this.#noteUncommitted();
+    turn.stop(
+      failed(
+        'verify',
+        `The check already fails on ${branch} without any agent's changes, so it cannot tell which are good. Fix that, or give another check. Its output is in ${path}, and ends:\n${tail(text, SHOWN_CHARS).trim()}`,
+      ),
+    );
+    throw turn.signal.reason;
+  }
+
+  #noteUncommitted(): void {
+    const paths = [...this.#scratch.uncommitted].map(toText);
+    if (paths.length > 0)
+      this.#turn.notes.add(
+        `The check runs on commits only, and so without what differs in your checkout: ${listPaths(paths)}.`,
+      );
   }
 }

@@ -10,6 +10,7 @@ import { headOf } from '../../../machine/git/checkout.ts';
 import { removeFolders, removeTree } from '../../../machine/git/worktree.ts';
 import { lockAll } from '../../../machine/path-locks.ts';
 import type { Driver, Services, Turn } from '../../../runtime/turn.ts';
+import { attachIdleWorker } from '../../../runtime/worker.ts';
 import { gitOfDaemon, gitOfTurn } from '../../../runtime/workspace.ts';
 import { contributorsOf, discardWorktree, hasWorktree, stateEvents, worktreePath } from '../../worktrees/worktrees.ts';
 import { reportOnMerge } from '../report.ts';
@@ -26,8 +27,13 @@ export const queueDriver: Driver = {
   timeoutMs: () => Infinity,
 
   async run(turn) {
-    turn.stop(await work(turn).then(outcomeOf.bind(null, turn), (error) => failureOf(turn, error)));
-    const ending = turn.processes.end({ isWorkerSound: true, hasRunCommands: turn.hasRunCommands }, turn.forced);
+    const outcome = await work(turn).then(
+      () => outcomeOf(turn),
+      (error) => failureOf(turn, error),
+    );
+    const isWorkerSound = !turn.signal.aborted;
+    turn.stop(outcome);
+    const ending = turn.processes.end({ isWorkerSound, hasRunCommands: turn.hasRunCommands }, turn.forced);
     await Promise.all([ending, Promise.allSettled(turn.children.map((child) => child.done))]);
     for (const plugin of turn.plugins.toReversed()) await plugin.leave?.();
     return close(turn.services, turn.agent);
@@ -73,6 +79,7 @@ async function openScratch(turn: Turn, into: Checkout): Promise<Scratch> {
   for (const plugin of turn.plugins) await plugin.enter?.();
   const { tip } = await readBranch(git, into, planOf(turn).target);
   const scratch = await Scratch.open(turn, into, tip ?? (await headOf(git, into)));
+  if (planOf(turn).verify) await attachIdleWorker(turn);
   if (scratch.committer.signsCommits)
     turn.notes.add(
       'Your git settings ask for signed commits, and these are not. `git rebase --force-rebase` signs them.',

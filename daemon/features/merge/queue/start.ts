@@ -3,6 +3,7 @@ import { AgentdError } from '../../../../shared/domain/errors.ts';
 import { branchName } from '../../../../shared/domain/merge-queue.ts';
 import type { Checkout } from '../../../../shared/domain/workspace.ts';
 import { isInside, resolved } from '../../../../shared/node/paths.ts';
+import type { RunOptions } from '../../../../shared/protocol/api.ts';
 import type { Agent } from '../../../journal/agent.ts';
 import { findCheckout } from '../../../machine/git/checkout.ts';
 import type { Git } from '../../../machine/git/run.ts';
@@ -28,11 +29,31 @@ const QUEUE_TYPE: AgentType = {
   warnings: [],
 };
 
-/** Whatever else is asked for, the check runs on this machine, in a worktree of the queue's own. */
-export const IN_SCRATCH = { worktree: true, isolation: 'process' } as const;
+const OPTIONS: (keyof RunOptions)[] = [
+  'mode',
+  'allow',
+  'deny',
+  'onAsk',
+  'timeoutMs',
+  'budgetTokens',
+  'budgetCost',
+  'concurrency',
+  'detached',
+];
+
+export function checkQueueOptions(options: RunOptions): void {
+  const [stray] =
+    Object.entries(options).find(([name, value]) => value !== undefined && !OPTIONS.includes(name as never)) ?? [];
+  if (stray)
+    throw new AgentdError(
+      'usage',
+      `A merge does not take the option "${stray}" here. Leave it out. For another check or branch, start a new merge.`,
+    );
+}
 
 export interface QueueRequest {
   id: string;
+  verify?: string;
   branch?: string;
   repair: number;
 }
@@ -41,7 +62,7 @@ export interface QueueRequest {
 export async function planQueue(
   services: Services,
   git: Git,
-  { id, branch, repair }: QueueRequest,
+  { id, verify, branch, repair }: QueueRequest,
   parent?: Agent,
 ): Promise<FirstTurn & { options: Launcher['defaults'] }> {
   const { owners } = await chooseOwners(services, id, await worktreesUnder(services, id));
@@ -52,7 +73,7 @@ export async function planQueue(
         'usage',
         `${id} merges into the worktree of ${outer.id}, which has not landed itself. Merge it without --commit, and then merge ${outer.id}.`,
       );
-    const { cwd, mode, allow = [], deny = [], budgetTokens, concurrency } = source.history.options;
+    const { cwd, mode, allow = [], deny = [], budgetTokens, budgetCost, concurrency } = source.history.options;
     const { rules } = source.history;
     const into = outer?.record.worktree ?? (await findCheckout(git, originOf(owners) ?? cwd));
     const target = await chooseTarget(git, into, branch);
@@ -60,7 +81,12 @@ export async function planQueue(
     return {
       type: QUEUE_TYPE,
       prompt: `Land ${id} on ${branchName(target)}`,
-      queue: { source: id, target, repair },
+      queue: {
+        source: id,
+        target,
+        repair,
+        verify,
+      },
       // The check needs what the agents' commands needed, and repairs may spend what the agents might.
       options: {
         cwd: isInside(origin, resolved(cwd)) ? cwd : origin,
@@ -68,8 +94,10 @@ export async function planQueue(
         allow: [...allow, ...rules.allow],
         deny: [...deny, ...rules.deny],
         budgetTokens,
+        budgetCost,
         concurrency,
-        ...IN_SCRATCH,
+        worktree: true,
+        isolation: 'process',
       },
     };
   });
