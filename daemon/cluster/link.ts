@@ -31,6 +31,8 @@ export interface Change {
 export interface Workspace extends State {
   /** The tracked files that git is not to look at, such as those outside a sparse checkout. */
   skipped: string[];
+  /** The paths of the submodules whose files `tree` has. Their history does not travel. */
+  submodules: string[];
   /** Names the repository in the runner's cache. */
   repository: string;
   /** The commits whose parents a shallow clone lacks. */

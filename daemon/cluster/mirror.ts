@@ -48,6 +48,7 @@ export class Mirror implements Source {
     return {
       ...this.#synced,
       skipped,
+      submodules: checkout.submodules?.map((submodule) => relative(root, submodule.root)) ?? [],
       repository: sha256(`${hostname()}:${commonDir}`).slice(0, 16),
       shallow: await readFile(join(commonDir, 'shallow'), 'utf8').catch(() => ''),
       mirror: root,
@@ -95,9 +96,9 @@ export class Mirror implements Source {
   #snapshot(): Promise<string> {
     const { services, agent } = this.#turn;
     return services.store.use(async () => {
-      const { tree } = await snapshotOf(services, this.#git, this.checkout, this.#unignored());
-      services.store.keep(agent.id, 'tree', tree);
-      return tree;
+      const { whole } = await snapshotOf(services, this.#git, this.checkout, this.#unignored());
+      services.store.keep(agent.id, 'tree', whole);
+      return whole;
     });
   }
 

@@ -16,6 +16,12 @@ export interface Checkout {
   lender?: string;
 }
 
+/** A submodule of a worktree, at any depth. It has a git folder of its own, as the worktree does. */
+export interface Submodule extends Checkout {
+  /** The commit that it started on. */
+  head: string;
+}
+
 export interface Worktree extends Checkout {
   /** `open` is in use, or was not looked at when its turn ended. In the last two states the folder is gone. */
   state: 'open' | 'unmerged' | 'merged' | 'unchanged';
@@ -26,6 +32,12 @@ export interface Worktree extends Checkout {
   /** The stored tree that its changes are measured from. One of 0.1.0 has only `base`, a tree of the user's repository. */
   start?: string;
   base?: string;
+  submodules?: Submodule[];
+  /** The stored tree of its other files that are not the agent's: those of submodules, `.worktreeinclude` and the set-up. */
+  supplied?: string;
+  /** Until the set-up command's changes have been told from the agent's, the stored trees from before it began. */
+  beforeSetUp?: { tree: string; checkpoint: string };
+  isSetUp?: boolean;
   createdAt: string;
 }
 

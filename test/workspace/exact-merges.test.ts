@@ -91,7 +91,10 @@ test("inner repositories are spared on the user's side, and kept on the agent's"
   expect(await world.merge(made.id)).toMatchObject({ files: ['work.txt'], kept });
   expect(kept.map((folder) => existsSync(join(folder, '.git')))).toEqual([true, true]);
   expect([await world.diff(made.id), (await world.merge(made.id)).files]).toEqual([['+work'], []]);
-  expect((await world.merge(moved.id)).warnings).toEqual([expect.stringMatching(/submodules.*: moved, sub\./)]);
+  expect(await world.merge(moved.id)).toMatchObject({
+    kept: [join(moved.cwd, 'moved')],
+    warnings: [expect.stringMatching(/submodules.*: sub\./)],
+  });
 });
 
 test("what git ignores is saved, masked, to the agent's output before its worktree goes", async () => {

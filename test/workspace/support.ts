@@ -69,3 +69,13 @@ export async function createTreeWorld() {
     },
   };
 }
+
+/** Gives the checkout a submodule `lib`, which ignores `*.o`. Its own submodule, `deep`, has an uncommitted change. */
+export function addSubmodules({ sh }) {
+  const submodule = 'git -c protocol.file.allow=always submodule -q';
+  sh(`
+    git init -q ../core; (cd ../core; echo core > core; git add .; git commit -qm Core)
+    git init -q ../lib; (cd ../lib; echo '*.o' > .gitignore; ${submodule} add ../core deep; git add .; git commit -qm Lib)
+    ${submodule} add ../lib lib; ${submodule} update --init --recursive; git commit -qm Submodules
+    echo mine >> lib/deep/core`);
+}

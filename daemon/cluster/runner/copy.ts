@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import type { Checkout } from '../../../shared/domain/workspace.ts';
 import { checkpointsPath } from '../../../shared/node/home.ts';
 import type { Peer } from '../../../shared/protocol/peer.ts';
-import { snapshotOf, type Unignored } from '../../machine/checkpoints/take-snapshot.ts';
+import { type Extras, snapshotOf, type Unignored } from '../../machine/checkpoints/take-snapshot.ts';
 import { markSkipped, readHead, refreshIndex, resetIndex } from '../../machine/git/checkout.ts';
 import type { Git } from '../../machine/git/run.ts';
 import { addWorktree, removeFolders, removeTree } from '../../machine/git/worktree.ts';
@@ -28,7 +28,7 @@ export class Copy implements Source {
   readonly #machine: Machine;
   readonly #git: Git;
   readonly #id: string;
-  #checkout: Checkout | undefined;
+  #checkout: (Checkout & Extras) | undefined;
   #repository: string | undefined;
 
   constructor(machine: Machine, git: Git, id: string) {
@@ -55,7 +55,10 @@ export class Copy implements Source {
       await resetIndex(git, made, workspace.head);
       await markSkipped(git, made, workspace.skipped);
       await refreshIndex(git, made);
-      this.#checkout = made;
+      // With no index, git lists every file there that the submodule does not ignore.
+      const index = join(made.gitDir, 'no-index');
+      const submodules = workspace.submodules.map((path) => ({ ...made, root: join(root, path), index }));
+      this.#checkout = { ...made, submodules };
     });
   }
 
@@ -63,7 +66,7 @@ export class Copy implements Source {
   snapshot(unignored: Unignored): Promise<State & { inner: string[] }> {
     const { store } = this.#machine;
     return store.use(async () => {
-      const [head, { tree, inner, ignored, unsaved, unreadable }] = await Promise.all([
+      const [head, { whole: tree, inner, ignored, unsaved, unreadable }] = await Promise.all([
         readHead(this.#git, this.checkout),
         snapshotOf(this.#machine, this.#git, this.checkout, unignored),
       ]);

@@ -15,7 +15,7 @@ import { changeSetOf, listChangedFiles, momentsOf, nextOrder } from '../checkpoi
 import { rewrite, storeParts } from '../checkpoints/rewrite.ts';
 import { addWriter } from '../conflicts/writers.ts';
 import type { LeftBehind } from '../worktrees/left-behind.ts';
-import type { Work } from '../worktrees/work.ts';
+import { measuredAs, type Work } from '../worktrees/work.ts';
 import { discardWorktree, saveIgnored, stateEvents, type WorktreeOwner } from '../worktrees/worktrees.ts';
 
 /** One agent's part in a merge. */
@@ -96,7 +96,7 @@ async function mergeEvents(
   // One that stays is measured from here on.
   if (stays) services.store.keep(id, 'tree', work.tree);
   const worktree: Worktree = {
-    ...owner.worktree,
+    ...measuredAs(owner, work),
     state: stays ? 'unmerged' : 'merged',
     start: stays ? work.tree : work.start,
   };

@@ -2,40 +2,27 @@
 import { existsSync } from 'node:fs';
 import { mkdir, realpath, rm } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
-import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
-import { failed } from '../../../shared/domain/record.ts';
-import { type Checkout, isKept, type Worktree } from '../../../shared/domain/workspace.ts';
+import { AgentdError } from '../../../shared/domain/errors.ts';
+import { isKept, type Worktree } from '../../../shared/domain/workspace.ts';
 import { isInside } from '../../../shared/node/paths.ts';
 import { makeWorkFolder } from '../../../shared/node/work-folders.ts';
 import type { Agent } from '../../journal/agent.ts';
-import { snapshotOf } from '../../machine/checkpoints/take-snapshot.ts';
 import { handOver } from '../../machine/git/hand-over.ts';
 import type { Git } from '../../machine/git/run.ts';
 import { findCheckout, headOf } from '../../machine/git/checkout.ts';
+import { addSubmodules } from '../../machine/git/submodules.ts';
 import { addWorktree, createIndex, makePrivate, removeFolders } from '../../machine/git/worktree.ts';
 import { withLocks } from '../../machine/path-locks.ts';
 import type { TurnPlugin } from '../../runtime/plugin.ts';
 import type { Services, Turn } from '../../runtime/turn.ts';
 import { gitOfDaemon, gitOfTurn } from '../../runtime/workspace.ts';
 import { listPaths } from '../checkpoints/plan.ts';
-import { withFolders } from '../checkpoints/rewrite.ts';
-import { isUntouched, workIn } from './work.ts';
+import { type Source, sourceFor } from './source.ts';
+import { isUntouched, measuredAs, workIn } from './work.ts';
 import { discardWorktree, hasWorktree, saveIgnored, stateEvents, users, worktreePath } from './worktrees.ts';
 
 const LOOK_MS = 60_000;
 const LOOK_AFTER_KILL_MS = 1000;
-
-/** What a worktree is made from. `tree` is what it gets, and `start` what its changes are measured from. */
-interface Source {
-  from: Checkout;
-  origin: string;
-  head: string;
-  tree: string;
-  start: string;
-}
-
-/** Every worktree of one run of a swarm starts from the same files. */
-const swarmSources = new WeakMap<Turn, Promise<Source>>();
 
 export const worktreePlugin = (turn: Turn): TurnPlugin => ({
   enter: () => enterWorktree(turn),
@@ -86,63 +73,25 @@ async function open(turn: Turn, owner: Agent, outer: Worktree | undefined): Prom
   return worktree;
 }
 
-async function create(turn: Turn, id: string, { from, origin, head, tree, start }: Source): Promise<Worktree> {
+async function create(turn: Turn, id: string, source: Source): Promise<Worktree> {
   const { store, home } = turn.services;
+  const { from, origin, head, files, start, supplied } = source;
   const [git, root] = [gitOfTurn(turn), worktreePath(home, id)];
   makeWorkFolder(dirname(root));
   try {
     const made = await addWorktree(git, from, root, head);
     if (from.lender) await handOver(git, from, made, head);
-    store.keep(id, 'tree', start);
-    store.keep(id, 'tree', tree);
+    for (const tree of [start, files, supplied]) if (tree) store.keep(id, 'tree', tree);
     store.keep(id, 'folder', root);
-    await store.writeTree(root, tree, git.signal);
+    await store.writeTree(root, files, git.signal);
     await createIndex(git, from, made, head);
-    return { state: 'open', ...made, origin, head, start, createdAt: new Date().toISOString() };
+    const submodules =
+      source.submodules.length > 0 ? await addSubmodules(git, from, made, source.submodules) : undefined;
+    return { state: 'open', ...made, origin, head, start, submodules, supplied, createdAt: new Date().toISOString() };
   } catch (error) {
     await removeFolders(root);
     throw error;
   }
-}
-
-async function sourceFor(turn: Turn, owner: Agent, outer: Worktree | undefined): Promise<Source> {
-  const { registry, turns } = turn.services;
-  const { forkOf, parentId, worktree } = owner.record;
-  if (forkOf && !parentId && !worktree) {
-    // A fork remembers the original's changes, so it starts with them, and they count as its own.
-    const original = await registry.use(forkOf, (agent) => agent.worktreeOwners[0]?.record).catch(() => undefined);
-    if (original && hasWorktree(original)) {
-      const { start, head, tree } = await withLocks([original.worktree.root], () =>
-        workIn(turn.services, gitOfTurn(turn), original),
-      );
-      const { origin } = original.worktree;
-      return { from: original.worktree, origin, start, head: head || original.worktree.head, tree };
-    }
-  }
-  const swarm = owner.parent?.record.kind === 'swarm' ? turns.get(owner.parent.id) : undefined;
-  if (!swarm) return takeSource(turn, owner, outer);
-  const shared =
-    swarmSources.get(swarm) ??
-    takeSource(swarm, owner, outer).catch((error: unknown) => {
-      swarm.stop(failed('crash', messageOf(error)));
-      throw error;
-    });
-  swarmSources.set(swarm, shared);
-  return shared;
-}
-
-async function takeSource(turn: Turn, owner: Agent, outer: Worktree | undefined): Promise<Source> {
-  const git = gitOfTurn(turn);
-  const from = outer ?? (await findCheckout(git, owner.history.options.cwd));
-  const head = await headOf(git, from);
-  const { services, agent } = turn;
-  // Not in the middle of a merge.
-  const { tree } = await withFolders(services, [from.root], () =>
-    snapshotOf(services, git, from, { since: outer?.start }),
-  );
-  services.store.keep(agent.id, 'tree', tree);
-  services.store.keep(agent.id, 'folder', from.root);
-  return { from, origin: outer?.origin ?? from.root, head, tree, start: tree };
 }
 
 /** Once its processes are gone. The last turn to leave a worktree lists its changes, or removes it if it has none. */
@@ -173,8 +122,7 @@ async function leaveWorktree(turn: Turn): Promise<void> {
           turn.notes.add(
             `These cannot be read in its worktree, so no diff or merge has them: ${listPaths(work.unreadable)}.`,
           );
-        for (const event of stateEvents(owner, { ...record.worktree, start: work.start, state }, work.files))
-          owner.write(event);
+        for (const event of stateEvents(owner, { ...measuredAs(record, work), state }, work.files)) owner.write(event);
         if (state === 'unchanged') await discardWorktree(services, git, record);
       });
     }).catch((error) => services.log.warn({ id: owner.id, err: error }, 'kept a worktree without looking at it'));

@@ -7,7 +7,7 @@ import { readLines } from '../../journal/line-file.ts';
 import type { Git } from '../../machine/git/run.ts';
 import { withLocks } from '../../machine/path-locks.ts';
 import type { Services } from '../../runtime/turn.ts';
-import { workIn } from './work.ts';
+import { measuredAs, workIn } from './work.ts';
 import { hasWorktree, stateEvents, users, worktreePath } from './worktrees.ts';
 
 /** After an undo or a redo, lists anew what each worktree that it changed holds. One that is now untouched stays, for `redo`. */
@@ -36,6 +36,6 @@ async function relist(services: Services, git: Git, id: string, rewritten: Set<s
   });
   const work = await services.store.use(() => workIn(services, git, { ...record, changedFiles }));
   await services.registry.use(id, (agent) => {
-    for (const event of stateEvents(agent, { ...record.worktree, start: work.start }, work.files)) agent.write(event);
+    for (const event of stateEvents(agent, measuredAs(record, work), work.files)) agent.write(event);
   });
 }

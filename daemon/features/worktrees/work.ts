@@ -15,17 +15,19 @@ import {
   toText,
 } from '../../machine/checkpoints/edits.ts';
 import type { Snapshot } from '../../machine/checkpoints/snapshot.ts';
+import type { Baseline } from '../../machine/checkpoints/supply.ts';
 import { snapshotOf } from '../../machine/checkpoints/take-snapshot.ts';
 import { gitModeOf } from '../../machine/checkpoints/trees.ts';
 import { filesOfCommit, findCheckout, readHead, skippedIn } from '../../machine/git/checkout.ts';
 import { hasOwnRefs, lenderOf } from '../../machine/git/private-folder.ts';
 import { type Git, run } from '../../machine/git/run.ts';
+import { submodulesWithCommits } from '../../machine/git/submodules.ts';
 import type { Services } from '../../runtime/turn.ts';
 import type { WorktreeOwner } from './worktrees.ts';
 
-export interface Work extends Snapshot {
-  /** The stored tree that it is measured from. */
-  start: string;
+export interface Work extends Snapshot, Baseline {
+  /** Submodules in which it has changed something, and other inner repositories. `edits` has none of their files. */
+  inner: string[];
   head: string;
   edits: Edit[];
   files: string[];
@@ -34,7 +36,7 @@ export interface Work extends Snapshot {
 
 /** Its work as it is now, committed or not. Only within `store.use`. */
 export async function workIn(services: Services, git: Git, owner: WorktreeOwner): Promise<Work> {
-  const { id, worktree, changedFiles = [] } = owner;
+  const { id, worktree } = owner;
   const { root } = worktree;
   if (![root, worktree.gitDir, lenderOf(worktree).gitDir].every(existsSync)) {
     throw new AgentdError(
@@ -42,15 +44,32 @@ export async function workIn(services: Services, git: Git, owner: WorktreeOwner)
       `The worktree ${root} or its repository ${worktree.origin} has been moved or deleted. Put it back, or give it up with \`agentd rm --force ${id}\`.`,
     );
   }
-  const start = worktree.start ?? (await storeBase(services, git, owner));
-  const also = changedFiles.filter((path) => isInside(root, path)).map((path) => relative(root, path));
-  const [head, snapshot] = await Promise.all([
+  const { start, supplied } = await baselineOf(services, git, owner);
+  const [head, snapshot, withCommits] = await Promise.all([
     readHead(git, worktree),
-    snapshotOf(services, git, worktree, { also, since: start }),
+    snapshotOf(services, git, { ...worktree, supplied }, { also: writtenIn(owner), since: start }),
+    submodulesWithCommits(git, worktree),
   ]);
+  const inner = [...new Set([...snapshot.inner, ...snapshot.editedSubmodules, ...withCommits])];
   const all = await services.store.perform('compare', start, snapshot.tree);
   const edits = withoutEmptyFolders(await withoutWidening(git, worktree, all));
-  return { ...snapshot, start, head, edits, files: filesOf(edits), hasOwnRefs: await hasOwnRefs(worktree) };
+  const files = filesOf(edits);
+  return { ...snapshot, inner, start, supplied, head, edits, files, hasOwnRefs: await hasOwnRefs(worktree) };
+}
+
+const writtenIn = ({ worktree: { root }, changedFiles = [] }: WorktreeOwner): string[] =>
+  changedFiles.filter((path) => isInside(root, path)).map((path) => relative(root, path));
+
+/** What its work is measured from. All that has changed since a set-up began is the set-up's doing. */
+async function baselineOf(services: Services, git: Git, owner: WorktreeOwner): Promise<Baseline> {
+  const { id, worktree } = owner;
+  const start = worktree.start ?? (await storeBase(services, git, owner));
+  const baseline = { start, supplied: worktree.supplied };
+  if (!worktree.beforeSetUp) return baseline;
+  const { tree, checkpoint } = await snapshotOf(services, git, worktree, { also: writtenIn(owner), since: start });
+  const moved = await services.store.perform('absorb', baseline, worktree.beforeSetUp, { tree, checkpoint });
+  for (const each of [moved.start, moved.supplied]) services.store.keep(id, 'tree', each);
+  return moved;
 }
 
 /** A file that the user's sparse checkout leaves out, and that the agent has only checked out, is no change. */
@@ -98,6 +117,14 @@ async function storeBase(services: Services, git: Git, { id, worktree }: Worktre
     await rm(scratch, { recursive: true, force: true });
   }
 }
+
+/** The worktree, with what `work` was measured from. */
+export const measuredAs = ({ worktree }: WorktreeOwner, { start, supplied }: Work): Worktree => ({
+  ...worktree,
+  start,
+  supplied,
+  beforeSetUp: undefined,
+});
 
 export const isUntouched = ({ worktree }: WorktreeOwner, work: Work): boolean =>
   [work.edits, work.inner, work.unreadable].every(({ length }) => length === 0) &&

@@ -9,8 +9,9 @@ import { Indexes, indexNameOf } from './indexes.ts';
 import type { Labels } from './labels.ts';
 import { type Author, countBlocks, hasMarker, hideMarkers, showMarkers } from './markers.ts';
 import { Objects } from './objects.ts';
-import { type Listing, takeSnapshot } from './snapshot.ts';
+import { type Listing, type Snapshot, takeSnapshot } from './snapshot.ts';
 import { type Cancelled, newNode, type Scanned, type ScanOptions, scan } from './scan.ts';
+import { absorb, type Baseline, type Moment, supply } from './supply.ts';
 import { sweep } from './sweep.ts';
 import { findMissing, objectsBetween } from './travel.ts';
 import { compareTrees, putGitTree } from './trees.ts';
@@ -41,6 +42,9 @@ export function operationsOn(home: string) {
     compare: (from: string | null, to: string | null) => compareTrees(objects, from, to),
     snapshot: (root: string, checkpoint: string, listing: Listing, since: string | null) =>
       takeSnapshot(objects, toBytes(root), checkpoint, listing, since),
+    supply: (root: string, snapshot: Pick<Snapshot, 'tree' | 'whole'>, included: string[]) =>
+      supply(objects, toBytes(root), snapshot, included),
+    absorb: (baseline: Baseline, before: Moment, after: Moment) => absorb(objects, baseline, before, after),
     /** The paths directly in each of these folders. */
     list: (root: string, folders: string[]) =>
       folders.map((folder) => (namesIn(`${bytesOf(root)}/${folder}`) ?? []).map((name) => `${folder}/${name}`)),

@@ -4,13 +4,20 @@ import { look, namesIn, statOf } from './disk.ts';
 import { type Entry, foldersAbove, gitFolderOf, isFolder, native, toText } from './edits.ts';
 import { DEPENDENCY_FOLDERS } from './limits.ts';
 import type { Objects } from './objects.ts';
-import { compareTrees, putPaths } from './trees.ts';
+import { Supplied } from './supplied.ts';
+import { pathsOf, putPaths } from './trees.ts';
 
 export interface Snapshot {
   tree: string;
-  /** Submodules and other inner repositories that have files. As text. `tree` has none of their own files. */
+  /** `tree`, with the files of the listed submodules. */
+  whole: string;
+  /** What it was taken from. */
+  checkpoint: string;
+  /** Other inner repositories that have files, unless those are as supplied. As text. `tree` has none of their own files. */
   inner: string[];
-  /** The checkpoint's other files: those that git ignores. */
+  /** The listed submodules whose files are not as supplied. As text. */
+  editedSubmodules: string[];
+  /** The checkpoint's other files: those that git ignores, unless they are as supplied. */
   ignored: [path: string, id: string][];
   /** What git ignores and `ignored` lacks, but for dependencies and caches. As text. */
   unsaved: string[];
@@ -24,6 +31,12 @@ export interface Snapshot {
 export interface Listing {
   listed: string[];
   skipped: string[];
+  /** Paths that count although git ignores them, unless they are in an inner repository. */
+  also: string[];
+  /** The submodules whose files are among `listed`. */
+  submodules: string[];
+  /** A stored tree of what the folder was given besides its own repository's files. `tree` never has those. */
+  supplied?: string;
 }
 
 /** It has the `listed` paths, and those of the tree `since` that are still there. */
@@ -31,13 +44,17 @@ export async function takeSnapshot(
   objects: Objects,
   root: string,
   checkpoint: string,
-  { listed, skipped }: Listing,
+  listing: Listing,
   since: string | null,
 ): Promise<Snapshot> {
-  const entriesOf = (tree: string | null) =>
-    new Map(compareTrees(objects, null, tree).map(({ path, after }) => [path, after]));
-  const [all, earlier] = [entriesOf(checkpoint), entriesOf(since)];
-  const wanted = [...new Set([...listed.flatMap((path) => [path, ...foldersAbove(path)]), ...earlier.keys()])];
+  const { listed, skipped } = listing;
+  const all: Map<string, Entry | null> = pathsOf(objects, checkpoint);
+  const earlier = pathsOf(objects, since);
+  const supplied = new Supplied(objects, root, listing);
+  const counted = [...listed, ...outsideInner(listing), ...earlier.keys()].filter(
+    (path) => !supplied.isOuterFile(path),
+  );
+  const wanted = [...new Set(counted.flatMap((path) => [path, ...foldersAbove(path)]))];
   const beyondLimits = wanted.filter((path) => (all.get(path)?.kind ?? 'omitted') === 'omitted');
   const found = await look(objects, root, beyondLimits);
   const unreadable = new Set<string>();
@@ -47,6 +64,7 @@ export async function takeSnapshot(
     // What cannot be read has not changed, for all that can be told.
     all.set(path, (unreadable.has(path) ? earlier.get(path) : entry) ?? null);
   }
+  await supplied.lookAt(all);
   const absent = skipped.filter((path) => !all.get(path));
   for (const path of absent.filter((each) => earlier.has(each)))
     for (const each of [path, ...foldersAbove(path)]) all.set(each, all.get(each) ?? earlier.get(each) ?? null);
@@ -64,11 +82,12 @@ export async function takeSnapshot(
     ...listed.filter((path) => isFolder(chosen.get(path)) && isUnseen(path)),
     ...repositories.filter((path) => chosen.has(path)),
   ]);
+  for (const path of listing.submodules) inner.delete(path);
   const isInner = (path: string) => gitFolderOf(path) || foldersAbove(path).some((folder) => inner.has(folder));
   const ignored: Snapshot['ignored'] = [];
   const unsaved: string[] = [];
   for (const [path, entry] of all) {
-    if (!entry || isFolder(entry) || chosen.has(path) || isInner(path)) continue;
+    if (!entry || isFolder(entry) || chosen.has(path) || isInner(path) || supplied.has(path, entry)) continue;
     if (entry.kind === 'file') ignored.push([path, entry.id]);
     else if (DEPENDENCY_FOLDERS.includes(posix.basename(path))) continue;
     else if (statOf(native(`${root}/${path}`))?.isDirectory() === false) unsaved.push(path);
@@ -79,12 +98,24 @@ export async function takeSnapshot(
       else if (names.length > 0) unsaved.push(`${path}/`);
     }
   }
+  const whole = putPaths(objects, chosen);
+  const outer = [...chosen].filter(([path]) => !supplied.submoduleOf(path));
   return {
-    tree: putPaths(objects, chosen),
-    inner: [...inner].map(toText),
+    tree: outer.length < chosen.size ? putPaths(objects, new Map(outer)) : whole,
+    whole,
+    checkpoint,
+    inner: [...inner].filter((path) => !supplied.hasFolder(path, all)).map(toText),
+    editedSubmodules: supplied.editedSubmodules(chosen, all).map(toText),
     ignored,
     unsaved: unsaved.map(toText),
     unreadable: [...unreadable].filter((path) => !foldersAbove(path).some((each) => unreadable.has(each))).map(toText),
     absent,
   };
+}
+
+/** Git lists a folder only if it is another repository's. */
+function outsideInner({ listed, also, submodules }: Listing): string[] {
+  const closed = new Set(also.length > 0 ? listed : []);
+  for (const path of submodules) closed.delete(path);
+  return also.filter((path) => !foldersAbove(path).some((folder) => closed.has(folder)));
 }

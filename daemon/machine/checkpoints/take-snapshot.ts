@@ -1,7 +1,9 @@
 // Asks git which of a checkout's files count, and stores exactly their bytes.
+import { relative } from 'node:path';
 import { unlessAborted } from '../../../shared/domain/async.ts';
 import type { Checkout } from '../../../shared/domain/workspace.ts';
-import { entriesOf, type Git, run } from '../git/run.ts';
+import { entriesOf, type Git, type Location, run } from '../git/run.ts';
+import { isPlainFolder } from '../git/submodules.ts';
 import { toBytes } from './edits.ts';
 import { UNLIMITED } from './limits.ts';
 import type { Checkpoint } from './operations.ts';
@@ -15,22 +17,53 @@ export interface Unignored {
   since?: string;
 }
 
+/** What a worktree or a runner's copy was given besides its own repository's files. */
+export interface Extras {
+  /** The stored tree. */
+  supplied?: string;
+  submodules?: Exclude<Location, string>[];
+}
+
+const LIST = ['ls-files', '-z', '-t', '--cached', '--others', '--exclude-standard'];
+
 /** Only within `store.use`. */
 export async function snapshotOf(
   owner: StoreOwner & { store: Store },
   git: Git,
-  checkout: Checkout,
+  checkout: Checkout & Extras,
   { also = [], since }: Unignored = {},
 ): Promise<Snapshot> {
   const { perform } = owner.store;
   const taking = perform('checkpoint', checkout.root, scanOptions(owner, git.env, UNLIMITED));
-  const [checkpoint, listing] = await Promise.all([
+  const [checkpoint, own, inner] = await Promise.all([
     git.signal ? unlessAborted(taking, git.signal) : taking,
-    run(git, checkout, ['ls-files', '-z', '-t', '--cached', '--others', '--exclude-standard'], { encoding: 'latin1' }),
+    run(git, checkout, LIST, { encoding: 'latin1' }),
+    listSubmodules(git, checkout),
   ]);
-  const rows = entriesOf(listing);
+  const rows = [entriesOf(own), ...inner.values()].flat();
   const pathOf = (row: string) => row.slice(2).replace(/\/$/, '');
-  const listed = [...rows.map(pathOf), ...also.map(toBytes)];
-  const skipped = rows.filter((row) => row.startsWith('S ')).map(pathOf);
-  return perform('snapshot', checkout.root, (checkpoint as Checkpoint).tree, { listed, skipped }, since ?? null);
+  const listing = {
+    listed: rows.map(pathOf),
+    skipped: rows.filter((row) => row.startsWith('S ')).map(pathOf),
+    also: also.map(toBytes),
+    submodules: [...inner.keys()],
+    supplied: checkout.supplied,
+  };
+  return perform('snapshot', checkout.root, (checkpoint as Checkpoint).tree, listing, since ?? null);
+}
+
+/** By submodule, its rows with paths from the top. One that git cannot read is then like any other inner repository. */
+async function listSubmodules(git: Git, { root, submodules = [] }: Checkout & Extras): Promise<Map<string, string[]>> {
+  const lists = new Map<string, string[]>();
+  for (const submodule of submodules) {
+    if (!(await isPlainFolder(submodule.root))) continue;
+    const path = toBytes(relative(root, submodule.root));
+    const listing = await run(git, submodule, LIST, { encoding: 'latin1' }).catch(() => git.signal?.throwIfAborted());
+    if (listing !== undefined)
+      lists.set(
+        path,
+        entriesOf(listing).map((row) => `${row.slice(0, 2)}${path}/${row.slice(2)}`),
+      );
+  }
+  return lists;
 }

@@ -42,6 +42,10 @@ export function compareTrees(objects: Objects, from: string | null, to: string |
   return edits.sort(byPath);
 }
 
+/** Every path of a tree. */
+export const pathsOf = (objects: Objects, tree: string | null): Map<string, Entry> =>
+  new Map(compareTrees(objects, null, tree).map(({ path, after }) => [path, after as Entry]));
+
 /** Stores the tree that has these paths. Each comes after its folder. */
 export function putPaths(objects: Objects, paths: Map<string, Entry>): string {
   const folders = new Map<string, [string, Entry][]>();

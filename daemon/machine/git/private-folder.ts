@@ -1,6 +1,6 @@
 // A worktree's own git folder. It has its own refs, index and objects, and only reads those of the user's, its lender.
 import { createWriteStream } from 'node:fs';
-import { copyFile, mkdir, readdir, symlink, writeFile } from 'node:fs/promises';
+import { appendFile, copyFile, mkdir, readdir, symlink, writeFile } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
 import { errnoOf } from '../../../shared/domain/errors.ts';
 import type { Checkout } from '../../../shared/domain/workspace.ts';
@@ -9,6 +9,9 @@ import { look, quote } from '../../config/git-files.ts';
 import { type Git, run } from './run.ts';
 
 const SHARED_REFS = ['refs/heads', 'refs/remotes', 'refs/tags', 'refs/notes', 'refs/replace'];
+
+const SETTING = /([^\0]+)\0([^\0]+)\0([^\0\n]+)(?:\n([^\0]*))?\0/g;
+const NOT_COPIED = /^(?:core\.(?:worktree|bare|repositoryformatversion)$|(?:extensions|include|includeif)\.)/;
 
 export type PrivateCheckout = Required<Checkout>;
 
@@ -66,29 +69,54 @@ async function allEnded(steps: Promise<unknown>[]): Promise<void> {
 export const pointAtPrivateFolder = ({ root, gitDir }: PrivateCheckout): Promise<void> =>
   writeFile(join(root, '.git'), `gitdir: ${gitDir}\n`, { flag: 'wx' });
 
-/** Includes the user's files. Among them are those that depend on where the repository is, as an identity often does. */
-async function configOf(git: Git, from: Checkout, { root, lender }: PrivateCheckout, head: string): Promise<string> {
-  const listing = await run(git, from, ['config', '--list', '-z', '--name-only', '--show-scope', '--show-origin']);
+/**
+ * Includes the user's files. Among them are those that depend on where the repository is, as an identity often does.
+ * A submodule's own settings are copied instead, without `core.worktree`. If `git submodule update` finds that, it
+ * writes the file, which the sandbox forbids.
+ */
+async function configOf(
+  git: Git,
+  from: Checkout,
+  { root, gitDir, lender }: PrivateCheckout,
+  head: string,
+): Promise<string> {
+  const isSubmodule = gitDir !== privateFolderOf(root);
+  const args = ['config', '--list', '-z', '--show-scope', '--show-origin'];
+  const listing = await run(git, isSubmodule ? lenderOf(from) : from, args);
   const included = new Set<string>();
+  const copied: string[] = [];
   let hasHooksPath = false;
   let last = { file: '', key: '' };
-  for (const [, scope = '', origin = '', key = ''] of listing.matchAll(/([^\0]+)\0([^\0]+)\0([^\0]+)\0/g)) {
+  for (const [, scope = '', origin = '', key = '', value = 'true'] of listing.matchAll(SETTING)) {
     const file = resolve(from.root, origin.replace(/^file:/, ''));
     if (scope === 'command' || (from.lender && file === join(from.gitDir, 'config'))) continue;
-    if (['local', 'worktree'].includes(scope) || (file !== last.file && last.key.startsWith('includeif.')))
-      included.add(file);
+    const isLocal = ['local', 'worktree'].includes(scope);
+    if (isLocal && isSubmodule) copied.push(NOT_COPIED.test(key) ? '' : settingOf(key, value));
+    else if (isLocal || (file !== last.file && last.key.startsWith('includeif.'))) included.add(file);
     hasHooksPath ||= key === 'core.hookspath';
     last = { file, key };
   }
   const lines = [
     ...[...included].map((file) => `[include]\n\tpath = ${quote(file)}`),
-    `[core]\n\trepositoryformatversion = 1\n\tbare = false\n\tworktree = ../${basename(root)}`,
+    ...copied.filter(Boolean),
+    '[core]\n\trepositoryformatversion = 1\n\tbare = false',
+    ...(isSubmodule ? [] : [`\tworktree = ../${basename(root)}`]),
     ...(hasHooksPath ? [] : [`\thooksPath = ${quote(join(lender, 'hooks'))}`]),
     `[extensions]\n\tobjectformat = ${head.length === 40 ? 'sha1' : 'sha256'}`,
     `[agentd]\n\tlender = ${quote(lender)}\n`,
   ];
   return lines.join('\n');
 }
+
+function settingOf(key: string, value: string): string {
+  const [section, ...names] = key.split('.');
+  const name = names.pop();
+  return `[${section}${names.length > 0 ? ` ${quote(names.join('.'))}` : ''}]\n\t${name} = ${quote(value)}`;
+}
+
+/** Has the sandbox show one more of the user's git folders. */
+export const addLender = ({ gitDir }: Checkout, lender: string): Promise<void> =>
+  appendFile(join(gitDir, 'config'), `[agentd]\n\tlender = ${quote(lender)}\n`);
 
 /** Whether the agent has made a branch or a stash, which may hold work that its files do not. */
 export async function hasOwnRefs({ gitDir, lender }: Checkout): Promise<boolean> {

@@ -1,0 +1,139 @@
+// What a new worktree is made from.
+import { lstat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
+import { failed } from '../../../shared/domain/record.ts';
+import type { Checkout, Submodule, Worktree } from '../../../shared/domain/workspace.ts';
+import { isInside } from '../../../shared/node/paths.ts';
+import type { Agent } from '../../journal/agent.ts';
+import { toText } from '../../machine/checkpoints/edits.ts';
+import { DEPENDENCY_FOLDERS, UNLIMITED } from '../../machine/checkpoints/limits.ts';
+import { scanOptions } from '../../machine/checkpoints/scan-options.ts';
+import type { Snapshot } from '../../machine/checkpoints/snapshot.ts';
+import type { Baseline } from '../../machine/checkpoints/supply.ts';
+import { snapshotOf } from '../../machine/checkpoints/take-snapshot.ts';
+import { findCheckout, headOf } from '../../machine/git/checkout.ts';
+import { entriesOf, run } from '../../machine/git/run.ts';
+import { findSubmodules, submodulesNow } from '../../machine/git/submodules.ts';
+import { withLocks } from '../../machine/path-locks.ts';
+import type { Turn } from '../../runtime/turn.ts';
+import { gitOfTurn } from '../../runtime/workspace.ts';
+import { listPaths } from '../checkpoints/plan.ts';
+import { withFolders } from '../checkpoints/rewrite.ts';
+import { workIn } from './work.ts';
+import { hasWorktree, type WorktreeOwner } from './worktrees.ts';
+
+const INCLUDE_FILE = '.worktreeinclude';
+const MAX_INCLUDE_FILE_BYTES = 100_000;
+
+export interface Source extends Baseline {
+  from: Checkout;
+  origin: string;
+  head: string;
+  /** The stored tree that it gets. */
+  files: string;
+  /** Those of `from`. */
+  submodules: Submodule[];
+}
+
+/** Every worktree of one run of a swarm starts from the same files. */
+const swarmSources = new WeakMap<Turn, Promise<Source>>();
+
+/** Only within `store.use`. */
+export async function sourceFor(turn: Turn, owner: Agent, outer: Worktree | undefined): Promise<Source> {
+  const { registry, turns } = turn.services;
+  const { forkOf, parentId, worktree } = owner.record;
+  if (forkOf && !parentId && !worktree) {
+    const original = await registry.use(forkOf, (agent) => agent.worktreeOwners[0]?.record).catch(() => undefined);
+    if (original && hasWorktree(original))
+      return withLocks([original.worktree.root], () => forkSource(turn, owner, original));
+  }
+  const swarm = owner.parent?.record.kind === 'swarm' ? turns.get(owner.parent.id) : undefined;
+  if (!swarm) return takeSource(turn, owner, outer);
+  const shared =
+    swarmSources.get(swarm) ??
+    takeSource(swarm, owner, outer).catch((error: unknown) => {
+      swarm.stop(failed('crash', messageOf(error)));
+      throw error;
+    });
+  swarmSources.set(swarm, shared);
+  return shared;
+}
+
+/** A fork remembers the original's changes, so it starts with them, and they count as its own. */
+async function forkSource(turn: Turn, owner: Agent, original: WorktreeOwner): Promise<Source> {
+  const [git, from] = [gitOfTurn(turn), original.worktree];
+  const work = await workIn(turn.services, git, original);
+  const { files, supplied } = await withIncluded(turn, owner, from, from.origin, work);
+  return {
+    from,
+    origin: from.origin,
+    head: work.head || from.head,
+    files,
+    start: work.start,
+    supplied: work.supplied ?? supplied,
+    submodules: await submodulesNow(git, from),
+  };
+}
+
+async function takeSource(turn: Turn, owner: Agent, outer: Worktree | undefined): Promise<Source> {
+  const git = gitOfTurn(turn);
+  const from = outer ?? (await findCheckout(git, owner.history.options.cwd));
+  const origin = outer?.origin ?? from.root;
+  const head = await headOf(git, from);
+  const { services, agent } = turn;
+  // Not in the middle of a merge.
+  const source = await withFolders(services, [from.root], async () => {
+    let snapshot = await snapshotOf(services, git, from, { since: outer?.start });
+    let submodules = outer ? await submodulesNow(git, outer) : [];
+    if (!outer && snapshot.inner.length > 0) {
+      submodules = await findSubmodules(git, from);
+      if (submodules.length > 0) snapshot = await snapshotOf(services, git, { ...from, submodules });
+    }
+    return { start: snapshot.tree, submodules, ...(await withIncluded(turn, owner, from, origin, snapshot)) };
+  });
+  for (const tree of [source.start, source.files, source.supplied])
+    if (tree) services.store.keep(agent.id, 'tree', tree);
+  services.store.keep(agent.id, 'folder', from.root);
+  return { from, origin, head, ...source };
+}
+
+async function withIncluded(
+  turn: Turn,
+  owner: Agent,
+  from: Checkout,
+  origin: string,
+  { tree, whole }: Snapshot,
+): Promise<Pick<Source, 'files' | 'supplied'>> {
+  let named = await namedToInclude(turn, from, origin);
+  if (named.length > 0 && owner.record.isolation === 'remote') {
+    turn.top.notes.add(
+      `What ${INCLUDE_FILE} names may be secret, so runners do not get it. A set-up command can make it there.`,
+    );
+    named = [];
+  }
+  if (named.length === 0 && tree === whole) return { files: tree };
+  const { files, supplied, refused } = await turn.services.store.perform('supply', from.root, { tree, whole }, named);
+  if (refused.length > 0)
+    turn.top.notes.add(
+      `${INCLUDE_FILE} names these, but worktrees get no link that leads out of the checkout, no inner repository and no unreadable file: ${listPaths(refused)}.`,
+    );
+  return { files, supplied };
+}
+
+/** The untracked paths of `from` that match, as byte strings. Git follows no link on its way to them. */
+async function namedToInclude(turn: Turn, from: Checkout, origin: string): Promise<string[]> {
+  const file = join(origin, INCLUDE_FILE);
+  const stats = await lstat(file).catch(() => undefined);
+  if (!stats) return [];
+  if (!stats.isFile() || stats.size > MAX_INCLUDE_FILE_BYTES)
+    throw new AgentdError('config', `${file} must be a plain file of at most 100 kB, with one pattern on each line.`);
+  const git = gitOfTurn(turn);
+  const args = ['ls-files', '-z', '--others', '--ignored', `--exclude-from=${file}`];
+  const { skipped } = scanOptions(turn.services, git.env, UNLIMITED);
+  const keys = skipped.filter((path) => isInside(from.root, path));
+  return entriesOf(await run(git, from, args, { encoding: 'latin1' }))
+    .filter((path) => !path.split('/').some((name) => DEPENDENCY_FOLDERS.includes(name)))
+    .filter((path) => !keys.some((place) => isInside(place, join(from.root, toText(path)))))
+    .map((path) => path.replace(/\/$/, ''));
+}
