@@ -110,8 +110,9 @@ async function trust({ yes, revoke, json }: { yes?: boolean; revoke?: boolean; j
   const project = await callDaemon('trust', { caller, revoke });
   const { root, files, state, digest } = project;
   if (json) printJson(yes ? await callDaemon('trust', { caller, grant: digest }) : project);
-  else if (revoke) inform(`${root} is not trusted now: its hooks and MCP servers will not start.`);
-  else if (files.length === 0) inform(`${root} has no hooks and no MCP servers, so there is nothing to trust.`);
+  else if (revoke) inform(`${root} is not trusted now: its hooks, MCP servers and set-up command will not start.`);
+  else if (files.length === 0)
+    inform(`${root} has no hooks, MCP servers or set-up command, so there is nothing to trust.`);
   else if (state === 'trusted') inform(`${root} is trusted, with its files as they are now.`);
   else {
     printLines(files.flatMap(({ path, content }) => [strong(path), ...quoted(content), '']));

@@ -85,6 +85,8 @@ export interface RunnerLink extends PackLink, NetworkToRunner {
   runCommand(grant: RemoteGrant): CallResult;
   /** `inner` lists the repositories nested in the copy, whose files are in no snapshot. */
   snapshot(params: Unignored): State & { inner: string[] };
+  /** What git ignores in the copy now was made by the set-up, and is not sent while it stays as it is. */
+  markSetUp(params: object): void;
   /** Sends the files that git ignored at the last snapshot, with `putOutput`, to this folder. Gives those it cannot. */
   sendIgnored(params: { folder: string }): string[];
   /** Sets its copy aside instead of deleting it, and says where. */

@@ -31,6 +31,9 @@ export class RemoteWorker implements Worker {
   #listeners: WorkerListeners | undefined;
   /** Resolved, and replaced, each time that a runner is given the job. */
   #nextRun = deferred<void>();
+  #runners = 0;
+  /** Resolves once the plugins have done their part after the latest handover. */
+  #handedOver: Promise<unknown> | undefined;
   #isWaiting = false;
   #losses = { count: 0, atStep: 0 };
 
@@ -68,6 +71,8 @@ export class RemoteWorker implements Worker {
       remote: {
         measure: () => ask((runner) => inTime(runner.request('measure', {}))),
         hasSandbox: () => this.#attempt?.hasSandbox ?? false,
+        runners: () => this.#runners,
+        markSetUp: () => ask((runner) => runner.request('markSetUp', {})).then(() => {}),
         exists: async (path) => (await ask((runner) => runner.request('exists', { path }))) ?? false,
         network: (gate) => Object.assign(this.#network, { gate }),
       },
@@ -96,6 +101,7 @@ export class RemoteWorker implements Worker {
     const turn = this.#turn;
     for (let attempt = this.#attempt; attempt; attempt = await this.#findRunner()) {
       const running = attempt.runner.request('run', this.#handover.rest(job, turn.agent.history.firstRequest !== null));
+      if (++this.#runners > 1) this.#handedOver = Promise.all(turn.plugins.map((plugin) => plugin.afterHandover?.()));
       this.#nextRun.resolve();
       this.#nextRun = deferred();
       if (turn.paused) attempt.runner.notify('setPaused', { paused: true });
@@ -119,6 +125,7 @@ export class RemoteWorker implements Worker {
         if (!attempt.isLost) throw error;
       }
       await unlessAborted(nextRun, this.#turn.signal);
+      if (!grant.isSetUp) await this.#handedOver;
     }
   }
 

@@ -27,11 +27,11 @@ const groupList = z.array(
 const eventsSchema = z.partialRecord(z.enum(HOOK_EVENTS), groupList);
 
 export const hooksInToml = async (source: string, text: string): Promise<Hook[]> =>
-  check(fileSchema, source, await parseToml(source, text)).hooks.map((hook) => ({ ...hook, source }));
+  checkedFile(fileSchema, source, await parseToml(source, text)).hooks.map((hook) => ({ ...hook, source }));
 
 /** Throws for a guard that cannot run as it is written. Any other such hook is left out, and named in `warnings`. */
 export function hooksInJson(source: string, json: unknown, warnings: string[]): Hook[] {
-  const events = check(eventsSchema, source, knownEvents(source, json, warnings));
+  const events = checkedFile(eventsSchema, source, knownEvents(source, json, warnings));
   const declared = HOOK_EVENTS.flatMap((event) =>
     (events[event] ?? []).flatMap((group) => group.hooks.map((handler) => ({ event, group, handler }))),
   );
@@ -52,7 +52,7 @@ export function hooksInJson(source: string, json: unknown, warnings: string[]): 
     timeout: atMostAnHour(handler.timeout ?? (event === 'UserPromptSubmit' ? 30 : 600)),
     on_failure: handler.onFailure === 'continue' ? 'allow' : handler.onFailure,
   }));
-  return check(fileSchema, source, { hooks }).hooks.map((hook, index) => {
+  return checkedFile(fileSchema, source, { hooks }).hooks.map((hook, index) => {
     const { shell, once, async: isAsync, asyncRewake } = usable[index]?.handler ?? {};
     return {
       ...hook,
@@ -105,7 +105,11 @@ const keysBeyond = (object: JsonObject, known: string[]): string[] =>
 /** Many published files give milliseconds by mistake, and their users cannot correct that. */
 const atMostAnHour = (seconds: unknown): unknown => (typeof seconds === 'number' ? Math.min(seconds, 3600) : seconds);
 
-function check<Schema extends z.ZodType>(schema: Schema, source: string, value: unknown): z.output<Schema> {
+export function checkedFile<Schema extends z.ZodType>(
+  schema: Schema,
+  source: string,
+  value: unknown,
+): z.output<Schema> {
   const parsed = schema.safeParse(value);
   if (parsed.success) return parsed.data;
   const mistakes = parsed.error.issues.slice(0, 10).map((issue) => `${source}: ${describeIssue(issue).trim()}.`);

@@ -31,6 +31,7 @@ const RENAMED = {
   swarm_timeout: 'swarmTimeoutMs',
   timeout: 'timeoutMs',
   startup_timeout: 'startupTimeoutMs',
+  setup_timeout: 'setupTimeoutMs',
   idle_timeout: 'idleTimeoutMs',
   memory: 'memoryBytes',
 } as const;
@@ -89,6 +90,12 @@ const WRITABLE_FORM = 'a list of paths that begin with / or ~/, such as ["~/.gem
 const sandbox = settings({
   enabled: flag.default(true),
   writable: z.array(text(WRITABLE_FORM).regex(/^~?\//, WRITABLE_FORM), WRITABLE_FORM).default([]),
+});
+
+/** Also the whole of a project's own file. */
+export const worktreeSettings = settings({
+  setup: text('a shell command, such as "npm run build"').optional(),
+  setup_timeout: duration.prefault('30m'),
 });
 
 const checkpoints = settings({
@@ -174,6 +181,7 @@ export const configSchema = settings({
   models: named(model),
   limits: limits.prefault({}),
   sandbox: sandbox.prefault({}),
+  worktrees: worktreeSettings.prefault({}),
   checkpoints: checkpoints.prefault({}),
   permissions: permissions.prefault({}),
   hooks: hookList,

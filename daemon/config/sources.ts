@@ -10,6 +10,7 @@ import type { Anchors } from './claude-rules.ts';
 import {
   claudeSettingsOf,
   guardsInSettings,
+  PROJECT_CLAUDE_SETTINGS,
   pluginsInSettings,
   readGuards,
   TO_IGNORE_SETTINGS,
@@ -20,7 +21,7 @@ import { jsonAt, type Manifest, manifestIn, manifestOf, pluginHooks } from './pl
 import type { Config } from './schema.ts';
 import type { Skills } from './skills/find.ts';
 import { skillLocations } from './skills/locations.ts';
-import { PROJECT_HOOKS, PROJECT_SERVERS, type Project, projectAt, type ProjectFile, whyUntrusted } from './trust.ts';
+import { PROJECT_HOOKS, type Project, projectAt, type ProjectFile, whyUntrusted } from './trust.ts';
 
 export type { Hooks };
 
@@ -81,7 +82,9 @@ export async function loadHooks(config: Config, sources: Sources): Promise<Hooks
 }
 
 export const guardFilesOf = ({ files }: Project, config: Config): ProjectFile[] =>
-  files.filter(({ name }) => name === PROJECT_HOOKS || (config.claudeSettings && name !== PROJECT_SERVERS));
+  files.filter(
+    ({ name }) => name === PROJECT_HOOKS || (config.claudeSettings && PROJECT_CLAUDE_SETTINGS.includes(name)),
+  );
 
 export async function projectsGuards(project: Project, { name, path, content }: ProjectFile): Promise<Partial<Hooks>> {
   const guards =

@@ -13,6 +13,7 @@ import { jsonAt, textAt } from './plugin-files.ts';
 
 export const PROJECT_HOOKS = '.agentd/hooks.toml';
 export const PROJECT_SERVERS = '.mcp.json';
+export const PROJECT_WORKTREES = '.agentd/worktrees.toml';
 
 export type TrustState = ProjectTrust['state'];
 
@@ -45,7 +46,7 @@ export async function projectAt(home: string, cwd: string, userHome?: string): P
   // In the home folder, Claude Code's settings are the user's own.
   const settings = userHome && resolved(userHome) === root ? [] : PROJECT_CLAUDE_SETTINGS;
   const files = (
-    await Promise.all([PROJECT_HOOKS, PROJECT_SERVERS, ...settings].map((name) => read(root, name)))
+    await Promise.all([PROJECT_HOOKS, PROJECT_SERVERS, PROJECT_WORKTREES, ...settings].map((name) => read(root, name)))
   ).flat();
   const accepted = acceptedIn(await readFile(trustPath(home, root), 'utf8').catch(() => ''), files);
   const stateOf = ({ path, content, fault }: Unjudged) => trustOf({ accepted }, path, fault ? '' : sha256(content));
@@ -69,7 +70,7 @@ function acceptedIn(record: string, files: Unjudged[]): Project['accepted'] {
   const [first = ''] = record.split('\n');
   if (!/^\w+$/.test(first))
     return new Map(Object.entries(objectOf(parseJson(first))).map(([path, hash]) => [path, textOf(hash)]));
-  const ours = files.filter(({ name }) => !PROJECT_CLAUDE_SETTINGS.includes(name));
+  const ours = files.filter(({ name }) => [PROJECT_HOOKS, PROJECT_SERVERS].includes(name));
   const isSame = first === sha256(JSON.stringify(ours.map(({ path, content }) => ({ path, content }))));
   return new Map(ours.map(({ path, content }) => [path, isSame ? sha256(content) : first]));
 }

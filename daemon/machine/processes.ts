@@ -23,6 +23,10 @@ export interface Processes {
   readonly remote?: {
     measure(): Promise<ResourceUse | null>;
     hasSandbox(): boolean;
+    /** How many runners have been given the turn so far. */
+    runners(): number;
+    /** What the runner's copy has gained so far is the set-up's, and need not be sent back. */
+    markSetUp(): Promise<void>;
     exists(path: string): Promise<boolean>;
     /** `gate` decides on its commands' connections from now on. */
     network(gate: Gate): Network;

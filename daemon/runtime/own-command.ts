@@ -16,6 +16,8 @@ export interface OwnCommand {
   script: string;
   /** The user wrote it, so it needs no approval and no rule refuses it. Any other is judged as a model's would be. */
   isUsers: boolean;
+  /** It makes a worktree ready, so what it changes is not recorded as the agent's. */
+  isSetUp?: boolean;
   /** Without it, only the turn's deadline ends it. */
   timeoutMs?: number;
   /** Gets the whole output, masked. For a remote turn it must be in the folder of the turn's session. */
@@ -63,10 +65,10 @@ export async function permitCommand(turn: Turn, command: Pick<OwnCommand, 'scrip
 }
 
 function applicantFor(command: Omit<OwnCommand, 'outputPath'>): Omit<Applicant, 'outputPath'> {
-  const { script, isUsers, timeoutMs, maxChars = OUTPUT_CHARS } = command;
+  const { script, isUsers, isSetUp, timeoutMs, maxChars = OUTPUT_CHARS } = command;
   const args = { command: script, ...(timeoutMs && { timeout: timeoutMs / 1000 }) };
   const index = --lastIndex;
   const access = tool.access?.(args) ?? [];
-  const call = { id: `agentd${index}`, name: tool.name, index, args, access, own: { isUsers } };
+  const call = { id: `agentd${index}`, name: tool.name, index, args, access, own: { isUsers, isSetUp } };
   return { tool, call, summary: `${tool.name} ${oneLine(script, SUMMARY_CHARS)}`, maxChars };
 }

@@ -10,7 +10,7 @@ export interface CheckedCall extends Pick<ToolCall, 'id' | 'name'> {
   args: Record<string, unknown>;
   access: Access[];
   /** Set for a command of agentd's own, which is in no reply and gets no message. See `runCommand`. */
-  own?: { isUsers: boolean };
+  own?: { isUsers: boolean; isSetUp?: boolean };
 }
 
 export interface HowItRuns {
@@ -47,6 +47,8 @@ export interface TurnPlugin {
   readonly variables?: Record<string, string>;
   /** The turn has its slot, and no worker yet. Unless the turn has been stopped, an error rolls it back. */
   enter?(): Promise<void>;
+  /** Another runner has taken over, with a fresh copy of the files. It must not reject. */
+  afterHandover?(): Promise<void>;
   /** A person's message to the running agent. An `AgentdError` refuses it. */
   beforeMessage?(text: string): Promise<void>;
   /** Gives a note for the model. */

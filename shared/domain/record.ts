@@ -29,6 +29,8 @@ export type FailReason =
   | 'interrupted'
   /** Its check did not pass. */
   | 'verify'
+  /** Its worktree's set-up command failed. */
+  | 'setup'
   /** By a hook. */
   | 'blocked'
   /** Of a merge queue that the state of the repository kept from going on. */

@@ -65,6 +65,8 @@ export interface Reach {
 
 /** Leave to run a call, with its checked arguments. */
 export interface Grant {
+  /** Of a worktree's set-up command, which comes before all others on a new runner. */
+  isSetUp?: boolean;
   args: unknown;
   /** The most characters that the result may have, notes included. It is small when the context is nearly full. */
   maxChars: number;

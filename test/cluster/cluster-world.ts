@@ -37,9 +37,9 @@ export async function createClusterWorld(script, options = {}) {
   const caller = { cwd: world.cwd, env: world.env };
   const listRunners = async () => (await world.request('runners', { caller })).runners;
 
-  async function startRunner(name, more = {}) {
+  async function startRunner(name, more = {}, homeName = 'home') {
     const root = scratchFolder();
-    const home = join(root, 'home');
+    const home = join(root, homeName);
     const env = { PATH: process.env.PATH, HOME: join(root, 'user'), AGENTD_HOME: home, AGENTD_CLUSTER_TOKEN: TOKEN };
     writeFile(join(env.HOME, '.gitconfig'), '[user]\nname = Runner\nemail = runner@example.invalid\n');
     const { enter, cut, mend } = await createMachine();

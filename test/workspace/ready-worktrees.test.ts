@@ -66,6 +66,6 @@ test('.worktreeinclude brings ignored files, which never become changes', async 
   expect(readdirSync(join(dir, 'output/ignored'))).toEqual(['.env', 'a.local']);
   expect(readFileSync(join(dir, 'output/ignored/.env'), 'utf8')).toMatch(/masked[^]*MODE=two/);
 
-  world.sh('truncate -s 2G big.local');
+  world.sh('truncate -s 2G build/config.json');
   await expect(world.apart('true')).rejects.toThrow('Narrow its patterns');
 });

@@ -30,6 +30,7 @@ export class Copy implements Source {
   readonly #id: string;
   #checkout: (Checkout & Extras) | undefined;
   #repository: string | undefined;
+  #firstTree = '';
 
   constructor(machine: Machine, git: Git, id: string) {
     this.root = copyPath(machine, id);
@@ -46,6 +47,7 @@ export class Copy implements Source {
   make(daemon: Peer<RunnerToDaemon>, workspace: Workspace): Promise<void> {
     const [{ store }, git, { root }] = [this.#machine, this.#git, this];
     this.#repository = workspace.repository;
+    this.#firstTree = workspace.tree;
     return store.use(async () => {
       const cache = await fetchWorkspace(this.#machine, git, daemon, workspace);
       store.keep(this.#id, 'tree', workspace.tree);
@@ -75,6 +77,17 @@ export class Copy implements Source {
       this.ignored = ignored;
       this.unsaved = [...unsaved, ...unreadable];
       return { head, tree, inner };
+    });
+  }
+
+  markSetUp(): Promise<void> {
+    const [{ store }, tree] = [this.#machine, this.#firstTree];
+    return store.use(async () => {
+      const now = await snapshotOf(this.#machine, this.#git, this.checkout, { since: tree });
+      const after = { tree: now.whole, checkpoint: now.checkpoint };
+      const { supplied } = await store.perform('absorb', { start: tree }, { tree, checkpoint: tree }, after);
+      store.keep(this.#id, 'tree', supplied);
+      this.#checkout = { ...this.checkout, supplied };
     });
   }
 

@@ -75,6 +75,7 @@ export class HostedAgent {
       run: (job) => this.#run(job),
       runCommand: (grant) => this.#ready.relay.runCommand(grant, this.#ready.lease.peer),
       snapshot: (unignored) => copy.snapshot(unignored),
+      markSetUp: () => copy.markSetUp(),
       sendIgnored: ({ folder }) => this.#sendIgnored(folder),
       keep: () => copy.keep(),
       merge: (change) => copy.merge(this.#daemon, change),

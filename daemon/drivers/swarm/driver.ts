@@ -14,6 +14,8 @@ import { startMember } from './start-member.ts';
 
 /** When this many have failed before any has had a reply, the fault is the set-up's and not theirs. */
 const HOPELESS_AFTER = 32;
+/** A set-up command may take minutes to fail. Once one has passed, it takes HOPELESS_AFTER in a row. */
+const FAILED_SET_UPS = 3;
 
 /** A swarm's turn runs each member that has not completed, a few at a time. */
 export const swarmDriver: Driver = {
@@ -97,11 +99,15 @@ function watchEnds(turn: Turn): OnEnd {
   const { agent: swarm, members } = turn;
   const gotReply = ({ agent }: Turn) => agent.history.turn.steps > 0;
   let isAnswered = false;
+  let failedSetUps = 0;
   return (index, end) => {
     const [record, fault] = typeof end === 'string' ? [undefined, end] : [end.agent.record];
     endMember(swarm, index, record, fault);
     isAnswered ||= [...members].some(gotReply);
+    failedSetUps = record?.reason === 'setup' ? failedSetUps + 1 : 0;
     if (record?.reason === 'quota') turn.stop(failed('quota', record.error ?? ''));
+    else if (failedSetUps >= (isAnswered ? HOPELESS_AFTER : FAILED_SET_UPS))
+      turn.stop(failed('setup', record?.error ?? ''));
     else if (!isAnswered && (swarm.record.members?.failed ?? 0) >= HOPELESS_AFTER)
       turn.stop(failed(record ? 'model_error' : 'crash', `No member got a reply. ${record?.error ?? fault}`));
   };

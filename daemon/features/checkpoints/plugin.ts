@@ -52,7 +52,7 @@ class TurnCheckpoints implements TurnPlugin {
   async guardCall(call: CheckedCall, { mayWriteAnywhere }: HowItRuns): Promise<CallGuard | undefined> {
     const changes = call.access.filter(isChange);
     if (changes.length > 0) return this.#beforeChange(this.#guardFiles(changes));
-    if (!mayWriteAnywhere) return undefined;
+    if (!mayWriteAnywhere || call.own?.isSetUp) return undefined;
     if (isUncovered(this.#turn, this.#where().root)) return this.#recordUncovered();
     const command = call.access.find(isCommand);
     const guard = await this.#beforeChange(

@@ -3,8 +3,9 @@ import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
 import { resolved } from '../../../shared/node/paths.ts';
 import { sha256 } from '../../../shared/node/secrets.ts';
 import type { Caller, ProjectTrust } from '../../../shared/protocol/api.ts';
-import type { Hook } from '../../config/hooks.ts';
+import type { Hook, Hooks } from '../../config/hooks.ts';
 import { declaredBy, needsTrust, readOwnHooks } from '../../config/own-hooks.ts';
+import { setUpFileOf, setUpIn } from '../../config/set-up.ts';
 import { guardFilesOf, loadSkills, projectsGuards, typesAt } from '../../config/sources.ts';
 import { grantTrust, trustOf, type TrustState } from '../../config/trust.ts';
 import type { Services } from '../../runtime/turn.ts';
@@ -38,17 +39,21 @@ export async function reviewProject(
     entries.set(entry.path, { ...entry, state: trustOf(project, entry.path, entry.hash) });
 
   const servers = projectFileOf(context);
-  for (const file of [...guardFilesOf(project, config), ...(servers ? [servers] : [])]) {
+  const setUp = setUpFileOf(project);
+  for (const file of [...guardFilesOf(project, config), servers, setUp].filter((each) => each !== undefined)) {
     if (file.fault) notes.push(`${file.path} cannot be trusted, and is left out. ${file.fault}`);
     else add({ path: file.path, content: file.content, hash: sha256(file.content) });
     if (file.fault || file === servers) continue;
     try {
-      const guards = await projectsGuards(project, file);
+      const guards =
+        file === setUp ? await setUpIn(file).then((): Partial<Hooks> => ({})) : await projectsGuards(project, file);
       hooks.push(...(guards.list ?? []));
       notes.push(...(guards.notes ?? []), ...(guards.warnings ?? []));
     } catch (error) {
       if (!(error instanceof AgentdError)) throw error;
-      notes.push(`Once it is trusted, this stops every run here: ${messageOf(error)}`);
+      notes.push(
+        `Once it is trusted, this stops every run ${file === setUp ? 'in a worktree' : 'here'}: ${messageOf(error)}`,
+      );
     }
   }
 

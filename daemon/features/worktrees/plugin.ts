@@ -17,6 +17,7 @@ import type { TurnPlugin } from '../../runtime/plugin.ts';
 import type { Services, Turn } from '../../runtime/turn.ts';
 import { gitOfDaemon, gitOfTurn } from '../../runtime/workspace.ts';
 import { listPaths } from '../checkpoints/plan.ts';
+import { setUp, setUpAgain } from './set-up.ts';
 import { type Source, sourceFor } from './source.ts';
 import { isUntouched, measuredAs, workIn } from './work.ts';
 import { discardWorktree, hasWorktree, saveIgnored, stateEvents, users, worktreePath } from './worktrees.ts';
@@ -26,6 +27,10 @@ const LOOK_AFTER_KILL_MS = 1000;
 
 export const worktreePlugin = (turn: Turn): TurnPlugin => ({
   enter: () => enterWorktree(turn),
+  afterHandover: () => setUpAgain(turn).catch(() => {}),
+  beforeStep: () => setUp(turn).then(() => undefined),
+  // A runner that takes over goes on with the calls of the last reply.
+  guardCall: async ({ own }) => (own?.isSetUp ? { grant: { isSetUp: true } } : setUp(turn).then(() => undefined)),
   leave: () => leaveWorktree(turn),
 });
 

@@ -15,7 +15,7 @@ import {
   toText,
 } from '../../machine/checkpoints/edits.ts';
 import type { Snapshot } from '../../machine/checkpoints/snapshot.ts';
-import type { Baseline } from '../../machine/checkpoints/supply.ts';
+import type { Baseline, Moment } from '../../machine/checkpoints/supply.ts';
 import { snapshotOf } from '../../machine/checkpoints/take-snapshot.ts';
 import { gitModeOf } from '../../machine/checkpoints/trees.ts';
 import { filesOfCommit, findCheckout, readHead, skippedIn } from '../../machine/git/checkout.ts';
@@ -60,14 +60,29 @@ export async function workIn(services: Services, git: Git, owner: WorktreeOwner)
 const writtenIn = ({ worktree: { root }, changedFiles = [] }: WorktreeOwner): string[] =>
   changedFiles.filter((path) => isInside(root, path)).map((path) => relative(root, path));
 
+/** Its files as they are now. Only within `store.use`. */
+export async function momentOf(services: Services, git: Git, owner: WorktreeOwner): Promise<Moment> {
+  const { id, worktree } = owner;
+  const { tree, checkpoint } = await snapshotOf(services, git, worktree, {
+    also: writtenIn(owner),
+    since: worktree.start,
+  });
+  for (const each of [tree, checkpoint]) services.store.keep(id, 'tree', each);
+  return { tree, checkpoint };
+}
+
 /** What its work is measured from. All that has changed since a set-up began is the set-up's doing. */
-async function baselineOf(services: Services, git: Git, owner: WorktreeOwner): Promise<Baseline> {
+export async function baselineOf(services: Services, git: Git, owner: WorktreeOwner): Promise<Baseline> {
   const { id, worktree } = owner;
   const start = worktree.start ?? (await storeBase(services, git, owner));
   const baseline = { start, supplied: worktree.supplied };
   if (!worktree.beforeSetUp) return baseline;
-  const { tree, checkpoint } = await snapshotOf(services, git, worktree, { also: writtenIn(owner), since: start });
-  const moved = await services.store.perform('absorb', baseline, worktree.beforeSetUp, { tree, checkpoint });
+  const moved = await services.store.perform(
+    'absorb',
+    baseline,
+    worktree.beforeSetUp,
+    await momentOf(services, git, owner),
+  );
   for (const each of [moved.start, moved.supplied]) services.store.keep(id, 'tree', each);
   return moved;
 }
