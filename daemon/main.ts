@@ -35,6 +35,7 @@ import { TelemetrySwitch } from './features/telemetry/switch.ts';
 import { clientTools } from './features/tools/client-tools.ts';
 import { finishStoredWatches, setAsidePlugin } from './features/set-aside/plugin.ts';
 import { removeFinishedWorktrees } from './features/worktrees/clean-up.ts';
+import { verifyPlugin } from './features/verify/plugin.ts';
 import { worktreePlugin } from './features/worktrees/plugin.ts';
 import { Gateway } from './gateway/gateway.ts';
 import { DailyCost } from './journal/daily-cost.ts';
@@ -105,7 +106,16 @@ async function serve(): Promise<boolean> {
     tools: BUILTIN_TOOLS,
     drivers: { agent: agentDriver([builtinTools, mcp.tools, clientTools]), swarm: swarmDriver, merge: queueDriver },
     // Hooks run in the worktree, so they enter after it and leave before it. Checkpoints are taken under the conflict check's locks.
-    plugins: [worktreePlugin, setAsidePlugin, networkPlugin, conflictPlugin, checkpointPlugin, hookPlugin],
+    plugins: [
+      worktreePlugin,
+      setAsidePlugin,
+      networkPlugin,
+      conflictPlugin,
+      checkpointPlugin,
+      // Before the hooks, so that it checks an answer after them, with whatever they have changed.
+      verifyPlugin,
+      hookPlugin,
+    ],
     turns: new Map(),
     markVariable: holder.markVariable,
     closing: closing.signal,

@@ -13,13 +13,14 @@ import { agentReporter, type OutputFlags, queueReporter, type Reporter, swarmRep
 
 export interface LaunchFlags
   extends OutputFlags,
-    Omit<RunOptions, 'timeoutMs' | 'detached' | 'schema' | 'swarmMode' | 'agentFiles'> {
+    Omit<RunOptions, 'timeoutMs' | 'detached' | 'schema' | 'swarmMode' | 'agentFiles' | 'protect'> {
   agentFile?: string[];
   timeout?: number;
   detach?: boolean;
   /** A file's path. */
   schema?: string;
   swarm?: boolean;
+  protect?: string[] | false;
 }
 
 interface Common {
@@ -55,11 +56,12 @@ export async function launch(
 }
 
 export async function runOptionsOf(flags: LaunchFlags): Promise<RunOptions> {
-  const { timeout, detach, quiet, json, cwd, schema, swarm, agentFile, ...others } = flags;
+  const { timeout, detach, quiet, json, cwd, schema, swarm, agentFile, protect, ...others } = flags;
   return {
     ...others,
     cwd: cwd === undefined ? cwd : resolve(cwd),
     agentFiles: agentFile,
+    protect: protect === false ? [] : protect,
     timeoutMs: timeout,
     detached: detach,
     onAsk: others.onAsk ?? (detach || canAsk() ? 'wait' : 'deny'),

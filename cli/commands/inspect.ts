@@ -109,6 +109,8 @@ function typeLines(type: Results['types']['types'][number]): Line[] {
     ...(type.description ? [`  ${oneLine(type.description, 300)}`] : []),
     [dim('  Tools: '), type.tools.join(', ') || 'none'],
     ...listed('Commands', type.commands),
+    ...listed('Check', type.verify && [oneLine(type.verify.command, 300)]),
+    ...listed('Protects', type.protect),
     ...listed('Subagents', type.subagents === '*' ? ['any that cannot delegate'] : type.subagents),
     ...type.warnings.map((warning) => toned('warn', `  Warning: ${warning}`)),
   ];

@@ -24,7 +24,10 @@ export default async function swarm(flags: Flags): Promise<number> {
   }
   const template = await readTemplate(typed, templateFile);
   if (path === '-' && process.stdin.isTTY) inform('Type the items, then Ctrl-D.');
-  const { items, warnings } = await readItems(path, template, { format, encoding });
+  // A field that only the check names has to be read too.
+  const named = placeholdersOf(others.verify || '').filter((name) => /^\w/.test(name) && name !== 'item');
+  const withFields = template + named.map((name) => `{{${name}}}`).join('');
+  const { items, warnings } = await readItems(path, withFields, { format, encoding });
   for (const warning of warnings) warn(warning);
   if (dryRun) return printPrompts(template, items, others);
   return launch('swarm', others, (daemon, common) =>

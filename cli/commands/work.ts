@@ -1,4 +1,5 @@
-import { type Command, Option } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { MAX_CHECK_CHARS } from '../../shared/domain/check.ts';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { kindOfId } from '../../shared/domain/ids.ts';
 import { ISOLATIONS } from '../../shared/domain/record.ts';
@@ -127,7 +128,33 @@ function withTurnOptions(command: Command): Command {
       '--worktree',
       'work in a git worktree, one for each member of a swarm; "agentd merge" brings the changes in',
     )
+    .option('--verify <command>', 'run this when the agent answers, and send it back until that passes', checkCommand)
+    .option('--no-verify', 'drop the check that it had, or that its type has')
+    .option(
+      '--verify-tries <n>',
+      'fail when the check has failed this often; 5 by default, 0 for no limit',
+      wholeNumber,
+    )
+    .option('--protect <glob>', 'fail the check while a matching file differs from the start; repeatable', addGlob)
+    .option('--no-protect', 'drop the patterns that it had, or that its type has')
     .option('--schema <file>', 'a JSON Schema that the answer must match, with one chance to repair it');
+}
+
+/** An unset shell variable must not turn the check off. */
+function checkCommand(text: string): string {
+  if (!text.trim() || text.length > MAX_CHECK_CHARS)
+    throw new InvalidArgumentError(`Give a command of up to ${MAX_CHECK_CHARS} characters, such as 'npm test'.`);
+  return text;
+}
+
+function wholeNumber(text: string): number {
+  if (!/^\d{1,9}$/.test(text)) throw new InvalidArgumentError('Give a whole number, or 0 for no limit.');
+  return Number(text);
+}
+
+function addGlob(glob: string, earlier: string[] | false | undefined): string[] {
+  if (!glob.trim()) throw new InvalidArgumentError("Give a pattern, such as 'test/**'.");
+  return [...(earlier || []), glob];
 }
 
 function withOutputOptions(command: Command): Command {

@@ -130,8 +130,11 @@ async function launcherFor(
   return { services, run: { ...run, clientTools: client.calls.tools }, defaults };
 }
 
-function turnOf({ options: { type, detached, swarmMode, plan, ...options } }: Asked) {
-  return { options: options as Partial<TurnOptions>, background: detached, swarmMode, planMode: plan };
+function turnOf({ options: { type, detached, swarmMode, plan, verify, ...others } }: Asked) {
+  const options: Partial<TurnOptions> = others;
+  // Only a person's own client gets here.
+  if (verify !== undefined) options.verify = verify === false ? null : { command: verify, by: 'user' };
+  return { options, background: detached, swarmMode, planMode: plan };
 }
 
 async function start(launcher: Launcher, spec: LaunchSpec, asked: Asked, client: Client): Promise<AgentRecord> {

@@ -1,5 +1,6 @@
 // The hooks that an agent file or a skill declares. Neither is used unless its guards can run.
 import type { AgentType, OwnHooks } from '../../shared/domain/agent-type.ts';
+import type { Check } from '../../shared/domain/check.ts';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { isInside, resolved } from '../../shared/node/paths.ts';
 import { sha256 } from '../../shared/node/secrets.ts';
@@ -23,7 +24,7 @@ export function readOwnHooks(sources: Sources, { source, origin, declared }: Own
 }
 
 /** A project's file does, and so does one of the user's that is linked into a place where agents have worked. */
-export function needsTrust({ home, userHome }: Sources, { source, origin }: OwnHooks): boolean {
+export function needsTrust({ home, userHome }: Sources, { source, origin }: Omit<OwnHooks, 'declared'>): boolean {
   if (origin !== 'user') return origin === 'project';
   const real = resolved(source);
   return real !== source && !isInside(resolved(home), real) && !trustIn(home, userHome)(source);
@@ -55,6 +56,10 @@ export const hooksOfType = (sources: Sources, { name, hooks = [] }: AgentType): 
 
 export const hooksOfSkill = (sources: Sources, skill: Skill): Hook[] =>
   declaredBy(skill).flatMap((own) => usable(sources, own, `The skill ${skill.name}`, skill.folder));
+
+/** A type's check is the user's own where its hooks would need no trust. */
+export const checkOfType = (sources: Sources, { verify }: AgentType): { verify?: Check } =>
+  verify ? { verify: { command: verify.command, by: needsTrust(sources, verify) ? 'type' : 'user' } } : {};
 
 /** Throws if a guard of the type cannot run, or its prompt needs an option that has no value. */
 export function checkTypeCanRun(context: Context, type: AgentType): void {

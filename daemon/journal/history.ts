@@ -1,5 +1,6 @@
 import type { AgentType } from '../../shared/domain/agent-type.ts';
 import type { ChangeSet, Undo } from '../../shared/domain/changes.ts';
+import type { ProtectedStart } from '../../shared/domain/check.ts';
 import type { DurableEvent, EventOf, TaskStart, Told, TurnOptions, Withholding } from '../../shared/domain/events.ts';
 import type { AssistantMessage, Message, ToolCall, ToolResult } from '../../shared/domain/message.ts';
 import { estimateTokens, totalTokens } from '../../shared/domain/usage.ts';
@@ -50,6 +51,8 @@ export interface History {
   told: Told;
   /** By path, the files that it has read or written, the latest last. */
   seen: Map<string, SeenFile>;
+  /** Set while a protected file may differ from it. */
+  protectedStart?: ProtectedStart;
   /** Added since it began, by a person. */
   rules: { allow: string[]; deny: string[] };
   /** Empty, but for a swarm. */
@@ -88,6 +91,7 @@ export function extendHistory(history: History, event: DurableEvent): void {
   switch (event.type) {
     case 'turn.started':
       history.options = event.options;
+      if (!event.options.protect?.length) history.protectedStart = undefined;
       history.turn = { number: history.turn.number + 1, steps: 0, promptAt: null };
       if (event.isNote) history.inboxNote = event.prompt ?? undefined;
       else if (event.prompt !== null) history.prompts.push(event.prompt);
@@ -105,6 +109,9 @@ export function extendHistory(history: History, event: DurableEvent): void {
       return;
     case 'note.added':
       history.notes.push(event.text);
+      return;
+    case 'protect.set':
+      history.protectedStart = event.start;
       return;
     case 'changes.recorded':
       history.changes.set(event.set.order, event.set);

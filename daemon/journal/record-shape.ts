@@ -48,6 +48,7 @@ const shape = z.object({
   members: z.object({ total: count, running: count, completed: count, failed: count, killed: count }).optional(),
   queue: z.object({ source: text, target: text, landed: count, left: count, waiting: count }).optional(),
   result: text.nullable(),
+  verified: z.object({ command: text.nullable(), passed: z.boolean(), tries: count }).optional(),
   partial: z.boolean(),
   notes: texts,
   error: text.nullable(),

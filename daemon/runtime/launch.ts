@@ -1,5 +1,7 @@
 // The one way in which a turn begins, whoever asks for it.
 import type { AgentType } from '../../shared/domain/agent-type.ts';
+import { checkMayReplace } from '../../shared/domain/check.ts';
+import { fillCommand } from '../../shared/domain/command-template.ts';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import type { TaskStart, TurnOptions } from '../../shared/domain/events.ts';
 import type { QueuePlan } from '../../shared/domain/merge-queue.ts';
@@ -17,7 +19,7 @@ import { checkCanSwarm, defaultsOf } from '../config/agent-types/options.ts';
 import { stricterMode } from '../config/agent-types/restraints.ts';
 import { clusterSettingsOf } from '../config/cluster.ts';
 import { type Model, resolveModel } from '../config/models.ts';
-import { checkTypeCanRun } from '../config/own-hooks.ts';
+import { checkOfType, checkTypeCanRun } from '../config/own-hooks.ts';
 import { promptOf } from '../config/placeholders.ts';
 import type { Agent } from '../journal/agent.ts';
 import type { SwarmPlan } from '../journal/agent-files.ts';
@@ -119,6 +121,8 @@ export function checkLaunch(launcher: Launcher, spec: LaunchSpec): { options: Tu
   if (spec.swarmMode) checkCanSwarm(type);
   checkTypeCanRun(launcher.run, type);
   const options = optionsFor(launcher, spec);
+  if ('plan' in spec && options.verify?.command.includes('{{'))
+    for (const item of spec.plan?.items ?? []) fillCommand(options.verify.command, item);
   if (options.isolation === 'remote') clusterSettingsOf(config, env);
   if ('resume' in spec ? spec.resume.record.queue : spec.queue) return { options: { ...options, model: '' } };
   const model = resolveModel(config, env, options.model);
@@ -130,7 +134,7 @@ export function checkLaunch(launcher: Launcher, spec: LaunchSpec): { options: Tu
 
 /** What was asked for, over what the node had before or else over its type's options and the launcher's. */
 export function optionsFor(
-  { run: { config }, defaults, node, mcpFolder }: Launcher,
+  { run: { config, sources }, defaults, node, mcpFolder }: Launcher,
   spec: Omit<FirstTurn, 'prompt'> | LaterTurn,
 ): Omit<TurnOptions, 'model'> & { model?: string } {
   const isSubagent = node || mcpFolder || ('plan' in spec && spec.plan);
@@ -139,7 +143,12 @@ export function optionsFor(
       ? spec.resetsOptions
         ? defaults
         : spec.resume.history.options
-      : { ...defaults, ...defaultsOf(spec.type, isSubagent ? config.subagentModel : undefined) };
+      : {
+          ...defaults,
+          ...defaultsOf(spec.type, isSubagent ? config.subagentModel : undefined),
+          ...checkOfType(sources, spec.type),
+        };
+  checkMayReplace(before.verify, spec.options?.verify);
   const options = { mode: config.permissions.mode, isolation: 'process' as Isolation, ...before, ...spec.options };
   // A remote agent always has a worktree, which mirrors its runner's copy.
   return options.isolation === 'remote' ? { ...options, worktree: true } : options;

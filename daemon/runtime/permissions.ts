@@ -59,16 +59,15 @@ export async function authorize(
     const { ask, confinement = {} } = verdict;
     const asked = JSON.stringify([own && args, ask?.why, confinement.judged]);
     if (!ask || approved.has(asked)) return confinement;
-    if (isUnattended(turn)) throw nobodyToAsk(turn, ask, summary, pluginsAsk !== '');
+    if (isUnattended(turn)) throw nobodyToAsk(turn, ask, summary, pluginsAsk !== '', !own);
 
     const shown = tool.preview?.(args) ?? (await preview(turn.agent.record.cwd, access, args, turn.run.secrets.masker));
     // An "always" for a sibling may have come while the preview was made, too early to withdraw this request.
     if (await isMoot()) continue;
     const decision = await turn.ask({ kind: 'permission', tool: action.tool, ...shown, ...ask }, summary, isMoot);
     if (decision.verdict === 'denied') {
-      const reason = decision.reason
-        ? `, and said: ${unframed(decision.reason)}`
-        : '. Do not try it another way: go on without it, or report it.';
+      const advice = own ? '.' : '. Do not try it another way: go on without it, or report it.';
+      const reason = decision.reason ? `, and said: ${unframed(decision.reason)}` : advice;
       throw new AgentdError('refused', `The user denied this call${reason}`);
     }
     if (decision.verdict === 'approved') approved.add(asked);
@@ -77,14 +76,18 @@ export async function authorize(
 
 const sandboxAccessOf = ({ whyReadOnly }: Policy): SandboxAccess => (whyReadOnly ? 'read-only' : 'workspace');
 
-export function nobodyToAsk(turn: Turn, { why, rules }: Ask, summary: string, needsPerson: boolean): AgentdError {
+export function nobodyToAsk(
+  turn: Turn,
+  { why, rules }: Ask,
+  summary: string,
+  needsPerson: boolean,
+  isForModel = true,
+): AgentdError {
   const flags = needsPerson ? '--on-ask wait' : rules.join('').length < 1000 ? allowFlags(rules) : '--mode yolo';
   const note = `Denied, with nobody to ask: ${oneLine(summary, 100)}. ${why} To permit it: ${flags}`;
   turn.top.notes.add(note, { key: flags, topic: 'denials', most: DENIALS_NOTED });
-  return new AgentdError(
-    'refused',
-    `This needs approval, and nobody is there to give it. ${why} Go on without it, and say in your answer that it takes ${flags}`,
-  );
+  const advice = isForModel ? 'Go on without it, and say in your answer that it takes' : 'It takes';
+  return new AgentdError('refused', `This needs approval, and nobody is there to give it. ${why} ${advice} ${flags}`);
 }
 
 export const isUnattended = (turn: Turn): boolean => turn.top.agent.history.options.onAsk === 'deny';

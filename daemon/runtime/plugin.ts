@@ -1,4 +1,5 @@
 import type { ToolCall, ToolResult } from '../../shared/domain/message.ts';
+import type { Outcome } from '../../shared/domain/record.ts';
 import type { Request } from '../../shared/domain/request.ts';
 import type { CallResult, Grant } from '../../shared/protocol/link.ts';
 import type { Access } from '../../shared/tools/definition.ts';
@@ -61,14 +62,14 @@ export interface TurnPlugin {
   onRequest?(request: Request): void;
   /** The call is permitted and about to run. An `AgentdError` refuses it. */
   guardCall?(call: CheckedCall, how: HowItRuns): Promise<CallGuard | undefined>;
-  /** Hooks that may change files are about to run. It must not reject. */
+  /** Hooks, or agentd itself, are about to change files on the agent's behalf. It must not reject. */
   guardHooks?(): Promise<Pick<CallGuard, 'release'> | undefined>;
   /** A pause has just stopped its commands, or is about to let them go on. It may be told either twice, and must not reject. */
   setFrozen?(isFrozen: boolean): Promise<void>;
   /** The result is in the journal. */
   afterCall?(call: CheckedCall, result: ToolResult): void;
-  /** The agent has answered. True sends it back to work, and `beforeStep` should then say why. */
-  beforeEnd?(): Promise<boolean>;
+  /** The agent has answered. True sends it back to work, and it should then be told why. An outcome ends the turn so. */
+  beforeEnd?(): Promise<boolean | Outcome>;
   /** The turn's processes are gone. It is called even if `enter` failed or was never reached, and must not reject. */
   leave?(): Promise<void>;
   /** The end is in the journal. Nobody waits for what this starts. */

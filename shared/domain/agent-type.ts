@@ -44,6 +44,10 @@ export interface AgentType {
   mode?: Mode;
   isolation?: Isolation;
   worktree?: boolean;
+  /** Its check, with the file that declares it. */
+  verify?: { command: string; source: string; origin: Origin };
+  verifyTries?: number;
+  protect?: string[];
   /** The types that it may start, or `*` for all that cannot themselves delegate. */
   subagents: string[] | '*';
   background: boolean;

@@ -1,6 +1,7 @@
 import type { AgentType } from './agent-type.ts';
 import type { ChangeSet, Undo } from './changes.ts';
 import type { QueueEvent, QueuePlan } from './merge-queue.ts';
+import type { Check, ProtectedStart } from './check.ts';
 import type { AssistantMessage, ToolMessage } from './message.ts';
 import type {
   Activity,
@@ -34,6 +35,12 @@ export interface TurnOptions {
   budgetCost?: number;
   /** The JSON Schema that its answer must satisfy. */
   schema?: Record<string, unknown>;
+  /** What its answer, or each member's, has to pass. Null turns that off. */
+  verify?: Check | null;
+  /** How often the check may fail. 0 is no limit. */
+  verifyTries?: number;
+  /** Patterns of files that must stay as they were at the start. */
+  protect?: string[];
   /** Permission rules, such as `Bash(npm test *)`. */
   allow?: string[];
   deny?: string[];
@@ -123,6 +130,11 @@ export type NewEvent =
   | { type: 'task.started'; task: TaskStart }
   /** A background command ended, and `status` says how. */
   | { type: 'command.ended'; id: string; status: string }
+  | { type: 'verify.started'; command: string | null }
+  /** `output` is the part that the model is shown. */
+  | { type: 'verify.ended'; passed: boolean; output: string }
+  /** Without `start`, nothing protected differs, and the next turn takes a new one. */
+  | { type: 'protect.set'; start?: ProtectedStart }
   | { type: 'file.changed'; path: string }
   | { type: 'changes.recorded'; set: ChangeSet }
   | { type: 'changes.undone'; undo: Undo }

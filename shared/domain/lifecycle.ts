@@ -1,3 +1,4 @@
+import { hasCheck } from './check.ts';
 import type { AgentEvent, EventOf, Spend, TurnOptions } from './events.ts';
 import { applyQueueEvent } from './merge-queue.ts';
 import { type AgentRecord, isRunning, type MemberCounts, type NodeKind, type Status } from './record.ts';
@@ -70,7 +71,7 @@ export function applyEvent(record: AgentRecord, event: AgentEvent): AgentRecord 
     case 'message.assistant':
       if (!event.spend) return record;
       return {
-        ...spendOwn(record, event.spend),
+        ...withPassed(spendOwn(record, event.spend), false),
         steps: record.steps + 1,
         contextTokens: totalTokens(event.spend.usage),
       };
@@ -82,6 +83,13 @@ export function applyEvent(record: AgentRecord, event: AgentEvent): AgentRecord 
       return spendInTree(record, event.spend);
     case 'result.returned':
       return { ...record, returnedTokens: record.returnedTokens + event.tokens };
+    case 'verify.started':
+      return {
+        ...record,
+        verified: { command: event.command, passed: false, tries: (record.verified?.tries ?? 0) + 1 },
+      };
+    case 'verify.ended':
+      return withPassed(record, event.passed);
     case 'file.changed':
       return { ...record, changedFiles: [...(record.changedFiles ?? []), event.path].slice(0, MAX_CHANGED_FILES) };
     case 'host.added': {
@@ -140,12 +148,14 @@ function transition(record: AgentRecord, event: Transition): AgentRecord {
         status: event.background ? 'running_background' : 'running_foreground',
         activity: 'queued',
         runner: undefined,
+        verified: unverified(record.kind, event.options),
         startedAt: event.at,
       };
     case 'turn.ended': {
       const { outcome, result, notes, at } = event;
       const partial = outcome.status !== 'completed' && result !== null;
-      return { ...record, ...NOT_LIVE, ...outcome, result, partial, notes, endedAt: at };
+      const checked = outcome.status === 'completed' ? record : withPassed(record, false);
+      return { ...checked, ...NOT_LIVE, ...outcome, result, partial, notes, endedAt: at };
     }
     case 'turn.rolled_back':
       return { ...record, ...NOT_LIVE, status: 'idle' };
@@ -153,6 +163,14 @@ function transition(record: AgentRecord, event: Transition): AgentRecord {
 }
 
 const shownOptions = ({ model, cwd, mode, isolation }: TurnOptions) => ({ model, cwd, mode, isolation });
+
+const unverified = (kind: NodeKind, options: TurnOptions): AgentRecord['verified'] =>
+  kind === 'agent' && hasCheck(options)
+    ? { command: options.verify?.command ?? null, passed: false, tries: 0 }
+    : undefined;
+
+const withPassed = (record: AgentRecord, passed: boolean): AgentRecord =>
+  record.verified ? { ...record, verified: { ...record.verified, passed } } : record;
 
 const countMembers = (record: AgentRecord, change: (now: MemberCounts) => Partial<MemberCounts>): AgentRecord =>
   record.members ? { ...record, members: { ...record.members, ...change(record.members) } } : record;

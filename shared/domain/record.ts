@@ -1,4 +1,5 @@
 import type { QueueState } from './merge-queue.ts';
+import type { Verified } from './check.ts';
 import type { Request } from './request.ts';
 import type { Usage } from './usage.ts';
 import type { Worktree } from './workspace.ts';
@@ -31,6 +32,8 @@ export type FailReason =
   | 'verify'
   /** Its worktree's set-up command failed. */
   | 'setup'
+  /** Its work did not pass its check. */
+  | 'verify'
   /** By a hook. */
   | 'blocked'
   /** Of a merge queue that the state of the repository kept from going on. */
@@ -119,6 +122,8 @@ export interface AgentRecord extends Identity {
   result: string | null;
   /** The result as a value, where a schema was asked for. */
   data?: unknown;
+  /** Of an agent whose latest turn has a check. */
+  verified?: Verified;
   /** True when `result` is only what the agent had when it was stopped. */
   partial: boolean;
   /** What else its reader should know, such as commands that were ended with it. */

@@ -18,10 +18,12 @@ export function fieldOf(item: Item, name: string): string | undefined {
 }
 
 /** One pass, so that an item which holds `{{item}}` or `$&` stays as it is. So does an unknown placeholder. */
-export const fillTemplate = (template: string, item: Item): string =>
-  template.replace(PLACEHOLDER, (placeholder, name?: string) =>
-    name === undefined ? '{{' : (fieldOf(item, name.trim()) ?? placeholder),
-  );
+export const fillTemplate = (template: string, item: Item, quote = (text: string, _before: string) => text): string =>
+  template.replace(PLACEHOLDER, (placeholder, name: string | undefined, at: number) => {
+    if (name === undefined) return '{{';
+    const text = fieldOf(item, name.trim());
+    return text === undefined ? placeholder : quote(text, template.slice(0, at));
+  });
 
 /** Gives the length of an item's prompt without making it, since a small template can repeat a big item very often. */
 export function promptMeasure(template: string): (item: Item) => number {

@@ -23,6 +23,9 @@ const OPTIONS = Object.keys({
   budgetTokens: 0,
   budgetCost: 0,
   schema: 0,
+  verify: 0,
+  verifyTries: 0,
+  protect: 0,
   concurrency: 0,
   signal: 0,
 } satisfies Record<keyof RunOptions, 0>);

@@ -54,6 +54,12 @@ export interface RunOptions {
   budgetCost?: number | string;
   /** A JSON Schema that the answer must satisfy. The value is the record's `data`. */
   schema?: Record<string, unknown>;
+  /** A command that has to pass when it answers, or it is sent back. On a resume, `false` turns that off. */
+  verify?: string | false;
+  /** How often the check may fail. Default: 5. 0 is no limit. */
+  verifyTries?: number;
+  /** Patterns of files that must stay as they were, or the check fails. */
+  protect?: string[];
   /** Of a swarm: the most members at once. */
   concurrency?: number;
   /** Kills it, with all that it started. */

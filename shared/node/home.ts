@@ -2,6 +2,7 @@
 import { mkdtempSync, rmSync, symlinkSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
+import { CHECK_OUTPUT } from '../domain/check.ts';
 import type { NodeKind } from '../domain/record.ts';
 
 const SOCKET_NAME = 'agentd.sock';
@@ -89,6 +90,7 @@ export const planPath = entry('plan.json');
 export const commitsPath = entry('commits.git');
 export const outputPath = entry('output');
 export const resultPath = (dir: string): string => outputPath(dir, 'result.md');
+export const checkOutputPath = (dir: string): string => outputPath(dir, CHECK_OUTPUT);
 export const ignoredFilesPath = (dir: string): string => outputPath(dir, 'ignored');
 /** Not among the saved output, which agents can read: a patch has the exact content of files such as `.env`. */
 export const patchPath = entry('changes.patch');

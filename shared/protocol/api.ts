@@ -2,6 +2,7 @@
 import * as z from 'zod';
 import type { AgentType } from '../domain/agent-type.ts';
 import type { Diff, UndoResult } from '../domain/changes.ts';
+import { MAX_CHECK_CHARS, MAX_GLOB_CHARS, MAX_PROTECT_GLOBS } from '../domain/check.ts';
 import type { AgentEvent, DurableEvent } from '../domain/events.ts';
 import { MAX_REPAIRS } from '../domain/merge-queue.ts';
 import { type AgentRecord, ISOLATIONS, MODES } from '../domain/record.ts';
@@ -36,6 +37,10 @@ const runOptions = z.object({
   budgetCost: z.number().positive().optional(),
   /** A JSON Schema that the answer, or each member's, must satisfy. */
   schema: z.record(z.string(), z.unknown()).optional(),
+  /** A command that has to pass when it answers. False turns off the one that it would have. */
+  verify: z.union([z.string().max(MAX_CHECK_CHARS).regex(/\S/, 'must not be empty'), z.literal(false)]).optional(),
+  verifyTries: z.int().nonnegative().optional(),
+  protect: z.array(z.string().min(1).max(MAX_GLOB_CHARS)).max(MAX_PROTECT_GLOBS).optional(),
   /** Turns swarm mode on, for this turn or until it is turned off. */
   swarmMode: z.enum(['task', 'manual']).optional(),
   /** How many of a swarm's members may run at once. */

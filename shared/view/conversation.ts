@@ -1,4 +1,5 @@
 // One agent's events as the entries that a person reads. The terminal views, the page and exports all fold with this.
+import { describeCheck } from '../domain/check.ts';
 import type { AgentEvent, DurableEvent, TaskStart } from '../domain/events.ts';
 import type { ToolMessage } from '../domain/message.ts';
 import type { Outcome } from '../domain/record.ts';
@@ -44,6 +45,7 @@ export interface Conversation {
   callsAt: number;
 }
 
+const CHECK = 'Check';
 const NO_DRAFT = { text: '', thinking: '' };
 
 export const createConversation = (): Conversation => ({
@@ -73,6 +75,13 @@ function fold(conversation: Conversation, event: DurableEvent): Content[] {
     const entry = entries[conversation.callsAt + index];
     if (index >= 0 && entry?.kind === 'call') entries[conversation.callsAt + index] = { ...entry, ...change };
     return [];
+  }
+
+  function endCheck(content: string, isError: boolean): [] {
+    const entry = entries[conversation.callsAt];
+    const isOpen = entry?.kind === 'call' && entry.name === CHECK && !entry.result;
+    const result = { role: 'tool' as const, index: 0, name: CHECK, content, isError };
+    return isOpen ? amendCall(0, { result, endedAt: event.at }) : [];
   }
 
   switch (event.type) {
@@ -126,12 +135,26 @@ function fold(conversation: Conversation, event: DurableEvent): Content[] {
           });
     case 'message.tool':
       return amendCall(event.message.index, { result: event.message, endedAt: event.at });
+    // A check reads like a call, though the model did not make it.
+    case 'verify.started':
+      conversation.callsAt = entries.length;
+      return [
+        {
+          kind: 'call',
+          name: CHECK,
+          arguments: JSON.stringify({ command: event.command }),
+          summary: describeCheck(event),
+        },
+      ];
+    case 'verify.ended':
+      return endCheck(event.output, !event.passed);
     case 'context.compacted':
       return [{ kind: 'compacted', summary: event.summary }];
     case 'turn.rolled_back':
       inbox.pop();
       return [{ kind: 'note', text: 'The turn could not start, and was rolled back.' }];
     case 'turn.ended':
+      endCheck('The turn ended first.', true);
       for (const task of tasks.values()) if (task.kind === 'command') task.status ??= 'ended';
       conversation.draft = NO_DRAFT;
       return [{ kind: 'ended', outcome: event.outcome, notes: event.notes }];

@@ -1,3 +1,4 @@
+import { CHECK_OUTPUT, describeCheck } from '../domain/check.ts';
 import { formatDuration } from '../domain/duration.ts';
 import { type AgentRecord, isRunning, type Todo } from '../domain/record.ts';
 import { isSwarm } from '../domain/swarm.ts';
@@ -28,6 +29,7 @@ export function detailRows(record: AgentRecord, now: number): Line[][] {
     ['Queue', queueTally(record)],
     ['Swarm mode', record.swarmMode],
     ['Error', record.error],
+    ...checkRows(record),
     ['Model', record.model],
     [
       'Runs in',
@@ -65,6 +67,16 @@ function nextSteps(record: AgentRecord): [string, Line | false][] {
   return [
     ['Results', `agentd wait ${record.id}`],
     ['Resume', record.members.completed < record.members.total && `agentd resume ${record.id}`],
+  ];
+}
+
+function checkRows({ verified, dir }: AgentRecord): [string, Line | false][] {
+  if (!verified) return [];
+  const { command, passed, tries } = verified;
+  const state = tries === 0 ? 'not run' : `${passed ? 'passed' : 'not passed'} after ${counted(tries, 'try', 'tries')}`;
+  return [
+    ['Check', `${describeCheck(verified)}: ${state}`],
+    ['Its output', command !== null && tries > 0 && `${dir}/output/${CHECK_OUTPUT}`],
   ];
 }
 

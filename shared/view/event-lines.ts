@@ -1,10 +1,11 @@
 // Single events as lines, for `agentd logs` and the progress of `run`. These keep no state; conversation.ts does.
 import type { ChangeSet } from '../domain/changes.ts';
+import { describeCheck } from '../domain/check.ts';
 import type { AgentEvent, DurableEvent, EventOf } from '../domain/events.ts';
 import type { AssistantMessage, ToolMessage } from '../domain/message.ts';
 import { type AgentRecord, isRunning, type Outcome } from '../domain/record.ts';
 import { isSwarm } from '../domain/swarm.ts';
-import { head, oneLine } from '../domain/truncate.ts';
+import { head, oneLine, tail } from '../domain/truncate.ts';
 import { summarizeCall } from './call-summary.ts';
 import { queueNews, queueTally } from './merge-queue.ts';
 import { counted } from './numbers.ts';
@@ -39,6 +40,13 @@ export function transcriptLines(event: DurableEvent, full: boolean): Line[] {
       return ['', strong('Older steps were replaced by a summary'), ...(full ? indented(event.summary, 'dim') : [])];
     case 'command.ended':
       return [dim(`Background command ${event.id}: ${event.status}`)];
+    case 'verify.started':
+      return ['', [strong('Check '), describeCheck(event)]];
+    case 'verify.ended':
+      return [
+        event.passed ? toned('good', '  ← passed') : toned('bad', '  ← failed'),
+        ...indented(full ? event.output : preview(event.output), 'dim', '    '),
+      ];
     case 'changes.recorded':
       return event.set.count > 0 ? [dim(changesLine(event.set))] : [];
     case 'rewrite.ended':
@@ -152,6 +160,10 @@ function stepNews(event: AgentEvent): Span[] | null {
     case 'queue.decided':
     case 'queue.repairing':
       return queueNews(event);
+    case 'verify.started':
+      return [strong('Check'), ` ${note(describeCheck(event))}`];
+    case 'verify.ended':
+      return event.passed ? null : [toned('bad', 'Check failed '), dim(note(tail(event.output, NOTE_CHARS)))];
     case 'retry':
       return [toned('warn', 'retrying '), note(event.reason)];
     case 'context.compacted':

@@ -10,11 +10,12 @@ export const FRAME_MS = 100;
 
 export const spinnerAt = (now: number): string => SPINNER.charAt(Math.floor(now / FRAME_MS) % SPINNER.length);
 
-type State = Pick<AgentRecord, 'status' | 'reason'> & Partial<Pick<AgentRecord, 'activity'>>;
+type State = Pick<AgentRecord, 'status' | 'reason'> & Partial<Pick<AgentRecord, 'activity' | 'verified'>>;
 
 /** What a running agent is doing, or how it ended and why. */
 export function statusLabel(record: State): Span {
-  const ending = record.reason ? `${record.status} (${record.reason})` : record.status;
+  const why = record.reason ?? (record.verified?.passed && 'verified');
+  const ending = why ? `${record.status} (${why})` : record.status;
   return toned(statusTone(record), isRunning(record) ? (record.activity ?? 'running') : ending);
 }
 

@@ -44,6 +44,8 @@ function phaseAfter(lane: Lane, event: DurableEvent): Phase | null | undefined {
       return 'queued';
     case 'member.started':
       return 'waiting';
+    case 'verify.started':
+      return 'tool';
     case 'message.user':
       return 'model';
     case 'message.assistant':

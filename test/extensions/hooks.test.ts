@@ -170,9 +170,9 @@ test('a blocked prompt never reaches the model, a Stop hook cannot loop, and a p
 
   world.configure(hook('Stop', 'cat >> stops.jsonl; echo Tests fail. >&2; exit 2'));
   expect(await world.finish('<<stubborn>>')).toMatchObject({
-    status: 'completed',
-    result: 'Answer 8.',
-    notes: [expect.stringContaining('back 8 times')],
+    status: 'failed',
+    reason: 'blocked',
+    error: expect.stringMatching(/back 8 times.*Tests fail/),
   });
   expect(world.model.from('stubborn')[1].last).toContain('Tests fail.');
   expect(linesOf(world, 'stops.jsonl').findIndex((input) => input.stop_hook_active)).toBe(1);

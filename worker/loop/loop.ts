@@ -57,9 +57,12 @@ export async function runLoop(context: LoopContext): Promise<void> {
     if (objection && !hasAskedAgain && step < loop.maxSteps) {
       hasAskedAgain = true;
       note = objection;
-    } else if (await finish(outcome)) {
-      return;
+      continue;
     }
+    if (await finish(outcome)) return;
+    // It has been sent back with news, such as a failed check. What it does next repeats nothing, and ends in a new answer.
+    circling = NOT_CIRCLING;
+    if (loop.schema) hasAskedAgain = false;
   }
   await finish(failed('max_steps', `It reached its limit of ${counted(loop.maxSteps, 'step')}.`));
 }

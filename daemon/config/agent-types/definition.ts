@@ -1,5 +1,6 @@
 // An agent definition: the validated keys of one agent file, before anything is inherited.
 import * as z from 'zod';
+import { MAX_CHECK_CHARS, MAX_GLOB_CHARS, MAX_PROTECT_GLOBS } from '../../../shared/domain/check.ts';
 import { DURATION_FORMS, parseDuration } from '../../../shared/domain/duration.ts';
 import { isObject, type JsonObject } from '../../../shared/domain/json.ts';
 import { ISOLATIONS } from '../../../shared/domain/record.ts';
@@ -62,6 +63,17 @@ const schema = z
     background: flag,
     mcpServers: z.preprocess(serverNames, z.union([names], NAMES)),
     hooks: z.unknown().transform((value) => JSON.stringify(value, null, 2)),
+    verify: scalar.refine((text) => text.length <= MAX_CHECK_CHARS, `a command of up to ${MAX_CHECK_CHARS} characters`),
+    verifyTries: scalar
+      .transform(Number)
+      .refine((count) => Number.isSafeInteger(count) && count >= 0, 'a whole number'),
+    protect: z
+      .union([scalar.transform(splitGlobs), z.array(scalar)], 'a pattern, or a list of patterns')
+      .refine(
+        (globs) =>
+          globs.length <= MAX_PROTECT_GLOBS && globs.every(({ length }) => length > 0 && length <= MAX_GLOB_CHARS),
+        `at most ${MAX_PROTECT_GLOBS} patterns, of 1 to ${MAX_GLOB_CHARS} characters`,
+      ),
   } satisfies Record<Key, z.ZodType>)
   .partial();
 
@@ -95,6 +107,11 @@ export function parseDefinition(keys: JsonObject): Definition {
 function splitList(text: string): string[] {
   const items = text.match(/(?:\([^()]*\)|[^,;，\n])+/g) ?? [];
   return items.map((item) => item.trim()).filter(Boolean);
+}
+
+/** Splits at commas, but not inside `{a,b}`. */
+function splitGlobs(text: string): string[] {
+  return (text.match(/(?:\{[^{}]*\}|[^,\n])+/g) ?? []).map((glob) => glob.trim()).filter(Boolean);
 }
 
 function proseOf(value: unknown, depth = 0): string {

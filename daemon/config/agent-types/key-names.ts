@@ -29,6 +29,9 @@ const KEYS = {
   background: [],
   mcpServers: [],
   hooks: [],
+  verify: [],
+  verifyTries: [],
+  protect: [],
 } satisfies Record<string, string[]>;
 
 export type Key = keyof typeof KEYS;

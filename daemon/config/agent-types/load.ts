@@ -106,12 +106,12 @@ function addCandidate(state: LoadState, file: AgentFile, problems: Problem[]): v
     return;
   }
   // Or a repository that was just cloned could take the guards off one of the user's types.
-  const displaced =
-    definition.hooks && file.origin !== 'project' ? candidates.filter(({ origin }) => origin === 'project') : [];
+  const guard = definition.hooks ? 'hooks' : (definition.verify || definition.protect) && 'a check';
+  const displaced = guard && file.origin !== 'project' ? candidates.filter(({ origin }) => origin === 'project') : [];
   for (const other of displaced)
     problems.push({
       path: other.path,
-      message: `${path} is named ${name} too, and has hooks, so it comes first. Rename one.`,
+      message: `${path} is named ${name} too, and has ${guard}, so it comes first. Rename one.`,
     });
   candidates = candidates.filter((other) => !displaced.includes(other));
   const sibling = candidates.find((other) => dirname(other.path) === dirname(path));

@@ -2,13 +2,13 @@ import type { AgentType } from '../../../shared/domain/agent-type.ts';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import type { TurnOptions } from '../../../shared/domain/events.ts';
 
-type Defaults = Partial<Pick<TurnOptions, 'model' | 'maxSteps' | 'timeoutMs' | 'isolation' | 'worktree'>>;
+type Defaults = Partial<Omit<TurnOptions, 'cwd' | 'mode'>>;
 
 /** The options that a type sets, unless its caller says otherwise. `subagentModel` is for one that names no model. */
 export function defaultsOf(type: AgentType, subagentModel?: string): Defaults {
-  const { maxSteps, timeoutMs, isolation, worktree } = type;
+  const { maxSteps, timeoutMs, isolation, worktree, verifyTries, protect } = type;
   const model = type.model ?? (type.inheritsModel ? undefined : subagentModel);
-  const all = Object.entries({ model, maxSteps, timeoutMs, isolation, worktree });
+  const all = Object.entries({ model, maxSteps, timeoutMs, isolation, worktree, verifyTries, protect });
   return Object.fromEntries(all.filter(([, value]) => value !== undefined));
 }
 

@@ -1,4 +1,5 @@
 import type { Told } from '../../../shared/domain/events.ts';
+import { unframed } from '../../../shared/domain/notes.ts';
 import type { Agent } from '../../journal/agent.ts';
 import { promptText } from '../../runtime/prompts.ts';
 
@@ -31,6 +32,7 @@ const SUBJECTS: Record<string, Subject> = {
       `Plan mode is on: read and search, but change nothing. ${state === 'own' ? 'When you know what to do, present the plan with ExitPlanMode, if you have that tool, or else as your answer.' : 'Report what should be changed.'}`,
     ended: 'Plan mode has ended, and you may make changes.',
   },
+  check: { state: describeChecks, started: (text) => text, ended: 'Your work is no longer checked.' },
   schema: {
     state: ({ history: { options } }) => (options.schema ? JSON.stringify(options.schema) : null),
     started: (schema) =>
@@ -49,6 +51,16 @@ export function remindersFor(agent: Agent): { texts: string[]; told?: Told } {
     texts: changes.map(({ subject, state }) => (state === null ? subject.ended : subject.started(state))),
     told: Object.fromEntries(changes.map(({ name, state }) => [name, state])),
   };
+}
+
+function describeChecks({ history }: Agent): string | null {
+  const { verify, protect = [] } = history.options;
+  const parts = [
+    verify && `When you answer, this is run in your folder, and must pass: ${unframed(verify.command)}`,
+    protect.length > 0 &&
+      `Your work fails if you change, delete or add a file that matches: ${unframed(protect.join(', '))}`,
+  ];
+  return parts.filter(Boolean).join('\n') || null;
 }
 
 /** For the agent that works in one. It changes, and so is told again, when the worktree is made anew. */

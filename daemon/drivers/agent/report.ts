@@ -1,5 +1,6 @@
 // An ended agent's result, as the model that started it reads it.
 import { relative } from 'node:path';
+import { describeCheck } from '../../../shared/domain/check.ts';
 import { attributes, unframed } from '../../../shared/domain/notes.ts';
 import type { AgentRecord } from '../../../shared/domain/record.ts';
 import { cutMiddle } from '../../../shared/domain/truncate.ts';
@@ -14,6 +15,9 @@ export function reportOnAgent(record: AgentRecord, reader: Reader): string {
     `<agent_result ${attributes({ agent_id: id, type, status, reason, partial })}>`,
     cutMiddle(unframed(result ?? '(nothing)'), roomForResult(reader), resultPath(record.dir)),
     '</agent_result>',
+    ...(record.verified?.passed
+      ? [`agentd checked its work, which passed: ${unframed(describeCheck(record.verified))}`]
+      : []),
     ...record.notes.map(unframed),
     ...adviceOnWorktree(record, reader),
     adviceOn(record),

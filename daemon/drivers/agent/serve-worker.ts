@@ -31,6 +31,17 @@ export function serveWorker(turn: Turn, toolbox: Toolbox, onFinished: () => void
     return Boolean(note);
   }
 
+  /** True if it has to go on, and an outcome if it has failed after all. */
+  async function objectionToAnswer(): Promise<boolean | Outcome> {
+    while (!hasNotices(turn) && turn.children.length > 0) await turn.waitFor(nextNotice(turn));
+    if (!hasNotices(turn) && (await warnsAboutCommands())) return true;
+    for (const plugin of turn.plugins.toReversed()) {
+      const objection = hasNotices(turn) || (await plugin.beforeEnd?.());
+      if (objection) return objection;
+    }
+    return false;
+  }
+
   /** A stopped turn is served no more, and a failure here ends this turn and no other. */
   const guarded =
     <Params, Result>(handle: (params: Params) => Result | Promise<Result>) =>
@@ -60,15 +71,11 @@ export function serveWorker(turn: Turn, toolbox: Toolbox, onFinished: () => void
     endCall: guarded(({ index, result }) => calls.end(index, result)),
     commandEnded: guarded(({ taskId, status }) => turn.agent.write({ type: 'command.ended', id: taskId, status })),
 
-    finish: guarded(async ({ outcome }) => {
-      if (outcome.status === 'completed') {
-        while (!hasNotices(turn) && turn.children.length > 0) await turn.waitFor(nextNotice(turn));
-        if (!hasNotices(turn) && (await warnsAboutCommands())) return false;
-        for (const plugin of turn.plugins.toReversed())
-          if (!hasNotices(turn) && (await plugin.beforeEnd?.())) return false;
-        // Decided in one tick with the stop, so that a message is either heard or refused.
-        if (hasNotices(turn)) return false;
-      }
+    finish: guarded(async ({ outcome: asked }) => {
+      const objection = asked.status === 'completed' && (await objectionToAnswer());
+      // Decided in one tick with the stop, so that a message is either heard or refused.
+      if (objection === true || (asked.status === 'completed' && !objection && hasNotices(turn))) return false;
+      const outcome = objection || asked;
       const isAnswered = outcome.status !== 'completed' || answerOf();
       if (!turn.signal.aborted) onFinished();
       turn.stop(isAnswered ? outcome : failed('no_answer', 'It ended without an answer.'));

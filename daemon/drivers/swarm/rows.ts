@@ -69,8 +69,13 @@ const frame = (head: string, body: string): string => `<agent_result ${head}>\n$
 function headOf(member: MemberRecord, labelChars: number): string {
   const { id, item, status, reason } = member;
   const worktree = member.id !== null && isKept(member.worktree) ? member.worktree.root : null;
+  const verified = member.id !== null && member.verified?.passed === true;
   const label = oneLine(typeof item === 'string' ? item : JSON.stringify(item), labelChars);
-  return attributes({ agent_id: id, item: label, ...(id ? { status, reason, worktree } : { status: 'not_started' }) });
+  return attributes({
+    agent_id: id,
+    item: label,
+    ...(id ? { status, reason, verified, worktree } : { status: 'not_started' }),
+  });
 }
 
 function bodyOf(member: MemberRecord): string {

@@ -1,4 +1,8 @@
-import { fillTemplate } from '../../../shared/domain/template.ts';
+import type { Check } from '../../../shared/domain/check.ts';
+import { fillCommand } from '../../../shared/domain/command-template.ts';
+import type { Item } from '../../../shared/domain/record.ts';
+import { fieldOf, fillTemplate, placeholdersOf } from '../../../shared/domain/template.ts';
+import type { Agent } from '../../journal/agent.ts';
 import type { SwarmPlan } from '../../journal/agent-files.ts';
 import { launch } from '../../runtime/launch.ts';
 import type { Turn } from '../../runtime/turn.ts';
@@ -24,7 +28,7 @@ export async function startMember(turn: Turn, plan: SwarmPlan, index: number): P
     return launch(launcher, {
       ...member,
       type: swarm.history.type,
-      options,
+      options: { ...options, ...checkFor(swarm, item) },
       prompt,
       description,
       identity: { index, item },
@@ -45,13 +49,29 @@ export async function startMember(turn: Turn, plan: SwarmPlan, index: number): P
     }
     // A crash, or a worker that would not start, may have come before it was given its task.
     const isUnasked = resume ? !isOnTask : firstRequest === null && inbox.length === 0;
+    // An earlier agent keeps its own check, unless the model that continues it gives one.
+    const newCheck = resume && options.verify?.by === 'model' && checkFor(swarm, agent.record.item ?? '');
     return launch(launcher, {
       ...member,
       resume: agent,
       prompt: isUnasked ? (resume?.prompt ?? fillTemplate(plan.template, itemAt(plan, index))) : undefined,
-      ...(resume ? { options: { mode: options.mode, model: resume.model } } : { resetsOptions: true }),
+      ...(resume
+        ? { options: { mode: options.mode, model: resume.model, ...newCheck } }
+        : { resetsOptions: true, options: checkFor(swarm, itemAt(plan, index)) }),
     });
   });
+}
+
+/** The swarm's check, with a member's item in it. */
+function checkFor({ history, record }: Agent, item: Item): { verify?: Check } {
+  const { verify } = history.options;
+  if (!verify) return {};
+  // With a model's item in it, the command is no longer the user's alone.
+  const hasModelsWords =
+    (record.parentId || record.guest) &&
+    placeholdersOf(verify.command).some((name) => fieldOf(item, name) !== undefined);
+  const by = verify.by === 'user' && hasModelsWords ? 'type' : verify.by;
+  return { verify: { command: fillCommand(verify.command, item), by } };
 }
 
 const labelOf = (value: unknown): string => (typeof value === 'string' ? value : JSON.stringify(value));

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { checkMayReplace } from '../../../shared/domain/check.ts';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import { onlyItemIn, promptMeasure } from '../../../shared/domain/template.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
@@ -7,7 +8,7 @@ import { modelChoices, resolveModel } from '../../config/models.ts';
 import type { SwarmPlan } from '../../journal/agent-files.ts';
 import { launch } from '../../runtime/launch.ts';
 import { unavailable } from '../../runtime/tool.ts';
-import { chooseType, defineDelegationTool, optionalName, type Parent } from './parent.ts';
+import { checkByModel, chooseType, defineDelegationTool, optionalCheck, optionalName, type Parent } from './parent.ts';
 
 const MAX_MEMBERS = 128;
 
@@ -21,6 +22,7 @@ const parameters = z.object({
     .default({})
     .describe('Earlier agents to continue: agent_id to prompt'),
   model: optionalName,
+  verify: optionalCheck.describe('As for Agent. May hold {{item}}'),
 });
 type Args = z.output<typeof parameters>;
 
@@ -47,7 +49,7 @@ export const agentSwarmTool = defineDelegationTool({
       type: chooseType(parent, args.subagent_type),
       prompt: args.prompt_template,
       description: args.description || undefined,
-      options: args.model ? { model: args.model } : {},
+      options: { ...(args.model && { model: args.model }), ...checkByModel(args.verify && onlyItemIn(args.verify)) },
       plan: await planFrom(parent, args),
     });
     parent.node?.setSwarmMode('tool');
@@ -61,7 +63,14 @@ async function planFrom(parent: Parent, args: Args): Promise<SwarmPlan> {
   const { services, run } = parent;
   const resumes: SwarmPlan['resumes'] = [];
   for (const [given, prompt] of Object.entries(args.resume_agent_ids)) {
-    const { id, model } = await parent.ownAgent(given);
+    const { id, model, item } = await parent.ownAgent(given);
+    const { verify } = checkByModel(args.verify);
+    if (verify) checkMayReplace(await services.registry.use(id, ({ history }) => history.options.verify), verify);
+    if (item === undefined && args.verify?.includes('{{item}}'))
+      throw new AgentdError(
+        'usage',
+        `${id} has no item to put in verify, so nothing was started. Resume it with Agent.`,
+      );
     if (services.turns.has(id))
       throw new AgentdError('conflict', `${id} is still running, so nothing was started. Leave it out.`);
     if (resumes.some((other) => other.id === id))

@@ -9,7 +9,7 @@ import { promptText } from '../../runtime/prompts.ts';
 import { unavailable } from '../../runtime/tool.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import { describeAgentTool, describeBriefly } from './description.ts';
-import { chooseType, defineDelegationTool, optionalName, type Parent } from './parent.ts';
+import { checkByModel, chooseType, defineDelegationTool, optionalCheck, optionalName, type Parent } from './parent.ts';
 
 const parameters = z.object({
   description: z.string().optional().describe('3 to 5 words, shown to the user'),
@@ -20,6 +20,7 @@ const parameters = z.object({
   run_in_background: z.boolean().default(false),
   timeout: z.number().min(30).max(3600).optional().describe('Seconds after which it is stopped'),
   fork: z.boolean().default(false),
+  verify: optionalCheck.describe('A command that must pass when it answers, or it is sent back'),
 });
 type Args = z.output<typeof parameters>;
 
@@ -99,7 +100,7 @@ function specOf(parent: Parent, args: Args): FirstTurn {
     prompt: forkOf ? `${note(promptText('fork'))}\n\n${args.prompt}` : args.prompt,
     description: args.description || args.prompt,
     background: args.run_in_background,
-    options: { ...(model && { model }), timeoutMs: timeoutOf(parent, type, args) },
+    options: { ...(model && { model }), ...checkByModel(args.verify), timeoutMs: timeoutOf(parent, type, args) },
   };
 }
 
@@ -110,6 +111,7 @@ async function resumeChild(parent: Parent, id: string, args: Args): Promise<Turn
     const { type, options: kept } = child.history;
     const options = {
       ...parent.permissions,
+      ...checkByModel(args.verify),
       model: args.model ?? kept.model,
       timeoutMs: timeoutOf(parent, type, args),
     };
@@ -117,11 +119,13 @@ async function resumeChild(parent: Parent, id: string, args: Args): Promise<Turn
   });
 }
 
-/** A fork works where its parent does, and does not delegate. */
+/** A fork works where its parent does, and neither delegates nor has its parent's check. */
 const forkType = (type: AgentType): AgentType => ({
   ...type,
   subagents: [],
   worktree: undefined,
+  verify: undefined,
+  protect: undefined,
   tools: type.tools.filter((name) => !DELEGATING_TOOLS.includes(name)),
 });
 

@@ -1,6 +1,7 @@
 // What the five delegation tools need of whoever calls them, and what they share.
 import * as z from 'zod';
 import type { AgentType } from '../../../shared/domain/agent-type.ts';
+import { type Check, MAX_CHECK_CHARS } from '../../../shared/domain/check.ts';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import type { TurnOptions } from '../../../shared/domain/events.ts';
 import type { AgentRecord, Outcome } from '../../../shared/domain/record.ts';
@@ -57,6 +58,12 @@ export const optionalName = z
   .string()
   .transform((name) => name.trim() || undefined)
   .optional();
+
+export const optionalCheck = z.string().trim().max(MAX_CHECK_CHARS).optional();
+
+/** The option for a check that a model has asked for. It is judged like any command of the model's. */
+export const checkByModel = (command: string | undefined): { verify?: Check } =>
+  command ? { verify: { command, by: 'model' } } : {};
 
 export const canDelegate = (type: AgentType): boolean => type.subagents.length > 0;
 

@@ -1,5 +1,6 @@
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import type { ToolResult } from '../../../shared/domain/message.ts';
+import { failed, type Outcome } from '../../../shared/domain/record.ts';
 import type { Request } from '../../../shared/domain/request.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import { historyPath } from '../../../shared/node/home.ts';
@@ -41,7 +42,8 @@ class HookPlugin implements TurnPlugin {
   readonly #hooks: TurnHooks;
   /** The worker does not wait for these, so the next call or step does. */
   #afterCalls: Promise<unknown> = Promise.resolve();
-  #timesSentBack = 0;
+  #wasSentBack = false;
+  #objectionsInARow = 0;
   #releaseScripts: (() => Promise<void>) | undefined;
 
   constructor(turn: Turn) {
@@ -113,12 +115,12 @@ class HookPlugin implements TurnPlugin {
     this.#afterCalls = Promise.allSettled([this.#afterCalls, runAfterCall(this.#hooks, call, result)]).then(() => {});
   }
 
-  async beforeEnd(): Promise<boolean> {
+  async beforeEnd(): Promise<boolean | Outcome> {
     const [{ agent }, hooks] = [this.#turn, this.#hooks];
     const event = agent.isRoot ? 'Stop' : 'SubagentStop';
     const answer = finalAnswer(agent.history.messages)?.content ?? '';
     const verdict = await hooks.fire(event, this.#type, {
-      stop_hook_active: this.#timesSentBack > 0,
+      stop_hook_active: this.#wasSentBack,
       last_assistant_message: answer,
       response: answer,
       ...(event === 'SubagentStop' && { agent_transcript_path: historyPath(agent.record.dir) }),
@@ -126,12 +128,13 @@ class HookPlugin implements TurnPlugin {
     // The end of the turn would cut short those in the background.
     await hooks.settled();
     const block = [verdict.block, ...hooks.objections.splice(0)].filter(Boolean).join('\n');
+    this.#objectionsInARow = block ? this.#objectionsInARow + 1 : 0;
     if (!block) return false;
-    if (++this.#timesSentBack > MOST_SENT_BACK) {
-      const note = `A ${event} hook sent ${agent.id} back ${MOST_SENT_BACK} times, the most allowed, and still objects: ${oneLine(block, NOTE_CHARS)}`;
-      for (const reader of [this.#turn, this.#turn.top]) reader.notes.add(note);
-      return false;
+    if (this.#objectionsInARow > MOST_SENT_BACK) {
+      const error = `A ${event} hook sent it back ${MOST_SENT_BACK} times, the most allowed, and still objects: ${oneLine(block, NOTE_CHARS)}`;
+      return failed('blocked', this.#turn.run.secrets.masker.mask(error));
     }
+    this.#wasSentBack = true;
     hooks.forModel.push(`A hook of the user's says that you are not done. See to it, then answer in full: ${block}`);
     return true;
   }

@@ -1,0 +1,34 @@
+// A report that a check writes is not the agent's work. Left in a worktree, it would be merged, and conflict with others.
+import { isFolder } from '../../machine/checkpoints/edits.ts';
+import type { Turn } from '../../runtime/turn.ts';
+import { filesNow, ownWorktreeOf } from './files.ts';
+
+/** In the agent's own worktree, deletes the files that `check` adds and git does not ignore. */
+export async function withoutByProducts<T>(turn: Turn, check: () => Promise<T>): Promise<T> {
+  const { services, agent, processes } = turn;
+  const { store } = services;
+  const worktree = ownWorktreeOf(turn);
+  // While a command of the agent's still runs, a new file may be that one's.
+  if (!worktree || (processes.groups.size > 0 && (await processes.liveGroups()) > 0)) return check();
+
+  const { root } = worktree;
+  const before = await store.use(async () => {
+    const { tree, ignored } = await filesNow(turn, { root, isRepository: true, tree: worktree.start });
+    store.keep(agent.id, 'tree', tree);
+    return { tree, ignored: new Set(ignored.map(([path]) => path)) };
+  });
+  const result = await check();
+  await store.use(async () => {
+    const { tree } = await filesNow(turn, { root, isRepository: true, tree: before.tree });
+    const added = (await store.perform('compare', before.tree, tree)).filter(
+      (edit) => !edit.before && !before.ignored.has(edit.path),
+    );
+    if (added.every(({ after }) => isFolder(after))) return;
+    const guards = await Promise.all(turn.plugins.flatMap((plugin) => plugin.guardHooks?.() ?? []));
+    const removals = added.map(({ path, after }) => ({ path, before: after, after: null }));
+    await store.perform('writeEdits', root, removals, agent.id).finally(() => {
+      for (const guard of guards) guard?.release?.();
+    });
+  });
+  return result;
+}

@@ -1,0 +1,40 @@
+// An agent's files as stored trees, so that two moments can be compared.
+import { unlessAborted } from '../../../shared/domain/async.ts';
+import type { ProtectedStart } from '../../../shared/domain/check.ts';
+import { AgentdError } from '../../../shared/domain/errors.ts';
+import { isKept, type Worktree } from '../../../shared/domain/workspace.ts';
+import { scanOptions } from '../../machine/checkpoints/scan-options.ts';
+import type { Snapshot } from '../../machine/checkpoints/snapshot.ts';
+import { snapshotOf } from '../../machine/checkpoints/take-snapshot.ts';
+import { findCheckout } from '../../machine/git/checkout.ts';
+import type { Turn } from '../../runtime/turn.ts';
+import { gitOfTurn } from '../../runtime/workspace.ts';
+
+export type Files = Pick<Snapshot, 'tree' | 'ignored' | 'inner' | 'unreadable'> & { gitDir?: string };
+
+export const ownWorktreeOf = ({ agent }: Turn): Worktree | undefined =>
+  agent.worktreeOwners[0] === agent && isKept(agent.record.worktree) ? agent.record.worktree : undefined;
+
+/**
+ * In a repository, the files that git sees, and any that the stored tree `tree` has. Elsewhere, those that a checkpoint
+ * holds. Only within `store.use`.
+ */
+export async function filesNow(
+  turn: Turn,
+  { root, isRepository, tree: since }: Pick<ProtectedStart, 'root' | 'isRepository'> & { tree?: string },
+  signal = turn.signal,
+): Promise<Files> {
+  const { services, agent, run } = turn;
+  services.store.keep(agent.id, 'folder', root);
+  if (isRepository) {
+    const git = { ...gitOfTurn(turn), signal };
+    const worktree = agent.worktreeOwners[0]?.record.worktree;
+    const checkout = worktree?.root === root ? worktree : await findCheckout(git, root);
+    return { ...(await snapshotOf(services, git, checkout, { since })), gitDir: checkout.commonDir };
+  }
+  const { maxFileSize: fileBytes, maxFiles: files, maxSize: bytes } = run.config.checkpoints;
+  const options = scanOptions(services, run.commandEnv, { fileBytes, files, bytes });
+  const checkpoint = await unlessAborted(services.store.perform('checkpoint', root, options), signal);
+  if (!checkpoint) throw new AgentdError('refused', `${root} is too large for a checkpoint. Work in a smaller folder`);
+  return { tree: checkpoint.tree, ignored: [], inner: [], unreadable: [] };
+}
