@@ -82,8 +82,7 @@ export type LaunchSpec = FirstTurn | LaterTurn;
 export function launch(launcher: Launcher, spec: LaunchSpec): Turn {
   const { services, run, node, call } = launcher;
   const { background = false, memberIndex } = spec;
-  const { options, model } = checkLaunch(launcher, spec);
-  if (model) checkSpending(launcher, spec, options, model);
+  const { options, model } = checkLaunchNow(launcher, spec);
   const agent = 'resume' in spec ? reopen(services, spec.resume) : create(launcher, spec, options);
   const { id, kind, description } = agent.record;
   const opening = openingOf(agent, spec.prompt);
@@ -157,11 +156,13 @@ export function optionsFor(
 export const daemonIsStopping = (): AgentdError =>
   new AgentdError('unavailable', 'The daemon is stopping. Try again in a moment.');
 
-/** Apart from `checkLaunch`, so that a conversation can still be opened and read when no more may be spent. */
-function checkSpending(launcher: Launcher, spec: LaunchSpec, options: TurnOptions, model: Model): void {
+/** `checkLaunch` leaves out spending, so that a conversation can still be opened and read when no more may be spent. */
+export function checkLaunchNow(launcher: Launcher, spec: LaunchSpec): ReturnType<typeof checkLaunch> {
+  const { options, model } = checkLaunch(launcher, spec);
   const type = 'resume' in spec ? spec.resume.history.type : spec.type;
   const above = [...(launcher.node?.lineage ?? []), ...('resume' in spec ? spec.resume.lineage : [])];
-  checkMaySpend(launcher, model, options.budgetCost ?? type.budgetCost, above);
+  if (model) checkMaySpend(launcher, model, options.budgetCost ?? type.budgetCost, above);
+  return { options, model };
 }
 
 function create({ services, node, mcpFolder }: Launcher, spec: FirstTurn, options: TurnOptions): Agent {

@@ -151,9 +151,13 @@ async function planMerge(services: Services, git: Git, owners: WorktreeOwner[], 
   );
   const combined = await combine(store, git, into.root, layers, { markers });
   const shares = works.map((each, place): Share => ({ ...each, edits: combined.layers[place]?.edits ?? [] }));
-  const conflicts = owners
-    .map(({ id }, place) => ({ id, files: combined.layers[place]?.conflicts.map(toText) ?? [] }))
-    .filter(({ files }) => files.length > 0);
+  const conflicts: MergeResult['conflicts'] = [];
+  for (const [place, { owner, work }] of works.entries()) {
+    // A queue's repair may have left markers in the worktree.
+    const marked = await store.perform('findMarked', work.edits, owner.id);
+    const files = [...new Set([...(combined.layers[place]?.conflicts ?? []), ...marked])].map(toText);
+    if (files.length > 0) conflicts.push({ id: owner.id, files });
+  }
   return { edits: combined.edits, shares, conflicts };
 }
 

@@ -65,9 +65,12 @@ function setsByFolder({ family, sets }: Selected, isWhole: boolean): Map<string,
   return folders;
 }
 
-/** A merge by itself shows as it did before it was made. Among other changes, only what it wrote fits with them. */
+/**
+ * A merge by itself shows as it did before it was made. Among other changes, only what it wrote fits with them.
+ * One that landed on another branch wrote nothing.
+ */
 async function editsOf({ store }: Services, git: Git, sets: OwnedSet[]): Promise<Edit[]> {
-  const deltas = sets.map(({ work, delta }) => (work && sets.length === 1 ? work : delta));
+  const deltas = sets.map(({ work, delta, count }) => (work && (sets.length === 1 || count === 0) ? work : delta));
   return netEdits(store, git, await store.perform('getDeltas', deltas));
 }
 

@@ -4,10 +4,12 @@ import { failed } from '../../../../shared/domain/record.ts';
 import { tail } from '../../../../shared/domain/truncate.ts';
 import { outputPath } from '../../../../shared/node/home.ts';
 import { counted } from '../../../../shared/view/numbers.ts';
+import { toText } from '../../../machine/checkpoints/edits.ts';
 import { runCommand } from '../../../runtime/own-command.ts';
 import type { Turn } from '../../../runtime/turn.ts';
+import { attachIdleWorker } from '../../../runtime/worker.ts';
 import { listPaths } from '../../checkpoints/plan.ts';
-import { toText } from '../../../machine/checkpoints/edits.ts';
+import { setUp } from '../../worktrees/set-up.ts';
 import type { Refusal } from './entrant.ts';
 import { planOf } from './land.ts';
 import type { Scratch } from './scratch.ts';
@@ -32,6 +34,14 @@ export class Checker {
   constructor(turn: Turn, scratch: Scratch) {
     this.#turn = turn;
     this.#scratch = scratch;
+  }
+
+  /** Makes the scratch worktree as ready as an agent's. */
+  async prepare(): Promise<void> {
+    if (!planOf(this.#turn).verify) return;
+    await attachIdleWorker(this.#turn);
+    await setUp(this.#turn);
+    await this.#scratch.restoreTracked();
   }
 
   /** How many of the links pass together, and why the next one does not. Stops the turn if the branch itself fails. */

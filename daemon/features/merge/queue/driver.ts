@@ -6,15 +6,12 @@ import { commitsPath } from '../../../../shared/node/home.ts';
 import { queueTally } from '../../../../shared/view/merge-queue.ts';
 import { counted } from '../../../../shared/view/numbers.ts';
 import type { Agent } from '../../../journal/agent.ts';
-import { headOf } from '../../../machine/git/checkout.ts';
 import { removeFolders, removeTree } from '../../../machine/git/worktree.ts';
 import { lockAll } from '../../../machine/path-locks.ts';
 import type { Driver, Services, Turn } from '../../../runtime/turn.ts';
-import { attachIdleWorker } from '../../../runtime/worker.ts';
 import { gitOfDaemon, gitOfTurn } from '../../../runtime/workspace.ts';
 import { contributorsOf, discardWorktree, hasWorktree, stateEvents, worktreePath } from '../../worktrees/worktrees.ts';
 import { reportOnMerge } from '../report.ts';
-import { readBranch } from './branch.ts';
 import { planOf } from './land.ts';
 import { MergeQueue } from './queue.ts';
 import { resultOf } from './result.ts';
@@ -74,12 +71,9 @@ async function fill(turn: Turn): Promise<boolean> {
 }
 
 async function openScratch(turn: Turn, into: Checkout): Promise<Scratch> {
-  const git = gitOfTurn(turn);
   turn.show('merging');
   for (const plugin of turn.plugins) await plugin.enter?.();
-  const { tip } = await readBranch(git, into, planOf(turn).target);
-  const scratch = await Scratch.open(turn, into, tip ?? (await headOf(git, into)));
-  if (planOf(turn).verify) await attachIdleWorker(turn);
+  const scratch = await Scratch.open(turn, into);
   if (scratch.committer.signsCommits)
     turn.notes.add(
       'Your git settings ask for signed commits, and these are not. `git rebase --force-rebase` signs them.',

@@ -1,6 +1,6 @@
 // One turn of a merge queue: land what can land, have the rest repaired, and go round again.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { AgentdError, messageOf } from '../../../../shared/domain/errors.ts';
+import { AgentdError, errnoOf, messageOf } from '../../../../shared/domain/errors.ts';
 import { branchName } from '../../../../shared/domain/merge-queue.ts';
 import type { Checkout } from '../../../../shared/domain/workspace.ts';
 import type { Masker } from '../../../../shared/node/masking/masker.ts';
@@ -20,13 +20,14 @@ import { Checker } from './checker.ts';
 import { type Entrant, type Refusal, readEntrant, rejected } from './entrant.ts';
 import { fitCheckout, land, planOf } from './land.ts';
 import { commitMessage } from './message.ts';
-import { rebase, repairPrompt, sendBack } from './repair.ts';
+import { checkCanSendBack, rebase, repairPrompt, sendBack } from './repair.ts';
 import type { Scratch } from './scratch.ts';
 import { BatchSize } from './search.ts';
 
 /** How often in a row a landing may find that something has changed under it. */
 const LANDING_TRIES = 5;
 const RETRY_MS = 300;
+const FAULTS_NOTED = 5;
 
 export class MergeQueue {
   readonly #turn: Turn;
@@ -49,6 +50,8 @@ export class MergeQueue {
   }
 
   async run(): Promise<void> {
+    await this.#followBranch();
+    await this.#checker.prepare();
     const cutShort = this.#waiting.filter((id) => this.#journal.repairing.has(id));
     await this.#withAgents(cutShort, async (id) => {
       if ((await this.#turn.services.registry.record(id)).status !== 'completed') await sendBack(this.#turn, id);
@@ -128,7 +131,7 @@ export class MergeQueue {
         return rejected(error.message);
       },
     );
-    if (!('work' in found)) return void (await this.#refuse(id, found));
+    if (!('work' in found)) return this.#refuse(id, found);
     const { mask } = await (this.#masker ??= maskerOf(turn));
     const entrant = { ...found, message: await registry.use(id, (agent) => commitMessage(agent, mask)) };
     this.#entrants.set(id, entrant);
@@ -137,11 +140,10 @@ export class MergeQueue {
     const marked = await store.use(() => store.perform('findMarked', edits, id));
     const parent = turn.services.turns.get(turn.agent.record.parentId ?? '');
     const forbidden = parent && (await whyMayNotEdit(policyOf(parent), id, filesUnder(this.#into.root, edits)));
+    if (forbidden) return this.#refuse(id, rejected(forbidden));
+    if (marked.length === 0) return entrant;
     const reason = 'Conflict markers are left from its last repair.';
-    if (forbidden) await this.#refuse(id, rejected(forbidden));
-    else if (marked.length === 0) return entrant;
-    else await this.#refuse(id, { kind: 'conflict', files: marked.map(toText), reason, forRepair: reason });
-    return undefined;
+    return this.#refuse(id, { kind: 'conflict', files: marked.map(toText), reason, forRepair: reason });
   }
 
   /** An editor's `git status` may hold a lock just then. */
@@ -153,14 +155,13 @@ export class MergeQueue {
       try {
         return await land(turn, this.#into, scratch, scratch.links.slice(0, count));
       } catch (error) {
-        const changedNothing = /^(?:Nothing was changed|Git is held up)|nothing was done/.test(messageOf(error));
-        if (!changedNothing || tries >= LANDING_TRIES) throw error;
+        if (errnoOf(error) !== 'conflict' || tries >= LANDING_TRIES) throw error;
         await sleep(RETRY_MS, null, { signal: turn.signal });
       }
     }
   }
 
-  async #refuse(id: string, refusal: Refusal): Promise<void> {
+  async #refuse(id: string, refusal: Refusal): Promise<undefined> {
     const { agent, services } = this.#turn;
     const { forRepair, ...verdict } = refusal;
     const record = await services.registry.record(id).catch(() => undefined);
@@ -188,6 +189,7 @@ export class MergeQueue {
     const base = { from: this.#into, commit: scratch.base, tree: await scratch.tree() };
     await this.#withAgents([...chosen.keys()], async (id) => {
       const refusal = chosen.get(id) as Refusal;
+      await checkCanSendBack(turn, id);
       const conflicts = await rebase(turn, id, base);
       await sendBack(turn, id, repairPrompt(turn, id, refusal.forRepair ?? '', conflicts));
     });
@@ -205,19 +207,17 @@ export class MergeQueue {
         await turn.mayProceed();
         const fault = await work(id).then(() => whyRepairFailed(turn, id), messageOf);
         turn.signal.throwIfAborted();
-        if (fault) await this.#failRepair(id, fault);
+        if (!fault) continue;
+        // One that could not be sent back still has its verdict.
+        if (this.#journal.entries.get(id))
+          turn.notes.add(`Not repaired: ${fault}`, { topic: 'repairs', most: FAULTS_NOTED });
+        else await this.#refuse(id, rejected(`Its repair failed. ${fault}`));
       }
     };
     if (ids.length > 0) turn.show('waiting', `for the repair of ${counted(ids.length, 'agent')}`);
     const lanes = Array.from({ length: Math.min(concurrency, ids.length) }, takeTurns);
     await Promise.allSettled(lanes);
     await Promise.all(lanes);
-  }
-
-  async #failRepair(id: string, fault: string): Promise<void> {
-    // One that could not even be started still has its verdict, and so must wait again to get another.
-    if (this.#journal.entries.get(id)) this.#turn.agent.write({ type: 'queue.repairing', id });
-    await this.#refuse(id, rejected(`Its repair failed. ${fault}`));
   }
 }
 

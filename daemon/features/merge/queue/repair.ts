@@ -5,12 +5,13 @@ import { combine } from '../../../machine/checkpoints/combine.ts';
 import { toText } from '../../../machine/checkpoints/edits.ts';
 import { headMove } from '../../../machine/git/move-refs.ts';
 import { withLocks } from '../../../machine/path-locks.ts';
-import { launch } from '../../../runtime/launch.ts';
+import { checkLaunchNow, launch, type Launcher } from '../../../runtime/launch.ts';
 import type { Turn } from '../../../runtime/turn.ts';
 import { gitOfTurn } from '../../../runtime/workspace.ts';
 import { listPaths } from '../../checkpoints/plan.ts';
 import { nextOrder } from '../../checkpoints/record.ts';
 import { rewrite, storeParts, withFolders } from '../../checkpoints/rewrite.ts';
+import { measuredAs } from '../../worktrees/work.ts';
 import { worktreePath } from '../../worktrees/worktrees.ts';
 import { readEntrant } from './entrant.ts';
 import { planOf } from './land.ts';
@@ -42,7 +43,7 @@ export function rebase(turn: Turn, id: string, { from, commit, tree }: NewBase):
       };
       const { edits, layers } = await combine(store, git, root, [layer], { markers: true });
       const part = { root, edits, moves: [await headMove(git, from, owner.worktree, commit)] };
-      const worktree = { ...owner.worktree, start: tree, head: commit };
+      const worktree = { ...measuredAs(owner, work), start: tree, head: commit };
       store.keep(id, 'tree', tree);
       await rewrite(
         services,
@@ -73,13 +74,23 @@ export function repairPrompt(turn: Turn, id: string, why: string, conflicts: str
     .join('\n\n');
 }
 
+const launcherOf = ({ services, run, agent }: Turn): Launcher => ({
+  services,
+  run,
+  node: agent,
+  defaults: agent.history.options,
+});
+
+/** So that a worktree gets no conflict markers which nobody will resolve, as when the budget is spent. */
+export const checkCanSendBack = (turn: Turn, id: string): Promise<void> =>
+  turn.services.registry.use(id, (resume) => void checkLaunchNow(launcherOf(turn), { resume }));
+
 /** Resolves when its turn has ended. Without a prompt, it goes on with a repair that was cut short. */
 export async function sendBack(turn: Turn, id: string, prompt?: string): Promise<void> {
-  const { services, run, agent } = turn;
+  const { services, agent } = turn;
   const member = await services.registry.use(id, (resume) => {
     turn.signal.throwIfAborted();
-    const launcher = { services, run, node: agent, defaults: resume.history.options };
-    const member = launch(launcher, { resume, prompt });
+    const member = launch(launcherOf(turn), { resume, prompt });
     turn.members.add(member);
     member.swarms.add(turn);
     member.agent.announce({ type: 'snapshot', record: member.agent.record });

@@ -11,7 +11,7 @@ import { DEPENDENCY_FOLDERS, UNLIMITED } from '../../../machine/checkpoints/limi
 import type { Checkpoint } from '../../../machine/checkpoints/operations.ts';
 import { scanOptions } from '../../../machine/checkpoints/scan-options.ts';
 import { squash } from '../../../machine/checkpoints/squash.ts';
-import { skippedIn } from '../../../machine/git/checkout.ts';
+import { filesOfCommit, skippedIn } from '../../../machine/git/checkout.ts';
 import { Committer } from '../../../machine/git/commits.ts';
 import { headMove, makeMoves } from '../../../machine/git/move-refs.ts';
 import type { Git } from '../../../machine/git/run.ts';
@@ -35,7 +35,7 @@ export class Scratch {
   /** The commit below the first link. */
   base = '';
   links: Link[] = [];
-  /** The paths at which the user's checkout differed from the branch. */
+  /** The paths at which the user's checkout differed from its commit. */
   uncommitted = new Set<string>();
   readonly #turn: Turn;
   readonly #git: Git;
@@ -53,9 +53,10 @@ export class Scratch {
     this.committer = new Committer(this.#git, into, this.#root, commitsPath(turn.agent.record.dir));
   }
 
-  /** The turn's worktree is a copy of `into`. This takes from it what `base` does not have. */
-  static async open(turn: Turn, into: Checkout, base: string): Promise<Scratch> {
+  /** The turn's worktree is a copy of `into`. This takes from it what is not committed. */
+  static async open(turn: Turn, into: Checkout): Promise<Scratch> {
     const scratch = new Scratch(turn, into);
+    const base = scratch.#owner.worktree.head;
     const skipped = await skippedIn(scratch.#git, into);
     const found = await scratch.#perform('stamp', scratch.#root, skipped);
     scratch.#absent = new Set(skipped.filter((_, place) => !found[place]));
@@ -101,7 +102,7 @@ export class Scratch {
         (await store.perform('compare', work.start, await this.tree())).filter(({ before }) => !before);
       const { edits, layers } = await combine(store, this.#git, this.#root, [{ edits: work.edits, findAdded }]);
       const conflicts = layers.flatMap((layer) => layer.conflicts);
-      if (conflicts.length > 0) return this.#conflictIn(conflicts);
+      if (conflicts.length > 0) return this.#conflictIn(entrant, conflicts);
       const pathsOf = (isThere: boolean) =>
         fileEdits(edits).flatMap(({ path, after }) => (hasContent(after) === isThere ? path : []));
       const files = { written: pathsOf(true), removed: pathsOf(false) };
@@ -164,9 +165,13 @@ export class Scratch {
     return ((...args) => store.use(() => store.perform(...args))) as typeof store.perform;
   }
 
-  #conflictIn(paths: string[]): Refusal {
+  async #conflictIn({ owner: { worktree }, work }: Entrant, paths: string[]): Promise<Refusal> {
     const files = paths.map(toText);
-    const own = paths.filter((path) => this.uncommitted.has(path)).map(toText);
+    const suspects = new Set(paths.filter((path) => this.uncommitted.has(path)));
+    const committed = suspects.size > 0 ? await filesOfCommit(this.#git, worktree, worktree.head) : undefined;
+    const own = work.edits
+      .filter(({ path, before }) => suspects.has(path) && before?.id !== committed?.get(path)?.split(' ')[1])
+      .map(({ path }) => toText(path));
     // A repair would have the agent commit the user's changes as its own.
     if (own.length > 0)
       return {
