@@ -12,6 +12,7 @@ import { addServeCommands } from './commands/serve.ts';
 import { addSetUpCommands } from './commands/set-up.ts';
 import { addShareCommands } from './commands/share.ts';
 import { addUndoCommands } from './commands/undo.ts';
+import { addWorktreeCommand } from './commands/worktree.ts';
 import { addWorkCommands } from './commands/work.ts';
 
 const NOTES = `
@@ -37,6 +38,7 @@ export function createProgram(): Command {
   addShareCommands(program);
   addControlCommands(program.commandsGroup('Control them:'));
   addDiffCommand(program.commandsGroup('Their changes:'));
+  addWorktreeCommand(program);
   addMergeCommand(program);
   addUndoCommands(program);
   addPermissionCommands(program.commandsGroup('Answer them:'));

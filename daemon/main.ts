@@ -27,6 +27,7 @@ import { checkpointPlugin } from './features/checkpoints/plugin.ts';
 import { recoverCheckpoints } from './features/checkpoints/recover.ts';
 import { rewritesEnded } from './features/checkpoints/rewrite.ts';
 import { conflictPlugin } from './features/conflicts/plugin.ts';
+import { dependenciesPlugin, keptDependenciesPlugin } from './features/dependencies/plugin.ts';
 import { hookPlugin } from './features/hooks/plugin.ts';
 import { createMcp } from './features/mcp/mcp.ts';
 import { queueDriver } from './features/merge/queue/driver.ts';
@@ -107,7 +108,10 @@ async function serve(): Promise<boolean> {
     drivers: { agent: agentDriver([builtinTools, mcp.tools, clientTools]), swarm: swarmDriver, merge: queueDriver },
     // Hooks run in the worktree, so they enter after it and leave before it. Checkpoints are taken under the conflict check's locks.
     plugins: [
+      // First, so that it leaves last, when it is known whether the worktree is kept.
+      keptDependenciesPlugin,
       worktreePlugin,
+      dependenciesPlugin,
       setAsidePlugin,
       networkPlugin,
       conflictPlugin,

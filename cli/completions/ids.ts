@@ -39,6 +39,7 @@ const WANTED: Record<string, Wanted> = {
   redo: { ended: any },
   fork: AGENTS,
   chat: AGENTS,
+  worktree: AGENTS,
   approve: { requests: ({ kind }) => kind !== 'question' },
   deny: { requests: any },
   answer: { requests: ({ kind }) => kind === 'question' },

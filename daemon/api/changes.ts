@@ -4,6 +4,7 @@ import { AgentdError } from '../../shared/domain/errors.ts';
 import { patchPath } from '../../shared/node/home.ts';
 import { userHomeIn } from '../../shared/node/paths.ts';
 import { redo, undo } from '../features/checkpoints/undo.ts';
+import { readyForPerson } from '../features/dependencies/copy.ts';
 import { mergeWorktrees } from '../features/merge/merge.ts';
 import { resultOf } from '../features/merge/queue/result.ts';
 import { diffOf } from '../features/worktrees/patches.ts';
@@ -18,7 +19,7 @@ const PATCH_BYTES = 1024 * 1024;
 /** The methods that show what agents changed, merge it and take it back. */
 export function changeMethods(
   services: Services,
-): Pick<Methods, 'diff' | 'patch' | 'merge' | 'mergeResult' | 'undo' | 'redo'> {
+): Pick<Methods, 'diff' | 'patch' | 'worktree' | 'merge' | 'mergeResult' | 'undo' | 'redo'> {
   const { index } = services.registry;
   return {
     diff: async ({ id, caller, ...selection }) =>
@@ -30,6 +31,7 @@ export function changeMethods(
       });
       return { text: bytes.toString('utf8', 0, PATCH_BYTES), isCut: bytes.length > PATCH_BYTES };
     },
+    worktree: ({ id, caller }) => readyForPerson(services, caller.env, id),
     async merge({ id, caller: { env }, markers }) {
       const secrets = new Secrets(env, env, userHomeIn(env));
       return mergeWorktrees(services, gitOfDaemon(services, env), await index.complete(id), { markers, secrets });

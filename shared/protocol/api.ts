@@ -151,6 +151,8 @@ export const PARAMS = {
   }),
   /** What a merge queue has landed and left so far. */
   mergeResult: z.object({ id }),
+  /** Makes real files of the dependencies in an agent's worktree. */
+  worktree: z.object({ id, caller }),
   /** Takes back what it and its descendants changed: all of it or, on a conflict and without `markers`, none. */
   undo: z.object({ ...reversal, ...selection, unsure: z.enum(['take', 'leave']).optional() }),
   /** Takes back the latest `undo` of this id. */
@@ -308,6 +310,7 @@ export interface Results {
   merge: MergeResult;
   mergeQueue: AgentRecord;
   mergeResult: MergeResult;
+  worktree: { root: string; warnings: string[] };
   undo: UndoResult;
   redo: UndoResult;
   permissions: AgentRecord;

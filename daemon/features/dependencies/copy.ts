@@ -1,3 +1,6 @@
+import { existsSync } from 'node:fs';
+import { AgentdError } from '../../../shared/domain/errors.ts';
+import { isKept } from '../../../shared/domain/workspace.ts';
 import { type Asker, Dependencies } from '../../machine/dependencies/dependencies.ts';
 import type { Services } from '../../runtime/turn.ts';
 
@@ -12,4 +15,24 @@ export const askerOf = (
 export async function copyDependencies(asker: Asker, root: string): Promise<void> {
   const dependencies = Dependencies.of(root);
   await dependencies.copy(asker).finally(() => dependencies.release());
+}
+
+/** Makes the worktree that an agent works in ready for a person. */
+export async function readyForPerson(services: Services, env: Record<string, string>, prefix: string) {
+  const { id, worktree } = await services.registry.useByPrefix(prefix, ({ id, worktreeOwners }) => ({
+    id,
+    worktree: worktreeOwners[0]?.record.worktree,
+  }));
+  if (!isKept(worktree) || !existsSync(worktree.root)) {
+    throw new AgentdError(
+      'usage',
+      `${id} has no worktree. An agent that ran with --worktree keeps one until its changes are merged. For a swarm, name a member.`,
+    );
+  }
+  const warnings: string[] = [];
+  await copyDependencies(
+    askerOf(services, env, services.closing, (text) => warnings.push(text)),
+    worktree.root,
+  );
+  return { root: worktree.root, warnings };
 }

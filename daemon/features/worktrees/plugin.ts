@@ -7,6 +7,7 @@ import { isKept, type Worktree } from '../../../shared/domain/workspace.ts';
 import { isInside } from '../../../shared/node/paths.ts';
 import { makeWorkFolder } from '../../../shared/node/work-folders.ts';
 import type { Agent } from '../../journal/agent.ts';
+import { planDependencies } from '../../machine/dependency-plan.ts';
 import { handOver } from '../../machine/git/hand-over.ts';
 import type { Git } from '../../machine/git/run.ts';
 import { findCheckout, headOf } from '../../machine/git/checkout.ts';
@@ -88,6 +89,7 @@ async function create(turn: Turn, id: string, source: Source): Promise<Worktree>
     if (from.lender) await handOver(git, from, made, head);
     for (const tree of [start, files, supplied]) if (tree) store.keep(id, 'tree', tree);
     store.keep(id, 'folder', root);
+    await planDependencies(made, from, origin, source.dependencies);
     await store.writeTree(root, files, git.signal);
     await createIndex(git, from, made, head);
     const submodules =

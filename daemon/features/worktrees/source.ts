@@ -11,7 +11,8 @@ import { DEPENDENCY_FOLDERS, UNLIMITED } from '../../machine/checkpoints/limits.
 import { scanOptions } from '../../machine/checkpoints/scan-options.ts';
 import type { Snapshot } from '../../machine/checkpoints/snapshot.ts';
 import type { Baseline } from '../../machine/checkpoints/supply.ts';
-import { snapshotOf } from '../../machine/checkpoints/take-snapshot.ts';
+import { outside, snapshotOf } from '../../machine/checkpoints/take-snapshot.ts';
+import { findDependencies } from '../../machine/dependencies/find.ts';
 import { findCheckout, headOf } from '../../machine/git/checkout.ts';
 import { entriesOf, run } from '../../machine/git/run.ts';
 import { findSubmodules, submodulesNow } from '../../machine/git/submodules.ts';
@@ -34,6 +35,8 @@ export interface Source extends Baseline {
   files: string;
   /** Those of `from`. */
   submodules: Submodule[];
+  /** What is installed in `from`, below its root. `files` has none of it. */
+  dependencies: string[];
 }
 
 /** Every worktree of one run of a swarm starts from the same files. */
@@ -64,7 +67,9 @@ export async function sourceFor(turn: Turn, owner: Agent, outer: Worktree | unde
 async function forkSource(turn: Turn, owner: Agent, original: WorktreeOwner): Promise<Source> {
   const [git, from] = [gitOfTurn(turn), original.worktree];
   const work = await workIn(turn.services, git, original);
-  const { files, supplied } = await withIncluded(turn, owner, from, from.origin, work);
+  const submodules = await submodulesNow(git, from);
+  const dependencies = await findDependencies(git, from, submodules);
+  const { files, supplied } = await withIncluded(turn, owner, { ...from, dependencies }, from.origin, work);
   return {
     from,
     origin: from.origin,
@@ -72,7 +77,8 @@ async function forkSource(turn: Turn, owner: Agent, original: WorktreeOwner): Pr
     files,
     start: work.start,
     supplied: work.supplied ?? supplied,
-    submodules: await submodulesNow(git, from),
+    submodules,
+    dependencies,
   };
 }
 
@@ -84,13 +90,18 @@ async function takeSource(turn: Turn, owner: Agent, outer: Worktree | undefined)
   const { services, agent } = turn;
   // Not in the middle of a merge.
   const source = await withFolders(services, [from.root], async () => {
-    let snapshot = await snapshotOf(services, git, from, { since: outer?.start });
     let submodules = outer ? await submodulesNow(git, outer) : [];
+    let dependencies = await findDependencies(git, from, submodules);
+    let snapshot = await snapshotOf(services, git, { ...from, dependencies }, { since: outer?.start });
     if (!outer && snapshot.inner.length > 0) {
       submodules = await findSubmodules(git, from);
-      if (submodules.length > 0) snapshot = await snapshotOf(services, git, { ...from, submodules });
+      if (submodules.length > 0) {
+        dependencies = await findDependencies(git, from, submodules);
+        snapshot = await snapshotOf(services, git, { ...from, submodules, dependencies });
+      }
     }
-    return { start: snapshot.tree, submodules, ...(await withIncluded(turn, owner, from, origin, snapshot)) };
+    const included = await withIncluded(turn, owner, { ...from, dependencies }, origin, snapshot);
+    return { start: snapshot.tree, submodules, dependencies, ...included };
   });
   for (const tree of [source.start, source.files, source.supplied])
     if (tree) services.store.keep(agent.id, 'tree', tree);
@@ -101,11 +112,11 @@ async function takeSource(turn: Turn, owner: Agent, outer: Worktree | undefined)
 async function withIncluded(
   turn: Turn,
   owner: Agent,
-  from: Checkout,
+  from: Checkout & Pick<Source, 'dependencies'>,
   origin: string,
   { tree, whole }: Snapshot,
 ): Promise<Pick<Source, 'files' | 'supplied'>> {
-  let named = await namedToInclude(turn, from, origin);
+  let named = (await namedToInclude(turn, from, origin)).filter(outside(from.dependencies));
   if (named.length > 0 && owner.record.isolation === 'remote') {
     turn.top.notes.add(
       `What ${INCLUDE_FILE} names may be secret, so runners do not get it. A set-up command can make it there.`,

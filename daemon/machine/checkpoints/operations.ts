@@ -2,6 +2,7 @@
 import { closeSync, fsyncSync, openSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CLOCK_LAG_MS } from '../../../shared/node/file-version.ts';
+import { planOf } from '../dependency-plan.ts';
 import { type Refs, readRefs } from '../git/refs.ts';
 import { look, namesIn, omitted, statOf } from './disk.ts';
 import { type Delta, type Edit, type Entry, hasContent, native, toBytes } from './edits.ts';
@@ -35,7 +36,7 @@ export function operationsOn(home: string) {
       indexes.use(indexNameOf(root), async (index) => {
         const scanned = await scan(objects, bytesOf(root), index, {
           ...options,
-          skipped: options.skipped.map(toBytes),
+          skipped: [...options.skipped, ...planOf(root).paths.map((path) => `${root}/${path}`)].map(toBytes),
         });
         return scanned && { ...scanned, refs: await readRefs(options.git, root) };
       }),

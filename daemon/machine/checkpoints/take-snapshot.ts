@@ -2,6 +2,8 @@
 import { relative } from 'node:path';
 import { unlessAborted } from '../../../shared/domain/async.ts';
 import type { Checkout } from '../../../shared/domain/workspace.ts';
+import { patternBelow } from '../../../shared/node/paths.ts';
+import { planOf } from '../dependency-plan.ts';
 import { entriesOf, type Git, type Location, run } from '../git/run.ts';
 import { isPlainFolder } from '../git/submodules.ts';
 import { toBytes } from './edits.ts';
@@ -22,6 +24,8 @@ export interface Extras {
   /** The stored tree. */
   supplied?: string;
   submodules?: Exclude<Location, string>[];
+  /** Paths below the root, which never count. For a worktree they are known. */
+  dependencies?: string[];
 }
 
 const LIST = ['ls-files', '-z', '-t', '--cached', '--others', '--exclude-standard'];
@@ -42,14 +46,21 @@ export async function snapshotOf(
   ]);
   const rows = [entriesOf(own), ...inner.values()].flat();
   const pathOf = (row: string) => row.slice(2).replace(/\/$/, '');
+  const counts = outside(checkout.dependencies ?? planOf(checkout.root).paths);
   const listing = {
-    listed: rows.map(pathOf),
+    listed: rows.map(pathOf).filter(counts),
     skipped: rows.filter((row) => row.startsWith('S ')).map(pathOf),
-    also: also.map(toBytes),
+    also: also.map(toBytes).filter(counts),
     submodules: [...inner.keys()],
     supplied: checkout.supplied,
   };
   return perform('snapshot', checkout.root, (checkpoint as Checkpoint).tree, listing, since ?? null);
+}
+
+/** Tells whether a byte string is neither one of these paths, which are text, nor below one. */
+export function outside(paths: string[]): (path: string) => boolean {
+  const below = new RegExp(paths.map((path) => patternBelow(toBytes(path))).join('|') || '(?!)');
+  return (path) => !below.test(path);
 }
 
 /** By submodule, its rows with paths from the top. One that git cannot read is then like any other inner repository. */
