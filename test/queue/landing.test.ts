@@ -64,7 +64,8 @@ test("the user's work stays uncommitted, and so does what git ignores or would h
   const world = await createQueueWorld();
   for (const name of ['apart', 'near', 'staged', 'later', 'hidden']) world.write(name, LINES);
   world.write('.gitignore', '*.local\n');
-  world.write('.gitattributes', '*.secret filter=crypt\n*.bat eol=crlf\n');
+  world.write('.gitattributes', '*.secret filter=crypt\n*.bat eol=crlf\n*.odd filter=broken\n');
+  world.sh('git config --global filter.broken.clean false; git config --global filter.broken.required true');
   world.sh('git add -A; git commit -qm More; git config filter.crypt.clean "tr a-z b-za"');
   world.sh('sed -i s/a/mine/ apart near hidden; git update-index --skip-worktree hidden');
   world.plays.writer = [
@@ -81,22 +82,26 @@ test("the user's work stays uncommitted, and so does what git ignores or would h
     '$ sed -i s/^i/theirs/ staged',
     '$ sed -i s/^i/theirs/ later',
     '$ echo plain > new.secret',
+    '$ echo x > a.txt; echo x > new.odd',
     '<<writer>>',
   );
-  const [apart, near, staged, later, secret, writer] = ids(members);
+  const [apart, near, staged, later, secret, odd, writer] = ids(members);
   world.sh('sed -i s/a/mine/ staged; git add staged; sed -i s/^i/mine/ later');
 
   const result = await world.land(id, { repair: 1 });
   expect(result).toMatchObject({
     merged: [apart, writer],
-    rejected: [{ id: secret, reason: expect.stringContaining('the filter "crypt"') }],
+    rejected: [
+      { id: secret, reason: expect.stringContaining('the filter "crypt"') },
+      { id: odd, reason: expect.stringContaining('new.odd') },
+    ],
   });
   expect(Object.fromEntries(result.conflicts.map(({ id, reason }) => [id, reason]))).toEqual({
     [near]: expect.stringContaining('builds on uncommitted changes to near'),
     [staged]: expect.stringContaining('staged changes'),
     [later]: expect.stringContaining('uncommitted changes in the same places'),
   });
-  expect(world.git('log', '--patch')).not.toMatch(/mine|plain|key\.local/);
+  expect(world.git('log', '--patch')).not.toMatch(/mine|plain|a\.txt|key\.local/);
   expect(world.sh('git cat-file -s HEAD:run.bat')).toBe('2');
   for (const file of ['apart', 'hidden'])
     expect(world.read(file)).toBe(LINES.replace('i', 'theirs').replace('a', 'mine'));

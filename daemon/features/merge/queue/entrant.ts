@@ -1,3 +1,4 @@
+import { AgentdError } from '../../../../shared/domain/errors.ts';
 import type { Setback } from '../../../../shared/domain/merge-queue.ts';
 import { isRunning } from '../../../../shared/domain/record.ts';
 import type { Turn } from '../../../runtime/turn.ts';
@@ -18,6 +19,12 @@ export type Refusal = Setback & {
 };
 
 export const rejected = (reason: string): Refusal => ({ kind: 'rejected', reason });
+
+/** What goes wrong with one agent's work, such as a filter that fails on its file, holds up no other. */
+export function refusalFor(error: unknown): Refusal {
+  if (error instanceof AgentdError) return rejected(error.message);
+  throw error;
+}
 
 /** Only within `store.use`, and under the lock on its worktree. */
 export async function readEntrant(turn: Turn, id: string): Promise<Entrant | Refusal> {

@@ -17,7 +17,7 @@ import { worktreePath } from '../../worktrees/worktrees.ts';
 import { whyMayNotEdit } from '../may-edit.ts';
 import { readBranch } from './branch.ts';
 import { Checker } from './checker.ts';
-import { type Entrant, type Refusal, readEntrant, rejected } from './entrant.ts';
+import { type Entrant, type Refusal, readEntrant, refusalFor, rejected } from './entrant.ts';
 import { fitCheckout, land, planOf } from './land.ts';
 import { commitMessage } from './message.ts';
 import { checkCanSendBack, rebase, repairPrompt, sendBack } from './repair.ts';
@@ -126,10 +126,7 @@ export class MergeQueue {
     const turn = this.#turn;
     const { store, registry, home } = turn.services;
     const found = await withLocks([worktreePath(home, id)], () => store.use(() => readEntrant(turn, id))).catch(
-      (error: unknown) => {
-        if (!(error instanceof AgentdError)) throw error;
-        return rejected(error.message);
-      },
+      refusalFor,
     );
     if (!('work' in found)) return this.#refuse(id, found);
     const { mask } = await (this.#masker ??= maskerOf(turn));

@@ -20,7 +20,7 @@ import { gitOfTurn } from '../../../runtime/workspace.ts';
 import { listPaths } from '../../checkpoints/plan.ts';
 import { workIn } from '../../worktrees/work.ts';
 import type { WorktreeOwner } from '../../worktrees/worktrees.ts';
-import { type Entrant, type Refusal, rejected } from './entrant.ts';
+import { type Entrant, type Refusal, refusalFor, rejected } from './entrant.ts';
 
 /** An entrant on top of those before it. */
 export interface Link extends Entrant {
@@ -94,7 +94,23 @@ export class Scratch {
   }
 
   /** Adds a link, or says why not. Only between `keep` and the first `visit`. */
-  push(entrant: Entrant, message: string): Promise<Refusal | undefined> {
+  async push(entrant: Entrant, message: string): Promise<Refusal | undefined> {
+    const edits = await this.#fit(entrant).catch(refusalFor);
+    if (!Array.isArray(edits)) return edits;
+    await this.#write(edits);
+    const parent = this.commitAt(this.links.length);
+    const commit = await this.committer.commit(parent, filesIn(edits), message).catch(refusalFor);
+    if (typeof commit === 'string') {
+      this.#applied = this.links.push({ ...entrant, edits, parent, commit });
+      return undefined;
+    }
+    await this.#apply(edits.map(reversed));
+    await this.committer.startFrom(parent);
+    return commit;
+  }
+
+  /** What an entrant's work comes to on top of the last link. */
+  #fit(entrant: Entrant): Promise<Edit[] | Refusal> {
     const { store } = this.#turn.services;
     const { work } = entrant;
     return store.use(async () => {
@@ -103,21 +119,14 @@ export class Scratch {
       const { edits, layers } = await combine(store, this.#git, this.#root, [{ edits: work.edits, findAdded }]);
       const conflicts = layers.flatMap((layer) => layer.conflicts);
       if (conflicts.length > 0) return this.#conflictIn(entrant, conflicts);
-      const pathsOf = (isThere: boolean) =>
-        fileEdits(edits).flatMap(({ path, after }) => (hasContent(after) === isThere ? path : []));
-      const files = { written: pathsOf(true), removed: pathsOf(false) };
-      const [filtered] = await this.committer.unconvertible(files.written);
+      const [filtered] = await this.committer.unconvertible(filesIn(edits).written);
       if (filtered)
         return rejected(
           `${toText(filtered[0])} goes through the filter "${toText(filtered[1])}" of the repository's own settings, which agentd does not run. Merge it without --commit, and commit it yourself.`,
         );
 
       store.keep(this.#turn.agent.id, 'delta', await store.perform('putDelta', { edits, moves: [] }));
-      await this.#write(edits);
-      const parent = this.commitAt(this.links.length);
-      const commit = await this.committer.commit(parent, files, message);
-      this.#applied = this.links.push({ ...entrant, edits, parent, commit });
-      return undefined;
+      return edits;
     });
   }
 
@@ -214,4 +223,10 @@ export class Scratch {
     const options = scanOptions(services, this.#git.env, UNLIMITED);
     return ((await services.store.perform('checkpoint', this.#root, options)) as Checkpoint).tree;
   }
+}
+
+function filesIn(edits: Edit[]): { written: string[]; removed: string[] } {
+  const pathsOf = (isThere: boolean) =>
+    fileEdits(edits).flatMap(({ path, after }) => (hasContent(after) === isThere ? path : []));
+  return { written: pathsOf(true), removed: pathsOf(false) };
 }
