@@ -14,6 +14,7 @@ export interface Conversation {
   task: string;
   /** Of every tool call so far. */
   results: string[];
+  endsWithResult: boolean;
 }
 
 export type Call = [name: string, args: object];
@@ -40,7 +41,8 @@ export async function serveScript(script: Script): Promise<{ url: string; close(
 async function answer(script: Script, request: IncomingMessage, response: ServerResponse): Promise<void> {
   const body = (await json(request)) as { messages: { role: string; content: string }[] };
   const from = (role: string) => body.messages.filter((message) => message.role === role).map(({ content }) => content);
-  const { text = '', calls = [] } = script({ task: from('user').join('\n'), results: from('tool') });
+  const endsWithResult = body.messages.at(-1)?.role === 'tool';
+  const { text = '', calls = [] } = script({ task: from('user').join('\n'), results: from('tool'), endsWithResult });
   const toolCalls = calls.map(([name, args], index) => ({
     index,
     id: `call-${body.messages.length}-${index}`,

@@ -7,7 +7,7 @@ import type { AgentRecord } from '../../shared/domain/record.ts';
 import { totalTokens } from '../../shared/domain/usage.ts';
 import type { Caller } from '../../shared/protocol/api.ts';
 import { formatCount } from '../../shared/view/numbers.ts';
-import { dim, strong, toned } from '../../shared/view/text.ts';
+import { strong, toned } from '../../shared/view/text.ts';
 import { agentTable, treeRows } from '../../shared/view/tree.ts';
 import { type Progress, showProgress } from '../attach/progress.ts';
 import { EXIT } from '../exit-codes.ts';
@@ -102,10 +102,6 @@ async function reportTour(root: AgentRecord, records: AgentRecord[], kill: Kill)
     '',
     `The explorers used about ${consumed} tokens; their parent had to read ${sum((r) => r.returnedTokens)}.`,
     [`Killing ${kill.id} took ${kill.took}. It had ${kill.before.length} stubborn processes, and `, verdict],
-    '',
-    dim('For a real model, set OPENAI_BASE_URL, OPENAI_API_KEY and AGENTD_MODEL,'),
-    dim('or for Claude, ANTHROPIC_API_KEY and AGENTD_MODEL,'),
-    dim('then: agentd run "your task"   (in a clone: npm start -- "your task")'),
   ]);
   return root.status === 'completed' && kill.left.length === 0 ? EXIT.ok : EXIT.failed;
 }

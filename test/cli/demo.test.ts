@@ -30,6 +30,8 @@ test('the demo finds what is in the folder, changes nothing and leaves nothing',
   expect(stderr).toMatch(/^agentd demo: the model is a built-in script/);
   expect(stdout).toMatch(/3 files[^]*2 lines in 1 file, most often in src\/press.py[^]*"Walnut press"/);
   expect(stdout).toMatch(/agent +completed[^]*coder +killed \(user\)[^]*no process is left/);
+  expect(stderr).toMatch(/conflict .*pears: NEWS[^]*rejected .*figs/);
+  expect(stdout).toMatch(/(?:\w+ Add \w+ to the shop\n){4}\w+ Open the shop\n\n4 of 4 landed on main/);
   expect(runawayPids(stderr).map(isAlive)).toEqual([false, false, false, false]);
   expect([exitCode, leftovers(), existsSync(world.env.AGENTD_HOME)]).toEqual([0, [], false]);
   expect(changeTimes(world.cwd)).toEqual(before);
