@@ -47,9 +47,11 @@ export class Handover {
     const note = [this.#note, loopNote].filter(Boolean).join(' ') || undefined;
     this.#note = undefined;
     this.#begun.clear();
-    this.#finishing = undefined;
     this.steps++;
-    return (this.#reply = this.daemon.request('step', { note }));
+    // The lost worker's answer may still be being checked.
+    const checked = Promise.resolve(this.#finishing);
+    this.#finishing = undefined;
+    return (this.#reply = checked.then(() => this.daemon.request('step', { note })));
   }
 
   begin(index: number): Promise<Begun> {

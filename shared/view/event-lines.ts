@@ -5,7 +5,7 @@ import type { AgentEvent, DurableEvent, EventOf } from '../domain/events.ts';
 import type { AssistantMessage, ToolMessage } from '../domain/message.ts';
 import { type AgentRecord, isRunning, type Outcome } from '../domain/record.ts';
 import { isSwarm } from '../domain/swarm.ts';
-import { head, oneLine, tail } from '../domain/truncate.ts';
+import { head, oneLine } from '../domain/truncate.ts';
 import { summarizeCall } from './call-summary.ts';
 import { queueNews, queueTally } from './merge-queue.ts';
 import { counted } from './numbers.ts';
@@ -163,7 +163,7 @@ function stepNews(event: AgentEvent): Span[] | null {
     case 'verify.started':
       return [strong('Check'), ` ${note(describeCheck(event))}`];
     case 'verify.ended':
-      return event.passed ? null : [toned('bad', 'Check failed '), dim(note(tail(event.output, NOTE_CHARS)))];
+      return event.passed ? null : [toned('bad', 'Check failed '), dim(note(lastLine(event.output)))];
     case 'retry':
       return [toned('warn', 'retrying '), note(event.reason)];
     case 'context.compacted':
@@ -172,5 +172,7 @@ function stepNews(event: AgentEvent): Span[] | null {
       return null;
   }
 }
+
+const lastLine = (text: string): string => text.slice(text.lastIndexOf('\n') + 1);
 
 const note = (text: string): string => oneLine(text, NOTE_CHARS);

@@ -12,14 +12,14 @@ test('the Agent tool mentions what this caller may use, and nothing else', async
   }
 
   const full = await offerWith('subagent_model = "small"\n[models.scripted]\n[models.small]');
-  expect(full.names).toBe('description prompt subagent_type model resume run_in_background timeout fork');
+  expect(full.names).toBe('description prompt subagent_type model resume run_in_background timeout fork verify');
   expect(full.required).toEqual(['prompt']);
   expect(full.description).toMatch(/four or more[^]*stand alone[^]*quick.*medium.*thorough[^]*Models: scripted, small/);
   expect(full.description.match(/^- \w+/gm)).toEqual(['- coder', '- explore', '- plan']);
   expect(full.description).toMatch(/- plan: .*\(tools: Read, Glob, Grep, FetchURL; model: small; background: yes\)/);
 
   const bare = await offerWith('allow_fork = false\ndisabled_tools = ["TaskStop", "Bash"]');
-  expect(bare.names).toBe('description prompt subagent_type resume timeout');
+  expect(bare.names).toBe('description prompt subagent_type resume timeout verify');
   expect(bare.description).not.toMatch(/background|fork|Models|Bash|TaskStop/);
 });
 

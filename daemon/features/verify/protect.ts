@@ -17,7 +17,7 @@ const MOST_NOTES = 10;
 export class Protection {
   readonly #turn: Turn;
   readonly #start: ProtectedStart;
-  readonly #matchers: { glob: string; matches(path: string): boolean }[];
+  readonly #matchers: { glob: string; matches: (path: string) => boolean }[];
   /** By path, the content of the files that the check itself has added. */
   readonly #byProducts = new Map<string, string | undefined>();
 
