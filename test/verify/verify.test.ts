@@ -90,6 +90,7 @@ test("a model's or a project's check is judged, and no model replaces the user's
         delegate('no shell', { subagent_type: 'plan', verify: 'true' }),
       ),
       call('AgentSwarm', { prompt_template: '<<{{item}}>>', items: ['true', 'touch'], subagent_type: 'runs-item' }),
+      call('AgentSwarm', { prompt_template: '<<{{item}}>>', items: ['notes.txt', 'a b'], verify: 'test -e {{item}}' }),
     ],
   };
   const world = await stage(plays);
@@ -99,7 +100,7 @@ test("a model's or a project's check is judged, and no model replaces the user's
 
   const parent = await world.finish('<<parent>>', { verify: 'test ! -e planted', deny: ['Bash(touch *)'] });
   expect(parent.verified).toMatchObject({ passed: true, tries: 1 });
-  const [free, checked, denied, replaced, noShell, swarm] = world.resultsOf('parent');
+  const [free, checked, denied, replaced, noShell, swarm, own] = world.resultsOf('parent');
   expect(free).not.toContain('checked');
   expect(checked).toContain('which passed: true');
   expect(denied).toMatch(/reason="verify".*forbids/s);
@@ -108,6 +109,7 @@ test("a model's or a project's check is judged, and no model replaces the user's
   expect(swarm).toMatch(
     /item="true" status="completed" verified="true".*item="touch" status="failed" reason="verify"/s,
   );
+  expect(own).toMatch(/notes.txt" status="completed" verified.*after 5 tries: test -e 'a b'/s);
   expect(world.model.from('denied')).toEqual([]);
 
   const asks = { mode: 'manual', onAsk: 'deny' };
@@ -116,6 +118,14 @@ test("a model's or a project's check is judged, and no model replaces the user's
   expect(theirs).toMatchObject({ reason: 'verify', steps: 0, error: expect.stringContaining('needs approval') });
   expect(await world.ended('fork', { id: theirs.id, prompt: 'Again.' })).toMatchObject({ reason: 'verify', steps: 0 });
   expect([world.exists('by-user'), world.exists('planted')]).toEqual([true, false]);
+
+  // It fails once, and one approval serves both tries.
+  world.write('.agentd/agents/twice.md', '---\ndescription: Twice\nverify: rm once || ! touch once\n---\nWork.');
+  const { id } = await world.start('<<twice>>', { mode: 'manual', type: 'twice' });
+  const request = await until(async () => (await world.show(id)).requests[0]);
+  expect(world.model.from('twice')).toEqual([]);
+  await world.cli('approve', request.id);
+  expect((await world.request('wait', { id })).verified).toMatchObject({ passed: true, tries: 2 });
 });
 
 test('protected files must be as they were at the start, whatever changed them', async () => {
@@ -154,6 +164,14 @@ test('protected files must be as they were at the start, whatever changed them',
   // Between turns that left them alone, the person may change them.
   world.write('test/a.js', 'better');
   expect((await world.resume(cheats.id)).status).toBe('completed');
+
+  world.write('../plain/test/b.js', 'b');
+  const outsideGit = await world.finish('<<cheats>>', {
+    ...options,
+    protect: ['test', '!*.log'],
+    cwd: world.path('../plain'),
+  });
+  expect(outsideGit.error).toMatch(/: test\/a.js \(added\), test\/b.js \(deleted\), test\/c.js \(added\)\.$/);
 });
 
 test('each member of a swarm is checked with its own item, and the commands show how it went', async () => {
