@@ -73,6 +73,10 @@ test('a hook and a person find the dependencies, though the agent ran no command
   const { worktree } = await world.finish('<<root>>', { worktree: true });
   expect(world.sh(IMPORTS, worktree.root)).toBe('original,original,original,installed');
 
+  world.plays.member = world.plays.root;
+  const [, member] = await world.swarm('<<member>> 1', '<<member>> 2');
+  expect(readdirSync(member.worktree.root)).toEqual(['.git', 'notes.txt', 'packages']);
+
   world.configure(`[[hooks]]\nevent = "SessionStart"\ncommand = "./env/bin/script > ${world.root}/seen"\n`);
   const hooked = await world.finish('<<root>>', { worktree: true });
   expect(world.read('../seen')).toBe(`${hooked.worktree.root}/env\n`);
