@@ -101,7 +101,8 @@ export class RemoteWorker implements Worker {
     const turn = this.#turn;
     for (let attempt = this.#attempt; attempt; attempt = await this.#findRunner()) {
       const running = attempt.runner.request('run', this.#handover.rest(job, turn.agent.history.firstRequest !== null));
-      if (++this.#runners > 1) this.#handedOver = Promise.all(turn.plugins.map((plugin) => plugin.afterHandover?.()));
+      if (++this.#runners > 1)
+        this.#handedOver = Promise.all(turn.plugins.flatMap((plugin) => plugin.afterHandover?.() ?? []));
       this.#nextRun.resolve();
       this.#nextRun = deferred();
       if (turn.paused) attempt.runner.notify('setPaused', { paused: true });

@@ -32,8 +32,6 @@ export type FailReason =
   | 'verify'
   /** Its worktree's set-up command failed. */
   | 'setup'
-  /** Its work did not pass its check. */
-  | 'verify'
   /** By a hook. */
   | 'blocked'
   /** Of a merge queue that the state of the repository kept from going on. */

@@ -3,7 +3,7 @@ import { mkdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf } from '../../../shared/domain/errors.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
-import { isInside, resolved } from '../../../shared/node/paths.ts';
+import { resolved } from '../../../shared/node/paths.ts';
 import { isInWorktrees } from '../../../shared/node/work-folders.ts';
 import type { Hook } from '../../config/hooks.ts';
 import { pluginDataPath } from '../../config/placeholders.ts';
