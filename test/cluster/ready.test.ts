@@ -44,3 +44,20 @@ test('a runner that takes over is set up before the next call, in a folder with 
   expect((await world.request('merge', { caller: world.caller, id })).files).toEqual(['own']);
   expect(readdirSync(join(dir, 'output/ignored'))).toEqual(['own.log']);
 });
+
+test('a set-up whose runner is lost starts again from its first command', async () => {
+  const world = await createClusterWorld(shell);
+  world.write('.gitignore', '*.log\n');
+  world.write('.agentd/worktrees.toml', 'setup = "echo $MACHINE > first.log"');
+  const table = `[worktrees]\nsetup = "echo $MACHINE > second.log; test $MACHINE = two || ${world.sleep.command}"\n`;
+  world.configure(table + world.read('../home/config.toml'));
+  await world.cli('trust', '--yes');
+  const { id } = await world.start('$ cat first.log second.log');
+  await until(() => world.sleep.pids().length > 0);
+  await world.startRunner('two');
+  world.runners[0].child.kill('SIGKILL');
+  expect(await world.request('wait', { id })).toMatchObject({
+    result: expect.stringMatching(/^two\ntwo\n/),
+    notes: [],
+  });
+});

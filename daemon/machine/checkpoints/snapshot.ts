@@ -88,6 +88,8 @@ export async function takeSnapshot(
   const unsaved: string[] = [];
   for (const [path, entry] of all) {
     if (!entry || isFolder(entry) || chosen.has(path) || isInner(path) || supplied.has(path, entry)) continue;
+    // In a runner's copy, the checkpoint does not know what a submodule ignores.
+    if (supplied.submoduleOf(path) && path.split('/').some((name) => DEPENDENCY_FOLDERS.includes(name))) continue;
     if (entry.kind === 'file') ignored.push([path, entry.id]);
     else if (DEPENDENCY_FOLDERS.includes(posix.basename(path))) continue;
     else if (statOf(native(`${root}/${path}`))?.isDirectory() === false) unsaved.push(path);
@@ -98,6 +100,14 @@ export async function takeSnapshot(
       else if (names.length > 0) unsaved.push(`${path}/`);
     }
   }
+  // One that has since become the repository's own must not look deleted.
+  for (const [path, entry] of earlier)
+    if (
+      supplied.isOuterFile(path) &&
+      !isFolder(entry) &&
+      foldersAbove(path).every((each) => isFolder(chosen.get(each)))
+    )
+      chosen.set(path, entry);
   const whole = putPaths(objects, chosen);
   const outer = [...chosen].filter(([path]) => !supplied.submoduleOf(path));
   return {
