@@ -4,7 +4,6 @@ import { AgentdError } from '../../../shared/domain/errors.ts';
 import { addTo } from '../../../shared/domain/groups.ts';
 import { type AgentRecord, isRunning } from '../../../shared/domain/record.ts';
 import { isKept } from '../../../shared/domain/workspace.ts';
-import { isInside, resolved } from '../../../shared/node/paths.ts';
 import { isInWorktrees } from '../../../shared/node/work-folders.ts';
 import { filesUnder } from '../../machine/checkpoints/edits.ts';
 import type { Rewrite } from '../../machine/checkpoints/unfinished.ts';

@@ -4,7 +4,6 @@ import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { serializer } from '../../../shared/domain/async.ts';
 import { watchesPath } from '../../../shared/node/home.ts';
-import { resolved } from '../../../shared/node/paths.ts';
 import { ownFolders } from '../../../shared/node/work-folders.ts';
 import type { Place } from '../../config/runs-later.ts';
 import type { GitFolders } from '../../machine/sandbox/git-folders.ts';
