@@ -45,7 +45,7 @@ test('what conflicts, fails alone, fails together or did not complete holds nobo
   expect(world.status()).toBe('?? mine.txt');
   expect(world.git('fsck', '--no-dangling')).toBe('');
   const worktrees = readdirSync(dirname(members[0].worktree.root)).filter((name) => !name.includes('.'));
-  expect(worktrees.sort()).toEqual([bad, right, second, stuck].sort());
+  expect(new Set(worktrees)).toEqual(new Set([bad, right, second, stuck]));
 
   const after = [contentsOf(world.cwd), world.git('rev-parse', 'HEAD'), world.status()];
   for (const named of [result.id, id]) {

@@ -88,7 +88,7 @@ test("a subagent's worktree has its parent's commits, and cannot bring a guarded
   );
   expect(world.resultsOf('root')[3]).toMatch(/^Merged. Changed files: plain.\n.* is kept/);
   expect(world.resultsOf('root').at(-1)).toMatch(
-    /^Nothing was merged, since a change to \S+\.mcp\.json needs approval.* decides/,
+    /^Nothing was merged\. A change to \S+\.mcp\.json needs approval.* decides/,
   );
 
   await world.merge(root.id);
