@@ -9,10 +9,11 @@ import { makeWorkFolder } from '../../../shared/node/work-folders.ts';
 import type { Agent } from '../../journal/agent.ts';
 import { planDependencies } from '../../machine/dependency-plan.ts';
 import { handOver } from '../../machine/git/hand-over.ts';
+import { allEnded } from '../../machine/git/private-folder.ts';
 import type { Git } from '../../machine/git/run.ts';
-import { findCheckout, headOf } from '../../machine/git/checkout.ts';
+import { findCheckout, headOf, refreshIndex } from '../../machine/git/checkout.ts';
 import { addSubmodules } from '../../machine/git/submodules.ts';
-import { addWorktree, createIndex, makePrivate, removeFolders } from '../../machine/git/worktree.ts';
+import { addWorktree, indexOf, makePrivate, removeFolders, startIndex } from '../../machine/git/worktree.ts';
 import { withLocks } from '../../machine/path-locks.ts';
 import type { TurnPlugin } from '../../runtime/plugin.ts';
 import type { Services, Turn } from '../../runtime/turn.ts';
@@ -90,8 +91,9 @@ async function create(turn: Turn, id: string, source: Source): Promise<Worktree>
     for (const tree of [start, files, supplied]) if (tree) store.keep(id, 'tree', tree);
     store.keep(id, 'folder', root);
     await planDependencies(made, from, origin, source.dependencies);
-    await store.writeTree(root, files, git.signal);
-    await createIndex(git, from, made, head);
+    const writing = store.writeTree(root, files, git.signal, indexOf(made));
+    await allEnded([writing, startIndex(git, from, made, head)]);
+    if (!(await writing)) await refreshIndex(git, made);
     const submodules =
       source.submodules.length > 0 ? await addSubmodules(git, from, made, source.submodules) : undefined;
     return { state: 'open', ...made, origin, head, start, submodules, supplied, createdAt: new Date().toISOString() };

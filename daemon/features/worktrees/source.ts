@@ -91,8 +91,9 @@ async function takeSource(turn: Turn, owner: Agent, outer: Worktree | undefined)
   // Not in the middle of a merge.
   const source = await withFolders(services, [from.root], async () => {
     let submodules = outer ? await submodulesNow(git, outer) : [];
-    let dependencies = await findDependencies(git, from, submodules);
-    let snapshot = await snapshotOf(services, git, { ...from, dependencies }, { since: outer?.start });
+    const finding = findDependencies(git, from, submodules);
+    let snapshot = await snapshotOf(services, git, { ...from, dependencies: finding }, { since: outer?.start });
+    let dependencies = await finding;
     if (!outer && snapshot.inner.length > 0) {
       submodules = await findSubmodules(git, from);
       if (submodules.length > 0) {

@@ -1,5 +1,5 @@
 // All that reads or writes the store. It blocks, so the daemon runs it in a thread: see store.ts.
-import { closeSync, fsyncSync, openSync } from 'node:fs';
+import { closeSync, existsSync, fsyncSync, openSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CLOCK_LAG_MS } from '../../../shared/node/file-version.ts';
 import { planOf } from '../dependency-plan.ts';
@@ -13,6 +13,7 @@ import { Objects } from './objects.ts';
 import { type Listing, type Snapshot, takeSnapshot } from './snapshot.ts';
 import { type Cancelled, newNode, type Scanned, type ScanOptions, scan } from './scan.ts';
 import { absorb, type Baseline, type Moment, supply } from './supply.ts';
+import { stampIndex } from './stamp-index.ts';
 import { sweep } from './sweep.ts';
 import { findMissing, objectsBetween } from './travel.ts';
 import { compareTrees, putGitTree } from './trees.ts';
@@ -81,13 +82,17 @@ export function operationsOn(home: string) {
     findMovedOn: (root: string, edits: Edit[]) => findMovedOn(objects, toBytes(root), edits),
     writeEdits: (root: string, edits: Edit[], tag: string) => writeEdits(objects, toBytes(root), edits, tag),
 
-    /** Fills a new folder. */
-    writeTree: (root: string, tree: string, cancelled: Cancelled): Promise<void> =>
+    /** Fills a new folder. True if git's index of it was there by then, and now has the files' times. */
+    writeTree: (root: string, tree: string, cancelled: Cancelled, gitIndex?: string): Promise<boolean> =>
       indexes.use(indexNameOf(root), async (index) => {
-        const children = await writeTree(objects, bytesOf(root), tree, cancelled);
-        index.top = { ...newNode(''), kind: 'folder', children };
+        const { nodes, written } = await writeTree(objects, bytesOf(root), tree, cancelled);
+        index.top = { ...newNode(''), kind: 'folder', children: nodes };
         // Any later change then gives a file another time.
-        await sleep(CLOCK_LAG_MS + 1);
+        const waiting = sleep(CLOCK_LAG_MS + 1);
+        // Git may still be writing it, but it appears whole.
+        const isStamped = gitIndex !== undefined && existsSync(gitIndex) && stampIndex(gitIndex, written);
+        await waiting;
+        return isStamped;
       }),
 
     /** Writes one stored file to a new path, private to the user. */

@@ -44,12 +44,12 @@ export class Store {
   }
 
   /** Fills a new folder. Once this has settled, nothing more is written there. Only within `use`. */
-  async writeTree(root: string, tree: string, signal?: AbortSignal): Promise<void> {
+  async writeTree(root: string, tree: string, signal?: AbortSignal, gitIndex?: string): Promise<boolean> {
     signal?.throwIfAborted();
     const cancelled = newCancelled();
     const stop = () => cancelled.fill(1);
     signal?.addEventListener('abort', stop, { once: true });
-    await this.perform('writeTree', root, tree, cancelled).finally(() => {
+    return this.perform('writeTree', root, tree, cancelled, gitIndex).finally(() => {
       signal?.removeEventListener('abort', stop);
       signal?.throwIfAborted();
     });

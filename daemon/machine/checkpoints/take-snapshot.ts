@@ -25,7 +25,7 @@ export interface Extras {
   supplied?: string;
   submodules?: Exclude<Location, string>[];
   /** Paths below the root, which never count. For a worktree they are known. */
-  dependencies?: string[];
+  dependencies?: string[] | Promise<string[]>;
 }
 
 const LIST = ['ls-files', '-z', '-t', '--cached', '--others', '--exclude-standard'];
@@ -39,14 +39,15 @@ export async function snapshotOf(
 ): Promise<Snapshot> {
   const { perform } = owner.store;
   const taking = perform('checkpoint', checkout.root, scanOptions(owner, git.env, UNLIMITED));
-  const [checkpoint, own, inner] = await Promise.all([
+  const [checkpoint, own, inner, dependencies] = await Promise.all([
     git.signal ? unlessAborted(taking, git.signal) : taking,
     run(git, checkout, LIST, { encoding: 'latin1' }),
     listSubmodules(git, checkout),
+    checkout.dependencies ?? planOf(checkout.root).paths,
   ]);
   const rows = [entriesOf(own), ...inner.values()].flat();
   const pathOf = (row: string) => row.slice(2).replace(/\/$/, '');
-  const counts = outside(checkout.dependencies ?? planOf(checkout.root).paths);
+  const counts = outside(dependencies);
   const listing = {
     listed: rows.map(pathOf).filter(counts),
     skipped: rows.filter((row) => row.startsWith('S ')).map(pathOf),

@@ -2,6 +2,7 @@
 import { existsSync, lstatSync, mkdirSync, opendirSync, readlinkSync, renameSync, rmdirSync } from 'node:fs';
 import { symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import { deferred, serializer, unlessAborted } from '../../../shared/domain/async.ts';
 import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
@@ -11,11 +12,12 @@ import { removeTree } from '../git/worktree.ts';
 import { runProgram } from '../program.ts';
 import { findBubblewrap } from '../sandbox/bubblewrap.ts';
 import type { Namespaces } from '../sandbox/namespaces.ts';
-import type { Made, Task } from './main.ts';
 import { type Layer, mountLayers } from './overlay.ts';
+import { type Made, performAll, type Task } from './tasks.ts';
 import { type Plan, placesOf, planOf } from '../dependency-plan.ts';
 
 const COPY_TIMEOUT_MS = 60 * 60_000;
+const SLICE_MS = 2;
 /** Each mount slows every command. The rest is copied. */
 const MAX_LAYERS = 32;
 
@@ -71,8 +73,13 @@ export class Dependencies {
   mount(asker: Asker): Promise<() => void> {
     return this.#change(asker, async () => {
       const fresh = await this.#layersFor(asker, this.#pendingWhere(false));
-      await this.#prepare(asker, fresh, this.#mounts ? 'copy' : 'layer');
-      await this.#prepare(asker, fresh.filter(({ index }) => this.#pending.has(index)).slice(MAX_LAYERS), 'copy');
+      if (!this.#mounts) await this.#prepare(asker, fresh, 'layer');
+      const mountable = new Set(fresh.filter(({ index }) => this.#isLayered(index)).slice(0, MAX_LAYERS));
+      await this.#prepare(
+        asker,
+        fresh.filter((layer) => !mountable.has(layer)),
+        'copy',
+      );
       if (!this.#mounts && !(await this.#mountLayers(asker))) await this.#copy(asker, this.pending);
       const { promise, resolve } = deferred<void>();
       const ended = unlessAborted(promise, asker.signal).catch(() => {});
@@ -103,7 +110,7 @@ export class Dependencies {
   #change<Result>({ signal }: Asker, action: () => Promise<Result>): Promise<Result> {
     const changing = this.#inOrder(() => (signal.throwIfAborted(), action())).catch((error: unknown) => {
       if (error instanceof AgentdError) throw error;
-      const reason = oneLine(messageOf(error), 300);
+      const reason = messageOf(error).includes('ENOSPC') ? 'the disk is full' : oneLine(messageOf(error), 300);
       throw new AgentdError('unavailable', `The dependencies could not be copied into ${this.root}: ${reason}.`);
     });
     return unlessAborted(changing, signal);
@@ -171,32 +178,25 @@ export class Dependencies {
     return undefined;
   }
 
-  async #prepare({ owner, signal }: Asker, all: Layer[], action: Task['action']): Promise<void> {
+  async #prepare(asker: Asker, all: Layer[], action: Task['action']): Promise<void> {
     const { root } = this;
     const layers = all.filter(({ index }) => this.#pending.has(index));
     if (layers.length === 0) return;
     await this.#discard(layers, action === 'flatten' ? ['draft'] : ['layered', 'used', 'upper', 'draft']);
+    const tasks = layers.map((layer): Task => ({ ...layer, root, action }));
     const within = action === 'flatten' ? (this.argv ?? []) : [];
-    const [program = '', ...args] = [...within, process.execPath, ...nodeArguments('dependencies')];
-    const ran = await runProgram(owner, {
-      argv: [program, ...args],
-      input: JSON.stringify(layers.map((layer): Task => ({ ...layer, root, action }))),
-      cwd: '/',
-      env: {},
-      owner: 'dependencies',
-      timeoutMs: COPY_TIMEOUT_MS,
-      signal,
-    });
-    if (ran.code !== 0) {
+    // Laying takes less time than starting a process would.
+    const making =
+      action === 'layer' ? performAll(tasks, breatherFor(asker.signal)) : performApart(asker, tasks, within);
+    const made = await making.catch(async (error: unknown) => {
       // After a kill, nobody should wait for that. It goes with the worktree, or at the next try.
-      if (!signal.aborted) await this.#discard(layers, ['draft']);
-      throw new Error(ran.code === null ? `the copy ${ran.fault}` : ran.stderr);
-    }
-    const made: Made[] = JSON.parse(ran.stdout);
+      if (!asker.signal.aborted) await this.#discard(layers, ['draft']);
+      throw error;
+    });
     for (const [place, { index, path, source }] of layers.entries()) {
       const { draft, layered } = placesOf(root, index);
       if (made[place] === 'upper') await symlink(source, layered);
-      else {
+      else if (made[place] !== 'no overlay') {
         // This also unmounts the overlay, so a server that goes on running finds the copy.
         if (made[place] === 'draft' && this.#isFree(path)) withEntry(join(root, path), (at) => renameSync(draft, at));
         await this.#finish(index);
@@ -243,4 +243,30 @@ export class Dependencies {
       return undefined;
     }
   }
+}
+
+/** Gives what a walk on the daemon's event loop awaits at each step. */
+function breatherFor(signal: AbortSignal): () => Promise<void> {
+  let sliceEnd = 0;
+  return async () => {
+    if (performance.now() < sliceEnd) return;
+    await setImmediate();
+    signal.throwIfAborted();
+    sliceEnd = performance.now() + SLICE_MS;
+  };
+}
+
+async function performApart({ owner, signal }: Asker, tasks: Task[], within: string[]): Promise<Made[]> {
+  const [program = '', ...args] = [...within, process.execPath, ...nodeArguments('dependencies')];
+  const ran = await runProgram(owner, {
+    argv: [program, ...args],
+    input: JSON.stringify(tasks),
+    cwd: '/',
+    env: {},
+    owner: 'dependencies',
+    timeoutMs: COPY_TIMEOUT_MS,
+    signal,
+  });
+  if (ran.code !== 0) throw new Error(ran.code === null ? `the copy ${ran.fault}` : ran.stderr);
+  return JSON.parse(ran.stdout);
 }

@@ -61,7 +61,7 @@ async function lendKeys(from: string, to: string): Promise<void> {
 }
 
 /** `Promise.all`, but none is still writing when a caller clears up after a failure. */
-async function allEnded(steps: Promise<unknown>[]): Promise<void> {
+export async function allEnded(steps: Promise<unknown>[]): Promise<void> {
   await Promise.allSettled(steps);
   await Promise.all(steps);
 }

@@ -1,4 +1,4 @@
-import { chmod, lstat, readdir, rm } from 'node:fs/promises';
+import { chmod, lstat, readdir, rename, rm } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { errnoOf } from '../../../shared/domain/errors.ts';
 import type { Checkout, Worktree } from '../../../shared/domain/workspace.ts';
@@ -27,11 +27,19 @@ export async function addWorktree(git: Git, from: Checkout, root: string, head: 
 
 /** For a worktree whose files are in place. */
 export async function createIndex(git: Git, from: Checkout, made: Checkout, head: string): Promise<void> {
-  const index = join(made.gitDir, 'index');
-  await copyIndex(from, index);
-  // In `from`, since a split index has its other half there.
-  await resetIndex(git, { ...from, index }, head);
+  await startIndex(git, from, made, head);
   await refreshIndex(git, made);
+}
+
+export const indexOf = ({ gitDir }: Checkout): string => join(gitDir, 'index');
+
+/** It appears whole, and lacks only the times of the worktree's files, which need not be there yet. */
+export async function startIndex(git: Git, from: Checkout, made: Checkout, head: string): Promise<void> {
+  const draft = `${indexOf(made)}.draft`;
+  await copyIndex(from, draft);
+  // In `from`, since a split index has its other half there.
+  await resetIndex(git, { ...from, index: draft }, head);
+  await rename(draft, indexOf(made));
 }
 
 /** A stored home may hold a worktree that shares the user's git folder. Its old `gitDir` is the caller's to remove. */
