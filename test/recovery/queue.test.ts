@@ -42,7 +42,9 @@ test.for(MOMENTS.flatMap((each) => ['the agent', ...DAEMON_STRIKES].map((victim)
     expect(sh('git rev-list --reverse HEAD').split('\n').slice(1)).toEqual(commits.map(({ commit }) => commit));
 
     expect((await resume(queue)).queue).toMatchObject({ landed: 3, left: 1, waiting: 0 });
-    expect(sh('git log --format= --name-only; git status --porcelain')).toBe('three\ntwo\none\nnotes.txt\n M notes.txt');
+    expect(sh('git log --format= --name-only; git status --porcelain')).toBe(
+      'three\ntwo\none\nnotes.txt\n M notes.txt',
+    );
     await daemon.ask('undo', { caller, id: queue.id });
     expect(sh('git log --format=%s; git status --porcelain')).toBe('Start\n M notes.txt');
     await daemon.ask('prune', { force: true });

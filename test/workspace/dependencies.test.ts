@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, renameSync, symlinkSync } from 'node:fs';
+import { existsSync, readdirSync, renameSync, statSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Relocation } from '../../daemon/machine/dependencies/relocate.ts';
@@ -91,6 +91,26 @@ test("an editable install in an environment outside the checkout gives way to th
   const { result, worktree } = await world.apart('echo $PYTHONPATH $VIRTUAL_ENV');
   const { root } = worktree;
   expect(result).toContain(`/mine:${root}:${root}/lib:${root}/src ${world.path('../outside')}\n`);
+});
+
+test("uv's record of a build holds for the worktree only while the build files are the same", async () => {
+  const world = await createTreeWorld();
+  install(world);
+  const timeOf = (file) => {
+    const { ctimeNs } = statSync(file, { bigint: true });
+    return { secs_since_epoch: Number(ctimeNs / 10n ** 9n), nanos_since_epoch: Number(ctimeNs % 10n ** 9n) };
+  };
+  for (const name of ['app', 'lib']) {
+    const [project, info] = [world.path(`packages/${name}`), `${SITE}/${name}-1.dist-info`];
+    world.write(`${project}/pyproject.toml`, '[project]\n');
+    world.write(`${info}/direct_url.json`, JSON.stringify({ url: `file://${project}` }));
+    world.write(`${info}/uv_cache.json`, JSON.stringify({ timestamp: timeOf(`${project}/pyproject.toml`) }));
+  }
+  world.plays.root = [['Write', { path: 'packages/app/setup.cfg', content: '[metadata]\n' }]];
+  const { root } = (await world.finish('<<root>>', { worktree: true })).worktree;
+  const noted = (name) => JSON.parse(world.read(`${root}/${SITE}/${name}-1.dist-info/uv_cache.json`)).timestamp;
+  expect(noted('lib')).toEqual(timeOf(`${root}/packages/lib/pyproject.toml`));
+  expect(noted('app')).toEqual(timeOf(world.path('packages/app/pyproject.toml')));
 });
 
 test('no link that takes the place of a folder is followed, in the checkout or in the worktree', async () => {

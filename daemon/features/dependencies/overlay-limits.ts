@@ -10,8 +10,10 @@ const REFUSALS = /resource busy|EBUSY|cross-device|EXDEV/i;
 /** Whether a script looks as if it removes that path, or a folder above it. A wrong yes costs a copy. */
 export function mayRemove(script: string, path: string): boolean {
   const names = path.split('/');
-  const removes = (words: string[]) =>
-    words.some((word) => REMOVERS.includes(word)) && words.some((word) => names.includes(basename(word)));
+  const removes = (words: string[]) => {
+    const remover = words.findIndex((word) => REMOVERS.includes(word));
+    return remover >= 0 && words.slice(remover + 1).some((word) => names.includes(basename(word)));
+  };
   return CLEANS.test(script) || script.split(/[;&|\n]/).some((command) => removes(command.split(/[\s"'()]+/)));
 }
 

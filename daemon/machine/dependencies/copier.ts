@@ -6,6 +6,7 @@ import { errnoOf } from '../../../shared/domain/errors.ts';
 import { pathOfOpen } from '../../../shared/tools/files/real-path.ts';
 import { native } from '../checkpoints/edits.ts';
 import { mayLeadToPlaces, mayNamePlaces, type Relocation } from './relocate.ts';
+import { isUvRecord, uvRecordFor } from './uv.ts';
 
 /** Up to here a copy costs about as much as a mount. A larger file among the launchers is a program. */
 const SMALL = { entries: 200, bytes: 1024 * 1024 };
@@ -49,7 +50,7 @@ export class Copier {
     const target = targetOf(item);
     if (target) return fs.symlinkSync(native(this.#relocation.link(item.path, target)), native(to));
     await this.#withOpen(item, async (held, stats, items) => {
-      const text = this.#relocated(held, item.path, stats);
+      const text = this.#relocated(item, held, stats);
       if (text) return fs.writeFileSync(native(to), text, { mode: stats.mode & 0o777, flag: 'wx' });
       if (stats.isDirectory()) fs.mkdirSync(native(to), (stats.mode & 0o777) | 0o700);
       else {
@@ -72,7 +73,7 @@ export class Copier {
     const moved = target && this.#relocation.link(item.path, target);
     if (moved && moved !== target) return fs.symlinkSync(native(moved), made());
     await this.#withOpen(item, async (held, stats, items) => {
-      const text = this.#relocated(held, item.path, stats);
+      const text = this.#relocated(item, held, stats);
       if (text) fs.writeFileSync(made(), text, { mode: stats.mode & 0o777, flag: 'wx' });
       for (const inner of items) {
         const { type, path } = inner;
@@ -98,10 +99,10 @@ export class Copier {
   }
 
   /** Undefined if the file can stay as it is. */
-  #relocated(held: string, path: string, stats: fs.Stats): Buffer | undefined {
+  #relocated({ at, path }: Item, held: string, stats: fs.Stats): Buffer | undefined {
     if (!stats.isFile() || stats.size > SMALL.bytes || !mayNamePlaces(path)) return undefined;
     const text = fs.readFileSync(native(held), 'latin1');
-    const moved = this.#relocation.text(path, text);
+    const moved = isUvRecord(path) ? uvRecordFor(this.#relocation, at, text) : this.#relocation.text(path, text);
     return moved === text ? undefined : Buffer.from(moved, 'latin1');
   }
 }

@@ -10,7 +10,7 @@ const NAMES_PLACES = new RegExp(
   [
     `${PACKAGES}/(?:\\.bin/[^/]+|\\.modules\\.yaml|\\.pnpm-workspace-state[^/]*)$`,
     '^(?!(?:.*/)?node_modules/).*/(?:bin/[^/]+|pyvenv\\.cfg)$',
-    `${SITE}/(?:[^/]+\\.(?:pth|egg-link)|[^/]*editable[^/]*\\.py|[^/]+\\.dist-info/direct_url\\.json)$`,
+    `${SITE}/(?:[^/]+\\.(?:pth|egg-link)|[^/]*editable[^/]*\\.py|[^/]+\\.dist-info/(?:direct_url|uv_cache)\\.json)$`,
   ].join('|'),
 );
 
@@ -34,21 +34,21 @@ export const mayLeadToPlaces = (folder: string): boolean => LEADS_TO_PLACES.test
 
 /** From the root of one checkout to that of another. Each `path` is below the root. */
 export class Relocation {
-  readonly #from: string;
-  readonly #to: string;
+  readonly from: string;
+  readonly to: string;
   readonly #roots: RegExp;
 
   constructor(from: string, to: string) {
-    this.#from = from;
-    this.#to = to;
+    this.from = from;
+    this.to = to;
     // One of the two may lie inside the other, and what has been moved already must stay.
     const roots = [from, to, urlOf(from), urlOf(to)].toSorted((a, b) => b.length - a.length).map(escapePath);
     this.#roots = new RegExp(`(file://|(?<![\\w./-]))(?:${roots.join('|')})(?=[/"':\\r\\n]|$)`, 'g');
   }
 
   link(path: string, target: string): string {
-    const leadsTo = posix.resolve(this.#from, posix.dirname(path), target);
-    if (!posix.isAbsolute(target)) return isInside(this.#from, leadsTo) ? target : leadsTo;
+    const leadsTo = posix.resolve(this.from, posix.dirname(path), target);
+    if (!posix.isAbsolute(target)) return isInside(this.from, leadsTo) ? target : leadsTo;
     return INTERPRETER.test(path) ? target : this.#move(target);
   }
 
@@ -61,7 +61,7 @@ export class Relocation {
   }
 
   #move(text: string): string {
-    return text.replace(this.#roots, (_, scheme: string) => (scheme ? scheme + urlOf(this.#to) : this.#to));
+    return text.replace(this.#roots, (_, scheme: string) => (scheme ? scheme + urlOf(this.to) : this.to));
   }
 }
 
