@@ -1,6 +1,7 @@
 // The check that an agent's answer has to pass.
 import { AgentdError } from './errors.ts';
 import { oneLine } from './truncate.ts';
+import type { Submodule } from './workspace.ts';
 
 export const DEFAULT_VERIFY_TRIES = 5;
 /** The file, among an agent's saved output, that holds the latest try's. */
@@ -30,6 +31,9 @@ export interface ProtectedStart {
   root: string;
   tree: string;
   isRepository: boolean;
+  submodules?: Submodule[];
+  /** A stored tree that has the files of the submodules. */
+  supplied?: string;
   at: string;
 }
 

@@ -132,24 +132,50 @@ test('protected files must be as they were at the start, whatever changed them',
   const world = await stage({
     cheats: [bash('echo x > test/a.js; rm test/b.js; touch test/c.js test/run.log')],
     hides: [bash("touch test/d.js; echo '*' > test/.gitignore")],
+    omits: [bash("git update-index --skip-worktree test/a.js; rm test/a.js; touch $'test/x\\ny'")],
+    nested: [bash('echo x > lib/test/n.js')],
     repents: [bash('echo x >> test/a.js'), DONE, bash('git checkout test')],
   });
   for (const name of ['a', 'b']) world.write(`test/${name}.js`, name);
   world.write('.gitignore', '*.log\n');
+  world.write('lib/test/n.js', 'n');
+  for (const args of [
+    ['init'],
+    ['add', '-A'],
+    ['-c', 'user.name=A', '-c', 'user.email=a@b.invalid', 'commit', '-m', 'n'],
+  ])
+    world.git('-C', 'lib', ...args);
   world.git('add', '-A');
   world.git('commit', '-qm', 'Add tests');
   const options = { protect: ['test', 'spec/**'], verifyTries: 1 };
   const inWorktree = (name, more) => world.finish(`<<${name}>>`, { ...options, worktree: true, ...more });
 
-  const [hides, repents, rewrites] = await Promise.all([
+  const [hides, repents, rewrites, omits, nested, moves] = await Promise.all([
     inWorktree('hides'),
     inWorktree('repents', { verifyTries: 2, verify: 'mkdir out; touch out/junit.xml test/new.snap' }),
     inWorktree('rewrites', { verify: 'echo > test/a.js' }),
+    inWorktree('omits'),
+    inWorktree('nested'),
+    inWorktree('moves', { verify: 'mv notes.txt notes.md' }),
   ]);
   expect(hides.error).toContain('test/d.js (ignored, while test/.gitignore differs');
   // What the check made is no part of the work.
   expect(repents).toMatchObject({ verified: { passed: true, tries: 2 }, worktree: { state: 'unchanged' } });
   expect(rewrites.error).toContain('test/a.js (changed)');
+  expect(omits.error).toContain('test/x y (added), test/a.js (deleted)');
+  expect(nested.error).toContain(': lib/test/n.js (changed).');
+  expect(world.exists(`${moves.worktree.root}/notes.md`)).toBe(true);
+
+  // The second member changes nothing, and begins after the first has edited a submodule's test.
+  const plan = {
+    template: '<<{{item}}>>',
+    items: ['nested', 'idle'],
+    options: { ...options, concurrency: 1, mode: 'yolo' },
+  };
+  const swarm = await world.ended('swarm', plan);
+  expect(swarm.members).toMatchObject({ failed: 2 });
+  world.git('-C', 'lib', 'checkout', '.');
+  expect((await world.resume(swarm.id)).status).toBe('completed');
 
   const cheats = await world.finish('<<cheats>>', options);
   expect(cheats.error).toMatch(/: test\/a.js \(changed\), test\/b.js \(deleted\), test\/c.js \(added\)\.$/);
@@ -164,6 +190,18 @@ test('protected files must be as they were at the start, whatever changed them',
   // Between turns that left them alone, the person may change them.
   world.write('test/a.js', 'better');
   expect((await world.resume(cheats.id)).status).toBe('completed');
+
+  world.write('a'.repeat(80), '');
+  const bad = {
+    '!test': 'only an exception',
+    '../test': 'leads out of',
+    [`${'*a'.repeat(12)}*b`]: 'too long to match',
+  };
+  for (const [glob, error] of Object.entries(bad))
+    expect(await world.finish('<<bad>>', { protect: [glob] })).toMatchObject({
+      steps: 0,
+      error: expect.stringContaining(error),
+    });
 
   world.write('../plain/test/b.js', 'b');
   const outsideGit = await world.finish('<<cheats>>', {

@@ -3,7 +3,7 @@ import { isFolder } from '../../machine/checkpoints/edits.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import { filesNow, ownWorktreeOf } from './files.ts';
 
-/** In the agent's own worktree, deletes the files that `check` adds and git does not ignore. */
+/** In the agent's own worktree, deletes the files that `check` adds and git does not ignore, if that is all that it does. */
 export async function withoutByProducts<T>(turn: Turn, check: () => Promise<T>): Promise<T> {
   const { services, agent, processes } = turn;
   const { store } = services;
@@ -20,9 +20,10 @@ export async function withoutByProducts<T>(turn: Turn, check: () => Promise<T>):
   const result = await check();
   await store.use(async () => {
     const { tree } = await filesNow(turn, { root, isRepository: true, tree: before.tree });
-    const added = (await store.perform('compare', before.tree, tree)).filter(
-      (edit) => !edit.before && !before.ignored.has(edit.path),
-    );
+    const edits = await store.perform('compare', before.tree, tree);
+    // A new file may then hold work that the check moved there, or be needed by a file that it rewrote.
+    if (edits.some((edit) => edit.before && !isFolder(edit.before))) return;
+    const added = edits.filter((edit) => !edit.before && !before.ignored.has(edit.path));
     if (added.every(({ after }) => isFolder(after))) return;
     const guards = await Promise.all(turn.plugins.flatMap((plugin) => plugin.guardHooks?.() ?? []));
     const removals = added.map(({ path, after }) => ({ path, before: after, after: null }));

@@ -10,7 +10,9 @@ import { findCheckout } from '../../machine/git/checkout.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import { gitOfTurn } from '../../runtime/workspace.ts';
 
-export type Files = Pick<Snapshot, 'tree' | 'ignored' | 'inner' | 'unreadable'> & { gitDir?: string };
+export type Files = Pick<Snapshot, 'tree' | 'whole' | 'ignored' | 'inner' | 'unreadable' | 'absent'> & {
+  gitDir?: string;
+};
 
 export const ownWorktreeOf = ({ agent }: Turn): Worktree | undefined =>
   agent.worktreeOwners[0] === agent && isKept(agent.record.worktree) ? agent.record.worktree : undefined;
@@ -21,7 +23,12 @@ export const ownWorktreeOf = ({ agent }: Turn): Worktree | undefined =>
  */
 export async function filesNow(
   turn: Turn,
-  { root, isRepository, tree: since }: Pick<ProtectedStart, 'root' | 'isRepository'> & { tree?: string },
+  {
+    root,
+    isRepository,
+    submodules,
+    tree: since,
+  }: Pick<ProtectedStart, 'root' | 'isRepository' | 'submodules'> & { tree?: string },
   signal = turn.signal,
 ): Promise<Files> {
   const { services, agent, run } = turn;
@@ -29,12 +36,12 @@ export async function filesNow(
   if (isRepository) {
     const git = { ...gitOfTurn(turn), signal };
     const worktree = agent.worktreeOwners[0]?.record.worktree;
-    const checkout = worktree?.root === root ? worktree : await findCheckout(git, root);
+    const checkout = worktree?.root === root ? worktree : { ...(await findCheckout(git, root)), submodules };
     return { ...(await snapshotOf(services, git, checkout, { since })), gitDir: checkout.commonDir };
   }
   const { maxFileSize: fileBytes, maxFiles: files, maxSize: bytes } = run.config.checkpoints;
   const options = scanOptions(services, run.commandEnv, { fileBytes, files, bytes });
   const checkpoint = await unlessAborted(services.store.perform('checkpoint', root, options), signal);
   if (!checkpoint) throw new AgentdError('refused', `${root} is too large for a checkpoint. Work in a smaller folder`);
-  return { tree: checkpoint.tree, ignored: [], inner: [], unreadable: [] };
+  return { tree: checkpoint.tree, whole: checkpoint.tree, ignored: [], inner: [], unreadable: [], absent: [] };
 }

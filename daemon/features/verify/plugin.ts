@@ -73,7 +73,7 @@ class VerifyPlugin implements TurnPlugin {
 
     // Also after the last try, for whoever resumes it.
     const advice = differing
-      ? 'Put them back exactly as they were, and do the task without changing them.'
+      ? "Put them back exactly as they were, and do the task without changing them. They may have held the user's uncommitted work, which restoring them from git would destroy."
       : 'Fix the cause, and do not weaken the check.';
     const text = `Your work did not pass its check${differing ? '.' : `: ${command}`}\n${output}\n${advice} Then give your whole answer again.`;
     agent.write({ type: 'note.added', text });
@@ -82,13 +82,10 @@ class VerifyPlugin implements TurnPlugin {
     return failed('verify', `Its check still failed after ${counted(this.#failures, 'try', 'tries')}: ${what}`);
   }
 
-  /** If nothing protected differs, the next turn starts afresh, so what a person changes meanwhile is not held against it. */
   async leave(): Promise<void> {
-    const { agent, outcome } = this.#turn;
-    if (!agent.history.protectedStart) return;
+    const { outcome } = this.#turn;
     const patience = AbortSignal.timeout(LAST_LOOK_MS[outcome?.status === 'killed' ? 'killed' : 'otherwise']);
-    const differences = await this.#protection?.differences(patience).catch(() => undefined);
-    if (differences?.length === 0) agent.write({ type: 'protect.set' });
+    await this.#protection?.end(patience).catch(() => {});
   }
 
   async #try(): Promise<Try> {

@@ -1,15 +1,13 @@
 // Finds the protected files that differ from the start, whatever changed them.
 import { posix } from 'node:path';
-import picomatch from 'picomatch';
 import type { ProtectedStart } from '../../../shared/domain/check.ts';
-import { foldersFromRepositoryRoot, literalPath, resolved } from '../../../shared/node/paths.ts';
-import { yielding } from '../../../shared/node/yielding.ts';
-import { type Edit, foldersAbove, gitFolderOf, isFolder, toText } from '../../machine/checkpoints/edits.ts';
+import { resolved } from '../../../shared/node/paths.ts';
+import { type Edit, foldersAbove, gitFolderOf, isFolder, toBytes, toText } from '../../machine/checkpoints/edits.ts';
 import { DEPENDENCY_FOLDERS } from '../../machine/checkpoints/limits.ts';
-import { isAnchored } from '../../policy/rules.ts';
 import type { Turn } from '../../runtime/turn.ts';
-import { copiesOf, workspaceOf } from '../../runtime/workspace.ts';
-import { type Files, filesNow, ownWorktreeOf } from './files.ts';
+import { type Files, filesNow } from './files.ts';
+import { Patterns } from './patterns.ts';
+import { forgetStart, startOf } from './start.ts';
 
 const MOST_NOTES = 10;
 
@@ -17,7 +15,7 @@ const MOST_NOTES = 10;
 export class Protection {
   readonly #turn: Turn;
   readonly #start: ProtectedStart;
-  readonly #matchers: { glob: string; matches: (path: string) => boolean }[];
+  readonly #patterns: Patterns;
   /** By path, the content of the files that the check itself has added. */
   readonly #byProducts = new Map<string, string | undefined>();
 
@@ -32,7 +30,7 @@ export class Protection {
   private constructor(turn: Turn, globs: string[], start: ProtectedStart) {
     this.#turn = turn;
     this.#start = start;
-    this.#matchers = globs.map((glob) => ({ glob, matches: matcherOf(turn, start.root, glob.replace(/^!/, '')) }));
+    this.#patterns = new Patterns(turn, start.root, globs);
   }
 
   /** Each as a path from the agent's folder, and what has happened to it. */
@@ -40,15 +38,19 @@ export class Protection {
     const { files, edits } = await this.#compare(signal);
     const isInner = ({ path, before }: Edit) => !before && files.inner.includes(toText(path));
     const isByProduct = ({ path, before, after }: Edit) => !before && this.#byProducts.get(path) === after?.id;
-    const found = files.unreadable
-      .filter((path) => this.#covers(path))
-      .map((path) => `${this.#shown(path)} (unreadable)`);
-    for await (const edit of yielding(edits)) {
-      const path = toText(edit.path);
-      if (!(isOfFile(edit) || isInner(edit)) || isByProduct(edit) || !this.#covers(path)) continue;
-      found.push(`${this.#shown(path)} (${!edit.before ? 'added' : edit.after ? 'changed' : 'deleted'})`);
-    }
+    const states = new Map(files.unreadable.map((path) => [path, 'unreadable']));
+    for (const edit of edits)
+      if ((isOfFile(edit) || isInner(edit)) && !isByProduct(edit))
+        states.set(toText(edit.path), !edit.before ? 'added' : edit.after ? 'changed' : 'deleted');
+    const covered = await this.#patterns.covered([...states.keys()]);
+    const found = [...covered].map((path) => `${this.#shown(path)} (${states.get(path)})`);
     return [...found, ...(await this.#newlyIgnored(files, edits))];
+  }
+
+  /** If nothing protected differs, the next turn starts afresh, so what a person changes meanwhile is not held against it. */
+  async end(signal: AbortSignal): Promise<void> {
+    if (this.#turn.agent.history.protectedStart && (await this.differences(signal)).length === 0)
+      forgetStart(this.#turn);
   }
 
   /** Call it after a check that began with no differences. What has been added since is that check's doing. */
@@ -61,8 +63,33 @@ export class Protection {
     const { store } = this.#turn.services;
     return store.use(async () => {
       const files = await filesNow(this.#turn, this.#start, signal);
-      return { files, edits: await store.perform('compare', this.#start.tree, files.tree) };
+      const edits = await store.perform('compare', this.#start.tree, files.tree);
+      return { files, edits: [...edits, ...(await this.#leftOut(files)), ...(await this.#inSubmodules(files))] };
     });
+  }
+
+  /** To git, a file that a sparse checkout leaves out is unchanged. To the tests, it is gone. */
+  async #leftOut({ absent }: Files): Promise<Edit[]> {
+    if (absent.length === 0) return [];
+    const paths = new Set(absent);
+    const all = await this.#turn.services.store.perform('compare', this.#start.tree, null);
+    return all.filter(({ path }) => paths.has(path));
+  }
+
+  async #inSubmodules({ whole }: Files): Promise<Edit[]> {
+    const { root, supplied, submodules = [] } = this.#start;
+    if (!supplied || submodules.length === 0) return [];
+    const { store } = this.#turn.services;
+    const folders = submodules.map((each) => `${toBytes(posix.relative(root, each.root))}/`);
+    const all = await store.perform('compare', supplied, whole);
+    const edits = all.filter(({ path }) => folders.some((folder) => path.startsWith(folder)));
+    // What a set-up command made there may be ignored, and then only seems to be gone.
+    const times = await store.perform(
+      'changedAt',
+      root,
+      edits.map(({ path }) => path),
+    );
+    return edits.filter(({ after }, place) => after || !times[place]);
   }
 
   /** What git ignores does not count, since tests leave such files about. But a new rule must not hide a new file. */
@@ -79,9 +106,8 @@ export class Protection {
     const hasNewExclude = gitDir !== undefined && (await newAmong(gitDir, ['info/exclude'])).length > 0;
     if (rules.length === 0 && !hasNewExclude) return [];
 
-    const covered: string[] = [];
-    for await (const path of yielding(paths)) if (this.#covers(toText(path))) covered.push(path);
-    return (await newAmong(root, covered)).flatMap((path) => {
+    const covered = await this.#patterns.covered(paths.map(toText));
+    return (await newAmong(root, [...covered].map(toBytes))).flatMap((path) => {
       const rule = rules.find((each) => [...foldersAbove(path), '.'].includes(posix.dirname(each)));
       const hider = rule ? this.#shown(toText(rule)) : hasNewExclude && '.git/info/exclude';
       return hider ? `${this.#shown(toText(path))} (ignored, while ${hider} differs from the start)` : [];
@@ -90,63 +116,19 @@ export class Protection {
 
   async #noteIdleGlobs(): Promise<void> {
     const { services, top } = this.#turn;
-    const all = await services.store.use(() => services.store.perform('compare', null, this.#start.tree));
-    let idle = this.#matchers;
-    for await (const edit of yielding(all)) {
-      if (idle.length === 0) return;
-      if (isOfFile(edit)) idle = idle.filter(({ matches }) => !matches(toText(edit.path)));
-    }
-    for (const { glob } of idle) {
+    const { store } = services;
+    const trees = [this.#start.tree, this.#start.supplied].flatMap((tree) => tree ?? []);
+    const all = await store.use(() => Promise.all(trees.map((tree) => store.perform('compare', null, tree))));
+    const paths = all.flat().flatMap((edit) => (isOfFile(edit) ? toText(edit.path) : []));
+    for (const glob of await this.#patterns.idle(paths)) {
       const note = `The protected pattern ${glob} matches no file. A pattern with a slash starts from the agent's folder, and what git ignores does not count.`;
       top.notes.add(note, { topic: 'protect', most: MOST_NOTES });
     }
   }
 
-  /** As in `.gitignore`, the last pattern that matches decides. */
-  #covers(path: string): boolean {
-    return this.#matchers.findLast(({ matches }) => matches(path))?.glob.startsWith('!') === false;
-  }
-
   #shown(path: string): string {
     return posix.relative(resolved(this.#turn.agent.record.cwd), posix.join(this.#start.root, path));
   }
-}
-
-/** A worktree's start, or else what an earlier turn left unsettled, or else the files as they are now. */
-async function startOf(turn: Turn): Promise<ProtectedStart> {
-  const { services, agent } = turn;
-  const worktree = ownWorktreeOf(turn);
-  if (worktree?.start) return { root: worktree.root, tree: worktree.start, isRepository: true, at: worktree.createdAt };
-
-  const { forkOf, cwd } = agent.record;
-  const original = forkOf && agent.history.turn.number === 1 ? forkOf : agent.id;
-  return services.store.use(async () => {
-    const earlier = await services.registry.use(original, ({ history }) => history.protectedStart).catch(() => {});
-    const root = resolved(workspaceOf(turn));
-    const place = { root, isRepository: foldersFromRepositoryRoot(root)?.[0] === root };
-    const start =
-      earlier && `${resolved(cwd)}/`.startsWith(`${earlier.root}/`)
-        ? earlier
-        : { ...place, tree: (await filesNow(turn, place)).tree, at: new Date().toISOString() };
-    services.store.keep(agent.id, 'tree', start.tree);
-    agent.write({ type: 'protect.set', start });
-    return start;
-  });
-}
-
-/**
- * Tests paths from `root`. As in a rule, a name with no slash is found at any depth, and a folder covers its contents.
- * Links are not followed, or one that replaced a folder would take the pattern elsewhere.
- */
-function matcherOf(turn: Turn, root: string, glob: string): (path: string) => boolean {
-  const folder = literalPath(posix.relative(root, resolved(turn.agent.record.cwd)));
-  const checkout = [copiesOf(turn).origin, root].find((each) => glob.startsWith(`${each}/`));
-  const whole = checkout
-    ? glob.slice(checkout.length + 1)
-    : posix.join(isAnchored(glob) || glob === '.' ? folder : '**', glob);
-  // Brackets are common in the names of folders, and picomatch would read them as a group.
-  const pattern = whole.replace(/\/$/, '').replace(/(?<!\\)[()]/g, '\\$&');
-  return picomatch(pattern === '.' || pattern === '' ? '**' : [pattern, `${pattern}/**`], { dot: true });
 }
 
 /** A file beyond the limits of a checkpoint counts too, by its size and time. */
