@@ -92,11 +92,13 @@ const sandbox = settings({
   writable: z.array(text(WRITABLE_FORM).regex(/^~?\//, WRITABLE_FORM), WRITABLE_FORM).default([]),
 });
 
-/** Also the whole of a project's own file. */
-export const worktreeSettings = settings({
+const SET_UP = {
   setup: text('a shell command, such as "npm run build"').optional(),
   setup_timeout: duration.prefault('30m'),
-});
+};
+
+/** The whole of a project's own file. */
+export const worktreeSettings = settings(SET_UP);
 
 const checkpoints = settings({
   enabled: flag.default(true),
@@ -181,7 +183,7 @@ export const configSchema = settings({
   models: named(model),
   limits: limits.prefault({}),
   sandbox: sandbox.prefault({}),
-  worktrees: worktreeSettings.prefault({}),
+  worktrees: settings({ ...SET_UP, dependencies: flag.default(true) }).prefault({}),
   checkpoints: checkpoints.prefault({}),
   permissions: permissions.prefault({}),
   hooks: hookList,

@@ -7,7 +7,7 @@ import type { Checkout } from '../../shared/domain/workspace.ts';
 export interface Plan {
   /** Below the root, as text. */
   paths: string[];
-  /** The roots of the worktrees that it descends from, the nearest first, and then of the user's checkout. */
+  /** The roots of the worktrees that it descends from, the nearest first, and then of the user's checkout. With none, nothing is copied. */
   sources: string[];
 }
 
@@ -28,11 +28,10 @@ export function planOf(root: string): Plan {
 }
 
 /** For a new worktree, in which nothing has run. */
-export async function planDependencies(made: Checkout, from: Checkout, origin: string, paths: string[]) {
+export async function planDependencies(made: Checkout, { paths, sources }: Plan) {
   if (paths.length === 0) return;
-  const sources = [...new Set([from.root, ...planOf(from.root).sources, origin])];
   await mkdir(dependenciesFolderOf(made.root), { mode: 0o700 });
-  await writeFile(planFileOf(made.root), JSON.stringify({ paths, sources } satisfies Plan));
+  await writeFile(planFileOf(made.root), JSON.stringify({ paths, sources }));
   // So that `git add -A` passes over them, whatever the project's .gitignore says.
   const patterns = paths.map((path) => `\n/${path.replace(/[\\*?[ ]/g, '\\$&')}`);
   await appendFile(join(made.gitDir, 'info/exclude'), `${patterns.join('')}\n`);

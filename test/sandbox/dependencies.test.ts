@@ -108,6 +108,15 @@ test('deny rules and the hiding of secret files hold for the copy', async () => 
   expect(world.resultsOf('root')).toEqual(['0\nscript\n']);
 });
 
+test('where no overlay can be mounted, a sandboxed command gets a copy', async () => {
+  const world = await createSandboxed({
+    alter: { 'dist/daemon.js': (code) => code.replace('-t overlay', '-t unknown') },
+  });
+  install(world);
+  await world.play([`${CHANGE_CODE}; ${KIND}; ${IMPORTS}`], IN_WORKTREE);
+  expect(world.resultsOf('root')).toEqual(['0\nours,ours,ours,installed\n']);
+});
+
 test('what was installed outlasts a crash, and no mount does', async () => {
   const world = await createInstalled();
   const { id } = await world.begin([UPGRADE, world.sleep.command, `${KIND}; ${IMPORTS}`], IN_WORKTREE);

@@ -82,6 +82,17 @@ test('a hook and a person find the dependencies, though the agent ran no command
   expect(world.read('../seen')).toBe(`${hooked.worktree.root}/env\n`);
 });
 
+test('what the agent installs anew is no work of its own either, unlike a fixture, and the copy can be turned off', async () => {
+  const world = await createTreeWorld();
+  install(world);
+  world.configure('[worktrees]\ndependencies = false\n');
+  const files =
+    'a/node_modules/.package-lock.json a/node_modules/x.js v/pyvenv.cfg v/bin/pip fixture/node_modules/x.js';
+  const { id, result } = await world.apart(`ls; mkdir -p $(dirname ${files}); touch ${files}`);
+  expect(result).toMatch(/^notes.txt\npackages\n/);
+  expect(await world.merge(id)).toMatchObject({ files: ['fixture/node_modules/x.js'], saved: [], warnings: [] });
+});
+
 test("an editable install in an environment outside the checkout gives way to the worktree's code", async () => {
   const world = await createTreeWorld();
   const site = '../outside/lib/python3.12/site-packages';

@@ -117,8 +117,8 @@ class DependenciesPlugin implements TurnPlugin {
 export const keptDependenciesPlugin = (turn: Turn): TurnPlugin => ({
   async leave() {
     const { agent, services, run, notes, outcome } = turn;
-    const { id, kind, parentId, swarmId, worktree, isolation } = agent.record;
-    if (kind !== 'agent' || parentId || swarmId || isolation === 'remote' || !isKept(worktree)) return;
+    const { id, kind, swarmId, worktree, isolation } = agent.record;
+    if (kind !== 'agent' || !agent.isRoot || swarmId || isolation === 'remote' || !isKept(worktree)) return;
     if (outcome?.status === 'killed') return;
     const late = new AbortController();
     const timer = setTimeout(() => late.abort(new Error('That takes long.')), COPY_AT_END_MS);

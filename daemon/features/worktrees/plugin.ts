@@ -7,7 +7,7 @@ import { isKept, type Worktree } from '../../../shared/domain/workspace.ts';
 import { isInside } from '../../../shared/node/paths.ts';
 import { makeWorkFolder } from '../../../shared/node/work-folders.ts';
 import type { Agent } from '../../journal/agent.ts';
-import { planDependencies } from '../../machine/dependency-plan.ts';
+import { planDependencies, planOf } from '../../machine/dependency-plan.ts';
 import { handOver } from '../../machine/git/hand-over.ts';
 import { allEnded } from '../../machine/git/private-folder.ts';
 import type { Git } from '../../machine/git/run.ts';
@@ -90,7 +90,11 @@ async function create(turn: Turn, id: string, source: Source): Promise<Worktree>
     if (from.lender) await handOver(git, from, made, head);
     for (const tree of [start, files, supplied]) if (tree) store.keep(id, 'tree', tree);
     store.keep(id, 'folder', root);
-    await planDependencies(made, from, origin, source.dependencies);
+    const sources = [...new Set([from.root, ...planOf(from.root).sources, origin])];
+    await planDependencies(made, {
+      paths: source.dependencies,
+      sources: turn.run.config.worktrees.dependencies ? sources : [],
+    });
     const writing = store.writeTree(root, files, git.signal, indexOf(made));
     await allEnded([writing, startIndex(git, from, made, head)]);
     if (!(await writing)) await refreshIndex(git, made);

@@ -18,6 +18,7 @@ import type { Snapshot } from '../../machine/checkpoints/snapshot.ts';
 import type { Baseline, Moment } from '../../machine/checkpoints/supply.ts';
 import { snapshotOf } from '../../machine/checkpoints/take-snapshot.ts';
 import { gitModeOf } from '../../machine/checkpoints/trees.ts';
+import { findInstalls } from '../../machine/dependencies/find.ts';
 import { filesOfCommit, findCheckout, readHead, skippedIn } from '../../machine/git/checkout.ts';
 import { hasOwnRefs, lenderOf } from '../../machine/git/private-folder.ts';
 import { type Git, run } from '../../machine/git/run.ts';
@@ -47,7 +48,12 @@ export async function workIn(services: Services, git: Git, owner: WorktreeOwner)
   const { start, supplied } = await baselineOf(services, git, owner);
   const [head, snapshot, withCommits] = await Promise.all([
     readHead(git, worktree),
-    snapshotOf(services, git, { ...worktree, supplied }, { also: writtenIn(owner), since: start }),
+    snapshotOf(
+      services,
+      git,
+      { ...worktree, supplied, dependencies: findInstalls(git, worktree) },
+      { also: writtenIn(owner), since: start },
+    ),
     submodulesWithCommits(git, worktree),
   ]);
   const inner = [...new Set([...snapshot.inner, ...snapshot.editedSubmodules, ...withCommits])];

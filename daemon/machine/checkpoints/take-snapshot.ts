@@ -55,7 +55,12 @@ export async function snapshotOf(
     submodules: [...inner.keys()],
     supplied: checkout.supplied,
   };
-  return perform('snapshot', checkout.root, (checkpoint as Checkpoint).tree, listing, since ?? null);
+  const snapshot = await perform('snapshot', checkout.root, (checkpoint as Checkpoint).tree, listing, since ?? null);
+  return {
+    ...snapshot,
+    ignored: snapshot.ignored.filter(([path]) => counts(path)),
+    unsaved: snapshot.unsaved.filter((path) => counts(toBytes(path))),
+  };
 }
 
 /** Tells whether a byte string is neither one of these paths, which are text, nor below one. */

@@ -1,50 +1,72 @@
-// Finds what package managers have installed in a checkout.
-import { lstatSync } from 'node:fs';
+// Finds what package managers have installed in a checkout. Paths are below its root, as text, and none is a link.
+import { lstatSync, type Stats } from 'node:fs';
 import { join, posix, relative } from 'node:path';
 import type { Checkout } from '../../../shared/domain/workspace.ts';
 import { foldersAbove } from '../checkpoints/edits.ts';
-import { entriesOf, type Git, run } from '../git/run.ts';
 import { planOf } from '../dependency-plan.ts';
+import { entriesOf, type Git, run } from '../git/run.ts';
 
 /** The file that marks a Python virtual environment, whatever its folder is called. */
 const VENV_MARK = 'pyvenv.cfg';
-/** These count only where git ignores them. */
+/** The files that npm, pnpm and Yarn leave in `node_modules`. */
+const NODE_MARKS = ['.package-lock.json', '.modules.yaml', '.yarn-integrity', '.yarn-state.yml'];
+/** These count where git ignores them. */
 const INSTALLED =
   /(?:^|\/)(?:(?:node_modules|bower_components|vendor|vendor\/bundle|\.yarn|\.yarn\/(?:cache|unplugged)|[^/]+\.egg-info)\/|\.pnp\.(?:c?js|loader\.mjs|data\.json)|\.yarn\/install-state\.gz)$/;
 
-/** Paths below its root, as text. Git tracks nothing in them, and none is a link. */
+/** What a worktree that is made from it gets a copy of. */
 export async function findDependencies(git: Git, checkout: Checkout, submodules: Checkout[]): Promise<string[]> {
-  const found = new Set([...planOf(checkout.root).paths, ...(await installedIn(git, checkout))]);
-  for (const submodule of submodules) {
-    // One that git cannot read is given to no worktree.
-    const paths = await installedIn(git, submodule).catch(() => git.signal?.throwIfAborted());
-    for (const path of paths ?? []) found.add(relative(checkout.root, join(submodule.root, path)));
-  }
-  return [...found].filter((path) => !path.includes('\n') && !foldersAbove(path).some((each) => found.has(each)));
+  const inOne = async (one: Checkout) => {
+    // In a worktree, an unignored `node_modules` with no mark is the agent's work. It may be a test's fixture.
+    const ignored = await listIgnored(git, one, one.lender ? [] : ['node_modules/']);
+    const named = ignored.filter((entry) => INSTALLED.test(entry)).map(withoutSlash);
+    const paths = [...named, ...(await markedAmong(git, one, ignored))];
+    return paths.map((path) => relative(checkout.root, join(one.root, path)));
+  };
+  const found = [...planOf(checkout.root).paths, ...(await inOne(checkout))];
+  // One that git cannot read is given to no worktree.
+  for (const submodule of submodules)
+    found.push(...((await inOne(submodule).catch(() => git.signal?.throwIfAborted())) ?? []));
+  return outermost(found);
 }
 
-async function installedIn(git: Git, checkout: Checkout): Promise<string[]> {
-  const { root, lender } = checkout;
-  // What an agent has made, and git does not ignore, is its work. It may be a test's fixture.
-  const unignored = lender ? [] : ['--exclude=node_modules/', `--exclude=${VENV_MARK}`];
-  const args = ['ls-files', '-z', '--others', '--ignored', '--directory', '--exclude-standard', ...unignored];
-  const found: string[] = [];
-  for (const entry of entriesOf(await run(git, checkout, args))) {
-    const path = entry.replace(/\/$/, '');
-    if (INSTALLED.test(entry) || (path !== entry && isVenv(join(root, path)))) found.push(path);
-    else if (path.endsWith(`/${VENV_MARK}`) && (await isUntrackedVenv(git, checkout, posix.dirname(path))))
-      found.push(posix.dirname(path));
-  }
-  return found;
+/** What is never the work of a worktree's agent: the copies, and what it has had a package manager install. */
+export const findInstalls = async (git: Git, worktree: Checkout): Promise<string[]> =>
+  outermost([...planOf(worktree.root).paths, ...(await markedAmong(git, worktree, await listIgnored(git, worktree)))]);
+
+/** With the marks, and what matches `also`. A folder ends with a slash, and git tracks nothing in it. */
+async function listIgnored(git: Git, checkout: Checkout, also: string[] = []): Promise<string[]> {
+  const patterns = [VENV_MARK, ...NODE_MARKS, ...also].map((pattern) => `--exclude=${pattern}`);
+  const args = ['ls-files', '-z', '--others', '--ignored', '--directory', '--exclude-standard', ...patterns];
+  return entriesOf(await run(git, checkout, args));
 }
 
-function isVenv(folder: string): boolean {
-  try {
-    return lstatSync(join(folder, VENV_MARK)).isFile() && lstatSync(join(folder, 'bin')).isDirectory();
-  } catch {
-    return false;
+async function markedAmong(git: Git, checkout: Checkout, ignored: string[]): Promise<string[]> {
+  const folders = ignored.filter((entry) => entry.endsWith('/')).map(withoutSlash);
+  const marked = folders.filter((folder) => isMarked(checkout.root, folder));
+  const marks = ignored.filter((entry) => [VENV_MARK, ...NODE_MARKS].includes(posix.basename(entry)));
+  for (const folder of outermost(marks.map(posix.dirname)).filter((each) => isMarked(checkout.root, each))) {
+    const tracked = await run(git, checkout, ['ls-files', '--', `:(literal)${folder}`]);
+    if (!tracked) marked.push(folder);
   }
+  return marked;
 }
 
-const isUntrackedVenv = async (git: Git, checkout: Checkout, folder: string): Promise<boolean> =>
-  isVenv(join(checkout.root, folder)) && !(await run(git, checkout, ['ls-files', '--', `:(literal)${folder}`]));
+function isMarked(root: string, folder: string): boolean {
+  const look = (name: string): Stats | undefined => {
+    try {
+      return lstatSync(join(root, folder, name), { throwIfNoEntry: false });
+    } catch {
+      return undefined;
+    }
+  };
+  if (posix.basename(folder) === 'node_modules') return NODE_MARKS.some(look);
+  return Boolean(look(VENV_MARK)?.isFile() && look('bin')?.isDirectory());
+}
+
+const withoutSlash = (entry: string): string => entry.replace(/\/$/, '');
+
+function outermost(paths: string[]): string[] {
+  const all = new Set(paths.filter((path) => path !== '.' && !path.includes('\n')));
+  return [...all].filter((path) => !foldersAbove(path).some((folder) => all.has(folder)));
+}
