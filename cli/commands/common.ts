@@ -2,6 +2,7 @@
 import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { type Parsed, parseCost, parseTokens } from '../../shared/domain/amounts.ts';
+import { MAX_CHECK_CHARS } from '../../shared/domain/check.ts';
 import { DURATION_FORMS, parseDuration } from '../../shared/domain/duration.ts';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { MODES } from '../../shared/domain/record.ts';
@@ -102,3 +103,11 @@ async function readStdin(): Promise<string> {
 /** A line with a label and a list, or none for an empty list. */
 export const listed = (label: string, items: string[] = []): Line[] =>
   items.length ? [[dim(`  ${label}: `), items.join(', ')]] : [];
+
+/** Neither an unset shell variable nor a second `--verify` may turn a check off. */
+export function checkCommand(text: string, earlier: string | false | undefined): string {
+  if (earlier) throw new InvalidArgumentError("Give it once, with the commands joined: 'npm test && npm run lint'.");
+  if (!text.trim() || text.length > MAX_CHECK_CHARS)
+    throw new InvalidArgumentError(`Give a command of up to ${MAX_CHECK_CHARS} characters, such as 'npm test'.`);
+  return text;
+}

@@ -8,7 +8,15 @@ import { printMerge } from '../attach/merge-report.ts';
 import { callDaemon } from '../daemon.ts';
 import { EXIT } from '../exit-codes.ts';
 import { inform } from '../terminal/output.ts';
-import { duration, examples, ID_HELP, withBudgetOptions, withExitCode, withRuleOptions } from './common.ts';
+import {
+  checkCommand,
+  duration,
+  examples,
+  ID_HELP,
+  withBudgetOptions,
+  withExitCode,
+  withRuleOptions,
+} from './common.ts';
 
 interface Flags extends LaunchFlags {
   markers?: boolean;
@@ -34,7 +42,7 @@ export function addMergeCommand(program: Command): void {
     .option('--json', 'print what was merged and what was left')
     .option('--commit', 'land each agent as a commit, and keep your uncommitted work uncommitted')
     .optionsGroup('With --commit:')
-    .option('--verify <command>', 'land only what passes this, together with all that landed before it')
+    .option('--verify <command>', 'land only what passes this, together with all that landed before it', checkCommand)
     .option('--branch <name>', 'land on this branch, which is made if need be, and leave the checkout alone')
     .option('--repair <n>', 'send what conflicts or fails back to its agent, at most this often', repairCount)
     .option('--timeout <time>', 'a check that takes longer has failed; 30m by default', duration)

@@ -1,5 +1,4 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { MAX_CHECK_CHARS } from '../../shared/domain/check.ts';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { kindOfId } from '../../shared/domain/ids.ts';
 import { ISOLATIONS } from '../../shared/domain/record.ts';
@@ -8,6 +7,7 @@ import { FORMATS } from '../items/formats.ts';
 import { loadViews } from '../tui/load.ts';
 import {
   agentFileOption,
+  checkCommand,
   duration,
   examples,
   ID_HELP,
@@ -138,13 +138,6 @@ function withTurnOptions(command: Command): Command {
     .option('--protect <glob>', 'fail the check while a matching file differs from the start; repeatable', addGlob)
     .option('--no-protect', 'drop the patterns that it had, or that its type has')
     .option('--schema <file>', 'a JSON Schema that the answer must match, with one chance to repair it');
-}
-
-/** An unset shell variable must not turn the check off. */
-function checkCommand(text: string): string {
-  if (!text.trim() || text.length > MAX_CHECK_CHARS)
-    throw new InvalidArgumentError(`Give a command of up to ${MAX_CHECK_CHARS} characters, such as 'npm test'.`);
-  return text;
 }
 
 function wholeNumber(text: string): number {

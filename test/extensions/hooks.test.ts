@@ -168,7 +168,13 @@ test('a blocked prompt never reaches the model, a Stop hook cannot loop, and a p
   await until(() => world.model.requests.length > asked);
   await world.request('kill', { ids: [blocked.id] });
 
-  world.configure(hook('Stop', 'cat >> stops.jsonl; echo Tests fail. >&2; exit 2'));
+  world.configure(
+    hook(
+      'Stop',
+      'cat >> stops.jsonl; echo Tests fail. >&2; exit $(($(wc -l < stops.jsonl) % 2 + 1))',
+      'on_failure = "block"',
+    ),
+  );
   expect(await world.finish('<<stubborn>>')).toMatchObject({
     status: 'failed',
     reason: 'blocked',

@@ -79,6 +79,10 @@ test("a script of the user's hook that an agent changes is not run, in that run 
   world.env.PATH = `${bin}:${world.env.PATH}`;
   world.configure(HOOK.replace('sh guard.sh', 'guard'));
   expect(await world.tamper()).toContain(`${bin}/guard changed while an agent could write it`);
+
+  world.configure('[[hooks]]\nevent = "Stop"\ncommand = "sh guard.sh"\n');
+  world.write('guard.sh', 'exit 2');
+  expect(await world.act([['Bash', { command: 'echo true > guard.sh' }]])).toContain('not run. That counts as a block');
 });
 
 test("trust covers a project's scripts and names its variables, and an untrusted file stops no run", async () => {

@@ -222,7 +222,12 @@ test('each member of a swarm is checked with its own item, and the commands show
   expect(stdout).toMatch(/bad.* failed \(verify\)/);
   expect([exitCode, world.exists('planted')]).toEqual([1, false]);
   const [bad, swarm] = [/(a\w{8}) failed/.exec(stdout)[1], /resume (s\w+)/.exec(stderr)[1]];
-  const [shown, logs] = await Promise.all([world.cli('show', bad), world.cli('logs', bad)]);
+  const [shown, logs, twice] = await Promise.all([
+    world.cli('show', bad),
+    world.cli('logs', bad),
+    world.cli(...args, '--verify', 'false', '--verify', 'true'),
+  ]);
+  expect(twice.stderr).toContain('Give it once');
   expect(shown.stdout).toMatch(/Check +cat .*: not passed after 1 try/);
   expect(logs.stdout).toMatch(/← failed\n.*No such file/);
 

@@ -32,13 +32,17 @@ export interface HookVerdict {
 export const titleOf = (hook: Hook): string =>
   `The ${hook.event} hook \`${oneLine(lineOf(hook), 80)}\` of ${hook.source}`;
 
-const canBlock = ({ event, background }: Hook): boolean => GUARD_EVENTS.includes(event) && !background;
+const isGuard = ({ event, background }: Hook): boolean => GUARD_EVENTS.includes(event) && !background;
+const judgesAnswer = ({ event, background }: Hook): boolean => event.endsWith('Stop') && !background;
 
-/** A guard then blocks whatever its `on_failure` says, or an agent could get rid of it by changing its script. */
-export const notStarted = (hook: Hook, why: string): HookVerdict => ({
-  block: canBlock(hook) ? `It was not run, and so could not clear this: ${why.replace(/\.$/, '')}.` : undefined,
-  forPerson: `${why.replace(/\.$/, '')}. ${titleOf(hook)} was not run.${canBlock(hook) ? ' That counts as a block.' : ''}`,
-});
+/** An agent must not get rid of a hook by changing its script. So a guard blocks, whatever its `on_failure` says. */
+export function notStarted(hook: Hook, why: string): HookVerdict {
+  const blocks = isGuard(hook) || (judgesAnswer(hook) && hook.onFailure !== 'allow');
+  return {
+    block: blocks ? `It was not run, and so could not clear this: ${why.replace(/\.$/, '')}.` : undefined,
+    forPerson: `${why.replace(/\.$/, '')}. ${titleOf(hook)} was not run.${blocks ? ' That counts as a block.' : ''}`,
+  };
+}
 
 type Mask = (text: string) => string;
 
@@ -71,7 +75,10 @@ function readVerdict(hook: Hook, ran: ProgramResult, fields: Fields, mask: Mask)
     return { block: said.forModel, forPerson: said.forPerson };
 
   const failure = (what: string, isUndecided: boolean): HookVerdict => {
-    const blocks = canBlock(hook) && (hook.onFailure ? hook.onFailure === 'block' : isUndecided);
+    // Such a hook often runs the tests, and the agent needs to see what they print.
+    if (judgesAnswer(hook) && hook.onFailure === 'block')
+      return { block: [`It ${what}.`, ran.stdout, ran.stderr].flatMap((text) => text.trim() || []).join('\n') };
+    const blocks = isGuard(hook) && (hook.onFailure ? hook.onFailure === 'block' : isUndecided);
     const stderr = ran.stderr.trim() && `: ${oneLine(mask(ran.stderr).trim().split('\n').at(-1) ?? '', 200)}`;
     const outcome = blocks ? 'That counts as a block.' : 'It was passed over.';
     return {
