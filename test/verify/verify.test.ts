@@ -183,9 +183,12 @@ test('protected files must be as they were at the start, whatever changed them',
   expect(cheats.notes).toEqual([expect.stringContaining('spec/** matches no file')]);
   expect((await world.resume(cheats.id)).reason).toBe('verify');
   expect((await world.ended('fork', { id: cheats.id, prompt: 'Go on.' })).reason).toBe('verify');
+  const moved = await world.ended('fork', { id: cheats.id, prompt: 'Go on.', options: { worktree: true } });
+  expect(moved.error).toContain('An earlier turn left test/a.js changed');
 
   world.git('checkout', 'test');
   world.git('clean', '-fq');
+  expect((await world.resume(moved.id)).status).toBe('completed');
   expect((await world.resume(cheats.id)).status).toBe('completed');
   // Between turns that left them alone, the person may change them.
   world.write('test/a.js', 'better');

@@ -1,6 +1,8 @@
 // Finds the protected files that differ from the start, whatever changed them.
 import { posix } from 'node:path';
 import type { ProtectedStart } from '../../../shared/domain/check.ts';
+import { AgentdError } from '../../../shared/domain/errors.ts';
+import { oneLine } from '../../../shared/domain/truncate.ts';
 import { resolved } from '../../../shared/node/paths.ts';
 import { type Edit, foldersAbove, gitFolderOf, isFolder, toBytes, toText } from '../../machine/checkpoints/edits.ts';
 import { DEPENDENCY_FOLDERS } from '../../machine/checkpoints/limits.ts';
@@ -22,6 +24,7 @@ export class Protection {
   /** Call it before the agent does anything. */
   static async begin(turn: Turn, globs: string[]): Promise<Protection> {
     const protection = new Protection(turn, globs, await startOf(turn));
+    await protection.#refuseEditedStart();
     // The members of a swarm begin with the same files.
     if (!turn.agent.record.index) await protection.#noteIdleGlobs();
     return protection;
@@ -112,6 +115,20 @@ export class Protection {
       const hider = rule ? this.#shown(toText(rule)) : hasNewExclude && '.git/info/exclude';
       return hider ? `${this.#shown(toText(path))} (ignored, while ${hider} differs from the start)` : [];
     });
+  }
+
+  /** A new worktree must not turn what an earlier turn did to the tests into its start. */
+  async #refuseEditedStart(): Promise<void> {
+    const { agent, services } = this.#turn;
+    const earlier = agent.history.protectedStart;
+    if (!earlier || earlier.root === this.#start.root) return;
+    const edits = await services.store.use(() => services.store.perform('compare', earlier.tree, this.#start.tree));
+    const [path] = await this.#patterns.covered(edits.filter(isOfFile).map((edit) => toText(edit.path)));
+    if (path === undefined) return forgetStart(this.#turn);
+    throw new AgentdError(
+      'refused',
+      `An earlier turn left ${oneLine(path, 300)} changed in ${earlier.root}. Put that back, or accept it with --no-protect`,
+    );
   }
 
   async #noteIdleGlobs(): Promise<void> {

@@ -1,6 +1,7 @@
 // The start from which protected files must not differ.
 import type { ProtectedStart } from '../../../shared/domain/check.ts';
 import { foldersFromRepositoryRoot, resolved } from '../../../shared/node/paths.ts';
+import type { Agent } from '../../journal/agent.ts';
 import { findCheckout } from '../../machine/git/checkout.ts';
 import { findSubmodules } from '../../machine/git/submodules.ts';
 import type { Turn } from '../../runtime/turn.ts';
@@ -13,28 +14,34 @@ import { filesNow, ownWorktreeOf } from './files.ts';
  */
 export async function startOf(turn: Turn): Promise<ProtectedStart> {
   const { services, agent } = turn;
+  const { forkOf, cwd } = agent.record;
+  const original = forkOf && agent.history.turn.number === 1 ? forkOf : agent.id;
+  const earlier = await services.registry.use(original, ({ history }) => history.protectedStart).catch(() => {});
   const worktree = ownWorktreeOf(turn);
   if (worktree?.start) {
+    // The worktree was made from files that an earlier turn may have edited.
+    if (earlier?.root === worktree.origin) hold(turn, agent, earlier);
+    else if (agent.history.protectedStart) agent.write({ type: 'protect.set' });
     const { root, start: tree, submodules, supplied, createdAt: at } = worktree;
     return { root, tree, isRepository: true, submodules, supplied, at };
   }
 
-  const { forkOf, cwd } = agent.record;
-  const original = forkOf && agent.history.turn.number === 1 ? forkOf : agent.id;
   const swarm = swarmOf(turn)?.agent;
   return services.store.use(async () => {
-    const earlier = await services.registry.use(original, ({ history }) => history.protectedStart).catch(() => {});
     const unsettled = () =>
       [earlier, swarm?.history.protectedStart].find((each) => each && `${resolved(cwd)}/`.startsWith(`${each.root}/`));
     const found = unsettled() ?? (await startNow(turn));
     // Another member may have begun meanwhile.
     const start = unsettled() ?? found;
-    for (const holder of swarm && !swarm.history.protectedStart ? [agent, swarm] : [agent]) {
-      for (const tree of [start.tree, start.supplied]) if (tree) services.store.keep(holder.id, 'tree', tree);
-      holder.write({ type: 'protect.set', start });
-    }
+    hold(turn, agent, start);
+    if (swarm && !swarm.history.protectedStart) hold(turn, swarm, start);
     return start;
   });
+}
+
+function hold({ services }: Turn, node: Agent, start: ProtectedStart): void {
+  for (const tree of [start.tree, start.supplied]) if (tree) services.store.keep(node.id, 'tree', tree);
+  node.write({ type: 'protect.set', start });
 }
 
 /** Call it when no protected file differs. */
