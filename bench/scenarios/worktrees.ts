@@ -1,7 +1,7 @@
 // What a worktree that can run the project's tests costs, in time and on the disk, beside one that git alone makes.
 import { execFile } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { mkdirSync, rmSync, symlinkSync } from 'node:fs';
+import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { type Daemon, withDaemon } from '../products/agentd.ts';
@@ -15,16 +15,22 @@ const ALL_FILES = 5000;
 const FILES_IN_A_FOLDER = 20;
 /** 20,000 files of 10 kB. */
 const PACKAGES = { count: 500, folders: 4, files: 10, fileBytes: 10_000 };
-const ROUNDS = 9;
+const ROUNDS = 7;
+const FEW_ROUNDS = 3;
 const MEMBERS = 32;
+
+interface Options {
+  mode: 'auto' | 'yolo';
+  worktree?: boolean;
+}
 
 /** It reads through a workspace's link, and says what kind of file system the dependencies are on. */
 const COMMAND = 'cat node_modules/own/0.txt node_modules/p0/0/0.js >/dev/null && stat -f -c "on %T" node_modules';
 
 const script: Script = ({ name, step }) => {
   if (step > 0) return ANSWER;
-  // A member's change keeps its worktree.
-  return [['Bash', { command: name.startsWith('member') ? `${COMMAND}; touch changed` : COMMAND }]];
+  // A change keeps the worktree.
+  return [['Bash', { command: name.startsWith('kept') ? `${COMMAND}; touch changed` : COMMAND }]];
 };
 
 export const worktrees: Scenario = () =>
@@ -39,79 +45,53 @@ export const worktrees: Scenario = () =>
     await run('git', 'gc', '--quiet');
     const dependencies = await megabytes('node_modules');
 
+    const bare = async (name: string) => {
+      await run('sync');
+      return timed(() => run('git', 'worktree', 'add', '--quiet', '--detach', join(stage.home, `bare-${name}`)));
+    };
+    /** What a worktree adds to the same work in place, with git's time from just before. */
+    const pair = async (name: string, measure: (name: string, worktree: boolean) => Promise<number>) => {
+      const [inPlace, git] = [await measure(`${name}-in-place`, false), await bare(name)];
+      await run('sync');
+      return { git, added: (await measure(`${name}-apart`, true)) - inPlace };
+    };
+    const rows = (what: string, pairs: { git: number; added: number }[], atMost?: number) => [
+      own(what, median(pairs.map(({ added }) => added)), 'ms'),
+      own('As a multiple of git', median(pairs.map(({ added, git }) => added / git)), '', atMost),
+    ];
+
+    // A new daemon has unpacked no files yet.
+    const first = await repeat(FEW_ROUNDS, (round) =>
+      withDaemon(stage, '', async (daemon) => {
+        await alone(stage, daemon, `warm-${round}`, { mode: 'auto' });
+        return pair(`first-${round}`, (name, worktree) => alone(stage, daemon, name, { mode: 'auto', worktree }));
+      }),
+    );
     return withDaemon(stage, '', async (daemon) => {
-      const cold = await untilFirstResult(stage, daemon, 'cold', { mode: 'auto', worktree: true });
-      check(cold.isOnOverlay, 'agentd', 'use an overlay, which needs bubblewrap on the PATH and Linux 5.11');
-      const bare = join(stage.home, 'bare');
-      const rounds = await repeat(ROUNDS, async (round) => {
-        // Each begins with nothing left to write from the one before.
-        const added = async (mode: 'auto' | 'yolo') => {
-          const inPlace = await untilFirstResult(stage, daemon, `${mode}-in-place-${round}`, { mode });
-          await run('sync');
-          const apart = await untilFirstResult(stage, daemon, `${mode}-apart-${round}`, { mode, worktree: true });
-          return { whole: apart.ms, added: apart.ms - inPlace.ms };
-        };
-        await run('sync');
-        const git = await timed(() => run('git', 'worktree', 'add', '--quiet', '--detach', `${bare}-${round}`));
-        return { git, overlay: await added('auto'), copy: await added('yolo') };
-      });
-      const files = await megabytes(`${bare}-0`);
-      for (const round of upTo(ROUNDS)) rmSync(`${bare}-${round}`, { recursive: true });
+      const agent = (mode: Options['mode']) => (name: string, worktree: boolean) =>
+        alone(stage, daemon, name, { mode, worktree });
+      const member = async (name: string, worktree: boolean) =>
+        median((await swarm(stage, daemon, name, { size: 4, concurrency: 1, worktree })).slice(1));
+      await agent('auto')('warm', true);
+      const members = await repeat(ROUNDS, (round) => pair(`member-${round}`, member));
+      const agents = await repeat(ROUNDS, (round) => pair(`agent-${round}`, agent('auto')));
+      const copies = await repeat(FEW_ROUNDS, (round) => pair(`copy-${round}`, agent('yolo')));
 
-      const before = await megabytes(stage.home);
-      const { id } = await daemon.client.request('swarm', {
-        caller: daemon.caller,
-        template: '<<member-{{item}}>>',
-        items: upTo(MEMBERS).map(String),
-        options: { mode: 'auto', type: 'coder', worktree: true },
-      });
-      await daemon.client.request('wait', { id });
-      const ready = stage.model.requests.filter(({ name, last }) => name.startsWith('member') && isOverlay(last));
-      check(ready.length === MEMBERS, 'agentd', 'give each member an overlay');
-      const all = (await megabytes(stage.home)) - before;
-
-      const middle = (part: (round: (typeof rounds)[number]) => number) => median(rounds.map(part));
+      const [files, before] = [await megabytes(join(stage.home, 'bare-agent-0')), await megabytes(stage.home)];
+      await swarm(stage, daemon, 'kept', { size: MEMBERS, concurrency: 4, worktree: true });
+      const beyond = (await megabytes(stage.home)) - before - MEMBERS * files;
       return [
-        own(
-          'A bare `git worktree add`',
-          middle(({ git }) => git),
-          'ms',
-        ),
-        own(
-          'What a ready worktree adds to an agent, with an overlay',
-          middle(({ overlay }) => overlay.added),
-          'ms',
-        ),
-        own(
-          'The same, as a multiple of git',
-          middle(({ overlay, git }) => overlay.added / git),
-          '',
-          1.5,
-        ),
-        own(
-          "From the request to that agent's first result",
-          middle(({ overlay }) => overlay.whole),
-          'ms',
-        ),
-        own('The same for the first agent of all, with an empty store', cold.ms, 'ms'),
-        own(
-          'What a ready worktree adds, with a real copy',
-          middle(({ copy }) => copy.added),
-          'ms',
-        ),
-        own(
-          'The same, as a multiple of git',
-          middle(({ copy, git }) => copy.added / git),
-          '',
-        ),
-        own('One copy of the dependencies', dependencies, 'MB'),
+        own('A bare `git worktree add`', median([...members, ...agents].map(({ git }) => git)), 'ms'),
+        ...rows("A ready worktree with an overlay, for a swarm's member", members, 1.5),
+        ...rows('The same for a single agent', agents, 1.5),
+        ...rows('The same if no worktree was made in the last minute', first),
+        ...rows('A ready worktree with a real copy, for a single agent', copies),
+        own('One copy of the dependencies, on the disk', dependencies, 'MB'),
         own(`${MEMBERS} bare worktrees`, MEMBERS * files, 'MB'),
-        own(`What ${MEMBERS} ready ones with overlays take beyond that`, all - MEMBERS * files, 'MB', dependencies),
+        own(`What ${MEMBERS} ready ones with overlays take beyond that`, beyond, 'MB', dependencies),
       ];
     });
   });
-
-const isOverlay = (result: string): boolean => result.includes('on overlay');
 
 function writeProject(stage: Stage): void {
   for (const file of upTo(ALL_FILES - FILES - 1)) {
@@ -132,17 +112,44 @@ function writeProject(stage: Stage): void {
   }
 }
 
-/** From the request until the model has the result of a command that uses the dependencies. */
-async function untilFirstResult(
-  stage: Stage,
-  { client, caller }: Daemon,
-  name: string,
-  options: { mode: 'auto' | 'yolo'; worktree?: boolean },
-) {
+/** When the model got the result of that agent's command. */
+function resultAt(stage: Stage, name: string, { mode, worktree }: Options): number {
+  const { at = NaN, last = '' } = stage.model.from(name)[1] ?? {};
+  check(last.includes('"on '), 'agentd', `find the dependencies for ${name}`);
+  if (worktree && mode === 'auto')
+    check(last.includes('"on overlay'), 'agentd', 'use an overlay, which needs bubblewrap on the PATH and Linux 5.11');
+  return at;
+}
+
+/** From the request to the first result. */
+async function alone(stage: Stage, { client, caller }: Daemon, name: string, options: Options): Promise<number> {
   const start = performance.now();
   const { id } = await client.request('run', { caller, prompt: `<<${name}>>`, options: { type: 'coder', ...options } });
   await client.request('wait', { id });
-  const { at = NaN, last = '' } = stage.model.from(name)[1] ?? {};
-  check(last.includes('"on '), 'agentd', `find the dependencies for ${name}`);
-  return { ms: at - start, isOnOverlay: isOverlay(last) };
+  return resultAt(stage, name, options) - start;
+}
+
+/** For each member, from its start to its first result. */
+async function swarm(
+  stage: Stage,
+  { client, caller }: Daemon,
+  name: string,
+  { size, concurrency, worktree }: { size: number; concurrency: number; worktree: boolean },
+): Promise<number[]> {
+  const [items, options] = [upTo(size).map((place) => `${name}-${place}`), { mode: 'auto', worktree } as const];
+  const { id } = await client.request('swarm', {
+    caller,
+    template: '<<{{item}}>>',
+    items,
+    concurrency,
+    options: { type: 'coder', ...options },
+  });
+  await client.request('wait', { id });
+  const { records } = await client.request('members', { id });
+  return records
+    .toSorted((a, b) => a.index - b.index)
+    .map((record) => {
+      const start = 'createdAt' in record ? Date.parse(record.createdAt) - performance.timeOrigin : NaN;
+      return resultAt(stage, String(record.item), options) - start;
+    });
 }
