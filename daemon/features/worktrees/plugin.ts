@@ -13,7 +13,14 @@ import { allEnded } from '../../machine/git/private-folder.ts';
 import type { Git } from '../../machine/git/run.ts';
 import { findCheckout, headOf, refreshIndex } from '../../machine/git/checkout.ts';
 import { addSubmodules } from '../../machine/git/submodules.ts';
-import { addWorktree, indexOf, makePrivate, removeFolders, startIndex } from '../../machine/git/worktree.ts';
+import {
+  addGitFolder,
+  emptyWorktree,
+  indexOf,
+  makePrivate,
+  removeFolders,
+  startIndex,
+} from '../../machine/git/worktree.ts';
 import { withLocks } from '../../machine/path-locks.ts';
 import type { TurnPlugin } from '../../runtime/plugin.ts';
 import type { Services, Turn } from '../../runtime/turn.ts';
@@ -86,17 +93,18 @@ async function create(turn: Turn, id: string, source: Source): Promise<Worktree>
   const [git, root] = [gitOfTurn(turn), worktreePath(home, id)];
   makeWorkFolder(dirname(root));
   try {
-    const made = await addWorktree(git, from, root, head);
-    if (from.lender) await handOver(git, from, made, head);
+    const made = await emptyWorktree(from, root);
     for (const tree of [start, files, supplied]) if (tree) store.keep(id, 'tree', tree);
     store.keep(id, 'folder', root);
-    const sources = [...new Set([from.root, ...planOf(from.root).sources, origin])];
-    await planDependencies(made, {
-      paths: source.dependencies,
-      sources: turn.run.config.worktrees.dependencies ? sources : [],
-    });
+    const sources = turn.run.config.worktrees.dependencies ? [from.root, ...planOf(from.root).sources, origin] : [];
+    const addGit = async () => {
+      await addGitFolder(git, from, made, head);
+      if (from.lender) await handOver(git, from, made, head);
+      await planDependencies(made, { paths: source.dependencies, sources: [...new Set(sources)] });
+      await startIndex(git, from, made, head);
+    };
     const writing = store.writeTree(root, files, git.signal, indexOf(made));
-    await allEnded([writing, startIndex(git, from, made, head)]);
+    await allEnded([writing, addGit()]);
     if (!(await writing)) await refreshIndex(git, made);
     const submodules =
       source.submodules.length > 0 ? await addSubmodules(git, from, made, source.submodules) : undefined;

@@ -1,16 +1,14 @@
 // Fills an empty folder that nobody else uses yet.
 import * as fs from 'node:fs';
-import { type Entry, isFolder, native } from './edits.ts';
+import { isFolder, native } from './edits.ts';
 import type { Objects } from './objects.ts';
 import { breather, type Cancelled, type Node, newNode } from './scan.ts';
+import { stampOf, type Written } from './stamp-index.ts';
 import { getTree } from './trees.ts';
 import { fill } from './write.ts';
 
 const CACHE = { bytes: 32 * 1024 * 1024, storedFileBytes: 16 * 1024, idleMs: 60_000 };
 const EXACT = { bigint: true } as const;
-
-/** By path, the files and links as they were written. */
-export type Written = Map<string, { entry: Entry; stats: fs.BigIntStats }>;
 
 /** A swarm writes the same small files again and again, and unpacking one takes longer than writing it. */
 const cached = new Map<string, Buffer>();
@@ -65,7 +63,7 @@ export async function writeTree(objects: Objects, root: string, tree: string, ca
         fs.chmodSync(path, entry.mode);
       } else if (!content) await fill(objects, path, entry);
       const stats = content ? writeSmall(path, content, entry.mode) : fs.lstatSync(path, EXACT);
-      if (!isFolder(entry)) written.set(prefix + name, { entry, stats });
+      if (!isFolder(entry)) written.set(prefix + name, { entry, stamp: stampOf(stats) });
       const ctime = millisecondsOf(stats.ctimeNs);
       node.ctime = ctime % 1000 === 0 || (entry.kind !== 'link' && modeOf(stats) !== entry.mode) ? -1 : ctime;
       node.mtime = millisecondsOf(stats.mtimeNs);

@@ -1,4 +1,4 @@
-import { chmod, lstat, readdir, rename, rm } from 'node:fs/promises';
+import { chmod, lstat, mkdir, readdir, rename, rm } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { errnoOf } from '../../../shared/domain/errors.ts';
 import type { Checkout, Worktree } from '../../../shared/domain/workspace.ts';
@@ -17,12 +17,22 @@ import { copyIndex, headOf, refreshIndex, resetIndex } from './checkout.ts';
 
 /** Makes the folder of a worktree, on no branch at `head`, with no files and no index yet. */
 export async function addWorktree(git: Git, from: Checkout, root: string, head: string): Promise<PrivateCheckout> {
+  const made = await emptyWorktree(from, root);
+  await addGitFolder(git, from, made, head);
+  return made;
+}
+
+/** The first half of `addWorktree`. Files can be written while the second is done. */
+export async function emptyWorktree(from: Checkout, root: string): Promise<PrivateCheckout> {
   // A crash may have left an earlier try here. Nobody has worked in it.
   await removeFolders(root);
-  const made = privateCheckout(from, root);
+  await mkdir(root, { recursive: true });
+  return privateCheckout(from, root);
+}
+
+export async function addGitFolder(git: Git, from: Checkout, made: PrivateCheckout, head: string): Promise<void> {
   await createPrivateFolder(git, from, made, head);
   await pointAtPrivateFolder(made);
-  return made;
 }
 
 /** For a worktree whose files are in place. */
