@@ -148,8 +148,8 @@ async function swarm(
   const { records } = await client.request('members', { id });
   return records
     .toSorted((a, b) => a.index - b.index)
-    .map((record) => {
+    .map((record, place) => {
       const start = 'createdAt' in record ? Date.parse(record.createdAt) - performance.timeOrigin : NaN;
-      return resultAt(stage, String(record.item), options) - start;
+      return resultAt(stage, `${name}-${place}`, options) - start;
     });
 }

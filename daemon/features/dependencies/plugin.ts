@@ -72,7 +72,7 @@ class DependenciesPlugin implements TurnPlugin {
       return { finish: (result) => (result.isError ? result : { ...result, content: result.content + NOT_MERGED }) };
     if (!access.some(isCommand) || dependencies.pending.length === 0) return undefined;
     // The mode may have changed while a person thought.
-    if (!isSandboxed) return void (await dependencies.copy(this.#asker));
+    if (!isSandboxed) return dependencies.copy(this.#asker).then(() => undefined);
     const release = await dependencies.mount(this.#asker);
     return { release, finish: (result) => this.#noteStumble(dependencies.pending, result) };
   }

@@ -13,6 +13,7 @@ const SMALL = { entries: 200, bytes: 1024 * 1024 };
 /** It has gone or been swapped, or the user cannot read it in the original either. */
 const PASSED_OVER = ['ENOENT', 'ENOTDIR', 'ELOOP', 'EINVAL', 'EACCES', 'ENXIO'];
 const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK, COPYFILE_EXCL, COPYFILE_FICLONE } = fs.constants;
+const AS_NEW_CLONE = COPYFILE_EXCL | COPYFILE_FICLONE;
 
 /** All paths here are byte strings. */
 export interface Item {
@@ -53,10 +54,8 @@ export class Copier {
       const text = this.#relocated(item, held, stats);
       if (text) return fs.writeFileSync(native(to), text, { mode: stats.mode & 0o777, flag: 'wx' });
       if (stats.isDirectory()) fs.mkdirSync(native(to), (stats.mode & 0o777) | 0o700);
-      else {
-        const copyFile = stats.size > SMALL.bytes ? fs.promises.copyFile : fs.copyFileSync;
-        await copyFile(native(held), native(to), COPYFILE_EXCL | COPYFILE_FICLONE);
-      }
+      else if (stats.size > SMALL.bytes) await fs.promises.copyFile(native(held), native(to), AS_NEW_CLONE);
+      else fs.copyFileSync(native(held), native(to), AS_NEW_CLONE);
       for (const inner of items) if (!isLeftOut(inner)) await this.copy(inner, below(to, inner), isLeftOut);
       // Python's compiled files, and npm's record of what is installed, hold only while the times do.
       fs.utimesSync(native(to), stats.atimeMs / 1000, stats.mtimeMs / 1000);

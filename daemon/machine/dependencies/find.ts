@@ -45,7 +45,9 @@ async function markedAmong(git: Git, checkout: Checkout, ignored: string[]): Pro
   const folders = ignored.filter((entry) => entry.endsWith('/')).map(withoutSlash);
   const marked = folders.filter((folder) => isMarked(checkout.root, folder));
   const marks = ignored.filter((entry) => [VENV_MARK, ...NODE_MARKS].includes(posix.basename(entry)));
-  for (const folder of outermost(marks.map(posix.dirname)).filter((each) => isMarked(checkout.root, each))) {
+  for (const folder of outermost(marks.map((mark) => posix.dirname(mark))).filter((each) =>
+    isMarked(checkout.root, each),
+  )) {
     const tracked = await run(git, checkout, ['ls-files', '--', `:(literal)${folder}`]);
     if (!tracked) marked.push(folder);
   }
