@@ -84,7 +84,7 @@ export const worktrees: Scenario = () =>
         own('A bare `git worktree add`', median([...members, ...agents].map(({ git }) => git)), 'ms'),
         ...rows("A ready worktree with an overlay, for a swarm's member", members, 1.5),
         ...rows('The same for a single agent', agents, 1.5),
-        ...rows('The same if no worktree was made in the last minute', first),
+        ...rows("The same as a new daemon's first worktree", first),
         ...rows('A ready worktree with a real copy, for a single agent', copies),
         own('One copy of the dependencies, on the disk', dependencies, 'MB'),
         own(`${MEMBERS} bare worktrees`, MEMBERS * files, 'MB'),

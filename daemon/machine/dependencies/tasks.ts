@@ -29,7 +29,7 @@ export async function performAll(tasks: Task[], breathe: () => Promise<void>): P
     const folder = holdIfThere(dirname(join(action === 'flatten' ? root : source, path)));
     const copier = new Copier(new Relocation(toBytes(source), toBytes(root)), breathe);
     const at = folder && toBytes(`${folder.path}/${basename(path)}`);
-    made.push(at ? await perform(task, at, copier).finally(folder.release) : 'no source');
+    made.push(at ? await perform(task, at, copier).finally(() => folder.release()) : 'no source');
   }
   return made;
 }

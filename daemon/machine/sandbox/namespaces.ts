@@ -25,15 +25,16 @@ export class Namespaces {
 
   static async create({ path, nsenter }: Bubblewrap, { kinds, capabilities, script, within = [] }: Recipe) {
     const all = [...OWNING_NAMESPACES, ...kinds];
+    // It waits until its namespaces have been opened.
+    const shell = ['/bin/sh', '-c', `${script[0]}\necho $$; read -r _`, 'sh', ...script.slice(1)];
     const [program = path, ...args] = [
       ...within,
       path,
       // Bubblewrap always makes one for mounts.
       ...all.flatMap((kind) => (kind === 'mount' ? [] : `--unshare-${kind}`)),
-      ...['--dev-bind', '/', '/'],
+      ...'--dev-bind / /'.split(' '),
       ...capabilities.flatMap((name) => ['--cap-add', name]),
-      // It waits until its namespaces have been opened.
-      ...['/bin/sh', '-c', `${script[0]}\necho $$; read -r _`, 'sh', ...script.slice(1)],
+      ...shell,
     ];
     const first = spawn(program, args, { env: {}, cwd: '/' });
     const failed = Promise.all([text(first.stderr), once(first, 'close')]);
