@@ -72,7 +72,7 @@ async function merge(id: string, { markers, commit, ...flags }: Flags): Promise<
 
   const result = await callDaemon('merge', { id, markers, caller: currentCaller() });
   const { merged, files, conflicts } = result;
-  printMerge(result, flags.json);
+  printMerge(result, flags.json, (member) => `To take its work as it is: agentd merge ${member}`);
   if (merged.length > 0)
     inform(`Merged ${counted(files.length, 'file')} from ${counted(merged.length, 'agent')}, uncommitted.`);
   else if (conflicts.length === 0) inform('There is nothing left to merge.');

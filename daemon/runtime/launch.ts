@@ -178,6 +178,8 @@ function create({ services, node, mcpFolder }: Launcher, spec: FirstTurn, option
 }
 
 function reopen({ registry }: Services, agent: Agent): Agent {
+  if (agent.record.activity === 'paused')
+    throw new AgentdError('conflict', `${agent.id} is paused. \`agentd unpause ${agent.id}\` lets it go on.`);
   if (isRunning(agent.record)) {
     throw new AgentdError('conflict', `${agent.id} is already running. Wait for it to end, or stop it first.`);
   }

@@ -15,10 +15,11 @@ export interface QueuePlan {
 }
 
 /** Why an agent's work has not landed, in whole sentences. */
-export type Setback =
-  | { kind: 'conflict'; reason: string; files: string[] }
+export type Setback = { reason: string; isRepairable?: boolean } & (
+  | { kind: 'conflict'; files: string[] }
   /** `output` is the file that holds what the check printed. */
-  | { kind: 'rejected'; reason: string; output?: string };
+  | { kind: 'rejected'; output?: string }
+);
 
 export interface Landing {
   kind: 'landed';

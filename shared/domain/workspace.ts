@@ -55,9 +55,9 @@ export interface MergeResult {
   /** Of a merge queue: the commits that it made, oldest first. */
   commits: { id: string; commit: string }[];
   /** Without a queue, and unless markers were asked for, one of these means that nothing was merged. */
-  conflicts: { id: string; files: string[]; reason?: string }[];
+  conflicts: { id: string; files: string[]; reason?: string; isRepairable?: boolean }[];
   /** What a queue refused for another reason than a conflict. `output` is the file with what a failed check printed. */
-  rejected: { id: string; reason: string; output?: string }[];
+  rejected: { id: string; reason: string; output?: string; isRepairable?: boolean }[];
   /** Repositories inside a worktree, which cannot be merged and keep it from being removed. */
   kept: string[];
   /** The folders that now hold what git ignored in the worktrees. */

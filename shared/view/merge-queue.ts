@@ -12,6 +12,7 @@ export function queueTally({ queue }: AgentRecord): string {
   return [
     `${landed} of ${landed + left + waiting} landed on ${branchName(target)}`,
     left > 0 && `${left} left`,
+    waiting > 0 && landed + left > 0 && `${waiting} waiting`,
     checks > 0 && counted(checks, 'check'),
   ]
     .filter(Boolean)

@@ -97,7 +97,7 @@ test("the user's work stays uncommitted, and so does what git ignores or would h
     ],
   });
   expect(Object.fromEntries(result.conflicts.map(({ id, reason }) => [id, reason]))).toEqual({
-    [near]: expect.stringContaining('builds on uncommitted changes to near'),
+    [near]: expect.stringContaining('builds on changes to near that were uncommitted'),
     [staged]: expect.stringContaining('staged changes'),
     [later]: expect.stringContaining('uncommitted changes in the same places'),
   });

@@ -43,7 +43,7 @@ export async function planReversal(
   git: Git,
   root: string,
   deltas: Delta[],
-  markers = false,
+  { markers = false, isRedo = false } = {},
 ): Promise<Plan> {
   if (!existsSync(root))
     throw new AgentdError('unavailable', `The folder ${root} is gone. Put it back or create it, then try again.`);
@@ -78,7 +78,7 @@ export async function planReversal(
 
   const isRepository = existsSync(join(root, '.git'));
   const refs = isRepository
-    ? await planMoves(git, root, squashed.moves.map(reversed))
+    ? await planMoves(git, root, squashed.moves.map(reversed), { isRedo })
     : { moves: [], conflicts: [], notes: [] };
   return {
     root,

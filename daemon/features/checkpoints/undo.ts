@@ -41,8 +41,7 @@ export function undo(services: Services, git: Git, id: string, options: UndoOpti
           some.map(({ delta }) => delta),
         );
       const plans: Plan[] = [];
-      for (const [root, own] of byRoot)
-        plans.push(await planReversal(store, git, root, await deltasOf(own), options.markers));
+      for (const [root, own] of byRoot) plans.push(await planReversal(store, git, root, await deltasOf(own), options));
 
       const result = resultOf(plans);
       result.notes.push(...notes);
@@ -111,7 +110,12 @@ export function redo(
       async () => {
         const plans: Plan[] = [];
         for (const { root, delta } of earlier)
-          plans.push(await planReversal(store, git, root, await store.perform('getDeltas', [delta]), options.markers));
+          plans.push(
+            await planReversal(store, git, root, await store.perform('getDeltas', [delta]), {
+              ...options,
+              isRedo: true,
+            }),
+          );
         const result = resultOf(plans);
         if (gone.length > 0) result.notes.push(`These worktrees have been removed since: ${listPaths(gone)}.`);
         if (options.dryRun || isBlocked(plans, options)) return result;

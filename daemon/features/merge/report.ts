@@ -28,7 +28,7 @@ export function reportOnMerge(result: MergeResult, maxChars: number, queue?: Age
     conflicts && `${queue ? 'Left in their worktrees, with conflicts' : 'Resolve the conflicts in'}:\n${conflicts}`,
     rejected.length > 0 && `Left in their worktrees:\n${cutMiddle(rejections.join('\n'), maxChars / 3)}`,
     queue?.queue?.repair === 0 &&
-      (conflicts || rejected.length > 0) &&
+      [...result.conflicts, ...rejected].some(({ isRepairable }) => isRepairable) &&
       'To send them back to their agents, call it again with repair=1.',
     skipped.length > 0 &&
       `Not merged, since they did not complete: ${listFiles(skipped.map((each) => `${each.id} (${each.status})`))}. Resume them, or merge one by its own id.`,

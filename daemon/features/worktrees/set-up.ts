@@ -52,17 +52,17 @@ export async function setUpAgain(turn: Turn): Promise<void> {
 }
 
 async function setUpOnce(turn: Turn): Promise<void> {
-  const { agent, run, processes } = turn;
+  const { agent, processes } = turn;
   const [owner] = agent.worktreeOwners;
-  if (!owner) return;
+  // A merge queue does it before each run of its check.
+  if (!owner || agent.record.queue) return;
   // Subagents may share the worktree.
   const locked = withLocks([`${ownerOf(owner).worktree.root} set-up`], async () => {
     // An earlier one may have been cut short.
     await absorbChanges(turn, owner);
     // A read-only agent's commands could write nothing.
     if (agent.isReadOnly || (ownerOf(owner).worktree.isSetUp && !processes.remote)) return;
-    const { list, note } = await setUpsOf(run.config, run.sources.project);
-    if (note) turn.top.notes.add(note);
+    const list = await setUpsFor(turn);
     // What had run on a runner that was lost meanwhile went with it.
     while (list.length > 0 && (await runAll(turn, owner, list)) !== processes.remote?.runners());
   });
@@ -78,7 +78,9 @@ async function runAll(turn: Turn, owner: Agent, list: SetUp[]): Promise<number |
     );
   let runner: number | undefined;
   for (const [place, each] of list.entries()) {
-    await runOne(turn, ownerOf(owner).worktree.root, each, place);
+    turn.show('tool', `set-up: ${oneLine(each.script, SHOWN_CHARS)}`);
+    const { passed, output } = await runSetUp(turn, each, outputPath(turn.agent.record.dir, `setup-${place + 1}.log`));
+    if (!passed) throw new Error(output);
     runner ??= processes.remote?.runners();
   }
   await processes.remote?.markSetUp();
@@ -110,19 +112,26 @@ function update(turn: Turn, owner: Agent, changes: Partial<Worktree>): void {
   owner.write({ type: 'worktree.set', worktree: { ...worktree, ...changes }, files: changedFiles });
 }
 
-async function runOne(turn: Turn, root: string, { script, timeoutMs, source }: SetUp, place: number): Promise<void> {
-  const { dir, cwd } = turn.agent.record;
-  const [shown, log] = [oneLine(script, SHOWN_CHARS), outputPath(dir, `setup-${place + 1}.log`)];
-  turn.show('tool', `set-up: ${shown}`);
+export async function setUpsFor({ run, top }: Turn): Promise<SetUp[]> {
+  const { list, note } = await setUpsOf(run.config, run.sources.project);
+  if (note) top.notes.add(note);
+  return list;
+}
+
+/** Runs one at the root of the turn's worktree. */
+export async function runSetUp(turn: Turn, { script, timeoutMs, source }: SetUp, log: string) {
+  const { record, worktreeOwners } = turn.agent;
+  const root = worktreeOwners[0]?.record.worktree?.root ?? record.cwd;
   const { passed, output } = await runCommand(turn, {
-    script: cwd === root ? script : `cd ${shellWord(root)} || exit\n${script}`,
+    script: record.cwd === root ? script : `cd ${shellWord(root)} || exit\n${script}`,
     isUsers: true,
     isSetUp: true,
     timeoutMs,
     outputPath: log,
     maxChars: OUTPUT_CHARS,
   });
-  if (!passed) throw new Error(`The worktree's set-up command failed: ${shown} (from ${source})\n${output}`);
+  const failure = `The worktree's set-up command failed: ${oneLine(script, SHOWN_CHARS)} (from ${source})\n${output}`;
+  return { passed, output: passed ? output : failure };
 }
 
 const ownerOf = ({ record }: Agent) => record as WorktreeOwner;

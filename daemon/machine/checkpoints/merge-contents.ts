@@ -1,6 +1,7 @@
 // Three-way merges of files that both sides have changed. Git does them, in the store, with the folder's attributes.
 import { PassThrough } from 'node:stream';
 import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
+import type { Checkout } from '../../../shared/domain/workspace.ts';
 import { entriesOf, type Git, run, terminatedBy } from '../git/run.ts';
 import { type Entry, hasContent, toBytes, toText } from './edits.ts';
 import { LABELS, type Labels, withLabels } from './labels.ts';
@@ -152,14 +153,10 @@ async function withConversions(store: Store, git: Git, root: string, all: Sides[
 /** Merges the stored forms, as git would. Null if they conflict, or if converting loses a byte of any side. */
 async function mergeConverted(store: Store, git: Git, root: string, sides: Sides): Promise<Entry | null> {
   const path = `--path=${toText(sides.path)}`;
-  async function convert(entry: Entry, read: string[], write: string): Promise<Entry> {
-    const [at, content] = [store.asCheckout(root), new PassThrough()];
-    const [, id] = await Promise.all([
-      run(git, at, ['cat-file', ...read, entry.id], { to: content }).finally(() => content.end()),
-      run(git, at, ['hash-object', '-w', '--stdin', write], { input: content }).finally(() => content.destroy()),
-    ]);
-    return { ...entry, id };
-  }
+  const convert = async (entry: Entry, read: string[], write: string): Promise<Entry> => {
+    const at = store.asCheckout(root);
+    return { ...entry, id: await pipeBlob(git, [at, ...read, entry.id], [at, write]) };
+  };
   const clean = (entry: Entry) => convert(entry, ['blob'], path);
   const smudge = (entry: Entry) => convert(entry, ['--filters', path], '--no-filters');
 
@@ -178,4 +175,19 @@ async function mergeConverted(store: Store, git: Git, root: string, sides: Sides
     git.signal?.throwIfAborted();
     return null;
   }
+}
+
+/** Stores a blob of another repository in the form that a checkout there would give it, and gives the new id. */
+export const storeFileOf = (store: Store, git: Git, from: Checkout, id: string, path: string): Promise<string> =>
+  pipeBlob(git, [from, '--filters', `--path=${toText(path)}`, id], [store.asCheckout(), '--no-filters']);
+
+type End = [at: Checkout, ...args: string[]];
+
+async function pipeBlob(git: Git, [from, ...read]: End, [to, ...write]: End): Promise<string> {
+  const content = new PassThrough();
+  const [, id] = await Promise.all([
+    run(git, from, ['cat-file', ...read], { to: content }).finally(() => content.end()),
+    run(git, to, ['hash-object', '-w', '--stdin', ...write], { input: content }).finally(() => content.destroy()),
+  ]);
+  return id;
 }

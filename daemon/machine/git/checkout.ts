@@ -80,6 +80,7 @@ export async function stagedSince(git: Git, checkout: Checkout, commit: string) 
   return [...listing.matchAll(/:(\d+) (\d+) [^\0]+\0([^\0]+)\0/g)].map(([, before, after, path = '']) => ({
     path,
     isSubmodule: [before, after].includes('160000'),
+    isExecutable: after === '100755',
   }));
 }
 

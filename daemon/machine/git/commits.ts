@@ -1,6 +1,8 @@
 // Makes commits of a folder's files, as the user would, in a git folder of agentd's own.
+import { appendFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import type { Checkout } from '../../../shared/domain/workspace.ts';
+import { quote } from '../../config/git-files.ts';
 import { handOver } from './hand-over.ts';
 import { createPrivateFolder } from './private-folder.ts';
 import { LIST_PROGRAMS, repositoryFiltersIn, settingsIn } from './programs.ts';
@@ -14,6 +16,9 @@ const identitySources = (role: string, field: string) => ({
 
 /** Paths are byte strings. */
 const listing = (paths: string[]) => Buffer.from(terminatedBy('\0', paths), 'latin1');
+
+/** Where `core.fileMode` is off, git takes a file for executable only if it is told to. */
+export type Files = Record<'written' | 'removed' | 'executable', string[]>;
 
 export class Committer {
   /** No command can write to its git folder. */
@@ -35,8 +40,9 @@ export class Committer {
   async create(head: string): Promise<void> {
     const [git, from, at] = [this.#git, this.#from, this.at];
     await createPrivateFolder(git, from, at, head);
-    // Git LFS stores a file's content as it gives the pointer for the commit.
-    await run(git, at, ['config', '--file', join(at.gitDir, 'config'), 'lfs.storage', await this.#lfsStorage()]);
+    // Git LFS keeps content where the user's does. What is not there stays a pointer, since nothing may be fetched.
+    const lfs = `[lfs]\n\tstorage = ${quote(await this.#lfsStorage())}\n\turl = file:///dev/null\n\tskipdownloaderrors = true\n`;
+    await appendFile(join(at.gitDir, 'config'), lfs);
     this.#unrunFilters = repositoryFiltersIn(await run(git, from, LIST_PROGRAMS, { alsoFine: 1 }));
 
     const asked = ['config', '-z', '--show-scope', '--get-regexp', String.raw`^(user|author|committer)\.(name|email)$`];
@@ -57,17 +63,16 @@ export class Committer {
     const [git, at] = [this.#git, this.at];
     await run(git, at, ['update-index', '-q', '--ignore-submodules', '--refresh'], { alsoFine: 1 });
     const changed = await this.#list(['diff-files', '-z', '--name-only', '--ignore-submodules']);
-    // Checking out a file of Git LFS may call its server.
-    const unconverted = await this.#under(new Set([...this.#unrunFilters, 'lfs']), changed);
+    const unconverted = await this.unconvertible(changed);
     const restored = changed.filter((path) => !spared.has(path) && !unconverted.has(path));
     if (restored.length > 0)
       await run(git, at, ['checkout-index', '-f', '-z', '--stdin'], { input: listing(restored) });
     return restored;
   }
 
-  /** Deletes the files that this commit lacks, unless git ignores them or they are in folders with these names. */
-  async clean(sparedNames: string[]): Promise<string[]> {
-    const spared = sparedNames.map((name) => `--exclude=${name}`);
+  /** Deletes the files that this commit lacks, unless git ignores them or one of the patterns does. */
+  async clean(patterns: string[]): Promise<string[]> {
+    const spared = patterns.map((pattern) => `--exclude=${pattern}`);
     const added = await this.#list(['ls-files', '-z', '--others', '--exclude-standard', ...spared]);
     if (added.length > 0) await run(this.#git, this.at, ['clean', '-d', '--force', '--force', '--quiet', ...spared]);
     return added;
@@ -84,17 +89,22 @@ export class Committer {
   }
 
   /** By path, the filter of each that would be committed in the wrong form, such as a secret in plain text. */
-  unconvertible(paths: string[]): Promise<Map<string, string>> {
-    return this.#under(this.#unrunFilters, paths);
+  async unconvertible(paths: string[]): Promise<Map<string, string>> {
+    if (this.#unrunFilters.size === 0 || paths.length === 0) return new Map();
+    const args = ['check-attr', '-z', '--stdin', 'filter'];
+    const answers = await run(this.#git, this.at, args, { input: listing(paths), encoding: 'latin1' });
+    const rows = [...answers.matchAll(/([^\0]+)\0[^\0]+\0([^\0]*)\0/g)];
+    return new Map(rows.flatMap(([, path = '', name = '']) => (this.#unrunFilters.has(name) ? [[path, name]] : [])));
   }
 
   /** `parent` is where it started from, or its last commit. It is given back if that has these files already. */
-  async commit(parent: string, files: { written: string[]; removed: string[] }, message: string): Promise<string> {
+  async commit(parent: string, files: Files, message: string): Promise<string> {
     const [git, at] = [this.#git, this.at];
     const update = async (paths: string[], ...flags: string[]) =>
       paths.length > 0 && run(git, at, ['update-index', ...flags, '-z', '--stdin'], { input: listing(paths) });
     await update(files.removed, '--force-remove');
     await update(files.written, '--add', '--replace');
+    await update(files.executable, '--chmod=+x');
     const [tree, before] = await Promise.all([
       run(git, at, ['write-tree', '--missing-ok']),
       run(git, at, ['rev-parse', `${parent}^{tree}`]),
@@ -105,14 +115,6 @@ export class Committer {
 
   async #list(args: string[]): Promise<string[]> {
     return entriesOf(await run(this.#git, this.at, args, { encoding: 'latin1' }));
-  }
-
-  async #under(filters: Set<string>, paths: string[]): Promise<Map<string, string>> {
-    if (filters.size === 0 || paths.length === 0) return new Map();
-    const args = ['check-attr', '-z', '--stdin', 'filter'];
-    const answers = await run(this.#git, this.at, args, { input: listing(paths), encoding: 'latin1' });
-    const rows = [...answers.matchAll(/([^\0]+)\0[^\0]+\0([^\0]*)\0/g)];
-    return new Map(rows.flatMap(([, path = '', filter = '']) => (filters.has(filter) ? [[path, filter]] : [])));
   }
 
   async #lfsStorage(): Promise<string> {

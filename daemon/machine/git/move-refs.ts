@@ -52,8 +52,8 @@ async function open(git: Git, root: string) {
   return at && { at, now };
 }
 
-/** Which of the `wanted` moves can be made now. It changes nothing. */
-export async function planMoves(git: Git, root: string, wanted: RefMove[]): Promise<Plan> {
+/** Which of the `wanted` moves can be made now. It changes nothing. A redo may leave commits lost, which its undo dropped. */
+export async function planMoves(git: Git, root: string, wanted: RefMove[], { isRedo = false } = {}): Promise<Plan> {
   const found = await open(git, root);
   if (!found) {
     const note = `The repository of ${root} is gone, unreadable or leads elsewhere, so its branches stay as they are.`;
@@ -83,7 +83,7 @@ export async function planMoves(git: Git, root: string, wanted: RefMove[]): Prom
     if (after && !(await exists(after)))
       notes.push(`The ${label(name)} cannot return to ${after}, because git has pruned that commit.`);
     else if (stands === before) moves.push(move);
-    else if (after && (await beyond(after, [before, name, ...untouched])))
+    else if (!isRedo && after && (await beyond(after, [before, name, ...untouched])))
       conflicts.push(`${label(name)} (it ${why}, and commit ${after} would stay lost: give that commit a branch)`);
     else notes.push(`The ${label(name)} ${why}, so it stays as it is.`);
   }

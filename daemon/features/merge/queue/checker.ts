@@ -9,7 +9,7 @@ import { runCommand } from '../../../runtime/own-command.ts';
 import type { Turn } from '../../../runtime/turn.ts';
 import { attachIdleWorker } from '../../../runtime/worker.ts';
 import { listPaths } from '../../checkpoints/plan.ts';
-import { setUp } from '../../worktrees/set-up.ts';
+import { runSetUp, setUpsFor } from '../../worktrees/set-up.ts';
 import type { Refusal } from './entrant.ts';
 import { planOf } from './land.ts';
 import type { Scratch } from './scratch.ts';
@@ -36,14 +36,6 @@ export class Checker {
     this.#scratch = scratch;
   }
 
-  /** Makes the scratch worktree as ready as an agent's. */
-  async prepare(): Promise<void> {
-    if (!planOf(this.#turn).verify) return;
-    await attachIdleWorker(this.#turn);
-    await setUp(this.#turn);
-    await this.#scratch.restoreTracked();
-  }
-
   /** How many of the links pass together, and why the next one does not. Stops the turn if the branch itself fails. */
   async search(): Promise<{ good: number; failure?: Refusal }> {
     const { verify: check, target } = planOf(this.#turn);
@@ -66,16 +58,25 @@ export class Checker {
     if (this.#known.has(commit)) return this.#known.get(commit);
     const { agent } = turn;
     const path = outputPath(agent.record.dir, `check-${planOf(turn).checks + 1}.log`);
-    const { timeoutMs = TIMEOUT_MS } = agent.history.options;
     turn.show('verifying', count > 0 ? `with ${counted(count, 'change')}` : 'the branch by itself');
-    const { passed, output } = await this.#scratch.visit(count, () =>
-      // A model's command was judged, as its own, before the queue began.
-      runCommand(turn, { script, isUsers: true, timeoutMs, outputPath: path }),
-    );
+    const { passed, output } = await this.#scratch.visit(count, () => this.#run(script, path));
     agent.write({ type: 'queue.checked', count, passed, output: path });
     const failure = passed ? undefined : { text: output, path };
     this.#known.set(commit, failure);
     return failure;
+  }
+
+  /** As in a new worktree, the set-up comes first. It may build what the changes have touched. */
+  async #run(script: string, outputPath: string) {
+    const turn = this.#turn;
+    const { timeoutMs = TIMEOUT_MS } = turn.agent.history.options;
+    if (!turn.lease) await attachIdleWorker(turn);
+    for (const each of await setUpsFor(turn)) {
+      const result = await runSetUp(turn, each, outputPath);
+      if (!result.passed) return result;
+    }
+    // A model's command was judged, as its own, before the queue began.
+    return runCommand(turn, { script, isUsers: true, timeoutMs, outputPath });
   }
 
   #giveUp({ text, path }: Failure): never {

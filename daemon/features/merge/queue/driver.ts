@@ -1,6 +1,6 @@
 import { unlessAborted } from '../../../../shared/domain/async.ts';
 import { AgentdError, messageOf } from '../../../../shared/domain/errors.ts';
-import { failed, type Outcome } from '../../../../shared/domain/record.ts';
+import { type AgentRecord, failed, type Outcome } from '../../../../shared/domain/record.ts';
 import type { Checkout } from '../../../../shared/domain/workspace.ts';
 import { commitsPath } from '../../../../shared/node/home.ts';
 import { queueTally } from '../../../../shared/view/merge-queue.ts';
@@ -59,15 +59,29 @@ async function work(turn: Turn): Promise<void> {
 async function fill(turn: Turn): Promise<boolean> {
   const { agent, services } = turn;
   const { source } = planOf(turn);
-  const owners = (await contributorsOf(services.registry, source)).filter(hasWorktree);
   const { entries, repairing } = agent.history.queue ?? {};
-  const unlanded = owners.filter(({ id }) => entries?.get(id)?.kind !== 'landed');
-  const isIn = ({ id, status }: (typeof owners)[number]) =>
-    id === source || status === 'completed' || repairing?.has(id);
+  const all = await contributorsOf(services.registry, source);
+  await noteUndone(turn, all);
+  const unlanded = all.filter(
+    ({ id, worktree }) => entries?.get(id)?.kind !== 'landed' && worktree?.state !== 'merged',
+  );
+  const isIn = (each: AgentRecord) =>
+    hasWorktree(each) && (each.id === source || each.status === 'completed' || repairing?.has(each.id));
+  // A member that failed before it changed anything is still an item left undone. One that never started has no id.
+  const isLeft = (each: AgentRecord) =>
+    hasWorktree(each) ||
+    (each.status !== 'completed' && (each.swarmId === source || (each.members?.total ?? 0) >= all.length));
   const ids = unlanded.filter(isIn).map(({ id }) => id);
-  const skipped = unlanded.filter((owner) => !isIn(owner)).map(({ id, status }) => ({ id, status }));
+  const skipped = unlanded.filter((each) => !isIn(each) && isLeft(each)).map(({ id, status }) => ({ id, status }));
   agent.write({ type: 'queue.filled', ids, skipped });
   return ids.length > 0;
+}
+
+async function noteUndone({ services, notes }: Turn, records: AgentRecord[]): Promise<void> {
+  for (const { id } of records.filter(({ worktree }) => worktree?.state === 'merged')) {
+    const undo = await services.registry.use(id, ({ history }) => [...history.undos.values()].at(-1));
+    if (undo) notes.add(`Work that had landed has been undone. \`agentd redo ${undo.id}\` brings it back.`);
+  }
 }
 
 async function openScratch(turn: Turn, into: Checkout): Promise<Scratch> {

@@ -1,8 +1,12 @@
 import { AgentdError } from '../../../../shared/domain/errors.ts';
 import type { Setback } from '../../../../shared/domain/merge-queue.ts';
 import { isRunning } from '../../../../shared/domain/record.ts';
+import { toText } from '../../../machine/checkpoints/edits.ts';
+import { stagedSince } from '../../../machine/git/checkout.ts';
 import type { Turn } from '../../../runtime/turn.ts';
 import { gitOfTurn } from '../../../runtime/workspace.ts';
+import { listPaths } from '../../checkpoints/plan.ts';
+import { type LeftBehind, leftBehindBy } from '../../worktrees/left-behind.ts';
 import { type Work, workIn } from '../../worktrees/work.ts';
 import { hasWorktree, users, type WorktreeOwner } from '../../worktrees/worktrees.ts';
 
@@ -10,6 +14,9 @@ import { hasWorktree, users, type WorktreeOwner } from '../../worktrees/worktree
 export interface Entrant {
   owner: WorktreeOwner;
   work: Work;
+  left: LeftBehind;
+  /** The paths that its index has as changed and executable. */
+  executable: Set<string>;
 }
 
 /** A setback, with what the queue keeps only in memory. */
@@ -28,12 +35,26 @@ export function refusalFor(error: unknown): Refusal {
 
 /** Only within `store.use`, and under the lock on its worktree. */
 export async function readEntrant(turn: Turn, id: string): Promise<Entrant | Refusal> {
-  const { services, agent } = turn;
+  const [{ services, agent }, git] = [turn, gitOfTurn(turn)];
   const owner = services.registry.index.has(id) ? await services.registry.record(id) : undefined;
   if (!owner || !hasWorktree(owner)) return rejected('Its worktree has been merged or removed meanwhile.');
   if (isRunning(owner) || users.has(id)) return rejected('It has been resumed meanwhile. Merge it when it has ended.');
   // Without the list of files that tools wrote, what git ignores stays out of the commit, and is saved like a by-product.
-  const work = await workIn(services, gitOfTurn(turn), { ...owner, changedFiles: [] });
+  const work = await workIn(services, git, { ...owner, changedFiles: [] });
   services.store.keep(agent.id, 'tree', work.tree);
-  return { owner, work };
+  const [left, staged] = await Promise.all([
+    leftBehindBy(services.registry, git, owner, work),
+    stagedSince(git, owner.worktree, owner.worktree.head),
+  ]);
+  const beyond = [
+    ...work.inner,
+    ...work.unreadable,
+    ...staged.flatMap((each) => (each.isSubmodule ? toText(each.path) : [])),
+  ];
+  if (beyond.length > 0)
+    return rejected(
+      `Part of its work is in submodules, inner repositories or unreadable files, which no commit here can hold: ${listPaths(beyond)}. Merge it without --commit.`,
+    );
+  const executable = new Set(staged.flatMap(({ path, isExecutable }) => (isExecutable ? path : [])));
+  return { owner, work, left, executable };
 }

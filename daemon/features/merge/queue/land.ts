@@ -3,28 +3,34 @@ import type { QueueState } from '../../../../shared/domain/merge-queue.ts';
 import type { Checkout } from '../../../../shared/domain/workspace.ts';
 import { taskOf } from '../../../../shared/view/swarm.ts';
 import { combine } from '../../../machine/checkpoints/combine.ts';
-import { fileEdits, filesOf, toText } from '../../../machine/checkpoints/edits.ts';
+import { type Edit, fileEdits, filesOf, foldersAbove, toText } from '../../../machine/checkpoints/edits.ts';
 import { stagedSince } from '../../../machine/git/checkout.ts';
 import { handOver } from '../../../machine/git/hand-over.ts';
 import { withLocks } from '../../../machine/path-locks.ts';
 import type { Turn } from '../../../runtime/turn.ts';
 import { gitOfTurn } from '../../../runtime/workspace.ts';
 import { withFolders } from '../../checkpoints/rewrite.ts';
-import { leftBehindBy } from '../../worktrees/left-behind.ts';
 import { type Share, writeShares } from '../shares.ts';
 import { checkCanMove, readBranch } from './branch.ts';
 import { type Refusal, readEntrant } from './entrant.ts';
 import type { Link, Scratch } from './scratch.ts';
 
 /** What the links would do to the checkout, and by id those that a person's work there is in the way of. */
-export async function fitCheckout(turn: Turn, into: Checkout, { base }: Scratch, links: Link[]) {
+export async function fitCheckout(turn: Turn, into: Checkout, { base, absent }: Scratch, links: Link[]) {
   const [{ store }, git] = [turn.services, gitOfTurn(turn)];
   const { isCheckedOut } = await readBranch(git, into, targetOf(turn));
   const inTheWay = new Map<string, Refusal>();
   if (!isCheckedOut) return { edits: [], layers: [], inTheWay };
 
   const [{ edits, layers }, staged] = await Promise.all([
-    store.use(() => combine(store, git, into.root, links)),
+    store.use(() =>
+      combine(
+        store,
+        git,
+        into.root,
+        links.map(({ edits }) => ({ edits: withinSparse(edits, absent) })),
+      ),
+    ),
     stagedSince(git, into, base).then((changes) => new Set(changes.map(({ path }) => path))),
   ]);
   for (const [place, link] of links.entries()) {
@@ -39,6 +45,13 @@ export async function fitCheckout(turn: Turn, into: Checkout, { base }: Scratch,
     if (files.length > 0) inTheWay.set(link.owner.id, { kind: 'conflict', files, reason });
   }
   return { edits, layers, inTheWay };
+}
+
+/** What a sparse checkout leaves out stays out. A folder that other files need is made all the same. */
+function withinSparse(edits: Edit[], absent: Set<string>): Edit[] {
+  const out = edits.flatMap(({ path }) => (absent.has(path) ? path : []));
+  const paths = new Set([...out, ...out.flatMap(foldersAbove)]);
+  return edits.filter(({ path }) => !paths.has(path));
 }
 
 /** False, with nothing done, if the branch, the checkout or one of the worktrees has changed so that the links are stale. */
@@ -61,7 +74,6 @@ export function land(turn: Turn, into: Checkout, scratch: Scratch, links: Link[]
         shares.push({
           ...now,
           link,
-          left: await leftBehindBy(services.registry, git, now.owner, now.work),
           edits: layers[place]?.edits ?? [],
           moves: commit === parent ? [] : [{ name, before, after: commit }],
         });

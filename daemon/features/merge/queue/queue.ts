@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { AgentdError, errnoOf, messageOf } from '../../../../shared/domain/errors.ts';
 import { branchName } from '../../../../shared/domain/merge-queue.ts';
+import { oneLine } from '../../../../shared/domain/truncate.ts';
 import type { Checkout } from '../../../../shared/domain/workspace.ts';
 import type { Masker } from '../../../../shared/node/masking/masker.ts';
 import { counted } from '../../../../shared/view/numbers.ts';
@@ -50,8 +51,6 @@ export class MergeQueue {
   }
 
   async run(): Promise<void> {
-    await this.#followBranch();
-    await this.#checker.prepare();
     const cutShort = this.#waiting.filter((id) => this.#journal.repairing.has(id));
     await this.#withAgents(cutShort, async (id) => {
       if ((await this.#turn.services.registry.record(id)).status !== 'completed') await sendBack(this.#turn, id);
@@ -160,7 +159,8 @@ export class MergeQueue {
 
   async #refuse(id: string, refusal: Refusal): Promise<undefined> {
     const { agent, services } = this.#turn;
-    const { forRepair, ...verdict } = refusal;
+    const { forRepair, ...setback } = refusal;
+    const verdict = { ...setback, isRepairable: forRepair !== undefined };
     const record = await services.registry.record(id).catch(() => undefined);
     agent.write({ type: 'queue.decided', id, label: record ? taskOf(record) : '', verdict });
     const work = this.#entrants.get(id)?.work;
@@ -183,7 +183,7 @@ export class MergeQueue {
     if (chosen.size === 0) return false;
 
     await this.#followBranch();
-    const base = { from: this.#into, commit: scratch.base, tree: await scratch.tree() };
+    const base = { from: this.#into, committer: scratch.committer, commit: scratch.base, tree: await scratch.tree() };
     await this.#withAgents([...chosen.keys()], async (id) => {
       const refusal = chosen.get(id) as Refusal;
       await checkCanSendBack(turn, id);
@@ -220,6 +220,6 @@ export class MergeQueue {
 
 async function whyRepairFailed({ services }: Turn, id: string): Promise<string | undefined> {
   const { status, error, worktree } = await services.registry.record(id);
-  if (status !== 'completed') return error ?? 'It could not be started.';
+  if (status !== 'completed') return `${oneLine(error ?? 'It could not be started.', 300)} Resume it, and merge again.`;
   return worktree?.state === 'unchanged' ? 'It took back all of its changes.' : undefined;
 }

@@ -3,6 +3,7 @@ import { branchName } from '../../../../shared/domain/merge-queue.ts';
 import type { Checkout } from '../../../../shared/domain/workspace.ts';
 import { combine } from '../../../machine/checkpoints/combine.ts';
 import { toText } from '../../../machine/checkpoints/edits.ts';
+import type { Committer } from '../../../machine/git/commits.ts';
 import { headMove } from '../../../machine/git/move-refs.ts';
 import { withLocks } from '../../../machine/path-locks.ts';
 import { checkLaunchNow, launch, type Launcher } from '../../../runtime/launch.ts';
@@ -15,19 +16,21 @@ import { measuredAs } from '../../worktrees/work.ts';
 import { worktreePath } from '../../worktrees/worktrees.ts';
 import { readEntrant } from './entrant.ts';
 import { planOf } from './land.ts';
+import { uncommittedBelow } from './uncommitted.ts';
 
 /** The branch's side of a conflict marker. The other side bears the agent's id. */
 const LANDED = 'LANDED';
 
 export interface NewBase {
   from: Checkout;
+  committer: Committer;
   commit: string;
   /** Its stored files. */
   tree: string;
 }
 
 /** Makes the branch the start of an agent's worktree, with the agent's changes on top. Gives the files that conflict. */
-export function rebase(turn: Turn, id: string, { from, commit, tree }: NewBase): Promise<string[]> {
+export function rebase(turn: Turn, id: string, { from, committer, commit, tree }: NewBase): Promise<string[]> {
   const [{ services, agent }, git] = [turn, gitOfTurn(turn)];
   const { store, home } = services;
   const root = worktreePath(home, id);
@@ -36,14 +39,22 @@ export function rebase(turn: Turn, id: string, { from, commit, tree }: NewBase):
       const entrant = await readEntrant(turn, id);
       if (!('work' in entrant)) throw new Error(entrant.reason);
       const { owner, work } = entrant;
+      const landed = await store.perform('compare', work.start, tree);
+      const paths = new Set(landed.map(({ path }) => path));
+      const both = work.edits.filter(({ path }) => paths.has(path));
+      // The user's uncommitted lines go first, or they could end up on the agent's side of a conflict.
+      const { apart } = await uncommittedBelow(turn, committer, entrant, both, commit);
+      const stripped = new Map(apart.map(({ path, after }) => [path, after]));
       const layer = {
-        edits: await store.perform('compare', work.start, tree),
+        edits: [...apart, ...landed.map((edit) => ({ ...edit, before: stripped.get(edit.path) ?? edit.before }))],
         findAdded: async () => work.edits.filter(({ before }) => !before),
         labels: { ours: id, theirs: LANDED },
       };
       const { edits, layers } = await combine(store, git, root, [layer], { markers: true });
       const part = { root, edits, moves: [await headMove(git, from, owner.worktree, commit)] };
-      const worktree = { ...measuredAs(owner, work), start: tree, head: commit };
+      const conflicts = layers.flatMap((each) => each.conflicts.map(toText));
+      // Its set-up runs again for the new base, unless conflict markers would make that fail.
+      const worktree = { ...measuredAs(owner, work), start: tree, head: commit, isSetUp: conflicts.length > 0 };
       store.keep(id, 'tree', tree);
       await rewrite(
         services,
@@ -57,7 +68,7 @@ export function rebase(turn: Turn, id: string, { from, commit, tree }: NewBase):
         },
         [part],
       );
-      return layers.flatMap(({ conflicts }) => conflicts.map(toText));
+      return conflicts;
     }),
   );
 }

@@ -1,18 +1,16 @@
 // A queue's own worktree. It holds the branch with some of the waiting changes on top, each as a commit.
 import { mkdir } from 'node:fs/promises';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { AgentdError } from '../../../../shared/domain/errors.ts';
 import type { Checkout } from '../../../../shared/domain/workspace.ts';
-import { CLOCK_LAG_MS } from '../../../../shared/node/file-version.ts';
 import { commitsPath } from '../../../../shared/node/home.ts';
 import { combine } from '../../../machine/checkpoints/combine.ts';
-import { type Edit, fileEdits, hasContent, isCovered, reversed, toText } from '../../../machine/checkpoints/edits.ts';
-import { DEPENDENCY_FOLDERS, UNLIMITED } from '../../../machine/checkpoints/limits.ts';
-import type { Checkpoint } from '../../../machine/checkpoints/operations.ts';
-import { scanOptions } from '../../../machine/checkpoints/scan-options.ts';
+import { type Edit, fileEdits, hasContent, reversed, toText } from '../../../machine/checkpoints/edits.ts';
+import { DEPENDENCY_FOLDERS } from '../../../machine/checkpoints/limits.ts';
 import { squash } from '../../../machine/checkpoints/squash.ts';
-import { filesOfCommit, skippedIn } from '../../../machine/git/checkout.ts';
-import { Committer } from '../../../machine/git/commits.ts';
+import { gitModeOf } from '../../../machine/checkpoints/trees.ts';
+import { planOf } from '../../../machine/dependency-plan.ts';
+import { skippedIn } from '../../../machine/git/checkout.ts';
+import { Committer, type Files } from '../../../machine/git/commits.ts';
 import { headMove, makeMoves } from '../../../machine/git/move-refs.ts';
 import type { Git } from '../../../machine/git/run.ts';
 import type { Turn } from '../../../runtime/turn.ts';
@@ -21,6 +19,8 @@ import { listPaths } from '../../checkpoints/plan.ts';
 import { workIn } from '../../worktrees/work.ts';
 import type { WorktreeOwner } from '../../worktrees/worktrees.ts';
 import { type Entrant, type Refusal, refusalFor, rejected } from './entrant.ts';
+import { rememberFiles } from './tidy.ts';
+import { uncommittedBelow } from './uncommitted.ts';
 
 /** An entrant on top of those before it. */
 export interface Link extends Entrant {
@@ -37,14 +37,13 @@ export class Scratch {
   links: Link[] = [];
   /** The paths at which the user's checkout differed from its commit. */
   uncommitted = new Set<string>();
+  /** What the user's sparse checkout leaves out. */
+  absent = new Set<string>();
   readonly #turn: Turn;
   readonly #git: Git;
   readonly #root: string;
   /** How many of the links the files have now. */
   #applied = 0;
-  /** What the user's sparse checkout leaves out. */
-  #absent = new Set<string>();
-  #hasCaches = false;
 
   private constructor(turn: Turn, into: Checkout) {
     this.#turn = turn;
@@ -59,7 +58,7 @@ export class Scratch {
     const base = scratch.#owner.worktree.head;
     const skipped = await skippedIn(scratch.#git, into);
     const found = await scratch.#perform('stamp', scratch.#root, skipped);
-    scratch.#absent = new Set(skipped.filter((_, place) => !found[place]));
+    scratch.absent = new Set(skipped.filter((_, place) => !found[place]));
     await scratch.committer.create(base);
     scratch.uncommitted = new Set(await scratch.reset(base));
     return scratch;
@@ -71,15 +70,13 @@ export class Scratch {
     await this.committer.fetch(base);
     await this.committer.startFrom(base);
     // First, while the user's own ignore files are in place.
-    const added = await this.committer.clean(DEPENDENCY_FOLDERS);
-    const changed = await this.committer.checkOut(this.#absent);
+    const added = await this.committer.clean([
+      ...DEPENDENCY_FOLDERS,
+      ...planOf(this.#root).paths.map((path) => `/${path}`),
+    ]);
+    const changed = await this.committer.checkOut(this.absent);
     await mkdir(this.#turn.agent.record.cwd, { recursive: true });
     return [...added, ...changed];
-  }
-
-  /** After a set-up command, which may have changed tracked files. What it added stays. */
-  async restoreTracked(): Promise<void> {
-    await this.committer.checkOut(this.#absent);
   }
 
   /** The first `count` links become the base, and the rest are dropped. */
@@ -99,7 +96,7 @@ export class Scratch {
     if (!Array.isArray(edits)) return edits;
     await this.#write(edits);
     const parent = this.commitAt(this.links.length);
-    const commit = await this.committer.commit(parent, filesIn(edits), message).catch(refusalFor);
+    const commit = await this.committer.commit(parent, filesIn(entrant, edits), message).catch(refusalFor);
     if (typeof commit === 'string') {
       this.#applied = this.links.push({ ...entrant, edits, parent, commit });
       return undefined;
@@ -118,8 +115,9 @@ export class Scratch {
         (await store.perform('compare', work.start, await this.tree())).filter(({ before }) => !before);
       const { edits, layers } = await combine(store, this.#git, this.#root, [{ edits: work.edits, findAdded }]);
       const conflicts = layers.flatMap((layer) => layer.conflicts);
-      if (conflicts.length > 0) return this.#conflictIn(entrant, conflicts);
-      const [filtered] = await this.committer.unconvertible(filesIn(edits).written);
+      const refusal = await this.#conflictIn(entrant, conflicts, edits);
+      if (refusal) return refusal;
+      const [filtered] = await this.committer.unconvertible(filesIn(entrant, edits).written);
       if (filtered)
         return rejected(
           `${toText(filtered[0])} goes through the filter "${toText(filtered[1])}" of the repository's own settings, which agentd does not run. Merge it without --commit, and commit it yourself.`,
@@ -132,26 +130,13 @@ export class Scratch {
 
   /** Runs `action` with the first `count` links checked out, and then takes back what it did to the files. */
   async visit<T>(count: number, action: () => Promise<T>): Promise<T> {
-    const { services, agent } = this.#turn;
     await this.#moveTo(count);
     // So that a check which asks git, for a version or for what a generator has changed, sees what would land.
     const move = await headMove(this.#git, this.committer.at, this.#owner.worktree, this.commitAt(count));
     await makeMoves(this.#git, this.#root, [move], []);
-    const before = await services.store.use(async () => {
-      const tree = await this.#checkpoint();
-      services.store.keep(agent.id, 'tree', tree);
-      return tree;
-    });
-    const second = Math.floor(Date.now() / 1000);
+    const tidy = await rememberFiles(this.#turn, this.#owner.worktree);
     const result = await action();
-    const back = await services.store.use(async () => {
-      const edits = await services.store.perform('compare', await this.#checkpoint(), before);
-      // Python's cache knows a file by its size and the second in which it was written.
-      this.#hasCaches ||= !edits.every(isCovered);
-      if (this.#hasCaches) await sleep(Math.max(0, (second + 1) * 1000 + CLOCK_LAG_MS - Date.now()));
-      return edits.filter(isCovered);
-    });
-    await this.#apply(back);
+    await this.#apply(await tidy());
     return result;
   }
 
@@ -174,19 +159,23 @@ export class Scratch {
     return ((...args) => store.use(() => store.perform(...args))) as typeof store.perform;
   }
 
-  async #conflictIn({ owner: { worktree }, work }: Entrant, paths: string[]): Promise<Refusal> {
-    const files = paths.map(toText);
-    const suspects = new Set(paths.filter((path) => this.uncommitted.has(path)));
-    const committed = suspects.size > 0 ? await filesOfCommit(this.#git, worktree, worktree.head) : undefined;
-    const own = work.edits
-      .filter(({ path, before }) => suspects.has(path) && before?.id !== committed?.get(path)?.split(' ')[1])
-      .map(({ path }) => toText(path));
+  /** `fitted` is what is left of its edits on top of the last link. */
+  async #conflictIn(entrant: Entrant, paths: string[], fitted: Edit[]): Promise<Refusal | undefined> {
+    const [conflicting, kept] = [new Set(paths), new Set(fitted.map(({ path }) => path))];
+    // A deletion that comes to nothing, beside a new file, may be the move of a file that is not committed.
+    const hasNewFile = fitted.some(({ before, after }) => !before && hasContent(after));
+    const suspects = entrant.work.edits.filter(
+      ({ path, after }) => conflicting.has(path) || (hasNewFile && !hasContent(after) && !kept.has(path)),
+    );
+    const { needed } = await uncommittedBelow(this.#turn, this.committer, entrant, suspects, this.base);
+    if (paths.length + needed.length === 0) return undefined;
+    const files = [...new Set([...paths.map(toText), ...needed])];
     // A repair would have the agent commit the user's changes as its own.
-    if (own.length > 0)
+    if (needed.length > 0)
       return {
         kind: 'conflict',
         files,
-        reason: `It builds on uncommitted changes to ${listPaths(own)}. Commit those first, or merge it without --commit.`,
+        reason: `It builds on changes to ${listPaths(needed)} that were uncommitted when it began. Commit those first, or merge it without --commit.`,
       };
     const reason = 'The branch has other changes in the same places.';
     return { kind: 'conflict', files, reason, forRepair: 'They conflict with changes that landed before them.' };
@@ -217,16 +206,11 @@ export class Scratch {
     const names = listPaths(paths.map(toText));
     throw new AgentdError('unavailable', `Something else has changed ${names} in the scratch worktree ${this.#root}.`);
   }
-
-  async #checkpoint(): Promise<string> {
-    const { services } = this.#turn;
-    const options = scanOptions(services, this.#git.env, UNLIMITED);
-    return ((await services.store.perform('checkpoint', this.#root, options)) as Checkpoint).tree;
-  }
 }
 
-function filesIn(edits: Edit[]): { written: string[]; removed: string[] } {
+function filesIn({ executable }: Entrant, edits: Edit[]): Files {
   const pathsOf = (isThere: boolean) =>
     fileEdits(edits).flatMap(({ path, after }) => (hasContent(after) === isThere ? path : []));
-  return { written: pathsOf(true), removed: pathsOf(false) };
+  const runnable = edits.filter(({ path, after }) => executable.has(path) && after && gitModeOf(after) === 100_755);
+  return { written: pathsOf(true), removed: pathsOf(false), executable: runnable.map(({ path }) => path) };
 }
