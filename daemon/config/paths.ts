@@ -69,6 +69,9 @@ export function workspaceAt(folder: string, userHome: string): string {
 /** In the sandbox, a folder of the session is mounted here. */
 export const TMP = '/tmp';
 
+/** At the root of a repository, it names the ignored files that worktrees get. */
+export const INCLUDE_FILE = '.worktreeinclude';
+
 /** A plugin's list of MCP servers may hold their tokens, though its skills may be read. */
 export const serverListsIn = (skillFolders: string[]): string[] =>
   skillFolders.map((folder) => join(folder, '.mcp.json'));

@@ -20,6 +20,9 @@ export function guardOn(policy: Policy, path: string, access: 'read' | 'edit'): 
   const why = access === 'edit' ? whyItRunsLater(policy, path) : GIT_HOOKS.test(path) && 'decides what git runs';
   if (why) return why;
   const home = followLinks(policy.home);
+  // A workspace such as the user's home folder holds them all.
+  const holdsWorktrees = isInside(policy.workspace, path) && !isInWorktrees(home, policy.workspace);
+  if (access === 'edit' && holdsWorktrees && isInWorktrees(home, path)) return "is in another agent's worktree";
   if (!ownFolders(home).some((own) => covers(own, path)) || isInWorktrees(home, path) || nameInTmp(policy, path))
     return null;
   const isOpen =

@@ -1,10 +1,11 @@
+import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import type { DeniedPaths, SandboxAccess } from '../../shared/domain/workspace.ts';
-import { descendantFolders, outputPath } from '../../shared/node/home.ts';
+import { descendantFolders, outputPath, privateFolderOf } from '../../shared/node/home.ts';
 import { isInside, resolved } from '../../shared/node/paths.ts';
 import { ownFolders, workFolders } from '../../shared/node/work-folders.ts';
-import { serverListsIn, TMP } from '../config/paths.ts';
+import { INCLUDE_FILE, serverListsIn, TMP } from '../config/paths.ts';
 import { dependenciesFolderOf, planOf } from '../machine/dependency-plan.ts';
 import {
   confine,
@@ -82,6 +83,12 @@ export class TurnSandbox {
     const turn = this.#turn;
     const { home } = turn.services;
     const skills = turn.run.skills.readableFolders;
+    const { origin, worktrees } = copiesOf(turn);
+    const denied = await this.#deniedPaths();
+    // Other agents' worktrees may hold copies of what is closed to this one, and are too many to search.
+    const closed = [...denied.unreadable, ...(existsSync(join(origin, INCLUDE_FILE)) ? secretFiles : [])];
+    const hidesOthers = closed.some((path) => [origin, ...worktrees].some((root) => isInside(root, path)));
+    const inView = hidesOthers ? [...worktrees, ...worktrees.map(privateFolderOf)] : worktreesToShow(home);
     return {
       ...this.#owner(),
       access,
@@ -91,12 +98,13 @@ export class TurnSandbox {
       hidden: [
         home,
         ...workFolders(home, 'runners'),
+        ...(hidesOthers ? workFolders(home, 'worktrees') : []),
         ...serverListsIn(skills),
-        ...copiesOf(turn).worktrees.map(dependenciesFolderOf),
+        ...worktrees.map(dependenciesFolderOf),
         ...withCopies(turn, secretFiles),
       ],
-      denied: await this.#deniedPaths(),
-      shown: [...worktreesToShow(home), ...(await outputFoldersOf(turn)), ...skills],
+      denied,
+      shown: [...inView, ...(await outputFoldersOf(turn)), ...skills],
     };
   }
 }

@@ -1,11 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { createWorld } from '../support/world.ts';
-import { shell } from '../workspace/support.ts';
+import { createTreeWorld } from '../workspace/support.ts';
 
 test('beside the default home, a worktree is confined as it is inside a home', async () => {
-  const world = await createWorld(shell);
+  const world = await createTreeWorld();
   world.env.AGENTD_HOME = join(world.env.HOME, '.agentd');
   const run = async (cwd, ...args) =>
     JSON.parse((await world.cliWith({ cwd, stdin: 'ignore' }, 'run', '--json', '--mode=auto', ...args)).stdout);
@@ -23,4 +22,18 @@ test('beside the default home, a worktree is confined as it is inside a home', a
     expect([result, changedFiles]).toEqual([expect.stringContaining('notes.txt'), [expect.stringMatching(/mine$/)]]);
     expect([root, gitDir, `${root}/..`].filter((folder) => existsSync(`${folder}/b`))).toEqual([]);
   }
+
+  const peek = `$ cat ${root}/notes.t?t; git rev-list --count HEAD`;
+  for (const flags of [[], ['--worktree']]) {
+    const { result } = await run(world.cwd, '--deny=Read(./notes.txt)', ...flags, peek);
+    expect(result).toMatch(/No such file or directory\n1\n/);
+  }
+
+  world.plays.root = [
+    ['Bash', { command: 'true' }],
+    ['Write', { path: `${root}/c`, content: '' }],
+  ];
+  expect((await run(world.env.HOME, '<<root>>')).notes).toEqual([expect.stringContaining("another agent's worktree")]);
+  const allowed = await run(world.env.HOME, `--allow=Edit(${root}/c)`, '<<root>>');
+  expect([allowed.notes ?? [], existsSync(`${root}/c`)]).toEqual([[], true]);
 });

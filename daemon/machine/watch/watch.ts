@@ -95,7 +95,10 @@ export class Watch {
 
   /** Takes note of a permitted change to a file in an inner repository. */
   acceptChangeIn(root: string): void {
-    if (root === this.#state.place.workspace || !this.#isWatched(root)) return;
+    const { place, skipped } = this.#state;
+    // No search has seen what is in a skipped folder, so all of it would look new.
+    const isSkipped = skipped.some((folder) => isInside(place.workspace, folder) && isInside(folder, root));
+    if (root === place.workspace || isSkipped || !this.#isWatched(root)) return;
     for (const folder of this.#gitFoldersOf(root)) this.#inspectGitFolder(folder);
     this.#inspectNamedFiles(root);
   }
