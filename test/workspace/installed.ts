@@ -27,14 +27,15 @@ export function install(world) {
   for (const folder of ['node_modules/dep', SITE]) world.write(`${folder}/large.bin`, Buffer.alloc(2 ** 21));
   link('node_modules/near', '../packages/lib');
   link('node_modules/@scope/far', world.path('packages/lib'));
+  link('../alias', world.cwd);
   world.write('node_modules/outer/index.js', 'module.exports = require("inner")');
   link('node_modules/outer/node_modules/inner', world.path('packages/lib'));
   world.write('../sibling/index.js', 'module.exports = "sibling"');
   link('node_modules/sibling', '../../sibling');
-  link('packages/app/node_modules/nested', '../../lib');
+  link('packages/app/node_modules/nested', '../../../../alias/packages/lib');
   program('node_modules/.bin/tool', `#!/bin/sh\nexec node -p 'require("${world.path('packages/lib')}")'\n`);
 
   world.write('env/pyvenv.cfg', `home = /usr/bin\ncommand = python -m venv ${world.path('env')}\n`);
-  program('env/bin/script', `#!/bin/sh\necho "${world.path('env')}"\n`);
+  program('env/bin/script', `#!/bin/sh\necho "${world.path('../alias/env')}"\n`);
   world.write(`${SITE}/__editable__.lib.pth`, `${world.path('packages')}\n${world.cwd}-other\n`);
 }

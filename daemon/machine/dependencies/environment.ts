@@ -10,6 +10,8 @@ type Env = Record<string, string>;
 const IMPORT_PATHS = ['PYTHONPATH', 'NODE_PATH', 'MYPYPATH'];
 /** These move only if they lead into dependencies, since the checkout may hold tools that no worktree has. */
 const TOOL_PATHS = ['PATH', 'VIRTUAL_ENV', 'UV_PROJECT_ENVIRONMENT'];
+/** Where pyenv, and asdf and mise, keep their Pythons. */
+const BEHIND_SHIMS = ['versions', 'installs/python'];
 const EDITABLE = /\.(?:pth|egg-link)$|^__editable__.*\.py$/;
 const MAX_FILE_BYTES = 256 * 1024;
 
@@ -17,8 +19,9 @@ const MAX_FILE_BYTES = 256 * 1024;
 export async function variablesFor(env: Env, origin: string, root: string): Promise<Env> {
   const { paths } = planOf(root);
   const moved = (path: string, folders = ['']) => {
-    // The last name stays, since it may be a link that the worktree has too.
-    const real = isAbsolute(path) ? join(resolved(dirname(path)), basename(path)) : '/';
+    // In the checkout the last name stays, since it may be a link that the worktree has too.
+    const named = isAbsolute(path) ? join(resolved(dirname(path)), basename(path)) : '/';
+    const real = isInside(origin, named) ? named : resolved(named);
     const isMoved = folders.some((folder) => isInside(join(origin, folder), real)) && !isInside(root, real);
     return isMoved ? join(root, relative(origin, real)) : path;
   };
@@ -28,7 +31,7 @@ export async function variablesFor(env: Env, origin: string, root: string): Prom
     ...TOOL_PATHS.map((name) => [name, listOf(name).map((path) => moved(path, paths))] as const),
   ]);
   // An environment outside the checkout is not copied. Python looks at this variable before any editable install.
-  const prefixes = [...listOf('VIRTUAL_ENV'), ...listOf('CONDA_PREFIX'), ...(await pythonPrefixIn(listOf('PATH')))];
+  const prefixes = [...listOf('VIRTUAL_ENV'), ...listOf('CONDA_PREFIX'), ...(await pythonPrefixesOf(env))];
   const outside = [...new Set(prefixes)].filter((prefix) => moved(prefix, paths) === prefix);
   const editable = (await Promise.all(outside.map(editableFoldersIn))).flat();
   const ours = editable.flatMap((folder) => (moved(folder) === folder ? [] : moved(folder)));
@@ -37,9 +40,20 @@ export async function variablesFor(env: Env, origin: string, root: string): Prom
   return Object.fromEntries(values.filter(([name, value]) => value !== (env[name] ?? '')));
 }
 
-async function pythonPrefixIn(searchPath: string[]): Promise<string[]> {
-  for (const folder of searchPath.filter((each) => isAbsolute(each)))
-    if (await stat(join(folder, 'python3')).catch(() => false)) return [dirname(folder)];
+/** Where the `python3` on the PATH may have its packages. Asking it would run a program that an agent may have written. */
+async function pythonPrefixesOf({ PATH = '', HOME = '/', PYTHONUSERBASE }: Env): Promise<string[]> {
+  for (const folder of PATH.split(delimiter).filter((each) => isAbsolute(each))) {
+    if (!(await stat(join(folder, 'python3')).catch(() => false))) continue;
+    const prefix = dirname(folder);
+    const collections = [
+      join(HOME, 'Library/Python'),
+      ...(basename(folder) === 'shims' ? BEHIND_SHIMS.map((name) => join(prefix, name)) : []),
+    ];
+    const versions = await Promise.all(
+      collections.map(async (at) => (await namesIn(at)).map((name) => join(at, name))),
+    );
+    return [PYTHONUSERBASE ?? join(HOME, '.local'), prefix, join(prefix, 'local'), ...versions.flat()];
+  }
   return [];
 }
 
@@ -48,8 +62,11 @@ const namesIn = (folder: string): Promise<string[]> => readdir(folder).catch(() 
 /** The folders from which an environment's editable installs are imported. */
 async function editableFoldersIn(prefix: string): Promise<string[]> {
   const folders: string[] = [];
-  for (const python of (await namesIn(join(prefix, 'lib'))).filter((name) => /^(?:python|pypy)\d/.test(name))) {
-    const site = join(prefix, 'lib', python, 'site-packages');
+  const pythons = (await namesIn(join(prefix, 'lib'))).filter((name) => /^(?:python|pypy)(?:\d|$)/.test(name));
+  const sites = pythons.flatMap((python) =>
+    ['site', 'dist'].map((kind) => join(prefix, 'lib', python, `${kind}-packages`)),
+  );
+  for (const site of sites) {
     for (const name of (await namesIn(site)).filter((each) => EDITABLE.test(each)).sort()) {
       const text = await smallText(join(site, name));
       if (!name.endsWith('.py')) folders.push(...text.split(/\r?\n/).filter((line) => isAbsolute(line)));

@@ -1,6 +1,8 @@
 // Installers write down where the project is. In a copy, those places must name the worktree. Paths are byte strings.
+import { realpathSync } from 'node:fs';
 import { posix } from 'node:path';
 import { escapePath, isInside } from '../../../shared/node/paths.ts';
+import { native } from '../checkpoints/edits.ts';
 
 const PACKAGES = '(?:^|/)node_modules';
 const SITE = '/lib(?:64)?/(?:python|pypy)[^/]*/site-packages';
@@ -26,6 +28,7 @@ const LEADS_TO_PLACES = new RegExp(
 /** Python itself may be installed in the checkout, in a folder that no worktree has. */
 const INTERPRETER = /\/bin\/(?:python|pypy)[\d.]*t?$/;
 const INTERPRETER_SETTING = /^(?:home|executable|base-[\w-]+) *=/;
+const ABSOLUTE_PATH = /(?<=file:\/\/|^|[^\w./-])(?:\/[^\s"':;/]+)+/g;
 /** Older kernels read no more of a script's first line. */
 const LONGEST_SHEBANG = 127;
 
@@ -37,6 +40,7 @@ export class Relocation {
   readonly from: string;
   readonly to: string;
   readonly #roots: RegExp;
+  readonly #realPaths = new Map<string, string | undefined>();
 
   constructor(from: string, to: string) {
     this.from = from;
@@ -48,8 +52,9 @@ export class Relocation {
 
   link(path: string, target: string): string {
     const leadsTo = posix.resolve(this.from, posix.dirname(path), target);
-    if (!posix.isAbsolute(target)) return isInside(this.from, leadsTo) ? target : leadsTo;
-    return INTERPRETER.test(path) ? target : this.#move(target);
+    const moved = (to: string) => (INTERPRETER.test(path) ? to : this.#move(to));
+    if (!posix.isAbsolute(target)) return isInside(this.from, leadsTo) ? target : moved(leadsTo);
+    return moved(target);
   }
 
   text(path: string, text: string): string {
@@ -61,7 +66,29 @@ export class Relocation {
   }
 
   #move(text: string): string {
-    return text.replace(this.#roots, (_, scheme: string) => (scheme ? scheme + urlOf(this.to) : this.to));
+    return text
+      .replace(ABSOLUTE_PATH, (path) => this.#withoutAlias(path))
+      .replace(this.#roots, (_, scheme: string) => (scheme ? scheme + urlOf(this.to) : this.to));
+  }
+
+  /** A path may reach the checkout through a link, as when `~/code` is one, or after `yarn link`. */
+  #withoutAlias(path: string): string {
+    if (isInside(this.to, path)) return path;
+    for (const { index } of `${path}/`.matchAll(/(?<!^)\//g)) {
+      const real = this.#realPathOf(path.slice(0, index));
+      if (!real) break;
+      if (isInside(this.from, real)) return real + path.slice(index);
+    }
+    return path;
+  }
+
+  #realPathOf(path: string): string | undefined {
+    try {
+      if (!this.#realPaths.has(path)) this.#realPaths.set(path, realpathSync.native(native(path), 'latin1'));
+    } catch {
+      this.#realPaths.set(path, undefined);
+    }
+    return this.#realPaths.get(path);
   }
 }
 
