@@ -44,7 +44,8 @@ async function readToml(file: string): Promise<unknown> {
 export async function parseToml(file: string, source: string): Promise<unknown> {
   const { parse, TomlError } = await import('smol-toml');
   try {
-    return parse(source);
+    // A shell would take the CR in a command of several lines for part of a word.
+    return parse(source.replaceAll('\r\n', '\n'));
   } catch (error) {
     // The rest of the message quotes the file, where someone may have pasted a key.
     const [cause] = messageOf(error).split('\n');

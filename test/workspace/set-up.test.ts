@@ -10,7 +10,7 @@ test("a set-up command runs once, needs trust if it is the project's, and change
   const world = await createTreeWorld();
   addSubmodules(world);
   world.write('.gitignore', '*.log\ndist/\n');
-  world.write('.agentd/worktrees.toml', 'setup = "echo project >> ran.log"');
+  world.write('.agentd/worktrees.toml', '\uFEFFsetup = """\r\necho project >> ran.log\r\n"""\r\n');
   const changes = 'echo four >> notes.txt; mkdir dist; touch made dist/a lib/made; git clone -q ../../../core cloned';
   world.configure(`[worktrees]\nsetup = "echo user >> ran.log; ${changes}"`);
 

@@ -1,10 +1,12 @@
 // What a new worktree is made from.
-import { lstat } from 'node:fs/promises';
+import { lstat, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
 import { failed } from '../../../shared/domain/record.ts';
 import type { Checkout, Submodule, Worktree } from '../../../shared/domain/workspace.ts';
 import { isInside } from '../../../shared/node/paths.ts';
+import { bomEncoding } from '../../../shared/tools/files/encoding.ts';
+import { INCLUDE_FILE } from '../../config/paths.ts';
 import type { Agent } from '../../journal/agent.ts';
 import { toText } from '../../machine/checkpoints/edits.ts';
 import { DEPENDENCY_FOLDERS, UNLIMITED } from '../../machine/checkpoints/limits.ts';
@@ -24,7 +26,6 @@ import { withFolders } from '../checkpoints/rewrite.ts';
 import { workIn } from './work.ts';
 import { hasWorktree, type WorktreeOwner } from './worktrees.ts';
 
-const INCLUDE_FILE = '.worktreeinclude';
 const MAX_INCLUDE_FILE_BYTES = 100_000;
 
 export interface Source extends Baseline {
@@ -141,11 +142,20 @@ async function namedToInclude(turn: Turn, from: Checkout, origin: string): Promi
   if (!stats.isFile() || stats.size > MAX_INCLUDE_FILE_BYTES)
     throw new AgentdError('config', `${file} must be a plain file of at most 100 kB, with one pattern on each line.`);
   const git = gitOfTurn(turn);
-  const args = ['ls-files', '-z', '--others', '--ignored', `--exclude-from=${file}`];
+  const args = ['ls-files', '-z', '--others', '--ignored', ...(await patternsIn(file))];
   const { skipped } = scanOptions(turn.services, git.env, UNLIMITED);
   const keys = skipped.filter((path) => isInside(from.root, path));
   return entriesOf(await run(git, from, args, { encoding: 'latin1' }))
     .filter((path) => !path.split('/').some((name) => DEPENDENCY_FOLDERS.includes(name)))
     .filter((path) => !keys.some((place) => isInside(place, join(from.root, toText(path)))))
     .map((path) => path.replace(/\/$/, ''));
+}
+
+/** As git's arguments. Git cannot read UTF-16, which Windows PowerShell writes. */
+async function patternsIn(file: string): Promise<string[]> {
+  const bytes = await readFile(file);
+  const encoding = await bomEncoding(bytes);
+  if (!encoding || encoding === 'utf-8') return [`--exclude-from=${file}`];
+  const lines = new TextDecoder(encoding).decode(bytes).split('\n');
+  return lines.filter((line) => !line.startsWith('#')).map((line) => `--exclude=${line.trimEnd()}`);
 }
