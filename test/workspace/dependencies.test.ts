@@ -85,12 +85,19 @@ test('a hook and a person find the dependencies, though the agent ran no command
 test('what the agent installs anew is no work of its own either, unlike a fixture, and the copy can be turned off', async () => {
   const world = await createTreeWorld();
   install(world);
+  const vendored = await world.apart('git add -f node_modules/dep/index.js');
+  expect((await world.merge(vendored.id)).warnings).toEqual([expect.stringMatching(/is kept, .*: node_modules\. /)]);
+
   world.configure('[worktrees]\ndependencies = false\n');
   const files =
-    'a/node_modules/.package-lock.json a/node_modules/x.js v/pyvenv.cfg v/bin/pip fixture/node_modules/x.js';
+    'a/node_modules/.package-lock.json a/node_modules/x.js v/pyvenv.cfg v/bin/pip w/pyvenv.cfg w/bin/pip w/app.py fixture/node_modules/x.js';
   const { id, result } = await world.apart(`ls; mkdir -p $(dirname ${files}); touch ${files}`);
   expect(result).toMatch(/^notes.txt\npackages\n/);
-  expect(await world.merge(id)).toMatchObject({ files: ['fixture/node_modules/x.js'], saved: [], warnings: [] });
+  expect(await world.merge(id)).toMatchObject({
+    files: ['fixture/node_modules/x.js', 'w/app.py'],
+    saved: [],
+    warnings: [],
+  });
 });
 
 test("an editable install in an environment outside the checkout gives way to the worktree's code", async () => {
@@ -98,10 +105,20 @@ test("an editable install in an environment outside the checkout gives way to th
   const site = '../outside/lib/python3.12/site-packages';
   world.write(`${site}/a.pth`, `import os\n${world.path('src')}\n/elsewhere\n`);
   world.write(`${site}/__editable___b_finder.py`, `MAPPING: dict[str, str] = {'b': '${world.path('lib/b')}'}\n`);
-  Object.assign(world.env, { VIRTUAL_ENV: world.path('../outside'), PYTHONPATH: `/mine:${world.cwd}` });
+  world.write('../pyenv/shims/python3', '');
+  world.write('../pyenv/versions/3.12.1/lib/python3.12/site-packages/c.pth', world.path('shimmed'));
+  world.write(`${world.env.HOME}/.local/lib/python3.12/site-packages/d.pth`, world.path('user'));
+  symlinkSync(world.cwd, world.path('../alias'));
+  Object.assign(world.env, {
+    VIRTUAL_ENV: world.path('../outside'),
+    PYTHONPATH: `/mine:${world.path('../alias')}`,
+    PATH: `${world.path('../pyenv/shims')}:${world.env.PATH}`,
+  });
   const { result, worktree } = await world.apart('echo $PYTHONPATH $VIRTUAL_ENV');
   const { root } = worktree;
-  expect(result).toContain(`/mine:${root}:${root}/lib:${root}/src ${world.path('../outside')}\n`);
+  expect(result).toContain(
+    `/mine:${root}:${root}/lib:${root}/src:${root}/user:${root}/shimmed ${world.path('../outside')}\n`,
+  );
 });
 
 test("uv's record of a build holds for the worktree only while the build files are the same", async () => {

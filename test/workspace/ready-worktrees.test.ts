@@ -27,7 +27,11 @@ test('work in a submodule keeps the worktree, is named, and is never merged', as
     '$ echo more >> lib/deep/core',
     '$ rm lib/.gitignore',
     '$ git -C lib commit -q --allow-empty -m More',
+    '$ git -C lib commit -q --allow-empty -m Gone; rm -r lib',
   );
+  const remover = members.pop();
+  expect((await world.merge(remover.id)).warnings).toEqual([expect.stringContaining('then removed its folder')]);
+  expect(world.sh(`git -C ${remover.cwd}.git/modules/lib --work-tree=/ log -1 --format=%s`)).toBe('Gone');
   const merged = [];
   for (const { id, cwd } of members) {
     const { files, kept } = await world.merge(id);
@@ -60,6 +64,10 @@ test('.worktreeinclude brings ignored files, which never become changes', async 
     [expect.stringMatching(/: back.local, out.local\.$/)],
   ]);
 
+  world.write(
+    '.worktreeinclude',
+    Buffer.from('\uFEFF# Windows\r\n.env\r\n*.local \r\nbuild/config.json\r\n', 'utf16le'),
+  );
   world.plays.editor = [write('a.local', 'edited'), bash('echo MODE=two >> .env; echo build/ > .gitignore')];
   const { id, dir } = await world.finish('<<editor>>', { worktree: true });
   expect(await world.merge(id)).toMatchObject({ files: ['.gitignore'], warnings: [] });

@@ -1,5 +1,5 @@
 // What a merge cannot bring from a worktree, in words for whoever merges.
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { shellWord } from '../../../shared/domain/shell-word.ts';
 import type { Registry } from '../../journal/registry.ts';
 import { toText } from '../../machine/checkpoints/edits.ts';
@@ -36,6 +36,12 @@ export async function leftBehindBy(
 
   const holds = [
     ...refs.map((ref) => aboutRef(worktree.root, ref)),
+    ...work.removed.map(
+      ({ root, gitDir }) =>
+        `it made commits in the submodule ${relative(worktree.root, root)}, and then removed its folder. They are in ${gitDir}, which you can fetch from`,
+    ),
+    work.addedDependencies.length > 0 &&
+      `it added files to git in its copy of the dependencies, which is never merged: ${listPaths(work.addedDependencies)}. Take them from the folder that \`agentd worktree ${id}\` prints`,
     hidden.length > 0 &&
       `it changed files that its sparse checkout now leaves out: ${listPaths(hidden)}. Run \`git sparse-checkout disable\` there, and merge again`,
     work.unreadable.length > 0 &&

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, rm } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { AgentdError } from '../../../shared/domain/errors.ts';
-import type { Worktree } from '../../../shared/domain/workspace.ts';
+import type { Submodule, Worktree } from '../../../shared/domain/workspace.ts';
 import { isInside } from '../../../shared/node/paths.ts';
 import {
   type Edit,
@@ -18,7 +18,7 @@ import type { Snapshot } from '../../machine/checkpoints/snapshot.ts';
 import type { Baseline, Moment } from '../../machine/checkpoints/supply.ts';
 import { snapshotOf } from '../../machine/checkpoints/take-snapshot.ts';
 import { gitModeOf } from '../../machine/checkpoints/trees.ts';
-import { findInstalls } from '../../machine/dependencies/find.ts';
+import { findAddedToGit, findInstalls } from '../../machine/dependencies/find.ts';
 import { filesOfCommit, findCheckout, readHead, skippedIn } from '../../machine/git/checkout.ts';
 import { hasOwnRefs, lenderOf } from '../../machine/git/private-folder.ts';
 import { type Git, run } from '../../machine/git/run.ts';
@@ -29,6 +29,10 @@ import type { WorktreeOwner } from './worktrees.ts';
 export interface Work extends Snapshot, Baseline {
   /** Submodules in which it has changed something, and other inner repositories. `edits` has none of their files. */
   inner: string[];
+  /** Submodules that have its commits, and whose folders it has removed. */
+  removed: Submodule[];
+  /** The copies of dependencies in which it has added files to git. `edits` has none of those. */
+  addedDependencies: string[];
   head: string;
   edits: Edit[];
   files: string[];
@@ -46,7 +50,7 @@ export async function workIn(services: Services, git: Git, owner: WorktreeOwner)
     );
   }
   const { start, supplied } = await baselineOf(services, git, owner);
-  const [head, snapshot, withCommits] = await Promise.all([
+  const [head, snapshot, withCommits, addedDependencies] = await Promise.all([
     readHead(git, worktree),
     snapshotOf(
       services,
@@ -55,12 +59,26 @@ export async function workIn(services: Services, git: Git, owner: WorktreeOwner)
       { also: writtenIn(owner), since: start },
     ),
     submodulesWithCommits(git, worktree),
+    findAddedToGit(git, worktree),
   ]);
-  const inner = [...new Set([...snapshot.inner, ...snapshot.editedSubmodules, ...withCommits])];
+  const removed = withCommits.filter((submodule) => !existsSync(join(submodule.root, '.git')));
+  const committed = withCommits.filter((each) => !removed.includes(each)).map((each) => relative(root, each.root));
+  const inner = [...new Set([...snapshot.inner, ...snapshot.editedSubmodules, ...committed])];
   const all = await services.store.perform('compare', start, snapshot.tree);
   const edits = withoutEmptyFolders(await withoutWidening(git, worktree, all));
   const files = filesOf(edits);
-  return { ...snapshot, inner, start, supplied, head, edits, files, hasOwnRefs: await hasOwnRefs(worktree) };
+  return {
+    ...snapshot,
+    inner,
+    removed,
+    addedDependencies,
+    start,
+    supplied,
+    head,
+    edits,
+    files,
+    hasOwnRefs: await hasOwnRefs(worktree),
+  };
 }
 
 const writtenIn = ({ worktree: { root }, changedFiles = [] }: WorktreeOwner): string[] =>
@@ -148,6 +166,6 @@ export const measuredAs = ({ worktree }: WorktreeOwner, { start, supplied }: Wor
 });
 
 export const isUntouched = ({ worktree }: WorktreeOwner, work: Work): boolean =>
-  [work.edits, work.inner, work.unreadable].every(({ length }) => length === 0) &&
+  [work.edits, work.inner, work.removed, work.addedDependencies, work.unreadable].every(({ length }) => length === 0) &&
   work.head === worktree.head &&
   !work.hasOwnRefs;

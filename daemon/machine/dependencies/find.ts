@@ -1,13 +1,17 @@
 // Finds what package managers have installed in a checkout. Paths are below its root, as text, and none is a link.
 import { lstatSync, type Stats } from 'node:fs';
 import { join, posix, relative } from 'node:path';
-import type { Checkout } from '../../../shared/domain/workspace.ts';
-import { foldersAbove } from '../checkpoints/edits.ts';
+import type { Checkout, Worktree } from '../../../shared/domain/workspace.ts';
+import { namesIn } from '../checkpoints/disk.ts';
+import { foldersAbove, toBytes, toText } from '../checkpoints/edits.ts';
 import { planOf } from '../dependency-plan.ts';
+import { stagedSince } from '../git/checkout.ts';
 import { entriesOf, type Git, run } from '../git/run.ts';
 
 /** The file that marks a Python virtual environment, whatever its folder is called. */
 const VENV_MARK = 'pyvenv.cfg';
+/** What the tools that make one, and the packages that are installed there, usually put in it. */
+const VENV_PARTS = /^(?:bin|lib|lib64|include|share|etc|man|pyvenv\.cfg|\.gitignore|\.lock|CACHEDIR\.TAG)$/;
 /** The files that npm, pnpm and Yarn leave in `node_modules`. */
 const NODE_MARKS = ['.package-lock.json', '.modules.yaml', '.yarn-integrity', '.yarn-state.yml'];
 /** These count where git ignores them. */
@@ -34,6 +38,14 @@ export async function findDependencies(git: Git, checkout: Checkout, submodules:
 export const findInstalls = async (git: Git, worktree: Checkout): Promise<string[]> =>
   outermost([...planOf(worktree.root).paths, ...(await markedAmong(git, worktree, await listIgnored(git, worktree)))]);
 
+/** Those of a worktree's copies in which its agent has added a file to git. */
+export async function findAddedToGit(git: Git, worktree: Worktree): Promise<string[]> {
+  const { paths } = planOf(worktree.root);
+  if (paths.length === 0) return [];
+  const added = (await stagedSince(git, worktree, worktree.head)).filter(({ isNew }) => isNew);
+  return paths.filter((folder) => added.some(({ path }) => `${toText(path)}/`.startsWith(`${folder}/`)));
+}
+
 /** With the marks, and what matches `also`. A folder ends with a slash, and git tracks nothing in it. */
 async function listIgnored(git: Git, checkout: Checkout, also: string[] = []): Promise<string[]> {
   const patterns = [VENV_MARK, ...NODE_MARKS, ...also].map((pattern) => `--exclude=${pattern}`);
@@ -51,7 +63,14 @@ async function markedAmong(git: Git, checkout: Checkout, ignored: string[]): Pro
     const tracked = await run(git, checkout, ['ls-files', '--', `:(literal)${folder}`]);
     if (!tracked) marked.push(folder);
   }
-  return marked;
+  return checkout.lender ? marked.flatMap((folder) => withoutOwnFiles(checkout.root, folder)) : marked;
+}
+
+/** After `python -m venv .`, an agent's code lies beside the parts of the environment. */
+function withoutOwnFiles(root: string, folder: string): string[] {
+  const names = posix.basename(folder) === 'node_modules' ? [] : (namesIn(toBytes(join(root, folder))) ?? []);
+  const parts = names.filter((name) => VENV_PARTS.test(name));
+  return parts.length === names.length ? [folder] : parts.map((name) => `${folder}/${name}`);
 }
 
 function isMarked(root: string, folder: string): boolean {

@@ -79,6 +79,7 @@ export async function stagedSince(git: Git, checkout: Checkout, commit: string) 
   const listing = await run(git, checkout, args, { encoding: 'latin1', alsoFine: 128, withoutFilters: true });
   return [...listing.matchAll(/:(\d+) (\d+) [^\0]+\0([^\0]+)\0/g)].map(([, before, after, path = '']) => ({
     path,
+    isNew: before === '000000',
     isSubmodule: [before, after].includes('160000'),
     isExecutable: after === '100755',
   }));

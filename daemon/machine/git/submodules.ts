@@ -50,12 +50,13 @@ export async function submodulesNow(git: Git, { submodules = [] }: Pick<Worktree
   return found;
 }
 
-/** The paths of those in which the agent has moved `HEAD`, or made a branch or a stash. */
-export async function submodulesWithCommits(git: Git, worktree: Worktree): Promise<string[]> {
-  const started = new Map(worktree.submodules?.map(({ root, head }) => [root, head]));
-  const found: string[] = [];
-  for (const now of await submodulesNow(git, worktree))
-    if (now.head !== started.get(now.root) || (await hasOwnRefs(now))) found.push(relative(worktree.root, now.root));
+/** Those in which the agent has moved `HEAD`, or made a branch or a stash. The commits outlast a submodule's folder. */
+export async function submodulesWithCommits(git: Git, worktree: Worktree): Promise<Submodule[]> {
+  const found: Submodule[] = [];
+  for (const submodule of worktree.submodules ?? []) {
+    const head = await readHead(git, { ...submodule, root: worktree.root }).catch(() => git.signal?.throwIfAborted());
+    if (head && (head !== submodule.head || (await hasOwnRefs(submodule)))) found.push(submodule);
+  }
   return found;
 }
 
