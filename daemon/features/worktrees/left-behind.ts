@@ -13,6 +13,8 @@ import { contributorsOf, hasWorktree, type WorktreeOwner } from './worktrees.ts'
 export interface LeftBehind {
   /** Whether the worktree has work that would be lost with it. */
   stays: boolean;
+  /** Whether a merge would bring only a part of its changes. A branch or a stash beside them does not count. */
+  isPartial: boolean;
   warnings: string[];
 }
 
@@ -54,7 +56,8 @@ export async function leftBehindBy(
     children.length > 0 &&
       `These subagents of ${id} have unmerged worktrees, which merge by their own ids: ${listPaths(children)}.`,
   ].filter((warning) => warning !== false);
-  return { stays: holds.length > 0 || work.inner.length > 0, warnings };
+  const isPartial = holds.length > refs.length || work.inner.length + submodules.length > 0;
+  return { stays: holds.length > 0 || work.inner.length > 0, isPartial, warnings };
 }
 
 /** The agent chose the branch's name, and a person will paste it into a shell. */

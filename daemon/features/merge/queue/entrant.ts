@@ -1,7 +1,6 @@
 import { AgentdError } from '../../../../shared/domain/errors.ts';
 import type { Setback } from '../../../../shared/domain/merge-queue.ts';
 import { isRunning } from '../../../../shared/domain/record.ts';
-import { toText } from '../../../machine/checkpoints/edits.ts';
 import { stagedSince } from '../../../machine/git/checkout.ts';
 import type { Turn } from '../../../runtime/turn.ts';
 import { gitOfTurn } from '../../../runtime/workspace.ts';
@@ -46,15 +45,11 @@ export async function readEntrant(turn: Turn, id: string): Promise<Entrant | Ref
     leftBehindBy(services.registry, git, owner, work),
     stagedSince(git, owner.worktree, owner.worktree.head),
   ]);
-  const beyond = [
-    ...work.inner,
-    ...work.unreadable,
-    ...staged.flatMap((each) => (each.isSubmodule ? toText(each.path) : [])),
-  ];
-  if (beyond.length > 0)
-    return rejected(
-      `Part of its work is in submodules, inner repositories or unreadable files, which no commit here can hold: ${listPaths(beyond)}. Merge it without --commit.`,
-    );
+  if (left.isPartial) {
+    const inner = work.inner.length > 0 ? [`It has work in other repositories: ${listPaths(work.inner)}.`] : [];
+    const advice = 'To take the rest, merge it without --commit.';
+    return rejected(['A commit could hold only a part of its work.', ...inner, ...left.warnings, advice].join(' '));
+  }
   const executable = new Set(staged.flatMap(({ path, isExecutable }) => (isExecutable ? path : [])));
   return { owner, work, left, executable };
 }
