@@ -10,6 +10,7 @@ const SUITES = [
   'network',
   'cluster',
   'recovery',
+  'queue',
   'ps',
   'keychain',
   'eval',
