@@ -10,8 +10,7 @@ import type { Turn } from '../../../runtime/turn.ts';
 import { attachIdleWorker } from '../../../runtime/worker.ts';
 import { listPaths } from '../../checkpoints/plan.ts';
 import { runSetUp, setUpsFor } from '../../worktrees/set-up.ts';
-import type { Refusal } from './entrant.ts';
-import { planOf } from './land.ts';
+import { queueOf, type Refusal } from './entrant.ts';
 import type { Scratch } from './scratch.ts';
 import { bisect } from './search.ts';
 
@@ -38,7 +37,7 @@ export class Checker {
 
   /** How many of the links pass together, and why the next one does not. Stops the turn if the branch itself fails. */
   async search(): Promise<{ good: number; failure?: Refusal }> {
-    const { verify: check, target } = planOf(this.#turn);
+    const { verify: check, target } = queueOf(this.#turn);
     const total = this.#scratch.links.length;
     const ofAll = check && total > 0 && (await this.#failureOf(check, total));
     if (!ofAll) return { good: total };
@@ -57,7 +56,7 @@ export class Checker {
     const [turn, commit] = [this.#turn, this.#scratch.commitAt(count)];
     if (this.#known.has(commit)) return this.#known.get(commit);
     const { agent } = turn;
-    const path = outputPath(agent.record.dir, `check-${planOf(turn).checks + 1}.log`);
+    const path = outputPath(agent.record.dir, `check-${queueOf(turn).checks + 1}.log`);
     turn.show('verifying', count > 0 ? `with ${counted(count, 'change')}` : 'the branch by itself');
     const { passed, output } = await this.#scratch.visit(count, () => this.#run(script, path));
     agent.write({ type: 'queue.checked', count, passed, output: path });
@@ -81,7 +80,7 @@ export class Checker {
 
   #giveUp({ text, path }: Failure): never {
     const turn = this.#turn;
-    const branch = branchName(planOf(turn).target);
+    const branch = branchName(queueOf(turn).target);
     this.#noteUncommitted();
     turn.stop(
       failed(

@@ -12,7 +12,7 @@ import type { Driver, Services, Turn } from '../../../runtime/turn.ts';
 import { gitOfDaemon, gitOfTurn } from '../../../runtime/workspace.ts';
 import { contributorsOf, discardWorktree, hasWorktree, stateEvents, worktreePath } from '../../worktrees/worktrees.ts';
 import { reportOnMerge } from '../report.ts';
-import { planOf } from './land.ts';
+import { queueOf } from './entrant.ts';
 import { MergeQueue } from './queue.ts';
 import { resultOf } from './result.ts';
 import { Scratch } from './scratch.ts';
@@ -46,7 +46,7 @@ async function work(turn: Turn): Promise<void> {
   const git = gitOfTurn(turn);
   const into = await destinationOf(git, turn.agent);
   // Two queues on one branch would keep spoiling each other's checks.
-  const locking = lockAll([`${into.commonDir}/${planOf(turn).target}\0queue`]);
+  const locking = lockAll([`${into.commonDir}/${queueOf(turn).target}\0queue`]);
   try {
     await turn.heldUp('queued', 'behind another merge', unlessAborted(locking, turn.signal));
     if (await fill(turn)) await new MergeQueue(turn, into, await openScratch(turn, into)).run();
@@ -58,7 +58,7 @@ async function work(turn: Turn): Promise<void> {
 /** Tells whether anything waits. Work that is not complete lands only by its own id. */
 async function fill(turn: Turn): Promise<boolean> {
   const { agent, services } = turn;
-  const { source } = planOf(turn);
+  const { source } = queueOf(turn);
   const { entries, repairing } = agent.history.queue ?? {};
   const all = await contributorsOf(services.registry, source);
   await noteUndone(turn, all);
@@ -96,7 +96,7 @@ async function openScratch(turn: Turn, into: Checkout): Promise<Scratch> {
 }
 
 function outcomeOf(turn: Turn): Outcome {
-  const { landed, left } = planOf(turn);
+  const { landed, left } = queueOf(turn);
   return left === 0
     ? { status: 'completed' }
     : failed('members', `${left} of ${counted(landed + left, 'agent')} did not land.`);

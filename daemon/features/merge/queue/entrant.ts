@@ -1,5 +1,5 @@
 import { AgentdError } from '../../../../shared/domain/errors.ts';
-import type { Setback } from '../../../../shared/domain/merge-queue.ts';
+import type { QueueState, Setback } from '../../../../shared/domain/merge-queue.ts';
 import { isRunning } from '../../../../shared/domain/record.ts';
 import { stagedSince } from '../../../machine/git/checkout.ts';
 import type { Turn } from '../../../runtime/turn.ts';
@@ -24,6 +24,8 @@ export type Refusal = Setback & {
   forRepair?: string;
 };
 
+export const queueOf = ({ agent }: Turn): QueueState => agent.record.queue as QueueState;
+
 export const rejected = (reason: string): Refusal => ({ kind: 'rejected', reason });
 
 /** What goes wrong with one agent's work, such as a filter that fails on its file, holds up no other. */
@@ -38,6 +40,8 @@ export async function readEntrant(turn: Turn, id: string): Promise<Entrant | Ref
   const owner = services.registry.index.has(id) ? await services.registry.record(id) : undefined;
   if (!owner || !hasWorktree(owner)) return rejected('Its worktree has been merged or removed meanwhile.');
   if (isRunning(owner) || users.has(id)) return rejected('It has been resumed meanwhile. Merge it when it has ended.');
+  if (owner.status !== 'completed' && id !== queueOf(turn).source)
+    return rejected(`It has been resumed meanwhile, and did not complete (${owner.status}).`);
   // Without the list of files that tools wrote, what git ignores stays out of the commit, and is saved like a by-product.
   const work = await workIn(services, git, { ...owner, changedFiles: [] });
   services.store.keep(agent.id, 'tree', work.tree);

@@ -1,5 +1,4 @@
 // Moves the branch to commits that have passed, and with it the files of a checkout that is on that branch.
-import type { QueueState } from '../../../../shared/domain/merge-queue.ts';
 import type { Checkout } from '../../../../shared/domain/workspace.ts';
 import { taskOf } from '../../../../shared/view/swarm.ts';
 import { combine } from '../../../machine/checkpoints/combine.ts';
@@ -12,7 +11,7 @@ import { gitOfTurn } from '../../../runtime/workspace.ts';
 import { withFolders } from '../../checkpoints/rewrite.ts';
 import { type Share, writeShares } from '../shares.ts';
 import { checkCanMove, readBranch } from './branch.ts';
-import { type Refusal, readEntrant } from './entrant.ts';
+import { queueOf, type Refusal, readEntrant } from './entrant.ts';
 import type { Link, Scratch } from './scratch.ts';
 
 /** What the links would do to the checkout, and by id those that a person's work there is in the way of. */
@@ -102,5 +101,4 @@ export function land(turn: Turn, into: Checkout, scratch: Scratch, links: Link[]
   );
 }
 
-export const planOf = ({ agent }: Turn): QueueState => agent.record.queue as QueueState;
-const targetOf = (turn: Turn): string => planOf(turn).target;
+const targetOf = (turn: Turn): string => queueOf(turn).target;

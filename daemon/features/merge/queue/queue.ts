@@ -18,8 +18,8 @@ import { worktreePath } from '../../worktrees/worktrees.ts';
 import { whyMayNotEdit } from '../may-edit.ts';
 import { readBranch } from './branch.ts';
 import { Checker } from './checker.ts';
-import { type Entrant, type Refusal, readEntrant, refusalFor, rejected } from './entrant.ts';
-import { fitCheckout, land, planOf } from './land.ts';
+import { queueOf, type Entrant, type Refusal, readEntrant, refusalFor, rejected } from './entrant.ts';
+import { fitCheckout, land } from './land.ts';
 import { commitMessage } from './message.ts';
 import { checkCanSendBack, rebase, repairPrompt, sendBack } from './repair.ts';
 import type { Scratch } from './scratch.ts';
@@ -75,7 +75,7 @@ export class MergeQueue {
   }
 
   async #followBranch(): Promise<void> {
-    const { tip } = await readBranch(gitOfTurn(this.#turn), this.#into, planOf(this.#turn).target);
+    const { tip } = await readBranch(gitOfTurn(this.#turn), this.#into, queueOf(this.#turn).target);
     if (tip !== null && tip !== this.#scratch.base) await this.#scratch.reset(tip);
   }
 
@@ -147,7 +147,7 @@ export class MergeQueue {
     const [turn, scratch] = [this.#turn, this.#scratch];
     for (let tries = 1; ; tries++) {
       await turn.mayProceed();
-      turn.show('merging', `${counted(count, 'commit')} onto ${branchName(planOf(turn).target)}`);
+      turn.show('merging', `${counted(count, 'commit')} onto ${branchName(queueOf(turn).target)}`);
       try {
         return await land(turn, this.#into, scratch, scratch.links.slice(0, count));
       } catch (error) {
@@ -165,7 +165,7 @@ export class MergeQueue {
     agent.write({ type: 'queue.decided', id, label: record ? taskOf(record) : '', verdict });
     const work = this.#entrants.get(id)?.work;
     this.#entrants.delete(id);
-    if (forRepair && work && (this.#journal.repairs.get(id) ?? 0) < planOf(this.#turn).repair)
+    if (forRepair && work && (this.#journal.repairs.get(id) ?? 0) < queueOf(this.#turn).repair)
       this.#repairable.set(id, { refusal, files: filesOf(work.edits) });
   }
 

@@ -14,8 +14,7 @@ import { nextOrder } from '../../checkpoints/record.ts';
 import { rewrite, storeParts, withFolders } from '../../checkpoints/rewrite.ts';
 import { measuredAs } from '../../worktrees/work.ts';
 import { worktreePath } from '../../worktrees/worktrees.ts';
-import { readEntrant } from './entrant.ts';
-import { planOf } from './land.ts';
+import { queueOf, readEntrant } from './entrant.ts';
 import { uncommittedBelow } from './uncommitted.ts';
 
 /** The branch's side of a conflict marker. The other side bears the agent's id. */
@@ -75,7 +74,7 @@ export function rebase(turn: Turn, id: string, { from, committer, commit, tree }
 
 export function repairPrompt(turn: Turn, id: string, why: string, conflicts: string[]): string {
   return [
-    `Your changes could not land on ${branchName(planOf(turn).target)}. ${why}`,
+    `Your changes could not land on ${branchName(queueOf(turn).target)}. ${why}`,
     'Your folder now has that branch as it is, with your changes on top and uncommitted. Read a file again before you edit it.',
     conflicts.length > 0 &&
       `These files conflict: ${listPaths(conflicts)}. Markers show your side as ${id}, and the branch's as ${LANDED}. Remove every marker. A file without any is binary or was deleted by one side: \`git diff HEAD\` shows how yours differs.`,
