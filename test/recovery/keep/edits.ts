@@ -102,8 +102,9 @@ export function editor(random, tree, { moved, avoid = [], used = [], isWorktree 
   const mine = [];
   const isFree = (path) => ![...moved, ...avoid, ...mine].some((other) => isRelated(path, other));
   const take = (path) => (path !== undefined && (mine.push(path), used.push(path)), path);
-  const paths = [...tree.keys()].filter((path) => !isInGit(path) && !/^(\.git|bulk-)/.test(path));
-  // In a worktree, an inner repository is only an empty folder, and what is put in it is not merged.
+  // What is changed or put in an inner repository of a worktree is not merged.
+  const isUnmerged = (path) => isWorktree && /^inner-\w+\//.test(path);
+  const paths = [...tree.keys()].filter((path) => !isInGit(path) && !isUnmerged(path) && !/^(\.git|bulk-)/.test(path));
   const isPlaceOnly = (path) => isWorktree && path.startsWith('inner-');
   const existing = (matches = () => true) =>
     take(random.pick(paths.filter((path) => isFree(path) && matches(tree.get(path), path))));

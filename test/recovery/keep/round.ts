@@ -29,6 +29,9 @@ const STEPS_IN_A_TURN = 3;
 
 const isDraft = (path) => /(^|\/)\.agentd-/.test(path);
 
+/** A submodule's own files are in no patch and no merge, even when an agent removes its folder. */
+const outer = (tree) => only(tree, (path) => !path.startsWith('inner-module/'));
+
 export class Round {
   #unsure;
   /** By name: where each agent works, and each of its steps with what that changed. */
@@ -202,7 +205,7 @@ export class Round {
   work = () =>
     ['lone', ...MEMBERS]
       .flatMap((name) => this.agents.get(name) ?? [])
-      .flatMap(({ start, tree }) => (start ? [mergeable(changesBetween(start, tree))] : []));
+      .flatMap(({ start, tree }) => (start ? [mergeable(changesBetween(outer(start), outer(tree)))] : []));
 
   /** `git apply` must make each patch's changes, as far as git knows modes. */
   async checkDiff(selection, lists) {
