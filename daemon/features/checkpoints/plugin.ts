@@ -7,6 +7,7 @@ import { type FileChange, isChange, isCommand } from '../../../shared/tools/defi
 import { describeStorageError } from '../../journal/full-disk.ts';
 import type { Entry } from '../../machine/checkpoints/edits.ts';
 import type { ScanOptions } from '../../machine/checkpoints/scan.ts';
+import { limitsOf } from '../../machine/checkpoints/limits.ts';
 import { scanOptions } from '../../machine/checkpoints/scan-options.ts';
 import type { CallGuard, CheckedCall, HowItRuns, TurnPlugin } from '../../runtime/plugin.ts';
 import type { Turn } from '../../runtime/turn.ts';
@@ -98,10 +99,9 @@ class TurnCheckpoints implements TurnPlugin {
   /** Known only once the turn is in its worktree. */
   #where(): { root: string; options: ScanOptions } {
     const { services, run } = this.#turn;
-    const { maxFileSize: fileBytes, maxFiles: files, maxSize: bytes } = run.config.checkpoints;
     return (this.#place ??= {
       root: workspaceOf(this.#turn),
-      options: scanOptions(services, run.commandEnv, { fileBytes, files, bytes }),
+      options: scanOptions(services, run.commandEnv, limitsOf(run.config.checkpoints)),
     });
   }
 

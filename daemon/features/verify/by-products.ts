@@ -1,5 +1,5 @@
 // A report that a check writes is not the agent's work. Left in a worktree, it would be merged, and conflict with others.
-import { isFolder } from '../../machine/checkpoints/edits.ts';
+import { isFolder, reversed } from '../../machine/checkpoints/edits.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import { filesNow, ownWorktreeOf } from './files.ts';
 
@@ -26,8 +26,7 @@ export async function withoutByProducts<T>(turn: Turn, check: () => Promise<T>):
     const added = edits.filter((edit) => !edit.before && !before.ignored.has(edit.path));
     if (added.every(({ after }) => isFolder(after))) return;
     const guards = await Promise.all(turn.plugins.flatMap((plugin) => plugin.guardHooks?.() ?? []));
-    const removals = added.map(({ path, after }) => ({ path, before: after, after: null }));
-    await store.perform('writeEdits', root, removals, agent.id).finally(() => {
+    await store.perform('writeEdits', root, added.map(reversed), agent.id).finally(() => {
       for (const guard of guards) guard?.release?.();
     });
   });

@@ -3,6 +3,7 @@ import { unlessAborted } from '../../../shared/domain/async.ts';
 import type { ProtectedStart } from '../../../shared/domain/check.ts';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import { isKept, type Worktree } from '../../../shared/domain/workspace.ts';
+import { limitsOf } from '../../machine/checkpoints/limits.ts';
 import { scanOptions } from '../../machine/checkpoints/scan-options.ts';
 import type { Snapshot } from '../../machine/checkpoints/snapshot.ts';
 import { snapshotOf } from '../../machine/checkpoints/take-snapshot.ts';
@@ -39,8 +40,7 @@ export async function filesNow(
     const checkout = worktree?.root === root ? worktree : { ...(await findCheckout(git, root)), submodules };
     return { ...(await snapshotOf(services, git, checkout, { since })), gitDir: checkout.commonDir };
   }
-  const { maxFileSize: fileBytes, maxFiles: files, maxSize: bytes } = run.config.checkpoints;
-  const options = scanOptions(services, run.commandEnv, { fileBytes, files, bytes });
+  const options = scanOptions(services, run.commandEnv, limitsOf(run.config.checkpoints));
   const checkpoint = await unlessAborted(services.store.perform('checkpoint', root, options), signal);
   if (!checkpoint) throw new AgentdError('refused', `${root} is too large for a checkpoint. Work in a smaller folder`);
   return { tree: checkpoint.tree, whole: checkpoint.tree, ignored: [], inner: [], unreadable: [], absent: [] };

@@ -1,4 +1,5 @@
 // What a checkpoint leaves out. docs/reference/undo.md states the same.
+import type { Config } from '../../config/schema.ts';
 
 const MIB = 1024 * 1024;
 
@@ -29,3 +30,10 @@ export interface Limits {
 
 /** For a copy that has to be whole, as a worktree's does. What git ignores is still limited. */
 export const UNLIMITED: Limits = { fileBytes: Infinity, files: Infinity, bytes: Infinity };
+
+/** From the settings under `[checkpoints]`. */
+export const limitsOf = ({ maxFileSize, maxFiles, maxSize }: Config['checkpoints']): Limits => ({
+  fileBytes: maxFileSize,
+  files: maxFiles,
+  bytes: maxSize,
+});

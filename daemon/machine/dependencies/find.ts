@@ -1,7 +1,7 @@
 // Finds what package managers have installed in a checkout. Paths are below its root, as text, and none is a link.
-import { lstatSync, type Stats } from 'node:fs';
 import { join, posix, relative } from 'node:path';
 import type { Checkout, Worktree } from '../../../shared/domain/workspace.ts';
+import { look } from '../../config/git-files.ts';
 import { namesIn } from '../checkpoints/disk.ts';
 import { foldersAbove, toBytes, toText } from '../checkpoints/edits.ts';
 import { planOf } from '../dependency-plan.ts';
@@ -74,15 +74,9 @@ function withoutOwnFiles(root: string, folder: string): string[] {
 }
 
 function isMarked(root: string, folder: string): boolean {
-  const look = (name: string): Stats | undefined => {
-    try {
-      return lstatSync(join(root, folder, name), { throwIfNoEntry: false });
-    } catch {
-      return undefined;
-    }
-  };
-  if (posix.basename(folder) === 'node_modules') return NODE_MARKS.some(look);
-  return Boolean(look(VENV_MARK)?.isFile() && look('bin')?.isDirectory());
+  const inside = (name: string) => look(join(root, folder, name));
+  if (posix.basename(folder) === 'node_modules') return NODE_MARKS.some(inside);
+  return Boolean(inside(VENV_MARK)?.isFile() && inside('bin')?.isDirectory());
 }
 
 const withoutSlash = (entry: string): string => entry.replace(/\/$/, '');

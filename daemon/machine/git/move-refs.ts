@@ -5,7 +5,17 @@ import { AgentdError } from '../../../shared/domain/errors.ts';
 import type { Checkout } from '../../../shared/domain/workspace.ts';
 import { resolved } from '../../../shared/node/paths.ts';
 import { look } from '../../config/git-files.ts';
-import { BRANCHES, ELSEWHERE, type RefMove, type Refs, readRefs, readStash, refOfHead, STASH } from './refs.ts';
+import {
+  BRANCHES,
+  branchOf,
+  ELSEWHERE,
+  type RefMove,
+  type Refs,
+  readRefs,
+  readStash,
+  refOfHead,
+  STASH,
+} from './refs.ts';
 import { entriesOf, type Git, run, terminatedBy, uninterruptible } from './run.ts';
 import { findCheckout } from './checkout.ts';
 import { handOver } from './hand-over.ts';
@@ -33,7 +43,6 @@ const IN_PROGRESS = {
 
 const isBranch = ({ name }: RefMove) => name.startsWith(BRANCHES);
 const isStash = ({ name }: RefMove) => name.startsWith(STASH);
-const branchOf = (head?: string | null) => head?.match(/^ref: (.*)/)?.[1];
 const commitAt = (refs: Refs, head = refs.HEAD) => (branchOf(head) ? refs[branchOf(head) ?? ''] : head);
 const label = (name: string) => name.replace(/^(ref: )?refs\/heads\//, 'branch ');
 const branchesIn = (refs: Refs) => Object.keys(refs).filter((name) => name.startsWith(BRANCHES));

@@ -66,8 +66,11 @@ export async function readRefs(git: Git, root: string): Promise<Refs | null> {
 /** Oldest first, with any entry that is there twice. */
 export const readStash = async (git: Git, root: string): Promise<Stashed[]> => (await list(git, root))?.stash ?? [];
 
+/** Undefined for a HEAD that is on no branch. */
+export const branchOf = (head?: string | null): string | undefined => head?.match(/^ref: (.*)/)?.[1];
+
 /** The ref that a commit would move: the branch that is checked out, or else `HEAD`. */
-export const refOfHead = ({ HEAD = '' }: Refs): string => /^ref: (.*)/.exec(HEAD)?.[1] ?? 'HEAD';
+export const refOfHead = ({ HEAD }: Refs): string => branchOf(HEAD) ?? 'HEAD';
 
 export function movesBetween(before: Refs, after: Refs): RefMove[] {
   return Object.keys({ ...before, ...after })
@@ -87,7 +90,7 @@ async function list(git: Git, root: string): Promise<Listing | undefined> {
   // Loose ones first, since git packs a branch before it removes its file.
   const loose = looseIn(commonDir, BRANCHES);
   const checkedOut = (folder: string) =>
-    textOf(`${folder}/HEAD`).match(/^ref: (.*)/)?.[1] ??
+    branchOf(textOf(`${folder}/HEAD`)) ??
     (textOf(`${folder}/rebase-merge/head-name`) || textOf(`${folder}/rebase-apply/head-name`));
   const isBare = gitDir !== commonDir && /^\s*bare\s*=\s*true/m.test(textOf(`${commonDir}/config`));
   return {

@@ -57,7 +57,8 @@ export class Scratch {
     const scratch = new Scratch(turn, into);
     const base = scratch.#owner.worktree.head;
     const skipped = await skippedIn(scratch.#git, into);
-    const found = await scratch.#perform('stamp', scratch.#root, skipped);
+    const { store } = turn.services;
+    const found = await store.use(() => store.perform('stamp', scratch.#root, skipped));
     scratch.absent = new Set(skipped.filter((_, place) => !found[place]));
     await scratch.committer.create(base);
     scratch.uncommitted = new Set(await scratch.reset(base));
@@ -154,11 +155,6 @@ export class Scratch {
     return this.#turn.agent.record as WorktreeOwner;
   }
 
-  get #perform() {
-    const { store } = this.#turn.services;
-    return ((...args) => store.use(() => store.perform(...args))) as typeof store.perform;
-  }
-
   /** `fitted` is what is left of its edits on top of the last link. */
   async #conflictIn(entrant: Entrant, paths: string[], fitted: Edit[]): Promise<Refusal | undefined> {
     const [conflicting, kept] = [new Set(paths), new Set(fitted.map(({ path }) => path))];
@@ -198,7 +194,8 @@ export class Scratch {
   }
 
   async #write(edits: Edit[]): Promise<void> {
-    this.#checkUndisturbed(await this.#perform('writeEdits', this.#root, edits, 'queue'));
+    const { store } = this.#turn.services;
+    this.#checkUndisturbed(await store.use(() => store.perform('writeEdits', this.#root, edits, 'queue')));
   }
 
   #checkUndisturbed(paths: string[]): void {
