@@ -60,7 +60,7 @@ async function markedAmong(git: Git, checkout: Checkout, ignored: string[]): Pro
   for (const folder of outermost(marks.map((mark) => posix.dirname(mark))).filter((each) =>
     isMarked(checkout.root, each),
   )) {
-    const tracked = await run(git, checkout, ['ls-files', '--', `:(literal)${folder}`]);
+    const tracked = await run(git, checkout, ['ls-files', '--', folder]);
     if (!tracked) marked.push(folder);
   }
   return checkout.lender ? marked.flatMap((folder) => withoutOwnFiles(checkout.root, folder)) : marked;
