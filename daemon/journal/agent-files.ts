@@ -5,7 +5,15 @@ import { type DurableEvent, FORMAT_VERSION } from '../../shared/domain/events.ts
 import { kindOf } from '../../shared/domain/lifecycle.ts';
 import type { Message } from '../../shared/domain/message.ts';
 import type { AgentRecord, Item } from '../../shared/domain/record.ts';
-import { historyPath, journalPath, planPath, promptPath, recordPath, resultPath } from '../../shared/node/home.ts';
+import {
+  historyPath,
+  journalPath,
+  planPath,
+  promptPath,
+  recordPath,
+  resultPath,
+  scriptPath,
+} from '../../shared/node/home.ts';
 import { LineFile } from './line-file.ts';
 import { wrongFieldOf } from './record-shape.ts';
 
@@ -20,8 +28,8 @@ export function readRecord(dir: string): AgentRecord | undefined {
   }
 }
 
-function writeAtomically(path: string, content: string): void {
-  writeFileSync(`${path}.new`, content);
+function writeAtomically(path: string, content: string, options?: { flush: true }): void {
+  writeFileSync(`${path}.new`, content, options);
   renameSync(`${path}.new`, path);
 }
 
@@ -103,3 +111,26 @@ export function savePlan(dir: string, plan: SwarmPlan): void {
 }
 
 export const readPlan = async (dir: string): Promise<SwarmPlan> => JSON.parse(await readFile(planPath(dir), 'utf8'));
+
+/** What a workflow is to do. A resume may change it. */
+export interface WorkflowPlan {
+  script: string;
+  /** Where the script came from, for messages. */
+  source: string;
+  args?: unknown;
+  /** Of the agents for which the script names none. */
+  agentType: string;
+}
+
+/** The script has a file of its own, for people to copy and edit. */
+export function saveWorkflowPlan(dir: string, { script, ...plan }: WorkflowPlan): void {
+  mkdirSync(dirname(scriptPath(dir)), { recursive: true, mode: 0o700 });
+  writeAtomically(scriptPath(dir), script, { flush: true });
+  writeAtomically(planPath(dir), JSON.stringify({ version: FORMAT_VERSION, ...plan }), { flush: true });
+}
+
+export async function readWorkflowPlan(dir: string): Promise<WorkflowPlan> {
+  const [script, plan] = await Promise.all([readFile(scriptPath(dir), 'utf8'), readFile(planPath(dir), 'utf8')]);
+  const { source, args, agentType } = JSON.parse(plan);
+  return { script, source, args, agentType };
+}

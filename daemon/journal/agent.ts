@@ -29,7 +29,7 @@ interface Signals {
 export class Agent extends EventEmitter<Signals> {
   record: AgentRecord;
   readonly history: History;
-  /** The node above it, which for a member is its swarm. */
+  /** The node above it, which for a member is its swarm or workflow, or else the member in whose worktree it works. */
   parent: Agent | null = null;
   #files: AgentFiles;
   #seq = 1;
@@ -85,13 +85,14 @@ export class Agent extends EventEmitter<Signals> {
     return this.lineage.filter((node) => node === this || isRunning(node.record));
   }
 
-  /** The agents and swarms that it started, in order. A swarm's include those that it continued, and a merge queue's are those that it landed. */
+  /** The nodes that it started, in order. A swarm's include those that it continued, and a merge queue's are those that it landed. */
   get childIds(): string[] {
-    const { tasks, roster, queue } = this.history;
+    const { tasks, roster, queue, steps } = this.history;
     return [
       ...[...tasks.values()].filter(({ kind }) => kind !== 'command').map(({ id }) => id),
       ...[...roster.ids].toSorted(([a], [b]) => a - b).map(([, id]) => id),
       ...(queue ? landedIn(queue) : []),
+      ...(steps?.ids ?? []),
     ];
   }
 

@@ -3,10 +3,12 @@ import type { ChangeSet, Undo } from '../../shared/domain/changes.ts';
 import type { ProtectedStart } from '../../shared/domain/check.ts';
 import type { DurableEvent, EventOf, TaskStart, Told, TurnOptions, Withholding } from '../../shared/domain/events.ts';
 import type { AssistantMessage, Message, ToolCall, ToolResult } from '../../shared/domain/message.ts';
+import type { ShellCommand } from '../../shared/domain/shell.ts';
 import { estimateTokens, totalTokens } from '../../shared/domain/usage.ts';
 import type { SeenFile } from '../../shared/domain/workspace.ts';
 import { createQueue, extendQueue, type Queue } from './queue.ts';
 import { createRoster, extendRoster, type Roster } from './roster.ts';
+import { createSteps, extendSteps, type Steps } from './steps.ts';
 
 const TOKENS_PER_IMAGE = 1500;
 
@@ -59,11 +61,22 @@ export interface History {
   roster: Roster;
   /** Only a merge queue has one. */
   queue?: Queue;
+  /** Only a workflow has these. */
+  steps?: Steps;
+  /** Only a shell node has this. `code` is there once its command has ended. */
+  shell?: ShellCommand & { hasBegun?: true; code?: number | null };
   /** The latest turn. `promptAt` is its prompt's place in the inbox, until its first step. */
   turn: { number: number; steps: number; promptAt: number | null };
 }
 
-export const createHistory = ({ agentType, options, members = 0, queue }: EventOf<'agent.created'>): History => ({
+export const createHistory = ({
+  agentType,
+  options,
+  members = 0,
+  queue,
+  workflow,
+  command,
+}: EventOf<'agent.created'>): History => ({
   type: agentType,
   options,
   messages: [],
@@ -82,12 +95,15 @@ export const createHistory = ({ agentType, options, members = 0, queue }: EventO
   rules: { allow: [], deny: [] },
   roster: createRoster(members),
   queue: queue && createQueue(),
+  steps: workflow && createSteps(),
+  shell: command,
   turn: { number: 0, steps: 0, promptAt: null },
 });
 
 export function extendHistory(history: History, event: DurableEvent): void {
   extendRoster(history.roster, event);
   if (history.queue) extendQueue(history.queue, event);
+  if (history.steps) extendSteps(history.steps, event);
   switch (event.type) {
     case 'turn.started':
       history.options = event.options;
@@ -162,6 +178,12 @@ export function extendHistory(history: History, event: DurableEvent): void {
       return;
     case 'task.started':
       history.tasks.set(event.task.id, { ...event.task, reported: event.task.within !== undefined });
+      return;
+    case 'shell.started':
+      history.shell &&= { ...history.shell, hasBegun: true };
+      return;
+    case 'shell.ended':
+      history.shell &&= { ...history.shell, code: event.code };
       return;
     case 'command.ended': {
       const task = history.tasks.get(event.id);

@@ -12,7 +12,7 @@ type Fields = { [Name in keyof AgentRecord]: z.ZodType };
 
 const shape = z.object({
   id: text,
-  kind: z.enum(['agent', 'swarm', 'merge']),
+  kind: z.enum(['agent', 'swarm', 'merge', 'workflow', 'shell']),
   parentId: text.nullable(),
   sessionId: text,
   swarmId: text.nullable(),
@@ -21,6 +21,8 @@ const shape = z.object({
   forkOf: text.optional(),
   guest: text.optional(),
   index: count.optional(),
+  phase: text.optional(),
+  worksIn: text.optional(),
   model: text,
   status: z.enum(['idle', 'running_foreground', 'running_background', 'completed', 'failed', 'killed']),
   reason: text.nullable(),
@@ -47,6 +49,13 @@ const shape = z.object({
   requests: z.array(z.object({ id: text })),
   members: z.object({ total: count, running: count, completed: count, failed: count, killed: count }).optional(),
   queue: z.object({ source: text, target: text, landed: count, left: count, waiting: count }).optional(),
+  workflow: z
+    .object({
+      name: text,
+      phase: text,
+      phases: z.array(z.object({ title: text, running: count, completed: count, failed: count })),
+    })
+    .optional(),
   result: text.nullable(),
   verified: z.object({ command: text.nullable(), passed: z.boolean(), tries: count }).optional(),
   partial: z.boolean(),
@@ -65,5 +74,6 @@ export function wrongFieldOf(record: AgentRecord): string | undefined {
   if (issue) return issue.path.join('.');
   if ((record.kind === 'swarm') !== (record.members !== undefined)) return 'members';
   if ((record.kind === 'merge') !== (record.queue !== undefined)) return 'queue';
-  return (['parentId', 'swarmId'] as const).find((name) => record[name] === record.id);
+  if ((record.kind === 'workflow') !== (record.workflow !== undefined)) return 'workflow';
+  return (['parentId', 'swarmId', 'worksIn'] as const).find((name) => record[name] === record.id);
 }

@@ -6,9 +6,11 @@ import { AgentdError, errnoOf, messageOf } from '../../shared/domain/errors.ts';
 import { type AgentEvent, FORMAT_VERSION, type TurnOptions } from '../../shared/domain/events.ts';
 import type { QueuePlan } from '../../shared/domain/merge-queue.ts';
 import { type AgentRecord, type Identity, isRunning } from '../../shared/domain/record.ts';
+import type { ShellCommand } from '../../shared/domain/shell.ts';
+import type { WorkflowMeta } from '../../shared/domain/workflow.ts';
 import { journalPath } from '../../shared/node/home.ts';
 import { Agent } from './agent.ts';
-import { readRecord, savePlan, type SwarmPlan } from './agent-files.ts';
+import { readRecord, savePlan, saveWorkflowPlan, type SwarmPlan, type WorkflowPlan } from './agent-files.ts';
 import { describeStorageError } from './full-disk.ts';
 import type { IdIndex } from './id-index.ts';
 import { lostEndOf } from './lost-end.ts';
@@ -25,6 +27,10 @@ export interface NewAgent {
   /** Of a swarm, whose members get `type` and `options`. */
   plan?: SwarmPlan;
   queue?: QueuePlan;
+  workflow?: { meta: WorkflowMeta; plan: WorkflowPlan };
+  command?: ShellCommand;
+  /** An earlier member of the same workflow, whose worktree it shares. */
+  worksIn?: Agent;
 }
 
 interface Loaded {
@@ -52,7 +58,7 @@ export class Registry extends EventEmitter<{ event: [Agent, AgentEvent]; removed
   }
 
   /** The new agent is idle, and must be held before anything is awaited. */
-  create({ parent, type, options, prompt, identity: given, plan, queue }: NewAgent): Agent {
+  create({ parent, type, options, prompt, identity: given, plan, queue, workflow, command, worksIn }: NewAgent): Agent {
     const session = parent?.record.sessionId ?? null;
     if (given.id && this.index.has(given.id))
       throw new AgentdError('conflict', `${given.id} is taken. Draw another id.`);
@@ -65,18 +71,31 @@ export class Registry extends EventEmitter<{ event: [Agent, AgentEvent]; removed
         ...placeUnder(parent),
         sessionId: session ?? id,
         type: type.name,
+        ...(worksIn && { worksIn: worksIn.id }),
         ...given,
       };
       if (plan) savePlan(dir, plan);
+      if (workflow) saveWorkflowPlan(dir, workflow.plan);
       const members = plan && plan.items.length + plan.resumes.length;
       const agent = Agent.create(
-        { type: 'agent.created', version: FORMAT_VERSION, identity, agentType: type, options, members, queue },
+        {
+          type: 'agent.created',
+          version: FORMAT_VERSION,
+          identity,
+          agentType: type,
+          options,
+          members,
+          queue,
+          workflow: workflow?.meta,
+          command,
+        },
         dir,
         prompt,
       );
       this.#inMemory.set(id, { holds: 0, opening: Promise.resolve(agent), agent });
-      if (parent) this.hold(parent);
-      return this.#adopt(agent, parent);
+      const above = worksIn ?? parent;
+      if (above) this.hold(above);
+      return this.#adopt(agent, above);
     } catch (error) {
       if (claim) this.discard(claim);
       throw new AgentdError('unavailable', `The agent could not be created. ${describeStorageError(error)}`);
@@ -178,7 +197,7 @@ export class Registry extends EventEmitter<{ event: [Agent, AgentEvent]; removed
     const field = wrongFieldOf(agent.record);
     if (field) throw damaged(id, `its journal gives no valid "${field}"`);
     if (isRunning(agent.record) && !this.index.isMarkedRunning(id)) this.#mendEnd(agent);
-    const parentId = agent.record.swarmId ?? agent.record.parentId;
+    const parentId = agent.record.worksIn ?? agent.record.swarmId ?? agent.record.parentId;
     // A damaged parent must not hide its child.
     return this.#adopt(agent, parentId ? await this.#acquire(parentId).catch(() => null) : null);
   }
@@ -233,6 +252,7 @@ const damaged = (id: string, cause: string) =>
   new AgentdError('damaged', `The files of ${id} are damaged (${cause}). \`agentd rm ${id}\` removes them.`);
 
 function placeUnder(node: Agent | null): Pick<Identity, 'parentId' | 'swarmId'> {
-  if (node?.record.kind === 'swarm') return { parentId: node.record.parentId, swarmId: node.id };
+  if (node?.record.kind === 'swarm' || node?.record.kind === 'workflow')
+    return { parentId: node.record.parentId, swarmId: node.id };
   return { parentId: node?.id ?? null, swarmId: null };
 }

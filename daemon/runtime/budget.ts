@@ -73,4 +73,4 @@ function whyUnpriced({ services, run }: Context, model: Model, hasBudget: boolea
 
 const hasReached = (cost: number, limit: number): boolean => cost >= limit * (1 - ROUNDING);
 const hasCostBudget = ({ agent }: Turn): boolean => budgetOf(agent).budgetCost !== undefined;
-const spendsMoney = (turn: Turn): boolean => turn.agent.record.kind !== 'merge' && !isFree(turn.model);
+const spendsMoney = (turn: Turn): boolean => turn.hasModel && !isFree(turn.model);

@@ -4,7 +4,6 @@ import { checkMayReplace } from '../../shared/domain/check.ts';
 import { fillCommand } from '../../shared/domain/command-template.ts';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import type { TaskStart, TurnOptions } from '../../shared/domain/events.ts';
-import type { QueuePlan } from '../../shared/domain/merge-queue.ts';
 import { note } from '../../shared/domain/notes.ts';
 import {
   type Identity,
@@ -22,9 +21,10 @@ import { type Model, resolveModel } from '../config/models.ts';
 import { checkOfType, checkTypeCanRun } from '../config/own-hooks.ts';
 import { promptOf } from '../config/placeholders.ts';
 import type { Agent } from '../journal/agent.ts';
-import type { SwarmPlan } from '../journal/agent-files.ts';
+import { saveWorkflowPlan, type WorkflowPlan } from '../journal/agent-files.ts';
 import { describeStorageError } from '../journal/full-disk.ts';
 import { finalAnswer, openCalls } from '../journal/history.ts';
+import type { NewAgent } from '../journal/registry.ts';
 import { checkMaySpend } from './budget.ts';
 import type { RunContext } from './run-context.ts';
 import { supervise } from './supervise.ts';
@@ -32,7 +32,7 @@ import { type Services, Turn } from './turn.ts';
 
 const DESCRIPTION_CHARS = 80;
 
-/** Whoever starts a turn: a client, an agent or an MCP caller through a tool, or a swarm. */
+/** Whoever starts a turn: a client, an agent or an MCP caller through a tool, a swarm or a workflow. */
 export interface Launcher {
   services: Services;
   run: RunContext;
@@ -55,17 +55,14 @@ interface AnyTurn {
   memberIndex?: number;
 }
 
-export interface FirstTurn extends AnyTurn {
+/** A `plan`, a `queue`, a `workflow` or a `command` makes it another kind of node than an agent. */
+export interface FirstTurn extends AnyTurn, Pick<NewAgent, 'plan' | 'queue' | 'workflow' | 'command' | 'worksIn'> {
   type: AgentType;
   prompt: string;
   description?: string;
-  identity?: Pick<Partial<Identity>, 'id' | 'index' | 'item'>;
+  identity?: Pick<Partial<Identity>, 'id' | 'index' | 'item' | 'phase'>;
   /** It begins with a copy of this agent's conversation. */
   forkOf?: Agent;
-  /** Makes it a swarm, whose members get `type` and `options`. */
-  plan?: SwarmPlan;
-  /** Makes it a merge queue. */
-  queue?: QueuePlan;
 }
 
 export interface LaterTurn extends AnyTurn {
@@ -74,6 +71,9 @@ export interface LaterTurn extends AnyTurn {
   prompt?: string;
   /** It gets the launcher's defaults instead of keeping its own options. */
   resetsOptions?: boolean;
+  /** For a workflow: what it is to do from now on, and whether its failed steps run again. */
+  newPlan?: WorkflowPlan;
+  retry?: boolean;
 }
 
 export type LaunchSpec = FirstTurn | LaterTurn;
@@ -83,12 +83,13 @@ export function launch(launcher: Launcher, spec: LaunchSpec): Turn {
   const { services, run, node, call } = launcher;
   const { background = false, memberIndex } = spec;
   const { options, model } = checkLaunchNow(launcher, spec);
-  const agent = 'resume' in spec ? reopen(services, spec.resume) : create(launcher, spec, options);
+  const agent = 'resume' in spec ? reopen(services, spec) : create(launcher, spec, options);
   const { id, kind, description } = agent.record;
   const opening = openingOf(agent, spec.prompt);
   services.registry.hold(agent);
 
   if ('forkOf' in spec && spec.forkOf) copyConversation(run, spec.forkOf, agent);
+  if ('retry' in spec && spec.retry) agent.write({ type: 'steps.retried' });
   if (spec.swarmMode) agent.setSwarmMode(spec.swarmMode);
   if (spec.planMode !== undefined) agent.setPlanMode(spec.planMode);
   if (memberIndex !== undefined) node?.write({ type: 'member.started', index: memberIndex, id });
@@ -101,7 +102,7 @@ export function launch(launcher: Launcher, spec: LaunchSpec): Turn {
   return new Turn({ services, run, agent }, model, supervise);
 }
 
-/** What the turn would run with. A merge queue has no model. Throws if it cannot be launched so. */
+/** What the turn would run with. A merge queue and a shell node have no model. Throws if it cannot be launched so. */
 export function checkLaunch(launcher: Launcher, spec: LaunchSpec): { options: TurnOptions; model?: Model } {
   const { config, env } = launcher.run;
   const type = 'resume' in spec ? spec.resume.history.type : spec.type;
@@ -113,7 +114,16 @@ export function checkLaunch(launcher: Launcher, spec: LaunchSpec): { options: Tu
       `${spec.resume.id} is a ${spec.resume.record.kind}, which takes no prompt. Leave it out, or resume one of its members.`,
     );
   }
-  if (spec.background && !type.background && spec.memberIndex === undefined) {
+  if ('resume' in spec && spec.resume.record.kind === 'shell') {
+    const { id, swarmId } = spec.resume.record;
+    throw new AgentdError('usage', `${id} is a command of a workflow. Use: agentd resume ${swarmId} --retry`);
+  }
+  if (
+    spec.background &&
+    !type.background &&
+    spec.memberIndex === undefined &&
+    launcher.node?.record.kind !== 'workflow'
+  ) {
     const option = launcher.call || launcher.mcpFolder ? 'run_in_background' : '--detach';
     throw new AgentdError('usage', `A ${type.name} agent cannot run in the background. Leave out ${option}.`);
   }
@@ -123,7 +133,7 @@ export function checkLaunch(launcher: Launcher, spec: LaunchSpec): { options: Tu
   if ('plan' in spec && options.verify?.command.includes('{{'))
     for (const item of spec.plan?.items ?? []) fillCommand(options.verify.command, item);
   if (options.isolation === 'remote') clusterSettingsOf(config, env);
-  if ('resume' in spec ? spec.resume.record.queue : spec.queue) return { options: { ...options, model: '' } };
+  if (kindOf(spec) === 'merge' || kindOf(spec) === 'shell') return { options: { ...options, model: '' } };
   const model = resolveModel(config, env, options.model);
   return {
     options: { ...options, model: model.name, mode: stricterMode(options.mode, type.mode) },
@@ -136,7 +146,7 @@ export function optionsFor(
   { run: { config, sources }, defaults, node, mcpFolder }: Launcher,
   spec: Omit<FirstTurn, 'prompt'> | LaterTurn,
 ): Omit<TurnOptions, 'model'> & { model?: string } {
-  const isSubagent = node || mcpFolder || ('plan' in spec && spec.plan);
+  const isSubagent = node || mcpFolder || kindOf(spec) !== 'agent';
   const before =
     'resume' in spec
       ? spec.resetsOptions
@@ -150,7 +160,7 @@ export function optionsFor(
   checkMayReplace(before.verify, spec.options?.verify);
   const options = { mode: config.permissions.mode, isolation: 'process' as Isolation, ...before, ...spec.options };
   // A remote agent always has a worktree, which mirrors its runner's copy.
-  return options.isolation === 'remote' ? { ...options, worktree: true } : options;
+  return options.isolation === 'remote' && kindOf(spec) !== 'workflow' ? { ...options, worktree: true } : options;
 }
 
 export const daemonIsStopping = (): AgentdError =>
@@ -166,18 +176,23 @@ export function checkLaunchNow(launcher: Launcher, spec: LaunchSpec): ReturnType
 }
 
 function create({ services, node, mcpFolder }: Launcher, spec: FirstTurn, options: TurnOptions): Agent {
-  const { type, prompt, description = prompt, forkOf, plan, queue } = spec;
+  const { prompt, description = prompt, forkOf } = spec;
   const identity = {
-    kind: (plan ? 'swarm' : queue ? 'merge' : 'agent') as NodeKind,
+    kind: kindOf(spec),
     description: oneLine(description, DESCRIPTION_CHARS),
     ...spec.identity,
     ...(forkOf && { forkOf: forkOf.id }),
     ...(mcpFolder && { guest: mcpFolder }),
   };
-  return services.registry.create({ parent: node ?? null, type, options, prompt, identity, plan, queue });
+  return services.registry.create({ ...spec, parent: node ?? null, options, identity });
 }
 
-function reopen({ registry }: Services, agent: Agent): Agent {
+function kindOf(spec: Omit<FirstTurn, 'prompt'> | LaterTurn): NodeKind {
+  if ('resume' in spec) return spec.resume.record.kind;
+  return spec.plan ? 'swarm' : spec.queue ? 'merge' : spec.workflow ? 'workflow' : spec.command ? 'shell' : 'agent';
+}
+
+function reopen({ registry }: Services, { resume: agent, newPlan }: LaterTurn): Agent {
   if (agent.record.activity === 'paused')
     throw new AgentdError('conflict', `${agent.id} is paused. \`agentd unpause ${agent.id}\` lets it go on.`);
   if (isRunning(agent.record)) {
@@ -185,6 +200,7 @@ function reopen({ registry }: Services, agent: Agent): Agent {
   }
   if (registry.loaded(agent.id) !== agent) throw new AgentdError('unknown', `${agent.id} has been removed.`);
   try {
+    if (newPlan) saveWorkflowPlan(agent.record.dir, newPlan);
     registry.index.markRunning(agent.id);
     return agent;
   } catch (error) {

@@ -107,15 +107,15 @@ export class Turn {
   readonly scope: ProcessScope;
   readonly plugins: TurnPlugin[];
   readonly notes = new Notes();
-  /** Of a swarm, those that run now. Of a merge queue, those that it has sent back to work. */
+  /** Of a swarm or a workflow, those that run now. Of a merge queue, those that it has sent back to work. */
   readonly members = new Set<Turn>();
-  /** The swarms and merge queues that it is a member of. One that continues an earlier agent is not among that agent's ancestors. */
+  /** The swarms, workflows and merge queues that it is a member of. One that continues an earlier agent is not among that agent's ancestors. */
   readonly swarms = new Set<Turn>();
   /** Resolved when it is about to ask the model for the first time. */
   readonly firstStep = deferred<void>();
   /** Resolves to the final record once its processes are gone, and rejects if it was rolled back. */
   readonly done: Promise<AgentRecord>;
-  /** By its tree before this turn, which its budget does not count. */
+  /** By its tree before this turn, which its budget does not count. A workflow's budget is over all of its turns. */
   readonly spentBefore: { tokens: number; cost: number };
   hasRunCommands = false;
 
@@ -145,7 +145,8 @@ export class Turn {
     const value = `${agent.id}.${agent.history.turn.number}`;
     this.scope = { mark: { variable: services.markVariable, value }, groups: new Set(), since: currentTick() };
     this.#processes = localProcesses(this.scope);
-    this.spentBefore = { tokens: totalTokens(agent.record.treeUsage), cost: agent.record.treeCost ?? 0 };
+    const { workflow, treeUsage, treeCost } = agent.record;
+    this.spentBefore = workflow ? { tokens: 0, cost: 0 } : { tokens: totalTokens(treeUsage), cost: treeCost ?? 0 };
     this.plugins = services.plugins.flatMap((pluginFor) => pluginFor(this) ?? []);
     setMaxListeners(0, this.signal, this.forced);
 
@@ -156,6 +157,10 @@ export class Turn {
     this.done = supervise(this);
     // Nobody has to wait for a turn.
     this.done.catch(() => {});
+  }
+
+  get hasModel(): boolean {
+    return this.#model !== undefined;
   }
 
   get model(): Model {

@@ -17,7 +17,9 @@ import type {
   Todo,
 } from './record.ts';
 import type { Decision, Request } from './request.ts';
+import type { ShellCommand, ShellEvent } from './shell.ts';
 import type { Usage } from './usage.ts';
+import type { WorkflowEvent, WorkflowMeta } from './workflow.ts';
 import type { Worktree } from './workspace.ts';
 
 /** Of the journal, the history and the record on disk. */
@@ -50,7 +52,7 @@ export interface TurnOptions {
   worktree?: boolean;
   /** Absolute paths of agent files that come before all others. */
   agentFiles?: string[];
-  /** Of a swarm: how many members may run at once. */
+  /** Of a swarm or a workflow: how many members may run at once. */
   concurrency?: number;
 }
 
@@ -68,7 +70,7 @@ export interface TaskStart {
   /** The call that started it: its reply's step, and its place in that reply. A person's resume has none. */
   step?: number;
   index?: number;
-  /** The swarm or merge queue whose result carries this one's. */
+  /** The swarm, workflow or merge queue whose result carries this one's. */
   within?: string;
 }
 
@@ -99,6 +101,8 @@ export type NewEvent =
       options: TurnOptions;
       members?: number;
       queue?: QueuePlan;
+      workflow?: WorkflowMeta;
+      command?: ShellCommand;
     }
   /** With `isNote`, agentd wrote the prompt, to tell a stopped agent to go on. */
   | { type: 'turn.started'; prompt: string | null; isNote?: true; background: boolean; options: TurnOptions }
@@ -161,6 +165,8 @@ export type NewEvent =
   /** With `error`, it could not be started. */
   | { type: 'member.ended'; index: number; status: Exclude<Status, `running_${string}` | 'idle'>; error?: string }
   | QueueEvent
+  | WorkflowEvent
+  | ShellEvent
   | { type: 'swarm_mode.enter'; trigger: SwarmTrigger }
   | { type: 'swarm_mode.exit' }
   | { type: 'plan_mode.enter' }

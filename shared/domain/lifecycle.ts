@@ -3,6 +3,7 @@ import type { AgentEvent, EventOf, Spend, TurnOptions } from './events.ts';
 import { applyQueueEvent } from './merge-queue.ts';
 import { type AgentRecord, isRunning, type MemberCounts, type NodeKind, type Status } from './record.ts';
 import { addCost, addUsage, NO_USAGE, totalTokens } from './usage.ts';
+import { applyWorkflowEvent, createWorkflowState, withNoStepRunning } from './workflow.ts';
 import { MAX_CHANGED_FILES } from './workspace.ts';
 
 type Transition = EventOf<'turn.started' | 'turn.ended' | 'turn.rolled_back'>;
@@ -34,7 +35,7 @@ export const kindOf = ({ kind, members }: { kind?: NodeKind; members?: unknown }
   kind ?? (members === undefined ? 'agent' : 'swarm');
 
 export function createRecord(created: EventOf<'agent.created'>, dir: string): AgentRecord {
-  const { identity, options, members, queue, at } = created;
+  const { identity, options, members, queue, workflow, at } = created;
   return {
     ...identity,
     kind: kindOf({ kind: identity.kind, members }),
@@ -55,6 +56,7 @@ export function createRecord(created: EventOf<'agent.created'>, dir: string): Ag
     planMode: false,
     ...(members !== undefined && { members: { total: members, completed: 0, ...NO_MEMBER_RUN } }),
     ...(queue && { queue: { ...queue, landed: 0, left: 0, waiting: 0, checks: 0 } }),
+    ...(workflow && { workflow: createWorkflowState(workflow) }),
     dir,
     createdAt: at,
     startedAt: null,
@@ -113,6 +115,10 @@ export function applyEvent(record: AgentRecord, event: AgentEvent): AgentRecord 
     case 'queue.decided':
     case 'queue.repairing':
       return { ...record, queue: record.queue && applyQueueEvent(record.queue, event) };
+    case 'phase.started':
+    case 'step.started':
+    case 'step.ended':
+      return { ...record, workflow: record.workflow && applyWorkflowEvent(record.workflow, event) };
     case 'swarm_mode.enter':
       return { ...record, swarmMode: record.swarmMode ?? event.trigger };
     case 'swarm_mode.exit':
@@ -155,7 +161,8 @@ function transition(record: AgentRecord, event: Transition): AgentRecord {
       const { outcome, result, notes, at } = event;
       const partial = outcome.status !== 'completed' && result !== null;
       const checked = outcome.status === 'completed' ? record : withPassed(record, false);
-      return { ...checked, ...NOT_LIVE, ...outcome, result, partial, notes, endedAt: at };
+      const steps = record.workflow && { workflow: withNoStepRunning(record.workflow) };
+      return { ...checked, ...steps, ...NOT_LIVE, ...outcome, result, partial, notes, endedAt: at };
     }
     case 'turn.rolled_back':
       return { ...record, ...NOT_LIVE, status: 'idle' };
@@ -165,7 +172,7 @@ function transition(record: AgentRecord, event: Transition): AgentRecord {
 const shownOptions = ({ model, cwd, mode, isolation }: TurnOptions) => ({ model, cwd, mode, isolation });
 
 const unverified = (kind: NodeKind, options: TurnOptions): AgentRecord['verified'] =>
-  kind === 'agent' && hasCheck(options)
+  (kind === 'agent' && hasCheck(options)) || (kind === 'workflow' && options.verify)
     ? { command: options.verify?.command ?? null, passed: false, tries: 0 }
     : undefined;
 

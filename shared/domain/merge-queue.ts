@@ -4,8 +4,10 @@ export const MAX_REPAIRS = 100;
 
 /** What a queue was asked for. */
 export interface QueuePlan {
-  /** The agent or swarm whose worktrees it lands. */
+  /** The agent, swarm or workflow whose worktrees it lands. */
   source: string;
+  /** For a step of that workflow: the only ones to land. */
+  agents?: string[];
   /** `refs/heads/NAME`, or `HEAD` for a checkout that is on no branch. */
   target: string;
   /** The command that the combined result must pass. */

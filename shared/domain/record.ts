@@ -2,10 +2,11 @@ import type { QueueState } from './merge-queue.ts';
 import type { Verified } from './check.ts';
 import type { Request } from './request.ts';
 import type { Usage } from './usage.ts';
+import type { WorkflowState } from './workflow.ts';
 import type { Worktree } from './workspace.ts';
 
 /** What a node of the tree is, which decides the driver that runs it. */
-export type NodeKind = 'agent' | 'swarm' | 'merge';
+export type NodeKind = 'agent' | 'swarm' | 'merge' | 'workflow' | 'shell';
 
 export const MODES = ['manual', 'auto', 'yolo'] as const;
 export type Mode = (typeof MODES)[number];
@@ -36,6 +37,10 @@ export type FailReason =
   | 'blocked'
   /** Of a merge queue that the state of the repository kept from going on. */
   | 'repository'
+  /** Of a workflow whose script threw, or went over a limit. */
+  | 'script'
+  /** Of a shell node whose command did not exit with 0, or was not permitted. */
+  | 'command'
   /** Of a swarm or a merge queue that ran to its end, but not every member completed or landed. */
   | 'members';
 export type Activity =
@@ -67,6 +72,7 @@ export interface Identity {
   kind: NodeKind;
   parentId: string | null;
   sessionId: string;
+  /** The swarm or the workflow that it is a member of. */
   swarmId: string | null;
   type: string;
   description: string;
@@ -77,6 +83,9 @@ export interface Identity {
   /** Of a swarm's member: its place among the items, from 0, and its item. */
   index?: number;
   item?: Item;
+  /** Of a workflow's member: its phase, and the earlier member in whose worktree it works. */
+  phase?: string;
+  worksIn?: string;
 }
 
 export interface AgentRecord extends Identity {
@@ -117,8 +126,10 @@ export interface AgentRecord extends Identity {
   members?: MemberCounts;
   /** Only a merge queue has this. */
   queue?: QueueState;
+  /** Only a workflow has this. */
+  workflow?: WorkflowState;
   result: string | null;
-  /** The result as a value, where a schema was asked for. */
+  /** The result as a value, where a schema was asked for. Of a workflow, what its script returned. */
   data?: unknown;
   /** Of an agent whose latest turn has a check. */
   verified?: Verified;

@@ -18,12 +18,13 @@ const entry =
   (folder: string, ...inner: string[]): string =>
     join(folder, name, ...inner);
 
-// In the home. The user writes the first five.
+// In the home. The user writes the first six.
 export const configPath = entry('config.toml');
 export const instructionsPath = entry('AGENTS.md');
 export const savedRulesPath = entry('allowed.txt');
 export const agentFilesPath = entry('agents');
 export const skillsPath = entry('skills');
+export const workflowsPath = entry('workflows');
 export const cachesPath = entry('caches');
 export const chatHistoryPath = entry('chat-history.jsonl');
 export const checkpointsPath = entry('checkpoints');
@@ -59,7 +60,13 @@ export const isCachedFile = (home: string, path: string): boolean =>
   path.startsWith(`${cachesPath(home)}/`) && /^\/[^/]+\/files(?:\/|$)/.test(path.slice(cachesPath(home).length));
 
 // In a session's folder, which is also that of its root.
-const DESCENDANTS: Record<NodeKind, string> = { swarm: 'swarms', agent: 'subagents', merge: 'merges' };
+const DESCENDANTS: Record<NodeKind, string> = {
+  swarm: 'swarms',
+  agent: 'subagents',
+  merge: 'merges',
+  workflow: 'workflows',
+  shell: 'commands',
+};
 const OUTPUT = `(?:/(?:${Object.values(DESCENDANTS).join('|')})/\\w+)?/output`;
 
 export const descendantPath = (session: string, kind: NodeKind, id: string): string =>
@@ -90,6 +97,8 @@ export const planPath = entry('plan.json');
 export const commitsPath = entry('commits.git');
 export const outputPath = entry('output');
 export const resultPath = (dir: string): string => outputPath(dir, 'result.md');
+/** A workflow's own copy of its script. */
+export const scriptPath = (dir: string): string => outputPath(dir, 'script.js');
 export const checkOutputPath = (dir: string): string => outputPath(dir, CHECK_OUTPUT);
 export const ignoredFilesPath = (dir: string): string => outputPath(dir, 'ignored');
 /** Not among the saved output, which agents can read: a patch has the exact content of files such as `.env`. */

@@ -8,6 +8,7 @@ import { MAX_REPAIRS } from '../domain/merge-queue.ts';
 import { type AgentRecord, ISOLATIONS, MODES } from '../domain/record.ts';
 import type { Request } from '../domain/request.ts';
 import { MAX_SWARM_ITEMS, type MemberRecord, type SwarmRecord } from '../domain/swarm.ts';
+import { type DryRun, MAX_SCRIPT_CHARS, type SavedWorkflow } from '../domain/workflow.ts';
 import type { MergeResult } from '../domain/workspace.ts';
 import type { McpSurvey, Plugin, SkillInfo } from './extensions.ts';
 import type { McpCallerResult, McpCallerTool } from './mcp-callers.ts';
@@ -43,7 +44,7 @@ const runOptions = z.object({
   protect: z.array(z.string().min(1).max(MAX_GLOB_CHARS)).max(MAX_PROTECT_GLOBS).optional(),
   /** Turns swarm mode on, for this turn or until it is turned off. */
   swarmMode: z.enum(['task', 'manual']).optional(),
-  /** How many of a swarm's members may run at once. */
+  /** How many of a swarm's members, or of a workflow's agents, may run at once. */
   concurrency: z.int().positive().optional(),
   allow: rules.optional(),
   deny: rules.optional(),
@@ -62,6 +63,13 @@ const start = z.object({
   /** Watch the agent from its first event, as `watch` would. */
   watch: z.boolean().default(false),
 });
+
+/** A workflow's script, as its text or else by the name of a saved one. */
+const script = z.union([
+  z.object({ text: z.string().max(MAX_SCRIPT_CHARS), source: z.string().max(4096).optional() }),
+  z.object({ name: z.string().min(1).max(200) }),
+]);
+const workflow = start.extend({ script, args: z.unknown().optional() });
 
 /** One turn or one step of an agent's work, in place of all. */
 const selection = { turn: z.int().positive().optional(), step: z.int().positive().optional() };
@@ -89,7 +97,8 @@ export const PARAMS = {
       .regex(/^a[0-9a-f]{8}$/, 'must be "a" and 8 hex digits')
       .optional(),
   }),
-  resume: start.extend({ id, prompt: prompt.optional() }),
+  /** A workflow takes no prompt, but may get another script or other `args`. With `retry`, its failed steps run again. */
+  resume: workflow.partial({ script: true }).extend({ id, prompt: prompt.optional(), retry: z.boolean().optional() }),
   fork: start.extend({ id, prompt }),
   /** One agent for each item. The swarm's id works wherever an agent's does. */
   swarm: start.extend({
@@ -100,6 +109,11 @@ export const PARAMS = {
       .max(MAX_SWARM_ITEMS),
     concurrency: z.int().positive().optional(),
   }),
+
+  workflow,
+  /** Runs a script on made-up answers. It needs no model, and starts nothing. */
+  dryRun: workflow.omit({ watch: true }),
+  workflows: z.object({ caller }),
 
   ...CLIENT_TOOL_PARAMS,
   /** The delegation tools as another product's model is offered them, and a call of one. Neither waits for an agent. */
@@ -215,6 +229,7 @@ export const PARAMS = {
 };
 
 export type Caller = z.infer<typeof caller>;
+export type ScriptChoice = z.infer<typeof script>;
 export type RunOptions = z.infer<typeof runOptions>;
 
 export interface DaemonStatus {
@@ -277,6 +292,9 @@ export interface Results {
   resume: AgentRecord;
   fork: AgentRecord;
   swarm: SwarmRecord;
+  workflow: AgentRecord;
+  dryRun: DryRun;
+  workflows: { workflows: SavedWorkflow[]; problems: string[] };
   tools: void;
   toolResult: void;
   guestTools: { tools: McpCallerTool[] };

@@ -1,0 +1,53 @@
+import type { DurableEvent } from '../../shared/domain/events.ts';
+import type { StepEnd, StepKind } from '../../shared/domain/workflow.ts';
+
+/** Its result stays in the journal, since ten thousand of them may not fit in memory. */
+export interface Step {
+  kind: StepKind;
+  /** Its latest node, and the turn of that node in which it was begun. */
+  id?: string;
+  turn?: number;
+  status?: StepEnd['status'];
+  /** The `seq` of the event that has its result, unless it is to be run again. */
+  resultAt?: number;
+}
+
+/** Where each step of a workflow stands. */
+export interface Steps {
+  byKey: Map<string, Step>;
+  /** Every node that a step has started, in order. */
+  ids: Set<string>;
+  /** The keys that the script did not ask for in its latest turn. */
+  unused: Set<string>;
+}
+
+export const createSteps = (): Steps => ({ byKey: new Map(), ids: new Set(), unused: new Set() });
+
+export function extendSteps(steps: Steps, event: DurableEvent): void {
+  switch (event.type) {
+    case 'step.started':
+      steps.byKey.set(event.key, { kind: event.kind, id: event.id, turn: event.turn });
+      steps.unused.delete(event.key);
+      if (event.id) steps.ids.add(event.id);
+      return;
+    case 'step.ended': {
+      const step = steps.byKey.get(event.key);
+      const resultAt = event.status === 'refused' ? undefined : event.seq;
+      if (step) Object.assign(step, { status: event.status, resultAt });
+      return;
+    }
+    case 'steps.retried':
+      for (const step of steps.byKey.values()) if (step.status === 'failed') step.resultAt = undefined;
+      return;
+    case 'steps.unused':
+      steps.unused = new Set(event.keys);
+  }
+}
+
+/** The nodes whose work is the workflow's: its script still asks for them, and has not discarded them. */
+export function wantedIn({ byKey, ids, unused }: Steps): string[] {
+  const used = [...byKey].flatMap(([key, step]) => (unused.has(key) ? [] : step));
+  const wanted = new Set(used.map(({ id }) => id));
+  for (const { kind, id } of used) if (kind === 'discard') wanted.delete(id);
+  return [...ids].filter((id) => wanted.has(id));
+}
