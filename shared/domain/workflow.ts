@@ -6,7 +6,7 @@ export const MAX_VALUE_CHARS = 8_000_000;
 export const MAX_STEPS = 100_000;
 export const MAX_PHASES = 100;
 
-export type StepKind = 'agent' | 'sh' | 'ask' | 'merge' | 'discard';
+export type StepKind = 'agent' | 'sh' | 'ask' | 'merge' | 'diff' | 'discard';
 
 /** A script's `export const meta`. */
 export interface WorkflowMeta {
