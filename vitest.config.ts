@@ -11,6 +11,7 @@ const SUITES = [
   'cluster',
   'recovery',
   'queue',
+  'workflows',
   'ps',
   'keychain',
   'eval',

@@ -5,6 +5,8 @@ export const MAX_SCRIPT_CHARS = 500_000;
 export const MAX_VALUE_CHARS = 8_000_000;
 export const MAX_STEPS = 100_000;
 export const MAX_PHASES = 100;
+/** Of a name, a phase or a label. A longer one is cut. */
+export const MAX_TITLE_CHARS = 80;
 
 export type StepKind = 'agent' | 'sh' | 'ask' | 'merge' | 'diff' | 'discard';
 
@@ -19,12 +21,6 @@ export interface WorkflowMeta {
 export interface SavedWorkflow extends WorkflowMeta {
   path: string;
   origin: 'project' | 'user' | 'plugin' | 'builtin';
-}
-
-/** What a script is told of the run's budget in tokens. */
-export interface ScriptBudget {
-  total: number | null;
-  spent: number;
 }
 
 export interface StepName {
@@ -51,7 +47,8 @@ export type WorkflowEvent =
   | { type: 'script.logged'; key: string; text: string; isError?: true }
   /** `turn` is the one that its agent is to answer in. `hadFailed` takes back an earlier end. */
   | ({ type: 'step.started'; turn?: number; hadFailed?: true } & StepName)
-  | ({ type: 'step.ended'; budget: ScriptBudget } & StepName & StepEnd)
+  /** `spent` is what `budget.spent()` gives the script from here on. */
+  | ({ type: 'step.ended'; spent: number } & StepName & StepEnd)
   /** The steps that have failed so far run again when the script next asks for them. */
   | { type: 'steps.retried' }
   /** At the end of a turn: the earlier steps that the script did not ask for this time. */
