@@ -1,4 +1,4 @@
-// Starts a turn and waits for it, for `run`, `swarm`, `resume`, `fork`, `merge --commit` and `wait`.
+// Starts a turn and waits for it, for `run`, `swarm`, `workflow run`, `resume`, `fork`, `merge --commit` and `wait`.
 import { resolve } from 'node:path';
 import { currentCaller } from '../../shared/client/caller.ts';
 import type { Connection } from '../../shared/client/connection.ts';
@@ -9,7 +9,14 @@ import { toned } from '../../shared/view/text.ts';
 import { withDaemon } from '../daemon.ts';
 import { EXIT, exitCodeOfSignal, onSignals } from '../exit-codes.ts';
 import { canAsk, inform, print, printJson } from '../terminal/output.ts';
-import { agentReporter, type OutputFlags, queueReporter, type Reporter, swarmReporter } from './reporters.ts';
+import {
+  agentReporter,
+  type OutputFlags,
+  queueReporter,
+  type Reporter,
+  swarmReporter,
+  workflowReporter,
+} from './reporters.ts';
 
 export interface LaunchFlags
   extends OutputFlags,
@@ -29,7 +36,13 @@ interface Common {
   watch: boolean;
 }
 
-const REPORTERS = { agent: agentReporter, swarm: swarmReporter, merge: queueReporter };
+const REPORTERS = {
+  agent: agentReporter,
+  swarm: swarmReporter,
+  merge: queueReporter,
+  workflow: workflowReporter,
+  shell: agentReporter,
+};
 
 /** Starts a turn with `begin`, and gives the exit code. */
 export async function launch(

@@ -1,4 +1,4 @@
-// What a command prints for an agent, a swarm or a merge queue that it waits for.
+// What a command prints for an agent, a swarm, a workflow or a merge queue that it waits for.
 import type { Connection } from '../../shared/client/connection.ts';
 import { memberPages } from '../../shared/client/pages.ts';
 import { deferred } from '../../shared/domain/async.ts';
@@ -9,6 +9,7 @@ import { statusLabel } from '../../shared/view/status.ts';
 import { memberLines, swarmSummary } from '../../shared/view/swarm.ts';
 import { counted } from '../../shared/view/numbers.ts';
 import { dim } from '../../shared/view/text.ts';
+import { waysOn } from '../../shared/view/workflow.ts';
 import { EXIT, exitCodeOfAgent } from '../exit-codes.ts';
 import { drained, inform, printAnswer, printJson, printLines, warn } from '../terminal/output.ts';
 import { reportQueue } from './merge-report.ts';
@@ -50,9 +51,20 @@ function reportAgent(record: AgentRecord, json = false): number {
   if (record.partial) warn('The result is partial: it is what the agent had when it was stopped.');
   if (status !== 'completed') {
     inform([`${id} `, statusLabel(record), `: ${error ?? 'Its last turn could not start, and was rolled back.'}`]);
-    inform(dim(`To continue: agentd resume ${id}`));
+    if (record.kind === 'agent') inform(dim(`To continue: agentd resume ${id}`));
   }
   return exitCodeOfAgent(record);
+}
+
+export async function workflowReporter(connection: Connection, flags: OutputFlags): Promise<Reporter> {
+  return {
+    ...(await agentReporter(connection, flags)),
+    report(ended) {
+      const exitCode = reportAgent(ended, flags.json);
+      for (const [purpose, command] of waysOn(ended)) inform(dim(`${purpose}: ${command}`));
+      return exitCode;
+    },
+  };
 }
 
 export async function queueReporter(connection: Connection, flags: OutputFlags): Promise<Reporter> {

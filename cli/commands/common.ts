@@ -9,7 +9,7 @@ import { MODES } from '../../shared/domain/record.ts';
 import { MAX_PROMPT_CHARS } from '../../shared/protocol/version.ts';
 import { dim, type Line } from '../../shared/view/text.ts';
 
-export const ID_HELP = "an agent's or a swarm's id, or any unique prefix";
+export const ID_HELP = 'the id of an agent, a swarm or a workflow, or any unique prefix';
 
 /** Takes a command's arguments and then its flags, and may give an exit code. */
 type Action = (...args: never[]) => Promise<number | void>;

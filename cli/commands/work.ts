@@ -74,15 +74,54 @@ export function addWorkCommands(program: Command): void {
     )
     .action(lazily(() => import('./swarm.ts')));
 
-  withAgentOptions(program.command('resume'))
-    .summary('continue an ended agent or swarm')
+  const workflow = program
+    .command('workflow')
+    .summary('run a script of many agents, or list the saved ones')
+    .description('A workflow is a script that runs agents, commands, questions and merges in stages.')
+    .addHelpText('after', examples('workflow list', 'workflow run review', 'workflow run audit.js --dry-run'));
+
+  withOutputOptions(withTurnOptions(workflow.command('run')))
+    .summary('run a script and print what it returns')
     .description(
-      `Continues an ended agent with its history, and the options that it had unless given others. Of a swarm, runs the members that did not complete. ${ATTACHED}`,
+      'Runs a script, whose agents are of the type "coder" unless it or --type says otherwise. --timeout, a budget, ' +
+        '--worktree, --verify and --schema hold for the whole run, and --max-steps for each agent. Ctrl-C kills the run; ' +
+        'closing the terminal does not. "agentd resume" goes on, and repeats no step that has finished.',
+    )
+    .argument('<script>', 'a file, or a name from "agentd workflow list"; - reads it from stdin')
+    .option('--args <json>', "the script's args; @FILE reads them from a file")
+    .option('--concurrency <n>', 'the most agents at once', positiveInteger)
+    .option('--dry-run', 'print the steps that it takes on made-up answers, and start nothing')
+    .addHelpText(
+      'after',
+      examples(
+        'workflow run review',
+        `workflow run audit.js --args '["src/a.ts", "src/b.ts"]' --dry-run`,
+        'workflow run audit.js --args @files.json --budget-cost 5 --detach',
+      ),
+    )
+    .action(lazily(async () => ({ default: (await import('./workflow.ts')).runWorkflow })));
+
+  workflow
+    .command('list')
+    .description('list the workflows that can be run by name from this folder')
+    .option('--json', 'print an array of workflows')
+    .action(lazily(async () => ({ default: (await import('./workflow.ts')).listWorkflows })));
+
+  withAgentOptions(program.command('resume'))
+    .summary('continue an ended agent, swarm or workflow')
+    .description(
+      `Continues an ended agent with its history, and the options that it had unless given others. Of a swarm, runs the members that did not complete. Of a workflow, runs the steps that did not finish. ${ATTACHED}`,
     )
     .argument('<id>', ID_HELP)
     .argument('[prompt]', 'what to do next; - reads it from stdin')
-    .option('--concurrency <n>', 'for a swarm: the most members at once', positiveInteger)
-    .addHelpText('after', examples('resume a3f9', 'resume a3f9 "now add a test for it"', 'resume s71c'))
+    .option('--concurrency <n>', 'for a swarm or a workflow: the most agents at once', positiveInteger)
+    .option('--script <file>', 'for a workflow: go on with this script, by its file or its name')
+    .option('--args <json>', 'for a workflow: go on with these args; @FILE reads them from a file')
+    .option('--retry', 'for a workflow: also run the steps that failed again')
+    .addHelpText(
+      'after',
+      examples('resume a3f9', 'resume a3f9 "now add a test for it"', 'resume s71c', 'resume w52e --script audit.js'),
+    )
     .action(withExitCode(resume));
 
   withAgentOptions(program.command('fork'))
@@ -95,7 +134,7 @@ export function addWorkCommands(program: Command): void {
 
   program
     .command('wait')
-    .summary('wait for an agent or a swarm and print its result')
+    .summary('wait for an agent, a swarm or a workflow and print its result')
     .description('Waits, and prints and exits as "run" or "swarm" would have. Ctrl-C leaves the work running.')
     .argument('<id>', ID_HELP)
     .option('-q, --quiet', 'show no progress')
@@ -171,12 +210,25 @@ async function chat(id: string | undefined, flags: LaunchFlags): Promise<void> {
   await runChat(id, await runOptionsOf({ onAsk: 'wait', ...flags }));
 }
 
-async function resume(id: string, argument: string | undefined, flags: LaunchFlags): Promise<number> {
-  if (kindOfId(id) === 'agent' && flags.concurrency !== undefined) {
-    throw new AgentdError('usage', '--concurrency is for a swarm, whose id begins with s. Leave it out for an agent.');
+interface ResumeFlags extends LaunchFlags {
+  script?: string;
+  args?: string;
+  retry?: boolean;
+}
+
+async function resume(id: string, argument: string | undefined, given: ResumeFlags): Promise<number> {
+  const { script, args, retry, ...flags } = given;
+  const kind = kindOfId(id);
+  if (kind === 'agent' && flags.concurrency !== undefined) {
+    const cause = '--concurrency is for a swarm or a workflow, whose id begins with s or w.';
+    throw new AgentdError('usage', `${cause} Leave it out for an agent.`);
   }
+  const stray = (['script', 'args', 'retry'] as const).find((name) => given[name] !== undefined);
+  if (stray && kind !== 'workflow')
+    throw new AgentdError('usage', `--${stray} is for a workflow, whose id begins with w. Leave it out for ${id}.`);
+  const plan = stray && (await (await import('./workflow.ts')).readPlan(given));
   const prompt = argument === undefined ? undefined : await readPrompt(argument);
-  return launch(kindOfId(id), flags, (daemon, common) => daemon.request('resume', { ...common, id, prompt }));
+  return launch(kind, flags, (daemon, common) => daemon.request('resume', { ...common, ...plan, id, prompt, retry }));
 }
 
 async function fork(id: string, argument: string, flags: LaunchFlags): Promise<number> {

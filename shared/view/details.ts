@@ -11,7 +11,7 @@ import { memberTally, taskOf } from './swarm.ts';
 import { dim, type Line } from './text.ts';
 
 const FILES_SHOWN = 20;
-const KIND_NAMES = { agent: 'Agent', swarm: 'Swarm', merge: 'Merge' };
+const KIND_NAMES = { agent: 'Agent', swarm: 'Swarm', merge: 'Merge', workflow: 'Workflow', shell: 'Shell' };
 const TODO_MARKS: Record<Todo['status'], string> = { pending: '[ ]', in_progress: '[>]', done: '[x]' };
 
 /** An agent's record as rows of a label and a value, leaving out what does not apply to it. */
