@@ -10,7 +10,7 @@ import { runsAnotherProgram, type Tool } from './tool.ts';
 import type { Turn } from './turn.ts';
 
 /** A call that asks to be let through. */
-export interface Applicant extends Pick<Grant, 'maxChars' | 'outputPath'> {
+export interface Applicant extends Pick<Grant, 'maxChars' | 'outputPath' | 'streams'> {
   tool: Tool;
   call: CheckedCall;
   /** What a person is shown of it. */
@@ -63,7 +63,7 @@ export class CallGate {
   /** Gets permission for a call, and then either runs it here or gives the worker leave to. `end` must follow. */
   async begin(applicant: Applicant): Promise<ReportingResult | Grant> {
     const turn = this.#turn;
-    const { tool, call, finish, maxChars, outputPath } = applicant;
+    const { tool, call, finish, maxChars, outputPath, streams } = applicant;
     const guards: CallGuard[] = [{ finish }];
     this.#running.set(call.index, { ...applicant, guards });
 
@@ -87,7 +87,7 @@ export class CallGate {
     if (tool.run) return tool.run(args, context);
 
     turn.hasRunCommands ||= tool.startsProcesses === true;
-    const grant = { args, ...confinement, sandbox: argv, maxChars, outputPath };
+    const grant = { args, ...confinement, sandbox: argv, maxChars, outputPath, streams };
     return this.#secrets.completed(Object.assign(grant, ...guards.map((guard) => guard.grant)), call);
   }
 
@@ -101,6 +101,11 @@ export class CallGate {
     release(guards);
     if (call) for (const plugin of this.#turn.plugins.toReversed()) plugin.afterCall?.(call, result);
     return shown;
+  }
+
+  /** After `end`: resolves once a call's `streams` show no secret that became known while it ran. */
+  async settle(streams: Grant['streams']): Promise<void> {
+    for (const path of Object.values(streams ?? {})) await this.#secrets.settle(path);
   }
 }
 

@@ -3,6 +3,7 @@ import { unlessAborted } from '../../shared/domain/async.ts';
 import { toolError } from '../../shared/domain/message.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import { messageOf } from '../../shared/domain/errors.ts';
+import type { CallResult, Grant } from '../../shared/protocol/link.ts';
 import { bashTool } from '../../shared/tools/bash.ts';
 import { type Applicant, gateOf } from './call-gate.ts';
 import type { Tool } from './tool.ts';
@@ -14,6 +15,8 @@ const SUMMARY_CHARS = 200;
 
 export interface OwnCommand {
   script: string;
+  /** Relative to the turn's folder. */
+  cwd?: string;
   /** The user wrote it, so it needs no approval and no rule refuses it. Any other is judged as a model's would be. */
   isUsers: boolean;
   /** It makes a worktree ready, so what it changes is not recorded as the agent's. */
@@ -24,6 +27,16 @@ export interface OwnCommand {
   outputPath: string;
   /** The most characters of the output that are given back. */
   maxChars?: number;
+  /** The files that get stdout and stderr apart, masked too. Not for a remote turn. */
+  streams?: Grant['streams'];
+  /** Nothing else stands between this and the command's start. If it rejects, the command does not run. */
+  beforeStart?(): Promise<void>;
+}
+
+export interface OwnResult extends Pick<CallResult, 'exit'> {
+  passed: boolean;
+  /** The useful part, which ends with the exit status. */
+  output: string;
 }
 
 const tool: Tool<typeof bashTool.parameters> = { ...bashTool, startsProcesses: true };
@@ -33,17 +46,23 @@ let lastIndex = 0;
 
 /**
  * Has the turn's worker run it as it would a `Bash` call, but outside the conversation. What it leaves running is ended.
- * `output` is the useful part, and ends with the exit status. A refusal is thrown as an `AgentdError`. If the turn is
- * stopped, this rejects with the signal's reason.
+ * A refusal is thrown as an `AgentdError`. If the turn is stopped, this rejects with the signal's reason.
  */
-export async function runCommand(turn: Turn, command: OwnCommand): Promise<{ passed: boolean; output: string }> {
+export async function runCommand(turn: Turn, command: OwnCommand): Promise<OwnResult> {
   const { lease, signal } = turn;
   if (!lease) throw new Error('the turn has no worker to run a command');
   await turn.mayProceed();
   const gate = gateOf(turn);
-  const applicant = { ...applicantFor(command), outputPath: command.outputPath };
+  const { outputPath, streams } = command;
+  const applicant = { ...applicantFor(command), outputPath, streams };
   const { index } = applicant.call;
-  const grant = await gate.begin(applicant).catch((error: unknown) => {
+  async function begin() {
+    const grant = await gate.begin(applicant);
+    await command.beforeStart?.();
+    signal.throwIfAborted();
+    return grant;
+  }
+  const grant = await begin().catch((error: unknown) => {
     gate.end(index, toolError(messageOf(error)));
     signal.throwIfAborted();
     throw error;
@@ -56,7 +75,9 @@ export async function runCommand(turn: Turn, command: OwnCommand): Promise<{ pas
     throw signal.reason;
   });
   signal.throwIfAborted();
-  return { passed: !result.isError, output: gate.end(index, result).content };
+  const output = gate.end(index, result).content;
+  await gate.settle(streams);
+  return { passed: !result.isError, output, exit: result.exit };
 }
 
 /** Throws the refusal that `runCommand` would, or asks a person now, so that no work is done first in vain. */
@@ -65,8 +86,8 @@ export async function permitCommand(turn: Turn, command: Pick<OwnCommand, 'scrip
 }
 
 function applicantFor(command: Omit<OwnCommand, 'outputPath'>): Omit<Applicant, 'outputPath'> {
-  const { script, isUsers, isSetUp, timeoutMs, maxChars = OUTPUT_CHARS } = command;
-  const args = { command: script, ...(timeoutMs && { timeout: timeoutMs / 1000 }) };
+  const { script, cwd, isUsers, isSetUp, timeoutMs, maxChars = OUTPUT_CHARS } = command;
+  const args = { command: script, ...(cwd && { cwd }), ...(timeoutMs && { timeout: timeoutMs / 1000 }) };
   const index = --lastIndex;
   const access = tool.access?.(args) ?? [];
   const call = { id: `agentd${index}`, name: tool.name, index, args, access, own: { isUsers, isSetUp } };

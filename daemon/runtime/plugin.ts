@@ -1,5 +1,5 @@
 import type { ToolCall, ToolResult } from '../../shared/domain/message.ts';
-import type { Outcome } from '../../shared/domain/record.ts';
+import type { AgentRecord, Outcome } from '../../shared/domain/record.ts';
 import type { Request } from '../../shared/domain/request.ts';
 import type { CallResult, Grant } from '../../shared/protocol/link.ts';
 import type { Access } from '../../shared/tools/definition.ts';
@@ -13,6 +13,9 @@ export interface CheckedCall extends Pick<ToolCall, 'id' | 'name'> {
   /** Set for a command of agentd's own, which is in no reply and gets no message. See `runCommand`. */
   own?: { isUsers: boolean; isSetUp?: boolean };
 }
+
+/** Whether its calls are its work, which hooks see and checkpoints record. Other nodes at most run a check. */
+export const makesCalls = ({ kind }: AgentRecord): boolean => kind === 'agent' || kind === 'shell';
 
 export interface HowItRuns {
   isSandboxed: boolean;

@@ -52,7 +52,7 @@ export class TurnSecrets {
       if (event.type !== 'command.ended') return;
       this.#noteWithheld(event.status);
       this.#look();
-      this.#settle(commandOutputPath(turn.agent, event.id));
+      void this.settle(commandOutputPath(turn.agent, event.id));
     };
     turn.agent.on('event', onEvent);
     void turn.done
@@ -60,13 +60,13 @@ export class TurnSecrets {
       .then(() => {
         turn.agent.off('event', onEvent);
         if (this.#outputs.size > 0) this.#look();
-        for (const path of this.#outputs.keys()) this.#settle(path);
+        for (const path of this.#outputs.keys()) void this.settle(path);
       });
   }
 
   /** Before a call is judged. Gives the secret files, and throws a refusal if the call would write out a mask. */
   async begin(tool: Tool, call: CheckedCall): Promise<string[]> {
-    const { run, agent } = this.#turn;
+    const { run } = this.#turn;
     // A file tool puts the real value back. A command or another program's tool cannot.
     const [mask] = runsAnotherProgram(tool, call) ? masksIn(JSON.stringify(call.args)) : [];
     if (mask) {
@@ -75,8 +75,11 @@ export class TurnSecrets {
         `This was refused, since ${mask} only stands for a secret, and would be written in place of the real value. Change the file with Edit, which keeps that value, or leave that line alone.`,
       );
     }
-    // A key command runs only once, and the model needs it anyway.
-    const finding = agent.record.kind === 'agent' ? this.#turn.model.provider.apiKey().catch(() => {}) : undefined;
+    // A key command runs only once, and the model needs it anyway. A workflow's command has that of its workflow.
+    const finding = this.#turn.lineage
+      .find(({ hasModel }) => hasModel)
+      ?.model.provider.apiKey()
+      .catch(() => {});
     const [key] = await Promise.all([finding, ...this.#sweeps]);
     if (key) run.secrets.learnKey(key);
     return this.#look(call);
@@ -87,7 +90,8 @@ export class TurnSecrets {
     const { run, processes } = this.#turn;
     const { salt, known: all } = run.secrets.masking;
     const known = processes.remote ? all.filter(([, , length, shown]) => length - shown >= SHORTEST_FOR_RUNNERS) : all;
-    for (const path of [grant.outputPath, grant.spare?.outputPath]) if (path) this.#outputs.set(path, known.length);
+    for (const path of [grant.outputPath, grant.spare?.outputPath, ...Object.values(grant.streams ?? {})])
+      if (path) this.#outputs.set(path, known.length);
     const isCommandCall = call.access.some(isCommand);
     if (!isCommandCall && !processes.remote) return { ...grant, masking: { salt, known } };
 
@@ -106,7 +110,7 @@ export class TurnSecrets {
   end<Result extends CallResult>(call: CheckedCall | undefined, result: Result, outputPath: string): Result {
     if (call && (call.access.length === 0 || call.access.some(isCommand))) this.#look(call);
     if (call?.access.some(isCommand)) this.#noteWithheld(result.content);
-    this.#settle(outputPath);
+    void this.settle(outputPath);
     const { mask } = this.#turn.run.secrets.masker;
     const content = mask(result.content);
     const explains = !call?.own && !this.#hasExplainedMasks && masksIn(content).length > 0;
@@ -118,17 +122,18 @@ export class TurnSecrets {
     };
   }
 
+  /** Nothing more is written to that file. */
+  async settle(path: string): Promise<void> {
+    const { masking, masker } = this.#turn.run.secrets;
+    const wasKnown = this.#outputs.get(path) ?? Infinity;
+    this.#outputs.delete(path);
+    if (wasKnown < masking.known.length) await maskFile(path, masker);
+  }
+
   #look(call?: CheckedCall): string[] {
     const { run, agent } = this.#turn;
     const { cwd } = agent.record;
     return run.secrets.look({ checkouts: this.#checkouts, cwd, named: call ? namedBy(call) : [] });
-  }
-
-  /** Nothing more is written to that file. */
-  #settle(path: string): void {
-    const { masking, masker } = this.#turn.run.secrets;
-    if ((this.#outputs.get(path) ?? Infinity) < masking.known.length) void maskFile(path, masker);
-    this.#outputs.delete(path);
   }
 
   #noteWithheld(result: string): void {

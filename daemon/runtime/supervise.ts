@@ -45,6 +45,21 @@ function followParent(turn: Turn): void {
   else if (parent?.paused) void turn.pause();
 }
 
+/** For a driver whose turn is stopped: ends its processes, waits for its children, and has the plugins leave. */
+export async function windDown(turn: Turn, isWorkerSound: boolean): Promise<void> {
+  const ending = turn.processes.end({ isWorkerSound, hasRunCommands: turn.hasRunCommands }, turn.forced);
+  await Promise.all([ending, Promise.allSettled(turn.children.map((child) => child.done))]);
+  for (const plugin of turn.plugins.toReversed()) await plugin.leave?.();
+}
+
+/** For the driver of a node that has no model: stops the turn with the outcome of its work, unless it is stopped already. */
+export async function endWith(turn: Turn, outcome: Outcome): Promise<void> {
+  // Work that ends by itself leaves no command running.
+  const isWorkerSound = !turn.signal.aborted;
+  turn.stop(outcome);
+  await windDown(turn, isWorkerSound);
+}
+
 /** For a driver to throw. It is as if the turn had never been asked for: a new node is deleted, and an old one is idle. */
 export async function rollBack(turn: Turn, cause: unknown): Promise<AgentdError> {
   const { agent, services } = turn;

@@ -8,6 +8,8 @@ export interface ShellCommand {
   cwd?: string;
 }
 
+export type Stream = 'stdout' | 'stderr';
+
 export interface ShellOutput {
   /** Null if it was killed, as at its timeout. */
   code: number | null;

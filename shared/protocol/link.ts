@@ -2,6 +2,7 @@
 import type { ToolResult } from '../domain/message.ts';
 import type { Mark } from '../domain/process-scope.ts';
 import type { Outcome } from '../domain/record.ts';
+import type { Stream } from '../domain/shell.ts';
 import type { Withheld } from '../domain/withheld.ts';
 import type { Masking } from '../node/masking/masker.ts';
 import type { Frame } from './peer.ts';
@@ -72,6 +73,8 @@ export interface Grant {
   maxChars: number;
   /** Where output that is too long for the context goes. Its folder may not exist yet. */
   outputPath: string;
+  /** For a command of agentd's own whose stdout and stderr are wanted apart: their files. An empty one is not made. */
+  streams?: Record<Stream, string>;
   /** For a command that is to run in the background. */
   taskId?: string;
   /** For a foreground command: the task that it becomes if it leaves something running. */
@@ -100,6 +103,8 @@ export interface Grant {
 export interface CallResult extends ToolResult {
   /** The grant's spare id, if it was used. */
   leftRunning?: string;
+  /** If the grant has `streams`, and they are saved: the exit code, or null if it was killed, and the same in words. */
+  exit?: { code: number | null; status: string };
 }
 
 export interface DaemonLink {

@@ -1,5 +1,6 @@
 import { formatDuration } from '../../shared/domain/duration.ts';
 import type { ToolResult } from '../../shared/domain/message.ts';
+import type { Stream } from '../../shared/domain/shell.ts';
 import { noteOnWithheld } from '../../shared/domain/withheld.ts';
 import type { CallResult } from '../../shared/protocol/link.ts';
 import type { bashTool } from '../../shared/tools/bash.ts';
@@ -60,12 +61,24 @@ async function runOwn(args: Args, context: ToolContext): Promise<CallResult> {
   const timeoutMs = args.timeout && args.timeout * 1000;
   const capture = new Capture(context.outputPath, outputAllowance(context));
   capture.saveAll();
-  const shell = await startShell(args, timeoutMs, context, (bytes) => capture.write(bytes));
+  const files = new Map<Stream, OutputFile>();
+  let isOver = false;
+  const shell = await startShell(args, timeoutMs, context, (bytes, _isLate, stream) => {
+    capture.write(bytes);
+    if (!context.streams || isOver) return;
+    if (!files.has(stream)) files.set(stream, new OutputFile(context.streams[stream]));
+    files.get(stream)?.write(bytes);
+  });
   const end = await shell.ended;
   await shell.endLeftovers();
+  isOver = true;
+  for (const file of files.values()) file.close();
   const isError = end.code !== 0 || end.stopped !== undefined;
   const content = await outputWith(`[Command ended: ${statusOf(end, timeoutMs ?? 0)}.]`, capture, isError, context);
-  return { content, ...(isError && { isError }) };
+  const unsaved = [...files.values()].find(({ hasFailed }) => hasFailed);
+  if (unsaved) throw new Error(`The command ran, but ${unsaved.lossNote}.`);
+  const exit = { code: end.stopped ? null : end.code, status: statusOf(end, timeoutMs ?? 0) };
+  return { content, ...(isError && { isError }), ...(context.streams && { exit }) };
 }
 
 async function outputWith(note: string, capture: Capture, isError: boolean, context: ToolContext): Promise<string> {

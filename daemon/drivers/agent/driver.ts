@@ -6,7 +6,7 @@ import { checkBuild } from '../../../shared/node/build.ts';
 import type { Loop } from '../../../shared/protocol/link.ts';
 import { configSchema } from '../../config/schema.ts';
 import { roomOf } from '../../runtime/model.ts';
-import { rollBack } from '../../runtime/supervise.ts';
+import { rollBack, windDown } from '../../runtime/supervise.ts';
 import { readerOf } from '../../runtime/tasks.ts';
 import type { ToolSource } from '../../runtime/tool.ts';
 import type { Driver, Turn } from '../../runtime/turn.ts';
@@ -28,9 +28,7 @@ export const agentDriver = (toolSources: ToolSource[]): Driver => ({
   async run(turn) {
     const isWorkerSound = await workUntilStopped(turn, toolSources);
     await noteEndedCommands(turn);
-    const ending = turn.processes.end({ isWorkerSound, hasRunCommands: turn.hasRunCommands }, turn.forced);
-    await Promise.all([ending, Promise.allSettled(turn.children.map((child) => child.done))]);
-    for (const plugin of turn.plugins.toReversed()) await plugin.leave?.();
+    await windDown(turn, isWorkerSound);
     const reader = readerOf(turn.run, turn.lease ? roomOf(turn) : 0);
     return closeConversation(turn.services, turn.agent, turn.outcome as Outcome, reader);
   },

@@ -9,7 +9,7 @@ import type { Entry } from '../../machine/checkpoints/edits.ts';
 import type { ScanOptions } from '../../machine/checkpoints/scan.ts';
 import { limitsOf } from '../../machine/checkpoints/limits.ts';
 import { scanOptions } from '../../machine/checkpoints/scan-options.ts';
-import type { CallGuard, CheckedCall, HowItRuns, TurnPlugin } from '../../runtime/plugin.ts';
+import { type CallGuard, type CheckedCall, type HowItRuns, makesCalls, type TurnPlugin } from '../../runtime/plugin.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import { workspaceOf } from '../../runtime/workspace.ts';
 import type { Activity } from './blame.ts';
@@ -22,7 +22,7 @@ import { askToGoUncovered, isUncovered } from './too-large.ts';
 const PATIENCE_MS = { killed: 500, failed: 10_000 };
 
 export const checkpointPlugin = (turn: Turn): TurnPlugin | undefined =>
-  turn.run.config.checkpoints.enabled && turn.agent.record.kind === 'agent' && !turn.agent.isReadOnly
+  turn.run.config.checkpoints.enabled && makesCalls(turn.agent.record) && !turn.agent.isReadOnly
     ? new TurnCheckpoints(turn)
     : undefined;
 

@@ -5,7 +5,7 @@ import type { Request } from '../../../shared/domain/request.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import { historyPath } from '../../../shared/node/home.ts';
 import { finalAnswer } from '../../journal/history.ts';
-import type { CheckedCall, Objection, TurnPlugin } from '../../runtime/plugin.ts';
+import { type CheckedCall, makesCalls, type Objection, type TurnPlugin } from '../../runtime/plugin.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import { mayHaveServers } from '../mcp/server.ts';
 import { holdScripts } from '../scripts/watch.ts';
@@ -27,7 +27,7 @@ export function hookPlugin(turn: Turn): TurnPlugin | undefined {
     run.hooks.notes.length > 0 ||
     mayHaveServers(run) ||
     [...run.types.values()].some(({ hooks }) => hooks);
-  return hasWork && turn.agent.record.kind === 'agent' ? new HookPlugin(turn) : undefined;
+  return hasWork && makesCalls(turn.agent.record) ? new HookPlugin(turn) : undefined;
 }
 
 const mayHaveHooks = ({ run, agent }: Turn): boolean =>

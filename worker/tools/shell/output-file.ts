@@ -9,6 +9,8 @@ const CAP_NOTE = `\n[The output went on, but this file stops at ${MAX_FILE_MIB} 
 export class OutputFile {
   /** Why the file does not hold all of the output, if it does not. */
   lossNote: string | undefined;
+  /** The cause is the disk, and not the cap. */
+  hasFailed = false;
   readonly #path: string;
   #fd: number | undefined;
   #bytesLeft = MAX_FILE_MIB * 2 ** 20 - CAP_NOTE.length;
@@ -46,6 +48,7 @@ export class OutputFile {
       action();
     } catch (error) {
       const cause = errnoOf(error) === 'ENOSPC' ? 'the disk is full' : (errnoOf(error) ?? messageOf(error));
+      this.hasFailed = true;
       this.lossNote = `the output could not be saved (${cause})`;
       this.close();
     }

@@ -1,6 +1,9 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
+import type { Readable } from 'node:stream';
+import { atMost } from '../../../shared/domain/async.ts';
 import type { StopReason } from '../../../shared/domain/process-scope.ts';
+import type { Stream } from '../../../shared/domain/shell.ts';
 import { ripgrepFolder } from '../../../shared/node/ripgrep-folder.ts';
 import type { Exit } from '../../commands/command.ts';
 import type { ToolContext } from '../context.ts';
@@ -20,15 +23,25 @@ const NON_INTERACTIVE = {
   DEBIAN_FRONTEND: 'noninteractive',
 };
 
+/** The end mark, given an exit code: a separator, the random word `$0` and three digits. */
+const MARK = `printf '\\036%s%03d' "$0"`;
+/** It ignores SIGTERM, to pass on a dying command's output. */
+const CAT = `{ trap '' TERM; PATH=/usr/bin:/bin:$PATH exec cat; }`;
+
 /**
  * Runs its arguments with stdout and stderr on one real pipe, since Node's are sockets, on which `> /dev/stderr` fails.
- * It then prints the end mark: a separator, the random word `$0` and a three-digit exit code. That shows where the
- * shell's output ends even if a child keeps the pipe open. `cat` ignores SIGTERM, to pass on a dying command's output.
+ * It then prints the end mark. That shows where the shell's output ends even if a child keeps the pipe open.
  */
-const RELAY = `{ ("$@") 2>&1; printf '\\036%s%03d' "$0" $?; } | { trap '' TERM; PATH=/usr/bin:/bin:$PATH exec cat; }`;
+const RELAY = `{ ("$@") 2>&1; ${MARK} $?; } | ${CAT}`;
+/** The same with a pipe and a mark for each. 3 and 4 are Node's, 5 is stderr's pipe, and the relay's own remarks are dropped. */
+const RELAY_APART = `exec 3>&1 4>&2 2>/dev/null
+{ { ("$@") 2>&5 3>&- 4>&- 5>&-; set -- $?; ${MARK} $1 >&5; ${MARK} $1; } | ${CAT} >&3; } 5>&1 | ${CAT} >&4`;
+
+/** How long what is left running may go on writing. `exec > >(tee log)` is always a moment behind. */
+const LAST_WORDS_MS = 250;
 
 /** Runs its arguments in the folder `$0`, which only a process inside the sandbox can look for. */
-const ENTER = `cd "$0" 2>/dev/null && exec "$@"; printf 'Nothing was run: cwd %s is no folder that can be entered.\\n' "$0"; exit 1`;
+const ENTER = `cd "$0" 2>/dev/null && exec "$@"; printf 'Nothing was run: cwd %s is no folder that can be entered.\\n' "$0" >&2; exit 1`;
 
 /** Puts the logins where only this command sees them, and where they go with it. */
 const WITH_NETRC = '(umask 77; printf %s "$NETRC" > "$0"); export NETRC="$0"; exec "$@"';
@@ -48,12 +61,15 @@ export interface Shell {
   endLeftovers(): Promise<void>;
 }
 
-/** Resolves once the shell has started. Its output is masked. `isLate` marks output from its children after it has exited. */
+/**
+ * Resolves once the shell has started. Its output is masked, and all on stdout unless the context has `streams`. `isLate`
+ * marks output from its children after it has exited.
+ */
 export async function startShell(
   { command: script, cwd: folder }: { command: string; cwd?: string },
   timeoutMs: number | undefined,
-  { cwd, commands, taskId, spare, signal, sandbox = [], network, env, netrc, masker }: ToolContext,
-  onOutput: (bytes: Buffer, isLate: boolean) => void,
+  { cwd, commands, taskId, spare, signal, sandbox = [], network, env, netrc, masker, streams }: ToolContext,
+  onOutput: (bytes: Buffer, isLate: boolean, stream: Stream) => void,
 ): Promise<Shell> {
   if (script.includes('\0')) throw new Error('The command holds a NUL character. Write it as an escape.');
   if (!existsSync(cwd))
@@ -73,7 +89,7 @@ export async function startShell(
   const withNetrc = netrc ? ['/bin/sh', '-c', WITH_NETRC, NETRC_PATH] : [];
   const command = await commands.launchCommand([...(network?.argv ?? []), ...sandbox], {
     program: '/bin/sh',
-    args: ['-c', RELAY, endMark, ...withNetrc, ...enter, ...bash],
+    args: ['-c', streams ? RELAY_APART : RELAY, endMark, ...withNetrc, ...enter, ...bash],
     input: isLong ? script : undefined,
     cwd,
     env: { ...NON_INTERACTIVE, ...env, ...network?.env, ...(netrc && { NETRC: netrc }), PWD: cwd },
@@ -84,28 +100,34 @@ export async function startShell(
     signal: taskId ? undefined : signal,
   });
 
-  let isLate = false;
-  const output = new MaskedOutput(masker, (bytes) => onOutput(bytes, isLate));
-  const take = (bytes: Buffer) => output.write(bytes, taskId !== undefined || isLate);
-  const exit = new Promise<Exit>((settle) => {
-    const onChunk = splitAtEndMark(endMark, take, (code) => {
-      output.flush();
-      isLate = true;
-      settle({ code, signal: null });
+  /** Resolves at the stream's end mark, or else when the command has exited. */
+  function follow(stream: Stream, sandboxErrors?: Readable): Promise<Exit> {
+    let isLate = false;
+    const output = new MaskedOutput(masker, (bytes) => onOutput(bytes, isLate, stream));
+    const take = (bytes: Buffer) => output.write(bytes, taskId !== undefined || isLate);
+    return new Promise((settle) => {
+      const onChunk = splitAtEndMark(endMark, take, (code) => {
+        output.flush();
+        isLate = true;
+        settle({ code, signal: null });
+      });
+      command[stream].on('data', onChunk);
+      sandboxErrors?.on('data', (bytes: Buffer) => /bwrap: |nsenter: /.test(bytes.toString()) && take(bytes));
+      command[stream].on('end', () => output.flush());
+      void command.drained.then((status) => {
+        if (!isLate) output.flush();
+        settle(status);
+      });
     });
-    command.stdout.on('data', onChunk);
-    // The command's stderr arrives on stdout. This pipe only carries the sandbox's reason for failing to start.
-    command.stderr.on('data', (bytes: Buffer) => /bwrap: |nsenter: /.test(bytes.toString()) && take(bytes));
-    command.stdout.on('end', () => output.flush());
-    void command.drained.then((status) => {
-      if (!isLate) output.flush();
-      settle(status);
-    });
-  });
+  }
+
+  // With both on one pipe, the other only carries the sandbox's reason for failing to start.
+  const exits = Promise.all([follow('stdout', streams ? undefined : command.stderr), streams && follow('stderr')]);
   return {
-    ended: exit.then(async (status) => ({ ...status, stopped: await command.finish() })),
+    ended: exits.then(async ([status]) => ({ ...status, stopped: await command.finish() })),
     gone: () => command.gone(),
     async endLeftovers() {
+      await atMost(LAST_WORDS_MS, command.drained);
       command.stop('unwanted');
       await command.finish();
     },

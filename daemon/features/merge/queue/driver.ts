@@ -8,6 +8,7 @@ import { counted } from '../../../../shared/view/numbers.ts';
 import type { Agent } from '../../../journal/agent.ts';
 import { removeFolders, removeTree } from '../../../machine/git/worktree.ts';
 import { lockAll } from '../../../machine/path-locks.ts';
+import { endWith } from '../../../runtime/supervise.ts';
 import type { Driver, Services, Turn } from '../../../runtime/turn.ts';
 import { gitOfDaemon, gitOfTurn } from '../../../runtime/workspace.ts';
 import { contributorsOf, discardWorktree, hasWorktree, stateEvents, worktreePath } from '../../worktrees/worktrees.ts';
@@ -28,11 +29,7 @@ export const queueDriver: Driver = {
       () => outcomeOf(turn),
       (error) => failureOf(turn, error),
     );
-    const isWorkerSound = !turn.signal.aborted;
-    turn.stop(outcome);
-    const ending = turn.processes.end({ isWorkerSound, hasRunCommands: turn.hasRunCommands }, turn.forced);
-    await Promise.all([ending, Promise.allSettled(turn.children.map((child) => child.done))]);
-    for (const plugin of turn.plugins.toReversed()) await plugin.leave?.();
+    await endWith(turn, outcome);
     return close(turn.services, turn.agent);
   },
 
