@@ -92,13 +92,14 @@ async function removePlugin(name: string): Promise<void> {
 
 /** What a plugin brings, with every program that it starts in full. */
 function pluginLines(plugin: Plugin): Line[] {
-  const { name, version, from, description, agents, skills, hooks, servers, warnings } = plugin;
+  const { name, version, from, description, agents, skills, workflows, hooks, servers, warnings } = plugin;
   const about = [version, from && `from ${from}`].filter(Boolean).join(', ');
   return [
     [strong(name), dim(about && ` (${about})`)],
     ...(description ? [`  ${description}`] : []),
     ...listed('Agents', agents),
     ...listed('Skills', skills),
+    ...listed('Workflows', workflows),
     ...hooks.flatMap(({ event, matcher, command, args, if: rule, scope }) => [
       [
         dim('  Hook: '),

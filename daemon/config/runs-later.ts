@@ -1,6 +1,6 @@
 // The paths that decide what programs outside the sandbox run unasked. File tools, the sandbox and the watch all go by these.
 import { basename, dirname, join, resolve } from 'node:path';
-import { configPath } from '../../shared/node/home.ts';
+import { configPath, workflowsPath } from '../../shared/node/home.ts';
 import { expandTilde, foldersFromRepositoryRoot, isInside, resolved } from '../../shared/node/paths.ts';
 import { entriesIn, gitFolderAt, look, pointedTo, settingsIn } from './git-files.ts';
 import { claudeFolderOf } from './paths.ts';
@@ -9,7 +9,8 @@ const words = (text: string): string[] => text.trim().split(/\s+/);
 
 /** In a project, these name programs that agentd, another agent or an editor would start. */
 const PROJECT_SETTINGS = words(`
-  .agentd .mcp.json .claude/settings.json .claude/settings.local.json .claude/hooks .codex/config.toml .codex/hooks.json
+  .agentd .mcp.json .claude/settings.json .claude/settings.local.json .claude/hooks .claude/workflows
+  .codex/config.toml .codex/hooks.json
   .cursor/mcp.json .cursor/hooks.json .cursor/hooks .gemini/settings.json .github/hooks .windsurf/hooks.json
   opencode.json opencode.jsonc .opencode/plugin .opencode/plugins
   .vscode/settings.json .vscode/tasks.json .vscode/mcp.json .zed/settings.json`);
@@ -48,11 +49,12 @@ export const runsLaterIn = (place: Place): string[] => [...settingsOf(place), ..
 export function settingsOf({ workspace, userHome, env }: Place): string[] {
   const holdsStartUp = isInside(workspace, userHome) || /^\/(?:\.|Library)/.test(workspace.slice(userHome.length));
   const startUp = holdsStartUp ? START_UP.map((name) => join(userHome, name)) : [];
-  // The files that agentd takes the user's hooks from may be links into a repository of dotfiles.
-  const config = configPath(env.AGENTD_HOME || join(userHome, '.agentd'));
+  // What agentd takes the user's hooks and workflows from may be links into a repository of dotfiles.
+  const home = env.AGENTD_HOME || join(userHome, '.agentd');
   const followed = [
     join(claudeFolderOf(userHome, env), 'settings.json'),
-    ...(look(config)?.isSymbolicLink() ? [config] : []),
+    join(userHome, '.claude/workflows'),
+    ...[configPath(home), workflowsPath(home)].filter((path) => look(path)?.isSymbolicLink()),
   ].map(resolved);
   const users = [...startUp, ...followed].filter((path) => path.startsWith(join(workspace, '/')));
   return [...new Set([...PROJECT_SETTINGS.map((name) => join(workspace, name)), ...users])];

@@ -19,6 +19,7 @@ export interface Plugin {
   from: string;
   agents: string[];
   skills: string[];
+  workflows: string[];
   /** `scope` names the agent or the skill that declares a hook. */
   hooks: { event: string; matcher: string; command: string; args?: string[]; if?: string; scope?: string }[];
   servers: { name: string; settings: Record<string, unknown> }[];

@@ -21,7 +21,7 @@ export interface FileCache {
   definition(path: string): Promise<Definition | null>;
 }
 
-export function openFileCache(): FileCache {
+export function openFileCache(maxBytes = MAX_FILE_BYTES): FileCache {
   const seen = new Map<string, Promise<Cached>>();
   let totalBytes = 0;
 
@@ -30,7 +30,7 @@ export function openFileCache(): FileCache {
     const found = await stat(path).catch(unreadable);
     const { size } = found;
     if (!found.isFile()) throw new Error('it is no regular file. Put a text file there.');
-    if (size > MAX_FILE_BYTES) throw new Error(`it is over ${MAX_FILE_BYTES / 1024} KiB. Shorten it.`);
+    if (size > maxBytes) throw new Error(`it is over ${maxBytes / 1024} KiB. Shorten it.`);
     totalBytes += size;
     if (totalBytes > MAX_TOTAL_BYTES)
       throw new Error(`all agent files together are over ${MAX_TOTAL_BYTES / 2 ** 20} MiB. Remove some.`);

@@ -13,6 +13,7 @@ import { jsonAt, manifestIn, manifestOf, pluginHooks, textAt } from '../../confi
 import { configSchema } from '../../config/schema.ts';
 import { findSkills } from '../../config/skills/find.ts';
 import { skillLocationInPlugin } from '../../config/skills/locations.ts';
+import { workflowsOfPlugin } from '../../config/workflows.ts';
 import type { Services } from '../../runtime/turn.ts';
 
 /** The file in an installed plugin that holds its source. */
@@ -30,9 +31,9 @@ const UNREAD_KEYS = [
   'channels',
   'dependencies',
 ];
-const UNREAD_PARTS = ['commands', 'bin', 'monitors', 'output-styles', 'workflows', 'settings.json', '.lsp.json'];
+const UNREAD_PARTS = ['commands', 'bin', 'monitors', 'output-styles', 'settings.json', '.lsp.json'];
 /** Paths that agentd reads anyway, so a manifest that names them needs no warning. */
-const USUAL_PLACE = /^(?:\.\/)?(?:(?:agents|skills)(?:\/.*)?|\.mcp\.json)$/;
+const USUAL_PLACE = /^(?:\.\/)?(?:(?:agents|skills|workflows)(?:\/.*)?|\.mcp\.json)$/;
 
 /** Throws if a file that names programs cannot be read. */
 export async function describePlugin({ home, tools }: Services, folder: string): Promise<Plugin> {
@@ -42,6 +43,7 @@ export async function describePlugin({ home, tools }: Services, folder: string):
   const servers = await serversOf(join(folder, '.mcp.json'));
   const location = await skillLocationInPlugin(folder);
   const skills = await findSkills(existsSync(location.path) ? [location] : [], home);
+  const scripts = await workflowsOfPlugin(folder);
   const agents = join(folder, 'agents');
   const search = { cwd: agents, home: agents, userHome: undefined, pluginFolders: [agents] };
   const { types, problems } = await loadTypes(search, { ...configSchema.parse({}), file: 'config.toml' }, tools);
@@ -71,11 +73,15 @@ export async function describePlugin({ home, tools }: Services, folder: string):
     from: (await textAt(join(folder, ORIGIN_FILE)))?.trim() ?? '',
     agents: own.map(({ name }) => name),
     skills: skills.list.map(({ name }) => name),
+    workflows: scripts.workflows.map(({ name }) => name),
     hooks: shown,
     servers,
-    warnings: [...warnings, ...skills.problems, ...problems.filter((problem) => problem.startsWith(folder))].map(
-      (warning) => warning.replaceAll(`${folder}/`, ''),
-    ),
+    warnings: [
+      ...warnings,
+      ...skills.problems,
+      ...scripts.problems,
+      ...problems.filter((problem) => problem.startsWith(folder)),
+    ].map((warning) => warning.replaceAll(`${folder}/`, '')),
   };
 }
 

@@ -112,9 +112,9 @@ function nameOf(given: unknown, from: string): string {
   );
 }
 
-function checkNotEmpty({ agents, skills, hooks, servers, warnings, from }: Plugin): void {
-  if ([agents, skills, hooks, servers].some((list) => list.length > 0)) return;
+function checkNotEmpty({ agents, skills, workflows, hooks, servers, warnings, from }: Plugin): void {
+  if ([agents, skills, workflows, hooks, servers].some((list) => list.length > 0)) return;
   const advice =
-    'A plugin has agents/, skills/, SKILL.md, hooks.toml, hooks/hooks.json or .mcp.json. From a collection of plugins, add the folder of one.';
+    'A plugin has agents/, skills/, SKILL.md, workflows/, hooks.toml, hooks/hooks.json or .mcp.json. From a collection of plugins, add the folder of one.';
   throw new AgentdError('usage', [`${from} brings nothing.`, ...warnings.slice(0, 5), advice].join(' '));
 }
