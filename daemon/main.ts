@@ -21,6 +21,7 @@ import { WebSwitch } from './api/web/switch.ts';
 import { RemoteHost } from './cluster/remote-host.ts';
 import { loadConfig } from './config/load.ts';
 import { agentDriver } from './drivers/agent/driver.ts';
+import { shellDriver } from './drivers/shell/driver.ts';
 import { swarmDriver } from './drivers/swarm/driver.ts';
 import { BUILTIN_TOOLS, builtinTools } from './features/builtin-tools.ts';
 import { checkpointPlugin } from './features/checkpoints/plugin.ts';
@@ -37,6 +38,7 @@ import { clientTools } from './features/tools/client-tools.ts';
 import { finishStoredWatches, setAsidePlugin } from './features/set-aside/plugin.ts';
 import { removeFinishedWorktrees } from './features/worktrees/clean-up.ts';
 import { verifyPlugin } from './features/verify/plugin.ts';
+import { workflowDriver } from './features/workflows/driver.ts';
 import { worktreePlugin } from './features/worktrees/plugin.ts';
 import { Gateway } from './gateway/gateway.ts';
 import { DailyCost } from './journal/daily-cost.ts';
@@ -105,7 +107,13 @@ async function serve(): Promise<boolean> {
     slots: new Slots(1),
     requests: new Requests(),
     tools: BUILTIN_TOOLS,
-    drivers: { agent: agentDriver([builtinTools, mcp.tools, clientTools]), swarm: swarmDriver, merge: queueDriver },
+    drivers: {
+      agent: agentDriver([builtinTools, mcp.tools, clientTools]),
+      swarm: swarmDriver,
+      merge: queueDriver,
+      workflow: workflowDriver,
+      shell: shellDriver,
+    },
     // Hooks run in the worktree, so they enter after it and leave before it. Checkpoints are taken under the conflict check's locks.
     plugins: [
       // First, so that it leaves last, when it is known whether the worktree is kept.

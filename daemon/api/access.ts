@@ -21,6 +21,7 @@ const OPEN_TO: Partial<Record<Method, Role[]>> = {
   diff: ['page', 'agent'],
   resources: ['page', 'agent'],
   skills: ['agent'],
+  workflows: ['agent'],
   members: ['agent'],
   wait: ['agent'],
   approvals: ['agent'],

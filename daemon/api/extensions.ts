@@ -1,6 +1,7 @@
 import { AgentdError } from '../../shared/domain/errors.ts';
 import type { SkillInfo } from '../../shared/protocol/extensions.ts';
-import { loadSkills, pluginsOf } from '../config/sources.ts';
+import { loadSkills, pluginsOf, sourcesOf } from '../config/sources.ts';
+import { listWorkflows } from '../config/workflows.ts';
 import type { Mcp } from '../features/mcp/mcp.ts';
 import type { Staged } from '../features/plugins/install.ts';
 import type { Services } from '../runtime/turn.ts';
@@ -17,10 +18,10 @@ const infoOf = ({ name, description, source, origin, offered, warnings }: SkillI
   warnings,
 });
 
-/** The methods on skills and plugins. */
+/** The methods on skills, saved workflows and plugins. */
 export function extensionMethods(
   services: Services,
-): Pick<Methods, 'skills' | 'plugins' | 'stagePlugin' | 'addPlugin' | 'removePlugin'> {
+): Pick<Methods, 'skills' | 'workflows' | 'plugins' | 'stagePlugin' | 'addPlugin' | 'removePlugin'> {
   const { home } = services;
   const staged = new WeakMap<Client, Staged>();
 
@@ -29,6 +30,8 @@ export function extensionMethods(
       const { list, problems } = await loadSkills({ cwd, home, userHome: env.HOME }, await pluginsOf(home));
       return { skills: list.map(infoOf), problems };
     },
+
+    workflows: async ({ caller: { cwd, env } }) => listWorkflows(await sourcesOf(home, cwd, env.HOME)),
 
     plugins: async () => (await installer()).listPlugins(services),
 

@@ -5,11 +5,13 @@ import type { AgentRecord, Item } from '../../shared/domain/record.ts';
 import type { SwarmRecord } from '../../shared/domain/swarm.ts';
 import { fieldOf, placeholdersOf, promptMeasure } from '../../shared/domain/template.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
-import type { Caller, RunOptions } from '../../shared/protocol/api.ts';
+import type { Caller, Params, RunOptions } from '../../shared/protocol/api.ts';
 import { MAX_PROMPT_CHARS } from '../../shared/protocol/version.ts';
 import { loadConfig } from '../config/load.ts';
 import { modelChoices, resolveModel } from '../config/models.ts';
 import { checkQueueOptions, planQueue } from '../features/merge/queue/start.ts';
+import { dryRun } from '../features/workflows/dry-run.ts';
+import { planWorkflow, replan } from '../features/workflows/start.ts';
 import { checkCanMakeWorktree } from '../features/worktrees/plugin.ts';
 import { checkLaunch, launch, type Launcher, type LaunchSpec, optionsFor } from '../runtime/launch.ts';
 import { loadRunContext, typeNamed } from '../runtime/run-context.ts';
@@ -26,7 +28,7 @@ interface Asked {
 
 export function launchMethods(
   services: Services,
-): Pick<Methods, 'run' | 'swarm' | 'mergeQueue' | 'resume' | 'fork' | 'preview' | 'models'> {
+): Pick<Methods, 'run' | 'swarm' | 'mergeQueue' | 'workflow' | 'dryRun' | 'resume' | 'fork' | 'preview' | 'models'> {
   const { registry, gateway } = services;
   return {
     async run({ id, prompt, ...asked }, client) {
@@ -56,6 +58,19 @@ export function launchMethods(
       const launcher = await launcherFor(services, asked, client, spec.options);
       const { background, options } = turnOf(asked);
       return start(launcher, { ...spec, background, options: { ...spec.options, ...options } }, asked, client);
+    },
+
+    async workflow({ script, args, ...asked }, client) {
+      const launcher = await launcherFor(services, asked, client);
+      const spec = await planWorkflow(launcher.run, { script, args, agentType: asked.options.type });
+      return start(launcher, { ...turnOf(asked), ...spec }, asked, client);
+    },
+
+    async dryRun({ script, args, ...asked }, client) {
+      const { run } = await launcherFor(services, asked, client);
+      const context = { services, run, signal: AbortSignal.any([client.gone, services.closing]) };
+      const { type: agentType, cwd = asked.caller.cwd, budgetTokens } = asked.options;
+      return dryRun(context, { script, args, agentType }, { cwd, budgetTokens });
     },
 
     resume: ({ id, prompt, ...asked }, client) => resume(services, id, prompt, asked, client),
@@ -98,7 +113,7 @@ export function resume(
   services: Services,
   id: string,
   prompt: string | undefined,
-  asked: Asked,
+  asked: Asked & Pick<Params<'resume'>, 'script' | 'args' | 'retry'>,
   client: Client,
 ): Promise<AgentRecord> {
   return services.registry.useByPrefix(id, async (node) => {
@@ -110,7 +125,10 @@ export function resume(
     const launcher = await launcherFor(services, asked, client, options);
     const turn = turnOf(asked);
     const modes = node.record.kind === 'agent' ? turn : { background: turn.background, options: turn.options };
-    return start(launcher, { ...modes, resume: node, prompt }, asked, client);
+    const { retry } = asked;
+    if (retry && !node.record.workflow) throw new AgentdError('usage', `${node.id} is no workflow. Leave out --retry.`);
+    const newPlan = await replan(launcher.run, node, asked);
+    return start(launcher, { ...modes, resume: node, prompt, newPlan, retry }, asked, client);
   });
 }
 

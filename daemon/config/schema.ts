@@ -34,6 +34,8 @@ const RENAMED = {
   setup_timeout: 'setupTimeoutMs',
   idle_timeout: 'idleTimeoutMs',
   memory: 'memoryBytes',
+  script_timeout: 'scriptTimeoutMs',
+  script_memory: 'scriptMemoryBytes',
 } as const;
 
 const limits = settings({
@@ -49,6 +51,8 @@ const limits = settings({
   outage_timeout: duration.prefault('10m'),
   request_tries: count(1).default(3),
   memory: size.prefault('4GiB'),
+  script_timeout: duration.prefault('30s'),
+  script_memory: size.prefault('256MiB'),
   summary_min_chars: count(0).default(40),
   summary_max_chars: count(1).default(12_000),
   compaction_ratio: fraction.default(0.85),

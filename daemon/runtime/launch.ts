@@ -78,6 +78,22 @@ export interface LaterTurn extends AnyTurn {
 
 export type LaunchSpec = FirstTurn | LaterTurn;
 
+/** No model reads it. It lets the node's commands run as an editing agent's would. */
+export const typeWithoutModel = (name: NodeKind): AgentType => ({
+  name,
+  description: '',
+  whenToUse: '',
+  prompt: '',
+  tools: ['Bash'],
+  readOnly: false,
+  model: null,
+  subagents: [],
+  background: true,
+  source: 'builtin',
+  origin: 'builtin',
+  warnings: [],
+});
+
 /** Nothing here is asynchronous, so a node is running before anyone else can look at it. */
 export function launch(launcher: Launcher, spec: LaunchSpec): Turn {
   const { services, run, node, call } = launcher;

@@ -76,7 +76,9 @@ export async function sendRequest(
 export function chargeAncestors({ services, agent }: AgentContext, spend: Spend): void {
   const running = services.turns.get(agent.id)?.lineage.map((turn) => turn.agent) ?? [];
   const [, ...above] = new Set([...agent.lineage, ...running]);
-  for (const ancestor of above) ancestor.write({ type: 'spend.descendant', spend });
+  // One whose worktree it only works in has not started it.
+  const hosts = agent.lineage.map(({ record }) => record.worksIn);
+  for (const ancestor of above) if (!hosts.includes(ancestor.id)) ancestor.write({ type: 'spend.descendant', spend });
 }
 
 export const windowOf = ({ services, model }: ModelContext): number => services.gateway.contextWindow(model);

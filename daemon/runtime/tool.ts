@@ -5,6 +5,7 @@ import type { z } from 'zod';
 import { unframed } from '../../shared/domain/notes.ts';
 import { cutMiddle } from '../../shared/domain/truncate.ts';
 import { outputPath } from '../../shared/node/home.ts';
+import type { Masker } from '../../shared/node/masking/masker.ts';
 import { maskedChunks } from '../../shared/node/masking/stream.ts';
 import { isCommand, type ToolDefinition } from '../../shared/tools/definition.ts';
 import { outputAllowance } from '../../shared/tools/file-tool.ts';
@@ -81,10 +82,7 @@ export const outputPathOf = ({ turn: { agent }, index }: Call): string =>
 
 /** Text from outside, for a tool that runs in the daemon: masked and cut as a command's output is, with the rest in a file. */
 export async function fitOutput(unmasked: string, call: Call): Promise<string> {
-  const parts: Buffer[] = [];
-  for await (const part of maskedChunks(inPieces(Buffer.from(unmasked)), call.turn.run.secrets.masker))
-    parts.push(part);
-  const bytes = Buffer.concat(parts);
+  const bytes = await maskedText(Buffer.from(unmasked), call.turn.run.secrets.masker);
   const text = bytes.toString();
   const allowance = outputAllowance(call);
   if (text.length <= allowance) return unframed(text);
@@ -92,6 +90,12 @@ export async function fitOutput(unmasked: string, call: Call): Promise<string> {
   await mkdir(dirname(path), { recursive: true });
   await writeFile(path, bytes.subarray(0, MAX_SAVED_BYTES));
   return unframed(cutMiddle(text, Math.max(100, allowance - path.length - CUT_NOTE_CHARS), path));
+}
+
+export async function maskedText(bytes: Buffer, masker: Masker): Promise<Buffer> {
+  const parts: Buffer[] = [];
+  for await (const part of maskedChunks(inPieces(bytes), masker)) parts.push(part);
+  return Buffer.concat(parts);
 }
 
 /** Other requests, such as a kill, get their turn between two pieces. */

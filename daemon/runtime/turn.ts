@@ -265,6 +265,16 @@ export class Turn {
     void Promise.allSettled([over]).then(() => count(-1));
   }
 
+  /** Has a turn share its pause, its end and its budget, and resolves to that turn's final record. */
+  async runMember(member: Turn): Promise<AgentRecord> {
+    this.members.add(member);
+    member.swarms.add(this);
+    // A stop or a pause that came while it was starting could not find it.
+    if (this.outcome) this.stop(this.outcome);
+    else if (this.#pause) void member.pause();
+    return member.done.finally(() => this.members.delete(member));
+  }
+
   /** Resolves when it may do something new, and rejects once it is stopped. */
   async mayProceed(): Promise<void> {
     while (this.#pause) await this.#pause.over;

@@ -38,3 +38,12 @@ export type Decision = Answer | { verdict: 'withdrawn' };
 
 /** Only a rule on a host means the same in every project, so only that can be saved for good. */
 export const canBeSaved = (request: Request): boolean => request.kind === 'permission' && request.tool === 'Network';
+
+/** Options are picked by their numbers, unless the answer is itself an option, as a number can be. */
+export function spellOut({ options }: Question, answer: string): string {
+  const labels = answer
+    .trim()
+    .split(/[\s,]+/)
+    .map((word) => (/^\d$/.test(word) ? options[Number(word) - 1]?.label : undefined));
+  return labels.every(Boolean) && !options.some(({ label }) => label === answer.trim()) ? labels.join(', ') : answer;
+}

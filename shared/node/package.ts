@@ -29,6 +29,7 @@ export const ENTRIES = {
   pdf: ['worker/pdf/main.ts', 'dist/pdf.js'],
   process: ['worker/process-main.ts', 'dist/worker-process.cjs'],
   runner: ['daemon/cluster/runner/main.ts', 'dist/runner.js'],
+  script: ['worker/script/main.ts', 'dist/script.js'],
   sockets: ['daemon/machine/network/sockets-main.ts', 'dist/sockets.cjs'],
   store: ['daemon/machine/checkpoints/thread-main.ts', 'dist/store-thread.js'],
   thread: ['worker/thread-main.ts', 'dist/worker-thread.js'],
@@ -43,6 +44,7 @@ export const entryPath = (entry: EntryName): string => packagePath(ENTRIES[entry
 export const ASSETS = {
   parser: ['web-tree-sitter/tree-sitter.wasm', 'dist/tree-sitter.wasm'],
   bashGrammar: ['tree-sitter-bash/tree-sitter-bash.wasm', 'dist/tree-sitter-bash.wasm'],
+  quickjs: ['@jitl/quickjs-wasmfile-release-sync/dist/emscripten-module.wasm', 'dist/quickjs.wasm'],
 } as const;
 
 export const assetPath = (asset: keyof typeof ASSETS): string =>

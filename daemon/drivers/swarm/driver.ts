@@ -4,18 +4,13 @@ import { failed, type Outcome } from '../../../shared/domain/record.ts';
 import { isBuildGone } from '../../../shared/node/build.ts';
 import type { SwarmPlan } from '../../journal/agent-files.ts';
 import { waitingIn } from '../../journal/roster.ts';
+import { Admission, type MemberEnd } from '../../runtime/admission.ts';
 import { enforceBudgets } from '../../runtime/budget.ts';
 import type { Driver, Turn } from '../../runtime/turn.ts';
 import { UPGRADED } from '../../runtime/upgrade.ts';
-import { Admission } from './admission.ts';
 import { endMember, missedPrompt, planOf, recordOf } from './members.ts';
 import { reportOnSwarm } from './report.ts';
 import { startMember } from './start-member.ts';
-
-/** When this many have failed before any has had a reply, the fault is the set-up's and not theirs. */
-const HOPELESS_AFTER = 32;
-/** A set-up command may take minutes to fail. Once one has passed, it takes HOPELESS_AFTER in a row. */
-const FAILED_SET_UPS = 3;
 
 /** A swarm's turn runs each member that has not completed, a few at a time. */
 export const swarmDriver: Driver = {
@@ -47,70 +42,35 @@ export const swarmDriver: Driver = {
 async function startAll(turn: Turn, admission: Admission): Promise<void> {
   const { roster } = turn.agent.history;
   const plan = await planOf(turn.agent);
-  const onEnd = watchEnds(turn);
   // New ones first, then the longest untried, so that items which always fail cannot keep the rest from their turn.
   const fresh = waitingIn(roster).filter((index) => !roster.ids.has(index));
   const tried = [...roster.ids.keys()].filter((index) => !roster.states.has(index));
   for (const index of [...fresh, ...tried]) {
-    await admission.room();
+    await admission.room(turn.model, roster.total - roster.states.size - 1);
     // Or each of the rest would be refused in turn.
     enforceBudgets(turn);
     turn.signal.throwIfAborted();
     // Those that run stop by themselves, once they have the replies that are paid for.
     if (isBuildGone()) return;
-    await runMember(turn, plan, index, admission, onEnd);
+    await runMember(turn, plan, index, admission);
     await yieldToLoop();
   }
 }
 
-async function runMember(
-  turn: Turn,
-  plan: SwarmPlan,
-  index: number,
-  admission: Admission,
-  onEnd: OnEnd,
-): Promise<void> {
+async function runMember(turn: Turn, plan: SwarmPlan, index: number, admission: Admission): Promise<void> {
+  const onEnd = (end: MemberEnd) =>
+    typeof end === 'string' ? endMember(turn.agent, index, undefined, end) : endMember(turn.agent, index, end);
   try {
     const member = await startMember(turn, plan, index);
-    if (!member) return;
-    admission.admit(
-      member,
-      member.done.then(
-        () => onEnd(index, member),
-        (error) => onEnd(index, messageOf(error)),
-      ),
-    );
-    // A stop that came while it was starting could not find it.
-    if (turn.outcome) turn.stop(turn.outcome);
+    if (member) void admission.admit(member, onEnd);
   } catch (error) {
     // An earlier agent that is damaged, removed or busy fails alone. Failing to make a new one would befall the rest too.
     const id = turn.agent.history.roster.ids.get(index) ?? plan.resumes[index - plan.items.length]?.id;
     if (id === undefined || turn.signal.aborted) throw error;
     turn.agent.write({ type: 'member.started', index, id });
-    onEnd(index, messageOf(error));
+    onEnd(messageOf(error));
+    admission.countEnd(messageOf(error));
   }
-}
-
-/** Takes a member's ended turn, or why it could not be started. */
-type OnEnd = (index: number, end: Turn | string) => void;
-
-/** Records each member's end, and stops the swarm if the rest would fare no better. */
-function watchEnds(turn: Turn): OnEnd {
-  const { agent: swarm, members } = turn;
-  const gotReply = ({ agent }: Turn) => agent.history.turn.steps > 0;
-  let isAnswered = false;
-  let failedSetUps = 0;
-  return (index, end) => {
-    const [record, fault] = typeof end === 'string' ? [undefined, end] : [end.agent.record];
-    endMember(swarm, index, record, fault);
-    isAnswered ||= [...members].some(gotReply);
-    failedSetUps = record?.reason === 'setup' ? failedSetUps + 1 : 0;
-    if (record?.reason === 'quota') turn.stop(failed('quota', record.error ?? ''));
-    else if (failedSetUps >= (isAnswered ? HOPELESS_AFTER : FAILED_SET_UPS))
-      turn.stop(failed('setup', record?.error ?? ''));
-    else if (!isAnswered && (swarm.record.members?.failed ?? 0) >= HOPELESS_AFTER)
-      turn.stop(failed(record ? 'model_error' : 'crash', `No member got a reply. ${record?.error ?? fault}`));
-  };
 }
 
 function outcomeOf({ agent: { record } }: Turn): Outcome {

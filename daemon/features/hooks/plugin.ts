@@ -27,7 +27,7 @@ export function hookPlugin(turn: Turn): TurnPlugin | undefined {
     run.hooks.notes.length > 0 ||
     mayHaveServers(run) ||
     [...run.types.values()].some(({ hooks }) => hooks);
-  return hasWork && makesCalls(turn.agent.record) ? new HookPlugin(turn) : undefined;
+  return hasWork && (makesCalls(turn.agent.record) || turn.agent.record.workflow) ? new HookPlugin(turn) : undefined;
 }
 
 const mayHaveHooks = ({ run, agent }: Turn): boolean =>

@@ -1,5 +1,6 @@
 import { yielding } from '../../../shared/node/yielding.ts';
 import { runsLaterIn } from '../../config/runs-later.ts';
+import { judgeCommand } from '../../policy/judge-command.ts';
 import { judgeFile } from '../../policy/judge-file.ts';
 import type { Policy } from '../../policy/policy.ts';
 
@@ -18,4 +19,11 @@ export async function whyMayNotEdit(own: Policy, id: string, paths: string[]): P
     }
   }
   return undefined;
+}
+
+/** A rule against committing holds for the merge queue too. */
+export async function whyMayNotCommit(policy: Policy): Promise<string | undefined> {
+  const commit = { kind: 'command', script: 'git commit', cwd: '', outsideSandbox: false } as const;
+  const verdict = await judgeCommand({ ...policy, mode: 'auto', commands: undefined }, commit, true);
+  return 'refusal' in verdict ? verdict.refusal : verdict.ask?.why;
 }

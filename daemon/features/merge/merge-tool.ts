@@ -5,14 +5,13 @@ import { MAX_REPAIRS } from '../../../shared/domain/merge-queue.ts';
 import { toolError } from '../../../shared/domain/message.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import type { ReportingResult } from '../../journal/history.ts';
-import { judgeCommand } from '../../policy/judge-command.ts';
 import { launch, optionsFor } from '../../runtime/launch.ts';
 import { permitCommand } from '../../runtime/own-command.ts';
 import { policyOf } from '../../runtime/permissions.ts';
 import { type Call, defineDaemonTool, isWhitelisted, unavailable } from '../../runtime/tool.ts';
 import { gitOfTurn } from '../../runtime/workspace.ts';
 import { agentParent } from '../delegation/agent-parent.ts';
-import { whyMayNotEdit } from './may-edit.ts';
+import { whyMayNotCommit, whyMayNotEdit } from './may-edit.ts';
 import { mergeWorktrees } from './merge.ts';
 import { planQueue, type QueueRequest } from './queue/start.ts';
 import { listConflicts, reportOnMerge } from './report.ts';
@@ -85,10 +84,7 @@ export const mergeChangesTool = defineDaemonTool({
 
 async function commitChanges(call: Call, request: QueueRequest): Promise<ReportingResult> {
   const { turn } = call;
-  // A rule against committing holds for this way to commit too.
-  const commit = { kind: 'command', script: 'git commit', cwd: '', outsideSandbox: false } as const;
-  const verdict = await judgeCommand({ ...policyOf(turn), mode: 'auto', commands: undefined }, commit, true);
-  const objection = 'refusal' in verdict ? verdict.refusal : verdict.ask?.why;
+  const objection = await whyMayNotCommit(policyOf(turn));
   if (objection) return toolError(`Nothing was merged, since you may not commit. ${objection} Leave out commit.`);
   if (request.verify) {
     if (!isWhitelisted(turn, 'Bash'))

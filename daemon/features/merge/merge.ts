@@ -70,7 +70,9 @@ export async function worktreesUnder({ registry }: Services, id: string): Promis
   const source = contributors[0]?.queue?.source;
   if (source)
     throw new AgentdError('usage', `${id} is itself a merge. Resume it, or merge what it has left of ${source}.`);
-  const busy = contributors.find((record) => isRunning(record) && (record.worktree || record.kind === 'swarm'));
+  const busy = contributors.find(
+    (record) => isRunning(record) && (record.worktree || record.members || record.workflow),
+  );
   if (busy) throw stillRunning(busy.id);
   if (!contributors.some(({ worktree }) => worktree)) {
     throw new AgentdError(

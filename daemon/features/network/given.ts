@@ -24,8 +24,10 @@ export function wasGiven({ top, agent }: Turn, url: URL): boolean {
   );
 }
 
-function textsGivenTo({ record, history }: Agent): string[] {
-  const isByModel = record.parentId !== null || record.guest !== undefined;
+function textsGivenTo({ record, history, lineage }: Agent): string[] {
+  // A script makes its prompts of what models have said.
+  const isByModel =
+    record.parentId !== null || record.guest !== undefined || lineage.some((node) => node.record.workflow);
   const searches = history.messages.filter(
     (message) => message.role === 'tool' && message.name === SEARCH_TOOL && !message.isError,
   );

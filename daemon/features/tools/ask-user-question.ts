@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { toolError } from '../../../shared/domain/message.ts';
 import { unframed } from '../../../shared/domain/notes.ts';
-import type { Question } from '../../../shared/domain/request.ts';
+import { type Question, spellOut } from '../../../shared/domain/request.ts';
 import { cutMiddle, oneLine } from '../../../shared/domain/truncate.ts';
 import { isUnattended } from '../../runtime/permissions.ts';
 import { defineDaemonTool } from '../../runtime/tool.ts';
@@ -44,13 +44,4 @@ function pairUp(questions: Question[], answers: string[]): string {
   return questions
     .map((asked, place) => `${asked.question}\nThe user answered: ${spellOut(asked, answers[place] ?? '')}`)
     .join('\n\n');
-}
-
-/** Options are picked by their numbers, unless the answer is itself an option, as a number can be. */
-function spellOut({ options }: Question, answer: string): string {
-  const labels = answer
-    .trim()
-    .split(/[\s,]+/)
-    .map((word) => (/^\d$/.test(word) ? options[Number(word) - 1]?.label : undefined));
-  return labels.every(Boolean) && !options.some(({ label }) => label === answer.trim()) ? labels.join(', ') : answer;
 }

@@ -12,6 +12,7 @@ import { yielding } from '../../../shared/node/yielding.ts';
 import type { Agent } from '../../journal/agent.ts';
 import type { Registry } from '../../journal/registry.ts';
 import { toText } from '../../machine/checkpoints/edits.ts';
+import { wantedIn } from '../../journal/steps.ts';
 import type { Snapshot } from '../../machine/checkpoints/snapshot.ts';
 import type { Git } from '../../machine/git/run.ts';
 import { removeWorktree } from '../../machine/git/worktree.ts';
@@ -100,9 +101,11 @@ export async function discardWorktree(
 export async function contributorsOf(registry: Registry, id: string): Promise<AgentRecord[]> {
   const found = new Map([[id, await registry.record(id)]]);
   for (const record of found.values()) {
-    for await (const child of yielding(record.worktree ? [] : await registry.use(record.id, (node) => node.childIds))) {
+    for await (const child of yielding(record.worktree ? [] : await registry.use(record.id, contributingTo))) {
       if (registry.index.has(child)) found.set(child, await registry.record(child));
     }
   }
   return [...found.values()];
 }
+
+const contributingTo = ({ history: { steps }, childIds }: Agent): string[] => (steps ? wantedIn(steps) : childIds);

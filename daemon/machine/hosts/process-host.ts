@@ -74,7 +74,7 @@ export class ProcessHost implements Host {
     this.#starting++;
     this.#expected--;
     try {
-      const worker = new WorkerProcess(this.#env, () => {
+      const worker = new WorkerProcess('process', this.#env, () => {
         // Workers are being released now, and may be enough for the expected turns.
         this.#expected = 0;
         this.#offer(worker);

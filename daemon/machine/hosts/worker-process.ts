@@ -7,7 +7,7 @@ import type { Worker, WorkerListeners } from './host.ts';
 const START_WITHIN_MS = 30_000;
 const STDERR_KEPT_CHARS = 2000;
 
-/** One child process that runs agents. */
+/** One child process that runs agents, or a workflow's script. */
 export class WorkerProcess implements Worker {
   readonly exited: Promise<string>;
   readonly ready: Promise<void>;
@@ -15,10 +15,10 @@ export class WorkerProcess implements Worker {
   readonly #onRelease: () => void;
   #listeners: WorkerListeners | undefined;
 
-  constructor(env: Record<string, string>, onRelease: () => void) {
+  constructor(entry: 'process' | 'script', env: Record<string, string>, onRelease = () => {}) {
     this.#onRelease = onRelease;
     // A session of its own keeps a terminal's Ctrl-C from reaching it before the daemon has decided.
-    const child = execa(process.execPath, nodeArguments('process'), {
+    const child = execa(process.execPath, nodeArguments(entry), {
       env,
       extendEnv: false,
       cwd: '/',

@@ -55,9 +55,11 @@ async function work(turn: Turn): Promise<void> {
 /** Tells whether anything waits. Work that is not complete lands only by its own id. */
 async function fill(turn: Turn): Promise<boolean> {
   const { agent, services } = turn;
-  const { source } = queueOf(turn);
+  const { source, agents } = queueOf(turn);
   const { entries, repairing } = agent.history.queue ?? {};
-  const all = await contributorsOf(services.registry, source);
+  const all: AgentRecord[] = [];
+  for (const id of agents?.filter((each) => services.registry.index.has(each)) ?? [source])
+    all.push(...(await contributorsOf(services.registry, id)));
   await noteUndone(turn, all);
   const unlanded = all.filter(
     ({ id, worktree }) => entries?.get(id)?.kind !== 'landed' && worktree?.state !== 'merged',
@@ -67,7 +69,8 @@ async function fill(turn: Turn): Promise<boolean> {
   // A member that failed before it changed anything is still an item left undone. One that never started has no id.
   const isLeft = (each: AgentRecord) =>
     hasWorktree(each) ||
-    (each.status !== 'completed' && (each.swarmId === source || (each.members?.total ?? 0) >= all.length));
+    (each.status !== 'completed' &&
+      ((each.index !== undefined && each.swarmId === source) || (each.members?.total ?? 0) >= all.length));
   const ids = unlanded.filter(isIn).map(({ id }) => id);
   const skipped = unlanded.filter((each) => !isIn(each) && isLeft(each)).map(({ id, status }) => ({ id, status }));
   agent.write({ type: 'queue.filled', ids, skipped });

@@ -134,7 +134,7 @@ export class MergeQueue {
 
     const { edits } = found.work;
     const marked = await store.use(() => store.perform('findMarked', edits, id));
-    const parent = turn.services.turns.get(turn.agent.record.parentId ?? '');
+    const parent = turn.services.turns.get(turn.agent.parent?.id ?? '');
     const forbidden = parent && (await whyMayNotEdit(policyOf(parent), id, filesUnder(this.#into.root, edits)));
     if (forbidden) return this.#refuse(id, rejected(forbidden));
     if (marked.length === 0) return entrant;

@@ -98,15 +98,12 @@ export const checkCanSendBack = (turn: Turn, id: string): Promise<void> =>
 /** Resolves when its turn has ended. Without a prompt, it goes on with a repair that was cut short. */
 export async function sendBack(turn: Turn, id: string, prompt?: string): Promise<void> {
   const { services, agent } = turn;
-  const member = await services.registry.use(id, (resume) => {
+  await services.registry.use(id, (resume) => {
     turn.signal.throwIfAborted();
     const member = launch(launcherOf(turn), { resume, prompt });
-    turn.members.add(member);
-    member.swarms.add(turn);
+    const ended = turn.runMember(member);
     member.agent.announce({ type: 'snapshot', record: member.agent.record });
     if (prompt) agent.write({ type: 'queue.repairing', id });
-    return member;
+    return ended;
   });
-  if (turn.paused) await member.pause();
-  await member.done.finally(() => turn.members.delete(member));
 }

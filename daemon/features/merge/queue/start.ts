@@ -1,4 +1,3 @@
-import type { AgentType } from '../../../../shared/domain/agent-type.ts';
 import { AgentdError } from '../../../../shared/domain/errors.ts';
 import { branchName } from '../../../../shared/domain/merge-queue.ts';
 import type { Checkout } from '../../../../shared/domain/workspace.ts';
@@ -7,27 +6,11 @@ import type { RunOptions } from '../../../../shared/protocol/api.ts';
 import type { Agent } from '../../../journal/agent.ts';
 import { findCheckout } from '../../../machine/git/checkout.ts';
 import type { Git } from '../../../machine/git/run.ts';
-import type { FirstTurn, Launcher } from '../../../runtime/launch.ts';
+import { type FirstTurn, type Launcher, typeWithoutModel } from '../../../runtime/launch.ts';
 import type { Services } from '../../../runtime/turn.ts';
 import { hasWorktree } from '../../worktrees/worktrees.ts';
 import { chooseOwners, originOf, worktreesUnder } from '../merge.ts';
 import { chooseTarget } from './branch.ts';
-
-/** No model reads this. It lets the check run as an editing agent's command would. */
-const QUEUE_TYPE: AgentType = {
-  name: 'merge',
-  description: 'A merge queue.',
-  whenToUse: '',
-  prompt: '',
-  tools: ['Bash'],
-  readOnly: false,
-  model: null,
-  subagents: [],
-  background: true,
-  source: 'builtin',
-  origin: 'builtin',
-  warnings: [],
-};
 
 const OPTIONS: (keyof RunOptions)[] = [
   'mode',
@@ -53,21 +36,23 @@ export function checkQueueOptions(options: RunOptions): void {
 
 export interface QueueRequest {
   id: string;
+  /** For a step of the workflow `id`: the only ones to land. */
+  agents?: string[];
   verify?: string;
   branch?: string;
   repair: number;
 }
 
-/** Refuses, before anything is started, what could not land. `parent` is the agent that asks, if no person does. */
+/** Refuses, before anything is started, what could not land. `parent` is the node that asks, if no person does. */
 export async function planQueue(
   services: Services,
   git: Git,
-  { id, verify, branch, repair }: QueueRequest,
+  { id, agents, verify, branch, repair }: QueueRequest,
   parent?: Agent,
 ): Promise<FirstTurn & { options: Launcher['defaults'] }> {
-  const { owners } = await chooseOwners(services, id, await worktreesUnder(services, id));
+  const { owners } = await chooseOwners(services, id, agents ?? (await worktreesUnder(services, id)));
   return services.registry.use(id, async (source) => {
-    const outer = worktreeAbove(source);
+    const outer = agents && hasWorktree(source.record) ? source : worktreeAbove(source);
     if (outer && !parent)
       throw new AgentdError(
         'usage',
@@ -79,10 +64,11 @@ export async function planQueue(
     const target = await chooseTarget(git, into, branch);
     const origin = outer?.record.worktree?.origin ?? into.root;
     return {
-      type: QUEUE_TYPE,
+      type: typeWithoutModel('merge'),
       prompt: `Land ${id} on ${branchName(target)}`,
       queue: {
         source: id,
+        agents,
         target,
         repair,
         verify,

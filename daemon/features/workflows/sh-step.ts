@@ -1,0 +1,94 @@
+import { AgentdError } from '../../../shared/domain/errors.ts';
+import { failed } from '../../../shared/domain/record.ts';
+import type { ShellOutput } from '../../../shared/domain/shell.ts';
+import { oneLine } from '../../../shared/domain/truncate.ts';
+import type { StepEnd } from '../../../shared/domain/workflow.ts';
+import type { Agent } from '../../journal/agent.ts';
+import { launch, typeWithoutModel } from '../../runtime/launch.ts';
+import { isUnattended } from '../../runtime/permissions.ts';
+import { outputOfShell } from '../../runtime/shell-output.ts';
+import { askPerson } from './ask-step.ts';
+import { checkMayRunCommands, freeId, isInBackground, launcherOf, type StepContext, withOwnerOf } from './step.ts';
+
+const DEFAULT_TIMEOUT_SECONDS = 1800;
+
+const AFTER_A_CUT = [
+  { label: 'again', description: 'Run it again' },
+  { label: 'passed', description: 'Leave it, and give the script exit code 0' },
+  { label: 'failed', description: 'Leave it, and give the script exit code 1' },
+];
+
+/** With `isUsers`, it is the run's own check and not the script's. */
+export async function shStep(context: StepContext<'sh'>, isUsers = false): Promise<StepEnd> {
+  const { turn, request, label, earlier } = context;
+  if (!isUsers) checkMayRunCommands(turn);
+  const kept = earlier?.id && earlier.status !== 'failed' && (await keptFrom(context, earlier.id));
+  if (kept) return kept;
+
+  const { command: script, cwd, timeout = DEFAULT_TIMEOUT_SECONDS, phase } = request;
+  return withOwnerOf(turn, request.in, async (worksIn) => {
+    await turn.mayProceed();
+    const id = freeId(turn, 'shell');
+    context.begin({ id });
+    // Or a power cut could leave its effect, and no sign of it.
+    await turn.agent.sync();
+    const member = launch(launcherOf(turn), {
+      type: typeWithoutModel('shell'),
+      prompt: script,
+      description: label,
+      command: { script, isUsers, cwd },
+      identity: { id, phase },
+      worksIn,
+      background: isInBackground(turn),
+      options: { isolation: 'process', timeoutMs: timeout * 1000 },
+    });
+    await turn.runMember(member);
+    const { history, record } = member.agent;
+    if (history.shell?.code === undefined) turn.signal.throwIfAborted();
+    if (!history.shell?.hasBegun) throw new AgentdError('refused', `sh(): ${record.error}`);
+    return endOf(member.agent);
+  });
+}
+
+/** What an earlier turn's run of it comes to. Undefined if it is to be run. */
+async function keptFrom(context: StepContext<'sh'>, id: string): Promise<StepEnd | undefined> {
+  const { turn, request } = context;
+  const { registry } = turn.services;
+  // Of one that has been removed, nothing is known.
+  const shell = registry.index.has(id) ? await registry.use(id, ({ history }) => history.shell) : undefined;
+  if (shell?.code !== undefined) return registry.use(id, endOf);
+  if (shell && !shell.hasBegun) return undefined;
+
+  const command = oneLine(request.command, 200);
+  if (request.repeatable)
+    return void turn.notes.add(`This command was cut short, and was run again: ${command}`, {
+      topic: 'repeats',
+      most: 5,
+    });
+  const question = `This command was cut short, so it may have done all, part or none of its work:\n${oneLine(request.command, 2000)}`;
+  let answer: string | null = '';
+  while (answer !== null && !AFTER_A_CUT.some(({ label }) => label === answer)) {
+    const text: string | null = isUnattended(turn)
+      ? null
+      : await askPerson(turn, question, AFTER_A_CUT, `Cut short: ${command}`);
+    answer =
+      text === null
+        ? null
+        : text
+            .trim()
+            .toLowerCase()
+            .replace(/^y(es)?$/, 'again');
+  }
+  if (answer === 'again') return undefined;
+  if (answer !== null)
+    return endWith({ code: answer === 'passed' ? 0 : 1, stdout: '', stderr: '' }, 'It was cut short.');
+  const fix = 'Resume it with --on-ask wait to decide, or give that sh() the option repeatable: true.';
+  turn.stop(failed('command', `This command was cut short, and nobody agreed to run it again: ${command}. ${fix}`));
+  throw turn.signal.reason;
+}
+
+const endOf = async (node: Agent): Promise<StepEnd> =>
+  endWith({ ...(await outputOfShell(node)), code: node.history.shell?.code ?? null }, node.record.error ?? '');
+
+const endWith = (value: ShellOutput, error: string): StepEnd =>
+  value.code === 0 ? { status: 'completed', value } : { status: 'failed', value, error };

@@ -1,0 +1,189 @@
+// One run of a script. Finished steps are answered here, and only the others reach the daemon.
+import { deferred } from '../../shared/domain/async.ts';
+import { messageOf } from '../../shared/domain/errors.ts';
+import { compileSchema } from '../../shared/domain/result-schema.ts';
+import { head, oneLine } from '../../shared/domain/truncate.ts';
+import { MAX_STEPS, MAX_TITLE_CHARS, MAX_VALUE_CHARS, type StepKind } from '../../shared/domain/workflow.ts';
+import type { Handlers, Peer } from '../../shared/protocol/peer.ts';
+import {
+  type Answer,
+  type Progress,
+  type Remark,
+  SCRIPT_REFERENCE,
+  type ScriptEnd,
+  type ScriptHostLink,
+  type ScriptJob,
+  type ScriptLink,
+  type ScriptReference,
+  type StepRequest,
+} from '../../shared/protocol/script.ts';
+import { counted } from '../../shared/view/numbers.ts';
+import { Answers } from './answers.ts';
+import { type Enter, openInterpreter, outOfMemory } from './interpreter.ts';
+import { checked, keyFor, readRequest } from './requests.ts';
+
+const MAX_REMARKS = 20_000;
+const LINE_CHARS = 2000;
+const MAX_NOTES = 10;
+/** The daemon takes each message in one go. */
+const PROGRESS_ITEMS = 500;
+
+const noProgress = (): Progress => ({ calls: [], replayed: [], remarks: [], notes: [] });
+
+export class ScriptRun implements Handlers<ScriptLink> {
+  readonly #daemon: () => Peer<ScriptHostLink>;
+  readonly #answers = new Answers();
+  /** The steps that the daemon has yet to answer. */
+  readonly #open = new Map<string, { request: StepRequest; chars: number }>();
+  readonly #loads: { key: string; reference: ScriptReference }[] = [];
+  readonly #knownRemarks = new Set<string>();
+  readonly #notes = new Set<string>();
+  #progress = noProgress();
+  #answered = deferred<void>();
+  #end: ScriptEnd | undefined;
+  #hasNewWork = false;
+  #steps = 0;
+  #remarks = 0;
+  #openChars = 0;
+
+  constructor(daemon: () => Peer<ScriptHostLink>) {
+    this.#daemon = daemon;
+  }
+
+  readonly remember: ScriptLink['remember'] = ({ answers, remarks }) => {
+    for (const [key, answer] of answers) this.#answers.remember(key, answer);
+    for (const key of remarks) this.#knownRemarks.add(key);
+  };
+
+  readonly request: ScriptLink['request'] = ({ key }) => this.#open.get(key)?.request as StepRequest;
+
+  readonly answer: ScriptLink['answer'] = ({ key, answer }) => {
+    const { request = {}, chars = 0 } = this.#open.get(key) ?? {};
+    this.#hasNewWork ||= 'prompt' in request;
+    this.#openChars -= chars;
+    this.#open.delete(key);
+    this.#answers.remember(key, answer);
+    this.#answers.recall(key);
+    this.#answered.resolve();
+  };
+
+  readonly run = async (job: ScriptJob): Promise<ScriptEnd> => {
+    const enter = await openInterpreter(job.limits, (kind, json) => {
+      try {
+        return this.#end ? { error: 'The script has ended.' } : { key: this.#take(kind, json, job) };
+      } catch (error) {
+        return { error: messageOf(error) };
+      }
+    });
+    const end = await this.#runToEnd(enter, job).catch((error) => this.#end ?? { error: messageOf(error) });
+    if ('data' in end && this.#open.size > 0)
+      this.#note(`The script returned without waiting for ${counted(this.#open.size, 'step')}, which did not finish.`);
+    this.#progress.calls = [];
+    await this.#report();
+    return end;
+  };
+
+  async #runToEnd(enter: Enter, job: ScriptJob): Promise<ScriptEnd> {
+    enter('start', job);
+    while (!this.#end) {
+      const next = (await this.#nextLoad()) ?? this.#answers.next();
+      if (next) enter('settle', next);
+      else if (this.#open.size === 0) throw new Error('The script waits for a promise that nothing will resolve.');
+      else {
+        this.#answered = deferred();
+        await this.#report();
+        await this.#answered.promise;
+      }
+    }
+    return this.#end;
+  }
+
+  /** Before any other answer, so that the time which it takes changes nothing. */
+  async #nextLoad(): Promise<{ key: string; answer: Answer } | undefined> {
+    const { key, reference } = this.#loads.shift() ?? {};
+    if (!key || !reference) return undefined;
+    const loading = this.#daemon().request('load', { reference });
+    return {
+      key,
+      answer: await loading.then(
+        (value) => ({ value }),
+        (error) => ({ error: messageOf(error) }),
+      ),
+    };
+  }
+
+  async #report(): Promise<void> {
+    const { calls, replayed, remarks, notes } = this.#progress;
+    this.#progress = noProgress();
+    for (const [name, all] of Object.entries({ notes, remarks, replayed, calls }))
+      for (let at = 0; at < all.length; at += PROGRESS_ITEMS)
+        await this.#daemon().request('progress', { ...noProgress(), [name]: all.slice(at, at + PROGRESS_ITEMS) });
+  }
+
+  /** A call from `dialect.js`. Gives the key of one that waits for an answer. What this throws, the call throws. */
+  #take(kind: string, json: string, { schema, limits }: ScriptJob): string | void {
+    if (kind === 'returned') return void (this.#end = endWith(json, schema));
+    const given = JSON.parse(json);
+    const line = () => head(String(given), LINE_CHARS);
+    if (kind === 'failed') return void (this.#end = { error: line() });
+    if (kind === 'phase') return this.#remark({ type: 'phase.started', title: oneLine(line(), MAX_TITLE_CHARS) });
+    if (kind === 'log') return this.#remark({ type: 'script.logged', text: line() });
+    if (kind === 'threw') {
+      this.#note(`A part of the script threw, and gave null: ${line()}`);
+      return this.#remark({ type: 'script.logged', text: line(), isError: true });
+    }
+    if (++this.#steps > MAX_STEPS) this.#fail(`The script took over ${MAX_STEPS} steps. Look for an endless loop.`);
+    if (this.#openChars + json.length > limits.memoryBytes) this.#fail(outOfMemory(limits.memoryBytes));
+    if (kind !== 'workflow') return this.#step(kind as StepKind, given, json.length);
+    const load = { key: keyFor(kind, null), reference: checked(kind, SCRIPT_REFERENCE, given) };
+    this.#loads.push(load);
+    return load.key;
+  }
+
+  #step(kind: StepKind, given: object, chars: number): string {
+    const { key, request, unknown } = readRequest(kind, given);
+    for (const name of unknown) this.#note(`${kind}() has no option "${oneLine(name, 60)}", so that was ignored.`);
+    if (this.#answers.recall(key)) {
+      this.#progress.replayed.push(key);
+      if (this.#hasNewWork && 'command' in request && !request.in)
+        this.#note(
+          `New agents have run, but this command kept its earlier result: ${oneLine(request.command, 100)}. To run it anew, give it another "key" option.`,
+        );
+    } else {
+      this.#open.set(key, { request, chars });
+      this.#openChars += chars;
+      this.#progress.calls.push({ key, kind });
+    }
+    return key;
+  }
+
+  /** A resume does not repeat what the journal has already. */
+  #remark(remark: Unkeyed<Remark>): void {
+    if (++this.#remarks > MAX_REMARKS) return this.#note(`Its log stops after ${MAX_REMARKS} lines.`);
+    const key = keyFor('remark', remark);
+    if (!this.#knownRemarks.has(key)) this.#progress.remarks.push({ ...remark, key });
+  }
+
+  #note(text: string): void {
+    if (this.#notes.size >= MAX_NOTES || this.#notes.has(text)) return;
+    this.#notes.add(text);
+    this.#progress.notes.push(text);
+  }
+
+  /** For a limit, which the script must not be able to catch. */
+  #fail(error: string): never {
+    this.#end = { error };
+    throw new Error(error);
+  }
+}
+
+type Unkeyed<Each> = Each extends unknown ? Omit<Each, 'key'> : never;
+
+function endWith(json: string, schema: ScriptJob['schema']): ScriptEnd {
+  if (json.length > MAX_VALUE_CHARS)
+    return { error: `The script returned over ${MAX_VALUE_CHARS} characters. Return less, and resume it.` };
+  const verdict = schema ? compileSchema(schema)(json) : { data: JSON.parse(json) };
+  return 'data' in verdict
+    ? verdict
+    : { error: `What the script returned does not fit the schema: ${verdict.problem}` };
+}
