@@ -6,6 +6,7 @@ import { AgentdError } from '../../shared/domain/errors.ts';
 import type { TaskStart, TurnOptions } from '../../shared/domain/events.ts';
 import { note } from '../../shared/domain/notes.ts';
 import {
+  type AgentRecord,
   type Identity,
   type Isolation,
   isRunning,
@@ -31,6 +32,13 @@ import { supervise } from './supervise.ts';
 import { type Services, Turn } from './turn.ts';
 
 const DESCRIPTION_CHARS = 80;
+const ANSWER_REJECTED = new Set<AgentRecord['reason']>([
+  'verify',
+  'invalid_result',
+  'no_answer',
+  'blocked',
+  'max_steps',
+]);
 
 /** Whoever starts a turn: a client, an agent or an MCP caller through a tool, a swarm or a workflow. */
 export interface Launcher {
@@ -229,7 +237,10 @@ function openingOf({ record, history }: Agent, prompt: string | undefined): { pr
   if (record.kind !== 'agent') return { prompt: null };
   if (prompt !== undefined) return { prompt };
   if (record.status === 'completed') return { prompt: 'Go on, if anything is left to do.' };
-  const isAnswerUndelivered = record.reason === 'interrupted' && finalAnswer(history.messages);
+  // A workflow's step may be stopped by anything that befalls the run, and must not be paid for again.
+  const isStep = record.phase !== undefined;
+  const wasCutShort = isStep ? !ANSWER_REJECTED.has(record.reason) : record.reason === 'interrupted';
+  const isAnswerUndelivered = wasCutShort && finalAnswer(history.messages);
   if (history.inbox.length > 0 || isAnswerUndelivered) return { prompt: null };
   const text = `You were stopped (${record.reason ?? 'not started'}), and so was every process of yours. Go on with your task.`;
   return { prompt: note(text), isNote: true };

@@ -51,8 +51,9 @@ async function parse(text: string, source: string): Promise<{ program: Program; 
       allowReturnOutsideFunction: true,
       locations: true,
       // A thrown string has no stack, so its line is noted as it is thrown.
-      onToken: ({ type, end, loc }) =>
-        void (type === tokTypes._throw && splices.push([end, end, ` $throwsAt(${loc?.start.line}),`])),
+      onToken({ type, end, loc }) {
+        if (type === tokTypes._throw) splices.push([end, end, ` $throwsAt(${loc?.start.line}),`]);
+      },
     });
     return { program, splices };
   } catch (error) {

@@ -3,9 +3,11 @@ import { call } from '../support/model-server.ts';
 import { until } from '../support/world.ts';
 import { withChanges } from '../workspace/support.ts';
 
-/** The latest thing that an agent was asked, without agentd's own notes. */
+/** The latest thing that an agent was asked, without what agentd adds. */
 export const promptOf = ({ messages }) =>
-  messages.findLast(({ role, content }) => role === 'user' && !content.startsWith('<agentd_note>')).content;
+  messages
+    .map(({ role, content }) => role === 'user' && content.replace(/\s*<agentd_note>[^]*?<\/agentd_note>\s*/g, ''))
+    .findLast(Boolean);
 
 /** An agent that is asked `$ COMMAND` runs it and answers with its output. Any other answers `did PROMPT`. */
 function obey(request) {

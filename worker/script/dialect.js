@@ -13,7 +13,7 @@
 export default function dialect(call, compile) {
   const MAX_NESTING = 8;
   const { parse, stringify } = JSON;
-  /** @type {Map<string, { resolve(value: never): void, reject(error: Error): void, error: Error }>} */
+  /** @type {Map<string, { resolve: (value: never) => void, reject: (error: Error) => void, error: Error }>} */
   const waiting = new Map();
   /** By id, the agents that `merge()` lands when it is given none. @type {Map<string, Work>} */
   const landable = new Map();
@@ -64,10 +64,11 @@ export default function dialect(call, compile) {
   /** @param {unknown} value @returns {string} */
   function textOf(value) {
     try {
-      return typeof value === 'object' && !(value instanceof Error) ? stringify(value) : String(value);
+      if (typeof value === 'object' && !(value instanceof Error)) return stringify(value);
     } catch {
-      return String(value);
+      // It is circular.
     }
+    return String(value);
   }
 
   /** @param {() => unknown} action */

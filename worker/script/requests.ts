@@ -46,7 +46,7 @@ export function readRequest(kind: StepKind, given: object): { key: string; reque
 export function checked<T>(name: string, schema: z.ZodType<T>, given: unknown): T {
   const { data, error } = schema.safeParse(given);
   if (!error) return data;
-  const [{ path = [], message = '' } = {}] = error.issues;
+  const { path, message } = error.issues[0] as z.core.$ZodIssue;
   const what = path.length > 0 ? `"${oneLine(path.join('.'), 60)}"` : 'its argument';
   throw new Error(`${name}(): ${what} ${message.startsWith('must') ? message : `is wrong. ${message}`}.`);
 }

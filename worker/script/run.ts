@@ -75,7 +75,7 @@ export class ScriptRun implements Handlers<ScriptLink> {
         return { error: messageOf(error) };
       }
     });
-    const end = await this.#runToEnd(enter, job).catch((error) => this.#end ?? { error: messageOf(error) });
+    const end = await this.#runToEnd(enter, job).catch((error) => ({ error: messageOf(error) }));
     if ('data' in end && this.#open.size > 0)
       this.#note(`The script returned without waiting for ${counted(this.#open.size, 'step')}, which did not finish.`);
     this.#progress.calls = [];

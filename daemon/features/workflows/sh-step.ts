@@ -60,11 +60,10 @@ async function keptFrom(context: StepContext<'sh'>, id: string): Promise<StepEnd
   if (shell && !shell.hasBegun) return undefined;
 
   const command = oneLine(request.command, 200);
-  if (request.repeatable)
-    return void turn.notes.add(`This command was cut short, and was run again: ${command}`, {
-      topic: 'repeats',
-      most: 5,
-    });
+  if (request.repeatable) {
+    turn.notes.add(`This command was cut short, and was run again: ${command}`, { topic: 'repeats', most: 5 });
+    return undefined;
+  }
   const question = `This command was cut short, so it may have done all, part or none of its work:\n${oneLine(request.command, 2000)}`;
   let answer: string | null = '';
   while (answer !== null && !AFTER_A_CUT.some(({ label }) => label === answer)) {

@@ -30,7 +30,7 @@ export interface StepContext<Kind extends StepKind> extends Workflow {
   /** How many of its kind wait behind it. */
   waiting: number;
   /** Records the step, before it has any effect. */
-  begin(node?: Pick<Step, 'id' | 'turn'>): void;
+  begin: (node?: Pick<Step, 'id' | 'turn'>) => void;
   /** Lets the next of its kind start, before this one has ended. */
   makeWay(): void;
 }

@@ -92,7 +92,7 @@ export class Steps {
 interface Asked<Kind extends StepKind> extends Pick<StepContext<Kind>, 'request' | 'waiting' | 'makeWay'> {
   key: string;
   kind: Kind;
-  answer(answer: Answer): void;
+  answer: (answer: Answer) => void;
 }
 
 /** A step that is cut short gets no end, so that a resume goes on with it. */
