@@ -6,6 +6,7 @@ import { connect as connectToDaemon } from '../client/connect.ts';
 import { decide } from '../client/requests.ts';
 import { unlessAborted } from '../domain/async.ts';
 import { serveClientTools } from './client-tools.ts';
+import { chooseScript } from './script.ts';
 import { Starter } from './starter.ts';
 import { eventsOf, liveEventsOf, membersOf, requestsOf, streamer } from './streams.ts';
 import type { Agentd, ConnectOptions } from './types.ts';
@@ -16,7 +17,18 @@ export type { AgentEvent, DurableEvent } from '../domain/events.ts';
 export type { AgentRecord, Item } from '../domain/record.ts';
 export type { Answer, Request } from '../domain/request.ts';
 export type { MemberRecord, SwarmRecord } from '../domain/swarm.ts';
-export type { Agentd, ConnectOptions, RunOptions, Tool, ToolCall, WaitOptions } from './types.ts';
+export type { DryRun, Phase, SavedWorkflow, WorkflowState } from '../domain/workflow.ts';
+export type {
+  Agentd,
+  ConnectOptions,
+  ResumeOptions,
+  RunOptions,
+  Script,
+  Tool,
+  ToolCall,
+  WaitOptions,
+  WorkflowOptions,
+} from './types.ts';
 
 /** Connects to the daemon, which is started if need be. */
 export async function connect({ cwd, env = process.env, tools = [] }: ConnectOptions = {}): Promise<Agentd> {
@@ -34,12 +46,26 @@ export async function connect({ cwd, env = process.env, tools = [] }: ConnectOpt
 
   return {
     run: (prompt, options) => starter.start(options, (common) => request('run', { ...common, prompt })),
-    resume: (id, prompt, options) => starter.start(options, (common) => request('resume', { ...common, id, prompt })),
+    async resume(id, prompt, { script: given, args, retry, ...options } = {}) {
+      const script = given === undefined ? given : await chooseScript(given, caller.cwd);
+      return starter.start(options, (common) => request('resume', { ...common, id, prompt, script, args, retry }));
+    },
     swarm: (template, items, options) =>
       starter.start(options, (common) =>
         // A string would be spread into its characters, so the daemon is left to refuse it.
         request('swarm', { ...common, template, items: typeof items === 'string' ? (items as never) : [...items] }),
       ),
+    async workflow(given, { args, ...options } = {}) {
+      const script = await chooseScript(given, caller.cwd);
+      return starter.start(options, (common) => request('workflow', { ...common, script, args }));
+    },
+    async dryRun(given, { args, signal, ...asked } = {}) {
+      const [script, options] = [await chooseScript(given, caller.cwd), await starter.wireOptions(asked)];
+      signal?.throwIfAborted();
+      const tried = request('dryRun', { caller, options, script, args });
+      return signal ? unlessAborted(tried, signal) : tried;
+    },
+    workflows: () => request('workflows', { caller }),
 
     show: (id) => request('show', { id }),
     wait: (id, { signal } = {}) => (signal ? unlessAborted(request('wait', { id }), signal) : request('wait', { id })),

@@ -45,7 +45,7 @@ export class Starter {
     { signal, ...asked }: RunOptions = {},
     begin: (common: { caller: Caller; options: WireOptions }) => Promise<Started>,
   ): Promise<Started> {
-    const options = await this.#wireOptions(asked);
+    const options = await this.wireOptions(asked);
     signal?.throwIfAborted();
     const started = begin({ caller: this.#caller, options });
     if (signal) this.#killOnAbort(started, signal);
@@ -57,7 +57,7 @@ export class Starter {
     await Promise.all(this.#kills);
   }
 
-  async #wireOptions(asked: Omit<RunOptions, 'signal'>): Promise<WireOptions> {
+  async wireOptions(asked: Omit<RunOptions, 'signal'>): Promise<WireOptions> {
     const stray = Object.keys(asked).find((name) => !OPTIONS.includes(name));
     if (stray) throw new AgentdError('usage', `There is no option "${stray}". Choose from: ${OPTIONS.join(', ')}.`);
     if (asked.schema) (await import('../domain/result-schema.ts')).compileSchema(asked.schema);

@@ -4,6 +4,7 @@ import type { AgentEvent, DurableEvent } from '../domain/events.ts';
 import type { AgentRecord, Isolation, Item, Mode } from '../domain/record.ts';
 import type { Answer, Request } from '../domain/request.ts';
 import type { MemberRecord, SwarmRecord } from '../domain/swarm.ts';
+import type { DryRun, SavedWorkflow } from '../domain/workflow.ts';
 
 export interface ConnectOptions {
   /** Where agents work. Default: the current folder. */
@@ -33,7 +34,7 @@ export interface ToolCall {
 }
 
 export interface RunOptions {
-  /** Default: `agent`, and for a swarm `coder`. */
+  /** Default: `agent`, and for the agents of a swarm or a workflow `coder`. */
   type?: string;
   model?: string;
   cwd?: string;
@@ -60,10 +61,27 @@ export interface RunOptions {
   verifyTries?: number;
   /** Patterns of files that must stay as they were, or the check fails. */
   protect?: string[];
-  /** Of a swarm: the most members at once. */
+  /** Of a swarm or a workflow: the most agents at once. */
   concurrency?: number;
   /** Kills it, with all that it started. */
   signal?: AbortSignal;
+}
+
+/** A workflow's script: a saved one, a file, or its text. */
+export type Script = { name: string } | { path: string } | { text: string };
+
+/** A deadline, a budget, `worktree`, `verify` and `schema` hold for the whole run. */
+export interface WorkflowOptions extends RunOptions {
+  /** What the script gets as `args`. It must survive JSON. */
+  args?: unknown;
+}
+
+/** `args`, `script` and `retry` are only for a workflow. */
+export interface ResumeOptions extends WorkflowOptions {
+  /** Goes on with this script. Steps that it shares with the old one are not run again. */
+  script?: Script;
+  /** Also runs the steps that failed again. */
+  retry?: boolean;
 }
 
 export interface WaitOptions {
@@ -71,14 +89,20 @@ export interface WaitOptions {
   signal?: AbortSignal;
 }
 
-/** A connection to the daemon. An `id` is an agent's or a swarm's. Failures are `AgentdError`s. */
+/** A connection to the daemon. An `id` is an agent's, a swarm's or a workflow's. Failures are `AgentdError`s. */
 export interface Agentd {
   /** Starts an agent, and gives its record at once. */
   run(prompt: string, options?: RunOptions): Promise<AgentRecord>;
-  /** Continues an ended agent, or runs those members of a swarm that did not complete. */
-  resume(id: string, prompt?: string, options?: RunOptions): Promise<AgentRecord>;
+  /** Continues an ended agent, or runs what a swarm or a workflow has left to do. */
+  resume(id: string, prompt?: string, options?: ResumeOptions): Promise<AgentRecord>;
   /** Starts an agent for each item, with `{{item}}` or `{{FIELD}}` filled in. */
   swarm(template: string, items: Iterable<Item>, options?: RunOptions): Promise<SwarmRecord>;
+  /** Starts a script. What it returns is the `data` of the record that `wait` gives. */
+  workflow(script: Script, options?: WorkflowOptions): Promise<AgentRecord>;
+  /** Runs a script on made-up answers, with no model. What it throws is in `errors`. */
+  dryRun(script: Script, options?: WorkflowOptions): Promise<DryRun>;
+  /** The scripts that can be run by name. `problems` name the files that could not be loaded. */
+  workflows(): Promise<{ workflows: SavedWorkflow[]; problems: string[] }>;
 
   show(id: string): Promise<AgentRecord>;
   /** Gives the record once it has ended and its processes are gone, whatever its `status`. */
