@@ -25,16 +25,16 @@ const any = () => true;
 const isAgent = (id: string) => kindOfId(id) === 'agent';
 const AGENTS: Wanted = { running: ({ id }) => isAgent(id), ended: isAgent };
 
-/** A command that is not named here takes any agent or swarm. */
+/** A command that is not named here takes any node. */
 const WANTED: Record<string, Wanted> = {
   kill: { running: any },
   approvals: { running: any },
   send: { running: AGENTS.running },
   pause: { running: ({ activity }) => activity !== 'paused' },
   unpause: { running: ({ activity }) => activity === 'paused' },
-  resume: { ended: any },
+  resume: { ended: (id) => kindOfId(id) !== 'shell' },
   rm: { ended: any },
-  merge: { ended: (id) => kindOfId(id) !== 'merge' },
+  merge: { ended: (id) => !['merge', 'shell'].includes(kindOfId(id)) },
   undo: { ended: any },
   redo: { ended: any },
   fork: AGENTS,
@@ -74,9 +74,11 @@ export async function idsAt({ command, prefix, operands }: Position): Promise<Ca
 
 async function endedCandidates(ids: string[], daemon: Client | null): Promise<Candidate[]> {
   if (!daemon || ids.length > MOST_DESCRIBED) {
-    // With the first and the last, a shell fills in no more than all of them share.
-    const kept = ids.toSorted().filter((_, index) => index < MOST_ENDED - 1 || index === ids.length - 1);
-    return kept.map((value) => ({ value, about: '' }));
+    // With the first and the last, a shell fills in no more than all of them share. Members crowd out no swarm or workflow.
+    const sorted = ids.toSorted();
+    const groups = sorted.filter((id) => ['swarm', 'workflow'].includes(kindOfId(id)));
+    const kept = [...new Set([...sorted.slice(0, 1), ...sorted.slice(-1), ...groups, ...sorted])].slice(0, MOST_ENDED);
+    return kept.sort().map((value) => ({ value, about: '' }));
   }
   const records = await Promise.all(ids.map((id) => daemon.request('show', { id }).catch(() => [])));
   return records

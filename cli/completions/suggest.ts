@@ -18,12 +18,14 @@ export async function suggest(program: Command, words: string[]): Promise<Sugges
   const position = positionOf(program, words);
   const { slot, lead, prefix } = position;
   const holds = slot && typeof slot === 'object' ? placeholderOf(slot) : '';
-  if (/^(file|path)s?$/.test(holds)) return { kind: 'files', candidates: [] };
+  const isScript = typeof slot === 'object' && slot?.name() === 'script';
+  if (/^(file|path)s?$/.test(holds) && !isScript) return { kind: 'files', candidates: [] };
   if (/^(folder|dir)s?$/.test(holds)) return { kind: 'folders', candidates: [] };
   const candidates = (await candidatesAt(position).catch(() => []))
     .filter(({ value }) => value.startsWith(prefix) && printable(value) === value && !/[\n\t]/.test(value))
     .map(({ value, about }) => ({ value: lead + value, about: oneLine(printable(about), ABOUT_CHARS) }));
-  return { kind: 'words', candidates };
+  // What begins no saved workflow's name is a script's file.
+  return { kind: isScript && candidates.length === 0 ? 'files' : 'words', candidates };
 }
 
 async function candidatesAt(position: Position): Promise<Candidate[]> {
@@ -34,7 +36,7 @@ async function candidatesAt(position: Position): Promise<Candidate[]> {
   if (slot === null) return [];
   if (slot.argChoices) return slot.argChoices.map((value) => ({ value, about: '' }));
   const name = slot.name();
-  if (name === 'type' || name === 'model') return namesAt(name, position);
+  if (name === 'type' || name === 'model' || name === 'script') return namesAt(name, position);
   return placeholderOf(slot) === 'id' ? (await import('./ids.ts')).idsAt(position) : [];
 }
 
@@ -55,8 +57,8 @@ function openOptions({ command, given }: Position): Candidate[] {
 const placeholderOf = (slot: Argument | Option): string =>
   slot instanceof Option ? (/[<[](\w+)/.exec(slot.flags)?.[1] ?? '') : slot.name();
 
-/** Types or models. Finding them takes the daemon's code but no daemon, and so a process of its own. */
-async function namesAt(kind: 'type' | 'model', { given }: Position): Promise<Candidate[]> {
+/** Types, models or workflows. Finding them takes the daemon's code but no daemon, and so a process of its own. */
+async function namesAt(kind: 'type' | 'model' | 'script', { given }: Position): Promise<Candidate[]> {
   const valuesOf = (name: string) => given.flatMap(([option, value]) => (option.name() === name && value) || []);
   const args = [...nodeArguments('names'), kind, valuesOf('cwd').at(-1) ?? '.', ...valuesOf('agent-file')];
   const { stdout } = await promisify(execFile)(process.execPath, args, { timeout: TIMEOUT_MS, maxBuffer: Infinity });

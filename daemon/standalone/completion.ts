@@ -1,4 +1,4 @@
-// For shell completion: prints the types or the models as JSON pairs of a name and a description. It needs no daemon.
+// For shell completion: prints the types, models or workflows as JSON pairs of a name and a description. It needs no daemon.
 import { resolve } from 'node:path';
 import { homeOf } from '../../shared/node/home.ts';
 import { loadConfig } from '../config/load.ts';
@@ -21,10 +21,20 @@ async function types(): Promise<string[][]> {
   return [...found.types.values()].map(({ name, description }) => [name, description]);
 }
 
+async function workflows(): Promise<string[][]> {
+  const [{ sourcesOf }, { listWorkflows }] = await Promise.all([
+    import('../config/sources.ts'),
+    import('../config/workflows.ts'),
+  ]);
+  const found = await listWorkflows(await sourcesOf(home, resolve(folder), process.env.HOME));
+  return found.workflows.map(({ name, description }) => [name, description]);
+}
+
 function models(): string[][] {
   const about = new Map([...config.models].map(([alias, { model }]) => [alias, model ?? '']));
   if (config.defaultModel) about.set(config.defaultModel, 'the default');
   return [...about];
 }
 
-process.stdout.write(JSON.stringify(kind === 'type' ? await types() : models()), () => process.exit(0));
+const names = kind === 'type' ? await types() : kind === 'script' ? await workflows() : models();
+process.stdout.write(JSON.stringify(names), () => process.exit(0));
