@@ -4,6 +4,7 @@ import type { Connection } from '../../shared/client/connection.ts';
 import { decide } from '../../shared/client/requests.ts';
 import { unlessAborted } from '../../shared/domain/async.ts';
 import { messageOf } from '../../shared/domain/errors.ts';
+import { kindOfId } from '../../shared/domain/ids.ts';
 import type { Answer, Question, Request } from '../../shared/domain/request.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import { answerOfChoice, answerOfReplies, type Choice, choicesFor, replyOf } from '../../shared/view/answers.ts';
@@ -57,6 +58,9 @@ async function ask(
   signal: AbortSignal,
 ): Promise<Answer> {
   if (request.kind === 'question') {
+    // A model can ask again in its reply, but a script cannot, so its question stays open for another client.
+    if (!editor.hasForms && kindOfId(request.agentId) === 'workflow' && !request.questions[0]?.options.length)
+      throw new Error('this editor can show only questions with options');
     if (!editor.hasForms) return askByOptions(editor, request.questions, call, signal);
     return answerOf(request, await editor.fillIn(formOf(request), signal)) ?? answerOfChoice('deny');
   }

@@ -4,6 +4,7 @@ import { oneLine } from '../../shared/domain/truncate.ts';
 import type { AgentMap } from '../../shared/view/agents.ts';
 import type { CallEntry, Conversation, Entry } from '../../shared/view/conversation.ts';
 import { memberTally } from '../../shared/view/swarm.ts';
+import { phasePrefix, workflowTally } from '../../shared/view/workflow.ts';
 import { describeCall, resultContent, titleOf, verbatim } from './content.ts';
 import { type Editor, modeIdOf } from './editor.ts';
 
@@ -131,6 +132,8 @@ function progressOf(task: AgentRecord, agents: AgentMap): string {
 }
 
 function rowOf(record: AgentRecord): string {
-  const doing = isSwarm(record) ? memberTally(record) : (record.detail ?? record.activity ?? record.status);
-  return `${record.id} ${oneLine(record.description, 40)}: ${oneLine(doing, 100)}`;
+  const doing = isSwarm(record)
+    ? memberTally(record)
+    : workflowTally(record) || (record.detail ?? record.activity ?? record.status);
+  return `${record.id} ${oneLine(phasePrefix(record.phase) + record.description, 40)}: ${oneLine(doing, 100)}`;
 }

@@ -5,15 +5,17 @@ import { isRunning } from '../../shared/domain/record.ts';
 import type { SwarmRecord } from '../../shared/domain/swarm.ts';
 import { AgentMap } from '../../shared/view/agents.ts';
 import { loadMeasure } from '../../shared/view/columns.ts';
-import { progressLine } from '../../shared/view/event-lines.ts';
+import { progressLines } from '../../shared/view/event-lines.ts';
 import { FRAME_MS } from '../../shared/view/status.ts';
 import { type Baseline, endedCount, progressBar, swarmProgress } from '../../shared/view/swarm.ts';
 import { dim, type Line, toned } from '../../shared/view/text.ts';
 import { liveTree } from '../../shared/view/tree.ts';
+import { phaseLines } from '../../shared/view/workflow.ts';
 import { inform } from '../terminal/output.ts';
 import { isScreen, Screen } from '../terminal/screen.ts';
 
 const MAX_TREE_ROWS = 16;
+const MAX_PHASE_ROWS = 8;
 /** Without a terminal, a swarm gets a line for each tenth of its members, and otherwise one in this time. */
 const LINE_EVERY_MS = 60_000;
 
@@ -28,21 +30,26 @@ export interface Progress {
 
 const PLAIN: Progress = { log: inform, aside: (write) => write(), hold: () => () => {}, close() {} };
 
-/** A log of what the agents that `connection` watches are doing, and on a terminal a live tree below it. */
+/** A log of what the agents that `connection` watches are doing, and on a terminal a live tree below it, after any phases. */
 export async function showProgress(connection: Connection): Promise<Progress> {
   const agents = new AgentMap();
   const progress = await liveProgress(({ height, measure }) => {
-    const room = Math.min(MAX_TREE_ROWS, height - 2);
+    const most = Math.min(MAX_PHASE_ROWS, Math.floor(height / 3));
+    const phases = [...agents.values()]
+      .flatMap((record) => (record.workflow && isRunning(record) ? phaseLines(record.workflow, most) : []))
+      .slice(0, most);
+    const room = Math.min(MAX_TREE_ROWS, height - 2 - phases.length);
     const tree = room > 0 ? liveTree(agents, room, Date.now(), measure) : [];
-    return tree.length ? ['', ...tree, ''] : [''];
+    return tree.length ? ['', ...phases, ...tree, ''] : [''];
   });
   connection.listen({
     event({ agentId, event }) {
       const before = agents.get(agentId);
       agents.apply(agentId, event);
-      const after = agents.get(agentId);
-      const line = after && progressLine(event, before, after);
-      if (line) progress.log(line);
+      for (const line of progressLines(agentId, event, before, agents)) progress.log(line);
+      // A workflow may have 100,000 of them.
+      const member = event.type === 'step.ended' && agents.get(event.id ?? '');
+      if (member && !isRunning(member)) agents.delete(member.id);
     },
     reset: () => agents.forgetRunning(),
   });

@@ -9,7 +9,7 @@ import { statusLabel } from '../../shared/view/status.ts';
 import { memberLines, swarmSummary } from '../../shared/view/swarm.ts';
 import { counted } from '../../shared/view/numbers.ts';
 import { dim } from '../../shared/view/text.ts';
-import { waysOn } from '../../shared/view/workflow.ts';
+import { wayOn } from '../../shared/view/workflow.ts';
 import { EXIT, exitCodeOfAgent } from '../exit-codes.ts';
 import { drained, inform, printAnswer, printJson, printLines, warn } from '../terminal/output.ts';
 import { reportQueue } from './merge-report.ts';
@@ -61,7 +61,8 @@ export async function workflowReporter(connection: Connection, flags: OutputFlag
     ...(await agentReporter(connection, flags)),
     report(ended) {
       const exitCode = reportAgent(ended, flags.json);
-      for (const [purpose, command] of waysOn(ended)) inform(dim(`${purpose}: ${command}`));
+      const way = wayOn(ended);
+      if (way) inform(dim(`${way.purpose}: ${way.command}`));
       return exitCode;
     },
   };

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { currentCaller } from '../../shared/client/caller.ts';
 import { journalPages } from '../../shared/client/pages.ts';
+import { kindOfId } from '../../shared/domain/ids.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import type { Results } from '../../shared/protocol/api.ts';
 import { detailRows } from '../../shared/view/details.ts';
@@ -47,7 +48,9 @@ export function addInspectCommands(program: Command): void {
   program
     .command('logs')
     .summary("print an agent's transcript")
-    .description("Prints an agent's transcript, with the first lines of each tool result.")
+    .description(
+      "Prints an agent's transcript, with the first lines of each tool result. Of a workflow, prints its steps and its log.",
+    )
     .argument('<id>', ID_HELP)
     .option('-f, --follow', 'go on until the agent ends; Ctrl-C leaves it running')
     .option('--full', 'include whole calls and results, reasoning and the system prompt')
@@ -81,9 +84,9 @@ async function logs(id: string, { follow, full = false, json }: { follow?: boole
   onSignals(['SIGINT'], () => process.exit(EXIT.killed));
   exitWhenUnread();
   await withDaemon(async (daemon) => {
-    for await (const { events } of journalPages(daemon, id, { wait: follow })) {
+    for await (const { id: whole, events } of journalPages(daemon, id, { wait: follow })) {
       if (json) for (const event of events) printJson(event);
-      else printLines(events.flatMap((event) => transcriptLines(event, full)));
+      else printLines(events.flatMap((event) => transcriptLines(event, full, kindOfId(whole))));
       await drained();
     }
   });

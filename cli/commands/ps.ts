@@ -58,10 +58,11 @@ async function printTree(records: Records, all?: boolean): Promise<void> {
   if (rows.length) await printTable(agentTable(rows, Date.now()), { fit: true });
   else inform(all ? 'There are no agents. "agentd run" starts one.' : 'No agent is running. -a shows ended ones too.');
   if (endedMembers > sampled.length) {
-    const advice = '"agentd wait SWARM" prints every result, and -q or --json lists all.';
+    const advice =
+      '"agentd wait SWARM" prints every result, "agentd logs WORKFLOW" every step, and -q or --json lists all.';
     inform(
       dim(
-        `A swarm shows ${SAMPLED_MEMBERS} ended members, so ${endedMembers - sampled.length} are left out. ${advice}`,
+        `A swarm or a phase shows ${SAMPLED_MEMBERS} ended members, so ${endedMembers - sampled.length} are left out. ${advice}`,
       ),
     );
   }

@@ -21,7 +21,22 @@ export interface Format {
 export const COLUMNS = ['Agent', 'Type', 'Status', 'Time', 'Tokens', 'Task'];
 
 /** These would mean nothing to a reader elsewhere. */
-const LOCAL_FACTS = ['Agent', 'Swarm', 'Task', 'Runs in', 'Worktree', 'Files', 'Follow', 'Resume', 'Results'];
+const LOCAL_FACTS = [
+  'Agent',
+  'Swarm',
+  'Workflow',
+  'Shell',
+  'Script',
+  'Output',
+  'Retry',
+  'Task',
+  'Runs in',
+  'Worktree',
+  'Files',
+  'Follow',
+  'Resume',
+  'Results',
+];
 
 export const cellsOf = (record: AgentRecord, now: number): Line[] => [
   typeLabel(record),

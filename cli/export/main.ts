@@ -50,19 +50,21 @@ async function* subtree(
   const record = await daemon.request('show', { id }).catch(skipUnreadable);
   if (!record) return;
   yield { record, depth };
-  for (const child of (await childrenOf(daemon, id).catch(skipUnreadable)) ?? []) {
+  for (const child of (await childrenOf(daemon, record).catch(skipUnreadable)) ?? []) {
     if (!seen.has(child)) yield* subtree(daemon, child, depth + 1, seen);
   }
 }
 
-async function childrenOf(daemon: Requester, id: string): Promise<string[]> {
+async function childrenOf(daemon: Requester, { id, workflow }: AgentRecord): Promise<string[]> {
+  const phases = new Map(workflow?.phases.map(({ title }) => [title, [] as string[]]));
   const tasks: string[] = [];
   const members: string[] = [];
   for await (const event of journalEvents(daemon, id)) {
     if (event.type === 'member.started') members[event.index] = event.id;
+    if (event.type === 'step.started' && event.id) (phases.get(event.phase) ?? tasks).push(event.id);
     if (event.type === 'task.started' && event.task.kind !== 'command' && !event.task.within) tasks.push(event.task.id);
   }
-  return [...tasks, ...members.filter(Boolean)];
+  return [...[...phases.values()].flat(), ...tasks, ...members.filter(Boolean)];
 }
 
 async function* entriesOf(daemon: Requester, id: string): AsyncGenerator<Entry> {

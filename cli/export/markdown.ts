@@ -1,6 +1,7 @@
 import type { CallEntry, Entry } from '../../shared/view/conversation.ts';
 import { escapeDiff } from '../../shared/view/diff.ts';
 import { plainText } from '../../shared/view/text.ts';
+import { phaseName, stepLine } from '../../shared/view/workflow.ts';
 import { argumentsText, callTime, outcomeLabel } from '../web/render/wording.ts';
 import { COLUMNS, type Format } from './format.ts';
 import { escaped, fenced, rewritten, row } from './safe-markdown.ts';
@@ -40,6 +41,12 @@ function partsOf(entry: Entry): (string | false | undefined)[] {
       ];
     case 'call':
       return callParts(entry);
+    case 'phase':
+      return [`### Phase: ${escaped(phaseName(entry.title))}`];
+    case 'step':
+      return [`- ${escaped(plainText(stepLine(entry.step)))}`];
+    case 'output':
+      return [fenced(entry.text)];
     case 'ended':
       return [
         `### Ended: ${escaped(plainText(outcomeLabel(entry.outcome)))}`,

@@ -21,7 +21,12 @@ export function swarmMethods(services: Services): Pick<Methods, 'members' | 'swa
     members: ({ id, cursor, wait }, { gone }) =>
       registry.useByPrefix(id, async (swarm) => {
         if (swarm.record.kind !== 'swarm')
-          throw new AgentdError('usage', `${swarm.id} is an agent, and has no members.`);
+          throw new AgentdError(
+            'usage',
+            swarm.record.workflow
+              ? `${swarm.id} is a workflow. Its steps are among its events.`
+              : `${swarm.id} is no swarm, and has no members.`,
+          );
         registry.hold(swarm);
         setTimeout(() => void registry.release(swarm), KEPT_FOR_MS).unref();
         if (wait) await nextEnd(swarm, cursor, gone);

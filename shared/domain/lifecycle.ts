@@ -118,6 +118,7 @@ export function applyEvent(record: AgentRecord, event: AgentEvent): AgentRecord 
     case 'phase.started':
     case 'step.started':
     case 'step.ended':
+    case 'steps.replayed':
       return { ...record, workflow: record.workflow && applyWorkflowEvent(record.workflow, event) };
     case 'swarm_mode.enter':
       return { ...record, swarmMode: record.swarmMode ?? event.trigger };
@@ -151,6 +152,7 @@ function transition(record: AgentRecord, event: Transition): AgentRecord {
         ...countMembers(record, () => NO_MEMBER_RUN),
         ...shownOptions(event.options),
         ...NO_OUTCOME,
+        ...(record.workflow && { workflow: { ...record.workflow, replayed: 0 } }),
         status: event.background ? 'running_background' : 'running_foreground',
         activity: 'queued',
         runner: undefined,

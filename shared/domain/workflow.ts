@@ -49,6 +49,8 @@ export type WorkflowEvent =
   | ({ type: 'step.started'; turn?: number; hadFailed?: true } & StepName)
   /** `spent` is what `budget.spent()` gives the script from here on. */
   | ({ type: 'step.ended'; spent: number } & StepName & StepEnd)
+  /** So many more steps were answered from earlier turns. */
+  | { type: 'steps.replayed'; count: number }
   /** The steps that have failed so far run again when the script next asks for them. */
   | { type: 'steps.retried' }
   /** At the end of a turn: the earlier steps that the script did not ask for this time. */
@@ -67,10 +69,12 @@ export interface WorkflowState {
   /** The one that the script named last. */
   phase: string;
   phases: Phase[];
+  /** How many steps of the latest turn were answered from earlier ones. */
+  replayed: number;
 }
 
 export const createWorkflowState = ({ name, phases }: WorkflowMeta): WorkflowState =>
-  phases.reduce((state, title) => count(state, title), { name, phase: '', phases: [] } as WorkflowState);
+  phases.reduce((state, title) => count(state, title), { name, phase: '', phases: [], replayed: 0 } as WorkflowState);
 
 export function applyWorkflowEvent(state: WorkflowState, event: WorkflowEvent): WorkflowState {
   switch (event.type) {
@@ -80,6 +84,8 @@ export function applyWorkflowEvent(state: WorkflowState, event: WorkflowEvent): 
       return count(state, event.phase, { running: 1, failed: event.hadFailed ? -1 : 0 });
     case 'step.ended':
       return count(state, event.phase, { running: -1, [event.status === 'completed' ? 'completed' : 'failed']: 1 });
+    case 'steps.replayed':
+      return { ...state, replayed: state.replayed + event.count };
     default:
       return state;
   }

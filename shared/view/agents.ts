@@ -45,13 +45,13 @@ export class AgentMap extends Map<string, AgentRecord> {
     return id === null ? [] : [...this.values()].filter(isBelow);
   }
 
-  /** Swarms are not counted, and an agent that is queued does not count as running. */
+  /** Swarms and workflows are not counted, and an agent that is queued does not count as running. */
   counts() {
     const counts = { running: 0, queued: 0, ended: 0, requests: 0 };
     for (const record of this.values()) {
-      if (isSwarm(record)) continue;
-      counts[!isRunning(record) ? 'ended' : record.activity === 'queued' ? 'queued' : 'running']++;
       counts.requests += record.requests.length;
+      if (isSwarm(record) || record.workflow) continue;
+      counts[!isRunning(record) ? 'ended' : record.activity === 'queued' ? 'queued' : 'running']++;
     }
     return counts;
   }

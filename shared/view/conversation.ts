@@ -4,6 +4,7 @@ import type { AgentEvent, DurableEvent, TaskStart } from '../domain/events.ts';
 import type { ToolMessage } from '../domain/message.ts';
 import type { Outcome } from '../domain/record.ts';
 import { summarizeCall } from './call-summary.ts';
+import { type EndedStep, endedStep } from './workflow.ts';
 
 export interface CallEntry {
   kind: 'call';
@@ -26,6 +27,10 @@ type Content =
   | { kind: 'reply'; text: string; thinking: string }
   | CallEntry
   | { kind: 'compacted'; summary: string }
+  | { kind: 'phase'; title: string }
+  | { kind: 'step'; step: EndedStep }
+  /** What a script logged or returned, or a command wrote. */
+  | { kind: 'output'; text: string; isError?: boolean }
   | { kind: 'ended'; outcome: Outcome; notes: string[] };
 
 export type Entry = Content & { at: string };
@@ -43,6 +48,8 @@ export interface Conversation {
   tasks: Map<string, TaskStart & { status?: string }>;
   /** Where the calls of the last reply begin. */
   callsAt: number;
+  /** Of a workflow or a command, whose result is in no reply. */
+  showsResult?: boolean;
 }
 
 const CHECK = 'Check';
@@ -85,6 +92,15 @@ function fold(conversation: Conversation, event: DurableEvent): Content[] {
   }
 
   switch (event.type) {
+    case 'agent.created':
+      conversation.showsResult = Boolean(event.workflow ?? event.command);
+      return [];
+    case 'phase.started':
+      return [{ kind: 'phase', title: event.title }];
+    case 'step.ended':
+      return [{ kind: 'step', step: endedStep(event) }];
+    case 'script.logged':
+      return [{ kind: 'output', text: event.text, isError: event.isError }];
     case 'turn.started':
     case 'inbox.added': {
       const text = event.type === 'turn.started' ? event.prompt : event.text;
@@ -157,7 +173,10 @@ function fold(conversation: Conversation, event: DurableEvent): Content[] {
       endCheck('The turn ended first.', true);
       for (const task of tasks.values()) if (task.kind === 'command') task.status ??= 'ended';
       conversation.draft = NO_DRAFT;
-      return [{ kind: 'ended', outcome: event.outcome, notes: event.notes }];
+      return [
+        ...(conversation.showsResult && event.result ? [{ kind: 'output' as const, text: event.result }] : []),
+        { kind: 'ended', outcome: event.outcome, notes: event.notes },
+      ];
     default:
       return [];
   }

@@ -9,6 +9,7 @@ import { counted, formatCount, formatPercent, formatUsage } from './numbers.ts';
 import { statusLabel, turnTime } from './status.ts';
 import { memberTally, taskOf } from './swarm.ts';
 import { dim, type Line } from './text.ts';
+import { allSteps, phaseLines, phaseName, replayedNote, stepTally, wayOn } from './workflow.ts';
 
 const FILES_SHOWN = 20;
 const KIND_NAMES = { agent: 'Agent', swarm: 'Swarm', merge: 'Merge', workflow: 'Workflow', shell: 'Shell' };
@@ -19,14 +20,17 @@ export function detailRows(record: AgentRecord, now: number): Line[][] {
   const isAgent = record.kind === 'agent';
   const hasDescendants = isAgent && totalTokens(record.treeUsage) > totalTokens(record.usage);
   const rows: [string, Line | null | undefined | false][] = [
-    [KIND_NAMES[record.kind], `${record.id} (${record.type})`],
+    [KIND_NAMES[record.kind], record.type === record.kind && !isAgent ? record.id : `${record.id} (${record.type})`],
     ['Task', record.description],
     ['Parent', record.parentId],
-    ['Member of', record.swarmId && `${record.swarmId}, as ${taskOf(record)}`],
+    ['Member of', record.swarmId && record.swarmId + (record.item === undefined ? '' : `, as ${taskOf(record)}`)],
+    ['Phase', record.phase && phaseName(record.phase)],
+    ['Works in', record.worksIn && `the worktree of ${record.worksIn}`],
     ['Fork of', record.forkOf],
     ['Status', [statusLabel(record), record.detail ? `: ${record.detail}` : '']],
     ['Members', isSwarm(record) && memberTally(record)],
     ['Queue', queueTally(record)],
+    ...workflowRows(record),
     ['Swarm mode', record.swarmMode],
     ['Error', record.error],
     ...checkRows(record),
@@ -38,7 +42,11 @@ export function detailRows(record: AgentRecord, now: number): Line[][] {
     ['Started', record.startedAt],
     ['Time', turnTime(record, now) + timeLeft(record, now)],
     ['Steps', isAgent && `${record.steps}, with ${counted(record.contextTokens, 'token')} in the context`],
-    ['Tokens', isAgent ? formatUsage(record.usage, record.cost) : formatUsage(record.treeUsage, record.treeCost)],
+    [
+      'Tokens',
+      record.kind !== 'shell' &&
+        (isAgent ? formatUsage(record.usage, record.cost) : formatUsage(record.treeUsage, record.treeCost)),
+    ],
     ['Whole tree', hasDescendants && formatUsage(record.treeUsage, record.treeCost)],
     ['Delegation', record.returnedTokens > 0 && delegation(record)],
     ...record.todos.map(({ status, title }, index): [string, Line] => [
@@ -49,10 +57,23 @@ export function detailRows(record: AgentRecord, now: number): Line[][] {
     ['Contacted', record.hosts?.contacted.join(', ')],
     ['Refused', record.hosts?.refused.join(', ')],
     ...(record.queue ? [] : changeRows(record)),
+    ['Script', record.workflow && `${record.dir}/output/script.js`],
+    ['Output', record.kind === 'shell' && `${record.dir}/output/output.log`],
     ['Files', record.dir],
     ...nextSteps(record),
   ];
   return rows.flatMap(([label, value]) => (value ? [[dim(label), value]] : []));
+}
+
+function workflowRows({ workflow }: AgentRecord): [string, Line][] {
+  if (!workflow) return [];
+  return [
+    [
+      'Steps',
+      stepTally(allSteps(workflow)) + (workflow.replayed ? `; ${replayedNote(workflow.replayed)} in this turn` : ''),
+    ],
+    ...phaseLines(workflow).map((line, index): [string, Line] => [index ? '' : 'Phases', line]),
+  ];
 }
 
 function nextSteps(record: AgentRecord): [string, Line | false][] {
@@ -63,6 +84,12 @@ function nextSteps(record: AgentRecord): [string, Line | false][] {
       ['Undo', record.queue.landed > 0 && `agentd undo ${record.id}`],
       ['Resume', record.status !== 'completed' && `agentd resume ${record.id}`],
     ];
+  if (record.kind === 'shell') return [];
+  if (record.workflow)
+    return [
+      ['Resume', wayOn(record)?.command ?? false],
+      ['Retry', allSteps(record.workflow).failed > 0 && `agentd resume ${record.id} --retry`],
+    ];
   if (!isSwarm(record)) return [['Resume', `agentd resume ${record.id} [PROMPT]`]];
   return [
     ['Results', `agentd wait ${record.id}`],
@@ -70,13 +97,14 @@ function nextSteps(record: AgentRecord): [string, Line | false][] {
   ];
 }
 
-function checkRows({ verified, dir }: AgentRecord): [string, Line | false][] {
+function checkRows({ verified, dir, workflow }: AgentRecord): [string, Line | false][] {
   if (!verified) return [];
   const { command, passed, tries } = verified;
   const state = tries === 0 ? 'not run' : `${passed ? 'passed' : 'not passed'} after ${counted(tries, 'try', 'tries')}`;
   return [
     ['Check', `${describeCheck(verified)}: ${state}`],
-    ['Its output', command !== null && tries > 0 && `${dir}/output/${CHECK_OUTPUT}`],
+    // A workflow's check is a command of its own.
+    ['Its output', !workflow && command !== null && tries > 0 && `${dir}/output/${CHECK_OUTPUT}`],
   ];
 }
 

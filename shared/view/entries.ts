@@ -1,7 +1,7 @@
 import type { ToolMessage } from '../domain/message.ts';
 import { isRunning } from '../domain/record.ts';
 import { isSwarm } from '../domain/swarm.ts';
-import { head, oneLine } from '../domain/truncate.ts';
+import { cutMiddle, head, oneLine } from '../domain/truncate.ts';
 import { AgentMap } from './agents.ts';
 import type { CallEntry, Entry } from './conversation.ts';
 import { classifyDiff, type DiffLine, diffTone, escapeDiff } from './diff.ts';
@@ -10,11 +10,15 @@ import { counted } from './numbers.ts';
 import { effort, statusLabel, statusTone } from './status.ts';
 import { swarmLines } from './swarm.ts';
 import { dim, type Line, printable, type Span, spansOf, strong, type Tone, toned } from './text.ts';
+import { phaseName, stepLine, workflowLines } from './workflow.ts';
 
 const RESULT_LINES = 4;
 const DIFF_LINES = 40;
 const PROMPT_LINES = 20;
 const LINE_CHARS = 200;
+const OUTPUT_CHARS = 12_000;
+const FULL_OUTPUT_CHARS = 200_000;
+const WORKFLOW_LINES = 12;
 
 /** Their results are only material for the model, so a count says enough. */
 const LOOKUPS = ['Read', 'Glob', 'Grep'];
@@ -40,6 +44,15 @@ export function entryLines(entry: Entry, { full }: { full: boolean }): Line[] {
       return marked(dim('· '), [
         dim('Older steps were replaced by a summary.'),
         ...linesOf(full ? entry.summary : '', 'dim'),
+      ]);
+    case 'phase':
+      return [strong(`Phase ${phaseName(entry.title)}`)];
+    case 'step':
+      return [[toned(entry.step.status === 'completed' ? 'good' : 'bad', '● '), ...stepLine(entry.step)]];
+    case 'output':
+      return textLines(cutMiddle(entry.text, full ? FULL_OUTPUT_CHARS : OUTPUT_CHARS)).map((line) => [
+        dim('│ '),
+        entry.isError ? toned('bad', line) : line,
       ]);
     default: {
       const { outcome, notes } = entry;
@@ -77,11 +90,14 @@ export function taskCallLines({ name, summary, result, taskId, endedAt }: CallEn
   if (!record || !result || !endedAt || (record.startedAt ?? '') > endedAt) return null;
   const now = Date.parse(endedAt);
   const said = oneLine(record.error ?? record.result ?? '', 140);
+  const ending = record.workflow
+    ? workflowLines(record, now, WORKFLOW_LINES)
+    : [[`${record.id} `, statusLabel(record), dim(` · ${effort(record, now)}`)]];
   const body = isRunning(record)
     ? [dim(`${record.id} runs in the background`)]
     : isSwarm(record)
       ? swarmLines(record, agents, now)
-      : [[`${record.id} `, statusLabel(record), dim(` · ${effort(record, now)}`)], ...(said ? [dim(said)] : [])];
+      : [...ending, ...(said ? [dim(said)] : [])];
   return [[toned(statusTone(record), '● '), strong(name), ` ${summary}`], ...marked(dim('  └ '), body, '    ')];
 }
 

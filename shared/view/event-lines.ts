@@ -3,16 +3,28 @@ import type { ChangeSet } from '../domain/changes.ts';
 import { describeCheck } from '../domain/check.ts';
 import type { AgentEvent, DurableEvent, EventOf } from '../domain/events.ts';
 import type { AssistantMessage, ToolMessage } from '../domain/message.ts';
-import { type AgentRecord, isRunning, type Outcome } from '../domain/record.ts';
+import { type AgentRecord, isRunning, type NodeKind, type Outcome } from '../domain/record.ts';
 import { isSwarm } from '../domain/swarm.ts';
 import { head, oneLine } from '../domain/truncate.ts';
+import type { AgentMap } from './agents.ts';
 import { summarizeCall } from './call-summary.ts';
 import { queueNews, queueTally } from './merge-queue.ts';
 import { counted } from './numbers.ts';
 import { effort, statusLabel } from './status.ts';
-import { memberTally, taskOf } from './swarm.ts';
-import { dim, type Line, type Span, strong, type Tone, toned } from './text.ts';
+import { memberTally, SAMPLED_MEMBERS, taskOf } from './swarm.ts';
+import { dim, type Line, type Span, spansOf, strong, type Tone, toned } from './text.ts';
 import { typeLabel } from './tree.ts';
+import {
+  endedStep,
+  phaseLine,
+  phaseName,
+  phasePrefix,
+  replayedNote,
+  stepLabel,
+  stepLine,
+  stepOutcome,
+  workflowSummary,
+} from './workflow.ts';
 
 const NOTE_CHARS = 160;
 const NAME_CHARS = 64;
@@ -20,10 +32,13 @@ const PREVIEW_LINES = 8;
 const PREVIEW_LINE_CHARS = 200;
 
 /** How an event reads in a transcript. Unless `full`, tool results are cut, and system prompt and reasoning left out. */
-export function transcriptLines(event: DurableEvent, full: boolean): Line[] {
+export function transcriptLines(event: DurableEvent, full: boolean, kind: NodeKind): Line[] {
   switch (event.type) {
     case 'agent.created':
-      return [[strong(`${event.identity.id} ${event.identity.type}`), ` ${event.identity.description}`]];
+      return [
+        [strong(`${event.identity.id} ${event.identity.type}`), ` ${event.identity.description}`],
+        ...(event.command ? [strong('Command'), ...indented(event.command.script)] : []),
+      ];
     case 'turn.started':
       return [
         dim(`Started ${event.at}${event.options.model && ` with ${event.options.model}`} in ${event.options.cwd}`),
@@ -60,6 +75,20 @@ export function transcriptLines(event: DurableEvent, full: boolean): Line[] {
     case 'queue.decided':
     case 'queue.repairing':
       return [['  ', ...queueNews(event)]];
+    case 'phase.started':
+      return ['', strong(`Phase ${phaseName(event.title)}`)];
+    case 'script.logged':
+      return indented(event.text, event.isError && 'bad', '  │ ');
+    case 'step.started':
+      return [[toned('accent', '  → '), dim(phasePrefix(event.phase)), ...stepLabel(event)]];
+    case 'step.ended': {
+      const value = full && 'value' in event ? JSON.stringify(event.value, null, 2) : undefined;
+      return [[toned('accent', '  ← '), ...stepLine(endedStep(event))], ...indented(value ?? '', 'dim', '    ')];
+    }
+    case 'steps.replayed':
+      return [dim(`  ${replayedNote(event.count)}`)];
+    case 'steps.retried':
+      return [dim('The steps that have failed run again')];
     case 'swarm_mode.enter':
       return [dim(`Swarm mode on (${event.trigger})`)];
     case 'swarm_mode.exit':
@@ -67,10 +96,16 @@ export function transcriptLines(event: DurableEvent, full: boolean): Line[] {
     case 'turn.rolled_back':
       return ['', toned('warn', 'The turn could not start, and was rolled back')];
     case 'turn.ended':
-      return ['', [outcomeLabel(event.outcome), dim(` ${event.at}`)]];
+      return [...resultLines(event.result, kind, full), '', [outcomeLabel(event.outcome), dim(` ${event.at}`)]];
     default:
       return [];
   }
+}
+
+/** An agent's result has been shown as its last reply. A command's output is all that there is to read of it. */
+function resultLines(result: string | null, kind: NodeKind, full: boolean): Line[] {
+  if (result && kind === 'shell') return ['', strong('Output'), ...indented(result)];
+  return result && kind === 'workflow' ? ['', strong('Result'), ...indented(full ? result : preview(result))] : [];
 }
 
 function changesLine({ moments, files, count, work }: ChangeSet): string {
@@ -122,18 +157,45 @@ function indented(text: string, tone?: Tone, indent = '  '): Line[] {
   return lines.map((line) => (tone ? toned(tone, indent + line) : indent + line));
 }
 
-/** The line of a running log for an event that took an agent from `before` to `after`, if it deserves one. */
-export function progressLine(event: AgentEvent, before: AgentRecord | undefined, after: AgentRecord): Span[] | null {
+/** The lines of a running log for an event that took an agent from `before` to what `agents` now has of it. */
+export function progressLines(
+  id: string,
+  event: AgentEvent,
+  before: AgentRecord | undefined,
+  agents: AgentMap,
+): Line[] {
+  const after = agents.get(id);
+  if (!after) return [];
+  const name = nameSpan(id, typeLabel(after));
+  if (event.type === 'step.ended') return stepProgress(event, after, agents);
+  if (event.type === 'script.logged')
+    return indented(event.text, event.isError && 'bad', '│ ').map((line) => [name, ...spansOf(line)]);
   const wasRunning = before !== undefined && isRunning(before);
-  // Of a swarm's many members, only the end is news.
-  if (after.swarmId !== null && (isRunning(after) || !wasRunning)) return null;
+  // Of a swarm's many members, only the end is news, and a workflow tells of its own.
+  const isNews = wasRunning && !isRunning(after) && !agents.get(after.swarmId ?? '')?.workflow;
+  if (after.swarmId !== null && !isNews && !event.type.startsWith('queue.')) return [];
   const news = wasRunning === isRunning(after) ? stepNews(event) : statusNews(after);
-  return news && [dim(`${after.id} ${oneLine(typeLabel(after), NAME_CHARS).padEnd(7)} `), ...news];
+  return news ? [[name, ...news]] : [];
+}
+
+const nameSpan = (id: string, type: string): Span => dim(`${id} ${oneLine(type, NAME_CHARS).padEnd(7)} `);
+
+function stepProgress(event: EventOf<'step.ended'>, { id, workflow }: AgentRecord, agents: AgentMap): Line[] {
+  const isCompleted = event.status === 'completed';
+  const phase = workflow?.phases.find(({ title }) => title === event.phase);
+  const count = phase?.[isCompleted ? 'completed' : 'failed'] ?? 0;
+  // After its first steps, a phase gets a line at 30, 40 and so on, then at 200, 300 and so on.
+  if (phase && count > SAMPLED_MEMBERS)
+    return /^\d0+$/.test(`${count}`) ? [[nameSpan(id, 'workflow'), ...phaseLine(phase)]] : [];
+  const agent = event.kind === 'agent' && isCompleted && agents.get(event.id ?? '');
+  const outcome = [...stepOutcome(endedStep(event)), dim(agent ? ` after ${effort(agent, Date.now())}` : '')];
+  return [[nameSpan(event.id ?? id, event.kind), dim(phasePrefix(event.phase)), `${event.label} `, ...outcome]];
 }
 
 function statusNews(record: AgentRecord): Span[] {
   if (isRunning(record)) return [toned('accent', 'started '), note(record.description)];
   if (isSwarm(record)) return [statusLabel(record), `: ${memberTally(record)}`];
+  if (record.workflow) return workflowSummary(record, Date.now());
   if (record.queue) return [statusLabel(record), `: ${queueTally(record)}`];
   const task = record.swarmId === null ? '' : `${taskOf(record)} `;
   // A root's error is the outcome of the run, which is reported in full.
@@ -143,6 +205,8 @@ function statusNews(record: AgentRecord): Span[] {
 
 function stepNews(event: AgentEvent): Span[] | null {
   switch (event.type) {
+    case 'phase.started':
+      return [toned('accent', 'phase '), strong(phaseName(event.title))];
     case 'call.started':
       return [strong(oneLine(event.name, NAME_CHARS)), ` ${note(event.summary)}`];
     case 'message.assistant': {

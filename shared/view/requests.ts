@@ -26,7 +26,14 @@ export function questionLines({ question, options, multiSelect }: Question): Lin
     `    ${index + 1}. ${oneLine(label, 200)}`,
     dim(description ? `  ${oneLine(description, 500)}` : ''),
   ]);
-  return [[`  ${oneLine(question, 2000)}`, dim(multiSelect ? ' (one or more)' : '')], ...choices];
+  const [first, rest] = questionParts(question);
+  return [[`  ${first}`, dim(multiSelect ? ' (one or more)' : '')], ...rest, ...choices];
+}
+
+/** A question's first line, and the others quoted, so that none can pass for an option. */
+export function questionParts(question: string): [string, Line[]] {
+  const [first = '', ...rest] = question.trim().split(/\r?\n/);
+  return [escapeControls(first), rest.length ? quoted(rest.join('\n')) : []];
 }
 
 export function quoted(text: string, isDiff = false): Line[] {

@@ -42,3 +42,8 @@ export function effort(record: AgentRecord, now: number): string {
   const tokens = counted(totalTokens(record.treeUsage), 'token');
   return [counted(record.steps, 'step'), tokens, ...cost, turnTime(record, now)].join(', ');
 }
+
+export function spending({ treeCost, treeUsage }: AgentRecord): string {
+  const tokens = counted(totalTokens(treeUsage), 'token');
+  return treeCost === null ? tokens : `cost ${formatCost(treeCost)}, ${tokens}`;
+}

@@ -3,11 +3,10 @@ import { type AgentRecord, isRunning, type Item, type MemberCounts } from '../do
 import type { MemberRecord, SwarmRecord } from '../domain/swarm.ts';
 import { fieldOf } from '../domain/template.ts';
 import { oneLine } from '../domain/truncate.ts';
-import { totalTokens } from '../domain/usage.ts';
 import type { AgentMap } from './agents.ts';
-import { counted, formatCost } from './numbers.ts';
-import { statusLabel, statusTone, turnTime } from './status.ts';
+import { spending, statusLabel, statusTone, turnTime } from './status.ts';
 import { dim, type Line, type Span, strong, toned } from './text.ts';
+import { phasePrefix } from './workflow.ts';
 
 const ITEM_CHARS = 80;
 const BAR_CELLS = 16;
@@ -30,9 +29,9 @@ const itemLabel = (item: Item): string =>
     ITEM_CHARS,
   );
 
-/** Members are told apart by their items. */
-export const taskOf = ({ description, index, item }: AgentRecord): string =>
-  item === undefined ? description : `[${index}] ${itemLabel(item)}`;
+/** Members are told apart by their items, and a workflow's by their phases too. */
+export const taskOf = ({ description, index, item, phase }: AgentRecord): string =>
+  item === undefined ? phasePrefix(phase) + description : `[${index}] ${itemLabel(item)}`;
 
 /** Exact, since one member in 100,000 matters. */
 export function memberTally({ members }: SwarmRecord): string {
@@ -77,11 +76,6 @@ export const swarmSummary = (swarm: SwarmRecord, now: number): Span[] => [
   `: ${memberTally(swarm)}`,
   dim(` · ${turnTime(swarm, now)}, ${spending(swarm)}`),
 ];
-
-function spending({ treeCost, treeUsage }: SwarmRecord): string {
-  const tokens = counted(totalTokens(treeUsage), 'token');
-  return treeCost === null ? tokens : `cost ${formatCost(treeCost)}, ${tokens}`;
-}
 
 /** Indented, so that no text can pass for the heading of another member. */
 export const bodyLines = (text: string): string[] =>
@@ -135,14 +129,16 @@ function cellOf(member: AgentRecord | undefined): Span {
   return toned(statusTone(member), `${isRunning(member) ? running : member.status === 'completed' ? '■' : '×'} `);
 }
 
-/** Offers an ended member to its swarm's sample, which keeps a few: those that went wrong, then the first. */
+/** Offers an ended member to the sample of its swarm or its phase, which keeps a few: those that went wrong, then the first. */
 export function keepSample(samples: Map<string, AgentRecord[]>, member: AgentRecord & { swarmId: string }): void {
-  const sample = [...(samples.get(member.swarmId) ?? []), member].toSorted(byInterest);
-  samples.set(member.swarmId, sample.slice(0, SAMPLED_MEMBERS));
+  const group = member.swarmId + (member.phase ?? '');
+  const sample = [...(samples.get(group) ?? []), member].toSorted(byInterest);
+  samples.set(group, sample.slice(0, SAMPLED_MEMBERS));
 }
 
 export const isEndedMember = (record: AgentRecord): record is AgentRecord & { swarmId: string } =>
   record.swarmId !== null && !isRunning(record);
 
 const byInterest = (a: AgentRecord, b: AgentRecord): number =>
-  Number(a.status === 'completed') - Number(b.status === 'completed') || (a.index ?? 0) - (b.index ?? 0);
+  Number(a.status === 'completed') - Number(b.status === 'completed') ||
+  (a.index ?? Date.parse(a.createdAt)) - (b.index ?? Date.parse(b.createdAt));

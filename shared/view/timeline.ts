@@ -5,7 +5,7 @@ import type { DurableEvent } from '../domain/events.ts';
 export const PHASES = ['model', 'tool', 'waiting', 'approval', 'queued'] as const;
 type Phase = (typeof PHASES)[number];
 
-const WAITING_TOOLS = ['Agent', 'AgentSwarm', 'TaskOutput'];
+const WAITING_TOOLS = ['Agent', 'AgentSwarm', 'Workflow', 'TaskOutput'];
 
 /** In milliseconds since the epoch. `to` is null while it lasts. */
 interface Interval {
@@ -19,11 +19,15 @@ export interface Lane {
   /** The tools of the calls that have no result yet, by their index in the reply. */
   calls: Map<number, string>;
   requests: number;
+  /** What it does while no call and no request is open. */
+  otherwise: Phase;
 }
 
-export const createLane = (): Lane => ({ intervals: [], calls: new Map(), requests: 0 });
+export const createLane = (): Lane => ({ intervals: [], calls: new Map(), requests: 0, otherwise: 'model' });
 
 export function extendLane(lane: Lane, event: DurableEvent): void {
+  if (event.type === 'agent.created' && (event.workflow || event.command))
+    lane.otherwise = event.workflow ? 'waiting' : 'tool';
   const last = lane.intervals.at(-1);
   const open = last?.to === null ? last : undefined;
   // Outside a turn there is only a history that a fork copied.
@@ -54,6 +58,10 @@ function phaseAfter(lane: Lane, event: DurableEvent): Phase | null | undefined {
     case 'message.tool':
       lane.calls.delete(event.message.index);
       return phaseOfCalls(lane);
+    case 'step.started':
+    case 'step.ended':
+    case 'shell.started':
+      return phaseOfCalls(lane);
     case 'request.opened':
     case 'request.closed':
       lane.requests += event.type === 'request.opened' ? 1 : -1;
@@ -66,9 +74,9 @@ function phaseAfter(lane: Lane, event: DurableEvent): Phase | null | undefined {
   }
 }
 
-function phaseOfCalls({ calls, requests }: Lane): Phase {
+function phaseOfCalls({ calls, requests, otherwise }: Lane): Phase {
   if (requests > 0) return 'approval';
-  if (calls.size === 0) return 'model';
+  if (calls.size === 0) return otherwise;
   return [...calls.values()].every((name) => WAITING_TOOLS.includes(name)) ? 'waiting' : 'tool';
 }
 

@@ -10,6 +10,7 @@ import { formatCost, formatCount } from './numbers.ts';
 import { spinnerAt, statusLabel, statusTone, turnTime } from './status.ts';
 import { memberTally, taskOf } from './swarm.ts';
 import { dim, type Line, type Span, toned } from './text.ts';
+import { allSteps, phaseRank, stepCount, workflowTally } from './workflow.ts';
 
 const TASK_CHARS = 48;
 const DETAIL_CHARS = 120;
@@ -23,7 +24,8 @@ export interface TreeRow {
 
 /**
  * Parents come before their children, and siblings by `order` or else the older first.
- * A member goes under its swarm. An agent whose parent is not among the records is a root.
+ * A member goes under its swarm, or with the others of its phase under its workflow.
+ * An agent whose parent is not among the records is a root.
  */
 export function treeRows(records: AgentRecord[], order?: typeof byAge): TreeRow[] {
   const ids = new Set<string | null>(records.map(({ id }) => id));
@@ -31,6 +33,10 @@ export function treeRows(records: AgentRecord[], order?: typeof byAge): TreeRow[
   for (const record of records.toSorted((a, b) => order?.(a, b) || byAge(a, b))) {
     const parentId = [record.swarmId, record.parentId].find((id) => ids.has(id)) ?? null;
     if (!childrenOf.get(parentId)?.push(record)) childrenOf.set(parentId, [record]);
+  }
+
+  for (const { id, workflow } of records) {
+    if (workflow) childrenOf.get(id)?.sort((a, b) => order?.(a, b) || phaseRank(workflow, a) - phaseRank(workflow, b));
   }
 
   const descend = (record: AgentRecord, branch: string, indent: string): TreeRow[] => [
@@ -58,13 +64,17 @@ export function agentTable(rows: TreeRow[], now: number): Line[][] {
       typeLabel(record),
       statusLabel(record),
       turnTime(record, now),
-      record.kind === 'agent' ? String(record.steps) : '-',
+      String(stepsOf(record) ?? '-'),
       formatCount(totalTokens(record.treeUsage)),
       ...ifPriced(record.treeCost === null ? '-' : formatCost(record.treeCost)),
       taskAndDetail(record),
     ]),
   ];
 }
+
+/** Null for a node that takes none. */
+export const stepsOf = ({ kind, steps, workflow }: AgentRecord): number | null =>
+  workflow ? stepCount(allSteps(workflow)) : kind === 'agent' ? steps : null;
 
 export const typeLabel = (record: AgentRecord): string => (isSwarm(record) ? 'swarm' : record.type);
 
@@ -73,16 +83,21 @@ export function taskAndDetail(record: AgentRecord, draft = ''): Span[] {
   if (record.queue)
     return [queueTally(record), dim(` · ${oneLine(record.detail ?? record.description, DETAIL_CHARS)}`)];
   const detail = isRunning(record) ? draft.trim() || record.detail : record.error;
-  return [oneLine(taskOf(record), TASK_CHARS), dim(detail ? ` · ${oneLine(detail, DETAIL_CHARS)}` : '')];
+  // What a command is doing is its task.
+  const isRepeat = record.kind === 'shell' && record.activity === 'tool';
+  const task = record.workflow
+    ? `${oneLine(record.workflow.name, TASK_CHARS)}: ${workflowTally(record)}`
+    : oneLine(taskOf(record), isRepeat ? DETAIL_CHARS : TASK_CHARS);
+  return [task, dim(detail && !isRepeat ? ` · ${oneLine(detail, DETAIL_CHARS)}` : '')];
 }
 
 /** Whether the record holds every word of a filter that a person typed. */
 export function matchesFilter(record: AgentRecord, filter: string): boolean {
   const words = filter.toLowerCase().split(/\s+/).filter(Boolean);
   if (words.length === 0) return true;
-  const { id, model, status, reason, activity, detail } = record;
+  const { id, model, status, reason, activity, detail, phase } = record;
   const state = [status, reason, activity, isRunning(record) ? 'running' : 'ended'];
-  const text = [id, typeLabel(record), model, ...state, detail, taskOf(record)].join(' ').toLowerCase();
+  const text = [id, typeLabel(record), model, ...state, detail, phase, taskOf(record)].join(' ').toLowerCase();
   return words.every((word) => text.includes(word));
 }
 
@@ -110,7 +125,8 @@ export function liveTree(
     taskAndDetail(record, agents.draftOf(record.id)),
   ]);
   const tally = tallyOf(
-    records.filter((record) => !isSwarm(record)),
+    // A workflow counts its own.
+    records.filter((record) => !isSwarm(record) && record.phase === undefined),
     running.length - shown.length,
   );
   return [...alignColumns(rows, measure), ...(tally ? [dim(tally)] : [])].slice(0, height);

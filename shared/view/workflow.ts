@@ -2,15 +2,25 @@
 import { type AgentRecord, isRunning } from '../domain/record.ts';
 import { oneLine } from '../domain/truncate.ts';
 import type { Phase, StepEnd, StepName, WorkflowState } from '../domain/workflow.ts';
+import { counted } from './numbers.ts';
+import { spending, statusLabel, turnTime } from './status.ts';
 import { dim, type Line, type Span, strong, toned } from './text.ts';
 
 const TITLE_CHARS = 40;
+const PREFIX_CHARS = 16;
 const LABEL_CHARS = 120;
 const ERROR_CHARS = 160;
 
 type Counts = Omit<Phase, 'title'>;
 
 export const phaseName = (title: string): string => oneLine(title, TITLE_CHARS) || '(no phase)';
+
+/** What stands before a step or a member, to say where it belongs. */
+export const phasePrefix = (title = ''): string => title && `${oneLine(title, PREFIX_CHARS)} › `;
+
+/** Where a member's phase comes among its workflow's. */
+export const phaseRank = (workflow: WorkflowState, { phase }: AgentRecord): number =>
+  workflow.phases.findIndex(({ title }) => title === phase);
 
 export const allSteps = ({ phases }: WorkflowState): Counts =>
   phases.reduce<Counts>(
@@ -38,7 +48,7 @@ export function workflowTally({ workflow, status }: AgentRecord): string {
 }
 
 /** Shapes tell the states apart too, for where there is no colour. */
-export function phaseMark({ running, completed, failed }: Counts): Span {
+function phaseMark({ running, completed, failed }: Counts): Span {
   if (running > 0) return toned('accent', '○');
   if (failed > 0) return toned('bad', '×');
   return completed > 0 ? toned('good', '■') : dim('·');
@@ -62,26 +72,61 @@ export function phaseLines({ phases, phase: current }: WorkflowState, most = Inf
 }
 
 export const stepLabel = ({ kind, label, id }: Pick<StepName, 'kind' | 'label' | 'id'>): Span[] => [
-  dim(`${kind} `),
-  oneLine(label, LABEL_CHARS),
+  dim(kind),
+  // One that the script gave no label is named by its kind.
+  ` ${oneLine(label, LABEL_CHARS)}`.replace(new RegExp(`^ ${kind}(?= a[0-9a-f]{8}$|$)`), ''),
   dim(id ? ` · ${id}` : ''),
 ];
 
-export const stepOutcome = (end: StepEnd): Span[] =>
-  end.status === 'completed'
-    ? [toned('good', end.status)]
-    : [toned('bad', end.status), dim(`: ${oneLine(end.error, ERROR_CHARS)}`)];
+/** A step that has ended, without its value, which may be large. */
+export interface EndedStep extends StepName {
+  status: StepEnd['status'];
+  /** Why it did not complete, or a person's answer. */
+  remark: string;
+}
 
-/** The commands that take an ended workflow further, each with what it is for. */
-export function waysOn({ id, status, reason, workflow }: AgentRecord): [purpose: string, command: string][] {
-  const failed = workflow ? allSteps(workflow).failed : 0;
-  const ways: [string, string][] = [];
-  if (reason === 'script') ways.push(['To go on with a corrected script', `agentd resume ${id} --script FILE`]);
-  else if (status !== 'completed') ways.push(['To continue', `agentd resume ${id}`]);
-  if (failed > 0)
-    ways.push([
-      `To run the ${failed === 1 ? 'step' : `${failed} steps`} that failed again`,
-      `agentd resume ${id} --retry`,
-    ]);
-  return ways;
+export function endedStep(end: StepName & StepEnd): EndedStep {
+  const { key, kind, label, phase, id, status } = end;
+  const answer = kind === 'ask' && 'value' in end ? `answer: ${JSON.stringify(end.value)}` : '';
+  return { key, kind, label, phase, id, status, remark: oneLine('error' in end ? end.error : answer, ERROR_CHARS) };
+}
+
+export const stepOutcome = ({ status, remark }: EndedStep): Span[] => [
+  toned(status === 'completed' ? 'good' : 'bad', status),
+  dim(remark && (status === 'completed' ? `, ${remark}` : `: ${remark}`)),
+];
+
+export const stepLine = (step: EndedStep): Span[] => [
+  dim(phasePrefix(step.phase)),
+  ...stepLabel(step),
+  ' ',
+  ...stepOutcome(step),
+];
+
+export const replayedNote = (count: number): string => `${counted(count, 'step')} replayed`;
+
+export function workflowSummary(record: AgentRecord, now: number): Span[] {
+  const { workflow, activity } = record;
+  return [
+    // That it is waiting for its steps is no news.
+    statusLabel(activity === 'waiting' ? { ...record, activity: null } : record),
+    `: ${workflowTally(record)}`,
+    dim(
+      ` · ${turnTime(record, now)}, ${spending(record)}${workflow?.replayed ? `, ${replayedNote(workflow.replayed)}` : ''}`,
+    ),
+  ];
+}
+
+/** Its counts, then its phases, in at most `height` lines. */
+export const workflowLines = (record: AgentRecord, now: number, height = Infinity): Line[] => [
+  [`${record.id} `, ...workflowSummary(record, now)],
+  ...(record.workflow ? phaseLines(record.workflow, Math.max(0, height - 1)) : []),
+];
+
+/** The command that takes an ended workflow further, with what it is for. */
+export function wayOn({ id, status, reason }: AgentRecord): { purpose: string; command: string } | null {
+  if (status === 'completed') return null;
+  return reason === 'script'
+    ? { purpose: 'To go on with a corrected script', command: `agentd resume ${id} --script FILE` }
+    : { purpose: 'To continue', command: `agentd resume ${id}` };
 }

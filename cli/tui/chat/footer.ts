@@ -5,6 +5,7 @@ import { counted } from '../../../shared/view/numbers.ts';
 import { swarmLines } from '../../../shared/view/swarm.ts';
 import { dim, type Line, spansOf, toned } from '../../../shared/view/text.ts';
 import { liveTree } from '../../../shared/view/tree.ts';
+import { workflowLines } from '../../../shared/view/workflow.ts';
 import { wrap } from '../../../shared/view/wrap.ts';
 import type { Frame } from '../../terminal/screen.ts';
 import { layOut } from '../editor.ts';
@@ -82,13 +83,16 @@ function menuRows(chat: Chat, height: number): Line[] {
   return [[toned('warn', menu.title), dim(more)], ...choiceRows(menu, selected, height)];
 }
 
-/** A grid for each swarm, and a line for each other agent. */
+/** A grid for each swarm, the phases of each workflow, and a line for each other agent. */
 function taskRows({ session, screen }: Chat, height: number, now: number): Line[] {
   if (height < 1) return [];
   const { agents } = session.store;
   const running = agents.descendantsOf(session.id).filter(isRunning);
   const grids = running.filter(isSwarm).flatMap((swarm) => swarmLines(swarm, agents, now, screen.width - 2, height));
-  const others = running.filter((record) => !isSwarm(record) && !record.swarmId);
+  const phases = running.flatMap((record) =>
+    record.workflow ? workflowLines(record, now, Math.min(AGENT_ROWS, height)) : [],
+  );
+  const others = running.filter((record) => !isSwarm(record) && !record.workflow && !record.swarmId);
   const tree = liveTree(agents, Math.min(AGENT_ROWS, height), now, screen.measure, others);
-  return [...tree, ...grids].slice(0, height).map((line) => ['  ', ...spansOf(line)]);
+  return [...tree, ...phases, ...grids].slice(0, height).map((line) => ['  ', ...spansOf(line)]);
 }

@@ -10,7 +10,7 @@ import {
   choicesFor,
   replyOf,
 } from '../../../shared/view/answers.ts';
-import { requestLines } from '../../../shared/view/requests.ts';
+import { questionParts, requestLines } from '../../../shared/view/requests.ts';
 import { toned } from '../../../shared/view/text.ts';
 import { type Chat, notify, show } from './chat.ts';
 import type { Menu } from './menu.ts';
@@ -90,7 +90,8 @@ function askNextQuestion(chat: Chat, questions: Question[], replies: string[], p
       ? askNextQuestion(chat, questions, [...replies, text], put, send)
       : send(answerOfReplies([...replies, text]));
   const how = multiSelect ? 'Space to tick, Enter to choose, or type' : 'Enter to choose, or type';
-  show(chat, [[toned('warn', '? '), oneLine(question, 2000)]]);
+  const [first, rest] = questionParts(question);
+  show(chat, [[toned('warn', '? '), first], ...rest]);
   put({
     title: questions.length > 1 ? `Question ${replies.length + 1} of ${questions.length}` : 'Your answer',
     choices: options.map(({ label, description }) => ({ label, hint: description })),

@@ -7,6 +7,7 @@ import { effort, statusLabel } from '../../../shared/view/status.ts';
 import { GRID_MEMBERS, memberTally, swarmLines, taskOf } from '../../../shared/view/swarm.ts';
 import { dim, spansOf, strong, textOf } from '../../../shared/view/text.ts';
 import { treeRows, typeLabel } from '../../../shared/view/tree.ts';
+import { workflowLines, workflowTally } from '../../../shared/view/workflow.ts';
 import { type Chat, notify, show } from './chat.ts';
 import { createScrollback, liveLines, finishedLines } from './scrollback.ts';
 import type { Session } from './session.ts';
@@ -54,7 +55,7 @@ export async function listTasks(chat: Chat): Promise<void> {
     choices: [
       ...rows.map(({ record, branch }) => ({
         label: `${branch}${record.id} ${typeLabel(record)} ${textOf(statusLabel(record))}`,
-        hint: `${oneLine(taskOf(record), 40)} · ${isSwarm(record) ? memberTally(record) : effort(record, Date.now())}`,
+        hint: `${oneLine(taskOf(record), 40)} · ${isSwarm(record) ? memberTally(record) : workflowTally(record) || effort(record, Date.now())}`,
         words: [record.id],
       })),
       ...commands.map((task) => ({ label: `${task.id} command ${task.status ?? 'running'}`, hint: task.description })),
@@ -88,11 +89,13 @@ async function read(chat: Chat, id: string): Promise<void> {
   const { store } = chat.session;
   const record = await store.request('show', { id });
   if (isSwarm(record)) return show(chat, swarmLines(record, store.agents, Date.now()));
+  if (record.workflow)
+    return show(chat, [...workflowLines(record, Date.now()), dim(`For its steps and its log: agentd logs ${id}`)]);
   const scrollback = createScrollback(await store.follow(id));
   store.unfollow(id);
   const lines = [...finishedLines(scrollback, store.agents), ...liveLines(scrollback, store.agents)];
   show(chat, [
-    [strong(id), dim(` · to talk to it: agentd chat ${id}`)],
+    [strong(id), dim(record.kind === 'agent' ? ` · to talk to it: agentd chat ${id}` : '')],
     ...lines.map((line) => [dim('│ '), ...spansOf(line)]),
   ]);
 }

@@ -15,7 +15,10 @@ export function runAgentKey(app: App, record: AgentRecord, key: string): void {
   const steer = AGENT_KEYS[key];
   if (key === 'i') app.open(detailsPage(app, record.id));
   else if (steer && isRunning(record)) steer(app, record);
-  else if (steer) app.say(`${record.id} is not running. "agentd resume ${record.id}" continues it.`);
+  else if (steer)
+    app.say(
+      `${record.id} is not running.${record.kind === 'shell' ? '' : ` "agentd resume ${record.id}" continues it.`}`,
+    );
 }
 
 /** Opens the oldest request of this agent, else of its descendants, else of any. */
@@ -56,6 +59,7 @@ function togglePause(app: App, { id, activity }: AgentRecord): void {
 
 function message(app: App, record: AgentRecord): void {
   const { id } = record;
+  if (record.kind === 'shell') return app.say(`${id} is a command, and takes no message.`);
   if (record.kind !== 'agent') return app.say(`${id} is a ${record.kind}. Send the message to one of its members.`);
   app.ask({
     label: `To ${id}:`,

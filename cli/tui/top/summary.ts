@@ -9,6 +9,7 @@ import { statusLabel, turnTime } from '../../../shared/view/status.ts';
 import { memberTally, progressBar, taskOf } from '../../../shared/view/swarm.ts';
 import { dim, type Line, type Span, strong, toned } from '../../../shared/view/text.ts';
 import { typeLabel } from '../../../shared/view/tree.ts';
+import { phaseLine, stepCount } from '../../../shared/view/workflow.ts';
 import type { TreeState } from './rows.ts';
 
 const LINE_CHARS = 400;
@@ -48,7 +49,7 @@ export const titleLine = (record: AgentRecord, now: number): Line =>
     typeLabel(record),
     statusLabel(record),
     turnTime(record, now),
-    dim(record.model),
+    record.model !== '' && dim(record.model),
     dim(`${record.mode} mode`),
   ]);
 
@@ -64,5 +65,8 @@ function doingLine(record: AgentRecord, draft: string): Line {
   if (request) return toned('warn', `Asks: ${oneLine(request.summary, LINE_CHARS)}`);
   if (isSwarm(record)) return [...progressBar(record), ` ${memberTally(record)}`];
   if (record.error) return toned('bad', oneLine(record.error, LINE_CHARS));
+  // The latest phases first, since the line may be cut.
+  const begun = record.workflow?.phases.filter((phase) => stepCount(phase) > 0) ?? [];
+  if (begun.length > 0) return begun.toReversed().flatMap((phase) => [...phaseLine(phase), '  ']);
   return dim(oneLine(isRunning(record) ? draft.trim() || (record.detail ?? '') : (record.result ?? ''), LINE_CHARS));
 }

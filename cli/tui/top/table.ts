@@ -10,7 +10,7 @@ import { formatBytes, formatCost, formatCount } from '../../../shared/view/numbe
 import { statusTone, turnTime } from '../../../shared/view/status.ts';
 import { endedCount } from '../../../shared/view/swarm.ts';
 import { dim, type Line, type Span, strong, toned } from '../../../shared/view/text.ts';
-import { taskAndDetail, typeLabel } from '../../../shared/view/tree.ts';
+import { stepsOf, taskAndDetail, typeLabel } from '../../../shared/view/tree.ts';
 import type { Row } from './rows.ts';
 
 const LEAST_TASK_CELLS = 16;
@@ -30,7 +30,7 @@ interface Column {
 const COLUMNS: Column[] = [
   { title: 'TYPE', width: 8, isLeft: true, from: 100, cell: typeLabel },
   { title: 'STATUS', width: 9, isLeft: true, cell: (record) => toned(statusTone(record), statusWord(record)) },
-  { title: 'STEPS', width: 5, cell: (record) => (record.kind === 'agent' ? formatCount(record.steps) : '') },
+  { title: 'STEPS', width: 5, cell: (record) => (stepsOf(record) === null ? '' : formatCount(stepsOf(record) ?? 0)) },
   { title: 'TOKENS', width: 6, cell: ({ treeUsage }) => formatCount(totalTokens(treeUsage)) },
   { title: 'COST', width: 6, cell: ({ treeCost }) => (treeCost === null ? '' : shortCost(treeCost)) },
   { title: 'TIME', width: 6, from: 110, cell: (record, _, now) => turnTime(record, now) },

@@ -33,7 +33,8 @@ export function transcriptPage(app: App, id: string): Page {
     let rows = laidOut.get(entry);
     if (!rows) {
       const lines = entryLines(entry, { full });
-      rows = lines.length ? ['', ...lines.flatMap((line) => wrap(line, width, measure))] : [];
+      const gap = lines.length && entry.kind !== 'step' ? [''] : [];
+      rows = [...gap, ...lines.flatMap((line) => wrap(line, width, measure))];
       laidOut.set(entry, rows);
     }
     return rows;

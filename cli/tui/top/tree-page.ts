@@ -57,7 +57,7 @@ export function treePage(app: App, { all }: { all?: boolean }): Page {
   }
 
   function pressOn({ record, branch, hasChildren, hidden }: Row, key: string): void {
-    if (key === 'return') app.open((record.kind === 'agent' ? transcriptPage : detailsPage)(app, record.id));
+    if (key === 'return') app.open((record.members || record.queue ? detailsPage : transcriptPage)(app, record.id));
     else if (key === 'right' || key === 'l' || (key === ' ' && hidden)) state.folded.delete(record.id);
     else if (!['left', 'h', ' '].includes(key)) runAgentKey(app, record, key);
     else if (hasChildren && !hidden && !state.filter) state.folded.add(record.id);

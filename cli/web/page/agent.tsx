@@ -9,11 +9,13 @@ import { counted, formatBytes, formatCost } from '../../../shared/view/numbers.t
 import { statusLabel, turnTime } from '../../../shared/view/status.ts';
 import { printable } from '../../../shared/view/text.ts';
 import { typeLabel } from '../../../shared/view/tree.ts';
+import { replayedNote, workflowTally } from '../../../shared/view/workflow.ts';
 import { Facts, Spans } from '../render/text.tsx';
 import { Composer, Controls } from './controls.tsx';
 import { useLoaded, useStore } from './hooks.ts';
 import { Changes } from './panels/changes.tsx';
 import type { PanelProps } from './panels/parts.tsx';
+import { Phases } from './panels/phases.tsx';
 import { Swarms } from './panels/swarms.tsx';
 import { Timeline } from './panels/timeline.tsx';
 import { Tokens } from './panels/tokens.tsx';
@@ -34,14 +36,20 @@ const PANELS: Record<string, FunctionComponent<PanelProps>> = {
       <Facts rows={detailRows(record, now)} />
     </div>
   ),
+  phases: Phases,
 };
 
 export function AgentView({ panel, ...props }: PanelProps & { panel: string }) {
   const { record, subtree } = props;
-  const isOffered = (name: string) =>
-    name === 'swarm' ? subtree.some((row) => isSwarm(row.record)) : name !== 'transcript' || record.kind === 'agent';
+  const applies: Record<string, boolean> = {
+    transcript: !isSwarm(record) && !record.queue,
+    swarm: subtree.some((row) => isSwarm(row.record)),
+    tokens: record.kind !== 'shell',
+    phases: record.kind === 'workflow',
+  };
   const names = Object.keys(PANELS);
-  const offered = names.filter(isOffered);
+  // A workflow opens on its phases.
+  const offered = [...new Set(['phases', ...names])].filter((name) => applies[name] ?? true);
   const chosen = offered.includes(panel) ? panel : offered[0];
   const Panel = PANELS[chosen ?? ''];
   return (
@@ -90,10 +98,12 @@ function Vitals({ record, now }: PanelProps) {
         </a>
       </>
     ),
-    printable(`${typeLabel(record)} on ${record.model}`),
+    printable(typeLabel(record) + (record.model && ` on ${record.model}`)),
     record.kind === 'agent' && counted(record.steps, 'step'),
     queueTally(record),
-    counted(totalTokens(record.treeUsage), 'token'),
+    printable(workflowTally(record)),
+    record.workflow?.replayed ? replayedNote(record.workflow.replayed) : '',
+    record.kind !== 'shell' && counted(totalTokens(record.treeUsage), 'token'),
     treeCost !== null && `cost ${formatCost(treeCost)}`,
     turnTime(record, now),
     deadlineAt && `${formatDuration(Math.max(0, Date.parse(deadlineAt) - now))} left`,

@@ -1,6 +1,7 @@
 import { useState } from 'preact/hooks';
 import { type AgentRecord, isRunning } from '../../../shared/domain/record.ts';
 import { isSwarm } from '../../../shared/domain/swarm.ts';
+import { allSteps } from '../../../shared/view/workflow.ts';
 import { useAction, useStore } from './hooks.ts';
 import { submitOnEnter } from './keys.ts';
 import { CALLER } from './connection.ts';
@@ -10,8 +11,12 @@ export function Controls({ record }: { record: AgentRecord }) {
   const { request } = useStore();
   const { act, error } = useAction();
   const [isAsking, setAsking] = useState(false);
-  const { id } = record;
+  const { id, workflow } = record;
   const isPaused = record.activity === 'paused';
+  const hasRest = isSwarm(record)
+    ? record.members.completed < record.members.total
+    : workflow && record.status !== 'completed';
+  const resume = (retry?: true) => act(() => request('resume', { id, caller: CALLER, retry }));
 
   function kill(): void {
     setAsking(false);
@@ -30,19 +35,21 @@ export function Controls({ record }: { record: AgentRecord }) {
           </button>
         </>
       )}
-      {!isRunning(record) && isSwarm(record) && record.members.completed < record.members.total && (
-        <button
-          aria-keyshortcuts="m"
-          data-deliberate
-          onClick={() => act(() => request('resume', { id, caller: CALLER }))}
-        >
+      {!isRunning(record) && hasRest && (
+        <button aria-keyshortcuts="m" data-deliberate onClick={() => resume()}>
           Resume the rest
         </button>
+      )}
+      {!isRunning(record) && workflow && allSteps(workflow).failed > 0 && (
+        <button onClick={() => resume(true)}>Retry failed steps</button>
       )}
       <Problem text={error} />
       {isAsking && (
         <Dialog title={`Kill ${id}?`} onClose={() => setAsking(false)}>
-          <p>“{titleOf(record)}” ends, with its subagents and processes. It can be resumed.</p>
+          <p>
+            “{titleOf(record)}” ends, with its subagents and processes.
+            {record.kind !== 'shell' && ' It can be resumed.'}
+          </p>
           <footer>
             <button onClick={() => setAsking(false)}>Cancel</button>
             <button class="bad" autofocus onClick={kill}>

@@ -48,6 +48,13 @@ export function useLoaded<T>(load: () => Promise<T>, inputs: unknown[]): { value
   return state;
 }
 
+/** A node's conversation, which is kept up to date while the component is shown. */
+export function useConversation(id: string) {
+  const store = useStore();
+  useEffect(() => () => store.unfollow(id), []);
+  return useLoaded(() => store.follow(id), []);
+}
+
 /** Runs what a person asked for, and keeps its failure to be shown beside the control. */
 export function useAction() {
   const [state, setState] = useState<{ isBusy?: boolean; error?: string }>({});

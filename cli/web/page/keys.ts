@@ -4,7 +4,7 @@ export const KEYS: [keys: string, meaning: string][] = [
   ['↑ ↓ Home End', 'Choose an agent in the tree; ← and → fold'],
   ['t', 'Go to the tree'],
   ['/', 'Filter by id, type, status or task'],
-  ['1 to 6', 'Switch the panel'],
+  ['1 to 7', 'Switch the panel'],
   ['n', 'Start a task'],
   ['m', 'Send a message, or resume'],
   ['p', 'Pause or unpause'],

@@ -1,11 +1,15 @@
 // One entry of a conversation, as the page and the HTML export show it.
 import { type ComponentChildren, createContext } from 'preact';
 import { useContext, useState } from 'preact/hooks';
+import { cutMiddle } from '../../../shared/domain/truncate.ts';
 import type { CallEntry, Entry } from '../../../shared/view/conversation.ts';
 import { printable } from '../../../shared/view/text.ts';
+import { type EndedStep, phaseName, stepLabel, stepOutcome } from '../../../shared/view/workflow.ts';
 import { Markdown } from './markdown.tsx';
 import { Diff, Spans } from './text.tsx';
 import { argumentsText, callTime, outcomeLabel } from './wording.ts';
+
+const OUTPUT_CHARS = 200_000;
 
 /** A file has no script to fill a fold when it is opened. */
 export const IsStatic = createContext(false);
@@ -26,6 +30,12 @@ export function EntryView({ entry }: { entry: Entry }) {
       return <Reply {...entry} />;
     case 'call':
       return <Call call={entry} />;
+    case 'phase':
+      return <h3 class="entry">{printable(phaseName(entry.title))}</h3>;
+    case 'step':
+      return <Step step={entry.step} />;
+    case 'output':
+      return <Output {...entry} />;
     case 'ended':
       return (
         <div class="entry ended" title={entry.at}>
@@ -49,6 +59,23 @@ export const Reply = ({ text, thinking }: { text: string; thinking: string }) =>
     )}
   </>
 );
+
+export const Step = ({ step }: { step: EndedStep }) => (
+  <div class="row step">
+    <span class="name">
+      <Spans line={stepLabel({ ...step, id: undefined })} />
+    </span>
+    <a href={step.id && `#${step.id}`}>{step.id}</a>
+    <small class="name" title={printable(step.remark)}>
+      <Spans line={stepOutcome(step)} />
+    </small>
+  </div>
+);
+
+function Output({ text, isError }: { text: string; isError?: boolean }) {
+  const shown = useContext(IsStatic) ? text : cutMiddle(text, OUTPUT_CHARS);
+  return <pre class={isError ? 'entry bad' : 'entry'}>{printable(shown)}</pre>;
+}
 
 const Aside = ({ title, text }: { title: string; text: string }) => (
   <Fold class="aside" summary={title}>

@@ -59,6 +59,7 @@ function runScript(turn: Turn, plan: WorkflowPlan, steps: Steps, unused: Set<str
   const { services, run, agent } = turn;
   function progress(script: Script, { calls, replayed, remarks, notes }: Progress): void {
     for (const text of notes) turn.notes.add(text);
+    if (replayed.length > 0) agent.write({ type: 'steps.replayed', count: replayed.length });
     for (const remark of remarks) agent.write(remark);
     for (const key of [...replayed, ...calls.map((call) => call.key)]) unused.delete(key);
     for (const { kind, key } of calls) steps.add(script, kind, key);

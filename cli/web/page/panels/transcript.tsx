@@ -1,9 +1,9 @@
-import { useEffect, useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { isRunning } from '../../../../shared/domain/record.ts';
 import type { Conversation, Entry } from '../../../../shared/view/conversation.ts';
 import { printable } from '../../../../shared/view/text.ts';
 import { EntryView, Reply } from '../../render/entry.tsx';
-import { useLoaded, useStore } from '../hooks.ts';
+import { useConversation } from '../hooks.ts';
 import { Problem } from '../parts.tsx';
 import type { PanelProps } from './parts.tsx';
 
@@ -12,9 +12,7 @@ const NEAR_END_PX = 40;
 const TODO_MARKS = { pending: '○', in_progress: '●', done: '✓' };
 
 export function Transcript({ record }: PanelProps) {
-  const store = useStore();
-  const { value: conversation, error } = useLoaded(() => store.follow(record.id), []);
-  useEffect(() => () => store.unfollow(record.id), []);
+  const { value: conversation, error } = useConversation(record.id);
   if (!conversation)
     return (
       <div class="scrolls">
@@ -25,9 +23,11 @@ export function Transcript({ record }: PanelProps) {
 }
 
 function Entries({
-  conversation: { entries, draft },
+  conversation: { entries: all, draft },
   record,
 }: { conversation: Conversation } & Pick<PanelProps, 'record'>) {
+  // A workflow's steps would bury its log, and have a panel of their own.
+  const entries = record.workflow ? all.filter(({ kind }) => kind !== 'step') : all;
   const [first, setFirst] = useState(Math.max(0, entries.length - PAGE_ENTRIES));
   const box = useRef<HTMLDivElement>(null);
   const isAtEnd = useRef(true);
