@@ -1,6 +1,6 @@
 // Installs a copy of the working tree in each way that the README offers. Needs npm and its registry.
 import { cpSync, existsSync, readdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test, vi } from 'vitest';
 import { packagePath } from '../../shared/node/package.ts';
@@ -67,15 +67,22 @@ test.each(Object.keys(SOURCES))(
   },
 );
 
-test.each(Object.keys(SOURCES))('installed globally from %s, it runs the demo and a thread', async (source) => {
-  const prefix = scratchFolder();
-  const agentd = join(prefix, 'bin/agentd');
-  await run(prefix, 'npm', 'install', '--global', '--prefix', prefix, ...(await SOURCES[source]()));
-  const world = await createWorld(() => 'From a thread.');
-  expect((await run(world.cwd, agentd, 'demo')).stdout).toContain(DEMO_END);
-  const options = { cwd: world.cwd, env: world.env, extendEnv: false };
-  expect((await execa(agentd, ['run', '--isolation', 'thread', 'go'], options)).stdout).toBe('From a thread.');
-});
+test.each(Object.keys(SOURCES))(
+  'installed globally from %s, it runs the demo, a thread and a workflow',
+  async (source) => {
+    const prefix = scratchFolder();
+    const agentd = join(prefix, 'bin/agentd');
+    await run(prefix, 'npm', 'install', '--global', '--prefix', prefix, ...(await SOURCES[source]()));
+    const world = await createWorld(() => 'From a thread.');
+    expect((await run(world.cwd, agentd, 'demo')).stdout).toContain(DEMO_END);
+    const options = { cwd: world.cwd, env: world.env, extendEnv: false };
+    expect((await execa(agentd, ['run', '--isolation', 'thread', 'go'], options)).stdout).toBe('From a thread.');
+    const shipped = JSON.parse((await execa(agentd, ['workflow', 'list', '--json'], options)).stdout);
+    expect(shipped.map(({ name }) => name)).toEqual(['best-of', 'migrate', 'review']);
+    expect(readdirSync(dirname(shipped[0].path))).toEqual(expect.arrayContaining(['agentd.d.ts', 'jsconfig.json']));
+    await execa(agentd, ['workflow', 'run', 'review'], options);
+  },
+);
 
 test('on a bare clone npm start installs, builds and runs the demo, and then runs a task where it is called', async () => {
   const clone = await bareCopy();

@@ -16,11 +16,11 @@ function obey(request) {
   return request.messages.at(-1).role === 'tool' ? request.results.at(-1).trim() : call('Bash', { command });
 }
 
-/** `replies` has, by prompt, a reply or a function that gives one. */
-export async function createWorkflowWorld(config = '') {
+/** `replies` has, by prompt, a reply or a function that gives one. `otherwise` gives the rest. */
+export async function createWorkflowWorld(config = '', otherwise = obey) {
   const replies = {};
   const reply = async (request, own = replies[promptOf(request)]) =>
-    (typeof own === 'function' ? await own(request) : own) ?? obey(request);
+    (typeof own === 'function' ? await own(request) : own) ?? otherwise(request);
   const world = withChanges(await createConnectedWorld((request) => reply(request), { config }));
   const caller = { cwd: world.cwd, env: world.env };
   const scriptOf = (text) => text && { text, source: 'flow.js' };
