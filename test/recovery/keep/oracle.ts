@@ -93,9 +93,12 @@ function threeWay(base, now, goal) {
   if (same(now, goal)) return now;
   if (isFolder(base) && !isFile(goal) && !isFolder(now)) return now;
   if (isFolder(base) && !goal) return undefined;
-  // As in git, a deletion wins over a change of nothing but the permissions to read and write.
+  // As in git, a deletion or a link wins over a change of nothing but the permissions to read and write.
   const asInGit = (entry) => entry && { ...entry, mode: entry.mode & 0o100 };
-  if (isFile(base) && !(now && goal) && same(asInGit(base), asInGit(now ?? goal))) return undefined;
+  if (now?.kind !== goal?.kind && ![base, now, goal].some(isFolder)) {
+    if (same(asInGit(base), asInGit(goal))) return now;
+    if (same(asInGit(base), asInGit(now))) return goal;
+  }
   if (!now || now.kind !== goal?.kind) return COLLISION;
   if (base?.kind !== now.kind) return now.bytes === goal.bytes ? now : COLLISION;
   const bytes = pick(base.bytes, now.bytes, goal.bytes) ?? mergeLines(base.bytes, now.bytes, goal.bytes);
