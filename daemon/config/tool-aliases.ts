@@ -175,8 +175,12 @@ export const ALIASES: Record<string, Aliases> = {
     conversions: TIMEOUTS,
   },
   AgentSwarm: {
-    keys: { prompt_template: ['template', 'prompt'], subagent_type: TYPE },
+    keys: { prompt_template: ['template', 'prompt'], subagent_type: TYPE, run_in_background: BACKGROUND },
     conversions: { prompt_template: withItem },
+  },
+  Workflow: {
+    keys: { resume: ['resume_from_run_id', 'workflow_id'], budget_tokens: ['budget'], run_in_background: BACKGROUND },
+    remarks: ['title'],
   },
   TaskOutput: { names: ['BashOutput'], keys: { task_id: TASK_ID, block: ['wait'] }, conversions: TIMEOUTS },
   TaskStop: { names: ['KillShell', 'KillBash'], keys: { task_id: TASK_ID } },

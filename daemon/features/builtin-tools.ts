@@ -11,6 +11,7 @@ import { skillTool } from './tools/skill.ts';
 import { todoListTool } from './tools/todo-list.ts';
 import { fetchUrl, webSearchTool } from './tools/web.ts';
 import { mergeChangesTool } from './merge/merge-tool.ts';
+import { workflowTool } from './workflows/tool.ts';
 
 /** MCP callers get these too. */
 export const DELEGATION_TOOLS = [agentTool, agentSwarmTool, taskListTool, taskOutputTool, taskStopTool];
@@ -27,6 +28,7 @@ export const BUILTIN_TOOLS: readonly Tool[] = [
   enterPlanModeTool,
   exitPlanModeTool,
   ...DELEGATION_TOOLS.map(forAgents),
+  workflowTool,
   mergeChangesTool,
 ];
 

@@ -7,7 +7,7 @@ import { literalText, matchesText } from './rules.ts';
 import { asksIn, deniedBy, joinAsks, type Verdict, whyAsk } from './verdict.ts';
 
 /** What a tool does that names no files and no command. One that does not say is taken to do anything. */
-export type Effect = 'none' | 'swarm' | 'web' | 'edit' | 'unknown';
+export type Effect = 'none' | 'swarm' | 'workflow' | 'web' | 'edit' | 'unknown';
 
 /** All that is judged of a call. */
 export interface Action {
@@ -68,6 +68,7 @@ function judgeEffect(policy: Policy, { tool, effect = 'unknown' }: Action, subje
 function whyModeAsks({ mode, isInSwarmMode }: Policy, effect: Effect): string | null {
   if (mode === 'yolo' || effect === 'none') return null;
   if (effect === 'unknown') return 'agentd cannot tell what this tool changes.';
+  if (effect === 'workflow') return 'A workflow may start many agents.';
   if (mode === 'auto' || (effect === 'swarm' && isInSwarmMode)) return null;
   return {
     swarm: 'In manual mode a swarm asks, outside swarm mode.',

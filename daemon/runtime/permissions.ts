@@ -35,7 +35,8 @@ export async function authorize(
   approved: Set<string>,
 ): Promise<Confinement> {
   const { turn } = context;
-  const action = { tool: tool.name, access, effect: tool.effect, subjects: await tool.subjects?.(args, context) };
+  const effect = tool.isHarmless?.(args) ? 'none' : tool.effect;
+  const action = { tool: tool.name, access, effect, subjects: await tool.subjects?.(args, context) };
 
   async function judgeNow(): Promise<Verdict> {
     const policy = policyOf(turn, tool.name);
@@ -61,7 +62,10 @@ export async function authorize(
     if (!ask || approved.has(asked)) return confinement;
     if (isUnattended(turn)) throw nobodyToAsk(turn, ask, summary, pluginsAsk !== '', !own);
 
-    const shown = tool.preview?.(args) ?? (await preview(turn.agent.record.cwd, access, args, turn.run.secrets.masker));
+    const shown =
+      (await tool.show?.(args, context)) ??
+      tool.preview?.(args) ??
+      (await preview(turn.agent.record.cwd, access, args, turn.run.secrets.masker));
     // An "always" for a sibling may have come while the preview was made, too early to withdraw this request.
     if (await isMoot()) continue;
     const decision = await turn.ask({ kind: 'permission', tool: action.tool, ...shown, ...ask }, summary, isMoot);

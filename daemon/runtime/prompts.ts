@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { packagePath } from '../../shared/node/package.ts';
 
-type PromptName = 'subagent' | 'fork' | 'compaction' | 'swarm-mode';
+type PromptName = 'subagent' | 'fork' | 'compaction' | 'swarm-mode' | 'workflow';
 
 const cache = new Map<PromptName, string>();
 

@@ -3,6 +3,7 @@ import { dirname } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import type { z } from 'zod';
 import { unframed } from '../../shared/domain/notes.ts';
+import type { Preview } from '../../shared/domain/request.ts';
 import { cutMiddle } from '../../shared/domain/truncate.ts';
 import { outputPath } from '../../shared/node/home.ts';
 import type { Masker } from '../../shared/node/masking/masker.ts';
@@ -27,6 +28,10 @@ export interface Tool<Schema extends z.ZodObject = z.ZodObject> extends ToolDefi
   startsProcesses?: boolean;
   /** For permissions, of a tool that has no `access`. */
   effect?: Effect;
+  /** A call for which this holds has no effect. */
+  isHarmless?(args: z.output<Schema>): boolean;
+  /** A `preview` that needs the daemon. What it throws spares the person the question. */
+  show?(args: z.output<Schema>, call: Call): Promise<Preview>;
   /** What the pattern of a rule on it is matched against. Each has to pass. */
   subjects?(args: z.output<Schema>, call: Call): string[] | Promise<string[]>;
   /** Null withholds it, although it is on the whitelist. */

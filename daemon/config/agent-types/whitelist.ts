@@ -4,7 +4,7 @@ import { FILE_TOOLS } from '../../../shared/tools/file-tools.ts';
 import type { Definition } from './definition.ts';
 import { isMcpTool, type ToolEntry, type ToolNames } from './tool-names.ts';
 
-export const DELEGATING_TOOLS = ['Agent', 'AgentSwarm'];
+export const DELEGATING_TOOLS = ['Agent', 'AgentSwarm', 'Workflow'];
 export const TASK_TOOLS = ['TaskList', 'TaskOutput', 'TaskStop'];
 export const WRITING_TOOLS = FILE_TOOLS.filter((tool) => tool.changesFiles && !tool.comesWith).map(({ name }) => name);
 
@@ -33,8 +33,9 @@ export function whitelistOf(asked: Asked, base: Whitelist, names: ToolNames, war
   const isWanted = (name: string) => {
     if (!DELEGATING_TOOLS.includes(name)) return named ? has(name) || has('*') : base.tools.includes(name);
     if (subagents.length === 0) return has(name);
-    // A swarm is delegation too, so who denies `Agent` means both.
-    if (denied.includes('Agent') && !has(name)) return false;
+    // Each of these can do what those before it do, so who denies one means the later ones too.
+    const lesser = DELEGATING_TOOLS.slice(0, DELEGATING_TOOLS.indexOf(name));
+    if (lesser.some((other) => denied.includes(other)) && !has(name)) return false;
     return named ? has(name) || has('*') : Boolean(own) || base.tools.includes(name);
   };
   const isBarred = (name: string) => asked.readOnly && WRITING_TOOLS.includes(name);

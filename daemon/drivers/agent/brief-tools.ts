@@ -4,7 +4,7 @@ import type { Offer, Tool } from '../../runtime/tool.ts';
 
 export const SMALL_WINDOW = 16_384;
 
-const UNLISTED = ['TodoList', 'TaskList', 'TaskOutput', 'TaskStop'];
+const UNLISTED = ['TodoList', 'Workflow', 'TaskList', 'TaskOutput', 'TaskStop'];
 
 const BRIEFS: Record<string, { shown: string[]; description?: string }> = {
   Read: { shown: ['path'], description: 'Read a file or a folder. Give paths relative to the working folder.' },

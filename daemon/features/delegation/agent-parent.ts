@@ -5,6 +5,7 @@ import type { AgentType } from '../../../shared/domain/agent-type.ts';
 import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
 import { toolError } from '../../../shared/domain/message.ts';
 import { unframed } from '../../../shared/domain/notes.ts';
+import type { AgentRecord } from '../../../shared/domain/record.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import type { Task } from '../../journal/history.ts';
 import { GRACE_MS } from '../../machine/hosts/lease.ts';
@@ -67,7 +68,7 @@ export function agentParent(turn: Turn, { index = 0, maxChars = 0 }: Partial<Cal
     },
 
     async resultFor(child, isInBackground) {
-      if (isInBackground) return { content: acknowledge(child.agent.id) };
+      if (isInBackground) return { content: acknowledge(child.agent.record) };
       // Held, so that its result can be counted without reading its files again.
       return services.registry.use(child.agent.id, async ({ id }) => {
         const failure = await turn.waitFor(child.done.then(() => null, messageOf));
@@ -122,12 +123,12 @@ async function endOf(turn: Turn, task: Task, timeoutMs: number): Promise<void> {
   waiting.abort();
 }
 
-const acknowledge = (id: string): string =>
+const acknowledge = ({ id, kind }: AgentRecord): string =>
   [
     `task_id: ${id}`,
-    `agent_id: ${id}`,
+    `${kind}_id: ${id}`,
     'status: running_background',
     'automatic_notification: true',
     'next_step: Go on with other work, or end your reply. You will be given its result when it ends, so do not poll.',
-    `resume_hint: Once it has ended, call Agent with resume="${id}" to follow up.`,
+    ...(kind === 'agent' ? [`resume_hint: Once it has ended, call Agent with resume="${id}" to follow up.`] : []),
   ].join('\n');

@@ -8,7 +8,15 @@ import { modelChoices, resolveModel } from '../../config/models.ts';
 import type { SwarmPlan } from '../../journal/agent-files.ts';
 import { launch } from '../../runtime/launch.ts';
 import { unavailable } from '../../runtime/tool.ts';
-import { checkByModel, chooseType, defineDelegationTool, optionalCheck, optionalName, type Parent } from './parent.ts';
+import {
+  checkByModel,
+  checkMayUseBackground,
+  chooseType,
+  defineDelegationTool,
+  optionalCheck,
+  optionalName,
+  type Parent,
+} from './parent.ts';
 
 const MAX_MEMBERS = 128;
 
@@ -23,6 +31,7 @@ const parameters = z.object({
     .describe('Earlier agents to continue: agent_id to prompt'),
   model: optionalName,
   verify: optionalCheck.describe('As for Agent. May hold {{item}}'),
+  run_in_background: z.boolean().default(false),
 });
 type Args = z.output<typeof parameters>;
 
@@ -41,19 +50,24 @@ export const agentSwarmTool = defineDelegationTool({
     return [...new Set([...(items.length > 0 ? [chooseType(parent, subagent_type).name] : []), ...types])];
   },
 
-  offer: ({ types, run }) =>
-    types.length > 0 ? { without: unavailable({ model: modelChoices(run.config).length > 1 }) } : null,
+  offer({ types, run, canUseBackground }) {
+    const available = { model: modelChoices(run.config).length > 1, run_in_background: canUseBackground };
+    return types.length > 0 ? { without: unavailable(available) } : null;
+  },
 
   async run(args, parent) {
+    const { run_in_background: background } = args;
+    checkMayUseBackground(parent, background);
     const swarm = launch(parent, {
       type: chooseType(parent, args.subagent_type),
       prompt: args.prompt_template,
       description: args.description || undefined,
+      background,
       options: { ...(args.model && { model: args.model }), ...checkByModel(args.verify && onlyItemIn(args.verify)) },
       plan: await planFrom(parent, args),
     });
     parent.node?.setSwarmMode('tool');
-    return parent.resultFor(swarm, false);
+    return parent.resultFor(swarm, background);
   },
 });
 

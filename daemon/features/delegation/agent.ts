@@ -9,7 +9,15 @@ import { promptText } from '../../runtime/prompts.ts';
 import { unavailable } from '../../runtime/tool.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import { describeAgentTool, describeBriefly } from './description.ts';
-import { checkByModel, chooseType, defineDelegationTool, optionalCheck, optionalName, type Parent } from './parent.ts';
+import {
+  checkByModel,
+  checkMayUseBackground,
+  chooseType,
+  defineDelegationTool,
+  optionalCheck,
+  optionalName,
+  type Parent,
+} from './parent.ts';
 
 const parameters = z.object({
   description: z.string().optional().describe('3 to 5 words, shown to the user'),
@@ -59,12 +67,7 @@ export const agentTool = defineDelegationTool({
 
   async run(args, parent) {
     const { run_in_background: background } = args;
-    if (background && !parent.canUseBackground) {
-      throw new AgentdError(
-        'refused',
-        'You cannot run agents in the background. Call Agent without run_in_background.',
-      );
-    }
+    checkMayUseBackground(parent, background);
     const child = args.resume ? await resumeChild(parent, args.resume, args) : launch(parent, specOf(parent, args));
     return parent.resultFor(child, background);
   },

@@ -4,6 +4,7 @@ import type { AgentType } from '../../../shared/domain/agent-type.ts';
 import { type Check, MAX_CHECK_CHARS } from '../../../shared/domain/check.ts';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import type { TurnOptions } from '../../../shared/domain/events.ts';
+import { unframed } from '../../../shared/domain/notes.ts';
 import type { AgentRecord, Outcome } from '../../../shared/domain/record.ts';
 import { isSwarm } from '../../../shared/domain/swarm.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
@@ -67,6 +68,11 @@ export const checkByModel = (command: string | undefined): { verify?: Check } =>
 
 export const canDelegate = (type: AgentType): boolean => type.subagents.length > 0;
 
+export function checkMayUseBackground({ canUseBackground }: Parent, isWanted: boolean): void {
+  if (isWanted && !canUseBackground)
+    throw new AgentdError('refused', 'You cannot run agents in the background. Call it without run_in_background.');
+}
+
 /** Also the daemon's own lock on nesting, which holds whatever a model was offered. */
 export function chooseType({ types }: Parent, wanted: string | undefined): AgentType {
   // Where there is one choice, it need not be named.
@@ -85,6 +91,11 @@ export function chooseType({ types }: Parent, wanted: string | undefined): Agent
 
 export function describeRecord(record: AgentRecord): string {
   const state = [record.status, record.reason, record.activity].filter(Boolean).join(', ');
+  if (record.workflow) {
+    const { phase, phases } = record.workflow;
+    const ended = phases.reduce((sum, { completed, failed }) => sum + completed + failed, 0);
+    return `workflow, ${state}, ${ended} steps ended${phase && `, in phase ${unframed(phase)}`}`;
+  }
   return isSwarm(record)
     ? `swarm, ${state}, ${record.members.completed} of ${record.members.total} completed`
     : `${record.type} agent, ${state}, ${record.steps} steps`;

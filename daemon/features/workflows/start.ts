@@ -21,25 +21,20 @@ export interface WorkflowRequest {
   agentType?: string;
 }
 
-/** What the model that starts a workflow could do itself. */
-export interface ModelLimits {
-  types: string[];
-  canRunCommands: boolean;
-}
+/** What whoever starts a workflow could do without it. `Bash` lets a script run commands, and `Edit` merge. */
+export type Starter = Pick<AgentType, 'subagents' | 'tools'>;
+
+const PERSON: Starter = { subagents: '*', tools: ['Bash', 'Edit'] };
 
 /** Throws, before anything is started, if the script cannot be found or parsed. */
 export async function planWorkflow(
   run: RunContext,
   { script, args, agentType }: WorkflowRequest,
-  limits?: ModelLimits,
+  starter = PERSON,
 ): Promise<FirstTurn & Required<Pick<FirstTurn, 'workflow'>>> {
   const { text, source, meta } = await chooseScript(run, script);
-  const type: AgentType = {
-    ...typeWithoutModel('workflow'),
-    subagents: limits?.types ?? '*',
-    ...(limits?.canRunCommands === false && { tools: [] }),
-  };
-  const only = limits?.types.length === 1 ? limits.types[0] : undefined;
+  const type = { ...typeWithoutModel('workflow'), ...starter };
+  const only = starter.subagents !== '*' && starter.subagents.length === 1 ? starter.subagents[0] : undefined;
   const plan = {
     script: text,
     source,

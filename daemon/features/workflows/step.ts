@@ -86,5 +86,5 @@ export async function permitAs(
 
 export function checkMayRunCommands({ agent, run }: Turn): void {
   if (agent.history.type.tools.includes('Bash') && !run.config.disabledTools.includes('Bash')) return;
-  throw new AgentdError('refused', 'This workflow may not run commands, since whoever started it has no Bash tool.');
+  throw new AgentdError('refused', 'This workflow may not run commands, since the agent that started it may not.');
 }

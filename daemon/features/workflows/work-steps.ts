@@ -66,7 +66,9 @@ export const mergeStep: StepRunner<'merge'> = async (context) => {
 
 async function runQueue(context: StepContext<'merge'>, spec: LaunchSpec, id: string): Promise<StepEnd> {
   const { turn, request } = context;
-  const objection = await whyMayNotCommit(policyOf(turn));
+  const objection = turn.agent.history.type.tools.includes('Edit')
+    ? await whyMayNotCommit(policyOf(turn))
+    : 'The agent that started it cannot edit files.';
   if (objection) throw new AgentdError('refused', `merge(): this run may not commit. ${objection}`);
   const { agents = [], target, verify } = ('resume' in spec ? spec.resume.record.queue : spec.queue) ?? {};
   const args = { id: listPaths(agents), commit: true, branch: target, verify };
