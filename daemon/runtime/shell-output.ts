@@ -4,6 +4,8 @@ import { AgentdError, errnoOf } from '../../shared/domain/errors.ts';
 import type { ShellOutput, Stream } from '../../shared/domain/shell.ts';
 import { outputPath } from '../../shared/node/home.ts';
 import type { Agent } from '../journal/agent.ts';
+import { maskerOf } from './secrets.ts';
+import type { AgentContext } from './turn.ts';
 
 /** A script gets each stream as one string, and the workflow's journal keeps it. */
 const MAX_STREAM_MIB = 4;
@@ -13,10 +15,15 @@ export const streamsOf = ({ record: { dir } }: Agent): Record<Stream, string> =>
   stderr: outputPath(dir, 'stderr.log'),
 });
 
-/** For a node whose command has ended. */
-export async function outputOfShell(node: Agent): Promise<ShellOutput> {
-  const code = node.history.shell?.code ?? null;
-  return { code, stdout: await readStream(node, 'stdout'), stderr: await readStream(node, 'stderr') };
+/** For a node that has ended. */
+export async function outputOfShell(context: AgentContext): Promise<ShellOutput> {
+  const { agent } = context;
+  const { code } = agent.history.shell ?? {};
+  const [stdout, stderr] = [await readStream(agent, 'stdout'), await readStream(agent, 'stderr')];
+  if (code !== undefined) return { code, stdout, stderr };
+  // It was cut short, so its files may still show a secret that it brought itself.
+  const { mask } = await maskerOf(context);
+  return { code: null, stdout: mask(stdout), stderr: mask(stderr) };
 }
 
 async function readStream(node: Agent, stream: Stream): Promise<string> {

@@ -7,6 +7,7 @@ import type { Agent } from '../../journal/agent.ts';
 import { launch, typeWithoutModel } from '../../runtime/launch.ts';
 import { isUnattended } from '../../runtime/permissions.ts';
 import { outputOfShell } from '../../runtime/shell-output.ts';
+import type { Turn } from '../../runtime/turn.ts';
 import { askPerson } from './ask-step.ts';
 import { checkMayRunCommands, freeId, isInBackground, launcherOf, type StepContext, withOwnerOf } from './step.ts';
 
@@ -22,7 +23,7 @@ const AFTER_A_CUT = [
 export async function shStep(context: StepContext<'sh'>, isUsers = false): Promise<StepEnd> {
   const { turn, request, label, earlier } = context;
   if (!isUsers) checkMayRunCommands(turn);
-  const kept = earlier?.id && earlier.status !== 'failed' && (await keptFrom(context, earlier.id));
+  const kept = earlier?.id && (await keptFrom(context, earlier.id));
   if (kept) return kept;
 
   const { command: script, cwd, timeout = DEFAULT_TIMEOUT_SECONDS, phase } = request;
@@ -46,17 +47,19 @@ export async function shStep(context: StepContext<'sh'>, isUsers = false): Promi
     const { history, record } = member.agent;
     if (history.shell?.code === undefined) turn.signal.throwIfAborted();
     if (!history.shell?.hasBegun) throw new AgentdError('refused', `sh(): ${record.error}`);
-    return endOf(member.agent);
+    return endOf(turn, member.agent);
   });
 }
 
 /** What an earlier turn's run of it comes to. Undefined if it is to be run. */
 async function keptFrom(context: StepContext<'sh'>, id: string): Promise<StepEnd | undefined> {
-  const { turn, request } = context;
+  const { turn, request, label, earlier } = context;
   const { registry } = turn.services;
   // Of one that has been removed, nothing is known.
   const shell = registry.index.has(id) ? await registry.use(id, ({ history }) => history.shell) : undefined;
-  if (shell?.code !== undefined) return registry.use(id, endOf);
+  // A retry is for a command that ran to its end and failed. It is no leave to repeat one that was killed halfway.
+  if (shell?.code !== undefined)
+    return earlier?.status === 'failed' ? undefined : registry.use(id, (node) => endOf(turn, node));
   if (shell && !shell.hasBegun) return undefined;
 
   const command = oneLine(request.command, 200);
@@ -64,20 +67,7 @@ async function keptFrom(context: StepContext<'sh'>, id: string): Promise<StepEnd
     turn.notes.add(`This command was cut short, and was run again: ${command}`, { topic: 'repeats', most: 5 });
     return undefined;
   }
-  const question = `This command was cut short, so it may have done all, part or none of its work:\n${oneLine(request.command, 2000)}`;
-  let answer: string | null = '';
-  while (answer !== null && !AFTER_A_CUT.some(({ label }) => label === answer)) {
-    const text: string | null = isUnattended(turn)
-      ? null
-      : await askPerson(turn, question, AFTER_A_CUT, `Cut short: ${command}`);
-    answer =
-      text === null
-        ? null
-        : text
-            .trim()
-            .toLowerCase()
-            .replace(/^y(es)?$/, 'again');
-  }
+  const answer = isUnattended(turn) ? null : await askAboutCut(turn, request.command, label);
   if (answer === 'again') return undefined;
   if (answer !== null)
     return endWith({ code: answer === 'passed' ? 0 : 1, stdout: '', stderr: '' }, 'It was cut short.');
@@ -86,8 +76,18 @@ async function keptFrom(context: StepContext<'sh'>, id: string): Promise<StepEnd
   throw turn.signal.reason;
 }
 
-const endOf = async (node: Agent): Promise<StepEnd> =>
-  endWith({ ...(await outputOfShell(node)), code: node.history.shell?.code ?? null }, node.record.error ?? '');
+/** One of `AFTER_A_CUT`, or null if the person declines to answer. */
+async function askAboutCut(turn: Turn, command: string, label: string): Promise<string | null> {
+  const question = `This command was cut short, so it may have done all, part or none of its work:\n${oneLine(command, 2000)}`;
+  for (;;) {
+    const answer = await askPerson(turn, question, AFTER_A_CUT, `Cut short: ${label}`);
+    if (answer === null || AFTER_A_CUT.some((option) => option.label === answer)) return answer;
+    if (/^y(es)?$/i.test(answer.trim())) return 'again';
+  }
+}
+
+const endOf = async ({ services, run }: Turn, agent: Agent): Promise<StepEnd> =>
+  endWith(await outputOfShell({ services, run, agent }), agent.record.error ?? '');
 
 const endWith = (value: ShellOutput, error: string): StepEnd =>
   value.code === 0 ? { status: 'completed', value } : { status: 'failed', value, error };

@@ -1,0 +1,28 @@
+import { expect, test } from 'vitest';
+import { createSandboxed } from './played.ts';
+import { IN_SANDBOX } from './support.ts';
+
+test("a workflow's command is confined like an agent's, and leaves nothing running", async () => {
+  const world = await createSandboxed();
+  const { command, stubborn, pids } = world.sleep;
+  world.write('closed/plan.txt', 'not for commands');
+  const { id } = await world.request('workflow', {
+    caller: { cwd: world.cwd, env: world.env },
+    script: { text: 'const all = []; for (const each of args) all.push(await sh(...each)); return all' },
+    args: [
+      [`${IN_SANDBOX}; touch made; setsid ${command} & echo out > /dev/stdout; echo err > /dev/stderr`],
+      ['touch "$HOME/.profile"; touch .git/hooks/pre-commit'],
+      ["node -e \"process.stdout.write(fs.readFileSync('clo' + 'sed/plan.txt'))\""],
+      [`echo out; echo err >&2; ${stubborn}`, { timeout: 2 }],
+    ],
+    options: { mode: 'auto', onAsk: 'deny', deny: ['Read(closed/**)'] },
+  });
+  expect((await world.request('wait', { id })).data).toMatchObject([
+    { code: 0, stdout: 'out\n', stderr: 'err\n' },
+    { code: 1, stderr: expect.stringContaining('Read-only file system') },
+    { code: 1, stdout: '' },
+    { code: null, stdout: 'out\n', stderr: 'err\n' },
+  ]);
+  expect(['made', '../user/.profile', '.git/hooks/pre-commit'].map(world.exists)).toEqual([true, false, false]);
+  expect(pids()).toEqual([]);
+});
