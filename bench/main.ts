@@ -12,6 +12,7 @@ import { pacing, swarm, wide } from './scenarios/fan-out.ts';
 import { crowded, leaks, long, many } from './scenarios/growth.ts';
 import { idle, kill, memory, neighbour } from './scenarios/isolation.ts';
 import { burst, dispatch, launch, step } from './scenarios/latency.ts';
+import { workflow } from './scenarios/workflow.ts';
 import { worktrees } from './scenarios/worktrees.ts';
 import { interrupted } from './support/meters.ts';
 import { heading, isMissed, rowText } from './support/report.ts';
@@ -32,6 +33,7 @@ const SCENARIOS = new Map<string, Scenario>(
     long,
     crowded,
     many,
+    workflow,
     leaks,
     checkpoints,
     worktrees,
