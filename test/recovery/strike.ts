@@ -3,32 +3,39 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect } from 'vitest';
+import { ENTRIES } from '../../shared/node/package.ts';
 import { sendSignal } from '../../shared/node/processes/signal.ts';
 import { readJsonLines } from '../durability/stage.ts';
-import { isAlive, killAll } from '../support/processes.ts';
+import { childrenRunning, isAlive, killAll } from '../support/processes.ts';
 import { until } from '../support/world.ts';
 
-export const strikes = (rounds, events) =>
+export const VICTIMS = ['the daemon', 'the daemon', 'all of agentd', 'one worker', 'every worker'];
+
+export const aStrike = (events, victims = VICTIMS) =>
+  fc.record({
+    victim: fc.constantFrom(...victims),
+    atEvent: fc.integer({ min: 1, max: events }),
+    lateMs: fc.nat(5),
+    pick: fc.nat(100),
+    inThreads: fc.constantFrom(false, false, false, true),
+  });
+
+export const seeded = (rounds, arbitrary) =>
   fc
-    .sample(
-      fc.record({
-        victim: fc.constantFrom('the daemon', 'the daemon', 'all of agentd', 'one worker', 'every worker'),
-        atEvent: fc.integer({ min: 1, max: events }),
-        lateMs: fc.nat(5),
-        pick: fc.nat(100),
-        inThreads: fc.constantFrom(false, false, false, true),
-      }),
-      {
-        seed: Number(process.env.CRASH_SEED ?? 1),
-        numRuns: Number(process.env.CRASH_ROUNDS ?? rounds),
-        unbiased: true,
-      },
-    )
+    .sample(arbitrary, {
+      seed: Number(process.env.CRASH_SEED ?? 1),
+      numRuns: Number(process.env.CRASH_ROUNDS ?? rounds),
+      unbiased: true,
+    })
     .map((plan, round) => ({ round: round + 1, ...plan }));
 
-/** Resolves once a daemon serves again, with every durable event that a client was told of. */
+export const strikes = (rounds, events) => seeded(rounds, aStrike(events));
+
+export const hitsWorkers = ({ victim }) => victim.includes('worker');
+
+/** Resolves once a daemon serves again, with every durable event that a client was told of. A run may end before its strike. */
 export async function runAndStrike(daemon, { victim, atEvent, lateMs, pick, inThreads }, stage, start) {
-  const hitsDaemon = !victim.includes('worker');
+  const hitsWorker = hitsWorkers({ victim });
   const acknowledged = [];
   const workers = new Map();
   const due = new Promise((resolve) =>
@@ -37,17 +44,20 @@ export async function runAndStrike(daemon, { victim, atEvent, lateMs, pick, inTh
         if (event.pid) workers.set(agentId, event.pid);
         if (event.type === 'turn.ended') workers.delete(agentId);
         if (event.seq) acknowledged.push({ agentId, event });
-        if (acknowledged.length >= atEvent && (hitsDaemon || workers.size > 0)) setTimeout(resolve, lateMs);
+        if (acknowledged.length >= atEvent && (!hitsWorker || workers.size > 0)) setTimeout(resolve, lateMs);
       },
     }),
   );
-  const options = { mode: 'yolo', isolation: hitsDaemon && inThreads ? 'thread' : 'process' };
+  const options = { mode: 'yolo', isolation: !hitsWorker && inThreads ? 'thread' : 'process' };
   const root = await start(options);
-  await due;
+  await Promise.race([due, stage.wait(root)]);
 
   const pids = [...workers.values()];
   if (victim === 'every worker') killAll(pids);
   if (victim === 'one worker' && pids.length > 0) killAll([pids[pick % pids.length]]);
+  const scripts = childrenRunning(daemon.client.daemon.pid, ENTRIES.script[1]);
+  if (victim === 'its script') killAll(scripts);
+  if (victim === 'the run') await daemon.ask('kill', { ids: [root.id] });
   if (victim === 'the daemon') {
     await daemon.kill();
     // Nothing waits for the next daemon to clean up.
@@ -60,7 +70,8 @@ export async function runAndStrike(daemon, { victim, atEvent, lateMs, pick, inTh
     killAll(residents);
     await until(() => !residents.some(isAlive));
   }
-  if (hitsDaemon) await daemon.start();
+  if (!hitsWorker) await until(() => !scripts.some(isAlive));
+  if (victim === 'the daemon' || victim === 'all of agentd') await daemon.start();
   return { root, acknowledged };
 }
 

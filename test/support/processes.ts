@@ -28,6 +28,9 @@ function findPids(matches) {
 
 export const pidsWithVariable = (entry) => findPids((pid) => procFile(pid, 'environ').split('\0').includes(entry));
 
+export const childrenRunning = (parent, file) =>
+  findPids((pid) => Number(statFields(pid)[1]) === parent && procFile(pid, 'cmdline').includes(file));
+
 /** A long sleep with a duration of its own, by which its processes can be told from all others. */
 export function uniqueSleep() {
   const seconds = `900.${randomInt(1e9, 1e12)}`;
