@@ -113,7 +113,7 @@ declare namespace Workflow {
 
   type Result<Schema> = [Schema] extends [never] ? string : Described<Schema>;
 
-  type Stage<Previous, Item, Next> = (previous: Awaited<Previous>, item: Item, index: number) => Next;
+  type Stage<Previous, Item, Next> = (previous: Exclude<Awaited<Previous>, null>, item: Item, index: number) => Next;
   type Results<Last> = Promise<(Awaited<Last> | null)[]>;
 }
 
@@ -156,7 +156,7 @@ declare function parallel<const Actions extends readonly (() => unknown)[]>(
   actions: Actions,
 ): Promise<{ -readonly [At in keyof Actions]: Awaited<ReturnType<Actions[At]>> | null }>;
 
-/** Takes each item through the stages, and no item waits for another. One whose stage throws gives null. */
+/** Takes each item through the stages, and no item waits for another. A stage that throws or gives null ends its item with null. */
 declare function pipeline<Item, A>(items: Iterable<Item>, first: Workflow.Stage<Item, Item, A>): Workflow.Results<A>;
 declare function pipeline<Item, A, B>(
   items: Iterable<Item>,
@@ -182,6 +182,10 @@ declare function log(...parts: unknown[]): void;
 
 /** Each of these is `log`. */
 declare const console: Record<'log' | 'info' | 'warn' | 'error' | 'debug', typeof log>;
+
+/** Calls it later, as for a pause between tries. To limit a step, use its `timeout` option. */
+declare function setTimeout(callback: (...given: Workflow.Json[]) => unknown, ms?: number, ...given: unknown[]): string;
+declare function clearTimeout(timer: string | undefined): void;
 
 /** Runs another script as a part of this run, and gives what it returns. */
 declare function workflow(script: string | { scriptPath: string }, args?: unknown): Promise<Workflow.Json>;

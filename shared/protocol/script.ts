@@ -95,6 +95,7 @@ export interface ScriptJob {
   budget: number | null;
   /** What its result must satisfy. */
   schema?: Record<string, unknown>;
+  isDry?: boolean;
   limits: { timeoutMs: number; memoryBytes: number };
 }
 

@@ -92,7 +92,7 @@ export default function dialect(call, compile) {
     return parallel(
       [...items].map((item, index) => async () => {
         let previous = item;
-        for (const stage of stages) previous = await stage(previous, item, index);
+        for (const stage of stages) if (previous !== null) previous = await stage(previous, item, index);
         return previous;
       }),
     );
@@ -100,6 +100,21 @@ export default function dialect(call, compile) {
 
   /** @param {unknown[]} parts */
   const log = (...parts) => void tell('log', parts.map(textOf).join(' '));
+
+  /** @param {(...given: unknown[]) => unknown} callback @param {unknown} ms @param {unknown[]} given */
+  function setTimeout(callback, ms, ...given) {
+    if (typeof callback !== 'function') throw new TypeError('setTimeout() takes a function, and then milliseconds.');
+    const key = tell('setTimeout', Number(ms));
+    new Promise((resolve, reject) => waiting.set(key, { resolve, reject, error: new Error() }))
+      .then(() => callback(...given))
+      .catch((thrown) => tell('failed', explain(thrown)));
+    return key;
+  }
+
+  /** @param {string} key */
+  function clearTimeout(key) {
+    if (String(key).startsWith('timer.') && waiting.delete(key)) tell('clearTimeout', key);
+  }
 
   /** The result may be long, and is not needed to name the agent. @param {unknown} work */
   const named = (work) => (work && typeof work === 'object' && 'id' in work ? { ...work, result: undefined } : work);
@@ -128,6 +143,8 @@ export default function dialect(call, compile) {
       parallel,
       pipeline,
       log,
+      setTimeout,
+      clearTimeout,
       console: { log, info: log, warn: log, error: log, debug: log },
       budget: { total, spent: () => spent, remaining: () => Math.max(0, (total ?? Infinity) - spent) },
 

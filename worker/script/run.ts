@@ -21,6 +21,7 @@ import { counted } from '../../shared/view/numbers.ts';
 import { Answers } from './answers.ts';
 import { type Enter, openInterpreter, outOfMemory } from './interpreter.ts';
 import { checked, keyFor, readRequest } from './requests.ts';
+import { Timers } from './timers.ts';
 
 const MAX_REMARKS = 20_000;
 const LINE_CHARS = 2000;
@@ -33,6 +34,7 @@ const noProgress = (): Progress => ({ calls: [], replayed: [], remarks: [], note
 export class ScriptRun implements Handlers<ScriptLink> {
   readonly #daemon: () => Peer<ScriptHostLink>;
   readonly #answers = new Answers();
+  readonly #timers = new Timers();
   /** The steps that the daemon has yet to answer. */
   readonly #open = new Map<string, { request: StepRequest; chars: number }>();
   readonly #loads: { key: string; reference: ScriptReference }[] = [];
@@ -42,6 +44,8 @@ export class ScriptRun implements Handlers<ScriptLink> {
   #answered = deferred<void>();
   #end: ScriptEnd | undefined;
   #hasNewWork = false;
+  /** It is being resumed, and has asked only for steps that had finished. */
+  #isReplaying = false;
   #steps = 0;
   #remarks = 0;
   #openChars = 0;
@@ -52,6 +56,7 @@ export class ScriptRun implements Handlers<ScriptLink> {
 
   readonly remember: ScriptLink['remember'] = ({ answers, remarks }) => {
     for (const [key, answer] of answers) this.#answers.remember(key, answer);
+    this.#isReplaying ||= answers.length > 0;
     for (const key of remarks) this.#knownRemarks.add(key);
   };
 
@@ -86,16 +91,30 @@ export class ScriptRun implements Handlers<ScriptLink> {
   async #runToEnd(enter: Enter, job: ScriptJob): Promise<ScriptEnd> {
     enter('start', job);
     while (!this.#end) {
-      const next = (await this.#nextLoad()) ?? this.#answers.next();
+      const next = (await this.#nextLoad()) ?? this.#answers.next() ?? this.#nextTimer(job);
       if (next) enter('settle', next);
-      else if (this.#open.size === 0) throw new Error('The script waits for a promise that nothing will resolve.');
+      else if (this.#open.size === 0 && this.#timers.isEmpty)
+        throw new Error('The script waits for a promise that nothing will resolve.');
       else {
         this.#answered = deferred();
         await this.#report();
-        await this.#answered.promise;
+        await this.#answered.promise.finally(this.#timers.onDue(this.#answered.resolve));
       }
     }
     return this.#end;
+  }
+
+  /** A pause takes no time if an earlier turn has sat through it, or if nothing is real. */
+  #nextTimer({ isDry = false }: ScriptJob): { key: string; answer: Answer } | undefined {
+    const isIdle = this.#open.size === 0;
+    const key = this.#timers.take(isIdle && (isDry || this.#isReplaying));
+    // A loop that polls beside a running step is not endless.
+    if (key && isIdle) this.#countStep();
+    return key ? { key, answer: { value: null } } : undefined;
+  }
+
+  #countStep(): void {
+    if (++this.#steps > MAX_STEPS) this.#fail(`The script took over ${MAX_STEPS} steps. Look for an endless loop.`);
   }
 
   /** Before any other answer, so that the time which it takes changes nothing. */
@@ -132,7 +151,9 @@ export class ScriptRun implements Handlers<ScriptLink> {
       this.#note(`A part of the script threw, and gave null: ${line()}`);
       return this.#remark({ type: 'script.logged', text: line(), isError: true });
     }
-    if (++this.#steps > MAX_STEPS) this.#fail(`The script took over ${MAX_STEPS} steps. Look for an endless loop.`);
+    if (kind === 'setTimeout') return this.#timers.set(given);
+    if (kind === 'clearTimeout') return this.#timers.clear(given);
+    this.#countStep();
     if (this.#openChars + json.length > limits.memoryBytes) this.#fail(outOfMemory(limits.memoryBytes));
     if (kind !== 'workflow') return this.#step(kind as StepKind, given, json.length);
     const load = { key: keyFor(kind, null), reference: checked(kind, SCRIPT_REFERENCE, given) };
@@ -150,6 +171,7 @@ export class ScriptRun implements Handlers<ScriptLink> {
           `New agents have run, but this command kept its earlier result: ${oneLine(request.command, 100)}. To run it anew, give it another "key" option.`,
         );
     } else {
+      this.#isReplaying = false;
       this.#open.set(key, { request, chars });
       this.#openChars += chars;
       this.#progress.calls.push({ key, kind });

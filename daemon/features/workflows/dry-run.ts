@@ -2,6 +2,7 @@
 import { deferred, serializer } from '../../../shared/domain/async.ts';
 import { messageOf } from '../../../shared/domain/errors.ts';
 import { listOf, objectOf } from '../../../shared/domain/json.ts';
+import { oneLine } from '../../../shared/domain/truncate.ts';
 import type { DryRun, StepKind } from '../../../shared/domain/workflow.ts';
 import type { RunOptions } from '../../../shared/protocol/api.ts';
 import type { Answer, Progress, StepRequest, Work } from '../../../shared/protocol/script.ts';
@@ -28,6 +29,7 @@ export async function dryRun(
   const { meta, plan } = workflow;
   const result: DryRun = { ...meta, steps: [], logs: [], isCut: false, errors: [] };
   const [cut, inOrder] = [deferred<undefined>(), serializer()];
+  const refusals = new Set<string>();
   let spent = 0;
 
   async function answer(script: Script, kind: StepKind, key: string): Promise<void> {
@@ -42,6 +44,7 @@ export async function dryRun(
       made = { value: madeUp(kind, asked, number), spent };
     } catch (error) {
       made = { error: messageOf(error) };
+      refusals.add(made.error);
     }
     script.notify('answer', { key, answer: made });
   }
@@ -53,7 +56,7 @@ export async function dryRun(
     for (const { kind, key } of calls) inOrder(() => answer(script, kind, key)).catch(() => {});
   }
 
-  const job = { script: await loadPlan(run, plan), args: plan.args, budget: budgetTokens ?? null };
+  const job = { script: await loadPlan(run, plan), args: plan.args, budget: budgetTokens ?? null, isDry: true };
   const end = await withScript(
     services,
     signal,
@@ -63,7 +66,13 @@ export async function dryRun(
     }),
     (script) => Promise.race([script.request('run', { ...job, limits: scriptLimits(run.config) }), cut.promise]),
   );
-  return { ...result, errors: [...new Set([...result.errors, ...(end && 'error' in end ? [end.error] : [])])] };
+  // Many scripts answer missing args by returning an error.
+  if (end && 'data' in end && end.data !== null && result.steps.length === 0)
+    result.logs.push(`It returned before any step: ${oneLine(JSON.stringify(end.data), 500)}`);
+  const thrown = [...new Set([...result.errors, ...(end && 'error' in end ? [end.error] : [])])];
+  // A script may catch these, and go on without its agents.
+  const caught = [...refusals].filter((refusal) => !thrown.some((error) => error.endsWith(refusal)));
+  return { ...result, errors: [...thrown, ...caught] };
 }
 
 function madeUp(kind: StepKind, request: StepRequest, number: number): unknown {

@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import type { AgentType } from '../../../shared/domain/agent-type.ts';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import { MAX_VALUE_CHARS } from '../../../shared/domain/workflow.ts';
+import { isInside } from '../../../shared/node/paths.ts';
 import { parseScript } from '../../../shared/node/workflow-script.ts';
 import type { ScriptChoice } from '../../../shared/protocol/api.ts';
 import type { LoadedScript, ScriptReference } from '../../../shared/protocol/script.ts';
@@ -93,13 +94,21 @@ async function loaded(run: RunContext, choice: ScriptChoice): Promise<LoadedScri
 /** The agent type that a workflow of this type gets for a name. */
 export function typeFor(run: RunContext, { subagents }: AgentType, name: string): AgentType {
   const isOwn = [...run.types.keys()].some((own) => own.toLowerCase() === name.toLowerCase());
-  const alias = isOwn ? undefined : ourWord(name, Object.keys(TYPE_ALIASES), TYPE_ALIASES);
+  const alias = isOwn ? undefined : (ourWord(name, Object.keys(TYPE_ALIASES), TYPE_ALIASES) ?? pluginsType(run, name));
   const type = typeNamed(run, alias ?? name);
   if (subagents === '*' || subagents.includes(type.name)) return type;
   throw new AgentdError(
     'refused',
     `This workflow cannot start a "${type.name}" agent. Choose agentType from: ${subagents.join(', ')}.`,
   );
+}
+
+/** Claude Code calls a plugin's agent type `PLUGIN:NAME`. */
+function pluginsType({ types, sources }: RunContext, name: string): string | undefined {
+  for (const [folder, manifest] of sources.manifests)
+    for (const type of types.values())
+      if (`${manifest.name}:${type.name}` === name && isInside(folder, type.source)) return type.name;
+  return undefined;
 }
 
 function checkedArgs(args: unknown): unknown {

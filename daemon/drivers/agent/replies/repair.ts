@@ -24,6 +24,8 @@ export const isData = (text: string, { wantsJson }: ReplyContext): boolean =>
 
 export function repairReply(sent: AssistantMessage, context: ReplyContext): AssistantMessage {
   const translated = (calls: ToolCall[]) => calls.map((call) => translateCall(call, context.tools, context.cwd));
+  const answer = answerInCall(sent, context);
+  if (answer !== undefined) return { ...sent, content: answer, calls: [] };
   try {
     const parsed = translated(sent.calls);
     const { content, calls } = splitOffCalls(sent, context);
@@ -35,6 +37,12 @@ export function repairReply(sent: AssistantMessage, context: ReplyContext): Assi
     if (error instanceof RangeError) return sent;
     throw error;
   }
+}
+
+/** Prompts written for Claude Code tell a model to hand in its data by calling this tool. */
+function answerInCall({ calls: [call, ...others] }: AssistantMessage, context: ReplyContext): string | undefined {
+  const isAnswer = call?.name === 'StructuredOutput' && others.length === 0 && !isToolIn(context)(call.name);
+  return isAnswer && context.wantsJson ? call.arguments : undefined;
 }
 
 /** Splits a reply's text into its prose and the calls written at its end. */
