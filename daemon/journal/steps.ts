@@ -1,3 +1,4 @@
+import type { Undo } from '../../shared/domain/changes.ts';
 import type { DurableEvent } from '../../shared/domain/events.ts';
 import type { StepEnd, StepKind } from '../../shared/domain/workflow.ts';
 
@@ -43,6 +44,10 @@ export function extendSteps(steps: Steps, event: DurableEvent): void {
       steps.unused = new Set(event.keys);
   }
 }
+
+/** The nodes whose changes an undo of the whole run has taken back. Their steps count as never begun. */
+export const undoneIn = (undos: Map<number, Undo>): Set<string | undefined> =>
+  new Set([...undos.values()].flatMap(({ nodes = [] }) => nodes));
 
 /** The nodes whose work is the workflow's: its script still asks for them, and has not discarded them. */
 export function wantedIn({ byKey, ids, unused }: Steps): string[] {

@@ -99,3 +99,50 @@ test('a script that does not parse leaves the run as it was', async () => {
   const agent = await world.finish('hello');
   await expect(world.reopen(agent.id, { script: 'return 1' })).rejects.toThrow(/is no workflow/);
 });
+
+test('after an undo of the run, only the steps whose changes were taken back run anew', async () => {
+  const world = await createWorkflowWorld();
+  const { id } = await world.flow(
+    `await agent('audit');
+     await merge(await agent('$ echo a > landed', { isolation: 'worktree', details: true }));
+     await sh('echo b >> direct')`,
+  );
+  const files = () => ['landed', 'direct'].map((name) => world.exists(name) && world.read(name));
+  await world.undo(id);
+  await world.request('redo', { id, caller: { cwd: world.cwd, env: world.env } });
+  expect((await world.resume(id)).notes).toEqual([]);
+
+  await world.undo(id);
+  expect(files()).toEqual([false, false]);
+  expect((await world.resume(id)).notes).toEqual([expect.stringContaining('undone were run anew')]);
+  expect((await world.resume(id)).notes).toEqual([]);
+  expect(files()).toEqual(['a\n', 'b\n']);
+  expect(world.asked().filter((prompt) => prompt === 'audit')).toHaveLength(1);
+});
+
+test('an edited script that throws at once takes no work out of the run', async () => {
+  const world = await createWorkflowWorld();
+  const { id } = await world.flow("await agent('$ echo kept > file', { isolation: 'worktree' })");
+  expect((await world.resume(id, { script: 'missing()' })).reason).toBe('script');
+  expect(await world.diff(id)).toEqual(['+kept']);
+});
+
+test('the keys of steps stay as they are, since stored runs are resumed by them', async () => {
+  const world = await createWorkflowWorld();
+  const { id } = await world.flow(
+    `await agent('a', { schema: { type: 'object' }, agentType: 'explore' }); await agent('b'); await agent('b');
+     await sh('true'); await ask('Go?', { default: 'yes' }); await merge()`,
+    { onAsk: 'deny' },
+  );
+  const { events } = await world.request('log', { id });
+  expect(events.flatMap(({ type, key }) => (type === 'step.ended' ? key : []))).toMatchInlineSnapshot(`
+    [
+      "ebebae911ba5cc05.1",
+      "ae6d6f661706de22.1",
+      "ae6d6f661706de22.2",
+      "e6fded03da0c60d5.1",
+      "83ecd22f4effd47d.1",
+      "978b999275f8ecf6.1",
+    ]
+  `);
+});

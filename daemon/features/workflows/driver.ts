@@ -7,6 +7,7 @@ import type { Answer, Progress, ScriptEnd } from '../../../shared/protocol/scrip
 import type { Agent } from '../../journal/agent.ts';
 import { readWorkflowPlan, type WorkflowPlan } from '../../journal/agent-files.ts';
 import { readPage } from '../../journal/line-file.ts';
+import { undoneIn } from '../../journal/steps.ts';
 import { Admission } from '../../runtime/admission.ts';
 import { windDown } from '../../runtime/supervise.ts';
 import type { Tool } from '../../runtime/tool.ts';
@@ -29,14 +30,17 @@ export const workflowDriver: Driver = {
   async run(turn) {
     const { agent } = turn;
     const unused = new Set(agent.history.steps?.byKey.keys());
+    const undone = undoneIn(agent.history.undos);
     let steps: Steps | undefined;
+    let hasReturned = false;
     try {
       const plan = await readWorkflowPlan(agent.record.dir);
       for (const plugin of turn.plugins) await plugin.enter?.();
       turn.show('waiting');
-      const workflow = { turn, admission: new Admission(turn), agentType: plan.agentType };
+      const workflow = { turn, admission: new Admission(turn), agentType: plan.agentType, undone };
       steps = new Steps(workflow);
-      const end = await runScript(turn, plan, steps, unused);
+      const end = await runScript(workflow, plan, steps, unused);
+      hasReturned = 'data' in end;
       steps.close();
       turn.stop('error' in end ? failed('script', end.error) : await checked(workflow, end.data));
     } catch (error) {
@@ -45,7 +49,10 @@ export const workflowDriver: Driver = {
     }
     await steps?.ended();
     await windDown(turn, true);
-    if (unused.size > 0 || agent.history.steps?.unused.size) agent.write({ type: 'steps.unused', keys: [...unused] });
+    // A script that ended before it got to anything new has not shown which steps it does without.
+    const isKnown = hasReturned || steps?.hasTakenAny;
+    if (isKnown && (unused.size > 0 || agent.history.steps?.unused.size))
+      agent.write({ type: 'steps.unused', keys: [...unused] });
     noteOnEnd(turn);
     return resultOf(turn.outcome);
   },
@@ -55,7 +62,12 @@ export const workflowDriver: Driver = {
   report: (registry, { id }, reader) => registry.use(id, (node) => reportOnWorkflow(registry, node, reader)),
 };
 
-function runScript(turn: Turn, plan: WorkflowPlan, steps: Steps, unused: Set<string>): Promise<ScriptEnd> {
+function runScript(
+  { turn, undone }: Workflow,
+  plan: WorkflowPlan,
+  steps: Steps,
+  unused: Set<string>,
+): Promise<ScriptEnd> {
   const { services, run, agent } = turn;
   function progress(script: Script, { calls, replayed, remarks, notes }: Progress): void {
     for (const text of notes) turn.notes.add(text);
@@ -73,7 +85,7 @@ function runScript(turn: Turn, plan: WorkflowPlan, steps: Steps, unused: Set<str
       load: ({ reference }) => loadReference(run, reference, agent.record.cwd, checkMayRead),
     }),
     async (script) => {
-      await remind(script, agent);
+      await remind(script, agent, undone);
       const { budgetTokens: budget = null, schema } = agent.history.options;
       const job = { script: await loadPlan(run, plan), args: plan.args, budget, schema };
       return script.request('run', { ...job, limits: scriptLimits(run.config) });
@@ -82,7 +94,7 @@ function runScript(turn: Turn, plan: WorkflowPlan, steps: Steps, unused: Set<str
 }
 
 /** A page at a time, so that the daemon never holds all results. */
-async function remind(script: Script, { record, history }: Agent): Promise<void> {
+async function remind(script: Script, { record, history }: Agent, undone: Workflow['undone']): Promise<void> {
   for (let cursor = 0; ; ) {
     const page = await readPage<DurableEvent>(journalPath(record.dir), cursor);
     if (page.lines.length === 0) return;
@@ -93,6 +105,7 @@ async function remind(script: Script, { record, history }: Agent): Promise<void>
       else if (
         event.type === 'step.ended' &&
         'value' in event &&
+        !undone.has(event.id) &&
         history.steps?.byKey.get(event.key)?.resultAt === event.seq
       )
         answers.push([event.key, { value: event.value, spent: event.spent }]);

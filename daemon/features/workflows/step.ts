@@ -20,6 +20,8 @@ export interface Workflow {
   admission: Admission;
   /** For a step that names none. */
   agentType: string;
+  /** See `undoneIn`. */
+  undone: Set<string | undefined>;
 }
 
 export interface StepContext<Kind extends StepKind> extends Workflow {

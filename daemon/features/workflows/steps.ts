@@ -51,6 +51,10 @@ export class Steps {
     })();
   }
 
+  get hasTakenAny(): boolean {
+    return this.#lanes.size > 0;
+  }
+
   /** No more are started. */
   close(): void {
     this.#isClosed = true;
@@ -103,7 +107,9 @@ export async function recordStep<Kind extends StepKind>(
 ): Promise<StepEnd | undefined> {
   const { turn } = workflow;
   const { agent } = turn;
-  const earlier = agent.history.steps?.byKey.get(key);
+  const known = agent.history.steps?.byKey.get(key);
+  const earlier = workflow.undone.has(known?.id) ? undefined : known;
+  if (earlier !== known) turn.notes.add('The steps whose changes you had undone were run anew.');
   const name = { key, kind, label: labelOf(kind, asked.request), phase: asked.request.phase, id: earlier?.id };
   let hasBegun = false;
   function begin(node: { id?: string; turn?: number } | undefined = earlier): void {
