@@ -131,18 +131,27 @@ test('the keys of steps stay as they are, since stored runs are resumed by them'
   const world = await createWorkflowWorld();
   const { id } = await world.flow(
     `await agent('a', { schema: { type: 'object' }, agentType: 'explore' }); await agent('b'); await agent('b');
-     await sh('true'); await ask('Go?', { default: 'yes' }); await merge()`,
+     await sh('true'); await ask('Go?', { default: 'yes' }); await merge([])`,
     { onAsk: 'deny' },
   );
   const { events } = await world.request('log', { id });
-  expect(events.flatMap(({ type, key }) => (type === 'step.ended' ? key : []))).toMatchInlineSnapshot(`
-    [
-      "ebebae911ba5cc05.1",
-      "ae6d6f661706de22.1",
-      "ae6d6f661706de22.2",
-      "e6fded03da0c60d5.1",
-      "83ecd22f4effd47d.1",
-      "978b999275f8ecf6.1",
-    ]
-  `);
+  expect(events.flatMap(({ type, key }) => (type === 'step.ended' ? key : []))).toEqual([
+    'ebebae911ba5cc05.1',
+    'ae6d6f661706de22.1',
+    'ae6d6f661706de22.2',
+    'e6fded03da0c60d5.1',
+    '83ecd22f4effd47d.1',
+    'bfa41a9ff6fb6282.1',
+  ]);
+});
+
+test("a person's answer is kept, unless new work now comes before the question", async () => {
+  const world = await createWorkflowWorld();
+  const run = await world.begin("await agent(args); return ask('Land it?')", { args: 'old', onAsk: 'wait' });
+  await world.answer(await world.question(), 'yes');
+  expect([(await world.wait(run)).data, (await world.resume(run.id)).data]).toEqual(['yes', 'yes']);
+
+  await world.reopen(run.id, { args: 'new' });
+  await world.answer(await world.question(), 'no');
+  expect([(await world.wait(run)).data, (await world.resume(run.id)).data]).toEqual(['no', 'no']);
 });

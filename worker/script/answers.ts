@@ -14,10 +14,22 @@ export class Answers {
   readonly #remembered = new Map<string, Numbered>();
   /** Those that the script waits for, the next at the end. */
   readonly #due: Numbered[] = [];
+  /** The keys of the agents whose answers the script waits for. */
+  readonly #agents = new Set<string>();
+  #latestAgent = 0;
   #count = 0;
 
   remember(key: string, answer: Answer): void {
     this.#remembered.set(key, { key, answer, order: ++this.#count });
+  }
+
+  expectAgent(key: string): void {
+    this.#agents.add(key);
+  }
+
+  /** Whether this step was answered before an agent that the script has now heard. It may then have been about other files. */
+  isStale(key: string): boolean {
+    return (this.#remembered.get(key)?.order ?? Infinity) < this.#latestAgent;
   }
 
   /** Makes an answer due, and tells whether there is one. */
@@ -36,6 +48,8 @@ export class Answers {
   }
 
   next(): Numbered | undefined {
-    return this.#due.pop();
+    const next = this.#due.pop();
+    if (next && this.#agents.delete(next.key)) this.#latestAgent = Math.max(this.#latestAgent, next.order);
+    return next;
   }
 }

@@ -43,7 +43,6 @@ export class ScriptRun implements Handlers<ScriptLink> {
   #progress = noProgress();
   #answered = deferred<void>();
   #end: ScriptEnd | undefined;
-  #hasNewWork = false;
   /** It is being resumed, and has asked only for steps that had finished. */
   #isReplaying = false;
   #steps = 0;
@@ -63,9 +62,7 @@ export class ScriptRun implements Handlers<ScriptLink> {
   readonly request: ScriptLink['request'] = ({ key }) => this.#open.get(key)?.request as StepRequest;
 
   readonly answer: ScriptLink['answer'] = ({ key, answer }) => {
-    const { request = {}, chars = 0 } = this.#open.get(key) ?? {};
-    this.#hasNewWork ||= 'prompt' in request;
-    this.#openChars -= chars;
+    this.#openChars -= this.#open.get(key)?.chars ?? 0;
     this.#open.delete(key);
     this.#answers.remember(key, answer);
     this.#answers.recall(key);
@@ -164,9 +161,12 @@ export class ScriptRun implements Handlers<ScriptLink> {
   #step(kind: StepKind, given: object, chars: number): string {
     const { key, request, unknown } = readRequest(kind, given);
     for (const name of unknown) this.#note(`${kind}() has no option "${oneLine(name, 60)}", so that was ignored.`);
-    if (this.#answers.recall(key)) {
+    if (kind === 'agent') this.#answers.expectAgent(key);
+    const isStale = this.#answers.isStale(key);
+    // A person's yes was for the work as it stood then, and asking again costs nothing.
+    if (!(isStale && kind === 'ask') && this.#answers.recall(key)) {
       this.#progress.replayed.push(key);
-      if (this.#hasNewWork && 'command' in request && !request.in)
+      if (isStale && 'command' in request && !request.in)
         this.#note(
           `New agents have run, but this command kept its earlier result: ${oneLine(request.command, 100)}. To run it anew, give it another "key" option.`,
         );
