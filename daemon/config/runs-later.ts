@@ -32,6 +32,7 @@ const HOOK_NAMES = words(`
 const SYSTEM_CONFIGS = ['/etc/gitconfig', '/usr/local/etc/gitconfig', '/opt/homebrew/etc/gitconfig'];
 const MAX_CONFIG_FILES = 64;
 const MAX_HOOK_PATHS = 64;
+const MAX_LINKS = 64;
 
 export interface User {
   userHome: string;
@@ -51,10 +52,14 @@ export function settingsOf({ workspace, userHome, env }: Place): string[] {
   const startUp = holdsStartUp ? START_UP.map((name) => join(userHome, name)) : [];
   // What agentd takes the user's hooks and workflows from may be links into a repository of dotfiles.
   const home = env.AGENTD_HOME || join(userHome, '.agentd');
+  const workflows = [home, join(userHome, '.claude'), join(workspace, '.agentd'), join(workspace, '.claude')].map(
+    (folder) => workflowsPath(folder),
+  );
   const followed = [
     join(claudeFolderOf(userHome, env), 'settings.json'),
     join(userHome, '.claude/workflows'),
-    ...[configPath(home), workflowsPath(home)].filter((path) => look(path)?.isSymbolicLink()),
+    ...[configPath(home), ...workflows].filter((path) => look(path)?.isSymbolicLink()),
+    ...workflows.flatMap(linksIn).filter((path) => /\.m?js$/i.test(path)),
   ].map(resolved);
   const users = [...startUp, ...followed].filter((path) => path.startsWith(join(workspace, '/')));
   return [...new Set([...PROJECT_SETTINGS.map((name) => join(workspace, name)), ...users])];
@@ -84,11 +89,16 @@ export function gitPathsOf(folder: string, { userHome, env }: User): string[] {
   return [...files, ...[...hooks].flatMap((at) => hookPathsOf(at, root))];
 }
 
+const linksIn = (folder: string): string[] =>
+  entriesIn(folder)
+    .filter((entry) => entry.isSymbolicLink())
+    .slice(0, MAX_LINKS)
+    .map(({ name }) => join(folder, name));
+
 function hookPathsOf(folder: string, root: string): string[] {
   if (isInside(folder, root)) return HOOK_NAMES.map((name) => join(folder, name));
   // Each of husky's hooks, which are in `_`, runs its namesake in the folder above.
   const isHusky = basename(folder) === '_' && dirname(folder) !== root;
-  const links = entriesIn(folder).filter((entry) => entry.isSymbolicLink());
-  const scripts = links.slice(0, MAX_HOOK_PATHS).map(({ name }) => resolved(join(folder, name)));
+  const scripts = linksIn(folder).map(resolved);
   return [...(isHusky ? [dirname(folder)] : []), folder, ...scripts.filter((path) => !isInside(path, root))];
 }

@@ -1,4 +1,4 @@
-import { chmodSync, mkdirSync, readdirSync, renameSync } from 'node:fs';
+import { chmodSync, mkdirSync, readdirSync, renameSync, symlinkSync } from 'node:fs';
 import { basename } from 'node:path';
 import { execaSync } from 'execa';
 import { expect, test } from 'vitest';
@@ -91,6 +91,18 @@ test('a guarded file that a command makes is set aside at once, unlike one that 
   expect(world.model.requests[2].results.at(-1).trim()).toBe('0');
   const kept = ['.codex/config.toml', 'opencode.json', '.claude/settings.json', '../elsewhere/settings.json'];
   expect(kept.filter(world.exists)).toEqual(kept);
+});
+
+test('a command can neither change a saved workflow nor add one', async () => {
+  const world = await createSandboxed();
+  world.write('scripts/linked.js', 'return 1');
+  world.write('.agentd/workflows/plain.js', 'return 1');
+  symlinkSync('../../scripts/linked.js', world.path('.agentd/workflows/linked.js'));
+  const added = ['.agentd/workflows/new.js', '.claude/workflows/new.js', 'scripts/new.js'];
+  const saved = ['.agentd/workflows/plain.js', 'scripts/linked.js'];
+  await world.play([`mkdir -p .claude/workflows; echo 'return 2' | tee ${[...added, ...saved].join(' ')}`]);
+  expect(added.filter(world.exists)).toEqual(['scripts/new.js']);
+  expect(saved.map((file) => world.read(file))).toEqual(['return 1', 'return 1']);
 });
 
 test('while a server runs, the user switches branches and changes settings, and only what is new to them is set aside', async () => {
