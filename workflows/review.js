@@ -166,7 +166,7 @@ async function git(commands) {
   const command = commands.map((each) => `git ${each}`).join(' || ');
   const { code, stdout, stderr } = await sh(command, { label: `git ${commands[0].split(' ')[0]}`, repeatable: true });
   if (code === 0) return stdout;
-  const cause = stderr.trim().split('\n').at(-1) || `${base} and HEAD have no commit in common`;
+  const cause = /^fatal: (.*)/m.exec(stderr)?.[1] || stderr.trim() || `${base} and HEAD have no commit in common`;
   throw new Error(`Cannot find the changes (${cause}). Run this in a git repository, with a "base" from its history.`);
 }
 
