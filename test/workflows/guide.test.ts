@@ -45,7 +45,9 @@ test("the guide's script audits, fixes, reviews, asks and lands", async () => {
 
   isDown = false;
   const before = world.asked().length;
-  expect((await world.resume(id, { retry: true })).data).toBe(report('clean'));
+  await world.reopen(id, { retry: true, onAsk: 'wait' });
+  await world.answer(await world.question(), 'yes');
+  expect((await world.wait({ id })).data).toBe(report('clean'));
   expect(world.asked()).toHaveLength(before + 1);
 });
 
