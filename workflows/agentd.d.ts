@@ -141,7 +141,7 @@ declare function ask(question: string, options?: Workflow.AskOptions | Workflow.
 declare function diff(work: Workflow.Work, options?: Workflow.StepOptions): Promise<string>;
 
 /** Leaves an agent out of `merge()`, and out of `agentd diff` and `agentd merge` of the run. Its worktree stays. */
-declare function discard(work: Workflow.Work): Promise<null>;
+declare function discard(work: Workflow.Work, options?: Workflow.StepOptions): Promise<null>;
 
 /** Commits these agents' worktrees through the merge queue. */
 declare function merge(

@@ -5,7 +5,7 @@ import type { DurableEvent } from '../domain/events.ts';
 export const PHASES = ['model', 'tool', 'waiting', 'approval', 'queued'] as const;
 type Phase = (typeof PHASES)[number];
 
-const WAITING_TOOLS = ['Agent', 'AgentSwarm', 'Workflow', 'Workflow', 'TaskOutput'];
+const WAITING_TOOLS = ['Agent', 'AgentSwarm', 'Workflow', 'TaskOutput'];
 
 /** In milliseconds since the epoch. `to` is null while it lasts. */
 interface Interval {

@@ -167,10 +167,10 @@ export default function dialect(call, compile) {
       /** @param {Work} work @param {Options} [options] */
       diff: (work, options) => step('diff', { work: named(work) }, options),
 
-      /** @param {Work} work */
-      discard(work) {
+      /** @param {Work} work @param {Options} [options] */
+      discard(work, options) {
         landable.delete(work?.id);
-        return step('discard', { work: named(work) });
+        return step('discard', { work: named(work) }, options);
       },
 
       /** @param {Work | Work[] | Options} [works] @param {Options} [options] @returns {Promise<unknown>} */

@@ -11,7 +11,7 @@ import { undoneIn } from '../../journal/steps.ts';
 import { Admission } from '../../runtime/admission.ts';
 import { windDown } from '../../runtime/supervise.ts';
 import type { Tool } from '../../runtime/tool.ts';
-import type { Driver, Turn } from '../../runtime/turn.ts';
+import type { Driver } from '../../runtime/turn.ts';
 import { stopIfUpgraded } from '../../runtime/upgrade.ts';
 import { fileTools } from '../tools/file-tools.ts';
 import { noteOnEnd, reportOnWorkflow } from './report.ts';
