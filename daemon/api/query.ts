@@ -63,9 +63,11 @@ export function queryMethods(services: Services): Pick<Methods, 'types' | 'list'
         // A turn is forgotten just after its last event.
         await yieldToLoop();
       }
-      const wasRunning = turns.has(id);
+      const running = turns.get(id)?.agent;
+      // A busy node writes faster than it is read, so without `wait` its end is where it was when asked.
+      const end = running?.journalSize ?? Infinity;
       const { lines: events, cursor } = await readPage<DurableEvent>(journalPath(index.dirOf(id)), from);
-      return { id, events, cursor, more: events.length > 0 || (wait && wasRunning) };
+      return { id, events, cursor, more: (events.length > 0 && cursor < end) || (wait && running !== undefined) };
     },
 
     async wait({ id: prefix }) {

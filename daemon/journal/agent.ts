@@ -11,7 +11,7 @@ import {
 import { applyEvent, createRecord } from '../../shared/domain/lifecycle.ts';
 import { type AgentRecord, isRunning, type SwarmTrigger } from '../../shared/domain/record.ts';
 import { journalPath } from '../../shared/node/home.ts';
-import { AgentFiles } from './agent-files.ts';
+import { AgentFiles, readRecord } from './agent-files.ts';
 import { createHistory, extendHistory, type History, type ReportingResult } from './history.ts';
 import { readLines } from './line-file.ts';
 import { landedIn } from './queue.ts';
@@ -68,6 +68,8 @@ export class Agent extends EventEmitter<Signals> {
     });
     if (!agent) throw new Error('it has no events');
     agent.#files = new AgentFiles(dir, size);
+    // So that only looking at a node, as a diff does at every member, writes nothing.
+    if (JSON.stringify(readRecord(dir)) === JSON.stringify(agent.record)) agent.#savedRecord = agent.record;
     return agent;
   }
 

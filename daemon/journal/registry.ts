@@ -17,6 +17,7 @@ import { lostEndOf } from './lost-end.ts';
 import { wrongFieldOf } from './record-shape.ts';
 
 const SYNC_EVERY_MS = 1000;
+const GROUP_KEPT_MS = 1000;
 
 export interface NewAgent {
   parent: Agent | null;
@@ -199,7 +200,15 @@ export class Registry extends EventEmitter<{ event: [Agent, AgentEvent]; removed
     if (isRunning(agent.record) && !this.index.isMarkedRunning(id)) this.#mendEnd(agent);
     const parentId = agent.record.worksIn ?? agent.record.swarmId ?? agent.record.parentId;
     // A damaged parent must not hide its child.
-    return this.#adopt(agent, parentId ? await this.#acquire(parentId).catch(() => null) : null);
+    const parent = parentId ? await this.#acquire(parentId).catch(() => null) : null;
+    if (parent && parent.id === agent.record.swarmId) this.#keepAWhile(parent);
+    return this.#adopt(agent, parent);
+  }
+
+  /** Or a walk over the members of a swarm or a workflow would read its long journal again for each. */
+  #keepAWhile(group: Agent): void {
+    this.hold(group);
+    setTimeout(() => void this.release(group), GROUP_KEPT_MS).unref();
   }
 
   /** For a node that had ended, but whose journal has since lost its last lines. No start of a daemon looks at it. */

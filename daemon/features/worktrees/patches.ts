@@ -4,6 +4,7 @@ import { rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Diff, Patch, Selection } from '../../../shared/domain/changes.ts';
 import { addTo } from '../../../shared/domain/groups.ts';
+import type { AgentRecord } from '../../../shared/domain/record.ts';
 import { patchPath } from '../../../shared/node/home.ts';
 import { type Edit, fileEdits, toText, filesUnder } from '../../machine/checkpoints/edits.ts';
 import { countLines, writePatch } from '../../machine/checkpoints/patch.ts';
@@ -25,7 +26,10 @@ export async function diffOf(services: Services, git: Git, id: string, selection
   await caughtUp();
   const isWhole = selection.turn === undefined && selection.step === undefined;
   const selected = await selectChanges(services.registry, id, selection);
-  const contributors = isWhole ? (await contributorsOf(services.registry, id)).map((record) => record.id) : [];
+  const mayHaveOwn = (record: AgentRecord) => hasWorktree(record) || Boolean(record.changedFiles?.length);
+  const isWorthAWalk = isWhole && selected.family.some(mayHaveOwn);
+  const found = isWorthAWalk ? await contributorsOf(services.registry, id) : [];
+  const contributors = found.filter(mayHaveOwn).map((record) => record.id);
 
   const apart: Diff = { patches: [], notes: [] };
   for (const each of contributors) await addOwnPatch(services, git, each, apart);
