@@ -27,6 +27,7 @@ const KINDS = new Map(
     WebSearch: 'fetch',
     Agent: 'think',
     AgentSwarm: 'think',
+    Workflow: 'think',
     TodoList: 'think',
     EnterPlanMode: 'switch_mode',
     ExitPlanMode: 'switch_mode',

@@ -11,6 +11,7 @@ import { type Baseline, endedCount, progressBar, swarmProgress } from '../../sha
 import { dim, type Line, toned } from '../../shared/view/text.ts';
 import { liveTree } from '../../shared/view/tree.ts';
 import { phaseLines } from '../../shared/view/workflow.ts';
+import { wrap } from '../../shared/view/wrap.ts';
 import { inform } from '../terminal/output.ts';
 import { isScreen, Screen } from '../terminal/screen.ts';
 
@@ -20,7 +21,8 @@ const MAX_PHASE_ROWS = 8;
 const LINE_EVERY_MS = 60_000;
 
 export interface Progress {
-  log(line: Line): void;
+  /** On a terminal it is cut to one row, unless `isWhole`. */
+  log(line: Line, isWhole?: boolean): void;
   /** Lets `write` print to stdout, which may be the same terminal. */
   aside(write: () => void): void;
   /** Draws nothing until the returned function is called. */
@@ -28,7 +30,7 @@ export interface Progress {
   close(): void;
 }
 
-const PLAIN: Progress = { log: inform, aside: (write) => write(), hold: () => () => {}, close() {} };
+const PLAIN: Progress = { log: (line) => inform(line), aside: (write) => write(), hold: () => () => {}, close() {} };
 
 /** A log of what the agents that `connection` watches are doing, and on a terminal a live tree below it, after any phases. */
 export async function showProgress(connection: Connection): Promise<Progress> {
@@ -46,7 +48,8 @@ export async function showProgress(connection: Connection): Promise<Progress> {
     event({ agentId, event }) {
       const before = agents.get(agentId);
       agents.apply(agentId, event);
-      for (const line of progressLines(agentId, event, before, agents)) progress.log(line);
+      for (const line of progressLines(agentId, event, before, agents))
+        progress.log(line, event.type === 'script.logged');
       // A workflow may have 100,000 of them.
       const member = event.type === 'step.ended' && agents.get(event.id ?? '');
       if (member && !isRunning(member)) agents.delete(member.id);
@@ -100,7 +103,7 @@ async function liveProgress(rowsOf: (screen: Screen) => Line[]): Promise<Progres
   }
 
   return {
-    log: (line) => screen.print([line]),
+    log: (line, isWhole) => screen.print(isWhole ? wrap(line, screen.width, screen.measure) : [line]),
     aside(write) {
       if (holds > 0) inform('');
       else screen.erase();

@@ -35,7 +35,10 @@ export async function runWorkflow(given: string, { args, dryRun, ...flags }: Fla
   else printLines(dryRunLines(tried));
   for (const error of tried.errors.slice(0, SAMPLED_MEMBERS)) inform([toned('bad', 'error: '), error]);
   if (tried.errors.length > SAMPLED_MEMBERS) inform(`… and ${tried.errors.length - SAMPLED_MEMBERS} more errors.`);
-  if (tried.isCut) warn('The script had not ended by then. A loop that waits for a certain answer may never get it.');
+  if (tried.isCut)
+    warn(
+      `The script had not ended after ${tried.steps.length} steps, the most that a dry run takes. A loop that waits for a certain answer may never get it.`,
+    );
   if (!flags.quiet)
     inform(
       `${counted(tried.steps.length, 'step')}. Nothing was started: every answer was made up, so a real run may take other steps.`,

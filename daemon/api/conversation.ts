@@ -15,9 +15,11 @@ export function conversationMethods(services: Services): Pick<Methods, 'send' | 
   return {
     async send({ id: prefix, text }) {
       const id = await registry.index.complete(prefix);
+      const { kind } = await registry.record(id);
+      if (kind === 'shell') throw new AgentdError('usage', `${id} is a command, and takes no message.`);
+      if (kind !== 'agent')
+        throw new AgentdError('usage', `${id} is a ${kind}. Send the message to one of its members.`);
       const turn = turns.get(id);
-      if (turn && turn.agent.record.kind !== 'agent')
-        throw new AgentdError('usage', `${id} is a ${turn.agent.record.kind}. Send the message to one of its members.`);
       if (!turn || !(await acceptMessage(turn, text))) throw notRunning(id);
       return turn.agent.record;
     },

@@ -94,7 +94,7 @@ function fold(conversation: Conversation, event: DurableEvent): Content[] {
   switch (event.type) {
     case 'agent.created':
       conversation.showsResult = Boolean(event.workflow ?? event.command);
-      return [];
+      return event.command ? [{ kind: 'prompt', text: event.command.script }] : [];
     case 'phase.started':
       return [{ kind: 'phase', title: event.title }];
     case 'step.ended':

@@ -168,6 +168,8 @@ export function progressLines(
   if (!after) return [];
   const name = nameSpan(id, typeLabel(after));
   if (event.type === 'step.ended') return stepProgress(event, after, agents);
+  // A workflow's check is one of its steps.
+  if (after.workflow && event.type.startsWith('verify.')) return [];
   if (event.type === 'script.logged')
     return indented(event.text, event.isError && 'bad', '│ ').map((line) => [name, ...spansOf(line)]);
   const wasRunning = before !== undefined && isRunning(before);

@@ -10,7 +10,7 @@ import { formatCost, formatCount } from './numbers.ts';
 import { spinnerAt, statusLabel, statusTone, turnTime } from './status.ts';
 import { memberTally, taskOf } from './swarm.ts';
 import { dim, type Line, type Span, toned } from './text.ts';
-import { allSteps, phaseRank, stepCount, workflowTally } from './workflow.ts';
+import { allSteps, phasePrefix, phaseRank, stepCount, workflowTally } from './workflow.ts';
 
 const TASK_CHARS = 48;
 const DETAIL_CHARS = 120;
@@ -81,7 +81,10 @@ export const typeLabel = (record: AgentRecord): string => (isSwarm(record) ? 'sw
 export function taskAndDetail(record: AgentRecord, draft = ''): Span[] {
   if (isSwarm(record)) return [memberTally(record), dim(` · ${oneLine(record.description, TASK_CHARS)}`)];
   if (record.queue)
-    return [queueTally(record), dim(` · ${oneLine(record.detail ?? record.description, DETAIL_CHARS)}`)];
+    return [
+      phasePrefix(record.phase) + queueTally(record),
+      dim(` · ${oneLine(record.detail ?? record.description, DETAIL_CHARS)}`),
+    ];
   const detail = isRunning(record) ? draft.trim() || record.detail : record.error;
   // What a command is doing is its task.
   const isRepeat = record.kind === 'shell' && record.activity === 'tool';

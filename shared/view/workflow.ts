@@ -44,7 +44,10 @@ export const stepTally = (counts: Counts): string =>
 export function workflowTally({ workflow, status }: AgentRecord): string {
   if (!workflow) return '';
   const phase = isRunning({ status }) && workflow.phase ? `${phaseName(workflow.phase)} · ` : '';
-  return phase + stepTally(allSteps(workflow));
+  const steps = allSteps(workflow);
+  // A step that was cut short is in no count.
+  const wasStopped = status === 'failed' || status === 'killed';
+  return phase + (wasStopped && stepCount(steps) === 0 ? 'no step has ended' : stepTally(steps));
 }
 
 /** Shapes tell the states apart too, for where there is no colour. */

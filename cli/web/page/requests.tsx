@@ -1,5 +1,6 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { sendAnswer } from '../../../shared/client/requests.ts';
+import { kindOfId } from '../../../shared/domain/ids.ts';
 import type { Answer, Question, Request } from '../../../shared/domain/request.ts';
 import { answerOfChoice, answerOfReplies, choicesFor, replyOf, TYPE_AHEAD_MS } from '../../../shared/view/answers.ts';
 import { escapeControls } from '../../../shared/view/text.ts';
@@ -78,7 +79,11 @@ function RequestCard({ request, others }: { request: Request; others: number }) 
           name="reason"
           aria-label="Reason"
           aria-keyshortcuts="d"
-          placeholder="A reason to deny it, which the model reads"
+          placeholder={
+            kindOfId(request.agentId) === 'workflow' && request.kind === 'question'
+              ? 'If you deny it, the script gets null'
+              : 'A reason to deny it, which the model reads'
+          }
         />
         <button aria-disabled={!isArmed}>Deny</button>
       </Form>

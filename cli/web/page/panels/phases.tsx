@@ -56,6 +56,7 @@ export function Phases({ record, subtree }: PanelProps) {
   return (
     <div class="chart phases">
       <Problem text={error} />
+      {!conversation && !error && <div class="caption">Reading its steps…</div>}
       {items.length === 0 && <p class="empty">It has taken no steps.</p>}
       <LongList role="region" aria-label="Phases" items={items} draw={draw} />
     </div>
