@@ -177,3 +177,19 @@ test('text stays inside its fence, and a patch that was cut is shown as text', (
   const cut = '--- a\n+++ a\n@@ -1,9 +1,9 @@\n-x\n[70 characters left out]\n+y\n';
   expect(diffContent(cut, '/')).toMatchObject([{ content: { text: expect.stringContaining(cut) } }]);
 });
+
+test("a workflow's phase is shown in its call, and a question that the editor cannot put stays open", async () => {
+  const script = "phase('Land'); return [await ask('Which?', { options: ['a', 'b'] }), await ask('Why?')].join()";
+  const world = await createConnectedWorld(({ step, last }) => (step ? last : call('Workflow', { script })), {
+    config: '[permissions]\nmode = "yolo"',
+  });
+  const editor = await openEditor(world, { choose: () => '1' });
+  const { sessionId } = await editor.start();
+  const turn = editor.prompt(sessionId, 'go');
+  await until(() => editor.said('agent_message').includes('agentd approvals'));
+  await until(() => JSON.stringify(editor.all('tool_call_update')).includes('Land · 1 completed, 1 running'));
+  const [request] = (await world.request('approvals', {})).requests;
+  await world.cli('answer', request.id, 'because');
+  await turn;
+  expect(editor.said('agent_message')).toContain('b,because');
+});

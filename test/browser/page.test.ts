@@ -4,6 +4,7 @@ import { launchChromium } from '../../scripts/chromium.ts';
 import { createConnectedWorld } from '../support/connected-world.ts';
 import { call, delta, HANG, report } from '../support/model-server.ts';
 import { delegate, relay, until } from '../support/world.ts';
+import { createWorkflowWorld, REFUSAL } from '../workflows/world.ts';
 
 let browser;
 beforeAll(async () => {
@@ -215,4 +216,40 @@ test('the page counts as top does: the queued apart, and memory with that of des
   await world.request('swarm', { caller, template: '{{item}}', items: ['one', 'two'], options: { mode: 'yolo' } });
   await sees('1 running · 1 queued · 0 ended', 'header');
   await sees(/swarm on.*CPU, [1-9]\d*M memory/s, '.vitals');
+});
+
+test("a workflow's phases lead to its members, and its question is answered and its failed step retried", async () => {
+  const world = await createWorkflowWorld();
+  world.replies['item 13'] = REFUSAL;
+  const script = `phase('Audit')
+    for (let n = 0; n < 14; n++) await agent('item ' + n)
+    phase('<b>Test</b>')
+    await sh('echo $((6 * 7))', { label: 'count' })
+    log('<img src=x> logged')
+    return 'chose ' + await ask('Land it?', { options: ['yes', 'no'] })`;
+  const run = await world.begin(script, { onAsk: 'wait', isolation: 'thread' });
+  await world.question();
+  const { page, sees, button } = await openPage(world);
+  await sees(/Audit: 13 completed, 1 failed\s+Show all 14\s+agent item 13[^]*item 10\s[^]*<b>Test<\/b>: 1 completed/);
+  expect(await page.locator('.phases').innerText()).not.toContain('item 12');
+  await button('Show all 14').click();
+  await sees('item 12', '.phases');
+
+  await page.locator('.step', { hasText: 'sh count' }).getByRole('link').click();
+  await sees(/echo \$\(\(6 \* 7\)\)\s+42/, '.transcript');
+  await page.goBack();
+  await sees('Land it?');
+  await page.keyboard.press('1');
+  await sees('<img src=x> logged', '.transcript');
+  await page.getByRole('radio', { name: 'no' }).check();
+  await button('Answer').click();
+  await sees('chose no', '.transcript');
+
+  delete world.replies['item 13'];
+  await button('Retry failed steps').click();
+  await world.answer(await world.question(), 'yes');
+  await page.locator('.tabs').getByRole('link', { name: 'phases' }).click();
+  await sees(/steps replayed[^]*Audit: 14 completed\s/);
+  expect(await page.locator('.phases').innerText()).not.toContain('failed');
+  expect((await world.wait(run)).data).toBe('chose yes');
 });

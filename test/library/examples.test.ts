@@ -34,6 +34,7 @@ test("the manual's examples have sound types, run, and exit by themselves", asyn
   expect(printed).toEqual([
     expect.stringMatching(/^used Read\ncompleted [^]*walnut/),
     expect.stringContaining('b.js { safe: true }'),
+    '2 2',
     expect.stringContaining('hello.txt'),
     '{"number":12,"title":"Sessions expire early"}',
   ]);
