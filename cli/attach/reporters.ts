@@ -62,7 +62,7 @@ export async function workflowReporter(connection: Connection, flags: OutputFlag
     report(ended) {
       const exitCode = reportAgent(ended, flags.json);
       const way = wayOn(ended);
-      if (way) inform(dim(`${way.purpose}: ${way.command}`));
+      if (way) inform(dim(`To continue: ${way}`));
       return exitCode;
     },
   };

@@ -87,7 +87,7 @@ function nextSteps(record: AgentRecord): [string, Line | false][] {
   if (record.kind === 'shell') return [];
   if (record.workflow)
     return [
-      ['Resume', wayOn(record)?.command ?? false],
+      ['Resume', wayOn(record) ?? false],
       ['Retry', allSteps(record.workflow).failed > 0 && `agentd resume ${record.id} --retry`],
     ];
   if (!isSwarm(record)) return [['Resume', `agentd resume ${record.id} [PROMPT]`]];

@@ -126,10 +126,8 @@ export const workflowLines = (record: AgentRecord, now: number, height = Infinit
   ...(record.workflow ? phaseLines(record.workflow, Math.max(0, height - 1)) : []),
 ];
 
-/** The command that takes an ended workflow further, with what it is for. */
-export function wayOn({ id, status, reason }: AgentRecord): { purpose: string; command: string } | null {
+/** The command that takes an ended workflow further. A throw may as well come from its args or from a refusal. */
+export function wayOn({ id, status, reason }: AgentRecord): string | null {
   if (status === 'completed') return null;
-  return reason === 'script'
-    ? { purpose: 'To go on with a corrected script', command: `agentd resume ${id} --script FILE` }
-    : { purpose: 'To continue', command: `agentd resume ${id}` };
+  return `agentd resume ${id}${reason === 'script' ? ' [--script FILE] [--args JSON]' : ''}`;
 }

@@ -15,8 +15,11 @@ export function noteOnEnd({ agent: { id, history, isRoot }, notes, outcome }: Tu
   const ids = [...byKey].flatMap(([key, step]) =>
     step.status === 'failed' && step.kind !== 'sh' && !unused?.has(key) ? step.id : [],
   );
+  const commands = [...byKey.values()].some(({ kind, status }) => kind === 'sh' && status === 'failed')
+    ? ', not counting commands'
+    : '';
   const retry = isRoot ? ` \`agentd resume ${id} --retry\` tries failed steps again.` : '';
-  if (ids.length > 0) notes.add(`${counted(ids.length, 'step')} failed: ${listFiles(ids)}.${retry}`);
+  if (ids.length > 0) notes.add(`${counted(ids.length, 'step')} failed${commands}: ${listFiles(ids)}.${retry}`);
   if (outcome?.status === 'failed' && outcome.reason === 'budget')
     notes.add("A workflow's budget is over all of its turns. To go on, resume it with a higher one.");
 }
