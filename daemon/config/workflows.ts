@@ -22,7 +22,7 @@ const MAX_SCRIPT_BYTES = 2 ** 20;
 
 interface Folder extends Location {
   origin: SavedWorkflow['origin'];
-  /** A plugin's workflow is also called `PLUGIN:NAME`. */
+  /** Its workflows are also called `PREFIX:NAME`. */
   prefix?: string;
 }
 
@@ -44,6 +44,11 @@ export async function findWorkflow(run: Sources, name: string): Promise<{ text: 
   const problems = await unsearched(run);
   const scripts = await scriptsIn(foldersOf(run), problems);
   const script = named(scripts, name);
+  const rival = rivalOf(scripts, name);
+  if (script && rival) {
+    const [one, other] = [script, rival].map(({ prefix, path }) => (prefix ? `${prefix}:${name} for ${path}` : path));
+    throw new AgentdError('usage', `Two workflows are called "${name}". Say which: ${one}, or ${other}.`);
+  }
   if (script?.meta) return { text: script.text, source: script.path };
   if (script) throw new AgentdError('usage', script.fault);
   const choices = oneLine([...new Set(scripts.flatMap(({ meta }) => meta?.name ?? []))].join(', '), 600);
@@ -73,12 +78,12 @@ function foldersOf(run: Sources): Folder[] {
   const user = [workflowsPath(home), ...(userHome ? [join(userHome, '.claude/workflows')] : [])];
   const project = PRODUCT_FOLDERS.map((name) => join(rootOf(run), name)).filter((path) => !user.includes(path));
   return [
-    ...project.map((path): Folder => ({ path, origin: 'project' })),
-    ...user.map((path): Folder => ({ path, origin: 'user' })),
+    ...project.map((path): Folder => ({ path, origin: 'project', prefix: 'project' })),
+    ...user.map((path): Folder => ({ path, origin: 'user', prefix: 'user' })),
     ...plugins.map((plugin): Folder => {
       return { path: workflowsPath(plugin), origin: 'plugin', prefix: manifests.get(plugin)?.name };
     }),
-    { path: packagePath('workflows'), origin: 'builtin' },
+    { path: packagePath('workflows'), origin: 'builtin', prefix: 'agentd' },
   ];
 }
 
@@ -97,7 +102,7 @@ async function listed(folders: Folder[], problems: Problem[]): Promise<Workflows
   const workflows = scripts.flatMap((script): SavedWorkflow[] => {
     const { path, origin, meta } = script;
     if (!meta) return [];
-    const name = namesOf(script).find((each) => named(scripts, each) === script);
+    const name = namesOf(script).find((each) => named(scripts, each) === script && !rivalOf(scripts, each));
     return name ? [{ ...meta, name, path, origin }] : [];
   });
   return { workflows, problems: [...problems.map(formatProblem), ...scripts.flatMap(({ fault }) => fault ?? [])] };
@@ -110,12 +115,24 @@ function namesOf({ path, meta, prefix }: Script): string[] {
   return prefix ? [...own, ...own.map((name) => `${prefix}:${name}`)] : own;
 }
 
+const isSame = (one: string, other: string): boolean => one.toLowerCase() === other.toLowerCase();
+
+const allNamed = (scripts: Script[], name: string): Script[] =>
+  scripts.filter((script) => namesOf(script).some((each) => isSame(each, name)));
+
+/** What a project's script would hide. A branch that is under review must not take the place of `review`. */
+function rivalOf(scripts: Script[], name: string): Script | undefined {
+  const matches = allNamed(scripts, name);
+  return matches[0]?.origin === 'project' ? matches.find(({ origin }) => origin !== 'project') : undefined;
+}
+
 /** The first folder that has the name decides. In it, a file of that name comes before a copy that has kept its `meta`. */
 function named(scripts: Script[], name: string): Script | undefined {
-  const isIt = (other: string) => other.toLowerCase() === name.toLowerCase();
-  const matches = scripts.filter((script) => namesOf(script).some(isIt));
+  const matches = allNamed(scripts, name);
   const [first] = matches;
-  return matches.find(({ path }) => isIt(fileName(path)) && dirname(path) === dirname(first?.path ?? '')) ?? first;
+  return (
+    matches.find(({ path }) => isSame(fileName(path), name) && dirname(path) === dirname(first?.path ?? '')) ?? first
+  );
 }
 
 /** In the order of precedence. Subfolders are left for whatever the scripts need. */

@@ -18,20 +18,26 @@ async function createSavedWorld() {
   };
 }
 
-test('a name means the script of the project, then the user, then a plugin, and then the shipped one', async () => {
+test("a name means the user's script, then a plugin's, then the shipped one, and a project's hides none", async () => {
   const world = await createSavedWorld();
   world.write('../kit/workflows/review.js', returning('plugin'));
   expect((await world.cli('plugin', 'add', '../kit')).stdout).toMatch(/Workflows.*review/);
   const folders = { '.agentd': 'project', '.claude': 'project', '../home': 'user', '../user/.claude': 'user' };
   for (const folder of Object.keys(folders)) world.write(`${folder}/workflows/review.js`, returning(folder));
   const listed = async () => (await world.list()).workflows.filter(({ name }) => name.endsWith('review'));
+  expect((await listed()).map(({ name }) => name)).toEqual([
+    'project:review',
+    'user:review',
+    'kit:review',
+    'agentd:review',
+  ]);
+  expect(await world.named('kit:review')).toBe('plugin');
 
   for (const [folder, origin] of Object.entries(folders)) {
-    const path = world.path(`${folder}/workflows/review.js`);
-    expect(await listed()).toMatchObject([{ name: 'review', origin, path }, { name: 'kit:review' }]);
-    expect(await world.named('review')).toBe(folder);
-    if (folder === '.agentd') expect(await world.named('kit:review')).toBe('plugin');
-    rmSync(path);
+    if (origin === 'user') expect(await world.named('review')).toBe(folder);
+    else await expect(world.named('review')).rejects.toThrow(/Say which: project:review for .*, or user:review for /);
+    expect(await world.named(`${origin}:review`)).toBe(folder);
+    rmSync(world.path(`${folder}/workflows/review.js`));
   }
   expect(await world.named('review')).toBe('plugin');
   await world.cli('plugin', 'rm', 'kit');
@@ -67,7 +73,7 @@ test('a broken script is named in the list, hides no other, and lets no other ru
   symlinkSync('gone.js', world.path('.agentd/workflows/dangling.js'));
 
   const { stdout, stderr, exitCode } = await world.cli('workflow', 'list');
-  expect([exitCode, stdout.match(/^\S+/gm)]).toEqual([0, ['good', 'best-of', 'migrate']]);
+  expect([exitCode, stdout.match(/^\S+/gm)]).toEqual([0, ['good', 'best-of', 'migrate', 'agentd:review']]);
   expect(stdout).not.toContain('\x1b');
   expect(stderr.match(/(?<=workflows\/)[\w.]+/g).toSorted()).toEqual([
     'binary.js',
@@ -78,7 +84,7 @@ test('a broken script is named in the list, hides no other, and lets no other ru
     'typed.ts',
   ]);
   expect(stderr).toMatch(/link\.js: it links to a file that is not JavaScript/);
-  await expect(world.named('review')).rejects.toThrow(/review\.js, line 2/);
+  await expect(world.named('project:review')).rejects.toThrow(/review\.js, line 2/);
   expect(await world.named('good')).toBe(1);
 });
 
