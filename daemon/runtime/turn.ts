@@ -269,6 +269,8 @@ export class Turn {
   async runMember(member: Turn): Promise<AgentRecord> {
     this.members.add(member);
     member.swarms.add(this);
+    // A script goes on while a question of its waits, so its time counts whenever one of its steps works.
+    if (this.agent.record.workflow) for (const turn of this.lineage) member.#deadline.drive(turn.#deadline);
     // A stop or a pause that came while it was starting could not find it.
     if (this.outcome) this.stop(this.outcome);
     else if (this.#pause) void member.pause();

@@ -6,13 +6,17 @@ export class Countdown {
   #leftMs: number;
   #runningSince: number | null = null;
   #holds = 0;
+  /** How many of those that drive it are running. */
+  #drivers = 0;
+  #isCancelled = false;
   #timer: ReturnType<typeof setTimeout> | undefined;
+  readonly #driven: Countdown[] = [];
   readonly #expire: () => void;
 
   constructor(ms: number, expire: () => void) {
     this.#leftMs = ms;
     this.#expire = expire;
-    this.#run();
+    this.#update();
   }
 
   get leftMs(): number {
@@ -20,31 +24,51 @@ export class Countdown {
   }
 
   get isHeld(): boolean {
-    return this.#holds > 0;
+    return this.#runningSince === null;
   }
 
   /** Stops the clock until the returned function is called, once. */
   hold(): () => void {
     this.#holds++;
-    this.#leftMs = this.leftMs;
-    this.#runningSince = null;
-    clearTimeout(this.#timer);
+    this.#update();
     return () => {
-      if (--this.#holds === 0) this.#run();
+      this.#holds--;
+      this.#update();
     };
   }
 
-  cancel(): void {
-    this.hold();
+  /** The other runs whenever this one does, whoever holds it. */
+  drive(other: Countdown): void {
+    this.#driven.push(other);
+    if (!this.isHeld) other.#countDriver(1);
   }
 
-  #run(): void {
+  cancel(): void {
+    this.#isCancelled = true;
+    this.#update();
+  }
+
+  #countDriver(change: number): void {
+    this.#drivers += change;
+    this.#update();
+  }
+
+  #update(): void {
+    const isToRun = !this.#isCancelled && (this.#holds === 0 || this.#drivers > 0);
+    if (isToRun !== this.isHeld) return;
     this.#leftMs = this.leftMs;
-    this.#runningSince = performance.now();
-    const isLastLeg = this.#leftMs <= MAX_TIMER_MS;
+    this.#runningSince = isToRun ? performance.now() : null;
+    if (isToRun) this.#wait();
+    else clearTimeout(this.#timer);
+    for (const other of this.#driven) other.#countDriver(isToRun ? 1 : -1);
+  }
+
+  #wait(): void {
+    const { leftMs } = this;
+    const isLastLeg = leftMs <= MAX_TIMER_MS;
     this.#timer = setTimeout(
-      () => (isLastLeg ? this.#expire() : this.#run()),
-      Math.max(0, Math.min(this.#leftMs, MAX_TIMER_MS)),
+      () => (isLastLeg ? this.#expire() : this.#wait()),
+      Math.max(0, Math.min(leftMs, MAX_TIMER_MS)),
     );
   }
 }
