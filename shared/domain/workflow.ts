@@ -41,14 +41,24 @@ export type StepEnd =
   /** The call throws in the script, and a resume tries it again. */
   | { status: 'refused'; error: string };
 
+/** A place is the id of a worktree's owner, or `RUN_FOLDER`. */
+export interface Footprint {
+  /** Those on whose files its result depends. */
+  places?: string[];
+  /** The one in which it changed files. */
+  changed?: string;
+}
+
+export const RUN_FOLDER = '';
+
 export type WorkflowEvent =
   | { type: 'phase.started'; key: string; title: string }
   /** With `isError`, a function of `parallel` or `pipeline` has thrown. */
   | { type: 'script.logged'; key: string; text: string; isError?: true }
-  /** `turn` is the one that its agent is to answer in. `hadFailed` takes back an earlier end. */
-  | ({ type: 'step.started'; turn?: number; hadFailed?: true } & StepName)
+  /** `turn` is the one that its agent is to answer in. `worksIn` is that agent's host. It `replaces` an earlier end. */
+  | ({ type: 'step.started'; turn?: number; worksIn?: string; replaces?: 'completed' | 'failed' } & StepName)
   /** `spent` is what `budget.spent()` gives the script from here on. */
-  | ({ type: 'step.ended'; spent: number } & StepName & StepEnd)
+  | ({ type: 'step.ended'; spent: number } & StepName & StepEnd & Footprint)
   /** So many more steps were answered from earlier turns. */
   | { type: 'steps.replayed'; count: number }
   /** The steps that have failed so far run again when the script next asks for them. */
@@ -81,7 +91,7 @@ export function applyWorkflowEvent(state: WorkflowState, event: WorkflowEvent): 
     case 'phase.started':
       return { ...count(state, event.title), phase: event.title };
     case 'step.started':
-      return count(state, event.phase, { running: 1, failed: event.hadFailed ? -1 : 0 });
+      return count(state, event.phase, { running: 1, ...(event.replaces && { [event.replaces]: -1 }) });
     case 'step.ended':
       return count(state, event.phase, { running: -1, [event.status === 'completed' ? 'completed' : 'failed']: 1 });
     case 'steps.replayed':
@@ -104,7 +114,7 @@ function count(state: WorkflowState, named: string, { running = 0, completed = 0
   const phase = {
     title,
     running: (old?.running ?? 0) + running,
-    completed: (old?.completed ?? 0) + completed,
+    completed: Math.max(0, (old?.completed ?? 0) + completed),
     failed: Math.max(0, (old?.failed ?? 0) + failed),
   };
   return {

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { MAX_CHECK_CHARS, MAX_GLOB_CHARS, MAX_PROTECT_GLOBS } from '../domain/check.ts';
 import { MAX_REPAIRS } from '../domain/merge-queue.ts';
 import { oneLine } from '../domain/truncate.ts';
-import { MAX_TITLE_CHARS, type StepKind, type WorkflowEvent } from '../domain/workflow.ts';
+import { type Footprint, MAX_TITLE_CHARS, type StepKind, type WorkflowEvent } from '../domain/workflow.ts';
 import { MAX_PROMPT_CHARS } from './version.ts';
 
 const text = (max: number) => z.string('must be a string').max(max).regex(/\S/, 'must not be empty');
@@ -80,7 +80,7 @@ export interface Work extends z.output<typeof work> {
 }
 
 /** What a call gives or throws. `spent` is in tokens, by the whole run. */
-export type Answer = { spent?: number } & ({ value: unknown } | { error: string });
+export type Answer = { spent?: number } & Footprint & ({ value: unknown } | { error: string });
 
 export interface LoadedScript {
   name: string;

@@ -78,7 +78,7 @@ test.for([
     'AgentSwarm',
     { template: 'Fix {{file}}, only {{file}}', items: ['a'] },
     'AgentSwarm',
-    { prompt_template: 'Fix {{item}}, only {{item}}', items: ['a'], resume_agent_ids: {} },
+    { prompt_template: 'Fix {{item}}, only {{item}}', items: ['a'], resume_agent_ids: {}, run_in_background: false },
   ],
   ['apply_patch', PATCH, 'apply_patch', { input: PATCH }],
   [

@@ -162,7 +162,7 @@ test('a program lists, tries, starts, answers and retries a workflow', async () 
   const { id } = await agentd.workflow({ name: 'mine' }, { args: 'Colour?', onAsk: 'wait' });
   for await (const request of agentd.requests(id))
     await agentd.answer(request.id, { verdict: 'answered', answers: ['blue'] });
-  expect(await agentd.wait(id)).toMatchObject({ status: 'completed', data: null });
+  expect(await agentd.wait(id)).toMatchObject({ status: 'failed', reason: 'model_error' });
   delete world.replies.blue;
   await agentd.resume(id, undefined, { retry: true });
   expect((await agentd.wait(id)).data).toBe('did blue');

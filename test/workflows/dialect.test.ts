@@ -213,3 +213,30 @@ test('a dry run goes through a script on made-up answers, and starts nothing', a
   expect(await world.dryRun("for (;;) await agent('more')")).toMatchObject({ isCut: true, errors: [] });
   expect([world.asked(), await world.records(), world.exists('made')]).toEqual([[], [], false]);
 });
+
+test('an open question stops the clock only while nothing else works', async () => {
+  const world = await createWorkflowWorld();
+  world.replies.slow = HANG;
+  const options = { timeoutMs: 3000, onAsk: 'wait' };
+  const waiting = await world.begin("return ask('Land?', ['yes', 'no'])", options);
+  const question = await world.question();
+  expect((await world.flow("ask('Anyone?'); await agent('slow')", options)).reason).toBe('timeout');
+  await world.answer(question, 'Y');
+  expect((await world.wait(waiting)).data).toBe('yes');
+});
+
+test('a wrong call is reported even if nothing waits for it', async () => {
+  const world = await createWorkflowWorld();
+  const script = "[1].forEach(async () => await sh(42)); return 'ok'";
+  expect((await world.flow(script)).notes).toEqual([expect.stringMatching(/A call threw.*"command" must be/)]);
+  expect((await world.dryRun(script)).errors).toHaveLength(1);
+});
+
+test('a run has not completed if no agent got a reply, or if one left a protected file changed', async () => {
+  const world = await createWorkflowWorld();
+  world.replies.doomed = REFUSAL;
+  expect((await world.flow("return agent('doomed')")).error).toMatch(/No agent got a reply.*Not today/);
+  const options = { protect: ['notes.txt'], verify: 'true', verifyTries: 1 };
+  const run = await world.flow("await agent('$ echo more >> notes.txt')", options);
+  expect(run).toMatchObject({ reason: 'verify', error: expect.stringContaining('left protected files changed') });
+});

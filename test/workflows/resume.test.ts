@@ -155,3 +155,22 @@ test("a person's answer is kept, unless new work now comes before the question",
   await world.answer(await world.question(), 'no');
   expect([(await world.wait(run)).data, (await world.resume(run.id)).data]).toEqual(['no', 'no']);
 });
+
+test('a retry leaves a failed step alone if a later one has continued its agent', async () => {
+  const world = await createWorkflowWorld();
+  world.replies.first = REFUSAL;
+  const { id, data } = await world.flow(
+    "const a = await agent('first', { details: true }); return [a.result, await agent('second', { resume: a })]",
+  );
+  const asked = world.asked();
+  expect(data).toEqual([null, expect.stringMatching(/second$/)]);
+  expect([(await world.resume(id, { retry: true })).data, world.asked()]).toEqual([data, asked]);
+});
+
+test('a repeatable command runs again once the files have changed', async () => {
+  const world = await createWorkflowWorld();
+  const script =
+    "await agent('$ echo ' + args + ' > file'); return (await sh('cat file', { repeatable: true })).stdout";
+  const { id } = await world.flow(script, { args: 'old' });
+  expect(await world.resume(id, { args: 'new' })).toMatchObject({ data: 'new\n', notes: [] });
+});

@@ -108,3 +108,10 @@ test.each([
   expect((await world.wait(root)).status).toBe('completed');
   expect(world.model.requests.findLast(isRoot).messages.at(-1).content).toContain('finished at last');
 });
+
+test('a rule that denies swarms denies workflows', async () => {
+  const world = await createWorkflowWorld();
+  lead(world, { script: "return agent('x')" });
+  expect((await world.finish('lead', { deny: ['AgentSwarm'] })).result).toMatch(/AgentSwarm/);
+  expect(await world.records()).toHaveLength(1);
+});

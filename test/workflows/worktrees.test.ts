@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { createWorkflowWorld } from './world.ts';
+import { createWorkflowWorld, REFUSAL } from './world.ts';
 
 const APART =
   "const apart = (command, more) => agent('$ ' + command, { isolation: 'worktree', details: true, ...more });";
@@ -95,4 +95,94 @@ test('a diff shows no secret', async () => {
   world.write('.env', 'SERVICE_TOKEN=madeup-4f9c2b7e81d3a6\n');
   const { data } = await world.flow(`${APART} return diff(await apart('cp .env copy.txt'))`);
   expect(data).toMatch(/\+SERVICE_TOKEN=\[masked:/);
+});
+
+test.each([
+  ['fails the check of its host', 'echo bad > file'],
+  ['edits what is protected', 'echo more >> notes.txt'],
+])('a worktree does not land after a guest that %s, until another has put it right', async (_, damage) => {
+  const world = await createWorkflowWorld();
+  const script = (last) => `${APART}
+    const fix = await apart('echo good > file', { verify: 'grep -q good file', protect: ['notes.txt'] });
+    const guest = await agent('$ ${damage}', { in: fix, details: true });
+    await agent('look', { in: fix, agentType: 'explore' });
+    ${last}`;
+  const first = await world.flow(script('return [guest.ok, await merge(), await merge(fix)]'), { verifyTries: 1 });
+  expect(first.data).toMatchObject([false, { landed: [] }, { ok: false, landed: [], left: [{}] }]);
+  expect((await world.merge(first.id)).merged).toEqual([]);
+
+  const repair = "await agent('$ echo good again > file; git checkout -q notes.txt', { in: fix }); return merge()";
+  expect((await world.resume(first.id, { script: script(repair) })).data.ok).toBe(true);
+  expect([world.read('file'), landed(world)]).toEqual(['good again\n', ['file', 'notes.txt']]);
+});
+
+test('a guest can rescue a failed agent, which a retry then leaves alone', async () => {
+  const world = await createWorkflowWorld();
+  const { id, data, notes } = await world.flow(
+    `${APART}
+     const fix = await apart('echo bad > file', { verify: 'grep -q good file', verifyTries: 1 });
+     await agent('$ echo good > file', { in: fix });
+     return merge()`,
+  );
+  const asked = world.asked();
+  expect([data.ok, notes, world.read('file')]).toEqual([true, [], 'good\n']);
+  expect([(await world.resume(id, { retry: true })).data, world.asked()]).toEqual([data, asked]);
+});
+
+test('tests, diffs and verdicts on a worktree are renewed once a retry has changed it', async () => {
+  const world = await createWorkflowWorld();
+  world.replies['$ echo bad > file'] = REFUSAL;
+  const { id, data } = await world.flow(
+    `${APART}
+     const [fix, other] = [await apart('echo good > file'), await apart('touch other')];
+     await agent('$ echo bad > file', { resume: fix });
+     await agent('$ echo once >> marks', { in: fix });
+     await agent('elsewhere', { in: other });
+     return [(await sh('cat file', { in: fix })).stdout, await diff(fix), await agent('$ cat file', { in: fix })]`,
+  );
+  expect(data).toEqual(['good\n', expect.stringContaining('+good'), 'good']);
+  delete world.replies['$ echo bad > file'];
+  const retried = await world.resume(id, { retry: true });
+  expect(retried.data).toEqual(['bad\n', expect.stringMatching(/\+bad\n[^]*\+once\n$/), 'bad']);
+  expect(retried.workflow.phases).toMatchObject([{ completed: 8, failed: 0 }]);
+  const asked = world.asked();
+  expect(asked.filter((prompt) => prompt === 'elsewhere')).toHaveLength(1);
+  expect([(await world.resume(id)).data, world.asked()]).toEqual([retried.data, asked]);
+});
+
+test('a yes does not cover what a new command has changed', async () => {
+  const world = await createWorkflowWorld();
+  const script = (added) => `${APART} const fix = await apart('echo good > file'); ${added}; return ask('Land?')`;
+  const run = await world.begin(script(''), { onAsk: 'wait' });
+  await world.answer(await world.question(), 'yes');
+  await world.wait(run);
+  await world.reopen(run.id, { script: script("await sh('echo bad > file', { in: fix })") });
+  await world.answer(await world.question(), 'no');
+  expect((await world.wait(run)).data).toBe('no');
+});
+
+test('merge lands nothing by mistake', async () => {
+  const world = await createWorkflowWorld();
+  const { data } = await world.flow(
+    `${APART}
+     const fix = await apart('touch file');
+     const missed = [await merge(undefined), await merge(undefined, { verify: 'true' })];
+     const wrong = await (async () => merge({ approved: true }))().catch((error) => error.message);
+     await discard(await agent('look', { in: fix, details: true }));
+     return [...missed, await merge(), wrong]`,
+  );
+  expect(data).toMatchObject([
+    { landed: [] },
+    { landed: [] },
+    { landed: [] },
+    expect.stringContaining('details: true'),
+  ]);
+  expect(landed(world)).toEqual(['notes.txt']);
+});
+
+test('a resume says so if its merge has been undone', async () => {
+  const world = await createWorkflowWorld();
+  const { id, data } = await world.flow(`${APART} return merge(await apart('touch file'))`);
+  await world.undo(data.id);
+  expect((await world.resume(id)).notes).toEqual([expect.stringContaining(`agentd redo ${data.id}`)]);
 });

@@ -1,4 +1,5 @@
-import type { Answer } from '../../shared/protocol/script.ts';
+import { RUN_FOLDER } from '../../shared/domain/workflow.ts';
+import type { Answer, StepRequest } from '../../shared/protocol/script.ts';
 
 interface Numbered {
   key: string;
@@ -16,7 +17,9 @@ export class Answers {
   readonly #due: Numbered[] = [];
   /** The keys of the agents whose answers the script waits for. */
   readonly #agents = new Set<string>();
-  #latestAgent = 0;
+  /** The order of the latest change that the script has heard of in each place, and of the latest work anywhere. */
+  readonly #latestChanges = new Map<string, number>();
+  #latestWork = 0;
   #count = 0;
 
   remember(key: string, answer: Answer): void {
@@ -27,9 +30,13 @@ export class Answers {
     this.#agents.add(key);
   }
 
-  /** Whether this step was answered before an agent that the script has now heard. It may then have been about other files. */
-  isStale(key: string): boolean {
-    return (this.#remembered.get(key)?.order ?? Infinity) < this.#latestAgent;
+  /** The stored answer, if it is older than a change to its files that the script has heard of. A question is about all work. */
+  outdated(key: string, isQuestion: boolean): Answer | undefined {
+    const { order = Infinity, answer } = this.#remembered.get(key) ?? {};
+    const isOlder = isQuestion
+      ? order < this.#latestWork
+      : answer?.places?.some((place) => order < (this.#latestChanges.get(place) ?? 0));
+    return isOlder ? answer : undefined;
   }
 
   /** Makes an answer due, and tells whether there is one. */
@@ -49,7 +56,21 @@ export class Answers {
 
   next(): Numbered | undefined {
     const next = this.#due.pop();
-    if (next && this.#agents.delete(next.key)) this.#latestAgent = Math.max(this.#latestAgent, next.order);
+    if (!next) return undefined;
+    const { key, order, answer } = next;
+    const { changed } = answer;
+    if (this.#agents.delete(key) || changed !== undefined) this.#latestWork = Math.max(this.#latestWork, order);
+    if (changed !== undefined) this.#latestChanges.set(changed, Math.max(this.#latestChanges.get(changed) ?? 0, order));
     return next;
   }
+}
+
+/**
+ * Whether an outdated step is to be taken again. A verdict on a worktree is, or work would land on the strength of it. Edits
+ * are never made twice, and in the run's own folder any change would outdate everything after it.
+ */
+export function isToRenew(request: StepRequest, { places, changed }: Answer): boolean {
+  const isInWorktree = !places?.includes(RUN_FOLDER);
+  if ('prompt' in request) return isInWorktree && changed === undefined;
+  return 'command' in request ? isInWorktree || request.repeatable === true : true;
 }

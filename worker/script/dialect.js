@@ -12,11 +12,16 @@
 /** @param {Call} call @param {Compile} compile */
 export default function dialect(call, compile) {
   const MAX_NESTING = 8;
+  const MERGE_OPTIONS = ['verify', 'branch', 'repair', 'label', 'phase', 'key'];
   const { parse, stringify } = JSON;
   /** @type {Map<string, { resolve: (value: never) => void, reject: (error: Error) => void, error: Error }>} */
   const waiting = new Map();
   /** By id, the agents that `merge()` lands when it is given none. @type {Map<string, Work>} */
   const landable = new Map();
+  /** By a guest's id, that of the agent in whose worktree it works. @type {Map<string, string>} */
+  const hosts = new Map();
+  /** @param {string} id */
+  const hostOf = (id) => hosts.get(id) ?? id;
   /** @type {Set<string>} */
   const sources = new Set();
   let [spent, lastThrow] = [0, ''];
@@ -116,6 +121,10 @@ export default function dialect(call, compile) {
     if (String(key).startsWith('timer.') && waiting.delete(key)) tell('clearTimeout', key);
   }
 
+  /** @param {unknown} given */
+  const isMergeOptions = (given) =>
+    given?.constructor === Object && Object.keys(given).every((name) => MERGE_OPTIONS.includes(name));
+
   /** The result may be long, and is not needed to name the agent. @param {unknown} work */
   const named = (work) => (work && typeof work === 'object' && 'id' in work ? { ...work, result: undefined } : work);
 
@@ -154,7 +163,11 @@ export default function dialect(call, compile) {
       /** @param {string} prompt @param {Options} [options] */
       agent: (prompt, options) =>
         step('agent', { prompt }, options).then((/** @type {Work} */ work) => {
-          if (options?.resume ? landable.has(work.id) : !options?.in) landable.set(work.id, { ...work, result: null });
+          if (options?.in) hosts.set(work.id, hostOf(/** @type {Work} */ (options.in).id));
+          const host = landable.get(hostOf(work.id));
+          if (!options?.in && !options?.resume) landable.set(work.id, { ...work, result: null });
+          else if (host?.id === work.id) Object.assign(host, { ok: work.ok, turn: work.turn });
+          else if (host && work.files.length > 0) host.ok = work.ok;
           return options?.details ? work : work.result;
         }),
 
@@ -169,16 +182,15 @@ export default function dialect(call, compile) {
 
       /** @param {Work} work @param {Options} [options] */
       discard(work, options) {
-        landable.delete(work?.id);
+        landable.delete(hostOf(work?.id));
         return step('discard', { work: named(work) }, options);
       },
 
-      /** @param {Work | Work[] | Options} [works] @param {Options} [options] @returns {Promise<unknown>} */
-      merge(works, options) {
-        const isOptions = !options && works?.constructor === Object && !('id' in works);
-        if (isOptions) return names.merge(undefined, /** @type {Options} */ (works));
-        const chosen = works === undefined ? [...landable.values()].filter(({ ok }) => ok) : [works].flat();
-        return step('merge', { works: chosen.filter(Boolean).map(named) }, options);
+      /** Only a call with no works lands all. One that is undefined may be a search that found none. @param {unknown[]} given */
+      merge(...given) {
+        const isAll = given.length === 0 || (given.length === 1 && isMergeOptions(given[0]));
+        const [works, options] = isAll ? [[...landable.values()].filter(({ ok }) => ok), ...given] : given;
+        return step('merge', { works: [works].flat().filter(Boolean).map(named) }, /** @type {Options} */ (options));
       },
 
       /** @param {unknown} reference @param {unknown} given @returns {Promise<unknown>} */

@@ -18,7 +18,7 @@ import {
   type StepRequest,
 } from '../../shared/protocol/script.ts';
 import { counted } from '../../shared/view/numbers.ts';
-import { Answers } from './answers.ts';
+import { Answers, isToRenew } from './answers.ts';
 import { type Enter, openInterpreter, outOfMemory } from './interpreter.ts';
 import { checked, keyFor, readRequest } from './requests.ts';
 import { Timers } from './timers.ts';
@@ -45,6 +45,8 @@ export class ScriptRun implements Handlers<ScriptLink> {
   #end: ScriptEnd | undefined;
   /** It is being resumed, and has asked only for steps that had finished. */
   #isReplaying = false;
+  /** The first call that threw. QuickJS does not tell of a rejection that nothing handles. */
+  #wrongCall: string | undefined;
   #steps = 0;
   #remarks = 0;
   #openChars = 0;
@@ -64,6 +66,7 @@ export class ScriptRun implements Handlers<ScriptLink> {
   readonly answer: ScriptLink['answer'] = ({ key, answer }) => {
     this.#openChars -= this.#open.get(key)?.chars ?? 0;
     this.#open.delete(key);
+    if ('error' in answer) this.#wrongCall ??= answer.error;
     this.#answers.remember(key, answer);
     this.#answers.recall(key);
     this.#answered.resolve();
@@ -74,12 +77,14 @@ export class ScriptRun implements Handlers<ScriptLink> {
       try {
         return this.#end ? { error: 'The script has ended.' } : { key: this.#take(kind, json, job) };
       } catch (error) {
+        this.#wrongCall ??= messageOf(error);
         return { error: messageOf(error) };
       }
     });
     const end = await this.#runToEnd(enter, job).catch((error) => ({ error: messageOf(error) }));
     if ('data' in end && this.#open.size > 0)
       this.#note(`The script returned without waiting for ${counted(this.#open.size, 'step')}, which did not finish.`);
+    if ('data' in end && this.#wrongCall) this.#threw(this.#wrongCall, 'A call threw, and the script went on');
     this.#progress.calls = [];
     await this.#report();
     return end;
@@ -145,8 +150,8 @@ export class ScriptRun implements Handlers<ScriptLink> {
     if (kind === 'phase') return this.#remark({ type: 'phase.started', title: oneLine(line(), MAX_TITLE_CHARS) });
     if (kind === 'log') return this.#remark({ type: 'script.logged', text: line() });
     if (kind === 'threw') {
-      this.#note(`A part of the script threw, and gave null: ${line()}`);
-      return this.#remark({ type: 'script.logged', text: line(), isError: true });
+      if (line().endsWith(this.#wrongCall ?? '')) this.#wrongCall = undefined;
+      return this.#threw(line(), 'A part of the script threw, and gave null');
     }
     if (kind === 'setTimeout') return this.#timers.set(given);
     if (kind === 'clearTimeout') return this.#timers.clear(given);
@@ -162,13 +167,12 @@ export class ScriptRun implements Handlers<ScriptLink> {
     const { key, request, unknown } = readRequest(kind, given);
     for (const name of unknown) this.#note(`${kind}() has no option "${oneLine(name, 60)}", so that was ignored.`);
     if (kind === 'agent') this.#answers.expectAgent(key);
-    const isStale = this.#answers.isStale(key);
-    // A person's yes was for the work as it stood then, and asking again costs nothing.
-    if (!(isStale && kind === 'ask') && this.#answers.recall(key)) {
+    const outdated = this.#answers.outdated(key, kind === 'ask');
+    if (!(outdated && isToRenew(request, outdated)) && this.#answers.recall(key)) {
       this.#progress.replayed.push(key);
-      if (isStale && 'command' in request && !request.in)
+      if (outdated && 'command' in request)
         this.#note(
-          `New agents have run, but this command kept its earlier result: ${oneLine(request.command, 100)}. To run it anew, give it another "key" option.`,
+          `Files have changed since, but this command kept its earlier result: ${oneLine(request.command, 100)}. To run it anew, give it another "key" option.`,
         );
     } else {
       this.#isReplaying = false;
@@ -177,6 +181,11 @@ export class ScriptRun implements Handlers<ScriptLink> {
       this.#progress.calls.push({ key, kind });
     }
     return key;
+  }
+
+  #threw(text: string, what: string): void {
+    this.#note(`${what}: ${text}`);
+    this.#remark({ type: 'script.logged', text, isError: true });
   }
 
   /** A resume does not repeat what the journal has already. */

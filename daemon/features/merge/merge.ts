@@ -14,7 +14,14 @@ import { withFolders } from '../checkpoints/rewrite.ts';
 import { leftBehindBy } from '../worktrees/left-behind.ts';
 import { joinLeftovers, type Share, writeShares } from './shares.ts';
 import { workIn } from '../worktrees/work.ts';
-import { contributorsOf, hasWorktree, users, type WorktreeOwner, worktreePath } from '../worktrees/worktrees.ts';
+import {
+  contributorsOf,
+  hasWorktree,
+  statusOfWork,
+  users,
+  type WorktreeOwner,
+  worktreePath,
+} from '../worktrees/worktrees.ts';
 
 export interface MergeOptions {
   markers: boolean;
@@ -93,8 +100,9 @@ export async function chooseOwners({ registry }: Services, id: string, ids: stri
     // Another merge may have come first.
     const record = await registry.record(each);
     if (!hasWorktree(record)) continue;
-    if (each === id || record.status === 'completed') owners.push(record);
-    else skipped.push({ id: each, status: record.status });
+    const status = await statusOfWork(registry, record);
+    if (each === id || status === 'completed') owners.push(record);
+    else skipped.push({ id: each, status });
   }
   return { owners, skipped };
 }

@@ -15,8 +15,11 @@ export type Files = Pick<Snapshot, 'tree' | 'whole' | 'ignored' | 'inner' | 'unr
   gitDir?: string;
 };
 
-export const ownWorktreeOf = ({ agent }: Turn): Worktree | undefined =>
-  agent.worktreeOwners[0] === agent && isKept(agent.record.worktree) ? agent.record.worktree : undefined;
+/** Its own, or the one that a workflow has sent it to work in. */
+export function ownWorktreeOf({ agent }: Turn): Worktree | undefined {
+  const { id, worktree } = agent.worktreeOwners[0]?.record ?? {};
+  return id === (agent.record.worksIn ?? agent.id) && isKept(worktree) ? worktree : undefined;
+}
 
 /**
  * In a repository, the files that git sees, and any that the stored tree `tree` has. Elsewhere, those that a checkpoint

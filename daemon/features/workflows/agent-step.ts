@@ -2,7 +2,6 @@ import { relative } from 'node:path';
 import type { AgentType } from '../../../shared/domain/agent-type.ts';
 import type { TurnOptions } from '../../../shared/domain/events.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
-import type { StepEnd } from '../../../shared/domain/workflow.ts';
 import type { Work } from '../../../shared/protocol/script.ts';
 import { resolveModel } from '../../config/models.ts';
 import type { Agent } from '../../journal/agent.ts';
@@ -16,11 +15,14 @@ import { checkCanMakeWorktree } from '../worktrees/plugin.ts';
 import { typeFor } from './start.ts';
 import {
   checkMayRunCommands,
+  footprintOf,
   freeId,
   isInBackground,
   launcherOf,
   permitAs,
   type StepContext,
+  type StepNode,
+  type StepResult,
   type StepRunner,
   withAgent,
   withOwnerOf,
@@ -41,7 +43,7 @@ export const agentStep: StepRunner<'agent'> = async (context) => {
   return id ? withAgent(turn, id, (agent) => goOn(context, agent)) : startNew(context);
 };
 
-async function startNew(context: Context): Promise<StepEnd> {
+async function startNew(context: Context): Promise<StepResult> {
   const { turn, request, label, agentType } = context;
   const { prompt, phase, effort, isolation } = request;
   const type = typeFor(turn.run, turn.agent.history.type, request.agentType ?? agentType);
@@ -57,12 +59,20 @@ async function startNew(context: Context): Promise<StepEnd> {
   return withOwnerOf(turn, request.in, (worksIn) => {
     const identity = { id: freeId(turn, 'agent'), phase };
     const spec = { type: { ...type, reasoningEffort: effort ?? type.reasoningEffort }, prompt, description: label };
-    return runMember(context, { ...spec, options, identity, worksIn }, { id: identity.id, turn: 1 });
+    if (worksIn && !type.readOnly) holdToCheckOf(worksIn, options);
+    const node = { id: identity.id, turn: 1, worksIn: worksIn?.id };
+    return runMember(context, { ...spec, options, identity, worksIn }, node);
   });
 }
 
+/** What a guest changes lands as its host's work, so it has to pass the same check. */
+function holdToCheckOf({ history: { options: host } }: Agent, options: Partial<TurnOptions>): void {
+  if (host.verify) options.verify ??= host.verify;
+  if (host.protect) options.protect = [...new Set([...host.protect, ...(options.protect ?? [])])];
+}
+
 /** Continues an agent, with the step's prompt unless it has heard that already. */
-async function goOn(context: Context, agent: Agent): Promise<StepEnd> {
+async function goOn(context: Context, agent: Agent): Promise<StepResult> {
   const { turn, request, earlier, admission } = context;
   const { record, history } = agent;
   const askedIn = earlier?.turn ?? Infinity;
@@ -82,7 +92,7 @@ async function goOn(context: Context, agent: Agent): Promise<StepEnd> {
   return runMember(context, { resume: agent, prompt: wasAsked ? undefined : request.prompt, options }, node);
 }
 
-async function runMember(context: Context, spec: LaunchSpec, node: { id: string; turn: number }): Promise<StepEnd> {
+async function runMember(context: Context, spec: LaunchSpec, node: StepNode): Promise<StepResult> {
   const { turn, request, label, admission, waiting } = context;
   const { name } = 'resume' in spec ? spec.resume.history.type : spec.type;
   const args = { description: label, prompt: request.prompt, subagent_type: name };
@@ -103,7 +113,7 @@ async function runMember(context: Context, spec: LaunchSpec, node: { id: string;
 function optionsOf({ turn, request }: Context, type: AgentType): Partial<TurnOptions> {
   const { options: ofRun, type: own } = turn.agent.history;
   const { schema, verify, verifyTries = ofRun.verifyTries, timeout } = request;
-  const protect = [type.protect, ofRun.protect, request.protect].flatMap((globs) => globs ?? []);
+  const protect = [type.protect, type.readOnly ? [] : ofRun.protect, request.protect].flatMap((globs) => globs ?? []);
   return {
     mode: ofRun.mode,
     model: modelOf(turn, request.model) ?? type.model ?? ofRun.model,
@@ -127,7 +137,7 @@ function modelOf({ run: { config }, notes, model }: Turn, name: string | undefin
   return model.name;
 }
 
-function endOf({ services, run }: Turn, agent: Agent): StepEnd {
+function endOf({ services, run }: Turn, agent: Agent): StepResult {
   const { id, record, history } = agent;
   const ok = record.status === 'completed';
   const root = agent.worktreeOwners[0]?.record.worktree?.root ?? workspaceOf({ services, run, agent });
@@ -139,5 +149,9 @@ function endOf({ services, run }: Turn, agent: Agent): StepEnd {
     error: record.error,
     files: (record.changedFiles ?? []).map((path) => relative(root, path)),
   };
-  return ok ? { status: 'completed', value } : { status: 'failed', value, error: record.error ?? '' };
+  return {
+    value,
+    ...footprintOf(agent),
+    ...(ok ? { status: 'completed' } : { status: 'failed', error: record.error ?? '' }),
+  };
 }

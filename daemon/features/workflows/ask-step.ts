@@ -4,6 +4,8 @@ import { isUnattended } from '../../runtime/permissions.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import type { StepRunner } from './step.ts';
 
+const SHORT_FOR = new Map(Object.entries({ y: 'yes', n: 'no' }));
+
 export const askStep: StepRunner<'ask'> = async (context) => {
   const { turn, request, label } = context;
   context.begin();
@@ -28,5 +30,7 @@ export async function askPerson(
   if (decision.verdict !== 'answered') return null;
   const answer = spellOut(question, decision.answers.join('\n'));
   // So that a script can compare it with its own option.
-  return options.find(({ label }) => label.toLowerCase() === answer.trim().toLowerCase())?.label ?? answer;
+  const typed = answer.trim().toLowerCase();
+  const named = (word?: string) => options.find(({ label }) => label.toLowerCase() === word)?.label;
+  return named(typed) ?? named(SHORT_FOR.get(typed)) ?? answer;
 }

@@ -1,7 +1,6 @@
 import { messageOf } from '../../../shared/domain/errors.ts';
 import type { DurableEvent } from '../../../shared/domain/events.ts';
 import { failed, type Outcome } from '../../../shared/domain/record.ts';
-import { oneLine } from '../../../shared/domain/truncate.ts';
 import { journalPath } from '../../../shared/node/home.ts';
 import type { Answer, Progress, ScriptEnd } from '../../../shared/protocol/script.ts';
 import type { Agent } from '../../journal/agent.ts';
@@ -14,12 +13,12 @@ import type { Tool } from '../../runtime/tool.ts';
 import type { Driver } from '../../runtime/turn.ts';
 import { stopIfUpgraded } from '../../runtime/upgrade.ts';
 import { fileTools } from '../tools/file-tools.ts';
+import { outcomeOf } from './outcome.ts';
 import { noteOnEnd, reportOnWorkflow } from './report.ts';
 import { type Script, scriptLimits, withScript } from './script.ts';
-import { shStep } from './sh-step.ts';
 import { loadPlan, loadReference } from './start.ts';
 import { permitAs, type Workflow } from './step.ts';
-import { recordStep, Steps } from './steps.ts';
+import { answerTo, Steps } from './steps.ts';
 
 const READ_TOOL = fileTools.find(({ name }) => name === 'Read') as Tool;
 
@@ -42,7 +41,7 @@ export const workflowDriver: Driver = {
       const end = await runScript(workflow, plan, steps, unused);
       hasReturned = 'data' in end;
       steps.close();
-      turn.stop('error' in end ? failed('script', end.error) : await checked(workflow, end.data));
+      turn.stop('error' in end ? failed('script', end.error) : await outcomeOf(workflow, end.data));
     } catch (error) {
       stopIfUpgraded(turn);
       turn.stop(failed('crash', `It crashed: ${messageOf(error).replace(/\.$/, '')}.`));
@@ -53,7 +52,7 @@ export const workflowDriver: Driver = {
     const isKnown = hasReturned || steps?.hasTakenAny;
     if (isKnown && (unused.size > 0 || agent.history.steps?.unused.size))
       agent.write({ type: 'steps.unused', keys: [...unused] });
-    noteOnEnd(turn);
+    await noteOnEnd(turn);
     return resultOf(turn.outcome);
   },
 
@@ -108,39 +107,11 @@ async function remind(script: Script, { record, history }: Agent, undone: Workfl
         !undone.has(event.id) &&
         history.steps?.byKey.get(event.key)?.resultAt === event.seq
       )
-        answers.push([event.key, { value: event.value, spent: event.spent }]);
+        answers.push([event.key, answerTo(event)]);
     }
     await script.request('remember', { answers, remarks });
     cursor = page.cursor;
   }
-}
-
-/** Runs the check of the whole run, if it has one. It is a new step in each turn, since the files may have changed. */
-async function checked(workflow: Workflow, data: unknown): Promise<Outcome> {
-  const { agent, members } = workflow.turn;
-  const { verify } = agent.history.options;
-  if (!verify) return { status: 'completed', data };
-  const { command } = verify;
-  // Steps that the script did not wait for could still change what is checked.
-  await Promise.allSettled([...members].map(({ done }) => done));
-  agent.write({ type: 'verify.started', command });
-  const key = `verify.${agent.history.turn.number}`;
-  const asked = {
-    key,
-    kind: 'sh' as const,
-    request: { command, phase: 'Verify' },
-    waiting: 0,
-    makeWay() {},
-    answer() {},
-  };
-  const end = await recordStep(workflow, asked, (context) => shStep(context, verify.by === 'user'));
-  agent.write({ type: 'verify.ended', passed: end?.status === 'completed', output: '' });
-  if (end?.status === 'completed') return { status: 'completed', data };
-  const id = agent.history.steps?.byKey.get(key)?.id;
-  return failed(
-    'verify',
-    `The script returned, but its check failed: ${oneLine(command, 200)}. \`agentd show ${id}\` has its output.`,
-  );
 }
 
 function resultOf(outcome: Outcome | undefined): string | null {

@@ -9,7 +9,16 @@ import { isUnattended } from '../../runtime/permissions.ts';
 import { outputOfShell } from '../../runtime/shell-output.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import { askPerson } from './ask-step.ts';
-import { checkMayRunCommands, freeId, isInBackground, launcherOf, type StepContext, withOwnerOf } from './step.ts';
+import {
+  checkMayRunCommands,
+  footprintOf,
+  freeId,
+  isInBackground,
+  launcherOf,
+  type StepContext,
+  type StepResult,
+  withOwnerOf,
+} from './step.ts';
 
 const DEFAULT_TIMEOUT_SECONDS = 1800;
 
@@ -20,7 +29,7 @@ const AFTER_A_CUT = [
 ];
 
 /** With `isUsers`, it is the run's own check and not the script's. */
-export async function shStep(context: StepContext<'sh'>, isUsers = false): Promise<StepEnd> {
+export async function shStep(context: StepContext<'sh'>, isUsers = false): Promise<StepResult> {
   const { turn, request, label, earlier } = context;
   if (!isUsers) checkMayRunCommands(turn);
   const kept = earlier?.id && (await keptFrom(context, earlier.id));
@@ -52,7 +61,7 @@ export async function shStep(context: StepContext<'sh'>, isUsers = false): Promi
 }
 
 /** What an earlier turn's run of it comes to. Undefined if it is to be run. */
-async function keptFrom(context: StepContext<'sh'>, id: string): Promise<StepEnd | undefined> {
+async function keptFrom(context: StepContext<'sh'>, id: string): Promise<StepResult | undefined> {
   const { turn, request, label, earlier } = context;
   const { registry } = turn.services;
   // Of one that has been removed, nothing is known.
@@ -86,8 +95,10 @@ async function askAboutCut(turn: Turn, command: string, label: string): Promise<
   }
 }
 
-const endOf = async ({ services, run }: Turn, agent: Agent): Promise<StepEnd> =>
-  endWith(await outputOfShell({ services, run, agent }), agent.record.error ?? '');
+const endOf = async ({ services, run }: Turn, agent: Agent): Promise<StepResult> => ({
+  ...endWith(await outputOfShell({ services, run, agent }), agent.record.error ?? ''),
+  ...footprintOf(agent),
+});
 
 const endWith = (value: ShellOutput, error: string): StepEnd =>
   value.code === 0 ? { status: 'completed', value } : { status: 'failed', value, error };

@@ -1,7 +1,7 @@
 // What every kind of step is given, and what they share.
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import type { AgentRecord } from '../../../shared/domain/record.ts';
-import type { StepEnd, StepKind } from '../../../shared/domain/workflow.ts';
+import { type Footprint, RUN_FOLDER, type StepEnd, type StepKind } from '../../../shared/domain/workflow.ts';
 import type { StepRequest } from '../../../shared/protocol/script.ts';
 import type { Agent } from '../../journal/agent.ts';
 import { drawId } from '../../journal/id-index.ts';
@@ -24,6 +24,9 @@ export interface Workflow {
   undone: Set<string | undefined>;
 }
 
+export type StepNode = Pick<Step, 'id' | 'turn'> & { worksIn?: string };
+export type StepResult = StepEnd & Footprint;
+
 export interface StepContext<Kind extends StepKind> extends Workflow {
   request: StepRequest<Kind>;
   label: string;
@@ -32,18 +35,24 @@ export interface StepContext<Kind extends StepKind> extends Workflow {
   /** How many of its kind wait behind it. */
   waiting: number;
   /** Records the step, before it has any effect. */
-  begin: (node?: Pick<Step, 'id' | 'turn'>) => void;
+  begin: (node?: StepNode) => void;
   /** Lets the next of its kind start, before this one has ended. */
   makeWay(): void;
 }
 
 /** An `AgentdError` that it throws is thrown in the script. */
-export type StepRunner<Kind extends StepKind> = (context: StepContext<Kind>) => Promise<StepEnd>;
+export type StepRunner<Kind extends StepKind> = (context: StepContext<Kind>) => Promise<StepResult>;
 
 /** The run's other options are for the whole of it. */
 export function launcherOf({ services, run, agent }: Turn): Launcher {
   const { cwd, mode, isolation, model, agentFiles, allow, deny, onAsk } = agent.history.options;
   return { services, run, node: agent, defaults: { cwd, mode, isolation, model, agentFiles, allow, deny, onAsk } };
+}
+
+/** Where an agent or a command has worked. */
+export function footprintOf({ worktreeOwners: [owner], record }: Agent): Footprint {
+  const place = owner?.record.swarmId === record.swarmId ? owner.id : RUN_FOLDER;
+  return { places: [place], changed: record.changedFiles?.length ? place : undefined };
 }
 
 export const isInBackground = ({ agent }: Turn): boolean => agent.record.status === 'running_background';
@@ -58,7 +67,13 @@ export function freeId({ services }: Turn, kind: AgentRecord['kind']): string {
 /** Holds one of the workflow's own agents in memory. */
 export async function withAgent<T>(turn: Turn, id: string, action: (agent: Agent) => T | Promise<T>): Promise<T> {
   const { registry } = turn.services;
-  if (!turn.agent.history.steps?.ids.has(id) || (await registry.record(id)).kind !== 'agent')
+  const isOwn = turn.agent.history.steps?.ids.has(id);
+  if (isOwn && !registry.index.has(id))
+    throw new AgentdError(
+      'usage',
+      `${id} has been removed. To run its step anew, give that step another "key" option.`,
+    );
+  if (!isOwn || (await registry.record(id)).kind !== 'agent')
     throw new AgentdError('usage', `${id} is no agent of this workflow.`);
   return registry.use(id, action);
 }

@@ -12,7 +12,7 @@ import { agentStep } from './agent-step.ts';
 import { askStep } from './ask-step.ts';
 import type { Script } from './script.ts';
 import { shStep } from './sh-step.ts';
-import type { StepContext, StepRunner, Workflow } from './step.ts';
+import type { StepContext, StepNode, StepResult, StepRunner, Workflow } from './step.ts';
 import { diffStep, discardStep, mergeStep } from './work-steps.ts';
 
 /** An agent makes way as soon as it has been admitted. */
@@ -108,20 +108,22 @@ export async function recordStep<Kind extends StepKind>(
   const { turn } = workflow;
   const { agent } = turn;
   const known = agent.history.steps?.byKey.get(key);
-  const earlier = workflow.undone.has(known?.id) ? undefined : known;
-  if (earlier !== known) turn.notes.add('The steps whose changes you had undone were run anew.');
+  const isUndone = workflow.undone.has(known?.id);
+  if (isUndone) turn.notes.add('The steps whose changes you had undone were run anew.');
+  // A script asks for a step that has a result only if that result is out of date.
+  const earlier = isUndone || known?.resultAt !== undefined ? undefined : known;
   const name = { key, kind, label: labelOf(kind, asked.request), phase: asked.request.phase, id: earlier?.id };
   let hasBegun = false;
-  function begin(node: { id?: string; turn?: number } | undefined = earlier): void {
+  function begin(node: StepNode | undefined = earlier): void {
     if (hasBegun) return;
     hasBegun = true;
     name.id = node?.id;
-    const hadFailed = earlier?.status === 'failed' || earlier?.status === 'refused' || undefined;
-    agent.write({ type: 'step.started', ...name, turn: node?.turn, hadFailed });
+    const replaces = known?.status === 'refused' ? 'failed' : known?.status;
+    agent.write({ type: 'step.started', ...name, turn: node?.turn, worksIn: node?.worksIn, replaces });
   }
 
   await turn.mayProceed();
-  const end = await run({ ...workflow, ...asked, label: name.label, earlier, begin }).catch((error): StepEnd => {
+  const end = await run({ ...workflow, ...asked, label: name.label, earlier, begin }).catch((error): StepResult => {
     stopIfUpgraded(turn);
     if (error instanceof AgentdError && error.code !== 'unavailable')
       return { status: 'refused', error: error.message };
@@ -132,8 +134,12 @@ export async function recordStep<Kind extends StepKind>(
   const spent = totalTokens(agent.record.treeUsage);
   agent.write({ type: 'step.ended', ...name, ...end, spent });
   // At once, so that the script gets its answers in the order of the journal.
-  answer('value' in end ? { value: end.value, spent } : { error: end.error, spent });
+  answer(answerTo({ ...end, spent }));
   return end;
+}
+
+export function answerTo({ spent, places, changed, ...end }: StepResult & { spent: number }): Answer {
+  return 'value' in end ? { value: end.value, spent, places, changed } : { error: end.error, spent };
 }
 
 export function labelOf(kind: StepKind, request: StepRequest): string {

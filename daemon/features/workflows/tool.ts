@@ -8,7 +8,10 @@ import { cutMiddle, oneLine } from '../../../shared/domain/truncate.ts';
 import { totalTokens } from '../../../shared/domain/usage.ts';
 import { listWorkflows } from '../../config/workflows.ts';
 import { readWorkflowPlan } from '../../journal/agent-files.ts';
+import { denialOf } from '../../policy/judge.ts';
+import { rulesFor } from '../../policy/policy.ts';
 import { type FirstTurn, type LaterTurn, launch, optionsFor } from '../../runtime/launch.ts';
+import { policyOf } from '../../runtime/permissions.ts';
 import { promptText } from '../../runtime/prompts.ts';
 import { canUseBackground, defineDaemonTool, isWhitelisted, unavailable } from '../../runtime/tool.ts';
 import type { Turn } from '../../runtime/turn.ts';
@@ -67,6 +70,8 @@ async function withSpec<T>(turn: Turn, args: Args, use: (spec: FirstTurn | Later
   const { services, run, agent } = turn;
   const { script: text, name, resume: id, retry, budget_tokens: budgetTokens, run_in_background: background } = args;
   checkMayUseBackground(agentParent(turn), background);
+  const denial = denialOf(rulesFor(policyOf(turn), 'AgentSwarm').deny, []);
+  if (denial) throw new AgentdError('refused', denial.refusal);
   if (name && text?.trim()) throw new AgentdError('usage', 'Pass either script or name, and not both.');
   const request = { script: name ? { name } : text?.trim() ? { text } : undefined, args: valueOf(args.args) };
   if (!id) {

@@ -2,7 +2,7 @@
 import { readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { AgentdError } from '../../../shared/domain/errors.ts';
-import type { StepEnd } from '../../../shared/domain/workflow.ts';
+import { RUN_FOLDER } from '../../../shared/domain/workflow.ts';
 import type { MergeResult } from '../../../shared/domain/workspace.ts';
 import { yielding } from '../../../shared/node/yielding.ts';
 import { counted } from '../../../shared/view/numbers.ts';
@@ -28,6 +28,7 @@ import {
   launcherOf,
   permitAs,
   type StepContext,
+  type StepResult,
   type StepRunner,
   withOwnerOf,
 } from './step.ts';
@@ -56,7 +57,8 @@ export const mergeStep: StepRunner<'merge'> = async (context) => {
   const owners = new Set<string>();
   for await (const work of yielding(request.works))
     await withOwnerOf(turn, work, (owner) => owner && hasWorktree(owner.record) && owners.add(owner.id));
-  if (owners.size === 0) return { status: 'completed', value: NOTHING_TO_LAND };
+  if (owners.size === 0)
+    return { status: 'completed', value: NOTHING_TO_LAND, places: request.works.map(({ id }) => id) };
   const { verify = agent.history.options.verify?.command, branch, repair = 0, phase } = request;
   const asked = { id: agent.id, agents: [...owners], verify, branch, repair };
   const identity = { id: freeId(turn, 'merge'), phase };
@@ -64,7 +66,7 @@ export const mergeStep: StepRunner<'merge'> = async (context) => {
   return runQueue(context, { ...spec, description: request.label, identity }, identity.id);
 };
 
-async function runQueue(context: StepContext<'merge'>, spec: LaunchSpec, id: string): Promise<StepEnd> {
+async function runQueue(context: StepContext<'merge'>, spec: LaunchSpec, id: string): Promise<StepResult> {
   const { turn, request } = context;
   const objection = turn.agent.history.type.tools.includes('Edit')
     ? await whyMayNotCommit(policyOf(turn))
@@ -86,7 +88,7 @@ async function runQueue(context: StepContext<'merge'>, spec: LaunchSpec, id: str
   return endOf(queue.agent);
 }
 
-function endOf(queue: Agent): StepEnd {
+function endOf(queue: Agent): StepResult {
   const { commits, conflicts, rejected, skipped } = resultOf(queue);
   const { id, status, error } = queue.record;
   const left = [
@@ -95,7 +97,8 @@ function endOf(queue: Agent): StepEnd {
     ...skipped.map(({ id, status }) => ({ id, reason: `It was not tried (${status}).` })),
   ];
   const value: Merged = { id, ok: status === 'completed', error, landed: commits, left };
-  return value.ok ? { status: 'completed', value } : { status: 'failed', value, error: error ?? '' };
+  const footprint = { places: queue.record.queue?.agents, changed: commits.length > 0 ? RUN_FOLDER : undefined };
+  return { value, ...footprint, ...(value.ok ? { status: 'completed' } : { status: 'failed', error: error ?? '' }) };
 }
 
 export const diffStep: StepRunner<'diff'> = async ({ turn, request, begin }) => {
@@ -114,7 +117,7 @@ export const diffStep: StepRunner<'diff'> = async ({ turn, request, begin }) => 
       throw new AgentdError('usage', `diff(): the patch of ${id} is over 4 MiB. Have an agent look in its worktree.`);
     value += (await maskedText(await readFile(path), masker)).toString();
   }
-  return { status: 'completed', value };
+  return { status: 'completed', value, places: [id] };
 };
 
 export const discardStep: StepRunner<'discard'> = async ({ turn, request, begin }) => {

@@ -108,4 +108,16 @@ export async function contributorsOf(registry: Registry, id: string): Promise<Ag
   return [...found.values()];
 }
 
+/** The status of the work in a worktree. In a workflow, another agent may have been the last to edit there. */
+export async function statusOfWork(registry: Registry, owner: AgentRecord): Promise<AgentRecord['status']> {
+  const { id, swarmId, phase } = owner;
+  if (phase === undefined || !swarmId || !registry.index.has(swarmId)) return owner.status;
+  let last = owner;
+  for (const each of await registry.use(swarmId, ({ history }) => history.steps?.guests.get(id) ?? [])) {
+    const guest = registry.index.has(each) ? await registry.record(each) : undefined;
+    if (guest?.changedFiles?.length && (guest.endedAt ?? '') >= (last.endedAt ?? '')) last = guest;
+  }
+  return last.status;
+}
+
 const contributingTo = ({ history: { steps }, childIds }: Agent): string[] => (steps ? wantedIn(steps) : childIds);

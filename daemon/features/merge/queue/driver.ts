@@ -11,7 +11,14 @@ import { lockAll } from '../../../machine/path-locks.ts';
 import { endWith } from '../../../runtime/supervise.ts';
 import type { Driver, Services, Turn } from '../../../runtime/turn.ts';
 import { gitOfDaemon, gitOfTurn } from '../../../runtime/workspace.ts';
-import { contributorsOf, discardWorktree, hasWorktree, stateEvents, worktreePath } from '../../worktrees/worktrees.ts';
+import {
+  contributorsOf,
+  discardWorktree,
+  hasWorktree,
+  stateEvents,
+  statusOfWork,
+  worktreePath,
+} from '../../worktrees/worktrees.ts';
 import { reportOnMerge } from '../report.ts';
 import { queueOf } from './entrant.ts';
 import { MergeQueue } from './queue.ts';
@@ -59,7 +66,8 @@ async function fill(turn: Turn): Promise<boolean> {
   const { entries, repairing } = agent.history.queue ?? {};
   const all: AgentRecord[] = [];
   for (const id of agents?.filter((each) => services.registry.index.has(each)) ?? [source])
-    all.push(...(await contributorsOf(services.registry, id)));
+    for (const record of await contributorsOf(services.registry, id))
+      all.push(hasWorktree(record) ? { ...record, status: await statusOfWork(services.registry, record) } : record);
   await noteUndone(turn, all);
   const unlanded = all.filter(
     ({ id, worktree }) => entries?.get(id)?.kind !== 'landed' && worktree?.state !== 'merged',

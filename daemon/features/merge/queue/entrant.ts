@@ -7,7 +7,7 @@ import { gitOfTurn } from '../../../runtime/workspace.ts';
 import { listPaths } from '../../checkpoints/plan.ts';
 import { type LeftBehind, leftBehindBy } from '../../worktrees/left-behind.ts';
 import { type Work, workIn } from '../../worktrees/work.ts';
-import { hasWorktree, users, type WorktreeOwner } from '../../worktrees/worktrees.ts';
+import { hasWorktree, statusOfWork, users, type WorktreeOwner } from '../../worktrees/worktrees.ts';
 
 /** An agent's work, as it was when the queue looked at it. */
 export interface Entrant {
@@ -40,8 +40,9 @@ export async function readEntrant(turn: Turn, id: string): Promise<Entrant | Ref
   const owner = services.registry.index.has(id) ? await services.registry.record(id) : undefined;
   if (!owner || !hasWorktree(owner)) return rejected('Its worktree has been merged or removed meanwhile.');
   if (isRunning(owner) || users.has(id)) return rejected('It has been resumed meanwhile. Merge it when it has ended.');
-  if (owner.status !== 'completed' && id !== queueOf(turn).source)
-    return rejected(`It has been resumed meanwhile, and did not complete (${owner.status}).`);
+  const status = await statusOfWork(services.registry, owner);
+  if (status !== 'completed' && id !== queueOf(turn).source)
+    return rejected(`It has been resumed meanwhile, and did not complete (${status}).`);
   // Without the list of files that tools wrote, what git ignores stays out of the commit, and is saved like a by-product.
   const work = await workIn(services, git, { ...owner, changedFiles: [] });
   services.store.keep(agent.id, 'tree', work.tree);
