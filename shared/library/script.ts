@@ -12,8 +12,9 @@ export async function chooseScript(script: Script, cwd: string): Promise<ScriptC
     throw new AgentdError('usage', 'Give the script as one of { name }, { path } and { text }.');
   if (path === undefined) return name === undefined ? { text: given } : { name: given };
   const source = resolve(cwd, given);
-  const content = await readFile(source, 'utf8').catch((error) => {
+  const bytes = await readFile(source).catch((error) => {
     throw new AgentdError('usage', `The script cannot be read: ${messageOf(error)}`);
   });
-  return { text: content, source };
+  const { legacyHookDecode } = await import('@exodus/bytes/encoding-lite.js');
+  return { text: legacyHookDecode(bytes, 'utf-8'), source };
 }

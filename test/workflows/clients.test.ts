@@ -156,6 +156,8 @@ test('a program lists, tries, starts, answers and retries a workflow', async () 
   expect((await agentd.workflows()).workflows).toContainEqual(expect.objectContaining({ name: 'mine' }));
   const { steps } = await agentd.dryRun({ path }, { args: 'Colour?' });
   expect(steps).toMatchObject([{ kind: 'ask', label: 'Colour?' }, { kind: 'agent' }]);
+  world.write('wide.js', Buffer.from(world.read(path), 'utf16le'));
+  expect((await agentd.dryRun({ path: 'wide.js' }, { args: 'Colour?' })).steps).toEqual(steps);
   for (const script of ['mine', {}, { name: 'mine', text: '' }, { path: 'absent.js' }, { text: '(' }])
     await expect(agentd.workflow(script)).rejects.toMatchObject({ code: 'usage' });
 
