@@ -9,14 +9,7 @@ import { toned } from '../../shared/view/text.ts';
 import { withDaemon } from '../daemon.ts';
 import { EXIT, exitCodeOfSignal, onSignals } from '../exit-codes.ts';
 import { canAsk, inform, print, printJson } from '../terminal/output.ts';
-import {
-  agentReporter,
-  type OutputFlags,
-  queueReporter,
-  type Reporter,
-  swarmReporter,
-  workflowReporter,
-} from './reporters.ts';
+import { agentReporter, type OutputFlags, queueReporter, type Reporter, swarmReporter } from './reporters.ts';
 
 export interface LaunchFlags
   extends OutputFlags,
@@ -40,7 +33,7 @@ const REPORTERS = {
   agent: agentReporter,
   swarm: swarmReporter,
   merge: queueReporter,
-  workflow: workflowReporter,
+  workflow: agentReporter,
   shell: agentReporter,
 };
 

@@ -51,21 +51,10 @@ function reportAgent(record: AgentRecord, json = false): number {
   if (record.partial) warn('The result is partial: it is what the agent had when it was stopped.');
   if (status !== 'completed') {
     inform([`${id} `, statusLabel(record), `: ${error ?? 'Its last turn could not start, and was rolled back.'}`]);
-    if (record.kind === 'agent') inform(dim(`To continue: agentd resume ${id}`));
+    // A command goes on only with its workflow.
+    if (record.kind !== 'shell') inform(dim(`To continue: ${wayOn(record)}`));
   }
   return exitCodeOfAgent(record);
-}
-
-export async function workflowReporter(connection: Connection, flags: OutputFlags): Promise<Reporter> {
-  return {
-    ...(await agentReporter(connection, flags)),
-    report(ended) {
-      const exitCode = reportAgent(ended, flags.json);
-      const way = wayOn(ended);
-      if (way) inform(dim(`To continue: ${way}`));
-      return exitCode;
-    },
-  };
 }
 
 export async function queueReporter(connection: Connection, flags: OutputFlags): Promise<Reporter> {

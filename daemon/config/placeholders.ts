@@ -25,6 +25,12 @@ export const optionVariable = (key: string): string => `CLAUDE_PLUGIN_OPTION_${k
 export const pluginHolding = ({ plugins }: Sources, path: string): string | undefined =>
   plugins.find((plugin) => isInside(plugin, path));
 
+/** Claude Code calls a plugin's agent type `PLUGIN:NAME`. Undefined for any other type. */
+export function qualifiedName(sources: Sources, { name, source, origin }: AgentType): string | undefined {
+  const plugin = origin === 'plugin' && sources.manifests.get(pluginHolding(sources, source) ?? '');
+  return plugin ? `${plugin.name}:${name}` : undefined;
+}
+
 /** For a program. A plugin's option has the value of the user's variable, or else its default. */
 export function variablesFor(
   { sources, env }: Context,

@@ -126,7 +126,7 @@ export const workflowLines = (record: AgentRecord, now: number, height = Infinit
   ...(record.workflow ? phaseLines(record.workflow, Math.max(0, height - 1)) : []),
 ];
 
-/** The command that takes an ended workflow further. A throw may as well come from its args or from a refusal. */
+/** The command that takes an ended run further. A script's throw may as well come from its args or from a refusal. */
 export function wayOn({ id, status, reason }: AgentRecord): string | null {
   if (status === 'completed') return null;
   return `agentd resume ${id}${reason === 'script' ? ' [--script FILE] [--args JSON]' : ''}`;

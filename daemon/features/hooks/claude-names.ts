@@ -1,7 +1,7 @@
 // What Claude Code calls our tools, their fields and our agent types. Its hooks compare with those words.
 import type { AgentType } from '../../../shared/domain/agent-type.ts';
 import { listOf, objectOf } from '../../../shared/domain/json.ts';
-import { pluginHolding } from '../../config/placeholders.ts';
+import { qualifiedName } from '../../config/placeholders.ts';
 import { ourWord, TYPE_ALIASES } from '../../config/tool-aliases.ts';
 import type { RunContext } from '../../runtime/run-context.ts';
 import type { Fields } from './input.ts';
@@ -42,10 +42,8 @@ const asTheirTodo = ({ title, status }: Fields): Fields => ({
 export const claudesTool = ({ sources }: RunContext, name: string): string =>
   sources.toolAliases.get(name) ?? TOOLS.get(name) ?? name;
 
-export function claudesType({ sources }: RunContext, { name, source, origin }: AgentType): string {
-  const plugin = origin === 'plugin' && sources.manifests.get(pluginHolding(sources, source) ?? '');
-  return plugin ? `${plugin.name}:${name}` : (TYPES.get(name) ?? name);
-}
+export const claudesType = ({ sources }: RunContext, type: AgentType): string =>
+  qualifiedName(sources, type) ?? TYPES.get(type.name) ?? type.name;
 
 /** The type that a call of `Agent` asks for. */
 export function typeAsked({ types }: RunContext, { subagent_type: typed = 'coder' }: Fields): AgentType | undefined {

@@ -21,11 +21,12 @@ export async function outcomeOf(workflow: Workflow, data: unknown): Promise<Outc
 
 /** As with a wrong key. Whatever the script has made of that is no result. */
 async function unanswered({ agent, services: { registry } }: Turn): Promise<Outcome | undefined> {
-  const [id = ''] = totalTokens(agent.record.treeUsage) === 0 ? failedSteps(agent, 'agent') : [];
-  const hasAnswer = [...(agent.history.steps?.byKey.values() ?? [])].some(
-    ({ kind, status }) => kind === 'agent' && status === 'completed',
-  );
-  if (hasAnswer || !registry.index.has(id)) return undefined;
+  if (totalTokens(agent.record.treeUsage) > 0) return undefined;
+  // Some servers report no usage.
+  for (const { kind, status } of agent.history.steps?.byKey.values() ?? [])
+    if (kind === 'agent' && status === 'completed') return undefined;
+  const [id] = failedSteps(agent, 'agent');
+  if (!id || !registry.index.has(id)) return undefined;
   const { reason, error } = await registry.record(id);
   return reason === 'model_error'
     ? failed(reason, `No agent got a reply. ${error} Once that is fixed, resume with --retry.`)

@@ -3,10 +3,10 @@ import { resolve } from 'node:path';
 import type { AgentType } from '../../../shared/domain/agent-type.ts';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import { MAX_VALUE_CHARS } from '../../../shared/domain/workflow.ts';
-import { isInside } from '../../../shared/node/paths.ts';
 import { parseScript } from '../../../shared/node/workflow-script.ts';
 import type { ScriptChoice } from '../../../shared/protocol/api.ts';
 import type { LoadedScript, ScriptReference } from '../../../shared/protocol/script.ts';
+import { qualifiedName } from '../../config/placeholders.ts';
 import { ourWord, TYPE_ALIASES } from '../../config/tool-aliases.ts';
 import { findWorkflow, readScript } from '../../config/workflows.ts';
 import type { Agent } from '../../journal/agent.ts';
@@ -103,13 +103,8 @@ export function typeFor(run: RunContext, { subagents }: AgentType, name: string)
   );
 }
 
-/** Claude Code calls a plugin's agent type `PLUGIN:NAME`. */
-function pluginsType({ types, sources }: RunContext, name: string): string | undefined {
-  for (const [folder, manifest] of sources.manifests)
-    for (const type of types.values())
-      if (`${manifest.name}:${type.name}` === name && isInside(folder, type.source)) return type.name;
-  return undefined;
-}
+const pluginsType = ({ types, sources }: RunContext, name: string): string | undefined =>
+  [...types.values()].find((type) => qualifiedName(sources, type) === name)?.name;
 
 function checkedArgs(args: unknown): unknown {
   if ((JSON.stringify(args) ?? '').length <= MAX_VALUE_CHARS) return args;
