@@ -21,6 +21,7 @@ import { WebSwitch } from './api/web/switch.ts';
 import { RemoteHost } from './cluster/remote-host.ts';
 import { loadConfig } from './config/load.ts';
 import { agentDriver } from './drivers/agent/driver.ts';
+import { externalDriver, externalsThatFit } from './drivers/external/driver.ts';
 import { shellDriver } from './drivers/shell/driver.ts';
 import { swarmDriver } from './drivers/swarm/driver.ts';
 import { BUILTIN_TOOLS, builtinTools } from './features/builtin-tools.ts';
@@ -105,10 +106,12 @@ async function serve(): Promise<boolean> {
     dailyCost: new DailyCost(home, log),
     hosts: { process: processes, thread: new ThreadHost(), remote },
     slots: new Slots(1),
+    externalSlots: new Slots(1),
     requests: new Requests(),
     tools: BUILTIN_TOOLS,
     drivers: {
       agent: agentDriver([builtinTools, mcp.tools, clientTools]),
+      external: externalDriver,
       swarm: swarmDriver,
       merge: queueDriver,
       workflow: workflowDriver,
@@ -133,6 +136,7 @@ async function serve(): Promise<boolean> {
     closing: closing.signal,
     async configure(config) {
       this.slots.limit = config.limits.maxAgents;
+      this.externalSlots.limit = config.limits.maxExternalAgents ?? externalsThatFit();
       this.dailyCost.limit = config.limits.dailyCost;
       processes.warm = config.limits.warmWorkers;
       return telemetry.apply(this, config.telemetry);

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { type DaemonLink, type Envelope, type Job, READY, type WorkerLink } from '../shared/protocol/link.ts';
 import { dispatchTo, Peer } from '../shared/protocol/peer.ts';
 import { Commands } from './commands/commands.ts';
-import { runLoop } from './loop/loop.ts';
+import { answerChecker, runLoop } from './loop/loop.ts';
 import { runTool } from './tools/run-tool.ts';
 
 type Send = (message: Envelope | typeof READY) => void;
@@ -38,6 +38,8 @@ function openTurn(turn: string, { cwd, env, mark, loop }: Job, send: Send) {
         else await once(closing.signal, 'abort');
       },
       runCommand: ({ args, ...grant }) => runTool('Bash', args, { ...grant, ...place, isOwn: true }),
+      checkAnswer: async ({ schema, text }) =>
+        (await answerChecker({ schema, summaryMinChars: 0 }))({ text, textLength: text.length }),
       setPaused: ({ paused }) => commands.setPaused(paused),
       close() {
         closing.abort();

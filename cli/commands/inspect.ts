@@ -95,8 +95,13 @@ async function logs(id: string, { follow, full = false, json }: { follow?: boole
 async function types({ json, agentFile }: { json?: boolean; agentFile?: string[] }): Promise<void> {
   const found = await callDaemon('types', { caller: currentCaller(), agentFiles: agentFile });
   if (json) printJson(found.types);
-  else printLines(found.types.flatMap((type) => ['', ...typeLines(type)]).slice(1));
+  else printLines([...found.types.flatMap((type) => ['', ...typeLines(type)]).slice(1), ...unavailableLines(found)]);
   for (const problem of found.problems) warn(problem);
+}
+
+function unavailableLines({ unavailable }: Results['types']): Line[] {
+  const lines = unavailable.map(({ name, why }) => dim(`  ${name}: ${why}`));
+  return lines.length > 0 ? ['', dim("Other products' agents that are not available:"), ...lines] : [];
 }
 
 function typeLines(type: Results['types']['types'][number]): Line[] {
@@ -110,7 +115,10 @@ function typeLines(type: Results['types']['types'][number]): Line[] {
   return [
     [strong(type.name), dim(` (${traits.join(', ')})`)],
     ...(type.description ? [`  ${oneLine(type.description, 300)}`] : []),
-    [dim('  Tools: '), type.tools.join(', ') || 'none'],
+    [
+      dim('  Tools: '),
+      type.external ? `those of ${type.external}, an external agent` : type.tools.join(', ') || 'none',
+    ],
     ...listed('Commands', type.commands),
     ...listed('Check', type.verify && [oneLine(type.verify.command, 300)]),
     ...listed('Protects', type.protect),

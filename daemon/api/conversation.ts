@@ -44,6 +44,8 @@ export function conversationMethods(services: Services): Pick<Methods, 'send' | 
     compact: ({ caller, id }) =>
       registry.useByPrefix(id, async (agent) => {
         checkHasConversation(agent.record);
+        const { name, external } = agent.history.type;
+        if (external) throw new AgentdError('usage', `${name} keeps its own conversation, and compacts it by itself.`);
         const run = await loadRunContext(services, caller, {}, agent.history.options);
         return { compacted: await compactOnRequest({ services, run, agent }, runCompactionHooks) };
       }),

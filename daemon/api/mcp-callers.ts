@@ -9,7 +9,7 @@ import { DELEGATION_TOOLS } from '../features/builtin-tools.ts';
 import { mcpParent } from '../features/delegation/mcp-parent.ts';
 import type { Parent } from '../features/delegation/parent.ts';
 import { denialOf } from '../policy/judge.ts';
-import { rulesAbout } from '../policy/policy.ts';
+import { rulesAbout } from '../policy/rules.ts';
 import { loadRunContext } from '../runtime/run-context.ts';
 import type { Services } from '../runtime/turn.ts';
 import type { Methods } from './client.ts';

@@ -5,6 +5,7 @@ import { saveRules } from '../config/saved-rules.ts';
 import { projectAt, revokeTrust } from '../config/trust.ts';
 import type { Agent } from '../journal/agent.ts';
 import { checkRules } from '../policy/rules.ts';
+import { unkeptRules } from '../runtime/external.ts';
 import type { Services } from '../runtime/turn.ts';
 import type { Methods } from './client.ts';
 
@@ -29,6 +30,14 @@ export function permissionMethods({
     async permissions({ id, mode, plan, allow, deny }) {
       checkRules([...(allow ?? []), ...(deny ?? [])], tools);
       return registry.useByPrefix(id, async (agent) => {
+        const { name, external, readOnly } = agent.history.type;
+        // A rule is never taken back, so this one would keep it from every resume.
+        const [unkept] = external ? unkeptRules(deny ?? [], true, readOnly) : [];
+        if (unkept)
+          throw new AgentdError(
+            'refused',
+            `${name} can act without asking, so agentd cannot hold it to the deny rule ${unkept}. Tell it with \`agentd send\`, or kill it.`,
+          );
         if (mode) passOn(agent, mode);
         if (mode || allow || deny) agent.write({ type: 'permissions.changed', mode, allow, deny });
         if (plan !== undefined) agent.setPlanMode(plan);

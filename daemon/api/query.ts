@@ -24,8 +24,8 @@ export function queryMethods(services: Services): Pick<Methods, 'types' | 'list'
   return {
     async types({ caller, agentFiles }) {
       const config = await loadConfig(services.home, caller.env);
-      const { types, problems } = await typesAt(
-        { cwd: caller.cwd, home: services.home, userHome: caller.env.HOME, agentFiles },
+      const { types, problems, externals } = await typesAt(
+        { cwd: caller.cwd, home: services.home, env: caller.env, agentFiles },
         config,
         services.tools,
       );
@@ -33,6 +33,9 @@ export function queryMethods(services: Services): Pick<Methods, 'types' | 'list'
       return {
         types: [...types.values()].map(({ prompt, ...type }) => ({ ...type, tools: enabled(type.tools) })),
         problems,
+        unavailable: [...externals.values()].flatMap(({ name, fault }) =>
+          fault && !types.has(name) ? { name, why: fault } : [],
+        ),
       };
     },
 

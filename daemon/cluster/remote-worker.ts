@@ -48,7 +48,7 @@ export class RemoteWorker implements Worker {
     this.#dispatcher = dispatcher;
     const daemon = new Peer<DaemonLink>(
       (frame) => this.#listeners?.message({ turn: turn.scope.mark.value, frame }),
-      dispatchTo<WorkerLink>({
+      dispatchTo<Omit<WorkerLink, 'checkAnswer'>>({
         run: (job) => this.#run(job),
         runCommand: (grant) => this.#runCommand(grant),
         setPaused: (paused) => this.#attempt?.runner.notify('setPaused', paused),

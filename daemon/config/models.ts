@@ -56,6 +56,8 @@ export const noPrice = ({ file }: Config, { name }: Model, limit: string): strin
   `In ${file}, give its prices for a million tokens under [models.${JSON.stringify(name)}], ` +
   'as in: prices = { input = 3, output = 15 }. If it is free, write 0 for both.';
 
+export const hasModels = ({ defaultModel, models }: Config): boolean => Boolean(defaultModel) || models.size > 0;
+
 export const modelChoices = (config: Config): string[] => [...config.models.keys()];
 
 /** The environment for the user's hooks and MCP servers: no model key, under its own name or another. */

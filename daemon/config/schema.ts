@@ -40,6 +40,7 @@ const RENAMED = {
 
 const limits = settings({
   max_agents: count(1).default(32),
+  max_external_agents: count(1).optional(),
   max_steps: count(1).default(1000),
   max_depth: count(0).default(1),
   daily_cost: cost.optional(),
@@ -164,6 +165,36 @@ export const mcpServer = settings({
   oauth_port: z.int('a port, from 1 to 65535').min(1).max(65_535).optional(),
 });
 
+const VARIABLES_FORM = 'a list of the names of variables, or a table of names and their values';
+const list = (example: string) => z.array(text(), `a list, such as ["${example}"]`).default([]);
+
+export const externalSettings = settings({
+  command: text('the name or path of a program').optional(),
+  args: z.array(word, 'a list, such as ["--acp"]').optional(),
+  description: text().optional(),
+  env: z
+    .union(
+      [
+        z
+          .array(z.string().regex(/^[A-Za-z_]\w*$/, VARIABLES_FORM))
+          .transform((names) => Object.fromEntries(names.map((name) => [name, `\${${name}}`]))),
+        z.record(z.string(), word),
+      ],
+      VARIABLES_FORM,
+    )
+    .default({}),
+  hosts: list('api.example.com'),
+  state: list('~/.example'),
+  settings: list('~/.example/settings.json'),
+  login: list('~/.example/auth.json'),
+  options: words,
+  startup_timeout: duration.prefault('1m'),
+  waive: z.array(oneOf('rules', 'hooks', 'budgets'), 'a list, such as ["budgets"]').default([]),
+});
+
+/** The whole of a project's own file. */
+export const projectsExternals = settings({ external: named(externalSettings) });
+
 const REDIS_FORM =
   'a redis:// or rediss:// address, such as "redis://127.0.0.1:6379", with signs in a password percent-encoded';
 const PEM_FORM = 'the absolute path of a PEM file';
@@ -192,6 +223,7 @@ export const configSchema = settings({
   permissions: permissions.prefault({}),
   hooks: hookList,
   mcp: named(mcpServer),
+  external: named(externalSettings),
   web: web.prefault({}),
   search: search.optional(),
   telemetry: telemetry.prefault({}),
@@ -200,6 +232,7 @@ export const configSchema = settings({
 
 export type ProviderSettings = z.output<typeof provider>;
 export type McpSettings = z.output<typeof mcpServer>;
+export type ExternalSettings = z.output<typeof externalSettings>;
 export type ModelSettings = z.output<typeof model>;
 export type Prices = NonNullable<ModelSettings['prices']>;
 

@@ -5,6 +5,7 @@ import { oneLine } from '../../shared/domain/truncate.ts';
 import { pluginsPath } from '../../shared/node/home.ts';
 import type { ToolDefinition } from '../../shared/tools/definition.ts';
 import type { Search } from './agent-types/discover.ts';
+import type { Problem } from './agent-types/folders.ts';
 import { type LoadedTypes, loadTypes } from './agent-types/load.ts';
 import type { Anchors } from './claude-rules.ts';
 import {
@@ -15,6 +16,7 @@ import {
   readGuards,
   TO_IGNORE_SETTINGS,
 } from './claude-settings.ts';
+import { type Externals, loadExternals } from './external/load.ts';
 import { hooksInToml } from './hook-files.ts';
 import type { Hooks } from './hooks.ts';
 import { jsonAt, type Manifest, manifestIn, manifestOf, pluginHooks } from './plugin-files.ts';
@@ -154,12 +156,17 @@ export async function loadSkills(search: Search, plugins: string[]): Promise<Ski
   return (await import('./skills/find.ts')).findSkills(folders, search.home);
 }
 
-/** The agent types of a run at this folder. */
+/** The agent types of a run at this folder, and the external agents that some of them stand for. */
 export const typesAt = async (
-  search: Omit<Search, 'pluginFolders'>,
+  { env, ...search }: Omit<Search, 'pluginFolders' | 'userHome'> & { env: Record<string, string> },
   config: Config,
   tools: readonly ToolDefinition[],
-): Promise<LoadedTypes> => {
-  const pluginFolders = (await pluginsOf(search.home)).map((plugin) => join(plugin, 'agents'));
-  return loadTypes({ ...search, pluginFolders }, config, tools);
+): Promise<LoadedTypes & { externals: Externals }> => {
+  const { home, cwd } = search;
+  const problems: Problem[] = [];
+  const [plugins, project] = await Promise.all([pluginsOf(home), projectAt(home, cwd, env.HOME)]);
+  const externals = await loadExternals(config, project, env, problems);
+  const pluginFolders = plugins.map((plugin) => join(plugin, 'agents'));
+  const loaded = await loadTypes({ ...search, userHome: env.HOME, pluginFolders }, config, tools, externals, problems);
+  return { ...loaded, externals };
 };

@@ -14,6 +14,7 @@ import { jsonAt, textAt } from './plugin-files.ts';
 export const PROJECT_HOOKS = '.agentd/hooks.toml';
 export const PROJECT_SERVERS = '.mcp.json';
 export const PROJECT_WORKTREES = '.agentd/worktrees.toml';
+export const PROJECT_EXTERNALS = '.agentd/external.toml';
 
 export type TrustState = ProjectTrust['state'];
 
@@ -45,9 +46,8 @@ export async function projectAt(home: string, cwd: string, userHome?: string): P
   const [root = folder] = foldersFromRepositoryRoot(folder) ?? [];
   // In the home folder, Claude Code's settings are the user's own.
   const settings = userHome && resolved(userHome) === root ? [] : PROJECT_CLAUDE_SETTINGS;
-  const files = (
-    await Promise.all([PROJECT_HOOKS, PROJECT_SERVERS, PROJECT_WORKTREES, ...settings].map((name) => read(root, name)))
-  ).flat();
+  const names = [PROJECT_HOOKS, PROJECT_SERVERS, PROJECT_WORKTREES, PROJECT_EXTERNALS, ...settings];
+  const files = (await Promise.all(names.map((name) => read(root, name)))).flat();
   const accepted = acceptedIn(await readFile(trustPath(home, root), 'utf8').catch(() => ''), files);
   const stateOf = ({ path, content, fault }: Unjudged) => trustOf({ accepted }, path, fault ? '' : sha256(content));
   return { root, folder, accepted, files: files.map((file) => ({ ...file, state: stateOf(file) })) };

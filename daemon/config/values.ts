@@ -49,6 +49,9 @@ export const listenAddress = parsedBy(parseListenAddress, 'a host and a port, su
 export const hostAndPort = ({ host, port }: { host: string; port: number }): string =>
   `${host.includes(':') ? `[${host}]` : host}:${port}`;
 
+/** `${NAME}` or `${NAME:-default}`, in the settings of a program. */
+export const VARIABLE = /\$\{(?:env:)?((?:user_config\.)?[A-Za-z_]\w*)(?::-([^}]{0,1000}))?\}/g;
+
 export const variableName = z
   .string('the name of the variable that holds the key, such as "MOONSHOT_API_KEY", not the key itself')
   .regex(/^[A-Za-z_]\w*$/);

@@ -57,6 +57,8 @@ export interface History {
   protectedStart?: ProtectedStart;
   /** Added since it began, by a person. */
   rules: { allow: string[]; deny: string[] };
+  /** An external agent's own. */
+  session?: EventOf<'session.opened'>['session'];
   /** Empty, but for a swarm. */
   roster: Roster;
   /** Only a merge queue has one. */
@@ -125,6 +127,9 @@ export function extendHistory(history: History, event: DurableEvent): void {
       return;
     case 'note.added':
       history.notes.push(event.text);
+      return;
+    case 'session.opened':
+      history.session = event.session;
       return;
     case 'protect.set':
       history.protectedStart = event.start;

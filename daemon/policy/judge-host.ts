@@ -23,17 +23,20 @@ export function judgeHost(policy: Policy, connection: Connection): Verdict {
   const allows = (rule: Rule) => matches(rule) && !(isLocal && /^\*(?::|$)/.test(rule.pattern ?? '*'));
   const place = canonicalHost(host) === 'localhost' ? 'on your own machine' : 'on a private network';
   const reason = isLocal ? `${formatDestination(connection)} is ${place}.` : `${host} is not an allowed host.`;
-  const why = whyAsk(rules, isOpen ? null : reason, matches, allows);
+  const why = whyAsk(rules, isOpen || isOwnHost(policy, connection) ? null : reason, matches, allows);
   const pattern = isLocal || !WEB_PORTS.includes(port) ? formatDestination(connection) : host;
   return why ? { ask: { why, rules: [`${NETWORK}(${pattern})`] } } : {};
 }
+
+export const isOwnHost = ({ ownHosts = [] }: Pick<Policy, 'ownHosts'>, destination: Destination): boolean =>
+  ownHosts.some((pattern) => covers(pattern, destination));
 
 /** The web's ports, and those that a rule names for this host. */
 export function portsRuledFor(policy: Policy, host: string): number[] {
   const patterns = Object.values(rulesFor(policy, NETWORK)).flatMap((rules) =>
     rules.flatMap(({ pattern }) => pattern ?? []),
   );
-  const named = patterns.flatMap((pattern) => {
+  const named = [...patterns, ...(policy.ownHosts ?? [])].flatMap((pattern) => {
     const port = parseHostPattern(pattern)?.port;
     return port && covers(pattern, { host, port }) ? [port] : [];
   });

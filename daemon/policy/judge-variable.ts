@@ -1,6 +1,6 @@
 import type { Rule } from '../config/rule-syntax.ts';
-import { type Rules, rulesAbout } from './policy.ts';
-import { ENV, matchesText } from './rules.ts';
+import type { Rules } from './policy.ts';
+import { ENV, matchesText, rulesAbout } from './rules.ts';
 
 export interface VariableRules {
   /** What the rules say of a variable, if anything. */

@@ -7,7 +7,7 @@ import { literalText, matchesText } from './rules.ts';
 import { asksIn, deniedBy, joinAsks, type Verdict, whyAsk } from './verdict.ts';
 
 /** What a tool does that names no files and no command. One that does not say is taken to do anything. */
-export type Effect = 'none' | 'swarm' | 'workflow' | 'web' | 'edit' | 'unknown';
+export type Effect = 'none' | 'swarm' | 'workflow' | 'web' | 'edit' | 'external' | 'unknown';
 
 /** All that is judged of a call. */
 export interface Action {
@@ -74,5 +74,6 @@ function whyModeAsks({ mode, isInSwarmMode }: Policy, effect: Effect): string | 
     swarm: 'In manual mode a swarm asks, outside swarm mode.',
     web: 'In manual mode the web asks.',
     edit: 'In manual mode every edit asks.',
+    external: 'It can change files and run commands in its sandbox without asking, so in manual mode its start asks.',
   }[effect];
 }

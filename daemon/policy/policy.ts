@@ -4,9 +4,9 @@ import { tmpPath } from '../../shared/node/home.ts';
 import { followLinks, isInside, literalPath } from '../../shared/node/paths.ts';
 import { workFolders } from '../../shared/node/work-folders.ts';
 import { TMP } from '../config/paths.ts';
-import { parseRule, type Rule } from '../config/rule-syntax.ts';
+import type { Rule } from '../config/rule-syntax.ts';
 import { patternsInCopies } from './copies.ts';
-import { type Anchors, isAbout } from './rules.ts';
+import { type Anchors, rulesAbout } from './rules.ts';
 
 /** What one agent may do at this moment, and where it is. Every judgement here is made from this value alone. */
 export interface Policy extends Anchors {
@@ -14,6 +14,8 @@ export interface Policy extends Anchors {
   /** Why it can change nothing, in words for the model. */
   whyReadOnly: string | null;
   rules: Rules<string>;
+  /** Of an external agent: the patterns of its provider's hosts, which it may always contact. */
+  ownHosts?: string[];
   /** If set, its shell runs nothing else. */
   commands?: string[];
   /** What Claude Code calls an MCP tool. A rule may use either name. */
@@ -42,11 +44,6 @@ export interface Policy extends Anchors {
 
 /** In the order in which they count. `granted` are a person's, for this run, and so come before `ask`. */
 export type Rules<Form = Rule> = Record<'deny' | 'granted' | 'ask' | 'allow', Form[]>;
-
-export const rulesAbout = (texts: string[], tool: string, alias?: string): Rule[] =>
-  texts
-    .flatMap((text) => parseRule(text) ?? [])
-    .filter((rule) => isAbout(rule, tool) || (alias !== undefined && isAbout(rule, alias)));
 
 export const rulesFor = ({ rules, toolAliases }: Policy, tool: string): Rules => ({
   deny: rulesAbout(rules.deny, tool, toolAliases?.get(tool)),

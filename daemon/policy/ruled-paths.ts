@@ -4,8 +4,7 @@ import { join } from 'node:path';
 import type { DeniedPaths } from '../../shared/domain/workspace.ts';
 import { literalPath } from '../../shared/node/paths.ts';
 import { patternsInCopies } from './copies.ts';
-import { rulesAbout } from './policy.ts';
-import { type Anchors, isAnchored, pathPattern, splitPattern } from './rules.ts';
+import { type Anchors, isAnchored, pathPattern, rulesAbout, splitPattern } from './rules.ts';
 
 /** Each is a mount, which slows every command. */
 export const MAX_DENIED_PATHS = 100;

@@ -34,6 +34,11 @@ function namesIn(tool: string): string {
 export const isAbout = (rule: Pick<Rule, 'tool'>, tool: string): boolean =>
   matchesText(namesIn(kindOf(rule.tool)), kindOf(tool));
 
+export const rulesAbout = (texts: string[], tool: string, alias?: string): Rule[] =>
+  texts
+    .flatMap((text) => parseRule(text) ?? [])
+    .filter((rule) => isAbout(rule, tool) || (alias !== undefined && isAbout(rule, alias)));
+
 /** `*` stands for any text and `\*` for a star. A last ` *` or `:*` also matches a command with no further words. */
 export function matchesText(pattern: string, text: string): boolean {
   const spaced = pattern.replace(/:\*$/, ' *');

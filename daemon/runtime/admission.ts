@@ -43,14 +43,19 @@ export class Admission {
     signal.addEventListener('abort', () => this.#wake(), { once: true });
   }
 
-  /** Resolves when another member may start, and rejects once the turn is stopped. So many more are `waiting`. */
-  async room(model: Model, waiting: number): Promise<void> {
+  /**
+   * Resolves when another member may start, and rejects once the turn is stopped. So many more are `waiting`. An external
+   * agent has no `model`.
+   */
+  async room(model: Model | undefined, waiting: number): Promise<void> {
     const { services, signal } = this.#turn;
     while (!signal.aborted && (this.#running.size >= this.#mostRunning || this.#starting >= MOST_STARTING)) {
       await this.#change.promise;
     }
-    const slow = this.#hasPrepared ? undefined : setTimeout(() => this.#prepare(waiting + 1), SLOW_PROVIDER_MS);
-    await services.gateway.waitForCapacity(model, signal).finally(() => clearTimeout(slow));
+    if (model) {
+      const slow = this.#hasPrepared ? undefined : setTimeout(() => this.#prepare(waiting + 1), SLOW_PROVIDER_MS);
+      await services.gateway.waitForCapacity(model, signal).finally(() => clearTimeout(slow));
+    }
     await this.#turn.mayProceed();
   }
 

@@ -21,10 +21,18 @@ function budgetOf({ record, history: { options, type } }: Agent): Budget {
   return { budgetTokens: options.budgetTokens ?? budgetTokens, budgetCost: options.budgetCost ?? budgetCost };
 }
 
+const turnsOver = ({ services }: Context, nodes: Agent[]): Turn[] =>
+  nodes.flatMap(({ id }) => services.turns.get(id)?.lineage ?? []);
+
+/** Whether any of `own` is a budget, or a running node among those above has one. */
+export const isUnderBudget = (context: Context, own: Budget[], above: Agent[]): boolean =>
+  [...own, ...turnsOver(context, above).map(({ agent }) => budgetOf(agent))].some(
+    ({ budgetTokens, budgetCost }) => (budgetTokens ?? budgetCost) !== undefined,
+  );
+
 /** Throws if `model` may not be asked, by an agent that has `own` as its budget in money and is below these nodes. */
 export function checkMaySpend(context: Context, model: Model, own: number | undefined, above: Agent[]): void {
-  const turns = above.flatMap(({ id }) => context.services.turns.get(id)?.lineage ?? []);
-  const unpriced = whyUnpriced(context, model, own !== undefined || turns.some(hasCostBudget));
+  const unpriced = whyUnpriced(context, model, own !== undefined || turnsOver(context, above).some(hasCostBudget));
   if (unpriced) throw new AgentdError('config', unpriced);
   const dayIsOver = whyDayIsOver(context.services, model);
   if (dayIsOver) throw new AgentdError('refused', dayIsOver);
@@ -32,7 +40,8 @@ export function checkMaySpend(context: Context, model: Model, own: number | unde
 
 /** Stops whatever has reached a limit that this turn spends under. With `hasAnswered`, its own limits spare it. */
 export function enforceBudgets(turn: Turn, hasAnswered = false): void {
-  const { services, model, lineage } = turn;
+  const { services, lineage } = turn;
+  const model = turn.hasModel ? turn.model : undefined;
   if (turn.outcome) return;
   for (const each of hasAnswered ? lineage.slice(1) : lineage) {
     const overrun = overrunOf(each);
@@ -44,7 +53,7 @@ export function enforceBudgets(turn: Turn, hasAnswered = false): void {
       if (spendsMoney(each) && !(hasAnswered && each === turn)) each.stop(failed('budget', dayIsOver));
   }
   // It began with no limit over it. Since then the daily limit was set, or a swarm with a budget took it in.
-  const unpriced = !hasAnswered && whyUnpriced(turn, model, lineage.some(hasCostBudget));
+  const unpriced = !hasAnswered && model && whyUnpriced(turn, model, lineage.some(hasCostBudget));
   if (unpriced) turn.stop(failed('budget', unpriced));
 }
 
@@ -58,9 +67,9 @@ function overrunOf({ agent, spentBefore }: Turn): string | undefined {
   return `${id} and its subagents spent ${formatCost(cost)} of a budget of ${formatCost(budgetCost)}.`;
 }
 
-function whyDayIsOver({ dailyCost }: Services, model: Model): string | undefined {
+function whyDayIsOver({ dailyCost }: Services, model: Model | undefined): string | undefined {
   const { limit } = dailyCost;
-  if (limit === undefined || isFree(model) || !hasReached(dailyCost.spent, limit)) return undefined;
+  if (limit === undefined || (model && isFree(model)) || !hasReached(dailyCost.spent, limit)) return undefined;
   const spent = `Agents have spent ${formatCost(dailyCost.spent)} today, and limits.daily_cost is ${formatCost(limit)}.`;
   return `${spent} It resets at midnight, in ${formatDuration(dailyCost.msUntilReset)}. To go on sooner, raise it in config.toml.`;
 }
@@ -73,4 +82,5 @@ function whyUnpriced({ services, run }: Context, model: Model, hasBudget: boolea
 
 const hasReached = (cost: number, limit: number): boolean => cost >= limit * (1 - ROUNDING);
 const hasCostBudget = ({ agent }: Turn): boolean => budgetOf(agent).budgetCost !== undefined;
-const spendsMoney = (turn: Turn): boolean => turn.hasModel && !isFree(turn.model);
+const spendsMoney = (turn: Turn): boolean =>
+  turn.hasModel ? !isFree(turn.model) : turn.agent.history.type.external !== undefined;

@@ -69,7 +69,9 @@ export class CallGate {
 
     const secretFiles = await this.#secrets.begin(tool, call);
     const { sandbox: access, ...confinement } = await this.permit(applicant);
-    const argv = access && (await this.sandbox.argv(access, access === 'read-only' ? secretFiles : []));
+    const program = call.own?.program;
+    const hidden = access === 'read-only' ? secretFiles : ((access && (await program?.toHide(secretFiles))) ?? []);
+    const argv = access && (await this.sandbox.argv(access, hidden, program?.mounts));
     const isHeldToReading = access === 'read-only' || confinement.env !== undefined;
     const how = {
       isSandboxed: argv !== undefined,

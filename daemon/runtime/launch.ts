@@ -15,10 +15,11 @@ import {
 } from '../../shared/domain/record.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import { checkBuild } from '../../shared/node/build.ts';
+import { trustedPrograms } from '../../shared/node/trusted-programs.ts';
 import { checkCanSwarm, defaultsOf } from '../config/agent-types/options.ts';
 import { stricterMode } from '../config/agent-types/restraints.ts';
 import { clusterSettingsOf } from '../config/cluster.ts';
-import { type Model, resolveModel } from '../config/models.ts';
+import { hasModels, type Model, resolveModel } from '../config/models.ts';
 import { checkOfType, checkTypeCanRun } from '../config/own-hooks.ts';
 import { promptOf } from '../config/placeholders.ts';
 import type { Agent } from '../journal/agent.ts';
@@ -26,7 +27,8 @@ import { saveWorkflowPlan, type WorkflowPlan } from '../journal/agent-files.ts';
 import { describeStorageError } from '../journal/full-disk.ts';
 import { finalAnswer, openCalls } from '../journal/history.ts';
 import type { NewAgent } from '../journal/registry.ts';
-import { checkMaySpend } from './budget.ts';
+import { checkMaySpend, isUnderBudget } from './budget.ts';
+import { checkExternal } from './external.ts';
 import type { RunContext } from './run-context.ts';
 import { supervise } from './supervise.ts';
 import { type Services, Turn } from './turn.ts';
@@ -126,7 +128,7 @@ export function launch(launcher: Launcher, spec: LaunchSpec): Turn {
   return new Turn({ services, run, agent }, model, supervise);
 }
 
-/** What the turn would run with. A merge queue and a shell node have no model. Throws if it cannot be launched so. */
+/** What the turn would run with. A merge queue, a shell node and an external agent have no model. Throws if it cannot be launched so. */
 export function checkLaunch(launcher: Launcher, spec: LaunchSpec): { options: TurnOptions; model?: Model } {
   const { config, env } = launcher.run;
   const type = 'resume' in spec ? spec.resume.history.type : spec.type;
@@ -151,6 +153,11 @@ export function checkLaunch(launcher: Launcher, spec: LaunchSpec): { options: Tu
     const option = launcher.call || launcher.mcpFolder ? 'run_in_background' : '--detach';
     throw new AgentdError('usage', `A ${type.name} agent cannot run in the background. Leave out ${option}.`);
   }
+  if ('forkOf' in spec && spec.forkOf && (type.external ?? spec.forkOf.history.type.external))
+    throw new AgentdError(
+      'usage',
+      'An external agent keeps its own conversation, which cannot be forked. Resume it, or start anew.',
+    );
   if (spec.swarmMode) checkCanSwarm(type);
   checkTypeCanRun(launcher.run, type);
   const options = optionsFor(launcher, spec);
@@ -158,12 +165,62 @@ export function checkLaunch(launcher: Launcher, spec: LaunchSpec): { options: Tu
     for (const item of spec.plan?.items ?? []) fillCommand(options.verify.command, item);
   if (options.isolation === 'remote') clusterSettingsOf(config, env);
   if (kindOf(spec) === 'merge' || kindOf(spec) === 'shell') return { options: { ...options, model: '' } };
-  const model = resolveModel(config, env, options.model);
+  const mode = stricterMode(options.mode, type.mode);
+  if (type.external) return { options: checkExternalTurn(launcher, spec, { model: '', ...options, mode }) };
+  const model =
+    kindOf(spec) === 'workflow'
+      ? modelOfWorkflow(launcher.run, options.model)
+      : resolveModel(config, env, options.model);
   return {
-    options: { ...options, model: model.name, mode: stricterMode(options.mode, type.mode) },
-    model: type.reasoningEffort ? { ...model, reasoningEffort: type.reasoningEffort } : model,
+    options: { ...options, model: model?.name ?? '', mode },
+    model: model && type.reasoningEffort ? { ...model, reasoningEffort: type.reasoningEffort } : model,
   };
 }
+
+/** Where there are external agents, it can do without. */
+function modelOfWorkflow({ config, env, types }: RunContext, wanted: string | undefined): Model | undefined {
+  const hasNone = !wanted && !hasModels(config);
+  return hasNone && [...types.values()].some(({ external }) => external)
+    ? undefined
+    : resolveModel(config, env, wanted);
+}
+
+function checkExternalTurn(launcher: Launcher, spec: LaunchSpec, options: TurnOptions): TurnOptions {
+  const { run } = launcher;
+  const type = 'resume' in spec ? spec.resume.history.type : spec.type;
+  if (options.isolation === 'remote')
+    throw new AgentdError(
+      'usage',
+      `${type.name} and its login are on this machine, so it cannot run with remote isolation.`,
+    );
+  const nodes = nodesOver(launcher, spec);
+  const above = nodes.filter((node) => !('resume' in spec && node === spec.resume));
+  const isInPlanMode = spec.planMode ?? ('resume' in spec && spec.resume.record.planMode);
+  checkExternal(run, type, {
+    mode: above
+      .filter(({ record }) => isRunning(record))
+      .reduce((mode, { record }) => stricterMode(mode, record.mode), options.mode),
+    isReadOnly:
+      type.readOnly || isInPlanMode || above.some(({ record, history }) => record.planMode || history.type.readOnly),
+    // Whether it works is known only once the turn runs.
+    hasSandbox: run.config.sandbox.enabled && trustedPrograms('bwrap', run.env).length > 0,
+    deny: [
+      ...run.config.permissions.deny,
+      ...(options.deny ?? []),
+      ...above.flatMap(({ history }) => history.options.deny ?? []),
+      ...nodes.flatMap(({ history }) => history.rules.deny),
+    ],
+    hasBudget: isUnderBudget(launcher, [options, type], above),
+    types: [type, ...above.map(({ history }) => history.type)],
+  });
+  return options;
+}
+
+/** With the one that is resumed. */
+const nodesOver = ({ node }: Launcher, spec: LaunchSpec): Agent[] => [
+  ...(node?.lineage ?? []),
+  ...('resume' in spec ? spec.resume.lineage : []),
+];
 
 /** What was asked for, over what the node had before or else over its type's options and the launcher's. */
 export function optionsFor(
@@ -178,6 +235,8 @@ export function optionsFor(
         : spec.resume.history.options
       : {
           ...defaults,
+          // The launcher's model is one of agentd's.
+          ...(spec.type.external && { model: '' }),
           ...defaultsOf(spec.type, isSubagent ? config.subagentModel : undefined),
           ...checkOfType(sources, spec.type),
         };
@@ -194,8 +253,7 @@ export const daemonIsStopping = (): AgentdError =>
 export function checkLaunchNow(launcher: Launcher, spec: LaunchSpec): ReturnType<typeof checkLaunch> {
   const { options, model } = checkLaunch(launcher, spec);
   const type = 'resume' in spec ? spec.resume.history.type : spec.type;
-  const above = [...(launcher.node?.lineage ?? []), ...('resume' in spec ? spec.resume.lineage : [])];
-  if (model) checkMaySpend(launcher, model, options.budgetCost ?? type.budgetCost, above);
+  if (model) checkMaySpend(launcher, model, options.budgetCost ?? type.budgetCost, nodesOver(launcher, spec));
   return { options, model };
 }
 

@@ -10,6 +10,7 @@ import { stopIfUpgraded } from './upgrade.ts';
 
 /** Fewer than in prose, since code and numbers take more tokens. */
 const SAFE_CHARS_PER_TOKEN = 3;
+const ROOM_OF_EXTERNAL_CHARS = 50_000;
 
 export type ModelContext = AgentContext & Pick<Turn, 'model' | 'signal'>;
 
@@ -86,3 +87,6 @@ export const windowOf = ({ services, model }: ModelContext): number => services.
 /** The characters that may be added to the context at once: half of what is free. */
 export const roomOf = (context: ModelContext): number =>
   Math.floor((Math.max(0, windowOf(context) - context.agent.history.tokens) / 2) * SAFE_CHARS_PER_TOKEN);
+
+/** The same for any agent's turn. An external agent minds its own context. */
+export const roomInTurn = (turn: Turn): number => (turn.hasModel ? roomOf(turn) : ROOM_OF_EXTERNAL_CHARS);

@@ -13,6 +13,7 @@ import { judge } from '../policy/judge.ts';
 import { type Policy, wantsSandbox } from '../policy/policy.ts';
 import { preview } from '../policy/preview.ts';
 import type { Ask, Confinement, Verdict } from '../policy/verdict.ts';
+import { externalOf } from './external.ts';
 import type { CheckedCall } from './plugin.ts';
 import type { TurnSandbox } from './sandbox.ts';
 import type { Call, Tool } from './tool.ts';
@@ -113,6 +114,7 @@ export function policyOf(context: AgentContext, tool?: string): Policy {
       ask: [...ask, ...rulesBearingOn(run.hooks.rules.ask, tool)],
       allow,
     },
+    ownHosts: externalOf(run, history.type)?.hosts,
     commands: history.type.commands,
     isInSwarmMode: record.swarmMode !== null,
     cwd: record.cwd,

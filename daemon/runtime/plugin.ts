@@ -3,6 +3,7 @@ import type { AgentRecord, Outcome } from '../../shared/domain/record.ts';
 import type { Request } from '../../shared/domain/request.ts';
 import type { CallResult, Grant } from '../../shared/protocol/link.ts';
 import type { Access } from '../../shared/tools/definition.ts';
+import type { Replacement } from '../machine/sandbox/mounts.ts';
 
 /** A call whose arguments have been checked. */
 export interface CheckedCall extends Pick<ToolCall, 'id' | 'name'> {
@@ -11,7 +12,17 @@ export interface CheckedCall extends Pick<ToolCall, 'id' | 'name'> {
   args: Record<string, unknown>;
   access: Access[];
   /** Set for a command of agentd's own, which is in no reply and gets no message. See `runCommand`. */
-  own?: { isUsers: boolean; isSetUp?: boolean };
+  own?: { isUsers: boolean; isSetUp?: boolean; program?: ProgramCall };
+}
+
+/** An external agent's whole program counts as one command, from each prompt to its answer. */
+export interface ProgramCall {
+  /** What it finds in place of its folders in the user's home. */
+  mounts: Replacement[];
+  /** Those of the files with secrets that it must not see, since nothing masks what it tells its model. */
+  toHide(secretFiles: string[]): Promise<string[]>;
+  /** False if, by its own account, it had no call running at that time. */
+  wasAtWork(time: number): boolean;
 }
 
 /** Whether its calls are its work, which hooks see and checkpoints record. Other nodes at most run a check. */
@@ -71,6 +82,8 @@ export interface TurnPlugin {
   setFrozen?(isFrozen: boolean): Promise<void>;
   /** The result is in the journal. */
   afterCall?(call: CheckedCall, result: ToolResult): void;
+  /** An external agent has reported the end of a step's calls, none of which passed through here. */
+  afterReportedStep?(): void;
   /** The agent has answered. True sends it back to work, and it should then be told why. An outcome ends the turn so. */
   beforeEnd?(): Promise<boolean | Outcome>;
   /** The turn's processes are gone. It is called even if `enter` failed or was never reached, and must not reject. */

@@ -10,6 +10,7 @@ import type { Caller, RunOptions } from '../../shared/protocol/api.ts';
 import type { Declaration } from '../../shared/protocol/client-tools.ts';
 import type { ToolDefinition } from '../../shared/tools/definition.ts';
 import { formatProblem, type Problem } from '../config/agent-types/folders.ts';
+import { type Externals, loginsOf } from '../config/external/load.ts';
 import { loadConfig } from '../config/load.ts';
 import { withoutKeys } from '../config/models.ts';
 import { untrustedOverrides } from '../config/own-hooks.ts';
@@ -34,6 +35,7 @@ export interface RunContext {
   hooks: Hooks;
   skills: Skills;
   types: ReadonlyMap<string, AgentType>;
+  externals: Externals;
   /** The agent files that could not be loaded. */
   brokenTypes: Problem[];
   /** What the user should hear of settings that do not work. */
@@ -76,10 +78,10 @@ export async function loadRunContext(
   const notes = await daemon.configure(config);
   const search = { cwd, home, userHome: env.HOME };
   const typesWithout = (without: string[]) =>
-    typesAt({ ...search, agentFiles: asked.agentFiles ?? before.agentFiles, without }, config, tools);
+    typesAt({ cwd, home, env, agentFiles: asked.agentFiles ?? before.agentFiles, without }, config, tools);
   const [sources, all] = await Promise.all([sourcesOf(home, cwd, env.HOME), typesWithout([])]);
   const overrides = untrustedOverrides(sources, all.types);
-  const { types, broken } = overrides.length > 0 ? await typesWithout(overrides) : all;
+  const { types, broken, externals } = overrides.length > 0 ? await typesWithout(overrides) : all;
   // A file that an agent was started with may be gone by now, which must not keep it from being resumed.
   const fault = broken.find(({ path }) => asked.agentFiles?.includes(path));
   if (fault) throw new AgentdError('usage', formatProblem(fault));
@@ -92,7 +94,7 @@ export async function loadRunContext(
     commandEnv,
     secrets: new Secrets(env, commandEnv, userHome),
     userHome,
-    keyPaths: keyPathsIn(userHome, env).map(resolved),
+    keyPaths: [...keyPathsIn(userHome, env), ...loginsOf(externals)].map(resolved),
     notes: [
       ...notes,
       ...overrides.map((path) => `${path} is left out: it declares hooks, and is not trusted. See \`agentd trust\`.`),
@@ -101,15 +103,18 @@ export async function loadRunContext(
     hooks,
     skills,
     types,
+    externals,
     brokenTypes: broken,
   };
 }
 
-export function typeNamed({ types, brokenTypes }: RunContext, name: string): AgentType {
+export function typeNamed({ types, brokenTypes, externals }: RunContext, name: string): AgentType {
   const type = types.get(name) ?? [...types.values()].find((other) => other.name.toLowerCase() === name.toLowerCase());
   if (type) return type;
   const problem = brokenTypes.find(({ path }) => path.includes(`/${name}.`) || path.includes(`/${name}/agent.`));
   if (problem) throw new AgentdError('config', `The agent type "${name}" cannot be loaded. ${formatProblem(problem)}`);
+  const { fault } = externals.get(name.toLowerCase()) ?? {};
+  if (fault) throw new AgentdError('config', `${name} cannot run. ${fault}`);
   const choices = oneLine([...types.keys()].join(', '), 600);
   throw new AgentdError(
     'unknown',

@@ -5,8 +5,10 @@ import type { DeniedPaths, SandboxAccess } from '../../shared/domain/workspace.t
 import { descendantFolders, outputPath, privateFolderOf } from '../../shared/node/home.ts';
 import { isInside, resolved } from '../../shared/node/paths.ts';
 import { ownFolders, workFolders } from '../../shared/node/work-folders.ts';
+import { loginsOf } from '../config/external/load.ts';
 import { INCLUDE_FILE, serverListsIn, TMP } from '../config/paths.ts';
 import { dependenciesFolderOf, planOf } from '../machine/dependency-plan.ts';
+import type { Replacement } from '../machine/sandbox/mounts.ts';
 import {
   confine,
   findSandbox,
@@ -42,12 +44,12 @@ export class TurnSandbox {
   }
 
   /** What goes before a command, once `isAvailable` has said yes. A runner makes its own from the access and the /tmp. */
-  async argv(access: SandboxAccess, secretFiles: string[] = []): Promise<string[]> {
+  async argv(access: SandboxAccess, secretFiles: string[] = [], replaced: Replacement[] = []): Promise<string[]> {
     const turn = this.#turn;
     if (turn.processes.remote)
       return [access, tmpFolderOf(turn, access === 'read-only'), JSON.stringify(await this.#deniedPaths())];
     if (!this.#bubblewrap) throw new Error('no sandbox has been found');
-    return confine(this.#bubblewrap, await this.#spec(access, secretFiles));
+    return confine(this.#bubblewrap, { ...(await this.#spec(access, secretFiles)), replaced });
   }
 
   /** Whether a sandboxed command would find that path in the session's /tmp. */
@@ -100,6 +102,7 @@ export class TurnSandbox {
         ...workFolders(home, 'runners'),
         ...(hidesOthers ? workFolders(home, 'worktrees') : []),
         ...serverListsIn(skills),
+        ...loginsOf(turn.run.externals),
         ...worktrees.map(dependenciesFolderOf),
         ...withCopies(turn, secretFiles),
       ],

@@ -101,7 +101,10 @@ export class TurnSecrets {
       const forRunner = { isReadOnly, named: namedBy(call), rules: isCommandCall ? rules : undefined };
       return { ...grant, masking: { salt, known }, forRunner };
     }
-    const facts = { workspace, isReadOnly, isSandboxed: grant.sandbox !== undefined, ...judgeVariables(rules) };
+    const isSandboxed = grant.sandbox !== undefined;
+    // What an external agent prints reaches its provider unmasked, so it gets no login for a registry either.
+    const getsNoLogins = isReadOnly || (isSandboxed && call.own?.program !== undefined);
+    const facts = { workspace, isReadOnly: getsNoLogins, isSandboxed, ...judgeVariables(rules) };
     const { env, ...given } = run.secrets.forCommand(facts);
     return { ...grant, ...given, env: { ...env, ...grant.env }, masking: { salt, known } };
   }

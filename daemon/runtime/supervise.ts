@@ -3,7 +3,7 @@ import { AgentdError, messageOf } from '../../shared/domain/errors.ts';
 import { type AgentRecord, failed, isRunning, type Outcome } from '../../shared/domain/record.ts';
 import type { Agent } from '../journal/agent.ts';
 import { describeStorageError } from '../journal/full-disk.ts';
-import type { Services, Turn } from './turn.ts';
+import { driverOf, type Services, type Turn } from './turn.ts';
 import { explainCrash } from './upgrade.ts';
 import { distrustWritablePlaces } from './workspace.ts';
 
@@ -23,7 +23,7 @@ export async function supervise(turn: Turn): Promise<AgentRecord> {
   }
   services.log.info({ id: agent.id, type: agent.record.type, parent: agent.record.parentId }, 'turn started');
   try {
-    const result = await services.drivers[agent.record.kind].run(turn);
+    const result = await driverOf(services, agent).run(turn);
     const notes = [...turn.notes.all, ...(turn.top === turn ? run.notes : [])];
     agent.write({ type: 'turn.ended', outcome: explainCrash(turn.outcome as Outcome), result, notes });
     services.log.info({ id: agent.id, status: agent.record.status, reason: agent.record.reason }, 'turn ended');
@@ -74,7 +74,7 @@ export async function rollBack(turn: Turn, cause: unknown): Promise<AgentdError>
 
 /** Ends, as interrupted, whatever the last daemon left running. Nothing starts again by itself. */
 export async function recover(services: Services): Promise<void> {
-  const { registry, log, drivers } = services;
+  const { registry, log } = services;
   const marked = new Set(await registry.index.markedRunning());
 
   async function recoverId(id: string): Promise<void> {
@@ -92,7 +92,7 @@ export async function recover(services: Services): Promise<void> {
     for (const id of node.childIds) await recoverId(id);
     node.restoreDerived();
     if (!isRunning(node.record)) return;
-    const result = await drivers[node.record.kind].recover(services, node, INTERRUPTED);
+    const result = await driverOf(services, node).recover(services, node, INTERRUPTED);
     node.write({ type: 'turn.ended', outcome: INTERRUPTED, result, notes: [] });
     log.info({ id: node.id }, 'marked as interrupted');
   }

@@ -48,10 +48,12 @@ export interface Services {
   dailyCost: DailyCost;
   hosts: Record<Isolation, Host<Turn>>;
   slots: Slots;
+  /** An external agent takes one of these too, since it needs far more memory. */
+  externalSlots: Slots;
   requests: Requests;
   /** The built-in ones. */
   tools: readonly ToolDefinition[];
-  drivers: Record<NodeKind, Driver>;
+  drivers: Record<NodeKind | 'external', Driver>;
   /** Each gives its part in a turn, if it has one. */
   plugins: ((turn: Turn) => TurnPlugin | undefined)[];
   /** By id, from a turn's start until its processes are gone. */
@@ -77,6 +79,9 @@ export interface Driver {
   /** An ended node's result, in words for the model that started it. */
   report(registry: Registry, record: AgentRecord, reader: Reader): Promise<string>;
 }
+
+export const driverOf = ({ drivers }: Services, { record: { kind }, history }: Agent): Driver =>
+  drivers[kind === 'agent' && history.type.external ? 'external' : kind];
 
 /** A model that is handed a result. */
 export interface Reader {
@@ -150,7 +155,7 @@ export class Turn {
     this.plugins = services.plugins.flatMap((pluginFor) => pluginFor(this) ?? []);
     setMaxListeners(0, this.signal, this.forced);
 
-    const timeoutMs = services.drivers[agent.record.kind].timeoutMs(agent, run.config.limits);
+    const timeoutMs = driverOf(services, agent).timeoutMs(agent, run.config.limits);
     this.#deadline = new Countdown(timeoutMs, () =>
       this.stop(failed('timeout', `It did not finish within ${formatDuration(timeoutMs)}.`)),
     );
@@ -309,11 +314,14 @@ export class Turn {
     if (this.#pause) await this.#freezeIfPaused();
   }
 
-  /** Waits for a person's answer, and rejects once it is stopped. `isMoot` is asked after each change of mode or rules. */
-  async ask(asking: Asking, summary: string, isMoot?: () => Promise<boolean>): Promise<Decision> {
+  /**
+   * Waits for a person's answer, and rejects once it is stopped. `isMoot` is asked after each change of mode or rules.
+   * The deadline stands still meanwhile, unless the agent `worksOn`.
+   */
+  async ask(asking: Asking, summary: string, isMoot?: () => Promise<boolean>, worksOn = false): Promise<Decision> {
     const { request, decided } = this.services.requests.open(this, asking, summary, isMoot);
     for (const plugin of this.plugins) plugin.onRequest?.(request);
-    const decision = await this.heldUp('approval', `${request.id} ${summary}`, decided);
+    const decision = await this.heldUp('approval', `${request.id} ${summary}`, decided, worksOn);
     await this.mayProceed();
     return decision;
   }
@@ -334,11 +342,11 @@ export class Turn {
   }
 
   /** Shows why it is not working until `wait` settles. Only waiting for children counts against its deadline. */
-  async heldUp<T>(kind: Holdup, detail: string | null, wait: Promise<T>): Promise<T> {
+  async heldUp<T>(kind: Holdup, detail: string | null, wait: Promise<T>, worksOn = false): Promise<T> {
     const holdup = { kind, detail };
     // Whoever waits for this agent is waiting for the same person.
     const held = { waiting: [], queued: [this], paused: this.lineage, approval: this.lineage }[kind];
-    const restarts = held.map((turn) => turn.#deadline.hold());
+    const restarts = (worksOn ? [] : held).map((turn) => turn.#deadline.hold());
     const announce = () => {
       for (const turn of new Set([this, ...held])) turn.#announce();
     };

@@ -8,11 +8,13 @@ import type { Turn } from './turn.ts';
 
 export const workerCrashed = (error: unknown): Outcome => failed('crash', `It crashed: ${messageOf(error)}.`);
 
+/** What every command of a turn gets, once its plugins have entered. */
+export const commandEnvOf = ({ run, plugins, agent }: Turn): Record<string, string> =>
+  Object.assign({}, run.secrets.commandEnv, ...plugins.map(({ variables }) => variables), { PWD: agent.record.cwd });
+
 /** Starts the worker that is attached to the turn. If it crashes or outgrows the memory limit, the turn fails. */
 export function startWorker(turn: Turn, loop: Job['loop']): void {
-  const { cwd } = turn.agent.record;
-  const env = Object.assign({}, turn.run.secrets.commandEnv, ...turn.plugins.map(({ variables }) => variables));
-  const job = { cwd, env: { ...env, PWD: cwd }, mark: turn.scope.mark, loop };
+  const job = { cwd: turn.agent.record.cwd, env: commandEnvOf(turn), mark: turn.scope.mark, loop };
   turn.lease?.peer.request('run', job).catch((error) => turn.stop(workerCrashed(error)));
   watchMemory(turn);
 }

@@ -5,7 +5,8 @@ import { loadConfig } from '../config/load.ts';
 
 const [kind, folder = '.', ...files] = process.argv.slice(2);
 const home = homeOf(process.env);
-const config = await loadConfig(home, { ...process.env } as Record<string, string>);
+const env = { ...process.env } as Record<string, string>;
+const config = await loadConfig(home, env);
 
 async function types(): Promise<string[][]> {
   const [{ typesAt }, { BUILTIN_TOOLS }] = await Promise.all([
@@ -13,11 +14,7 @@ async function types(): Promise<string[][]> {
     import('../features/builtin-tools.ts'),
   ]);
   const agentFiles = files.map((file) => resolve(file));
-  const found = await typesAt(
-    { cwd: resolve(folder), home, userHome: process.env.HOME, agentFiles },
-    config,
-    BUILTIN_TOOLS,
-  );
+  const found = await typesAt({ cwd: resolve(folder), home, env, agentFiles }, config, BUILTIN_TOOLS);
   return [...found.types.values()].map(({ name, description }) => [name, description]);
 }
 

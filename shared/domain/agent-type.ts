@@ -18,6 +18,8 @@ export interface AgentType {
   description: string;
   whenToUse: string;
   prompt: string;
+  /** The name of the external agent that does its work, in place of agentd's own loop and tools. */
+  external?: string;
   /** The whitelist. */
   tools: string[];
   /** True when nothing that it does may change a file. */
@@ -31,7 +33,7 @@ export interface AgentType {
   disallowedMcpTools?: string[];
   /** Its file's, and those of the files that it extends. */
   hooks?: OwnHooks[];
-  /** A configured alias. */
+  /** A configured alias, or for an external agent one of its own models. */
   model: string | null;
   /** It gets its parent's model even where `subagent_model` is set. */
   inheritsModel?: boolean;

@@ -118,8 +118,13 @@ export type NewEvent =
   | { type: 'note.added'; text: string }
   /** `taken` texts leave the inbox with it, and it carries so many `notes`. */
   | ({ type: 'message.user'; content: string; taken: number; notes?: number; told?: Told } & Reporting)
-  /** Without `spend` it was copied from a forked history, and is no step of this agent's. */
-  | { type: 'message.assistant'; message: AssistantMessage; spend?: Spend }
+  /**
+   * Without `spend` it was copied from a forked history, and is no step of this agent's. An external agent reports what it
+   * spends apart from its steps, so these have `contextTokens`.
+   */
+  | { type: 'message.assistant'; message: AssistantMessage; spend?: Spend; contextTokens?: number }
+  /** An external agent has begun a session of its own. */
+  | { type: 'session.opened'; session: { id: string; cwd: string } }
   | ({ type: 'message.tool'; message: ToolMessage } & Reporting)
   /**
    * `summary` replaces all but the system prompt and the last `kept` messages, which leaves about `tokens`.
@@ -127,7 +132,7 @@ export type NewEvent =
    */
   | { type: 'context.compacted'; summary: string; modelSummary?: string; kept: number; tokens?: number }
   | ({ type: 'context.withheld' } & Withholding)
-  /** Tokens that are no step: a summary for compaction. */
+  /** Tokens that are no step: a summary for compaction, or what an external agent reports. */
   | { type: 'spend.own'; spend: Spend }
   | { type: 'spend.descendant'; spend: Spend }
   | { type: 'result.returned'; tokens: number }

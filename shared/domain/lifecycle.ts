@@ -75,7 +75,7 @@ export function applyEvent(record: AgentRecord, event: AgentEvent): AgentRecord 
       return {
         ...withPassed(spendOwn(record, event.spend), false),
         steps: record.steps + 1,
-        contextTokens: totalTokens(event.spend.usage),
+        contextTokens: event.contextTokens ?? totalTokens(event.spend.usage),
       };
     case 'context.compacted':
       return { ...record, contextTokens: event.tokens ?? record.contextTokens };

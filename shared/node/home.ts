@@ -93,6 +93,8 @@ export const historyPath = entry('context.jsonl');
 export const recordPath = entry('meta.json');
 export const promptPath = entry('prompt.txt');
 export const planPath = entry('plan.json');
+/** What an external agent writes in place of its folders in the user's home. */
+export const statePath = entry('state');
 /** A merge queue's git folder, in which it makes commits. */
 export const commitsPath = entry('commits.git');
 export const outputPath = entry('output');

@@ -33,6 +33,14 @@ export function trustedEnv(env: Env, home = homeOf(process.env)): Record<string,
   return { ...kept, PATH: kept.PATH || LAST_RESORT };
 }
 
+/** What confines a command runs outside, with the `trusted` values. The user's come back inside, before bubblewrap's `--`. */
+export function withValuesRestored(prefix: string[], users: Env, trusted: Env): string[] {
+  const restored = Object.entries(users).flatMap(([name, value]) =>
+    value === undefined || value === trusted[name] ? [] : ['--setenv', name, value],
+  );
+  return prefix.toSpliced(-1, 0, ...restored);
+}
+
 function trustedPart(name: string, value: string, isTrusted: IsTrusted): string | undefined {
   if (SEARCH_PATHS.test(name)) return value.split(delimiter).filter(isTrusted).join(delimiter) || undefined;
   // ENV is also a common name for "production".
@@ -73,7 +81,7 @@ function isPresent(path: string): boolean {
   }
 }
 
-function isProgram(path: string): boolean {
+export function isProgram(path: string): boolean {
   try {
     if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return false;
     accessSync(path, constants.X_OK);

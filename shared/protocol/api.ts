@@ -287,7 +287,8 @@ export interface Results {
   hello: DaemonStatus;
   status: DaemonStatus;
   stop: { interrupted: string[] };
-  types: { types: Omit<AgentType, 'prompt'>[]; problems: string[] };
+  /** `unavailable` are the external agents that would be types, but for `why`. */
+  types: { types: Omit<AgentType, 'prompt'>[]; problems: string[]; unavailable: { name: string; why: string }[] };
   run: AgentRecord;
   resume: AgentRecord;
   fork: AgentRecord;

@@ -56,6 +56,12 @@ export interface Reply {
   calls: PlannedCall[];
 }
 
+/** How the turn ends if the answer is accepted, and what to tell the model if it gets another try. */
+export interface CheckedAnswer {
+  outcome: Outcome;
+  objection?: string;
+}
+
 /** Where `FetchURL` may go. */
 export interface Reach {
   /** Hosts, with or without a port, and address ranges that may be fetched although they are not public. */
@@ -124,6 +130,8 @@ export interface WorkerLink {
   run(job: Job): void;
   /** A command of agentd's own, whose `args` are those of `Bash`. It may come at any time after `run`. */
   runCommand(grant: Grant): CallResult;
+  /** Not for the daemon to work out, since a schema's patterns can take any time. */
+  checkAnswer(params: { schema: Record<string, unknown>; text: string }): CheckedAnswer;
   setPaused(params: { paused: boolean }): void;
   /** Drops the turn, and answers once its commands have been reaped. */
   close(params: object): void;

@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { chmodSync, existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { until } from '../support/world.ts';
 import { curl, networkWorld, serveSite } from './support.ts';
@@ -66,10 +66,15 @@ test('a port that a program without a proxy found closed is asked about, and is 
   expect([results[1], text]).toEqual(['READY ', expect.stringContaining('run that again')]);
 });
 
-test("a command's timeout stands still until the answer, also after a pause", async () => {
+test("a command's timeout stands still while agentd decides, and until the answer, also after a pause", async () => {
   const [world, site] = [await networkWorld(), await serveSite()];
-  const outlast = '(until [ -e go ]; do sleep 0.02; done; sleep 2.5; touch late) &';
-  const run = await world.begin([{ command: `${outlast} ${curl(`https://${site.name}/`)}`, timeout: 2 }]);
+  // A package manager that takes longer than the timeout to name its registries.
+  world.write('../bin/yarn', '#!/bin/sh\nsleep 4.5\n');
+  chmodSync(world.path('../bin/yarn'), 0o755);
+  world.env.PATH = `${world.path('../bin')}:${world.env.PATH}`;
+  const outlast = '(until [ -e go ]; do sleep 0.02; done; sleep 4.5; touch late) &';
+  const command = `${outlast} curl -sSk https://${site.name}/`;
+  const run = await world.begin([{ command, timeout: 4 }]);
   const request = await world.asked();
   for (const command of ['pause', 'unpause']) await world.cli(command, run.id);
   world.write('go', '');

@@ -3,7 +3,7 @@ import type { Launch, Mark, ProcessScope } from '../../shared/domain/process-sco
 import { groupExists } from '../../shared/node/processes/signal.ts';
 import { sweep } from '../../shared/node/processes/sweep.ts';
 import { currentTick } from '../../shared/node/processes/table.ts';
-import { trustedEnv, trustedProgram } from '../../shared/node/trusted-programs.ts';
+import { trustedEnv, trustedProgram, withValuesRestored } from '../../shared/node/trusted-programs.ts';
 import { READ_ONLY_ENV } from '../../shared/node/read-only-env.ts';
 import { Command } from './command.ts';
 
@@ -61,14 +61,8 @@ export class Commands {
     if (!program && !isUnasked) return this.#start(launch, users);
     const trusted = withPath(trustedEnv(this.#options.env));
     if (!program) return this.#start(launch, trusted);
-    // The prefix itself runs outside, so the user's values come back only inside.
-    const restored = Object.entries(users).flatMap(([name, value]) =>
-      value === undefined || value === trusted[name] ? [] : ['--setenv', name, value],
-    );
-    return this.#start(
-      { ...launch, program, args: [...args.toSpliced(-1, 0, ...restored), launch.program, ...launch.args] },
-      trusted,
-    );
+    const restored = withValuesRestored(args, users, trusted);
+    return this.#start({ ...launch, program, args: [...restored, launch.program, ...launch.args] }, trusted);
   }
 
   /** The full path of a bash that no agent wrote. */

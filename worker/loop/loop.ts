@@ -1,6 +1,6 @@
 import type { ToolResult } from '../../shared/domain/message.ts';
 import { failed, type Outcome } from '../../shared/domain/record.ts';
-import type { DaemonLink, Loop, PlannedCall, Reply } from '../../shared/protocol/link.ts';
+import type { CheckedAnswer, DaemonLink, Loop, PlannedCall, Reply } from '../../shared/protocol/link.ts';
 import type { Peer } from '../../shared/protocol/peer.ts';
 import { counted } from '../../shared/view/numbers.ts';
 import type { Commands } from '../commands/commands.ts';
@@ -98,13 +98,10 @@ async function runCall(
   return result;
 }
 
-/** How the turn ends if the answer is accepted, and what to tell the model if it gets another try. */
-interface CheckedAnswer {
-  outcome: Outcome;
-  objection?: string;
-}
-
-async function answerChecker({ schema, summaryMinChars }: Loop): Promise<(reply: Reply) => CheckedAnswer> {
+export async function answerChecker({
+  schema,
+  summaryMinChars,
+}: Pick<Loop, 'schema' | 'summaryMinChars'>): Promise<(reply: Pick<Reply, 'text' | 'textLength'>) => CheckedAnswer> {
   if (!schema) {
     return ({ textLength }) => ({
       outcome: { status: 'completed' },

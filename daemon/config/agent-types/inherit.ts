@@ -14,6 +14,8 @@ import { whitelistOf } from './whitelist.ts';
 export interface AgentFile extends Location {
   name: string;
   definition: Definition;
+  /** Set if it is no file, but stands for the external agent of this name. */
+  external?: string;
 }
 
 /** A finished type, and what else another type needs in order to extend it. */
@@ -64,6 +66,7 @@ export function inherit(file: AgentFile, options: InheritOptions): ResolvedType 
     name,
     description: definition.description ?? definition.whenToUse ?? from?.description ?? '',
     whenToUse: definition.whenToUse ?? (definition.description ? '' : (from?.whenToUse ?? '')),
+    external: file.external ?? from?.external,
     prompt: promptOf(template, args, readOnly),
     ...whitelistOf(requested, from ?? coder ?? { tools: [], subagents: [] }, tools, warnings),
     readOnly,
@@ -88,6 +91,7 @@ export function inherit(file: AgentFile, options: InheritOptions): ResolvedType 
 
 function modelOf({ model }: Definition, from: AgentType | undefined, config: Config, warnings: string[]) {
   if (!model) return { model: from?.model ?? null, inheritsModel: from?.inheritsModel };
+  if (from?.external) return { model: model.toLowerCase() === 'inherit' ? null : model };
   if (config.models.has(model) || model === config.defaultModel) return { model };
   if (model.toLowerCase() !== 'inherit')
     warnings.push(`The model "${oneLine(model, 60)}" is no alias in ${config.file}, so it gets its parent's.`);

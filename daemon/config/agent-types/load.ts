@@ -3,8 +3,10 @@ import { setImmediate as yieldToLoop } from 'node:timers/promises';
 import type { AgentType } from '../../../shared/domain/agent-type.ts';
 import { messageOf } from '../../../shared/domain/errors.ts';
 import { packagePath } from '../../../shared/node/package.ts';
+import type { Externals } from '../external/load.ts';
 import type { Config } from '../schema.ts';
 import { discover, type Search } from './discover.ts';
+import { fileOf, isOffered } from './external.ts';
 import { type FileCache, openFileCache } from './files.ts';
 import { formatProblem, type Location, type Problem } from './folders.ts';
 import type { AgentFile, ResolvedType } from './inherit.ts';
@@ -38,8 +40,9 @@ export async function loadTypes(
   search: Search,
   config: Config,
   tools: readonly { name: string; comesWith?: string[] }[],
+  externals: Externals = new Map(),
+  problems: Problem[] = [],
 ): Promise<LoadedTypes> {
-  const problems: Problem[] = [];
   const cache = openFileCache();
   loadingBuiltins ??= readBuiltins(cache);
   const [builtins, locations] = await Promise.all([loadingBuiltins, discover(search, problems)]);
@@ -48,10 +51,17 @@ export async function loadTypes(
     config,
     tools: toolNames(tools.flatMap(({ name, comesWith }) => (comesWith ? [] : name))),
     cache,
+    externals,
     candidates: new Map(builtins.map((file) => [file.name, [file]])),
     resolved: new Map(),
   };
   for (const file of await readAgentFiles(cache, locations, problems)) addCandidate(state, file, problems);
+  // Last, so that a file of the same name replaces one, or extends it.
+  for (const file of [...externals.values()].filter(isOffered).map(fileOf)) {
+    const key = file.name.toLowerCase();
+    if (builtinNamed(state, key)) problems.push({ path: file.path, message: `${key} is a built-in type. Rename it.` });
+    else state.candidates.set(key, [...(state.candidates.get(key) ?? []), file]);
+  }
 
   const chosen = new Map<string, ResolvedType>();
   for (const [index, [key, candidates]] of [...state.candidates].entries()) {

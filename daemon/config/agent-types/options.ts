@@ -7,7 +7,7 @@ type Defaults = Partial<Omit<TurnOptions, 'cwd' | 'mode'>>;
 /** The options that a type sets, unless its caller says otherwise. `subagentModel` is for one that names no model. */
 export function defaultsOf(type: AgentType, subagentModel?: string): Defaults {
   const { maxSteps, timeoutMs, isolation, worktree, verifyTries, protect } = type;
-  const model = type.model ?? (type.inheritsModel ? undefined : subagentModel);
+  const model = type.model ?? (type.inheritsModel || type.external ? undefined : subagentModel);
   const all = Object.entries({ model, maxSteps, timeoutMs, isolation, worktree, verifyTries, protect });
   return Object.fromEntries(all.filter(([, value]) => value !== undefined));
 }

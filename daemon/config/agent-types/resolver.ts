@@ -3,8 +3,10 @@ import { basename, dirname, parse } from 'node:path';
 import type { AgentType } from '../../../shared/domain/agent-type.ts';
 import { messageOf } from '../../../shared/domain/errors.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
+import type { Externals } from '../external/load.ts';
 import type { Config } from '../schema.ts';
 import { AGENT_FILE } from './discover.ts';
+import { checkCanExtend } from './external.ts';
 import type { FileCache } from './files.ts';
 import type { Location } from './folders.ts';
 import { type AgentFile, inherit, type ResolvedType } from './inherit.ts';
@@ -20,6 +22,7 @@ export interface LoadState {
   config: Config;
   tools: ToolNames;
   cache: FileCache;
+  externals: Externals;
   /** The files that define each name, in order of precedence. The keys are in lower case. */
   candidates: Map<string, AgentFile[]>;
   resolved: Map<AgentFile, ResolvedType>;
@@ -66,6 +69,11 @@ export async function resolveType(state: LoadState, file: AgentFile, chain: stri
     // Callers rely on `explore` being read-only, so a project's override cannot make it writable.
     mustBeReadOnly: origin === 'project' && Boolean((await builtin(file.name))?.readOnly),
   });
+  const { external } = resolved.type;
+  if (external && base) checkCanExtend(definition, external);
+  // Or a repository that was just cloned could hand every run to another vendor.
+  if (external && origin === 'project' && builtinNamed(state, file.name))
+    throw new Error(`a project cannot replace a built-in type with ${external}. Give this one another name.`);
   state.resolved.set(file, resolved);
   return resolved;
 }
@@ -79,6 +87,8 @@ async function baseOf(state: LoadState, file: AgentFile, extend: string): Promis
   const named = file.origin === 'builtin' ? builtinNamed(state, extend) : next;
   const base = extend.toLowerCase() === 'default' ? builtinNamed(state, 'agent') : named;
   if (base) return base;
+  const { fault } = state.externals.get(extend) ?? {};
+  if (fault) throw new Error(`it extends ${extend}, which cannot run. ${fault}`);
   throw new Error(`it extends "${oneLine(extend, 64)}", which is no other type. Name a type, or a file's path.`);
 }
 

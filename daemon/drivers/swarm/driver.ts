@@ -46,7 +46,7 @@ async function startAll(turn: Turn, admission: Admission): Promise<void> {
   const fresh = waitingIn(roster).filter((index) => !roster.ids.has(index));
   const tried = [...roster.ids.keys()].filter((index) => !roster.states.has(index));
   for (const index of [...fresh, ...tried]) {
-    await admission.room(turn.model, roster.total - roster.states.size - 1);
+    await admission.room(turn.hasModel ? turn.model : undefined, roster.total - roster.states.size - 1);
     // Or each of the rest would be refused in turn.
     enforceBudgets(turn);
     turn.signal.throwIfAborted();

@@ -46,13 +46,13 @@ export async function attribute(services: Services, interval: Interval, { edits,
   }
 }
 
-/** Those in another agent's workspace, and files that were saved just before or after the calls. */
+/** Those in another agent's workspace, and files that were saved just before, after or between the calls. */
 async function findDoubtful({ store }: Services, interval: Interval, edits: Edit[]): Promise<Set<Edit>> {
   const { root, activities, foreign, slowScanAt } = interval;
   const doubtful = new Set(
     edits.filter(({ path }) => foreign.some((place) => isInside(place, join(root, toText(path))))),
   );
-  if (slowScanAt === undefined) return doubtful;
+  if (slowScanAt === undefined && !activities.some(({ program }) => program)) return doubtful;
   const firstStart = Math.min(...activities.map(({ startedAt = 0 }) => startedAt));
   const lastEnd = Math.max(...activities.map(({ endedAt = Infinity }) => endedAt));
   const files = fileEdits(edits);
@@ -60,7 +60,10 @@ async function findDoubtful({ store }: Services, interval: Interval, edits: Edit
   const times = await store.perform('changedAt', root, paths);
   for (const [place, edit] of files.entries()) {
     const time = Math.floor(times[place] ?? 0);
-    if (time > lastEnd || (time >= slowScanAt && time < firstStart - CLOCK_LAG_MS)) doubtful.add(edit);
+    const isBetween = time > 0 && activities.every(({ program }) => program && !program.wasAtWork(time));
+    const isAround =
+      slowScanAt !== undefined && (time > lastEnd || (time >= slowScanAt && time < firstStart - CLOCK_LAG_MS));
+    if (isBetween || isAround) doubtful.add(edit);
   }
   return doubtful;
 }

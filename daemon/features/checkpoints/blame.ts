@@ -2,12 +2,15 @@
 import { basename, dirname, join, resolve } from 'node:path';
 import type { Author } from '../../machine/checkpoints/unfinished.ts';
 import { analyzeScript } from '../../policy/shell/analyze.ts';
+import type { ProgramCall } from '../../runtime/plugin.ts';
 import type { Turn } from '../../runtime/turn.ts';
 
 /** A call that may change any file, from just before it starts until its changes are on record. */
 export interface Activity extends Author {
   turn: Turn;
   command?: { script: string; cwd: string };
+  /** Set if it is the whole program of an external agent. */
+  program?: ProgramCall;
   /** It stands for whatever the agent's commands have left running. */
   isBackground?: boolean;
   /** When its call was let go, and when it got its result. */

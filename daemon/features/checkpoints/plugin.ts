@@ -59,16 +59,26 @@ class TurnCheckpoints implements TurnPlugin {
     const guard = await this.#beforeChange(
       this.#guardWorkspace(
         command && { script: command.script, cwd: resolve(this.#turn.agent.record.cwd, command.cwd) },
+        call.own?.program,
       ),
     );
     if (guard) return guard;
-    if (!call.own?.isUsers) await askToGoUncovered(this.#turn, this.#where().root, call);
+    if (!call.own?.isUsers || call.own.program) await askToGoUncovered(this.#turn, this.#where().root, call);
     return this.#recordUncovered();
   }
 
   async guardHooks(): Promise<CallGuard | undefined> {
     if (isUncovered(this.#turn, this.#where().root)) return undefined;
     return unlessAborted(this.#guardWorkspace(), this.#turn.signal).catch(() => undefined);
+  }
+
+  /** So that each step's changes are on record as its own, while the program goes on. */
+  afterReportedStep(): void {
+    const { services, agent } = this.#turn;
+    for (const activity of [...this.#commands.keys()].filter(({ program }) => program)) {
+      activity.moments = momentsOf(agent);
+      this.#track(timelineOf(services, this.#where().root).look());
+    }
   }
 
   /** What changes during a pause is the person's doing. A runner's changes may arrive at any time. */
@@ -131,11 +141,12 @@ class TurnCheckpoints implements TurnPlugin {
   }
 
   /** Undefined if the workspace is too large. */
-  async #guardWorkspace(command?: Activity['command']): Promise<CallGuard | undefined> {
+  async #guardWorkspace(command?: Activity['command'], program?: Activity['program']): Promise<CallGuard | undefined> {
     const { services } = this.#turn;
     const { root, options } = this.#where();
-    const activity = { ...this.#newActivity(), command };
-    if (command) this.#commands.set(activity, new Set(this.#turn.processes.groups));
+    const activity = { ...this.#newActivity(), command, program };
+    // A program is still there from its last prompt.
+    if (command) this.#commands.set(activity, new Set(program ? [] : this.#turn.processes.groups));
     let hasStarted = false;
     const release = this.#onRelease(async () => {
       this.#commands.delete(activity);

@@ -134,8 +134,13 @@ export class Timeline {
     return { result, release };
   }
 
+  /** Records what those that are running have changed so far. */
+  look(): Promise<void> {
+    return this.#afterCheckpoint({});
+  }
+
   async catchUp(): Promise<void> {
-    if (this.#overdue.size > 0) await this.#afterCheckpoint({});
+    if (this.#overdue.size > 0) await this.look();
     else if (this.#isBusy) await this.#inOrder(async () => {});
   }
 
@@ -242,7 +247,7 @@ export class Timeline {
   #lookAgainIfShared(tookMs: number): void {
     const agents = new Set([...this.#running].flatMap(({ id, isBackground }) => (isBackground ? [] : id)));
     if (agents.size < 2) return;
-    const look = () => void this.#afterCheckpoint({}).catch(() => {});
+    const look = () => void this.look().catch(() => {});
     this.#timer = setTimeout(look, Math.max(OVERLAP_LOOK_MS, tookMs * REST_PER_LOOK)).unref();
   }
 }

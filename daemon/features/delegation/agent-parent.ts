@@ -9,6 +9,7 @@ import type { AgentRecord } from '../../../shared/domain/record.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import type { Task } from '../../journal/history.ts';
 import { GRACE_MS } from '../../machine/hosts/lease.ts';
+import { isOpenToModels } from '../../runtime/external.ts';
 import { isTaskRunning, readCommandOutput, readerOf, reportOnNode, reportOnTask } from '../../runtime/tasks.ts';
 import { type Call, canUseBackground, type Tool } from '../../runtime/tool.ts';
 import type { Turn } from '../../runtime/turn.ts';
@@ -98,8 +99,8 @@ export function agentParent(turn: Turn, { index = 0, maxChars = 0 }: Partial<Cal
 function startableTypes({ agent, run }: Turn): AgentType[] {
   const { subagents } = agent.history.type;
   if (agent.lineage.filter(({ record }) => record.kind === 'agent').length > run.config.limits.maxDepth) return [];
-  return [...run.types.values()].filter((type) =>
-    subagents === '*' ? !canDelegate(type) : subagents.includes(type.name),
+  return [...run.types.values()].filter(
+    (type) => isOpenToModels(run, type) && (subagents === '*' ? !canDelegate(type) : subagents.includes(type.name)),
   );
 }
 

@@ -89,7 +89,8 @@ async function planFrom(parent: Parent, args: Args): Promise<SwarmPlan> {
       throw new AgentdError('conflict', `${id} is still running, so nothing was started. Leave it out.`);
     if (resumes.some((other) => other.id === id))
       throw new AgentdError('usage', `${id} is named twice, so nothing was started. Give it one prompt.`);
-    resumes.push({ id, prompt, model: resolveModel(run.config, run.env, args.model ?? model).name });
+    const { external } = await services.registry.use(id, ({ history }) => history.type);
+    resumes.push({ id, prompt, model: external ? model : resolveModel(run.config, run.env, args.model ?? model).name });
   }
   return { template: onlyItemIn(args.prompt_template), items: args.items, resumes };
 }

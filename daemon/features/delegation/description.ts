@@ -46,7 +46,10 @@ export function describeBriefly(types: AgentType[]): string {
 function listTypes(types: AgentType[], background: boolean, maxBytes: number): string {
   const full = (type: AgentType) => {
     const where = background ? `; background: ${type.background ? 'yes' : 'no'}` : '';
-    return `- ${type.name}: ${oneLine(purposeOf(type), 600)} (tools: ${type.tools.join(', ') || 'none'}; model: ${type.model}${where})`;
+    const means = type.external
+      ? `its own tools and model${type.readOnly ? '; read-only' : ''}`
+      : `tools: ${type.tools.join(', ') || 'none'}; model: ${type.model}`;
+    return `- ${type.name}: ${oneLine(purposeOf(type), 600)} (${means}${where})`;
   };
   const brief = (length: number) => (type: AgentType) => `- ${type.name}: ${oneLine(purposeOf(type), length)}`;
   const bare = (type: AgentType) => `- ${type.name}`;

@@ -8,6 +8,7 @@ import { oneLine } from '../../../shared/domain/truncate.ts';
 import { yielding } from '../../../shared/node/yielding.ts';
 import type { RunOptions } from '../../../shared/protocol/api.ts';
 import type { Registry } from '../../journal/registry.ts';
+import { isOpenToModels } from '../../runtime/external.ts';
 import type { RunContext } from '../../runtime/run-context.ts';
 import { reportOnNode } from '../../runtime/tasks.ts';
 import type { Services, Turn } from '../../runtime/turn.ts';
@@ -54,7 +55,7 @@ export function mcpParent(services: Services, run: RunContext, folder: string, o
     run,
     mcpFolder: folder,
     defaults: { cwd: folder, agentFiles, model, budgetTokens, budgetCost, ...permissions },
-    types: [...run.types.values()].filter((type) => !canDelegate(type)),
+    types: [...run.types.values()].filter((type) => !canDelegate(type) && isOpenToModels(run, type)),
     permissions,
     canUseBackground: true,
     isNotified: false,

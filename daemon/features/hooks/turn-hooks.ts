@@ -2,7 +2,7 @@ import { unframed } from '../../../shared/domain/notes.ts';
 import { failed } from '../../../shared/domain/record.ts';
 import { cutMiddle, oneLine } from '../../../shared/domain/truncate.ts';
 import type { Hook, HookEvent } from '../../config/hooks.ts';
-import { roomOf } from '../../runtime/model.ts';
+import { roomInTurn } from '../../runtime/model.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import type { HooksInForce } from './in-force.ts';
 import type { Fields } from './input.ts';
@@ -73,7 +73,7 @@ export class TurnHooks {
 
   /** A hook's words as the model may read them. */
   fit(text: string): string {
-    const room = this.turn.agent.record.kind === 'agent' ? roomOf(this.turn) : 0;
+    const room = this.turn.agent.record.kind === 'agent' ? roomInTurn(this.turn) : 0;
     return unframed(cutMiddle(text, Math.max(SMALLEST_ROOM_CHARS, room)));
   }
 

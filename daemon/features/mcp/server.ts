@@ -10,6 +10,7 @@ import { optionIn, pluginDataPath, variablesFor } from '../../config/placeholder
 import { type ProxySettings, proxySettingsIn } from '../../config/providers.ts';
 import type { McpSettings } from '../../config/schema.ts';
 import { PROJECT_SERVERS } from '../../config/trust.ts';
+import { VARIABLE } from '../../config/values.ts';
 import type { RunContext } from '../../runtime/run-context.ts';
 import { localPackagesOf, scriptsOf } from '../scripts/named.ts';
 import { whyNotRun } from '../scripts/watch.ts';
@@ -63,7 +64,6 @@ export interface ServerDeclaration {
 /** The variables that a server inherits. Others might leak secrets, and would stop two terminals from sharing it. */
 const INHERITED =
   /^(?:PATH|HOME|USER|LOGNAME|SHELL|LANG|LC_ALL|TZ|TMPDIR|DISPLAY|WAYLAND_DISPLAY|XDG_\w+_(?:HOME|DIR)|AGENTD_HOME|(?:https?|no)_proxy|SSL_CERT_(?:FILE|DIR)|NODE_EXTRA_CA_CERTS)$/i;
-const VARIABLE = /\$\{(?:env:)?((?:user_config\.)?[A-Za-z_]\w*)(?::-([^}]{0,1000}))?\}/g;
 
 export const userHomeOf = ({ env }: McpContext): string => env.HOME || homedir();
 

@@ -6,7 +6,7 @@ import type { Decision } from '../../../shared/domain/request.ts';
 import { isListed, isLocal, isPublic } from '../../../shared/node/addresses.ts';
 import { allowFlags } from '../../../shared/view/requests.ts';
 import type { Network } from '../../machine/network/network.ts';
-import { judgeHost } from '../../policy/judge-host.ts';
+import { isOwnHost, judgeHost } from '../../policy/judge-host.ts';
 import { NETWORK } from '../../policy/rules.ts';
 import type { Ask, Verdict } from '../../policy/verdict.ts';
 import { isUnattended, modeOf, nobodyToAsk, policyOf } from '../../runtime/permissions.ts';
@@ -49,8 +49,10 @@ async function permit(attempt: Attempt): Promise<void> {
   const { turn, destination, detail } = attempt;
   const name = formatDestination(destination);
   const isMoot = () => judgeNow(attempt).then((now) => 'refusal' in now || !now.ask);
+  // Nothing makes an external agent wait for the answer.
+  const worksOn = turn.agent.history.type.external !== undefined;
   const askPerson = (ask: Ask) =>
-    turn.ask({ kind: 'permission', tool: NETWORK, detail, ...ask }, `Connect to ${name}`, isMoot);
+    turn.ask({ kind: 'permission', tool: NETWORK, detail, ...ask }, `Connect to ${name}`, isMoot, worksOn);
 
   for (let isApproved = false; ; ) {
     const verdict = await judgeNow(attempt);
@@ -72,12 +74,16 @@ async function permit(attempt: Attempt): Promise<void> {
 
 async function judgeNow({ turn, network, destination, isOpen = false, isCommand }: Attempt): Promise<Verdict> {
   const policy = policyOf(turn);
-  if (isCommand && policy.whyReadOnly) return { refusal: `Your commands have no network. ${policy.whyReadOnly}` };
+  if (isCommand && policy.whyReadOnly && !isOwnHost(policy, destination))
+    return { refusal: `Your commands have no network. ${policy.whyReadOnly}` };
   const connection = { ...destination, isLocal: isLocal(destination.host), isOpen };
   const verdict = judgeHost(policy, connection);
   // The package managers are asked only when their answer can matter.
   if ('refusal' in verdict || !verdict.ask || policy.whyReadOnly) return verdict;
-  const isRegistry = (await network.registries()).some((registry) => isSameDestination(registry, destination));
+  const registries = network.registries();
+  // They can take seconds, which are not the command's.
+  turn.holdTimeouts(registries);
+  const isRegistry = (await registries).some((registry) => isSameDestination(registry, destination));
   return judgeHost(policyOf(turn), { ...connection, isOpen: isOpen || isRegistry });
 }
 
@@ -92,6 +98,8 @@ async function checkAddresses({ turn, network, destination }: Attempt, addresses
   const { allowPrivate } = turn.run.config.web;
   const doubtful = addresses.filter((address) => !isPublic(address) && !isListed(destination, address, allowPrivate));
   if (isLocal(host) || doubtful.length === 0) return;
+  // The user has named it outright, and a company's gateway to its models has a private address.
+  if (isOwnHost({ ownHosts: policyOf(turn).ownHosts?.filter((own) => !own.startsWith('*')) }, destination)) return;
   // A company's mirror has a private address, and often answers for several names.
   const registries = (await network.registries()).filter((registry) => registry.port === port);
   if (registries.some((registry) => registry.host === host)) return;

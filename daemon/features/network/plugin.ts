@@ -10,7 +10,7 @@ import { fetchUrlTool } from '../../../shared/tools/fetch-url.ts';
 import { allowFlags } from '../../../shared/view/requests.ts';
 import type { LocalNetwork } from '../../machine/network/local-network.ts';
 import type { Gate, Network } from '../../machine/network/network.ts';
-import { portsRuledFor } from '../../policy/judge-host.ts';
+import { isOwnHost, portsRuledFor } from '../../policy/judge-host.ts';
 import { NETWORK } from '../../policy/rules.ts';
 import { policyOf } from '../../runtime/permissions.ts';
 import type { CallGuard, CheckedCall, TurnPlugin } from '../../runtime/plugin.ts';
@@ -96,6 +96,7 @@ class NetworkPlugin implements TurnPlugin {
     const { processes, run, services } = this.#turn;
     const gate: Gate = {
       admit: (destination) => this.#admit(destination),
+      isProvider: (destination) => isOwnHost(policyOf(this.#turn), destination),
       portsOf: (host) => {
         this.#names.delete(host);
         this.#names.add(host);
@@ -116,9 +117,9 @@ class NetworkPlugin implements TurnPlugin {
 
   /** A runner fills in its own. */
   async #entry() {
-    return (
-      (await this.#local)?.enter(!policyOf(this.#turn).whyReadOnly, overlaysOf(this.#turn)) ?? { argv: [], env: {} }
-    );
+    const { whyReadOnly, ownHosts = [] } = policyOf(this.#turn);
+    const mayLeave = !whyReadOnly || ownHosts.length > 0;
+    return (await this.#local)?.enter(mayLeave, overlaysOf(this.#turn)) ?? { argv: [], env: {} };
   }
 
   async #admit(destination: Destination): Promise<string[]> {
@@ -153,9 +154,12 @@ class NetworkPlugin implements TurnPlugin {
   }
 
   async #portsOf(host: string): Promise<number[]> {
+    const policy = policyOf(this.#turn);
+    const ruled = portsRuledFor(policy, host);
+    if (ruled.some((port) => isOwnHost(policy, { host, port }))) return ruled;
     const known = [...(await (await this.#network()).registries()), ...this.#missed];
     const ports = known.filter((each) => each.host === host).map(({ port }) => port);
-    return [...portsRuledFor(policyOf(this.#turn), host), ...ports];
+    return [...ruled, ...ports];
   }
 
   /** A command's timeout stands still while a person thinks. */

@@ -3,6 +3,7 @@ import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
 import { resolved } from '../../../shared/node/paths.ts';
 import { sha256 } from '../../../shared/node/secrets.ts';
 import type { Caller, ProjectTrust } from '../../../shared/protocol/api.ts';
+import { externalsFileOf } from '../../config/external/load.ts';
 import type { Hook, Hooks } from '../../config/hooks.ts';
 import { declaredBy, needsTrust, readOwnHooks } from '../../config/own-hooks.ts';
 import { setUpFileOf, setUpIn } from '../../config/set-up.ts';
@@ -31,7 +32,10 @@ export async function reviewProject(
   const { config, sources } = context;
   const { project } = sources;
   const search = { cwd: caller.cwd, home, userHome: caller.env.HOME };
-  const [{ types }, skills] = await Promise.all([typesAt(search, config, tools), loadSkills(search, [])]);
+  const [{ types }, skills] = await Promise.all([
+    typesAt({ ...search, env: caller.env }, config, tools),
+    loadSkills(search, []),
+  ]);
   const notes: string[] = [];
   const hooks: Hook[] = [];
   const entries = new Map<string, Entry>();
@@ -40,10 +44,15 @@ export async function reviewProject(
 
   const servers = projectFileOf(context);
   const setUp = setUpFileOf(project);
-  for (const file of [...guardFilesOf(project, config), servers, setUp].filter((each) => each !== undefined)) {
+  const externals = externalsFileOf(project);
+  for (const file of [...guardFilesOf(project, config), servers, setUp, externals].filter(
+    (each) => each !== undefined,
+  )) {
     if (file.fault) notes.push(`${file.path} cannot be trusted, and is left out. ${file.fault}`);
     else add({ path: file.path, content: file.content, hash: sha256(file.content) });
-    if (file.fault || file === servers) continue;
+    if (file === externals)
+      notes.push('Its external agents would get the variables, hosts and logins of yours that the file names.');
+    if (file.fault || file === servers || file === externals) continue;
     try {
       const guards =
         file === setUp ? await setUpIn(file).then((): Partial<Hooks> => ({})) : await projectsGuards(project, file);

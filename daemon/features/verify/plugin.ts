@@ -7,7 +7,7 @@ import { failed, type Outcome } from '../../../shared/domain/record.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import { checkOutputPath } from '../../../shared/node/home.ts';
 import { counted } from '../../../shared/view/numbers.ts';
-import { roomOf } from '../../runtime/model.ts';
+import { roomInTurn } from '../../runtime/model.ts';
 import { permitCommand, runCommand } from '../../runtime/own-command.ts';
 import type { TurnPlugin } from '../../runtime/plugin.ts';
 import { isWhitelisted } from '../../runtime/tool.ts';
@@ -95,7 +95,7 @@ class VerifyPlugin implements TurnPlugin {
     const refused = await this.#tryProtected(outputPath);
     if (refused || !check) return refused ?? { passed: true, output: 'No protected file differs from the start.' };
 
-    const maxChars = Math.min(OUTPUT_CHARS.most, Math.max(OUTPUT_CHARS.least, roomOf(turn)));
+    const maxChars = Math.min(OUTPUT_CHARS.most, Math.max(OUTPUT_CHARS.least, roomInTurn(turn)));
     const result = await withoutByProducts(turn, () => runCommand(turn, { ...scriptOf(check), outputPath, maxChars }));
     await this.#protection?.excuseAdded();
     // The command runs the agent's code, which could rewrite a test on its way.

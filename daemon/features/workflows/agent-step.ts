@@ -94,10 +94,11 @@ async function goOn(context: Context, agent: Agent): Promise<StepResult> {
 
 async function runMember(context: Context, spec: LaunchSpec, node: StepNode): Promise<StepResult> {
   const { turn, request, label, admission, waiting } = context;
-  const { name } = 'resume' in spec ? spec.resume.history.type : spec.type;
+  const { name, external } = 'resume' in spec ? spec.resume.history.type : spec.type;
   const args = { description: label, prompt: request.prompt, subagent_type: name };
   await permitAs(turn, AGENT_TOOL, args, `Agent ${label}`, [name]);
-  await admission.room(resolveModel(turn.run.config, turn.run.env, spec.options?.model ?? turn.model.name), waiting);
+  const wanted = spec.options?.model ?? turn.agent.record.model;
+  await admission.room(external ? undefined : resolveModel(turn.run.config, turn.run.env, wanted), waiting);
   enforceBudgets(turn);
   turn.signal.throwIfAborted();
   checkLaunchNow(launcherOf(turn), spec);
@@ -116,7 +117,9 @@ function optionsOf({ turn, request }: Context, type: AgentType): Partial<TurnOpt
   const protect = [type.protect, type.readOnly ? [] : ofRun.protect, request.protect].flatMap((globs) => globs ?? []);
   return {
     mode: ofRun.mode,
-    model: modelOf(turn, request.model) ?? type.model ?? ofRun.model,
+    model: type.external
+      ? (request.model ?? type.model ?? '')
+      : (modelOf(turn, request.model) ?? type.model ?? ofRun.model),
     schema,
     ...(verify && { verify: { command: verify, by: own.subagents === '*' ? 'type' : 'model' } }),
     ...(verifyTries !== undefined && { verifyTries }),
@@ -127,14 +130,15 @@ function optionsOf({ turn, request }: Context, type: AgentType): Partial<TurnOpt
 }
 
 /** Scripts name models such as "sonnet", which mean nothing to another provider. */
-function modelOf({ run: { config }, notes, model }: Turn, name: string | undefined): string | undefined {
-  if (!name || config.models.has(name) || name === config.defaultModel || name === model.name) return name;
+function modelOf({ run: { config }, notes, agent }: Turn, name: string | undefined): string | undefined {
+  const { model } = agent.record;
+  if (!name || config.models.has(name) || name === config.defaultModel || name === model) return name;
   if (name !== 'inherit')
-    notes.add(`The model "${oneLine(name, 60)}" is no alias in ${config.file}, so its agents got ${model.name}.`, {
+    notes.add(`The model "${oneLine(name, 60)}" is no alias in ${config.file}, so its agents got ${model}.`, {
       topic: 'models',
       most: 5,
     });
-  return model.name;
+  return model;
 }
 
 function endOf({ services, run }: Turn, agent: Agent): StepResult {

@@ -94,7 +94,8 @@ export class LocalNetwork implements Network {
     const route = { ...destination, addresses: await this.#gate.admit(destination) };
     if (canonicalHost(destination.host) === 'localhost' || isExempt(destination, env)) return route;
     const scheme = destination.port === 443 ? 'https' : 'http';
-    const proxy = proxyIn(env, scheme) || (await this.#proxyInSettings(destination, scheme));
+    const isDownload = !this.#gate.isProvider?.(destination);
+    const proxy = proxyIn(env, scheme) || (isDownload && (await this.#proxyInSettings(destination, scheme)));
     return proxy ? { ...route, proxy: new URL(proxy) } : route;
   }
 

@@ -5,6 +5,8 @@ import type { Destination } from '../../../shared/domain/destination.ts';
 export interface Gate {
   /** Gives the addresses that may be connected to, or throws an `AgentdError`. */
   admit(destination: Destination): Promise<string[]>;
+  /** Whether an external agent asks its model there, which no package manager has a say in. */
+  isProvider?(destination: Destination): boolean;
   /** The ports of a host that are worth a question, or are allowed. */
   portsOf(host: string): Promise<number[]>;
 }

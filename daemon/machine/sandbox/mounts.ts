@@ -7,10 +7,11 @@ import { TMP } from '../../config/paths.ts';
 const VIEWS = ['shown', 'writable', 'readOnly', 'hidden'] as const;
 type View = (typeof VIEWS)[number];
 
-/** A folder that commands find, writable, in the place of another. These are real paths that no command can change. */
+/** A folder or file that commands find in the place of another. These are real paths that no command can change. */
 export interface Replacement {
   path: string;
   source: string;
+  isReadOnly?: boolean;
   /** Where they find the other one instead, read-only. It must lie in a hidden folder. */
   movedTo?: string;
 }
@@ -70,13 +71,17 @@ function arrange(layout: Layout): { mounts: Mount[]; links: Mount[] } {
 }
 
 /** Nothing is mounted inside a replacement, where commands can put links. What was hidden there is hidden where it goes. */
-function replace(mounts: Mount[], { path, source, movedTo }: Replacement): Mount[] {
+function replace(mounts: Mount[], { path, source, movedTo, isReadOnly }: Replacement): Mount[] {
   const folder = (view: View, at: string, from: string): Mount => ({ ...emptyFolder(at), view, source: from });
   const others = mounts.flatMap((mount) => {
     if (!isInside(path, mount.path)) return [mount];
     return movedTo && mount.view === 'hidden' ? [{ ...mount, path: join(movedTo, relative(path, mount.path)) }] : [];
   });
-  return [folder('writable', path, source), ...(movedTo ? [folder('shown', movedTo, path)] : []), ...others];
+  return [
+    folder(isReadOnly ? 'readOnly' : 'writable', path, source),
+    ...(movedTo ? [folder('shown', movedTo, path)] : []),
+    ...others,
+  ];
 }
 
 /** Whether a command finds this path in the folder that stands in for /tmp. */

@@ -16,7 +16,7 @@ import { cacheFolderOf, openCaches, type ProjectCaches } from './caches.ts';
 import { createGitSettings, type GitFolders, gitFoldersOf } from './git-folders.ts';
 import { hostsFileArguments } from './hosts-file.ts';
 import { huskyCopies } from './husky.ts';
-import { isTemporary, type Layout, mountArguments } from './mounts.ts';
+import { isTemporary, type Layout, mountArguments, type Replacement } from './mounts.ts';
 import { socketPathsOf } from './sockets.ts';
 
 /** Commands need these, and they often lead into the hidden /run. */
@@ -45,6 +45,8 @@ export interface SandboxSpec extends SandboxOwner {
   /** What may be read although it lies in a hidden folder. */
   shown: string[];
   denied: DeniedPaths;
+  /** Laid over all else, in this order. */
+  replaced?: Replacement[];
 }
 
 /** The path of a bubblewrap that works, or null. */
@@ -129,7 +131,11 @@ async function layoutOf(spec: SandboxSpec, git: GitFolders, caches?: ProjectCach
       ...spec.shown,
     ],
     writable: mayWrite ? [workspace, ...git.writable, cacheFolder, ...outside(extras)] : [],
-    replaced: [...(caches?.replaced ?? []), ...(await huskyCopies(runsLater, workspace, dirname(spec.tmp)))],
+    replaced: [
+      ...(caches?.replaced ?? []),
+      ...(await huskyCopies(runsLater, workspace, dirname(spec.tmp))),
+      ...(spec.replaced ?? []),
+    ],
     locked: spec.denied.unreadable,
     readOnly: [
       ...spec.denied.unwritable,

@@ -11,7 +11,7 @@ import { foldersLeftOut, trustedProgram } from '../../../shared/node/trusted-pro
 import { faultOfWorkFolder, hasDotFolder, workFolder } from '../../../shared/node/work-folders.ts';
 import { clusterSettingsOf } from '../../config/cluster.ts';
 import { loadConfig } from '../../config/load.ts';
-import { isPriced, noPrice, resolveModel } from '../../config/models.ts';
+import { hasModels, isPriced, noPrice, resolveModel } from '../../config/models.ts';
 import { workspaceAt } from '../../config/paths.ts';
 import type { Config } from '../../config/schema.ts';
 import { loadHooks, loadSkills, pluginsOf, sourcesOf, typesAt } from '../../config/sources.ts';
@@ -25,7 +25,7 @@ import { checkMetrics, checkSearch, checkTraces } from './extensions.ts';
 const LOW_DISK_BYTES = 200 * 2 ** 20;
 const PROBLEMS_SHOWN = 20;
 const WITHOUT_SANDBOX =
-  'so the shell grammar is in force: read-only agents run only commands known to read, and auto mode asks before others';
+  'so the shell grammar is in force: read-only agents run only commands known to read, auto mode asks before others, and external agents run only in yolo';
 
 interface Setup {
   home: string;
@@ -98,7 +98,10 @@ export const CHECKS: Record<string, Check> = {
     return ok(existsSync(file) ? file : `no ${file}, so the defaults hold`);
   },
 
-  model: configured(async (config, { env }) => {
+  model: configured(async (config, { home, cwd, env }) => {
+    const { externals } = await typesAt({ cwd, home, env }, config, BUILTIN_TOOLS);
+    if (!hasModels(config) && [...externals.values()].some(({ fault }) => !fault))
+      return warn('none is set, so only external agents can run', `For the other types, set one in ${config.file}.`);
     const model = resolveModel(config, env, undefined);
     if (config.limits.dailyCost !== undefined && !isPriced(model))
       throw new Error(noPrice(config, model, 'limits.daily_cost'));
@@ -107,12 +110,19 @@ export const CHECKS: Record<string, Check> = {
   }),
 
   types: configured(async (config, { home, cwd, env }) => {
-    const { types, problems } = await typesAt({ cwd, home, userHome: env.HOME }, config, BUILTIN_TOOLS);
+    const { types, problems } = await typesAt({ cwd, home, env }, config, BUILTIN_TOOLS);
     const warned = [...types.values()].filter(({ warnings }) => warnings.length).map(({ name }) => name);
     if (problems.length + warned.length === 0) return ok(`${types.size} agent types`);
     const summary = `${types.size} agent types${warned.length ? `, with warnings for ${oneLine(warned.join(', '), 100)}` : ''}`;
     const detail = [summary, ...problems.slice(0, PROBLEMS_SHOWN)].join('\n');
     return warn(detail, '`agentd types` lists every warning, and every file that cannot be loaded.');
+  }),
+
+  external: configured(async (config, { home, cwd, env }) => {
+    const all = [...(await typesAt({ cwd, home, env }, config, BUILTIN_TOOLS)).externals.values()];
+    const detail = all.map(({ name, command, fault }) => `${name}: ${fault ?? command}`).join('\n');
+    if (!all.some(({ source, fault }) => fault && source !== 'preset')) return ok(detail);
+    return warn(detail, 'Other types run without these.');
   }),
 
   mcp: configured(async (_config, { home, cwd, env }) => {

@@ -18,7 +18,7 @@ export async function commitMessage({ record, history }: Agent, mask: (text: str
   const paragraphs = [
     subjectOf(task, label, record.swarmId !== null),
     body.length > BODY_CHARS ? `${head(body, BODY_CHARS)}…` : body,
-    `Agent: ${record.id} (${oneLine(plain(record.model), 100)})`,
+    `Agent: ${record.id} (${oneLine(plain(record.model || record.type), 100)})`,
   ];
   return `${paragraphs.filter(Boolean).join('\n\n')}\n`;
 }

@@ -1,0 +1,68 @@
+// A call that an external agent asks about is judged as if one of agentd's own tools were to make it.
+import * as z from 'zod';
+import { AgentdError } from '../../../shared/domain/errors.ts';
+import { at, type JsonObject, listOf, objectOf, textOf } from '../../../shared/domain/json.ts';
+import { addressOf } from '../../../shared/domain/web-address.ts';
+import type { Access } from '../../../shared/tools/definition.ts';
+import { summarizeCall } from '../../../shared/view/call-summary.ts';
+import { gateOf } from '../../runtime/call-gate.ts';
+import type { Tool } from '../../runtime/tool.ts';
+import type { Turn } from '../../runtime/turn.ts';
+import type { ReportedCall } from './call.ts';
+import type { Transcript } from './transcript.ts';
+
+/** Gives the id of the option to pick, if it offers one that fits. */
+export async function answerRequest(
+  turn: Turn,
+  transcript: Transcript,
+  { toolCall, options }: JsonObject,
+): Promise<string> {
+  const call = transcript.settle(objectOf(toolCall));
+  await turn.mayProceed();
+  try {
+    await permit(turn, call);
+  } catch (error) {
+    if (!(error instanceof AgentdError)) throw error;
+    call.refusal = error.message;
+  }
+  // Never "always", after which it would ask no more, and which it would try to save in the user's settings.
+  const kind = call.refusal === undefined ? 'allow_once' : 'reject_once';
+  return textOf(
+    at(
+      listOf(options).find((option) => at(option, 'kind') === kind),
+      'optionId',
+    ),
+  );
+}
+
+async function permit(turn: Turn, reported: ReportedCall): Promise<void> {
+  const { id, name, arguments: json } = reported.toCall(turn.run.secrets.masker);
+  const args = objectOf(JSON.parse(json));
+  const url = textOf(reported.input.url) || (/https?:\/\/\S+/.exec(reported.title)?.[0] ?? '');
+  const tool: Tool = {
+    name,
+    description: '',
+    parameters: z.object({}),
+    concurrent: false,
+    // Whatever it is, it happens in the sandbox.
+    effect: reported.kind === 'fetch' ? 'web' : ['think', 'read', 'search'].includes(reported.kind) ? 'none' : 'edit',
+    subjects: () => (reported.kind === 'fetch' ? [addressOf(url)?.hostname ?? url] : []),
+  };
+  const call = { id, name, index: 0, args, access: accessOf(reported) };
+  await gateOf(turn).permit({ tool, call, summary: `${name} ${summarizeCall(name, json)}`, maxChars: 0 });
+  if (call.args !== args)
+    throw new AgentdError('refused', "A hook would rewrite this call, which cannot be done to an external agent's.");
+}
+
+function accessOf({ kind, command, paths, diffs, input }: ReportedCall): Access[] {
+  if (kind === 'execute') return [{ kind: 'command', script: command, cwd: textOf(input.cwd), outsideSandbox: false }];
+  if (kind === 'read' || kind === 'search' || kind === 'delete') return paths.map((path) => ({ kind, path }));
+  if (kind !== 'edit' && kind !== 'move' && diffs.length === 0) return [];
+  return paths.map((path): Access => {
+    const own = diffs.filter((diff) => diff.path === path);
+    const content = own[0]?.oldText === null ? own[0].newText : input.content;
+    if (typeof content === 'string') return { kind: 'write', path, content };
+    const replacements = own.map(({ oldText, newText }) => ({ old_string: oldText ?? '', new_string: newText }));
+    return { kind: 'edit', path, replacements };
+  });
+}

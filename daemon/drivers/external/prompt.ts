@@ -1,0 +1,42 @@
+// What an external agent is sent. It has its own system prompt, so a type's prompt goes before its first task.
+import type { Message } from '../../../shared/domain/message.ts';
+import { note, unframed } from '../../../shared/domain/notes.ts';
+import { cutMiddle, oneLine } from '../../../shared/domain/truncate.ts';
+import { summarizeCall } from '../../../shared/view/call-summary.ts';
+import { promptOf } from '../../config/placeholders.ts';
+import { promptText } from '../../runtime/prompts.ts';
+import type { Turn } from '../../runtime/turn.ts';
+
+const RECAP_CHARS = 60_000;
+
+/** With any that a crash may have kept it from storing. */
+export const unanswered = (messages: readonly Message[]): string[] =>
+  messages.slice(endOfAnswered(messages)).map(({ content }) => content);
+
+const endOfAnswered = (messages: readonly Message[]): number =>
+  messages.findLastIndex(({ role }) => role !== 'user') + 1;
+
+/** For a session that knows nothing yet. If it takes the place of an earlier one, it is told what happened there. */
+export function openingOf({ agent, run }: Turn): string[] {
+  const { record, history } = agent;
+  if (history.messages.length === 0) {
+    const isSubagent = record.parentId ?? agent.lineage.at(-1)?.record.guest;
+    const content = [isSubagent && promptText('subagent'), promptOf(run, history.type, record)].filter(Boolean);
+    agent.write({ type: 'message.system', content: content.join('\n\n'), cwd: record.cwd });
+  }
+  const [system, ...earlier] = history.messages.slice(0, endOfAnswered(history.messages));
+  const recap = cutMiddle(unframed(earlier.flatMap(recapOf).join('\n')), RECAP_CHARS);
+  return [
+    system?.content ?? '',
+    recap && note(`Your earlier session could not be loaded. This is what happened in it:\n${recap}`),
+  ].filter(Boolean);
+}
+
+function recapOf(message: Message): string[] {
+  if (message.role === 'tool') return [`Its result: ${oneLine(message.content, 200)}`];
+  if (message.role !== 'assistant') return [`You were told: ${message.content}`];
+  return [
+    ...(message.content ? [`You said: ${message.content}`] : []),
+    ...message.calls.map(({ name, arguments: json }) => `You called: ${name} ${summarizeCall(name, json)}`),
+  ];
+}

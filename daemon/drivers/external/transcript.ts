@@ -1,0 +1,207 @@
+// Turns what an external agent reports into the events of any agent: replies with calls, each followed by its results.
+import { at, countAt, type JsonObject, listOf, textOf } from '../../../shared/domain/json.ts';
+import { toolError, type ToolResult } from '../../../shared/domain/message.ts';
+import { failed, type Todo } from '../../../shared/domain/record.ts';
+import { oneLine } from '../../../shared/domain/truncate.ts';
+import { NO_USAGE } from '../../../shared/domain/usage.ts';
+import { summarizeCall } from '../../../shared/view/call-summary.ts';
+import { counted } from '../../../shared/view/numbers.ts';
+import type { Turn } from '../../runtime/turn.ts';
+import { ReportedCall } from './call.ts';
+import { Draft, type Said } from './draft.ts';
+import { Failure } from './failure.ts';
+
+/** A call's arguments come in several updates, so it is written once these have stopped for so long. */
+const SETTLE_MS = 200;
+/** So many may wait behind a reply whose calls still run. Then those are given up on. */
+const MAX_WAITING = 64;
+const MAX_UNFINISHED = 1000;
+const MAX_TODOS = 100;
+const MAX_PLANS = 5000;
+/** A call may have begun so long before agentd hears of it. */
+const REPORT_LAG_MS = 2000;
+
+const NO_RESULT = toolError('[It reported no result for this call.]');
+
+interface Entry {
+  call: ReportedCall;
+  /** What it said just before. */
+  said: Said;
+  /** From when it was first reported until its result. */
+  span: { from: number; to: number };
+  isSettled?: boolean;
+  result?: ToolResult;
+}
+
+export class Transcript {
+  readonly #turn: Turn;
+  readonly #afterStep: () => void;
+  readonly #draft: Draft;
+  /** By id, the calls that have no result yet. */
+  readonly #unfinished = new Map<string, Entry>();
+  readonly #finished = new Set<string>();
+  /** In the journal a reply's results come before the next reply, so later calls wait here. */
+  readonly #waiting: Entry[] = [];
+  /** The calls of the last reply whose results are yet to be written, each with its place there. */
+  readonly #open = new Map<Entry, number>();
+  readonly #spans: Entry['span'][] = [];
+  #timer: NodeJS.Timeout | undefined;
+  #contextTokens = 0;
+  #plans = 0;
+
+  /** `afterStep` is called whenever no call is left running. */
+  constructor(turn: Turn, afterStep: () => void) {
+    this.#turn = turn;
+    this.#afterStep = afterStep;
+    this.#draft = new Draft(turn);
+    // Half a reply is left out, as any agent's is, since a resume would take it for the answer.
+    turn.signal.addEventListener('abort', () => {
+      clearTimeout(this.#timer);
+      if (this.#waiting.length > 0) queueMicrotask(() => this.#writeAll(true));
+    });
+  }
+
+  get unfinishedText(): string {
+    return this.#draft.text;
+  }
+
+  /** One that reports no calls may have been at work at any time. */
+  wasAtWork(time: number): boolean {
+    return this.#spans.length === 0 || this.#spans.some(({ from, to }) => time >= from - REPORT_LAG_MS && time <= to);
+  }
+
+  async take(update: JsonObject): Promise<void> {
+    const text = textOf(at(update, 'content.text'));
+    switch (update.sessionUpdate) {
+      case 'agent_message_chunk':
+        return this.#draft.add('text', text);
+      case 'agent_thought_chunk':
+        return this.#draft.add('thinking', text);
+      case 'tool_call':
+        // Some number their calls anew in each reply.
+        this.#finished.delete(textOf(update.toolCallId));
+        return this.#takeCall(update);
+      case 'tool_call_update':
+        return this.#finished.has(textOf(update.toolCallId)) ? undefined : this.#takeCall(update);
+      case 'plan':
+        return this.#takePlan(listOf(update.entries));
+      case 'usage_update':
+        this.#contextTokens = countAt(update, ['used']) ?? this.#contextTokens;
+    }
+  }
+
+  /** For a call that it asks permission for, which a person may be about to look at. */
+  settle(update: JsonObject): ReportedCall {
+    const entry = this.#entryFor({ ...update, status: undefined });
+    this.#settleUpTo(entry);
+    return entry.call;
+  }
+
+  /** The prompt is over. What it said last is its answer, unless it was cut short. */
+  endReply(isCutShort: boolean): void {
+    this.#writeAll(false);
+    const said = this.#draft.take();
+    if (!isCutShort && said.content.trim()) this.#writeReply(said, []);
+  }
+
+  async #takeCall(update: JsonObject): Promise<void> {
+    const entry = this.#entryFor(update);
+    const { call } = entry;
+    if (!call.isOver) {
+      clearTimeout(this.#timer);
+      const isKnown = Object.keys(call.input).length > 0 || call.status === 'in_progress';
+      const last = isKnown ? entry : this.#waiting[this.#waiting.indexOf(entry) - 1];
+      if (last) this.#timer = setTimeout(() => this.#settleUpTo(last), SETTLE_MS);
+      return;
+    }
+    this.#unfinished.delete(call.id);
+    this.#finished.add(call.id);
+    entry.span.to = Date.now() + 1;
+    entry.result = await call.toResult(this.#turn.run.secrets.masker);
+    this.#settleUpTo(entry);
+    if (this.#unfinished.size > 0 || this.#turn.signal.aborted) return;
+    this.#turn.show('thinking');
+    this.#afterStep();
+  }
+
+  #entryFor(update: JsonObject): Entry {
+    const id = textOf(update.toolCallId);
+    let entry = this.#unfinished.get(id);
+    if (!entry) {
+      if (this.#unfinished.size >= MAX_UNFINISHED)
+        throw new Failure('crash', `began over ${MAX_UNFINISHED} calls at once.`);
+      entry = { call: new ReportedCall(id), said: this.#draft.take(), span: { from: Date.now(), to: Infinity } };
+      this.#unfinished.set(id, entry);
+      this.#waiting.push(entry);
+      this.#spans.push(entry.span);
+    }
+    entry.call.update(update);
+    return entry;
+  }
+
+  #settleUpTo(entry: Entry): void {
+    if (this.#turn.signal.aborted) return;
+    for (const each of this.#waiting.slice(0, this.#waiting.indexOf(entry) + 1)) each.isSettled = true;
+    if (this.#waiting.length > MAX_WAITING) for (const each of this.#open.keys()) each.result ??= NO_RESULT;
+    this.#write();
+  }
+
+  /** The last reply of a turn that is stopped keeps its open calls, which the turn's end answers. */
+  #writeAll(isStopped: boolean): void {
+    clearTimeout(this.#timer);
+    const last = this.#waiting.at(-1);
+    for (const entry of [...this.#open.keys(), ...this.#waiting]) {
+      entry.isSettled = true;
+      if (!isStopped || entry !== last) entry.result ??= NO_RESULT;
+    }
+    this.#unfinished.clear();
+    this.#write();
+  }
+
+  #write(): void {
+    const { agent } = this.#turn;
+    for (;;) {
+      for (const [entry, index] of this.#open) {
+        if (!entry.result) continue;
+        this.#open.delete(entry);
+        agent.writeResult(index, entry.call.name, entry.result);
+      }
+      const [first] = this.#waiting;
+      if (this.#open.size > 0 || !first?.isSettled) return;
+      const next = this.#waiting.findIndex((each) => each !== first && (!each.isSettled || each.said.content.trim()));
+      this.#writeReply(first.said, this.#waiting.splice(0, next < 0 ? Infinity : next));
+    }
+  }
+
+  #writeReply(said: Said, entries: Entry[]): void {
+    const turn = this.#turn;
+    const { agent, run } = turn;
+    const calls = entries.map(({ call }) => call.toCall(run.secrets.masker));
+    const message = { role: 'assistant' as const, ...said, calls };
+    const spend = { usage: NO_USAGE, cost: null };
+    agent.write({ type: 'message.assistant', message, spend, contextTokens: this.#contextTokens });
+    for (const [index, entry] of entries.entries()) this.#open.set(entry, index);
+    for (const [index, { name, arguments: json }] of calls.entries()) {
+      const summary = summarizeCall(name, json);
+      agent.announce({ type: 'call.started', index, name, summary });
+      if (!entries[index]?.result) turn.show('tool', `${name} ${summary}`.trim());
+    }
+    const { maxSteps = run.config.limits.maxSteps } = agent.history.options;
+    if (agent.history.turn.steps > maxSteps)
+      turn.stop(failed('max_steps', `It went past its limit of ${counted(maxSteps, 'step')}.`));
+  }
+
+  #takePlan(entries: unknown[]): void {
+    const { agent, run } = this.#turn;
+    const todos = entries.slice(0, MAX_TODOS).map((entry): Todo => {
+      const status = at(entry, 'status');
+      return {
+        title: oneLine(run.secrets.masker.mask(textOf(at(entry, 'content'))), 200),
+        status: status === 'completed' ? 'done' : status === 'in_progress' ? status : 'pending',
+      };
+    });
+    if (JSON.stringify(todos) === JSON.stringify(agent.record.todos)) return;
+    if (++this.#plans > MAX_PLANS) throw new Failure('crash', `changed its plan over ${MAX_PLANS} times.`);
+    agent.write({ type: 'todos.set', todos });
+  }
+}

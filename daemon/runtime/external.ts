@@ -1,0 +1,93 @@
+// Whether another product's agent may start. It runs its own tools and asks its own model, so only the sandbox holds it.
+import type { AgentType } from '../../shared/domain/agent-type.ts';
+import { AgentdError } from '../../shared/domain/errors.ts';
+import type { Mode } from '../../shared/domain/record.ts';
+import { oneLine } from '../../shared/domain/truncate.ts';
+import type { External } from '../config/external/load.ts';
+import { hooksOfType } from '../config/own-hooks.ts';
+import type { Rule } from '../config/rule-syntax.ts';
+import { NETWORK, rulesAbout } from '../policy/rules.ts';
+import type { RunContext } from './run-context.ts';
+
+const ON_PATHS = ['Read', 'Edit'];
+/** The rules on these concern what it can do by itself. Any other is on a tool of agentd's, which it does not have. */
+const ITS_OWN_TOOLS = ['Bash', 'FetchURL', 'WebSearch', ...ON_PATHS, NETWORK];
+
+/** What an external agent would be held to. */
+export interface Restraints {
+  mode: Mode;
+  isReadOnly: boolean;
+  hasSandbox: boolean;
+  deny: string[];
+  /** Whether it, or a node above it, has one. */
+  hasBudget: boolean;
+  /** Its own and its ancestors', whose hooks hold for it. */
+  types: AgentType[];
+}
+
+export const externalOf = ({ externals }: RunContext, { external }: AgentType): External | undefined =>
+  external === undefined ? undefined : externals.get(external);
+
+/** A model must not send the user's code to a vendor only because that vendor's program is installed. */
+export const isOpenToModels = (run: RunContext, type: AgentType): boolean =>
+  type.external === undefined || Boolean(externalOf(run, type)?.isDeclared);
+
+/** Gives its declaration, or throws why it cannot run so. */
+export function checkExternal(run: RunContext, type: AgentType, restraints: Restraints): External {
+  const { config } = run;
+  const { mode, isReadOnly, hasSandbox } = restraints;
+  const external = externalOf(run, type);
+  if (!external || external.fault) {
+    const fault = external?.fault ?? `[external.${type.external}] is no longer in ${config.file}. Put it back.`;
+    throw new AgentdError('config', `${type.name} cannot run. ${fault}`);
+  }
+  const needsSandbox = mode !== 'yolo' || isReadOnly;
+  if (needsSandbox && !hasSandbox) {
+    const fix = config.sandbox.enabled
+      ? 'Install bubblewrap (`agentd doctor` says what is missing)'
+      : `Set sandbox.enabled to true in ${config.file}`;
+    const other = isReadOnly ? '. Nothing else keeps it read-only' : ', or pass --mode yolo to run it unconfined';
+    throw new AgentdError(
+      'refused',
+      `${type.name} can run commands without asking, so it needs the sandbox, and there is none. ${fix}${other}.`,
+    );
+  }
+  for (const [kind, why] of unkept(run, restraints, needsSandbox)) {
+    if (external.waive.includes(kind)) continue;
+    const waiver = `add waive = ["${kind}"] under [external.${external.name}] in ${config.file}`;
+    throw new AgentdError('refused', `${type.name} ${why} Leave that out, or to run it regardless, ${waiver}.`);
+  }
+  return external;
+}
+
+function* unkept(
+  { config, sources }: RunContext,
+  { deny, isReadOnly, hasBudget, types }: Restraints,
+  isSandboxed: boolean,
+): Generator<[External['waive'][number], string]> {
+  const rules = [
+    ...unkeptRules(deny, isSandboxed, isReadOnly).map((rule) => `the deny rule ${rule}`),
+    ...rulesOnItsTools(config.permissions.ask, isReadOnly)
+      .filter(({ tool }) => !(isSandboxed && tool === NETWORK))
+      .map(({ text }) => `the ask rule ${text}`),
+    ...rulesOnItsTools(config.disabledTools, isReadOnly).map(({ text }) => `${text} in disabled_tools`),
+  ];
+  const unasked = 'can act without asking, so agentd cannot hold it to';
+  const unmetered = 'asks its model by itself, so agentd cannot hold it to';
+  if (rules[0]) yield ['rules', `${unasked} ${oneLine(rules[0], 120)}${isSandboxed ? '' : ' (yolo has no sandbox)'}.`];
+  const hooks = [...config.hooks, ...types.flatMap((type) => hooksOfType(sources, type))];
+  if (hooks.some(({ event }) => event === 'PreToolUse')) yield ['hooks', `${unasked} a PreToolUse hook.`];
+  if (hasBudget) yield ['budgets', `${unmetered} a budget. A timeout does hold.`];
+  if (config.limits.dailyCost !== undefined) yield ['budgets', `${unmetered} limits.daily_cost.`];
+}
+
+/** The deny rules that an external agent could get round. The sandbox covers paths, and its proxy sees every host. */
+export const unkeptRules = (deny: string[], isSandboxed: boolean, isReadOnly: boolean): string[] =>
+  rulesOnItsTools(deny, isReadOnly)
+    .filter(({ tool, pattern }) => !(isSandboxed && (tool === NETWORK || (ON_PATHS.includes(tool) && pattern))))
+    .map(({ text }) => text);
+
+const rulesOnItsTools = (texts: string[], isReadOnly: boolean): Rule[] =>
+  ITS_OWN_TOOLS.filter((tool) => !(isReadOnly && tool === 'Edit')).flatMap((tool) =>
+    rulesAbout(texts, tool).map((rule) => ({ ...rule, tool })),
+  );
