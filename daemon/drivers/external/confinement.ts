@@ -1,23 +1,15 @@
-// How an external agent's program is held: it passes the gate as one command, and gets folders of its own in the sandbox.
-import { existsSync, lstatSync } from 'node:fs';
-import { mkdir, rm } from 'node:fs/promises';
-import { basename, dirname, join, relative } from 'node:path';
+// How an external agent's program is held: it passes the gate as one command, under terms that are fixed as it starts.
 import * as z from 'zod';
-import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
+import { AgentdError } from '../../../shared/domain/errors.ts';
 import { failed } from '../../../shared/domain/record.ts';
 import { shellWord } from '../../../shared/domain/shell-word.ts';
-import { statePath } from '../../../shared/node/home.ts';
-import { isInside, resolved } from '../../../shared/node/paths.ts';
-import { sha256 } from '../../../shared/node/secrets.ts';
 import { trustedEnv, withValuesRestored } from '../../../shared/node/trusted-programs.ts';
 import { bashTool } from '../../../shared/tools/bash.ts';
 import type { External } from '../../config/external/load.ts';
-import { entriesOf, run as runGit } from '../../machine/git/run.ts';
 import type { Replacement } from '../../machine/sandbox/mounts.ts';
 import { secretsOfSetting } from '../../machine/secrets/recognize.ts';
 import { judgeVariables } from '../../policy/judge-variable.ts';
-import { fileRulesFor, wantsSandbox } from '../../policy/policy.ts';
-import { pathPattern } from '../../policy/rules.ts';
+import { wantsSandbox } from '../../policy/policy.ts';
 import { isUnderBudget } from '../../runtime/budget.ts';
 import { gateOf } from '../../runtime/call-gate.ts';
 import { checkExternal } from '../../runtime/external.ts';
@@ -25,7 +17,8 @@ import { authorize, policyOf } from '../../runtime/permissions.ts';
 import type { Tool } from '../../runtime/tool.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import { commandEnvOf } from '../../runtime/worker.ts';
-import { copiesOf, gitOfTurn, ownDenyRules, workspaceOf } from '../../runtime/workspace.ts';
+import { ownDenyRules } from '../../runtime/workspace.ts';
+import { mountsFor, toHide } from './mounts.ts';
 import type { Launch } from './program.ts';
 
 /** Where no call of a reply is, and no command of agentd's own. */
@@ -159,68 +152,4 @@ function noteUnheld({ run: { hooks, config }, top }: Turn, { name }: External): 
     top.notes.add(
       `agentd applies the hooks and rules of Claude Code's settings, of plugins and of the project only to the calls that ${name} asks about.`,
     );
-}
-
-/** Each of its `state` folders is one of this agent's, with the user's settings and login mounted in it. */
-async function mountsFor(turn: Turn, { name, state, settings, login }: External): Promise<Replacement[]> {
-  const folders = state.map((path) => ({
-    path: resolved(path),
-    source: statePath(turn.agent.record.dir, `${basename(path)}-${sha256(path).slice(0, 8)}`),
-  }));
-  const around = folders.find(({ path }) => isInside(path, workspaceOf(turn)));
-  if (around)
-    throw new AgentdError(
-      'usage',
-      `${name} cannot work in ${around.path}, where it keeps its state. Name another folder with --cwd.`,
-    );
-  try {
-    for (const { path, source } of folders)
-      for (const each of [path, source]) await mkdir(each, { recursive: true, mode: 0o700 });
-  } catch (error) {
-    throw new AgentdError('config', `A folder in the state of ${name} cannot be made: ${messageOf(error)}`);
-  }
-
-  const shown: Replacement[] = [];
-  for (const named of [...settings, ...login]) {
-    const [path, source] = [join(resolved(dirname(named)), basename(named)), resolved(named)];
-    const isReadOnly = !login.includes(named);
-    const own = folders.findLast((folder) => isInside(folder.path, path));
-    if (own) await clearWay(own.source, join(own.source, relative(own.path, path)));
-    if (!existsSync(source)) continue;
-    // It may be a link into the workspace, as in a repository of dotfiles.
-    const places = new Set([...(own ? [path] : []), ...(!own || isReadOnly ? [source] : [])]);
-    for (const place of places) shown.push({ path: place, source, isReadOnly });
-  }
-  return [...folders, ...shown];
-}
-
-/** In an earlier turn it may have put a link where something is to be mounted, or written settings for itself. */
-async function clearWay(root: string, path: string): Promise<void> {
-  if (path === root) return;
-  let at = root;
-  for (const name of relative(root, path).split('/')) {
-    at = join(at, name);
-    if (at === path || !lstatSync(at, { throwIfNoEntry: false })?.isDirectory())
-      return rm(at, { recursive: true, force: true });
-  }
-}
-
-/** What git tracks is in its history too, and would look changed. A rule that names a file opens it. */
-async function toHide(turn: Turn, secretFiles: string[]): Promise<string[]> {
-  const policy = policyOf(turn);
-  const { granted, allow } = fileRulesFor(policy, 'Read');
-  const { origin } = copiesOf(turn);
-  const isAllowed = (path: string) =>
-    [...granted, ...allow].some(
-      ({ pattern }) =>
-        pattern?.endsWith(basename(path)) &&
-        [policy.workspace, origin].some((workspace) => pathPattern(pattern, { ...policy, workspace }).test(path)),
-    );
-  const closed = secretFiles.filter((path) => !isAllowed(path));
-  const within = closed.filter((path) => isInside(policy.workspace, path));
-  if (within.length === 0) return closed;
-  const names = within.map((path) => `:(literal)${relative(policy.workspace, path)}`);
-  const listed = await runGit(gitOfTurn(turn), policy.workspace, ['ls-files', '-z', '--', ...names]).catch(() => '');
-  const tracked = entriesOf(listed).map((name) => join(policy.workspace, name));
-  return closed.filter((path) => !tracked.includes(path));
 }

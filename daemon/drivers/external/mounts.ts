@@ -1,0 +1,82 @@
+// How an external agent's view of the files differs from that of any sandboxed command.
+import { existsSync, lstatSync } from 'node:fs';
+import { mkdir, rm } from 'node:fs/promises';
+import { basename, dirname, join, relative } from 'node:path';
+import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
+import { statePath } from '../../../shared/node/home.ts';
+import { isInside, resolved } from '../../../shared/node/paths.ts';
+import { sha256 } from '../../../shared/node/secrets.ts';
+import type { External } from '../../config/external/load.ts';
+import { run as runGit } from '../../machine/git/run.ts';
+import type { Replacement } from '../../machine/sandbox/mounts.ts';
+import { fileRulesFor } from '../../policy/policy.ts';
+import { pathPattern } from '../../policy/rules.ts';
+import { policyOf } from '../../runtime/permissions.ts';
+import type { Turn } from '../../runtime/turn.ts';
+import { copiesOf, gitOfTurn, workspaceOf } from '../../runtime/workspace.ts';
+
+/** Each of its `state` folders is one of this agent's, with the user's settings and login mounted in it. */
+export async function mountsFor(turn: Turn, { name, state, settings, login }: External): Promise<Replacement[]> {
+  const folders = state.map((path) => ({
+    path: resolved(path),
+    source: statePath(turn.agent.record.dir, `${basename(path)}-${sha256(path).slice(0, 8)}`),
+  }));
+  const around = folders.find(({ path }) => isInside(path, workspaceOf(turn)));
+  if (around)
+    throw new AgentdError(
+      'usage',
+      `${name} cannot work in ${around.path}, where it keeps its state. Name another folder with --cwd.`,
+    );
+  try {
+    for (const { path, source } of folders)
+      for (const each of [path, source]) await mkdir(each, { recursive: true, mode: 0o700 });
+  } catch (error) {
+    throw new AgentdError('config', `A folder in the state of ${name} cannot be made: ${messageOf(error)}`);
+  }
+
+  const shown: Replacement[] = [];
+  for (const named of [...settings, ...login]) {
+    const [path, source] = [join(resolved(dirname(named)), basename(named)), resolved(named)];
+    const isReadOnly = !login.includes(named);
+    const own = folders.findLast((folder) => isInside(folder.path, path));
+    if (own) await clearWay(own.source, join(own.source, relative(own.path, path)));
+    if (!existsSync(source)) continue;
+    // It may be a link into the workspace, as in a repository of dotfiles.
+    const places = new Set([...(own ? [path] : []), ...(!own || isReadOnly ? [source] : [])]);
+    for (const place of places) shown.push({ path: place, source, isReadOnly });
+  }
+  return [...folders, ...shown];
+}
+
+/** In an earlier turn it may have put a link where something is to be mounted, or written settings for itself. */
+async function clearWay(root: string, path: string): Promise<void> {
+  if (path === root) return;
+  let at = root;
+  for (const name of relative(root, path).split('/')) {
+    at = join(at, name);
+    if (at === path || !lstatSync(at, { throwIfNoEntry: false })?.isDirectory())
+      return rm(at, { recursive: true, force: true });
+  }
+}
+
+/** What git holds could be read there, and would look changed. A rule that names a file opens it. */
+export async function toHide(turn: Turn, secretFiles: string[]): Promise<string[]> {
+  const policy = policyOf(turn);
+  const { granted, allow } = fileRulesFor(policy, 'Read');
+  const { origin } = copiesOf(turn);
+  const isAllowed = (path: string) =>
+    [...granted, ...allow].some(
+      ({ pattern }) =>
+        pattern?.endsWith(basename(path)) &&
+        [policy.workspace, origin].some((workspace) => pathPattern(pattern, { ...policy, workspace }).test(path)),
+    );
+  const closed = secretFiles.filter((path) => !isAllowed(path));
+  const within = closed.filter((path) => isInside(policy.workspace, path));
+  if (within.length === 0) return closed;
+  const git = (...args: string[]) => runGit(gitOfTurn(turn), policy.workspace, args).catch(() => '');
+  const stored = await git('ls-files', '--stage', '--', ...within);
+  // By content, since the agent could add the empty file that it sees.
+  const ids = stored ? (await git('hash-object', '--no-filters', '--', ...within)).split('\n') : [];
+  const inGit = within.filter((_, place) => ids[place] && stored.includes(` ${ids[place]} `));
+  return closed.filter((path) => !inGit.includes(path));
+}

@@ -1,0 +1,176 @@
+// The whole program of an external agent is confined, whether or not it asks.
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { createToyWorld, declaration, DONE } from '../external/support.ts';
+import { calls } from '../support/model-server.ts';
+import { serve } from '../support/serve.ts';
+import { writeFile } from '../support/scratch.ts';
+import { until } from '../support/world.ts';
+import './support.ts';
+
+const FOLDERS = 'settings = ["~/.toy/settings.json", "~/.toy/deep/hooks.json"]\nlogin = ["~/.toy/auth.json"]';
+
+/** Has it run each command of a table, and gives the table of which worked. */
+async function outcomes(world, table, options = {}) {
+  const commands = Object.keys(table);
+  const steps = commands.map((command) => ({
+    sh: `if (${command}) >/dev/null 2>&1; then echo worked; else echo failed; fi`,
+  }));
+  const results = await world.results(await world.play([[...steps, DONE]], options));
+  return Object.fromEntries(commands.map((command, index) => [command, results[index]]));
+}
+
+test('it has state of its own, reads its settings, refreshes its login, and changes nothing else', async () => {
+  const model = ({ step, results }) =>
+    step ? results[0] : calls(['Bash', { command: 'cat ~/.toy/auth.json; echo END' }]);
+  const world = await createToyWorld({ config: declaration('toy', FOLDERS), mode: 'auto', model });
+  const inHome = (path) => join(world.env.HOME, path);
+  world.write('dotfiles/settings.json', 'SETTINGS');
+  writeFile(inHome('.toy/auth.json'), 'LOGIN');
+  writeFile(inHome('.toy/history.json'), 'OF THE USER');
+  writeFile(inHome('.codex/auth.json'), 'OF ANOTHER');
+  symlinkSync(world.path('dotfiles/settings.json'), inHome('.toy/settings.json'));
+  const table = {
+    'echo x > made.txt': 'worked',
+    'grep SETTINGS ~/.toy/settings.json': 'worked',
+    'grep LOGIN ~/.toy/auth.json && echo FRESH > ~/.toy/auth.json': 'worked',
+    'mkdir ~/.toy/deep && echo x > ~/.toy/deep/hooks.json': 'worked',
+    'echo x > ~/.toy/settings.json': 'failed',
+    'rm ~/.toy/settings.json': 'failed',
+    'echo x > dotfiles/settings.json': 'failed',
+    'cat ~/.toy/history.json': 'failed',
+    'grep ANOTHER ~/.codex/auth.json': 'failed',
+    'touch ~/.bashrc': 'failed',
+    'test -n "$OPENAI_API_KEY"': 'failed',
+  };
+  expect(await outcomes(world, table)).toEqual(table);
+  expect(readdirSync(inHome('.toy')).sort()).toEqual(['auth.json', 'history.json', 'settings.json']);
+  expect(readFileSync(inHome('.toy/auth.json'), 'utf8')).toBe('FRESH\n');
+  expect((await world.finish('<<root>>', { mode: 'auto' })).result.trim()).toBe('END');
+});
+
+test('its session is there at a resume, and a link that it left in its state leads no mount astray', async () => {
+  const world = await createToyWorld({ config: declaration('toy', FOLDERS), mode: 'auto' });
+  mkdirSync(join(world.root, 'elsewhere'));
+  const link = { sh: `ln -s /oldroot${world.root}/elsewhere ~/.toy/deep` };
+  const first = await world.play([
+    [link, DONE],
+    [{ sh: 'cat ~/.toy/deep/hooks.json' }, { tell: 'heard' }],
+  ]);
+  writeFile(join(world.env.HOME, '.toy/deep/hooks.json'), 'HOOKS');
+  expect((await world.resume(first, 'Again.')).result).toBe('["The task.","Again."]');
+  expect([(await world.results(first))[1], readdirSync(join(world.root, 'elsewhere'))]).toEqual(['HOOKS', []]);
+});
+
+test('secrets that agentd would mask are kept from it, but not from its check', async () => {
+  const world = await createToyWorld({ config: declaration('toy', 'env = ["TOY_KEY"]'), mode: 'auto' });
+  Object.assign(world.env, { TOY_KEY: 'made-up-11aa22bb33cc', NPM_TOKEN: 'made-up-44dd55ee66ff' });
+  writeFile(join(world.env.HOME, '.npmrc'), '//registry.example.org/:_authToken=${NPM_TOKEN}\n');
+  world.write('.env.test', 'MODE=tracked\n');
+  world.git('add', '.env.test');
+  world.write('.env', 'PASSWORD=made-up-77aa88bb\n');
+  world.write('private/plan', 'x');
+  const table = {
+    'grep PASSWORD .env': 'failed',
+    'grep MODE .env.test': 'worked',
+    'test -n "$TOY_KEY"': 'worked',
+    'test -n "$NPM_TOKEN"': 'failed',
+    'cat private/plan': 'failed',
+  };
+  const verify = 'grep -q PASSWORD .env && test -z "$TOY_KEY"';
+  expect(await outcomes(world, table, { verify, deny: ['Read(private/**)'] })).toEqual(table);
+  expect((await world.records())[0].verified.passed).toBe(true);
+  const sly = await world.play([
+    [{ sh: 'git add -f .env' }, DONE],
+    [{ sh: 'cat .env' }, DONE],
+  ]);
+  expect((await world.results(await world.resume(sly))).at(-1)).toBe('[No output.]');
+  const opened = { 'grep PASSWORD .env': 'worked', 'test -n "$NPM_TOKEN"': 'worked' };
+  expect(await outcomes(world, opened, { allow: ['Read(.env)', 'Env(NPM_TOKEN)'] })).toEqual(opened);
+});
+
+test("a read-only type holds by the kernel, and reaches its provider's host and no other", async () => {
+  const [provider, other] = [
+    await serve((_, response) => response.end()),
+    await serve((_, response) => response.end()),
+  ];
+  const world = await createToyWorld({ config: declaration('toy', `hosts = ["http://${provider}"]`), onAsk: 'deny' });
+  world.write('.agentd/agents/reader.md', '---\nextend: toy\nreadOnly: true\n---\n');
+  const reach = (host) => `node -e 'fetch("http://${host}").catch(() => process.exit(1))'`;
+  const table = {
+    'touch made': 'failed',
+    'touch ~/.toy/kept': 'worked',
+    [reach(provider)]: 'worked',
+    [reach(other)]: 'failed',
+  };
+  expect(await outcomes(world, table, { type: 'reader', mode: 'yolo' })).toEqual(table);
+  const editing = { ...table, 'touch made': 'worked' };
+  expect(await outcomes(world, editing, { mode: 'auto' })).toEqual(editing);
+});
+
+test('in manual mode its start asks, and so does each call that it asks about', async () => {
+  const world = await createToyWorld({ mode: 'manual' });
+  const steps = [{ sh: 'ls', asks: true }, { write: ['a', 'new\n'], asks: true }, { sh: 'touch b', asks: true }, DONE];
+  const run = await world.begin([steps]);
+  const answer = async (decision) => {
+    const request = await world.asked();
+    await world.decide(request, decision);
+    return request;
+  };
+  expect(await answer({ verdict: 'approved' })).toMatchObject({
+    rules: ['Agent(toy)'],
+    why: expect.stringContaining('without asking'),
+  });
+  expect(await answer({ verdict: 'approved' })).toMatchObject({
+    tool: 'Edit',
+    detail: expect.stringContaining('+new'),
+  });
+  expect(await answer({ verdict: 'denied', reason: 'not that' })).toMatchObject({ tool: 'Bash', detail: 'touch b' });
+  await world.ended(run);
+  expect([world.exists('a'), world.exists('b'), (await world.results(run))[2]]).toEqual([
+    true,
+    false,
+    expect.stringContaining('not that'),
+  ]);
+  expect(await world.play([[DONE]], { onAsk: 'deny' })).toMatchObject({
+    reason: 'blocked',
+    error: expect.stringContaining('Agent(toy)'),
+  });
+});
+
+test('tightening its permissions stops it, and a resume goes on under them', async () => {
+  const world = await createToyWorld({ mode: 'auto' });
+  const run = await world.begin([[{ sh: world.sleep.command }], [{ sh: 'cat notes.txt' }, DONE]]);
+  await until(() => world.sleep.pids().length === 1);
+  await expect(world.request('permissions', { id: run.id, deny: ['Bash(rm *)'] })).rejects.toThrow('cannot hold it');
+  await world.request('permissions', { id: run.id, allow: ['FetchURL'], deny: ['Network(example.org)'] });
+  expect((await world.request('show', { id: run.id })).reason).toBeNull();
+  await world.request('permissions', { id: run.id, deny: ['Read(notes.txt)'] });
+  expect(await world.ended(run)).toMatchObject({
+    reason: 'blocked',
+    error: expect.stringContaining('Read(notes.txt)'),
+  });
+  expect((await world.resume(run)).status).toBe('completed');
+  expect((await world.results(run)).at(-1)).toContain('Permission denied');
+});
+
+test('its deadline runs on while a person is asked about a host, since it does not wait', async () => {
+  const other = await serve((_, response) => response.end());
+  const world = await createToyWorld({ mode: 'auto' });
+  const run = await world.begin([[{ sh: `node -e 'fetch("http://${other}")'` }]]);
+  await world.asked();
+  expect(await world.request('show', { id: run.id })).toMatchObject({
+    activity: 'approval',
+    deadlineAt: expect.any(String),
+  });
+});
+
+test('settings that it makes in the project are set aside', async () => {
+  const world = await createToyWorld({ mode: 'auto' });
+  const { notes } = await world.play([[{ sh: 'mkdir .claude && echo {} > .claude/settings.json' }, DONE]]);
+  expect([existsSync(world.path('.claude/settings.json')), notes]).toEqual([
+    false,
+    [expect.stringContaining('.claude/settings.json')],
+  ]);
+});
