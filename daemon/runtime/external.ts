@@ -1,13 +1,19 @@
 // Whether another product's agent may start. It runs its own tools and asks its own model, so only the sandbox holds it.
 import type { AgentType } from '../../shared/domain/agent-type.ts';
 import { AgentdError } from '../../shared/domain/errors.ts';
-import type { Mode } from '../../shared/domain/record.ts';
+import type { TurnOptions } from '../../shared/domain/events.ts';
+import { isRunning, type Mode } from '../../shared/domain/record.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
+import { trustedPrograms } from '../../shared/node/trusted-programs.ts';
+import { stricterMode } from '../config/agent-types/restraints.ts';
 import type { External } from '../config/external/load.ts';
 import { hooksOfType } from '../config/own-hooks.ts';
 import type { Rule } from '../config/rule-syntax.ts';
+import type { Agent } from '../journal/agent.ts';
 import { NETWORK, rulesAbout } from '../policy/rules.ts';
+import { isUnderBudget } from './budget.ts';
 import type { RunContext } from './run-context.ts';
+import type { AgentContext } from './turn.ts';
 
 const ON_PATHS = ['Read', 'Edit'];
 /** The rules on these concern what it can do by itself. Any other is on a tool of agentd's, which it does not have. */
@@ -31,6 +37,36 @@ export const externalOf = ({ externals }: RunContext, { external }: AgentType): 
 /** A model must not send the user's code to a vendor only because that vendor's program is installed. */
 export const isOpenToModels = (run: RunContext, type: AgentType): boolean =>
   type.external === undefined || Boolean(externalOf(run, type)?.isDeclared);
+
+/** For a turn that is yet to begin under these nodes. Its driver checks again, and knows by then if the sandbox works. */
+export function checkExternalLaunch(
+  context: Pick<AgentContext, 'services' | 'run'>,
+  type: AgentType,
+  options: TurnOptions,
+  { nodes, resumed, planMode = resumed?.record.planMode }: { nodes: Agent[]; resumed?: Agent; planMode?: boolean },
+): void {
+  const { run } = context;
+  if (options.isolation === 'remote')
+    throw new AgentdError(
+      'usage',
+      `${type.name} and its login are on this machine, so it cannot run with remote isolation.`,
+    );
+  const above = nodes.filter((node) => node !== resumed);
+  const types = [type, ...above.map(({ history }) => history.type)];
+  const modes = above.flatMap(({ record }) => (isRunning(record) ? record.mode : []));
+  checkExternal(run, type, {
+    mode: modes.reduce((strictest, mode) => stricterMode(strictest, mode), options.mode),
+    isReadOnly: planMode || types.some(({ readOnly }) => readOnly) || above.some(({ record }) => record.planMode),
+    hasSandbox: run.config.sandbox.enabled && trustedPrograms('bwrap', run.env).length > 0,
+    deny: [
+      ...run.config.permissions.deny,
+      ...[options, ...above.map(({ history }) => history.options)].flatMap(({ deny }) => deny ?? []),
+      ...nodes.flatMap(({ history }) => history.rules.deny),
+    ],
+    hasBudget: isUnderBudget(context, [options, type], above),
+    types,
+  });
+}
 
 /** Gives its declaration, or throws why it cannot run so. */
 export function checkExternal(run: RunContext, type: AgentType, restraints: Restraints): External {

@@ -15,7 +15,6 @@ import {
 } from '../../shared/domain/record.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import { checkBuild } from '../../shared/node/build.ts';
-import { trustedPrograms } from '../../shared/node/trusted-programs.ts';
 import { checkCanSwarm, defaultsOf } from '../config/agent-types/options.ts';
 import { stricterMode } from '../config/agent-types/restraints.ts';
 import { clusterSettingsOf } from '../config/cluster.ts';
@@ -27,8 +26,8 @@ import { saveWorkflowPlan, type WorkflowPlan } from '../journal/agent-files.ts';
 import { describeStorageError } from '../journal/full-disk.ts';
 import { finalAnswer, openCalls } from '../journal/history.ts';
 import type { NewAgent } from '../journal/registry.ts';
-import { checkMaySpend, isUnderBudget } from './budget.ts';
-import { checkExternal } from './external.ts';
+import { checkMaySpend } from './budget.ts';
+import { checkExternalLaunch } from './external.ts';
 import type { RunContext } from './run-context.ts';
 import { supervise } from './supervise.ts';
 import { type Services, Turn } from './turn.ts';
@@ -128,7 +127,7 @@ export function launch(launcher: Launcher, spec: LaunchSpec): Turn {
   return new Turn({ services, run, agent }, model, supervise);
 }
 
-/** What the turn would run with. A merge queue, a shell node and an external agent have no model. Throws if it cannot be launched so. */
+/** What the turn would run with, which for some nodes is no model. Throws if it cannot be launched so. */
 export function checkLaunch(launcher: Launcher, spec: LaunchSpec): { options: TurnOptions; model?: Model } {
   const { config, env } = launcher.run;
   const type = 'resume' in spec ? spec.resume.history.type : spec.type;
@@ -166,7 +165,12 @@ export function checkLaunch(launcher: Launcher, spec: LaunchSpec): { options: Tu
   if (options.isolation === 'remote') clusterSettingsOf(config, env);
   if (kindOf(spec) === 'merge' || kindOf(spec) === 'shell') return { options: { ...options, model: '' } };
   const mode = stricterMode(options.mode, type.mode);
-  if (type.external) return { options: checkExternalTurn(launcher, spec, { model: '', ...options, mode }) };
+  if (type.external) {
+    const own = { model: '', ...options, mode };
+    const resumed = 'resume' in spec ? spec.resume : undefined;
+    checkExternalLaunch(launcher, type, own, { nodes: nodesOver(launcher, spec), resumed, planMode: spec.planMode });
+    return { options: own };
+  }
   const model =
     kindOf(spec) === 'workflow'
       ? modelOfWorkflow(launcher.run, options.model)
@@ -183,37 +187,6 @@ function modelOfWorkflow({ config, env, types }: RunContext, wanted: string | un
   return hasNone && [...types.values()].some(({ external }) => external)
     ? undefined
     : resolveModel(config, env, wanted);
-}
-
-function checkExternalTurn(launcher: Launcher, spec: LaunchSpec, options: TurnOptions): TurnOptions {
-  const { run } = launcher;
-  const type = 'resume' in spec ? spec.resume.history.type : spec.type;
-  if (options.isolation === 'remote')
-    throw new AgentdError(
-      'usage',
-      `${type.name} and its login are on this machine, so it cannot run with remote isolation.`,
-    );
-  const nodes = nodesOver(launcher, spec);
-  const above = nodes.filter((node) => !('resume' in spec && node === spec.resume));
-  const isInPlanMode = spec.planMode ?? ('resume' in spec && spec.resume.record.planMode);
-  checkExternal(run, type, {
-    mode: above
-      .filter(({ record }) => isRunning(record))
-      .reduce((mode, { record }) => stricterMode(mode, record.mode), options.mode),
-    isReadOnly:
-      type.readOnly || isInPlanMode || above.some(({ record, history }) => record.planMode || history.type.readOnly),
-    // Whether it works is known only once the turn runs.
-    hasSandbox: run.config.sandbox.enabled && trustedPrograms('bwrap', run.env).length > 0,
-    deny: [
-      ...run.config.permissions.deny,
-      ...(options.deny ?? []),
-      ...above.flatMap(({ history }) => history.options.deny ?? []),
-      ...nodes.flatMap(({ history }) => history.rules.deny),
-    ],
-    hasBudget: isUnderBudget(launcher, [options, type], above),
-    types: [type, ...above.map(({ history }) => history.type)],
-  });
-  return options;
 }
 
 /** With the one that is resumed. */

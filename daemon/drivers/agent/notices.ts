@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { note, unframed } from '../../../shared/domain/notes.ts';
+import type { Outcome } from '../../../shared/domain/record.ts';
 import type { Task } from '../../journal/history.ts';
 import { isTaskRunning, readerOf, reportOnTask } from '../../runtime/tasks.ts';
 import type { Turn } from '../../runtime/turn.ts';
@@ -11,6 +12,15 @@ const untoldTasks = (turn: Turn): Task[] =>
   [...turn.agent.history.tasks.values()].filter((task) => !task.reported && !isTaskRunning(turn, task));
 
 export const hasNotices = (turn: Turn): boolean => turn.agent.history.inbox.length > 0 || untoldTasks(turn).length > 0;
+
+/** To an answer: true if the agent has to go on, as it does for any notice, and an outcome if it has failed after all. */
+export async function objectionOfPlugins(turn: Turn): Promise<boolean | Outcome> {
+  for (const plugin of turn.plugins.toReversed()) {
+    const objection = hasNotices(turn) || (await plugin.beforeEnd?.());
+    if (objection) return objection;
+  }
+  return false;
+}
 
 /** Resolves when there may be a notice: a child has ended, or the agent's own events have moved. */
 export async function nextNotice(turn: Turn): Promise<void> {

@@ -10,7 +10,7 @@ import { stopIfUpgraded } from '../../runtime/upgrade.ts';
 import { trackGroup } from '../../runtime/worker.ts';
 import { Calls } from './calls.ts';
 import { openConversation } from './instructions.ts';
-import { hasNotices, nextNotice } from './notices.ts';
+import { hasNotices, nextNotice, objectionOfPlugins } from './notices.ts';
 import { flawOf } from './replies/flaws.ts';
 import { noteOnRunningCommands } from './running-commands.ts';
 import { replyContextOf, takeStep } from './step.ts';
@@ -35,11 +35,7 @@ export function serveWorker(turn: Turn, toolbox: Toolbox, onFinished: () => void
   async function objectionToAnswer(): Promise<boolean | Outcome> {
     while (!hasNotices(turn) && turn.children.length > 0) await turn.waitFor(nextNotice(turn));
     if (!hasNotices(turn) && (await warnsAboutCommands())) return true;
-    for (const plugin of turn.plugins.toReversed()) {
-      const objection = hasNotices(turn) || (await plugin.beforeEnd?.());
-      if (objection) return objection;
-    }
-    return false;
+    return objectionOfPlugins(turn);
   }
 
   /** A stopped turn is served no more, and a failure here ends this turn and no other. */

@@ -8,7 +8,7 @@ import { finalAnswer } from '../../journal/history.ts';
 import { roomInTurn } from '../../runtime/model.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import { stopIfUpgraded } from '../../runtime/upgrade.ts';
-import { deliverNotices, hasNotices } from '../agent/notices.ts';
+import { deliverNotices, hasNotices, objectionOfPlugins } from '../agent/notices.ts';
 import { Confinement } from './confinement.ts';
 import { Failure } from './failure.ts';
 import { openingOf, unanswered } from './prompt.ts';
@@ -85,7 +85,7 @@ export class Conversation {
       const { outcome, objection } = await this.#check(answer.content);
       if (objection && hasAskedAgain) return this.#finish(outcome);
       [note, hasAskedAgain] = [objection, Boolean(objection)];
-      const verdict = objection ? true : await this.#objectionOfPlugins();
+      const verdict = objection ? true : await objectionOfPlugins(turn);
       // Decided in one tick with the stop, so that a message is either heard or refused.
       if (verdict !== true && (verdict || !hasNotices(turn))) return this.#finish(verdict || outcome);
     }
@@ -126,15 +126,6 @@ export class Conversation {
     const { agent, lease } = this.#turn;
     const { schema } = agent.history.options;
     return schema && lease ? lease.peer.request('checkAnswer', { schema, text }) : { outcome: { status: 'completed' } };
-  }
-
-  /** True if it has to go on, and an outcome if it has failed after all. */
-  async #objectionOfPlugins(): Promise<boolean | Outcome> {
-    for (const plugin of this.#turn.plugins.toReversed()) {
-      const objection = hasNotices(this.#turn) || (await plugin.beforeEnd?.());
-      if (objection) return objection;
-    }
-    return false;
   }
 
   #finish(outcome: Outcome): void {

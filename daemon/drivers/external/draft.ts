@@ -13,13 +13,18 @@ export class Draft {
   text = '';
   thinking = '';
   readonly #turn: Turn;
+  readonly #messageIds: Partial<Record<Channel, unknown>> = {};
   #streams: Partial<Record<Channel, MaskedStream>> = {};
 
   constructor(turn: Turn) {
     this.#turn = turn;
   }
 
-  add(channel: Channel, text: string): void {
+  /** A new `messageId` begins a new paragraph. */
+  add(channel: Channel, part: string, messageId: unknown): void {
+    const isNew = this[channel] !== '' && messageId !== this.#messageIds[channel];
+    const text = isNew ? `\n\n${part}` : part;
+    this.#messageIds[channel] = messageId;
     this[channel] += text;
     if (this[channel].length > MAX_REPLY_CHARS)
       throw new Failure('crash', 'flooded its output, with a reply of over 4 million characters.');

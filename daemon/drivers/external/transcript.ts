@@ -74,9 +74,9 @@ export class Transcript {
     const text = textOf(at(update, 'content.text'));
     switch (update.sessionUpdate) {
       case 'agent_message_chunk':
-        return this.#draft.add('text', text);
+        return this.#draft.add('text', text, update.messageId);
       case 'agent_thought_chunk':
-        return this.#draft.add('thinking', text);
+        return this.#draft.add('thinking', text, update.messageId);
       case 'tool_call':
         // Some number their calls anew in each reply.
         this.#finished.delete(textOf(update.toolCallId));

@@ -118,7 +118,7 @@ function optionsOf({ turn, request }: Context, type: AgentType): Partial<TurnOpt
   return {
     mode: ofRun.mode,
     model: type.external
-      ? (request.model ?? type.model ?? '')
+      ? ((request.model === 'inherit' ? undefined : request.model) ?? type.model ?? '')
       : (modelOf(turn, request.model) ?? type.model ?? ofRun.model),
     schema,
     ...(verify && { verify: { command: verify, by: own.subagents === '*' ? 'type' : 'model' } }),
