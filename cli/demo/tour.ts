@@ -16,7 +16,7 @@ import { type Runaway, RUNAWAY_PROCESSES } from './runaway.ts';
 import { ROOT_TASK } from './script.ts';
 
 /** In a huge folder a search may take longer than the whole demo should. */
-const EXPLORING_MS = 5000;
+const SEARCH_MS = 5000;
 const RUNAWAY_SHOWN_MS = 1000;
 const TOUR_TIMEOUT_MS = 45_000;
 const POLL_MS = 100;
@@ -44,6 +44,16 @@ export async function tour(caller: Caller, runaway: Runaway, signal: AbortSignal
 }
 
 async function awaitRunaway(daemon: Connection, rootId: string, runaway: Runaway): Promise<AgentRecord> {
+  /** When each call was first seen. What a slow machine spends between calls is no reason to kill. */
+  const seenAt = new Map<string, number>();
+  function isLate({ id, type, steps, activity }: AgentRecord): boolean {
+    if (type !== 'explore' || activity !== 'tool') return false;
+    const call = `${id} ${steps}`;
+    const since = seenAt.get(call) ?? performance.now();
+    seenAt.set(call, since);
+    return performance.now() - since > SEARCH_MS;
+  }
+
   for (;;) {
     const { records } = await daemon.request('list', {});
     if (records.length === 0) {
@@ -53,9 +63,7 @@ async function awaitRunaway(daemon: Connection, rootId: string, runaway: Runaway
     }
     const coder = records.find(({ type }) => type === 'coder');
     if (coder && runaway.livePids().length === RUNAWAY_PROCESSES) return coder;
-    const late = records.filter(
-      ({ type, createdAt }) => type === 'explore' && Date.now() - Date.parse(createdAt) > EXPLORING_MS,
-    );
+    const late = records.filter(isLate);
     if (late.length) await daemon.request('kill', { ids: late.map(({ id }) => id), force: true });
     await sleep(POLL_MS);
   }

@@ -1,7 +1,8 @@
 import { existsSync, mkdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { splitAtEndMark } from '../../worker/tools/shell/shell.ts';
+import { Leftovers } from '../../worker/tools/shell/leftovers.ts';
+import { splitAtEndMark, startShell } from '../../worker/tools/shell/shell.ts';
 import { killAll, uniqueSleep } from '../support/processes.ts';
 import { toolbox } from './toolbox.ts';
 
@@ -121,6 +122,16 @@ test("a task's later output is saved, and a command that leaves nothing is no ta
   await run('Bash', { command: '(until [ -e go ]; do sleep 0.01; done; echo later) & echo now' }, { spare });
   await run('Bash', { command: 'touch go' });
   await expect.poll(() => readFileSync(spare.outputPath, 'utf8')).toBe('later\n');
+});
+
+test('a command that has left nothing is no task, however long it takes to see that', async () => {
+  const tools = toolbox();
+  const shell = await startShell({ command: 'true' }, undefined, tools, () => {});
+  await shell.gone();
+  const adopted = new Leftovers({ taskId: 'b1', outputPath: tools.at('b1.log') }, tools.commands).adopt(shell);
+  // This process stalls for longer than what is left is given to settle.
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 350);
+  expect(await adopted).toBeUndefined();
 });
 
 test('returns when the shell exits, and what it left running can go on printing', async () => {

@@ -2,7 +2,7 @@ import type { ChildProcess } from 'node:child_process';
 import type { Readable } from 'node:stream';
 import { Countdown } from '../../shared/domain/countdown.ts';
 import type { Launch, ProcessScope, StopReason } from '../../shared/domain/process-scope.ts';
-import { sweep, whenGone } from '../../shared/node/processes/sweep.ts';
+import { isGone, sweep, whenGone } from '../../shared/node/processes/sweep.ts';
 
 const STOP_GRACE_MS = 2000;
 /** How long to keep reading after the program has exited, if something that it started still holds its pipes. */
@@ -63,6 +63,10 @@ export class Command {
   /** Resolves once nothing is left of all that it started, or the turn is over. */
   gone(): Promise<void> {
     return whenGone(this.#scope, this.#closed);
+  }
+
+  isGone(): Promise<boolean> {
+    return isGone(this.#scope);
   }
 
   setPaused(isPaused: boolean): void {

@@ -63,6 +63,8 @@ export async function whenGone(scope: ProcessScope, signal: AbortSignal): Promis
   }
 }
 
+export const isGone = async (scope: ProcessScope): Promise<boolean> => (await findTargets(scope)).length === 0;
+
 const isAlive = (target: Target): boolean => (target.pid < 0 ? groupExists(-target.pid) : source.seemsAlive(target));
 
 /** Polls only these processes, which costs far less than a scan. */

@@ -32,6 +32,8 @@ export class Leftovers {
       this.#file?.close();
     });
     await Promise.race([gone, sleep(SETTLE_MS)]);
+    // On a busy machine, it may be only the looking that took so long.
+    if (!this.#isOver && (await shell.isGone())) await gone;
     if (this.#isOver) return undefined;
     this.#gone = gone;
     return this.#spare.taskId;

@@ -57,6 +57,8 @@ export interface Shell {
   ended: Promise<ShellEnd>;
   /** Resolves once nothing is left of all that it started. */
   gone(): Promise<void>;
+  /** Whether that is so now. */
+  isGone(): Promise<boolean>;
   /** Kills whatever it has left running. */
   endLeftovers(): Promise<void>;
 }
@@ -126,6 +128,7 @@ export async function startShell(
   return {
     ended: exits.then(async ([status]) => ({ ...status, stopped: await command.finish() })),
     gone: () => command.gone(),
+    isGone: () => command.isGone(),
     async endLeftovers() {
       await atMost(LAST_WORDS_MS, command.drained);
       command.stop('unwanted');
