@@ -70,8 +70,9 @@ test('each command is offered its own kind of id, and no daemon is started', asy
   expect(await ids('show')).toEqual(new Set([ended.id, paused.id, asking.id]));
 
   await world.cli('stop');
-  expect(await ids('resume')).toEqual(new Set([ended.id, paused.id, asking.id]));
-  expect(await complete('run', '--type', 'exp')).toMatch(/^words\nexplore\t\S.*$/);
-  expect(await complete('run', '--model', '')).toBe('words\nscripted\tthe default');
+  // What has not come within three seconds is not offered, and then a person presses Tab again.
+  await expect.poll(() => ids('resume')).toEqual(new Set([ended.id, paused.id, asking.id]));
+  await expect.poll(() => complete('run', '--type', 'exp')).toMatch(/^words\nexplore\t\S.*$/);
+  await expect.poll(() => complete('run', '--model', '')).toBe('words\nscripted\tthe default');
   expect((await world.cli('status')).exitCode).toBe(3);
 });

@@ -11,9 +11,14 @@ test('Ctrl-C kills the run with its processes, and a second one forces', async (
     said += chunk;
   });
   await until(() => world.sleep.pids().length === 4);
+  // Or the grace could be over before the second.
+  const { pid } = await world.json('status');
+  process.kill(pid, 'SIGSTOP');
   run.kill('SIGINT');
   await until(() => said.includes('again to force'));
   run.kill('SIGINT');
+  await until(() => said.includes('by force'));
+  process.kill(pid, 'SIGCONT');
   expect(await run).toMatchObject({ exitCode: 130, stderr: expect.stringMatching(/by force[^]*killed \(user\)/) });
   expect(world.sleep.pids()).toEqual([]);
 });

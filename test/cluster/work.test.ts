@@ -157,7 +157,7 @@ test('approvals, pause, send, resources, tasks and the memory limit reach a remo
   const { requests } = await world.when(id, (record) => record.requests.length);
   expect(requests[0].detail).toContain(' one\n-the password is walnut\n+the password is pecan');
   const [sleeper] = await until(() => world.sleep.pids().length && world.sleep.pids());
-  expect((await world.request('resources', {})).agents[id].processes).toBeGreaterThan(1);
+  await expect.poll(async () => (await world.request('resources', {})).agents[id]?.processes).toBeGreaterThan(1);
   await world.request('pause', { id });
   expect(isStopped(sleeper)).toBe(true);
   await world.cli('send', id, 'Mind the gap.');
@@ -204,7 +204,10 @@ test('on a runner, /tmp is one folder, cwd and rg work, and what a command leave
           ['Read', { path: `${tmp}/given` }],
           ['Write', { path: `${tmp}/link/authorized_keys`, content: '' }],
           ['Read', { path: '~/.profile' }],
-          bash(`(sleep 0.05; echo listening; ${world.sleep.command}) &`),
+          bash(`(until [ -e go ]; do sleep 0.02; done; echo listening; touch said; ${world.sleep.command}) &`, {
+            cwd: tmp,
+          }),
+          bash('touch go; until [ -e said ]; do sleep 0.02; done', { cwd: tmp }),
         ),
         call('TaskStop', { task_id }),
       ][step] ?? 'Done.'
@@ -221,6 +224,7 @@ test('on a runner, /tmp is one folder, cwd and rg work, and what a command leave
     expect.stringContaining('leads to'),
     expect.stringContaining('Give the whole path'),
     expect.stringContaining('task_id'),
+    '[No output.]',
     expect.stringMatching(/none of its processes is left.*listening/s),
   ]);
   expect(notes).toEqual([expect.stringMatching(/b\.txt was written .* on a runner/)]);

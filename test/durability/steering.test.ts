@@ -5,6 +5,8 @@ import WebSocket from 'ws';
 import { socketPath } from '../../shared/node/home.ts';
 import { VERSION } from '../../shared/node/package.ts';
 import { PROTOCOL_VERSION } from '../../shared/protocol/version.ts';
+import { CUED, cuedClock, timeIsUp } from '../support/clock.ts';
+import { createConnectedWorld } from '../support/connected-world.ts';
 import { call, calls, HANG, report } from '../support/model-server.ts';
 import { isStopped } from '../support/processes.ts';
 import { delegate, until } from '../support/world.ts';
@@ -71,18 +73,21 @@ test("a pause freezes a tree's processes and clocks, and a paused tree can be ki
 
 test('a paused agent neither times out nor ends, so it can still be steered', async () => {
   const answer = gate('Too hasty.');
-  const stage = await daemon.stage(steps({ root: [answer, ({ last }) => last], clock: [HANG] }));
-  const root = await stage.start('<<root>>', { timeoutMs: 2000 });
-  await until(() => stage.model.requests.length);
-  await daemon.ask('pause', { id: root.id });
+  const script = steps({ root: [answer, ({ last }) => last], clock: [HANG] });
+  const world = await createConnectedWorld(script, { alter: cuedClock });
+  const { id } = await world.start('<<root>>', { timeoutMs: CUED.ms });
+  await until(() => world.model.requests.length);
+  await world.request('pause', { id });
   answer.open();
+  await until(async () => (await world.request('show', { id })).steps === 1);
+  timeIsUp(world);
   // An agent that starts later with the same deadline is the proof that the time has passed.
-  expect((await stage.run('<<clock>>', { timeoutMs: 2000 })).reason).toBe('timeout');
-  expect(await stage.show(root)).toMatchObject({ activity: 'paused', steps: 1 });
+  expect((await world.finish('<<clock>>', { timeoutMs: CUED.ms })).reason).toBe('timeout');
+  expect(await world.request('show', { id })).toMatchObject({ activity: 'paused', steps: 1 });
 
-  await daemon.ask('send', { id: root.id, text: 'Think again.' });
-  await daemon.ask('unpause', { id: root.id });
-  expect(await stage.wait(root)).toMatchObject({ status: 'completed', result: 'Think again.' });
+  await world.request('send', { id, text: 'Think again.' });
+  await world.request('unpause', { id });
+  expect(await world.request('wait', { id })).toMatchObject({ status: 'completed', result: 'Think again.' });
 });
 
 test('a client that stops reading holds up nobody, and is told to start afresh', async () => {

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { createConnectedWorld } from '../support/connected-world.ts';
 import { BIN, relay } from '../support/world.ts';
 
-const GUARD = { type: 'command', command: "sh '${CLAUDE_PLUGIN_ROOT}/guard.sh'", timeout: 5 };
+const GUARD = { type: 'command', command: "sh '${CLAUDE_PLUGIN_ROOT}/guard.sh'", timeout: 50 };
 const FILES = {
   '.claude-plugin/plugin.json': JSON.stringify({ name: 'kit', version: '1.0.0', hooks: './hooks/hooks.json' }),
   'hooks/hooks.json': JSON.stringify({

@@ -8,6 +8,12 @@ import { scratchFolder, writeFile } from '../support/scratch.ts';
 import { serveSocks } from '../support/socks.ts';
 import { connect, inTurn, KEY, refusal, serveRaw, setUp, sse, stream } from './support.ts';
 
+/** The server is in this process, and stalls when it does. So timers count only the time in which the process runs. */
+function discountStalls() {
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'], shouldAdvanceTime: true });
+  onTestFinished(() => void vi.useRealTimers());
+}
+
 test('streams a reply, and sends no field that was not asked for', async () => {
   const { server, ask, progress } = await setUp(() => stream({ content: 'Hel' }, { content: 'lo' }));
   const { signal } = new AbortController();
@@ -34,6 +40,7 @@ test("nothing from the daemon's own environment reaches a server", async () => {
 });
 
 test('retries a cut stream and a stalled one, asking leave before each try', async () => {
+  discountStalls();
   const half = [delta({ content: 'Half' })];
   const { ask, progress } = await setUp(inTurn({ events: half, end: 'cut' }, { events: half, end: 'hang' }, 'Whole'));
   const whilePaused = vi.fn();
@@ -53,6 +60,7 @@ test('gives up after the last try, and says how many there were', async () => {
 });
 
 test('comments keep a slow stream alive', async () => {
+  discountStalls();
   const server = await serveRaw((_, response) => {
     let beats = 0;
     const timer = setInterval(

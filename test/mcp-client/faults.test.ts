@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { CUED, cuedClock, timeIsUp } from '../support/clock.ts';
 import { isAlive } from '../support/processes.ts';
 import { BIN, until } from '../support/world.ts';
 import { createMcpWorld, fickle } from './support.ts';
@@ -7,7 +8,7 @@ import { createMcpWorld, fickle } from './support.ts';
 const use = (tool, args = {}) => [`mcp__f__${tool}`, args];
 
 test('a faulty server fails only its own calls, and none outlives the daemon', { timeout: 120_000 }, async () => {
-  const world = await createMcpWorld();
+  const world = await createMcpWorld({ alter: cuedClock });
   await checkSharingAndCancelling(world);
   await checkFaultsInCalls(world);
   await checkFaultsAtStart(world);
@@ -32,9 +33,14 @@ async function checkFaultsInCalls(world) {
   expect(results.at(-1)).toBe(results[0]);
   expect(world.sleep.pids()).toEqual([]);
 
-  world.servers({ f: fickle('fine', { timeout: '1s' }) });
-  const slow = (await world.act([use('pid'), use('hang'), use('pid'), use('freeze'), use('pid')])).results;
-  expect([slow[1], slow[3]]).toEqual(Array(2).fill(expect.stringContaining('no answer within 1s')));
+  world.servers({ f: fickle('fine', { timeout: CUED.text, env: { LOG: world.path('slow') } }) });
+  const acting = world.act([use('pid'), use('hang'), use('pid'), use('freeze'), use('pid')]);
+  for (const tool of ['hang', 'freeze']) {
+    await until(() => world.exists('slow') && world.read('slow').includes(`"${tool}"`));
+    timeIsUp(world);
+  }
+  const slow = (await acting).results;
+  expect([slow[1], slow[3]]).toEqual(Array(2).fill(expect.stringContaining(`no answer within ${CUED.text}`)));
   expect(slow[2]).toBe(slow[0]);
   expect(slow[4]).toMatch(/^\d+$/);
   expect(isAlive(slow[0])).toBe(false);

@@ -8,12 +8,12 @@ export const FICKLE = packagePath('test/mcp-client/fickle-server.mjs');
 export const fickle = (habit, more) => ({ command: process.execPath, args: [FICKLE, habit], ...more });
 
 /** A world whose agents make the calls that they are given, a reply for each. */
-export async function createMcpWorld() {
+export async function createMcpWorld(options) {
   const plans = [];
   const world = await createConnectedWorld(({ name, step }) => {
     const next = plans[Number(name)]?.[step];
     return next ? calls(...(Array.isArray(next[0]) ? next : [next])) : 'Done. '.repeat(40);
-  });
+  }, options);
   const prompt = (...steps) => `<<${plans.push(steps) - 1}>>`;
   const caller = { cwd: world.cwd, env: world.env };
   return {

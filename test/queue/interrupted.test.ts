@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { CUED, cuedClock, cuePath } from '../support/clock.ts';
 import { HANG } from '../support/model-server.ts';
 import { until } from '../support/world.ts';
 import { createQueueWorld, ids } from './support.ts';
@@ -36,12 +37,14 @@ test('a queue shows in ps, a kill leaves nothing, and a commit made meanwhile is
 });
 
 test('a change that makes the check hang is rejected, and an edit made during the check is not lost', async () => {
-  const world = await createQueueWorld();
+  const world = await createQueueWorld({ alter: cuedClock });
   const [id, hangs, edited] = await world.swarm('$ touch hang', '$ touch one');
-  const verify = `test ! -e hang || ${world.sleep.command}`;
-  const queue = await world.startQueue(id, { verify, options: { timeoutMs: 500 } });
-  await until(() => world.sleep.pids().length > 0);
+  const { verify: wait, begun, open } = gate(world);
+  const verify = `test ! -e hang || { ${wait}; touch ${cuePath(world)}; ${world.sleep.command}; }`;
+  const queue = await world.startQueue(id, { verify, options: { timeoutMs: CUED.ms } });
+  await begun();
   world.write(join(edited.worktree.root, 'by-hand'), '');
+  open();
   const { rejected } = await world.resultOf(queue);
   expect([ids(rejected), world.commits(), world.sleep.pids()]).toEqual([[hangs.id], ['by-hand one'], []]);
 });

@@ -1,8 +1,8 @@
 import { createTreeWorld } from '../workspace/support.ts';
 
 /** A world whose agents run the command in their prompt, with ways to land their work. */
-export async function createQueueWorld() {
-  const world = await createTreeWorld();
+export async function createQueueWorld(options) {
+  const world = await createTreeWorld(options);
   const caller = { cwd: world.cwd, env: world.env };
   const startQueue = (id, { options, ...more } = {}) => world.request('mergeQueue', { id, caller, options, ...more });
   const resultOf = async ({ id }) => ({

@@ -40,7 +40,7 @@ test('no setting that a command plants in the git folder outlasts it', async () 
   const { stdout: id } = await world.cli('run', '--detach', prompt);
   await until(() => world.exists('.git/commondir'));
   await world.cli('kill', id);
-  expect(world.git('log', '-1', '--format=%s')).toBe('Still');
+  await expect.poll(() => world.git('log', '-1', '--format=%s')).toBe('Still');
 });
 
 test('the model and the person are told of the sandbox where there is one', async () => {

@@ -1,7 +1,9 @@
 import { expect, test } from 'vitest';
 import { shellWorld } from '../confinement/support.ts';
+import { CUED, cuedClock, timeIsUp } from '../support/clock.ts';
 import { isStopped } from '../support/processes.ts';
 import { until } from '../support/world.ts';
+import { createSandboxed } from './played.ts';
 import { IN_SANDBOX } from './support.ts';
 
 /** Five sleeps. The first has dropped its mark, group, session and parent, so only the namespace ties it. */
@@ -32,14 +34,17 @@ test('nothing outlives the daemon', async () => {
 });
 
 test('a timeout ends only its own command, and what was left running lasts until the agent ends', async () => {
-  const world = await shellWorld();
-  const outputs = await world.bash([
+  const world = await createSandboxed({ alter: cuedClock });
+  const { id } = await world.begin([
     `${IN_SANDBOX}; (until [ -e asked ]; do sleep 0.02; done; echo alive > answer; ${world.sleep.command}) &`,
-    { command: `echo begun; ${hiding(world)}`, timeout: 1 },
+    ['Bash', { command: `echo begun; ${hiding(world)}`, timeout: CUED.seconds }],
     'touch asked; until [ -s answer ]; do sleep 0.02; done; cat answer; exit 3',
     `: ${'x'.repeat(120_000)}; echo long`,
   ]);
-  expect(outputs).toEqual([
+  await until(() => world.sleep.pids().length === 5);
+  timeIsUp(world);
+  await world.request('wait', { id });
+  expect(world.resultsOf('root')).toEqual([
     expect.stringContaining('task_id'),
     expect.stringMatching(/^begun\n.*timed out/s),
     'alive\n[Command ended: exit code 3.]',

@@ -169,7 +169,8 @@ test('a kill and a crash of the daemon leave nothing either', async () => {
     world.exists(`${folder}/.git/config`) &&
     !world.read(`${folder}/.git/config`).includes('alias');
   await world.request('kill', { ids: [await plantAndHang('killed')] });
-  expect(isClean('killed')).toBe(true);
+  // A kill waits only briefly for the search, which then goes on by itself.
+  await expect.poll(() => isClean('killed')).toBe(true);
 
   await plantAndHang('crashed');
   await world.crashDaemon();

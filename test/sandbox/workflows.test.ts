@@ -1,9 +1,11 @@
 import { expect, test } from 'vitest';
+import { CUED, cuedClock, timeIsUp } from '../support/clock.ts';
+import { until } from '../support/world.ts';
 import { createSandboxed } from './played.ts';
 import { IN_SANDBOX } from './support.ts';
 
 test("a workflow's command is confined like an agent's, and leaves nothing running", async () => {
-  const world = await createSandboxed();
+  const world = await createSandboxed({ alter: cuedClock });
   const { command, stubborn, pids } = world.sleep;
   world.write('closed/plan.txt', 'not for commands');
   const { id } = await world.request('workflow', {
@@ -13,10 +15,12 @@ test("a workflow's command is confined like an agent's, and leaves nothing runni
       [`${IN_SANDBOX}; touch made; setsid ${command} & echo out > /dev/stdout; echo err > /dev/stderr`],
       ['touch "$HOME/.profile"; touch .git/hooks/pre-commit'],
       ["node -e \"process.stdout.write(fs.readFileSync('clo' + 'sed/plan.txt'))\""],
-      [`echo out; echo err >&2; ${stubborn}`, { timeout: 2 }],
+      [`echo out; echo err >&2; ${stubborn}`, { timeout: CUED.seconds }],
     ],
     options: { mode: 'auto', onAsk: 'deny', deny: ['Read(closed/**)'] },
   });
+  await until(() => pids().length === 4);
+  timeIsUp(world);
   expect((await world.request('wait', { id })).data).toMatchObject([
     { code: 0, stdout: 'out\n', stderr: 'err\n' },
     { code: 1, stderr: expect.stringContaining('Read-only file system') },

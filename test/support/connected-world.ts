@@ -39,7 +39,14 @@ export async function createConnectedWorld(script, { config = '', alter } = {}) 
 }
 
 function alteredCopy(folder, alter) {
-  for (const part of ['package.json', 'dist', 'daemon', 'shared/node/read-only.bash'])
+  for (const part of [
+    'package.json',
+    'dist',
+    'daemon',
+    'shared/node/read-only.bash',
+    'worker/script/dialect.js',
+    'workflows',
+  ])
     cpSync(packagePath(part), join(folder, part), { recursive: true });
   symlinkSync(packagePath('node_modules'), join(folder, 'node_modules'));
   for (const [file, rewrite] of Object.entries(alter)) {

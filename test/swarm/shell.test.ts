@@ -3,6 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { connect } from '../../shared/client/connect.ts';
+import { CUED, cuedClock, timeIsUp } from '../support/clock.ts';
 import { createConnectedWorld } from '../support/connected-world.ts';
 import { call, HANG } from '../support/model-server.ts';
 import { until } from '../support/world.ts';
@@ -10,8 +11,8 @@ import { until } from '../support/world.ts';
 const names = (count) => Array.from({ length: count }, (_, index) => `m${index}`);
 const NO_CREDIT = { status: 403, body: { error: { code: 'insufficient_quota', message: 'Your balance is used up.' } } };
 
-async function createSwarmWorld(script) {
-  const world = await createConnectedWorld(script);
+async function createSwarmWorld(script, options) {
+  const world = await createConnectedWorld(script, options);
   const caller = { cwd: world.cwd, env: world.env };
   return {
     ...world,
@@ -63,10 +64,11 @@ test('queued members are no agents yet, and pause, kill and rm take the whole sw
 });
 
 test('a member that a person has finished alone is not run again', async () => {
-  const world = await createSwarmWorld(({ name, text }) =>
-    name === 'm1' && !text.includes('stopped') ? HANG : 'done',
-  );
-  const id = await world.swarm(names(2), { timeoutMs: 1000 });
+  const script = ({ name, text }) => (name === 'm1' && !text.includes('stopped') ? HANG : 'done');
+  const world = await createSwarmWorld(script, { alter: cuedClock });
+  const id = await world.swarm(names(2), { timeoutMs: CUED.ms });
+  await until(async () => world.model.from('m1').length && (await world.request('show', { id })).members.completed);
+  timeIsUp(world);
   const [, late] = await world.members(id);
   expect(late.reason).toBe('timeout');
   await world.resume(late.id, { timeoutMs: 60_000 });

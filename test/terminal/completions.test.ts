@@ -20,7 +20,12 @@ test.each(SHELLS)('Tab completes in %j', async (command, setUp) => {
   const config = '[models."qwen:7b"]\n[models."odd $(touch ran)"]\n';
   const world = await createConnectedWorld(() => HANG, { config });
   const bin = join(world.root, 'bin');
-  writeFile(join(bin, 'agentd'), `#!/bin/sh\nexec "${process.execPath}" "${BIN}" "$@"\n`);
+  // Every Tab here has something to offer. An empty answer came too late, so it is asked for again.
+  const answer = `said=$("${process.execPath}" "${BIN}" "$@")`;
+  writeFile(
+    join(bin, 'agentd'),
+    `#!/bin/sh\nwhile ${answer}; [ "$said" = words ]; do :; done\nprintf '%s\\n' "$said"\n`,
+  );
   chmodSync(join(bin, 'agentd'), 0o755);
   world.write('nested/file.txt', '');
   const first = await world.start('$(touch ran) `touch ran` %F{red} \x1b]2;taken\x07first');

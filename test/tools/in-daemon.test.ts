@@ -1,6 +1,9 @@
+import { existsSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { commandIdIn, shareDaemon, steps } from '../durability/stage.ts';
 import { call } from '../support/model-server.ts';
+import { until } from '../support/world.ts';
 
 const daemon = shareDaemon();
 const onTask = (name, more) => (request) => call(name, { task_id: commandIdIn(request.text), ...more });
@@ -10,19 +13,25 @@ test('a server that a command left running is listed, read and stopped as a task
   const stage = await daemon.stage(
     steps({
       root: [
-        () => call('Bash', { command: `(sleep 0.05; echo listening; ${stage.sleep.command}) & exit 1` }),
         () =>
-          expect
-            .poll(stage.sleep.pids)
-            .toHaveLength(1)
-            .then(() => call('TaskList', {})),
+          call('Bash', {
+            command: `(until [ -e go ]; do sleep 0.02; done; echo listening; ${stage.sleep.command}) & exit 1`,
+          }),
+        async ({ text }) => {
+          writeFileSync(join(stage.cwd, 'go'), '');
+          const { dir } = await stage.show(await started);
+          const output = join(dir, 'output', `${commandIdIn(text)}.log`);
+          await until(() => stage.sleep.pids().length && existsSync(output) && statSync(output).size);
+          return call('TaskList', {});
+        },
         onTask('TaskOutput'),
         onTask('TaskStop'),
         () => ((left = stage.sleep.pids()), 'Done.'),
       ],
     }),
   );
-  const record = await stage.run('<<root>>');
+  const started = stage.start('<<root>>');
+  const record = await stage.wait(await started);
   expect(stage.model.requests.at(-1).results).toEqual([
     expect.stringMatching(/task_id: b\w+.*\n.*exit code 1/),
     expect.stringContaining('command, running'),

@@ -136,8 +136,9 @@ test('Tab offers saved workflows and then files, and a command only where its id
   const world = await createWorkflowWorld();
   world.write('.agentd/workflows/mine.js', "export const meta = { description: 'My own' }");
   const complete = async (...words) => (await world.cli('__complete', 'fish', '--', ...words)).stdout;
-  expect(await complete('workflow', 'run', 'min')).toBe('words\nmine\tMy own');
-  expect(await complete('resume', 'w', '--script', 'min')).toBe('words\nmine\tMy own');
+  // What has not come within three seconds is not offered, and then a person presses Tab again.
+  await expect.poll(() => complete('workflow', 'run', 'min')).toBe('words\nmine\tMy own');
+  await expect.poll(() => complete('resume', 'w', '--script', 'min')).toBe('words\nmine\tMy own');
   expect(await complete('workflow', 'run', './')).toBe('files');
 
   await world.flow("await sh('true')");

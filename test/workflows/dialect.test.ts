@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { deferred } from '../../shared/domain/async.ts';
+import { CUED, cuedClock, timeIsUp } from '../support/clock.ts';
 import { HANG } from '../support/model-server.ts';
 import { until } from '../support/world.ts';
 import { createWorkflowWorld, REFUSAL } from './world.ts';
@@ -101,7 +102,7 @@ test('a script reaches nothing but its functions, and may use their names for it
 });
 
 test('no script can catch its way past a limit, and what it finished stays', async () => {
-  const world = await createWorkflowWorld('[limits]\nscript_timeout = "1s"\nscript_memory = "32MiB"');
+  const world = await createWorkflowWorld();
   const [time, memory] = [/limits.script_timeout/, /limits.script_memory/];
   const runaways = {
     'const spin = () => (async () => { await 0; for (;;); })().catch(spin); await spin()': time,
@@ -112,6 +113,9 @@ test('no script can catch its way past a limit, and what it finished stays', asy
   };
   let last;
   for (const [script, error] of Object.entries(runaways)) {
+    // Where another limit is to be reached first, time must not run out on the way.
+    const timeout = error.test('limits.script_timeout') ? '1s' : '1m';
+    world.configure(`[limits]\nscript_timeout = "${timeout}"\nscript_memory = "32MiB"`);
     last = await world.flow(`await agent('first');\n${script}`);
     expect(last, script).toMatchObject({ reason: 'script', error: expect.stringMatching(error) });
   }
@@ -215,12 +219,15 @@ test('a dry run goes through a script on made-up answers, and starts nothing', a
 });
 
 test('an open question stops the clock only while nothing else works', async () => {
-  const world = await createWorkflowWorld();
-  world.replies.slow = HANG;
-  const options = { timeoutMs: 3000, onAsk: 'wait' };
+  const world = await createWorkflowWorld('', () => HANG, cuedClock);
+  const options = { timeoutMs: CUED.ms, onAsk: 'wait' };
   const waiting = await world.begin("return ask('Land?', ['yes', 'no'])", options);
   const question = await world.question();
-  expect((await world.flow("ask('Anyone?'); await agent('slow')", options)).reason).toBe('timeout');
+  const working = await world.begin("ask('Anyone?'); await agent('slow')", options);
+  await until(async () => world.asked().length && (await world.request('approvals', {})).requests.length === 2);
+  expect((await world.request('show', { id: waiting.id })).deadlineAt).toBeNull();
+  timeIsUp(world);
+  expect((await world.wait(working)).reason).toBe('timeout');
   await world.answer(question, 'Y');
   expect((await world.wait(waiting)).data).toBe('yes');
 });

@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { GITHUB, PASSWORD, plain } from '../secrets/made-up.ts';
+import { CUED, cuedClock, timeIsUp } from '../support/clock.ts';
 import { createConnectedWorld } from '../support/connected-world.ts';
 import { call, report } from '../support/model-server.ts';
 import { isStopped, killAll } from '../support/processes.ts';
@@ -16,8 +17,8 @@ const results = [];
 for (const each of args) results.push(await sh(...[each].flat()).catch((error) => error.message));
 return results;`;
 
-async function createStage(config) {
-  const world = await createConnectedWorld(writer, { config });
+async function createStage(config, alter) {
+  const world = await createConnectedWorld(writer, { config, alter });
   const caller = { cwd: world.cwd, env: world.env };
   const wait = ({ id }) => world.request('wait', { id });
   const start = (args, options, text = EACH) =>
@@ -74,16 +75,20 @@ test('4 MiB of output arrive whole, and one byte more throws and names the file'
 });
 
 test('neither a timeout nor an exit leaves anything running, and the output so far is kept', async () => {
-  const stage = await createStage();
+  const stage = await createStage('', cuedClock);
   const { command, stubborn, pids } = stage.sleep;
-  const results = await stage.each([
-    [`printf out; printf err >&2; ${stubborn}`, { timeout: 1 }],
+  const run = await stage.start([
+    [`printf out; printf err >&2; ${stubborn}`, { timeout: CUED.seconds }],
     `setsid ${command} & ${command} & echo started`,
     `pgrep -fx '${command}'`,
   ]);
-  expect(results).toEqual([gave(null, 'out', 'err'), gave(0, 'started\n'), gave(1)]);
+  await until(() => pids().length === 4);
+  timeIsUp(stage);
+  expect((await stage.wait(run)).data).toEqual([gave(null, 'out', 'err'), gave(0, 'started\n'), gave(1)]);
   expect(pids()).toEqual([]);
-  expect((await stage.nodes()).map(({ error }) => error)).toContainEqual(expect.stringContaining('timed out after 1s'));
+  expect((await stage.nodes()).map(({ error }) => error)).toContainEqual(
+    expect.stringContaining(`timed out after ${CUED.text}`),
+  );
 });
 
 test('secrets are masked in both streams and their files, also one that the command itself brings', async () => {
@@ -140,8 +145,10 @@ test('"always" holds for the later commands of the run, and a rule that asks is 
 });
 
 test("the run's deadline ends it, and it counts as cut short", async () => {
-  const stage = await createStage();
-  const run = await stage.start([`echo once >> ran; ${stage.sleep.stubborn}`], { timeoutMs: 5000, onAsk: 'deny' });
+  const stage = await createStage('', cuedClock);
+  const run = await stage.start([`echo once >> ran; ${stage.sleep.stubborn}`], { timeoutMs: CUED.ms, onAsk: 'deny' });
+  await until(() => stage.sleep.pids().length === 4);
+  timeIsUp(stage);
   expect(await stage.wait(run)).toMatchObject({ status: 'failed', reason: 'timeout' });
   expect(stage.sleep.pids()).toEqual([]);
   expect((await stage.wait(await stage.resume(run))).error).toContain('cut short');

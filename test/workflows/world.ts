@@ -17,11 +17,11 @@ function obey(request) {
 }
 
 /** `replies` has, by prompt, a reply or a function that gives one. `otherwise` gives the rest. */
-export async function createWorkflowWorld(config = '', otherwise = obey) {
+export async function createWorkflowWorld(config = '', otherwise = obey, alter = undefined) {
   const replies = {};
   const reply = async (request, own = replies[promptOf(request)]) =>
     (typeof own === 'function' ? await own(request) : own) ?? otherwise(request);
-  const world = withChanges(await createConnectedWorld((request) => reply(request), { config }));
+  const world = withChanges(await createConnectedWorld((request) => reply(request), { config, alter }));
   const caller = { cwd: world.cwd, env: world.env };
   const scriptOf = (text) => text && { text, source: 'flow.js' };
   const wait = ({ id }) => world.request('wait', { id });

@@ -45,14 +45,14 @@ export function withChanges(world) {
 }
 
 /** An agent with a name in `plays` makes those calls, one a step. A function there is given the request. */
-export async function createTreeWorld() {
+export async function createTreeWorld(options) {
   const plays = {};
   const world = await createConnectedWorld((request) => {
     if (!plays[request.name]) return shell(request);
     const step = plays[request.name][request.step];
     const next = typeof step === 'function' ? step(request) : step;
     return Array.isArray(next) ? calls(next) : (next ?? report('Done'));
-  });
+  }, options);
   return {
     ...withChanges(world),
     plays,
