@@ -17,7 +17,7 @@ function obey(request) {
 }
 
 /** `replies` has, by prompt, a reply or a function that gives one. `otherwise` gives the rest. */
-export async function createWorkflowWorld(config = '', otherwise = obey, alter = undefined) {
+export async function createWorkflowWorld(config = '', otherwise = obey, alter = null) {
   const replies = {};
   const reply = async (request, own = replies[promptOf(request)]) =>
     (typeof own === 'function' ? await own(request) : own) ?? otherwise(request);
