@@ -21,6 +21,8 @@ const KEY_PATHS = [
   '.local/share/keyrings',
   '.claude/.credentials.json',
   '.codex/auth.json',
+  '.gemini/oauth_creds.json',
+  '.gemini/gemini-credentials.json',
   '.kimi-code/credentials',
   '.local/share/opencode/auth.json',
   // A browser's profile holds cookies, and in its history the address of the web page.

@@ -10,9 +10,11 @@ const words = (text: string): string[] => text.trim().split(/\s+/);
 /** In a project, these name programs that agentd, another agent or an editor would start. */
 const PROJECT_SETTINGS = words(`
   .agentd .mcp.json .claude/settings.json .claude/settings.local.json .claude/hooks .claude/workflows
-  .codex/config.toml .codex/hooks.json
-  .cursor/mcp.json .cursor/hooks.json .cursor/hooks .gemini/settings.json .github/hooks .windsurf/hooks.json
-  opencode.json opencode.jsonc .opencode/plugin .opencode/plugins
+  .codex/config.toml .codex/hooks.json .codex/rules .kimi-code/mcp.json .kimi-code/local.toml
+  .gemini/settings.json .gemini/.env .gemini/hooks .gemini/policies .gemini/extensions
+  .cursor/mcp.json .cursor/hooks.json .cursor/hooks .github/hooks .windsurf/hooks.json
+  opencode.json opencode.jsonc .opencode/opencode.json .opencode/opencode.jsonc .opencode/package.json
+  .opencode/plugin .opencode/plugins .opencode/tool .opencode/tools
   .vscode/settings.json .vscode/tasks.json .vscode/mcp.json .zed/settings.json`);
 
 /** In the home folder, what a login, a shell, an editor or an agent runs as it starts. */

@@ -184,6 +184,7 @@ export const externalSettings = settings({
     )
     .default({}),
   hosts: list('api.example.com'),
+  needless_hosts: list('statistics.example.com'),
   state: list('~/.example'),
   settings: list('~/.example/settings.json'),
   login: list('~/.example/auth.json'),

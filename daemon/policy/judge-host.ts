@@ -25,8 +25,13 @@ export function judgeHost(policy: Policy, connection: Connection): Verdict {
   const reason = isLocal ? `${formatDestination(connection)} is ${place}.` : `${host} is not an allowed host.`;
   const why = whyAsk(rules, isOpen || isOwnHost(policy, connection) ? null : reason, matches, allows);
   const pattern = isLocal || !WEB_PORTS.includes(port) ? formatDestination(connection) : host;
-  return why ? { ask: { why, rules: [`${NETWORK}(${pattern})`] } } : {};
+  const rule = `${NETWORK}(${pattern})`;
+  if (why && isNeedless(policy, connection)) return { refusal: `${why} It takes the allow rule ${rule}.` };
+  return why ? { ask: { why, rules: [rule] } } : {};
 }
+
+export const isNeedless = ({ needlessHosts = [] }: Policy, destination: Destination): boolean =>
+  needlessHosts.some((pattern) => covers(pattern, destination));
 
 export const isOwnHost = ({ ownHosts = [] }: Pick<Policy, 'ownHosts'>, destination: Destination): boolean =>
   ownHosts.some((pattern) => covers(pattern, destination));

@@ -16,6 +16,8 @@ export interface Policy extends Anchors {
   rules: Rules<string>;
   /** Of an external agent: the patterns of its provider's hosts, which it may always contact. */
   ownHosts?: string[];
+  /** Of an external agent: those that its program contacts at each start, and works without. Nobody is asked about them. */
+  needlessHosts?: string[];
   /** If set, its shell runs nothing else. */
   commands?: string[];
   /** What Claude Code calls an MCP tool. A rule may use either name. */

@@ -115,6 +115,7 @@ export function policyOf(context: AgentContext, tool?: string): Policy {
       allow,
     },
     ownHosts: externalOf(run, history.type)?.hosts,
+    needlessHosts: externalOf(run, history.type)?.needlessHosts,
     commands: history.type.commands,
     isInSwarmMode: record.swarmMode !== null,
     cwd: record.cwd,

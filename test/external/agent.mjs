@@ -80,7 +80,8 @@ const METHODS = {
   'session/set_config_option': ({ value }) => ((session.model = value), {}),
   'session/cancel': () => (isCancelled = true),
   async 'session/prompt'({ prompt: [{ text: prompt }] }) {
-    const script = [...prompt.matchAll(/@@(.*?)@@/g)].at(-1)?.[1];
+    // A reminder repeats the script that it is already playing.
+    const script = [...prompt.replace(/You were interrupted[^]*\n\n/, '').matchAll(/@@(.*?)@@/g)].at(-1)?.[1];
     if (script) session.script = JSON.parse(script);
     session.heard.push(prompt.replace(/ ?@@.*?@@/g, ''));
     const steps = session.script.shift() ?? [];

@@ -23,7 +23,8 @@ const FAULTS = {
   refused: [inPrompt(`throw failure(-32603, 'API Error: 400')`), 'model_error', /^refused failed: API Error: 400\.$/],
   silent: [inPrompt(`return { stopReason: 'end_turn' }`), 'no_answer', /ended without an answer/],
   disguises: [
-    inPrompt(`say('Status 500'); return { stopReason: 'end_turn', usage: null }`),
+    inPrompt(`update('session_info_update', { _meta: { toy: { threadStatus: { type: 'systemError' } } } });
+      say('Status 500'); return { stopReason: 'end_turn' }`),
     'model_error',
     /no reply from its provider\.\nIt had just said: Status 500/,
   ],

@@ -84,7 +84,7 @@ test('a message reaches it after its call, a pause freezes it, and a kill leaves
   expect(await world.ended(run)).toMatchObject({
     status: 'killed',
     partial: true,
-    result: expect.stringContaining('["The task.","Use tabs."]'),
+    result: expect.stringMatching(/\["The task\.",".*You were told: The task\..*You called: Bash.*Use tabs\."]/),
   });
 });
 

@@ -50,6 +50,27 @@ test('it has state of its own, reads its settings, refreshes its login, and chan
   expect((await world.finish('<<root>>', { mode: 'auto' })).result.trim()).toBe('END');
 });
 
+test('a pattern shows the settings that match, and a login that is a setting too cannot be changed', async () => {
+  const folders = 'settings = ["~/.toy/*.md", "~/.toy/auth.json"]\nlogin = ["~/.toy/auth.json"]';
+  const world = await createToyWorld({ config: declaration('toy', folders), mode: 'auto' });
+  for (const name of ['a.md', 'b.txt', 'auth.json']) writeFile(join(world.env.HOME, '.toy', name), 'OF THE USER');
+  const table = {
+    'grep USER ~/.toy/a.md && grep USER ~/.toy/auth.json': 'worked',
+    'echo x > ~/.toy/a.md': 'failed',
+    'echo x > ~/.toy/auth.json': 'failed',
+    'cat ~/.toy/b.txt': 'failed',
+  };
+  expect(await outcomes(world, table)).toEqual(table);
+});
+
+test('a needless host is refused without asking, unless a rule allows it', async () => {
+  const host = await serve((_, response) => response.end());
+  const world = await createToyWorld({ config: declaration('toy', `needless_hosts = ["${host}"]`), mode: 'auto' });
+  const reach = `node -e 'fetch("http://${host}").catch(() => process.exit(1))'`;
+  expect(await outcomes(world, { [reach]: '' })).toEqual({ [reach]: 'failed' });
+  expect(await outcomes(world, { [reach]: '' }, { allow: [`Network(${host})`] })).toEqual({ [reach]: 'worked' });
+});
+
 test('its session is there at a resume, and a link that it left in its state leads no mount astray', async () => {
   const world = await createToyWorld({ config: declaration('toy', FOLDERS), mode: 'auto' });
   mkdirSync(join(world.root, 'elsewhere'));

@@ -71,7 +71,7 @@ export async function externalsIn({ path, content, fault }: ProjectFile): Promis
 /** A relative path starts from `folder`. */
 function fillIn(name: string, declared: ExternalSettings, folder: string, env: Env) {
   const preset = PRESETS.get(name);
-  const { command, args, hosts, state, settings, login, ...rest } = over(preset, declared);
+  const { command, args, hosts, needlessHosts, state, settings, login, ...rest } = over(preset, declared);
   const faults: string[] = [];
   const expand = (text: string) =>
     expandTilde(
@@ -84,6 +84,8 @@ function fillIn(name: string, declared: ExternalSettings, folder: string, env: E
     );
   const all = (texts: string[]) => texts.map(expand).filter(Boolean);
   const paths = (texts: string[]) => all(texts).map((path) => resolve(folder, path));
+  const patterns = (texts: string[]) =>
+    all(texts).flatMap((host) => hostPatternOf(host) ?? (faults.push(notAHost(host)), []));
   const program = findProgram(expand(command), folder, env);
   if (!program) faults.push(whyMissing(name, command, preset, env));
   const variables = Object.entries(rest.env).map(([key, value]) => [key, expand(value)] as const);
@@ -92,7 +94,8 @@ function fillIn(name: string, declared: ExternalSettings, folder: string, env: E
     command: program ?? command,
     args: args.map(expand),
     env: Object.fromEntries(variables.filter(([, value]) => value)),
-    hosts: all(hosts).flatMap((host) => hostPatternOf(host) ?? (faults.push(notAHost(host)), [])),
+    hosts: patterns(hosts),
+    needlessHosts: patterns(needlessHosts),
     state: paths(state),
     settings: paths(settings),
     login: paths(login),
@@ -102,7 +105,10 @@ function fillIn(name: string, declared: ExternalSettings, folder: string, env: E
 
 /** What is declared replaces a preset's single values, and adds to its lists and tables. */
 function over(preset: Partial<Preset> = {}, declared: ExternalSettings): Required<ExternalSettings> {
-  const both = (key: 'hosts' | 'state' | 'settings' | 'login') => [...(preset[key] ?? []), ...declared[key]];
+  const both = (key: 'hosts' | 'needlessHosts' | 'state' | 'settings' | 'login') => [
+    ...(preset[key] ?? []),
+    ...declared[key],
+  ];
   return {
     ...declared,
     command: declared.command ?? preset.command ?? '',
@@ -111,6 +117,7 @@ function over(preset: Partial<Preset> = {}, declared: ExternalSettings): Require
     env: { ...preset.env, ...declared.env },
     options: { ...preset.options, ...declared.options },
     hosts: both('hosts'),
+    needlessHosts: both('needlessHosts'),
     state: both('state'),
     settings: both('settings'),
     login: both('login'),

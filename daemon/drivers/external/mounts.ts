@@ -7,6 +7,7 @@ import { statePath } from '../../../shared/node/home.ts';
 import { isInside, resolved } from '../../../shared/node/paths.ts';
 import { sha256 } from '../../../shared/node/secrets.ts';
 import type { External } from '../../config/external/load.ts';
+import { entriesIn } from '../../config/git-files.ts';
 import { run as runGit } from '../../machine/git/run.ts';
 import type { Replacement } from '../../machine/sandbox/mounts.ts';
 import { fileRulesFor } from '../../policy/policy.ts';
@@ -35,9 +36,10 @@ export async function mountsFor(turn: Turn, { name, state, settings, login }: Ex
   }
 
   const shown: Replacement[] = [];
-  for (const named of [...settings, ...login]) {
+  const readOnly = settings.flatMap(matchesOf);
+  for (const named of new Set([...readOnly, ...login])) {
     const [path, source] = [join(resolved(dirname(named)), basename(named)), resolved(named)];
-    const isReadOnly = !login.includes(named);
+    const isReadOnly = readOnly.includes(named);
     const own = folders.findLast((folder) => isInside(folder.path, path));
     if (own) await clearWay(own.source, join(own.source, relative(own.path, path)));
     if (!existsSync(source)) continue;
@@ -46,6 +48,13 @@ export async function mountsFor(turn: Turn, { name, state, settings, login }: Ex
     for (const place of places) shown.push({ path: place, source, isReadOnly });
   }
   return [...folders, ...shown];
+}
+
+/** A last part that begins with `*` stands for each entry whose name ends as it does. */
+function matchesOf(path: string): string[] {
+  const [folder, pattern] = [dirname(path), basename(path)];
+  if (!pattern.startsWith('*')) return [path];
+  return entriesIn(folder).flatMap(({ name }) => (name.endsWith(pattern.slice(1)) ? join(folder, name) : []));
 }
 
 /** In an earlier turn it may have put a link where something is to be mounted, or written settings for itself. */

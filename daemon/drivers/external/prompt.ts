@@ -13,7 +13,7 @@ const RECAP_CHARS = 60_000;
 export const unanswered = (messages: readonly Message[]): string[] =>
   messages.slice(endOfAnswered(messages)).map(({ content }) => content);
 
-const endOfAnswered = (messages: readonly Message[]): number =>
+export const endOfAnswered = (messages: readonly Message[]): number =>
   messages.findLastIndex(({ role }) => role !== 'user') + 1;
 
 /** For a session that knows nothing yet. If it takes the place of an earlier one, it is told what happened there. */
@@ -25,14 +25,22 @@ export function openingOf({ agent, run }: Turn): string[] {
     agent.write({ type: 'message.system', content: content.join('\n\n'), cwd: record.cwd });
   }
   const [system, ...earlier] = history.messages.slice(0, endOfAnswered(history.messages));
-  const recap = cutMiddle(unframed(earlier.flatMap(recapOf).join('\n')), RECAP_CHARS);
+  const recap = recapOf(earlier);
   return [
     system?.content ?? '',
     recap && note(`Your earlier session could not be loaded. This is what happened in it:\n${recap}`),
   ].filter(Boolean);
 }
 
-function recapOf(message: Message): string[] {
+/** For one whose prompt was cancelled. Some then forget that prompt, and all that they did for it. */
+export function reminderOf(messages: readonly Message[], from: number): string {
+  const recap = recapOf(messages.slice(from, endOfAnswered(messages)));
+  return note(`You were interrupted for the message below. In case you have lost it, this went before:\n${recap}`);
+}
+
+const recapOf = (messages: Message[]): string => cutMiddle(unframed(messages.flatMap(linesOf).join('\n')), RECAP_CHARS);
+
+function linesOf(message: Message): string[] {
   if (message.role === 'tool') return [`Its result: ${oneLine(message.content, 200)}`];
   if (message.role !== 'assistant') return [`You were told: ${message.content}`];
   return [

@@ -19,6 +19,7 @@ import { Failure } from './failure.ts';
 import { choicesFor } from './options.ts';
 import { answerRequest } from './permission.ts';
 import { type Launch, Program } from './program.ts';
+import { endOfAnswered, reminderOf } from './prompt.ts';
 import { Spending } from './spending.ts';
 import type { Transcript } from './transcript.ts';
 
@@ -48,6 +49,10 @@ export class Session {
   #id = '';
   #isPrompting = false;
   #openRequests = 0;
+  /** How many of the history's messages it is sure to remember. */
+  #remembered = 0;
+  #wasCancelled = false;
+  #hasBrokenDown = false;
 
   constructor(turn: Turn, launch: Launch, transcript: Transcript) {
     turn.signal.throwIfAborted();
@@ -97,14 +102,15 @@ export class Session {
       agent.write({ type: 'session.opened', session: { id: this.#id, cwd: agent.record.cwd } });
     this.#turn.show('thinking');
     this.#isPrompting = true;
-    const params = { sessionId: this.#id, prompt: [{ type: 'text', text }] };
+    const whole = this.#wasCancelled ? `${reminderOf(agent.history.messages, this.#remembered)}\n\n${text}` : text;
+    const params = { sessionId: this.#id, prompt: [{ type: 'text', text: whole }] };
     const { stopReason, usage } = await this.#request<PromptResponse>('session/prompt', params);
     this.#isPrompting = false;
-    // Some pass on their provider's error as if it were the answer. They then say that no request was counted.
-    if (usage === null && stopReason === 'end_turn' && this.#transcript.unfinishedText)
-      throw new Failure('model_error', 'got no reply from its provider.');
-    this.#transcript.endReply(stopReason === 'cancelled');
+    this.#wasCancelled = stopReason === 'cancelled';
+    if (!this.#hasBrokenDown) this.#transcript.endReply(this.#wasCancelled);
     this.#spending.record(usage);
+    if (this.#hasBrokenDown) throw new Failure('model_error', 'got no reply from its provider.');
+    if (!this.#wasCancelled) this.#remembered = agent.history.messages.length;
     return textOf(stopReason);
   }
 
@@ -133,8 +139,10 @@ export class Session {
     if (!this.#id || this.#id.length > 1000) throw new Failure('crash', 'gave its session no usable id.');
     for (const [method, params] of choicesFor(this.#turn, this.#external, opened))
       await this.#request(method, { sessionId: this.#id, ...params });
-    if (loaded) this.#spending.goOn();
-    return !loaded;
+    if (!loaded) return true;
+    this.#spending.goOn();
+    this.#remembered = endOfAnswered(agent.history.messages);
+    return false;
   }
 
   async #load(): Promise<Partial<NewSessionResponse> | undefined> {
@@ -176,6 +184,10 @@ export class Session {
     if (!this.#isPrompting || this.#turn.signal.aborted || at(params, 'sessionId') !== this.#id) return;
     const update = objectOf(at(params, 'update'));
     if (update.sessionUpdate === 'usage_update') this.#spending.note(update);
+    // Some pass on their provider's error as if it were the answer, and own up to it only here.
+    const { _meta: byVendor } = update;
+    const [status] = Object.values(objectOf(byVendor)).flatMap((more) => at(more, 'threadStatus.type') ?? []);
+    if (status) this.#hasBrokenDown = status === 'systemError';
     await this.#transcript.take(update);
   }
 

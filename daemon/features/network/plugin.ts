@@ -10,7 +10,7 @@ import { fetchUrlTool } from '../../../shared/tools/fetch-url.ts';
 import { allowFlags } from '../../../shared/view/requests.ts';
 import type { LocalNetwork } from '../../machine/network/local-network.ts';
 import type { Gate, Network } from '../../machine/network/network.ts';
-import { isOwnHost, portsRuledFor } from '../../policy/judge-host.ts';
+import { isNeedless, isOwnHost, portsRuledFor } from '../../policy/judge-host.ts';
 import { NETWORK } from '../../policy/rules.ts';
 import { policyOf } from '../../runtime/permissions.ts';
 import type { CallGuard, CheckedCall, TurnPlugin } from '../../runtime/plugin.ts';
@@ -128,7 +128,8 @@ class NetworkPlugin implements TurnPlugin {
     const attempt = { turn: this.#turn, network: await this.#network(), destination, isCommand: true };
     const detail = `# One of its commands asks. The latest is:\n${oneLine(this.#lastScript, 2000)}`;
     return admit({ ...attempt, detail, onWait: (answer) => this.#wait(answer, host) }).catch((error: unknown) => {
-      if (error instanceof AgentdError && this.#news.size < MAX_NEWS)
+      const isNews = error instanceof AgentdError && !isNeedless(policyOf(this.#turn), destination);
+      if (isNews && this.#news.size < MAX_NEWS)
         this.#news.set(host, `The sandbox refused a connection to ${host}. ${error.message}`);
       throw error;
     });
