@@ -15,6 +15,8 @@ const SUITES = [
   'ps',
   'keychain',
   'eval',
+  // Too large for `.ci/run`.
+  'agents',
 ];
 
 const filesIn = (folder: string) => `${folder}/**/*.test.ts`;

@@ -1,13 +1,15 @@
 // npm run bench -- [--peers FOLDER] [SCENARIO...]. docs/performance.md has the method, and how to install the peers.
 import { spawnSync } from 'node:child_process';
-import { availableParallelism, cpus, networkInterfaces } from 'node:os';
+import { availableParallelism, cpus } from 'node:os';
 import { resolve } from 'node:path';
 import { parseArgs } from 'node:util';
+import { hasOnlyLoopback } from './external/mock.ts';
 import { agentd } from './products/agentd.ts';
 import { peersIn } from './products/peers.ts';
 import { checkpoints } from './scenarios/checkpoints.ts';
 import { cluster } from './scenarios/cluster.ts';
 import type { Scenario } from './scenarios/compare.ts';
+import { external } from './scenarios/external.ts';
 import { pacing, swarm, wide } from './scenarios/fan-out.ts';
 import { crowded, leaks, long, many } from './scenarios/growth.ts';
 import { idle, kill, memory, neighbour } from './scenarios/isolation.ts';
@@ -38,6 +40,7 @@ const SCENARIOS = new Map<string, Scenario>(
     checkpoints,
     worktrees,
     cluster,
+    external,
   }),
 );
 
@@ -52,8 +55,8 @@ if (unknown || process.platform !== 'linux') {
   process.exit(2);
 }
 
-// The peers call home unless they cannot, so with them all runs in a network that has only loopback.
-if (values.peers && Object.keys(networkInterfaces()).some((name) => name !== 'lo')) {
+// Other products call home unless they cannot, so with them all runs in a network that has only loopback.
+if ((values.peers || positionals.includes('external')) && !hasOnlyLoopback()) {
   const again = [process.execPath, ...process.execArgv, ...process.argv.slice(1)];
   const flags = process.getuid?.() === 0 ? ['--net'] : ['--net', '--map-root-user'];
   process.exit(

@@ -31,9 +31,9 @@ const envOf = ({ home, model }: Stage) => ({
 export const homeIn = (userHome: string): string => join(userHome, '.agentd');
 
 export const commandOn =
-  (stage: Stage): Command =>
+  (stage: Stage, env: Record<string, string> = {}): Command =>
   (...args) =>
-    runner(stage, envOf(stage))(NODE, [packagePath(ENTRIES.cli[1]), ...args]);
+    runner(stage, { ...envOf(stage), ...env })(NODE, [packagePath(ENTRIES.cli[1]), ...args]);
 
 /** The daemon is a child of this process, so that its CPU time and its workers' are counted here when it ends. */
 export async function withDaemon<T>(stage: Stage, config: string, use: (daemon: Daemon) => Promise<T>): Promise<T> {
