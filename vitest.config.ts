@@ -27,7 +27,8 @@ const project = (name: string, include: string[], exclude: string[] = []) => ({
 
 export default defineConfig({
   test: {
-    testTimeout: 60_000,
+    // Only against a hang. On a loaded machine the longest tests take several times what they do alone.
+    testTimeout: 120_000,
     hookTimeout: 60_000,
     expect: { requireAssertions: true, poll: { timeout: 30_000, interval: 25 } },
     maxWorkers: 3,
