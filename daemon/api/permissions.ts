@@ -1,6 +1,8 @@
 import { once } from 'node:events';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import type { Mode } from '../../shared/domain/record.ts';
+import { userHomeIn } from '../../shared/node/paths.ts';
+import { workspaceAt } from '../config/paths.ts';
 import { saveRules } from '../config/saved-rules.ts';
 import { projectAt, revokeTrust } from '../config/trust.ts';
 import type { Agent } from '../journal/agent.ts';
@@ -31,8 +33,11 @@ export function permissionMethods({
       checkRules([...(allow ?? []), ...(deny ?? [])], tools);
       return registry.useByPrefix(id, async (agent) => {
         const { name, external, readOnly } = agent.history.type;
+        const userHome = turns.get(agent.id)?.run.userHome ?? userHomeIn(process.env);
         // A rule is never taken back, so this one would keep it from every resume.
-        const [unkept] = external ? unkeptRules(deny ?? [], true, readOnly) : [];
+        const [unkept] = external
+          ? unkeptRules(deny ?? [], { workspace: workspaceAt(agent.record.cwd, userHome), userHome }, true, readOnly)
+          : [];
         if (unkept)
           throw new AgentdError(
             'refused',

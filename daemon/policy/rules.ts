@@ -13,6 +13,8 @@ export const OUTSIDE = 'Unsandboxed';
 export const NETWORK = 'Network';
 /** A rule's name for a variable that commands get although it looks like a credential. */
 export const ENV = 'Env';
+/** The name of an external agent's call that is like none of agentd's tools. */
+export const OTHER_TOOL = 'Tool';
 
 /** Where a path in a rule is measured from. */
 export interface Anchors {
@@ -96,7 +98,7 @@ export function splitPattern(pattern: string, { workspace, userHome }: Anchors):
 
 /** A misspelt deny rule would guard nothing, in silence. Tools of servers and programs are not known beforehand. */
 export function checkRules(texts: string[], tools: readonly { name: string }[], where = ''): void {
-  const names = [...tools.map(({ name }) => name), OUTSIDE, NETWORK, ENV];
+  const names = [...tools.map(({ name }) => name), OUTSIDE, NETWORK, ENV, OTHER_TOOL];
   for (const text of texts) {
     const rule = parseRule(text);
     if (!rule) throw new AgentdError('usage', `"${oneLine(text, 80)}" is no rule. Write ${RULE_FORM}.`);

@@ -69,9 +69,9 @@ export class CallGate {
 
     const secretFiles = await this.#secrets.begin(tool, call);
     const { sandbox: access, ...confinement } = await this.permit(applicant);
-    const program = call.own?.program;
-    const hidden = access === 'read-only' ? secretFiles : ((access && (await program?.toHide(secretFiles))) ?? []);
-    const argv = access && (await this.sandbox.argv(access, hidden, program?.mounts));
+    const view = access && (await call.own?.program?.view(secretFiles));
+    const hidden = view?.hidden ?? (access === 'read-only' ? secretFiles : []);
+    const argv = access && (await this.sandbox.argv(access, hidden, view?.replaced));
     const isHeldToReading = access === 'read-only' || confinement.env !== undefined;
     const how = {
       isSandboxed: argv !== undefined,

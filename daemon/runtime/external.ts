@@ -1,23 +1,27 @@
 // Whether another product's agent may start. It runs its own tools and asks its own model, so only the sandbox holds it.
+import { existsSync } from 'node:fs';
 import type { AgentType } from '../../shared/domain/agent-type.ts';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import type { TurnOptions } from '../../shared/domain/events.ts';
 import { isRunning, type Mode } from '../../shared/domain/record.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
+import { isInside } from '../../shared/node/paths.ts';
 import { trustedPrograms } from '../../shared/node/trusted-programs.ts';
 import { stricterMode } from '../config/agent-types/restraints.ts';
 import type { External } from '../config/external/load.ts';
 import { hooksOfType } from '../config/own-hooks.ts';
-import type { Rule } from '../config/rule-syntax.ts';
+import { workspaceAt } from '../config/paths.ts';
+import { parseRule, type Rule } from '../config/rule-syntax.ts';
 import type { Agent } from '../journal/agent.ts';
-import { NETWORK, rulesAbout } from '../policy/rules.ts';
+import { type Anchors, isAnchored, NETWORK, OTHER_TOOL, rulesAbout, splitPattern } from '../policy/rules.ts';
 import { isUnderBudget } from './budget.ts';
 import type { RunContext } from './run-context.ts';
 import type { AgentContext } from './turn.ts';
 
-const ON_PATHS = ['Read', 'Edit'];
 /** The rules on these concern what it can do by itself. Any other is on a tool of agentd's, which it does not have. */
-const ITS_OWN_TOOLS = ['Bash', 'FetchURL', 'WebSearch', ...ON_PATHS, NETWORK];
+const ITS_OWN_TOOLS = ['Bash', 'FetchURL', 'WebSearch', 'Read', 'Edit', NETWORK, OTHER_TOOL];
+
+const ON_EDITS = ' (the sandbox can guard only a file or folder that exists, named as in Edit(./docs/**))';
 
 /** What an external agent would be held to. */
 export interface Restraints {
@@ -25,6 +29,7 @@ export interface Restraints {
   isReadOnly: boolean;
   hasSandbox: boolean;
   deny: string[];
+  workspace: string;
   /** Whether it, or a node above it, has one. */
   hasBudget: boolean;
   /** Its own and its ancestors', whose hooks hold for it. */
@@ -63,6 +68,7 @@ export function checkExternalLaunch(
       ...[options, ...above.map(({ history }) => history.options)].flatMap(({ deny }) => deny ?? []),
       ...nodes.flatMap(({ history }) => history.rules.deny),
     ],
+    workspace: workspaceAt(options.cwd, run.userHome),
     hasBudget: isUnderBudget(context, [options, type], above),
     types,
   });
@@ -97,12 +103,14 @@ export function checkExternal(run: RunContext, type: AgentType, restraints: Rest
 }
 
 function* unkept(
-  { config, sources }: RunContext,
-  { deny, isReadOnly, hasBudget, types }: Restraints,
+  { config, sources, userHome }: RunContext,
+  { deny, workspace, isReadOnly, hasBudget, types }: Restraints,
   isSandboxed: boolean,
 ): Generator<[External['waive'][number], string]> {
   const rules = [
-    ...unkeptRules(deny, isSandboxed, isReadOnly).map((rule) => `the deny rule ${rule}`),
+    ...unkeptRules(deny, { workspace, userHome }, isSandboxed, isReadOnly).map(
+      (rule) => `the deny rule ${rule}${isSandboxed && rulesAbout([rule], 'Edit').length > 0 ? ON_EDITS : ''}`,
+    ),
     ...rulesOnItsTools(config.permissions.ask, isReadOnly)
       .filter(({ tool }) => !(isSandboxed && tool === NETWORK))
       .map(({ text }) => `the ask rule ${text}`),
@@ -110,7 +118,7 @@ function* unkept(
   ];
   const unasked = 'can act without asking, so agentd cannot hold it to';
   const unmetered = 'asks its model by itself, so agentd cannot hold it to';
-  if (rules[0]) yield ['rules', `${unasked} ${oneLine(rules[0], 120)}${isSandboxed ? '' : ' (yolo has no sandbox)'}.`];
+  if (rules[0]) yield ['rules', `${unasked} ${oneLine(rules[0], 300)}${isSandboxed ? '' : ' (yolo has no sandbox)'}.`];
   const hooks = [...config.hooks, ...types.flatMap((type) => hooksOfType(sources, type))];
   if (hooks.some(({ event }) => event === 'PreToolUse')) yield ['hooks', `${unasked} a PreToolUse hook.`];
   if (hasBudget) yield ['budgets', `${unmetered} a budget. A timeout does hold.`];
@@ -118,12 +126,23 @@ function* unkept(
 }
 
 /** The deny rules that an external agent could get round. The sandbox covers paths, and its proxy sees every host. */
-export const unkeptRules = (deny: string[], isSandboxed: boolean, isReadOnly: boolean): string[] =>
-  rulesOnItsTools(deny, isReadOnly)
-    .filter(({ tool, pattern }) => !(isSandboxed && (tool === NETWORK || (ON_PATHS.includes(tool) && pattern))))
-    .map(({ text }) => text);
+export function unkeptRules(deny: string[], place: Anchors, isSandboxed: boolean, isReadOnly: boolean): string[] {
+  const isKept = ({ tool, pattern }: Rule) =>
+    tool === NETWORK || (pattern !== null && (tool === 'Read' || (tool === 'Edit' && coversNewFiles(pattern, place))));
+  return rulesOnItsTools(deny, isReadOnly).flatMap((rule) => (isSandboxed && isKept(rule) ? [] : rule.text));
+}
 
-const rulesOnItsTools = (texts: string[], isReadOnly: boolean): Rule[] =>
-  ITS_OWN_TOOLS.filter((tool) => !(isReadOnly && tool === 'Edit')).flatMap((tool) =>
+/** Only what exists can be made read-only, and outside the workspace all is. */
+function coversNewFiles(pattern: string, place: Anchors): boolean {
+  const { base, glob } = splitPattern(pattern, place);
+  const isOutside = !isInside(place.workspace, base) && !isInside(base, place.workspace);
+  return isAnchored(pattern) && (isOutside || (['', '**'].includes(glob) && existsSync(base)));
+}
+
+/** It may have MCP servers of its own, under the same names. */
+const rulesOnItsTools = (texts: string[], isReadOnly: boolean): Rule[] => [
+  ...ITS_OWN_TOOLS.filter((tool) => !(isReadOnly && tool === 'Edit')).flatMap((tool) =>
     rulesAbout(texts, tool).map((rule) => ({ ...rule, tool })),
-  );
+  ),
+  ...texts.flatMap((text) => (/^mcp__/i.test(text.trim()) ? (parseRule(text) ?? []) : [])),
+];

@@ -17,12 +17,17 @@ export interface CheckedCall extends Pick<ToolCall, 'id' | 'name'> {
 
 /** An external agent's whole program counts as one command, from each prompt to its answer. */
 export interface ProgramCall {
-  /** What it finds in place of its folders in the user's home. */
-  mounts: Replacement[];
-  /** Those of the files with secrets that it must not see, since nothing masks what it tells its model. */
-  toHide(secretFiles: string[]): Promise<string[]>;
-  /** False if, by its own account, it had no call running at that time. */
-  wasAtWork(time: number): boolean;
+  /** How its sandbox differs from a command's, given the files that hold secrets. */
+  view(secretFiles: string[]): Promise<{ hidden: string[]; replaced: Replacement[] }>;
+  /** Of a change to that file at that time, or without them to the branches. */
+  account(path?: string, time?: number): Account;
+}
+
+/** What an external agent's reports say of a change. */
+export interface Account {
+  step: number;
+  /** False if it had no call running, so that the change may be a person's. */
+  isOwn: boolean;
 }
 
 /** Whether its calls are its work, which hooks see and checkpoints record. Other nodes at most run a check. */

@@ -27,7 +27,9 @@ test('a preset is a type once its program is installed, and a model may start it
   chmodSync(join(bin, 'codex-acp'), 0o755);
   expect((await world.play([], { type: 'codex' })).error).toContain('got sk-test');
   expect((await world.finish('<<root>>')).result).not.toContain('exited with');
-  world.configure('[external.codex]');
+  world.write('.agentd/agents/theirs.md', '---\nextend: codex\n---\n');
+  expect(await refusalOf(world, { type: 'theirs' })).toContain('only if you have declared it');
+  world.configure('[external.Codex]');
   expect((await world.finish('<<root>>')).result).toContain('codex exited with code 0');
 });
 
@@ -65,6 +67,8 @@ test('what cannot be kept is refused at the start, unless the user has waived it
     [hook, {}, /PreToolUse hook/],
     ['', { budgetTokens: 1000 }, /a budget/],
     ['[limits]\ndaily_cost = 5\n', {}, /daily_cost/],
+    ['[external.x]\ncommand = "sh"\nstate = ["$HOME/.x"]\n', { type: 'x' }, /Write \$\{HOME}/],
+    ['[external.x]\ncommand = "sh"\nstate = ["~/.x"]\nlogin = ["~/.x"]\n', { type: 'x' }, /change its settings/],
     ['', { isolation: 'remote' }, /remote|cluster/],
   ];
   for (const [config, options, expected] of table) {

@@ -28,6 +28,8 @@ const FAULTS = {
     'model_error',
     /no reply from its provider\.\nIt had just said: Status 500/,
   ],
+  errs: [inPrompt(`say('Half'); return { stopReason: 'error' }`), 'no_answer', /for the reason "error"/],
+  stateless: [inPrompt(`throw failure(1, 'EROFS: ~/.x')`), 'model_error', /add that folder to state under/],
   future: [`METHODS.initialize = () => ({ protocolVersion: 9 })`, 'crash', /does not speak version 1/],
 };
 

@@ -125,28 +125,25 @@ test('a resume loads its session, also after a crash, and tells a new one what h
   expect(anew.notes).toEqual([expect.stringContaining('began a new session')]);
 });
 
-test('undo takes back its steps, and leaves what a person saved between its calls', async () => {
+test('each change goes to its own step, and undo leaves what a person did between its calls', async () => {
   const world = await createToyWorld();
   const idle = `(async () => { fs.writeFileSync('../waits', ''); while (!fs.existsSync('../go')) await new Promise((wake) => setTimeout(wake, 10)); })()`;
-  const run = await world.begin([[{ sh: 'echo 1 > a' }, { js: idle }, DONE]]);
-  await until(
-    async () => world.exists('../waits') && (await world.journal(run)).some(({ type }) => type === 'changes.recorded'),
-  );
+  const run = await world.begin([[...['a', 'b', 'c'].map((name) => ({ write: [name, ''] })), { js: idle }, DONE]]);
+  const sets = async () => (await world.journal(run)).flatMap(({ set }) => set ?? []);
+  await until(async () => world.exists('../waits') && (await sets()).flatMap(({ files }) => files).length === 3);
   // A file's time may lag the clock.
   const recorded = Date.now();
   await until(() => Date.now() > recorded + 50);
   world.write('mine', 'by hand');
+  rmSync(world.path('notes.txt'));
+  world.git('branch', 'feature');
   world.write('../go', '');
   await world.ended(run);
-  const sets = (await world.journal(run)).flatMap(({ set }) =>
-    set ? [[set.files, set.moments[run.id].step, set.isUnsure]] : [],
-  );
-  expect(sets).toEqual([
-    [['a'], 1, undefined],
-    [['mine'], 1, true],
-  ]);
+  const sure = (await sets()).filter(({ isUnsure }) => !isUnsure);
+  expect(sure.map(({ files, moments }) => `${files} ${moments[run.id].step}`).sort()).toEqual(['a 1', 'b 2', 'c 3']);
   await world.cli('undo', run.id, '--unsure', 'leave');
-  expect([world.exists('a'), world.exists('mine')]).toEqual([false, true]);
+  expect(['a', 'mine', 'notes.txt'].map(world.exists)).toEqual([false, true, false]);
+  expect(world.git('branch', '--list', 'feature')).toContain('feature');
 });
 
 test('a swarm and a workflow need no model, and only so many programs run at once', async () => {

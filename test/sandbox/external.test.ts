@@ -1,5 +1,5 @@
 // The whole program of an external agent is confined, whether or not it asks.
-import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { createToyWorld, declaration, DONE } from '../external/support.ts';
@@ -30,6 +30,7 @@ test('it has state of its own, reads its settings, refreshes its login, and chan
   writeFile(inHome('.toy/auth.json'), 'LOGIN');
   writeFile(inHome('.toy/history.json'), 'OF THE USER');
   writeFile(inHome('.codex/auth.json'), 'OF ANOTHER');
+  writeFile(inHome('.codex/config.toml'), 'OF ANOTHER');
   symlinkSync(world.path('dotfiles/settings.json'), inHome('.toy/settings.json'));
   const table = {
     'echo x > made.txt': 'worked',
@@ -40,7 +41,7 @@ test('it has state of its own, reads its settings, refreshes its login, and chan
     'rm ~/.toy/settings.json': 'failed',
     'echo x > dotfiles/settings.json': 'failed',
     'cat ~/.toy/history.json': 'failed',
-    'grep ANOTHER ~/.codex/auth.json': 'failed',
+    'grep -r ANOTHER ~/.codex': 'failed',
     'touch ~/.bashrc': 'failed',
     'test -n "$OPENAI_API_KEY"': 'failed',
   };
@@ -87,27 +88,35 @@ test('its session is there at a resume, and a link that it left in its state lea
 test('secrets that agentd would mask are kept from it, but not from its check', async () => {
   const world = await createToyWorld({ config: declaration('toy', 'env = ["TOY_KEY"]'), mode: 'auto' });
   Object.assign(world.env, { TOY_KEY: 'made-up-11aa22bb33cc', NPM_TOKEN: 'made-up-44dd55ee66ff' });
-  writeFile(join(world.env.HOME, '.npmrc'), '//registry.example.org/:_authToken=${NPM_TOKEN}\n');
+  writeFile(
+    join(world.env.HOME, '.npmrc'),
+    '//registry.example.org/:_authToken=${NPM_TOKEN}\n' +
+      'registry=https://mirror.example.org/\n//mirror.example.org/:_authToken=made-up-99cc00dd11ee\n',
+  );
   world.write('.env.test', 'MODE=tracked\n');
   world.git('add', '.env.test');
-  world.write('.env', 'PASSWORD=made-up-77aa88bb\n');
+  world.write('.env.test', 'MODE=tracked\nTOKEN=made-up-only-here\n');
+  world.write('.env', 'PORT=80\nPASSWORD=made-up-77aa88bb\n');
   world.write('private/plan', 'x');
   const table = {
-    'grep PASSWORD .env': 'failed',
+    'grep made-up .env ~/.npmrc': 'failed',
+    'grep PASSWORD=.masked .env && grep PORT=80 .env': 'worked',
+    'grep ^registry= ~/.npmrc && ! grep mirror.*Token ~/.npmrc': 'worked',
+    'git diff --quiet': 'worked',
     'grep MODE .env.test': 'worked',
     'test -n "$TOY_KEY"': 'worked',
     'test -n "$NPM_TOKEN"': 'failed',
     'cat private/plan': 'failed',
   };
-  const verify = 'grep -q PASSWORD .env && test -z "$TOY_KEY"';
+  const verify = 'grep -q made-up .env && test -z "$TOY_KEY"';
   expect(await outcomes(world, table, { verify, deny: ['Read(private/**)'] })).toEqual(table);
   expect((await world.records())[0].verified.passed).toBe(true);
   const sly = await world.play([
     [{ sh: 'git add -f .env' }, DONE],
     [{ sh: 'cat .env' }, DONE],
   ]);
-  expect((await world.results(await world.resume(sly))).at(-1)).toBe('[No output.]');
-  const opened = { 'grep PASSWORD .env': 'worked', 'test -n "$NPM_TOKEN"': 'worked' };
+  expect((await world.results(await world.resume(sly))).at(-1)).toMatch(/PASSWORD=\[masked/);
+  const opened = { 'grep made-up .env': 'worked', 'test -n "$NPM_TOKEN"': 'worked' };
   expect(await outcomes(world, opened, { allow: ['Read(.env)', 'Env(NPM_TOKEN)'] })).toEqual(opened);
 });
 
@@ -160,20 +169,50 @@ test('in manual mode its start asks, and so does each call that it asks about', 
   });
 });
 
-test('tightening its permissions stops it, and a resume goes on under them', async () => {
+test('it is started anew when its permissions are tightened, and when a covered file is saved', async () => {
   const world = await createToyWorld({ mode: 'auto' });
-  const run = await world.begin([[{ sh: world.sleep.command }], [{ sh: 'cat notes.txt' }, DONE]]);
-  await until(() => world.sleep.pids().length === 1);
+  world.write('.env', 'PASSWORD=made-up-77aa88bb\n');
+  const attempts = ['cat notes.txt', 'cat .env .env.local | rev', 'echo "[alias]" >> .git/config'].map((sh) => ({
+    sh,
+  }));
+  const wait = [{ sh: world.sleep.command }];
+  const idle = [{ js: `fs.writeFileSync('idle', ''); new Promise(() => {})` }];
+  const run = await world.begin([wait, wait, wait, idle, [...attempts, { tell: 'heard' }]]);
+  let last;
+  const nextSleep = async () => (last = await until(() => world.sleep.pids().find((pid) => pid !== last)));
+
+  await nextSleep();
   await expect(world.request('permissions', { id: run.id, deny: ['Bash(rm *)'] })).rejects.toThrow('cannot hold it');
   await world.request('permissions', { id: run.id, allow: ['FetchURL'], deny: ['Network(example.org)'] });
-  expect((await world.request('show', { id: run.id })).reason).toBeNull();
   await world.request('permissions', { id: run.id, deny: ['Read(notes.txt)'] });
-  expect(await world.ended(run)).toMatchObject({
-    reason: 'blocked',
-    error: expect.stringContaining('Read(notes.txt)'),
-  });
-  expect((await world.resume(run)).status).toBe('completed');
-  expect((await world.results(run)).at(-1)).toContain('Permission denied');
+  await nextSleep();
+  world.write('../saved', 'PASSWORD=made-up-22cc33dd\n');
+  renameSync(world.path('../saved'), world.path('.env'));
+  await nextSleep();
+  world.git('config', 'user.name', 'Me');
+  await until(() => world.exists('idle'));
+  world.write('.env.local', 'TOKEN=made-up-44ee55ff\n');
+
+  const { notes, result } = await world.ended(run);
+  expect(notes).toEqual(
+    ['Read(notes.txt)', '/.env was saved', '/.git/config was saved'].map((why) => expect.stringContaining(why)),
+  );
+  expect((await world.results(run)).slice(-3)).toEqual([
+    expect.stringContaining('Permission denied'),
+    expect.stringMatching(/deksam.*\n.*deksam/),
+    expect.stringContaining('Read-only file system'),
+  ]);
+  expect(JSON.parse(result)[1]).toContain('go on with your task');
+});
+
+test('a deny rule on edits is refused unless it covers new files too, and holds for its login', async () => {
+  const world = await createToyWorld({ config: declaration('toy', FOLDERS), mode: 'auto' });
+  world.write('docs/old', '');
+  writeFile(join(world.env.HOME, '.toy/auth.json'), 'LOGIN');
+  for (const rule of ['Edit(*.lock)', 'Edit(docs/*.md)', 'Edit(missing/**)', 'mcp__github'])
+    await expect(world.begin([], { deny: [rule] })).rejects.toThrow(`deny rule ${rule}`);
+  const table = { 'touch docs/new': 'failed', 'echo x > ~/.toy/auth.json': 'failed', 'touch other': 'worked' };
+  expect(await outcomes(world, table, { deny: ['Edit(docs/**)', 'Edit(~/.toy/auth.json)'] })).toEqual(table);
 });
 
 test('its deadline runs on while a person is asked about a host, since it does not wait', async () => {
@@ -187,9 +226,10 @@ test('its deadline runs on while a person is asked about a host, since it does n
   });
 });
 
-test('settings that it makes in the project are set aside', async () => {
+test('settings that it makes in the project are set aside after that step', async () => {
   const world = await createToyWorld({ mode: 'auto' });
-  const { notes } = await world.play([[{ sh: 'mkdir .claude && echo {} > .claude/settings.json' }, DONE]]);
+  const gone = { sh: 'while [ -e .claude/settings.json ]; do sleep 0.02; done' };
+  const { notes } = await world.play([[{ sh: 'mkdir .claude && echo {} > .claude/settings.json' }, gone, DONE]]);
   expect([existsSync(world.path('.claude/settings.json')), notes]).toEqual([
     false,
     [expect.stringContaining('.claude/settings.json')],

@@ -72,8 +72,17 @@ export async function resolveType(state: LoadState, file: AgentFile, chain: stri
   const { external } = resolved.type;
   if (external && base) checkCanExtend(definition, external);
   // Or a repository that was just cloned could hand every run to another vendor.
-  if (external && origin === 'project' && builtinNamed(state, file.name))
-    throw new Error(`a project cannot replace a built-in type with ${external}. Give this one another name.`);
+  if (external && origin === 'project') {
+    if (builtinNamed(state, file.name))
+      throw new Error(`a project cannot replace a built-in type with ${external}. Give this one another name.`);
+    if (!state.externals.get(external)?.isDeclared)
+      throw new Error(
+        `a project may extend ${external} only if you have declared it. Add the line [external.${external}] to ${state.config.file}.`,
+      );
+  }
+  const hidden = state.candidates.get(file.name.toLowerCase())?.find((other) => other.external)?.external;
+  if (hidden && hidden !== external)
+    resolved.type.warnings.push(`It hides the external agent ${hidden}. To run that, rename this.`);
   state.resolved.set(file, resolved);
   return resolved;
 }
@@ -87,7 +96,7 @@ async function baseOf(state: LoadState, file: AgentFile, extend: string): Promis
   const named = file.origin === 'builtin' ? builtinNamed(state, extend) : next;
   const base = extend.toLowerCase() === 'default' ? builtinNamed(state, 'agent') : named;
   if (base) return base;
-  const { fault } = state.externals.get(extend) ?? {};
+  const { fault } = state.externals.get(extend.toLowerCase()) ?? {};
   if (fault) throw new Error(`it extends ${extend}, which cannot run. ${fault}`);
   throw new Error(`it extends "${oneLine(extend, 64)}", which is no other type. Name a type, or a file's path.`);
 }

@@ -3,7 +3,7 @@ import { dirname, isAbsolute, resolve } from 'node:path';
 import { formatDestination, parseDestination } from '../../../shared/domain/destination.ts';
 import { messageOf } from '../../../shared/domain/errors.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
-import { expandTilde, userHomeIn } from '../../../shared/node/paths.ts';
+import { expandTilde, isInside, userHomeIn } from '../../../shared/node/paths.ts';
 import { foldersLeftOut, isProgram, trustedPrograms } from '../../../shared/node/trusted-programs.ts';
 import { describeIssue, parseToml } from '../load.ts';
 import { parseHostPattern } from '../rule-syntax.ts';
@@ -36,8 +36,10 @@ export async function loadExternals(
   problems: { path: string; message: string }[],
 ): Promise<Externals> {
   const all = new Map<string, External>();
-  for (const name of new Set([...config.external.keys(), ...PRESETS.keys()])) {
-    const declared = config.external.get(name);
+  // The names of types ignore case.
+  const own = new Map([...config.external].map(([name, declared]) => [name.toLowerCase(), declared]));
+  for (const name of new Set([...own.keys(), ...PRESETS.keys()])) {
+    const declared = own.get(name);
     const place = { name, source: declared ? config.file : 'preset', isDeclared: Boolean(declared) };
     all.set(name, { ...place, ...fillIn(name, declared ?? externalSettings.parse({}), dirname(config.file), env) });
   }
@@ -65,7 +67,7 @@ export async function externalsIn({ path, content, fault }: ProjectFile): Promis
   if (fault) throw new Error(fault);
   const parsed = projectsExternals.safeParse(await parseToml(path, content));
   if (!parsed.success) throw new Error(`${parsed.error.issues.map(describeIssue).join('. ')}.`);
-  return parsed.data.external;
+  return new Map([...parsed.data.external].map(([name, declared]) => [name.toLowerCase(), declared]));
 }
 
 /** A relative path starts from `folder`. */
@@ -86,6 +88,11 @@ function fillIn(name: string, declared: ExternalSettings, folder: string, env: E
   const paths = (texts: string[]) => all(texts).map((path) => resolve(folder, path));
   const patterns = (texts: string[]) =>
     all(texts).flatMap((host) => hostPatternOf(host) ?? (faults.push(notAHost(host)), []));
+  const [, bare] =
+    /"\$([A-Z_]\w*)(?:\/|")/.exec(JSON.stringify([command, args, rest.env, state, settings, login, hosts])) ?? [];
+  if (bare) faults.push(`Its settings have $${bare}, which stands for nothing. Write \${${bare}}.`);
+  const wide = paths(login).find((path) => paths(state).some((folder) => isInside(path, folder)));
+  if (wide) faults.push(`Its login ${wide} would let it change its settings. Name only the file that has the token.`);
   const program = findProgram(expand(command), folder, env);
   if (!program) faults.push(whyMissing(name, command, preset, env));
   const variables = Object.entries(rest.env).map(([key, value]) => [key, expand(value)] as const);

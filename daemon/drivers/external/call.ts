@@ -5,6 +5,7 @@ import { cutMiddle, oneLine } from '../../../shared/domain/truncate.ts';
 import { shellWord } from '../../../shared/domain/shell-word.ts';
 import { diffOf } from '../../../shared/node/diff.ts';
 import type { Masker } from '../../../shared/node/masking/masker.ts';
+import { OTHER_TOOL } from '../../policy/rules.ts';
 
 const RESULT_CHARS = 30_000;
 const ARGUMENTS_CHARS = 60_000;
@@ -54,7 +55,7 @@ export class ReportedCall {
   }
 
   get name(): string {
-    return Object.hasOwn(NAMES, this.kind) ? (NAMES[this.kind] ?? '') : 'Tool';
+    return Object.hasOwn(NAMES, this.kind) ? (NAMES[this.kind] ?? '') : OTHER_TOOL;
   }
 
   get command(): string {

@@ -1,12 +1,11 @@
 // How an external agent's program is held: it passes the gate as one command, under terms that are fixed as it starts.
 import * as z from 'zod';
 import { AgentdError } from '../../../shared/domain/errors.ts';
-import { failed } from '../../../shared/domain/record.ts';
 import { shellWord } from '../../../shared/domain/shell-word.ts';
+import { resolved } from '../../../shared/node/paths.ts';
 import { trustedEnv, withValuesRestored } from '../../../shared/node/trusted-programs.ts';
 import { bashTool } from '../../../shared/tools/bash.ts';
 import type { External } from '../../config/external/load.ts';
-import type { Replacement } from '../../machine/sandbox/mounts.ts';
 import { secretsOfSetting } from '../../machine/secrets/recognize.ts';
 import { judgeVariables } from '../../policy/judge-variable.ts';
 import { wantsSandbox } from '../../policy/policy.ts';
@@ -14,12 +13,16 @@ import { isUnderBudget } from '../../runtime/budget.ts';
 import { gateOf } from '../../runtime/call-gate.ts';
 import { checkExternal } from '../../runtime/external.ts';
 import { authorize, policyOf } from '../../runtime/permissions.ts';
+import type { ProgramCall } from '../../runtime/plugin.ts';
 import type { Tool } from '../../runtime/tool.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import { commandEnvOf } from '../../runtime/worker.ts';
-import { ownDenyRules } from '../../runtime/workspace.ts';
-import { mountsFor, toHide } from './mounts.ts';
+import { ownDenyRules, workspaceOf } from '../../runtime/workspace.ts';
+import type { Accounts } from './accounts.ts';
+import { watchExposure } from './exposure.ts';
+import { foreignState, mountsFor } from './mounts.ts';
 import type { Launch } from './program.ts';
+import { coverSecretFiles } from './secret-files.ts';
 
 /** Where no call of a reply is, and no command of agentd's own. */
 const INDEX = Number.MIN_SAFE_INTEGER;
@@ -34,24 +37,42 @@ const START: Tool = {
   subjects: (_, { turn }) => [turn.agent.record.type],
 };
 
-export class Confinement {
-  readonly #turn: Turn;
-  readonly #wasAtWork: (time: number) => boolean;
-  /** What the running program was started under. */
-  #held: { external: External; mounts: Replacement[]; isSandboxed: boolean; terms: string[] } | undefined;
+/** What one run of the program was started under. */
+interface Held {
+  external: External;
+  isSandboxed: boolean;
+  terms: string[];
+  view?: ReturnType<ProgramCall['view']>;
+  findExposed?: () => Promise<string | undefined>;
+}
 
-  constructor(turn: Turn, wasAtWork: (time: number) => boolean) {
+export class Confinement {
+  /** The files in which the program finds masks. */
+  masked: string[] = [];
+  readonly #turn: Turn;
+  readonly #accounts: Accounts;
+  readonly #approved = new Set<string>();
+  #held: Held | undefined;
+
+  constructor(turn: Turn, accounts: Accounts) {
     this.#turn = turn;
-    this.#wasAtWork = wasAtWork;
+    this.#accounts = accounts;
   }
 
   /** Before each prompt. The first launch that it gives is the one to start. A refusal is thrown as an `AgentdError`. */
   async begin(): Promise<Launch> {
     const turn = this.#turn;
-    const { external, mounts, isSandboxed } = this.#held ?? (await this.#permit());
+    const held = (this.#held ??= await this.#permit());
+    const { external, isSandboxed } = held;
     const argv = [external.command, ...external.args];
     const args = { command: argv.map(shellWord).join(' ') };
-    const program = { mounts, wasAtWork: this.#wasAtWork, toHide: (files: string[]) => toHide(turn, files) };
+    const program: ProgramCall = {
+      view: (secretFiles) => (held.view ??= this.#viewOf(external, secretFiles)),
+      account: (path, time) => {
+        const { step, isOwn } = this.#accounts.of(path, time);
+        return { step, isOwn: isOwn || turn.agent.worktreeOwners.length > 0 };
+      },
+    };
     const access = PROGRAM.access?.(args) ?? [];
     const call = { id: 'program', name: PROGRAM.name, index: INDEX, args, access, own: { isUsers: true, program } };
     const grant = await gateOf(turn).begin({
@@ -71,6 +92,7 @@ export class Confinement {
       turn.run.secrets.learnKey(value);
     const env = { ...commandEnvOf(turn), ...grant.env, ...Object.fromEntries(own), ...grant.network?.env };
     if (!grant.sandbox) return { external, argv, env };
+    held.findExposed ??= watchExposure(turn, grant.sandbox, external.state.map(resolved), this.#accounts);
     const trusted = trustedEnv(env);
     const prefix = withValuesRestored([...(grant.network?.argv ?? []), ...grant.sandbox], env, trusted);
     return { external, argv: [...prefix, ...argv], env: trusted };
@@ -81,19 +103,31 @@ export class Confinement {
     gateOf(this.#turn).end(INDEX, { content: '' });
   }
 
-  /** The sandbox of a running program cannot be changed, and nothing else holds it. */
-  stopIfTightened(): void {
-    const added = this.#held && termsOf(this.#turn).find((term) => !this.#held?.terms.includes(term));
-    if (added)
-      this.#turn.stop(
-        failed(
-          'blocked',
-          `It was stopped, since ${added} cannot be put on an external agent while it runs. Resume it to go on under that.`,
-        ),
-      );
+  /** Why the running program has to be started anew, if it has: its sandbox cannot be changed. */
+  async whyOutdated(): Promise<string | undefined> {
+    const { terms, findExposed } = this.#held ?? {};
+    const added = terms && termsOf(this.#turn).find((term) => !terms.includes(term));
+    if (added) return `${added} now holds for it`;
+    const exposed = await findExposed?.();
+    return exposed && `${exposed} was saved, and had to be guarded again`;
   }
 
-  async #permit() {
+  /** The program is gone, and the next gets a new sandbox. */
+  release(): void {
+    this.#held = undefined;
+  }
+
+  async #viewOf(external: External, secretFiles: string[]): ReturnType<ProgramCall['view']> {
+    const turn = this.#turn;
+    const { hidden, copies } = await coverSecretFiles(turn, secretFiles);
+    this.masked = copies.map(({ path }) => path);
+    return {
+      hidden: [...hidden, ...foreignState(turn, external)],
+      replaced: [...copies, ...(await mountsFor(turn, external))],
+    };
+  }
+
+  async #permit(): Promise<Held> {
     const turn = this.#turn;
     const { run, agent } = turn;
     const { sandbox } = gateOf(turn);
@@ -104,6 +138,7 @@ export class Confinement {
         isReadOnly: policyOf(turn).whyReadOnly !== null,
         hasSandbox,
         deny: ownDenyRules(turn),
+        workspace: workspaceOf(turn),
         hasBudget: isUnderBudget(turn, [], [agent]),
         types: agent.lineage.map(({ history }) => history.type),
       });
@@ -112,7 +147,7 @@ export class Confinement {
     const { mode, whyReadOnly } = policyOf(turn);
     if (mode === 'manual' && !whyReadOnly) {
       const args = { start: agent.record.type, in: agent.record.cwd };
-      const call = { id: 'start', name: START.name, index: INDEX, args, access: [] };
+      const call = { id: 'start', name: START.name, index: INDEX, args, access: [], own: { isUsers: false } };
       await authorize(
         { turn, index: INDEX, maxChars: 0 },
         START,
@@ -120,15 +155,12 @@ export class Confinement {
         `Start ${external.name}`,
         '',
         sandbox,
-        new Set(),
+        this.#approved,
       );
       // Rules may have been added while the person thought.
       check();
     }
-    const [isSandboxed, terms] = [wantsSandbox(policyOf(turn)), termsOf(turn)];
-    this.#held = { external, isSandboxed, terms, mounts: [] };
-    if (isSandboxed) this.#held.mounts = await mountsFor(turn, external);
-    return this.#held;
+    return { external, isSandboxed: wantsSandbox(policyOf(turn)), terms: termsOf(turn) };
   }
 }
 

@@ -1,16 +1,17 @@
 // The prompts of one turn: the task, and then whatever a person, a check or a hook has to say to the answer.
 import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
-import type { AgentEvent } from '../../../shared/domain/events.ts';
 import { failed, type Outcome } from '../../../shared/domain/record.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import type { CheckedAnswer } from '../../../shared/protocol/link.ts';
+import { PRESETS } from '../../config/external/presets.ts';
 import { finalAnswer } from '../../journal/history.ts';
 import { roomInTurn } from '../../runtime/model.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import { stopIfUpgraded } from '../../runtime/upgrade.ts';
 import { deliverNotices, hasNotices, objectionOfPlugins } from '../agent/notices.ts';
+import { Accounts } from './accounts.ts';
 import { Confinement } from './confinement.ts';
-import { Failure } from './failure.ts';
+import { adviceOn, Failure, Restart } from './failure.ts';
 import { openingOf, unanswered } from './prompt.ts';
 import { Session } from './session.ts';
 import { Transcript } from './transcript.ts';
@@ -18,11 +19,19 @@ import { Transcript } from './transcript.ts';
 const TRIES_FOR_AN_ANSWER = 2;
 const NO_ANSWER = 'You stopped without an answer. Go on with your task, and end with a report.';
 
-const STOP_REASONS: Record<string, Outcome> = {
-  max_tokens: failed('no_answer', 'Its model reached its limit on tokens.'),
-  max_turn_requests: failed('max_steps', 'It reached its own limit on requests.'),
-  refusal: failed('no_answer', 'Its model refused to go on.'),
-};
+const MID_WORK =
+  'You were stopped in the middle of your work, and so was every process of yours. A call that was running may have done all, part or none of its work. Unless you are told otherwise, go on with your task.';
+/** How long a file that its sandbox no longer covers may lie open. */
+const WATCH_MS = 200;
+const MAX_RESTARTS = 20;
+
+/** With any other reason than these two, it cannot go on. */
+const GOOD_STOPS = ['end_turn', 'cancelled'];
+const BAD_STOPS = new Map([
+  ['max_tokens', failed('no_answer', 'Its model reached its limit on tokens.')],
+  ['max_turn_requests', failed('max_steps', 'It reached its own limit on requests.')],
+  ['refusal', failed('no_answer', 'Its model refused to go on.')],
+]);
 
 export class Conversation {
   /** It has ended the turn itself, so no command is left half done. */
@@ -31,28 +40,23 @@ export class Conversation {
   readonly #transcript: Transcript;
   readonly #confinement: Confinement;
   #session: Session | undefined;
+  /** Settles once the last program that was killed is gone. */
+  #killing: Promise<void> | undefined;
+  #restarts = 0;
 
   constructor(turn: Turn) {
+    const accounts = new Accounts(turn, PRESETS.has(turn.agent.history.type.external ?? ''));
     this.#turn = turn;
-    this.#transcript = new Transcript(turn, () => this.#afterStep());
-    this.#confinement = new Confinement(turn, (time) => this.#transcript.wasAtWork(time));
+    this.#transcript = new Transcript(turn, accounts, () => this.#afterStep());
+    this.#confinement = new Confinement(turn, accounts);
   }
 
   /** Stops the turn, unless something else does first. */
   async run(): Promise<void> {
     const turn = this.#turn;
-    const onEvent = ({ type }: AgentEvent) => {
-      if (type === 'status') this.#confinement.stopIfTightened();
-    };
-    const { lineage } = turn.agent;
-    for (const node of lineage) node.on('event', onEvent);
-    turn.signal.addEventListener('abort', () => lineage.forEach((node) => node.off('event', onEvent)));
-    try {
-      await this.#converse();
-    } catch (error) {
-      stopIfUpgraded(turn);
-      if (!turn.signal.aborted) turn.stop(this.#outcomeOf(error));
-    }
+    const watch = setInterval(() => void this.#restartIfOutdated().catch((error) => this.#fail(error)), WATCH_MS);
+    turn.signal.addEventListener('abort', () => clearInterval(watch));
+    await this.#converse().catch((error) => this.#fail(error));
   }
 
   /** Lets the program save its session. */
@@ -70,7 +74,13 @@ export class Conversation {
     let note: string | undefined;
     let [silences, hasAskedAgain] = [0, false];
     for (;;) {
-      const ending = await this.#ask(note);
+      const ending = await this.#ask(note).catch((error) => (error instanceof Restart ? error : Promise.reject(error)));
+      if (ending instanceof Restart) {
+        this.#transcript.endReply(true);
+        this.#confinement.end();
+        note = undefined;
+        continue;
+      }
       const answer = finalAnswer(turn.agent.history.messages);
       note = undefined;
       if (ending) return this.#finish(ending);
@@ -102,18 +112,41 @@ export class Conversation {
     // A crash came between its answer and its end, so that answer is not paid for twice.
     if (!note && !hasNotices(turn) && history.notes.length === 0 && finalAnswer(history.messages)) return undefined;
 
+    await this.#killing;
+    const running = this.#session;
     const launch = await this.#confinement.begin();
-    const isFirst = !this.#session;
+    if (running !== this.#session) throw new Restart();
     const session = (this.#session ??= new Session(turn, launch, this.#transcript));
-    const isNew = isFirst && (await session.open());
+    const isNew = !running && (await session.open());
     turn.firstStep.resolve();
     await turn.mayProceed();
-    const opening = isNew ? openingOf(turn) : [];
-    await deliverNotices(turn, roomInTurn(turn), note);
+    const opening = isNew ? openingOf(turn, this.#confinement.masked) : [];
+    const wasAtWork =
+      !running && history.messages.at(-1)?.role === 'tool' && !history.inbox.includes(history.inboxNote ?? '');
+    await deliverNotices(turn, roomInTurn(turn), [note, wasAtWork && MID_WORK].filter(Boolean).join('\n\n'));
     const stopReason = await session.prompt([...opening, ...unanswered(history.messages)].join('\n\n'));
     await turn.mayProceed();
     this.#confinement.end();
-    return STOP_REASONS[stopReason];
+    if (GOOD_STOPS.includes(stopReason)) return undefined;
+    return BAD_STOPS.get(stopReason) ?? failed('no_answer', `It stopped for the reason "${oneLine(stopReason, 60)}".`);
+  }
+
+  /** The next prompt then starts it in a new sandbox, and loads its session. */
+  async #restartIfOutdated(): Promise<void> {
+    const [turn, session] = [this.#turn, this.#session];
+    const why = session && (await this.#confinement.whyOutdated());
+    if (!why || session !== this.#session || turn.signal.aborted) return;
+    const { external } = turn.agent.history.type;
+    if (++this.#restarts > MAX_RESTARTS)
+      return turn.stop(
+        failed('blocked', `${external} had to be started anew ${MAX_RESTARTS} times, and now ${why}.`),
+        true,
+      );
+    turn.notes.add(`${external} was started anew, since ${why}.`, { topic: 'restarts', most: 3 });
+    this.#session = undefined;
+    this.#confinement.release();
+    this.#killing = session.kill();
+    await this.#killing;
   }
 
   /** The protocol has no way to add to a prompt that runs. Between two calls, ending it loses no work. */
@@ -133,6 +166,11 @@ export class Conversation {
     this.#turn.stop(outcome);
   }
 
+  #fail(error: unknown): void {
+    stopIfUpgraded(this.#turn);
+    if (!this.#turn.signal.aborted) this.#turn.stop(this.#outcomeOf(error));
+  }
+
   #outcomeOf(error: unknown): Outcome {
     const { agent, services, run } = this.#turn;
     if (error instanceof AgentdError) return failed('blocked', error.message);
@@ -146,6 +184,7 @@ export class Conversation {
       `${agent.history.type.external} ${run.secrets.masker.mask(error.message)}`,
       said && `It had just said: ${said}`,
       printed && `The end of what it printed:\n${printed}`,
+      adviceOn(`${error.message} ${printed}`, `[external.${agent.history.type.external}]`),
     ];
     return failed(error.reason, parts.filter(Boolean).join('\n'));
   }

@@ -32,6 +32,10 @@ export class Draft {
     this.#announce(channel, stream.write(Buffer.from(text)));
   }
 
+  endParagraph(): void {
+    this.#messageIds.text = Symbol('like no other');
+  }
+
   /** Gives it masked, and begins the next. */
   take(): Said {
     const { mask } = this.#turn.run.secrets.masker;

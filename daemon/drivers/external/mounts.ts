@@ -1,4 +1,4 @@
-// How an external agent's view of the files differs from that of any sandboxed command.
+// What an external agent finds in the user's home folder, in place of its state and that of other products.
 import { existsSync, lstatSync } from 'node:fs';
 import { mkdir, rm } from 'node:fs/promises';
 import { basename, dirname, join, relative } from 'node:path';
@@ -8,13 +8,10 @@ import { isInside, resolved } from '../../../shared/node/paths.ts';
 import { sha256 } from '../../../shared/node/secrets.ts';
 import type { External } from '../../config/external/load.ts';
 import { entriesIn } from '../../config/git-files.ts';
-import { run as runGit } from '../../machine/git/run.ts';
 import type { Replacement } from '../../machine/sandbox/mounts.ts';
-import { fileRulesFor } from '../../policy/policy.ts';
-import { pathPattern } from '../../policy/rules.ts';
-import { policyOf } from '../../runtime/permissions.ts';
+import { pathPattern, rulesAbout } from '../../policy/rules.ts';
 import type { Turn } from '../../runtime/turn.ts';
-import { copiesOf, gitOfTurn, workspaceOf } from '../../runtime/workspace.ts';
+import { ownDenyRules, workspaceOf } from '../../runtime/workspace.ts';
 
 /** Each of its `state` folders is one of this agent's, with the user's settings and login mounted in it. */
 export async function mountsFor(turn: Turn, { name, state, settings, login }: External): Promise<Replacement[]> {
@@ -37,17 +34,29 @@ export async function mountsFor(turn: Turn, { name, state, settings, login }: Ex
 
   const shown: Replacement[] = [];
   const readOnly = settings.flatMap(matchesOf);
-  for (const named of new Set([...readOnly, ...login])) {
+  const anchors = { workspace: workspaceOf(turn), userHome: turn.run.userHome };
+  const isDenied = (tool: string, path: string) =>
+    rulesAbout(ownDenyRules(turn), tool).some(({ pattern }) => pattern && pathPattern(pattern, anchors).test(path));
+  // A mount covers those that were made inside it before.
+  for (const named of [...new Set([...readOnly, ...login])].toSorted((a, b) => a.length - b.length)) {
     const [path, source] = [join(resolved(dirname(named)), basename(named)), resolved(named)];
-    const isReadOnly = readOnly.includes(named);
+    const isReadOnly = readOnly.includes(named) || isDenied('Edit', source);
     const own = folders.findLast((folder) => isInside(folder.path, path));
     if (own) await clearWay(own.source, join(own.source, relative(own.path, path)));
-    if (!existsSync(source)) continue;
+    if (!existsSync(source) || isDenied('Read', source)) continue;
     // It may be a link into the workspace, as in a repository of dotfiles.
     const places = new Set([...(own ? [path] : []), ...(!own || isReadOnly ? [source] : [])]);
     for (const place of places) shown.push({ path: place, source, isReadOnly });
   }
   return [...folders, ...shown];
+}
+
+/** Those of other products hold their keys and the user's conversations. */
+export function foreignState(turn: Turn, own: External): string[] {
+  const needed = [workspaceOf(turn), own.command, resolved(own.command), ...own.state, ...own.settings];
+  return [...turn.run.externals.values()]
+    .flatMap(({ state }) => state)
+    .filter((folder) => !needed.some((path) => isInside(folder, path) || isInside(path, folder)));
 }
 
 /** A last part that begins with `*` stands for each entry whose name ends as it does. */
@@ -66,26 +75,4 @@ async function clearWay(root: string, path: string): Promise<void> {
     if (at === path || !lstatSync(at, { throwIfNoEntry: false })?.isDirectory())
       return rm(at, { recursive: true, force: true });
   }
-}
-
-/** What git holds could be read there, and would look changed. A rule that names a file opens it. */
-export async function toHide(turn: Turn, secretFiles: string[]): Promise<string[]> {
-  const policy = policyOf(turn);
-  const { granted, allow } = fileRulesFor(policy, 'Read');
-  const { origin } = copiesOf(turn);
-  const isAllowed = (path: string) =>
-    [...granted, ...allow].some(
-      ({ pattern }) =>
-        pattern?.endsWith(basename(path)) &&
-        [policy.workspace, origin].some((workspace) => pathPattern(pattern, { ...policy, workspace }).test(path)),
-    );
-  const closed = secretFiles.filter((path) => !isAllowed(path));
-  const within = closed.filter((path) => isInside(policy.workspace, path));
-  if (within.length === 0) return closed;
-  const git = (...args: string[]) => runGit(gitOfTurn(turn), policy.workspace, args).catch(() => '');
-  const stored = await git('ls-files', '--stage', '--', ...within);
-  // By content, since the agent could add the empty file that it sees.
-  const ids = stored ? (await git('hash-object', '--no-filters', '--', ...within)).split('\n') : [];
-  const inGit = within.filter((_, place) => ids[place] && stored.includes(` ${ids[place]} `));
-  return closed.filter((path) => !inGit.includes(path));
 }

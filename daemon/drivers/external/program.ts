@@ -1,11 +1,14 @@
 // An external agent's process, and the lines of JSON-RPC to and from it. Nothing that it prints is trusted.
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { constants } from 'node:os';
 import { setImmediate as yieldToLoop, setTimeout as sleep } from 'node:timers/promises';
 import { atMost } from '../../../shared/domain/async.ts';
 import { errnoOf } from '../../../shared/domain/errors.ts';
 import { isObject, type JsonObject, parseJson } from '../../../shared/domain/json.ts';
+import type { Mark } from '../../../shared/domain/process-scope.ts';
 import { tail } from '../../../shared/domain/truncate.ts';
+import { sweep } from '../../../shared/node/processes/sweep.ts';
 import type { Frame } from '../../../shared/protocol/peer.ts';
 import { printable } from '../../../shared/view/text.ts';
 import type { External } from '../../config/external/load.ts';
@@ -35,6 +38,7 @@ export class Program {
   readonly failed: Promise<never>;
   readonly #turn: Turn;
   readonly #child: ChildProcessWithoutNullStreams;
+  readonly #mark: Mark;
   #printed = '';
   #rubbish = 0;
   #step = { number: 0, messages: 0, chars: 0 };
@@ -42,8 +46,8 @@ export class Program {
   /** The next message is not read until `receive` has settled, so a flood waits in the pipe. */
   constructor(turn: Turn, { argv: [command = '', ...args], env }: Launch, receive: (message: JsonObject) => unknown) {
     this.#turn = turn;
-    const { variable, value } = turn.scope.mark;
-    const options = { cwd: turn.agent.record.cwd, env: { ...env, [variable]: `${value}/program` }, detached: true };
+    const mark = (this.#mark = { ...turn.scope.mark, value: `${turn.scope.mark.value}/program` });
+    const options = { cwd: turn.agent.record.cwd, env: { ...env, [mark.variable]: mark.value }, detached: true };
     const child = (this.#child = spawn(command, args, options));
     if (child.pid) void turn.addGroup(child.pid);
     child.stdin.on('error', () => {});
@@ -65,6 +69,15 @@ export class Program {
     this.#child.stdin.write(`${JSON.stringify(frame)}\n`);
   }
 
+  /** For a turn that goes on without it. */
+  async kill(): Promise<void> {
+    const { scope } = this.#turn;
+    const groups = new Set(this.#child.pid ? [this.#child.pid] : []);
+    await sweep({ mark: this.#mark, groups, since: scope.since }, { graceMs: 0 });
+    for (const group of groups) scope.groups.delete(group);
+    this.drop();
+  }
+
   /** It kills nothing: the turn's sweep does. */
   drop(): void {
     for (const pipe of this.#child.stdio) pipe?.destroy();
@@ -72,7 +85,7 @@ export class Program {
 
   async #watch(reading: Promise<void>): Promise<never> {
     const exit = once(this.#child, 'exit').then(
-      ([code, signal]) => (signal ? `was ended by ${signal}.` : `exited with code ${code}.`),
+      ([code, signal]) => describeExit(code, signal),
       (error) => `could not be started (${errnoOf(error)}).`,
     );
     const complained = once(this.#child.stderr, 'close').catch(() => {});
@@ -116,4 +129,10 @@ export class Program {
     this.#printed += text;
     if (this.#printed.length > 2 * PRINTED_CHARS.kept) this.#printed = tail(this.#printed, PRINTED_CHARS.kept);
   }
+}
+
+/** The sandbox passes a signal on as a code, as a shell does. */
+function describeExit(code: number, signal: string | null): string {
+  const [name = signal] = Object.entries(constants.signals).find(([, number]) => number === code - 128) ?? [];
+  return name ? `was ended by ${name}.` : `exited with code ${code}.`;
 }

@@ -17,7 +17,7 @@ export const endOfAnswered = (messages: readonly Message[]): number =>
   messages.findLastIndex(({ role }) => role !== 'user') + 1;
 
 /** For a session that knows nothing yet. If it takes the place of an earlier one, it is told what happened there. */
-export function openingOf({ agent, run }: Turn): string[] {
+export function openingOf({ agent, run }: Turn, masked: string[]): string[] {
   const { record, history } = agent;
   if (history.messages.length === 0) {
     const isSubagent = record.parentId ?? agent.lineage.at(-1)?.record.guest;
@@ -28,14 +28,22 @@ export function openingOf({ agent, run }: Turn): string[] {
   const recap = recapOf(earlier);
   return [
     system?.content ?? '',
+    masked.length > 0 ? noteOnMasks(masked) : '',
     recap && note(`Your earlier session could not be loaded. This is what happened in it:\n${recap}`),
   ].filter(Boolean);
 }
 
+const noteOnMasks = (files: string[]): string =>
+  note(
+    `You see copies of these files, without their secrets, and cannot change them: ${unframed(oneLine(files.join(', '), 1000))}. If the task needs one as it is, say in your answer that it takes --allow 'Read(ITS PATH)'.`,
+  );
+
 /** For one whose prompt was cancelled. Some then forget that prompt, and all that they did for it. */
 export function reminderOf(messages: readonly Message[], from: number): string {
   const recap = recapOf(messages.slice(from, endOfAnswered(messages)));
-  return note(`You were interrupted for the message below. In case you have lost it, this went before:\n${recap}`);
+  return note(
+    `You were interrupted only so that you can read the message below. Unless that says otherwise, go on with your task. In case you have lost it, this went before:\n${recap}`,
+  );
 }
 
 const recapOf = (messages: Message[]): string => cutMiddle(unframed(messages.flatMap(linesOf).join('\n')), RECAP_CHARS);

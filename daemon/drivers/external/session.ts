@@ -14,8 +14,9 @@ import { oneLine } from '../../../shared/domain/truncate.ts';
 import { VERSION } from '../../../shared/node/package.ts';
 import { dispatchTo, type Frame, Peer } from '../../../shared/protocol/peer.ts';
 import type { External } from '../../config/external/load.ts';
+import { NETWORK } from '../../policy/rules.ts';
 import type { Turn } from '../../runtime/turn.ts';
-import { Failure } from './failure.ts';
+import { Failure, Restart } from './failure.ts';
 import { choicesFor } from './options.ts';
 import { answerRequest } from './permission.ts';
 import { type Launch, Program } from './program.ts';
@@ -53,6 +54,7 @@ export class Session {
   #remembered = 0;
   #wasCancelled = false;
   #hasBrokenDown = false;
+  #isKilled = false;
 
   constructor(turn: Turn, launch: Launch, transcript: Transcript) {
     turn.signal.throwIfAborted();
@@ -65,7 +67,7 @@ export class Session {
       dispatchTo({ 'session/request_permission': (params: unknown) => this.#answer(objectOf(params)) }),
     );
     this.#program = new Program(turn, launch, (message) => this.#receive(message));
-    this.#program.failed.catch((error: Error) => this.#peer.close(error));
+    this.#program.failed.catch((error: Error) => this.#isKilled || this.#peer.close(error));
   }
 
   get lastWords(): string {
@@ -106,6 +108,7 @@ export class Session {
     const params = { sessionId: this.#id, prompt: [{ type: 'text', text: whole }] };
     const { stopReason, usage } = await this.#request<PromptResponse>('session/prompt', params);
     this.#isPrompting = false;
+    this.#closeRequests();
     this.#wasCancelled = stopReason === 'cancelled';
     if (!this.#hasBrokenDown) this.#transcript.endReply(this.#wasCancelled);
     this.#spending.record(usage);
@@ -120,6 +123,15 @@ export class Session {
 
   async close(): Promise<void> {
     if (this.#abilities?.sessionCapabilities?.close) await this.#peer.request('session/close', { sessionId: this.#id });
+  }
+
+  /** What waits for it rejects with a `Restart`, once its processes are gone. */
+  async kill(): Promise<void> {
+    this.#isPrompting = false;
+    this.#isKilled = true;
+    this.#closeRequests();
+    await this.#program.kill();
+    this.#peer.close(new Restart());
   }
 
   drop(): void {
@@ -198,6 +210,14 @@ export class Session {
     const said = oneLine(whole, 600).replace(/\.?$/, '.');
     if (!LOGIN_CODES.includes(code)) return `failed: ${said}`;
     return `is not logged in, or its key was refused: ${said} Log in with its own program, or export its key. For any other place or variable, add login or env under [external.${name}].`;
+  }
+
+  /** Nothing waits for their answers any more, and they would hold the deadline. */
+  #closeRequests(): void {
+    const { agent, services } = this.#turn;
+    for (const request of this.#openRequests > 0 ? agent.record.requests : [])
+      if (request.kind === 'permission' && request.tool !== NETWORK)
+        services.requests.decide(request.id, { verdict: 'denied', reason: 'It no longer waits for this.' });
   }
 
   async #answer(params: JsonObject): Promise<unknown> {

@@ -7,6 +7,7 @@ import { NO_USAGE } from '../../../shared/domain/usage.ts';
 import { summarizeCall } from '../../../shared/view/call-summary.ts';
 import { counted } from '../../../shared/view/numbers.ts';
 import type { Turn } from '../../runtime/turn.ts';
+import type { Accounts, Span } from './accounts.ts';
 import { ReportedCall } from './call.ts';
 import { Draft, type Said } from './draft.ts';
 import { Failure } from './failure.ts';
@@ -18,17 +19,16 @@ const MAX_WAITING = 64;
 const MAX_UNFINISHED = 1000;
 const MAX_TODOS = 100;
 const MAX_PLANS = 5000;
-/** A call may have begun so long before agentd hears of it. */
-const REPORT_LAG_MS = 2000;
 
-const NO_RESULT = toolError('[It reported no result for this call.]');
+const NO_RESULT = toolError(
+  '[It reported no result for this call, which may have done all, part or none of its work.]',
+);
 
 interface Entry {
   call: ReportedCall;
   /** What it said just before. */
   said: Said;
-  /** From when it was first reported until its result. */
-  span: { from: number; to: number };
+  span: Span;
   isSettled?: boolean;
   result?: ToolResult;
 }
@@ -44,13 +44,14 @@ export class Transcript {
   readonly #waiting: Entry[] = [];
   /** The calls of the last reply whose results are yet to be written, each with its place there. */
   readonly #open = new Map<Entry, number>();
-  readonly #spans: Entry['span'][] = [];
+  readonly #accounts: Accounts;
   #timer: NodeJS.Timeout | undefined;
   #contextTokens = 0;
   #plans = 0;
 
   /** `afterStep` is called whenever no call is left running. */
-  constructor(turn: Turn, afterStep: () => void) {
+  constructor(turn: Turn, accounts: Accounts, afterStep: () => void) {
+    this.#accounts = accounts;
     this.#turn = turn;
     this.#afterStep = afterStep;
     this.#draft = new Draft(turn);
@@ -63,11 +64,6 @@ export class Transcript {
 
   get unfinishedText(): string {
     return this.#draft.text;
-  }
-
-  /** One that reports no calls may have been at work at any time. */
-  wasAtWork(time: number): boolean {
-    return this.#spans.length === 0 || this.#spans.some(({ from, to }) => time >= from - REPORT_LAG_MS && time <= to);
   }
 
   async take(update: JsonObject): Promise<void> {
@@ -84,6 +80,7 @@ export class Transcript {
       case 'tool_call_update':
         return this.#finished.has(textOf(update.toolCallId)) ? undefined : this.#takeCall(update);
       case 'plan':
+        this.#draft.endParagraph();
         return this.#takePlan(listOf(update.entries));
       case 'usage_update':
         this.#contextTokens = countAt(update, ['used']) ?? this.#contextTokens;
@@ -116,7 +113,7 @@ export class Transcript {
     }
     this.#unfinished.delete(call.id);
     this.#finished.add(call.id);
-    entry.span.to = Date.now() + 1;
+    this.#accounts.end(entry.span, call);
     entry.result = await call.toResult(this.#turn.run.secrets.masker);
     this.#settleUpTo(entry);
     if (this.#unfinished.size > 0 || this.#turn.signal.aborted) return;
@@ -130,10 +127,9 @@ export class Transcript {
     if (!entry) {
       if (this.#unfinished.size >= MAX_UNFINISHED)
         throw new Failure('crash', `began over ${MAX_UNFINISHED} calls at once.`);
-      entry = { call: new ReportedCall(id), said: this.#draft.take(), span: { from: Date.now(), to: Infinity } };
+      entry = { call: new ReportedCall(id), said: this.#draft.take(), span: this.#accounts.begin() };
       this.#unfinished.set(id, entry);
       this.#waiting.push(entry);
-      this.#spans.push(entry.span);
     }
     entry.call.update(update);
     return entry;
@@ -154,6 +150,7 @@ export class Transcript {
       entry.isSettled = true;
       if (!isStopped || entry !== last) entry.result ??= NO_RESULT;
     }
+    for (const { span, call } of this.#unfinished.values()) if (!isStopped) this.#accounts.end(span, call);
     this.#unfinished.clear();
     this.#write();
   }
@@ -180,7 +177,10 @@ export class Transcript {
     const message = { role: 'assistant' as const, ...said, calls };
     const spend = { usage: NO_USAGE, cost: null };
     agent.write({ type: 'message.assistant', message, spend, contextTokens: this.#contextTokens });
-    for (const [index, entry] of entries.entries()) this.#open.set(entry, index);
+    for (const [index, entry] of entries.entries()) {
+      this.#open.set(entry, index);
+      entry.span.step = agent.record.steps;
+    }
     for (const [index, { name, arguments: json }] of calls.entries()) {
       const summary = summarizeCall(name, json);
       agent.announce({ type: 'call.started', index, name, summary });

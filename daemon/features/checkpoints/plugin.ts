@@ -72,13 +72,9 @@ class TurnCheckpoints implements TurnPlugin {
     return unlessAborted(this.#guardWorkspace(), this.#turn.signal).catch(() => undefined);
   }
 
-  /** So that each step's changes are on record as its own, while the program goes on. */
+  /** So that what two steps do to one file is on record apart. */
   afterReportedStep(): void {
-    const { services, agent } = this.#turn;
-    for (const activity of [...this.#commands.keys()].filter(({ program }) => program)) {
-      activity.moments = momentsOf(agent);
-      this.#track(timelineOf(services, this.#where().root).look());
-    }
+    if (this.#commands.size > 0) this.#track(timelineOf(this.#turn.services, this.#where().root).look());
   }
 
   /** What changes during a pause is the person's doing. A runner's changes may arrive at any time. */

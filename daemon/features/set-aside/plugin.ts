@@ -137,6 +137,8 @@ export function setAsidePlugin(turn: Turn): TurnPlugin | undefined {
       return undefined;
     },
 
+    afterReportedStep: () => (joined ? watched()?.look() : undefined),
+
     async leave() {
       calmDown();
       const shared = await joined?.catch(() => undefined);

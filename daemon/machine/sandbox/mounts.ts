@@ -103,6 +103,12 @@ export function mountArguments(layout: Layout): string[] {
   ].flat();
 }
 
+/** The paths that such arguments hide or make read-only. */
+export const coveredBy = (argv: string[]): string[] =>
+  argv.flatMap(
+    (word, place) => argv[place + ({ '--tmpfs': 1, '--ro-bind': 2, '--dev-bind': 2 }[word] ?? Infinity)] ?? [],
+  );
+
 /** Most of the paths are missing, and a call that waits and then throws costs many times as much. */
 function find(view: View, named: string): Mount[] {
   try {

@@ -1,0 +1,52 @@
+// When an external agent had which calls running, by its own account. The system does not say who changed a file.
+import { resolve } from 'node:path';
+import type { Account } from '../../runtime/plugin.ts';
+import type { Turn } from '../../runtime/turn.ts';
+import type { ReportedCall } from './call.ts';
+
+/** A call may have begun so long before agentd hears of it. */
+const REPORT_LAG_MS = 2000;
+const ONLY_LOOKING = ['read', 'search', 'fetch'];
+
+/** From when a call was first reported until its result. */
+export interface Span {
+  from: number;
+  to: number;
+  /** Known once it is in the journal. */
+  step?: number;
+  /** Known once it has ended. */
+  paths: string[];
+}
+
+export class Accounts {
+  readonly #turn: Turn;
+  readonly #spans = new Set<Span>();
+  /** One that has never reported a call may be at work at any time. */
+  #reportsCalls: boolean;
+
+  constructor(turn: Turn, reportsCalls: boolean) {
+    this.#turn = turn;
+    this.#reportsCalls = reportsCalls || turn.agent.history.messages.some(({ role }) => role === 'tool');
+  }
+
+  begin(): Span {
+    const span = { from: Date.now(), to: Infinity, paths: [] };
+    this.#spans.add(span);
+    this.#reportsCalls = true;
+    return span;
+  }
+
+  end(span: Span, { kind, paths }: ReportedCall): void {
+    span.to = Date.now() + 1;
+    span.paths = paths.map((path) => resolve(this.#turn.agent.record.cwd, path));
+    if (ONLY_LOOKING.includes(kind)) this.#spans.delete(span);
+  }
+
+  /** Of a change to that file at that time. A branch that has moved has neither, and may always be the user's doing. */
+  of(path = '', time = Number.NaN): Account {
+    const { steps } = this.#turn.agent.record;
+    const running = [...this.#spans].filter(({ from, to }) => time >= from - REPORT_LAG_MS && time <= to);
+    const span = running.find(({ paths }) => paths.includes(path)) ?? running[0];
+    return { step: span ? (span.step ?? steps + 1) : steps, isOwn: span !== undefined || !this.#reportsCalls };
+  }
+}

@@ -1,0 +1,44 @@
+// A sandbox is laid out once, and a program runs for long. When someone saves a covered file by renaming another over it, as
+// editors and git do, Linux drops the mount that covered it.
+import { lstatSync } from 'node:fs';
+import { isInside } from '../../../shared/node/paths.ts';
+import { coveredBy } from '../../machine/sandbox/mounts.ts';
+import { maskerOf } from '../../runtime/secrets.ts';
+import type { Turn } from '../../runtime/turn.ts';
+import { copiesOf, workspaceOf } from '../../runtime/workspace.ts';
+import type { Accounts } from './accounts.ts';
+
+function statsOf(path: string) {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
+
+function identityOf(path: string): string | undefined {
+  const stats = statsOf(path);
+  return stats && `${stats.ino} ${stats.birthtimeMs}`;
+}
+
+/**
+ * Call it before the sandbox starts. Gives a function that names a file which the sandbox should cover, and no longer does.
+ * What lies in its `state` folders is not the user's.
+ */
+export function watchExposure(turn: Turn, sandbox: string[], state: string[], accounts: Accounts) {
+  const paths = coveredBy(sandbox).filter((path) => !state.some((folder) => isInside(folder, path)));
+  const covered = paths.map((path) => ({ path, identity: identityOf(path) }));
+  const known = new Set(turn.run.secrets.files);
+  const checkouts = [workspaceOf(turn), copiesOf(turn).origin];
+
+  return async (): Promise<string | undefined> => {
+    const replaced = covered.find(({ path, identity }) => (identityOf(path) ?? identity) !== identity);
+    if (replaced) return replaced.path;
+    await maskerOf(turn);
+    const fresh = [...turn.run.secrets.files].filter((path) => !known.has(path));
+    for (const path of fresh) known.add(path);
+    // One that it has made itself tells it nothing.
+    const isAnothers = (path: string) => !accounts.of(path, statsOf(path)?.ctimeMs).isOwn;
+    return fresh.find((path) => checkouts.some((root) => isInside(root, path)) && isAnothers(path));
+  };
+}
