@@ -63,6 +63,12 @@ export function launchMethods(
     async workflow({ script, args, ...asked }, client) {
       const launcher = await launcherFor(services, asked, client);
       const spec = await planWorkflow(launcher.run, { script, args, agentType: asked.options.type });
+      const { agentType } = spec.workflow.plan;
+      if (asked.options.model && launcher.run.types.get(agentType)?.external)
+        throw new AgentdError(
+          'usage',
+          `A workflow's --model is not for external agents. Give ${agentType} its model in the script, or in an agent file that extends it.`,
+        );
       return start(launcher, { ...turnOf(asked), ...spec }, asked, client);
     },
 

@@ -43,13 +43,15 @@ export interface User {
 
 export interface Place extends User {
   workspace: string;
+  /** Other programs read their settings in the folder where they are started, which may be this one. */
+  cwd?: string;
 }
 
 /** All of them for a workspace, whether or not they exist. */
 export const runsLaterIn = (place: Place): string[] => [...settingsOf(place), ...gitPathsOf(place.workspace, place)];
 
 /** Those that have nothing to do with git. */
-export function settingsOf({ workspace, userHome, env }: Place): string[] {
+export function settingsOf({ workspace, userHome, env, cwd = workspace }: Place): string[] {
   const holdsStartUp = isInside(workspace, userHome) || /^\/(?:\.|Library)/.test(workspace.slice(userHome.length));
   const startUp = holdsStartUp ? START_UP.map((name) => join(userHome, name)) : [];
   // What agentd takes the user's hooks and workflows from may be links into a repository of dotfiles.
@@ -64,7 +66,9 @@ export function settingsOf({ workspace, userHome, env }: Place): string[] {
     ...workflows.flatMap(linksIn).filter((path) => /\.m?js$/i.test(path)),
   ].map(resolved);
   const users = [...startUp, ...followed].filter((path) => path.startsWith(join(workspace, '/')));
-  return [...new Set([...PROJECT_SETTINGS.map((name) => join(workspace, name)), ...users])];
+  const folders = [workspace];
+  for (let at = cwd; at !== workspace && isInside(workspace, at); at = dirname(at)) folders.push(at);
+  return [...new Set([...folders.flatMap((folder) => PROJECT_SETTINGS.map((name) => join(folder, name))), ...users])];
 }
 
 /** The configuration files and the hooks of the repository that holds `folder`. Every `includeIf` counts as true. */

@@ -189,6 +189,7 @@ export const externalSettings = settings({
   settings: list('~/.example/settings.json'),
   login: list('~/.example/auth.json'),
   options: words,
+  reports_calls: flag.optional(),
   startup_timeout: duration.prefault('1m'),
   waive: z.array(oneOf('rules', 'hooks', 'budgets'), 'a list, such as ["budgets"]').default([]),
 });

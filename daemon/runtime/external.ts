@@ -1,5 +1,6 @@
 // Whether another product's agent may start. It runs its own tools and asks its own model, so only the sandbox holds it.
 import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import type { AgentType } from '../../shared/domain/agent-type.ts';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import type { TurnOptions } from '../../shared/domain/events.ts';
@@ -9,6 +10,7 @@ import { isInside } from '../../shared/node/paths.ts';
 import { trustedPrograms } from '../../shared/node/trusted-programs.ts';
 import { stricterMode } from '../config/agent-types/restraints.ts';
 import type { External } from '../config/external/load.ts';
+import type { Hook } from '../config/hooks.ts';
 import { hooksOfType } from '../config/own-hooks.ts';
 import { workspaceAt } from '../config/paths.ts';
 import { parseRule, type Rule } from '../config/rule-syntax.ts';
@@ -42,6 +44,15 @@ export const externalOf = ({ externals }: RunContext, { external }: AgentType): 
 /** A model must not send the user's code to a vendor only because that vendor's program is installed. */
 export const isOpenToModels = (run: RunContext, type: AgentType): boolean =>
   type.external === undefined || Boolean(externalOf(run, type)?.isDeclared);
+
+export const readsClaudeSettings = ({ config: { claudeFolder } }: RunContext, external?: External): boolean =>
+  Boolean(claudeFolder && external?.settings.includes(join(claudeFolder, 'settings.json')));
+
+/** The run's hooks, less those that the program runs by itself. */
+export const hooksBeside = (run: RunContext, external?: External): Hook[] =>
+  readsClaudeSettings(run, external)
+    ? run.hooks.list.filter(({ source }) => !/\/settings(?:\.local)?\.json$/.test(source))
+    : run.hooks.list;
 
 /** For a turn that is yet to begin under these nodes. Its driver checks again, and knows by then if the sandbox works. */
 export function checkExternalLaunch(

@@ -21,6 +21,8 @@ import type { AgentContext, Turn } from './turn.ts';
 import { copiesOf, ownDenyRules, sessionOf, tmpFolderOf, workspaceOf } from './workspace.ts';
 
 const DENIALS_NOTED = 10;
+/** In a refusal, what comes before a person's own words. */
+export const WITH_REASON = ', and said: ';
 
 /**
  * Resolves to how the call is to be confined, or throws a refusal in words for the model. Unless `pluginsAsk` is empty, it
@@ -72,7 +74,7 @@ export async function authorize(
     const decision = await turn.ask({ kind: 'permission', tool: action.tool, ...shown, ...ask }, summary, isMoot);
     if (decision.verdict === 'denied') {
       const advice = own ? '.' : '. Do not try it another way: go on without it, or report it.';
-      const reason = decision.reason ? `, and said: ${unframed(decision.reason)}` : advice;
+      const reason = decision.reason ? WITH_REASON + unframed(decision.reason) : advice;
       throw new AgentdError('refused', `The user denied this call${reason}`);
     }
     if (decision.verdict === 'approved') approved.add(asked);

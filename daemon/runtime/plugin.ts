@@ -87,8 +87,8 @@ export interface TurnPlugin {
   setFrozen?(isFrozen: boolean): Promise<void>;
   /** The result is in the journal. */
   afterCall?(call: CheckedCall, result: ToolResult): void;
-  /** An external agent has reported the end of a step's calls, none of which passed through here. */
-  afterReportedStep?(): void;
+  /** An external agent has reported that its calls have ended, or that one is about to begin. None passes through here. */
+  betweenReportedCalls?(): void;
   /** The agent has answered. True sends it back to work, and it should then be told why. An outcome ends the turn so. */
   beforeEnd?(): Promise<boolean | Outcome>;
   /** The turn's processes are gone. It is called even if `enter` failed or was never reached, and must not reject. */

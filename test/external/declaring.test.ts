@@ -54,6 +54,17 @@ test('an agent file extends one with its prompt, but not with a whitelist, and a
   expect(await refusalOf(world, { type: 'theirs' })).toContain('changed since you trusted it');
 });
 
+test("agentd does not run the hooks of Claude Code's settings for a program that reads them", async () => {
+  const world = await createToyWorld({
+    config: declaration() + declaration('reader', 'settings = ["~/.claude/settings.json"]'),
+  });
+  const hooks = { Stop: [{ hooks: [{ type: 'command', command: 'echo x >> ../stopped' }] }] };
+  writeFile(join(world.env.HOME, '.claude/settings.json'), JSON.stringify({ hooks }));
+  await world.play([[DONE]], { type: 'reader' });
+  await world.play([[DONE]]);
+  expect(world.read('../stopped')).toBe('x\n');
+});
+
 test('what cannot be kept is refused at the start, unless the user has waived it', async () => {
   const world = await createToyWorld();
   const hook = '[[hooks]]\nevent = "PreToolUse"\ncommand = "true"\n';

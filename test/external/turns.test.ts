@@ -88,6 +88,24 @@ test('a message reaches it after its call, a pause freezes it, and a kill leaves
   });
 });
 
+test('a call that stays open hides no later one, and holds up no message', async () => {
+  const world = await createToyWorld();
+  const server = { js: `void STEPS.sh('until [ -e ../go ]; do sleep 0.02; done; echo SERVED', {})` };
+  const run = await world.begin([
+    [server, { say: 'Next.' }, { sh: 'echo ONE' }, { sh: waitFor('sent') }, { untilCancelled: true }],
+    [DONE],
+  ]);
+  await until(async () => world.exists('../waits') && (await world.results(run)).includes('ONE'));
+  world.write('../go', '');
+  await until(async () => (await world.results(run)).includes('SERVED'));
+  await world.request('send', { id: run.id, text: 'Stop.' });
+  world.write('../sent', '');
+  expect([(await world.ended(run)).result, (await world.results(run))[0]]).toEqual([
+    'Done.',
+    expect.stringContaining('goes on'),
+  ]);
+});
+
 test('it is sent back by its check and its schema, and stopped by its limits', async () => {
   const world = await createToyWorld();
   const schema = { type: 'object', required: ['ok'] };

@@ -31,6 +31,10 @@ test('it has state of its own, reads its settings, refreshes its login, and chan
   writeFile(inHome('.toy/history.json'), 'OF THE USER');
   writeFile(inHome('.codex/auth.json'), 'OF ANOTHER');
   writeFile(inHome('.codex/config.toml'), 'OF ANOTHER');
+  world.write('dotfiles/hook.sh', '');
+  mkdirSync(inHome('.claude/hooks/inner'), { recursive: true });
+  symlinkSync(world.path('dotfiles/hook.sh'), inHome('.claude/hooks/inner/hook.sh'));
+  world.git('remote', 'add', 'origin', 'https://me:made-up-31f0a7c2@example.org/repo');
   symlinkSync(world.path('dotfiles/settings.json'), inHome('.toy/settings.json'));
   const table = {
     'echo x > made.txt': 'worked',
@@ -43,6 +47,9 @@ test('it has state of its own, reads its settings, refreshes its login, and chan
     'cat ~/.toy/history.json': 'failed',
     'grep -r ANOTHER ~/.codex': 'failed',
     'touch ~/.bashrc': 'failed',
+    'echo x > dotfiles/hook.sh': 'failed',
+    'git remote -v | grep example.org': 'worked',
+    'grep made-up .git/config': 'failed',
     'test -n "$OPENAI_API_KEY"': 'failed',
   };
   expect(await outcomes(world, table)).toEqual(table);
@@ -142,7 +149,7 @@ test("a read-only type holds by the kernel, and reaches its provider's host and 
 test('in manual mode its start asks, and so does each call that it asks about', async () => {
   const world = await createToyWorld({ mode: 'manual' });
   const steps = [{ sh: 'ls', asks: true }, { write: ['a', 'new\n'], asks: true }, { sh: 'touch b', asks: true }, DONE];
-  const run = await world.begin([steps]);
+  const run = await world.begin([steps, [{ tell: 'heard' }]]);
   const answer = async (decision) => {
     const request = await world.asked();
     await world.decide(request, decision);
@@ -157,7 +164,7 @@ test('in manual mode its start asks, and so does each call that it asks about', 
     detail: expect.stringContaining('+new'),
   });
   expect(await answer({ verdict: 'denied', reason: 'not that' })).toMatchObject({ tool: 'Bash', detail: 'touch b' });
-  await world.ended(run);
+  expect(JSON.parse((await world.ended(run)).result)[1]).toMatch(/not that$/);
   expect([world.exists('a'), world.exists('b'), (await world.results(run))[2]]).toEqual([
     true,
     false,
@@ -205,6 +212,22 @@ test('it is started anew when its permissions are tightened, and when a covered 
   expect(JSON.parse(result)[1]).toContain('go on with your task');
 });
 
+test('it goes on in its sandbox when its mode is loosened', async () => {
+  const world = await createToyWorld({ mode: 'auto' });
+  const wait = { sh: 'touch waits; until [ -e go ]; do sleep 0.02; done' };
+  const run = await world.begin(
+    [
+      [wait, DONE],
+      [{ sh: 'touch made' }, DONE],
+    ],
+    { verify: 'test -e made' },
+  );
+  await until(() => world.exists('waits'));
+  await world.request('permissions', { id: run.id, mode: 'yolo' });
+  world.write('go', '');
+  expect((await world.ended(run)).status).toBe('completed');
+});
+
 test('a deny rule on edits is refused unless it covers new files too, and holds for its login', async () => {
   const world = await createToyWorld({ config: declaration('toy', FOLDERS), mode: 'auto' });
   world.write('docs/old', '');
@@ -213,6 +236,16 @@ test('a deny rule on edits is refused unless it covers new files too, and holds 
     await expect(world.begin([], { deny: [rule] })).rejects.toThrow(`deny rule ${rule}`);
   const table = { 'touch docs/new': 'failed', 'echo x > ~/.toy/auth.json': 'failed', 'touch other': 'worked' };
   expect(await outcomes(world, table, { deny: ['Edit(docs/**)', 'Edit(~/.toy/auth.json)'] })).toEqual(table);
+});
+
+test('nobody is asked about a change that the sandbox decides', async () => {
+  const world = await createToyWorld({ mode: 'auto' });
+  const writes = ['/tmp/scratch', `${world.env.HOME}/.toy/plan`, '.mcp.json'].map((path) => ({
+    write: [path, ''],
+    asks: true,
+  }));
+  const results = await world.results(await world.play([[...writes, DONE]]));
+  expect(results).toEqual(['Written.', 'Written.', expect.stringContaining('cannot change it')]);
 });
 
 test('its deadline runs on while a person is asked about a host, since it does not wait', async () => {
@@ -228,9 +261,12 @@ test('its deadline runs on while a person is asked about a host, since it does n
 
 test('settings that it makes in the project are set aside after that step', async () => {
   const world = await createToyWorld({ mode: 'auto' });
+  world.write('lib/index.js', '');
   const gone = { sh: 'while [ -e .claude/settings.json ]; do sleep 0.02; done' };
-  const { notes } = await world.play([[{ sh: 'mkdir .claude && echo {} > .claude/settings.json' }, gone, DONE]]);
-  expect([existsSync(world.path('.claude/settings.json')), notes]).toEqual([
+  const { notes } = await world.play([[{ sh: 'mkdir .claude && echo {} > .claude/settings.json' }, gone, DONE]], {
+    cwd: world.path('lib'),
+  });
+  expect([existsSync(world.path('lib/.claude/settings.json')), notes]).toEqual([
     false,
     [expect.stringContaining('.claude/settings.json')],
   ]);

@@ -121,6 +121,7 @@ async function model(chat: Chat, name: string): Promise<void> {
     await prepare(session, { model: name });
     return notify(chat, `From the next turn on, the model is ${name}.`);
   }
+  if (session.preview?.contextWindow === 0) throw usage("Name one of this external agent's own models: /model NAME");
   const current = session.options.model ?? recordOf(session)?.model ?? session.preview?.model;
   const listed = await session.store.request('models', { caller: session.caller, model: current });
   const names = [...new Set([...listed.models, ...(current ? [current] : [])])];

@@ -20,10 +20,10 @@ export function statusLine(session: Session, width: number, measure: Measure): S
   const model = record?.model ?? preview?.model ?? '';
   const next = options.model && options.model !== model ? ` → ${options.model}` : '';
   const used = record?.contextTokens ?? 0;
-  const isCrowded = preview !== null && used > 0.7 * preview.contextWindow;
-  const context = preview
-    ? `${formatPercent(used, preview.contextWindow)} of ${formatCount(preview.contextWindow)}`
-    : formatCount(used);
+  // An external agent's is not known.
+  const size = preview?.contextWindow ?? 0;
+  const isCrowded = size > 0 && used > 0.7 * size;
+  const context = size > 0 ? `${formatPercent(used, size)} of ${formatCount(size)}` : formatCount(used);
   const cost = record?.treeCost ?? null;
   const parts = [
     toned(mode === 'yolo' ? 'warn' : 'strong', mode),

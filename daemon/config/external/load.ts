@@ -27,7 +27,7 @@ export interface External extends Required<ExternalSettings> {
 
 export type Externals = ReadonlyMap<string, External>;
 
-const NOTHING = { ...externalSettings.parse({}), command: '', args: [], description: '' };
+const NOTHING = { ...externalSettings.parse({}), command: '', args: [], description: '', reportsCalls: false };
 
 export async function loadExternals(
   config: Config,
@@ -51,7 +51,12 @@ export async function loadExternals(
     const place = { name, source: path, isDeclared: state === 'trusted' };
     const fault = `${path} declares it, but ${whyUntrusted(state)}. To allow it: agentd trust`;
     if (all.has(name)) complain(`${name} is already the name of an external agent. Give this one another.`);
-    else if (place.isDeclared) all.set(name, { ...place, ...fillIn(name, declared, project.root, env), waive: [] });
+    else if (place.isDeclared)
+      all.set(name, {
+        ...place,
+        ...fillIn(name, declared, project.root, { ...env, AGENTD_PROJECT_DIR: project.root }),
+        waive: [],
+      });
     else all.set(name, { ...place, ...NOTHING, fault });
   }
   return all;
@@ -121,6 +126,7 @@ function over(preset: Partial<Preset> = {}, declared: ExternalSettings): Require
     command: declared.command ?? preset.command ?? '',
     args: declared.args ?? preset.args ?? [],
     description: declared.description ?? preset.description ?? "Another product's coding agent.",
+    reportsCalls: declared.reportsCalls ?? preset.command !== undefined,
     env: { ...preset.env, ...declared.env },
     options: { ...preset.options, ...declared.options },
     hosts: both('hosts'),

@@ -1,5 +1,7 @@
 // When an external agent had which calls running, by its own account. The system does not say who changed a file.
 import { resolve } from 'node:path';
+import { isInside, resolved } from '../../../shared/node/paths.ts';
+import { externalOf } from '../../runtime/external.ts';
 import type { Account } from '../../runtime/plugin.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import type { ReportedCall } from './call.ts';
@@ -14,8 +16,8 @@ export interface Span {
   to: number;
   /** Known once it is in the journal. */
   step?: number;
-  /** Known once it has ended. */
-  paths: string[];
+  /** Of an edit that has ended: the files that it names, which are all that it changes. */
+  paths?: string[];
 }
 
 export class Accounts {
@@ -24,13 +26,14 @@ export class Accounts {
   /** One that has never reported a call may be at work at any time. */
   #reportsCalls: boolean;
 
-  constructor(turn: Turn, reportsCalls: boolean) {
+  constructor(turn: Turn) {
+    const { type, messages } = turn.agent.history;
     this.#turn = turn;
-    this.#reportsCalls = reportsCalls || turn.agent.history.messages.some(({ role }) => role === 'tool');
+    this.#reportsCalls = externalOf(turn.run, type)?.reportsCalls || messages.some(({ role }) => role === 'tool');
   }
 
   begin(): Span {
-    const span = { from: Date.now(), to: Infinity, paths: [] };
+    const span = { from: Date.now(), to: Infinity };
     this.#spans.add(span);
     this.#reportsCalls = true;
     return span;
@@ -38,7 +41,8 @@ export class Accounts {
 
   end(span: Span, { kind, paths }: ReportedCall): void {
     span.to = Date.now() + 1;
-    span.paths = paths.map((path) => resolve(this.#turn.agent.record.cwd, path));
+    if (kind === 'edit' && paths.length > 0)
+      span.paths = paths.map((path) => resolved(resolve(this.#turn.agent.record.cwd, path)));
     if (ONLY_LOOKING.includes(kind)) this.#spans.delete(span);
   }
 
@@ -46,7 +50,8 @@ export class Accounts {
   of(path = '', time = Number.NaN): Account {
     const { steps } = this.#turn.agent.record;
     const running = [...this.#spans].filter(({ from, to }) => time >= from - REPORT_LAG_MS && time <= to);
-    const span = running.find(({ paths }) => paths.includes(path)) ?? running[0];
+    const span =
+      running.find(({ paths }) => paths?.some((named) => isInside(path, named))) ?? running.find(({ paths }) => !paths);
     return { step: span ? (span.step ?? steps + 1) : steps, isOwn: span !== undefined || !this.#reportsCalls };
   }
 }

@@ -105,7 +105,7 @@ export class ReportedCall {
       typeof value === 'string' ? cutMiddle(mask(value), length) : value;
     const whole = JSON.stringify({ ...this.input, ...subject }, shorten(ARGUMENTS_CHARS / 3));
     const json = whole.length <= ARGUMENTS_CHARS ? whole : JSON.stringify(subject, shorten(ARGUMENTS_CHARS / 3));
-    return { id: oneLine(this.id, 100), name: this.name, arguments: json };
+    return { id: oneLine(mask(this.id), 100), name: this.name, arguments: json };
   }
 
   async toResult({ mask }: Masker): Promise<ToolResult> {
@@ -114,7 +114,7 @@ export class ReportedCall {
     const text = this.refusal ?? ((this.kind === 'execute' && (this.#streamed || raw)) || this.#text || raw);
     const diffs = isError ? [] : this.diffs.slice(0, MAX_DIFFS);
     const shown = await Promise.all(
-      diffs.map(({ path, oldText, newText }) => diffOf(path, mask(oldText ?? ''), mask(newText))),
+      diffs.map(({ path, oldText, newText }) => diffOf(mask(path), mask(oldText ?? ''), mask(newText))),
     );
     return {
       content: cutMiddle(mask(text), RESULT_CHARS) || '[No output.]',

@@ -2,7 +2,6 @@
 import * as z from 'zod';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import { shellWord } from '../../../shared/domain/shell-word.ts';
-import { resolved } from '../../../shared/node/paths.ts';
 import { trustedEnv, withValuesRestored } from '../../../shared/node/trusted-programs.ts';
 import { bashTool } from '../../../shared/tools/bash.ts';
 import type { External } from '../../config/external/load.ts';
@@ -11,7 +10,7 @@ import { judgeVariables } from '../../policy/judge-variable.ts';
 import { wantsSandbox } from '../../policy/policy.ts';
 import { isUnderBudget } from '../../runtime/budget.ts';
 import { gateOf } from '../../runtime/call-gate.ts';
-import { checkExternal } from '../../runtime/external.ts';
+import { checkExternal, hooksBeside, readsClaudeSettings } from '../../runtime/external.ts';
 import { authorize, policyOf } from '../../runtime/permissions.ts';
 import type { ProgramCall } from '../../runtime/plugin.ts';
 import type { Tool } from '../../runtime/tool.ts';
@@ -35,6 +34,7 @@ const START: Tool = {
   concurrent: false,
   effect: 'external',
   subjects: (_, { turn }) => [turn.agent.record.type],
+  show: async (_, { turn }) => ({ detail: `${turn.agent.record.type}, in ${turn.agent.record.cwd}` }),
 };
 
 /** What one run of the program was started under. */
@@ -62,6 +62,7 @@ export class Confinement {
   /** Before each prompt. The first launch that it gives is the one to start. A refusal is thrown as an `AgentdError`. */
   async begin(): Promise<Launch> {
     const turn = this.#turn;
+    const isRunning = this.#held !== undefined;
     const held = (this.#held ??= await this.#permit());
     const { external, isSandboxed } = held;
     const argv = [external.command, ...external.args];
@@ -83,7 +84,7 @@ export class Confinement {
       outputPath: '',
     });
     await turn.mayProceed();
-    if (!('args' in grant) || (isSandboxed && !grant.sandbox))
+    if (!('args' in grant) || (isSandboxed && !grant.sandbox && !isRunning))
       throw new AgentdError('unavailable', 'The sandbox has gone. `agentd doctor` says what is missing.');
 
     const { ruleOn } = judgeVariables(policyOf(turn).rules);
@@ -92,7 +93,7 @@ export class Confinement {
       turn.run.secrets.learnKey(value);
     const env = { ...commandEnvOf(turn), ...grant.env, ...Object.fromEntries(own), ...grant.network?.env };
     if (!grant.sandbox) return { external, argv, env };
-    held.findExposed ??= watchExposure(turn, grant.sandbox, external.state.map(resolved), this.#accounts);
+    held.findExposed ??= watchExposure(turn, grant.sandbox, external, this.#accounts);
     const trusted = trustedEnv(env);
     const prefix = withValuesRestored([...(grant.network?.argv ?? []), ...grant.sandbox], env, trusted);
     return { external, argv: [...prefix, ...argv], env: trusted };
@@ -109,7 +110,7 @@ export class Confinement {
     const added = terms && termsOf(this.#turn).find((term) => !terms.includes(term));
     if (added) return `${added} now holds for it`;
     const exposed = await findExposed?.();
-    return exposed && `${exposed} was saved, and had to be guarded again`;
+    return exposed && `${exposed} was saved`;
   }
 
   /** The program is gone, and the next gets a new sandbox. */
@@ -146,8 +147,7 @@ export class Confinement {
     noteUnheld(turn, external);
     const { mode, whyReadOnly } = policyOf(turn);
     if (mode === 'manual' && !whyReadOnly) {
-      const args = { start: agent.record.type, in: agent.record.cwd };
-      const call = { id: 'start', name: START.name, index: INDEX, args, access: [], own: { isUsers: false } };
+      const call = { id: 'start', name: START.name, index: INDEX, args: {}, access: [], own: { isUsers: false } };
       await authorize(
         { turn, index: INDEX, maxChars: 0 },
         START,
@@ -178,9 +178,13 @@ function termsOf(turn: Turn): string[] {
 }
 
 /** These were not written for agentd, so they keep nothing from starting. */
-function noteUnheld({ run: { hooks, config }, top }: Turn, { name }: External): void {
-  const hasHooks = hooks.list.some(({ event, source }) => event === 'PreToolUse' && source !== config.file);
-  if (hasHooks || hooks.rules.deny.length + hooks.rules.ask.length > 0)
+function noteUnheld({ run, top }: Turn, external: External): void {
+  const { hooks, config } = run;
+  const { name } = external;
+  const hasHooks = hooksBeside(run, external).some(
+    ({ event, source }) => event === 'PreToolUse' && source !== config.file,
+  );
+  if (hasHooks || (hooks.rules.deny.length + hooks.rules.ask.length > 0 && !readsClaudeSettings(run, external)))
     top.notes.add(
       `agentd applies the hooks and rules of Claude Code's settings, of plugins and of the project only to the calls that ${name} asks about.`,
     );

@@ -3,7 +3,6 @@ import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
 import { failed, type Outcome } from '../../../shared/domain/record.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import type { CheckedAnswer } from '../../../shared/protocol/link.ts';
-import { PRESETS } from '../../config/external/presets.ts';
 import { finalAnswer } from '../../journal/history.ts';
 import { roomInTurn } from '../../runtime/model.ts';
 import type { Turn } from '../../runtime/turn.ts';
@@ -45,7 +44,7 @@ export class Conversation {
   #restarts = 0;
 
   constructor(turn: Turn) {
-    const accounts = new Accounts(turn, PRESETS.has(turn.agent.history.type.external ?? ''));
+    const accounts = new Accounts(turn);
     this.#turn = turn;
     this.#transcript = new Transcript(turn, accounts, () => this.#afterStep());
     this.#confinement = new Confinement(turn, accounts);
@@ -151,7 +150,7 @@ export class Conversation {
 
   /** The protocol has no way to add to a prompt that runs. Between two calls, ending it loses no work. */
   #afterStep(): void {
-    for (const plugin of this.#turn.plugins) plugin.afterReportedStep?.();
+    for (const plugin of this.#turn.plugins) plugin.betweenReportedCalls?.();
     if (hasNotices(this.#turn)) this.#session?.cancel();
   }
 

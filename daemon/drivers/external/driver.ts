@@ -45,7 +45,8 @@ export const externalDriver: Driver = {
 
 /** The worker runs the turn's check and set-up command. */
 async function prepare(turn: Turn, place: SlotClaim): Promise<Conversation> {
-  await place.take(turn.agent.record.swarmId ? 'swarm' : 'single');
+  const taking = place.take(turn.agent.record.swarmId ? 'swarm' : 'single');
+  await turn.heldUp('queued', 'for limits.max_external_agents', taking);
   await turn.takeSlot();
   checkBuild();
   for (const plugin of turn.plugins) await plugin.enter?.();

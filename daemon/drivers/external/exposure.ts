@@ -1,7 +1,8 @@
 // A sandbox is laid out once, and a program runs for long. When someone saves a covered file by renaming another over it, as
 // editors and git do, Linux drops the mount that covered it.
 import { lstatSync } from 'node:fs';
-import { isInside } from '../../../shared/node/paths.ts';
+import { isInside, resolved } from '../../../shared/node/paths.ts';
+import type { External } from '../../config/external/load.ts';
 import { coveredBy } from '../../machine/sandbox/mounts.ts';
 import { maskerOf } from '../../runtime/secrets.ts';
 import type { Turn } from '../../runtime/turn.ts';
@@ -23,10 +24,14 @@ function identityOf(path: string): string | undefined {
 
 /**
  * Call it before the sandbox starts. Gives a function that names a file which the sandbox should cover, and no longer does.
- * What lies in its `state` folders is not the user's.
+ * A login that the user's own program has refreshed counts too, since the one that is mounted is then spent.
  */
-export function watchExposure(turn: Turn, sandbox: string[], state: string[], accounts: Accounts) {
-  const paths = coveredBy(sandbox).filter((path) => !state.some((folder) => isInside(folder, path)));
+export function watchExposure(turn: Turn, sandbox: string[], { state, login }: External, accounts: Accounts) {
+  const own = state.map(resolved);
+  const paths = [
+    ...coveredBy(sandbox).filter((path) => !own.some((folder) => isInside(folder, path))),
+    ...login.map(resolved),
+  ];
   const covered = paths.map((path) => ({ path, identity: identityOf(path) }));
   const known = new Set(turn.run.secrets.files);
   const checkouts = [workspaceOf(turn), copiesOf(turn).origin];

@@ -13,6 +13,8 @@ import { pathPattern, rulesAbout } from '../../policy/rules.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import { ownDenyRules, workspaceOf } from '../../runtime/workspace.ts';
 
+const MAX_FOLDERS_SEARCHED = 200;
+
 /** Each of its `state` folders is one of this agent's, with the user's settings and login mounted in it. */
 export async function mountsFor(turn: Turn, { name, state, settings, login }: External): Promise<Replacement[]> {
   const folders = state.map((path) => ({
@@ -44,11 +46,28 @@ export async function mountsFor(turn: Turn, { name, state, settings, login }: Ex
     const own = folders.findLast((folder) => isInside(folder.path, path));
     if (own) await clearWay(own.source, join(own.source, relative(own.path, path)));
     if (!existsSync(source) || isDenied('Read', source)) continue;
-    // It may be a link into the workspace, as in a repository of dotfiles.
-    const places = new Set([...(own ? [path] : []), ...(!own || isReadOnly ? [source] : [])]);
-    for (const place of places) shown.push({ path: place, source, isReadOnly });
+    shown.push({ path: own ? path : source, source, isReadOnly });
   }
-  return [...folders, ...shown];
+  const guarded = settingsInWorkspace(turn).map((path) => ({ path, source: path, isReadOnly: true }));
+  return [...guarded, ...folders, ...shown];
+}
+
+/** Any product's settings may be links into the workspace, if that is a repository of dotfiles. */
+function settingsInWorkspace(turn: Turn): string[] {
+  const found = [...turn.run.externals.values()].flatMap(({ settings }) => {
+    const paths = settings.flatMap(matchesOf);
+    const links = [...paths];
+    // Nearest the top first, since a folder of plugins can be huge.
+    for (const folder of paths) {
+      for (const entry of paths.length < MAX_FOLDERS_SEARCHED ? entriesIn(folder) : []) {
+        if (entry.isSymbolicLink()) links.push(join(folder, entry.name));
+        else if (entry.isDirectory()) paths.push(join(folder, entry.name));
+      }
+    }
+    return links.filter(existsSync).map(resolved);
+  });
+  const workspace = workspaceOf(turn);
+  return [...new Set(found)].filter((path) => path !== workspace && isInside(workspace, path));
 }
 
 /** Those of other products hold their keys and the user's conversations. */

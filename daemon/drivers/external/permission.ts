@@ -1,11 +1,16 @@
 // A call that an external agent asks about is judged as if one of agentd's own tools were to make it.
+import { resolve } from 'node:path';
 import * as z from 'zod';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import { at, type JsonObject, listOf, objectOf, textOf } from '../../../shared/domain/json.ts';
 import { addressOf } from '../../../shared/domain/web-address.ts';
-import type { Access } from '../../../shared/tools/definition.ts';
+import { isInside, resolved } from '../../../shared/node/paths.ts';
+import { type Access, isChange } from '../../../shared/tools/definition.ts';
 import { summarizeCall } from '../../../shared/view/call-summary.ts';
+import { whyItRunsLater } from '../../policy/guarded.ts';
+import { wantsSandbox } from '../../policy/policy.ts';
 import { gateOf } from '../../runtime/call-gate.ts';
+import { policyOf, WITH_REASON } from '../../runtime/permissions.ts';
 import type { Tool } from '../../runtime/tool.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import type { ReportedCall } from './call.ts';
@@ -24,6 +29,8 @@ export async function answerRequest(
   } catch (error) {
     if (!(error instanceof AgentdError)) throw error;
     call.refusal = error.message;
+    // The answer has no room for a reason, so a person's goes as a message.
+    if (error.message.includes(WITH_REASON)) turn.agent.write({ type: 'inbox.added', text: error.message });
   }
   // Never "always", after which it would ask no more, and which it would try to save in the user's settings.
   const kind = call.refusal === undefined ? 'allow_once' : 'reject_once';
@@ -48,10 +55,24 @@ async function permit(turn: Turn, reported: ReportedCall): Promise<void> {
     effect: reported.kind === 'fetch' ? 'web' : ['think', 'read', 'search'].includes(reported.kind) ? 'none' : 'edit',
     subjects: () => (reported.kind === 'fetch' ? [addressOf(url)?.hostname ?? url] : []),
   };
-  const call = { id, name, index: 0, args, access: accessOf(reported) };
+  const call = { id, name, index: 0, args, access: asSandboxSees(turn, accessOf(reported)) };
   await gateOf(turn).permit({ tool, call, summary: `${name} ${summarizeCall(name, json)}`, maxChars: 0 });
   if (call.args !== args)
     throw new AgentdError('refused', "A hook would rewrite this call, which cannot be done to an external agent's.");
+}
+
+/** An approval would not widen the sandbox, so nobody is asked about a change that the sandbox decides. */
+function asSandboxSees(turn: Turn, all: Access[]): Access[] {
+  const policy = policyOf(turn);
+  if (!wantsSandbox(policy)) return all;
+  return all.filter((access) => {
+    if (!isChange(access)) return true;
+    const path = resolved(resolve(policy.cwd, access.path));
+    if (!isInside(policy.workspace, path)) return false;
+    const why = whyItRunsLater(policy, path);
+    if (why) throw new AgentdError('refused', `${path} ${why}, so an external agent cannot change it.`);
+    return true;
+  });
 }
 
 function accessOf({ kind, command, paths, diffs, input }: ReportedCall): Access[] {

@@ -49,6 +49,7 @@ export function reminderOf(messages: readonly Message[], from: number): string {
 const recapOf = (messages: Message[]): string => cutMiddle(unframed(messages.flatMap(linesOf).join('\n')), RECAP_CHARS);
 
 function linesOf(message: Message): string[] {
+  if (message.role === 'system') return [];
   if (message.role === 'tool') return [`Its result: ${oneLine(message.content, 200)}`];
   if (message.role !== 'assistant') return [`You were told: ${message.content}`];
   return [

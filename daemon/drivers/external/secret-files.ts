@@ -5,8 +5,11 @@ import { statePath } from '../../../shared/node/home.ts';
 import { isEnvFile } from '../../../shared/node/masking/env-file.ts';
 import { isInside, resolved } from '../../../shared/node/paths.ts';
 import { sha256 } from '../../../shared/node/secrets.ts';
+import { smallFile } from '../../config/git-files.ts';
+import { gitPathsOf } from '../../config/runs-later.ts';
 import { run as runGit } from '../../machine/git/run.ts';
 import type { Replacement } from '../../machine/sandbox/mounts.ts';
+import { loginsIn, withoutLogins } from '../../machine/secrets/recognize.ts';
 import { fileRulesFor, type Policy } from '../../policy/policy.ts';
 import { pathPattern } from '../../policy/rules.ts';
 import { gateOf } from '../../runtime/call-gate.ts';
@@ -26,22 +29,40 @@ export async function coverSecretFiles(
   files: string[],
 ): Promise<{ hidden: string[]; copies: Replacement[] }> {
   const policy = policyOf(turn);
-  // A read-only agent can open none, whatever the rules.
-  if (policy.whyReadOnly) return { hidden: files, copies: [] };
   const closed = [...policy.keyPaths, ...(await gateOf(turn).sandbox.coveredPaths(false))];
-  const [hidden, copies] = [[] as string[], [] as Replacement[]];
+  const copies = await gitSettingsWithoutLogins(turn, policy, closed);
+  // A read-only agent can open none, whatever the rules.
+  if (policy.whyReadOnly) return { hidden: files, copies };
+  const hidden: string[] = [];
   for (const path of files.map(resolved).filter((path) => !isNamedByRule(policy, path))) {
     const isCopied = !closed.some((each) => isInside(each, path));
     const copy = isCopied ? await copyOf(turn, policy.workspace, path).catch(() => undefined) : undefined;
     if (copy === null) continue;
     hidden.push(path);
-    if (!copy) continue;
-    const source = statePath(turn.agent.record.dir, 'masked', sha256(path).slice(0, 16));
-    await mkdir(dirname(source), { recursive: true, mode: 0o700 });
-    await writeFile(source, copy, { mode: 0o600 });
-    copies.push({ path, source, isReadOnly: true });
+    if (copy) copies.push(await mountOf(turn, path, copy));
   }
   return { hidden, copies };
+}
+
+/** A remote's address may hold a password. */
+async function gitSettingsWithoutLogins(turn: Turn, policy: Policy, closed: string[]): Promise<Replacement[]> {
+  const copies: Replacement[] = [];
+  for (const path of new Set(
+    [policy.workspace, policy.origin].flatMap((root) => gitPathsOf(root, policy)).map(resolved),
+  )) {
+    const text = smallFile(path) ?? '';
+    const isOpen = !closed.some((each) => isInside(each, path)) && !isNamedByRule(policy, path);
+    if (isOpen && /config/.test(path) && loginsIn(text).length > 0)
+      copies.push(await mountOf(turn, path, withoutLogins(text)));
+  }
+  return copies;
+}
+
+async function mountOf({ agent }: Turn, path: string, content: Buffer | string): Promise<Replacement> {
+  const source = statePath(agent.record.dir, 'masked', sha256(path).slice(0, 16));
+  await mkdir(dirname(source), { recursive: true, mode: 0o700 });
+  await writeFile(source, content, { mode: 0o600 });
+  return { path, source, isReadOnly: true };
 }
 
 function isNamedByRule(policy: Policy, path: string): boolean {

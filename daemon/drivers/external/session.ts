@@ -217,7 +217,7 @@ export class Session {
     const { agent, services } = this.#turn;
     for (const request of this.#openRequests > 0 ? agent.record.requests : [])
       if (request.kind === 'permission' && request.tool !== NETWORK)
-        services.requests.decide(request.id, { verdict: 'denied', reason: 'It no longer waits for this.' });
+        services.requests.decide(request.id, { verdict: 'denied' });
   }
 
   async #answer(params: JsonObject): Promise<unknown> {

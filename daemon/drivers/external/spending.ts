@@ -5,10 +5,15 @@ import { enforceBudgets } from '../../runtime/budget.ts';
 import { chargeAncestors } from '../../runtime/model.ts';
 import type { Turn } from '../../runtime/turn.ts';
 
+/** Each charge is a line in the journal. */
+const CHARGE_EVERY_MS = 1000;
+
 export class Spending {
   readonly #turn: Turn;
   /** The session's cost so far. */
   #total = 0;
+  #uncharged = 0;
+  #chargedAt = -Infinity;
 
   constructor(turn: Turn) {
     this.#turn = turn;
@@ -24,9 +29,9 @@ export class Spending {
     const amount = at(update, 'cost.currency') === 'USD' && at(update, 'cost.amount');
     if (typeof amount !== 'number' || !(amount > 0 && amount < Infinity) || amount === this.#total) return;
     // Some count from nothing again in a new process.
-    const cost = amount > this.#total ? amount - this.#total : amount;
+    this.#uncharged += amount > this.#total ? amount - this.#total : amount;
     this.#total = amount;
-    this.#charge(NO_USAGE, cost, false);
+    if (performance.now() - this.#chargedAt > CHARGE_EVERY_MS) this.#charge(NO_USAGE, false);
   }
 
   /** Takes the `usage` of an answer to a prompt. */
@@ -35,11 +40,12 @@ export class Spending {
     const [cached, output] = [count('cachedRead'), count('output')];
     // They differ in whether `input` has the cached tokens, but the total always has.
     const usage = { input: Math.max(count('input'), cached, count('total') - output), output, cached };
-    if (totalTokens(usage) > 0) this.#charge(usage, null, true);
+    if (totalTokens(usage) + this.#uncharged > 0) this.#charge(usage, true);
   }
 
-  #charge(usage: Usage, cost: number | null, hasAnswered: boolean): void {
-    const turn = this.#turn;
+  #charge(usage: Usage, hasAnswered: boolean): void {
+    const [turn, cost] = [this.#turn, this.#uncharged || null];
+    [this.#uncharged, this.#chargedAt] = [0, performance.now()];
     turn.agent.write({ type: 'spend.own', spend: { usage, cost } });
     turn.services.dailyCost.add(cost);
     chargeAncestors(turn, { usage, cost });

@@ -14,8 +14,7 @@ import { Failure } from './failure.ts';
 
 /** A call's arguments come in several updates, so it is written once these have stopped for so long. */
 const SETTLE_MS = 200;
-/** So many may wait behind a reply whose calls still run. Then those are given up on. */
-const MAX_WAITING = 64;
+const LONG_THOUGHT_MS = 2000;
 const MAX_UNFINISHED = 1000;
 const MAX_TODOS = 100;
 const MAX_PLANS = 5000;
@@ -23,6 +22,7 @@ const MAX_PLANS = 5000;
 const NO_RESULT = toolError(
   '[It reported no result for this call, which may have done all, part or none of its work.]',
 );
+const STILL_RUNNING = { content: '[It goes on beside the next calls. Its result follows when it has one.]' };
 
 interface Entry {
   call: ReportedCall;
@@ -30,6 +30,8 @@ interface Entry {
   said: Said;
   span: Span;
   isSettled?: boolean;
+  /** Later calls have come and gone, as they do beside a server or inside a subagent. */
+  isInBackground?: boolean;
   result?: ToolResult;
 }
 
@@ -48,6 +50,7 @@ export class Transcript {
   #timer: NodeJS.Timeout | undefined;
   #contextTokens = 0;
   #plans = 0;
+  #idleSince = Date.now();
 
   /** `afterStep` is called whenever no call is left running. */
   constructor(turn: Turn, accounts: Accounts, afterStep: () => void) {
@@ -115,8 +118,11 @@ export class Transcript {
     this.#finished.add(call.id);
     this.#accounts.end(entry.span, call);
     entry.result = await call.toResult(this.#turn.run.secrets.masker);
+    if (entry.isInBackground) this.#waiting.push(Object.assign(entry, { said: { content: '' } }));
     this.#settleUpTo(entry);
-    if (this.#unfinished.size > 0 || this.#turn.signal.aborted) return;
+    const isBusy = [...this.#unfinished.values()].some(({ isInBackground }) => !isInBackground);
+    if (isBusy || this.#turn.signal.aborted) return;
+    this.#idleSince = Date.now();
     this.#turn.show('thinking');
     this.#afterStep();
   }
@@ -127,6 +133,9 @@ export class Transcript {
     if (!entry) {
       if (this.#unfinished.size >= MAX_UNFINISHED)
         throw new Failure('crash', `began over ${MAX_UNFINISHED} calls at once.`);
+      // So that what a person has saved meanwhile is on record apart from this call's changes.
+      if (this.#unfinished.size === 0 && Date.now() - this.#idleSince > LONG_THOUGHT_MS)
+        for (const plugin of this.#turn.plugins) plugin.betweenReportedCalls?.();
       entry = { call: new ReportedCall(id), said: this.#draft.take(), span: this.#accounts.begin() };
       this.#unfinished.set(id, entry);
       this.#waiting.push(entry);
@@ -138,8 +147,8 @@ export class Transcript {
   #settleUpTo(entry: Entry): void {
     if (this.#turn.signal.aborted) return;
     for (const each of this.#waiting.slice(0, this.#waiting.indexOf(entry) + 1)) each.isSettled = true;
-    if (this.#waiting.length > MAX_WAITING) for (const each of this.#open.keys()) each.result ??= NO_RESULT;
     this.#write();
+    if (this.#waiting.includes(entry)) this.#show(entry.call);
   }
 
   /** The last reply of a turn that is stopped keeps its open calls, which the turn's end answers. */
@@ -150,7 +159,8 @@ export class Transcript {
       entry.isSettled = true;
       if (!isStopped || entry !== last) entry.result ??= NO_RESULT;
     }
-    for (const { span, call } of this.#unfinished.values()) if (!isStopped) this.#accounts.end(span, call);
+    for (const { span, call, isInBackground } of this.#unfinished.values())
+      if (!isStopped && !isInBackground) this.#accounts.end(span, call);
     this.#unfinished.clear();
     this.#write();
   }
@@ -158,10 +168,14 @@ export class Transcript {
   #write(): void {
     const { agent } = this.#turn;
     for (;;) {
+      const isOvertaken = this.#waiting.some(({ result }) => result);
       for (const [entry, index] of this.#open) {
-        if (!entry.result) continue;
+        if (!entry.result && !isOvertaken) continue;
         this.#open.delete(entry);
-        agent.writeResult(index, entry.call.name, entry.result);
+        agent.writeResult(index, entry.call.name, entry.result ?? STILL_RUNNING);
+        if (entry.result) continue;
+        entry.isInBackground = true;
+        this.#accounts.end(entry.span, entry.call);
       }
       const [first] = this.#waiting;
       if (this.#open.size > 0 || !first?.isSettled) return;
@@ -181,14 +195,18 @@ export class Transcript {
       this.#open.set(entry, index);
       entry.span.step = agent.record.steps;
     }
-    for (const [index, { name, arguments: json }] of calls.entries()) {
-      const summary = summarizeCall(name, json);
-      agent.announce({ type: 'call.started', index, name, summary });
-      if (!entries[index]?.result) turn.show('tool', `${name} ${summary}`.trim());
-    }
+    for (const [index, { name, arguments: json }] of calls.entries())
+      agent.announce({ type: 'call.started', index, name, summary: summarizeCall(name, json) });
+    const running = entries.findLast(({ result }) => !result);
+    if (running) this.#show(running.call);
     const { maxSteps = run.config.limits.maxSteps } = agent.history.options;
     if (agent.history.turn.steps > maxSteps)
       turn.stop(failed('max_steps', `It went past its limit of ${counted(maxSteps, 'step')}.`));
+  }
+
+  #show(call: ReportedCall): void {
+    const { name, arguments: json } = call.toCall(this.#turn.run.secrets.masker);
+    this.#turn.show('tool', `${name} ${summarizeCall(name, json)}`.trim());
   }
 
   #takePlan(entries: unknown[]): void {

@@ -73,7 +73,7 @@ class TurnCheckpoints implements TurnPlugin {
   }
 
   /** So that what two steps do to one file is on record apart. */
-  afterReportedStep(): void {
+  betweenReportedCalls(): void {
     if (this.#commands.size > 0) this.#track(timelineOf(this.#turn.services, this.#where().root).look());
   }
 

@@ -67,6 +67,7 @@ export function setAsidePlugin(turn: Turn): TurnPlugin | undefined {
       members.size > 0 ? members.forEach((member) => member(note)) : keepUntold(services, workspace, note);
     const shared =
       watched() ?? new SharedWatch(services, { workspace, userHome: run.userHome, env: run.env }, git, tellAll);
+    shared.watch.include(resolved(turn.agent.record.cwd));
     watches.set(workspace, { shared, members: members.add(tell) });
     return shared;
   }
@@ -137,7 +138,7 @@ export function setAsidePlugin(turn: Turn): TurnPlugin | undefined {
       return undefined;
     },
 
-    afterReportedStep: () => (joined ? watched()?.look() : undefined),
+    betweenReportedCalls: () => (joined ? watched()?.look() : undefined),
 
     async leave() {
       calmDown();

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { isInside } from '../../../shared/node/paths.ts';
 import { yielding } from '../../../shared/node/yielding.ts';
 import { gitFolderAt, look, pointedTo } from '../../config/git-files.ts';
-import { gitPathsOf, type Place, runsLaterIn } from '../../config/runs-later.ts';
+import { gitPathsOf, type Place, runsLaterIn, settingsOf } from '../../config/runs-later.ts';
 import type { Exposure } from './exposure.ts';
 import { holdsNothingNew } from './harmless.ts';
 import { findRepositories, PACKAGES, type Repositories } from './repositories.ts';
@@ -13,6 +13,8 @@ import { guardedPath, hooksIn, inGitFolder, pointer, type Suspect } from './susp
 /** All that another process needs to finish a watch. */
 export interface WatchState {
   place: Place;
+  /** The working folders of its agents, if below the workspace's root. */
+  cwds?: string[];
   /** The git folders whose hooks the sandbox makes read-only. */
   mounted: string[];
   /** The workspace, and the git folders outside it that commands can write. */
@@ -53,14 +55,15 @@ export class Watch {
 
   /** The guarded paths and the workspace's own repository. It takes a few dozen system calls. */
   glance(): void {
-    const { place, mounted, roots } = this.#state;
+    const { place, mounted, roots, cwds = [] } = this.#state;
     const folders = new Set([...mounted.slice(0, 1), ...this.#gitFoldersOf(place.workspace)]);
     this.#inspect(pointer(join(place.workspace, '.git'), (folder) => this.#isWatched(folder)));
     // Before the guarded paths are listed, since a new configuration could add any file to them.
     for (const folder of folders) this.#inspectGitFolder(folder);
 
     const standard = standardPathsOf([...folders]);
-    const suspects = runsLaterIn(place).flatMap((path) => {
+    const paths = new Set([...runsLaterIn(place), ...cwds.flatMap((cwd) => settingsOf({ ...place, cwd }))]);
+    const suspects = [...paths].flatMap((path) => {
       const root = look(path) && !standard.includes(path) && roots.find((each) => isInside(each, path));
       return root ? guardedPath(path, root) : [];
     });
@@ -71,6 +74,15 @@ export class Watch {
     );
     this.#state.guarded = guarded;
     if (guarded.length !== before.size || guarded.some((mark) => !before.has(mark))) this.#listener.onChange();
+  }
+
+  /** Guards the settings in that working folder too. */
+  include(cwd: string): void {
+    const { place, cwds = [] } = this.#state;
+    if (cwd === place.workspace || cwds.includes(cwd)) return;
+    this.#state.cwds = [...cwds, cwd];
+    this.glance();
+    this.#listener.onChange();
   }
 
   search({ skipsPackages = false } = {}): Promise<Repositories> {
