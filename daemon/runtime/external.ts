@@ -23,7 +23,7 @@ import type { AgentContext } from './turn.ts';
 /** The rules on these concern what it can do by itself. Any other is on a tool of agentd's, which it does not have. */
 const ITS_OWN_TOOLS = ['Bash', 'FetchURL', 'WebSearch', 'Read', 'Edit', NETWORK, OTHER_TOOL];
 
-const ON_EDITS = ' (the sandbox can guard only a file or folder that exists, named as in Edit(./docs/**))';
+const ON_EDITS = ' (the sandbox can guard only a file or folder that exists, named from ./ as in Edit(./package.json))';
 
 /** What an external agent would be held to. */
 export interface Restraints {

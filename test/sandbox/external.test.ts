@@ -183,7 +183,7 @@ test('it is started anew when its permissions are tightened, and when a covered 
     sh,
   }));
   const wait = [{ sh: world.sleep.command }];
-  const idle = [{ js: `fs.writeFileSync('idle', ''); new Promise(() => {})` }];
+  const idle = [{ sh: 'touch idle; until [ -e .env.local ]; do sleep 0.02; done' }, { js: 'new Promise(() => {})' }];
   const run = await world.begin([wait, wait, wait, idle, [...attempts, { tell: 'heard' }]]);
   let last;
   const nextSleep = async () => (last = await until(() => world.sleep.pids().find((pid) => pid !== last)));

@@ -32,6 +32,14 @@ export class Accounts {
     this.#reportsCalls = externalOf(turn.run, type)?.reportsCalls || messages.some(({ role }) => role === 'tool');
   }
 
+  get isIdle(): boolean {
+    return [...this.#spans].every(({ to }) => to < Infinity);
+  }
+
+  hasEdited(path: string): boolean {
+    return [...this.#spans].some(({ paths }) => paths?.includes(path));
+  }
+
   begin(): Span {
     const span = { from: Date.now(), to: Infinity };
     this.#spans.add(span);

@@ -40,10 +40,10 @@ export function watchExposure(turn: Turn, sandbox: string[], { state, login }: E
     const replaced = covered.find(({ path, identity }) => (identityOf(path) ?? identity) !== identity);
     if (replaced) return replaced.path;
     await maskerOf(turn);
-    const fresh = [...turn.run.secrets.files].filter((path) => !known.has(path));
-    for (const path of fresh) known.add(path);
-    // One that it has made itself tells it nothing.
-    const isAnothers = (path: string) => !accounts.of(path, statsOf(path)?.ctimeMs).isOwn;
-    return fresh.find((path) => checkouts.some((root) => isInside(root, path)) && isAnothers(path));
+    // A test may make such a file and remove it again, so no command is cut short for one.
+    if (!accounts.isIdle) return undefined;
+    // One that it has written itself tells it nothing.
+    const isNew = (path: string) => !known.has(path) && !accounts.hasEdited(path) && statsOf(path) !== undefined;
+    return [...turn.run.secrets.files].find((path) => checkouts.some((root) => isInside(root, path)) && isNew(path));
   };
 }
