@@ -210,6 +210,8 @@ test('it is started anew when its permissions are tightened, and when a covered 
     expect.stringContaining('Read-only file system'),
   ]);
   expect(JSON.parse(result)[1]).toContain('go on with your task');
+  const saved = (await world.journal(run)).find(({ set }) => set?.files.includes('.env'));
+  expect(saved.set.isUnsure).toBe(true);
 });
 
 test('it goes on in its sandbox when its mode is loosened', async () => {

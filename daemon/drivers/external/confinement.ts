@@ -47,7 +47,7 @@ interface Held {
 }
 
 export class Confinement {
-  /** The files in which the program finds masks. */
+  /** The files of which the program finds copies, and which it so cannot change. */
   masked: string[] = [];
   readonly #turn: Turn;
   readonly #accounts: Accounts;
@@ -71,7 +71,8 @@ export class Confinement {
       view: (secretFiles) => (held.view ??= this.#viewOf(external, secretFiles)),
       account: (path, time) => {
         const { step, isOwn } = this.#accounts.of(path, time);
-        return { step, isOwn: isOwn || turn.agent.worktreeOwners.length > 0 };
+        const isAlone = turn.agent.worktreeOwners.length > 0;
+        return { step, isOwn: (isOwn || isAlone) && !this.masked.includes(path ?? '') };
       },
     };
     const access = PROGRAM.access?.(args) ?? [];
