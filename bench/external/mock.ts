@@ -46,7 +46,7 @@ const USAGE = {
 /** The real agents call home unless they cannot. */
 export const hasOnlyLoopback = (): boolean => Object.keys(networkInterfaces()).every((name) => name === 'lo');
 
-export async function serveMock(script: Script): Promise<Mock> {
+export async function serveMock(script: Script, host = '127.0.0.1'): Promise<Mock> {
   if (!hasOnlyLoopback()) throw new Error('The real agents run only in a network that has nothing but loopback.');
   const requests: Request[] = [];
   const from = (name: string) => requests.filter((request) => request.name === name);
@@ -66,6 +66,9 @@ export async function serveMock(script: Script): Promise<Mock> {
   }
 
   const { LLMock } = createRequire(join(FOLDER, 'package.json'))('@copilotkit/aimock');
-  const server = new LLMock({ port: 0, chunkSize: 1000 }).addFixture({ match: { predicate: () => true }, response });
+  const server = new LLMock({ host, port: 0, chunkSize: 1000 }).addFixture({
+    match: { predicate: () => true },
+    response,
+  });
   return { url: await server.start(), from, close: () => server.stop() };
 }

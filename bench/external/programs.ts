@@ -9,12 +9,16 @@ export interface Program {
   /** Its main settings file, from the home folder. */
   settingsFile: string;
   settings: (url: string) => string;
+  /** What its first start would have downloaded, as far as it looks. */
+  installed?: Record<string, object>;
   env: (url: string) => Record<string, string>;
   shell: (command: string) => Call;
   read: (path: string) => Call;
   /** Replaces one whole line. */
   edit: (path: string, from: string, to: string) => Call;
 }
+
+const OPENCODE_NEEDS = { dependencies: { '@opencode-ai/plugin': '*' } };
 
 const codexShell = (cmd: string): Call => ['exec_command', { cmd, yield_time_ms: 30_000 }];
 
@@ -89,6 +93,11 @@ capabilities = ["tool_use"]
       return JSON.stringify({ model: 'mock/scripted', provider: { mock } });
     },
     env: () => ({}),
+    installed: {
+      '.config/opencode/package.json': OPENCODE_NEEDS,
+      '.config/opencode/package-lock.json': { packages: { '': OPENCODE_NEEDS } },
+      '.config/opencode/node_modules/.package-lock.json': {},
+    },
     shell: (command) => ['bash', { command }],
     read: (filePath) => ['read', { filePath }],
     edit: (filePath, oldString, newString) => ['edit', { filePath, oldString, newString }],

@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { client, ndJsonStream } from '@agentclientprotocol/sdk';
 import { execa } from 'execa';
 import { PRESETS } from '../../daemon/config/external/presets.ts';
-import { hasOnlyLoopback, serveMock } from '../external/mock.ts';
+import { hasOnlyLoopback, type Script, serveMock } from '../external/mock.ts';
 import { isInstalled, PATH } from '../external/packages.ts';
 import { type Program, PROGRAMS } from '../external/programs.ts';
 import { commandOn, withDaemon } from '../products/agentd.ts';
@@ -20,6 +20,8 @@ const COMMANDS = 5;
 /** Real models are slower, which makes agentd's share smaller. */
 const REPLY_MS = 1000;
 const TARGET_PERCENT = 10;
+/** It is not 127.0.0.1, so that requests go through agentd's proxy, as those to a provider do. */
+const ADDRESS = '10.77.0.1';
 
 export const external: Scenario = async () => {
   if (!isInstalled() || !hasOnlyLoopback()) {
@@ -28,6 +30,7 @@ export const external: Scenario = async () => {
     );
     return [];
   }
+  await execa('ip', ['address', 'replace', `${ADDRESS}/32`, 'dev', 'lo']);
   const rows: Row[] = [];
   for (const program of PROGRAMS) {
     for (const replyMs of [REPLY_MS, 0]) {
@@ -44,14 +47,16 @@ export const external: Scenario = async () => {
 };
 
 async function compareOn(program: Program, replyMs: number) {
-  const mock = await serveMock(async ({ name, step }) => {
+  const script: Script = async ({ name, step }) => {
     await sleep(replyMs);
     return step < COMMANDS ? program.shell(`echo ${name} > ${step}.txt`) : 'Done.';
-  });
+  };
+  const mock = await serveMock(script, ADDRESS);
   const env = { PATH, ...program.env(mock.url) };
   const config = `[external.${program.name}]\nhosts = ["${mock.url}"]`;
   const measure = async (stage: Stage) => {
     stage.write(program.settingsFile, program.settings(mock.url));
+    for (const [file, content] of Object.entries(program.installed ?? {})) stage.write(file, content);
     async function time(name: string, run: (prompt: string) => Promise<unknown>) {
       const ms = await timed(() => run(`<<${name}>>`));
       const hasRun = (step: number) => readFileSync(join(stage.cwd, `${step}.txt`), 'utf8') === `${name}\n`;

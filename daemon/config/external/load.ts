@@ -15,7 +15,7 @@ import { type Preset, PRESETS } from './presets.ts';
 type Env = Record<string, string>;
 
 /** Another product's agent, with its variables filled in and its paths absolute. It may hold keys, so it is never stored. */
-export interface External extends Required<ExternalSettings> {
+export interface External extends Required<ExternalSettings>, Pick<Preset, 'envInSandbox'> {
   name: string;
   /** The file that declares it, or `preset`. */
   source: string;
@@ -106,6 +106,7 @@ function fillIn(name: string, declared: ExternalSettings, folder: string, env: E
     command: program ?? command,
     args: args.map(expand),
     env: Object.fromEntries(variables.filter(([, value]) => value)),
+    envInSandbox: preset?.envInSandbox,
     hosts: patterns(hosts),
     needlessHosts: patterns(needlessHosts),
     state: paths(state),

@@ -6,6 +6,8 @@ export interface Preset extends Partial<ExternalSettings> {
   description: string;
   /** The package on npm that has the command. */
   package: string;
+  /** Variables that it gets only in the sandbox. */
+  envInSandbox?: Record<string, string>;
 }
 
 const ifSet = (name: string) => `\${${name}:-}`;
@@ -52,9 +54,9 @@ const codex: Preset = {
     DEFAULT_AUTH_REQUEST: '{"methodId":"api-key"}',
     // Its own sandbox would keep its commands from the hosts and caches that agentd's allows.
     INITIAL_AGENT_MODE: 'agent-full-access',
-    // It saves a login only by renaming, which a mounted file does not allow. A refresh would spend the user's token in vain.
-    CODEX_REFRESH_TOKEN_URL_OVERRIDE: 'off',
   },
+  // It saves a login only by renaming, which a mounted file does not allow. A refresh would spend the user's token in vain.
+  envInSandbox: { CODEX_REFRESH_TOKEN_URL_OVERRIDE: 'off' },
   hosts: ['api.openai.com', 'chatgpt.com'],
   // Its catalogue of plugins, which each agent would download anew, and its analytics.
   needlessHosts: ['github.com', 'api.github.com', 'ab.chatgpt.com'],
@@ -115,6 +117,8 @@ const opencode: Preset = {
     OPENCODE_DISABLE_AUTOUPDATE: '1',
     OPENCODE_DISABLE_MODELS_FETCH: '1',
     OPENCODE_DISABLE_LSP_DOWNLOAD: '1',
+    // Each agent would copy the workspace for an undo of its own, and agentd has checkpoints.
+    OPENCODE_CONFIG_CONTENT: '{"snapshot":false}',
   },
   state: Object.values(OPENCODE),
   settings: [

@@ -89,7 +89,8 @@ export class Confinement {
       throw new AgentdError('unavailable', 'The sandbox has gone. `agentd doctor` says what is missing.');
 
     const { ruleOn } = judgeVariables(policyOf(turn).rules);
-    const own = Object.entries(external.env).filter(([name]) => ruleOn(name) !== 'deny');
+    const variables = { ...(grant.sandbox && external.envInSandbox), ...external.env };
+    const own = Object.entries(variables).filter(([name]) => ruleOn(name) !== 'deny');
     for (const { value } of own.flatMap(([name, value]) => secretsOfSetting(name, value)))
       turn.run.secrets.learnKey(value);
     const env = { ...commandEnvOf(turn), ...grant.env, ...Object.fromEntries(own), ...grant.network?.env };
