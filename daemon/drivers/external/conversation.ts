@@ -77,7 +77,6 @@ export class Conversation {
       if (ending instanceof Restart) {
         this.#transcript.endReply(true);
         this.#confinement.end();
-        note = undefined;
         continue;
       }
       const answer = finalAnswer(turn.agent.history.messages);

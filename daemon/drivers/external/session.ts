@@ -99,6 +99,7 @@ export class Session {
   /** Resolves to why it stopped. */
   async prompt(text: string): Promise<string> {
     const { agent } = this.#turn;
+    if (this.#isKilled) throw new Restart();
     // Not before now, or a resume would load a session that has never heard its opening.
     if (agent.history.session?.id !== this.#id || agent.history.session.cwd !== agent.record.cwd)
       agent.write({ type: 'session.opened', session: { id: this.#id, cwd: agent.record.cwd } });
@@ -127,7 +128,6 @@ export class Session {
 
   /** What waits for it rejects with a `Restart`, once its processes are gone. */
   async kill(): Promise<void> {
-    this.#isPrompting = false;
     this.#isKilled = true;
     this.#closeRequests();
     await this.#program.kill();
@@ -185,6 +185,8 @@ export class Session {
   }
 
   async #receive(message: JsonObject): Promise<void> {
+    // Its last answer may lack what it had no time to say.
+    if (this.#isKilled) return;
     const { method, params, error } = message;
     if (method !== 'session/update') {
       const frame = isObject(error) ? { ...message, error: { message: this.#describe(error) } } : message;
