@@ -7,6 +7,21 @@ import { createBareWorld, createWorldOf, SLOW } from './support.ts';
 
 const WALNUT = 'the password is walnut';
 
+const ASKS_BEFORE = {
+  claude: ['edit', 'command'],
+  codex: [],
+  gemini: ['edit', 'command'],
+  kimi: ['command'],
+  opencode: [],
+};
+const MODELS = {
+  claude: 'haiku',
+  codex: 'gpt-5.5',
+  gemini: 'gemini-3.8-flash',
+  kimi: 'scripted',
+  opencode: 'mock/scripted',
+};
+
 const until = (condition) => vi.waitUntil(condition, { ...SLOW, interval: 50 });
 
 describe.each(PROGRAMS)('$name', SLOW, (program) => {
@@ -93,6 +108,27 @@ describe.each(PROGRAMS)('$name', SLOW, (program) => {
     const { text } = world.mock.from('job').at(-1);
     for (const seen of ['damsons', WALNUT, '42th']) expect(text).toContain(seen);
     expect(world.git('status', '--porcelain')).toBe('');
+  });
+
+  test('what it asks about is judged by the mode', async () => {
+    const world = await createWorldOf(program);
+    const notes = world.path('notes.txt');
+    world.say('job', read(notes), edit(notes, WALNUT, 'nothing'), shell('touch made.txt'));
+
+    const agent = await run(world, '--mode', 'manual', '--on-ask', 'deny', '--allow', `Agent(${name})`, '<<job>>');
+    expect(agent).toMatchObject({ status: 'completed', error: null });
+    const refused = { edit: world.read('notes.txt').includes(WALNUT), command: !world.exists('made.txt') };
+    expect(Object.keys(refused).filter((what) => refused[what])).toEqual(ASKS_BEFORE[name]);
+  });
+
+  test('it takes a model from its own list, and answers to a schema', async () => {
+    const world = await createWorldOf(program);
+    world.write('../schema.json', JSON.stringify({ type: 'object', required: ['fruit'] }));
+    world.say('job', 'Quince.', '{"fruit":"quince"}');
+
+    const agent = await run(world, '--model', MODELS[name], '--schema', '../schema.json', '<<job>>');
+    expect(agent).toMatchObject({ error: null, data: { fruit: 'quince' } });
+    expect(world.mock.from('job')[0].model).toContain(MODELS[name].split('/').at(-1));
   });
 
   test("it cannot change the user's settings, or add to them", async () => {
