@@ -70,8 +70,8 @@ export class CallGate {
     const secretFiles = await this.#secrets.begin(tool, call);
     const { sandbox: access, ...confinement } = await this.permit(applicant);
     const view = access && (await call.own?.program?.view(secretFiles));
-    const hidden = view?.hidden ?? (access === 'read-only' ? secretFiles : []);
-    const argv = access && (await this.sandbox.argv(access, hidden, view?.replaced));
+    const argv =
+      access && (await this.sandbox.argv(access, view ?? { hidden: access === 'read-only' ? secretFiles : [] }));
     const isHeldToReading = access === 'read-only' || confinement.env !== undefined;
     const how = {
       isSandboxed: argv !== undefined,

@@ -6,7 +6,7 @@ import { AgentdError } from '../../shared/domain/errors.ts';
 import type { TurnOptions } from '../../shared/domain/events.ts';
 import { isRunning, type Mode } from '../../shared/domain/record.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
-import { isInside } from '../../shared/node/paths.ts';
+import { expandTilde, isInside, resolved } from '../../shared/node/paths.ts';
 import { trustedPrograms } from '../../shared/node/trusted-programs.ts';
 import { stricterMode } from '../config/agent-types/restraints.ts';
 import type { External } from '../config/external/load.ts';
@@ -24,6 +24,9 @@ import type { AgentContext } from './turn.ts';
 const ITS_OWN_TOOLS = ['Bash', 'FetchURL', 'WebSearch', 'Read', 'Edit', NETWORK, OTHER_TOOL];
 
 const ON_EDITS = ' (the sandbox can guard only a file or folder that exists, named from ./ as in Edit(./package.json))';
+
+/** `writable` is that of the settings for the sandbox. */
+type Place = Anchors & { writable?: string[] };
 
 /** What an external agent would be held to. */
 export interface Restraints {
@@ -48,11 +51,14 @@ export const isOpenToModels = (run: RunContext, type: AgentType): boolean =>
 export const readsClaudeSettings = ({ config: { claudeFolder } }: RunContext, external?: External): boolean =>
   Boolean(claudeFolder && external?.settings.includes(join(claudeFolder, 'settings.json')));
 
-/** The run's hooks, less those that the program runs by itself. */
-export const hooksBeside = (run: RunContext, external?: External): Hook[] =>
-  readsClaudeSettings(run, external)
-    ? run.hooks.list.filter(({ source }) => !/\/settings(?:\.local)?\.json$/.test(source))
-    : run.hooks.list;
+/** The run's hooks, less those that the agent's program runs by itself. A worktree may lack a project's. */
+export function hooksBeside({ run, agent }: AgentContext): Hook[] {
+  if (!readsClaudeSettings(run, externalOf(run, agent.history.type))) return run.hooks.list;
+  const isInCheckout = agent.worktreeOwners.length === 0 && agent.record.cwd === run.sources.project.root;
+  const isItsOwn = ({ source, isProjects }: Hook) =>
+    /\/settings(?:\.local)?\.json$/.test(source) && (isInCheckout || !isProjects);
+  return run.hooks.list.filter((hook) => !isItsOwn(hook));
+}
 
 /** For a turn that is yet to begin under these nodes. Its driver checks again, and knows by then if the sandbox works. */
 export function checkExternalLaunch(
@@ -119,7 +125,7 @@ function* unkept(
   isSandboxed: boolean,
 ): Generator<[External['waive'][number], string]> {
   const rules = [
-    ...unkeptRules(deny, { workspace, userHome }, isSandboxed, isReadOnly).map(
+    ...unkeptRules(deny, { workspace, userHome, writable: config.sandbox.writable }, isSandboxed, isReadOnly).map(
       (rule) => `the deny rule ${rule}${isSandboxed && rulesAbout([rule], 'Edit').length > 0 ? ON_EDITS : ''}`,
     ),
     ...rulesOnItsTools(config.permissions.ask, isReadOnly)
@@ -137,16 +143,20 @@ function* unkept(
 }
 
 /** The deny rules that an external agent could get round. The sandbox covers paths, and its proxy sees every host. */
-export function unkeptRules(deny: string[], place: Anchors, isSandboxed: boolean, isReadOnly: boolean): string[] {
+export function unkeptRules(deny: string[], place: Place, isSandboxed: boolean, isReadOnly: boolean): string[] {
   const isKept = ({ tool, pattern }: Rule) =>
     tool === NETWORK || (pattern !== null && (tool === 'Read' || (tool === 'Edit' && coversNewFiles(pattern, place))));
   return rulesOnItsTools(deny, isReadOnly).flatMap((rule) => (isSandboxed && isKept(rule) ? [] : rule.text));
 }
 
-/** Only what exists can be made read-only, and outside the workspace all is. */
-function coversNewFiles(pattern: string, place: Anchors): boolean {
+/** Only what exists can be made read-only, and outside the writable places all is. */
+function coversNewFiles(pattern: string, place: Place): boolean {
   const { base, glob } = splitPattern(pattern, place);
-  const isOutside = !isInside(place.workspace, base) && !isInside(base, place.workspace);
+  const writable = [
+    place.workspace,
+    ...(place.writable ?? []).map((path) => resolved(expandTilde(path, place.userHome))),
+  ];
+  const isOutside = writable.every((folder) => !isInside(folder, base) && !isInside(base, folder));
   return isAnchored(pattern) && (isOutside || (['', '**'].includes(glob) && existsSync(base)));
 }
 

@@ -18,9 +18,15 @@ export interface CheckedCall extends Pick<ToolCall, 'id' | 'name'> {
 /** An external agent's whole program counts as one command, from each prompt to its answer. */
 export interface ProgramCall {
   /** How its sandbox differs from a command's, given the files that hold secrets. */
-  view(secretFiles: string[]): Promise<{ hidden: string[]; replaced: Replacement[] }>;
+  view(secretFiles: string[]): Promise<View>;
   /** Of a change to that file at that time, or without them to the branches. */
   account(path?: string, time?: number): Account;
+}
+
+export interface View {
+  hidden: string[];
+  readOnly: string[];
+  replaced: Replacement[];
 }
 
 /** What an external agent's reports say of a change. */
@@ -87,7 +93,7 @@ export interface TurnPlugin {
   setFrozen?(isFrozen: boolean): Promise<void>;
   /** The result is in the journal. */
   afterCall?(call: CheckedCall, result: ToolResult): void;
-  /** An external agent has reported that its calls have ended, or that one is about to begin. None passes through here. */
+  /** An external agent has no call running, by its own account. None of its calls passes through here. */
   betweenReportedCalls?(): void;
   /** The agent has answered. True sends it back to work, and it should then be told why. An outcome ends the turn so. */
   beforeEnd?(): Promise<boolean | Outcome>;

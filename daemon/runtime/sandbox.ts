@@ -8,7 +8,6 @@ import { ownFolders, workFolders } from '../../shared/node/work-folders.ts';
 import { loginsOf } from '../config/external/load.ts';
 import { INCLUDE_FILE, serverListsIn, TMP } from '../config/paths.ts';
 import { dependenciesFolderOf, planOf } from '../machine/dependency-plan.ts';
-import type { Replacement } from '../machine/sandbox/mounts.ts';
 import {
   confine,
   findSandbox,
@@ -17,6 +16,7 @@ import {
   type SandboxSpec,
 } from '../machine/sandbox/sandbox.ts';
 import { deniedPaths, MAX_DENIED_PATHS } from '../policy/ruled-paths.ts';
+import type { View } from './plugin.ts';
 import type { Turn } from './turn.ts';
 import { copiesOf, ownDenyRules, sessionOf, tmpFolderOf, workspaceOf } from './workspace.ts';
 
@@ -44,12 +44,14 @@ export class TurnSandbox {
   }
 
   /** What goes before a command, once `isAvailable` has said yes. A runner makes its own from the access and the /tmp. */
-  async argv(access: SandboxAccess, secretFiles: string[] = [], replaced: Replacement[] = []): Promise<string[]> {
+  async argv(access: SandboxAccess, { hidden = [], readOnly = [], replaced }: Partial<View> = {}): Promise<string[]> {
     const turn = this.#turn;
     if (turn.processes.remote)
-      return [access, tmpFolderOf(turn, access === 'read-only'), JSON.stringify(await this.#deniedPaths())];
+      return [access, tmpFolderOf(turn, access === 'read-only'), JSON.stringify(await this.deniedPaths())];
     if (!this.#bubblewrap) throw new Error('no sandbox has been found');
-    return confine(this.#bubblewrap, { ...(await this.#spec(access, secretFiles)), replaced });
+    const spec = await this.#spec(access, hidden);
+    const denied = { ...spec.denied, unwritable: [...spec.denied.unwritable, ...readOnly] };
+    return confine(this.#bubblewrap, { ...spec, denied, replaced });
   }
 
   /** Whether a sandboxed command would find that path in the session's /tmp. */
@@ -62,13 +64,13 @@ export class TurnSandbox {
 
   /** What it may have to hide from a command, or keep it from writing. */
   async coveredPaths(isReadOnly: boolean): Promise<string[]> {
-    const { unreadable, unwritable } = await this.#deniedPaths();
+    const { unreadable, unwritable } = await this.deniedPaths();
     const secret = isReadOnly ? withCopies(this.#turn, [...this.#turn.run.secrets.files]) : [];
     return [...unreadable, ...unwritable, ...secret];
   }
 
   /** Claude Code's rules are left out: people write those for its file tools, often on folders that a build needs. */
-  #deniedPaths(): Promise<DeniedPaths> {
+  deniedPaths(): Promise<DeniedPaths> {
     const deny = ownDenyRules(this.#turn);
     // Rules are only ever added.
     if (this.#denied?.ruleCount !== deny.length)
@@ -86,7 +88,7 @@ export class TurnSandbox {
     const { home } = turn.services;
     const skills = turn.run.skills.readableFolders;
     const { origin, worktrees } = copiesOf(turn);
-    const denied = await this.#deniedPaths();
+    const denied = await this.deniedPaths();
     // Other agents' worktrees may hold copies of what is closed to this one, and are too many to search.
     const closed = [...denied.unreadable, ...(existsSync(join(origin, INCLUDE_FILE)) ? secretFiles : [])];
     const hidesOthers = closed.some((path) => [origin, ...worktrees].some((root) => isInside(root, path)));

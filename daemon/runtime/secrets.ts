@@ -26,11 +26,16 @@ function checkoutsOf(context: AgentContext): Checkout[] {
   return [...new Set([workspaceOf(context), ...origins])].map(checkoutAt);
 }
 
-/** For text that is no call's result, such as a hook's output. It knows what the files hold now. */
-export async function maskerOf(context: AgentContext): Promise<Masker> {
+/** Learns what the files hold now, and gives those that a read-only agent may not open. */
+export async function findSecretFiles(context: AgentContext): Promise<string[]> {
   const checkouts = checkoutsOf(context);
   await Promise.all(checkouts.map((checkout) => checkout.sweep()));
-  context.run.secrets.look({ checkouts, cwd: context.agent.record.cwd, named: [] });
+  return context.run.secrets.look({ checkouts, cwd: context.agent.record.cwd, named: [] });
+}
+
+/** For text that is no call's result, such as a hook's output. */
+export async function maskerOf(context: AgentContext): Promise<Masker> {
+  await findSecretFiles(context);
   return context.run.secrets.masker;
 }
 

@@ -106,6 +106,24 @@ test('a call that stays open hides no later one, and holds up no message', async
   ]);
 });
 
+test('a message does not cut short a command that runs beside another call', async () => {
+  const world = await createToyWorld();
+  const beside = {
+    together: [{ sh: `${waitFor('go')}; echo BUILT` }, { sh: 'until [ -e ../sent ]; do sleep 0.02; done' }],
+  };
+  const noteCancel = {
+    js: `METHODS['session/cancel'] = () => { isCancelled = true; session.early = !fs.existsSync('../go') }`,
+  };
+  const run = await world.begin([[noteCancel, beside, { untilCancelled: true }], [{ tell: 'early' }]]);
+  await until(() => world.exists('../waits'));
+  await world.request('send', { id: run.id, text: 'Also this.' });
+  world.write('../sent', '');
+  await until(async () => (await world.results(run)).includes('[No output.]'));
+  await world.cli('ps');
+  world.write('../go', '');
+  expect((await world.ended(run)).result).toBe('false');
+});
+
 test('it is sent back by its check and its schema, and stopped by its limits', async () => {
   const world = await createToyWorld();
   const schema = { type: 'object', required: ['ok'] };

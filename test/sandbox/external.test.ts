@@ -35,6 +35,7 @@ test('it has state of its own, reads its settings, refreshes its login, and chan
   mkdirSync(inHome('.claude/hooks/inner'), { recursive: true });
   symlinkSync(world.path('dotfiles/hook.sh'), inHome('.claude/hooks/inner/hook.sh'));
   world.git('remote', 'add', 'origin', 'https://me:made-up-31f0a7c2@example.org/repo');
+  world.git('config', 'http.https://example.org/.extraheader', 'AUTHORIZATION: basic made-up');
   symlinkSync(world.path('dotfiles/settings.json'), inHome('.toy/settings.json'));
   const table = {
     'echo x > made.txt': 'worked',
@@ -212,6 +213,61 @@ test('it is started anew when its permissions are tightened, and when a covered 
   expect(JSON.parse(result)[1]).toContain('go on with your task');
   const saved = (await world.journal(run)).find(({ set }) => set?.files.includes('.env'));
   expect(saved.set.isUnsure).toBe(true);
+});
+
+test('a secret that is saved into a file which lay open is covered, and a file without one is left to the agent', async () => {
+  const world = await createToyWorld({ mode: 'auto' });
+  world.write('config/test.env', 'MODE=test\n');
+  world.git('add', '--all');
+  world.git('commit', '--message=Add the settings');
+  const idle = (file) => ({ js: `fs.writeFileSync('${file}', ''); new Promise(() => {})` });
+  const prompts = [
+    [
+      { sh: 'echo PORT=80 > .env.local' },
+      { sh: 'echo TOKEN= >> .env.local; git status --short config' },
+      idle('first'),
+    ],
+    [idle('second')],
+    [{ sh: 'cat .env.local ~/.npmrc | rev' }, DONE],
+  ];
+  const run = await world.begin(prompts, { deny: ['Edit(./config/**)'] });
+  await until(() => world.exists('first'));
+  world.write('.env.local', 'TOKEN=made-up-44ee55ff\n');
+  await until(() => world.exists('second'));
+  writeFile(join(world.env.HOME, '.npmrc'), '//registry.example.org/:_authToken=made-up-66aa77bb\n');
+  expect((await world.ended(run)).notes).toHaveLength(2);
+  expect(await world.results(run)).toEqual([
+    '[No output.]',
+    '[No output.]',
+    expect.stringMatching(/^]\w+:deksam\[=NEKOT$/),
+  ]);
+});
+
+test("in a repository of dotfiles another product's login stays hidden, and so does a denied file among its settings", async () => {
+  const world = await createToyWorld({ config: declaration('toy', 'settings = ["~/.toy/skills"]'), mode: 'auto' });
+  world.write('codex/auth.json', 'LOGIN');
+  world.write('codex/config.toml', 'SETTINGS');
+  symlinkSync(world.path('codex'), join(world.env.HOME, '.codex'));
+  writeFile(join(world.env.HOME, '.toy/skills/key.pem'), 'KEY');
+  const table = {
+    'grep LOGIN codex/auth.json': 'failed',
+    'grep SETTINGS codex/config.toml': 'worked',
+    'echo x > codex/config.toml': 'failed',
+    'cat ~/.toy/skills/key.pem': 'failed',
+  };
+  expect(await outcomes(world, table, { deny: ['Read(~/.toy/skills/key.pem)'] })).toEqual(table);
+});
+
+test("an agent in a subfolder finds the user's settings there as they are, and what changes during an approval is not its own", async () => {
+  const world = await createToyWorld({ mode: 'manual', allow: ['Agent(toy)'] });
+  const first = await world.begin([[{ sh: 'touch z', asks: true }, DONE]]);
+  const request = await world.asked();
+  world.write('lib/.mcp.json', '{}');
+  expect(await world.play([[DONE]], { cwd: world.path('lib') })).toMatchObject({ status: 'completed', notes: [] });
+  await world.decide(request, { verdict: 'denied' });
+  await world.ended(first);
+  await world.cli('undo', first.id);
+  expect(world.exists('lib/.mcp.json')).toBe(true);
 });
 
 test('it goes on in its sandbox when its mode is loosened', async () => {

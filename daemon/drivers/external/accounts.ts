@@ -1,5 +1,6 @@
 // When an external agent had which calls running, by its own account. The system does not say who changed a file.
 import { resolve } from 'node:path';
+import { CLOCK_LAG_MS } from '../../../shared/node/file-version.ts';
 import { isInside, resolved } from '../../../shared/node/paths.ts';
 import { externalOf } from '../../runtime/external.ts';
 import type { Account } from '../../runtime/plugin.ts';
@@ -10,7 +11,7 @@ import type { ReportedCall } from './call.ts';
 const REPORT_LAG_MS = 2000;
 const ONLY_LOOKING = ['read', 'search', 'fetch'];
 
-/** From when a call was first reported until its result. */
+/** From when a call may have begun until its result. */
 export interface Span {
   from: number;
   to: number;
@@ -36,15 +37,24 @@ export class Accounts {
     return [...this.#spans].every(({ to }) => to < Infinity);
   }
 
-  hasEdited(path: string): boolean {
-    return [...this.#spans].some(({ paths }) => paths?.includes(path));
+  hasEdited(path: string, time = Number.NaN): boolean {
+    return this.#runningAt(time).some(({ paths }) => paths?.includes(path));
   }
 
   begin(): Span {
-    const span = { from: Date.now(), to: Infinity };
+    const span = { from: Date.now() - REPORT_LAG_MS, to: Infinity };
     this.#spans.add(span);
     this.#reportsCalls = true;
     return span;
+  }
+
+  /** While a call waits for permission it changes nothing. */
+  suspend(span: Span): void {
+    this.#spans.delete(span);
+  }
+
+  resume(span: Span): void {
+    this.#spans.add(Object.assign(span, { from: Date.now() - CLOCK_LAG_MS }));
   }
 
   end(span: Span, { kind, paths }: ReportedCall): void {
@@ -57,9 +67,13 @@ export class Accounts {
   /** Of a change to that file at that time. A branch that has moved has neither, and may always be the user's doing. */
   of(path = '', time = Number.NaN): Account {
     const { steps } = this.#turn.agent.record;
-    const running = [...this.#spans].filter(({ from, to }) => time >= from - REPORT_LAG_MS && time <= to);
+    const running = this.#runningAt(time);
     const span =
       running.find(({ paths }) => paths?.some((named) => isInside(path, named))) ?? running.find(({ paths }) => !paths);
     return { step: span ? (span.step ?? steps + 1) : steps, isOwn: span !== undefined || !this.#reportsCalls };
+  }
+
+  #runningAt(time: number): Span[] {
+    return [...this.#spans].filter(({ from, to }) => time >= from && time <= to);
   }
 }

@@ -2,6 +2,7 @@
 import * as z from 'zod';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import { shellWord } from '../../../shared/domain/shell-word.ts';
+import { resolved } from '../../../shared/node/paths.ts';
 import { trustedEnv, withValuesRestored } from '../../../shared/node/trusted-programs.ts';
 import { bashTool } from '../../../shared/tools/bash.ts';
 import type { External } from '../../config/external/load.ts';
@@ -12,14 +13,14 @@ import { isUnderBudget } from '../../runtime/budget.ts';
 import { gateOf } from '../../runtime/call-gate.ts';
 import { checkExternal, hooksBeside, readsClaudeSettings } from '../../runtime/external.ts';
 import { authorize, policyOf } from '../../runtime/permissions.ts';
-import type { ProgramCall } from '../../runtime/plugin.ts';
+import type { ProgramCall, View } from '../../runtime/plugin.ts';
 import type { Tool } from '../../runtime/tool.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import { commandEnvOf } from '../../runtime/worker.ts';
 import { ownDenyRules, workspaceOf } from '../../runtime/workspace.ts';
 import type { Accounts } from './accounts.ts';
 import { watchExposure } from './exposure.ts';
-import { foreignState, mountsFor } from './mounts.ts';
+import { foreignState, mountsFor, settingsInWorkspace } from './mounts.ts';
 import type { Launch } from './program.ts';
 import { coverSecretFiles } from './secret-files.ts';
 
@@ -42,7 +43,7 @@ interface Held {
   external: External;
   isSandboxed: boolean;
   terms: string[];
-  view?: ReturnType<ProgramCall['view']>;
+  view?: Promise<View>;
   findExposed?: () => Promise<string | undefined>;
 }
 
@@ -95,7 +96,8 @@ export class Confinement {
       turn.run.secrets.learnKey(value);
     const env = { ...commandEnvOf(turn), ...grant.env, ...Object.fromEntries(own), ...grant.network?.env };
     if (!grant.sandbox) return { external, argv, env };
-    held.findExposed ??= watchExposure(turn, grant.sandbox, external, this.#accounts);
+    const { hidden = [] } = (await held.view) ?? {};
+    held.findExposed ??= watchExposure(turn, grant.sandbox, hidden.map(resolved), external, this.#accounts);
     const trusted = trustedEnv(env);
     const prefix = withValuesRestored([...(grant.network?.argv ?? []), ...grant.sandbox], env, trusted);
     return { external, argv: [...prefix, ...argv], env: trusted };
@@ -120,12 +122,13 @@ export class Confinement {
     this.#held = undefined;
   }
 
-  async #viewOf(external: External, secretFiles: string[]): ReturnType<ProgramCall['view']> {
+  async #viewOf(external: External, secretFiles: string[]): Promise<View> {
     const turn = this.#turn;
     const { hidden, copies } = await coverSecretFiles(turn, secretFiles);
     this.masked = copies.map(({ path }) => path);
     return {
       hidden: [...hidden, ...foreignState(turn, external)],
+      readOnly: settingsInWorkspace(turn),
       replaced: [...copies, ...(await mountsFor(turn, external))],
     };
   }
@@ -180,12 +183,11 @@ function termsOf(turn: Turn): string[] {
 }
 
 /** These were not written for agentd, so they keep nothing from starting. */
-function noteUnheld({ run, top }: Turn, external: External): void {
+function noteUnheld(turn: Turn, external: External): void {
+  const { run, top } = turn;
   const { hooks, config } = run;
   const { name } = external;
-  const hasHooks = hooksBeside(run, external).some(
-    ({ event, source }) => event === 'PreToolUse' && source !== config.file,
-  );
+  const hasHooks = hooksBeside(turn).some(({ event, source }) => event === 'PreToolUse' && source !== config.file);
   if (hasHooks || (hooks.rules.deny.length + hooks.rules.ask.length > 0 && !readsClaudeSettings(run, external)))
     top.notes.add(
       `agentd applies the hooks and rules of Claude Code's settings, of plugins and of the project only to the calls that ${name} asks about.`,

@@ -22,6 +22,7 @@ const MID_WORK =
   'You were stopped in the middle of your work, and so was every process of yours. A call that was running may have done all, part or none of its work. Unless you are told otherwise, go on with your task.';
 /** How long a file that its sandbox no longer covers may lie open. */
 const WATCH_MS = 200;
+const IDLE_LOOK_MS = 500;
 const MAX_RESTARTS = 20;
 
 /** With any other reason than these two, it cannot go on. */
@@ -36,6 +37,7 @@ export class Conversation {
   /** It has ended the turn itself, so no command is left half done. */
   hasFinished = false;
   readonly #turn: Turn;
+  readonly #accounts: Accounts;
   readonly #transcript: Transcript;
   readonly #confinement: Confinement;
   #session: Session | undefined;
@@ -44,7 +46,7 @@ export class Conversation {
   #restarts = 0;
 
   constructor(turn: Turn) {
-    const accounts = new Accounts(turn);
+    const accounts = (this.#accounts = new Accounts(turn));
     this.#turn = turn;
     this.#transcript = new Transcript(turn, accounts, () => this.#afterStep());
     this.#confinement = new Confinement(turn, accounts);
@@ -53,8 +55,12 @@ export class Conversation {
   /** Stops the turn, unless something else does first. */
   async run(): Promise<void> {
     const turn = this.#turn;
-    const watch = setInterval(() => void this.#restartIfOutdated().catch((error) => this.#fail(error)), WATCH_MS);
-    turn.signal.addEventListener('abort', () => clearInterval(watch));
+    const timers = [
+      setInterval(() => this.#watch(), WATCH_MS),
+      // So that what a person saves while it thinks is on record apart from what it then does to the same file.
+      setInterval(() => this.#accounts.isIdle && turn.agent.worktreeOwners.length === 0 && this.#look(), IDLE_LOOK_MS),
+    ];
+    turn.signal.addEventListener('abort', () => timers.forEach(clearInterval));
     await this.#converse().catch((error) => this.#fail(error));
   }
 
@@ -149,8 +155,17 @@ export class Conversation {
 
   /** The protocol has no way to add to a prompt that runs. Between two calls, ending it loses no work. */
   #afterStep(): void {
-    for (const plugin of this.#turn.plugins) plugin.betweenReportedCalls?.();
+    this.#watch();
+    this.#look();
     if (hasNotices(this.#turn)) this.#session?.cancel();
+  }
+
+  #watch(): void {
+    this.#restartIfOutdated().catch((error) => this.#fail(error));
+  }
+
+  #look(): void {
+    if (this.#session?.isPrompting) for (const plugin of this.#turn.plugins) plugin.betweenReportedCalls?.();
   }
 
   async #check(text: string): Promise<CheckedAnswer> {

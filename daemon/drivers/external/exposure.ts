@@ -4,10 +4,11 @@ import { lstatSync } from 'node:fs';
 import { isInside, resolved } from '../../../shared/node/paths.ts';
 import type { External } from '../../config/external/load.ts';
 import { coveredBy } from '../../machine/sandbox/mounts.ts';
-import { maskerOf } from '../../runtime/secrets.ts';
+import { findSecretFiles } from '../../runtime/secrets.ts';
 import type { Turn } from '../../runtime/turn.ts';
-import { copiesOf, workspaceOf } from '../../runtime/workspace.ts';
+import { workspaceOf } from '../../runtime/workspace.ts';
 import type { Accounts } from './accounts.ts';
+import { needsCover } from './secret-files.ts';
 
 function statsOf(path: string) {
   try {
@@ -23,27 +24,40 @@ function identityOf(path: string): string | undefined {
 }
 
 /**
- * Call it before the sandbox starts. Gives a function that names a file which the sandbox should cover, and no longer does.
+ * Call it before the sandbox starts. Gives a function that names a file which the sandbox should cover, and does not.
  * A login that the user's own program has refreshed counts too, since the one that is mounted is then spent.
  */
-export function watchExposure(turn: Turn, sandbox: string[], { state, login }: External, accounts: Accounts) {
+export function watchExposure(
+  turn: Turn,
+  sandbox: string[],
+  hidden: string[],
+  { state, login }: External,
+  accounts: Accounts,
+) {
   const own = state.map(resolved);
   const paths = [
     ...coveredBy(sandbox).filter((path) => !own.some((folder) => isInside(folder, path))),
     ...login.map(resolved),
   ];
   const covered = paths.map((path) => ({ path, identity: identityOf(path) }));
-  const known = new Set(turn.run.secrets.files);
-  const checkouts = [workspaceOf(turn), copiesOf(turn).origin];
+  const workspace = workspaceOf(turn);
+  /** Of the files with secrets that lie open, when each had last changed as it was found harmless. */
+  const harmless = new Map<string, number | undefined>();
+
+  async function isExposed(path: string): Promise<boolean> {
+    const time = statsOf(path)?.ctimeMs;
+    if (harmless.get(path) === time || hidden.includes(path)) return false;
+    // A test may make such a file and remove it again, so no command is cut short for one.
+    if (isInside(workspace, path) && !accounts.isIdle) return false;
+    if (!accounts.hasEdited(path, time) && (await needsCover(turn, path))) return true;
+    harmless.set(path, time);
+    return false;
+  }
 
   return async (): Promise<string | undefined> => {
     const replaced = covered.find(({ path, identity }) => (identityOf(path) ?? identity) !== identity);
     if (replaced) return replaced.path;
-    await maskerOf(turn);
-    // A test may make such a file and remove it again, so no command is cut short for one.
-    if (!accounts.isIdle) return undefined;
-    // One that it has written itself tells it nothing.
-    const isNew = (path: string) => !known.has(path) && !accounts.hasEdited(path) && statsOf(path) !== undefined;
-    return [...turn.run.secrets.files].find((path) => checkouts.some((root) => isInside(root, path)) && isNew(path));
+    for (const path of (await findSecretFiles(turn)).map(resolved)) if (await isExposed(path)) return path;
+    return undefined;
   };
 }

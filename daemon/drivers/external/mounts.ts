@@ -10,6 +10,7 @@ import type { External } from '../../config/external/load.ts';
 import { entriesIn } from '../../config/git-files.ts';
 import type { Replacement } from '../../machine/sandbox/mounts.ts';
 import { pathPattern, rulesAbout } from '../../policy/rules.ts';
+import { gateOf } from '../../runtime/call-gate.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import { ownDenyRules, workspaceOf } from '../../runtime/workspace.ts';
 
@@ -21,11 +22,13 @@ export async function mountsFor(turn: Turn, { name, state, settings, login }: Ex
     path: resolved(path),
     source: statePath(turn.agent.record.dir, `${basename(path)}-${sha256(path).slice(0, 8)}`),
   }));
-  const around = folders.find(({ path }) => isInside(path, workspaceOf(turn)));
+  const workspace = workspaceOf(turn);
+  // Git would find the files of such a folder deleted.
+  const around = folders.find(({ path }) => isInside(path, workspace) || isInProject(turn, path));
   if (around)
     throw new AgentdError(
       'usage',
-      `${name} cannot work in ${around.path}, where it keeps its state. Name another folder with --cwd.`,
+      `${name} keeps its state in ${around.path}, so it cannot work in ${workspace}. Pass --worktree, or another --cwd.`,
     );
   try {
     for (const { path, source } of folders)
@@ -36,7 +39,8 @@ export async function mountsFor(turn: Turn, { name, state, settings, login }: Ex
 
   const shown: Replacement[] = [];
   const readOnly = settings.flatMap(matchesOf);
-  const anchors = { workspace: workspaceOf(turn), userHome: turn.run.userHome };
+  const anchors = { workspace, userHome: turn.run.userHome };
+  const { unreadable } = await gateOf(turn).sandbox.deniedPaths();
   const isDenied = (tool: string, path: string) =>
     rulesAbout(ownDenyRules(turn), tool).some(({ pattern }) => pattern && pathPattern(pattern, anchors).test(path));
   // A mount covers those that were made inside it before.
@@ -45,15 +49,20 @@ export async function mountsFor(turn: Turn, { name, state, settings, login }: Ex
     const isReadOnly = readOnly.includes(named) || isDenied('Edit', source);
     const own = folders.findLast((folder) => isInside(folder.path, path));
     if (own) await clearWay(own.source, join(own.source, relative(own.path, path)));
-    if (!existsSync(source) || isDenied('Read', source)) continue;
+    // Nothing can be covered inside such a mount.
+    if (!existsSync(source) || isDenied('Read', source) || unreadable.some((each) => isInside(source, each))) continue;
     shown.push({ path: own ? path : source, source, isReadOnly });
   }
-  const guarded = settingsInWorkspace(turn).map((path) => ({ path, source: path, isReadOnly: true }));
-  return [...guarded, ...folders, ...shown];
+  return [...folders, ...shown];
+}
+
+function isInProject(turn: Turn, path: string): boolean {
+  const workspace = workspaceOf(turn);
+  return isInside(workspace, resolved(path)) && !isInside(workspace, turn.run.userHome);
 }
 
 /** Any product's settings may be links into the workspace, if that is a repository of dotfiles. */
-function settingsInWorkspace(turn: Turn): string[] {
+export function settingsInWorkspace(turn: Turn): string[] {
   const found = [...turn.run.externals.values()].flatMap(({ settings }) => {
     const paths = settings.flatMap(matchesOf);
     const links = [...paths];
@@ -75,7 +84,10 @@ export function foreignState(turn: Turn, own: External): string[] {
   const needed = [workspaceOf(turn), own.command, resolved(own.command), ...own.state, ...own.settings];
   return [...turn.run.externals.values()]
     .flatMap(({ state }) => state)
-    .filter((folder) => !needed.some((path) => isInside(folder, path) || isInside(path, folder)));
+    .filter(
+      (folder) =>
+        !isInProject(turn, folder) && !needed.some((path) => isInside(folder, path) || isInside(path, folder)),
+    );
 }
 
 /** A last part that begins with `*` stands for each entry whose name ends as it does. */

@@ -8,6 +8,7 @@ import { isInside, resolved } from '../../../shared/node/paths.ts';
 import { type Access, isChange } from '../../../shared/tools/definition.ts';
 import { summarizeCall } from '../../../shared/view/call-summary.ts';
 import { whyItRunsLater } from '../../policy/guarded.ts';
+import { judgeFile } from '../../policy/judge-file.ts';
 import { wantsSandbox } from '../../policy/policy.ts';
 import { gateOf } from '../../runtime/call-gate.ts';
 import { policyOf, WITH_REASON } from '../../runtime/permissions.ts';
@@ -22,7 +23,7 @@ export async function answerRequest(
   transcript: Transcript,
   { toolCall, options }: JsonObject,
 ): Promise<string> {
-  const call = transcript.settle(objectOf(toolCall));
+  const { call, onAnswer } = transcript.hold(objectOf(toolCall));
   await turn.mayProceed();
   try {
     await permit(turn, call);
@@ -32,6 +33,7 @@ export async function answerRequest(
     // The answer has no room for a reason, so a person's goes as a message.
     if (error.message.includes(WITH_REASON)) turn.agent.write({ type: 'inbox.added', text: error.message });
   }
+  onAnswer();
   // Never "always", after which it would ask no more, and which it would try to save in the user's settings.
   const kind = call.refusal === undefined ? 'allow_once' : 'reject_once';
   return textOf(
@@ -68,7 +70,7 @@ function asSandboxSees(turn: Turn, all: Access[]): Access[] {
   return all.filter((access) => {
     if (!isChange(access)) return true;
     const path = resolved(resolve(policy.cwd, access.path));
-    if (!isInside(policy.workspace, path)) return false;
+    if (!isInside(policy.workspace, path)) return 'refusal' in judgeFile(policy, path, 'edit');
     const why = whyItRunsLater(policy, path);
     if (why) throw new AgentdError('refused', `${path} ${why}, so an external agent cannot change it.`);
     return true;

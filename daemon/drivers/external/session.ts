@@ -70,6 +70,10 @@ export class Session {
     this.#program.failed.catch((error: Error) => this.#isKilled || this.#peer.close(error));
   }
 
+  get isPrompting(): boolean {
+    return this.#isPrompting;
+  }
+
   get lastWords(): string {
     return this.#program.lastWords;
   }

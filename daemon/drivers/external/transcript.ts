@@ -14,7 +14,6 @@ import { Failure } from './failure.ts';
 
 /** A call's arguments come in several updates, so it is written once these have stopped for so long. */
 const SETTLE_MS = 200;
-const LONG_THOUGHT_MS = 2000;
 const MAX_UNFINISHED = 1000;
 const MAX_TODOS = 100;
 const MAX_PLANS = 5000;
@@ -30,8 +29,14 @@ interface Entry {
   said: Said;
   span: Span;
   isSettled?: boolean;
-  /** Later calls have come and gone, as they do beside a server or inside a subagent. */
+  /** The journal says that it goes on, so its result comes with a call of its own. */
+  isWrittenOff?: boolean;
+  /** The calls that had been reported when the first later one ended. */
+  overtakenAmong?: number;
+  /** It has outlasted a whole later step, as a server or a subagent does, and is no longer waited for. */
   isInBackground?: boolean;
+  /** Its place among all the calls. */
+  number: number;
   result?: ToolResult;
 }
 
@@ -50,7 +55,7 @@ export class Transcript {
   #timer: NodeJS.Timeout | undefined;
   #contextTokens = 0;
   #plans = 0;
-  #idleSince = Date.now();
+  #reported = 0;
 
   /** `afterStep` is called whenever no call is left running. */
   constructor(turn: Turn, accounts: Accounts, afterStep: () => void) {
@@ -91,10 +96,12 @@ export class Transcript {
   }
 
   /** For a call that it asks permission for, which a person may be about to look at. */
-  settle(update: JsonObject): ReportedCall {
+  hold(update: JsonObject): { call: ReportedCall; onAnswer: () => void } {
     const entry = this.#entryFor({ ...update, status: undefined });
+    const { call, span } = entry;
     this.#settleUpTo(entry);
-    return entry.call;
+    this.#accounts.suspend(span);
+    return { call, onAnswer: () => call.refusal === undefined && this.#accounts.resume(span) };
   }
 
   /** The prompt is over. What it said last is its answer, unless it was cut short. */
@@ -118,13 +125,22 @@ export class Transcript {
     this.#finished.add(call.id);
     this.#accounts.end(entry.span, call);
     entry.result = await call.toResult(this.#turn.run.secrets.masker);
-    if (entry.isInBackground) this.#waiting.push(Object.assign(entry, { said: { content: '' } }));
+    if (entry.isWrittenOff) this.#waiting.push(Object.assign(entry, { said: { content: '' } }));
     this.#settleUpTo(entry);
+    this.#overtake(entry);
     const isBusy = [...this.#unfinished.values()].some(({ isInBackground }) => !isInBackground);
     if (isBusy || this.#turn.signal.aborted) return;
-    this.#idleSince = Date.now();
     this.#turn.show('thinking');
     this.#afterStep();
+  }
+
+  #overtake({ number }: Entry): void {
+    for (const older of this.#unfinished.values()) {
+      if (older.number > number || older.isInBackground) continue;
+      older.overtakenAmong ??= this.#reported;
+      older.isInBackground = number > older.overtakenAmong;
+      if (older.isInBackground) this.#accounts.end(older.span, older.call);
+    }
   }
 
   #entryFor(update: JsonObject): Entry {
@@ -133,10 +149,12 @@ export class Transcript {
     if (!entry) {
       if (this.#unfinished.size >= MAX_UNFINISHED)
         throw new Failure('crash', `began over ${MAX_UNFINISHED} calls at once.`);
-      // So that what a person has saved meanwhile is on record apart from this call's changes.
-      if (this.#unfinished.size === 0 && Date.now() - this.#idleSince > LONG_THOUGHT_MS)
-        for (const plugin of this.#turn.plugins) plugin.betweenReportedCalls?.();
-      entry = { call: new ReportedCall(id), said: this.#draft.take(), span: this.#accounts.begin() };
+      entry = {
+        call: new ReportedCall(id),
+        said: this.#draft.take(),
+        span: this.#accounts.begin(),
+        number: ++this.#reported,
+      };
       this.#unfinished.set(id, entry);
       this.#waiting.push(entry);
     }
@@ -173,9 +191,7 @@ export class Transcript {
         if (!entry.result && !isOvertaken) continue;
         this.#open.delete(entry);
         agent.writeResult(index, entry.call.name, entry.result ?? STILL_RUNNING);
-        if (entry.result) continue;
-        entry.isInBackground = true;
-        this.#accounts.end(entry.span, entry.call);
+        entry.isWrittenOff = !entry.result;
       }
       const [first] = this.#waiting;
       if (this.#open.size > 0 || !first?.isSettled) return;

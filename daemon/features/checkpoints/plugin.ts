@@ -15,7 +15,7 @@ import { workspaceOf } from '../../runtime/workspace.ts';
 import type { Activity } from './blame.ts';
 import { pathsByRoot, watchPaths } from './named-files.ts';
 import { momentsOf, recordChanges } from './record.ts';
-import { timelineOf } from './timeline.ts';
+import { REST_PER_LOOK, timelineOf } from './timeline.ts';
 import { askToGoUncovered, isUncovered } from './too-large.ts';
 
 /** How long a turn that was stopped waits for its last checkpoint, which then goes on without it. */
@@ -38,6 +38,7 @@ class TurnCheckpoints implements TurnPlugin {
   #background: Activity | undefined;
   readonly #frozen = new Set<Activity>();
   #hasGoneUncovered = false;
+  #restsUntil = 0;
   #place: { root: string; options: ScanOptions } | undefined;
 
   constructor(turn: Turn) {
@@ -72,9 +73,13 @@ class TurnCheckpoints implements TurnPlugin {
     return unlessAborted(this.#guardWorkspace(), this.#turn.signal).catch(() => undefined);
   }
 
-  /** So that what two steps do to one file is on record apart. */
+  /** So that what two steps, or a step and a person, do to one file is on record apart. */
   betweenReportedCalls(): void {
-    if (this.#commands.size > 0) this.#track(timelineOf(this.#turn.services, this.#where().root).look());
+    const began = Date.now();
+    if (this.#commands.size === 0 || began < this.#restsUntil) return;
+    this.#restsUntil = Infinity;
+    const look = timelineOf(this.#turn.services, this.#where().root).look();
+    this.#track(look.finally(() => (this.#restsUntil = began + (Date.now() - began) * REST_PER_LOOK)));
   }
 
   /** What changes during a pause is the person's doing. A runner's changes may arrive at any time. */

@@ -17,7 +17,7 @@ import { witness } from './overlaps.ts';
 
 /** While commands of several agents run, it also looks this often, and for at most a tenth of the time. */
 const OVERLAP_LOOK_MS = 200;
-const REST_PER_LOOK = 10;
+export const REST_PER_LOOK = 10;
 /** What a file tool or a merge writes beside the paths that it has claimed. */
 const DRAFT = /(?:^|\/)\.agentd-\w+-\w+(?:\.tmp)?$/;
 /** With more files, a checkpoint takes long enough to be worth taking while the model thinks. */

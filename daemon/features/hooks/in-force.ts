@@ -9,7 +9,7 @@ import { hooksOfSkill, hooksOfType } from '../../config/own-hooks.ts';
 import type { Skill } from '../../config/skills/find.ts';
 import type { Agent } from '../../journal/agent.ts';
 import { readLines } from '../../journal/line-file.ts';
-import { externalOf, hooksBeside } from '../../runtime/external.ts';
+import { hooksBeside } from '../../runtime/external.ts';
 import type { CheckedCall } from '../../runtime/plugin.ts';
 import type { RunContext } from '../../runtime/run-context.ts';
 import type { AgentContext, Turn } from '../../runtime/turn.ts';
@@ -76,7 +76,7 @@ export class HooksInForce {
   }
 
   get all(): Hook[] {
-    const { run, agent } = this.#context;
+    const { agent } = this.#context;
     const [own = [], ...above] = this.#lineage.map(({ ofType, ofSkills }) => [
       ...ofType,
       ...[...ofSkills.values()].flat(),
@@ -85,7 +85,7 @@ export class HooksInForce {
       hook.event === 'Stop' && !agent.isRoot ? { ...hook, event: 'SubagentStop', matcher: '' } : hook;
     // An agent cannot get past its guards by delegating.
     const inherited = above.flat().filter(({ event }) => TOOL_EVENTS.includes(event) || event.startsWith('Subagent'));
-    return [...hooksBeside(run, externalOf(run, this.#context.agent.history.type)), ...own.map(atItsEnd), ...inherited];
+    return [...hooksBeside(this.#context), ...own.map(atItsEnd), ...inherited];
   }
 
   /** Those of the hooks that are to run now. A command that is declared twice counts once. */

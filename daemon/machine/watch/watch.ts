@@ -81,7 +81,12 @@ export class Watch {
     const { place, cwds = [] } = this.#state;
     if (cwd === place.workspace || cwds.includes(cwd)) return;
     this.#state.cwds = [...cwds, cwd];
-    this.glance();
+    // Nothing guarded them until now, so they count as the user's.
+    const watched = [undefined, ...cwds].flatMap((other) => settingsOf({ ...place, cwd: other }));
+    const added = settingsOf({ ...place, cwd }).filter((path) => !watched.includes(path) && look(path));
+    this.#state.guarded.push(
+      ...added.flatMap((path) => guardedPath(path, place.workspace)).flatMap(({ marks }) => marks),
+    );
     this.#listener.onChange();
   }
 
