@@ -10,6 +10,8 @@ const SUITES = [
   'network',
   'cluster',
   'recovery',
+  'workspace',
+  'checkpoints',
   'queue',
   'workflows',
   'ps',
