@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, lstatSync, mkdirSync, readlinkSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { join, relative, resolve } from 'node:path';
-import { AgentdError, errnoOf } from '../../shared/domain/errors.ts';
+import { AgentdError } from '../../shared/domain/errors.ts';
 import { NODE_LETTERS } from '../../shared/domain/ids.ts';
 import type { NodeKind } from '../../shared/domain/record.ts';
 import { descendantPath, indexPath, runningPath, sessionsPath } from '../../shared/node/home.ts';
@@ -34,15 +34,12 @@ export class IdIndex {
 
   /** Takes a free id and makes its folder: a session of its own, or one inside `sessionId`'s. */
   claim(kind: NodeKind, sessionId: string | null, id = drawId(kind)): { id: string; dir: string } {
+    if (this.has(id)) return this.claim(kind, sessionId);
     const dir = sessionId ? descendantPath(join(this.sessions, sessionId), kind, id) : join(this.sessions, id);
     try {
-      symlinkSync(relative(this.#index, dir), join(this.#index, id));
-    } catch (error) {
-      if (errnoOf(error) === 'EEXIST') return this.claim(kind, sessionId);
-      throw error;
-    }
-    try {
+      // First, so that the next daemon clears away whatever a crash leaves of the rest.
       this.markRunning(id);
+      symlinkSync(relative(this.#index, dir), join(this.#index, id));
       mkdirSync(dir, { recursive: true });
     } catch (error) {
       this.forget(id);
