@@ -12,8 +12,12 @@ export const API_KEY = 'sk-test-not-a-real-key-5511';
 
 export const BIN = packagePath('dist/agentd.cjs');
 
-/** Resolves to the first truthy value of `condition`. */
-export const until = (condition) => vi.waitUntil(condition, { timeout: 30_000, interval: 20 });
+/** Resolves to the first truthy value of `condition`. A file that it reads may not be there yet. */
+export function until(condition) {
+  const attempt = async () => condition();
+  const unlessMissing = (error) => (error?.code === 'ENOENT' ? false : Promise.reject(error));
+  return vi.waitUntil(() => attempt().catch(unlessMissing), { timeout: 30_000, interval: 20 });
+}
 
 /** An `Agent` call whose child the script knows as `name`. */
 export const delegate = (name, more = {}) => ['Agent', { description: `be ${name}`, prompt: `<<${name}>>`, ...more }];
