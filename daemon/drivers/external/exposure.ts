@@ -1,8 +1,8 @@
 // A sandbox is laid out once, and a program runs for long. When someone saves a covered file by renaming another over it, as
 // editors and git do, Linux drops the mount that covered it.
-import { lstatSync } from 'node:fs';
 import { isInside, resolved } from '../../../shared/node/paths.ts';
 import type { External } from '../../config/external/load.ts';
+import { look } from '../../config/git-files.ts';
 import { coveredBy } from '../../machine/sandbox/mounts.ts';
 import { findSecretFiles } from '../../runtime/secrets.ts';
 import type { Turn } from '../../runtime/turn.ts';
@@ -10,16 +10,8 @@ import { workspaceOf } from '../../runtime/workspace.ts';
 import type { Accounts } from './accounts.ts';
 import { needsCover } from './secret-files.ts';
 
-function statsOf(path: string) {
-  try {
-    return lstatSync(path, { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
-}
-
 function identityOf(path: string): string | undefined {
-  const stats = statsOf(path);
+  const stats = look(path);
   return stats && `${stats.ino} ${stats.birthtimeMs}`;
 }
 
@@ -45,7 +37,7 @@ export function watchExposure(
   const harmless = new Map<string, number | undefined>();
 
   async function isExposed(path: string): Promise<boolean> {
-    const time = statsOf(path)?.ctimeMs;
+    const time = look(path)?.ctimeMs;
     if (harmless.get(path) === time || hidden.includes(path)) return false;
     // A test may make such a file and remove it again, so no command is cut short for one.
     if (isInside(workspace, path) && !accounts.isIdle) return false;
