@@ -32,7 +32,14 @@ const OPEN_TO: Partial<Record<Method, Role[]>> = {
   unpause: ['page'],
   send: ['page'],
   decide: ['page'],
+  say: ['page'],
   patch: ['page'],
+  merge: ['page'],
+  mergeQueue: ['page'],
+  mergeResult: ['page'],
+  undo: ['page'],
+  redo: ['page'],
+  remove: ['page'],
 };
 
 /** These work without `hello`, or after one that failed, so that any client can replace any daemon. Roles still hold. */

@@ -1,5 +1,3 @@
-import { createReadStream } from 'node:fs';
-import { buffer } from 'node:stream/consumers';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { patchPath } from '../../shared/node/home.ts';
 import { userHomeIn } from '../../shared/node/paths.ts';
@@ -8,13 +6,12 @@ import { readyForPerson } from '../features/dependencies/copy.ts';
 import { mergeWorktrees } from '../features/merge/merge.ts';
 import { resultOf } from '../features/merge/queue/result.ts';
 import { diffOf } from '../features/worktrees/patches.ts';
+import { readPatch } from '../features/worktrees/read-patch.ts';
 import { relistWorktrees } from '../features/worktrees/relist.ts';
 import { Secrets } from '../machine/secrets/secrets.ts';
 import type { Services } from '../runtime/turn.ts';
 import { gitOfDaemon } from '../runtime/workspace.ts';
 import type { Methods } from './client.ts';
-
-const PATCH_BYTES = 1024 * 1024;
 
 /** The methods that show what agents changed, merge it and take it back. */
 export function changeMethods(
@@ -24,12 +21,11 @@ export function changeMethods(
   return {
     diff: async ({ id, caller, ...selection }) =>
       diffOf(services, gitOfDaemon(services, caller.env), await index.complete(id), selection),
-    async patch({ id }) {
+    async patch({ id, cursor }) {
       const path = patchPath(index.dirOf(await index.complete(id)));
-      const bytes = await buffer(createReadStream(path, { end: PATCH_BYTES })).catch(() => {
+      return readPatch(path, cursor).catch(() => {
         throw new AgentdError('unknown', `${id} has no patch. Call "diff" first, and use the ids that it gives.`);
       });
-      return { text: bytes.toString('utf8', 0, PATCH_BYTES), isCut: bytes.length > PATCH_BYTES };
     },
     worktree: ({ id, caller }) => readyForPerson(services, caller.env, id),
     async merge({ id, caller: { env }, markers }) {

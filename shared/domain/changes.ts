@@ -77,6 +77,19 @@ export interface Patch {
   path: string;
   /** Relative to the folder in which the patch applies. */
   files: ChangedFile[];
+  /** It is the work in the worktree of `id`, which waits for a merge. */
+  isUnmerged?: true;
+  /** Of what was changed in place or has been merged: which node changed which of the files. */
+  authors?: { id: string; files: string[] }[];
+}
+
+/** At most a mebibyte of a patch. */
+export interface PatchPage {
+  text: string;
+  /** The text ends inside a file. */
+  isCut: boolean;
+  /** The cursor at which the next file begins, if there is one. */
+  next?: number;
 }
 
 export interface Diff {

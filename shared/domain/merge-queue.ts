@@ -37,8 +37,11 @@ export interface Landing {
 export type QueueEvent =
   /** At the start of each turn: the agents that still have a worktree. */
   | { type: 'queue.filled'; ids: string[]; skipped: { id: string; status: string }[] }
-  /** The check has run with the changes of so many agents that have not landed. With none, it ran on the branch itself. */
-  | { type: 'queue.checked'; count: number; passed: boolean; output: string }
+  /**
+   * The check has run with the changes of so many agents that have not landed. With none, it ran on the branch itself.
+   * `output` is the file with what it printed, and `excerpt` the useful part of that after a failure.
+   */
+  | { type: 'queue.checked'; count: number; passed: boolean; output: string; excerpt?: string }
   | { type: 'queue.decided'; id: string; label: string; verdict: Landing | Setback }
   /** An agent with a setback is sent back to work, and waits again. */
   | { type: 'queue.repairing'; id: string };

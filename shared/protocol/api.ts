@@ -1,7 +1,7 @@
 // What clients may ask of the daemon. Clients import only the types, so that they start without zod.
 import * as z from 'zod';
 import type { AgentType } from '../domain/agent-type.ts';
-import type { Diff, UndoResult } from '../domain/changes.ts';
+import type { Diff, PatchPage, UndoResult } from '../domain/changes.ts';
 import { MAX_CHECK_CHARS, MAX_GLOB_CHARS, MAX_PROTECT_GLOBS } from '../domain/check.ts';
 import type { AgentEvent, DurableEvent } from '../domain/events.ts';
 import { MAX_REPAIRS } from '../domain/merge-queue.ts';
@@ -153,7 +153,7 @@ export const PARAMS = {
   /** What an agent or a swarm changed. */
   diff: z.object({ id, caller, ...selection }),
   /** The text of an agent's patch as `diff` last wrote it, for a client that cannot read files. */
-  patch: z.object({ id }),
+  patch: z.object({ id, cursor: z.int().nonnegative().optional() }),
   /** Merges its worktrees' changes: all of them or, on a conflict and without `markers`, none. */
   merge: z.object({ id, caller, markers: z.boolean().default(false) }),
   /** Starts a merge queue, which lands its worktrees as commits. The queue's own id works wherever an agent's does. */
@@ -324,8 +324,7 @@ export interface Results {
   models: { models: string[] };
   swarmMode: AgentRecord;
   diff: Diff;
-  /** At most the first mebibyte. */
-  patch: { text: string; isCut: boolean };
+  patch: PatchPage;
   merge: MergeResult;
   mergeQueue: AgentRecord;
   mergeResult: MergeResult;

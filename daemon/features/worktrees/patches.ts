@@ -6,7 +6,7 @@ import type { Diff, Patch, Selection } from '../../../shared/domain/changes.ts';
 import { addTo } from '../../../shared/domain/groups.ts';
 import type { AgentRecord } from '../../../shared/domain/record.ts';
 import { patchPath } from '../../../shared/node/home.ts';
-import { type Edit, fileEdits, toText, filesUnder } from '../../machine/checkpoints/edits.ts';
+import { type Edit, fileEdits, filesOf, toText, filesUnder } from '../../machine/checkpoints/edits.ts';
 import { countLines, writePatch } from '../../machine/checkpoints/patch.ts';
 import type { Git } from '../../machine/git/run.ts';
 import { withLocks } from '../../machine/path-locks.ts';
@@ -50,8 +50,10 @@ export async function diffOf(services: Services, git: Git, id: string, selection
       const edits = await editsOf(services, git, sets);
       const files = filesUnder(root, edits);
       diff.notes.push(...notesOnOmitted(edits, (path) => join(root, toText(path))));
-      if (owner) diff.patches.push(...(await patchOfEdits(services, git, { id: owner, ...selection }, edits)));
-      else if (files.length > 0)
+      if (owner) {
+        const authors = await authorsOf(services, sets);
+        diff.patches.push(...(await patchOfEdits(services, git, { id: owner, ...selection }, edits, { authors })));
+      } else if (files.length > 0)
         diff.notes.push(`Also changed, outside the folder of this patch: ${listPaths(files)}.`);
     });
   }
@@ -78,6 +80,16 @@ async function editsOf({ store }: Services, git: Git, sets: OwnedSet[]): Promise
   return netEdits(store, git, await store.perform('getDeltas', deltas));
 }
 
+async function authorsOf({ store }: Services, sets: OwnedSet[]): Promise<Patch['authors']> {
+  const deltas = await store.perform(
+    'getDeltas',
+    sets.map(({ work, delta }) => work ?? delta),
+  );
+  const edits = new Map<string, Edit[][]>();
+  for (const [place, { owner }] of sets.entries()) addTo(edits, owner, deltas[place]?.edits ?? []);
+  return [...edits].map(([id, own]) => ({ id, files: filesOf(own.flat()) }));
+}
+
 /** For what no change set tells: an agent's worktree, or its work from before there were checkpoints. */
 function addOwnPatch(services: Services, git: Git, id: string, { patches, notes }: Diff): Promise<void> {
   return withLocks([worktreePath(services.home, id)], async () => {
@@ -85,7 +97,7 @@ function addOwnPatch(services: Services, git: Git, id: string, { patches, notes 
     if (hasWorktree(record))
       return services.store.use(async () => {
         const { edits, inner } = await workIn(services, git, record);
-        patches.push(...(await patchOfEdits(services, git, { id }, edits)));
+        patches.push(...(await patchOfEdits(services, git, { id }, edits, { isUnmerged: true })));
         const paths = inner.map((path) => join(record.worktree.root, path));
         if (paths.length > 0) notes.push(`Not shown, since they are repositories of their own: ${listPaths(paths)}.`);
       });
@@ -94,9 +106,17 @@ function addOwnPatch(services: Services, git: Git, id: string, { patches, notes 
   });
 }
 
-async function patchOfEdits(services: Services, git: Git, subject: Subject, edits: Edit[]): Promise<Patch[]> {
+async function patchOfEdits(
+  services: Services,
+  git: Git,
+  subject: Subject,
+  edits: Edit[],
+  about: Pick<Patch, 'authors' | 'isUnmerged'>,
+): Promise<Patch[]> {
   if (fileEdits(edits).length === 0) return [];
-  return [await savePatch(services, git, subject, (file) => writePatch(services.store, git, edits, file))];
+  return [
+    { ...(await savePatch(services, git, subject, (file) => writePatch(services.store, git, edits, file))), ...about },
+  ];
 }
 
 /** A client may be reading the last one, or be about to read that of another turn or step. */

@@ -59,7 +59,7 @@ export class Checker {
     const path = outputPath(agent.record.dir, `check-${queueOf(turn).checks + 1}.log`);
     turn.show('verifying', count > 0 ? `with ${counted(count, 'change')}` : 'the branch by itself');
     const { passed, output } = await this.#scratch.visit(count, () => this.#run(script, path));
-    agent.write({ type: 'queue.checked', count, passed, output: path });
+    agent.write({ type: 'queue.checked', count, passed, output: path, excerpt: passed ? undefined : output });
     const failure = passed ? undefined : { text: output, path };
     this.#known.set(commit, failure);
     return failure;
