@@ -22,9 +22,9 @@ const SUITES = [
 ];
 
 const filesIn = (folder: string) => `${folder}/**/*.test.ts`;
-const project = (name: string, include: string[], exclude: string[] = []) => ({
+const project = (name: string, include: string[], exclude: string[] = [], provide = {}) => ({
   extends: true as const,
-  test: { name, include, exclude },
+  test: { name, include, exclude, provide },
 });
 
 export default defineConfig({
@@ -42,7 +42,8 @@ export default defineConfig({
         [filesIn('test')],
         SUITES.map((name) => filesIn(`test/${name}`)),
       ),
-      ...SUITES.map((name) => project(name, [filesIn(`test/${name}`)])),
+      ...SUITES.filter((name) => name !== 'browser').map((name) => project(name, [filesIn(`test/${name}`)])),
+      ...['chromium', 'firefox'].map((browser) => project(browser, [filesIn('test/browser')], [], { browser })),
     ],
   },
 });

@@ -2,7 +2,7 @@
 // Usage: npm run build && npx tsx bench/web-page.ts [MEMBERS]
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { launchChromium } from '../scripts/chromium.ts';
+import { launchChromium } from '../scripts/browsers.ts';
 import { withScriptedHome } from '../scripts/scripted-home.ts';
 
 const WATCHED_MS = 2500;

@@ -5,7 +5,7 @@ import { dirname, join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Call, Conversation, Reply } from '../cli/demo/model-server.ts';
 import { packagePath } from '../shared/node/package.ts';
-import { launchChromium } from './chromium.ts';
+import { launchChromium } from './browsers.ts';
 import { withScriptedHome } from './scripted-home.ts';
 
 const AREAS =

@@ -1,48 +1,12 @@
 import { pathToFileURL } from 'node:url';
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { launchChromium } from '../../scripts/chromium.ts';
+import { expect } from 'vitest';
 import { createConnectedWorld } from '../support/connected-world.ts';
 import { call, delta, HANG, report } from '../support/model-server.ts';
 import { delegate, relay, until } from '../support/world.ts';
 import { createWorkflowWorld, REFUSAL } from '../workflows/world.ts';
+import { test } from './support.ts';
 
-let browser;
-beforeAll(async () => {
-  browser = await launchChromium();
-});
-afterAll(() => browser?.close());
-
-/** Any error in the page, breach of its policy or request to another origin fails the test. */
-async function openPage(world) {
-  const url = new URL((await world.cli('web', '--no-open')).stdout);
-  const page = await browser.newPage();
-  const faults = [];
-  page.on('pageerror', (error) => faults.push(error.stack));
-  page.on('dialog', (dialog) => faults.push(dialog.message()));
-  page.on('console', (message) => /Content Security|Trusted/.test(message.text()) && faults.push(message.text()));
-  page.on(
-    'request',
-    (request) =>
-      request.url().startsWith('file:') || request.url().startsWith(`${url.origin}/`) || faults.push(request.url()),
-  );
-  onTestFinished(async () => {
-    await page.close();
-    expect(faults).toEqual([]);
-  });
-  await page.goto(url.href);
-  const sees = (text, within = 'main') =>
-    expect.poll(() => page.locator(within).allInnerTexts().then(String)).toMatch(text);
-  const button = (name) => page.getByRole('button', { name, exact: true });
-  const type = async (key, text) => {
-    await page.keyboard.press(key);
-    await page.locator(':is(input, textarea):focus').waitFor();
-    await page.keyboard.type(`${text}\n`);
-  };
-  await sees('running', 'header');
-  return { page, url, sees, button, type };
-}
-
-test('by keyboard alone: start a task, then pause, message, kill and resume its child', async () => {
+test('by keyboard alone: start a task, then pause, message, kill and resume its child', async ({ openPage }) => {
   const world = await createConnectedWorld(
     (request) => {
       if (request.name === 'root') return relay(request, delegate('child', { subagent_type: 'coder' }));
@@ -85,7 +49,7 @@ test('by keyboard alone: start a task, then pause, message, kill and resume its 
   expect(world.model.from('child').at(-1).text).toContain('mind the tests');
 });
 
-test('approve, deny and answer, then see the diff and the timeline of the ended run', async () => {
+test('approve, deny and answer, then see the diff and the timeline of the ended run', async ({ openPage }) => {
   const steps = [
     call('Edit', { path: 'notes.txt', old_string: 'three', new_string: 'four' }),
     call('Write', { path: 'no.txt', content: 'no' }),
@@ -117,7 +81,7 @@ test('approve, deny and answer, then see the diff and the timeline of the ended 
   await expect.poll(() => page.locator('.track svg').getAttribute('aria-label')).toMatch(/model \d.*approval \d/);
 });
 
-test('the second half of a double click, or an early one, does not approve the next request', async () => {
+test('the second half of a double click, or an early one, does not approve the next request', async ({ openPage }) => {
   const world = await createConnectedWorld(({ step }) =>
     step < 2 ? call('Write', { path: `file${step}.txt`, content: 'new' }) : 'Done.',
   );
@@ -140,7 +104,7 @@ test('the second half of a double click, or an early one, does not approve the n
   expect(['file0.txt', 'file1.txt'].map(world.exists)).toEqual([true, false]);
 });
 
-test('markup stays text while it streams, once it is stored, and in an export', async () => {
+test('markup stays text while it streams, once it is stored, and in an export', async ({ openPage }) => {
   const markup = (world) =>
     `<img src=x onerror=alert(1)> **bold** ![pixel](${world.model.url}/pixel.png) [run](javascript:alert(1))\n\n<script>alert(1)</script>\n\n`;
   let release;
@@ -169,7 +133,7 @@ test('markup stays text while it streams, once it is stored, and in an export', 
   await expectText();
 });
 
-test('the page outlives a restart, says how to start tasks again, and refuses a wrong token', async () => {
+test('the page outlives a restart, says how to start tasks again, and refuses a wrong token', async ({ openPage }) => {
   const world = await createConnectedWorld(({ name }) => (name === 'slow' ? HANG : 'A fresh answer.'));
   const { page, url, sees, button, type } = await openPage(world);
   expect(page.url()).not.toContain('token');
@@ -191,7 +155,7 @@ test('the page outlives a restart, says how to start tasks again, and refuses a 
   expect(await page.getByRole('treeitem').count()).toBe(0);
 });
 
-test('a swarm has a cell for each member, and the tree draws only what can be seen', async () => {
+test('a swarm has a cell for each member, and the tree draws only what can be seen', async ({ openPage }) => {
   const world = await createConnectedWorld(({ text }) => (text.includes('item-7.') ? HANG : report('Fine.')));
   const { page, sees, type } = await openPage(world);
   const items = Array.from({ length: 128 }, (_, place) => `item-${place}.`);
@@ -209,7 +173,7 @@ test('a swarm has a cell for each member, and the tree draws only what can be se
   expect(await page.getByRole('treeitem').count()).toBe(1);
 });
 
-test('the page counts as top does: the queued apart, and memory with that of descendants', async () => {
+test('the page counts as top does: the queued apart, and memory with that of descendants', async ({ openPage }) => {
   const world = await createConnectedWorld(() => HANG, { config: '[limits]\nmax_agents = 1' });
   const { sees } = await openPage(world);
   const caller = { cwd: world.cwd, env: world.env };
@@ -218,7 +182,9 @@ test('the page counts as top does: the queued apart, and memory with that of des
   await sees(/swarm on.*CPU, [1-9]\d*M memory/s, '.vitals');
 });
 
-test("a workflow's phases lead to its members, and its question is answered and its failed step retried", async () => {
+test("a workflow's phases lead to its members, and its question is answered and its failed step retried", async ({
+  openPage,
+}) => {
   const world = await createWorkflowWorld();
   world.replies['item 13'] = REFUSAL;
   const script = `phase('Audit')
