@@ -5,6 +5,7 @@ import { deferred } from '../../shared/domain/async.ts';
 import type { AgentRecord } from '../../shared/domain/record.ts';
 import type { MemberRecord, SwarmRecord } from '../../shared/domain/swarm.ts';
 import { isKept, type MergeResult } from '../../shared/domain/workspace.ts';
+import { deniedSummary } from '../../shared/view/denials.ts';
 import { statusLabel } from '../../shared/view/status.ts';
 import { memberLines, swarmSummary } from '../../shared/view/swarm.ts';
 import { counted } from '../../shared/view/numbers.ts';
@@ -46,7 +47,7 @@ function reportAgent(record: AgentRecord, json = false): number {
     if (process.stdout.isTTY && process.stderr.isTTY) inform('');
     printAnswer(result);
   }
-  for (const note of record.notes) inform([dim('note: '), note]);
+  reportNotes(record);
   if (!json && isKept(record.worktree)) inform(mergeHint(id));
   if (record.partial) warn('The result is partial: it is what the agent had when it was stopped.');
   if (status !== 'completed') {
@@ -55,6 +56,12 @@ function reportAgent(record: AgentRecord, json = false): number {
     if (record.kind !== 'shell') inform(dim(`To continue: ${wayOn(record)}`));
   }
   return exitCodeOfAgent(record);
+}
+
+function reportNotes(record: AgentRecord): void {
+  for (const note of record.notes) inform([dim('note: '), note]);
+  const denied = deniedSummary(record);
+  if (denied) warn(denied);
 }
 
 export async function queueReporter(connection: Connection, flags: OutputFlags): Promise<Reporter> {
@@ -123,7 +130,7 @@ function reportSwarm(swarm: SwarmRecord, unfinished: Set<number>, unmerged: Set<
   // The swarm's counts are of its own runs, and a person may have resumed members alone.
   const leftByRun = swarm.members.total - swarm.members.completed;
   const left = Math.min(leftByRun, unfinished.size);
-  for (const note of swarm.notes) inform([dim('note: '), note]);
+  reportNotes(swarm);
   if (left > 0 || !quiet) inform(swarmSummary(swarm, Date.now()));
   if (swarm.error && swarm.reason !== 'members') inform(swarm.error);
   if (left < leftByRun && !quiet) inform(`Since then, ${leftByRun - left} more completed alone.`);

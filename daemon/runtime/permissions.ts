@@ -1,5 +1,4 @@
 // The one permission decision, which every tool call passes. `policy/` judges; this asks the person.
-import { AgentdError } from '../../shared/domain/errors.ts';
 import { unframed } from '../../shared/domain/notes.ts';
 import type { Mode } from '../../shared/domain/record.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
@@ -13,6 +12,7 @@ import { judge } from '../policy/judge.ts';
 import { type Policy, wantsSandbox } from '../policy/policy.ts';
 import { preview } from '../policy/preview.ts';
 import type { Ask, Confinement, Verdict } from '../policy/verdict.ts';
+import { type Denial, deny } from './denials.ts';
 import { externalOf } from './external.ts';
 import type { CheckedCall } from './plugin.ts';
 import type { TurnSandbox } from './sandbox.ts';
@@ -21,8 +21,6 @@ import type { AgentContext, Turn } from './turn.ts';
 import { copiesOf, ownDenyRules, sessionOf, tmpFolderOf, workspaceOf } from './workspace.ts';
 
 const DENIALS_NOTED = 10;
-/** In a refusal, what comes before a person's own words. */
-export const WITH_REASON = ', and said: ';
 
 /**
  * Resolves to how the call is to be confined, or throws a refusal in words for the model. Unless `pluginsAsk` is empty, it
@@ -56,14 +54,15 @@ export async function authorize(
       () => false,
     );
 
+  const call = { tool: tool.name, summary };
   // Judged again after each answer, since a mode or a link may have changed while the person thought.
   for (;;) {
     const verdict = await judgeNow();
-    if ('refusal' in verdict) throw new AgentdError('refused', verdict.refusal);
+    if ('refusal' in verdict) throw deny(turn, { ...call, by: 'policy' }, verdict.refusal);
     const { ask, confinement = {} } = verdict;
     const asked = JSON.stringify([own && args, ask?.why, confinement.judged]);
     if (!ask || approved.has(asked)) return confinement;
-    if (isUnattended(turn)) throw nobodyToAsk(turn, ask, summary, pluginsAsk !== '', !own);
+    if (isUnattended(turn)) throw nobodyToAsk(turn, ask, call, pluginsAsk !== '', !own);
 
     const shown =
       (await tool.show?.(args, context)) ??
@@ -74,8 +73,9 @@ export async function authorize(
     const decision = await turn.ask({ kind: 'permission', tool: action.tool, ...shown, ...ask }, summary, isMoot);
     if (decision.verdict === 'denied') {
       const advice = own ? '.' : '. Do not try it another way: go on without it, or report it.';
-      const reason = decision.reason ? WITH_REASON + unframed(decision.reason) : advice;
-      throw new AgentdError('refused', `The user denied this call${reason}`);
+      const { reason } = decision;
+      const message = `The user denied this call${reason ? `, and said: ${unframed(reason)}` : advice}`;
+      throw deny(turn, { ...call, by: 'user', rules: pluginsAsk ? [] : ask.rules, reason }, message);
     }
     if (decision.verdict === 'approved') approved.add(asked);
   }
@@ -86,15 +86,16 @@ const sandboxAccessOf = ({ whyReadOnly }: Policy): SandboxAccess => (whyReadOnly
 export function nobodyToAsk(
   turn: Turn,
   { why, rules }: Ask,
-  summary: string,
+  call: { tool: string; summary: string },
   needsPerson: boolean,
   isForModel = true,
-): AgentdError {
+): Denial {
   const flags = needsPerson ? '--on-ask wait' : rules.join('').length < 1000 ? allowFlags(rules) : '--mode yolo';
-  const note = `Denied, with nobody to ask: ${oneLine(summary, 100)}. ${why} To permit it: ${flags}`;
+  const note = `Denied, with nobody to ask: ${oneLine(call.summary, 100)}. ${why} To permit it: ${flags}`;
   turn.top.notes.add(note, { key: flags, topic: 'denials', most: DENIALS_NOTED });
   const advice = isForModel ? 'Go on without it, and say in your answer that it takes' : 'It takes';
-  return new AgentdError('refused', `This needs approval, and nobody is there to give it. ${why} ${advice} ${flags}`);
+  const message = `This needs approval, and nobody is there to give it. ${why} ${advice} ${flags}`;
+  return deny(turn, { ...call, by: 'unattended', rules: needsPerson ? [] : rules }, message);
 }
 
 export const isUnattended = (turn: Turn): boolean => turn.top.agent.history.options.onAsk === 'deny';

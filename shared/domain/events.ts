@@ -16,7 +16,7 @@ import type {
   SwarmTrigger,
   Todo,
 } from './record.ts';
-import type { Decision, Request } from './request.ts';
+import type { Decision, DeniedCall, Request } from './request.ts';
 import type { ShellCommand, ShellEvent } from './shell.ts';
 import type { Usage } from './usage.ts';
 import type { WorkflowEvent, WorkflowMeta } from './workflow.ts';
@@ -178,6 +178,8 @@ export type NewEvent =
   | { type: 'plan_mode.exit' }
   /** Rules are added to those that it has, and hold for its descendants too. */
   | { type: 'permissions.changed'; mode?: Mode; allow?: string[]; deny?: string[] }
+  /** A call of its own or of a descendant. */
+  | { type: 'call.denied'; call: DeniedCall }
   | { type: 'request.opened'; request: Request }
   | { type: 'request.closed'; id: string; decision: Decision };
 

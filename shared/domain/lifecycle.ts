@@ -25,6 +25,7 @@ const NO_OUTCOME = {
   data: undefined,
   partial: false,
   notes: [],
+  denied: undefined,
   endedAt: null,
 };
 const NO_MEMBER_RUN = { running: 0, failed: 0, killed: 0 };
@@ -129,6 +130,8 @@ export function applyEvent(record: AgentRecord, event: AgentEvent): AgentRecord 
       return { ...record, planMode: event.type === 'plan_mode.enter' };
     case 'permissions.changed':
       return { ...record, mode: event.mode ?? record.mode };
+    case 'call.denied':
+      return { ...record, denied: [...(record.denied ?? []), event.call] };
     case 'request.opened':
       return isRunning(record) ? { ...record, requests: [...record.requests, event.request] } : record;
     case 'request.closed':

@@ -22,6 +22,8 @@ export interface ToolResult {
   /** What the model reads. */
   content: string;
   isError?: boolean;
+  /** With `isError`: it never ran, since a person, a rule or a hook denied it, or nobody was there to approve it. */
+  isDenied?: boolean;
   image?: { mediaType: string; base64: string };
   /** For people only: the unified diff of an edit. */
   diff?: string;

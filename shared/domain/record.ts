@@ -1,6 +1,6 @@
 import type { QueueState } from './merge-queue.ts';
 import type { Verified } from './check.ts';
-import type { Request } from './request.ts';
+import type { DeniedCall, Request } from './request.ts';
 import type { Usage } from './usage.ts';
 import type { WorkflowState } from './workflow.ts';
 import type { Worktree } from './workspace.ts';
@@ -117,6 +117,8 @@ export interface AgentRecord extends Identity {
   worktree?: Worktree;
   /** Those of its sandboxed commands and FetchURL, and of its descendants'. */
   hosts?: Hosts;
+  /** Of its latest turn, with its descendants' calls. */
+  denied?: DeniedCall[];
   swarmMode: SwarmTrigger | null;
   /** While true, neither it nor a descendant can change anything. */
   planMode: boolean;

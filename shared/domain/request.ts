@@ -36,6 +36,17 @@ export type Answer =
 /** A request is withdrawn when a change of mode or rules has settled it. */
 export type Decision = Answer | { verdict: 'withdrawn' };
 
+/** A call, or a connection, that was not let through. */
+export interface DeniedCall {
+  agentId: string;
+  tool: string;
+  summary: string;
+  /** `unattended`: it needed a person, and there was none. `policy`: a deny rule, or a restriction such as plan mode. */
+  by: 'user' | 'unattended' | 'policy' | 'hook';
+  /** The allow rules that would let it through. Empty if none would. */
+  rules: string[];
+}
+
 /** Only a rule on a host means the same in every project, so only that can be saved for good. */
 export const canBeSaved = (request: Request): boolean => request.kind === 'permission' && request.tool === 'Network';
 

@@ -14,6 +14,10 @@ export function summarizeCall(name: string, argumentsJson: string): string {
   return printable(oneLine(isObject(args) ? describe(name, args) : argumentsJson, SUMMARY_CHARS));
 }
 
+/** The same, after the tool's name. */
+export const labelOfCall = (name: string, argumentsJson: string): string =>
+  `${name} ${summarizeCall(name, argumentsJson)}`.trim();
+
 function describe(name: string, args: Record<string, unknown>): string {
   const subject = [...SUBJECTS.map((key) => args[key]), ...Object.values(args)].find(isText) ?? '';
   if (name === 'Agent' && isText(args.subagent_type)) return `${args.subagent_type}: ${subject}`;

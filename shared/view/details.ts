@@ -5,6 +5,7 @@ import { isSwarm } from '../domain/swarm.ts';
 import { totalTokens } from '../domain/usage.ts';
 import { isKept } from '../domain/workspace.ts';
 import { queueTally } from './merge-queue.ts';
+import { deniedLines } from './denials.ts';
 import { counted, formatCount, formatPercent, formatUsage } from './numbers.ts';
 import { statusLabel, turnTime } from './status.ts';
 import { memberTally, taskOf } from './swarm.ts';
@@ -54,6 +55,7 @@ export function detailRows(record: AgentRecord, now: number): Line[][] {
       `${TODO_MARKS[status]} ${title}`,
     ]),
     ...record.notes.map((note, index): [string, Line] => [index ? '' : 'Notes', note]),
+    ...deniedLines(record).map((line, index): [string, Line] => [index ? '' : 'Denied', line]),
     ['Contacted', record.hosts?.contacted.join(', ')],
     ['Refused', record.hosts?.refused.join(', ')],
     ...(record.queue ? [] : changeRows(record)),

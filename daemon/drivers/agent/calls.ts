@@ -4,6 +4,7 @@ import type { CallResult, DaemonLink, Grant, Reply } from '../../../shared/proto
 import { summarizeCall } from '../../../shared/view/call-summary.ts';
 import type { ReportingResult } from '../../journal/history.ts';
 import { type CallGate, gateOf } from '../../runtime/call-gate.ts';
+import { resultOfError } from '../../runtime/denials.ts';
 import { roomOf } from '../../runtime/model.ts';
 import { outputPathOf } from '../../runtime/tool.ts';
 import type { Turn } from '../../runtime/turn.ts';
@@ -54,7 +55,7 @@ export class Calls {
     turn.show('tool', label);
 
     const handled = await this.#handle(call, index, label).catch((error) => {
-      if (error instanceof AgentdError) return toolError(error.message);
+      if (error instanceof AgentdError) return resultOfError(error);
       throw error;
     });
     // A cancellation ends the turn; it never becomes a result that the loop goes on from.

@@ -1,4 +1,5 @@
 // One call of an external agent's, put together from its updates, and told in the words of agentd's own tools.
+import type { AgentdError } from '../../../shared/domain/errors.ts';
 import { at, isObject, type JsonObject, listOf, objectOf, parseJson, textOf } from '../../../shared/domain/json.ts';
 import type { ToolCall, ToolResult } from '../../../shared/domain/message.ts';
 import { cutMiddle, oneLine } from '../../../shared/domain/truncate.ts';
@@ -6,6 +7,7 @@ import { shellWord } from '../../../shared/domain/shell-word.ts';
 import { diffOf } from '../../../shared/node/diff.ts';
 import type { Masker } from '../../../shared/node/masking/masker.ts';
 import { OTHER_TOOL } from '../../policy/rules.ts';
+import { Denial } from '../../runtime/denials.ts';
 
 const RESULT_CHARS = 30_000;
 const ARGUMENTS_CHARS = 60_000;
@@ -39,7 +41,7 @@ export class ReportedCall {
   input: JsonObject = {};
   diffs: Diff[] = [];
   /** Why agentd has refused it. */
-  refusal: string | undefined;
+  refusal: AgentdError | undefined;
   #locations: string[] = [];
   #hasRawInput = false;
   #text = '';
@@ -111,7 +113,7 @@ export class ReportedCall {
   async toResult({ mask }: Masker): Promise<ToolResult> {
     const raw = textOf(this.#rawOutput) || textOf(at(this.#rawOutput, 'output'));
     const isError = this.status === 'failed' || this.refusal !== undefined;
-    const text = this.refusal ?? ((this.kind === 'execute' && (this.#streamed || raw)) || this.#text || raw);
+    const text = this.refusal?.message ?? ((this.kind === 'execute' && (this.#streamed || raw)) || this.#text || raw);
     const diffs = isError ? [] : this.diffs.slice(0, MAX_DIFFS);
     const shown = await Promise.all(
       diffs.map(({ path, oldText, newText }) => diffOf(mask(path), mask(oldText ?? ''), mask(newText))),
@@ -119,6 +121,7 @@ export class ReportedCall {
     return {
       content: cutMiddle(mask(text), RESULT_CHARS) || '[No output.]',
       ...(isError && { isError }),
+      ...(this.refusal instanceof Denial && { isDenied: true }),
       ...(shown.length > 0 && { diff: shown.join('') }),
     };
   }

@@ -6,12 +6,13 @@ import { at, type JsonObject, listOf, objectOf, textOf } from '../../../shared/d
 import { addressOf } from '../../../shared/domain/web-address.ts';
 import { isInside, resolved } from '../../../shared/node/paths.ts';
 import { type Access, isChange } from '../../../shared/tools/definition.ts';
-import { summarizeCall } from '../../../shared/view/call-summary.ts';
+import { labelOfCall } from '../../../shared/view/call-summary.ts';
 import { whyItRunsLater } from '../../policy/guarded.ts';
 import { judgeFile } from '../../policy/judge-file.ts';
 import { wantsSandbox } from '../../policy/policy.ts';
 import { gateOf } from '../../runtime/call-gate.ts';
-import { policyOf, WITH_REASON } from '../../runtime/permissions.ts';
+import { Denial, deny } from '../../runtime/denials.ts';
+import { policyOf } from '../../runtime/permissions.ts';
 import type { Tool } from '../../runtime/tool.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import type { ReportedCall } from './call.ts';
@@ -29,9 +30,9 @@ export async function answerRequest(
     await permit(turn, call);
   } catch (error) {
     if (!(error instanceof AgentdError)) throw error;
-    call.refusal = error.message;
+    call.refusal = error;
     // The answer has no room for a reason, so a person's goes as a message.
-    if (error.message.includes(WITH_REASON)) turn.agent.write({ type: 'inbox.added', text: error.message });
+    if (error instanceof Denial && error.reason) turn.agent.write({ type: 'inbox.added', text: error.message });
   }
   onAnswer();
   // Never "always", after which it would ask no more, and which it would try to save in the user's settings.
@@ -57,14 +58,17 @@ async function permit(turn: Turn, reported: ReportedCall): Promise<void> {
     effect: reported.kind === 'fetch' ? 'web' : ['think', 'read', 'search'].includes(reported.kind) ? 'none' : 'edit',
     subjects: () => (reported.kind === 'fetch' ? [addressOf(url)?.hostname ?? url] : []),
   };
-  const call = { id, name, index: 0, args, access: asSandboxSees(turn, accessOf(reported)) };
-  await gateOf(turn).permit({ tool, call, summary: `${name} ${summarizeCall(name, json)}`, maxChars: 0 });
+  const summary = labelOfCall(name, json);
+  const refuse = (by: 'policy' | 'hook', why: string) => deny(turn, { tool: name, summary, by }, why);
+  const access = asSandboxSees(turn, accessOf(reported), (why) => refuse('policy', why));
+  const call = { id, name, index: 0, args, access };
+  await gateOf(turn).permit({ tool, call, summary, maxChars: 0 });
   if (call.args !== args)
-    throw new AgentdError('refused', "A hook would rewrite this call, which cannot be done to an external agent's.");
+    throw refuse('hook', "A hook would rewrite this call, which cannot be done to an external agent's.");
 }
 
 /** An approval would not widen the sandbox, so nobody is asked about a change that the sandbox decides. */
-function asSandboxSees(turn: Turn, all: Access[]): Access[] {
+function asSandboxSees(turn: Turn, all: Access[], refuse: (why: string) => Denial): Access[] {
   const policy = policyOf(turn);
   if (!wantsSandbox(policy)) return all;
   return all.filter((access) => {
@@ -72,7 +76,7 @@ function asSandboxSees(turn: Turn, all: Access[]): Access[] {
     const path = resolved(resolve(policy.cwd, access.path));
     if (!isInside(policy.workspace, path)) return 'refusal' in judgeFile(policy, path, 'edit');
     const why = whyItRunsLater(policy, path);
-    if (why) throw new AgentdError('refused', `${path} ${why}, so an external agent cannot change it.`);
+    if (why) throw refuse(`${path} ${why}, so an external agent cannot change it.`);
     return true;
   });
 }

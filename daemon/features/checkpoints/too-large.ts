@@ -1,7 +1,8 @@
 // Where a workspace is too large for checkpoints, a person decides, once for a whole run, whether commands may run.
 import { unlessAborted } from '../../../shared/domain/async.ts';
-import { AgentdError } from '../../../shared/domain/errors.ts';
+import { labelOfCall } from '../../../shared/view/call-summary.ts';
 import { formatCount } from '../../../shared/view/numbers.ts';
+import { deny } from '../../runtime/denials.ts';
 import { isUnattended } from '../../runtime/permissions.ts';
 import type { CheckedCall } from '../../runtime/plugin.ts';
 import type { Turn } from '../../runtime/turn.ts';
@@ -26,10 +27,12 @@ export async function askToGoUncovered(
   const size = `${formatCount(checkpoints.maxFiles)} files or ${+(checkpoints.maxSize / 2 ** 30).toPrecision(3)} GiB`;
   const why = `${root} holds more than ${size}, so no checkpoint is taken, and what commands change there cannot be undone.`;
   const fix = `Work in a smaller folder, or under [checkpoints] in ${file} raise max_files or max_size, or set enabled = false.`;
+  const call = { tool: name, summary: labelOfCall(name, JSON.stringify(args)) };
   if (isUnattended(turn)) {
     turn.top.notes.add(`Denied, with nobody to ask: ${why} ${fix}`);
-    throw new AgentdError(
-      'refused',
+    throw deny(
+      turn,
+      { ...call, by: 'unattended' },
       `This needs approval, and nobody is there to give it. ${why} Say so in your answer.`,
     );
   }
@@ -57,6 +60,6 @@ export async function askToGoUncovered(
     if (!others && question.isApproved === undefined) asked.delete(root);
   }
   if (!question.isApproved)
-    throw new AgentdError('refused', `The user denied this call. ${why} Use the file tools, or report it.`);
+    throw deny(turn, { ...call, by: 'user' }, `The user denied this call. ${why} Use the file tools, or report it.`);
   turn.top.notes.add(why);
 }

@@ -1,9 +1,10 @@
 // What PreToolUse and PostToolUse hooks do to a tool call.
-import { AgentdError } from '../../../shared/domain/errors.ts';
 import type { ToolResult } from '../../../shared/domain/message.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import { isChange } from '../../../shared/tools/definition.ts';
+import { labelOfCall } from '../../../shared/view/call-summary.ts';
 import type { Hook, HookEvent } from '../../config/hooks.ts';
+import { deny } from '../../runtime/denials.ts';
 import type { CheckedCall, Objection } from '../../runtime/plugin.ts';
 import { asWriteOrEdit, type CallFields, callFields, resultFields } from './input.ts';
 import { fallsUnder, toolSubject } from './match.ts';
@@ -14,7 +15,14 @@ export async function runBeforeCall(hooks: TurnHooks, call: CheckedCall): Promis
   let args: Objection['args'];
   for (const [matching, fields] of await inputsFor(hooks, 'PreToolUse', call)) {
     const { block, ask, command } = await hooks.run('PreToolUse', matching, fields);
-    if (block) throw new AgentdError('refused', `A hook of the user's blocked this call: ${hooks.fit(block)}`);
+    if (block) {
+      const summary = labelOfCall(call.name, JSON.stringify(call.args));
+      throw deny(
+        hooks.turn,
+        { tool: call.name, summary, by: 'hook' },
+        `A hook of the user's blocked this call: ${hooks.fit(block)}`,
+      );
+    }
     if (ask) asks.add(ask);
     if (!command) continue;
     args = { ...call.args, command };

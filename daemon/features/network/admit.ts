@@ -6,9 +6,10 @@ import type { Decision } from '../../../shared/domain/request.ts';
 import { isListed, isLocal, isPublic } from '../../../shared/node/addresses.ts';
 import { allowFlags } from '../../../shared/view/requests.ts';
 import type { Network } from '../../machine/network/network.ts';
-import { isOwnHost, judgeHost } from '../../policy/judge-host.ts';
+import { isNeedless, isOwnHost, judgeHost } from '../../policy/judge-host.ts';
 import { NETWORK } from '../../policy/rules.ts';
 import type { Ask, Verdict } from '../../policy/verdict.ts';
+import { deny } from '../../runtime/denials.ts';
 import { isUnattended, modeOf, nobodyToAsk, policyOf } from '../../runtime/permissions.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import { answerOn } from './answers.ts';
@@ -54,19 +55,25 @@ async function permit(attempt: Attempt): Promise<void> {
   const askPerson = (ask: Ask) =>
     turn.ask({ kind: 'permission', tool: NETWORK, detail, ...ask }, `Connect to ${name}`, isMoot, worksOn);
 
+  const call = { tool: NETWORK, summary: `a connection to ${name}` };
   for (let isApproved = false; ; ) {
     const verdict = await judgeNow(attempt);
-    if ('refusal' in verdict) throw new AgentdError('refused', verdict.refusal);
+    if ('refusal' in verdict) {
+      // A program tries such a host at every start, and works without it.
+      if (isNeedless(policyOf(turn), destination)) throw new AgentdError('refused', verdict.refusal);
+      throw deny(turn, { ...call, by: 'policy' }, verdict.refusal);
+    }
     const { ask } = verdict;
     if (!ask || isApproved) return;
     // In yolo only a private address gets here without an ask rule, and whoever chose that mode expects no question.
     if (isUnattended(turn) || (modeOf(turn.agent) === 'yolo' && !attempt.isOpen))
-      throw nobodyToAsk(turn, ask, `a connection to ${name}`, false);
+      throw nobodyToAsk(turn, ask, call, false);
     const subject = ask.rules.join().replace('127.0.0.1', 'localhost');
     const decision = await answerOn(turn, subject, () => askPerson(ask), attempt.onWait);
     if (decision.verdict === 'denied') {
       const reason = decision.reason ? `, and said: ${unframed(decision.reason)}` : '. Do not try it another way.';
-      throw new AgentdError('refused', `The user denied this host${reason} (It would take ${allowFlags(ask.rules)}.)`);
+      const message = `The user denied this host${reason} (It would take ${allowFlags(ask.rules)}.)`;
+      throw deny(turn, { ...call, by: 'user', rules: ask.rules }, message);
     }
     isApproved = decision.verdict === 'approved';
   }
