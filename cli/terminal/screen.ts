@@ -3,7 +3,16 @@ import { clip, type Measure, widthOf } from '../../shared/view/columns.ts';
 import { type Line, plainText, printable, type Span, spansOf, type Tone, textOf } from '../../shared/view/text.ts';
 import { wrap } from '../../shared/view/wrap.ts';
 
-const COLOURS: Record<Tone, number> = { strong: 1, dim: 2, bad: 31, good: 32, warn: 33, accent: 36 };
+const COLOURS: Record<Tone, number> = {
+  strong: 1,
+  dim: 2,
+  bad: 31,
+  good: 32,
+  warn: 33,
+  accent: 36,
+  keyword: 35,
+  name: 94,
+};
 const INVERSE = 7;
 
 const [SHOW_CURSOR, HIDE_CURSOR] = ['\x1b[?25h', '\x1b[?25l'];

@@ -14,11 +14,12 @@ interface View {
 /** Runs a view on the terminal until `release`. Ctrl-Z, Ctrl-L, resizing and signals work alike in every view. */
 export function takeTerminal(screen: Screen, view: View) {
   let due: NodeJS.Timeout | undefined;
+  let isLent = false;
 
   function draw(): void {
     clearTimeout(due);
     due = undefined;
-    screen.draw(view.frame());
+    if (!isLent) screen.draw(view.frame());
   }
 
   function drawAll(): void {
@@ -27,6 +28,8 @@ export function takeTerminal(screen: Screen, view: View) {
   }
 
   const read = keyReader((key) => {
+    // What came in one read with the key that lent it.
+    if (isLent) return;
     if (key.name !== 'ctrl-z' && key.name !== 'ctrl-l') return view.onKey(key);
     screen.close();
     // The whole job stops, as it would outside raw mode. This goes on when the shell brings it back.
@@ -38,7 +41,10 @@ export function takeTerminal(screen: Screen, view: View) {
 
   // Signals and crashes pass through here too.
   process.on('exit', () => screen.close());
-  onSignals(['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT'], (signal) => process.exit(exitCodeOfSignal(signal)));
+  const exit = (signal: NodeJS.Signals) => process.exit(exitCodeOfSignal(signal));
+  onSignals(['SIGTERM', 'SIGHUP'], exit);
+  // The keys that send these are meant for the program that has the terminal.
+  onSignals(['SIGINT', 'SIGQUIT'], (signal) => isLent || exit(signal));
   process.stdout.on('resize', drawAll);
   screen.open();
   for (const event of ['end', 'error']) process.stdin.on(event, () => view.onHangUp());
@@ -51,6 +57,20 @@ export function takeTerminal(screen: Screen, view: View) {
   return {
     draw,
     drawSoon: (): void => void (due ??= setTimeout(draw, view.frameMs).unref()),
+    /** Leaves the terminal to another program for as long as `use` takes. */
+    async lend(use: () => Promise<void>): Promise<void> {
+      screen.close();
+      process.stdin.pause();
+      isLent = true;
+      try {
+        await use();
+      } finally {
+        isLent = false;
+        screen.open();
+        process.stdin.resume();
+        draw();
+      }
+    },
     release(): void {
       screen.close();
       process.stdin.destroy();

@@ -52,7 +52,7 @@ let lowlight: Lowlight | undefined;
 export function highlight(code: string, language: string): CodeSpan[][] {
   if (!lowlight) (lowlight = createLowlight(common)).registerAlias(ALIASES);
   const grammars = lowlight;
-  const name = language.split(/[./]/).at(-1) ?? '';
+  const name = nameOf(language);
   // The grammars are kept in a plain object, where `constructor` is found too.
   const isKnown = !(name.toLowerCase() in {}) && grammars.registered(name);
   const deadline = performance.now() + MAX_MS;
@@ -73,6 +73,10 @@ export function highlight(code: string, language: string): CodeSpan[][] {
     return lines.map((line): CodeSpan[] => (line ? [{ text: line, kind: 'plain' }] : []));
   });
 }
+
+/** A fence may say more after the name, as in `rust,ignore` or `js title="a.js"`. */
+const nameOf = (language: string): string =>
+  /^[\w+#-]+(?=,| +[\w-]+=| *\{)/.exec(language)?.[0] ?? language.split(/[./]/).at(-1) ?? '';
 
 /** A piece ends at a blank line if it can, where a comment or a string is least likely to be open. A long line is alone. */
 function* pieces(lines: string[]): Generator<string[]> {

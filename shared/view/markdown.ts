@@ -2,11 +2,21 @@ import { Lexer, type MarkedToken, type Token, type Tokens } from 'marked';
 import stringWidth from 'string-width';
 import { alignColumns, widthOf } from './columns.ts';
 import { diffTone } from './diff.ts';
+import { type CodeKind, highlight } from './highlight.ts';
 import { dim, type Line, printable, type Span, spansOf, textOf, type Tone, toned, withText } from './text.ts';
 
 /** Reading Markdown can take quadratic time, so a longer text is shown as it was written. */
 const MAX_MARKDOWN_CHARS = 100_000;
 const MAX_MARKS_IN_A_BLOCK = 2000;
+
+const CODE_TONES: Record<Exclude<CodeKind, 'plain'>, Tone> = {
+  comment: 'dim',
+  keyword: 'keyword',
+  string: 'good',
+  number: 'warn',
+  name: 'name',
+  type: 'accent',
+};
 
 /** Markdown as lines of any length. HTML stays text, and a link shows its address. */
 export const markdownLines = (text: string): Span[][] => blocks(lex(printable(text)), true);
@@ -43,9 +53,7 @@ function block(token: MarkedToken): Span[][] {
     case 'heading':
       return splitLines(inline(token.tokens, token.depth <= 2 ? 'accent' : 'strong'));
     case 'code':
-      return token.text
-        .split('\n')
-        .map((line) => [dim('│ '), ...spansOf(token.lang === 'diff' ? diffTone(line) : line)]);
+      return codeLines(token).map((line) => [dim('│ '), ...spansOf(line)]);
     case 'blockquote':
       return blocks(token.tokens, true).map((line) => [dim('> '), ...line]);
     case 'list':
@@ -59,6 +67,13 @@ function block(token: MarkedToken): Span[][] {
     default:
       return splitLines(inline([token]));
   }
+}
+
+function codeLines({ text, lang = '' }: Tokens.Code): Line[] {
+  if (lang === 'diff') return text.split('\n').map(diffTone);
+  return highlight(text, lang).map((line) =>
+    line.map(({ text, kind }) => (kind === 'plain' ? text : toned(CODE_TONES[kind], text))),
+  );
 }
 
 function listItem({ tokens, task, checked }: Tokens.ListItem, bullet: string): Span[][] {

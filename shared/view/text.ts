@@ -1,6 +1,6 @@
 // Views say what to show as lines of spans. Each client paints them, so no view ever holds markup or an escape.
 
-export type Tone = 'dim' | 'strong' | 'accent' | 'good' | 'warn' | 'bad';
+export type Tone = 'dim' | 'strong' | 'accent' | 'good' | 'warn' | 'bad' | 'keyword' | 'name';
 export type Span = string | { text: string; tone: Tone };
 export type Line = Span | Span[];
 

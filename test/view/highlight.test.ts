@@ -5,19 +5,22 @@ import { highlight } from '../../shared/view/highlight.ts';
 const kindsOf = (line) => line.map(({ kind }) => kind);
 const textOf = (lines) => lines.map((line) => line.map(({ text }) => text).join('')).join('\n');
 
-test.each(['ts', 'TypeScript', 'src/a.b/c.test.mts'])('%s names a language, and a comment spans lines', (language) => {
-  expect(highlight('/* a\n\nb */ return "<b>"', language)).toEqual([
-    [{ text: '/* a', kind: 'comment' }],
-    [],
-    [
-      { text: 'b */', kind: 'comment' },
-      { text: ' ', kind: 'plain' },
-      { text: 'return', kind: 'keyword' },
-      { text: ' ', kind: 'plain' },
-      { text: '"<b>"', kind: 'string' },
-    ],
-  ]);
-});
+test.each(['ts', 'TypeScript', 'my src/a.b/c.test.mts', 'js title="a b"'])(
+  '%s names a language, and a comment spans lines',
+  (language) => {
+    expect(highlight('/* a\n\nb */ return "<b>"', language)).toEqual([
+      [{ text: '/* a', kind: 'comment' }],
+      [],
+      [
+        { text: 'b */', kind: 'comment' },
+        { text: ' ', kind: 'plain' },
+        { text: 'return', kind: 'keyword' },
+        { text: ' ', kind: 'plain' },
+        { text: '"<b>"', kind: 'string' },
+      ],
+    ]);
+  },
+);
 
 test.each(['', 'notes.unknown', 'constructor', '__proto__'])('code in %j is plain', (language) => {
   expect(highlight('return 1', language)).toEqual([[{ text: 'return 1', kind: 'plain' }]]);

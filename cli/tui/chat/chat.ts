@@ -4,6 +4,7 @@ import type { RunOptions } from '../../../shared/protocol/api.ts';
 import { type Line, type Tone, toned } from '../../../shared/view/text.ts';
 import type { Screen } from '../../terminal/screen.ts';
 import { type TextEditor, restoreText } from '../editor.ts';
+import type { MentionMenu } from './mention-menu.ts';
 import type { Menu } from './menu.ts';
 import { createScrollback, type Scrollback, finishedLines } from './scrollback.ts';
 import { prepare, recordOf, say, type Session } from './session.ts';
@@ -14,6 +15,7 @@ export interface Chat {
   screen: Screen;
   scrollback: Scrollback;
   editor: TextEditor;
+  mentions: MentionMenu;
   /** Opened by a command. It comes before a request's. */
   menu: Menu | null;
   asking: { requestId: string; menu: Menu; since: number } | null;
@@ -25,6 +27,7 @@ export interface Chat {
   /** What the person has entered is done in that order. */
   queue: Promise<void>;
   redraw(): void;
+  lendTerminal(use: () => Promise<void>): Promise<void>;
   leave(): void;
 }
 

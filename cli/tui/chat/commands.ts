@@ -25,6 +25,8 @@ const KEYS = [
   ['Ctrl-J, Alt-Enter', 'a new line, as does \\ before Enter'],
   ['Esc', 'interrupt the turn, with all that it started'],
   ['Up, Down, Ctrl-R', 'earlier messages; Ctrl-R looks for what you typed'],
+  ['@', 'find a file or folder to mention; Tab completes it'],
+  ['Ctrl-G', 'write the message in $VISUAL or $EDITOR'],
   ['Shift-Tab', 'plan mode on or off'],
   ['Ctrl-O', 'the conversation in full, or short again'],
   ['Ctrl-D, Ctrl-C twice', 'leave; the work goes on'],

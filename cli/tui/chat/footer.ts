@@ -65,10 +65,12 @@ function placeholder(chat: Chat): string {
   const menu = menuOf(chat);
   if (menu) return menu.hint ?? 'Enter to choose, Esc to go back';
   if (chat.session.isForking) return 'The first message of the fork; Esc to stay here';
-  return isBusy(chat.session) ? 'Type to steer it' : 'Type a message, or / for commands';
+  return isBusy(chat.session) ? 'Type to steer it' : 'Type a message, / for commands, @ for files';
 }
 
 function menuRows(chat: Chat, height: number): Line[] {
+  const paths = chat.mentions.rows(height);
+  if (paths.length) return paths;
   const suggestions = suggestionsOf(chat).map(({ name, takes = '', summary }) => ({
     label: `/${name} ${takes}`.padEnd(20),
     hint: summary,

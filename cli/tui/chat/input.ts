@@ -2,14 +2,15 @@
 import { TYPE_AHEAD_MS } from '../../../shared/view/answers.ts';
 import { counted } from '../../../shared/view/numbers.ts';
 import { dim } from '../../../shared/view/text.ts';
-import { edit, setText, takeText } from '../editor.ts';
+import { edit, restoreText, setText, takeText } from '../editor.ts';
 import type { Key } from '../keys.ts';
-import { type Chat, enqueue, send, show } from './chat.ts';
+import { attempt, type Chat, enqueue, send, show } from './chat.ts';
 import { commandsFitting, isCommand, runCommand } from './commands.ts';
+import { editExternally } from './external-editor.ts';
 import { remember } from './input-history.ts';
-import { type Menu, namedBy } from './menu.ts';
+import { type Menu, namedBy, stepOf } from './menu.ts';
 import { createScrollback } from './scrollback.ts';
-import { isBusy } from './session.ts';
+import { cwdOf, isBusy } from './session.ts';
 
 const LEAVE_HINT = 'Press Ctrl-C again to leave. The work goes on; Esc would interrupt it.';
 
@@ -19,8 +20,18 @@ export const menuOf = ({ menu, asking }: Chat): Menu | null => menu ?? asking?.m
 export const suggestionsOf = ({ editor }: Chat) => (editor.recall ? [] : commandsFitting(editor.text));
 
 export function handleKey(chat: Chat, key: Key): void {
-  const { editor, hint } = chat;
+  const { editor, hint, mentions } = chat;
   chat.hint = '';
+  if (mentions.press(key)) return;
+  runKey(chat, key, hint);
+  // A shell command or an answer to a menu has no mentions.
+  const isMessage = !editor.text.startsWith('!') && !menuOf(chat);
+  if (isMessage && ['text', 'backspace', 'tab'].includes(key.name)) mentions.open(cwdOf(chat.session));
+  else mentions.close();
+}
+
+function runKey(chat: Chat, key: Key, hint: string): void {
+  const { editor } = chat;
   if (suggestionKey(chat, key) || menuKey(chat, key)) return;
   switch (key.name) {
     case 'return':
@@ -31,6 +42,8 @@ export function handleKey(chat: Chat, key: Key): void {
       return enqueue(chat, () => runCommand(chat, '/plan'));
     case 'ctrl-o':
       return toggleFull(chat);
+    case 'ctrl-g':
+      return openEditor(chat);
     case 'ctrl-c':
       if (editor.text) editor.history.push(takeText(editor));
       else if (chat.menu) cancel(chat);
@@ -42,8 +55,6 @@ export function handleKey(chat: Chat, key: Key): void {
       else edit(editor, key);
   }
 }
-
-const stepOf = (name: string): number => (name === 'down' ? 1 : name === 'up' ? -1 : 0);
 
 function suggestionKey(chat: Chat, { name }: Key): boolean {
   const fitting = suggestionsOf(chat);
@@ -121,6 +132,12 @@ function interrupt(chat: Chat): void {
   Promise.resolve(kill()).catch(() => {});
   // And in the queue, so that it hits a turn that the last message is starting, and not the one that the next will.
   enqueue(chat, kill);
+}
+
+function openEditor(chat: Chat): void {
+  const text = takeText(chat.editor);
+  const write = async () => restoreText(chat.editor, await editExternally(text, chat.home));
+  void attempt(chat, () => chat.lendTerminal(write), text);
 }
 
 function toggleFull(chat: Chat): void {

@@ -22,6 +22,8 @@ export interface Menu {
   onCancel?(): void;
 }
 
+export const stepOf = (name: string): number => (name === 'down' ? 1 : name === 'up' ? -1 : 0);
+
 /** The choice that a typed text names, or -1. */
 export function namedBy({ choices }: Menu, typed: string): number {
   const word = typed.trim().toLowerCase();

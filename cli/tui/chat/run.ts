@@ -15,8 +15,9 @@ import { type Chat, printFinished } from './chat.ts';
 import { footerOf } from './footer.ts';
 import { readHistory } from './input-history.ts';
 import { handleKey } from './input.ts';
+import { MentionMenu } from './mention-menu.ts';
 import { createScrollback } from './scrollback.ts';
-import { isBusy, openSession, recordOf, type Session } from './session.ts';
+import { cwdOf, isBusy, openSession, type Session } from './session.ts';
 import { loadMembers, loadTasks } from './tasks.ts';
 
 /** Events come by the thousand, and are drawn together. */
@@ -45,12 +46,14 @@ async function runUntilLeft(session: Session, screen: Screen): Promise<void> {
   const home = homeOf(process.env);
   const left = deferred<void>();
   const skipped = Math.max(0, conversation.entries.length - ENTRIES_SHOWN);
+  const editor = createEditor(readHistory(home));
   const chat: Chat = {
     home,
     session,
     screen,
     scrollback: createScrollback(conversation, skipped),
-    editor: createEditor(readHistory(home)),
+    editor,
+    mentions: new MentionMenu(editor, () => chat.redraw()),
     menu: null,
     asking: null,
     suggestion: 0,
@@ -58,6 +61,7 @@ async function runUntilLeft(session: Session, screen: Screen): Promise<void> {
     isCompacting: false,
     queue: Promise.resolve(),
     redraw: () => terminal.drawSoon(),
+    lendTerminal: (use) => terminal.lend(use),
     leave: () => left.resolve(),
   };
 
@@ -82,7 +86,7 @@ async function runUntilLeft(session: Session, screen: Screen): Promise<void> {
     chat.redraw();
   });
   const ticker = setInterval(() => (isBusy(session) || chat.isCompacting) && chat.redraw(), FRAME_MS);
-  screen.print([[strong('agentd'), dim(` in ${recordOf(session)?.cwd ?? session.options.cwd ?? session.caller.cwd}`)]]);
+  screen.print([[strong('agentd'), dim(` in ${cwdOf(session)}`)]]);
   if (skipped) screen.print([dim(`${skipped} earlier entries are left out. Ctrl-O shows them.`)]);
   terminal.draw();
 
@@ -90,6 +94,7 @@ async function runUntilLeft(session: Session, screen: Screen): Promise<void> {
   // What has been entered is still delivered.
   await chat.queue;
   clearInterval(ticker);
+  chat.mentions.close();
   printFinished(chat);
   terminal.release();
 }

@@ -45,6 +45,9 @@ async function attach(session: Session, record: AgentRecord): Promise<void> {
 
 export const recordOf = ({ store, id }: Session): AgentRecord | undefined => store.agents.get(id ?? '');
 
+/** The folder in which the agent works, or will. */
+export const cwdOf = (session: Session): string => recordOf(session)?.cwd ?? session.options.cwd ?? session.caller.cwd;
+
 export function isBusy(session: Session): boolean {
   const record = recordOf(session);
   return record !== undefined && isRunning(record);
