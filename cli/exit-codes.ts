@@ -1,12 +1,11 @@
 import { constants } from 'node:os';
-import { errnoOf } from '../shared/domain/errors.ts';
+import { codeOf } from '../shared/domain/errors.ts';
 import type { AgentRecord } from '../shared/domain/record.ts';
 
 export const EXIT = { ok: 0, failed: 1, usage: 2, noDaemon: 3, timedOut: 124, killed: 130 } as const;
 
 export function exitCodeOfError(error: unknown): number {
-  // By its code, since each bundle has a class of its own.
-  const isCallersFault = ['usage', 'config', 'unknown'].includes(errnoOf(error) ?? '');
+  const isCallersFault = ['usage', 'config', 'unknown'].includes(codeOf(error));
   return isCallersFault ? EXIT.usage : EXIT.failed;
 }
 

@@ -23,13 +23,15 @@ export const fileError = (path: string, message: string): AgentdError =>
 
 export const nameOfFile = (path: string): string => (path === '-' ? 'stdin' : path);
 
-/** The text of a file, or of stdin for `-`, with `\n` for every line end. A byte-order mark outranks `encoding`. */
-export async function readTextFile(path: string, encoding = 'utf-8'): Promise<string> {
-  const bytes = await readBytes(path);
-  return legacyHookDecode(bytes, encoding).replace(/\r+\n|\r+/g, (ends) =>
+/** The text of a file, or of stdin for `-`, with `\n` for every line end. */
+export async function readTextFile(path: string, encoding?: string): Promise<string> {
+  return decode(await readBytes(path), encoding).replace(/\r+\n|\r+/g, (ends) =>
     '\n'.repeat(ends.endsWith('\n') ? 1 : ends.length),
   );
 }
+
+/** A byte-order mark outranks `encoding`. */
+export const decode = (bytes: Buffer, encoding = 'utf-8'): string => legacyHookDecode(bytes, encoding);
 
 /** Refuses a text that is not what its author saw. `advice` says how to name another encoding, if there is a way. */
 export function checkLegible(path: string, text: string, advice = ''): void {
@@ -40,13 +42,13 @@ export function checkLegible(path: string, text: string, advice = ''): void {
   throw fileError(path, `Line ${line} ${fault}. Save the file as plain text in UTF-8${advice}.`);
 }
 
-async function readBytes(path: string): Promise<Buffer> {
+export async function readBytes(path: string, ifTooLarge = 'Split it.'): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let size = 0;
   try {
     for await (const chunk of (path === '-' ? process.stdin : createReadStream(path)) as AsyncIterable<Buffer>) {
       size += chunk.length;
-      if (size > MAX_FRAME_BYTES) throw new Error(`It is larger than ${MAX_FILE_SIZE}. Split it.`);
+      if (size > MAX_FRAME_BYTES) throw new Error(`It is larger than ${MAX_FILE_SIZE}. ${ifTooLarge}`);
       chunks.push(chunk);
     }
   } catch (error) {

@@ -1,10 +1,10 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
-import { messageOf } from '../shared/domain/errors.ts';
+import { codeOf, messageOf } from '../shared/domain/errors.ts';
 import { toned } from '../shared/view/text.ts';
 import { EXIT, exitCodeOfError } from './exit-codes.ts';
 import { createProgram } from './program.ts';
-import { inform, tolerateClosedOutput } from './terminal/output.ts';
+import { inform, printErrorIfJson, tolerateClosedOutput } from './terminal/output.ts';
 
 tolerateClosedOutput();
 
@@ -13,9 +13,14 @@ createProgram()
   .parseAsync()
   .catch((error: unknown) => {
     if (error instanceof CommanderError) {
-      process.exitCode = error.exitCode === 0 ? EXIT.ok : EXIT.usage;
+      // It has said what is wrong, or has shown the help that was asked for.
+      if (error.exitCode === 0) return;
+      const isHelp = error.code === 'commander.help';
+      printErrorIfJson(isHelp ? 'Name a command.' : error.message.replace(/^error: /, ''), 'usage', EXIT.usage);
+      process.exitCode = EXIT.usage;
       return;
     }
     inform([toned('bad', 'error: '), messageOf(error)]);
+    printErrorIfJson(messageOf(error), codeOf(error), exitCodeOfError(error));
     process.exitCode = exitCodeOfError(error);
   });

@@ -8,25 +8,32 @@ import type { Caller, RunOptions } from '../../shared/protocol/api.ts';
 import { toned } from '../../shared/view/text.ts';
 import { withDaemon } from '../daemon.ts';
 import { EXIT, exitCodeOfSignal, onSignals } from '../exit-codes.ts';
-import { canAsk, inform, print, printJson } from '../terminal/output.ts';
+import { canAsk, inform, print, printErrorIfJson, printJson } from '../terminal/output.ts';
+import { withEvents } from './events.ts';
 import { agentReporter, type OutputFlags, queueReporter, type Reporter, swarmReporter } from './reporters.ts';
 
+interface WaitFlags extends OutputFlags {
+  events?: boolean;
+}
+
 export interface LaunchFlags
-  extends OutputFlags,
+  extends WaitFlags,
     Omit<RunOptions, 'timeoutMs' | 'detached' | 'schema' | 'swarmMode' | 'agentFiles' | 'protect'> {
   agentFile?: string[];
   timeout?: number;
   detach?: boolean;
+  killOnExit?: boolean;
   /** A file's path. */
   schema?: string;
   swarm?: boolean;
   protect?: string[] | false;
 }
 
-interface Common {
+export interface Common {
   caller: Caller;
   options: RunOptions;
   watch: boolean;
+  killOnExit?: boolean;
 }
 
 const REPORTERS = {
@@ -37,13 +44,18 @@ const REPORTERS = {
   shell: agentReporter,
 };
 
+async function reporterFor(kind: NodeKind, connection: Connection, flags: WaitFlags): Promise<Reporter> {
+  const reporter = await REPORTERS[kind](connection, flags);
+  return flags.events ? withEvents(connection, reporter) : reporter;
+}
+
 /** Starts a turn with `begin`, and gives the exit code. */
 export async function launch(
   kind: NodeKind,
   flags: LaunchFlags,
   begin: (connection: Connection, common: Common) => Promise<AgentRecord>,
 ): Promise<number> {
-  const { detach, json } = flags;
+  const { detach, json, killOnExit } = flags;
   const caller = currentCaller();
   const options = await runOptionsOf(flags);
   // Nothing has been started yet, so there is nothing to kill.
@@ -51,9 +63,9 @@ export async function launch(
   return withDaemon(async (client) => {
     const start = (watch: boolean) => {
       release();
-      return begin(client, { caller, options, watch });
+      return begin(client, { caller, options, watch, killOnExit });
     };
-    if (!detach) return runAttached(client, await REPORTERS[kind](client, flags), start);
+    if (!detach) return runAttached(client, await reporterFor(kind, client, flags), start, killOnExit);
     const record = await start(false);
     if (json) printJson(record);
     else print(record.id);
@@ -62,7 +74,7 @@ export async function launch(
 }
 
 export async function runOptionsOf(flags: LaunchFlags): Promise<RunOptions> {
-  const { timeout, detach, quiet, json, cwd, schema, swarm, agentFile, protect, ...others } = flags;
+  const { timeout, detach, quiet, json, events, killOnExit, cwd, schema, swarm, agentFile, protect, ...others } = flags;
   return {
     ...others,
     cwd: cwd === undefined ? cwd : resolve(cwd),
@@ -76,23 +88,26 @@ export async function runOptionsOf(flags: LaunchFlags): Promise<RunOptions> {
   };
 }
 
-/** Ctrl-C kills the agent or swarm, as soon as its id is known. Other signals leave it running. */
+/** Ctrl-C kills the agent or swarm, as soon as its id is known. Other signals do so only with `killOnExit`. */
 async function runAttached(
   connection: Connection,
   reporter: Reporter,
   start: (watch: boolean) => Promise<AgentRecord>,
+  killOnExit = false,
 ): Promise<number> {
   const { progress } = reporter;
+  const others: NodeJS.Signals[] = ['SIGTERM', 'SIGHUP'];
   let interrupts = 0;
-  const release = onSignals(['SIGINT'], () => {
+  const release = onSignals(['SIGINT', ...(killOnExit ? others : [])], (signal) => {
     const force = ++interrupts > 1;
-    progress.log(toned('warn', force ? 'Killing by force.' : 'Killing. Press Ctrl-C again to force.'));
+    const hint = signal === 'SIGINT' ? ' Press Ctrl-C again to force.' : '';
+    progress.log(toned('warn', force ? 'Killing by force.' : `Killing.${hint}`));
     // What fails here also fails the wait below, which reports it.
     started.then(({ id }) => connection.request('kill', { ids: [id], force })).catch(() => {});
   });
   const started = start(reporter.needsEvents);
   const ended = await started
-    .then((record) => waitOrDetach(connection, reporter, record, ['SIGTERM', 'SIGHUP']))
+    .then((record) => waitOrDetach(connection, reporter, record, killOnExit ? [] : others))
     .finally(() => {
       progress.close();
       release();
@@ -102,10 +117,10 @@ async function runAttached(
 }
 
 /** Waits for an agent or a swarm that was started earlier. Every signal leaves it running. */
-export function attach(id: string, flags: OutputFlags): Promise<number> {
+export function attach(id: string, flags: WaitFlags): Promise<number> {
   return withDaemon(async (daemon) => {
     const record = await daemon.request('show', { id });
-    const reporter = await REPORTERS[record.kind](daemon, flags);
+    const reporter = await reporterFor(record.kind, daemon, flags);
     const [ended] = await Promise.all([
       waitOrDetach(daemon, reporter, record, ['SIGINT', 'SIGTERM', 'SIGHUP']),
       reporter.needsEvents && isRunning(record) ? daemon.request('watch', { id: record.id }) : null,
@@ -119,7 +134,9 @@ function waitOrDetach(connection: Connection, reporter: Reporter, record: AgentR
   const { progress } = reporter;
   const release = onSignals(signals, (signal) => {
     progress.close();
-    inform(`Detached, and the ${record.kind} goes on. To collect its result: agentd wait ${record.id}`);
+    const message = `Detached, and the ${record.kind} goes on. To collect its result: agentd wait ${record.id}`;
+    inform(message);
+    printErrorIfJson(message, 'detached', exitCodeOfSignal(signal));
     process.exit(exitCodeOfSignal(signal));
   });
   void showRequests(connection, record.id, async (request, closed) => {

@@ -6,8 +6,8 @@ import { MAX_CHECK_CHARS } from '../../shared/domain/check.ts';
 import { DURATION_FORMS, parseDuration } from '../../shared/domain/duration.ts';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { MODES } from '../../shared/domain/record.ts';
-import { MAX_PROMPT_CHARS } from '../../shared/protocol/version.ts';
 import { dim, type Line } from '../../shared/view/text.ts';
+import { readStdin } from '../stdin.ts';
 
 export const ID_HELP = 'the id of an agent, a swarm or a workflow, or any unique prefix';
 
@@ -33,6 +33,19 @@ export const agentFileOption = (): Option =>
     '--agent-file <path>',
     'also load types from this file or folder, before all others; repeatable',
   ).argParser((path, earlier: string[] | undefined) => [...(earlier ?? []), resolve(path)]);
+
+export const eventsOption = (): Option =>
+  new Option('--events', 'print each event as a line of JSON, and then what --json prints')
+    .implies({ json: true, quiet: true })
+    .conflicts('detach');
+
+/** For a command that starts work and waits for it. */
+export const withAttachedOptions = (command: Command): Command =>
+  command
+    .addOption(eventsOption())
+    .addOption(
+      new Option('--kill-on-exit', 'kill the work when this command ends, however it does').conflicts('detach'),
+    );
 
 export function duration(text: string): number {
   const ms = parseDuration(text);
@@ -86,18 +99,6 @@ export async function readPrompt(argument: string): Promise<string> {
   const prompt = argument === '-' ? await readStdin() : argument;
   if (prompt.trim() === '') throw new AgentdError('usage', 'The prompt is empty. Say what the agent should do.');
   return prompt;
-}
-
-async function readStdin(): Promise<string> {
-  let text = '';
-  for await (const chunk of process.stdin.setEncoding('utf8')) {
-    text += chunk;
-    if (text.length > MAX_PROMPT_CHARS) {
-      const advice = 'Save the material in a file, and name the file in the prompt.';
-      throw new AgentdError('usage', `The prompt is longer than ${MAX_PROMPT_CHARS} characters. ${advice}`);
-    }
-  }
-  return text;
 }
 
 /** A line with a label and a list, or none for an empty list. */

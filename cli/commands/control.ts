@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError } from 'commander';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { counted } from '../../shared/view/numbers.ts';
 import { callDaemon } from '../daemon.ts';
+import { noteIfUnread } from '../stdin.ts';
 import { inform, printLines } from '../terminal/output.ts';
 import { duration, examples, ID_HELP, readPrompt } from './common.ts';
 
@@ -83,6 +84,7 @@ async function kill(ids: string[], { all = false, force }: { all?: boolean; forc
 }
 
 async function send(id: string, argument: string): Promise<void> {
+  noteIfUnread('To send it, give - as the text.', argument);
   const record = await callDaemon('send', { id, text: await readPrompt(argument) });
   inform(`${record.id} will see the message at its next step.`);
 }

@@ -13,6 +13,7 @@ import {
   duration,
   examples,
   ID_HELP,
+  withAttachedOptions,
   withBudgetOptions,
   withExitCode,
   withRuleOptions,
@@ -48,7 +49,7 @@ export function addMergeCommand(program: Command): void {
     .option('--timeout <time>', 'a check that takes longer has failed; 30m by default', duration)
     .option('-d, --detach', "print the queue's id and return at once")
     .option('-q, --quiet', 'show no progress');
-  withBudgetOptions(withRuleOptions(command))
+  withBudgetOptions(withRuleOptions(withAttachedOptions(command)))
     .addHelpText('after', examples('merge a3f9', "merge s71c --commit --verify 'npm test' --repair 1"))
     .action(withExitCode(merge));
 }

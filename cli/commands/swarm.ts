@@ -8,6 +8,7 @@ import { launch, type LaunchFlags } from '../attach/launch.ts';
 import { EXIT } from '../exit-codes.ts';
 import { checkLegible, readSchema, readTextFile } from '../input-files.ts';
 import { type ItemOptions, readItems } from '../items/read.ts';
+import { noteIfUnread } from '../stdin.ts';
 import { drained, exitWhenUnread, inform, printJson, printLines, warn } from '../terminal/output.ts';
 
 interface Flags extends LaunchFlags, ItemOptions {
@@ -22,6 +23,7 @@ export default async function swarm(flags: Flags): Promise<number> {
   if ([templateFile, path, others.schema].filter((file) => file === '-').length > 1) {
     throw new AgentdError('usage', 'Only one option can read stdin. Give the others a file.');
   }
+  noteIfUnread('To take the items from it, give --items -.', templateFile, path, others.schema);
   const template = await readTemplate(typed, templateFile);
   if (path === '-' && process.stdin.isTTY) inform('Type the items, then Ctrl-D.');
   // A field that only the check names has to be read too.

@@ -3,17 +3,20 @@ import { AgentdError } from '../../shared/domain/errors.ts';
 import { kindOfId } from '../../shared/domain/ids.ts';
 import { ISOLATIONS } from '../../shared/domain/record.ts';
 import { attach, launch, type LaunchFlags, runOptionsOf } from '../attach/launch.ts';
+import { launchWithInput, type PromptFlags } from '../attach/piped-input.ts';
 import { FORMATS } from '../items/formats.ts';
+import { noteIfUnread } from '../stdin.ts';
 import { loadViews } from '../tui/load.ts';
 import {
   agentFileOption,
   checkCommand,
   duration,
+  eventsOption,
   examples,
   ID_HELP,
   lazily,
   positiveInteger,
-  readPrompt,
+  withAttachedOptions,
   withBudgetOptions,
   withExitCode,
   withPermissionOptions,
@@ -27,12 +30,13 @@ export function addWorkCommands(program: Command): void {
   withAgentOptions(program.command('run'))
     .summary('run an agent and print its answer')
     .description(`Runs an agent in the current folder, by default of the type "agent", which can delegate. ${ATTACHED}`)
-    .argument('<prompt>', 'the task, in quotes; - reads it from stdin')
+    .argument('[prompt]', 'the task, in quotes; what is piped in is added to it, or is the task')
     .addHelpText(
       'after',
       examples(
         'run "find out how login works, then fix its timeout"',
         'run --type explore "where are retries configured?"',
+        'run "why do these tests fail?" < test.log',
         'run --detach --timeout 30m --budget-cost 5 - < task.md',
       ),
     )
@@ -113,7 +117,7 @@ export function addWorkCommands(program: Command): void {
       `Continues an ended agent with its history, and the options that it had unless given others. Of a swarm, runs the members that did not complete. Of a workflow, runs the steps that did not finish. ${ATTACHED}`,
     )
     .argument('<id>', ID_HELP)
-    .argument('[prompt]', 'what to do next; - reads it from stdin')
+    .argument('[prompt]', 'what to do next; what is piped in is added, and - reads all of it from stdin')
     .option('--concurrency <n>', 'for a swarm or a workflow: the most agents at once', positiveInteger)
     .option('--script <file>', 'for a workflow: go on with this script, by its file or its name')
     .option('--args <json>', 'for a workflow: go on with these args; @FILE reads them from a file')
@@ -128,7 +132,7 @@ export function addWorkCommands(program: Command): void {
     .summary("start a new agent from another's history")
     .description(`Starts a new agent from a copy of an agent's history, which stays as it is. ${ATTACHED}`)
     .argument('<id>', ID_HELP)
-    .argument('<prompt>', "the new agent's task; - reads it from stdin")
+    .argument('<prompt>', "the new agent's task; what is piped in is added, and - reads all of it from stdin")
     .addHelpText('after', examples('fork a3f9 "try it with a queue instead"'))
     .action(withExitCode(fork));
 
@@ -139,11 +143,15 @@ export function addWorkCommands(program: Command): void {
     .argument('<id>', ID_HELP)
     .option('-q, --quiet', 'show no progress')
     .option('--json', 'print the final record instead of the answer')
+    .addOption(eventsOption())
     .addHelpText('after', examples('wait "$(agentd run -d "update the changelog")"'))
     .action(withExitCode(attach));
 }
 
-const withAgentOptions = (command: Command): Command => withOutputOptions(withSwarmMode(withTurnOptions(command)));
+const withAgentOptions = (command: Command): Command =>
+  withOutputOptions(withSwarmMode(withTurnOptions(command)))
+    .option('--stdin', 'wait for piped input, however late it begins')
+    .option('--no-stdin', 'leave stdin unread, as in a loop that reads it');
 
 const withSwarmMode = (command: Command): Command =>
   command.option('--swarm', 'swarm mode for this turn: the agent is told to split the task over many subagents');
@@ -190,16 +198,14 @@ function addGlob(glob: string, earlier: string[] | false | undefined): string[] 
 }
 
 function withOutputOptions(command: Command): Command {
-  return command
+  return withAttachedOptions(command)
     .option('-d, --detach', 'print the id and return at once')
     .option('-q, --quiet', 'show no progress')
     .option('--json', 'print the record instead of the answer');
 }
 
-async function run(argument: string, flags: LaunchFlags): Promise<number> {
-  const prompt = await readPrompt(argument);
-  return launch('agent', flags, (daemon, common) => daemon.request('run', { ...common, prompt }));
-}
+const run = (argument: string | undefined, flags: PromptFlags): Promise<number> =>
+  launchWithInput(argument, flags, (daemon, common) => daemon.request('run', common));
 
 async function chat(id: string | undefined, flags: LaunchFlags): Promise<void> {
   const views = await loadViews(
@@ -210,7 +216,7 @@ async function chat(id: string | undefined, flags: LaunchFlags): Promise<void> {
   await runChat(id, await runOptionsOf({ onAsk: 'wait', ...flags }));
 }
 
-interface ResumeFlags extends LaunchFlags {
+interface ResumeFlags extends PromptFlags {
   script?: string;
   args?: string;
   retry?: boolean;
@@ -227,11 +233,16 @@ async function resume(id: string, argument: string | undefined, given: ResumeFla
   if (stray && kind !== 'workflow')
     throw new AgentdError('usage', `--${stray} is for a workflow, whose id begins with w. Leave it out for ${id}.`);
   const plan = stray && (await (await import('./workflow.ts')).readPlan(given));
-  const prompt = argument === undefined ? undefined : await readPrompt(argument);
-  return launch(kind, flags, (daemon, common) => daemon.request('resume', { ...common, ...plan, id, prompt, retry }));
+  if (argument !== undefined && kind === 'agent')
+    return launchWithInput(argument, flags, (daemon, common) => daemon.request('resume', { ...common, id }));
+  if (flags.stdin) throw new AgentdError('usage', "--stdin adds to an agent's prompt. Give one, or - for stdin alone.");
+  if (flags.stdin === undefined && kind === 'agent')
+    noteIfUnread('To make it the prompt, give - as that.', flags.schema);
+  // The daemon refuses a prompt for any other kind of node.
+  return launch(kind, flags, (daemon, common) =>
+    daemon.request('resume', { ...common, ...plan, id, prompt: argument, retry }),
+  );
 }
 
-async function fork(id: string, argument: string, flags: LaunchFlags): Promise<number> {
-  const prompt = await readPrompt(argument);
-  return launch('agent', flags, (daemon, common) => daemon.request('fork', { ...common, id, prompt }));
-}
+const fork = (id: string, argument: string, flags: PromptFlags): Promise<number> =>
+  launchWithInput(argument, flags, (daemon, common) => daemon.request('fork', { ...common, id }));

@@ -14,6 +14,7 @@ import { launch, type LaunchFlags, runOptionsOf } from '../attach/launch.ts';
 import { callDaemon } from '../daemon.ts';
 import { EXIT } from '../exit-codes.ts';
 import { checkLegible, fileError, nameOfFile, parseTypedJson, readTextFile } from '../input-files.ts';
+import { noteIfUnread } from '../stdin.ts';
 import { inform, printJson, printLines, warn } from '../terminal/output.ts';
 import { listed } from './common.ts';
 
@@ -25,6 +26,7 @@ interface Flags extends LaunchFlags {
 }
 
 export async function runWorkflow(given: string, { args, dryRun, ...flags }: Flags): Promise<number> {
+  noteIfUnread('To take the args from it, give --args @-.', given, args?.slice(1), flags.schema);
   const { script, ...plan } = await readPlan({ script: given, args, schema: flags.schema });
   const asked = { ...plan, script: script as ScriptChoice };
   if (!dryRun)

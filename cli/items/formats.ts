@@ -12,4 +12,7 @@ const BY_EXTENSION: Record<string, Format> = {
   '.tab': 'tsv',
 };
 
-export const formatOf = (path: string): Format => BY_EXTENSION[extname(path).toLowerCase()] ?? 'lines';
+/** Lines have no fields, so a template that names one is not meant for them. */
+export const formatOf = (path: string, text: string, fields: string[]): Format =>
+  BY_EXTENSION[extname(path).toLowerCase()] ??
+  (fields.some((field) => field !== 'item') && /^\s*[[{]/.test(text) ? 'jsonl' : 'lines');

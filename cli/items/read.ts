@@ -8,6 +8,7 @@ import { checkLegible, fileError, MAX_FILE_SIZE, nameOfFile, readTextFile } from
 import { type Format, formatOf } from './formats.ts';
 import { jsonItems, jsonLineItems } from './json.ts';
 import { FIELD_ADVICE, ItemsError, lacks, lineItems, listed, type ParsedItem } from './parse.ts';
+import { checkIsNoError, lacksAnswer } from './results.ts';
 import { tableItems } from './table.ts';
 
 type Warn = (message: string) => void;
@@ -32,7 +33,7 @@ export interface ItemOptions {
 export async function readItems(
   path: string,
   template: string,
-  { format = formatOf(path), encoding }: ItemOptions,
+  { format, encoding }: ItemOptions,
 ): Promise<{ items: Item[]; warnings: string[] }> {
   if (encoding !== undefined && !normalizeEncoding(encoding)) {
     throw new AgentdError(
@@ -46,7 +47,9 @@ export async function readItems(
   const warn: Warn = (message) => warnings.push(`${nameOfFile(path)}: ${message}`);
   const fields = placeholdersOf(template);
   try {
-    return { items: collectItems(READERS[format](unfenced(text), fields, warn), template, warn), warnings };
+    const bare = unfenced(text);
+    const entries = READERS[format ?? formatOf(path, bare, fields)](bare, fields, warn);
+    return { items: collectItems(entries, template, warn), warnings };
   } catch (error) {
     throw error instanceof ItemsError ? fileError(path, error.message) : error;
   }
@@ -67,8 +70,14 @@ function collectItems(entries: Iterable<ParsedItem>, template: string, warn: War
   const seen = new Set<string>();
   const repeated: string[] = [];
   const empty: string[] = [];
+  const unanswered: string[] = [];
   let bytes = ENVELOPE_BYTES + sizeOf(template);
   for (const parsed of entries) {
+    checkIsNoError(parsed);
+    if (lacksAnswer(parsed.item, fields)) {
+      unanswered.push(parsed.location);
+      continue;
+    }
     bytes += sizeOf(parsed.item) + 1;
     if (items.push(parsed.item) > MAX_SWARM_ITEMS) {
       throw new ItemsError(`It has more than ${MAX_SWARM_ITEMS} items, the most for one swarm. Split it.`);
@@ -89,7 +98,8 @@ function collectItems(entries: Iterable<ParsedItem>, template: string, warn: War
     else if (seen.has(key)) repeated.push(parsed.location);
     seen.add(key);
   }
-  if (items.length === 0) throw new ItemsError('It has no items, so there is nothing to run.');
+  if (unanswered.length) warn(`${firstOf(unanswered)}: the agent did not complete, so its record is left out.`);
+  if (items.length === 0) warn('It has no items, so there is nothing to run.');
   if (empty.length) warn(`${firstOf(empty)}: every field that the template names is empty.`);
   if (repeated.length) warn(`${firstOf(repeated)}: the prompt is the same as an earlier one, and runs again.`);
   return items;
@@ -101,8 +111,21 @@ function valueOf({ item, location }: ParsedItem, field: string): string {
   const has =
     typeof item === 'string'
       ? 'It is plain text, which is {{item}}; for records, give --format csv, tsv, json or jsonl'
-      : `It has ${listed(Object.keys(item)) || 'none'}`;
+      : nearestIn(item, field);
   throw new ItemsError(`${location} ${lacks(field)}. ${has}. ${FIELD_ADVICE}`);
+}
+
+/** What there is at the end of as much of a field's path as the item has. */
+function nearestIn(item: Record<string, unknown>, field: string): string {
+  const found: string[] = [];
+  let place: unknown = item;
+  for (const key of field.split('.')) {
+    if (!(place instanceof Object && Object.hasOwn(place, key))) break;
+    place = (place as Record<string, unknown>)[key];
+    found.push(key);
+  }
+  const names = place instanceof Object ? listed(Object.keys(place)) : '';
+  return `${found.length ? `Its "${found.join('.')}"` : 'It'} has ${names || 'none'}`;
 }
 
 const sizeOf = (value: Item): number => Buffer.byteLength(JSON.stringify(value));

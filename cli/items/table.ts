@@ -1,5 +1,6 @@
 import { MAX_SWARM_ITEMS } from '../../shared/domain/swarm.ts';
 import { findHeader } from './header.ts';
+import { oddRows } from './odd-rows.ts';
 import { ItemsError, listed, matchFields, type ParsedItem } from './parse.ts';
 import { MAX_COLUMNS, parseRows, type Row } from './rows.ts';
 
@@ -23,10 +24,10 @@ export function* tableItems(
   const isHeader = ({ cells }: Row) => columns.length > 1 && header.cells.every((name, at) => name === cells[at]);
   // Files that were joined repeat their header, at worst before every row.
   const rows = parseRows(text, header.delimiter, header.line, 2 * (MAX_SWARM_ITEMS + 1)).slice(1);
-  for (const row of rows) {
+  const data = rows.filter((row) => !isHeader(row));
+  for (const row of data) {
     if (row.cells.length > MAX_COLUMNS)
       throw new ItemsError(`Line ${row.line} has more than ${MAX_COLUMNS} cells. Remove columns.`);
-    if (isHeader(row)) continue;
     checkWidth(row, header, lastNamed);
     const cells = columns.flatMap((names, at) =>
       header.cells[at] || row.cells[at] ? names.map((name) => [name, row.cells[at] ?? '']) : [],
@@ -34,6 +35,7 @@ export function* tableItems(
     yield { item: Object.fromEntries(cells), location: `Line ${row.line}` };
   }
   if (rows.length > 2 * MAX_SWARM_ITEMS) throw new ItemsError('Most rows repeat the header. Remove them.');
+  for (const warning of oddRows(data)) warn(warning);
 }
 
 /** The template's spelling where it has one. A column with no name of its own is called by its number. */

@@ -1,7 +1,7 @@
 // Everything that a command writes passes through here, so that only agentd's own escapes reach a terminal.
 import { once } from 'node:events';
 import { closeSync, openSync } from 'node:fs';
-import { errnoOf } from '../../shared/domain/errors.ts';
+import { errnoOf, type ErrorCode } from '../../shared/domain/errors.ts';
 import { alignColumns, clip, measureFor } from '../../shared/view/columns.ts';
 import { CONTROLS, type Line, printable, toned } from '../../shared/view/text.ts';
 import { EXIT } from '../exit-codes.ts';
@@ -25,14 +25,26 @@ export const warn = (message: string): void => inform([toned('warn', 'warning: '
 /** One line of JSON for each value. */
 export const printJson = (value: unknown): void => void process.stdout.write(`${jsonOf(value)}\n`);
 
+/** It looks at the arguments themselves, since the error may be that they cannot be parsed. */
+export function printErrorIfJson(error: string, code: ErrorCode | 'detached', exitCode: number): void {
+  const end = process.argv.indexOf('--');
+  const options = process.argv.slice(2, end < 0 ? undefined : end);
+  if (options.some((option) => /^--(?:json|events)(?:=|$)/.test(option))) printJson({ error, code, exitCode });
+}
+
 /** One line of JSON too, written as the values come. */
 export async function printJsonArray(values: AsyncIterable<unknown>): Promise<void> {
   let count = 0;
-  for await (const value of values) {
-    process.stdout.write((count++ ? ',' : '[') + jsonOf(value));
-    await drained();
+  try {
+    for await (const value of values) {
+      process.stdout.write((count++ ? ',' : '[') + jsonOf(value));
+      await drained();
+    }
+  } finally {
+    // An error gets a line of its own.
+    if (count) process.stdout.write(']\n');
   }
-  process.stdout.write(count ? ']\n' : '[]\n');
+  if (!count) printJson([]);
 }
 
 /** `JSON.stringify` leaves some control characters raw. */

@@ -1,7 +1,7 @@
 // The methods by which a client starts a turn. Each only says what `launch` is to start.
 import { AgentdError } from '../../shared/domain/errors.ts';
 import type { TurnOptions } from '../../shared/domain/events.ts';
-import type { AgentRecord, Item } from '../../shared/domain/record.ts';
+import { type AgentRecord, type Item, killed } from '../../shared/domain/record.ts';
 import type { SwarmRecord } from '../../shared/domain/swarm.ts';
 import { fieldOf, placeholdersOf, promptMeasure } from '../../shared/domain/template.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
@@ -15,7 +15,7 @@ import { planWorkflow, replan } from '../features/workflows/start.ts';
 import { checkCanMakeWorktree } from '../features/worktrees/plugin.ts';
 import { checkLaunch, launch, type Launcher, type LaunchSpec, optionsFor } from '../runtime/launch.ts';
 import { loadRunContext, typeNamed } from '../runtime/run-context.ts';
-import type { Services } from '../runtime/turn.ts';
+import type { Services, Turn } from '../runtime/turn.ts';
 import { gitOfDaemon } from '../runtime/workspace.ts';
 import type { Client, Methods } from './client.ts';
 import { watch } from './watch.ts';
@@ -24,6 +24,7 @@ interface Asked {
   caller: Caller;
   options: RunOptions;
   watch?: boolean;
+  killOnExit?: boolean;
 }
 
 export function launchMethods(
@@ -166,9 +167,17 @@ async function start(launcher: Launcher, spec: LaunchSpec, asked: Asked, client:
   const { options } = checkLaunch(launcher, spec);
   const needsNewWorktree = 'resume' in spec ? asked.options.worktree : options.worktree;
   if (needsNewWorktree) await checkCanMakeWorktree(services, asked.caller.env, options.cwd);
-  const { agent } = launch(launcher, spec);
-  if (asked.watch) watch(services, client, agent.id);
-  return agent.record;
+  const turn = launch(launcher, spec);
+  if (asked.watch) watch(services, client, turn.agent.id);
+  if (asked.killOnExit) endWith(client, turn);
+  return turn.agent.record;
+}
+
+/** The system closes the connection however the client ends. A later turn is not bound to it. */
+function endWith({ gone }: Client, turn: Turn): void {
+  const kill = () => turn.stop(killed('user', 'It was killed because the command that started it had ended.'));
+  if (gone.aborted) kill();
+  else gone.addEventListener('abort', kill, { signal: turn.signal });
 }
 
 function checkItems(template: string, items: Item[]): void {

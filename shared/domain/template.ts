@@ -10,12 +10,20 @@ export const placeholdersOf = (template: string): string[] => [
   ...new Set(Array.from(template.matchAll(PLACEHOLDER), ([, name = '']) => name.trim()).filter(Boolean)),
 ];
 
-/** `item` is the whole item, unless that has a field of this name. Undefined for a field that it lacks. */
+/** Undefined for a field that the item lacks. A field's own name may have dots, and then comes before a path. */
 export function fieldOf(item: Item, name: string): string | undefined {
-  const value = typeof item === 'object' && Object.hasOwn(item, name) ? item[name] : name === 'item' ? item : undefined;
+  const [first = '', ...path] = has(item, name) ? [name] : name.split('.');
+  // `item` is the whole item, unless that has a field of this name.
+  const top = first === 'item' && !has(item, first) ? item : inside(item, first);
+  const value = path.reduce(inside, top);
   if (value === null) return '';
   return typeof value === 'string' ? value : JSON.stringify(value);
 }
+
+const has = (value: unknown, key: string): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && Object.hasOwn(value, key);
+
+const inside = (value: unknown, key: string): unknown => (has(value, key) ? value[key] : undefined);
 
 /** One pass, so that an item which holds `{{item}}` or `$&` stays as it is. So does an unknown placeholder. */
 export const fillTemplate = (template: string, item: Item, quote = (text: string, _before: string) => text): string =>

@@ -62,6 +62,8 @@ const start = z.object({
   options: runOptions.default({}),
   /** Watch the agent from its first event, as `watch` would. */
   watch: z.boolean().default(false),
+  /** Kill this turn when the connection closes. */
+  killOnExit: z.boolean().optional(),
 });
 
 /** A workflow's script, as its text or else by the name of a saved one. */
@@ -103,10 +105,7 @@ export const PARAMS = {
   /** One agent for each item. The swarm's id works wherever an agent's does. */
   swarm: start.extend({
     template: prompt,
-    items: z
-      .array(z.union([z.string(), z.record(z.string(), z.unknown())]))
-      .min(1)
-      .max(MAX_SWARM_ITEMS),
+    items: z.array(z.union([z.string(), z.record(z.string(), z.unknown())])).max(MAX_SWARM_ITEMS),
     concurrency: z.int().positive().optional(),
   }),
 

@@ -18,16 +18,19 @@ export const SAMPLED_MEMBERS = 20;
 
 export const endedCount = ({ completed, failed, killed }: MemberCounts): number => completed + failed + killed;
 
+/** The record of an earlier swarm's member is known by that member's item. */
 const itemLabel = (item: Item): string =>
-  oneLine(
-    typeof item === 'string'
-      ? item
-      : Object.keys(item)
-          .map((name) => fieldOf(item, name))
-          .filter(Boolean)
-          .join(', '),
-    ITEM_CHARS,
-  );
+  typeof item === 'object' && item.swarmId && item.item
+    ? itemLabel(item.item as Item)
+    : oneLine(
+        typeof item === 'string'
+          ? item
+          : Object.keys(item)
+              .map((name) => fieldOf(item, name))
+              .filter(Boolean)
+              .join(', '),
+        ITEM_CHARS,
+      );
 
 /** Members are told apart by their items, and a workflow's by their phases too. */
 export const taskOf = ({ description, index, item, phase }: AgentRecord): string =>

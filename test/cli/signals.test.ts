@@ -60,3 +60,18 @@ test('a run goes on when nobody reads its progress', async () => {
   run.stderr.destroy();
   expect(await run).toMatchObject({ exitCode: 0, stdout: 'Done.' });
 });
+
+test.each([
+  ['SIGKILL', ['run', 'go']],
+  ['SIGTERM', ['swarm', '--template', '{{item}}', '--items', 'notes.txt', '--concurrency', '1']],
+])('--kill-on-exit ends the work with a client that gets %s', async (signal, args) => {
+  const world = await createWorld(() => call('Bash', { command: world.sleep.stubborn }));
+  const client = world.cli(...args, '--mode', 'yolo', '--kill-on-exit', '--events');
+  await until(() => world.sleep.pids().length === 4);
+  client.kill(signal);
+  const { exitCode, stdout } = await client;
+  if (signal === 'SIGTERM')
+    expect([exitCode, JSON.parse(stdout.split('\n').at(-1))]).toMatchObject([130, { kind: 'swarm', status: 'killed' }]);
+  await world.agent(({ status }) => status === 'killed');
+  expect(world.sleep.pids()).toEqual([]);
+});

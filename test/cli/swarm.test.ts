@@ -105,3 +105,19 @@ test('--schema and --swarm reach the daemon', async () => {
   expect(record.data).toEqual({ ok: true });
   expect(await world.events(record.id)).toContainEqual(expect.objectContaining({ type: 'swarm_mode.enter' }));
 });
+
+test("a swarm takes another's results, without those that failed, and an empty list is no error", async () => {
+  const world = await createWorld(({ name }) => ({ good: '{"findings": ["slow"]}', bad: 'No JSON.' })[name] ?? name);
+  world.write('schema.json', '{"type": "object"}');
+  const first = await swarmOn(world, 'good\nbad', ...TEMPLATE, '--schema', 'schema.json', '--json');
+  const fix = ['--template', '<<fix {{data.findings}} in {{item}}>>', '--budget-tokens', '2M'];
+  expect(await swarmOn(world, first.stdout, ...fix)).toMatchObject({
+    exitCode: 0,
+    stdout: expect.stringMatching(/^\[0\] good · \w+ completed\n {2}fix \["slow"\] in good\n$/),
+    stderr: expect.stringMatching(/Line \d: the agent did not complete/),
+  });
+
+  const empty = await swarmOn(world, '', ...fix, '--events');
+  expect(empty).toMatchObject({ exitCode: 0, stderr: expect.stringContaining('no items') });
+  expect(linesOf(empty.stdout).at(-1)).toMatchObject({ status: 'completed', members: { total: 0 } });
+});

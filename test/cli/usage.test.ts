@@ -6,7 +6,7 @@ import { createWorld } from '../support/world.ts';
 test.each([
   [[], /Usage: agentd/],
   [['rnu'], /Did you mean run/],
-  [['run'], /missing required argument 'prompt'/],
+  [['run'], /no prompt/],
   [['run', 'two', 'words'], /too many arguments/],
   [['run', ' '], /prompt is empty/],
   [['run', '--fast', 'go'], /unknown option '--fast'/],

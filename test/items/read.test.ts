@@ -92,10 +92,9 @@ test.each([
   ['i.csv', `${CSV}5" disk,x\n"open,x\n"y",z\n`, /Line 5 has a cell that begins with a quote/],
   ['i.csv', Buffer.from('file,owner\na,Zo\xeb', 'latin1'), /Line 2 is not UTF-8.*--encoding windows-1252/],
   ['i.csv', Buffer.from('file,owner', 'utf16le'), /Line 1 has a NUL/],
-  ['i.csv', 'file,owner\n', /no items/],
   ['i.csv', `${CSV}${','.repeat(20_000)}x`, /Line 4 has more than 16384 cells/],
   ['i.json', `[${' '.repeat(4_000_000)}1,]`, /not strict JSON/],
-  ['i.csv', '', /no items/],
+  ['i.txt', '{"error":"No model.","code":"config","exitCode":2}', /Line 1 is the error of .*: No model/],
   ['i.txt', CSV, /Line 1 has no field "owner".*--format csv/],
   ['i.json', '[\n{"file": "a"}\n{}]', /Line 3 is not valid JSON/],
   ['i.json', '{"items": []}', /no array.*jq/],
@@ -117,6 +116,42 @@ test('warns of what is likely a waste', async () => {
     items: [{ a: '1', b: '2' }],
     warnings: [expect.stringMatching(/Line 2 is taken as the header.*--format lines/)],
   });
+});
+
+test.each([
+  ['i.csv', 'file,owner\n'],
+  ['i.json', '[]'],
+  ['i.txt', ''],
+])('an empty list is no error: %s', async (name, content) => {
+  expect(await read(name, content)).toEqual({ items: [], warnings: [expect.stringContaining('no items')] });
+});
+
+test.each([
+  ['a,1\nb,2\nTotal,3', ['Line 4 looks like a total']],
+  ['a,"1,5"\nb,"2,0"\nc,"1,0"\nYhteensä,"4,5"', ['Line 5 looks like a total']],
+  ['a,1.5\nb,2\nc,1\n,4.5', ['Line 5 looks like a total']],
+  ['a,1\nSubtotal:,1\nb,2\nGrand total,3', ['Line 3 looks like a total, as do 1 more']],
+  ['-,kB\na,1\nb,2', ['Line 2 looks like a row of units']],
+  ['(path),[kB]\na,big', ['Line 2 looks like a row of units']],
+  ['a,1\nb,2\ntotal.ts,3', []],
+  ['a,small\nTotal recall,big', []],
+])('names the rows that are no data in %j', async (rows, warnings) => {
+  const found = await read('i.csv', `file,size\n${rows}`, '{{file}}');
+  expect(found.items).toHaveLength(rows.split('\n').length);
+  expect(found.warnings.filter((text) => text.includes('looks like'))).toEqual(
+    warnings.map((text) => expect.stringContaining(text)),
+  );
+});
+
+test('a placeholder reaches into a record', async () => {
+  const item = { data: { findings: [{ line: 7 }], none: null }, 'a.b': 'own', a: { b: 'nested' } };
+  expect(fillTemplate('{{data.findings}} {{data.findings.0.line}} {{item.a.b}} {{a.b}} [{{data.none}}]', item)).toBe(
+    '[{"line":7}] 7 nested own []',
+  );
+  for (const field of ['data.finding', 'data.constructor'])
+    await expect(read('i.txt', JSON.stringify(item), `{{${field}}}`)).rejects.toThrow(
+      'Its "data" has "findings", "none"',
+    );
 });
 
 test('limits hold for the number of items and for their size as records', async () => {

@@ -56,7 +56,8 @@ export async function createWorld(script, serverOptions) {
 
     async json(...args) {
       const { stdout, stderr, exitCode } = await world.cli(...args, '--json');
-      if (!stdout) throw new Error(`agentd ${args[0]} printed nothing and exited with ${exitCode}: ${stderr}`);
+      if (!stdout || stdout.startsWith('{"error":'))
+        throw new Error(`agentd ${args[0]} printed nothing of use and exited with ${exitCode}: ${stderr}`);
       return JSON.parse(stdout);
     },
 

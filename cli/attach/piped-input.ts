@@ -1,0 +1,90 @@
+// Starts an agent's turn with what is piped to the command added to its prompt.
+import { setImmediate as afterReading, setTimeout as sleep } from 'node:timers/promises';
+import type { Connection } from '../../shared/client/connection.ts';
+import { AgentdError, messageOf } from '../../shared/domain/errors.ts';
+import { unframed } from '../../shared/domain/notes.ts';
+import type { AgentRecord } from '../../shared/domain/record.ts';
+import { counted } from '../../shared/view/numbers.ts';
+import { dim } from '../../shared/view/text.ts';
+import { readPrompt } from '../commands/common.ts';
+import { checkLength, hasInput, isPartlyRead, kindOfStdin, namesStdin, readStdin } from '../stdin.ts';
+import { inform, warn } from '../terminal/output.ts';
+import { type Common, launch, type LaunchFlags } from './launch.ts';
+
+/** How long stdin may be silent. A command in a pipeline has to start first, but a parent has its input at hand. */
+const PATIENCE_MS = { pipe: 3000, socket: 1000, file: 3000 };
+
+export interface PromptFlags extends LaunchFlags {
+  /** True waits for stdin however long it is silent, and false leaves it alone. */
+  stdin?: boolean;
+}
+
+type Begin = (daemon: Connection, common: Common & { prompt: string }) => Promise<AgentRecord>;
+
+/** Gives the exit code. Without `argument`, the input is the whole prompt. */
+export async function launchWithInput(argument: string | undefined, given: PromptFlags, begin: Begin): Promise<number> {
+  const { stdin, ...flags } = given;
+  const typed = argument === undefined ? undefined : await readPrompt(argument);
+  const isTaken = argument === '-' || namesStdin(flags.schema);
+  const { text, late } = isTaken || stdin === false ? {} : await takeInput(stdin);
+  const prompt = !text?.trim() ? typed : typed === undefined ? text : `${typed}\n\n${framed(text)}`;
+  if (prompt === undefined) throw new AgentdError('usage', 'There is no prompt. Say what the agent should do.');
+  checkLength(prompt);
+  // Also with --quiet, since these may be the lines that a loop was going to read.
+  if (text?.trim()) inform([dim('note: '), `The prompt has ${linesIn(text)} from stdin. --no-stdin leaves it unread.`]);
+
+  let isUnsent = false;
+  async function sendLate(daemon: Connection, id: string): Promise<void> {
+    if (!(await late)) return;
+    isUnsent = true;
+    const text = await readStdin();
+    if (text.trim()) {
+      await daemon.request('send', { id, text: `This input belongs to my prompt, and came late:\n\n${framed(text)}` });
+      inform([dim('note: '), `${linesIn(text)} came late on stdin, and went to the agent as a message.`]);
+    }
+    isUnsent = false;
+  }
+
+  let cause = 'The command ended first.';
+  try {
+    return await launch('agent', flags, async (daemon, common) => {
+      const record = await begin(daemon, { ...common, prompt });
+      sendLate(daemon, record.id).catch((error) => (cause = messageOf(error)));
+      return record;
+    });
+  } finally {
+    if (isUnsent) warn(`The agent did not get what came late on stdin. ${cause}`);
+    if (late) process.stdin.destroy();
+  }
+}
+
+/** All of stdin or, if that stays silent, a promise of whether anything comes after all. */
+async function takeInput(mustWait = false): Promise<{ text?: string; late?: Promise<boolean> }> {
+  const kind = kindOfStdin();
+  if (kind === 'none') return {};
+  if (kind === 'file' && !mustWait && isPartlyRead()) {
+    warn('stdin is a file that is partly read, as in a loop, so it was left alone. Give --no-stdin or --stdin.');
+    return {};
+  }
+  const patience = PATIENCE_MS[kind];
+  const coming = hasInput();
+  // On a busy machine, the timer may come before a look at input that is there.
+  const silence = sleep(patience, undefined, { ref: false }).then(() => afterReading('silent' as const));
+  const first = await (mustWait || kind === 'file' ? coming : Promise.race([coming, silence]));
+  if (first === 'silent') {
+    const advice = '--stdin waits for a slow command, and --no-stdin does not wait at all.';
+    warn(`Nothing came on stdin in ${patience / 1000}s, so agentd goes on without it. ${advice}`);
+    return { late: coming.catch(() => false) };
+  }
+  if (!first) return {};
+  const notice = setTimeout(() => inform(dim('Reading stdin. The agent starts when that ends.')), PATIENCE_MS.pipe);
+  return { text: await readStdin().finally(() => clearTimeout(notice)) };
+}
+
+/** The input is material, and cannot close its frame to pass for the person's own words. */
+const framed = (text: string): string =>
+  `<stdin>\n${unframed(text)
+    .replace(/<(?=\/stdin>)/gi, '&lt;')
+    .replace(/\r?\n$/, '')}\n</stdin>`;
+
+const linesIn = (text: string): string => counted(text.trimEnd().split('\n').length, 'line');
