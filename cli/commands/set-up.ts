@@ -11,6 +11,15 @@ import { examples, lazily, withExitCode } from './common.ts';
 
 export function addSetUpCommands(program: Command): void {
   program
+    .command('init')
+    .summary('find a model, try it and write the configuration')
+    .description(
+      'Looks for keys in the environment and for model servers on this machine, offers their models, tries the one ' +
+        'that you pick and makes it the default in config.toml. It writes no key, and keeps what the file already says.',
+    )
+    .action(lazily(() => import('./init.ts')));
+
+  program
     .command('demo')
     .summary('take a tour, with no model needed')
     .description(

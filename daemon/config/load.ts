@@ -7,9 +7,13 @@ import { loadSavedRules } from './saved-rules.ts';
 import { type Config, configSchema } from './schema.ts';
 
 /** The settings for one run: the home's file, with the client's variables over it. */
-export async function loadConfig(home: string, env: Record<string, string>): Promise<Config> {
+export const loadConfig = async (home: string, env: Record<string, string>): Promise<Config> =>
+  configOf(home, env, await readConfigText(configPath(home)));
+
+/** The same, if the file held `text`. */
+export async function configOf(home: string, env: Record<string, string>, text: string): Promise<Config> {
   const file = configPath(home);
-  const parsed = configSchema.safeParse(await readToml(file));
+  const parsed = configSchema.safeParse(text ? await parseToml(file, text) : {});
   const mistakes = parsed.success ? findBrokenReferences(parsed.data) : parsed.error.issues.map(describeIssue);
   if (!parsed.success || mistakes.length)
     throw new AgentdError('config', mistakes.map((mistake) => `${file}: ${mistake}.`).join('\n'));
@@ -30,15 +34,13 @@ export async function loadConfig(home: string, env: Record<string, string>): Pro
   };
 }
 
-async function readToml(file: string): Promise<unknown> {
-  let source: string;
+export async function readConfigText(file: string): Promise<string> {
   try {
-    source = new TextDecoder().decode(await readFile(file));
+    return new TextDecoder().decode(await readFile(file));
   } catch (error) {
-    if (errnoOf(error) === 'ENOENT') return {};
+    if (errnoOf(error) === 'ENOENT') return '';
     throw new AgentdError('config', `${file} cannot be read (${errnoOf(error)}). Make it a file that you can read.`);
   }
-  return parseToml(file, source);
 }
 
 export async function parseToml(file: string, source: string): Promise<unknown> {

@@ -77,7 +77,10 @@ export function withoutSecrets(env: Environment, otherNames: string[]): Environm
 const noDefault = (config: Config): string =>
   `No default model is set. Pass --model, or set AGENTD_MODEL or default_model in ${config.file}, to one of: ${modelChoices(config).join(', ')}.`;
 
-const noModel = (config: Config, cause: string): string => `${cause} Point agentd at an OpenAI-compatible server:
+const noModel = (
+  config: Config,
+  cause: string,
+): string => `${cause} Run "agentd init" to find one. Or point agentd at an OpenAI-compatible server:
   export OPENAI_BASE_URL=https://api.deepseek.com/v1
   export OPENAI_API_KEY=...    # a local server needs none
   export AGENTD_MODEL=...      # the server's name for the model

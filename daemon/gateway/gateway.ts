@@ -1,7 +1,7 @@
 import { unlessAborted } from '../../shared/domain/async.ts';
 import type { Model } from '../config/models.ts';
 import { complete } from './complete.ts';
-import { type Completion, type CompletionRequest, ModelError } from './contract.ts';
+import { type Completion, type CompletionRequest, ModelError, type OfferedTool } from './contract.ts';
 import { Server } from './server.ts';
 
 /** Long enough for a local server to load its model. */
@@ -49,26 +49,37 @@ export class Gateway {
     return this.#serverOf(model).modelIds(model.provider);
   }
 
-  /** Checks server, key and model with a tiny request, dropped at its first token. Listing models may need no key. */
-  async probe(model: Model): Promise<void> {
+  /** Whether its server, or the catalogue for that very server, gives the model's window. */
+  hasKnownWindow(model: Model): boolean {
+    return this.#serverOf(model).hasKnownWindow(model);
+  }
+
+  /**
+   * Checks server, key and model with a tiny request, since listing models may need no key. Without a `tool` it is
+   * dropped at its first token. With one, it gives whether the model called that.
+   */
+  async probe(model: Model, tool?: OfferedTool): Promise<boolean> {
     const controller = new AbortController();
-    const silence = new ModelError('model_error', `${model.provider.baseUrl} began no reply in a minute. Check on it.`);
+    const silence = new ModelError('model_error', `${model.provider.baseUrl} gave no reply in a minute. Check on it.`);
     const timer = setTimeout(() => controller.abort(silence), PROBE_TIMEOUT_MS);
     try {
-      await this.complete({
+      const { message } = await this.complete({
         model,
-        messages: [{ role: 'user', content: 'Reply with the word OK.' }],
-        tools: [],
+        messages: [{ role: 'user', content: tool ? `Call the tool ${tool.name}.` : 'Reply with the word OK.' }],
+        tools: tool ? [tool] : [],
         tries: 1,
         idleTimeoutMs: PROBE_TIMEOUT_MS,
         outageTimeoutMs: 0,
         signal: controller.signal,
         bulk: false,
         whilePaused: () => undefined,
-        onProgress: ({ type }) => (type === 'delta' || type === 'rate_limited') && controller.abort('accepted'),
+        onProgress: ({ type }) =>
+          !tool && (type === 'delta' || type === 'rate_limited') && controller.abort('accepted'),
       });
+      return message.calls.length > 0;
     } catch (error) {
       if (error !== 'accepted') throw error;
+      return false;
     } finally {
       clearTimeout(timer);
     }

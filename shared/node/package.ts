@@ -22,6 +22,7 @@ export const ENTRIES = {
   doctor: ['daemon/standalone/doctor/main.ts', 'dist/doctor.js'],
   fetch: ['worker/fetch/main.ts', 'dist/fetch.js'],
   export: ['cli/export/main.ts', 'dist/export.js'],
+  init: ['daemon/standalone/init/main.ts', 'dist/init.js'],
   janitor: ['daemon/standalone/janitor.ts', 'dist/janitor.js'],
   library: ['shared/library/main.ts', 'dist/library.js'],
   mcpServer: ['cli/mcp/main.ts', 'dist/mcp-server.js'],

@@ -186,33 +186,35 @@ export const CHECKS: Record<string, Check> = {
     return versionOf(path, fail, 'Install agentd again, with its optional dependencies.');
   },
 
-  async sandbox({ home, cwd, env }) {
-    const config = await loadConfig(home, env).catch(() => undefined);
-    const without = (cause: string, fix: string) => warn(`${cause}, ${WITHOUT_SANDBOX}`, fix);
-    if (config?.sandbox.enabled === false)
-      return without('turned off', `Remove "enabled = false" under [sandbox] in ${config.file}.`);
-    const found = await findBubblewrap(env.PATH ?? '', [workspaceAt(cwd, followLinks(env.HOME || homedir()))]);
-    if (!found)
-      return without(
-        'no bubblewrap on the PATH outside this workspace',
-        'On Linux, install it: `apt install bubblewrap` or `dnf install bubblewrap`.',
-      );
-    if (found.failure) {
-      return without(
-        `bubblewrap does not work here (${oneLine(found.failure, 200)})`,
-        found.nsenter
-          ? `Allow ${found.path} to create user namespaces: see docs/reference/sandbox.md.`
-          : 'Install util-linux.',
-      );
-    }
-    return ok(`bubblewrap is in force (${found.path}); sandbox.enabled = false leaves only the shell grammar`);
-  },
+  sandbox: checkSandbox,
 
   async sweep() {
     if ((await scanProcesses(currentTick())).has(process.pid)) return ok(`finds processes through ${source.name}`);
     return fail(`${source.name} lists no processes, so only groups can be ended`, 'Mount /proc, or install procps.');
   },
 };
+
+export async function checkSandbox({ home, cwd, env }: Setup): Promise<Finding> {
+  const config = await loadConfig(home, env).catch(() => undefined);
+  const without = (cause: string, fix: string) => warn(`${cause}, ${WITHOUT_SANDBOX}`, fix);
+  if (config?.sandbox.enabled === false)
+    return without('turned off', `Remove "enabled = false" under [sandbox] in ${config.file}.`);
+  const found = await findBubblewrap(env.PATH ?? '', [workspaceAt(cwd, followLinks(env.HOME || homedir()))]);
+  if (!found)
+    return without(
+      'no bubblewrap on the PATH outside this workspace',
+      'On Linux, install it: `apt install bubblewrap` or `dnf install bubblewrap`.',
+    );
+  if (found.failure) {
+    return without(
+      `bubblewrap does not work here (${oneLine(found.failure, 200)})`,
+      found.nsenter
+        ? `Allow ${found.path} to create user namespaces: see docs/reference/sandbox.md.`
+        : 'Install util-linux.',
+    );
+  }
+  return ok(`bubblewrap is in force (${found.path}); sandbox.enabled = false leaves only the shell grammar`);
+}
 
 async function versionOf(program: string, otherwise: typeof fail, fix: string): Promise<Finding> {
   const run = program
