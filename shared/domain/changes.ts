@@ -79,7 +79,7 @@ export interface Patch {
   files: ChangedFile[];
   /** It is the work in the worktree of `id`, which waits for a merge. */
   isUnmerged?: true;
-  /** Of what was changed in place or has been merged: which node changed which of the files. */
+  /** Which node changed which files, as far as checkpoints tell. */
   authors?: { id: string; files: string[] }[];
 }
 
@@ -94,6 +94,8 @@ export interface PatchPage {
 
 export interface Diff {
   patches: Patch[];
+  /** The worktrees that were not looked at, with the files that their owners' records list. */
+  unread?: { id: string; files: string[] }[];
   /** What has changed and is in no patch. */
   notes: string[];
 }

@@ -150,7 +150,7 @@ export const PARAMS = {
   /** Works on an ended agent too, which hears of it when it is resumed. */
   swarmMode: z.object({ id, on: z.boolean() }),
   /** What an agent or a swarm changed. */
-  diff: z.object({ id, caller, ...selection }),
+  diff: z.object({ id, caller, ...selection, maxWorktrees: z.int().nonnegative().optional() }),
   /** The text of an agent's patch as `diff` last wrote it, for a client that cannot read files. */
   patch: z.object({ id, cursor: z.int().nonnegative().optional() }),
   /** Merges its worktrees' changes: all of them or, on a conflict and without `markers`, none. */

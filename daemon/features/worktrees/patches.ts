@@ -1,11 +1,12 @@
 // What `agentd diff` prints. Patches are files, since one may be of any size and in any encoding.
 import { randomUUID } from 'node:crypto';
 import { rename, rm } from 'node:fs/promises';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import type { Diff, Patch, Selection } from '../../../shared/domain/changes.ts';
 import { addTo } from '../../../shared/domain/groups.ts';
 import type { AgentRecord } from '../../../shared/domain/record.ts';
 import { patchPath } from '../../../shared/node/home.ts';
+import { isInside } from '../../../shared/node/paths.ts';
 import { type Edit, fileEdits, filesOf, toText, filesUnder } from '../../machine/checkpoints/edits.ts';
 import { countLines, writePatch } from '../../machine/checkpoints/patch.ts';
 import type { Git } from '../../machine/git/run.ts';
@@ -17,12 +18,20 @@ import { type OwnedSet, type Selected, selectChanges } from '../checkpoints/sele
 import { caughtUp } from '../checkpoints/timeline.ts';
 import { storedPatchOf, type WritePatch } from './stored-patch.ts';
 import { workIn } from './work.ts';
-import { contributorsOf, hasWorktree, worktreePath } from './worktrees.ts';
+import { contributorsOf, hasWorktree, type WorktreeOwner, worktreePath } from './worktrees.ts';
 
 type Subject = Selection & { id: string };
 
-/** One patch for what was changed in place or has been merged, and one for each worktree that has not been. */
-export async function diffOf(services: Services, git: Git, id: string, selection: Selection): Promise<Diff> {
+/**
+ * One patch for what was changed in place or has been merged, and one for each worktree that has not been.
+ * The worktrees past `maxWorktrees` are only named.
+ */
+export async function diffOf(
+  services: Services,
+  git: Git,
+  id: string,
+  { maxWorktrees = Infinity, ...selection }: Selection & { maxWorktrees?: number },
+): Promise<Diff> {
   await caughtUp();
   const isWhole = selection.turn === undefined && selection.step === undefined;
   const selected = await selectChanges(services.registry, id, selection);
@@ -32,7 +41,9 @@ export async function diffOf(services: Services, git: Git, id: string, selection
   const contributors = found.filter(mayHaveOwn).map((record) => record.id);
 
   const apart: Diff = { patches: [], notes: [] };
-  for (const each of contributors) await addOwnPatch(services, git, each, apart);
+  const unread = found.filter(hasWorktree).slice(maxWorktrees);
+  const unreadIds = new Set(unread.map((record) => record.id));
+  for (const each of contributors) if (!unreadIds.has(each)) await addOwnPatch(services, git, each, selected, apart);
   const further = selected.family.filter(
     (record) => isWhole && hasWorktree(record) && !contributors.includes(record.id),
   );
@@ -44,21 +55,30 @@ export async function diffOf(services: Services, git: Git, id: string, selection
   const diff: Diff = { patches: [], notes: [] };
   for (const [root, sets] of setsByFolder(selected, isWhole)) {
     // A node has one patch, so another folder's goes by the name of an agent that worked there.
-    const taken = new Set([...diff.patches, ...apart.patches].map((patch) => patch.id));
+    const taken = new Set([...diff.patches, ...apart.patches, ...unread].map((patch) => patch.id));
     const owner = root === '/' ? undefined : [id, ...sets.map((set) => set.owner)].find((each) => !taken.has(each));
     await services.store.use(async () => {
       const edits = await editsOf(services, git, sets);
       const files = filesUnder(root, edits);
       diff.notes.push(...notesOnOmitted(edits, (path) => join(root, toText(path))));
       if (owner) {
-        const authors = await authorsOf(services, sets);
+        const authors = await authorsOf(services, [...sets, ...selected.sets.filter(({ isInPlace }) => !isInPlace)]);
         diff.patches.push(...(await patchOfEdits(services, git, { id: owner, ...selection }, edits, { authors })));
       } else if (files.length > 0)
         diff.notes.push(`Also changed, outside the folder of this patch: ${listPaths(files)}.`);
     });
   }
-  return { patches: [...diff.patches, ...apart.patches], notes: [...diff.notes, ...apart.notes] };
+  return {
+    patches: [...diff.patches, ...apart.patches],
+    notes: [...diff.notes, ...apart.notes],
+    ...(unread.length > 0 && { unread: unread.map(asRecorded) }),
+  };
 }
+
+const asRecorded = ({ id, worktree: { root }, changedFiles = [] }: WorktreeOwner) => ({
+  id,
+  files: changedFiles.filter((path) => isInside(root, path)).map((path) => relative(root, path)),
+});
 
 /** Leaves out the steps taken in a worktree whose work is shown as a whole: by its merge, or as it is now. */
 function setsByFolder({ family, sets }: Selected, isWhole: boolean): Map<string, OwnedSet[]> {
@@ -80,6 +100,7 @@ async function editsOf({ store }: Services, git: Git, sets: OwnedSet[]): Promise
   return netEdits(store, git, await store.perform('getDeltas', deltas));
 }
 
+/** The owner of a merged worktree comes before those that took the steps in it. */
 async function authorsOf({ store }: Services, sets: OwnedSet[]): Promise<Patch['authors']> {
   const deltas = await store.perform(
     'getDeltas',
@@ -91,13 +112,23 @@ async function authorsOf({ store }: Services, sets: OwnedSet[]): Promise<Patch['
 }
 
 /** For what no change set tells: an agent's worktree, or its work from before there were checkpoints. */
-function addOwnPatch(services: Services, git: Git, id: string, { patches, notes }: Diff): Promise<void> {
+function addOwnPatch(
+  services: Services,
+  git: Git,
+  id: string,
+  { sets }: Selected,
+  { patches, notes }: Diff,
+): Promise<void> {
   return withLocks([worktreePath(services.home, id)], async () => {
     const record = await services.registry.record(id);
     if (hasWorktree(record))
       return services.store.use(async () => {
         const { edits, inner } = await workIn(services, git, record);
-        patches.push(...(await patchOfEdits(services, git, { id }, edits, { isUnmerged: true })));
+        const authors = await authorsOf(
+          services,
+          sets.filter(({ root }) => root === record.worktree.root),
+        );
+        patches.push(...(await patchOfEdits(services, git, { id }, edits, { isUnmerged: true, authors })));
         const paths = inner.map((path) => join(record.worktree.root, path));
         if (paths.length > 0) notes.push(`Not shown, since they are repositories of their own: ${listPaths(paths)}.`);
       });
