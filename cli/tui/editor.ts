@@ -149,22 +149,26 @@ function recall(editor: TextEditor, step: number, containing: string): void {
   if (earlier !== undefined) editor.recall = { index, typed };
 }
 
-/** The text in rows of at most `width` cells, and the cell of the cursor. */
+/** The text in rows of at most `width` cells, broken between words where it can be, and the cell of the cursor. */
 export function layOut({ text, cursor }: TextEditor, width: number, measure: Measure) {
   const rows: string[] = [];
   let [row, used, offset] = ['', 0, 0];
   let index = { row: 0, column: 0 };
-  for (const character of graphemes(`${text}\n`)) {
-    const shown = character === '\t' ? '  ' : character === '\n' ? '' : character;
-    if (used + measure(shown) > width) {
-      rows.push(row);
-      [row, used] = ['', 0];
-    }
-    if (offset <= cursor) index = { row: rows.length, column: used };
-    [row, used, offset] = [row + shown, used + measure(shown), offset + character.length];
-    if (character !== '\n') continue;
+  function breakRow(): void {
     rows.push(row);
     [row, used] = ['', 0];
+  }
+  for (const word of `${text}\n`.match(/[^ \n]*[ \n]/g) ?? []) {
+    // With a cell for the space or the cursor after it.
+    const cells = word.length > 2 * width ? Infinity : measure(word.slice(0, -1)) + 1;
+    if (word.length > 1 && cells <= width && used + cells > width) breakRow();
+    for (const character of graphemes(word)) {
+      const shown = character === '\t' ? '  ' : character === '\n' ? '' : character;
+      if (used + measure(shown) > width) breakRow();
+      if (offset <= cursor) index = { row: rows.length, column: used };
+      [row, used, offset] = [row + shown, used + measure(shown), offset + character.length];
+      if (character === '\n') breakRow();
+    }
   }
   return { rows, cursor: index };
 }

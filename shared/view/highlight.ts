@@ -1,5 +1,5 @@
 // Says what each piece of source code is. The terminal and the page choose the colours.
-import { common, createLowlight } from 'lowlight';
+import { common, createLowlight, type LanguageFn } from 'lowlight';
 
 export type CodeKind = 'plain' | 'comment' | 'keyword' | 'string' | 'number' | 'name' | 'type';
 
@@ -42,6 +42,15 @@ const ALIASES = {
 type Lowlight = ReturnType<typeof createLowlight>;
 type Tree = ReturnType<Lowlight['highlight']>;
 
+/** The grammar tries several languages on a script, itself among them, which takes exponential time if scripts nest. */
+const xml: LanguageFn = (engine) => {
+  const grammar = (common.xml as LanguageFn)(engine);
+  for (const { starts } of grammar.contains) {
+    if (Array.isArray(starts?.subLanguage)) starts.subLanguage = starts.subLanguage[0];
+  }
+  return grammar;
+};
+
 let lowlight: Lowlight | undefined;
 
 /**
@@ -50,7 +59,7 @@ let lowlight: Lowlight | undefined;
  * What is in an unknown language, on a very long line, or past the limits of size and time, is `plain`.
  */
 export function highlight(code: string, language: string): CodeSpan[][] {
-  if (!lowlight) (lowlight = createLowlight(common)).registerAlias(ALIASES);
+  if (!lowlight) (lowlight = createLowlight({ ...common, xml })).registerAlias(ALIASES);
   const grammars = lowlight;
   const name = nameOf(language);
   // The grammars are kept in a plain object, where `constructor` is found too.

@@ -116,6 +116,11 @@ test.each([
   for (const size of [1, 4, 1000]) expect(takeText(typed(input, size))).toBe(text);
 });
 
+test('the editor breaks rows between words, and its cursor follows', () => {
+  const { rows, cursor } = layOut(typed('one three overlongword\nx\x1b[A\x1bf\x1b[C\x1b[C'), 8, stringWidth);
+  expect([rows, cursor]).toEqual([['one ', 'three ov', 'erlongwo', 'rd', 'x'], { row: 1, column: 1 }]);
+});
+
 test('a wide character that does not fit starts the next row', () => {
   expect(layOut(typed('abc漢'), 4, stringWidth)).toEqual({ rows: ['abc', '漢'], cursor: { row: 1, column: 2 } });
 });

@@ -32,6 +32,12 @@ test('a very long line is plain, and so is the end of a huge text', () => {
   expect([lines[0], lines.at(-1)].map(kindsOf)).toEqual([['comment'], ['plain']]);
 });
 
+test('scripts in HTML are highlighted, and come to an end however they nest', () => {
+  expect(highlight('<script>return</script>', 'html')[0]).toContainEqual({ text: 'return', kind: 'keyword' });
+  const nested = '<script>(<a>\n'.repeat(60) + '</a>)'.repeat(60);
+  expect(textOf(highlight(nested, 'html'))).toBe(nested);
+});
+
 test('no text is lost or moved to another line', () => {
   const bits = ['\n', '\n\n', '\r', ' ', '"', '`', '${', '/*', '<a>', '#', 'def f(', '😀', 'x'.repeat(480)];
   const code = fc.array(fc.constantFrom(...bits), { maxLength: 200, size: 'max' }).map((all) => all.join(''));

@@ -11,7 +11,7 @@ import { choiceRows, stepOf } from './menu.ts';
 import { bestPaths, type Listing, listFolder, listTree } from './paths.ts';
 
 const PATHS_OFFERED = 50;
-const MENTION = /(?<!\S)@(?:"[^"\n]{0,500}|[^\s"]{0,500})$/;
+const MENTION = /(?<![^\s(])@(?:"[^"\n]{0,500}|[^\s"]{0,500})$/;
 /** Such a path is completed folder by folder, as in a shell. */
 const SPELLED_OUT = /^(?:\.\.?|~)?\/(?:.*\/)?/;
 

@@ -3,7 +3,7 @@ import { execFile } from 'node:child_process';
 import { readdir } from 'node:fs/promises';
 import { foldersFromRepositoryRoot } from '../../../shared/node/paths.ts';
 
-const LIST_MS = 5000;
+const LIST_MS = 10_000;
 const LIST_BYTES = 32 * 2 ** 20;
 
 export interface Listing {
