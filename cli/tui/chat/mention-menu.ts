@@ -18,7 +18,9 @@ const SPELLED_OUT = /^(?:\.\.?|~)?\/(?:.*\/)?/;
 export class MentionMenu {
   readonly #editor: TextEditor;
   readonly #redraw: () => void;
-  #search: { cwd: string; folder: string; stop: AbortController; listing?: Listing } | null = null;
+  #search: { cwd: string; folder: string; stop: AbortController; listing?: Listing; isListing?: true } | null = null;
+  /** The last listing, which stands in until the new one is there. */
+  #earlier: { cwd: string; listing: Listing } | null = null;
   #offer: { query: string; paths: string[] } | null = null;
   #selected = 0;
   /** Tab was pressed before the files were listed. */
@@ -38,12 +40,18 @@ export class MentionMenu {
     if (this.#search?.folder === folder) return;
     this.close();
     const stop = new AbortController();
-    this.#search = { cwd, folder, stop };
+    const earlier = !folder && this.#earlier?.cwd === cwd ? this.#earlier.listing : undefined;
+    this.#search = { cwd, folder, stop, listing: earlier, isListing: true };
     void (folder ? listFolder(absolute(cwd, folder), folder) : listTree(cwd, stop.signal))
       .catch((error) => ({ paths: [], problem: messageOf(error) }))
       .then((listing) => {
         if (stop.signal.aborted) return;
+        const query = mentionAt(this.#editor)?.query ?? '';
+        const chosen = this.#selected > 0 ? this.#paths(query)[this.#selected] : undefined;
         this.#search = { cwd, folder, stop, listing };
+        if (!folder) this.#earlier = { cwd, listing };
+        this.#offer = null;
+        this.#selected = chosen ? Math.max(0, this.#paths(query).indexOf(chosen)) : 0;
         if (this.#isTabWaiting) this.press({ name: 'tab', text: '' });
         this.#redraw();
       });
@@ -60,12 +68,12 @@ export class MentionMenu {
     const mention = this.#search && mentionAt(this.#editor);
     this.#isTabWaiting = false;
     if (!this.#search || !mention || !(stepOf(name) || ['tab', 'return', 'escape'].includes(name))) return false;
-    const { cwd, listing } = this.#search;
+    const { cwd, isListing = false } = this.#search;
     const paths = this.#paths(mention.query);
     const path = paths[this.#selected];
     if (name === 'escape') this.close();
     else if (!path) {
-      this.#isTabWaiting = name === 'tab' && !listing;
+      this.#isTabWaiting = name === 'tab' && isListing;
       return name === 'tab';
     } else if (stepOf(name)) this.#selected = (this.#selected + stepOf(name) + paths.length) % paths.length;
     else if (name === 'return' && path === mention.query) return false;
@@ -79,10 +87,9 @@ export class MentionMenu {
   rows(height: number): Line[] {
     const mention = mentionAt(this.#editor);
     if (!this.#search || !mention) return [];
-    const { listing } = this.#search;
-    if (!listing) return [dim('  Looking for files…')];
+    const { listing, isListing } = this.#search;
     const choices = this.#paths(mention.query).map((label) => ({ label }));
-    const note = listing.problem ?? (choices.length ? '' : 'No file fits');
+    const note = listing?.problem ?? (choices.length ? '' : isListing ? 'Looking for files…' : 'No file fits');
     const notes = note ? [dim(`  ${note}`)] : [];
     return [...choiceRows({ choices }, this.#selected, height - notes.length, false), ...notes];
   }
