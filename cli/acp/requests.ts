@@ -6,17 +6,24 @@ import { unlessAborted } from '../../shared/domain/async.ts';
 import { messageOf } from '../../shared/domain/errors.ts';
 import { kindOfId } from '../../shared/domain/ids.ts';
 import type { Answer, Question, Request } from '../../shared/domain/request.ts';
-import { oneLine } from '../../shared/domain/truncate.ts';
-import { answerOfChoice, answerOfReplies, type Choice, choicesFor, replyOf } from '../../shared/view/answers.ts';
+import {
+  answerOfChoice,
+  answerOfReplies,
+  type Choice,
+  choicesFor,
+  labelOf,
+  replyOf,
+} from '../../shared/view/answers.ts';
 import { answerOf, formOf } from '../../shared/view/request-form.ts';
+import { alwaysNote, detailOf } from '../../shared/view/requests.ts';
 import { escapeControls } from '../../shared/view/text.ts';
 import { diffContent, kindOf, markdown, verbatim } from './content.ts';
 import type { Editor } from './editor.ts';
 
-const OPTIONS: Record<Choice, PermissionOption> = {
+const OPTIONS: Record<Choice, Omit<PermissionOption, 'name'> & { name?: string }> = {
   approve: { optionId: 'allow', name: 'Allow', kind: 'allow_once' },
-  always: { optionId: 'always', name: 'Always allow', kind: 'allow_always' },
-  save: { optionId: 'save', name: 'Allow in every session', kind: 'allow_always' },
+  always: { optionId: 'always', kind: 'allow_always' },
+  save: { optionId: 'save', kind: 'allow_always' },
   deny: { optionId: 'reject', name: 'Reject', kind: 'reject_once' },
 };
 const NO_FORMS = 'My editor can show only questions with options. Ask me in your reply instead.';
@@ -65,11 +72,7 @@ async function ask(
     return answerOf(request, await editor.fillIn(formOf(request), signal)) ?? answerOfChoice('deny');
   }
   const choices = choicesFor(request);
-  const options = choices.map((choice) =>
-    choice === 'always' && request.kind === 'permission'
-      ? { ...OPTIONS.always, name: `Always allow ${oneLine(request.rules.join(', '), 100)}` }
-      : OPTIONS[choice],
-  );
+  const options = choices.map((choice) => ({ name: labelOf(request, choice), ...OPTIONS[choice] }));
   const chosen = await editor.choose({ ...call, ...describeRequest(request, cwd) }, options, signal);
   return answerOfChoice(choices.find((choice) => OPTIONS[choice].optionId === chosen) ?? 'deny');
 }
@@ -77,8 +80,8 @@ async function ask(
 function describeRequest(request: Exclude<Request, { kind: 'question' }>, cwd: string): Partial<ToolCallUpdate> {
   if (request.kind === 'plan') return { kind: 'switch_mode', content: [markdown(request.detail)] };
   const { tool, detail, format, why } = request;
-  const shown = format === 'diff' ? diffContent(detail, cwd) : [verbatim(escapeControls(detail).trimEnd())];
-  return { kind: kindOf(tool), content: [...shown, verbatim(why)] };
+  const shown = format === 'diff' ? diffContent(detail, cwd) : [verbatim(escapeControls(detailOf(request)).trimEnd())];
+  return { kind: kindOf(tool), content: [...shown, verbatim(escapeControls(`${why} ${alwaysNote(request)}`.trim()))] };
 }
 
 /** Every editor can show a permission request, so each question becomes one. */

@@ -9,6 +9,7 @@ import { AgentdError } from '../../shared/domain/errors.ts';
 import type { AgentRecord } from '../../shared/domain/record.ts';
 import { serveClientTools } from '../../shared/library/client-tools.ts';
 import type { Caller, RunOptions } from '../../shared/protocol/api.ts';
+import { gapBetweenForms } from '../../shared/view/answer-guard.ts';
 import { callDaemon, openStore } from '../daemon.ts';
 import { type Editor, modeIdOf, permissionsOf, SESSION_MODES } from './editor.ts';
 import type { EditorTools } from './editor-tools.ts';
@@ -190,7 +191,11 @@ async function watchTurn(
     }
   }
 
-  void showRequests(daemon, id, (request, closed) => {
+  let gap: Promise<void> | undefined;
+  void showRequests(daemon, id, async (request, closed) => {
+    if (gap) await gap;
+    if (closed.aborted) return;
+    closed.addEventListener('abort', () => (gap = gapBetweenForms()));
     sendNew();
     const isOwnCall = request.agentId === id && request.kind === 'permission';
     void askInEditor(daemon, editor, request, isOwnCall ? updates.callIdOf(request.summary) : undefined, closed);

@@ -140,7 +140,8 @@ function waitOrDetach(connection: Connection, reporter: Reporter, record: AgentR
     process.exit(exitCodeOfSignal(signal));
   });
   void showRequests(connection, record.id, async (request, closed) => {
-    if (canAsk()) return (await import('./ask-in-place.ts')).askInPlace(connection, request, progress, closed);
+    if (canAsk())
+      return (await import('./ask-in-place.ts')).askInPlace(connection, request, record.id, progress, closed);
     const { agentId, summary } = request;
     progress.log([toned('warn', `${agentId} is waiting for you: `), `${summary}. See: agentd approvals`]);
   });

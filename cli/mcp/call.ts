@@ -15,6 +15,7 @@ import type { Request } from '../../shared/domain/request.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
 import type { Caller, RunOptions } from '../../shared/protocol/api.ts';
 import type { McpCallerResult } from '../../shared/protocol/mcp-callers.ts';
+import { gapBetweenForms } from '../../shared/view/answer-guard.ts';
 import { answerOf, formOf } from '../../shared/view/request-form.ts';
 import { withDaemon } from '../daemon.ts';
 
@@ -113,8 +114,10 @@ async function takeAnswers(caller: McpCaller, call: Call, daemon: Connection, wa
     const response = inputResponse(call.context.inputResponses, request.id);
     if (response.kind !== 'elicit') continue;
     const answer = answerOf(request, response);
-    if (answer) await decide(daemon, request.id, answer);
-    else {
+    if (answer) {
+      await decide(daemon, request.id, answer);
+      await gapBetweenForms();
+    } else {
       caller.reported.add(request.id);
       wait.until = 0;
     }

@@ -1,10 +1,10 @@
 // Reads single answers at the terminal. Views that take over the keyboard use tui/keys.ts instead.
 import { openSync } from 'node:fs';
 import { createInterface } from 'node:readline/promises';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { ReadStream } from 'node:tty';
+import { deferred, unlessAborted } from '../../shared/domain/async.ts';
 import { AgentdError } from '../../shared/domain/errors.ts';
-import { TYPE_AHEAD_MS } from '../../shared/view/answers.ts';
+import { AnswerGuard } from '../../shared/view/answer-guard.ts';
 import { strong } from '../../shared/view/text.ts';
 import { inform } from './output.ts';
 import { paint } from './screen.ts';
@@ -38,9 +38,15 @@ export async function readAnswer(prompt: string, signal: AbortSignal): Promise<s
 
 /** Only in raw mode does the terminal give up a line that has not been ended. */
 async function dropTypeAhead(input: ReadStream, signal: AbortSignal): Promise<void> {
-  const drop = (keys: Buffer) => keys.includes(CTRL_C) && process.kill(process.pid, 'SIGINT');
+  const seen = deferred<void>();
+  const guard = new AnswerGuard(() => seen.resolve());
+  const drop = (keys: Buffer) => (keys.includes(CTRL_C) ? process.kill(process.pid, 'SIGINT') : guard.admits());
   input.setRawMode(true).on('data', drop);
-  await sleep(TYPE_AHEAD_MS, undefined, { signal }).finally(() => input.setRawMode(false).off('data', drop));
+  guard.show();
+  await unlessAborted(seen.promise, signal).finally(() => {
+    guard.hide();
+    input.setRawMode(false).off('data', drop);
+  });
 }
 
 /** `purpose` is what --yes would do, such as "trust these files". */

@@ -1,9 +1,10 @@
 import { once } from 'node:events';
-import { AgentdError } from '../../shared/domain/errors.ts';
+import { AgentdError, messageOf } from '../../shared/domain/errors.ts';
 import type { Mode } from '../../shared/domain/record.ts';
+import { rulesAdded } from '../../shared/domain/request.ts';
 import { userHomeIn } from '../../shared/node/paths.ts';
 import { workspaceAt } from '../config/paths.ts';
-import { saveRules } from '../config/saved-rules.ts';
+import { loadSavedRules, projectOf, removeSavedRule, saveRules } from '../config/saved-rules.ts';
 import { projectAt, revokeTrust } from '../config/trust.ts';
 import type { Agent } from '../journal/agent.ts';
 import { checkRules } from '../policy/rules.ts';
@@ -18,7 +19,7 @@ export function permissionMethods({
   turns,
   home,
   tools,
-}: Services): Pick<Methods, 'permissions' | 'approvals' | 'decide' | 'trust'> {
+}: Services): Pick<Methods, 'permissions' | 'approvals' | 'decide' | 'savedRules' | 'trust'> {
   /** Descendants that only had its mode from it follow when it loosens. That they follow a tightening needs no event. */
   function passOn(agent: Agent, mode: Mode): void {
     const descendants = new Set(turns.get(agent.id)?.tree.slice(1));
@@ -60,10 +61,24 @@ export function permissionMethods({
 
     async decide({ id, decision }) {
       const request = requests.decide(id, decision);
-      if (decision.verdict === 'approved' && decision.save && request.kind === 'permission')
-        await saveRules(home, request.rules);
-      if (decision.verdict === 'approved' && (decision.always || request.kind === 'plan')) await requests.reconsider();
+      if (decision.verdict !== 'approved') return request;
+      if (decision.always || request.kind === 'plan') await requests.reconsider();
+      if (decision.save && request.kind === 'permission') {
+        const project = request.project ?? null;
+        await saveRules(
+          home,
+          rulesAdded(request, decision).map((rule) => ({ rule, project })),
+        ).catch((error) => {
+          throw new AgentdError('config', `The call was approved, but its rule was not saved. ${messageOf(error)}`);
+        });
+      }
       return request;
+    },
+
+    async savedRules({ caller, remove }) {
+      const project = projectOf(workspaceAt(caller.cwd, userHomeIn(caller.env)));
+      if (remove) await removeSavedRule(home, remove);
+      return { project, rules: await loadSavedRules(home) };
     },
 
     async trust({ caller, grant, revoke }) {

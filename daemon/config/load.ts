@@ -18,13 +18,13 @@ export async function configOf(home: string, env: Record<string, string>, text: 
   if (!parsed.success || mistakes.length)
     throw new AgentdError('config', mistakes.map((mistake) => `${file}: ${mistake}.`).join('\n'));
 
-  const { defaultModel, limits, permissions } = parsed.data;
+  const { defaultModel, limits } = parsed.data;
   return {
     ...parsed.data,
     file,
     claudeFolder: env.HOME && claudeFolderOf(env.HOME, env),
     defaultModel: env.AGENTD_MODEL?.trim() || defaultModel,
-    permissions: { ...permissions, allow: [...permissions.allow, ...(await loadSavedRules(home))] },
+    savedRules: await loadSavedRules(home),
     limits: {
       ...limits,
       subagentTimeoutMs: positiveVariable(env, 'AGENTD_SUBAGENT_TIMEOUT_MS') ?? limits.subagentTimeoutMs,

@@ -1,6 +1,7 @@
 // Every setting, once. `Config` has the same keys in camel case; those that gain a unit are in RENAMED.
 import * as z from 'zod';
 import { MODES } from '../../shared/domain/record.ts';
+import type { SavedRule } from '../../shared/domain/request.ts';
 import { hookList } from './hooks.ts';
 import { parseRule, RULE_FORM } from './rule-syntax.ts';
 import {
@@ -243,6 +244,7 @@ export interface Config extends z.output<typeof configSchema> {
   file: string;
   /** Where Claude Code keeps the user's settings. */
   claudeFolder?: string;
+  savedRules?: SavedRule[];
 }
 
 type CamelCase<Key> = Key extends `${infer First}_${infer Rest}` ? `${First}${Capitalize<CamelCase<Rest>>}` : Key;

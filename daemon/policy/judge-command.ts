@@ -9,6 +9,7 @@ import { literalText, matchesText, OUTSIDE } from './rules.ts';
 import { mayDiscard, whyOthersLose } from './shared-checkout.ts';
 import type { Analysis } from './shell/analysis.ts';
 import { analyzeScript } from './shell/analyze.ts';
+import { prefixOf } from './shell/prefix.ts';
 import { type Ask, asksIn, deniedBy, joinAsks, type Verdict, whyAsk } from './verdict.ts';
 
 const PATHS_CHECKED = 200;
@@ -88,14 +89,23 @@ function asksOn(
   if (rules.granted.some(({ pattern }) => pattern === whole)) return [];
   const asks = analysis.commands.flatMap(({ text, readOnly }) => {
     const why = whyAsk(rules, modeAsks(readOnly), against(text), matching(text));
-    return why ? { why, rules: [`${name}(${literalText(text)})`] } : [];
+    if (!why) return [];
+    const isDemanded = rules.ask.some(against(text));
+    const prefix = name !== OUTSIDE && !isDemanded && prefixOf(text);
+    return {
+      why,
+      rules: [`${name}(${literalText(text)})`],
+      similar: prefix ? [`${name}(${prefix} *)`] : undefined,
+      isDemanded,
+    };
   });
   const isUnaccounted =
     analysis.whyRulesCannotAllow || (analysis.whyNotReadOnly && analysis.commands.every(({ readOnly }) => readOnly));
   if (!isUnaccounted) return asks;
   const coversAll = ({ pattern }: Rule) => pattern === null || pattern === '*' || pattern === whole;
   const why = whyAsk(rules, modeAsks(false), against(script.trim()), coversAll) ?? asks[0]?.why;
-  return why ? [{ why, rules: [`${name}(${whole})`] }] : [];
+  const isDemanded = rules.ask.some((rule) => touches(rule, script, analysis));
+  return why ? [{ why, rules: [`${name}(${whole})`], isDemanded }] : [];
 }
 
 function whyBeyond(patterns: string[], { commands, whyRulesCannotAllow }: Analysis): string | null {

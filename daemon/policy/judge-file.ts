@@ -1,4 +1,4 @@
-import { isAbsolute, join, relative, resolve } from 'node:path';
+import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { ENV_FILE_PATTERN, isEnvFile } from '../../shared/node/masking/env-file.ts';
 import { isInside, literalPath, patternBelow, resolved } from '../../shared/node/paths.ts';
 import { TMP } from '../config/paths.ts';
@@ -62,8 +62,12 @@ export function judgeFile(policy: Policy, typed: string, access: 'read' | 'edit'
   const why = whyAsk(rules, modeAsks, matches, (rule) => covers(path, rule) && (!guard || namesIt(rule)));
   const confinement: Confinement = { judged: [[typed, path]] };
   if (!why) return { confinement };
-  const scope = isInWorkspace && !guard && !ask.some(matches) ? './**' : literalPath(path);
-  return { confinement, ask: { why, rules: [`${RULE_NAMES[access]}(${scope})`] } };
+  const isDemanded = ask.some(matches);
+  const ruleOn = (pattern: string) => [`${RULE_NAMES[access]}(${pattern})`];
+  if (!isInWorkspace || guard || isDemanded)
+    return { confinement, ask: { why, rules: ruleOn(literalPath(path)), isDemanded } };
+  const folder = literalPath(relative(policy.workspace, dirname(path)));
+  return { confinement, ask: { why, rules: ruleOn('./**'), similar: ruleOn(`./${join(folder, '**')}`) } };
 }
 
 /** A search of a folder passes over the files in it that a read would have to ask about. */

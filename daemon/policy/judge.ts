@@ -62,7 +62,8 @@ function judgeEffect(policy: Policy, { tool, effect = 'unknown' }: Action, subje
   if (denial) return denial;
   if (policy.whyReadOnly && (effect === 'edit' || effect === 'unknown')) return { refusal: policy.whyReadOnly };
   const why = whyAsk(rules, whyModeAsks(policy, effect), matchesSubject(subject));
-  return why ? { ask: { why, rules: [subject ? `${tool}(${literalText(subject)})` : tool] } } : {};
+  const isDemanded = rules.ask.some(matchesSubject(subject));
+  return why ? { ask: { why, rules: [subject ? `${tool}(${literalText(subject)})` : tool], isDemanded } } : {};
 }
 
 function whyModeAsks({ mode, isInSwarmMode }: Policy, effect: Effect): string | null {

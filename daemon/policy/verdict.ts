@@ -15,6 +15,10 @@ export interface Ask {
   why: string;
   /** The allow rules that would settle it. */
   rules: string[];
+  /** What a person would rather allow in their place, if that differs. */
+  similar?: string[];
+  /** An ask rule or a hook demands it, and would do so again despite a saved rule. */
+  isDemanded?: boolean;
 }
 
 export type Verdict = { refusal: string } | { ask?: Ask; confinement?: Confinement };
@@ -30,6 +34,8 @@ export function joinAsks(asks: Ask[], firstReasons: string[] = []): Ask | undefi
   return {
     why: [...reasons.slice(0, REASONS_GIVEN), ...more].join(' '),
     rules: [...new Set(asks.flatMap(({ rules }) => rules))],
+    similar: [...new Set(asks.flatMap(({ rules, similar }) => similar ?? rules))],
+    isDemanded: asks.some(({ isDemanded }) => isDemanded),
   };
 }
 

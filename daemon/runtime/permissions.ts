@@ -7,6 +7,7 @@ import { isCommand } from '../../shared/tools/definition.ts';
 import { allowFlags } from '../../shared/view/requests.ts';
 import { stricterMode } from '../config/agent-types/restraints.ts';
 import { rulesBearingOn } from '../config/claude-rules.ts';
+import { projectOf, rulesSavedFor } from '../config/saved-rules.ts';
 import type { Agent } from '../journal/agent.ts';
 import { judge } from '../policy/judge.ts';
 import { type Policy, wantsSandbox } from '../policy/policy.ts';
@@ -45,8 +46,8 @@ export async function authorize(
     if (own?.isUsers) return { confinement: { sandbox: hasSandbox ? sandboxAccessOf(policy) : undefined } };
     const verdict = await judge(policy, action, hasSandbox);
     if ('refusal' in verdict || !pluginsAsk) return verdict;
-    const { why = '', rules = [] } = verdict.ask ?? {};
-    return { ...verdict, ask: { why: `${pluginsAsk} ${why}`.trim(), rules } };
+    const why = `${pluginsAsk} ${verdict.ask?.why ?? ''}`.trim();
+    return { ...verdict, ask: { rules: [], ...verdict.ask, why, isDemanded: true } };
   }
   const isMoot = () =>
     judgeNow().then(
@@ -70,7 +71,11 @@ export async function authorize(
       (await preview(turn.agent.record.cwd, access, args, turn.run.secrets.masker));
     // An "always" for a sibling may have come while the preview was made, too early to withdraw this request.
     if (await isMoot()) continue;
-    const decision = await turn.ask({ kind: 'permission', tool: action.tool, ...shown, ...ask }, summary, isMoot);
+    const decision = await turn.ask(
+      { kind: 'permission', tool: action.tool, ...shown, ...offerOf(turn, ask) },
+      summary,
+      isMoot,
+    );
     if (decision.verdict === 'denied') {
       const advice = own ? '.' : '. Do not try it another way: go on without it, or report it.';
       const { reason } = decision;
@@ -79,6 +84,17 @@ export async function authorize(
     }
     if (decision.verdict === 'approved') approved.add(asked);
   }
+}
+
+function offerOf(turn: Turn, { why, rules, similar = rules, isDemanded }: Ask) {
+  // A secret must not be written to the file of saved rules.
+  const canSave = !isDemanded && rules.every((rule) => turn.run.secrets.masker.mask(rule) === rule);
+  return {
+    why,
+    rules,
+    ...(similar.join() !== rules.join() && { similar }),
+    ...(canSave && { project: projectOf(copiesOf(turn).origin) }),
+  };
 }
 
 const sandboxAccessOf = ({ whyReadOnly }: Policy): SandboxAccess => (whyReadOnly ? 'read-only' : 'workspace');
@@ -105,6 +121,7 @@ export function policyOf(context: AgentContext, tool?: string): Policy {
   const { services, run, agent } = context;
   const { lineage, runningLineage, record, history } = agent;
   const { ask, allow } = run.config.permissions;
+  const copies = copiesOf(context);
   return {
     mode: modeOf(agent),
     whyReadOnly: whyReadOnly(agent),
@@ -115,7 +132,10 @@ export function policyOf(context: AgentContext, tool?: string): Policy {
         ...lineage.flatMap(({ history }) => history.rules.allow),
       ],
       ask: [...ask, ...rulesBearingOn(run.hooks.rules.ask, tool)],
-      allow,
+      allow: [
+        ...allow,
+        ...rulesSavedFor(run.config.savedRules ?? [], copies.origin),
+      ],
     },
     ownHosts: externalOf(run, history.type)?.hosts,
     needlessHosts: externalOf(run, history.type)?.needlessHosts,
@@ -123,7 +143,7 @@ export function policyOf(context: AgentContext, tool?: string): Policy {
     isInSwarmMode: record.swarmMode !== null,
     cwd: record.cwd,
     workspace: workspaceOf(context),
-    ...copiesOf(context),
+    ...copies,
     userHome: run.userHome,
     home: services.home,
     session: sessionOf(context),

@@ -1,7 +1,8 @@
 import { EventEmitter } from 'node:events';
 import { AgentdError } from '../../shared/domain/errors.ts';
-import { type Asking, canBeSaved, type Decision, type Request } from '../../shared/domain/request.ts';
+import { type Asking, canBeSaved, type Decision, type Request, rulesAdded } from '../../shared/domain/request.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
+import { taskOf } from '../../shared/view/swarm.ts';
 import type { Agent } from '../journal/agent.ts';
 import { drawId } from '../journal/id-index.ts';
 
@@ -41,6 +42,7 @@ export class Requests extends EventEmitter<{ change: [] }> {
     const request = {
       id: drawId('request'),
       agentId: agent.id,
+      asker: oneLine(`${agent.record.type}: ${taskOf(agent.record)}`, 60),
       summary,
       createdAt: new Date().toISOString(),
       ...asking,
@@ -74,11 +76,11 @@ export class Requests extends EventEmitter<{ change: [] }> {
     if (decision.verdict === 'approved' && decision.save && !canBeSaved(request))
       throw new AgentdError(
         'usage',
-        `${request.id} is not about a host, so it cannot be saved. Use --always, or add a rule to config.toml.`,
+        `${request.id} cannot be saved: either no saved rule would settle it, or its rule holds a secret. Approve it without --save.`,
       );
     this.#close(open, decision);
     if (decision.verdict === 'approved' && decision.always && request.kind === 'permission') {
-      agent.lineage.at(-1)?.write({ type: 'permissions.changed', allow: request.rules });
+      agent.lineage.at(-1)?.write({ type: 'permissions.changed', allow: rulesAdded(request, decision) });
     }
     return request;
   }

@@ -176,8 +176,8 @@ export type NewEvent =
   | { type: 'swarm_mode.exit' }
   | { type: 'plan_mode.enter' }
   | { type: 'plan_mode.exit' }
-  /** Rules are added to those that it has, and hold for its descendants too. */
-  | { type: 'permissions.changed'; mode?: Mode; allow?: string[]; deny?: string[] }
+  /** Rules are added to those that it has, and hold for its descendants too. `similar` allow too, but give way to ask rules. */
+  | { type: 'permissions.changed'; mode?: Mode; allow?: string[]; similar?: string[]; deny?: string[] }
   /** A call of its own or of a descendant. */
   | { type: 'call.denied'; call: DeniedCall }
   | { type: 'request.opened'; request: Request }

@@ -20,16 +20,32 @@ export type Asking =
       why: string;
       /** The allow rules that would have let it through. */
       rules: string[];
+      /** What a person is offered in their place, where that differs: a command's prefix, or a file's folder. */
+      similar?: string[];
+      /** The folder of the project for which the rules can be saved, if they can. */
+      project?: string;
     })
   | { kind: 'question'; questions: Question[] }
   | { kind: 'plan'; detail: string };
 
 /** It stays open, for any client to answer, until it is answered or its agent ends. */
-export type Request = Asking & { id: string; agentId: string; summary: string; createdAt: string };
+export type Request = Asking & {
+  id: string;
+  agentId: string;
+  /** The agent's type and task, in a few words. */
+  asker?: string;
+  summary: string;
+  createdAt: string;
+};
+
+export type Permission = Extract<Request, { kind: 'permission' }>;
 
 export type Answer =
-  /** With `always`, the request's rules hold for the rest of the session. With `save` too, for every later run. */
-  | { verdict: 'approved'; always?: boolean; save?: boolean }
+  /**
+   * With `always`, the request's `rules` hold for the rest of the session, and with `save` for later ones.
+   * With `similar`, its `similar` rules take their place.
+   */
+  | { verdict: 'approved'; always?: boolean; save?: boolean; similar?: boolean }
   | { verdict: 'denied'; reason?: string }
   | { verdict: 'answered'; answers: string[] };
 
@@ -47,8 +63,21 @@ export interface DeniedCall {
   rules: string[];
 }
 
-/** Only a rule on a host means the same in every project, so only that can be saved for good. */
-export const canBeSaved = (request: Request): boolean => request.kind === 'permission' && request.tool === 'Network';
+/** An allow rule that a person saved with an approval. Without a `project`, it holds in every one. */
+export interface SavedRule {
+  rule: string;
+  project: string | null;
+}
+
+/** Only a rule on a host means the same in every project. */
+export const isAboutHost = (request: Request): boolean => request.kind === 'permission' && request.tool === 'Network';
+
+export const canBeSaved = (request: Request): boolean =>
+  isAboutHost(request) || (request.kind === 'permission' && request.project !== undefined);
+
+/** The rules that an answer of `always` or `save` adds. */
+export const rulesAdded = (request: Permission, { similar }: { similar?: boolean }): string[] =>
+  (similar && request.similar) || request.rules;
 
 /** Options are picked by their numbers, unless the answer is itself an option, as a number can be. */
 export function spellOut({ options }: Question, answer: string): string {

@@ -6,7 +6,7 @@ import { MAX_CHECK_CHARS, MAX_GLOB_CHARS, MAX_PROTECT_GLOBS } from '../domain/ch
 import type { AgentEvent, DurableEvent } from '../domain/events.ts';
 import { MAX_REPAIRS } from '../domain/merge-queue.ts';
 import { type AgentRecord, ISOLATIONS, MODES } from '../domain/record.ts';
-import type { Request } from '../domain/request.ts';
+import type { Request, SavedRule } from '../domain/request.ts';
 import { MAX_SWARM_ITEMS, type MemberRecord, type SwarmRecord } from '../domain/swarm.ts';
 import { type DryRun, MAX_SCRIPT_CHARS, type SavedWorkflow } from '../domain/workflow.ts';
 import type { MergeResult } from '../domain/workspace.ts';
@@ -188,11 +188,18 @@ export const PARAMS = {
   decide: z.object({
     id,
     decision: z.discriminatedUnion('verdict', [
-      z.object({ verdict: z.literal('approved'), always: z.boolean().optional(), save: z.boolean().optional() }),
+      z.object({
+        verdict: z.literal('approved'),
+        always: z.boolean().optional(),
+        save: z.boolean().optional(),
+        similar: z.boolean().optional(),
+      }),
       z.object({ verdict: z.literal('denied'), reason: z.string().max(MAX_PROMPT_CHARS).optional() }),
       z.object({ verdict: z.literal('answered'), answers: z.array(prompt).min(1).max(100) }),
     ]),
   }),
+  /** Lists them, once the rule `remove` is gone. */
+  savedRules: z.object({ caller, remove: z.object({ rule: z.string(), project: z.string().nullable() }).optional() }),
   /** Tells what a project would start. `grant` is the digest that was shown, so that nothing unseen is trusted. */
   trust: z.object({ caller, grant: z.string().optional(), revoke: z.boolean().default(false) }),
   /** Turns the web page on if it is off, and gives it `caller` for the tasks that are started there. */
@@ -333,6 +340,8 @@ export interface Results {
   permissions: AgentRecord;
   approvals: { requests: Request[] };
   decide: Request;
+  /** `project` is the caller's. */
+  savedRules: { project: string; rules: SavedRule[] };
   trust: ProjectTrust;
   /** `ticket` leads to `url` once, within two minutes. */
   web: { url: string; ticket: string };

@@ -1,8 +1,5 @@
 // How a person's input becomes the answer to an approval, a plan or a question. Front ends only draw and read keys.
-import { type Answer, canBeSaved, type Question, type Request } from '../domain/request.ts';
-
-/** Input that comes sooner after a request appears was meant for something else, so it must approve nothing. */
-export const TYPE_AHEAD_MS = 300;
+import { type Answer, canBeSaved, isAboutHost, type Question, type Request } from '../domain/request.ts';
 
 export type Choice = 'approve' | 'always' | 'save' | 'deny';
 
@@ -22,13 +19,25 @@ export const CHOICE_WORDS: Record<Choice, string[]> = {
 
 /** A question can only be declined this way. Its answer is `{ verdict: 'answered' }`, from `answerOfReplies`. */
 export const choicesFor = (request: Request): Choice[] =>
-  CHOICES[request.kind].filter((choice) => choice !== 'save' || canBeSaved(request));
+  CHOICES[request.kind].filter((choice) =>
+    choice === 'save'
+      ? canBeSaved(request)
+      : choice !== 'always' || (request.kind === 'permission' && request.rules.length > 0),
+  );
+
+export const labelOf = (request: Request, choice: Choice): string =>
+  ({
+    approve: 'Approve',
+    always: 'Always in this session',
+    save: isAboutHost(request) ? 'Always in every project' : 'Always in this project',
+    deny: 'Deny',
+  })[choice];
 
 /** `reason` goes with a denial, and the model reads it. */
 export function answerOfChoice(choice: Choice, reason = ''): Answer {
   if (choice === 'deny') return { verdict: 'denied', reason: reason.trim() || undefined };
-  if (choice === 'save') return { verdict: 'approved', always: true, save: true };
-  return choice === 'always' ? { verdict: 'approved', always: true } : { verdict: 'approved' };
+  if (choice === 'save') return { verdict: 'approved', always: true, similar: true, save: true };
+  return choice === 'always' ? { verdict: 'approved', always: true, similar: true } : { verdict: 'approved' };
 }
 
 /** A choice's word picks it, and any other text is a reason to deny. Null for a blank. */

@@ -65,11 +65,12 @@ test.each([
   expect(missedPortIn(output, ['git.lan', 'db.lan'])).toEqual(expected);
 });
 
-test('saved rules survive an editor, are saved once, and can only be about hosts', async () => {
+test('saved rules survive an editor, are saved once, and hold in every project only for hosts', async () => {
   const home = scratchFolder();
   writeFile(`${home}/allowed.txt`, '\uFEFF# mine\r\nNetwork(a.example) # docs\rNetwork(b.example)');
-  await saveRules(home, ['Network(b.example)', 'Network(c.example)']);
-  expect(await loadSavedRules(home)).toEqual(['a', 'b', 'c'].map((name) => `Network(${name}.example)`));
+  const ruleOn = (name) => ({ rule: `Network(${name}.example)`, project: null });
+  await saveRules(home, ['b', 'c'].map(ruleOn));
+  expect(await loadSavedRules(home)).toEqual(['a', 'b', 'c'].map(ruleOn));
   writeFile(`${home}/allowed.txt`, '\nBash');
   await expect(loadSavedRules(home)).rejects.toThrow('line 2');
 });

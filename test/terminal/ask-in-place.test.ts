@@ -6,6 +6,8 @@ import { openAgentd, openPane } from './pane.ts';
 /** Waits until the last prompt follows `about`, with nothing typed yet. */
 const asked = (pane, about) => pane.waitFor(new RegExp(`${about}[^]*(deny|change|answer):\\s*$`));
 
+const subjectOf = ({ summary }) => summary.replace(/^Bash/, '│').replace(/^Write.*/, '$& ·');
+
 async function reply(pane, about, text) {
   await asked(pane, about);
   pane.type(text);
@@ -20,7 +22,7 @@ test('run asks for each request in turn, and takes nothing that was typed before
   const pane = openAgentd(stage, ['run', '--mode', 'manual', '<<root>>'], { rows: 80 });
   pane.type('y\ny\ny');
   const [oldest, next] = await stage.open(2);
-  await asked(pane, oldest.id);
+  await asked(pane, subjectOf(oldest));
   pane.press('Enter');
   await asked(pane, 'deny:\\s+Allow');
   await stage.open(2);
@@ -28,13 +30,13 @@ test('run asks for each request in turn, and takes nothing that was typed before
   // Half an answer, to a request that a second terminal then settles.
   pane.type('y');
   await stage.cli('deny', oldest.id);
-  await asked(pane, `no longer asked[^]*${next.id}`);
+  await asked(pane, `no longer asked[^]*${subjectOf(next)}`);
   pane.press('Enter');
-  await asked(pane, `${next.id}[^]*deny:\\s+Allow`);
+  await asked(pane, `${subjectOf(next)}[^]*deny:\\s+Allow`);
   pane.press('y', 'C-d', 'C-d');
-  await asked(pane, `${next.id}[^]*deny: y\\s+Allow`);
+  await asked(pane, `${subjectOf(next)}[^]*deny: y\\s+Allow`);
   expect(await stage.open(1)).toEqual([next]);
-  await reply(pane, next.id, 'y');
+  await reply(pane, subjectOf(next), 'y');
 
   await reply(pane, '│ touch third', 'not on a Friday');
   await reply(pane, '│ touch fourth', 'a');
@@ -60,7 +62,7 @@ test('questions and plans are asked under run -q, and a request outlasts Ctrl-C 
   await reply(run, 'Plan A', 'smaller');
   await reply(run, 'Plan B', 'yes');
   await asked(run, 'touch made');
-  const [{ id, agentId }] = await stage.open();
+  const [{ agentId }] = await stage.open();
   const results = [/Plum[^]*süß/, /smaller/, /accepted/];
   expect(stage.resultsOf('root')).toEqual(results.map((result) => expect.stringMatching(result)));
   const pid = run.pid();
@@ -68,11 +70,11 @@ test('questions and plans are asked under run -q, and a request outlasts Ctrl-C 
   await run.waitFor('exit 129 restored');
 
   const left = openAgentd(stage, ['wait', agentId]);
-  await asked(left, id);
+  await asked(left, '│ touch made');
   left.press('C-c');
   await left.waitFor('exit 130 restored');
   const wait = openAgentd(stage, ['wait', agentId]);
-  await reply(wait, id, 'y');
+  await reply(wait, '│ touch made', 'y');
   await wait.waitFor('exit 0 restored');
   expect(stage.exists('made')).toBe(true);
 });
@@ -84,7 +86,7 @@ test('a swarm whose items came on stdin asks, and its results wait for the answe
   const script = `printf 'a\\nb\\n' | "$@" swarm --template '<<{{item}}>>' --items -`;
   const pane = openPane(['sh', '-c', script, 'sh', process.execPath, BIN], { ...stage, rows: 60 });
   const [oldest, next] = await stage.open(2);
-  await asked(pane, oldest.id);
+  await asked(pane, subjectOf(oldest));
   await stage.decide(next, 'approved');
   await stage.request('wait', { id: next.agentId });
   pane.type('ye');

@@ -187,22 +187,22 @@ test('asks for approvals, answers and a plan in place', async () => {
   chat.type('go\rhalf a thou');
   await chat.waitFor(/A request waits[^]*> half a thou/);
   chat.press('C-c');
-  await chat.waitFor(/\+new text[^]*Allow .*a.txt/);
+  await chat.waitFor(/\+new text[^]*Allow .*a.txt[^]*Enter to choose/);
   expect(world.exists('a.txt')).toBe(false);
   chat.enter('y');
-  await chat.waitFor(/Allow .*b.txt/);
+  await chat.waitFor(/Allow .*b.txt[^]*Enter to choose/);
   chat.enter('not that one');
-  await chat.waitFor('Question 1 of 2');
+  await chat.waitFor(/Question 1 of 2[^]*Space to tick/);
   chat.press('Space', 'Up', 'Space');
   await chat.waitFor('[x] blue');
-  // An Enter just after a request appears is ignored.
-  await until(() => chat.capture().includes('Question 2 of 2') || chat.press('Enter'));
+  chat.press('Enter');
+  await chat.waitFor(/Question 2 of 2[^]*your own answer/);
   await chat.ask('Ada', 'Asked.');
   expect([world.read('a.txt'), world.exists('b.txt')]).toEqual(['new text\n', false]);
   expect(world.model.requests[3].results.join('\n')).toMatch(/not that one[^]*red, blue[^]*Ada/);
 
   chat.enter('/plan think');
-  await chat.waitFor(/Do it.[^]*Accept this plan[^]*manual · plan/);
+  await chat.waitFor(/Do it.[^]*Accept this plan[^]*Enter to choose[^]*manual · plan/);
   expect(await chat.ask('1', 'Planned.')).toContain('manual · scripted');
 });
 

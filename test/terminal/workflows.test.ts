@@ -61,7 +61,7 @@ test("chat shows the phases of its agent's workflow, and puts the script's quest
   pane.press('lead', 'Enter');
   await pane.waitFor(/○ Audit: 1 running\n +· Land: no steps/);
   looked.resolve();
-  await pane.waitFor(/Land it\?[^]*Your answer/);
+  await pane.waitFor(/Land it\?[^]*Your answer[^]*your own answer/);
   pane.type('perhaps');
   pane.press('Enter');
   expect(await pane.waitFor('All done.')).toMatch(/■ Land: 1 completed\n +chose perhaps/);

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { answerOfText, choicesFor, replyOf } from '../../shared/view/answers.ts';
 import { answerOf } from '../../shared/view/request-form.ts';
 
-const [permission, plan, question] = ['permission', 'plan', 'question'].map((kind) => ({ kind }));
+const [permission, plan, question] = ['permission', 'plan', 'question'].map((kind) => ({ kind, rules: ['Bash'] }));
 const asking = (labels, multiSelect) => ({
   question: 'Which?',
   options: labels.map((label) => ({ label })),
@@ -17,7 +17,7 @@ test('a request is only ever given a choice that it offers, typed or in a form',
   ]);
   expect([' Yes ', 'a', 'NO', ' not now ', ' '].map((typed) => answerOfText(permission, typed))).toEqual([
     { verdict: 'approved' },
-    { verdict: 'approved', always: true },
+    { verdict: 'approved', always: true, similar: true },
     { verdict: 'denied' },
     { verdict: 'denied', reason: 'not now' },
     null,
@@ -25,7 +25,7 @@ test('a request is only ever given a choice that it offers, typed or in a form',
   expect(answerOfText(plan, 'always')).toEqual({ verdict: 'denied', reason: 'always' });
   const always = { action: 'accept', content: { decision: 'always' } };
   expect([permission, plan].map((request) => answerOf(request, always))).toEqual([
-    { verdict: 'approved', always: true },
+    { verdict: 'approved', always: true, similar: true },
     null,
   ]);
 });

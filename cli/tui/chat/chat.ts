@@ -1,6 +1,7 @@
 // The state of one open chat, and the few things that keys, commands and menus all do with it.
 import { messageOf } from '../../../shared/domain/errors.ts';
 import type { RunOptions } from '../../../shared/protocol/api.ts';
+import type { AnswerGuard } from '../../../shared/view/answer-guard.ts';
 import { type Line, type Tone, toned } from '../../../shared/view/text.ts';
 import type { Screen } from '../../terminal/screen.ts';
 import { type TextEditor, restoreText } from '../editor.ts';
@@ -18,7 +19,7 @@ export interface Chat {
   mentions: MentionMenu;
   /** Opened by a command. It comes before a request's. */
   menu: Menu | null;
-  asking: { requestId: string; menu: Menu; since: number } | null;
+  asking: { requestId: string; menu: Menu; guard: AnswerGuard; isAnswered?: boolean } | null;
   /** Which of the commands that fit the typed text is selected. */
   suggestion: number;
   /** Stands in the status line until the next key. */

@@ -1,5 +1,4 @@
 // What each key does.
-import { TYPE_AHEAD_MS } from '../../../shared/view/answers.ts';
 import { counted } from '../../../shared/view/numbers.ts';
 import { dim } from '../../../shared/view/text.ts';
 import { edit, restoreText, setText, takeText } from '../editor.ts';
@@ -22,6 +21,7 @@ export const suggestionsOf = ({ editor }: Chat) => (editor.recall ? [] : command
 export function handleKey(chat: Chat, key: Key): void {
   const { editor, hint, mentions } = chat;
   chat.hint = '';
+  chat.asking?.guard.admits();
   if (mentions.press(key)) return;
   runKey(chat, key, hint);
   // A shell command or an answer to a menu has no mentions.
@@ -100,14 +100,17 @@ function answer(chat: Chat, menu: Menu): void {
   const { editor, asking } = chat;
   const isTyped = editor.text.trim() !== '';
   const named = isTyped ? namedBy(menu, editor.text) : -1;
-  if (!isTyped && (!menu.choices.length || (menu === asking?.menu && Date.now() - asking.since < TYPE_AHEAD_MS)))
+  if (menu === asking?.menu && !asking.guard.isOpen) {
+    chat.hint = 'That came too soon to be an answer. Read the request, and press Enter again.';
     return;
+  }
+  if (!isTyped && !menu.choices.length) return;
   if (isTyped && named < 0 && !menu.onText) {
     chat.hint = `Pick one of the ${counted(menu.choices.length, 'choice')}, or press Esc.`;
     return;
   }
   // So that an Enter pressed twice answers once.
-  if (asking) asking.since = Date.now();
+  asking?.guard.show();
   const text = takeText(editor);
   const ticked = [...(menu.ticked ?? [])].toSorted((a, b) => a - b);
   chat.menu = null;

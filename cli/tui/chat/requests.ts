@@ -2,28 +2,23 @@
 import { sendAnswer } from '../../../shared/client/requests.ts';
 import type { Answer, Question, Request } from '../../../shared/domain/request.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
+import { AnswerGuard } from '../../../shared/view/answer-guard.ts';
 import {
   answerOfChoice,
   answerOfReplies,
-  type Choice,
   CHOICE_WORDS,
   choicesFor,
+  labelOf,
   replyOf,
 } from '../../../shared/view/answers.ts';
-import { questionParts, requestLines } from '../../../shared/view/requests.ts';
-import { toned } from '../../../shared/view/text.ts';
+import { headingOf, questionParts, requestLines, titleOf } from '../../../shared/view/requests.ts';
+import { dim, toned } from '../../../shared/view/text.ts';
+import { callAttentionTo } from '../../terminal/attention.ts';
 import { type Chat, notify, show } from './chat.ts';
 import type { Menu } from './menu.ts';
 import { recordOf, type Session } from './session.ts';
 
 type Send = (answer: Answer) => Promise<void>;
-
-const LABELS: Record<Choice, string> = {
-  approve: 'Yes',
-  always: 'Always in this session',
-  save: 'Always, in every session',
-  deny: 'No',
-};
 
 export function openRequests(session: Session): Request[] {
   const record = recordOf(session);
@@ -36,35 +31,60 @@ export function openRequests(session: Session): Request[] {
 /** Drops a request that was answered elsewhere, and puts the next. None takes over from a message that is being typed. */
 export function updateRequestMenu(chat: Chat): void {
   const requests = openRequests(chat.session);
-  if (!requests.some(({ id }) => id === chat.asking?.requestId)) chat.asking = null;
+  const { asking } = chat;
+  if (asking && !requests.some(({ id }) => id === asking.requestId)) {
+    asking.guard.hide();
+    if (!asking.isAnswered) show(chat, [dim('No longer asked.')]);
+    chat.asking = null;
+  }
   const [request] = requests;
+  callAttentionTo(request);
+  // A command's menu covers the request's.
+  if (chat.menu) chat.asking?.guard.hide();
+  else if (chat.asking && !chat.asking.guard.isShown) chat.asking.guard.show();
   if (!request || chat.asking || chat.menu || chat.editor.text) return;
 
+  const guard = new AnswerGuard(chat.redraw);
   const put = (menu: Menu) => {
-    chat.asking = { requestId: request.id, menu, since: Date.now() };
+    const guarded = {
+      ...menu,
+      get hint() {
+        return guard.isOpen ? menu.hint : 'One moment…';
+      },
+    };
+    chat.asking = { requestId: request.id, menu: guarded, guard };
+    guard.show();
   };
   const send: Send = async (answer) => {
+    if (chat.asking?.requestId === request.id) chat.asking.isAnswered = true;
     await sendAnswer(chat.session.store, request.id, answer);
     if (answer.verdict !== 'answered') notify(chat, confirmationOf(request, answer));
   };
-  if (request.kind === 'question') return askNextQuestion(chat, request.questions, [], put, send);
+  const followed = chat.session.id ?? undefined;
+  if (request.kind === 'question') {
+    if (request.agentId !== followed) show(chat, [titleOf(request)]);
+    return askNextQuestion(chat, request.questions, [], put, send);
+  }
   // In the scrollback, where it fits however long it is.
-  show(chat, requestLines(request));
+  show(chat, requestLines(request, followed));
   put(approvalMenu(request, send));
 }
 
 function approvalMenu(request: Request, send: Send): Menu {
   const isPlan = request.kind === 'plan';
   const choices = choicesFor(request);
-  const hints = {
-    approve: isPlan ? 'leave plan mode and carry it out' : '',
-    always: rulesOf(request),
-    save: rulesOf(request),
-    deny: '',
-  };
   return {
-    title: isPlan ? 'Accept this plan?' : `Allow ${oneLine(request.summary, 100)}?`,
-    choices: choices.map((choice) => ({ label: LABELS[choice], hint: hints[choice], words: CHOICE_WORDS[choice] })),
+    // A long diff has pushed its heading off the screen.
+    title: isPlan
+      ? 'Accept this plan?'
+      : request.kind === 'permission' && request.format
+        ? `Allow ${headingOf(request)}?`
+        : 'Allow it?',
+    choices: choices.map((choice) => ({
+      label: labelOf(request, choice),
+      hint: isPlan && choice === 'approve' ? 'leave plan mode and carry it out' : '',
+      words: CHOICE_WORDS[choice],
+    })),
     selected: 0,
     hint: `Enter to choose, or type ${isPlan ? 'what to change' : 'a reason to deny'}`,
     onPick: ([index = 0]) => send(answerOfChoice(choices[index] ?? 'deny')),
@@ -72,13 +92,11 @@ function approvalMenu(request: Request, send: Send): Menu {
   };
 }
 
-const rulesOf = (request: Request): string =>
-  request.kind === 'permission' ? oneLine(request.rules.join(', '), 300) : '';
-
 function confirmationOf(request: Request, answer: Exclude<Answer, { verdict: 'answered' }>): string {
   const [yes, no] = request.kind === 'plan' ? ['Accepted', 'Rejected'] : ['Allowed', 'Denied'];
   if (answer.verdict === 'denied') return answer.reason ? `${no}: ${oneLine(answer.reason, 200)}` : `${no}.`;
-  return answer.always ? `Allowed from now on: ${rulesOf(request)}` : `${yes}.`;
+  if (answer.save) return 'Allowed from now on. `agentd rules` lists saved rules, and removes them.';
+  return answer.always ? 'Allowed for this session.' : `${yes}.`;
 }
 
 function askNextQuestion(chat: Chat, questions: Question[], replies: string[], put: (menu: Menu) => void, send: Send) {

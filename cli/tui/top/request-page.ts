@@ -1,13 +1,8 @@
 import { sendAnswer } from '../../../shared/client/requests.ts';
 import type { Answer, Request } from '../../../shared/domain/request.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
-import {
-  answerOfChoice,
-  answerOfReplies,
-  type Choice,
-  choicesFor,
-  TYPE_AHEAD_MS,
-} from '../../../shared/view/answers.ts';
+import { AnswerGuard } from '../../../shared/view/answer-guard.ts';
+import { answerOfChoice, answerOfReplies, type Choice, choicesFor } from '../../../shared/view/answers.ts';
 import { requestLines } from '../../../shared/view/requests.ts';
 import { taskOf } from '../../../shared/view/swarm.ts';
 import { dim, type Line, strong } from '../../../shared/view/text.ts';
@@ -28,16 +23,16 @@ export function requestPage(app: App, request: Request): Page {
   const asker = () => app.store.agents.get(agentId);
   const isOpen = () => asker()?.requests.some((open) => open.id === id) ?? false;
   let laidOut = { width: 0, rows: [] as Line[] };
-  let isArmed = false;
-  setTimeout(() => {
-    isArmed = true;
-    app.redraw();
-  }, TYPE_AHEAD_MS);
+  const guard = new AnswerGuard(app.redraw);
+  guard.show();
 
   const record = asker();
   const text = textPage([strong(agentId), dim(` · ${oneLine(record ? taskOf(record) : '', 200)}`)], (width) => {
     if (width !== laidOut.width)
-      laidOut = { width, rows: ['', ...requestLines(request)].flatMap((line) => wrap(line, width, app.measure)) };
+      laidOut = {
+        width,
+        rows: ['', ...requestLines(request, agentId)].flatMap((line) => wrap(line, width, app.measure)),
+      };
     return laidOut.rows;
   });
 
@@ -72,7 +67,7 @@ export function requestPage(app: App, request: Request): Page {
   }));
   if (request.kind === 'question')
     keys.unshift({ key: 'Enter', does: 'answer', action: () => askForReplies(request.questions.length, []) });
-  const offered = () => (isArmed && isOpen() ? keys : []);
+  const offered = () => (guard.isOpen && isOpen() ? keys : []);
 
   return {
     draw(size, now) {
@@ -80,10 +75,11 @@ export function requestPage(app: App, request: Request): Page {
       return isOpen() ? lines : lines.with(0, strong(`${id} is no longer asked.`));
     },
     hints: () => [...offered().map(({ key, does }): [string, string] => [key, does]), ...text.hints()],
+    close: () => guard.hide(),
     press(key) {
-      const bound = offered().find((each) => each.key === (key === 'return' ? 'Enter' : key));
-      if (bound) bound.action();
-      else text.press(key);
+      const bound = keys.find((each) => each.key === (key === 'return' ? 'Enter' : key));
+      if (!bound) text.press(key);
+      else if (guard.admits() && isOpen()) bound.action();
     },
   };
 }

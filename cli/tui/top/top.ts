@@ -3,6 +3,7 @@ import { loadMeasure } from '../../../shared/view/columns.ts';
 import { toned } from '../../../shared/view/text.ts';
 import { openStore } from '../../daemon.ts';
 import { exitCodeOfSignal } from '../../exit-codes.ts';
+import { callAttentionTo } from '../../terminal/attention.ts';
 import { type Frame, Screen } from '../../terminal/screen.ts';
 import type { Key } from '../keys.ts';
 import { takeTerminal } from '../terminal.ts';
@@ -38,6 +39,7 @@ export default async function top(flags: { all?: boolean }): Promise<number> {
   function frame(): Frame {
     const [{ width, height }, page, now] = [screen, opened.at(-1) ?? tree, Date.now()];
     const lines = page.draw({ width, height: height - 1 }, now);
+    callAttentionTo([...store.agents.values()].find(({ requests }) => requests.length > 0)?.requests[0]);
     if (store.outage) lines[0] = toned('bad', store.outage);
     const { line, column } = footer.draw(page, width, now);
     return {

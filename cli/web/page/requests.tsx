@@ -1,14 +1,18 @@
-import { useEffect, useRef, useState } from 'preact/hooks';
+import { useRef } from 'preact/hooks';
 import { sendAnswer } from '../../../shared/client/requests.ts';
 import { kindOfId } from '../../../shared/domain/ids.ts';
-import type { Answer, Question, Request } from '../../../shared/domain/request.ts';
-import { answerOfChoice, answerOfReplies, choicesFor, replyOf, TYPE_AHEAD_MS } from '../../../shared/view/answers.ts';
+import type { Answer, Permission, Question, Request } from '../../../shared/domain/request.ts';
+import { answerOfChoice, answerOfReplies, choicesFor, labelOf, replyOf } from '../../../shared/view/answers.ts';
+import { alwaysNote, detailOf, headingOf } from '../../../shared/view/requests.ts';
 import { escapeControls } from '../../../shared/view/text.ts';
 import { Markdown } from '../render/markdown.tsx';
 import { Diff } from '../render/text.tsx';
+import { dropRepeatedClicks, useAnswerGuard } from './answer-guard.ts';
 import { useAction, useStore } from './hooks.ts';
 import { fieldOf, Form, Problem } from './parts.tsx';
 import type { Row } from './rows.ts';
+
+const QUESTIONS_FORM = 'questions';
 
 /** One request of an agent and its descendants. It stays until it is settled, so that no other slips under a click. */
 export function Requests({ subtree }: { subtree: Row[] }) {
@@ -16,105 +20,99 @@ export function Requests({ subtree }: { subtree: Row[] }) {
   const shownId = useRef('');
   const shown = open.find(({ id }) => id === shownId.current) ?? open[0];
   shownId.current = shown?.id ?? '';
-  return shown ? <RequestCard key={shown.id} request={shown} others={open.length - 1} /> : null;
+  const isOwn = shown?.agentId === subtree[0]?.record.id;
+  return shown ? <RequestCard key={shown.id} request={shown} isOwn={isOwn} others={open.length - 1} /> : null;
 }
 
-function RequestCard({ request, others }: { request: Request; others: number }) {
+/** Only what is asked scrolls, so the buttons stay in reach however long it is. */
+function RequestCard({ request, isOwn, others }: { request: Request; isOwn: boolean; others: number }) {
   const store = useStore();
   const { act, error } = useAction();
-  const send = (answer: Answer) => act(() => sendAnswer(store, request.id, answer));
-  const [isArmed, setArmed] = useState(false);
-  useEffect(() => void setTimeout(() => setArmed(true), TYPE_AHEAD_MS), []);
+  const card = useRef<HTMLElement>(null);
+  const { isOpen, admits } = useAnswerGuard(card);
 
-  /** The second half of a double click would land on the next request. A key has a `detail` of 0. */
-  function dropStrayClick(event: MouseEvent): void {
-    if (event.detail === 0 || (event.detail === 1 && isArmed) || !(event.target as Element).matches('button')) return;
-    event.preventDefault();
-    event.stopPropagation();
+  function send(answer: () => Answer): void {
+    if (!admits()) return;
+    dropRepeatedClicks();
+    void act(async () => sendAnswer(store, request.id, answer()));
   }
 
   return (
-    <section class="request" aria-label="Request" onClickCapture={dropStrayClick}>
-      <div class="asks">
-        <a href={`#${request.agentId}`}>
-          <code>{request.agentId}</code>
-        </a>
-        <b>
-          {request.kind === 'permission' ? `wants to use ${escapeControls(request.tool)}` : `has a ${request.kind}`}
-        </b>
+    <section class="request" aria-label="Request" ref={card}>
+      <div class="heading">
+        <b>{escapeControls(headingOf(request))}</b>
+        {!isOwn && <a href={`#${request.agentId}`}>{escapeControls(request.asker ?? request.agentId)}</a>}
         {others > 0 && <small>{others} more waiting</small>}
       </div>
-      {request.kind === 'question' && <Questions isArmed={isArmed} questions={request.questions} onAnswer={send} />}
-      {request.kind === 'plan' && <Markdown text={request.detail} />}
+      <div class="asked" tabIndex={0}>
+        {request.kind === 'question' && <Questions questions={request.questions} send={send} />}
+        {request.kind === 'plan' && <Markdown text={request.detail} />}
+        {request.kind === 'permission' && <Call request={request} />}
+      </div>
       {request.kind === 'permission' && (
-        <>
-          {request.format ? <Diff text={request.detail} /> : <pre>{escapeControls(request.detail)}</pre>}
-          <small>{escapeControls(`${request.why} “Always” allows ${request.rules.join(', ')}.`)}</small>
-        </>
+        <small class="why" tabIndex={0}>
+          {escapeControls(`${request.why} ${alwaysNote(request)}`)}
+        </small>
       )}
-      <Form class="choices" onSend={(data) => send(answerOfChoice('deny', fieldOf(data, 'reason')))}>
-        {choicesFor(request).includes('approve') && (
-          <button
-            type="button"
-            class="primary"
-            aria-keyshortcuts="a"
-            data-deliberate
-            aria-disabled={!isArmed}
-            onClick={() => send(answerOfChoice('approve'))}
-          >
-            Approve
+      <Form class="choices" onSend={(data) => send(() => answerOfChoice('deny', fieldOf(data, 'reason')))}>
+        {request.kind === 'question' && (
+          <button class="primary" form={QUESTIONS_FORM} aria-disabled={!isOpen}>
+            Answer
           </button>
         )}
-        {choicesFor(request).includes('always') && (
-          <button type="button" aria-disabled={!isArmed} onClick={() => send(answerOfChoice('always'))}>
-            Always
-          </button>
-        )}
-        {choicesFor(request).includes('save') && (
-          <button type="button" aria-disabled={!isArmed} onClick={() => send(answerOfChoice('save'))}>
-            Save for good
-          </button>
-        )}
-        <input
-          name="reason"
-          aria-label="Reason"
-          aria-keyshortcuts="d"
-          placeholder={
-            kindOfId(request.agentId) === 'workflow' && request.kind === 'question'
-              ? 'If you deny it, the script gets null'
-              : 'A reason to deny it, which the model reads'
-          }
-        />
-        <button aria-disabled={!isArmed}>Deny</button>
+        {choicesFor(request)
+          .filter((choice) => choice !== 'deny')
+          .map((choice) => (
+            <button
+              type="button"
+              {...(choice === 'approve' && { class: 'primary', 'aria-keyshortcuts': 'a', 'data-deliberate': true })}
+              aria-disabled={!isOpen}
+              onClick={() => send(() => answerOfChoice(choice))}
+            >
+              {labelOf(request, choice)}
+            </button>
+          ))}
+        <span class="denial">
+          <input
+            name="reason"
+            aria-label="Reason"
+            aria-keyshortcuts="d"
+            placeholder={
+              kindOfId(request.agentId) === 'workflow' && request.kind === 'question'
+                ? 'If you deny it, the script gets null'
+                : 'A reason, for the model'
+            }
+          />
+          <button aria-disabled={!isOpen}>Deny</button>
+        </span>
       </Form>
       <Problem text={error} />
     </section>
   );
 }
 
-function Questions({
-  questions,
-  isArmed,
-  onAnswer,
-}: {
-  questions: Question[];
-  isArmed: boolean;
-  onAnswer: (answer: Answer) => void;
-}) {
-  const { act, error } = useAction();
+function Call({ request }: { request: Permission }) {
+  const detail = detailOf(request);
+  return request.format ? <Diff text={detail} /> : <pre>{escapeControls(detail)}</pre>;
+}
 
-  async function answer(data: FormData): Promise<void> {
-    const replies = questions.map((question, index) =>
-      replyOf(question, data.getAll(`picked${index}`).map(Number), fieldOf(data, `typed${index}`)),
-    );
-    if (replies.includes('')) throw new Error('Pick an option or write an answer for each question.');
-    onAnswer(answerOfReplies(replies));
+function Questions({ questions, send }: { questions: Question[]; send: (answer: () => Answer) => void }) {
+  function submit(event: SubmitEvent): void {
+    event.preventDefault();
+    const data = new FormData(event.target as HTMLFormElement);
+    send(() => {
+      const replies = questions.map((question, index) =>
+        replyOf(question, data.getAll(`picked${index}`).map(Number), fieldOf(data, `typed${index}`)),
+      );
+      if (replies.includes('')) throw new Error('Pick an option or write an answer for each question.');
+      return answerOfReplies(replies);
+    });
   }
 
   return (
-    <Form onSend={(data) => act(() => answer(data))}>
+    <form id={QUESTIONS_FORM} onSubmit={submit}>
       {questions.map(({ question, options, multiSelect }, index) => (
-        <fieldset>
+        <fieldset onInput={multiSelect ? undefined : clearOthers}>
           <legend>{escapeControls(question)}</legend>
           {options.map(({ label, description = '' }, option) => (
             <label>
@@ -130,10 +128,15 @@ function Questions({
           />
         </fieldset>
       ))}
-      <button class="primary" aria-disabled={!isArmed}>
-        Answer
-      </button>
-      <Problem text={error} />
-    </Form>
+    </form>
   );
+}
+
+/** Where one answer is wanted, typing unticks the option and a tick clears the text. So what is shown is what is sent. */
+function clearOthers({ target, currentTarget }: Event): void {
+  for (const input of (currentTarget as Element).querySelectorAll('input')) {
+    if (input === target) continue;
+    if (input.type === 'radio') input.checked = false;
+    else input.value = '';
+  }
 }
