@@ -4,27 +4,38 @@ import type { AgentRecord } from '../../shared/domain/record.ts';
 import type { MergeResult } from '../../shared/domain/workspace.ts';
 import { queueTally } from '../../shared/view/merge-queue.ts';
 import { statusLabel } from '../../shared/view/status.ts';
-import { dim, toned } from '../../shared/view/text.ts';
+import { dim, type Line, toned } from '../../shared/view/text.ts';
 import { exitCodeOfAgent } from '../exit-codes.ts';
-import { inform, printJson, printLines, warn } from '../terminal/output.ts';
+import { inform, printJson, printLines } from '../terminal/output.ts';
 
 export function printMerge(result: MergeResult, json: boolean | undefined, advice: (id: string) => string): void {
-  const { files, conflicts, rejected, kept, saved, skipped, warnings } = result;
   if (json) printJson(result);
-  else printLines(files);
-  for (const { id, files, reason } of conflicts) {
-    for (const file of files) inform([toned('bad', 'conflict: '), `${file} (${id})`]);
-    if (reason) inform(dim(`  ${reason}`));
-  }
-  for (const { id, reason, output } of rejected) {
-    inform([toned('bad', 'rejected: '), `${id}. ${reason}`]);
-    if (output) inform(dim(`  Its output is in ${output}`));
-  }
-  for (const path of kept) warn(`${path} is a repository of its own, which cannot be merged, so its worktree is kept.`);
-  for (const warning of warnings) warn(warning);
-  for (const folder of saved) inform(`Files that git ignores are not merged. They are in ${folder}.`);
-  for (const { id, status } of skipped.filter(({ status }) => status !== 'queued'))
-    warn(`${id} did not complete (${status}), so it was left out. ${advice(id)}`);
+  else printLines(result.files);
+  for (const line of mergeRemarks(result, advice)) inform(line);
+}
+
+/** What was left out of a merge, and why. */
+export function mergeRemarks(result: MergeResult, advice: (id: string) => string): Line[] {
+  const { conflicts, rejected, kept, saved, skipped, warnings } = result;
+  const warning = (text: string): Line => [toned('warn', 'warning: '), text];
+  return [
+    ...conflicts.flatMap(({ id, files, reason }) => [
+      ...files.map((file) => [toned('bad', 'conflict: '), `${file} (${id})`]),
+      ...(reason ? [dim(`  ${reason}`)] : []),
+    ]),
+    ...rejected.flatMap(({ id, reason, output }) => [
+      [toned('bad', 'rejected: '), `${id}. ${reason}`],
+      ...(output ? [dim(`  Its output is in ${output}`)] : []),
+    ]),
+    ...kept.map((path) =>
+      warning(`${path} is a repository of its own, which cannot be merged, so its worktree is kept.`),
+    ),
+    ...warnings.map(warning),
+    ...saved.map((folder) => `Files that git ignores are not merged. They are in ${folder}.`),
+    ...skipped
+      .filter(({ status }) => status !== 'queued')
+      .map(({ id, status }) => warning(`${id} did not complete (${status}), so it was left out. ${advice(id)}`)),
+  ];
 }
 
 /** Gives the exit code. */

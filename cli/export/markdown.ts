@@ -1,5 +1,6 @@
 import type { CallEntry, Entry } from '../../shared/view/conversation.ts';
 import { escapeDiff } from '../../shared/view/diff.ts';
+import { endingOf } from '../../shared/view/output.ts';
 import { plainText } from '../../shared/view/text.ts';
 import { phaseName, stepLine } from '../../shared/view/workflow.ts';
 import { argumentsText, callTime, outcomeLabel } from '../web/render/wording.ts';
@@ -56,13 +57,15 @@ function partsOf(entry: Entry): (string | false | undefined)[] {
   }
 }
 
+const capitalized = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
+
 function callParts(call: CallEntry & { at: string }): (string | undefined)[] {
   const { name, taskId, result } = call;
   return [
     `### Call: ${escaped(name)}`,
     fenced(argumentsText(call.arguments)),
     taskId && (taskId.startsWith('b') ? `It started ${taskId}.` : `It started [${taskId}](#${taskId}).`),
-    result ? `${result.isError ? 'Error' : 'Result'} after ${callTime(call)}:` : 'It has no result yet.',
+    result ? `${capitalized(endingOf(result)?.text ?? 'result')} after ${callTime(call)}:` : 'It has no result yet.',
     result && fenced(result.content),
     result?.diff && fenced(escapeDiff(result.diff), 'diff'),
   ];

@@ -65,6 +65,7 @@ const shape = z.object({
   createdAt: time,
   startedAt: time.nullable(),
   endedAt: time.nullable(),
+  earlierMs: count.optional(),
   deadlineAt: time.nullable(),
 } satisfies Fields);
 

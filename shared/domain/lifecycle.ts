@@ -160,6 +160,7 @@ function transition(record: AgentRecord, event: Transition): AgentRecord {
         activity: 'queued',
         runner: undefined,
         verified: unverified(record.kind, event.options),
+        ...(record.endedAt && { earlierMs: timeOfAllTurns(record, 0) }),
         startedAt: event.at,
       };
     case 'turn.ended': {
@@ -172,6 +173,12 @@ function transition(record: AgentRecord, event: Transition): AgentRecord {
     case 'turn.rolled_back':
       return { ...record, ...NOT_LIVE, status: 'idle' };
   }
+}
+
+/** In milliseconds, without the time between them. */
+export function timeOfAllTurns({ earlierMs = 0, startedAt, endedAt, status }: AgentRecord, now: number): number {
+  if (!startedAt || status === 'idle') return earlierMs;
+  return earlierMs + Math.max(0, (endedAt ? Date.parse(endedAt) : now) - Date.parse(startedAt));
 }
 
 const shownOptions = ({ model, cwd, mode, isolation }: TurnOptions) => ({ model, cwd, mode, isolation });

@@ -24,6 +24,10 @@ export interface ToolResult {
   isError?: boolean;
   /** With `isError`: it never ran, since a person, a rule or a hook denied it, or nobody was there to approve it. */
   isDenied?: boolean;
+  /** With `isError`: it was cut short by a kill, by its own timeout, or by whatever else ended its turn. */
+  stopped?: 'killed' | 'timeout' | 'interrupted';
+  /** With `isError`: of a command that ran to its end. */
+  exitCode?: number;
   image?: { mediaType: string; base64: string };
   /** For people only: the unified diff of an edit. */
   diff?: string;

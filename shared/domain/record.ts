@@ -47,6 +47,7 @@ export type Activity =
   | 'queued'
   | 'thinking'
   | 'tool'
+  | 'hook'
   | 'waiting'
   | 'approval'
   | 'rate_limited'
@@ -104,7 +105,7 @@ export interface AgentRecord extends Identity {
   steps: number;
   usage: Usage;
   treeUsage: Usage;
-  /** In dollars, or the currency of the configured prices; null if no price is known. */
+  /** In dollars; null if no price is known. */
   cost: number | null;
   treeCost: number | null;
   /** How full the context was at the last step. */
@@ -144,6 +145,8 @@ export interface AgentRecord extends Identity {
   createdAt: string;
   startedAt: string | null;
   endedAt: string | null;
+  /** How long the turns before the latest took. */
+  earlierMs?: number;
   /** When the turn will time out; null while its clock stands still. */
   deadlineAt: string | null;
 }

@@ -1,4 +1,5 @@
 import type { ToolMessage } from '../domain/message.ts';
+import { lastDrawn } from '../domain/output.ts';
 import { isRunning } from '../domain/record.ts';
 import { isSwarm } from '../domain/swarm.ts';
 import { cutMiddle, head, oneLine } from '../domain/truncate.ts';
@@ -7,6 +8,7 @@ import type { CallEntry, Entry } from './conversation.ts';
 import { classifyDiff, type DiffLine, diffTone, escapeDiff } from './diff.ts';
 import { markdownLines } from './markdown.ts';
 import { counted } from './numbers.ts';
+import { endingOf, failureLines, isCommandFailure } from './output.ts';
 import { effort, statusLabel, statusTone } from './status.ts';
 import { swarmLines } from './swarm.ts';
 import { dim, type Line, printable, type Span, spansOf, strong, type Tone, toned } from './text.ts';
@@ -50,7 +52,7 @@ export function entryLines(entry: Entry, { full }: { full: boolean }): Line[] {
     case 'step':
       return [[toned(entry.step.status === 'completed' ? 'good' : 'bad', '● '), ...stepLine(entry.step)]];
     case 'output':
-      return textLines(cutMiddle(entry.text, full ? FULL_OUTPUT_CHARS : OUTPUT_CHARS)).map((line) => [
+      return textLines(cutMiddle(lastDrawn(entry.text), full ? FULL_OUTPUT_CHARS : OUTPUT_CHARS)).map((line) => [
         dim('│ '),
         entry.isError ? toned('bad', line) : line,
       ]);
@@ -73,8 +75,13 @@ function callLines(
   { name, summary, result, taskId, isBackgroundCommand, arguments: json }: CallEntry,
   full: boolean,
 ): Line[] {
-  const tone = !result ? 'dim' : result.isError ? 'bad' : 'good';
-  const title = [toned(tone, '● '), strong(printable(oneLine(name, 64))), ` ${summary}`];
+  const ending = result && endingOf(result);
+  const title = [
+    toned(result ? (ending?.tone ?? 'good') : 'dim', '● '),
+    strong(printable(oneLine(name, 64))),
+    ` ${summary}`,
+    ...(ending ? [dim(' · '), ending] : []),
+  ];
   const details = marked('  ', full ? linesOf(json, 'dim') : []);
   // The rest of such a result is advice for the model.
   if (!full && isBackgroundCommand && result && !result.isError) {
@@ -101,13 +108,16 @@ export function taskCallLines({ name, summary, result, taskId, endedAt }: CallEn
   return [[toned(statusTone(record), '● '), strong(name), ` ${summary}`], ...marked(dim('  └ '), body, '    ')];
 }
 
-function resultLines({ name, content, diff, isError }: ToolMessage, full: boolean): Line[] {
+function resultLines(result: ToolMessage, full: boolean): Line[] {
+  const { name, diff, isError } = result;
+  const content = lastDrawn(result.content);
   if (diff) return cut(diffLines(diff), full ? Infinity : DIFF_LINES);
-  const tone = isError ? 'bad' : 'dim';
+  const tone = endingOf(result)?.tone === 'bad' ? 'bad' : 'dim';
   if (full) return linesOf(content, tone);
   const lines = textLines(content).filter((line) => isError || !/^<\/?[a-z_]+( [^>]*)?>$/.test(line));
   if (!isError && LOOKUPS.includes(name) && lines.length > 1) return [dim(counted(lines.length, 'line'))];
   const shorten = (line: string) => (line.length > LINE_CHARS ? `${head(line, LINE_CHARS)}…` : line);
+  if (isCommandFailure(result)) return failureLines(content).map((line) => toned(tone, shorten(line)));
   return cut(
     lines.filter((line) => line.trim()).map((line) => toned(tone, shorten(line))),
     RESULT_LINES,

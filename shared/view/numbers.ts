@@ -13,8 +13,7 @@ export function formatCount(count: number): string {
   return scale ? `${Number((rounded / scale[1]).toPrecision(3))}${scale[0]}` : String(rounded);
 }
 
-/** With no sign of a currency, since that is whichever the prices were configured in. */
-export const formatCost = (cost: number): string => cost.toFixed(cost < 1 ? 4 : 2);
+export const formatCost = (cost: number): string => `$${cost.toFixed(cost < 1 ? 4 : 2)}`;
 
 export const formatPercent = (part: number, whole: number): string => `${Math.round((100 * part) / (whole || 1))}%`;
 

@@ -1,4 +1,5 @@
 import { formatDuration } from '../domain/duration.ts';
+import { timeOfAllTurns } from '../domain/lifecycle.ts';
 import { type AgentRecord, isRunning } from '../domain/record.ts';
 import { totalTokens } from '../domain/usage.ts';
 import { counted, formatCost } from './numbers.ts';
@@ -29,10 +30,16 @@ export function statusTone({ status, activity }: State): Tone {
 }
 
 /** How long the last turn took, or has taken so far. A clock that runs shows whole seconds, so that it can be read. */
-export function turnTime({ startedAt, endedAt, status }: AgentRecord, now: number): string {
-  if (!startedAt || status === 'idle') return '-';
-  if (endedAt) return formatDuration(Math.max(0, Date.parse(endedAt) - Date.parse(startedAt)));
-  const seconds = Math.floor((now - Date.parse(startedAt)) / 1000);
+export function turnTime(record: AgentRecord, now: number): string {
+  return totalTime({ ...record, earlierMs: 0 }, now);
+}
+
+/** The same for all of its turns together. */
+export function totalTime(record: AgentRecord, now: number): string {
+  const { startedAt, status, earlierMs } = record;
+  if (!startedAt || (status === 'idle' && !earlierMs)) return '-';
+  if (!isRunning(record)) return formatDuration(timeOfAllTurns(record, now));
+  const seconds = Math.floor(timeOfAllTurns(record, now) / 1000);
   return seconds > 0 ? formatDuration(seconds * 1000) : '0s';
 }
 

@@ -33,7 +33,7 @@ function swarm({ caller }, count, options) {
 test('a budget in money covers the tree, and each turn has it anew', async () => {
   const stage = await daemon.stage(steps({ root: [calls(delegate('kid')), wander], kid: [wander] }), MODELS);
   const root = await stage.run('<<root>>', { budgetCost: 1 });
-  expect(root).toMatchObject({ reason: 'budget', error: expect.stringContaining('of a budget of 1.00') });
+  expect(root).toMatchObject({ reason: 'budget', error: expect.stringContaining('of a budget of $1.00') });
   expect(await stage.children(root)).toMatchObject([{ reason: 'budget', steps: 9 }]);
   expect(await stage.resume(root, undefined, { budgetCost: 0.2 })).toMatchObject({ reason: 'budget', steps: 3 });
   expect(stage.model.requests).toHaveLength(12);

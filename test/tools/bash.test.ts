@@ -10,6 +10,7 @@ test('gives stdout and stderr in order, with the exit code', async () => {
   const command = 'echo 1; echo 2 >&2; echo 3 >/dev/stdout; echo 4 >/dev/stderr; printf 5; exit 7';
   expect(await toolbox().run('Bash', { command })).toEqual({
     content: '1\n2\n3\n4\n5\n[Command ended: exit code 7.]',
+    exitCode: 7,
     isError: true,
   });
 });
@@ -50,6 +51,7 @@ test('runs in cwd, and runs nothing if that is no folder', async () => {
     expect(await text('Bash', { command: 'pwd; ls', cwd: folder })).toBe(`${cwd}/-it's $here\nfile\n`);
   for (const folder of ['usr', "-it's $here/file"]) {
     expect(await run('Bash', { command: `touch ${at('ran')}`, cwd: folder })).toEqual({
+      exitCode: 1,
       content: expect.stringContaining(`Nothing was run: cwd ${at(folder)} is no folder`),
       isError: true,
     });
@@ -150,7 +152,11 @@ test("a timeout kills the command's whole tree and no other, and keeps the outpu
   const running = run('Bash', { command: `echo so far; ${doomed.stubborn}`, timeout: 0.001 });
   await expect.poll(() => [doomed.pids().length, bystander.pids().length]).toEqual([4, 1]);
   commands.setPaused(false);
-  expect(await running).toEqual({ isError: true, content: expect.stringMatching(/^so far\n.*timed out.*larger/s) });
+  expect(await running).toEqual({
+    isError: true,
+    stopped: 'timeout',
+    content: expect.stringMatching(/^so far\n.*timed out.*larger/s),
+  });
   expect([doomed.pids().length, bystander.pids().length]).toEqual([0, 1]);
 });
 

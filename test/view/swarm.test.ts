@@ -22,7 +22,7 @@ test('the time left follows the pace since the swarm was first seen', () => {
   const swarm = running('s1', { members, treeCost: 1.5 });
   expect(plain(progressBar(swarm))).toBe('████████▓░░░░░░░');
   expect(plain(swarmProgress(swarm, { at: 0, ended: 500 }, 30_000))).toBe(
-    '500/1000 completed, 100 failed, 8 running · 2m left, cost 1.50, 0 tokens',
+    '500/1000 completed, 100 failed, 8 running · 2m left, cost $1.50, 0 tokens',
   );
   expect(plain(swarmProgress(swarm, { at: 0, ended: 600 }, 30_000))).not.toContain('left');
 });

@@ -75,8 +75,8 @@ test('details give cache hits, cost, todos and what delegation saved', () => {
     { type: 'result.returned', tokens: 820 },
   ].reduce(applyEvent, running('a1', 'a0'));
   expect(Object.fromEntries(detailRows(record, 0).map((row) => row.map(plain)))).toMatchObject({
-    Tokens: '40k in (75% cached), 1k out, cost 0.0123',
-    'Whole tree': '80k in (75% cached), 2k out, cost 2.01',
+    Tokens: '40k in (75% cached), 1k out, cost $0.0123',
+    'Whole tree': '80k in (75% cached), 2k out, cost $2.01',
     Delegation: 'consumed 82k tokens, its parent received about 820 (1%)',
     Todos: '[x] Read',
     Resume: 'agentd resume a1 [PROMPT]',

@@ -53,7 +53,7 @@ async function runInForeground(args: Args, context: ToolContext): Promise<CallRe
   ].join('\n');
   const content = await outputWith(note, capture, isError, context);
   leftovers?.reportEndLater();
-  return { content, ...(isError && { isError }), ...(leftRunning && { leftRunning }) };
+  return { content, ...(isError && failureOf(end)), ...(leftRunning && { leftRunning }) };
 }
 
 /** It has no default timeout, all of its output is saved, and nothing that it starts outlives it. */
@@ -78,7 +78,7 @@ async function runOwn(args: Args, context: ToolContext): Promise<CallResult> {
   const unsaved = [...files.values()].find(({ hasFailed }) => hasFailed);
   if (unsaved) throw new Error(`The command ran, but ${unsaved.lossNote}.`);
   const exit = { code: end.stopped ? null : end.code, status: statusOf(end, timeoutMs ?? 0) };
-  return { content, ...(isError && { isError }), ...(context.streams && { exit }) };
+  return { content, ...(isError && failureOf(end)), ...(context.streams && { exit }) };
 }
 
 async function outputWith(note: string, capture: Capture, isError: boolean, context: ToolContext): Promise<string> {
@@ -114,6 +114,11 @@ async function runInBackground(args: Args, taskId: string, context: ToolContext)
     'next_step: Go on with other work. TaskOutput reads its output or waits for it, and TaskStop ends it. It is ended when you finish.',
   ];
   return { content: lines.join('\n') };
+}
+
+function failureOf({ stopped, code }: ShellEnd): Omit<ToolResult, 'content'> {
+  if (stopped === 'timeout') return { isError: true, stopped };
+  return stopped || code === null ? { isError: true, stopped: 'killed' } : { isError: true, exitCode: code };
 }
 
 function statusOf({ stopped, code, signal }: ShellEnd, timeoutMs: number): string {

@@ -1,8 +1,10 @@
 // One entry of a conversation, as the page and the HTML export show it.
 import { type ComponentChildren, createContext } from 'preact';
 import { useContext, useState } from 'preact/hooks';
+import { lastDrawn } from '../../../shared/domain/output.ts';
 import { cutMiddle } from '../../../shared/domain/truncate.ts';
 import type { CallEntry, Entry } from '../../../shared/view/conversation.ts';
+import { endingOf, failureLines, isCommandFailure } from '../../../shared/view/output.ts';
 import { printable } from '../../../shared/view/text.ts';
 import { type EndedStep, phaseName, stepLabel, stepOutcome } from '../../../shared/view/workflow.ts';
 import { Markdown } from './markdown.tsx';
@@ -10,6 +12,7 @@ import { Diff, Spans } from './text.tsx';
 import { argumentsText, callTime, outcomeLabel } from './wording.ts';
 
 const OUTPUT_CHARS = 200_000;
+const LINE_CHARS = 400;
 
 /** A file has no script to fill a fold when it is opened. */
 export const IsStatic = createContext(false);
@@ -74,7 +77,7 @@ export const Step = ({ step }: { step: EndedStep }) => (
 
 function Output({ text, isError }: { text: string; isError?: boolean }) {
   const shown = useContext(IsStatic) ? text : cutMiddle(text, OUTPUT_CHARS);
-  return <pre class={isError ? 'entry bad' : 'entry'}>{printable(shown)}</pre>;
+  return <pre class={isError ? 'entry bad' : 'entry'}>{printable(lastDrawn(shown))}</pre>;
 }
 
 const Aside = ({ title, text }: { title: string; text: string }) => (
@@ -85,12 +88,13 @@ const Aside = ({ title, text }: { title: string; text: string }) => (
 
 function Call({ call }: { call: CallEntry & { at: string } }) {
   const { name, summary, taskId, result } = call;
+  const ending = result && endingOf(result);
   const heading = (
     <>
-      <b class={result?.isError ? 'bad' : undefined}>{printable(name)}</b>
+      <b class={ending?.tone}>{printable(name)}</b>
       <code>{summary}</code>
       {taskId && !taskId.startsWith('b') && <a href={`#${taskId}`}>{taskId}</a>}
-      {result?.isError && <small class="bad">error</small>}
+      {ending && <small class={ending.tone}>{ending.text}</small>}
       {result ? <small>{callTime(call)}</small> : <small class="accent">no result yet</small>}
     </>
   );
@@ -100,10 +104,17 @@ function Call({ call }: { call: CallEntry & { at: string } }) {
         {() => (
           <>
             <pre class="dim">{printable(argumentsText(call.arguments))}</pre>
-            {result && <pre>{printable(result.content) || '(no output)'}</pre>}
+            {result && <pre>{printable(lastDrawn(result.content)) || '(no output)'}</pre>}
           </>
         )}
       </Fold>
+      {result && isCommandFailure(result) && (
+        <pre class="entry printed">
+          {failureLines(result.content)
+            .map((line) => cutMiddle(line, LINE_CHARS))
+            .join('\n')}
+        </pre>
+      )}
       {result?.diff && (
         <div class="entry edit">
           <Diff text={result.diff} />
