@@ -38,7 +38,7 @@ await withScriptedHome(
       console.log(`${members} ended agents are shown after ${Math.round(performance.now() - opened)} ms`);
 
       const id = await agentd(...swarm, '--detach');
-      for (const panel of ['swarm', 'timeline', 'tokens']) {
+      for (const panel of ['swarm', 'timeline', 'cost']) {
         await page.goto(new URL(`/#${id}/${panel}`, url).href);
         const before = await busyMs();
         await page.waitForTimeout(WATCHED_MS);

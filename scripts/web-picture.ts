@@ -61,7 +61,7 @@ await withScriptedHome(script, async ({ root, agentd }) => {
     await page.screenshot({ path: packagePath('docs/web.png') });
     if (!folder) return;
 
-    for (const panel of ['timeline', 'tokens', 'changes', 'details', 'transcript']) {
+    for (const panel of ['timeline', 'cost', 'changes', 'details', 'transcript']) {
       if (panel === 'details') await page.getByRole('treeitem').nth(3).click();
       await open(panel);
       await page.waitForTimeout(1500);

@@ -20,7 +20,7 @@ export const html: Format = {
       render(<title>{printable(title)}</title>),
       `<style>${readFileSync(pageFilePath('page.css'), 'utf8')}</style></head><body class="document">`,
       render(<h1>{printable(title)}</h1>),
-      '<table>',
+      '<table class="contents">',
       render(
         <tr>
           {COLUMNS.map((name) => (

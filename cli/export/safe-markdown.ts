@@ -1,5 +1,6 @@
 // Writes Markdown in which no text can end its block, open a tag or load an image.
 import type { MarkedToken, Token, Tokens } from 'marked';
+import { decodeEntities } from '../../shared/view/entities.ts';
 import { codeBlock, printable } from '../../shared/view/text.ts';
 import { safeLink, tokensOf } from '../web/render/tokens.ts';
 
@@ -74,10 +75,11 @@ function span(token: MarkedToken): string {
     case 'codespan':
       return /[<[`|\\]|^\s*$/.test(token.text) ? escaped(token.text) : `\`${token.text}\``;
     case 'link':
-      return link(token, token.text);
+      return link(token, decodeEntities(token.text));
     case 'image':
-      return link(token, `image: ${token.text}`);
+      return link(token, `image: ${decodeEntities(token.text)}`);
     case 'text':
+      return escaped(decodeEntities(token.text));
     case 'escape':
       return escaped(token.text);
     default:

@@ -132,10 +132,7 @@ export function policyOf(context: AgentContext, tool?: string): Policy {
         ...lineage.flatMap(({ history }) => history.rules.allow),
       ],
       ask: [...ask, ...rulesBearingOn(run.hooks.rules.ask, tool)],
-      allow: [
-        ...allow,
-        ...rulesSavedFor(run.config.savedRules ?? [], copies.origin),
-      ],
+      allow: [...allow, ...rulesSavedFor(run.config.savedRules ?? [], copies.origin)],
     },
     ownHosts: externalOf(run, history.type)?.hosts,
     needlessHosts: externalOf(run, history.type)?.needlessHosts,

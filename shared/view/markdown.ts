@@ -3,6 +3,7 @@ import stringWidth from 'string-width';
 import { alignColumns, widthOf } from './columns.ts';
 import { diffTone } from './diff.ts';
 import { type CodeKind, highlight } from './highlight.ts';
+import { decodeEntities } from './entities.ts';
 import { dim, type Line, printable, type Span, spansOf, textOf, type Tone, toned, withText } from './text.ts';
 
 /** Reading Markdown can take quadratic time, so a longer text is shown as it was written. */
@@ -101,9 +102,10 @@ function inline(tokens: Token[], tone?: Tone): Span[] {
     if (token.type === 'link' || token.type === 'image') {
       return token.href.endsWith(token.text) && token.raw === token.text
         ? [plain(token.text)]
-        : [...inline(token.tokens, tone), dim(token.href === token.text ? '' : ` (${token.href})`)];
+        : [...inline(token.tokens, tone), dim(token.href === token.text ? '' : ` (${decodeEntities(token.href)})`)];
     }
     if ('tokens' in token && token.tokens) return inline(token.tokens, tone);
+    if (token.type === 'text') return [plain(decodeEntities(token.text))];
     return [plain('text' in token ? token.text : token.raw)];
   });
 }

@@ -13,6 +13,8 @@ export function helpersFor(page) {
     sees: (text, within = 'main') => expect.poll(() => page.locator(within).allInnerTexts().then(String)).toMatch(text),
     button: (name) => page.getByRole('button', { name, exact: true }),
     link: (name) => page.getByRole('link', { name, exact: true }),
+    /** Over BiDi, Playwright's own `tap` silently does nothing. */
+    tap: (locator) => (inject('browser') === 'firefox' ? locator.click() : locator.tap()),
     /** Presses the key that leads to a field, and sends the text from there. */
     async type(key, text) {
       await page.keyboard.press(key);

@@ -14,11 +14,11 @@ import { Facts, Spans } from '../render/text.tsx';
 import { Composer, Controls } from './controls.tsx';
 import { useLoaded, useStore } from './hooks.ts';
 import { Changes } from './panels/changes.tsx';
+import { Cost } from './panels/cost.tsx';
 import type { PanelProps } from './panels/parts.tsx';
 import { Phases } from './panels/phases.tsx';
 import { Swarms } from './panels/swarms.tsx';
 import { Timeline } from './panels/timeline.tsx';
-import { Tokens } from './panels/tokens.tsx';
 import { Transcript } from './panels/transcript.tsx';
 import { Mark, titleOf } from './parts.tsx';
 import { Requests } from './requests.tsx';
@@ -29,7 +29,7 @@ const PANELS: Record<string, FunctionComponent<PanelProps>> = {
   transcript: Transcript,
   swarm: Swarms,
   timeline: Timeline,
-  tokens: Tokens,
+  cost: Cost,
   changes: Changes,
   details: ({ record, now }) => (
     <div class="scrolls">
@@ -44,7 +44,7 @@ export function AgentView({ panel, ...props }: PanelProps & { panel: string }) {
   const applies: Record<string, boolean> = {
     transcript: !isSwarm(record) && !record.queue,
     swarm: subtree.some((row) => isSwarm(row.record)),
-    tokens: record.kind !== 'shell',
+    cost: record.kind !== 'shell',
     phases: record.kind === 'workflow',
   };
   const names = Object.keys(PANELS);

@@ -17,6 +17,7 @@ export function App() {
   useFrames(store);
   const { id, panel } = useRoute();
   const [dialog, setDialog] = useState<'task' | 'keys' | null>(null);
+  const [isTreeOpen, setTreeOpen] = useState(false);
   const ended = useLoaded(() => store.loadEnded(), []);
   const isKnown = !id || store.agents.has(id);
   const lookUp = useLoaded(async () => isKnown || store.add([await store.request('show', { id })]), [id, isKnown]);
@@ -30,6 +31,7 @@ export function App() {
   useEffect(() => {
     if (!id && first && ended.value) browseTo(first, '');
   }, [id, first, ended]);
+  useLayoutEffect(() => setTreeOpen(false), [id]);
   useEffect(() => void (document.title = asking.length ? `(${asking.length}) agentd` : 'agentd'), [asking.length]);
   useLayoutEffect(() => {
     document.querySelector<HTMLElement>('[role=tree]')?.focus();
@@ -40,14 +42,21 @@ export function App() {
   return (
     <>
       <header>
+        <button class="agents" aria-expanded={isTreeOpen} onClick={() => setTreeOpen(!isTreeOpen)}>
+          Agents
+        </button>
         <img src="/page.svg" alt="" />
         <h1>agentd</h1>
         <span class="totals dim">{totalsOf(store.agents, records)}</span>
-        <span class="warn" role="status">
-          {!store.isConnected && 'Reconnecting… If the daemon or the page was stopped, run agentd web.'}
-        </span>
         {nextAsking && (
-          <button class="warn" aria-keyshortcuts="r" onClick={() => goTo(nextAsking)}>
+          <button
+            class="warn"
+            aria-keyshortcuts="r"
+            onClick={() => {
+              goTo(nextAsking);
+              setTreeOpen(false);
+            }}
+          >
             {counted(asking.length, 'needs you', 'need you')}
           </button>
         )}
@@ -60,15 +69,18 @@ export function App() {
         <button class="primary" aria-keyshortcuts="n" onClick={() => setDialog('task')}>
           New task
         </button>
+        <p class="outage warn" role="status">
+          {!store.isConnected && 'Reconnecting… If the daemon or the page was stopped, run agentd web.'}
+        </p>
       </header>
-      <Tree rows={rows} id={id} panel={panel} now={now} />
+      <Tree rows={rows} id={id} panel={panel} now={now} isOpen={isTreeOpen} onChosen={() => setTreeOpen(false)} />
       <main>
         <Problem text={ended.error ?? ended.value?.problems[0]} />
         {subtree[0] ? (
           <AgentView key={id} record={subtree[0].record} subtree={subtree} panel={panel} now={now} />
         ) : (
           <p class="empty">
-            {lookUp.error ?? (ended.value && !first && 'No agent has run yet. Press n to start a task.')}
+            {lookUp.error ?? (ended.value && !first && 'No agent has run yet. Start one with New task, or press n.')}
           </p>
         )}
       </main>

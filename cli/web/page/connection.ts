@@ -3,21 +3,13 @@ import type { Caller, ClientApi, DaemonApi } from '../../../shared/protocol/api.
 import { type Frame, Peer } from '../../../shared/protocol/peer.ts';
 import { PROTOCOL_VERSION } from '../../../shared/protocol/version.ts';
 import type { StoreConnection } from '../../../shared/client/store.ts';
+import { heldToken } from './token.ts';
 
 /** A placeholder. The daemon uses the folder and environment of `agentd web` instead. */
 export const CALLER: Caller = { cwd: '', env: {} };
 
-/** Moves a token out of the address bar, where a shared screen would show it. Tells whether there was one. */
-export function takeToken(): boolean {
-  const token = /^#token=([\w-]*)/.exec(location.hash)?.[1];
-  if (token === undefined) return false;
-  sessionStorage.setItem('token', token);
-  history.replaceState(null, '', '/');
-  return true;
-}
-
 export async function openConnection(): Promise<StoreConnection> {
-  const token = sessionStorage.getItem('token') ?? '';
+  const token = heldToken();
   const lost = new AgentdError('unavailable', 'The daemon does not answer. `agentd web` starts it.');
   const { ok } = await fetch('/check', { headers: { authorization: `Bearer ${token}` } }).catch(() => {
     throw lost;
@@ -25,7 +17,7 @@ export async function openConnection(): Promise<StoreConnection> {
   if (!ok)
     throw new AgentdError(
       'refused',
-      'This address has no valid token. Run `agentd web`, and open the one that it prints.',
+      'This address has no valid token. Run `agentd web`, and open the one that it prints. This tab then loads too.',
     );
 
   const socket = new WebSocket(`ws://${location.host}`, ['agentd', token]);

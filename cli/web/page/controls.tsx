@@ -87,7 +87,7 @@ export function Composer({ record }: { record: AgentRecord }) {
         required={isRunning(record) || record.status === 'completed'}
         aria-label="Message"
         aria-keyshortcuts="m"
-        placeholder={isRunning(record) ? 'A message, which it sees at its next step' : 'A prompt to resume it with'}
+        placeholder={isRunning(record) ? 'A message for its next step' : 'A prompt to resume it with'}
         onInput={({ currentTarget }) => unsent.set(id, currentTarget.value)}
         onKeyDown={submitOnEnter}
       />

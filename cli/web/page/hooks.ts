@@ -23,8 +23,10 @@ export function useFrames(store: Store): void {
     }
     const clock = setInterval(ask, 1000);
     const unsubscribe = store.subscribe(ask);
+    addEventListener('resize', ask);
     ask();
     return () => {
+      removeEventListener('resize', ask);
       unsubscribe();
       clearInterval(clock);
     };
@@ -76,10 +78,13 @@ export function useRoute(): { id: string; panel: string } {
     return () => removeEventListener('hashchange', redraw);
   }, []);
   const [, id = '', panel = ''] = /^#([a-z][0-9a-f]{8})(?:\/(\w+))?$/.exec(location.hash) ?? [];
-  return { id, panel };
+  // The panel's earlier name, which bookmarks may have.
+  return { id, panel: panel === 'tokens' ? 'cost' : panel };
 }
 
+export const addressOf = (id: string, panel: string): string => (panel ? `#${id}/${panel}` : `#${id}`);
+
 /** Browsing with keys would bury the history. */
-export const browseTo = (id: string, panel: string): void => location.replace(panel ? `#${id}/${panel}` : `#${id}`);
+export const browseTo = (id: string, panel: string): void => location.replace(addressOf(id, panel));
 
 export const goTo = (id: string): void => location.assign(`#${id}`);

@@ -5,6 +5,7 @@ export const KEYS: [keys: string, meaning: string][] = [
   ['t', 'Go to the tree'],
   ['/', 'Filter by id, type, status or task'],
   ['1 to 7', 'Switch the panel'],
+  ['+ - 0', 'Zoom the timeline in, out, or to fit'],
   ['n', 'Start a task'],
   ['m', 'Send a message, or resume'],
   ['p', 'Pause or unpause'],
@@ -27,9 +28,9 @@ export function handleKey(event: KeyboardEvent): void {
   else control.focus();
 }
 
-/** Enter sends a form from its text area, and Shift-Enter breaks the line. */
+/** Enter sends a form from its text area, and Shift-Enter breaks the line. A phone has no Shift-Enter, so there Enter does. */
 export function submitOnEnter(event: KeyboardEvent): void {
-  if (event.key !== 'Enter' || event.shiftKey || event.isComposing) return;
+  if (event.key !== 'Enter' || event.shiftKey || event.isComposing || matchMedia('(pointer: coarse)').matches) return;
   event.preventDefault();
   (event.target as HTMLTextAreaElement).form?.requestSubmit();
 }

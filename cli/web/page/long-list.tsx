@@ -1,9 +1,9 @@
 import type { ComponentChildren, HTMLAttributes } from 'preact';
-import { useLayoutEffect, useRef } from 'preact/hooks';
+import { useLayoutEffect, useMemo, useRef } from 'preact/hooks';
 import { useRedraw } from './hooks.ts';
 
-/** As `.row` has it in the style sheet. */
-const ROW_PX = 26;
+/** Rows are taller for a finger. */
+const rowHeight = () => Number.parseFloat(getComputedStyle(document.documentElement).getPropertyValue('--row'));
 const SPARE_ROWS = 8;
 
 interface Props<Item> extends HTMLAttributes<HTMLDivElement> {
@@ -18,10 +18,11 @@ export function LongList<Item>({ items, draw, reveal, ...attributes }: Props<Ite
   const box = useRef<HTMLDivElement>(null);
   const scrolled = useRef(0);
   const redraw = useRedraw();
+  const rowPx = useMemo(rowHeight, [innerWidth]);
   useLayoutEffect(() => {
     if (!box.current || !reveal || reveal.index < 0) return;
-    const [{ scrollTop, clientHeight }, top] = [box.current, reveal.index * ROW_PX];
-    box.current.scrollTop = Math.min(top, Math.max(scrollTop, top + ROW_PX - clientHeight));
+    const [{ scrollTop, clientHeight }, top] = [box.current, reveal.index * rowPx];
+    box.current.scrollTop = Math.min(top, Math.max(scrollTop, top + rowPx - clientHeight));
   }, [reveal?.key]);
 
   function onScroll(): void {
@@ -29,11 +30,11 @@ export function LongList<Item>({ items, draw, reveal, ...attributes }: Props<Ite
     redraw();
   }
 
-  const count = Math.ceil(innerHeight / ROW_PX) + 2 * SPARE_ROWS;
-  const first = Math.max(0, Math.min(items.length - count, Math.floor(scrolled.current / ROW_PX) - SPARE_ROWS));
+  const count = Math.ceil(innerHeight / rowPx) + 2 * SPARE_ROWS;
+  const first = Math.max(0, Math.min(items.length - count, Math.floor(scrolled.current / rowPx) - SPARE_ROWS));
   return (
     <div class="long-list" ref={box} tabIndex={0} onScroll={onScroll} {...attributes}>
-      <div role="none" style={{ height: `${items.length * ROW_PX}px`, paddingTop: `${first * ROW_PX}px` }}>
+      <div role="none" style={{ height: `${items.length * rowPx}px`, paddingTop: `${first * rowPx}px` }}>
         {items.slice(first, first + count).map(draw)}
       </div>
     </div>

@@ -4,10 +4,17 @@ import { goTo, useAction, useLoaded, useStore } from './hooks.ts';
 import { submitOnEnter } from './keys.ts';
 import { Dialog, fieldOf, Form, Problem } from './parts.tsx';
 
+/** The form as it was left, so that closing the dialog loses nothing. */
+let draft = new FormData();
+
 export function NewTask({ onClose }: { onClose: () => void }) {
   const { request } = useStore();
   const { act, error, isBusy } = useAction();
   const types = useLoaded(() => request('types', { caller: CALLER }), []);
+
+  const kept = (name: string) => (draft.get(name) as string | null) ?? '';
+  // Until the types have come, or a quick Start would send another than the one that was chosen.
+  const offered = types.value?.types ?? [{ name: kept('type'), description: '' }];
 
   async function start(data: FormData): Promise<void> {
     const chosen = (name: string) => fieldOf(data, name) || undefined;
@@ -19,15 +26,17 @@ export function NewTask({ onClose }: { onClose: () => void }) {
       plan: data.has('plan') || undefined,
     };
     const { id } = await request('run', { caller: CALLER, prompt: fieldOf(data, 'prompt'), options });
+    draft = new FormData();
     onClose();
     goTo(id);
   }
 
   return (
     <Dialog title="New task" onClose={onClose}>
-      <Form onSend={(data) => isBusy || act(() => start(data))}>
+      <Form onEdit={(data) => (draft = data)} onSend={(data) => isBusy || act(() => start(data))}>
         <textarea
           name="prompt"
+          value={kept('prompt')}
           rows={6}
           required
           autofocus
@@ -38,16 +47,16 @@ export function NewTask({ onClose }: { onClose: () => void }) {
         <div class="fields">
           <label>
             Type
-            <select name="type">
+            <select name="type" value={kept('type')}>
               <option value="">agent</option>
-              {types.value?.types.map(
-                ({ name, description }) => name !== 'agent' && <option title={description}>{name}</option>,
+              {offered.map(
+                ({ name, description }) => name && name !== 'agent' && <option title={description}>{name}</option>,
               )}
             </select>
           </label>
           <label>
             Permissions
-            <select name="mode">
+            <select name="mode" value={kept('mode')}>
               <option value="">default</option>
               {MODES.map((mode) => (
                 <option>{mode}</option>
@@ -56,15 +65,15 @@ export function NewTask({ onClose }: { onClose: () => void }) {
           </label>
           <label>
             Model
-            <input name="model" placeholder="default" />
+            <input name="model" value={kept('model')} placeholder="default" />
           </label>
         </div>
         <div class="checks">
           <label>
-            <input type="checkbox" name="plan" /> Plan first
+            <input type="checkbox" name="plan" checked={draft.has('plan')} /> Plan first
           </label>
           <label>
-            <input type="checkbox" name="worktree" /> In a worktree
+            <input type="checkbox" name="worktree" checked={draft.has('worktree')} /> In a worktree
           </label>
         </div>
         <Problem text={error ?? types.error} />
@@ -73,7 +82,7 @@ export function NewTask({ onClose }: { onClose: () => void }) {
             It runs where <code>agentd web</code> was last run.
           </small>
           <button type="button" onClick={onClose}>
-            Cancel
+            Close
           </button>
           <button class="primary" aria-busy={isBusy}>
             Start

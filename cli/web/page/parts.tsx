@@ -29,13 +29,24 @@ export const Problem = ({ text }: { text: string | undefined }) =>
     </p>
   ) : null;
 
-export function Form(props: { class?: string; onSend: (data: FormData) => void; children: ComponentChildren }) {
+interface FormProps {
+  class?: string;
+  onSend: (data: FormData) => void;
+  onEdit?: (data: FormData) => void;
+  children: ComponentChildren;
+}
+
+export function Form(props: FormProps) {
   function submit(event: SubmitEvent): void {
     event.preventDefault();
     props.onSend(new FormData(event.target as HTMLFormElement));
   }
   return (
-    <form class={props.class} onSubmit={submit}>
+    <form
+      class={props.class}
+      onSubmit={submit}
+      onInput={({ currentTarget }) => props.onEdit?.(new FormData(currentTarget))}
+    >
       {props.children}
     </form>
   );

@@ -6,7 +6,7 @@ import { formatCount } from '../../../shared/view/numbers.ts';
 import { statusLabel, turnTime } from '../../../shared/view/status.ts';
 import { textOf } from '../../../shared/view/text.ts';
 import { typeLabel } from '../../../shared/view/tree.ts';
-import { browseTo } from './hooks.ts';
+import { addressOf, browseTo } from './hooks.ts';
 import { LongList } from './long-list.tsx';
 import { Mark, titleOf, toneOf } from './parts.tsx';
 import { matching, type Row, unfolded } from './rows.ts';
@@ -22,7 +22,17 @@ const STEPS: Record<string, number> = {
   Home: -Infinity,
 };
 
-export function Tree({ rows, id, panel, now }: { rows: Row[]; id: string; panel: string; now: number }) {
+interface Props {
+  rows: Row[];
+  id: string;
+  panel: string;
+  now: number;
+  /** On a narrow screen the tree covers the page while it is open, and is hidden otherwise. */
+  isOpen: boolean;
+  onChosen: () => void;
+}
+
+export function Tree({ rows, id, panel, now, isOpen, onChosen }: Props) {
   const [query, setQuery] = useState('');
   const [folded, setFolded] = useState(new Set<string>());
   const shown = query.trim() ? matching(rows, query) : unfolded(rows, folded);
@@ -49,8 +59,13 @@ export function Tree({ rows, id, panel, now }: { rows: Row[]; id: string; panel:
     const { record, depth, hasChildren } = row;
     const status = textOf(statusLabel(record));
     const doing = isRunning(record) ? status : record.status === 'killed' ? 'killed' : record.reason;
+    function twist(event: Event): void {
+      event.preventDefault();
+      event.stopPropagation();
+      toggle(record.id);
+    }
     return (
-      <div
+      <a
         key={record.id}
         id={`row-${record.id}`}
         class="row"
@@ -59,13 +74,13 @@ export function Tree({ rows, id, panel, now }: { rows: Row[]; id: string; panel:
         aria-level={depth + 1}
         aria-selected={record.id === id}
         aria-expanded={hasChildren ? !folded.has(record.id) : undefined}
-        onClick={() => choose(row)}
+        href={addressOf(record.id, panel)}
+        tabIndex={-1}
+        // A row is dropped when it scrolls out of view, and would take the focus with it.
+        onFocus={({ currentTarget }) => currentTarget.closest<HTMLElement>('[role=tree]')?.focus()}
+        onClick={onChosen}
       >
-        <span
-          class="twist"
-          style={{ marginLeft: `${depth * 12}px` }}
-          onClick={() => hasChildren && toggle(record.id)}
-        />
+        <span class="twist" style={{ marginLeft: `${depth * 12}px` }} onClick={hasChildren ? twist : undefined} />
         <Mark record={record} />
         <span class="name" title={titleOf(record)}>
           {!record.swarmId && <span class="dim">{typeLabel(record)} </span>}
@@ -76,19 +91,23 @@ export function Tree({ rows, id, panel, now }: { rows: Row[]; id: string; panel:
         </small>
         <small class="figure">{formatCount(totalTokens(record.treeUsage))}</small>
         <small class="figure">{turnTime(record, now)}</small>
-      </div>
+      </a>
     );
   }
 
   return (
-    <nav>
+    <nav class={isOpen ? 'open' : undefined}>
       <input
         type="search"
         placeholder="Filter agents"
         aria-label="Filter agents"
         aria-keyshortcuts="/"
         onInput={({ currentTarget }) => setQuery(currentTarget.value)}
-        onKeyDown={({ key }) => key === 'Enter' && choose(shown[0])}
+        onKeyDown={({ key }) => {
+          if (key !== 'Enter' || !shown[0]) return;
+          choose(shown[0]);
+          onChosen();
+        }}
       />
       {shown.length === 0 && query && <p class="empty">No agent matches.</p>}
       <LongList
@@ -99,7 +118,7 @@ export function Tree({ rows, id, panel, now }: { rows: Row[]; id: string; panel:
         onKeyDown={onKeyDown}
         items={shown}
         draw={draw}
-        reveal={{ key: `${id} ${query} ${index < 0}`, index }}
+        reveal={{ key: `${id} ${query} ${index < 0} ${isOpen}`, index }}
       />
     </nav>
   );

@@ -1,5 +1,6 @@
 import type { MarkedToken, Token, Tokens } from 'marked';
 import type { ComponentChildren } from 'preact';
+import { decodeEntities } from '../../../shared/view/entities.ts';
 import { printable } from '../../../shared/view/text.ts';
 import { Diff } from './text.tsx';
 import { safeLink, tokensOf } from './tokens.ts';
@@ -49,9 +50,9 @@ function element(token: MarkedToken): ComponentChildren {
       return link(token, elements(token.tokens));
     // Loading it would tell its server what the model put in the address.
     case 'image':
-      return link(token, `[image: ${token.text}]`);
+      return link(token, `[image: ${decodeEntities(token.text)}]`);
     case 'text':
-      return token.tokens ? elements(token.tokens) : token.text;
+      return token.tokens ? elements(token.tokens) : decodeEntities(token.text);
     case 'escape':
       return token.text;
     case 'html':
@@ -69,7 +70,7 @@ const item = ({ task, checked, tokens }: Tokens.ListItem) => (
 );
 
 function link({ href, raw }: Tokens.Link | Tokens.Image, label: ComponentChildren): ComponentChildren {
-  const url = safeLink(href);
+  const url = safeLink(decodeEntities(href));
   if (!url) return raw;
   return (
     <a href={url} title={url} target="_blank" rel="noreferrer noopener">

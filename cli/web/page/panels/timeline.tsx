@@ -1,46 +1,65 @@
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { formatDuration } from '../../../../shared/domain/duration.ts';
-import { isRunning } from '../../../../shared/domain/record.ts';
+import { type AgentRecord, isRunning } from '../../../../shared/domain/record.ts';
+import { axisOf, placeOf, type Stretch, ticksOf, timeAt } from '../../../../shared/view/time-axis.ts';
 import { type Lane, PHASES, timeIn } from '../../../../shared/view/timeline.ts';
 import { useRedraw } from '../hooks.ts';
 import { LongList } from '../long-list.tsx';
+import { titleOf } from '../parts.tsx';
 import type { Row } from '../rows.ts';
 import { useLanes } from './lanes.ts';
 import { Label, Legend, type PanelProps, percent } from './parts.tsx';
+import { useZoom } from './zoom.ts';
 
 /** The width of a lane in its own units. */
 const UNITS = 1000;
-const MOST_TICKS = 8;
-const TICKS_MS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 10_800, 21_600].map(
-  (s) => s * 1000,
-);
-const DAY_MS = 86_400_000;
+const TICK_PX = 84;
+const FOLD_LABEL_PX = 44;
+/** Beyond this many agents, only the journals of those in view are read. */
+const MOST_READ = 100;
 
 export function Timeline({ record, subtree, now }: PanelProps) {
-  const laneOf = useLanes(useRedraw());
-  const start = Date.parse(record.createdAt);
-  const ends = subtree.map(({ record }) => (isRunning(record) ? now : Date.parse(record.endedAt ?? record.createdAt)));
-  const span = Math.max(start + 1, ...ends) - start;
-  const tick = TICKS_MS.find((ms) => span / ms <= MOST_TICKS) ?? Math.ceil(span / MOST_TICKS / DAY_MS) * DAY_MS;
-  const x = (time: number) => (UNITS * (time - start)) / span;
+  const redraw = useRedraw();
+  const laneOf = useLanes(redraw);
+  const [isFolding, setFolding] = useState(true);
+  const [pointedId, setPointedId] = useState(record.id);
+  const ruler = useRef<HTMLElement>(null);
+  // The ruler can be measured only once it is drawn.
+  useLayoutEffect(redraw, []);
+
+  const records = subtree.map((row) => row.record);
+  const from = Date.parse(record.createdAt);
+  const whole = { from, to: records.reduce((last, one) => Math.max(last, turnOf(one, now).to), from + 1) };
+  const axis = axisOf(whole, isFolding ? busyTimes(records, laneOf, now) : [whole]);
+  const { left, right, show, zoom, gestures } = useZoom(axis, () => ruler.current?.getBoundingClientRect());
+  const [width, px] = [right - left, ruler.current?.clientWidth || UNITS];
+  const { times, stepMs } = ticksOf(axis, left, right, (width * TICK_PX) / px);
+  const folds = axis.filter((piece) => piece.isFolded && piece.right > left && piece.left < right);
+
+  const x = (time: number) => UNITS * Math.max(0, Math.min(1, (placeOf(axis, time) - left) / width));
+  const box = (from: number, to: number) => (x(to) > x(from) ? `M${x(from)} 0H${x(to)}V1H${x(from)}Z` : '');
+  const backdrop = (
+    <svg class="backdrop" aria-hidden="true" viewBox={`0 0 ${UNITS} 1`} preserveAspectRatio="none">
+      <path class="rule" d={times.map((time) => `M${x(time)} 0V1`).join('')} />
+      <path class="folded" d={folds.map(({ from, to }) => `M${x(from)} -1H${x(to)}V2H${x(from)}Z`).join('')} />
+    </svg>
+  );
 
   /** One path for each phase, however many steps the agent took. */
   const shapes = ({ intervals }: Lane) =>
     PHASES.map((phase) => {
-      const boxes = intervals
-        .filter((interval) => interval.phase === phase)
-        .map(({ from, to }) => `M${x(from).toFixed(1)} 0H${x(to ?? now).toFixed(1)}V1H${x(from).toFixed(1)}Z`);
-      return boxes.length > 0 && <path class={phase} d={boxes.join('')} />;
+      const boxes = intervals.filter((one) => one.phase === phase).map(({ from, to }) => box(from, to ?? now));
+      return boxes.some(Boolean) && <path class={phase} d={boxes.join('')} />;
     });
 
   function draw(row: Row) {
     const lane = laneOf(row.record);
-    const times = PHASES.map((phase) => [phase, timeIn(lane, phase, now)] as const).filter(([, ms]) => ms > 0);
-    const summary = times.map(([phase, ms]) => `${phase} ${formatDuration(ms)}`).join(', ');
     return (
-      <div key={row.record.id} class="row">
+      <div key={row.record.id} class="row" onPointerEnter={() => setPointedId(row.record.id)}>
         <Label row={row} />
-        <span class="track ruled" title={summary} style={{ backgroundSize: `${percent(tick, span)} 100%` }}>
-          <svg role="img" aria-label={summary} viewBox={`0 0 ${UNITS} 1`} preserveAspectRatio="none">
+        <span class="track">
+          {backdrop}
+          <svg role="img" aria-label={summaryOf(lane, now)} viewBox={`0 0 ${UNITS} 1`} preserveAspectRatio="none">
             {shapes(lane)}
           </svg>
         </span>
@@ -48,25 +67,95 @@ export function Timeline({ record, subtree, now }: PanelProps) {
     );
   }
 
+  const pointed = records.find(({ id }) => id === pointedId) ?? record;
+  const start = timeAt(axis, left);
   return (
-    <div class="chart">
+    <div class="chart timeline">
       <div class="caption">
-        <span>
-          {formatDuration(span)} from {new Date(start).toLocaleString()}
+        <span class="shown">
+          {formatDuration(timeAt(axis, right) - start)} from {new Date(start).toLocaleString()}
         </span>
         <Legend names={PHASES} />
       </div>
-      <div class="row heads">
-        <span class="label" />
-        <span class="track">
-          {Array.from({ length: Math.ceil((0.96 * span) / tick) }, (_, index) => (
-            <small class="tick" style={{ left: percent(index * tick, span) }}>
-              {index ? formatDuration(index * tick) : '0'}
-            </small>
-          ))}
-        </span>
+      <div class="caption zoom">
+        <button aria-label="Zoom out" aria-keyshortcuts="-" disabled={width === 1} onClick={() => zoom(1 / 2)}>
+          −
+        </button>
+        <button aria-label="Zoom in" aria-keyshortcuts="+" onClick={() => zoom(2)}>
+          +
+        </button>
+        <button aria-keyshortcuts="0" disabled={width === 1} onClick={() => show(0, 1)}>
+          Fit
+        </button>
+        <input
+          type="range"
+          aria-label="Earlier or later"
+          disabled={width === 1}
+          max={UNITS}
+          value={width < 1 ? (UNITS * left) / (1 - width) : 0}
+          onInput={({ currentTarget }) => show((currentTarget.valueAsNumber / UNITS) * (1 - width), width)}
+        />
+        <label>
+          <input type="checkbox" checked={isFolding} onChange={() => setFolding(!isFolding)} /> Fold idle time
+        </label>
       </div>
-      <LongList role="region" aria-label="Timeline" items={subtree} draw={draw} />
+      <div class="lanes" {...gestures}>
+        <div class="row heads">
+          <span class="label" />
+          <span class="track" ref={ruler}>
+            {folds.map(({ from, to }) => (
+              <small
+                class="fold"
+                title={`No agent worked for ${formatDuration(to - from)}`}
+                style={{ left: percent(x(from), UNITS), width: percent(x(to) - x(from), UNITS) }}
+              >
+                {folds.length * FOLD_LABEL_PX * 2 < px && formatDuration(to - from)}
+              </small>
+            ))}
+            {times.map((time) => (
+              <small class="tick" style={{ left: percent(x(time), UNITS), maxWidth: percent(UNITS - x(time), UNITS) }}>
+                {((UNITS - x(time)) * px) / UNITS > 0.8 * TICK_PX && clockTime(time, stepMs)}
+              </small>
+            ))}
+          </span>
+        </div>
+        <LongList role="region" aria-label="Timeline" items={subtree} draw={draw} />
+      </div>
+      <div class="caption pointed">
+        <span class="name">{titleOf(pointed)}</span>
+        <span>{summaryOf(laneOf(pointed), now)}</span>
+      </div>
     </div>
   );
+}
+
+/** Its latest. */
+const turnOf = (record: AgentRecord, now: number): Stretch => ({
+  from: Date.parse(record.startedAt ?? record.createdAt),
+  to: isRunning(record) ? now : Date.parse(record.endedAt ?? record.createdAt),
+});
+
+/** When a model or a tool was at work. With too many journals to read, it is whenever a turn was open. */
+function busyTimes(records: AgentRecord[], laneOf: (record: AgentRecord) => Lane, now: number): Stretch[] {
+  const isFew = records.length <= MOST_READ;
+  return records.flatMap((record, index) => {
+    const intervals = isFew || index === 0 ? laneOf(record).intervals : [];
+    if (intervals.length === 0) return [turnOf(record, now)];
+    const worked = intervals.filter(({ phase }) => !isFew || phase === 'model' || phase === 'tool');
+    return worked.map(({ from, to }) => ({ from, to: to ?? now }));
+  });
+}
+
+function summaryOf(lane: Lane, now: number): string {
+  const times = PHASES.map((phase) => [phase, timeIn(lane, phase, now)] as const).filter(([, ms]) => ms > 0);
+  return times.map(([phase, ms]) => `${phase} ${formatDuration(ms)}`).join(', ');
+}
+
+/** As fine as the step between two ticks. */
+function clockTime(time: number, stepMs: number): string {
+  const date = new Date(time);
+  const clock = date.toTimeString().slice(0, stepMs < 60_000 ? 8 : 5);
+  if (stepMs < 1000) return `${clock}.${Math.round(date.getMilliseconds() / 100)}`;
+  const isDay = clock === '00:00' || stepMs >= 86_400_000;
+  return isDay ? date.toLocaleDateString(undefined, { month: 'short', day: 'numeric' }) : clock;
 }
