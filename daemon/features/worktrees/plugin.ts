@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, realpath, rm } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
 import { AgentdError } from '../../../shared/domain/errors.ts';
+import { failed } from '../../../shared/domain/record.ts';
 import { isKept, type Worktree } from '../../../shared/domain/workspace.ts';
 import { isInside } from '../../../shared/node/paths.ts';
 import { makeWorkFolder } from '../../../shared/node/work-folders.ts';
@@ -37,11 +38,22 @@ const LOOK_AFTER_KILL_MS = 1000;
 export const worktreePlugin = (turn: Turn): TurnPlugin => ({
   enter: () => enterWorktree(turn),
   afterHandover: () => setUpAgain(turn).catch(() => {}),
-  beforeStep: () => setUp(turn).then(() => undefined),
+  beforeStep: () => makeReady(turn),
   // A runner that takes over goes on with the calls of the last reply.
-  guardCall: async ({ own }) => (own?.isSetUp ? { grant: { isSetUp: true } } : setUp(turn).then(() => undefined)),
+  guardCall: async ({ own }) => (own?.isSetUp ? { grant: { isSetUp: true } } : makeReady(turn)),
   leave: () => leaveWorktree(turn),
 });
+
+/** A write would make a deleted worktree's folder again, and a merge would then delete every other file. */
+async function makeReady(turn: Turn): Promise<undefined> {
+  const worktree = turn.agent.worktreeOwners[0]?.record.worktree;
+  if (isKept(worktree) && !existsSync(worktree.root)) {
+    const advice = 'Put it back, or resume to go on in a new one.';
+    turn.stop(failed('crash', `Its worktree ${worktree.root} was moved or deleted while it worked. ${advice}`));
+    throw turn.signal.reason;
+  }
+  await setUp(turn);
+}
 
 /** Refuses, before anything is started, a folder that no worktree can be made from. */
 export async function checkCanMakeWorktree(services: Services, env: Git['env'], cwd: string): Promise<void> {
@@ -84,7 +96,17 @@ async function open(turn: Turn, owner: Agent, outer: Worktree | undefined): Prom
     create(turn, owner.id, await sourceFor(turn, owner, outer)),
   );
   owner.write({ type: 'worktree.set', worktree, files: changedFiles.filter((path) => !isInside(worktree.root, path)) });
+  // A merge queue's holds no work, and nor does a reader's.
+  if (isKept(earlier) && !owner.record.queue && !owner.isReadOnly) tellOfLoss(turn, owner);
   return worktree;
+}
+
+function tellOfLoss(turn: Turn, owner: Agent): void {
+  const loss = `The worktree of ${owner.id} had been moved or deleted. The new one lacks the unmerged changes that were in it.`;
+  const advice = `\`agentd diff ${owner.id} --turn N\` prints those of an earlier turn.`;
+  for (const each of new Set([turn, turn.top])) each.notes.add(`${loss} ${advice}`);
+  for (const each of new Set([owner, turn.agent]))
+    if (each.record.kind === 'agent') each.write({ type: 'note.added', text: `${loss} Look at the files before you go on.` });
 }
 
 async function create(turn: Turn, id: string, source: Source): Promise<Worktree> {

@@ -2,12 +2,13 @@
 import { lstat, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
-import { failed } from '../../../shared/domain/record.ts';
+import { type AgentRecord, failed } from '../../../shared/domain/record.ts';
 import type { Checkout, Submodule, Worktree } from '../../../shared/domain/workspace.ts';
 import { isInside } from '../../../shared/node/paths.ts';
 import { bomEncoding } from '../../../shared/tools/files/encoding.ts';
 import { INCLUDE_FILE } from '../../config/paths.ts';
 import type { Agent } from '../../journal/agent.ts';
+import type { Registry } from '../../journal/registry.ts';
 import { toText } from '../../machine/checkpoints/edits.ts';
 import { DEPENDENCY_FOLDERS, UNLIMITED } from '../../machine/checkpoints/limits.ts';
 import { scanOptions } from '../../machine/checkpoints/scan-options.ts';
@@ -47,8 +48,9 @@ const swarmSources = new WeakMap<Turn, Promise<Source>>();
 export async function sourceFor(turn: Turn, owner: Agent, outer: Worktree | undefined): Promise<Source> {
   const { registry, turns } = turn.services;
   const { forkOf, parentId, worktree } = owner.record;
-  if (forkOf && !parentId && !worktree) {
-    const original = await registry.use(forkOf, (agent) => agent.worktreeOwners[0]?.record).catch(() => undefined);
+  // A read-only fork keeps no worktree, so each of its turns takes a new copy.
+  if (forkOf && !parentId && (!worktree || owner.isReadOnly)) {
+    const original = await ownerOfWork(registry, forkOf);
     if (original && hasWorktree(original))
       return withLocks([original.worktree.root], () => forkSource(turn, owner, original));
   }
@@ -64,7 +66,15 @@ export async function sourceFor(turn: Turn, owner: Agent, outer: Worktree | unde
   return shared;
 }
 
-/** A fork remembers the original's changes, so it starts with them, and they count as its own. */
+/** The agent in whose worktree are the changes that this one remembers. */
+async function ownerOfWork(registry: Registry, id: string): Promise<AgentRecord | undefined> {
+  const agent = await registry.use(id, (found) => found).catch(() => undefined);
+  const owner = agent?.worktreeOwners[0];
+  const { forkOf, parentId } = owner?.record ?? {};
+  return forkOf && !parentId && owner?.isReadOnly ? ownerOfWork(registry, forkOf) : owner?.record;
+}
+
+/** A fork remembers the original's changes, so it starts with them. They count as its own, unless it only reads. */
 async function forkSource(turn: Turn, owner: Agent, original: WorktreeOwner): Promise<Source> {
   const [git, from] = [gitOfTurn(turn), original.worktree];
   const work = await workIn(turn.services, git, original);
@@ -76,7 +86,7 @@ async function forkSource(turn: Turn, owner: Agent, original: WorktreeOwner): Pr
     origin: from.origin,
     head: work.head || from.head,
     files,
-    start: work.start,
+    start: owner.isReadOnly ? work.tree : work.start,
     supplied: work.supplied ?? supplied,
     submodules,
     dependencies,

@@ -1,0 +1,56 @@
+import { existsSync, rmSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { createTreeWorld } from './support.ts';
+
+test("a read-only fork sees the original's work in each turn, and leaves nothing to merge", async () => {
+  const world = await createTreeWorld();
+  world.write('.gitignore', '*.log\n');
+  world.plays.maker = [
+    ['Write', { path: 'out.log', content: 'ignored\n' }],
+    ['Bash', { command: 'echo one > one.txt; git add one.txt; git commit -qm One; echo two > two.txt' }],
+  ];
+  const original = await world.finish('<<maker>>', { worktree: true });
+  delete world.plays.maker;
+  const look = '$ cat one.txt two.txt';
+  const fork = await world.json('fork', original.id, '--type', 'explore', look);
+  for (const record of [fork, await world.json('resume', fork.id, look)]) {
+    expect(record).toMatchObject({ result: expect.stringContaining('one\ntwo'), worktree: { state: 'unchanged' }, notes: [] });
+    expect(existsSync(record.worktree.root)).toBe(false);
+  }
+  const writer = await world.json('fork', fork.id, '--type', 'coder', '$ touch three.txt');
+  expect((await world.merge(writer.id)).files).toEqual(['one.txt', 'three.txt', 'two.txt']);
+});
+
+test('a resume tells the person and the model that the worktree was deleted, and where its changes are', async () => {
+  const world = await createTreeWorld();
+  const { id, worktree } = await world.apart('echo one > one.txt');
+  rmSync(worktree.root, { recursive: true });
+  const { notes } = await world.json('resume', id, '$ ls');
+  expect(notes).toEqual([expect.stringMatching(/had been moved or deleted.*--turn N/)]);
+  expect(world.model.requests.at(-1).text).toContain('lacks the unmerged changes');
+  expect(await world.diff(id, { turn: 1 })).toEqual(['+one']);
+});
+
+test('a write does not bring back a worktree that is deleted during the turn', async () => {
+  const world = await createTreeWorld();
+  world.plays.writer = [
+    ({ text }) => {
+      rmSync(/git worktree (\S+),/.exec(text)[1], { recursive: true });
+      return ['Write', { path: 'new.txt', content: 'new' }];
+    },
+  ];
+  const record = await world.finish('<<writer>>', { worktree: true });
+  expect(record).toMatchObject({ status: 'failed', error: expect.stringContaining('deleted while it worked') });
+  expect(existsSync(record.worktree.root)).toBe(false);
+});
+
+test('git applies the diff of work in a shared checkout, also from a folder below its root', async () => {
+  const world = await createTreeWorld();
+  world.write('src/a b.txt', 'old\r\n');
+  const command = String.raw`$ printf 'new\r\n' > 'a b.txt'; printf '\0' > é.bin; rm ../notes.txt`;
+  const { id } = await world.finish(command, { cwd: world.path('src') });
+  const { stdout } = await world.cliWith({ stripFinalNewline: false }, 'diff', id);
+  world.write('../patch', stdout);
+  world.git('apply', '--reverse', '../patch');
+  expect([world.read('src/a b.txt'), world.exists('src/é.bin'), world.exists('notes.txt')]).toEqual(['old\r\n', false, true]);
+});
