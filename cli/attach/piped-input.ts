@@ -1,5 +1,6 @@
 // Starts an agent's turn with what is piped to the command added to its prompt.
 import { setImmediate as afterReading, setTimeout as sleep } from 'node:timers/promises';
+import { currentCaller } from '../../shared/client/caller.ts';
 import type { Connection } from '../../shared/client/connection.ts';
 import { AgentdError, messageOf } from '../../shared/domain/errors.ts';
 import { unframed } from '../../shared/domain/notes.ts';
@@ -27,11 +28,13 @@ export async function launchWithInput(argument: string | undefined, given: Promp
   const typed = argument === undefined ? undefined : await readPrompt(argument);
   const isTaken = argument === '-' || namesStdin(flags.schema);
   const { text, late } = isTaken || stdin === false ? {} : await takeInput(stdin);
-  const prompt = !text?.trim() ? typed : typed === undefined ? text : `${typed}\n\n${framed(text)}`;
-  if (prompt === undefined) throw new AgentdError('usage', 'There is no prompt. Say what the agent should do.');
-  checkLength(prompt);
+  const input = text?.trim() ? text : undefined;
+  const task = typed ?? input;
+  if (task === undefined) throw new AgentdError('usage', 'There is no prompt. Say what the agent should do.');
+  const material = typed === undefined ? undefined : input;
+  checkLength(task + (material ?? ''));
   // Also with --quiet, since these may be the lines that a loop was going to read.
-  if (text?.trim()) inform([dim('note: '), `The prompt has ${linesIn(text)} from stdin. --no-stdin leaves it unread.`]);
+  if (material) inform([dim('note: '), `The prompt has ${linesIn(material)} from stdin. --no-stdin leaves it unread.`]);
 
   let isUnsent = false;
   async function sendLate(daemon: Connection, id: string): Promise<void> {
@@ -39,7 +42,10 @@ export async function launchWithInput(argument: string | undefined, given: Promp
     isUnsent = true;
     const text = await readStdin();
     if (text.trim()) {
-      await daemon.request('send', { id, text: `This input belongs to my prompt, and came late:\n\n${framed(text)}` });
+      await daemon.request('send', {
+        id,
+        text: `This input belongs to my prompt, and came late:\n\n${await framed(daemon, text)}`,
+      });
       inform([dim('note: '), `${linesIn(text)} came late on stdin, and went to the agent as a message.`]);
     }
     isUnsent = false;
@@ -48,6 +54,8 @@ export async function launchWithInput(argument: string | undefined, given: Promp
   let cause = 'The command ended first.';
   try {
     return await launch('agent', flags, async (daemon, common) => {
+      const prompt = material ? `${task}\n\n${await framed(daemon, material)}` : task;
+      checkLength(prompt);
       const record = await begin(daemon, { ...common, prompt });
       sendLate(daemon, record.id).catch((error) => (cause = messageOf(error)));
       return record;
@@ -81,10 +89,10 @@ async function takeInput(mustWait = false): Promise<{ text?: string; late?: Prom
   return { text: await readStdin().finally(() => clearTimeout(notice)) };
 }
 
-/** The input is material, and cannot close its frame to pass for the person's own words. */
-const framed = (text: string): string =>
-  `<stdin>\n${unframed(text)
-    .replace(/<(?=\/stdin>)/gi, '&lt;')
-    .replace(/\r?\n$/, '')}\n</stdin>`;
+/** It is a command's output, so it is masked, and cannot close its frame to pass for the person's own words. */
+async function framed(daemon: Connection, input: string): Promise<string> {
+  const { text } = await daemon.request('mask', { caller: currentCaller(), text: input.replace(/\r?\n$/, '') });
+  return `<stdin>\n${unframed(text).replace(/<(?=\/stdin>)/gi, '&lt;')}\n</stdin>`;
+}
 
 const linesIn = (text: string): string => counted(text.trimEnd().split('\n').length, 'line');

@@ -15,4 +15,4 @@ const BY_EXTENSION: Record<string, Format> = {
 /** Lines have no fields, so a template that names one is not meant for them. */
 export const formatOf = (path: string, text: string, fields: string[]): Format =>
   BY_EXTENSION[extname(path).toLowerCase()] ??
-  (fields.some((field) => field !== 'item') && /^\s*[[{]/.test(text) ? 'jsonl' : 'lines');
+  (fields.some((field) => field !== 'item') && /^[ \t]*[[{]/m.test(text) ? 'jsonl' : 'lines');

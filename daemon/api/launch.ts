@@ -18,6 +18,7 @@ import { loadRunContext, typeNamed } from '../runtime/run-context.ts';
 import type { Services, Turn } from '../runtime/turn.ts';
 import { gitOfDaemon } from '../runtime/workspace.ts';
 import type { Client, Methods } from './client.ts';
+import { maskFor } from './mask.ts';
 import { watch } from './watch.ts';
 
 interface Asked {
@@ -29,7 +30,10 @@ interface Asked {
 
 export function launchMethods(
   services: Services,
-): Pick<Methods, 'run' | 'swarm' | 'mergeQueue' | 'workflow' | 'dryRun' | 'resume' | 'fork' | 'preview' | 'models'> {
+): Pick<
+  Methods,
+  'run' | 'swarm' | 'mergeQueue' | 'workflow' | 'dryRun' | 'resume' | 'fork' | 'preview' | 'mask' | 'models'
+> {
   const { registry, gateway } = services;
   return {
     async run({ id, prompt, ...asked }, client) {
@@ -106,6 +110,8 @@ export function launchMethods(
       const { options, model } = checkLaunch(launcher, { ...turnOf(asked), ...node });
       return { model: options.model, mode: options.mode, contextWindow: model ? gateway.contextWindow(model) : 0 };
     },
+
+    mask: async ({ caller, text }) => ({ text: await maskFor(services, caller, text) }),
 
     async models({ caller: { env }, model }) {
       const config = await loadConfig(services.home, env);

@@ -145,6 +145,8 @@ export const PARAMS = {
   compact: z.object({ id, caller }),
   /** What a new agent, or the next turn of this one, would run with. It starts nothing. */
   preview: z.object({ id: id.optional(), caller, options: runOptions.default({}) }),
+  /** Replaces the secrets in a text that a client is about to add to a prompt. */
+  mask: z.object({ caller, text: z.string().max(MAX_PROMPT_CHARS) }),
   /** The aliases, or with none what the server of `model` lists. */
   models: z.object({ caller, model: z.string().optional() }),
   /** Works on an ended agent too, which hears of it when it is resumed. */
@@ -327,6 +329,7 @@ export interface Results {
   /** False if there was too little to summarize. */
   compact: { compacted: boolean };
   preview: Pick<AgentRecord, 'model' | 'mode'> & { contextWindow: number };
+  mask: { text: string };
   models: { models: string[] };
   swarmMode: AgentRecord;
   diff: Diff;

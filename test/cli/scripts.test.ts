@@ -2,8 +2,9 @@
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { deferred } from '../../shared/domain/async.ts';
+import { PASSWORD, plain } from '../secrets/made-up.ts';
 import { call } from '../support/model-server.ts';
-import { BIN, createWorld, until } from '../support/world.ts';
+import { API_KEY, BIN, createWorld, until } from '../support/world.ts';
 
 const linesOf = (stdout) => stdout.split('\n').map((line) => JSON.parse(line));
 const shell = ({ cwd, env }, script) =>
@@ -38,7 +39,9 @@ test('input is added to the prompt of run, resume and fork, as it was saved', as
     prompt: expect.stringContaining('again\n\n<stdin>\na\nZo\ufffd\n'),
     stderr: expect.stringContaining('Line 2 is not UTF-8'),
   });
-  expect((await promptOf('b', 'fork', id, 'other')).prompt).toContain('other\n\n<stdin>\nb\n');
+  world.write('.env', `DB_PASSWORD=${PASSWORD}\n`);
+  const forked = await promptOf(`é ${PASSWORD} ${API_KEY}`, 'fork', id, 'other');
+  expect(plain(forked.prompt)).toContain('other\n\n<stdin>\né # #\n');
   expect((await promptOf('the task', 'run')).prompt).toBe('the task');
   expect((await promptOf('unread', 'resume', id)).stderr).toContain('stdin is left unread');
 });

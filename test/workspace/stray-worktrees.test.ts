@@ -14,7 +14,11 @@ test("a read-only fork sees the original's work in each turn, and leaves nothing
   const look = '$ cat one.txt two.txt';
   const fork = await world.json('fork', original.id, '--type', 'explore', look);
   for (const record of [fork, await world.json('resume', fork.id, look)]) {
-    expect(record).toMatchObject({ result: expect.stringContaining('one\ntwo'), worktree: { state: 'unchanged' }, notes: [] });
+    expect(record).toMatchObject({
+      result: expect.stringContaining('one\ntwo'),
+      worktree: { state: 'unchanged' },
+      notes: [],
+    });
     expect(existsSync(record.worktree.root)).toBe(false);
   }
   const writer = await world.json('fork', fork.id, '--type', 'coder', '$ touch three.txt');
@@ -52,5 +56,9 @@ test('git applies the diff of work in a shared checkout, also from a folder belo
   const { stdout } = await world.cliWith({ stripFinalNewline: false }, 'diff', id);
   world.write('../patch', stdout);
   world.git('apply', '--reverse', '../patch');
-  expect([world.read('src/a b.txt'), world.exists('src/é.bin'), world.exists('notes.txt')]).toEqual(['old\r\n', false, true]);
+  expect([world.read('src/a b.txt'), world.exists('src/é.bin'), world.exists('notes.txt')]).toEqual([
+    'old\r\n',
+    false,
+    true,
+  ]);
 });

@@ -106,7 +106,8 @@ function tellOfLoss(turn: Turn, owner: Agent): void {
   const advice = `\`agentd diff ${owner.id} --turn N\` prints those of an earlier turn.`;
   for (const each of new Set([turn, turn.top])) each.notes.add(`${loss} ${advice}`);
   for (const each of new Set([owner, turn.agent]))
-    if (each.record.kind === 'agent') each.write({ type: 'note.added', text: `${loss} Look at the files before you go on.` });
+    if (each.record.kind === 'agent')
+      each.write({ type: 'note.added', text: `${loss} Look at the files before you go on.` });
 }
 
 async function create(turn: Turn, id: string, source: Source): Promise<Worktree> {
