@@ -10,6 +10,8 @@ export interface ScriptedHome {
   /** Holds `home` and the working folder, `work`. */
   root: string;
   home: string;
+  cwd: string;
+  env: Record<string, string>;
   /** Runs the command, whatever its exit code, and gives its stdout. */
   agentd(this: void, ...args: string[]): Promise<string>;
 }
@@ -23,7 +25,7 @@ export async function withScriptedHome<T>(
   for (const folder of [home, cwd]) mkdirSync(folder, { mode: 0o700 });
   const model = await serveScript(script);
   const env = {
-    PATH: process.env.PATH,
+    PATH: process.env.PATH ?? '',
     HOME: root,
     AGENTD_HOME: home,
     OPENAI_BASE_URL: model.url,
@@ -38,7 +40,7 @@ export async function withScriptedHome<T>(
   }
 
   try {
-    return await use({ root, home, agentd });
+    return await use({ root, home, cwd, env, agentd });
   } finally {
     await agentd('stop');
     model.close();
