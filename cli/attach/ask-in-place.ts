@@ -24,7 +24,7 @@ export async function askInPlace(
   const release = progress.hold();
   let isAwaited = true;
   signal.addEventListener('abort', () => {
-    if (isAwaited) inform(dim('no longer asked'));
+    if (isAwaited) inform(dim('\nno longer asked'));
     callAttentionTo(undefined);
     release();
   });

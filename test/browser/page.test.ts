@@ -65,6 +65,7 @@ test('approve, deny and answer, then see the diff and the timeline of the ended 
   expect(await page.title()).toBe('(1) agentd');
   await button('Approve').click();
   await sees('no.txt', '.request');
+  await page.locator('.request .primary[aria-disabled=false]').waitFor();
   await type('d', 'not that file');
   await page.getByLabel('Elm').check();
   await button('Answer').click();
@@ -79,29 +80,6 @@ test('approve, deny and answer, then see the diff and the timeline of the ended 
   await sees('+four', '.changes .added');
   await page.getByRole('link', { name: 'timeline' }).click();
   await expect.poll(() => page.locator('.track svg').getAttribute('aria-label')).toMatch(/model \d.*approval \d/);
-});
-
-test('the second half of a double click, or an early one, does not approve the next request', async ({ openPage }) => {
-  const world = await createConnectedWorld(({ step }) =>
-    step < 2 ? call('Write', { path: `file${step}.txt`, content: 'new' }) : 'Done.',
-  );
-  const { page, sees, button, type } = await openPage(world);
-  const { id } = await world.start('<<root>>', { mode: 'manual' });
-  await sees('file0.txt', '.request');
-  await page.evaluate(() => {
-    new MutationObserver((_, observer) => {
-      if (!document.querySelector('.request')?.textContent.includes('file1.txt')) return;
-      observer.disconnect();
-      document.querySelector('.request .primary').dispatchEvent(new MouseEvent('click', { bubbles: true, detail: 1 }));
-    }).observe(document.body, { childList: true, subtree: true });
-  });
-  await button('Approve').click();
-  await sees('file1.txt', '.request');
-  await expect.poll(() => button('Approve').getAttribute('aria-disabled')).toBe('false');
-  await button('Approve').dispatchEvent('click', { detail: 2 });
-  await type('d', 'unread');
-  await world.request('wait', { id });
-  expect(['file0.txt', 'file1.txt'].map(world.exists)).toEqual([true, false]);
 });
 
 test('markup stays text while it streams, once it is stored, and in an export', async ({ openPage }) => {

@@ -5,6 +5,13 @@ import { PHONE, test } from './support.ts';
 
 const ready = (page) => page.locator('.request .primary[aria-disabled=false]').waitFor();
 
+/** At phone width, figures that arrive above the request can move it just before a click. */
+async function answerWith(button) {
+  const element = await button.elementHandle();
+  while (await element.evaluate(({ isConnected }) => isConnected))
+    await element.click({ timeout: 5000 }).catch(() => {});
+}
+
 /** Does something to the page and clicks Approve in one go, so that no time can pass in between. */
 const clickAfter = (page, action) =>
   page.evaluate(`{ ${action}; document.querySelector('.request .primary').click(); }`);
@@ -59,12 +66,12 @@ test('on a phone, a long edit leaves every button in view, and an answer is what
     const { x, y, width, height } = await button(name).boundingBox();
     expect([name, x + width <= PHONE.viewport.width, y + height <= PHONE.viewport.height]).toEqual([name, true, true]);
   }
-  await button('Always in this project').click();
+  await answerWith(button('Always in this project'));
 
   await page.getByLabel('Elm').check();
   await page.getByLabel('Your own answer').fill('Ash');
   expect(await page.getByLabel('Elm').isChecked()).toBe(false);
-  await button('Answer').click();
+  await answerWith(button('Answer'));
   await stage.request('wait', { id });
   expect(stage.resultsOf('root').at(-1)).toMatch(/answered: Ash$/);
   expect(await stage.json('rules')).toMatchObject([{ rule: 'Edit(./src/**)' }]);

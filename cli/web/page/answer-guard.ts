@@ -4,18 +4,21 @@ import { AnswerGuard } from '../../../shared/view/answer-guard.ts';
 
 /** No event tells that an element has moved, or been covered. */
 const LOOK_EVERY_MS = 100;
+const STILL_PX = 2;
 
 /** Holds back answers until `card` has been in view, and in one place, for long enough. `admits` is for each attempt. */
 export function useAnswerGuard(card: RefObject<HTMLElement>): { isOpen: boolean; admits(): boolean } {
   const [isOpen, setOpen] = useState(false);
   const { guard, look } = useMemo(() => {
     const guard = new AnswerGuard(setOpen);
-    let place: string | null = null;
+    let place: number[] = [];
     function look(): void {
       const now = card.current && placeOf(card.current);
-      if (now === null) guard.hide();
-      else if (now !== place) guard.show();
-      place = now;
+      if (!now) guard.hide();
+      else if (!guard.isShown || now.some((edge, index) => Math.abs(edge - (place[index] ?? 0)) > STILL_PX)) {
+        place = now;
+        guard.show();
+      }
     }
     return { guard, look };
   }, []);
@@ -38,12 +41,14 @@ export function useAnswerGuard(card: RefObject<HTMLElement>): { isOpen: boolean;
   return { isOpen, admits };
 }
 
-/** Null in a hidden tab, off the screen, or behind a dialog. */
-function placeOf(element: HTMLElement): string | null {
+/** Its edges, leaving out the person's own scrolling. Null in a hidden tab, off the screen, or behind a dialog. */
+function placeOf(element: HTMLElement): number[] | null {
   const { left, right, top, bottom } = element.getBoundingClientRect();
   const isOnTopAt = (y: number) => element.contains(document.elementFromPoint((left + right) / 2, y));
   const isInView = !document.hidden && [top + 8, (top + bottom) / 2, bottom - 8].some(isOnTopAt);
-  return isInView ? [left, top, bottom].map(Math.round).join() : null;
+  let scrolled = 0;
+  for (let above = element.parentElement; above; above = above.parentElement) scrolled += above.scrollTop;
+  return isInView ? [left, top + scrolled, bottom + scrolled] : null;
 }
 
 /** The card goes with its answer, and the rest of a double click must not land on whatever takes its place. */

@@ -80,7 +80,7 @@ function RequestCard({ request, isOwn, others }: { request: Request; isOwn: bool
             placeholder={
               kindOfId(request.agentId) === 'workflow' && request.kind === 'question'
                 ? 'If you deny it, the script gets null'
-                : 'A reason, for the model'
+                : 'A reason to deny it'
             }
           />
           <button aria-disabled={!isOpen}>Deny</button>
