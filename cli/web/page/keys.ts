@@ -13,6 +13,8 @@ export const KEYS: [keys: string, meaning: string][] = [
   ['r', 'Go to the next agent that needs you'],
   ['a', 'Go to Approve; Enter then approves'],
   ['d', 'Go to the reason for a denial; Enter then denies'],
+  ['f', 'Filter the changed files; Tab goes to their lines, and Enter comments'],
+  ['s g u', 'Go to Send comments, Merge, or Undo; Enter then presses it'],
   ['Esc', 'Leave a field or a dialog'],
 ];
 

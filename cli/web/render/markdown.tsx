@@ -2,6 +2,7 @@ import type { MarkedToken, Token, Tokens } from 'marked';
 import type { ComponentChildren } from 'preact';
 import { decodeEntities } from '../../../shared/view/entities.ts';
 import { printable } from '../../../shared/view/text.ts';
+import { CodeBlock } from './code.tsx';
 import { Diff } from './text.tsx';
 import { safeLink, tokensOf } from './tokens.ts';
 
@@ -25,7 +26,7 @@ function element(token: MarkedToken): ComponentChildren {
     case 'blockquote':
       return <blockquote>{elements(token.tokens)}</blockquote>;
     case 'code':
-      return token.lang === 'diff' ? <Diff text={token.text} /> : <pre>{token.text}</pre>;
+      return token.lang === 'diff' ? <Diff text={token.text} /> : <CodeBlock text={token.text} info={token.lang} />;
     case 'list':
       return token.ordered ? (
         <ol start={Number(token.start)}>{token.items.map(item)}</ol>

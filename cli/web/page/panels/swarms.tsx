@@ -8,10 +8,12 @@ import { printable, textOf } from '../../../../shared/view/text.ts';
 import { Spans } from '../../render/text.tsx';
 import { useStore } from '../hooks.ts';
 import { Mark, markOf, titleOf, toneOf } from '../parts.tsx';
+import { Reasons, Rerun } from '../review/failures.tsx';
+import { Some } from '../review/parts.tsx';
 import { type PanelProps, percent } from './parts.tsx';
 
 const PAGE_CELLS = 1024;
-const LISTED = 8;
+const LISTED = 50;
 
 export function Swarms({ subtree }: PanelProps) {
   const records = subtree.map(({ record }) => record);
@@ -35,6 +37,8 @@ function Grid({ swarm, members }: { swarm: SwarmRecord; members: AgentRecord[] }
   const byIndex = new Map(members.map((member) => [member.index, member]));
   const indexes = Array.from({ length: Math.min(PAGE_CELLS, total - first) }, (_, offset) => first + offset);
   const stop = indexes.find((index) => byIndex.has(index));
+  const troubled = members.filter((member) => ['bad', 'warn'].includes(toneOf(member)));
+  const atWork = members.filter((member) => toneOf(member) === 'accent');
 
   return (
     <section class="swarm">
@@ -67,8 +71,12 @@ function Grid({ swarm, members }: { swarm: SwarmRecord; members: AgentRecord[] }
           <Cell key={index} member={byIndex.get(index)} isStop={index === stop} />
         ))}
       </div>
-      <Listing title="Needs a look" members={members.filter((member) => ['bad', 'warn'].includes(toneOf(member)))} />
-      <Listing title="At work" members={members.filter((member) => toneOf(member) === 'accent')} />
+      {swarm.error && swarm.reason !== 'members' && <p class="problem">{printable(swarm.error)}</p>}
+      <Rerun record={swarm} />
+      {troubled.length > 0 && <Heading title="Needs a look" count={troubled.length} />}
+      <Reasons members={troubled} first={LISTED} />
+      {atWork.length > 0 && <Heading title="At work" count={atWork.length} />}
+      <Some items={atWork} first={LISTED} draw={(member) => <AtWork key={member.id} member={member} />} />
     </section>
   );
 }
@@ -102,28 +110,24 @@ function moveInGrid(event: KeyboardEvent): void {
   cells[cells.indexOf(event.target as HTMLElement) + step]?.focus();
 }
 
-function Listing({ title, members }: { title: string; members: AgentRecord[] }) {
+const Heading = ({ title, count }: { title: string; count: number }) => (
+  <h3>
+    {title} <small>{count}</small>
+  </h3>
+);
+
+function AtWork({ member }: { member: AgentRecord }) {
   const { agents } = useStore();
-  if (members.length === 0) return null;
   return (
-    <>
-      <h3>
-        {title} <small>{members.length > LISTED ? `${LISTED} of ${members.length}` : members.length}</small>
-      </h3>
-      {members.slice(0, LISTED).map((member) => (
-        <a key={member.id} class="row" href={`#${member.id}`}>
-          <span class="label">
-            <Mark record={member} />
-            <span class="name">{titleOf(member)}</span>
-          </span>
-          <small class="state">
-            <Spans line={statusLabel(member)} />
-          </small>
-          <small class="name">
-            {printable(oneLine(agents.draftOf(member.id) || member.error || member.detail || '', 200))}
-          </small>
-        </a>
-      ))}
-    </>
+    <a class="row" href={`#${member.id}`}>
+      <span class="label">
+        <Mark record={member} />
+        <span class="name">{titleOf(member)}</span>
+      </span>
+      <small class="state">
+        <Spans line={statusLabel(member)} />
+      </small>
+      <small class="name">{printable(oneLine(agents.draftOf(member.id) || member.detail || '', 200))}</small>
+    </a>
   );
 }

@@ -1,0 +1,41 @@
+// What keeps a button from doing its work twice.
+import type { ButtonHTMLAttributes } from 'preact';
+import { useRef, useState } from 'preact/hooks';
+import { messageOf } from '../../../../shared/domain/errors.ts';
+
+/** Runs one action at a time, and drops any that is asked for meanwhile. */
+export function useOnce() {
+  const isBusy = useRef(false);
+  const [state, setState] = useState<{ doing?: string; error?: string }>({});
+  /** `doing` says what is going on until it ends. */
+  function run(doing: string, action: () => Promise<unknown>): void {
+    if (isBusy.current) return;
+    isBusy.current = true;
+    setState({ doing });
+    void action()
+      .then(
+        () => setState({}),
+        (error) => setState({ error: messageOf(error) }),
+      )
+      .finally(() => (isBusy.current = false));
+  }
+  return { ...state, run };
+}
+
+interface Props extends ButtonHTMLAttributes<HTMLButtonElement> {
+  onPress: () => void;
+  /** Unlike a disabled button, it keeps the focus. */
+  isOff?: boolean;
+}
+
+/** The second half of a double click, or a key that is held, may have been meant for a button that was here before. */
+export const Button = ({ onPress, isOff = false, ...attributes }: Props) => (
+  <button
+    type="button"
+    data-deliberate
+    aria-disabled={isOff}
+    onClick={({ detail }) => detail < 2 && !isOff && onPress()}
+    onKeyDown={(event) => event.repeat && event.key === 'Enter' && event.preventDefault()}
+    {...attributes}
+  />
+);
