@@ -12,7 +12,11 @@ const BY_EXTENSION: Record<string, Format> = {
   '.tab': 'tsv',
 };
 
+/** A record or an error, as --json prints them. */
+const OWN_OUTPUT = /^\{.*"swarmId":|^\{"error":.*"exitCode":/;
+
 /** Lines have no fields, so a template that names one is not meant for them. */
-export const formatOf = (path: string, text: string, fields: string[]): Format =>
-  BY_EXTENSION[extname(path).toLowerCase()] ??
-  (fields.some((field) => field !== 'item') && /^[ \t]*[[{]/m.test(text) ? 'jsonl' : 'lines');
+export function formatOf(path: string, text: string, fields: string[]): Format {
+  const isJson = OWN_OUTPUT.test(text) || (fields.some((field) => field !== 'item') && /^[ \t]*[[{]/m.test(text));
+  return BY_EXTENSION[extname(path).toLowerCase()] ?? (isJson ? 'jsonl' : 'lines');
+}

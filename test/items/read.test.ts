@@ -58,6 +58,8 @@ describe('the same items as a clean file', () => {
 
 test.each([
   ['i.txt', ' a, b \r\n\r\n\tc\n', '{{item}}', ['a, b', 'c']],
+  ['i.txt', '{"a": 1}\n', '{{item}}', ['{"a": 1}']],
+  ['i.txt', '{"swarmId":"s1","item":"a"}\n', '{{item}}', [{ swarmId: 's1', item: 'a' }]],
   ['i.json', '["a", 7, true]', '{{item}}', ['a', '7', 'true']],
   ['i.csv', 'Title\nfile\na,b;c\n"d ""e"""\n', '{{file}}', [{ file: 'a,b;c' }, { file: 'd "e"' }]],
   ['i.csv', 'Item,size\n5" disk\t,007\n', '{{item}}', [{ item: '5" disk', size: '007' }]],
