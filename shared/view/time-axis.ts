@@ -40,10 +40,11 @@ export function axisOf(whole: Stretch, busy: Stretch[]): Axis {
   return axis;
 }
 
-function gapsIn(whole: Stretch, busy: Stretch[]): Stretch[] {
+/** The parts of `whole` that none of `taken` covers. */
+export function gapsIn(whole: Stretch, taken: Stretch[]): Stretch[] {
   const gaps: Stretch[] = [];
   let reached = whole.from;
-  for (const { from, to } of [...busy, { from: whole.to, to: whole.to }].sort((a, b) => a.from - b.from)) {
+  for (const { from, to } of [...taken, { from: whole.to, to: whole.to }].sort((a, b) => a.from - b.from)) {
     if (from > reached && from <= whole.to) gaps.push({ from: reached, to: from });
     reached = Math.max(reached, to);
   }

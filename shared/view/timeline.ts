@@ -47,8 +47,12 @@ function phaseAfter(lane: Lane, event: DurableEvent): Phase | null | undefined {
       lane.requests = 0;
       return 'queued';
     case 'member.started':
+    case 'queue.repairing':
       return 'waiting';
     case 'verify.started':
+    case 'queue.filled':
+    case 'queue.checked':
+    case 'queue.decided':
       return 'tool';
     case 'message.user':
       return 'model';

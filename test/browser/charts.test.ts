@@ -14,7 +14,7 @@ test('the dearest agent comes first, though it used the fewest tokens, and each 
   const { page, link, button, sees } = await openPage(world);
   const rows = '.cost .long-list';
   await link('cost').click();
-  await sees(/^\W*dear\s+75%\s+3\.00\s[^]*cheap\s+25%\s+1\.00\s[^]*wordy\s+-\s+-/, rows);
+  await sees(/^\W*dear\s+75%\s+\$3\.00\s[^]*cheap\s+25%\s+\$1\.00\s[^]*wordy\s+-\s+-/, rows);
   await sees('No price is known for 1 agent.');
   await button('Sort by tokens').click();
   await sees(/^\W*wordy/, rows);

@@ -1,7 +1,7 @@
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { formatDuration } from '../../../../shared/domain/duration.ts';
 import { type AgentRecord, isRunning } from '../../../../shared/domain/record.ts';
-import { axisOf, placeOf, type Stretch, ticksOf, timeAt } from '../../../../shared/view/time-axis.ts';
+import { axisOf, gapsIn, placeOf, type Stretch, ticksOf, timeAt } from '../../../../shared/view/time-axis.ts';
 import { type Lane, PHASES, timeIn } from '../../../../shared/view/timeline.ts';
 import { useRedraw } from '../hooks.ts';
 import { LongList } from '../long-list.tsx';
@@ -135,14 +135,17 @@ const turnOf = (record: AgentRecord, now: number): Stretch => ({
   to: isRunning(record) ? now : Date.parse(record.endedAt ?? record.createdAt),
 });
 
-/** When a model or a tool was at work. With too many journals to read, it is whenever a turn was open. */
+/** Whenever a turn was open, except while all that went on was a wait for a person. */
 function busyTimes(records: AgentRecord[], laneOf: (record: AgentRecord) => Lane, now: number): Stretch[] {
-  const isFew = records.length <= MOST_READ;
-  return records.flatMap((record, index) => {
-    const intervals = isFew || index === 0 ? laneOf(record).intervals : [];
-    if (intervals.length === 0) return [turnOf(record, now)];
-    const worked = intervals.filter(({ phase }) => !isFew || phase === 'model' || phase === 'tool');
-    return worked.map(({ from, to }) => ({ from, to: to ?? now }));
+  const intervals = records.flatMap((record, index) => {
+    const read = records.length <= MOST_READ || index === 0 ? laneOf(record).intervals : [];
+    if (read.length === 0) return [{ ...turnOf(record, now), phase: 'tool' as const }];
+    return read.map((interval) => ({ ...interval, to: interval.to ?? now }));
+  });
+  const asked = intervals.filter(({ phase }) => phase === 'approval');
+  return intervals.flatMap((one) => {
+    if (one.phase === 'approval') return [];
+    return one.phase === 'model' || one.phase === 'tool' ? [one] : gapsIn(one, asked);
   });
 }
 
