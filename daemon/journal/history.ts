@@ -56,7 +56,7 @@ export interface History {
   /** Set while a protected file may differ from it. */
   protectedStart?: ProtectedStart;
   /** Added since it began, by a person. */
-  rules: { allow: string[]; deny: string[] };
+  rules: { allow: string[]; similar: string[]; deny: string[] };
   /** An external agent's own. */
   session?: EventOf<'session.opened'>['session'];
   /** Empty, but for a swarm. */
@@ -94,7 +94,7 @@ export const createHistory = ({
   tasks: new Map(),
   told: {},
   seen: new Map(),
-  rules: { allow: [], deny: [] },
+  rules: { allow: [], similar: [], deny: [] },
   roster: createRoster(members),
   queue: queue && createQueue(),
   steps: workflow && createSteps(),
@@ -179,6 +179,7 @@ export function extendHistory(history: History, event: DurableEvent): void {
     case 'permissions.changed':
       history.options = { ...history.options, mode: event.mode ?? history.options.mode };
       history.rules.allow.push(...(event.allow ?? []));
+      history.rules.similar.push(...(event.similar ?? []));
       history.rules.deny.push(...(event.deny ?? []));
       return;
     case 'task.started':

@@ -132,7 +132,11 @@ export function policyOf(context: AgentContext, tool?: string): Policy {
         ...lineage.flatMap(({ history }) => history.rules.allow),
       ],
       ask: [...ask, ...rulesBearingOn(run.hooks.rules.ask, tool)],
-      allow: [...allow, ...rulesSavedFor(run.config.savedRules ?? [], copies.origin)],
+      allow: [
+        ...allow,
+        ...rulesSavedFor(run.config.savedRules ?? [], copies.origin),
+        ...lineage.flatMap(({ history }) => history.rules.similar),
+      ],
     },
     ownHosts: externalOf(run, history.type)?.hosts,
     needlessHosts: externalOf(run, history.type)?.needlessHosts,

@@ -80,7 +80,10 @@ export class Requests extends EventEmitter<{ change: [] }> {
       );
     this.#close(open, decision);
     if (decision.verdict === 'approved' && decision.always && request.kind === 'permission') {
-      agent.lineage.at(-1)?.write({ type: 'permissions.changed', allow: rulesAdded(request, decision) });
+      const added = rulesAdded(request, decision);
+      const allow = added.filter((rule) => request.rules.includes(rule));
+      const similar = added.filter((rule) => !allow.includes(rule));
+      agent.lineage.at(-1)?.write({ type: 'permissions.changed', allow, ...(similar.length > 0 && { similar }) });
     }
     return request;
   }

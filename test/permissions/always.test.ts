@@ -16,12 +16,12 @@ test('a prefix is offered only where it does not amount to anything', () => {
 });
 
 test("a person's Always allows prefixes and folders, short of ask rules, and --always only what it did", async () => {
-  const stage = await createStage('[permissions]\nask = ["Bash(touch asked*)"]');
+  const stage = await createStage('[permissions]\nask = ["Bash(mkdir asked*)"]');
   stage.plays.root = [
     sh('mkdir a'),
     sh('mkdir b && touch c'),
     sh('mkdir d'),
-    sh('touch asked'),
+    sh('mkdir asked'),
     sh('mkdir e > f'),
     write('src/[id]/one'),
     write('src/[id]/deep/two'),
@@ -38,7 +38,7 @@ test("a person's Always allows prefixes and folders, short of ask rules, and --a
   expect((await stage.cli('approvals')).stdout).toContain('"Always" allows Bash(mkdir *), Bash(touch c).');
   await stage.cli('approve', compound.id, '--similar');
 
-  const asked = await next('Bash touch asked');
+  const asked = await next('Bash mkdir asked');
   expect(asked).not.toHaveProperty('similar');
   await expect(stage.decide(asked, 'approved', { save: true })).rejects.toThrow('cannot be saved');
   await stage.decide(asked, 'denied');
