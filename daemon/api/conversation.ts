@@ -1,5 +1,5 @@
 import { AgentdError } from '../../shared/domain/errors.ts';
-import type { SwarmTrigger } from '../../shared/domain/record.ts';
+import type { Outcome, SwarmTrigger } from '../../shared/domain/record.ts';
 import { checkCanSwarm } from '../config/agent-types/options.ts';
 import { compactOnRequest } from '../drivers/agent/compaction/on-request.ts';
 import { runCompactionHooks } from '../features/hooks/between-turns.ts';
@@ -59,10 +59,14 @@ async function acceptMessage(
   swarmMode?: SwarmTrigger,
 ): Promise<boolean> {
   if (swarmMode) checkCanSwarm(agent.history.type);
+  const wasRunning = !signal.aborted;
   try {
     for (const plugin of plugins) await plugin.beforeMessage?.(text);
   } catch (error) {
     if (!signal.aborted) throw error;
+    // A message from before a kill must not start the agent again.
+    if (wasRunning && (signal.reason as Outcome).status === 'killed')
+      throw new AgentdError('conflict', `${agent.record.id} was killed before it took the message. Send it again.`);
   }
   if (signal.aborted) return false;
   if (swarmMode) agent.setSwarmMode(swarmMode);

@@ -171,8 +171,8 @@ test('Esc kills the turn while a hook still holds a typed message', async () => 
   chat.enter('held');
   await until(() => world.sleep.pids().length);
   chat.press('Escape');
-  await chat.waitFor('■ killed');
-  expect(await world.json('ps', '--all')).toMatchObject([{ status: 'killed', reason: 'user' }]);
+  await chat.waitFor(/killed before it took the message[^]*> held/);
+  expect(await world.json('wait', (await world.records())[0].id)).toMatchObject({ status: 'killed', reason: 'user' });
 });
 
 test('asks for approvals, answers and a plan in place', async () => {
