@@ -5,12 +5,16 @@ import { toned } from '../shared/view/text.ts';
 import { EXIT, exitCodeOfError } from './exit-codes.ts';
 import { createProgram } from './program.ts';
 import { inform, printErrorIfJson, tolerateClosedOutput } from './terminal/output.ts';
+import { canShowViews } from './tui/load.ts';
 
 tolerateClosedOutput();
 
+const args = process.argv.slice(2);
+const opensChat = args.length === 0 && canShowViews();
+
 // The process ends by itself, since `process.exit` would cut off output that is still on its way.
 createProgram()
-  .parseAsync()
+  .parseAsync(opensChat ? ['chat'] : args, { from: 'user' })
   .catch((error: unknown) => {
     if (error instanceof CommanderError) {
       // It has said what is wrong, or has shown the help that was asked for.

@@ -37,7 +37,7 @@ function openTurn(turn: string, { cwd, env, mark, loop }: Job, send: Send) {
         if (loop) await runLoop({ loop, daemon, ...place });
         else await once(closing.signal, 'abort');
       },
-      runCommand: ({ args, ...grant }) => runTool('Bash', args, { ...grant, ...place, isOwn: true }),
+      runCommand: ({ tool = 'Bash', args, ...grant }) => runTool(tool, args, { ...grant, ...place, isOwn: true }),
       checkAnswer: async ({ schema, text }) =>
         (await answerChecker({ schema, summaryMinChars: 0 }))({ text, textLength: text.length }),
       setPaused: ({ paused }) => commands.setPaused(paused),

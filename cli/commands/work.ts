@@ -2,11 +2,10 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { kindOfId } from '../../shared/domain/ids.ts';
 import { ISOLATIONS } from '../../shared/domain/record.ts';
-import { attach, launch, type LaunchFlags, runOptionsOf } from '../attach/launch.ts';
+import { attach, launch, type LaunchFlags } from '../attach/launch.ts';
 import { launchWithInput, type PromptFlags } from '../attach/piped-input.ts';
 import { FORMATS } from '../items/formats.ts';
 import { noteIfUnread } from '../stdin.ts';
-import { loadViews } from '../tui/load.ts';
 import {
   agentFileOption,
   checkCommand,
@@ -49,8 +48,11 @@ export function addWorkCommands(program: Command): void {
         'Esc interrupts a turn, typing steers it, and /help lists the rest. Leaving does not touch the work.',
     )
     .argument('[id]', "an agent's id, or any unique prefix")
-    .addHelpText('after', examples('chat', 'chat --mode manual --plan', 'chat a3f9'))
-    .action(chat);
+    .argument('[prompt]', 'the first message, in quotes; without an id it needs two words or more')
+    .option('-c, --continue', "go on with this folder's latest session")
+    .addOption(new Option('-r, --resume', "pick one of this folder's sessions").conflicts('continue'))
+    .addHelpText('after', examples('chat', 'chat --plan "add a rate limit to login"', 'chat --continue', 'chat a3f9'))
+    .action(lazily(() => import('./chat.ts')));
 
   withOutputOptions(withTurnOptions(program.command('swarm')))
     .summary('run an agent for each item of a list')
@@ -206,15 +208,6 @@ function withOutputOptions(command: Command): Command {
 
 const run = (argument: string | undefined, flags: PromptFlags): Promise<number> =>
   launchWithInput(argument, flags, (daemon, common) => daemon.request('run', common));
-
-async function chat(id: string | undefined, flags: LaunchFlags): Promise<void> {
-  const views = await loadViews(
-    'chat',
-    'Without one, use "agentd run PROMPT", then "agentd resume ID PROMPT" to go on or "agentd send ID TEXT" to steer.',
-  );
-  const { runChat } = await views.chat();
-  await runChat(id, await runOptionsOf({ onAsk: 'wait', ...flags }));
-}
 
 interface ResumeFlags extends PromptFlags {
   script?: string;

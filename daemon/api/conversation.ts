@@ -1,16 +1,19 @@
+import type { Attachment } from '../../shared/domain/attachment.ts';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import type { Outcome, SwarmTrigger } from '../../shared/domain/record.ts';
 import { checkCanSwarm } from '../config/agent-types/options.ts';
 import { compactOnRequest } from '../drivers/agent/compaction/on-request.ts';
 import { runCompactionHooks } from '../features/hooks/between-turns.ts';
+import { sentMessages } from '../journal/past.ts';
 import { loadRunContext } from '../runtime/run-context.ts';
 import type { Services, Turn } from '../runtime/turn.ts';
+import { admitAttachments } from './attachments.ts';
 import type { Methods } from './client.ts';
 import { notRunning } from './control.ts';
 import { checkHasConversation, resume } from './launch.ts';
 
 /** The methods by which a person goes on with an agent's conversation. */
-export function conversationMethods(services: Services): Pick<Methods, 'send' | 'say' | 'compact'> {
+export function conversationMethods(services: Services): Pick<Methods, 'send' | 'say' | 'messages' | 'compact'> {
   const { registry, turns } = services;
   return {
     async send({ id: prefix, text }) {
@@ -29,7 +32,7 @@ export function conversationMethods(services: Services): Pick<Methods, 'send' | 
       checkHasConversation(await registry.record(id));
       for (;;) {
         const turn = turns.get(id);
-        if (turn && (await acceptMessage(turn, text, asked.options.swarmMode)))
+        if (turn && (await acceptMessage(turn, text, asked.options.swarmMode, asked.attachments)))
           return { record: turn.agent.record, started: false };
         await Promise.allSettled([turn?.done]);
         try {
@@ -39,6 +42,11 @@ export function conversationMethods(services: Services): Pick<Methods, 'send' | 
           if (!(error instanceof AgentdError && error.code === 'conflict' && turns.has(id))) throw error;
         }
       }
+    },
+
+    async messages({ id }) {
+      const sent = await sentMessages(registry, await registry.index.complete(id));
+      return { messages: sent.map(({ at, text }) => ({ at, text })) };
     },
 
     compact: ({ caller, id }) =>
@@ -54,10 +62,14 @@ export function conversationMethods(services: Services): Pick<Methods, 'send' | 
 
 /** The one way into a running agent's inbox. False if the turn is over first; throws if a plugin refuses the message. */
 async function acceptMessage(
-  { agent, plugins, signal }: Turn,
+  turn: Turn,
   text: string,
   swarmMode?: SwarmTrigger,
+  given?: Attachment[],
 ): Promise<boolean> {
+  const { agent, run, plugins, signal } = turn;
+  const cwds = [agent.history.options.cwd, agent.record.cwd];
+  const attachments = await admitAttachments({ run, cwds, model: turn.hasModel ? turn.model : undefined }, given);
   if (swarmMode) checkCanSwarm(agent.history.type);
   const wasRunning = !signal.aborted;
   try {
@@ -70,6 +82,6 @@ async function acceptMessage(
   }
   if (signal.aborted) return false;
   if (swarmMode) agent.setSwarmMode(swarmMode);
-  agent.write({ type: 'inbox.added', text });
+  agent.write({ type: 'inbox.added', text, attachments });
   return true;
 }

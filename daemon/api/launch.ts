@@ -1,4 +1,5 @@
 // The methods by which a client starts a turn. Each only says what `launch` is to start.
+import type { Attachment } from '../../shared/domain/attachment.ts';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import type { TurnOptions } from '../../shared/domain/events.ts';
 import { type AgentRecord, type Item, killed } from '../../shared/domain/record.ts';
@@ -13,10 +14,12 @@ import { checkQueueOptions, planQueue } from '../features/merge/queue/start.ts';
 import { dryRun } from '../features/workflows/dry-run.ts';
 import { planWorkflow, replan } from '../features/workflows/start.ts';
 import { checkCanMakeWorktree } from '../features/worktrees/plugin.ts';
+import { historyBefore } from '../journal/past.ts';
 import { checkLaunch, launch, type Launcher, type LaunchSpec, optionsFor } from '../runtime/launch.ts';
 import { loadRunContext, typeNamed } from '../runtime/run-context.ts';
 import type { Services, Turn } from '../runtime/turn.ts';
 import { gitOfDaemon } from '../runtime/workspace.ts';
+import { admitAttachments } from './attachments.ts';
 import type { Client, Methods } from './client.ts';
 import { maskFor } from './mask.ts';
 import { watch } from './watch.ts';
@@ -25,6 +28,7 @@ interface Asked {
   caller: Caller;
   options: RunOptions;
   watch?: boolean;
+  attachments?: Attachment[];
   killOnExit?: boolean;
 }
 
@@ -86,14 +90,18 @@ export function launchMethods(
 
     resume: ({ id, prompt, ...asked }, client) => resume(services, id, prompt, asked, client),
 
-    fork: ({ id, prompt, ...asked }, client) =>
+    fork: ({ id, prompt, before, ...asked }, client) =>
       registry.useByPrefix(id, async (original) => {
         const { history } = original;
         checkHasConversation(original.record, 'Fork one of its members.');
         const launcher = await launcherFor(services, asked, client, history.options);
         const named = asked.options.type;
         const type = named ? typeNamed(launcher.run, named) : history.type;
-        const spec = { ...turnOf(asked), type, prompt, forkOf: original };
+        const rewound = before && {
+          past: await historyBefore(registry, original.id, before),
+          identity: { rewoundTo: before },
+        };
+        const spec = { ...turnOf(asked), type, prompt, forkOf: original, ...rewound };
         // Only another type brings options of its own.
         if (!named) spec.options = { ...history.options, ...spec.options };
         if (original.worktreeOwners.length > 0) spec.options.worktree = optionsFor(launcher, spec).worktree ?? true;
@@ -170,10 +178,12 @@ function turnOf({ options: { type, detached, swarmMode, plan, verify, ...others 
 
 async function start(launcher: Launcher, spec: LaunchSpec, asked: Asked, client: Client): Promise<AgentRecord> {
   const { services } = launcher;
-  const { options } = checkLaunch(launcher, spec);
+  const { options, model } = checkLaunch(launcher, spec);
+  const cwd = 'resume' in spec ? spec.resume.record.cwd : options.cwd;
+  const attachments = await admitAttachments({ run: launcher.run, cwds: [options.cwd, cwd], model }, asked.attachments);
   const needsNewWorktree = 'resume' in spec ? asked.options.worktree : options.worktree;
   if (needsNewWorktree) await checkCanMakeWorktree(services, asked.caller.env, options.cwd);
-  const turn = launch(launcher, spec);
+  const turn = launch(launcher, { ...spec, attachments });
   if (asked.watch) watch(services, client, turn.agent.id);
   if (asked.killOnExit) endWith(client, turn);
   return turn.agent.record;

@@ -81,7 +81,7 @@ export class Attempt {
 
   /** A command of agentd's own. Like a call, it gets the files that it needs first, and its changes are fetched. */
   async runCommand(grant: Grant): Promise<CallResult> {
-    const remote = await this.#inOrder(() => this.#grant(OWN_COMMAND, bashTool.name, grant));
+    const remote = await this.#inOrder(() => this.#grant(OWN_COMMAND, grant.tool ?? bashTool.name, grant));
     const result = await this.runner.request('runCommand', remote);
     return this.#inOrder(() => this.#receiveResult(OWN_COMMAND, result));
   }

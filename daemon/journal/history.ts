@@ -1,8 +1,15 @@
 import type { AgentType } from '../../shared/domain/agent-type.ts';
+import type { Attachment } from '../../shared/domain/attachment.ts';
 import type { ChangeSet, Undo } from '../../shared/domain/changes.ts';
 import type { ProtectedStart } from '../../shared/domain/check.ts';
 import type { DurableEvent, EventOf, TaskStart, Told, TurnOptions, Withholding } from '../../shared/domain/events.ts';
-import type { AssistantMessage, Message, ToolCall, ToolResult } from '../../shared/domain/message.ts';
+import {
+  type AssistantMessage,
+  imageIn,
+  type Message,
+  type ToolCall,
+  type ToolResult,
+} from '../../shared/domain/message.ts';
 import type { ShellCommand } from '../../shared/domain/shell.ts';
 import { estimateTokens, totalTokens } from '../../shared/domain/usage.ts';
 import type { SeenFile } from '../../shared/domain/workspace.ts';
@@ -42,6 +49,10 @@ export interface History {
   prompts: string[];
   sent: string[];
   inbox: string[];
+  /** What came with each text of the inbox. */
+  enclosed: Attachment[][];
+  /** Those whose texts the model has been given, and that it has yet to get. */
+  attachments: Attachment[];
   /** The text in the inbox, if any, that agentd wrote and no person did. */
   inboxNote?: string;
   /** From agentd, for the model's next step. */
@@ -88,6 +99,8 @@ export const createHistory = ({
   prompts: [],
   sent: [],
   inbox: [],
+  enclosed: [],
+  attachments: [],
   notes: [],
   changes: new Map(),
   undos: new Map(),
@@ -113,17 +126,17 @@ export function extendHistory(history: History, event: DurableEvent): void {
       history.turn = { number: history.turn.number + 1, steps: 0, promptAt: null };
       if (event.isNote) history.inboxNote = event.prompt ?? undefined;
       else if (event.prompt !== null) history.prompts.push(event.prompt);
-      if (event.prompt !== null) history.turn.promptAt = history.inbox.push(event.prompt) - 1;
+      if (event.prompt !== null) history.turn.promptAt = addToInbox(history, event.prompt, event.attachments);
       return;
     case 'turn.rolled_back':
-      if (history.turn.promptAt !== null) history.inbox.splice(history.turn.promptAt, 1);
+      if (history.turn.promptAt !== null) takeFromInbox(history, history.turn.promptAt, 1);
       return;
     case 'inbox.added':
-      history.inbox.push(event.text);
+      addToInbox(history, event.text, event.attachments);
       history.sent.push(event.text);
       return;
     case 'inbox.dropped':
-      history.inbox.splice(event.index, 1);
+      takeFromInbox(history, event.index, 1);
       return;
     case 'note.added':
       history.notes.push(event.text);
@@ -147,9 +160,10 @@ export function extendHistory(history: History, event: DurableEvent): void {
       history.promptCwd = event.cwd;
       return addMessage(history, { role: 'system', content: event.content });
     case 'message.user':
+      if (event.attached) return addAttached(history, event);
       if (history.firstRequest === null) history.firstRequest = event.content;
       else if (event.taken > 0) history.latestRequest = history.inbox.slice(0, event.taken).join('\n\n');
-      history.inbox.splice(0, event.taken);
+      history.attachments.push(...takeFromInbox(history, 0, event.taken));
       history.notes.splice(0, event.notes ?? 0);
       Object.assign(history.told, event.told);
       markReported(history, event.reports);
@@ -198,6 +212,24 @@ export function extendHistory(history: History, event: DurableEvent): void {
   }
 }
 
+/** Gives its place there. */
+function addToInbox({ inbox, enclosed }: History, text: string, attachments: Attachment[] = []): number {
+  enclosed.push(attachments);
+  return inbox.push(text) - 1;
+}
+
+/** Gives what came with those texts. */
+function takeFromInbox({ inbox, enclosed }: History, from: number, count: number): Attachment[] {
+  inbox.splice(from, count);
+  return enclosed.splice(from, count).flat();
+}
+
+function addAttached(history: History, { content, image, attached }: EventOf<'message.user'>): void {
+  history.attachments.shift();
+  for (const file of [attached?.file ?? []].flat()) markSeen(history, file);
+  addMessage(history, { role: 'user', content, image, attached });
+}
+
 /** Results are stored as they come, so that none is lost, and put in their calls' order here. */
 function addMessage(history: History, message: Message): void {
   const before = history.messages.findLastIndex(
@@ -221,7 +253,7 @@ function markReported(history: History, ids: string[] = []): void {
 
 export function tokensOf(message: Message): number {
   const calls = message.role === 'assistant' ? message.calls.map((call) => call.arguments).join('') : '';
-  const image = message.role === 'tool' && message.image ? TOKENS_PER_IMAGE : 0;
+  const image = imageIn(message) ? TOKENS_PER_IMAGE : 0;
   return estimateTokens(message.content + calls) + image;
 }
 
@@ -254,7 +286,7 @@ export function withhold(
   const chosen = new Set(places);
   return messages.map((message, place) => {
     if (!chosen.has(place)) return message;
-    if (message.role === 'tool')
+    if (message.role === 'tool' || (message.role === 'user' && message.image))
       return { ...message, image: undefined, content: imagesOnly ? `${message.content}\n${NO_IMAGE}` : instead };
     if (message.role !== 'assistant') return { ...message, content: NO_TEXT };
     const calls = message.calls.map(({ id, name }) => ({ id, name, arguments: '{}' }));

@@ -1,5 +1,6 @@
 // The one way in which a turn begins, whoever asks for it.
 import type { AgentType } from '../../shared/domain/agent-type.ts';
+import type { Attachment } from '../../shared/domain/attachment.ts';
 import { checkMayReplace } from '../../shared/domain/check.ts';
 import { fillCommand } from '../../shared/domain/command-template.ts';
 import { AgentdError } from '../../shared/domain/errors.ts';
@@ -24,7 +25,7 @@ import { promptOf } from '../config/placeholders.ts';
 import type { Agent } from '../journal/agent.ts';
 import { saveWorkflowPlan, type WorkflowPlan } from '../journal/agent-files.ts';
 import { describeStorageError } from '../journal/full-disk.ts';
-import { finalAnswer, openCalls } from '../journal/history.ts';
+import { finalAnswer, type History, openCalls } from '../journal/history.ts';
 import type { NewAgent } from '../journal/registry.ts';
 import { checkMaySpend } from './budget.ts';
 import { checkExternalLaunch } from './external.ts';
@@ -57,6 +58,8 @@ export interface Launcher {
 
 interface AnyTurn {
   options?: Partial<TurnOptions>;
+  /** They come with the prompt, and have been admitted. */
+  attachments?: Attachment[];
   background?: boolean;
   swarmMode?: SwarmTrigger;
   planMode?: boolean;
@@ -69,9 +72,11 @@ export interface FirstTurn extends AnyTurn, Pick<NewAgent, 'plan' | 'queue' | 'w
   type: AgentType;
   prompt: string;
   description?: string;
-  identity?: Pick<Partial<Identity>, 'id' | 'index' | 'item' | 'phase'>;
+  identity?: Pick<Partial<Identity>, 'id' | 'index' | 'item' | 'phase' | 'rewoundTo'>;
   /** It begins with a copy of this agent's conversation. */
   forkOf?: Agent;
+  /** What is copied, if not all that `forkOf` has now. */
+  past?: History;
 }
 
 export interface LaterTurn extends AnyTurn {
@@ -106,14 +111,15 @@ export const typeWithoutModel = (name: NodeKind): AgentType => ({
 /** Nothing here is asynchronous, so a node is running before anyone else can look at it. */
 export function launch(launcher: Launcher, spec: LaunchSpec): Turn {
   const { services, run, node, call } = launcher;
-  const { background = false, memberIndex } = spec;
+  const { background = false, memberIndex, attachments } = spec;
   const { options, model } = checkLaunchNow(launcher, spec);
   const agent = 'resume' in spec ? reopen(services, spec) : create(launcher, spec, options);
   const { id, kind, description } = agent.record;
   const opening = openingOf(agent, spec.prompt);
   services.registry.hold(agent);
 
-  if ('forkOf' in spec && spec.forkOf) copyConversation(run, spec.forkOf, agent);
+  if ('forkOf' in spec && spec.forkOf)
+    copyConversation(run, spec.forkOf.record, spec.past ?? spec.forkOf.history, agent);
   if ('retry' in spec && spec.retry) agent.write({ type: 'steps.retried' });
   if (spec.swarmMode) agent.setSwarmMode(spec.swarmMode);
   if (spec.planMode !== undefined) agent.setPlanMode(spec.planMode);
@@ -122,7 +128,7 @@ export function launch(launcher: Launcher, spec: LaunchSpec): Turn {
   // A child that a person resumes has no call to answer, so its parent hears of it as of background work.
   const task = { kind, id, description, background: background || !(call || within), ...call, within };
   agent.caller?.write({ type: 'task.started', task });
-  agent.write({ type: 'turn.started', ...opening, background, options });
+  agent.write({ type: 'turn.started', ...opening, attachments, background, options });
   agent.announce({ type: 'snapshot', record: agent.record });
   return new Turn({ services, run, agent }, model, supervise);
 }
@@ -280,7 +286,8 @@ function openingOf({ record, history }: Agent, prompt: string | undefined): { pr
 /** Gives a new agent a copy of another's conversation. The copy counts for none of its steps or tokens. */
 function copyConversation(
   run: RunContext,
-  { history: { messages, type, promptCwd }, record }: Agent,
+  record: AgentRecord,
+  { messages, type, promptCwd }: History,
   fork: Agent,
 ): void {
   // A fork of another type must be told what that type is told, such as that it is read-only.
@@ -289,7 +296,14 @@ function copyConversation(
   for (const message of messages) {
     if (message.role === 'system')
       fork.write({ type: 'message.system', content: retyped(message.content), cwd: promptCwd });
-    else if (message.role === 'user') fork.write({ type: 'message.user', content: message.content, taken: 0 });
+    else if (message.role === 'user')
+      fork.write({
+        type: 'message.user',
+        content: message.content,
+        image: message.image,
+        attached: message.attached,
+        taken: 0,
+      });
     else if (message.role === 'assistant') fork.write({ type: 'message.assistant', message });
     else fork.write({ type: 'message.tool', message });
   }

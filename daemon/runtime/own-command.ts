@@ -1,4 +1,4 @@
-// The one way in which agentd runs a command of its own for a turn, such as a check or a set-up command.
+// The one way in which agentd runs a command of its own for a turn, such as a check or a set-up command, or reads a file for it.
 import { unlessAborted } from '../../shared/domain/async.ts';
 import { toolError } from '../../shared/domain/message.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
@@ -6,7 +6,8 @@ import { messageOf } from '../../shared/domain/errors.ts';
 import type { CallResult, Grant } from '../../shared/protocol/link.ts';
 import { bashTool } from '../../shared/tools/bash.ts';
 import { type Applicant, gateOf } from './call-gate.ts';
-import type { Tool } from './tool.ts';
+import type { CheckedCall } from './plugin.ts';
+import { outputPathOf, type Tool } from './tool.ts';
 import type { Turn } from './turn.ts';
 import { workerCrashed } from './worker.ts';
 
@@ -49,16 +50,36 @@ let lastIndex = 0;
  * A refusal is thrown as an `AgentdError`. If the turn is stopped, this rejects with the signal's reason.
  */
 export async function runCommand(turn: Turn, command: OwnCommand): Promise<OwnResult> {
+  const { outputPath, streams } = command;
+  const applicant = { ...applicantFor(command), outputPath, streams };
+  const { isError, content, exit } = await runOwn(turn, applicant, () => command.beforeStart?.());
+  await gateOf(turn).settle(streams);
+  return { passed: !isError, output: content, exit };
+}
+
+/** As `runCommand`, for a tool that reads `path`. It is judged and masked as the model's own call would be. */
+export function readFile(
+  turn: Turn,
+  name: 'Read' | 'ReadMediaFile',
+  path: string,
+  maxChars: number,
+): Promise<CallResult> {
+  const reader = turn.services.tools.find((each) => each.name === name) as Tool;
+  const call = callOf(reader, { path }, { isUsers: false });
+  const outputPath = outputPathOf({ turn, index: call.index, maxChars });
+  return runOwn(turn, { tool: reader, call, summary: `${name} ${oneLine(path, SUMMARY_CHARS)}`, maxChars, outputPath });
+}
+
+/** Gives the result as it may be shown. */
+async function runOwn(turn: Turn, applicant: Applicant, beforeStart?: () => unknown): Promise<CallResult> {
   const { lease, signal } = turn;
   if (!lease) throw new Error('the turn has no worker to run a command');
   await turn.mayProceed();
   const gate = gateOf(turn);
-  const { outputPath, streams } = command;
-  const applicant = { ...applicantFor(command), outputPath, streams };
   const { index } = applicant.call;
   async function begin() {
     const grant = await gate.begin(applicant);
-    await command.beforeStart?.();
+    await beforeStart?.();
     signal.throwIfAborted();
     return grant;
   }
@@ -70,14 +91,15 @@ export async function runCommand(turn: Turn, command: OwnCommand): Promise<OwnRe
   if (!('args' in grant)) throw new Error('a command was not left to the worker');
 
   // If the turn is stopped, the guards stay up until its processes are gone.
-  const result = await unlessAborted(lease.peer.request('runCommand', grant), signal).catch((error: unknown) => {
+  const result = await unlessAborted(
+    lease.peer.request('runCommand', { ...grant, tool: applicant.tool.name }),
+    signal,
+  ).catch((error: unknown) => {
     turn.stop(workerCrashed(error));
     throw signal.reason;
   });
   signal.throwIfAborted();
-  const output = gate.end(index, result).content;
-  await gate.settle(streams);
-  return { passed: !result.isError, output, exit: result.exit };
+  return gate.end(index, result);
 }
 
 /** Throws the refusal that `runCommand` would, or asks a person now, so that no work is done first in vain. */
@@ -88,8 +110,11 @@ export async function permitCommand(turn: Turn, command: Pick<OwnCommand, 'scrip
 function applicantFor(command: Omit<OwnCommand, 'outputPath'>): Omit<Applicant, 'outputPath'> {
   const { script, cwd, isUsers, isSetUp, timeoutMs, maxChars = OUTPUT_CHARS } = command;
   const args = { command: script, ...(cwd && { cwd }), ...(timeoutMs && { timeout: timeoutMs / 1000 }) };
-  const index = --lastIndex;
-  const access = tool.access?.(args) ?? [];
-  const call = { id: `agentd${index}`, name: tool.name, index, args, access, own: { isUsers, isSetUp } };
+  const call = callOf(tool, args, { isUsers, isSetUp });
   return { tool, call, summary: `${tool.name} ${oneLine(script, SUMMARY_CHARS)}`, maxChars };
+}
+
+function callOf(called: Tool, args: CheckedCall['args'], own: CheckedCall['own']): CheckedCall {
+  const index = --lastIndex;
+  return { id: `agentd${index}`, name: called.name, index, args, access: called.access?.(args) ?? [], own };
 }

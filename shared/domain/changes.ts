@@ -7,7 +7,12 @@ export interface Moment {
 }
 
 /** All of a node's work, or one turn or step of it, with what its descendants were set to do then. */
-export type Selection = Partial<Moment>;
+export interface Selection extends Partial<Moment> {
+  /** Only what was changed from this time on, in ISO 8601. */
+  since?: string;
+  /** Of a fork in a shared checkout: also what its originals had changed when it was made. */
+  withOriginals?: boolean;
+}
 
 /** What one call, or one merge, changed in one folder. */
 export interface ChangeSet {

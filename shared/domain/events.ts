@@ -1,8 +1,9 @@
 import type { AgentType } from './agent-type.ts';
+import type { Attachment } from './attachment.ts';
 import type { ChangeSet, Undo } from './changes.ts';
 import type { QueueEvent, QueuePlan } from './merge-queue.ts';
 import type { Check, ProtectedStart } from './check.ts';
-import type { AssistantMessage, ToolMessage } from './message.ts';
+import type { AssistantMessage, ToolMessage, UserMessage } from './message.ts';
 import type {
   Activity,
   AgentRecord,
@@ -105,11 +106,18 @@ export type NewEvent =
       command?: ShellCommand;
     }
   /** With `isNote`, agentd wrote the prompt, to tell a stopped agent to go on. */
-  | { type: 'turn.started'; prompt: string | null; isNote?: true; background: boolean; options: TurnOptions }
+  | {
+      type: 'turn.started';
+      prompt: string | null;
+      isNote?: true;
+      attachments?: Attachment[];
+      background: boolean;
+      options: TurnOptions;
+    }
   | { type: 'turn.rolled_back' }
   | { type: 'turn.ended'; outcome: Outcome; result: string | null; notes: string[] }
   /** Text that waits for the next step. */
-  | { type: 'inbox.added'; text: string }
+  | { type: 'inbox.added'; text: string; attachments?: Attachment[] }
   /** A hook kept this entry from the model. */
   | { type: 'inbox.dropped'; index: number }
   /** `cwd` is the working folder that it names. */
@@ -117,7 +125,7 @@ export type NewEvent =
   /** What agentd has to tell the model at its next step. */
   | { type: 'note.added'; text: string }
   /** `taken` texts leave the inbox with it, and it carries so many `notes`. */
-  | ({ type: 'message.user'; content: string; taken: number; notes?: number; told?: Told } & Reporting)
+  | ({ type: 'message.user'; taken: number; notes?: number; told?: Told } & Omit<UserMessage, 'role'> & Reporting)
   /**
    * Without `spend` it was copied from a forked history, and is no step of this agent's. An external agent reports what it
    * spends apart from its steps, so these have `contextTokens`.

@@ -1,3 +1,4 @@
+import type { Attached } from './attachment.ts';
 import type { SeenFile } from './workspace.ts';
 
 /** Matched against the first bytes, in hex. */
@@ -43,6 +44,8 @@ export interface SystemMessage {
 export interface UserMessage {
   role: 'user';
   content: string;
+  image?: ToolResult['image'];
+  attached?: Attached;
 }
 
 export interface AssistantMessage {
@@ -65,6 +68,8 @@ export interface ToolMessage extends ToolResult {
 }
 
 export type Message = SystemMessage | UserMessage | AssistantMessage | ToolMessage;
+
+export const imageIn = (message: Message): ToolResult['image'] => ('image' in message ? message.image : undefined);
 
 export const toolError = (content: string): ToolResult => ({ content, isError: true });
 

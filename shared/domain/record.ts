@@ -79,6 +79,8 @@ export interface Identity {
   description: string;
   /** The agent whose history this one started from. */
   forkOf?: string;
+  /** Of a fork that has only the start of that history: when the first message that it lacks was sent. */
+  rewoundTo?: string;
   /** Of a root that another product's model started through `agentd mcp`: the folder in which it did. */
   guest?: string;
   /** Of a swarm's member: its place among the items, from 0, and its item. */

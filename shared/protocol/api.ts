@@ -1,6 +1,7 @@
 // What clients may ask of the daemon. Clients import only the types, so that they start without zod.
 import * as z from 'zod';
 import type { AgentType } from '../domain/agent-type.ts';
+import { type Attachment, MAX_ATTACHMENTS, MAX_OUTPUT_CHARS, type SentMessage } from '../domain/attachment.ts';
 import type { Diff, PatchPage, UndoResult } from '../domain/changes.ts';
 import { MAX_CHECK_CHARS, MAX_GLOB_CHARS, MAX_PROTECT_GLOBS } from '../domain/check.ts';
 import type { AgentEvent, DurableEvent } from '../domain/events.ts';
@@ -19,6 +20,19 @@ import { MAX_PROMPT_CHARS } from './version.ts';
 const id = z.string().min(1).max(64);
 const port = z.int().min(1).max(65_535);
 const prompt = z.string().max(MAX_PROMPT_CHARS).regex(/\S/, 'must not be empty');
+
+const time = z.iso.datetime();
+
+const attachment: z.ZodType<Attachment, Attachment> = z.discriminatedUnion('kind', [
+  z.object({ kind: z.enum(['file', 'image']), path: z.string().min(1).max(4096) }),
+  z.object({
+    kind: z.literal('command'),
+    command: z.string().max(MAX_OUTPUT_CHARS),
+    output: z.string().max(MAX_OUTPUT_CHARS),
+    status: z.string().max(100),
+  }),
+]);
+const attachments = z.array(attachment).max(MAX_ATTACHMENTS).optional();
 
 const rules = z.array(z.string().max(10_000)).max(1000);
 
@@ -74,7 +88,12 @@ const script = z.union([
 const workflow = start.extend({ script, args: z.unknown().optional() });
 
 /** One turn or one step of an agent's work, in place of all. */
-const selection = { turn: z.int().positive().optional(), step: z.int().positive().optional() };
+const selection = {
+  turn: z.int().positive().optional(),
+  step: z.int().positive().optional(),
+  since: time.optional(),
+  withOriginals: z.boolean().optional(),
+};
 const reversal = { id, caller, dryRun: z.boolean().optional(), markers: z.boolean().optional() };
 
 export const PARAMS = {
@@ -94,6 +113,7 @@ export const PARAMS = {
   /** With `id`, the client names the agent, as it must if it has to hand the id out before the first prompt. */
   run: start.extend({
     prompt,
+    attachments,
     id: z
       .string()
       .regex(/^a[0-9a-f]{8}$/, 'must be "a" and 8 hex digits')
@@ -101,7 +121,8 @@ export const PARAMS = {
   }),
   /** A workflow takes no prompt, but may get another script or other `args`. With `retry`, its failed steps run again. */
   resume: workflow.partial({ script: true }).extend({ id, prompt: prompt.optional(), retry: z.boolean().optional() }),
-  fork: start.extend({ id, prompt }),
+  /** With `before`, the time of one of its `messages`, the copy ends before that message. */
+  fork: start.extend({ id, prompt, attachments, before: time.optional() }),
   /** One agent for each item. The swarm's id works wherever an agent's does. */
   swarm: start.extend({
     template: prompt,
@@ -140,7 +161,9 @@ export const PARAMS = {
   forward: z.object({ id, port, to: port.optional() }),
   send: z.object({ id, text: prompt }),
   /** As `send` while a turn runs and as `resume` otherwise, so it is never refused for coming as a turn ends. */
-  say: z.object({ id, text: prompt, caller, options: runOptions.default({}) }),
+  say: z.object({ id, text: prompt, attachments, caller, options: runOptions.default({}) }),
+  /** What it has been sent, oldest first. A fork's begin with its original's. */
+  messages: z.object({ id }),
   /** Replaces older steps by a summary: before a running agent's next step, and at once for an ended one. */
   compact: z.object({ id, caller }),
   /** What a new agent, or the next turn of this one, would run with. It starts nothing. */
@@ -326,6 +349,7 @@ export interface Results {
   send: AgentRecord;
   /** `started` is false if the text went to a running turn. Of the options, that takes only `swarmMode`. */
   say: { record: AgentRecord; started: boolean };
+  messages: { messages: SentMessage[] };
   /** False if there was too little to summarize. */
   compact: { compacted: boolean };
   preview: Pick<AgentRecord, 'model' | 'mode'> & { contextWindow: number };

@@ -74,6 +74,8 @@ export interface Reach {
 export interface Grant {
   /** Of a worktree's set-up command, which comes before all others on a new runner. */
   isSetUp?: boolean;
+  /** Of a call of agentd's own that is no command: the file tool that it is for. */
+  tool?: string;
   args: unknown;
   /** The most characters that the result may have, notes included. It is small when the context is nearly full. */
   maxChars: number;
@@ -128,7 +130,7 @@ export interface DaemonLink {
 
 export interface WorkerLink {
   run(job: Job): void;
-  /** A command of agentd's own, whose `args` are those of `Bash`. It may come at any time after `run`. */
+  /** A command of agentd's own, whose `args` are those of `Bash`, or of the grant's `tool`. It may come at any time after `run`. */
   runCommand(grant: Grant): CallResult;
   /** Not for the daemon to work out, since a schema's patterns can take any time. */
   checkAnswer(params: { schema: Record<string, unknown>; text: string }): CheckedAnswer;

@@ -1,9 +1,11 @@
 // One agent's events as the entries that a person reads. The terminal views, the page and exports all fold with this.
+import type { Attached } from '../domain/attachment.ts';
 import { describeCheck } from '../domain/check.ts';
 import type { AgentEvent, DurableEvent, TaskStart } from '../domain/events.ts';
 import type { ToolMessage } from '../domain/message.ts';
 import type { Outcome } from '../domain/record.ts';
 import { summarizeCall } from './call-summary.ts';
+import { printable } from './text.ts';
 import { type EndedStep, endedStep } from './workflow.ts';
 
 export interface CallEntry {
@@ -53,6 +55,7 @@ export interface Conversation {
 }
 
 const CHECK = 'Check';
+const ATTACHED = 'Attached';
 const NO_DRAFT = { text: '', thinking: '' };
 
 export const createConversation = (): Conversation => ({
@@ -112,6 +115,7 @@ function fold(conversation: Conversation, event: DurableEvent): Content[] {
       inbox.splice(event.index, 1);
       return [];
     case 'message.user': {
+      if (event.attached) return [attachedCall(event.attached, event.content)];
       // What was taken from the inbox stands at the end, and has been shown.
       const taken = inbox.splice(0, event.taken).join('\n\n');
       const rest = (
@@ -180,6 +184,12 @@ function fold(conversation: Conversation, event: DurableEvent): Content[] {
     default:
       return [];
   }
+}
+
+/** It reads like a call, whose arguments hold what the model was given. */
+function attachedCall({ label, summary, isError }: Attached, given: string): CallEntry {
+  const result = { role: 'tool' as const, index: 0, name: ATTACHED, content: summary, isError };
+  return { kind: 'call', name: ATTACHED, arguments: JSON.stringify({ given }), summary: printable(label), result };
 }
 
 const saying = (text: string): Content =>

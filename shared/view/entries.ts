@@ -61,7 +61,8 @@ export function entryLines(entry: Entry, { full }: { full: boolean }): Line[] {
       const noteLines = notes.flatMap((note) => linesOf(note, 'dim'));
       if (outcome.status === 'completed') return marked(dim('· '), noteLines);
       const tone = outcome.status === 'killed' ? 'warn' : 'bad';
-      const ending = linesOf(`${outcome.status} (${outcome.reason}): ${outcome.error}`, tone);
+      const why = `${outcome.status} (${outcome.reason}): ${outcome.error}`;
+      const ending = linesOf(outcome.reason === 'user' ? 'Interrupted.' : why, tone);
       return marked(toned(tone, '■ '), [...ending, ...noteLines]);
     }
   }
@@ -125,7 +126,7 @@ function resultLines(result: ToolMessage, full: boolean): Line[] {
 }
 
 /** A unified diff with line numbers in place of its headers: the old for what was removed, and else the new. */
-function diffLines(diff: string): Line[] {
+export function diffLines(diff: string): Line[] {
   const all = classifyDiff(escapeDiff(diff).split('\n'));
   const first = all.findIndex(({ kind }) => kind === 'hunk');
   if (first < 0) return all.map(({ text }) => dim(text));

@@ -20,6 +20,19 @@ export const formatPercent = (part: number, whole: number): string => `${Math.ro
 export const counted = (count: number, noun: string, plural = `${noun}s`): string =>
   `${formatCount(count)} ${count === 1 ? noun : plural}`;
 
+const AGES = [
+  ['day', 86_400_000],
+  ['hour', 3_600_000],
+  ['minute', 60_000],
+] as const;
+
+/** `time` is in ISO 8601. */
+export function ago(time: string, now: number): string {
+  const ms = now - Date.parse(time);
+  const age = AGES.find(([, size]) => ms >= size);
+  return age ? `${counted(Math.floor(ms / age[1]), age[0])} ago` : 'just now';
+}
+
 export function formatUsage({ input, output, cached }: Usage, cost: number | null): string {
   const tokens = `${formatCount(input)} in (${formatPercent(cached, input)} cached), ${formatCount(output)} out`;
   return cost === null ? tokens : `${tokens}, cost ${formatCost(cost)}`;

@@ -141,6 +141,17 @@ test('a broken history is repaired, and images follow the results', async () => 
   ]);
 });
 
+test("the user's image goes with their message", async () => {
+  const { bodies, ask } = await setUp(() => OK, { vision: true });
+  const image = { mediaType: 'image/png', base64: 'AAAA' };
+  await ask({ messages: [user('Look.'), { ...user('It is attached.'), image, attached: { label: 'a.png' } }] });
+  expect(bodies[0].messages[0].content).toMatchObject([
+    text('The image a.png, from the user:'),
+    { type: 'image', source: { type: 'base64', media_type: 'image/png', data: 'AAAA' } },
+    text('Look.\n\nIt is attached.'),
+  ]);
+});
+
 test('the breakpoints move on with the conversation', async () => {
   const { bodies, ask } = await setUp(() => OK);
   const messages = [user('Go.')];

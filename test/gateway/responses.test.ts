@@ -114,6 +114,17 @@ test('a broken history is repaired, and images follow the results', async () => 
   ]);
 });
 
+test("the user's image goes with their message", async () => {
+  const { bodies, ask } = await setUp(() => completed(said('ok')), { vision: true });
+  const image = { mediaType: 'image/png', base64: 'AAAA' };
+  await ask({ messages: [user('Go.'), reply('Done.', []), { ...user('Look.'), image, attached: { label: 'a.png' } }] });
+  expect(bodies[0].input.at(-1).content).toMatchObject([
+    { type: 'input_text', text: 'The image a.png, from the user:' },
+    { type: 'input_image', image_url: 'data:image/png;base64,AAAA' },
+    { type: 'input_text', text: 'Look.' },
+  ]);
+});
+
 test('a refusal is the answer, and a reply cut by the output limit says so', async () => {
   const output = [said('', { content: [{ type: 'refusal', refusal: 'No.' }] })];
   const { ask } = await setUp(() => [

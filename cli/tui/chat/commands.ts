@@ -2,9 +2,12 @@ import { AgentdError } from '../../../shared/domain/errors.ts';
 import { MODES, type Mode } from '../../../shared/domain/record.ts';
 import { alignColumns } from '../../../shared/view/columns.ts';
 import { dim, strong } from '../../../shared/view/text.ts';
-import { attempt, type Chat, notify, send, show } from './chat.ts';
+import { diff, merge, redo, undo } from './changes.ts';
+import { attempt, type Chat, idOf, notify, send, show } from './chat.ts';
 import { restoreText } from '../editor.ts';
-import { isBusy, prepare, recordOf, setPermissions, setSwarmMode, settingsOf } from './session.ts';
+import { rewind } from './rewind.ts';
+import { isBusy, isExternal, prepare, recordOf, setPermissions, setSwarmMode, settingsOf } from './session.ts';
+import { clear, pickSession } from './sessions.ts';
 import { listTasks } from './tasks.ts';
 
 interface Command {
@@ -26,6 +29,7 @@ const KEYS = [
   ['Esc', 'interrupt the turn, with all that it started'],
   ['Up, Down, Ctrl-R', 'earlier messages; Ctrl-R looks for what you typed'],
   ['@', 'find a file or folder to mention; Tab completes it'],
+  ['!COMMAND', 'run it yourself; the output goes with your next message'],
   ['Ctrl-G', 'write the message in $VISUAL or $EDITOR'],
   ['Shift-Tab', 'plan mode on or off'],
   ['Ctrl-O', 'the conversation in full, or short again'],
@@ -38,8 +42,15 @@ const COMMANDS: Command[] = [
   { name: 'mode', takes: '[MODE]', summary: 'what it may do without asking', run: mode },
   { name: 'model', takes: '[NAME]', summary: 'the model, from the next turn on', run: model },
   { name: 'tasks', summary: 'read or kill what it has started', run: listTasks },
+  { name: 'diff', summary: 'what this conversation has changed', run: diff },
+  { name: 'undo', summary: 'take back the latest changes to files', run: undo },
+  { name: 'redo', summary: 'bring back what /undo took back', run: redo },
+  { name: 'rewind', summary: 'go back to before an earlier message', run: rewind },
+  { name: 'merge', summary: "bring a worktree's changes into your checkout", run: (chat) => merge(chat) },
   { name: 'compact', summary: 'replace older steps by a summary', run: compact },
   { name: 'fork', takes: '[MESSAGE]', summary: 'go on in a copy of this conversation', run: fork },
+  { name: 'clear', summary: 'start a new conversation, and keep this one', run: clear },
+  { name: 'resume', takes: '[WORDS]', summary: 'go on with another session of this folder', run: pickSession },
   { name: 'help', summary: 'commands and keys', run: help },
   { name: 'exit', summary: 'leave; the work goes on', run: (chat) => chat.leave() },
 ];
@@ -61,11 +72,6 @@ export function runCommand(chat: Chat, text: string): unknown {
 }
 
 const usage = (message: string) => new AgentdError('usage', message);
-
-function idOf({ session }: Chat): string {
-  if (session.id === null) throw usage('There is no conversation yet. Send a message first.');
-  return session.id;
-}
 
 async function swarm(chat: Chat, argument: string): Promise<void> {
   const { session } = chat;
@@ -123,7 +129,7 @@ async function model(chat: Chat, name: string): Promise<void> {
     await prepare(session, { model: name });
     return notify(chat, `From the next turn on, the model is ${name}.`);
   }
-  if (session.preview?.contextWindow === 0) throw usage("Name one of this external agent's own models: /model NAME");
+  if (isExternal(session)) throw usage("Name one of this external agent's own models: /model NAME");
   const current = session.options.model ?? recordOf(session)?.model ?? session.preview?.model;
   const listed = await session.store.request('models', { caller: session.caller, model: current });
   const names = [...new Set([...listed.models, ...(current ? [current] : [])])];
@@ -152,7 +158,7 @@ function compact(chat: Chat): void {
 
 async function fork(chat: Chat, message: string): Promise<void> {
   idOf(chat);
-  chat.session.isForking = true;
+  chat.session.fork = {};
   if (message) await send(chat, message);
 }
 

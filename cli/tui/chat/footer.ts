@@ -16,6 +16,7 @@ import { menuOf, suggestionsOf } from './input.ts';
 import { choiceRows, namedBy } from './menu.ts';
 import { liveLines } from './scrollback.ts';
 import { isBusy, recordOf } from './session.ts';
+import { shellRows } from './shell.ts';
 import { activityLines, statusLine, todoLines } from './status.ts';
 
 const AGENT_ROWS = 8;
@@ -36,6 +37,7 @@ export function footerOf(chat: Chat, now: number): Frame {
     return kept;
   }
   const choices = fit(menuRows(chat, Math.min(CHOICE_ROWS, room - 2)));
+  const shell = chat.asking ? [] : fit(shellRows(chat, room - 1, now));
   const todos = choices.length ? [] : todoLines(recordOf(session)?.todos ?? []);
   const activity = chat.asking ? [] : fit([...activityLines(chat, now), ...todos]);
   // The request that stands above must stay in sight.
@@ -44,7 +46,7 @@ export function footerOf(chat: Chat, now: number): Frame {
   const live = room > 0 ? liveLines(chat.scrollback, session.store.agents).slice(-room) : [];
   const liveRows = live.flatMap((line) => wrap(line, width, measure)).slice(-room);
 
-  const above = [...liveRows, ...tasks, ...activity, ...choices, '', rule];
+  const above = [...liveRows, ...tasks, ...activity, ...shell, ...choices, '', rule];
   const rows = [...above, ...editor.rows, ...below];
   const over = Math.min(above.length, Math.max(0, rows.length - height));
   const cursor = { row: above.length - over + editor.cursor.row, column: editor.cursor.column };
@@ -64,7 +66,7 @@ function editorRows(chat: Chat, height: number) {
 function placeholder(chat: Chat): string {
   const menu = menuOf(chat);
   if (menu) return menu.hint ?? 'Enter to choose, Esc to go back';
-  if (chat.session.isForking) return 'The first message of the fork; Esc to stay here';
+  if (chat.session.fork) return 'The first message of the fork; Esc to stay here';
   return isBusy(chat.session) ? 'Type to steer it' : 'Type a message, / for commands, @ for files';
 }
 

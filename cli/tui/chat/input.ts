@@ -10,6 +10,7 @@ import { remember } from './input-history.ts';
 import { type Menu, namedBy, stepOf } from './menu.ts';
 import { createScrollback } from './scrollback.ts';
 import { cwdOf, isBusy } from './session.ts';
+import { isShellCommand, runShellCommand } from './shell.ts';
 
 const LEAVE_HINT = 'Press Ctrl-C again to leave. The work goes on; Esc would interrupt it.';
 
@@ -25,7 +26,7 @@ export function handleKey(chat: Chat, key: Key): void {
   if (mentions.press(key)) return;
   runKey(chat, key, hint);
   // A shell command or an answer to a menu has no mentions.
-  const isMessage = !editor.text.startsWith('!') && !menuOf(chat);
+  const isMessage = !isShellCommand(editor.text) && !menuOf(chat);
   if (isMessage && ['text', 'backspace', 'tab'].includes(key.name)) mentions.open(cwdOf(chat.session));
   else mentions.close();
 }
@@ -46,7 +47,7 @@ function runKey(chat: Chat, key: Key, hint: string): void {
       return openEditor(chat);
     case 'ctrl-c':
       if (editor.text) editor.history.push(takeText(editor));
-      else if (chat.menu) cancel(chat);
+      else if (chat.menu || chat.shell) cancel(chat);
       else if (hint === LEAVE_HINT) chat.leave();
       else chat.hint = LEAVE_HINT;
       return;
@@ -76,21 +77,23 @@ function menuKey(chat: Chat, { name, text }: Key): boolean {
 }
 
 function submit(chat: Chat): void {
-  const { editor, session } = chat;
+  const { editor } = chat;
   if (editor.text[editor.cursor - 1] === '\\') {
     for (const name of ['backspace', 'enter']) edit(editor, { name, text: '' });
     return;
   }
   const menu = menuOf(chat);
-  if (menu && !isCommand(editor.text)) return answer(chat, menu);
+  if (menu && !isCommand(editor.text) && !isShellCommand(editor.text)) return answer(chat, menu);
   const text = takeText(editor).trimEnd();
   if (text) {
     chat.menu = null;
     remember(chat.home, editor.history, text);
-    enqueue(chat, () => (isCommand(text) ? runCommand(chat, text) : send(chat, text)), text);
+    const run = isCommand(text) ? runCommand : isShellCommand(text) ? runShellCommand : send;
+    enqueue(chat, () => run(chat, text), text);
     return;
   }
   enqueue(chat, () => {
+    const { session } = chat;
     const { store, id, caller, options, conversation } = session;
     return id && conversation.inbox.length && !isBusy(session) && store.request('resume', { id, caller, options });
   });
@@ -118,13 +121,14 @@ function answer(chat: Chat, menu: Menu): void {
   else enqueue(chat, () => menu.onPick(isTyped ? [named] : ticked.length ? ticked : [menu.selected]));
 }
 
-/** Esc undoes the nearest thing: a menu, a fork that has not begun, and then the turn. */
+/** Esc undoes the nearest thing: a menu, the person's command, a fork that has not begun, and then the turn. */
 function cancel(chat: Chat): void {
   const { session, menu } = chat;
   chat.menu = null;
   if (menu) menu.onCancel?.();
   else if (suggestionsOf(chat).length) setText(chat.editor, '');
-  else if (session.isForking) session.isForking = false;
+  else if (chat.shell) chat.shell.interrupt();
+  else if (session.fork) session.fork = null;
   else interrupt(chat);
 }
 

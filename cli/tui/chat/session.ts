@@ -1,6 +1,9 @@
 // Which agent the chat is with, and what is asked of the daemon for it.
+import { join, relative } from 'node:path';
+import type { Attachment } from '../../../shared/domain/attachment.ts';
 import { type AgentRecord, isRunning, type Mode } from '../../../shared/domain/record.ts';
 import { kindOfId } from '../../../shared/domain/ids.ts';
+import { isInside } from '../../../shared/node/paths.ts';
 import type { Caller, Results, RunOptions } from '../../../shared/protocol/api.ts';
 import { type Conversation, createConversation } from '../../../shared/view/conversation.ts';
 import type { Store } from '../../../shared/client/store.ts';
@@ -15,15 +18,17 @@ export interface Session {
   options: RunOptions;
   /** Null if this terminal could not start a turn, as when it has no key. */
   preview: Results['preview'] | null;
-  /** The next message starts a fork. */
-  isForking: boolean;
+  /** Set if the next message starts a fork, which may end `before` an earlier message. */
+  fork: { before?: string } | null;
+  /** Of the commands that the person has run since their last message. */
+  outputs: Attachment[];
 }
 
 type Settings = Pick<AgentRecord, 'mode' | 'planMode' | 'swarmMode'>;
 
 export async function openSession(store: Store, caller: Caller, id: string | undefined, options: RunOptions) {
   const conversation = createConversation();
-  const session: Session = { store, caller, id: null, conversation, options, preview: null, isForking: false };
+  const session: Session = { store, caller, id: null, conversation, options, preview: null, fork: null, outputs: [] };
   try {
     session.preview = await store.request('preview', { id, caller, options });
   } catch (error) {
@@ -48,6 +53,13 @@ export const recordOf = ({ store, id }: Session): AgentRecord | undefined => sto
 /** The folder in which the agent works, or will. */
 export const cwdOf = (session: Session): string => recordOf(session)?.cwd ?? session.options.cwd ?? session.caller.cwd;
 
+/** The folder in which it was started, even if it works in a worktree. */
+export const originOf = ({ cwd, worktree }: AgentRecord): string =>
+  worktree && isInside(worktree.root, cwd) ? join(worktree.origin, relative(worktree.root, cwd)) : cwd;
+
+/** Only an external agent's window is unknown. */
+export const isExternal = ({ preview }: Session): boolean => preview?.contextWindow === 0;
+
 export function isBusy(session: Session): boolean {
   const record = recordOf(session);
   return record !== undefined && isRunning(record);
@@ -66,17 +78,36 @@ export function settingsOf(session: Session): Settings {
 }
 
 /** Starts the agent, its fork or its next turn, or steers the turn that runs. True if a turn started. */
-export async function say(session: Session, text: string, more: RunOptions = {}): Promise<boolean> {
-  const { store, caller, id } = session;
+export async function say(
+  session: Session,
+  text: string,
+  files: Attachment[],
+  more: RunOptions = {},
+): Promise<boolean> {
   const options = { ...session.options, ...more };
-  if (id === null) await attach(session, await store.request('run', { caller, options, prompt: text }));
-  else if (session.isForking) {
+  const attachments = [...session.outputs, ...files];
+  const isStarted = await deliver(session, text, attachments, options);
+  session.outputs = [];
+  if (isStarted) Object.assign(session, { options: { onAsk: options.onAsk }, fork: null });
+  return isStarted;
+}
+
+async function deliver(
+  session: Session,
+  text: string,
+  attachments: Attachment[],
+  options: RunOptions,
+): Promise<boolean> {
+  const { store, caller, id, fork } = session;
+  if (id === null) await attach(session, await store.request('run', { caller, options, prompt: text, attachments }));
+  else if (fork) {
     const { planMode: plan, swarmMode } = settingsOf(session);
     const kept = { plan, ...(swarmMode === 'manual' && { swarmMode }), ...options };
-    await attach(session, await store.request('fork', { id, caller, options: kept, prompt: text }));
-  } else if (!(await store.request('say', { id, caller, options, text })).started) return false;
-  session.options = { onAsk: options.onAsk };
-  session.isForking = false;
+    await attach(
+      session,
+      await store.request('fork', { id, caller, options: kept, prompt: text, attachments, ...fork }),
+    );
+  } else return (await store.request('say', { id, caller, options, text, attachments })).started;
   return true;
 }
 

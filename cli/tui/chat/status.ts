@@ -29,6 +29,7 @@ export function statusLine(session: Session, width: number, measure: Measure): S
     toned(mode === 'yolo' ? 'warn' : 'strong', mode),
     planMode && toned('accent', 'plan'),
     swarmMode && toned('accent', 'swarm'),
+    record?.worktree?.state === 'unmerged' && toned('warn', 'unmerged'),
     oneLine(model, 32) + next,
     toned(isCrowded ? 'warn' : 'dim', `context ${context}`),
     record && dim(cost === null ? counted(totalTokens(record.treeUsage), 'token') : `cost ${formatCost(cost)}`),

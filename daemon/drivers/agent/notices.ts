@@ -4,6 +4,7 @@ import type { Outcome } from '../../../shared/domain/record.ts';
 import type { Task } from '../../journal/history.ts';
 import { isTaskRunning, readerOf, reportOnTask } from '../../runtime/tasks.ts';
 import type { Turn } from '../../runtime/turn.ts';
+import { deliverAttachments } from './attachments.ts';
 import { subfolderInstructions } from './instructions.ts';
 import { remindersFor } from './reminders.ts';
 
@@ -33,7 +34,7 @@ export async function nextNotice(turn: Turn): Promise<void> {
   turn.signal.throwIfAborted();
 }
 
-/** Gives the model, in one message, the results that it has not seen, what it was sent, and the loop's own note. */
+/** Gives the model, in one message, the results that it has not seen, what it was sent, and the loop's own note. Attachments follow. */
 export async function deliverNotices(turn: Turn, roomChars: number, loopNote?: string): Promise<void> {
   const { agent, services, run } = turn;
   const tasks = untoldTasks(turn);
@@ -51,13 +52,14 @@ export async function deliverNotices(turn: Turn, roomChars: number, loopNote?: s
     ...[...notes.map(unframed), ...reminders, ...instructions.texts, ...(loopNote ? [loopNote] : [])].map(note),
     ...inbox,
   ];
-  if (parts.length === 0) return;
-  agent.write({
-    type: 'message.user',
-    content: parts.join('\n\n'),
-    taken: inbox.length,
-    notes: notes.length || undefined,
-    told: instructions.texts.length > 0 ? { ...told, ...instructions.told } : told,
-    reports: tasks.map(({ id }) => id),
-  });
+  if (parts.length > 0)
+    agent.write({
+      type: 'message.user',
+      content: parts.join('\n\n'),
+      taken: inbox.length,
+      notes: notes.length || undefined,
+      told: instructions.texts.length > 0 ? { ...told, ...instructions.told } : told,
+      reports: tasks.map(({ id }) => id),
+    });
+  await deliverAttachments(turn, roomChars);
 }

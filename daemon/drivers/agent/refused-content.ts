@@ -1,7 +1,7 @@
 // A provider that refuses a history refuses it at every step, and seldom says which part. So parts are left out,
 // the likeliest first, until it takes the rest. A refused request costs nothing.
 import type { Withholding } from '../../../shared/domain/events.ts';
-import type { Message } from '../../../shared/domain/message.ts';
+import { imageIn, type Message } from '../../../shared/domain/message.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import { counted } from '../../../shared/view/numbers.ts';
 import { type Completion, ModelError, type OfferedTool } from '../../gateway/contract.ts';
@@ -36,14 +36,16 @@ export async function askDespiteRefusal(turn: Turn, tools: readonly OfferedTool[
 /** Never what it has just been asked: if that is refused, the user has to hear of it. */
 function suspects({ messages, firstRequest, latestRequest }: History): Withholding[] {
   const request = latestRequest ?? firstRequest ?? '';
-  const asked = messages.findLastIndex(({ role, content }) => role === 'user' && content.includes(request));
+  const asked = messages.findLastIndex(
+    (each) => each.role === 'user' && !each.attached && each.content.includes(request),
+  );
   const placesOf = (isSuspect: (message: Message) => unknown, from = 1) =>
     [...messages.entries()].flatMap(([place, message]) =>
       place >= from && place !== asked && isSuspect(message) ? place : [],
     );
 
   const replies = placesOf(({ role }) => role === 'assistant');
-  const images = placesOf((message) => message.role === 'tool' && message.image);
+  const images = placesOf(imageIn);
   const recentImages = images.filter((place) => place > (replies.at(-1) ?? 0));
   const widening = [];
   for (let count = 1; count < replies.length * 2; count *= 2)

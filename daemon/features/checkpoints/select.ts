@@ -7,6 +7,7 @@ import { isKept } from '../../../shared/domain/workspace.ts';
 import { yielding } from '../../../shared/node/yielding.ts';
 import { counted } from '../../../shared/view/numbers.ts';
 import type { Agent } from '../../journal/agent.ts';
+import { withOriginals } from '../../journal/past.ts';
 import type { Registry } from '../../journal/registry.ts';
 
 export interface OwnedSet extends ChangeSet {
@@ -22,10 +23,29 @@ export interface Selected {
   sets: OwnedSet[];
 }
 
-export async function selectChanges(registry: Registry, id: string, { turn, step }: Selection): Promise<Selected> {
+export async function selectChanges(registry: Registry, id: string, selection: Selection): Promise<Selected> {
+  const selected = await selectOwn(registry, id, selection);
+  const [own, ...originals] = selection.withOriginals ? await withOriginals(registry, id) : [];
+  let fork = own;
+  // A fork's worktree begins as a copy, which undoing the original's changes would not touch.
+  for (const original of originals) {
+    if (!fork || fork.worktree) break;
+    const forkedAt = microseconds(fork.createdAt);
+    const { family, sets } = await selectOwn(registry, original.id, { since: selection.since });
+    const inherited = sets.filter(({ order }) => order < forkedAt);
+    if (inherited.length > 0) selected.family.push(...family);
+    selected.sets = [...inherited, ...selected.sets];
+    fork = original;
+  }
+  return selected;
+}
+
+const microseconds = (time: string): number => Date.parse(time) * 1000;
+
+async function selectOwn(registry: Registry, id: string, { turn, step, since: from }: Selection): Promise<Selected> {
   const top = await registry.use(id, (node) => (checkSelection(node, { turn, step }), node.record));
   // A swarm may have continued agents, whose earlier work is not its own.
-  const since = Date.parse(top.createdAt) * 1000;
+  const since = Math.max(microseconds(top.createdAt), from ? microseconds(from) : 0);
   const isSelected = ({ moments: { [id]: moment }, order }: ChangeSet) =>
     order >= since &&
     // Of the agents that a merge queue has landed, only the landings are its own.
@@ -50,7 +70,7 @@ export async function selectChanges(registry: Registry, id: string, { turn, step
 /** A resumed agent gets a new worktree at the same path. */
 function isInPlace(node: Agent, { root, order }: ChangeSet): boolean {
   const worktree = node.lineage.find(({ record }) => record.worktree?.root === root)?.record.worktree;
-  return !worktree || (isKept(worktree) && order >= Date.parse(worktree.createdAt) * 1000 && existsSync(root));
+  return !worktree || (isKept(worktree) && order >= microseconds(worktree.createdAt) && existsSync(root));
 }
 
 function checkSelection({ id, record, history }: Agent, { turn, step }: Selection): void {

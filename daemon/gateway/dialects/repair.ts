@@ -22,7 +22,7 @@ export interface Exchange {
   reply?: AssistantMessage;
   /** One for each of the reply's calls, in the same order. */
   results: Result[];
-  /** The images of the results, and `text`, make up a user message. There is none if both are empty. */
+  /** The images of the results and of the user, and `text`, make up a user message. There is none if both are empty. */
   images: Image[];
   text: string;
 }
@@ -38,12 +38,16 @@ const MAX_TOOL_NAME_CHARS = 64;
 const MAX_INVALID_JSON_CHARS = 2000;
 const MAX_ARGUMENT_DEPTH = 100;
 const DEFAULT_USER_TEXT = 'Continue.';
+const NO_VISION = '(The image is left out: this model cannot see images.)';
 
 export function repairExchange(messages: readonly Message[], position: number, options: RepairOptions): Exchange {
   const [reply] = messages;
+  const attached = messages.flatMap(attachedImageOf);
+  const seen = options.vision ? attached : [];
+  const unseen = attached.length > seen.length ? `\n${NO_VISION}` : '';
   if (reply?.role !== 'assistant') {
-    const text = textFrom(messages, ['user']) || DEFAULT_USER_TEXT;
-    return { system: textFrom(messages, ['system']), results: [], images: [], text };
+    const text = textFrom(messages, ['user']) + unseen || DEFAULT_USER_TEXT;
+    return { system: textFrom(messages, ['system']), results: [], images: seen, text };
   }
   const stored = new Map(messages.filter((message) => message.role === 'tool').map((result) => [result.index, result]));
   const results = callIdsOf(reply.calls, position, options).map((id, index) => {
@@ -52,8 +56,8 @@ export function repairExchange(messages: readonly Message[], position: number, o
   });
   const images = options.vision ? results.flatMap((_, index) => imageOf(stored.get(index))) : [];
   // Servers accept a system message only at the start, so a later one is sent as the user's.
-  const text = textFrom(messages, ['user', 'system']) || (results.length ? '' : DEFAULT_USER_TEXT);
-  return { reply, results, images, text };
+  const text = textFrom(messages, ['user', 'system']) + unseen || (results.length ? '' : DEFAULT_USER_TEXT);
+  return { reply, results, images: [...images, ...seen], text };
 }
 
 export const dataUrlOf = ({ mediaType, base64 }: Image): string => `data:${mediaType};base64,${base64}`;
@@ -90,13 +94,18 @@ const isDeeperThan = (levels: number, value: unknown): boolean =>
 
 function resultText(result: ToolMessage | undefined, vision: boolean): string {
   if (!result) return 'This call was interrupted, and its result is unknown.';
-  if (result.image && !vision) return `${result.content}\n(The image is left out: this model cannot see images.)`;
+  if (result.image && !vision) return `${result.content}\n${NO_VISION}`;
   return result.content || '(no output)';
 }
 
 function imageOf(result: ToolMessage | undefined): Image[] {
   if (!result?.image) return [];
   return [{ caption: `The image from call ${result.index + 1} (${result.name}):`, ...result.image }];
+}
+
+function attachedImageOf(message: Message): Image[] {
+  if (message.role !== 'user' || !message.image) return [];
+  return [{ caption: `The image ${message.attached?.label}, from the user:`, ...message.image }];
 }
 
 export const textFrom = (messages: readonly Message[], roles: Message['role'][]): string =>

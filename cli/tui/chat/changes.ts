@@ -1,0 +1,146 @@
+// `/diff`, `/undo`, `/redo` and `/merge`: what the conversation has changed in files.
+import { relative } from 'node:path';
+import type { Patch, UndoOptions, UndoResult } from '../../../shared/domain/changes.ts';
+import { oneLine } from '../../../shared/domain/truncate.ts';
+import { isInside } from '../../../shared/node/paths.ts';
+import { diffLines } from '../../../shared/view/entries.ts';
+import { counted } from '../../../shared/view/numbers.ts';
+import { dim, type Line, spansOf, strong, toned } from '../../../shared/view/text.ts';
+import { mergeRemarks } from '../../attach/merge-report.ts';
+import { type Chat, idOf, idleIdOf, notify, show } from './chat.ts';
+import { cwdOf } from './session.ts';
+
+const DIFF_LINES = 1000;
+const FILES_LISTED = 12;
+const MESSAGE_CHARS = 60;
+
+export async function diff(chat: Chat): Promise<void> {
+  const { store, caller } = chat.session;
+  const { patches, notes } = await store.request('diff', { id: idOf(chat), caller, withOriginals: true });
+  for (const patch of patches) {
+    const { text } = await store.request('patch', { id: patch.id });
+    show(chat, [...(patches.length > 1 ? [toned('accent', patch.id)] : []), ...patchLines(patch, text)]);
+  }
+  for (const note of notes) notify(chat, note, 'warn');
+  if (patches.length + notes.length === 0) notify(chat, 'It has changed no files.');
+}
+
+function patchLines({ id, files }: Patch, text: string): Line[] {
+  const parts = text.split(/^(?=diff --git )/m);
+  const lines = parts.flatMap((part): Line[] => {
+    const [counts = '', ...rest] = diffLines(part);
+    if (!/^@@/m.test(part)) return [...part.split('\n', 3).filter(Boolean).map(dim), ''];
+    return [[strong(pathOf(part)), ' ', ...spansOf(counts)], ...rest, ''];
+  });
+  const total = (side: 'added' | 'removed') => files.reduce((sum, file) => sum + (file[side] ?? 0), 0);
+  const isCut = lines.length > DIFF_LINES || parts.length < files.length;
+  return [
+    ...lines.slice(0, DIFF_LINES),
+    dim(`${counted(files.length, 'file')}, +${total('added')} -${total('removed')}`),
+    ...(isCut ? [toned('warn', `That was only the start. For all of it: agentd diff ${id}`)] : []),
+  ];
+}
+
+const pathOf = (part: string): string =>
+  oneLine(/^\+\+\+ "?b\/(.*?)"?\t?$/m.exec(part)?.[1] ?? /^--- "?a\/(.*?)"?\t?$/m.exec(part)?.[1] ?? '', 500);
+
+/** Takes back what was changed since the latest message after which anything was. */
+export async function undo(chat: Chat): Promise<void> {
+  const { store, caller } = chat.session;
+  const id = idleIdOf(chat);
+  const { messages } = await store.request('messages', { id });
+  for (const { at: since, text } of messages.toReversed()) {
+    const { files, refs, conflicts, unsure, notes } = await store.request('undo', {
+      id,
+      caller,
+      since,
+      withOriginals: true,
+      dryRun: true,
+    });
+    if ([files, refs, conflicts, unsure.files, notes].some(({ length }) => length > 0))
+      return undoSince(chat, since, text);
+  }
+  notify(chat, 'There is nothing to undo.');
+}
+
+/** `then` follows unless the person gives up at a conflict. */
+export function undoSince(chat: Chat, since: string, message: string, then?: () => void): Promise<void> {
+  const { store, caller } = chat.session;
+  const id = idleIdOf(chat);
+  const ask = (options: UndoOptions) => store.request('undo', { id, caller, since, withOriginals: true, ...options });
+  return reverse(chat, ask, (what) => {
+    const quoted = `"${oneLine(message, MESSAGE_CHARS)}"`;
+    notify(
+      chat,
+      what
+        ? `Took back what changed since ${quoted}: ${what}. /redo reverses this.`
+        : `There is nothing to undo since ${quoted}.`,
+    );
+    then?.();
+  });
+}
+
+export async function redo(chat: Chat): Promise<void> {
+  const { store, caller } = chat.session;
+  const id = idleIdOf(chat);
+  const ask = ({ markers }: UndoOptions) => store.request('redo', { id, caller, markers });
+  await reverse(chat, ask, (what) => notify(chat, what ? `Brought back ${what}.` : 'There is nothing to redo.'));
+}
+
+/** Asks the person wherever the daemon would not go on. `done` is told what has changed, if anything. */
+async function reverse(
+  chat: Chat,
+  ask: (options: UndoOptions) => Promise<UndoResult>,
+  done: (what: string) => void,
+  options: UndoOptions = {},
+): Promise<void> {
+  const { isApplied, files, refs, conflicts, unsure, notes } = await ask(options);
+  const again = (more: UndoOptions) => () => reverse(chat, ask, done, { ...options, ...more });
+  if (unsure.files.length > 0) {
+    notify(chat, `${[...unsure.agents, 'You'].join(' or ')} may have changed ${listed(chat, unsure.files)}.`, 'warn');
+    return offer(chat, 'Undo those changes too?', [
+      ['Leave those, and undo the rest', again({ unsure: 'leave' })],
+      ['Undo them too', again({ unsure: 'take' })],
+    ]);
+  }
+  for (const note of notes) notify(chat, note, 'warn');
+  if (isApplied || conflicts.length === 0) {
+    if (conflicts.length > 0) notify(chat, `Resolve the conflict markers in ${listed(chat, conflicts)}.`, 'warn');
+    return done(isApplied ? listed(chat, [...files, ...refs.map((ref) => `${ref} in git`)]) : '');
+  }
+  notify(chat, `Nothing was changed, since later work collides with it in ${listed(chat, conflicts)}.`, 'warn');
+  // A branch can hold no markers.
+  if (!options.markers && conflicts.every((path) => path.startsWith('/'))) offerMarkers(chat, again({ markers: true }));
+}
+
+export async function merge(chat: Chat, markers = false): Promise<void> {
+  const { store, caller } = chat.session;
+  const result = await store.request('merge', { id: idleIdOf(chat), caller, markers });
+  const { merged, files, conflicts } = result;
+  const remarks = mergeRemarks(result, (id) => `To take its work as it is: agentd merge ${id}`);
+  if (remarks.length > 0) show(chat, remarks);
+  if (merged.length > 0) return notify(chat, `Merged into your checkout, uncommitted: ${listed(chat, files)}.`);
+  notify(chat, conflicts.length > 0 ? 'Nothing was merged.' : 'There is nothing to merge.');
+  if (conflicts.length > 0 && !markers) offerMarkers(chat, () => merge(chat, true));
+}
+
+const offerMarkers = (chat: Chat, goOn: () => unknown): void =>
+  offer(chat, 'Go on despite the conflicts?', [['Go on, and leave conflict markers in those files', goOn]]);
+
+/** The first choice changes nothing, so neither does an Enter that was typed ahead. */
+function offer(chat: Chat, title: string, choices: [label: string, action: () => unknown][]): void {
+  chat.menu = {
+    title,
+    choices: [{ label: 'Change nothing' }, ...choices.map(([label]) => ({ label }))],
+    selected: 0,
+    onPick: ([index = 0]) => choices[index - 1]?.[1](),
+  };
+}
+
+function listed({ session }: Chat, paths: string[]): string {
+  const folder = cwdOf(session);
+  const names = paths
+    .slice(0, FILES_LISTED)
+    .map((path) => oneLine(path.startsWith('/') && isInside(folder, path) ? relative(folder, path) : path, 200));
+  return names.join(', ') + (paths.length > FILES_LISTED ? ` and ${paths.length - FILES_LISTED} more` : '');
+}
