@@ -118,15 +118,15 @@ test('--events streams the events of a tree, and ends with the record', async ()
 
 test('under --json and --events, every error is a line of JSON', async () => {
   const world = await createWorld();
-  for (const [args, code, message] of [
-    [['run', '--fast', '--json', 'go'], 'usage', /^unknown option '--fast'/],
-    [['run', '--events', '--detach', 'go'], 'usage', /cannot be used with/],
-    [['run', '--json', '--kill-on-exit', '-d', 'go'], 'usage', /cannot be used with/],
-    [['workflow', '--json'], 'usage', /--json/],
-    [['show', 'a0', '--json'], 'unknown', /a0/],
-    [['run', '--events', 'go'], 'config', /model/],
+  for (const [line, code, message] of [
+    ['run --fast --json go', 'usage', /^unknown option '--fast'/],
+    ['run --events --detach go', 'usage', /cannot be used with/],
+    ['run --json --kill-on-exit -d go', 'usage', /cannot be used with/],
+    ['workflow --json', 'usage', /--json/],
+    ['show a0 --json', 'unknown', /a0/],
+    ['run --events go', 'config', /model/],
   ]) {
-    const { stdout, stderr, exitCode } = await world.cli(...args);
+    const { stdout, stderr, exitCode } = await world.cli(...line.split(' '));
     expect([exitCode, JSON.parse(stdout)]).toEqual([2, { error: expect.stringMatching(message), code, exitCode }]);
     expect(stderr).toContain('error: ');
   }
