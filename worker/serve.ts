@@ -29,7 +29,8 @@ function openTurn(turn: string, { cwd, env, mark, loop }: Job, send: Send) {
     onGroup: (id, alive, taskId) => daemon.notify('group', { id, alive, taskId }),
     onBackgroundEnd: (taskId, status) => daemon.notify('commandEnded', { taskId, status }),
   });
-  const place = { cwd, commands, signal: closing.signal };
+  const reportOutput = (text: string): void => daemon.notify('output', { text });
+  const place = { cwd, commands, signal: closing.signal, reportOutput };
   const daemon: Peer<DaemonLink> = new Peer(
     (frame) => send({ turn, frame }),
     dispatchTo<WorkerLink>({

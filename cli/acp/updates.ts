@@ -4,6 +4,7 @@ import { oneLine } from '../../shared/domain/truncate.ts';
 import type { AgentMap } from '../../shared/view/agents.ts';
 import type { CallEntry, Conversation, Entry } from '../../shared/view/conversation.ts';
 import { memberTally } from '../../shared/view/swarm.ts';
+import { printable } from '../../shared/view/text.ts';
 import { phasePrefix, workflowTally } from '../../shared/view/workflow.ts';
 import { describeCall, resultContent, titleOf, verbatim } from './content.ts';
 import { type Editor, modeIdOf } from './editor.ts';
@@ -29,11 +30,11 @@ export class UpdateSender {
 
   sendNew(conversation: Conversation, record: AgentRecord, agents: AgentMap): void {
     // Results first, since they came before whatever follows their calls.
-    for (const index of this.#open.keys()) this.#sendCall(index, conversation, record.cwd, agents);
+    for (const index of this.#open.keys()) this.#sendCall(index, conversation, record, agents);
     for (const entry of conversation.entries.slice(this.#sentEntries)) {
       const index = this.#sentEntries++;
       this.#sendEntry(entry, index, record.cwd);
-      if (entry.kind === 'call') this.#sendCall(index, conversation, record.cwd, agents);
+      if (entry.kind === 'call') this.#sendCall(index, conversation, record, agents);
     }
     this.#stream(conversation.draft);
     this.#sendState(record);
@@ -84,7 +85,7 @@ export class UpdateSender {
   }
 
   /** A call that started a background agent stays open until that has ended. */
-  #sendCall(index: number, { entries, tasks }: Conversation, cwd: string, agents: AgentMap): void {
+  #sendCall(index: number, { entries, tasks }: Conversation, { id, cwd }: AgentRecord, agents: AgentMap): void {
     const entry = entries[index] as CallEntry;
     const isBackground = tasks.get(entry.taskId ?? '')?.background;
     const call = { sessionUpdate: 'tool_call_update', toolCallId: idOf(index) } as const;
@@ -97,7 +98,8 @@ export class UpdateSender {
       const content = late ? [verbatim(late.result ?? late.error ?? '')] : resultContent(result, cwd);
       return this.#editor.update({ ...call, status, content });
     }
-    const progress = task ? progressOf(task, agents) : '';
+    const isFirst = index === [...this.#open.keys()].find((place) => !(entries[place] as CallEntry).result);
+    const progress = task ? progressOf(task, agents) : isFirst ? printable(agents.outputOf(id)) : '';
     if (progress === this.#open.get(index)?.progress) return;
     this.#open.set(index, { entry, progress });
     this.#editor.update({ ...call, content: [verbatim(progress)] });

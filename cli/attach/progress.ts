@@ -6,6 +6,7 @@ import type { SwarmRecord } from '../../shared/domain/swarm.ts';
 import { AgentMap } from '../../shared/view/agents.ts';
 import { loadMeasure } from '../../shared/view/columns.ts';
 import { progressLines } from '../../shared/view/event-lines.ts';
+import { runningLines } from '../../shared/view/output.ts';
 import { FRAME_MS } from '../../shared/view/status.ts';
 import { type Baseline, endedCount, progressBar, swarmProgress } from '../../shared/view/swarm.ts';
 import { dim, type Line, toned } from '../../shared/view/text.ts';
@@ -19,6 +20,8 @@ const MAX_TREE_ROWS = 16;
 const MAX_PHASE_ROWS = 8;
 /** Without a terminal, a swarm gets a line for each tenth of its members, and otherwise one in this time. */
 const LINE_EVERY_MS = 60_000;
+/** Without a terminal, the latest line of a running command is logged once in this time. */
+const OUTPUT_EVERY_MS = 10_000;
 
 export interface Progress {
   /** On a terminal it is cut to one row, unless `isWhole`. */
@@ -44,12 +47,17 @@ export async function showProgress(connection: Connection): Promise<Progress> {
     const tree = room > 0 ? liveTree(agents, room, Date.now(), measure) : [];
     return tree.length ? ['', ...phases, ...tree, ''] : [''];
   });
+  let outputDueAt = 0;
   connection.listen({
     event({ agentId, event }) {
       const before = agents.get(agentId);
       agents.apply(agentId, event);
       for (const line of progressLines(agentId, event, before, agents))
         progress.log(line, event.type === 'script.logged');
+      if (progress === PLAIN && event.type === 'output' && event.text && Date.now() >= outputDueAt) {
+        outputDueAt = Date.now() + OUTPUT_EVERY_MS;
+        for (const line of runningLines(event.text, 1, `${agentId} `)) progress.log(line);
+      }
       // A workflow may have 100,000 of them.
       const member = event.type === 'step.ended' && agents.get(event.id ?? '');
       if (member && !isRunning(member)) agents.delete(member.id);

@@ -6,31 +6,36 @@ import { oneLine } from '../../shared/domain/truncate.ts';
 import type { Results } from '../../shared/protocol/api.ts';
 import { detailRows } from '../../shared/view/details.ts';
 import { transcriptLines } from '../../shared/view/event-lines.ts';
+import { newLines, runningLines } from '../../shared/view/output.ts';
 import { dim, type Line, strong, toned } from '../../shared/view/text.ts';
 import { callDaemon, withDaemon } from '../daemon.ts';
 import { EXIT, onSignals } from '../exit-codes.ts';
 import { drained, exitWhenUnread, printJson, printLines, printTable, warn } from '../terminal/output.ts';
 import { loadViews } from '../tui/load.ts';
-import { agentFileOption, examples, ID_HELP, lazily, listed } from './common.ts';
+import { agentFileOption, duration, examples, ID_HELP, lazily, listed } from './common.ts';
 
 export function addInspectCommands(program: Command): void {
   program
     .command('ps')
     .summary('list running agents as a tree')
     .description(
-      "Lists agents as a tree, with what each is doing or why it ended. Tokens include an agent's subagents.",
+      "Lists agents as a tree, with what each is doing or why it ended. Tokens include an agent's subagents. A filter looks at ended agents too.",
     )
     .option('-a, --all', 'include ended agents')
+    .option('--folder <folder>', 'only work in this folder or below it, such as .')
+    .option('--status <list>', 'only running, completed, failed, killed, unmerged or unverified; commas mean "or"')
+    .option('--since <time>', 'only what has worked within this time, such as 2h or 7d', duration)
+    .option('--before <time>', 'only what ended longer ago than this', duration)
     .option('-q, --quiet', 'print only ids')
     .option('--json', 'print an array of records')
-    .addHelpText('after', examples('ps', `ps -a --json | jq '.[] | select(.status == "failed").id'`))
+    .addHelpText('after', examples('ps', 'ps --folder . --status unmerged', 'ps --status failed,killed --since 1d -q'))
     .action(lazily(() => import('./ps.ts')));
 
   program
     .command('top')
     .summary('watch and steer every agent, live')
     .description(
-      'Shows every agent as a live tree, with CPU and memory. Keys read a transcript, kill, pause, message and approve; ? lists them. ' +
+      'Shows every agent as a live tree, with CPU and memory. Keys read a transcript, kill, pause, message, approve, diff, merge and undo; ? lists them. ' +
         'Quitting leaves the work running.',
     )
     .option('-a, --all', 'include ended agents')
@@ -49,7 +54,7 @@ export function addInspectCommands(program: Command): void {
     .command('logs')
     .summary("print an agent's transcript")
     .description(
-      "Prints an agent's transcript, with the first lines of each tool result. Of a workflow, prints its steps and its log.",
+      "Prints an agent's transcript, with part of each tool result and the latest lines of a running command. Of a workflow, prints its steps and its log.",
     )
     .argument('<id>', ID_HELP)
     .option('-f, --follow', 'go on until the agent ends; Ctrl-C leaves it running')
@@ -84,9 +89,17 @@ async function logs(id: string, { follow, full = false, json }: { follow?: boole
   onSignals(['SIGINT'], () => process.exit(EXIT.killed));
   exitWhenUnread();
   await withDaemon(async (daemon) => {
-    for await (const { id: whole, events } of journalPages(daemon, id, { wait: follow })) {
+    let seen = '';
+    for await (const { id: whole, events, output = '', more } of journalPages(daemon, id, {
+      wait: follow,
+      withOutput: !json,
+    })) {
       if (json) for (const event of events) printJson(event);
       else printLines(events.flatMap((event) => transcriptLines(event, full, kindOfId(whole))));
+      // A line that is printed cannot be drawn again, so one that is not finished waits.
+      const lines = follow ? newLines(seen, output).join('\n') : more ? '' : output;
+      printLines(runningLines(lines, Infinity, '    '));
+      seen = output;
       await drained();
     }
   });

@@ -8,7 +8,8 @@ import { totalTokens } from '../../shared/domain/usage.ts';
 import type { Caller } from '../../shared/protocol/api.ts';
 import { formatCount } from '../../shared/view/numbers.ts';
 import { strong, toned } from '../../shared/view/text.ts';
-import { agentTable, treeRows } from '../../shared/view/tree.ts';
+import { treeRows } from '../../shared/view/tree.ts';
+import { agentTable } from '../commands/ps-table.ts';
 import { type Progress, showProgress } from '../attach/progress.ts';
 import { EXIT } from '../exit-codes.ts';
 import { printLines, printTable } from '../terminal/output.ts';
@@ -97,7 +98,7 @@ interface Kill {
 async function reportTour(root: AgentRecord, records: AgentRecord[], kill: Kill): Promise<number> {
   printLines(['', strong("The root agent's answer (scripted model, real findings)"), root.result ?? root.error ?? '']);
   printLines(['', strong('agentd ps -a')]);
-  await printTable(agentTable(treeRows(records), Date.now()), { fit: true });
+  await printTable(agentTable(treeRows(records), Date.now(), { width: process.stdout.columns }), { fit: true });
 
   const explorers = records.filter(({ type }) => type === 'explore');
   const sum = (count: (record: AgentRecord) => number) =>

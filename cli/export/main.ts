@@ -75,5 +75,5 @@ async function* entriesOf(daemon: Requester, id: string): AsyncGenerator<Entry> 
     yield* conversation.entries.splice(0, conversation.callsAt);
     conversation.callsAt = 0;
   }
-  yield* conversation.entries;
+  yield* [...conversation.entries, ...conversation.unheard];
 }

@@ -9,7 +9,7 @@ import type { Results } from '../../shared/protocol/api.ts';
 import { loadConfig } from '../config/load.ts';
 import { typesAt } from '../config/sources.ts';
 import { readPage } from '../journal/line-file.ts';
-import type { Services } from '../runtime/turn.ts';
+import type { Services, Turn } from '../runtime/turn.ts';
 import type { Methods } from './client.ts';
 import { watch } from './watch.ts';
 
@@ -59,9 +59,10 @@ export function queryMethods(services: Services): Pick<Methods, 'types' | 'list'
 
     show: async ({ id }) => registry.record(await index.complete(id)),
 
-    async log({ id: prefix, cursor: from, wait }, { gone }) {
+    async log({ id: prefix, cursor: from, wait, output: seen }, { gone }) {
       const id = await index.complete(prefix);
-      for (let turn = turns.get(id); wait && turn && turn.agent.journalSize <= from; turn = turns.get(id)) {
+      const hasNews = ({ agent, output }: Turn) => agent.journalSize > from || output.shown !== (seen ?? output.shown);
+      for (let turn = turns.get(id); wait && turn && !hasNews(turn); turn = turns.get(id)) {
         await once(turn.agent, 'event', { signal: gone });
         // A turn is forgotten just after its last event.
         await yieldToLoop();
@@ -70,7 +71,9 @@ export function queryMethods(services: Services): Pick<Methods, 'types' | 'list'
       // A busy node writes faster than it is read, so without `wait` its end is where it was when asked.
       const end = running?.journalSize ?? Infinity;
       const { lines: events, cursor } = await readPage<DurableEvent>(journalPath(index.dirOf(id)), from);
-      return { id, events, cursor, more: (events.length > 0 && cursor < end) || (wait && running !== undefined) };
+      const isBehind = events.length > 0 && cursor < end;
+      const output = seen === undefined ? undefined : isBehind ? '' : (turns.get(id)?.output.shown ?? '');
+      return { id, events, cursor, more: isBehind || (wait && running !== undefined), output };
     },
 
     async wait({ id: prefix }) {

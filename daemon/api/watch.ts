@@ -43,9 +43,11 @@ function subscribe(services: Services, client: Client): Set<string | null> {
 }
 
 function sendSnapshots(services: Services, client: Client, roots: Set<string | null>): void {
-  for (const { agent } of services.turns.values()) {
-    if (isWithin(services, agent, roots))
-      client.peer.notify('event', { agentId: agent.id, event: { type: 'snapshot', record: agent.record } });
+  for (const { agent, output } of services.turns.values()) {
+    if (!isWithin(services, agent, roots)) continue;
+    const send = (event: AgentEvent) => client.peer.notify('event', { agentId: agent.id, event });
+    send({ type: 'snapshot', record: agent.record });
+    if (output.shown) send({ type: 'output', text: output.shown });
   }
 }
 

@@ -118,6 +118,7 @@ export class Attempt {
     return {
       ...servePacks(git, this.#turn.services.store, () => this.#mirror),
       open: (surroundings) => daemon.notify('open', surroundings),
+      output: (output) => daemon.notify('output', output),
       group: (group) => daemon.notify('group', group),
       step: ({ note }) => caughtUp().then(() => handover.step(note)),
       finish: ({ outcome }) => caughtUp().then(() => handover.finish(outcome)),

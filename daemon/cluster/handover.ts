@@ -1,4 +1,3 @@
-import { toolError } from '../../shared/domain/message.ts';
 import type { Outcome } from '../../shared/domain/record.ts';
 import type { CallResult, DaemonLink, Grant, Reply } from '../../shared/protocol/link.ts';
 import type { Peer } from '../../shared/protocol/peer.ts';
@@ -6,9 +5,12 @@ import type { RemoteJob } from './link.ts';
 
 type Begun = ReturnType<DaemonLink['beginCall']>;
 
-const INTERRUPTED = toolError(
-  'This call was interrupted (its machine was lost). Its changes to your files were not kept, but whatever else it does may have been done: check before you repeat it.',
-);
+const INTERRUPTED: CallResult = {
+  isError: true,
+  stopped: 'interrupted',
+  content:
+    'This call was interrupted (its machine was lost). Its changes to your files were not kept, but whatever else it does may have been done: check before you repeat it.',
+};
 const MOVED =
   'You have been moved to another machine. Your files came along, but for those that git ignores. Your processes did not.';
 

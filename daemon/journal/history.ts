@@ -141,6 +141,9 @@ export function extendHistory(history: History, event: DurableEvent): void {
     case 'note.added':
       history.notes.push(event.text);
       return;
+    case 'output.kept':
+      history.notes.push(`This command was interrupted: ${event.command}\nThe end of its output:\n${event.output}`);
+      return;
     case 'session.opened':
       history.session = event.session;
       return;

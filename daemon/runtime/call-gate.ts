@@ -1,7 +1,9 @@
 // What stands between a call and its tool: secrets, plugins, permissions and the sandbox.
+import { latestOf } from '../../shared/domain/output.ts';
 import type { CallResult, Grant } from '../../shared/protocol/link.ts';
 import type { ReportingResult } from '../journal/history.ts';
 import type { Confinement } from '../policy/verdict.ts';
+import { afterOutput } from './live-output.ts';
 import { authorize } from './permissions.ts';
 import type { CallGuard, CheckedCall } from './plugin.ts';
 import { TurnSandbox } from './sandbox.ts';
@@ -93,11 +95,22 @@ export class CallGate {
     return this.#secrets.completed(Object.assign(grant, ...guards.map((guard) => guard.grant)), call);
   }
 
+  /** From the worker: the end of what the command that it was last given has printed. */
+  takeOutput(text: string): void {
+    const { call } = [...this.#running.values()].findLast(({ tool }) => tool.startsProcesses) ?? {};
+    const latest = latestOf(text);
+    if (call) this.#turn.output.update(call.index, () => this.#secrets.maskSoFar(call, latest));
+  }
+
   /** Gives the result as it may be shown. `record` gets it first, while the call's guards are still up. */
   end(index: number, result: CallResult, record?: (shown: CallResult) => void): CallResult {
     const { call, guards = [], outputPath = '' } = this.#running.get(index) ?? {};
     this.#running.delete(index);
-    const amended = guards.reduceRight((now, guard) => guard.finish?.(now) ?? now, result);
+    const { output } = this.#turn;
+    const kept = result.stopped === 'interrupted' ? output.of(index) : '';
+    output.end(index);
+    const whole: CallResult = { ...result, content: afterOutput(kept, result.content) };
+    const amended = guards.reduceRight((now, guard) => guard.finish?.(now) ?? now, whole);
     const shown = this.#secrets.end(call, amended, outputPath);
     record?.(shown);
     release(guards);

@@ -96,6 +96,14 @@ async function runOwn(turn: Turn, applicant: Applicant, beforeStart?: () => unkn
     signal,
   ).catch((error: unknown) => {
     turn.stop(workerCrashed(error));
+    const output = turn.output.of(index);
+    turn.output.end(index);
+    if (output)
+      turn.agent.write({
+        type: 'output.kept',
+        command: oneLine(`${applicant.call.args.command}`, SUMMARY_CHARS),
+        output,
+      });
     throw signal.reason;
   });
   signal.throwIfAborted();

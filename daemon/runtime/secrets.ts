@@ -2,6 +2,7 @@ import { AgentdError } from '../../shared/domain/errors.ts';
 import type { AgentEvent } from '../../shared/domain/events.ts';
 import { flagsToPass, withheldIn } from '../../shared/domain/withheld.ts';
 import { type Masker, masksIn } from '../../shared/node/masking/masker.ts';
+import { maskedEnd } from '../../shared/node/masking/stream.ts';
 import type { CallResult, Grant } from '../../shared/protocol/link.ts';
 import { isCommand } from '../../shared/tools/definition.ts';
 import { type Checkout, checkoutAt } from '../machine/secrets/files.ts';
@@ -112,6 +113,12 @@ export class TurnSecrets {
     const facts = { workspace, isReadOnly: getsNoLogins, isSandboxed, ...judgeVariables(rules) };
     const { env, ...given } = run.secrets.forCommand(facts);
     return { ...grant, ...given, env: { ...env, ...grant.env }, masking: { salt, known } };
+  }
+
+  /** A command that still runs may have brought a secret of which its worker was not told. */
+  maskSoFar(call: CheckedCall, output: string): string {
+    this.#look(call);
+    return maskedEnd(Buffer.from(output), this.#turn.run.secrets.masker);
   }
 
   /** The result as it may be recorded. The call itself may have brought a new `.env` file. */

@@ -31,6 +31,7 @@ import type { Host, Slot, Worker } from '../machine/hosts/host.ts';
 import { Lease } from '../machine/hosts/lease.ts';
 import { localProcesses } from '../machine/local-processes.ts';
 import type { Processes } from '../machine/processes.ts';
+import { LiveOutput } from './live-output.ts';
 import { Notes } from './notes.ts';
 import type { TurnPlugin } from './plugin.ts';
 import type { Requests } from './requests.ts';
@@ -97,7 +98,7 @@ export interface Reader {
 export type AgentContext = Pick<Turn, 'services' | 'run' | 'agent'>;
 
 /** What a turn can be held up by, with the one that is shown first. */
-const HOLDUPS = ['paused', 'approval', 'queued', 'waiting'] as const;
+const HOLDUPS = ['paused', 'approval', 'hook', 'queued', 'waiting'] as const;
 type Holdup = (typeof HOLDUPS)[number];
 
 /** Children fail of these too. */
@@ -112,6 +113,7 @@ export class Turn {
   readonly scope: ProcessScope;
   readonly plugins: TurnPlugin[];
   readonly notes = new Notes();
+  readonly output: LiveOutput;
   /** Of a swarm or a workflow, those that run now. Of a merge queue, those that it has sent back to work. */
   readonly members = new Set<Turn>();
   /** The swarms, workflows and merge queues that it is a member of. One that continues an earlier agent is not among that agent's ancestors. */
@@ -147,6 +149,7 @@ export class Turn {
     this.run = run;
     this.agent = agent;
     this.#model = model;
+    this.output = new LiveOutput(agent, this.signal);
     const value = `${agent.id}.${agent.history.turn.number}`;
     this.scope = { mark: { variable: services.markVariable, value }, groups: new Set(), since: currentTick() };
     this.#processes = localProcesses(this.scope);
@@ -341,11 +344,11 @@ export class Turn {
     this.#announce();
   }
 
-  /** Shows why it is not working until `wait` settles. Only waiting for children counts against its deadline. */
+  /** Shows why it is not working until `wait` settles. Only waiting for children or a hook counts against its deadline. */
   async heldUp<T>(kind: Holdup, detail: string | null, wait: Promise<T>, worksOn = false): Promise<T> {
     const holdup = { kind, detail };
     // Whoever waits for this agent is waiting for the same person.
-    const held = { waiting: [], queued: [this], paused: this.lineage, approval: this.lineage }[kind];
+    const held = { waiting: [], hook: [], queued: [this], paused: this.lineage, approval: this.lineage }[kind];
     const restarts = (worksOn ? [] : held).map((turn) => turn.#deadline.hold());
     const announce = () => {
       for (const turn of new Set([this, ...held])) turn.#announce();

@@ -3,6 +3,7 @@ import { messageOf } from '../../shared/domain/errors.ts';
 import { failed, type Outcome } from '../../shared/domain/record.ts';
 import { checkBuild } from '../../shared/node/build.ts';
 import type { DaemonLink, Job } from '../../shared/protocol/link.ts';
+import { gateOf } from './call-gate.ts';
 import { watchMemory } from './memory.ts';
 import type { Turn } from './turn.ts';
 
@@ -36,6 +37,7 @@ export async function attachIdleWorker(turn: Turn): Promise<void> {
     endCall: refuse,
     finish: refuse,
     commandEnded: refuse,
+    output: ({ text }) => gateOf(turn).takeOutput(text),
     group: (group) => trackGroup(turn, group),
   });
   startWorker(turn, null);

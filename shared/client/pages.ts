@@ -18,12 +18,16 @@ export async function* listPages({ request }: Requester, all = false): AsyncGene
 }
 
 /** An agent's journal from `cursor` on. With `wait`, it goes on until the agent has ended. */
-export async function* journalPages({ request }: Requester, id: string, { cursor = 0, wait = false } = {}) {
-  for (let more = true; more; ) {
-    const page = await request('log', { id, cursor, wait });
+export async function* journalPages(
+  { request }: Requester,
+  id: string,
+  { cursor = 0, wait = false, withOutput = false } = {},
+) {
+  for (let more = true, output = withOutput ? '' : undefined; more; ) {
+    const page = await request('log', { id, cursor, wait, output });
     yield page;
     // The whole id, since a prefix may stop being unique.
-    ({ id, cursor, more } = page);
+    ({ id, cursor, more, output } = page);
   }
 }
 

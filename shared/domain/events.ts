@@ -147,6 +147,8 @@ export type NewEvent =
   | { type: 'task.started'; task: TaskStart }
   /** A background command ended, and `status` says how. */
   | { type: 'command.ended'; id: string; status: string }
+  /** The turn ended during a command of agentd's own, such as a check. This is the end of what that had printed. */
+  | { type: 'output.kept'; command: string; output: string }
   | { type: 'verify.started'; command: string | null }
   /** `output` is the part that the model is shown. */
   | { type: 'verify.ended'; passed: boolean; output: string }
@@ -205,6 +207,8 @@ export type LiveEvent =
   /** A request is tried again, so the deltas so far are void. */
   | { type: 'retry'; reason: string }
   | { type: 'call.started'; index: number; name: string; summary: string }
+  /** The latest lines of the command that runs, in place of any earlier ones. Empty once it has ended. */
+  | { type: 'output'; text: string }
   | { type: 'removed' };
 
 export type AgentEvent = DurableEvent | LiveEvent;

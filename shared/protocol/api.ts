@@ -143,8 +143,13 @@ export const PARAMS = {
   /** One page of records in no order; pass `next` as `after` for the following one. */
   list: z.object({ all: z.boolean().default(false), after: z.string().optional() }),
   show: z.object({ id }),
-  /** One page of durable events. With `wait`, a running agent's empty page is held back until it has something. */
-  log: z.object({ id, cursor: z.int().nonnegative().default(0), wait: z.boolean().default(false) }),
+  /** One page of durable events. With `wait`, a running agent's empty page is held back until it has something, or until its live output differs from `output`. */
+  log: z.object({
+    id,
+    cursor: z.int().nonnegative().default(0),
+    wait: z.boolean().default(false),
+    output: z.string().optional(),
+  }),
   /** One page of a swarm's members, in the order of their ending. With `wait`, an empty page is held back for a second. */
   members: z.object({ id, cursor: z.int().nonnegative().default(0), wait: z.boolean().default(false) }),
   /** Answers when the agent has ended and its processes are gone. */
@@ -335,7 +340,7 @@ export interface Results {
   list: { records: AgentRecord[]; swarms: SwarmRecord[]; problems: string[]; next: string | null };
   show: AgentRecord;
   /** `more` is false once the end is reached, and with `wait` only when the agent has ended too. */
-  log: { id: string; events: DurableEvent[]; cursor: number; more: boolean };
+  log: { id: string; events: DurableEvent[]; cursor: number; more: boolean; output?: string };
   /** From cursor 0 until `more` is false, every member comes once. */
   members: { records: MemberRecord[]; cursor: number; more: boolean; swarm: SwarmRecord };
   wait: AgentRecord;

@@ -121,6 +121,8 @@ export interface DaemonLink {
   step(params: { note?: string }): Reply;
   /** A result instead of a grant means that the daemon refused the call or ran it itself. */
   beginCall(params: { index: number }): { grant: Grant } | { result: ToolResult };
+  /** The masked end of what the foreground command has printed. A worker runs one at a time. */
+  output(params: { text: string }): void;
   endCall(params: { index: number; result: CallResult }): void;
   /** False when there is more for the model to hear, which may take until a background agent ends. */
   finish(params: { outcome: Outcome }): boolean;

@@ -10,6 +10,7 @@ const DRAFT_CHARS = 60;
 /** The records of the agents and swarms that a client knows, by id. Every live view folds its events into this. */
 export class AgentMap extends Map<string, AgentRecord> {
   readonly #drafts = new Map<string, string>();
+  readonly #outputs = new Map<string, string>();
 
   /** Events are ignored until the agent's snapshot has come, since there is no record to apply them to. */
   apply(id: string, event: AgentEvent): void {
@@ -21,6 +22,14 @@ export class AgentMap extends Map<string, AgentRecord> {
     if (known && event.type === 'delta') this.#drafts.set(id, tail(this.draftOf(id) + event.text, DRAFT_CHARS));
     if (['snapshot', 'removed', 'retry', 'message.assistant', 'turn.ended'].includes(event.type))
       this.#drafts.delete(id);
+
+    if (known && event.type === 'output') this.#outputs.set(id, event.text);
+    if (['snapshot', 'removed', 'turn.ended'].includes(event.type)) this.#outputs.delete(id);
+  }
+
+  /** The latest lines of the command that it is running, or nothing. */
+  outputOf(id: string): string {
+    return this.#outputs.get(id) ?? '';
   }
 
   /** The end of the reply that is streaming in. */

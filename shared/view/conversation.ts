@@ -2,7 +2,7 @@
 import type { Attached } from '../domain/attachment.ts';
 import { describeCheck } from '../domain/check.ts';
 import type { AgentEvent, DurableEvent, TaskStart } from '../domain/events.ts';
-import type { ToolMessage } from '../domain/message.ts';
+import type { ToolMessage, ToolResult } from '../domain/message.ts';
 import type { Outcome } from '../domain/record.ts';
 import { summarizeCall } from './call-summary.ts';
 import { printable } from './text.ts';
@@ -22,7 +22,7 @@ export interface CallEntry {
 }
 
 type Content =
-  /** What a person or a parent said, shown from when it was sent. */
+  /** What a person or a parent said, placed before the first reply that saw it. */
   | { kind: 'prompt'; text: string }
   /** What agentd told the model: notices, reminders and the git context. */
   | { kind: 'note'; text: string }
@@ -46,6 +46,8 @@ export interface Conversation {
   seq: number;
   /** Sent, and not yet given to the model. */
   inbox: string[];
+  /** The last of those, which came in the middle of a step. A view shows them below all else, until they are entries. */
+  unheard: Entry[];
   /** All that it has started, by id. `status` says how a command ended; an agent's is in its record. */
   tasks: Map<string, TaskStart & { status?: string }>;
   /** Where the calls of the last reply begin. */
@@ -63,6 +65,7 @@ export const createConversation = (): Conversation => ({
   draft: NO_DRAFT,
   seq: 0,
   inbox: [],
+  unheard: [],
   tasks: new Map(),
   callsAt: 0,
 });
@@ -74,24 +77,26 @@ export function extendConversation(conversation: Conversation, event: AgentEvent
   else if (event.type === 'retry') conversation.draft = NO_DRAFT;
   else if ('seq' in event && event.seq > conversation.seq) {
     conversation.seq = event.seq;
-    for (const content of fold(conversation, event)) conversation.entries.push({ ...content, at: event.at });
+    for (const content of fold(conversation, event)) conversation.entries.push({ at: event.at, ...content });
   }
 }
 
 /** Gives the entries that an event adds. */
 function fold(conversation: Conversation, event: DurableEvent): Content[] {
-  const { entries, inbox, tasks } = conversation;
+  const { entries, inbox, unheard, tasks } = conversation;
   function amendCall(index: number, change: Partial<CallEntry>): [] {
     const entry = entries[conversation.callsAt + index];
     if (index >= 0 && entry?.kind === 'call') entries[conversation.callsAt + index] = { ...entry, ...change };
     return [];
   }
 
-  function endCheck(content: string, isError: boolean): [] {
+  /** Whether one was open. */
+  function endCheck(ending: ToolResult): boolean {
     const entry = entries[conversation.callsAt];
     const isOpen = entry?.kind === 'call' && entry.name === CHECK && !entry.result;
-    const result = { role: 'tool' as const, index: 0, name: CHECK, content, isError };
-    return isOpen ? amendCall(0, { result, endedAt: event.at }) : [];
+    const result = { role: 'tool' as const, index: 0, name: CHECK, ...ending };
+    if (isOpen) amendCall(0, { result, endedAt: event.at });
+    return isOpen;
   }
 
   switch (event.type) {
@@ -105,12 +110,13 @@ function fold(conversation: Conversation, event: DurableEvent): Content[] {
     case 'script.logged':
       return [{ kind: 'output', text: event.text, isError: event.isError }];
     case 'turn.started':
-    case 'inbox.added': {
-      const text = event.type === 'turn.started' ? event.prompt : event.text;
-      if (text === null) return [];
-      inbox.push(text);
-      return [saying(text)];
-    }
+      if (event.prompt === null) return [];
+      inbox.push(event.prompt);
+      return [...unheard.splice(0), saying(event.prompt)];
+    case 'inbox.added':
+      inbox.push(event.text);
+      unheard.push({ ...saying(event.text), at: event.at });
+      return [];
     case 'inbox.dropped':
       inbox.splice(event.index, 1);
       return [];
@@ -121,7 +127,7 @@ function fold(conversation: Conversation, event: DurableEvent): Content[] {
       const rest = (
         event.content.endsWith(taken) ? event.content.slice(0, event.content.length - taken.length) : event.content
       ).trim();
-      return rest ? [saying(rest)] : [];
+      return [...unheard.splice(0, unheard.length - inbox.length), ...(rest ? [saying(rest)] : [])];
     }
     case 'message.assistant': {
       const { content: text, thinking = '', calls } = event.message;
@@ -167,18 +173,24 @@ function fold(conversation: Conversation, event: DurableEvent): Content[] {
         },
       ];
     case 'verify.ended':
-      return endCheck(event.output, !event.passed);
+      endCheck({ content: event.output, isError: !event.passed });
+      return [];
+    case 'output.kept':
+      return endCheck({ content: event.output, isError: true, stopped: 'interrupted' })
+        ? []
+        : [{ kind: 'output', text: event.output }];
     case 'context.compacted':
       return [{ kind: 'compacted', summary: event.summary }];
     case 'turn.rolled_back':
       inbox.pop();
       return [{ kind: 'note', text: 'The turn could not start, and was rolled back.' }];
     case 'turn.ended':
-      endCheck('The turn ended first.', true);
+      endCheck({ content: 'The turn ended first.', isError: true, stopped: 'interrupted' });
       for (const task of tasks.values()) if (task.kind === 'command') task.status ??= 'ended';
       conversation.draft = NO_DRAFT;
       return [
         ...(conversation.showsResult && event.result ? [{ kind: 'output' as const, text: event.result }] : []),
+        ...unheard.splice(0),
         { kind: 'ended', outcome: event.outcome, notes: event.notes },
       ];
     default:

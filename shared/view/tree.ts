@@ -6,14 +6,17 @@ import { totalTokens } from '../domain/usage.ts';
 import type { AgentMap } from './agents.ts';
 import { alignColumns, type Measure } from './columns.ts';
 import { queueTally } from './merge-queue.ts';
-import { formatCost, formatCount } from './numbers.ts';
+import { formatCount } from './numbers.ts';
+import { outputLines, runningLines } from './output.ts';
 import { spinnerAt, statusLabel, statusTone, turnTime } from './status.ts';
 import { memberTally, taskOf } from './swarm.ts';
 import { dim, type Line, type Span, toned } from './text.ts';
+import { marksOf } from './work-state.ts';
 import { allSteps, phasePrefix, phaseRank, stepCount, workflowTally } from './workflow.ts';
 
 const TASK_CHARS = 48;
 const DETAIL_CHARS = 120;
+const OUTPUT_ROWS = 5;
 
 export interface TreeRow {
   record: AgentRecord;
@@ -53,25 +56,6 @@ export function treeRows(records: AgentRecord[], order?: typeof byAge): TreeRow[
 const byAge = (a: AgentRecord, b: AgentRecord): number =>
   Number(a.createdAt > b.createdAt) - Number(a.createdAt < b.createdAt) || (a.index ?? 0) - (b.index ?? 0);
 
-/** A header and a row for each agent. Tokens and cost include descendants; cost is left out where nothing is priced. */
-export function agentTable(rows: TreeRow[], now: number): Line[][] {
-  const isPriced = rows.some(({ record }) => record.treeCost !== null);
-  const ifPriced = (cell: string): string[] => (isPriced ? [cell] : []);
-  return [
-    ['ID', 'TYPE', 'STATUS', 'TIME', 'STEPS', 'TOKENS', ...ifPriced('COST'), 'TASK'].map(dim),
-    ...rows.map(({ record, branch }) => [
-      [dim(branch), record.id],
-      typeLabel(record),
-      statusLabel(record),
-      turnTime(record, now),
-      String(stepsOf(record) ?? '-'),
-      formatCount(totalTokens(record.treeUsage)),
-      ...ifPriced(record.treeCost === null ? '-' : formatCost(record.treeCost)),
-      taskAndDetail(record),
-    ]),
-  ];
-}
-
 /** Null for a node that takes none. */
 export const stepsOf = ({ kind, steps, workflow }: AgentRecord): number | null =>
   workflow ? stepCount(allSteps(workflow)) : kind === 'agent' ? steps : null;
@@ -91,7 +75,12 @@ export function taskAndDetail(record: AgentRecord, draft = ''): Span[] {
   const task = record.workflow
     ? `${oneLine(record.workflow.name, TASK_CHARS)}: ${workflowTally(record)}`
     : oneLine(taskOf(record), isRepeat ? DETAIL_CHARS : TASK_CHARS);
-  return [task, dim(detail && !isRepeat ? ` · ${oneLine(detail, DETAIL_CHARS)}` : '')];
+  const marks = marksOf(record).join(', ');
+  return [
+    toned('warn', marks && `[${marks}] `),
+    task,
+    dim(detail && !isRepeat ? ` · ${oneLine(detail, DETAIL_CHARS)}` : ''),
+  ];
 }
 
 /** Whether the record holds every word of a filter that a person typed. */
@@ -99,12 +88,12 @@ export function matchesFilter(record: AgentRecord, filter: string): boolean {
   const words = filter.toLowerCase().split(/\s+/).filter(Boolean);
   if (words.length === 0) return true;
   const { id, model, status, reason, activity, detail, phase } = record;
-  const state = [status, reason, activity, isRunning(record) ? 'running' : 'ended'];
+  const state = [status, reason, activity, isRunning(record) ? 'running' : 'ended', ...marksOf(record)];
   const text = [id, typeLabel(record), model, ...state, detail, phase, taskOf(record)].join(' ').toLowerCase();
   return words.every((word) => text.includes(word));
 }
 
-/** Those of `records` that run, as a tree of at most `height` lines. The last line counts those that are not shown. */
+/** Those of `records` that run, as a tree of at most `height` lines, with their commands' output. The last line counts those that are not shown. */
 export function liveTree(
   agents: AgentMap,
   height: number,
@@ -115,6 +104,8 @@ export function liveTree(
   const running = treeRows(records.filter(isRunning)).map(({ record }) => record);
   if (running.length === 0) return [];
   const shown = treeRows(running.toSorted(byUrgency).slice(0, Math.max(1, height - 1)));
+  const printing = shown.filter(({ record }) => agents.outputOf(record.id)).length;
+  const outputRows = Math.min(OUTPUT_ROWS, Math.floor((height - 1 - shown.length) / printing));
   const rows = shown.map(({ record, branch }) => [
     [
       dim(branch),
@@ -125,15 +116,24 @@ export function liveTree(
     // Padded, so that the columns stand still as these change.
     [statusLabel(record), ' '.repeat(Math.max(0, 'thinking'.length - (record.activity?.length ?? 0)))],
     dim(`${turnTime(record, now).padStart(3)} ${formatCount(totalTokens(record.treeUsage)).padStart(5)} tok`),
-    taskAndDetail(record, agents.draftOf(record.id)),
+    taskAndDetail(record, agents.draftOf(record.id) || (outputRows > 0 ? '' : lastOutputOf(agents, record))),
   ]);
   const tally = tallyOf(
     // A workflow counts its own.
     records.filter((record) => !isSwarm(record) && record.phase === undefined),
     running.length - shown.length,
   );
-  return [...alignColumns(rows, measure), ...(tally ? [dim(tally)] : [])].slice(0, height);
+  const aligned = alignColumns(rows, measure);
+  const lines = shown.flatMap(({ record, branch }, place) => [
+    aligned[place] ?? '',
+    ...runningLines(agents.outputOf(record.id), outputRows, `${branch.replace('├', '│').replace('└', ' ')}  `),
+  ]);
+  return [...lines, ...(tally ? [dim(tally)] : [])].slice(0, height);
 }
+
+/** For a row that has no room below it. */
+export const lastOutputOf = (agents: AgentMap, { id }: AgentRecord): string =>
+  outputLines(agents.outputOf(id)).at(-1) ?? '';
 
 /** A swarm's members crowd out nothing else, and those that are queued go last. */
 const urgency = ({ swarmId, activity }: AgentRecord): number => (swarmId === null ? 0 : activity === 'queued' ? 2 : 1);

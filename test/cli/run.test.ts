@@ -20,7 +20,7 @@ test('progress goes to stderr and only the answer to stdout; ps, show and logs t
     `${root.id} agent completed`,
   ]);
   expect((await world.cli('ps', '-a')).stdout).toMatch(
-    new RegExp(`^└ ${child.id} +coder +completed .* 220 +be child$`, 'm'),
+    new RegExp(`^└ ${child.id} +coder +completed .* 220 .* be child$`, 'm'),
   );
   expect((await world.cli('ps', '-aq')).stdout).toBe(`${root.id}\n${child.id}`);
   expect((await world.cli('ps')).stdout).toBe('');

@@ -16,7 +16,7 @@ test('an agent is read, messaged, paused and killed, and its parent goes on', as
   const root = await world.start('<<root>>');
   const { id } = await world.child('sleeper', ({ activity }) => activity === 'tool');
   const pane = openAgentd(world, ['top']);
-  await pane.waitFor(row(id, String.raw`tool +1 +110 +\d+[hm]\w* +\d+% +\d+M +be sleeper`));
+  await pane.waitFor(row(id, String.raw`tool +110 +\d+% +\d+M +be sleeper`));
 
   pane.press('Space');
   await pane.waitFor((screen) => !screen.includes(id) && screen.includes(`${root.id}+`));

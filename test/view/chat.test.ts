@@ -46,6 +46,7 @@ test('a reply reads the same however it was streamed, and a message typed meanwh
     const printed = [
       ...deltas.toSpliced(1, 0, { type: 'inbox.added', seq: 1, text: 'steer' }),
       { type: 'message.assistant', seq: 2, message: { content, calls: [] } },
+      { type: 'message.user', seq: 3, content: 'steer', taken: 1 },
     ].flatMap((event) => {
       extendConversation(conversation, event);
       return finishedLines(scrollback, new Map());

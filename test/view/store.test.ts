@@ -23,15 +23,15 @@ test('stores that join early and late agree, through a crash of the daemon', asy
   const conversation = await early.follow(id);
   await until(() => conversation.draft.text === 'Half a rep');
   await world.request('send', { id, text: 'by the way' });
-  await until(() => conversation.entries.length === 5);
-  expect(outline(conversation)).toEqual(['prompt', 'reply', 'Read', 'Agent', 'prompt']);
+  await until(() => conversation.unheard.length === 1);
+  expect(outline(conversation)).toEqual(['prompt', 'reply', 'Read', 'Agent']);
   expect(early.agents.get(conversation.entries[3].taskId).status).toBe('completed');
 
   await world.crashDaemon();
   await until(() => !early.isConnected);
   await world.cli('resume', id, 'go on now');
   await until(() => early.agents.get(id).status === 'completed' && conversation.entries.length === 9);
-  expect(outline(conversation).slice(5)).toEqual(['ended', 'prompt', 'reply', 'ended']);
+  expect(outline(conversation).slice(4)).toEqual(['prompt', 'ended', 'prompt', 'reply', 'ended']);
 
   const late = await openStore(world.env);
   onTestFinished(() => late.close());

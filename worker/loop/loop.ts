@@ -20,6 +20,7 @@ interface LoopContext {
   daemon: Peer<DaemonLink>;
   commands: Commands;
   signal: AbortSignal;
+  reportOutput(text: string): void;
 }
 
 /** The loop of every agent: ask the model, run its calls, and go on until it answers or reaches a limit. */
@@ -85,7 +86,7 @@ async function timeCall(context: LoopContext, call: PlannedCall, index: number):
 }
 
 async function runCall(
-  { cwd, daemon, commands, signal }: LoopContext,
+  { cwd, daemon, commands, signal, reportOutput }: LoopContext,
   name: string,
   index: number,
 ): Promise<ToolResult> {
@@ -93,7 +94,7 @@ async function runCall(
   if ('result' in answer) return answer.result;
   signal.throwIfAborted();
   const { args, ...grant } = answer.grant;
-  const result = await runTool(name, args, { ...grant, cwd, commands, signal });
+  const result = await runTool(name, args, { ...grant, cwd, commands, signal, reportOutput });
   daemon.notify('endCall', { index, result });
   return result;
 }

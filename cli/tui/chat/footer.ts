@@ -43,7 +43,10 @@ export function footerOf(chat: Chat, now: number): Frame {
   // The request that stands above must stay in sight.
   if (chat.asking) room = 0;
   const tasks = fit(taskRows(chat, room - 3, now));
-  const live = room > 0 ? liveLines(chat.scrollback, session.store.agents).slice(-room) : [];
+  const live =
+    room > 0
+      ? liveLines(chat.scrollback, session.store.agents, session.store.agents.outputOf(session.id ?? '')).slice(-room)
+      : [];
   const liveRows = live.flatMap((line) => wrap(line, width, measure)).slice(-room);
 
   const above = [...liveRows, ...tasks, ...activity, ...shell, ...choices, '', rule];

@@ -4,10 +4,12 @@ import type { AgentMap } from '../../../shared/view/agents.ts';
 import type { Conversation, Entry } from '../../../shared/view/conversation.ts';
 import { entryLines, replyLines, taskCallLines } from '../../../shared/view/entries.ts';
 import { lastBlockAt } from '../../../shared/view/markdown.ts';
+import { runningLines } from '../../../shared/view/output.ts';
 import { dim, type Line, printable } from '../../../shared/view/text.ts';
 
 /** A block that is still growing is read again at every frame, so of a longer one only the end is. */
 const LIVE_CHARS = 4000;
+const OUTPUT_ROWS = 6;
 
 export interface Scrollback {
   conversation: Conversation;
@@ -67,9 +69,20 @@ export function finishedLines(scrollback: Scrollback, agents: AgentMap): Line[] 
   return spaced(parts);
 }
 
-/** The end of the reply that streams in, the calls that run, and whatever waits behind those. */
-export function liveLines({ conversation, printed, draft, draftPrinted }: Scrollback, agents: AgentMap): Line[] {
-  const waiting = conversation.entries.slice(printed).flatMap((entry) => linesOf(entry, agents, false).slice(0, 1));
+/** The end of the reply that streams in, the calls that run with their `output`, and whatever waits behind those. */
+export function liveLines(
+  { conversation, printed, draft, draftPrinted }: Scrollback,
+  agents: AgentMap,
+  output = '',
+): Line[] {
+  const titleOf = (entry: Entry) => linesOf(entry, agents, false).slice(0, 1);
+  const [running = [], ...later] = conversation.entries.slice(printed).map(titleOf);
+  const waiting = [
+    ...running,
+    ...runningLines(output, OUTPUT_ROWS),
+    ...later.flat(),
+    ...conversation.unheard.flatMap(titleOf),
+  ];
   return spaced([growingLines(draft.slice(draftPrinted), draftPrinted > 0), waiting]);
 }
 

@@ -93,7 +93,10 @@ async function read(chat: Chat, id: string): Promise<void> {
     return show(chat, [...workflowLines(record, Date.now()), dim(`For its steps and its log: agentd logs ${id}`)]);
   const scrollback = createScrollback(await store.follow(id));
   store.unfollow(id);
-  const lines = [...finishedLines(scrollback, store.agents), ...liveLines(scrollback, store.agents)];
+  const lines = [
+    ...finishedLines(scrollback, store.agents),
+    ...liveLines(scrollback, store.agents, store.agents.outputOf(id)),
+  ];
   show(chat, [
     [strong(id), dim(record.kind === 'agent' ? ` · to talk to it: agentd chat ${id}` : '')],
     ...lines.map((line) => [dim('│ '), ...spansOf(line)]),

@@ -2,6 +2,7 @@
 import { type AgentRecord, isRunning } from '../../../shared/domain/record.ts';
 import { counted } from '../../../shared/view/numbers.ts';
 import { dim, toned } from '../../../shared/view/text.ts';
+import { CHANGE_KEYS } from './changes.ts';
 import type { App } from './page.ts';
 import { requestPage } from './request-page.ts';
 import { detailsPage } from './text-pages.ts';
@@ -11,9 +12,16 @@ const AGENT_KEYS: Record<string, (app: App, record: AgentRecord) => void> = { x:
 /** By agent. A message that could not be sent is offered again. */
 const unsent = new Map<string, string>();
 
+/** The keys that are of most use in its state. */
+export const agentHints = (record: AgentRecord | undefined): [string, string][] =>
+  Object.entries(
+    record && !isRunning(record) ? { d: 'diff', M: 'merge', u: 'undo' } : { x: 'kill', p: 'pause', m: 'message' },
+  );
+
 export function runAgentKey(app: App, record: AgentRecord, key: string): void {
   const steer = AGENT_KEYS[key];
   if (key === 'i') app.open(detailsPage(app, record.id));
+  else if (CHANGE_KEYS[key]) CHANGE_KEYS[key](app, record);
   else if (steer && isRunning(record)) steer(app, record);
   else if (steer)
     app.say(

@@ -5,12 +5,14 @@ import { oneLine } from '../../../shared/domain/truncate.ts';
 import type { Resources } from '../../../shared/protocol/api.ts';
 import { addUse, type AgentMap } from '../../../shared/view/agents.ts';
 import { counted, formatBytes } from '../../../shared/view/numbers.ts';
-import { statusLabel, turnTime } from '../../../shared/view/status.ts';
+import { runningLines } from '../../../shared/view/output.ts';
+import { statusLabel, totalTime } from '../../../shared/view/status.ts';
 import { memberTally, progressBar, taskOf } from '../../../shared/view/swarm.ts';
-import { dim, type Line, type Span, strong, toned } from '../../../shared/view/text.ts';
+import { dim, type Line, type Span, strong, textOf, toned } from '../../../shared/view/text.ts';
 import { typeLabel } from '../../../shared/view/tree.ts';
 import { phaseLine, stepCount } from '../../../shared/view/workflow.ts';
 import type { TreeState } from './rows.ts';
+import { timeLeft } from './table.ts';
 
 const LINE_CHARS = 400;
 
@@ -48,16 +50,19 @@ export const titleLine = (record: AgentRecord, now: number): Line =>
     strong(record.id),
     typeLabel(record),
     statusLabel(record),
-    turnTime(record, now),
+    totalTime(record, now),
+    record.deadlineAt !== null && `${textOf(timeLeft(record, now))} left`,
+    record.kind === 'agent' && counted(record.steps, 'step'),
     record.model !== '' && dim(record.model),
     dim(`${record.mode} mode`),
   ]);
 
 /** What a row has no room for. */
-export const selectionLines = (record: AgentRecord, draft: string, now: number): Line[] => [
+export const selectionLines = (record: AgentRecord, agents: AgentMap, now: number, outputLines: number): Line[] => [
   titleLine(record, now),
   oneLine(taskOf(record), LINE_CHARS),
-  doingLine(record, draft),
+  doingLine(record, agents.draftOf(record.id)),
+  ...runningLines(agents.outputOf(record.id), outputLines, ''),
 ];
 
 function doingLine(record: AgentRecord, draft: string): Line {

@@ -4,16 +4,16 @@ import { type AgentRecord, isRunning } from '../../../shared/domain/record.ts';
 import { isSwarm } from '../../../shared/domain/swarm.ts';
 import { totalTokens } from '../../../shared/domain/usage.ts';
 import type { ResourceUse } from '../../../shared/protocol/api.ts';
-import type { Uses } from '../../../shared/view/agents.ts';
+import type { AgentMap, Uses } from '../../../shared/view/agents.ts';
 import { clip, type Measure, widthOf } from '../../../shared/view/columns.ts';
 import { formatBytes, formatCost, formatCount } from '../../../shared/view/numbers.ts';
-import { statusTone, turnTime } from '../../../shared/view/status.ts';
+import { statusTone, totalTime } from '../../../shared/view/status.ts';
 import { endedCount } from '../../../shared/view/swarm.ts';
 import { dim, type Line, type Span, strong, toned } from '../../../shared/view/text.ts';
-import { stepsOf, taskAndDetail, typeLabel } from '../../../shared/view/tree.ts';
+import { lastOutputOf, stepsOf, taskAndDetail, typeLabel } from '../../../shared/view/tree.ts';
 import type { Row } from './rows.ts';
 
-const LEAST_TASK_CELLS = 16;
+const LEAST_TASK_CELLS = 28;
 /** Deeper branches lose their start. */
 const MOST_BRANCH_CELLS = 8;
 const ID_CELLS = 9;
@@ -30,11 +30,16 @@ interface Column {
 const COLUMNS: Column[] = [
   { title: 'TYPE', width: 8, isLeft: true, from: 100, cell: typeLabel },
   { title: 'STATUS', width: 9, isLeft: true, cell: (record) => toned(statusTone(record), statusWord(record)) },
-  { title: 'STEPS', width: 5, cell: (record) => (stepsOf(record) === null ? '' : formatCount(stepsOf(record) ?? 0)) },
+  {
+    title: 'STEPS',
+    width: 5,
+    from: 110,
+    cell: (record) => (stepsOf(record) === null ? '' : formatCount(stepsOf(record) ?? 0)),
+  },
   { title: 'TOKENS', width: 6, cell: ({ treeUsage }) => formatCount(totalTokens(treeUsage)) },
-  { title: 'COST', width: 6, cell: ({ treeCost }) => (treeCost === null ? '' : shortCost(treeCost)) },
-  { title: 'TIME', width: 6, from: 110, cell: (record, _, now) => turnTime(record, now) },
-  { title: 'LEFT', width: 6, cell: (record, _, now) => timeLeft(record, now) },
+  { title: 'COST', width: 7, cell: ({ treeCost }) => (treeCost === null ? '' : shortCost(treeCost)) },
+  { title: 'TIME', width: 6, from: 120, cell: (record, _, now) => totalTime(record, now) },
+  { title: 'LEFT', width: 6, from: 130, cell: (record, _, now) => timeLeft(record, now) },
   { title: 'CPU', width: 5, cell: (_, use) => (use ? (use.cpuPercent ? `${use.cpuPercent}%` : dim('0%')) : '') },
   { title: 'MEM', width: 5, cell: (_, use) => (use ? formatBytes(use.memoryBytes) : '') },
 ];
@@ -46,11 +51,12 @@ interface Table {
   to: number;
   selected: string | null;
   uses: Uses;
+  agents: AgentMap;
 }
 
 /** The titles, then the rows. */
 export function tableLines(
-  { rows, from, to, selected, uses }: Table,
+  { rows, from, to, selected, uses, agents }: Table,
   width: number,
   now: number,
   measure: Measure,
@@ -58,9 +64,10 @@ export function tableLines(
   const deepest = rows.reduce((most, { branch }) => Math.max(most, branch.length), 0);
   const agentCells = 3 + Math.min(deepest, MOST_BRANCH_CELLS) + ID_CELLS;
   const isPriced = rows.some(({ record }) => record.treeCost !== null);
-  const columns = COLUMNS.filter(({ title, from = 0 }) => width >= from && (isPriced || title !== 'COST'));
+  const leftOut = !isPriced ? 'COST' : width < 100 && 'TOKENS';
+  const columns = COLUMNS.filter(({ title, from = 0 }) => width >= from && title !== leftOut);
   const used = () => columns.reduce((sum, column) => sum + column.width + 1, agentCells + 1);
-  while (width < 80 && columns.length > 1 && width - used() < LEAST_TASK_CELLS) columns.pop();
+  while (columns.length > 1 && width - used() < LEAST_TASK_CELLS) columns.pop();
 
   function fit(cell: Line, cells: number, isLeft = false): Span[] {
     const spans = clip(cell, cells, measure);
@@ -78,7 +85,11 @@ export function tableLines(
     ...rows.slice(from, to).map((row) => {
       const { record } = row;
       const use = isRunning(record) ? uses.get(record.id) : undefined;
-      return line(agentCell(row, record.id === selected), (column) => column.cell(record, use, now), taskCell(row));
+      return line(
+        agentCell(row, record.id === selected),
+        (column) => column.cell(record, use, now),
+        taskCell(row, agents),
+      );
     }),
   ];
 }
@@ -90,8 +101,9 @@ const agentCell = ({ record, branch, hidden, isMatch }: Row, isSelected: boolean
   hidden ? toned('accent', '+') : '',
 ];
 
-function taskCell({ record, hidden }: Row): Span[] {
-  if (!isSwarm(record)) return [toned('accent', hidden ? `+${hidden} ` : ''), ...taskAndDetail(record)];
+function taskCell({ record, hidden }: Row, agents: AgentMap): Span[] {
+  if (!isSwarm(record))
+    return [toned('accent', hidden ? `+${hidden} ` : ''), ...taskAndDetail(record, lastOutputOf(agents, record))];
   const { members } = record;
   const lost = endedCount(members) - members.completed;
   return [
@@ -106,11 +118,11 @@ function statusWord(record: AgentRecord): string {
   return record.activity === 'rate_limited' ? 'limited' : (record.activity ?? 'running');
 }
 
-function timeLeft({ deadlineAt }: AgentRecord, now: number): Span {
+export function timeLeft({ deadlineAt }: AgentRecord, now: number): Span {
   if (!deadlineAt) return '';
   const seconds = Math.max(0, Math.floor((Date.parse(deadlineAt) - now) / 1000));
   if (seconds < 60) return toned('warn', `${seconds}s`);
   return seconds < 100 * 3600 ? formatDuration(seconds * 1000) : `${formatCount(Math.floor(seconds / 86_400))}d`;
 }
 
-const shortCost = (cost: number): string => (cost < 999 ? formatCost(cost) : formatCount(cost));
+const shortCost = (cost: number): string => (cost < 999 ? formatCost(cost) : `$${formatCount(cost)}`);

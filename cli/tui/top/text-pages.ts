@@ -19,6 +19,9 @@ const KEYS = [
   ['p', 'Pause it and all under it, or let them go on'],
   ['m', 'Send it a message'],
   ['a', 'Open its request, or the next one, to approve, deny or answer'],
+  ['d', 'Read its diff'],
+  ['M', 'Merge its worktree into your checkout, after asking'],
+  ['u', 'Undo what it changed, after asking'],
   ['/', 'Filter by id, type, model, status, task or activity'],
   ['e', 'Show or hide ended agents'],
   ['s', 'Sort by age, CPU, memory or tokens'],
@@ -28,7 +31,7 @@ const KEYS = [
 
 const NOTES = [
   'TOKENS, COST, CPU and MEM include the agents under a row. 100% is one core.',
-  'LEFT is the time to its deadline, and empty while its clock stands still.',
+  'TIME is of all turns. LEFT is the time to the deadline. They need a wide window.',
 ];
 
 /** A title and a text that scrolls. `rowsOf` gives rows that fit the width. */

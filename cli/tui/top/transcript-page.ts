@@ -2,9 +2,10 @@ import { messageOf } from '../../../shared/domain/errors.ts';
 import { oneLine, tail } from '../../../shared/domain/truncate.ts';
 import type { Conversation, Entry } from '../../../shared/view/conversation.ts';
 import { entryLines } from '../../../shared/view/entries.ts';
+import { runningLines } from '../../../shared/view/output.ts';
 import { dim, type Line, toned } from '../../../shared/view/text.ts';
 import { wrap } from '../../../shared/view/wrap.ts';
-import { runAgentKey, openNextRequest } from './actions.ts';
+import { agentHints, runAgentKey, openNextRequest } from './actions.ts';
 import type { App, Page } from './page.ts';
 import { type Blocks, type Position, scrolled, stepOf, visibleRows } from './pager.ts';
 import { titleLine } from './summary.ts';
@@ -40,14 +41,15 @@ export function transcriptPage(app: App, id: string): Page {
     return rows;
   }
 
-  function blocksOf({ entries, draft }: Conversation): Blocks {
+  function blocksOf({ entries, draft, unheard }: Conversation): Blocks {
     const coming: Entry = {
       kind: 'reply',
       text: tail(draft.text, DRAFT_CHARS),
       thinking: tail(draft.thinking, DRAFT_CHARS),
       at: '',
     };
-    return { count: entries.length + 1, rowsAt: (block) => rowsOf(entries[block] ?? coming) };
+    const last = [...runningLines(store.agents.outputOf(id), Infinity), ...[coming, ...unheard].flatMap(rowsOf)];
+    return { count: entries.length + 1, rowsAt: (block) => (entries[block] ? rowsOf(entries[block]) : last) };
   }
 
   function layOutAgain(): void {
@@ -76,9 +78,7 @@ export function transcriptPage(app: App, id: string): Page {
     hints: () => [
       ['↑↓', 'scroll'],
       ['f', full ? 'brief' : 'full'],
-      ['x', 'kill'],
-      ['p', 'pause'],
-      ['m', 'message'],
+      ...agentHints(record),
       ['a', 'answer'],
       ['Esc', 'back'],
     ],

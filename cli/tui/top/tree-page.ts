@@ -2,7 +2,7 @@ import { isRunning } from '../../../shared/domain/record.ts';
 import type { Resources } from '../../../shared/protocol/api.ts';
 import { counted } from '../../../shared/view/numbers.ts';
 import { dim, type Line } from '../../../shared/view/text.ts';
-import { openNextRequest, runAgentKey } from './actions.ts';
+import { agentHints, openNextRequest, runAgentKey } from './actions.ts';
 import type { App, Page } from './page.ts';
 import { stepOf } from './pager.ts';
 import { ORDERS, type Row, rowsOf, type TreeState } from './rows.ts';
@@ -13,6 +13,8 @@ import { transcriptPage } from './transcript-page.ts';
 
 /** The totals and the titles. */
 const HEAD_LINES = 2;
+const SELECTION_LINES = 3;
+const OUTPUT_LINES = 4;
 const SAMPLE_EVERY_MS = 2000;
 const UNMEASURED: Resources = { agents: {}, daemon: null };
 
@@ -86,7 +88,7 @@ export function treePage(app: App, { all }: { all?: boolean }): Page {
       const isBusy = [...agents.values()].some(isRunning);
       const resources = isBusy ? sampleResources() : UNMEASURED;
       const uses = agents.treeUses(resources.agents);
-      const below = height >= 14 ? 3 : 0;
+      const below = height < 14 ? 0 : SELECTION_LINES + (isBusy && height >= 20 ? OUTPUT_LINES : 0);
       room = Math.max(1, height - HEAD_LINES - 1 - below);
       rows = rowsOf(agents, state, uses, now);
       state.selected ??= rows.find(({ isMatch }) => isMatch)?.record.id ?? null;
@@ -96,7 +98,7 @@ export function treePage(app: App, { all }: { all?: boolean }): Page {
       line = index - first;
 
       const table = tableLines(
-        { rows, from: first, to: first + room, selected: state.selected, uses },
+        { rows, from: first, to: first + room, selected: state.selected, uses, agents },
         width,
         now,
         app.measure,
@@ -106,15 +108,13 @@ export function treePage(app: App, { all }: { all?: boolean }): Page {
         totalsLine(agents, resources),
         ...Array.from({ length: room + 1 }, (_, at) => table[at] ?? (at === 1 ? emptyLine(state) : '')),
         ruleLine(state, index, rows.length, width),
-        ...(selected ? selectionLines(selected, agents.draftOf(selected.id), now) : []),
+        ...(selected ? selectionLines(selected, agents, now, below - SELECTION_LINES) : []),
       ];
     },
     highlight: () => (index < 0 ? -1 : HEAD_LINES + line),
     hints: () => [
       ['Enter', 'read'],
-      ['x', 'kill'],
-      ['p', 'pause'],
-      ['m', 'message'],
+      ...agentHints(rows[index]?.record),
       ['a', 'answer'],
       ['/', 'filter'],
       ['?', 'help'],

@@ -103,6 +103,9 @@ export function openRelay(
       return here;
     },
 
+    output: ({ text }) =>
+      inOrder(async () => daemon.notify('output', { text: paths.toDaemon(await secrets.maskSoFar(text)) })),
+
     endCall: ({ index, result }) => end(index, result, (sent) => daemon.notify('endCall', { index, result: sent })),
 
     commandEnded(params) {

@@ -1,5 +1,6 @@
 // The daemon knows the secrets of the user's machine. These are the runner's own, and those in its copy.
 import { Masker, type Masking } from '../../../shared/node/masking/masker.ts';
+import { maskedEnd } from '../../../shared/node/masking/stream.ts';
 import type { CallResult, Grant } from '../../../shared/protocol/link.ts';
 import { Checkout } from '../../machine/secrets/files.ts';
 import { maskFile } from '../../machine/secrets/mask-file.ts';
@@ -51,6 +52,11 @@ export class RunnerSecrets {
     const masker = new Masker(this.#masking());
     await maskFile(outputPath, masker);
     return { ...result, content: masker.mask(result.content) };
+  }
+
+  /** The same for what a command has printed so far. */
+  async maskSoFar(output: string): Promise<string> {
+    return maskedEnd(Buffer.from(output), await this.maskerFor([]));
   }
 
   /** For copies of these files. */

@@ -30,7 +30,7 @@ export const agentDriver = (toolSources: ToolSource[]): Driver => ({
     await noteEndedCommands(turn);
     await windDown(turn, isWorkerSound);
     const reader = readerOf(turn.run, turn.lease ? roomOf(turn) : 0);
-    return closeConversation(turn.services, turn.agent, turn.outcome as Outcome, reader);
+    return closeConversation(turn.services, turn.agent, turn.outcome as Outcome, reader, turn.output);
   },
 
   recover: (services, agent, outcome) =>

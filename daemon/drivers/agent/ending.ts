@@ -1,14 +1,16 @@
 import { jsonIn } from '../../../shared/domain/json.ts';
 import { type AssistantMessage, toolError } from '../../../shared/domain/message.ts';
 import type { Outcome } from '../../../shared/domain/record.ts';
-import { cutMiddle, oneLine } from '../../../shared/domain/truncate.ts';
+import { cutMiddle, oneLine, tail } from '../../../shared/domain/truncate.ts';
 import { summarizeCall } from '../../../shared/view/call-summary.ts';
 import type { Agent } from '../../journal/agent.ts';
 import { finalAnswer, type History, openCalls } from '../../journal/history.ts';
+import { afterOutput, type LiveOutput } from '../../runtime/live-output.ts';
 import { reportOnTask } from '../../runtime/tasks.ts';
 import type { Reader, Services } from '../../runtime/turn.ts';
 
 const CALLS_RECALLED = 8;
+const LEAST_OUTPUT_CHARS = 1000;
 const SIGN_OFF_CHARS = 200;
 const PARTIAL_MAX_CHARS = 50_000;
 
@@ -18,19 +20,22 @@ export async function closeConversation(
   agent: Agent,
   outcome: Outcome,
   reader: Reader,
+  output?: LiveOutput,
 ): Promise<string | null> {
   const { history, record } = agent;
   const result = resultOf(agent, outcome);
   const open = openCalls(history.messages);
   const share = { ...reader, totalChars: Math.floor(reader.totalChars / open.length) };
-  const interrupted = toolError(
-    `This call was interrupted (${outcome.status === 'completed' ? 'the turn ended' : outcome.reason}). It may have done all, part or none of its work: check before you repeat it.`,
-  );
+  const stopped = outcome.status === 'killed' ? 'killed' : 'interrupted';
+  const note = `This call was interrupted (${outcome.status === 'completed' ? 'the turn ended' : outcome.reason}). It may have done all, part or none of its work: check before you repeat it.`;
   for (const [index, call] of open) {
     const child = [...history.tasks.values()].find(
       (task) => task.kind !== 'command' && !task.within && task.step === record.steps && task.index === index,
     );
-    agent.writeResult(index, call.name, child ? await reportOnTask(services, agent, child, share) : interrupted);
+    const printed = tail(output?.of(index) ?? '', Math.max(LEAST_OUTPUT_CHARS, share.totalChars));
+    output?.end(index);
+    const told = child ? await reportOnTask(services, agent, child, share) : toolError(afterOutput(printed, note));
+    agent.writeResult(index, call.name, told.isError ? { ...told, stopped } : told);
   }
   if (agent.record.swarmMode !== 'manual') agent.setSwarmMode(null);
   return result;

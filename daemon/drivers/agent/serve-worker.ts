@@ -5,6 +5,7 @@ import type { DaemonLink } from '../../../shared/protocol/link.ts';
 import type { Handlers } from '../../../shared/protocol/peer.ts';
 import { ModelError } from '../../gateway/contract.ts';
 import { finalAnswer } from '../../journal/history.ts';
+import { gateOf } from '../../runtime/call-gate.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import { stopIfUpgraded } from '../../runtime/upgrade.ts';
 import { trackGroup } from '../../runtime/worker.ts';
@@ -64,6 +65,7 @@ export function serveWorker(turn: Turn, toolbox: Toolbox, onFinished: () => void
       checkBuild();
       return calls.begin(index);
     }),
+    output: guarded(({ text }) => gateOf(turn).takeOutput(text)),
     endCall: guarded(({ index, result }) => calls.end(index, result)),
     commandEnded: guarded(({ taskId, status }) => turn.agent.write({ type: 'command.ended', id: taskId, status })),
 

@@ -2,10 +2,11 @@
 import type { AgentdError } from '../../../shared/domain/errors.ts';
 import { at, isObject, type JsonObject, listOf, objectOf, parseJson, textOf } from '../../../shared/domain/json.ts';
 import type { ToolCall, ToolResult } from '../../../shared/domain/message.ts';
-import { cutMiddle, oneLine } from '../../../shared/domain/truncate.ts';
+import { cutMiddle, oneLine, tail } from '../../../shared/domain/truncate.ts';
 import { shellWord } from '../../../shared/domain/shell-word.ts';
 import { diffOf } from '../../../shared/node/diff.ts';
 import type { Masker } from '../../../shared/node/masking/masker.ts';
+import { END_READ_BYTES } from '../../../shared/node/masking/stream.ts';
 import { OTHER_TOOL } from '../../policy/rules.ts';
 import { Denial } from '../../runtime/denials.ts';
 
@@ -47,6 +48,7 @@ export class ReportedCall {
   #text = '';
   #rawOutput: unknown;
   #streamed = '';
+  #streamedEnd = '';
 
   constructor(id: string) {
     this.id = id;
@@ -74,6 +76,12 @@ export class ReportedCall {
     return [...new Set(found.length > 0 ? found : named)].filter(Boolean);
   }
 
+  /** The end of what a command has printed so far, unmasked. Before it runs, some give its description as content. */
+  get printed(): string {
+    if (this.kind !== 'execute') return '';
+    return this.#streamedEnd || (this.status === 'in_progress' ? tail(this.#text, END_READ_BYTES) : '');
+  }
+
   /** Each update has only the fields that have changed. */
   update({ kind, title, status, rawInput, rawOutput, locations, content, _meta: more }: JsonObject): void {
     this.kind = textOf(kind) || this.kind;
@@ -83,6 +91,7 @@ export class ReportedCall {
     if (Array.isArray(locations)) this.#locations = locations.map((place) => textOf(at(place, 'path')));
     const streamed = textOf(at(more, 'terminal_output_delta.data') ?? at(more, 'terminal_output.data'));
     if (this.#streamed.length < STREAMED_CHARS) this.#streamed += streamed;
+    if (streamed) this.#streamedEnd = tail(this.#streamedEnd + streamed, END_READ_BYTES);
     const parts = listOf(content).map(objectOf);
     // A later update often replaces the diff with a sentence.
     const diffs = parts.filter(({ type }) => type === 'diff').map(diffIn);

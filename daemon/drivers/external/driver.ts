@@ -39,7 +39,7 @@ export const externalDriver: Driver = {
     } finally {
       place.leave();
     }
-    return closeConversation(turn.services, turn.agent, turn.outcome as Outcome, readerOf(turn.run, 0));
+    return closeConversation(turn.services, turn.agent, turn.outcome as Outcome, readerOf(turn.run, 0), turn.output);
   },
 };
 

@@ -4,6 +4,7 @@ import { toolError, type ToolResult } from '../../../shared/domain/message.ts';
 import { failed, type Todo } from '../../../shared/domain/record.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import { NO_USAGE } from '../../../shared/domain/usage.ts';
+import { maskedEnd } from '../../../shared/node/masking/stream.ts';
 import { summarizeCall } from '../../../shared/view/call-summary.ts';
 import { counted } from '../../../shared/view/numbers.ts';
 import type { Turn } from '../../runtime/turn.ts';
@@ -115,6 +116,7 @@ export class Transcript {
     const entry = this.#entryFor(update);
     const { call } = entry;
     if (!call.isOver) {
+      this.#showOutput(entry);
       clearTimeout(this.#timer);
       const isKnown = Object.keys(call.input).length > 0 || call.status === 'in_progress';
       const last = isKnown ? entry : this.#waiting[this.#waiting.indexOf(entry) - 1];
@@ -190,6 +192,7 @@ export class Transcript {
       for (const [entry, index] of this.#open) {
         if (!entry.result && !isOvertaken) continue;
         this.#open.delete(entry);
+        this.#turn.output.end(index);
         agent.writeResult(index, entry.call.name, entry.result ?? STILL_RUNNING);
         entry.isWrittenOff = !entry.result;
       }
@@ -213,6 +216,7 @@ export class Transcript {
     }
     for (const [index, { name, arguments: json }] of calls.entries())
       agent.announce({ type: 'call.started', index, name, summary: summarizeCall(name, json) });
+    for (const entry of entries) this.#showOutput(entry);
     const running = entries.findLast(({ result }) => !result);
     if (running) this.#show(running.call);
     const { maxSteps = run.config.limits.maxSteps } = agent.history.options;
@@ -223,6 +227,12 @@ export class Transcript {
   #show(call: ReportedCall): void {
     const { name, arguments: json } = call.toCall(this.#turn.run.secrets.masker);
     this.#turn.show('tool', `${name} ${summarizeCall(name, json)}`.trim());
+  }
+
+  #showOutput(entry: Entry): void {
+    const [turn, index, { call }] = [this.#turn, this.#open.get(entry), entry];
+    if (index !== undefined && !call.isOver && call.printed)
+      turn.output.update(index, () => maskedEnd(Buffer.from(call.printed), turn.run.secrets.masker));
   }
 
   #takePlan(entries: unknown[]): void {

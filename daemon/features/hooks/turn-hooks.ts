@@ -4,6 +4,7 @@ import { cutMiddle, oneLine } from '../../../shared/domain/truncate.ts';
 import type { Hook, HookEvent } from '../../config/hooks.ts';
 import { roomInTurn } from '../../runtime/model.ts';
 import type { Turn } from '../../runtime/turn.ts';
+import { lineOf } from './command.ts';
 import type { HooksInForce } from './in-force.ts';
 import type { Fields } from './input.ts';
 import { hooksOn, type Subject } from './match.ts';
@@ -11,6 +12,7 @@ import { runHooks } from './run.ts';
 import { type HookVerdict, titleOf } from './verdict.ts';
 
 export const NOTE_CHARS = 600;
+const DETAIL_CHARS = 200;
 const MOST_NOTES = 20;
 const SMALLEST_ROOM_CHARS = 1000;
 
@@ -56,7 +58,10 @@ export class TurnHooks {
     const hooks = this.inForce?.take(matching) ?? matching;
     for (const hook of hooks) if (hook.background) this.#track(this.#runInBackground(hook, fields)).catch(() => {});
     const awaited = hooks.filter(({ background }) => !background);
-    const verdicts = await this.#track(this.#runGuarded(event, awaited, fields));
+    const running = this.#track(this.#runGuarded(event, awaited, fields));
+    // Nothing waits for a notification.
+    const holdsUp = awaited.length > 0 && event !== 'Notification';
+    const verdicts = await (holdsUp ? turn.heldUp('hook', this.#describe(event, awaited), running) : running);
     await mayProceed();
     return this.#combine(event, verdicts);
   }
@@ -84,6 +89,10 @@ export class TurnHooks {
       ? await Promise.all(this.turn.plugins.flatMap((plugin) => plugin.guardHooks?.() ?? []))
       : [];
     return runHooks(this.turn, hooks, fields).finally(() => guards.forEach((guard) => guard?.release?.()));
+  }
+
+  #describe(event: HookEvent, hooks: Hook[]): string {
+    return oneLine(this.turn.run.secrets.masker.mask(`${event}: ${hooks.map(lineOf).join(', ')}`), DETAIL_CHARS);
   }
 
   #track<Result>(running: Promise<Result>): Promise<Result> {

@@ -6,6 +6,8 @@ export const LONGEST_SECRET = 16 * 1024;
 const LONGEST_KEY_BLOCK = 32 * 1024;
 /** Enough for what stands before a secret and shows that it is one. */
 const CONTEXT_BYTES = 256;
+const END_GIVEN_BYTES = 8 * 1024;
+export const END_READ_BYTES = LONGEST_KEY_BLOCK + 2 * END_GIVEN_BYTES;
 
 /** Masks bytes that arrive in pieces. No secret holds a line end, so it holds back at most the unfinished line. */
 export class MaskedStream {
@@ -40,6 +42,14 @@ export class MaskedStream {
     return this.#giveUpTo(Math.min(this.#masker.unfinishedIn(text), shape === -1 ? text.length : word + shape));
   }
 
+  /** What `pause` would give. It stays held, so what follows can still show that it is a secret. */
+  peek(): Buffer {
+    const before = [this.#text, this.#given] as const;
+    const bytes = this.pause();
+    [this.#text, this.#given] = before;
+    return bytes;
+  }
+
   /** Gives all that is held. */
   flush(): Buffer {
     return this.#giveUpTo(this.#text.length);
@@ -56,6 +66,13 @@ export class MaskedStream {
     [this.#text, this.#given] = [text.slice(kept), to - kept];
     return Buffer.from(this.#masker.withMasks(text.slice(from, to), spans, 'latin1'), 'latin1');
   }
+}
+
+/** The masked end of an output that goes on. It is so short that no secret there can have begun before what is read. */
+export function maskedEnd(output: Buffer, masker: Masker): string {
+  const stream = new MaskedStream(masker);
+  const masked = Buffer.concat([stream.write(output.subarray(-END_READ_BYTES)), stream.pause()]);
+  return masked.subarray(-END_GIVEN_BYTES).toString();
 }
 
 export async function* maskedChunks(

@@ -1,5 +1,5 @@
 import type { Masker } from '../../../shared/node/masking/masker.ts';
-import { MaskedStream } from '../../../shared/node/masking/stream.ts';
+import { MaskedStream, maskedEnd } from '../../../shared/node/masking/stream.ts';
 import { MAX_FILE_MIB } from './output-file.ts';
 
 /** After this long, a line that is not finished is passed on, if someone may be reading along. */
@@ -9,6 +9,7 @@ const END_BYTES = 512 * 1024;
 
 /** Masks a command's output on its way to a result or a file. */
 export class MaskedOutput {
+  readonly #masker: Masker;
   readonly #stream: MaskedStream;
   readonly #onOutput: (bytes: Buffer) => void;
   #pause: NodeJS.Timeout | undefined;
@@ -18,6 +19,7 @@ export class MaskedOutput {
   #endBytes = 0;
 
   constructor(masker: Masker, onOutput: (bytes: Buffer) => void) {
+    this.#masker = masker;
     this.#stream = new MaskedStream(masker);
     this.#onOutput = onOutput;
   }
@@ -28,6 +30,11 @@ export class MaskedOutput {
     this.#give(this.#stream.write(bytes));
     if (isReadAlong && this.#stream.isHolding)
       this.#pause = setTimeout(() => this.#give(this.#stream.pause()), PAUSE_MS).unref();
+  }
+
+  /** What may be shown by now of the end of what is held. */
+  peek(): string {
+    return this.#end.length > 0 ? maskedEnd(Buffer.concat(this.#end), this.#masker) : this.#stream.peek().toString();
   }
 
   /** Gives all that is held. What is written afterwards goes to another file. */

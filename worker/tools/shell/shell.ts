@@ -7,6 +7,7 @@ import type { Stream } from '../../../shared/domain/shell.ts';
 import { ripgrepFolder } from '../../../shared/node/ripgrep-folder.ts';
 import type { Exit } from '../../commands/command.ts';
 import type { ToolContext } from '../context.ts';
+import { LatestOutput } from './latest-output.ts';
 import { MaskedOutput } from './masked-output.ts';
 
 /** Linux refuses an argument over 128 KiB. */
@@ -70,7 +71,20 @@ export interface Shell {
 export async function startShell(
   { command: script, cwd: folder }: { command: string; cwd?: string },
   timeoutMs: number | undefined,
-  { cwd, commands, taskId, spare, signal, sandbox = [], network, env, netrc, masker, streams }: ToolContext,
+  {
+    cwd,
+    commands,
+    taskId,
+    spare,
+    signal,
+    sandbox = [],
+    network,
+    env,
+    netrc,
+    masker,
+    streams,
+    reportOutput,
+  }: ToolContext,
   onOutput: (bytes: Buffer, isLate: boolean, stream: Stream) => void,
 ): Promise<Shell> {
   if (script.includes('\0')) throw new Error('The command holds a NUL character. Write it as an escape.');
@@ -102,11 +116,22 @@ export async function startShell(
     signal: taskId ? undefined : signal,
   });
 
+  const outputs: MaskedOutput[] = [];
+  const unfinished = () => outputs.map((output) => output.peek()).join('');
+  const latest = reportOutput && !taskId ? new LatestOutput(reportOutput, unfinished) : undefined;
+
   /** Resolves at the stream's end mark, or else when the command has exited. */
   function follow(stream: Stream, sandboxErrors?: Readable): Promise<Exit> {
     let isLate = false;
-    const output = new MaskedOutput(masker, (bytes) => onOutput(bytes, isLate, stream));
-    const take = (bytes: Buffer) => output.write(bytes, taskId !== undefined || isLate);
+    const output = new MaskedOutput(masker, (bytes) => {
+      latest?.write(bytes);
+      onOutput(bytes, isLate, stream);
+    });
+    outputs.push(output);
+    function take(bytes: Buffer): void {
+      output.write(bytes, taskId !== undefined || isLate);
+      latest?.reportSoon();
+    }
     return new Promise((settle) => {
       const onChunk = splitAtEndMark(endMark, take, (code) => {
         output.flush();
@@ -126,7 +151,9 @@ export async function startShell(
   // With both on one pipe, the other only carries the sandbox's reason for failing to start.
   const exits = Promise.all([follow('stdout', streams ? undefined : command.stderr), streams && follow('stderr')]);
   return {
-    ended: exits.then(async ([status]) => ({ ...status, stopped: await command.finish() })),
+    ended: exits
+      .then(async ([status]) => ({ ...status, stopped: await command.finish() }))
+      .finally(() => latest?.close()),
     gone: () => command.gone(),
     isGone: () => command.isGone(),
     async endLeftovers() {

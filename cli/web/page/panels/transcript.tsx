@@ -1,9 +1,10 @@
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { isRunning } from '../../../../shared/domain/record.ts';
 import type { Conversation, Entry } from '../../../../shared/view/conversation.ts';
+import { outputLines } from '../../../../shared/view/output.ts';
 import { printable } from '../../../../shared/view/text.ts';
 import { EntryView, Reply } from '../../render/entry.tsx';
-import { useConversation } from '../hooks.ts';
+import { useConversation, useStore } from '../hooks.ts';
 import { Problem } from '../parts.tsx';
 import type { PanelProps } from './parts.tsx';
 
@@ -23,7 +24,7 @@ export function Transcript({ record }: PanelProps) {
 }
 
 function Entries({
-  conversation: { entries: all, draft },
+  conversation: { entries: all, draft, unheard },
   record,
 }: { conversation: Conversation } & Pick<PanelProps, 'record'>) {
   // A workflow's steps would bury its log, and have a panel of their own.
@@ -31,13 +32,14 @@ function Entries({
   const [first, setFirst] = useState(Math.max(0, entries.length - PAGE_ENTRIES));
   const box = useRef<HTMLDivElement>(null);
   const isAtEnd = useRef(true);
+  const output = outputLines(useStore().agents.outputOf(record.id)).join('\n');
   const streamed = useMemo(() => <Reply {...draft} />, [draft]);
 
   useLayoutEffect(() => {
     if (!isAtEnd.current) return;
     box.current?.scrollTo(0, box.current.scrollHeight);
     if (entries.length - first > 2 * PAGE_ENTRIES) setFirst(entries.length - PAGE_ENTRIES);
-  }, [entries.length, entries.at(-1), draft, record]);
+  }, [entries.length, entries.at(-1), unheard.length, draft, output, record]);
 
   function onScroll({
     currentTarget: { scrollTop, scrollHeight, clientHeight },
@@ -53,7 +55,15 @@ function Entries({
       {entries.slice(first).map((entry, index) => (
         <FinishedEntry key={first + index} entry={entry} />
       ))}
+      {output && (
+        <pre class="entry printed" role="log" aria-live="off" aria-label="Output so far">
+          {output}
+        </pre>
+      )}
       {streamed}
+      {unheard.map((entry) => (
+        <EntryView entry={entry} />
+      ))}
       {record.todos.length > 0 && (
         <ul class="entry todos" aria-label="Todos">
           {record.todos.map(({ status, title }) => (
