@@ -82,7 +82,7 @@ export async function showSwarmProgress(quiet?: boolean): Promise<Progress & { u
   function update(swarm: SwarmRecord): void {
     if (!isRunning(swarm)) return;
     const { id, members, type, description } = swarm;
-    const now = { at: Date.now(), tenth: Math.floor((10 * endedCount(members)) / members.total) };
+    const now = { at: Date.now(), tenth: Math.floor((10 * endedCount(members)) / (members.total || 1)) };
     // Named once, so that its id is known if the terminal closes.
     if (!since) log([dim(`${id} `), toned('accent', 'running '), `${members.total} × ${type}: ${description}`]);
     since ??= { at: now.at, ended: endedCount(members) };
