@@ -37,7 +37,9 @@ export function Changes({ record, subtree }: PanelProps) {
 
   // The button that was pressed may be gone, or far below.
   const news = useRef<HTMLDivElement>(null);
-  useEffect(() => void ((outcome ?? actions.error) && news.current?.focus()), [outcome, actions.error]);
+  useEffect(() => {
+    if (outcome ?? actions.error) news.current?.focus();
+  }, [outcome, actions.error]);
 
   return (
     <>
@@ -64,17 +66,23 @@ export function Changes({ record, subtree }: PanelProps) {
         }
       />
       {asked && question?.kind !== 'discard' && (
-        <CommitDialog record={asked} actions={actions} check={queue?.queue?.verify ?? commonCheck(asked, family)} />
+        <CommitDialog
+          record={asked}
+          actions={actions}
+          check={(!queue?.parentId && !queue?.swarmId && queue?.queue?.verify) || suggestedCheck(asked, family)}
+        />
       )}
       {asked && question?.kind === 'discard' && <DiscardDialog record={asked} actions={actions} />}
     </>
   );
 }
 
-/** Not one that has each member's item in it. */
-function commonCheck(record: AgentRecord, family: AgentRecord[]): string {
-  const [command, another] = new Set(family.flatMap(({ verified }) => verified?.command ?? []));
-  return record.verified?.command ?? (another ? '' : (command ?? ''));
+/** A queue's check runs unjudged, so none is suggested that a model may have written. Nor one with each member's item in it. */
+function suggestedCheck({ id, sessionId, guest, verified, members }: AgentRecord, family: AgentRecord[]): string {
+  if (id !== sessionId || guest) return '';
+  const own = family.filter(({ swarmId }) => members && swarmId === id);
+  const [command = '', another] = new Set(own.flatMap((member) => member.verified?.command ?? []));
+  return verified?.command ?? (another ? '' : command);
 }
 
 function Bar({ record: { id }, actions }: { record: AgentRecord; actions: Actions }) {
@@ -103,6 +111,9 @@ function Bar({ record: { id }, actions }: { record: AgentRecord; actions: Action
           </h3>
         )}
         {parts.every(({ read }) => read) && <Counts added={total('added')} removed={total('removed')} />}
+        <button class="quiet refresh" onClick={actions.refresh}>
+          Refresh
+        </button>
         <small class="where">{doing ?? where.filter(Boolean).join(' ')}</small>
       </div>
       <div class="buttons">
@@ -135,9 +146,6 @@ function Bar({ record: { id }, actions }: { record: AgentRecord; actions: Action
             Redo
           </Button>
         )}
-        <button key="refresh" class="quiet" onClick={actions.refresh}>
-          Refresh
-        </button>
       </div>
     </div>
   );

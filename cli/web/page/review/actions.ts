@@ -43,7 +43,9 @@ export function useActions(record: AgentRecord, family: AgentRecord[], queue: Ag
   const isReading = loaded.value?.version !== version && !loaded.error;
   const refresh = () => setRound((last) => last + 1);
   // That comments were sent is no news once the agents have dealt with them.
-  useEffect(() => void (!isAtWork && outcome?.kind === 'said' && setOutcome(undefined)), [isAtWork]);
+  useEffect(() => {
+    if (!isAtWork && outcome?.kind === 'said') setOutcome(undefined);
+  }, [isAtWork]);
 
   function act(what: string, action: () => Promise<Outcome | undefined>): void {
     run(what, async () => {

@@ -20,7 +20,9 @@ interface Props {
 export function Comment({ draft, agents = [], onLeave }: Props) {
   const store = useStore();
   const field = useRef<HTMLTextAreaElement>(null);
-  useLayoutEffect(() => void (draft.text || field.current?.focus()), []);
+  useLayoutEffect(() => {
+    if (!draft.text) field.current?.focus();
+  }, []);
 
   function leave(isDropped = !draft.text.trim()): void {
     onLeave?.();

@@ -21,7 +21,7 @@ export interface Part {
   isUnmerged: boolean;
   files: ListedFile[];
   /** Missing until its worktree has been looked at. */
-  read?(path: string): Promise<(FileDiff & { isCut: boolean }) | undefined>;
+  read?: (path: string) => Promise<(FileDiff & { isCut: boolean }) | undefined>;
 }
 
 export interface Listing {

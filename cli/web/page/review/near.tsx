@@ -33,7 +33,9 @@ export function Growing<Item>({ items, draw }: { items: Item[]; draw: (item: Ite
 
 function End({ left, onNear }: { left: number; onNear: () => void }) {
   const { ref, isNear } = useNear<HTMLParagraphElement>();
-  useEffect(() => void (isNear && onNear()), [isNear]);
+  useEffect(() => {
+    if (isNear) onNear();
+  }, [isNear]);
   return (
     <p ref={ref} class="dim">
       {left} more…
