@@ -1,4 +1,4 @@
-import { AgentdError } from '../../shared/domain/errors.ts';
+import { AgentdError, codeOf, messageOf } from '../../shared/domain/errors.ts';
 import { type LaunchFlags, runOptionsOf } from '../attach/launch.ts';
 import type { Opening } from '../tui/chat/run.ts';
 import { loadViews } from '../tui/load.ts';
@@ -17,9 +17,8 @@ export default async function chat(first: string | undefined, second: string | u
   );
   const { runChat } = await views.chat();
   await runChat(opening, await runOptionsOf({ onAsk: 'wait', ...flags })).catch((error: unknown) => {
-    const isUnknownId =
-      error instanceof AgentdError && error.code === 'unknown' && opening.id && error.message.includes(opening.id);
-    throw isUnknownId && !second ? new AgentdError('unknown', `${error.message} ${ONE_WORD}`) : error;
+    const isUnknownId = codeOf(error) === 'unknown' && messageOf(error).includes(`"${opening.id}"`);
+    throw isUnknownId && !second ? new AgentdError('unknown', `${messageOf(error)} ${ONE_WORD}`) : error;
   });
 }
 

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { createToyWorld, DONE, script as playing } from '../external/support.ts';
 import { createConnectedWorld } from '../support/connected-world.ts';
 import { call } from '../support/model-server.ts';
 import { API_KEY } from '../support/world.ts';
@@ -63,6 +64,21 @@ test('an image needs a model with vision, and stays through a resume and a fork'
   await world.turn('say', { id, text: 'blind', options: { model: 'scripted' } });
   expect(imagesIn(world.last())).toEqual([]);
   expect(world.last().text).toContain('this model cannot see images');
+});
+
+test('an external agent gets attached files, and no images', async () => {
+  const world = await createToyWorld();
+  const run = (attachment) =>
+    world.request('run', {
+      caller: world.caller,
+      prompt: playing([DONE]),
+      options: { type: 'toy', mode: 'yolo' },
+      attachments: [attachment],
+    });
+  await expect(run({ kind: 'image', path: 'shot.png' })).rejects.toThrow('cannot be sent images');
+  const record = await world.ended(await run(file('notes.txt')));
+  expect(record.status).toBe('completed');
+  expect((await world.journal(record)).find(({ attached }) => attached).content).toContain('walnut');
 });
 
 test('a fork can end before a message, and undo goes back to one, also through its original', async () => {

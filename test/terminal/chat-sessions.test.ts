@@ -29,7 +29,7 @@ async function open(world, ...args) {
 test('opens bare, with a message, with the latest session or with a picked one, and never sends a mistyped id', async () => {
   const world = await createConnectedWorld(script);
   await openAgentd(world, ['chat', '-c']).waitFor(/no session in[^]*exit 2/);
-  await openAgentd(world, ['chat', 'a3g9']).waitFor(/a3g9[^]*exit 2/);
+  await openAgentd(world, ['chat', 'a3g9']).waitFor(/a3g9[^]*One\s+word[^]*exit 2/);
   expect(world.model.requests).toEqual([]);
   expect((await world.cli()).stderr).toContain('Usage:');
 

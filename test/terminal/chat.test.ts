@@ -108,7 +108,7 @@ test('Esc interrupts, typing steers, a subagent can be killed, and a restart los
   await chat.waitFor('1 message for its next step');
   chat.press('Escape');
   expect(await chat.waitFor('before it read 1 message')).toMatch(
-    /First part.\n\n {2}Second\n {2}part\n\n> unread\n\n■ killed/,
+    /First part.\n\n {2}Second\n {2}part\n\n> unread\n\n■ Interrupted/,
   );
   await chat.ask('', 'Heard unread.');
 

@@ -39,7 +39,7 @@ async function ofFile(turn: Turn, { kind, path }: Attachment & { path: string },
     return toolError(error.message);
   });
   const about = `The user attached ${path}${isError ? ', but it could not be read' : `. This is what ${tool} gives`}.`;
-  const summary = isError ? content : image ? image.mediaType : linesIn(content);
+  const summary = isError ? content : image ? image.mediaType : sizeOfPage(content);
   return {
     content: framed(about, content),
     image,
@@ -49,5 +49,11 @@ async function ofFile(turn: Turn, { kind, path }: Attachment & { path: string },
 
 /** The material stands outside the note, since it is not agentd that says it. */
 const framed = (about: string, material: string): string => `${note(unframed(about))}\n${unframed(material)}`;
+
+/** `Read` numbers the lines of the file, and says so if it has left some out. */
+function sizeOfPage(page: string): string {
+  const lines = counted(page.match(/^\d+\t/gm)?.length ?? 0, 'line');
+  return /^\[More lines follow/m.test(page) ? `only the first ${lines}` : lines;
+}
 
 const linesIn = (text: string): string => counted(text.trim() ? text.trimEnd().split('\n').length : 0, 'line');
