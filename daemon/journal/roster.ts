@@ -45,6 +45,10 @@ export function extendRoster(roster: Roster, event: DurableEvent): void {
       else roster.asked.add(event.index);
       roster.ended.push(event.index);
       return;
+    case 'member.revised':
+      roster.states.set(event.index, event.status);
+      roster.errors.delete(event.index);
+      return;
     case 'turn.ended':
       for (const index of waitingIn(roster)) roster.ended.push(index);
   }

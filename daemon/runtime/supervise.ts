@@ -26,6 +26,7 @@ export async function supervise(turn: Turn): Promise<AgentRecord> {
     const result = await driverOf(services, agent).run(turn);
     const notes = [...turn.notes.all, ...(turn.top === turn ? run.notes : [])];
     agent.write({ type: 'turn.ended', outcome: explainCrash(turn.outcome as Outcome), result, notes });
+    tellSwarm(agent);
     services.log.info({ id: agent.id, status: agent.record.status, reason: agent.record.reason }, 'turn ended');
     for (const plugin of turn.plugins.toReversed()) plugin.afterEnd?.();
     return agent.record;
@@ -36,6 +37,15 @@ export async function supervise(turn: Turn): Promise<AgentRecord> {
     if (services.turns.get(agent.id) === turn) services.turns.delete(agent.id);
     void services.registry.release(agent);
   }
+}
+
+/** A swarm records the ends of the turns that it runs. One that a person or another swarm has run counts too. */
+function tellSwarm({ parent: swarm, record: { id, index, status } }: Agent): void {
+  if (!swarm || index === undefined || swarm.history.roster.ids.get(index) !== id) return;
+  const was = swarm.history.roster.states.get(index);
+  const isInHand = was === 'running' || (was === undefined && isRunning(swarm.record));
+  if (!isInHand && was !== status && (status === 'completed' || status === 'failed' || status === 'killed'))
+    swarm.write({ type: 'member.revised', index, status, was });
 }
 
 /** A child that starts while its parent is being stopped or is paused shares that fate. */
@@ -94,6 +104,7 @@ export async function recover(services: Services): Promise<void> {
     if (!isRunning(node.record)) return;
     const result = await driverOf(services, node).recover(services, node, INTERRUPTED);
     node.write({ type: 'turn.ended', outcome: INTERRUPTED, result, notes: [] });
+    tellSwarm(node);
     log.info({ id: node.id }, 'marked as interrupted');
   }
 

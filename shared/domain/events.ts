@@ -13,7 +13,6 @@ import type {
   Mode,
   NodeKind,
   Outcome,
-  Status,
   SwarmTrigger,
   Todo,
 } from './record.ts';
@@ -178,7 +177,9 @@ export type NewEvent =
   | { type: 'todos.set'; todos: Todo[] }
   | { type: 'member.started'; index: number; id: string }
   /** With `error`, it could not be started. */
-  | { type: 'member.ended'; index: number; status: Exclude<Status, `running_${string}` | 'idle'>; error?: string }
+  | { type: 'member.ended'; index: number; status: Outcome['status']; error?: string }
+  /** It has had a turn outside the swarm's own runs. `was` is how it had been counted, if at all. */
+  | { type: 'member.revised'; index: number; status: Outcome['status']; was?: Outcome['status'] }
   | QueueEvent
   | WorkflowEvent
   | ShellEvent

@@ -1,7 +1,8 @@
 import { hasCheck } from './check.ts';
 import type { AgentEvent, EventOf, Spend, TurnOptions } from './events.ts';
 import { applyQueueEvent } from './merge-queue.ts';
-import { type AgentRecord, isRunning, type MemberCounts, type NodeKind, type Status } from './record.ts';
+import { type AgentRecord, failed, isRunning, type MemberCounts, type NodeKind, type Status } from './record.ts';
+import { shortfallOf } from './swarm.ts';
 import { addCost, addUsage, NO_USAGE, totalTokens } from './usage.ts';
 import { applyWorkflowEvent, createWorkflowState, withNoStepRunning } from './workflow.ts';
 import { MAX_CHANGED_FILES } from './workspace.ts';
@@ -111,6 +112,12 @@ export function applyEvent(record: AgentRecord, event: AgentEvent): AgentRecord 
       return countMembers(record, ({ running }) => ({ running: running + 1 }));
     case 'member.ended':
       return countMembers(record, (now) => ({ running: now.running - 1, [event.status]: now[event.status] + 1 }));
+    case 'member.revised': {
+      const { status, was } = event;
+      return judgedAnew(
+        countMembers(record, (now) => ({ ...(was && { [was]: now[was] - 1 }), [status]: now[status] + 1 })),
+      );
+    }
     case 'queue.filled':
     case 'queue.checked':
     case 'queue.decided':
@@ -147,7 +154,16 @@ export function applyEvent(record: AgentRecord, event: AgentEvent): AgentRecord 
   }
 }
 
-/** The only place where a status changes. */
+/** An ended swarm's status follows its members'. One that was stopped says so until all have completed. */
+function judgedAnew(swarm: AgentRecord): AgentRecord {
+  const { members, status, reason } = swarm;
+  if (!members || isRunning(swarm)) return swarm;
+  if (members.completed === members.total) return { ...swarm, status: 'completed', reason: null, error: null };
+  const wasStopped = status !== 'completed' && reason !== 'members';
+  return wasStopped ? swarm : { ...swarm, ...failed('members', shortfallOf(members)) };
+}
+
+/** The only place where a turn changes a status. */
 function transition(record: AgentRecord, event: Transition): AgentRecord {
   switch (event.type) {
     case 'turn.started':

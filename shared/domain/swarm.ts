@@ -14,3 +14,6 @@ export interface UnstartedMember extends Pick<AgentRecord, 'swarmId' | 'status' 
 export type MemberRecord = (AgentRecord | UnstartedMember) & { index: number; item: Item };
 
 export const isSwarm = (record: AgentRecord): record is SwarmRecord => record.members !== undefined;
+
+export const shortfallOf = ({ total, completed }: Pick<MemberCounts, 'total' | 'completed'>): string =>
+  `${total - completed} of ${total} members did not complete.`;

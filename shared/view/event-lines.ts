@@ -69,6 +69,7 @@ export function transcriptLines(event: DurableEvent, full: boolean, kind: NodeKi
     case 'member.started':
       return [`  [${event.index}] started as ${event.id}`];
     case 'member.ended':
+    case 'member.revised':
       return [[`  [${event.index}] `, toned(event.status === 'completed' ? 'good' : 'bad', event.status)]];
     case 'queue.checked':
       return [['  ', ...queueNews(event), dim(`: ${event.output}`)]];

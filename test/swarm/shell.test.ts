@@ -74,14 +74,33 @@ test('a member that a person has finished alone is not run again', async () => {
   await world.resume(late.id, { timeoutMs: 60_000 });
   await world.request('wait', { id: late.id });
   const paid = world.model.requests.length;
-  expect(await world.cli('wait', id)).toMatchObject({
-    exitCode: 0,
-    stderr: expect.stringContaining('1 more completed'),
+  expect(await world.request('show', { id })).toMatchObject({
+    status: 'completed',
+    error: null,
+    members: { completed: 2, failed: 0 },
   });
+  expect(await world.cli('wait', id)).toMatchObject({ exitCode: 0, stderr: expect.stringContaining('2/2 completed') });
 
   await world.resume(id);
   expect((await world.members(id)).map(({ status }) => status)).toEqual(['completed', 'completed']);
   expect(world.model.requests).toHaveLength(paid);
+});
+
+test('a member that fails alone after it had completed counts as failed, and the swarm runs it again', async () => {
+  let isRefused = true;
+  const world = await createSwarmWorld(({ text }) => (isRefused && text.includes('More.') ? NO_CREDIT : 'done'));
+  const id = await world.swarm(names(2));
+  const [first] = await world.members(id);
+  await world.request('say', { id: first.id, text: 'More.', caller: { cwd: world.cwd, env: world.env } });
+  await world.request('wait', { id: first.id });
+  const failed = { status: 'failed', error: '1 of 2 members did not complete.', members: { completed: 1, failed: 1 } };
+  expect(await world.request('show', { id })).toMatchObject(failed);
+  isRefused = false;
+  await world.resume(id);
+  expect(await world.request('wait', { id })).toMatchObject({
+    status: 'completed',
+    members: { completed: 2, failed: 0 },
+  });
 });
 
 test('one budget covers all members, and a wrong key stops a swarm long before its end', async () => {

@@ -1,6 +1,7 @@
 import { setImmediate as yieldToLoop } from 'node:timers/promises';
 import { messageOf } from '../../../shared/domain/errors.ts';
 import { failed, type Outcome } from '../../../shared/domain/record.ts';
+import { shortfallOf } from '../../../shared/domain/swarm.ts';
 import { isBuildGone } from '../../../shared/node/build.ts';
 import type { SwarmPlan } from '../../journal/agent-files.ts';
 import { waitingIn } from '../../journal/roster.ts';
@@ -77,5 +78,5 @@ function outcomeOf({ agent: { record } }: Turn): Outcome {
   const { total = 0, completed = 0 } = record.members ?? {};
   if (completed === total) return { status: 'completed' };
   if (isBuildGone()) return UPGRADED;
-  return failed('members', `${total - completed} of ${total} members did not complete.`);
+  return failed('members', shortfallOf({ total, completed }));
 }
