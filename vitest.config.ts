@@ -21,10 +21,13 @@ const SUITES = [
   'agents',
 ];
 
+/** On a loaded machine, a browser can take a minute only to start. */
+const PATIENT = { testTimeout: 360_000, hookTimeout: 180_000, expect: { poll: { timeout: 90_000 } } };
+
 const filesIn = (folder: string) => `${folder}/**/*.test.ts`;
-const project = (name: string, include: string[], exclude: string[] = [], provide = {}) => ({
+const project = (name: string, include: string[], exclude: string[] = [], more = {}) => ({
   extends: true as const,
-  test: { name, include, exclude, provide },
+  test: { name, include, exclude, ...more },
 });
 
 export default defineConfig({
@@ -43,7 +46,9 @@ export default defineConfig({
         SUITES.map((name) => filesIn(`test/${name}`)),
       ),
       ...SUITES.filter((name) => name !== 'browser').map((name) => project(name, [filesIn(`test/${name}`)])),
-      ...['chromium', 'firefox'].map((browser) => project(browser, [filesIn('test/browser')], [], { browser })),
+      ...['chromium', 'firefox'].map((browser) =>
+        project(browser, [filesIn('test/browser')], [], { ...PATIENT, provide: { browser } }),
+      ),
     ],
   },
 });

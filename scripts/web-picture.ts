@@ -1,78 +1,83 @@
-// Draws the README's picture: the page during a swarm of 128, on a scripted model.
-// Usage: npm run build && npx tsx scripts/web-picture.ts [FOLDER]. A folder also gets each panel in both themes.
+// Draws the README's picture: the review of a swarm's work, on a scripted model.
+// Usage: npm run build && npx tsx scripts/web-picture.ts [FOLDER]. A folder also gets each panel, at two widths and in both themes.
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
-import { pathToFileURL } from 'node:url';
+import { dirname, join } from 'node:path';
+import { execa } from 'execa';
 import type { Call, Conversation, Reply } from '../cli/demo/model-server.ts';
 import { packagePath } from '../shared/node/package.ts';
 import { launchChromium } from './browsers.ts';
 import { withScriptedHome } from './scripted-home.ts';
 
-const AREAS =
-  'auth billing cart catalog email export feed invoice media orders payout profile search session tax users';
-const PARTS = 'api cache client events jobs model routes store';
-const FILES = AREAS.split(' ').flatMap((area) => PARTS.split(' ').map((part) => `src/${area}/${part}.ts`));
-const SOURCE = `import { log } from '../log.ts';\n\nexport function handle(id: string) {\n  console.log('handling', id);\n}\n`;
-const REPORT = `## Done\n\nIt now calls \`log.info\`.\n\n${'- The call keeps its arguments, and no other use of the console is left.\n'.repeat(3)}`;
+const AREAS = 'auth billing cart catalog email export invoice media orders payout search users'.split(' ');
+const FILES = AREAS.map((area) => `src/${area}/api.ts`);
+const BEFORE = "console.log('loading', id);";
+const AFTER = "log.info({ id }, 'loading');";
+const SOURCE = `import { log } from '../log.ts';
+import { store } from './store.ts';
+
+export async function load(id: string) {
+  ${BEFORE}
+  return (await store.find(id)) ?? null;
+}
+`;
+const SIZES = { wide: { width: 1280, height: 720 }, phone: { width: 390, height: 844 } };
 
 function script({ task, results }: Conversation): Reply {
-  const place = FILES.findIndex((file) => task.includes(`In ${file},`));
-  const path = FILES[place];
-  const swarm = { description: 'Replace console.log', prompt_template: 'In {{item}}, use the logger.', items: FILES };
-  // One member in forty goes round in circles, so that the picture has failures too.
-  if (place % 40 === 13) return { calls: [['Read', { path }]] };
-  const steps: Call[] = path
-    ? [
-        ['Read', { path }],
-        ['Edit', { path, old_string: 'console.log', new_string: 'log.info' }],
-        ['Bash', { command: `sleep ${1 + ((place * 7) % 5)} && grep -c log.info ${path}` }],
-      ]
-    : [['AgentSwarm', swarm]];
+  const path = FILES.find((file) => task.includes(`In ${file},`));
+  const steps: Call[] = [
+    ['Read', { path }],
+    ['Edit', { path, old_string: BEFORE, new_string: AFTER }],
+  ];
   const call = steps[results.length];
-  return call ? { calls: [call] } : { text: REPORT };
+  return call ? { calls: [call] } : { text: 'It now calls `log.info`.' };
 }
 
 const [folder] = process.argv.slice(2);
 
 await withScriptedHome(script, async ({ root, agentd }) => {
-  for (const path of FILES.map((file) => join(root, 'work', file))) {
+  const cwd = join(root, 'work');
+  for (const path of FILES.map((file) => join(cwd, file))) {
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, SOURCE);
   }
+  const git = execa({ cwd, env: { PATH: process.env.PATH, HOME: root }, extendEnv: false });
+  await git`git init`;
+  await git`git add .`;
+  await git`git -c user.name=Demo -c user.email=demo@example.com commit -m Start`;
+  writeFileSync(join(root, 'items'), FILES.join('\n'));
+  await agentd(
+    ...'swarm --mode yolo --isolation thread --worktree'.split(' '),
+    ...['--verify', '! grep console.log {{item}}', '--items', join(root, 'items')],
+    ...['--template', 'In {{item}}, use the logger'],
+  );
+
   const browser = await launchChromium();
   try {
-    const page = await browser.newPage({ viewport: { width: 1280, height: 720 }, colorScheme: 'dark' });
+    const page = await browser.newPage({ viewport: SIZES.wide, colorScheme: 'dark' });
     page.setDefaultTimeout(120_000);
     page.on('pageerror', (error) => console.error(error));
     await page.goto(await agentd('web', '--no-open'));
-    const id = await agentd(
-      'run',
-      '-d',
-      '--mode',
-      'yolo',
-      '--isolation',
-      'thread',
-      'Move every module to the new logger',
-    );
     const open = (panel: string) => page.getByRole('link', { name: panel, exact: true }).click();
-    await open('swarm');
-    await page.locator('.cell.good').nth(50).waitFor();
+    await open('changes');
+    const file = page.getByRole('article', { name: FILES[0] });
+    await file.getByRole('button', { name: 'Comment on line 5', exact: true }).click();
+    await page.locator('.comment textarea').fill('This runs on every request, so make it log.debug.');
+    await page.locator('.lines').nth(1).waitFor();
     await page.mouse.move(0, 0);
     await page.screenshot({ path: packagePath('docs/web.png') });
     if (!folder) return;
 
-    for (const panel of ['timeline', 'cost', 'changes', 'details', 'transcript']) {
-      if (panel === 'details') await page.getByRole('treeitem').nth(3).click();
+    for (const panel of ['changes', 'swarm', 'timeline', 'cost']) {
       await open(panel);
-      await page.waitForTimeout(1500);
-      for (const colorScheme of ['dark', 'light'] as const) {
-        await page.emulateMedia({ colorScheme });
-        await page.screenshot({ path: join(folder, `${panel}-${colorScheme}.png`) });
+      for (const [name, size] of Object.entries(SIZES)) {
+        await page.setViewportSize(size);
+        await page.waitForTimeout(1500);
+        for (const colorScheme of ['dark', 'light'] as const) {
+          await page.emulateMedia({ colorScheme });
+          await page.screenshot({ path: join(folder, `${panel}-${name}-${colorScheme}.png`) });
+        }
       }
     }
-    await agentd('export', id, '-o', resolve(folder, 'export.html'));
-    await page.goto(pathToFileURL(resolve(folder, 'export.html')).href);
-    await page.screenshot({ path: join(folder, 'export.png') });
   } finally {
     await browser.close();
   }

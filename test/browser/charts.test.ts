@@ -35,11 +35,13 @@ test('the timeline folds a wait for a person, zooms and pans', async ({ openPage
   const shape = () =>
     page.locator('path.approval').evaluate((path) => ({ x: path.getBBox().x, width: path.getBBox().width }));
   // As the wait grows, it would take ever more of the lane's 1,000 units.
-  await expect.poll(async () => (await page.locator('.fold').count()) && (await shape()).width < 60).toBe(true);
+  await expect
+    .poll(async () => (await page.locator('.timeline .idle').count()) && (await shape()).width < 60)
+    .toBe(true);
   await world.request('kill', { ids: [id] });
   await sees('killed', '.vitals');
   await page.getByLabel('Fold idle time').uncheck();
-  await expect.poll(() => page.locator('.fold').count()).toBe(0);
+  await expect.poll(() => page.locator('.timeline .idle').count()).toBe(0);
 
   const slider = page.getByRole('slider');
   const whole = await page.locator('.shown').innerText();

@@ -91,6 +91,7 @@ test('on a phone, every panel fits, and a job is started, followed and ended by 
   for (const [panel, part] of [
     ['transcript', '.markdown td'],
     ['timeline', 'path.model'],
+    ['changes', '.lines .line'],
     ['cost', '.cost .long-list .row'],
     ['details', '.facts'],
   ]) {

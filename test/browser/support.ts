@@ -54,7 +54,7 @@ export const test = base.extend({
       const url = new URL((await world.cli('web', '--no-open')).stdout);
       const context = await browser.newContext({ viewport: { width: 1280, height: 720 }, ...options });
       contexts.push(context);
-      context.setDefaultTimeout(60_000);
+      context.setDefaultTimeout(90_000);
       context.on('page', (page) => watch(page, url.origin, faults));
       const page = await context.newPage();
       await page.goto(url.href);

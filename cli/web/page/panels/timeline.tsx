@@ -105,7 +105,7 @@ export function Timeline({ record, subtree, now }: PanelProps) {
           <span class="track" ref={ruler}>
             {folds.map(({ from, to }) => (
               <small
-                class="fold"
+                class="idle"
                 title={`No agent worked for ${formatDuration(to - from)}`}
                 style={{ left: percent(x(from), UNITS), width: percent(x(to) - x(from), UNITS) }}
               >
