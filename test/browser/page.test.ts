@@ -79,7 +79,9 @@ test('approve, deny and answer, then see the diff and the timeline of the ended 
   await page.getByRole('link', { name: 'changes' }).click();
   await sees('+four', '.changes .added');
   await page.getByRole('link', { name: 'timeline' }).click();
-  await expect.poll(() => page.locator('.track svg').getAttribute('aria-label')).toMatch(/model \d.*approval \d/);
+  await expect
+    .poll(() => page.locator('.track [role=img]').getAttribute('aria-label'))
+    .toMatch(/model \d.*approval \d/);
 });
 
 test('markup stays text while it streams, once it is stored, and in an export', async ({ openPage }) => {
