@@ -14,6 +14,7 @@ const SUITES = [
   'checkpoints',
   'queue',
   'workflows',
+  'scripts',
   'ps',
   'keychain',
   'eval',
