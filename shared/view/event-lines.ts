@@ -3,6 +3,7 @@ import type { ChangeSet } from '../domain/changes.ts';
 import { describeCheck } from '../domain/check.ts';
 import type { AgentEvent, DurableEvent, EventOf } from '../domain/events.ts';
 import type { AssistantMessage, ToolMessage } from '../domain/message.ts';
+import { lastDrawn } from '../domain/output.ts';
 import { type AgentRecord, isRunning, type NodeKind, type Outcome } from '../domain/record.ts';
 import { isSwarm } from '../domain/swarm.ts';
 import { head, oneLine } from '../domain/truncate.ts';
@@ -10,6 +11,7 @@ import type { AgentMap } from './agents.ts';
 import { summarizeCall } from './call-summary.ts';
 import { queueNews, queueTally } from './merge-queue.ts';
 import { counted } from './numbers.ts';
+import { endingOf, failureLines, isCommandFailure } from './output.ts';
 import { effort, statusLabel } from './status.ts';
 import { memberTally, SAMPLED_MEMBERS, taskOf } from './swarm.ts';
 import { dim, type Line, type Span, spansOf, strong, type Tone, toned } from './text.ts';
@@ -60,8 +62,10 @@ export function transcriptLines(event: DurableEvent, full: boolean, kind: NodeKi
     case 'verify.ended':
       return [
         event.passed ? toned('good', '  ← passed') : toned('bad', '  ← failed'),
-        ...indented(full ? event.output : preview(event.output), 'dim', '    '),
+        ...indented(full ? lastDrawn(event.output) : preview(event.output, !event.passed), 'dim', '    '),
       ];
+    case 'output.kept':
+      return [[toned('warn', '  ← interrupted '), event.command], ...indented(event.output, 'dim', '    ')];
     case 'changes.recorded':
       return event.set.count > 0 ? [dim(changesLine(event.set))] : [];
     case 'rewrite.ended':
@@ -105,7 +109,7 @@ export function transcriptLines(event: DurableEvent, full: boolean, kind: NodeKi
 
 /** An agent's result has been shown as its last reply. A command's output is all that there is to read of it. */
 function resultLines(result: string | null, kind: NodeKind, full: boolean): Line[] {
-  if (result && kind === 'shell') return ['', strong('Output'), ...indented(result)];
+  if (result && kind === 'shell') return ['', strong('Output'), ...indented(lastDrawn(result))];
   return result && kind === 'workflow' ? ['', strong('Result'), ...indented(full ? result : preview(result))] : [];
 }
 
@@ -132,16 +136,18 @@ function assistantLines({ thinking, content, calls }: AssistantMessage, full: bo
   ];
 }
 
-function toolLines({ name, content, diff, isError }: ToolMessage, full: boolean): Line[] {
-  const text = diff ?? content;
-  const label = isError ? toned('bad', `  ← ${name} failed`) : toned('accent', `  ← ${name}`);
-  return [label, ...indented(full ? text : preview(text), 'dim', '    ')];
+function toolLines(result: ToolMessage, full: boolean): Line[] {
+  const { name, content, diff } = result;
+  const [text, ending] = [diff ?? lastDrawn(content), endingOf(result)];
+  const label = ending ? toned(ending.tone, `  ← ${name} ${ending.text}`) : toned('accent', `  ← ${name}`);
+  return [label, ...indented(full ? text : preview(text, isCommandFailure(result)), 'dim', '    ')];
 }
 
-function preview(text: string): string {
-  const lines = text.trimEnd().split('\n');
+/** The first lines, or of a command that has failed the last. */
+function preview(text: string, hasFailed = false): string {
+  const lines = hasFailed ? failureLines(text) : lastDrawn(text).trimEnd().split('\n');
   const shown = lines
-    .slice(0, PREVIEW_LINES)
+    .slice(0, hasFailed ? Infinity : PREVIEW_LINES)
     .map((line) => (line.length > PREVIEW_LINE_CHARS ? `${head(line, PREVIEW_LINE_CHARS)}…` : line));
   const hidden = lines.length - shown.length;
   return [...shown, ...(hidden ? [`… ${counted(hidden, 'more line')}`] : [])].join('\n');
@@ -178,7 +184,17 @@ export function progressLines(
   const isNews = wasRunning && !isRunning(after) && !agents.get(after.swarmId ?? '')?.workflow;
   if (after.swarmId !== null && !isNews && !event.type.startsWith('queue.')) return [];
   const news = wasRunning === isRunning(after) ? stepNews(event) : statusNews(after);
-  return news ? [[name, ...news]] : [];
+  const output = outputNews(event).map((line) => [name, dim(`│ ${line}`)]);
+  return [...(news ? [[name, ...news]] : []), ...output];
+}
+
+/** Of a command that has failed, or was cut short. */
+function outputNews(event: AgentEvent): string[] {
+  const output =
+    (event.type === 'message.tool' && isCommandFailure(event.message) && event.message.content) ||
+    (event.type === 'verify.ended' && !event.passed && event.output) ||
+    (event.type === 'output.kept' && event.output);
+  return output ? preview(output, true).split('\n') : [];
 }
 
 const nameSpan = (id: string, type: string): Span => dim(`${id} ${oneLine(type, NAME_CHARS).padEnd(7)} `);
@@ -191,8 +207,9 @@ function stepProgress(event: EventOf<'step.ended'>, { id, workflow }: AgentRecor
   if (phase && count > SAMPLED_MEMBERS)
     return /^\d0+$/.test(`${count}`) ? [[nameSpan(id, 'workflow'), ...phaseLine(phase)]] : [];
   const agent = event.kind === 'agent' && isCompleted && agents.get(event.id ?? '');
+  const type = (event.kind === 'agent' && agents.get(event.id ?? '')?.type) || event.kind;
   const outcome = [...stepOutcome(endedStep(event)), dim(agent ? ` after ${effort(agent, Date.now())}` : '')];
-  return [[nameSpan(event.id ?? id, event.kind), dim(phasePrefix(event.phase)), `${event.label} `, ...outcome]];
+  return [[nameSpan(event.id ?? id, type), dim(phasePrefix(event.phase)), `${event.label} `, ...outcome]];
 }
 
 function statusNews(record: AgentRecord): Span[] {
@@ -218,10 +235,11 @@ function stepNews(event: AgentEvent): Span[] | null {
       return isRemark ? [note(content)] : null;
     }
     case 'message.tool': {
-      const { name, content, isError } = event.message;
+      const [{ name, content }, ending] = [event.message, endingOf(event.message)];
       // A subagent's failure has a line of its own.
-      if (!isError || event.reports?.length) return null;
-      return [toned('bad', `${oneLine(name, NAME_CHARS)} failed `), dim(note(content))];
+      if (!ending || event.reports?.length) return null;
+      const label = toned(ending.tone, `${oneLine(name, NAME_CHARS)} ${ending.text}`);
+      return isCommandFailure(event.message) ? [label] : [label, dim(` ${note(content)}`)];
     }
     case 'queue.checked':
     case 'queue.decided':
@@ -230,7 +248,9 @@ function stepNews(event: AgentEvent): Span[] | null {
     case 'verify.started':
       return [strong('Check'), ` ${note(describeCheck(event))}`];
     case 'verify.ended':
-      return event.passed ? null : [toned('bad', 'Check failed '), dim(note(lastLine(event.output)))];
+      return event.passed ? null : [toned('bad', 'Check failed')];
+    case 'output.kept':
+      return [toned('warn', 'interrupted '), note(event.command)];
     case 'retry':
       return [toned('warn', 'retrying '), note(event.reason)];
     case 'context.compacted':
@@ -239,7 +259,5 @@ function stepNews(event: AgentEvent): Span[] | null {
       return null;
   }
 }
-
-const lastLine = (text: string): string => text.slice(text.lastIndexOf('\n') + 1);
 
 const note = (text: string): string => oneLine(text, NOTE_CHARS);
