@@ -7,7 +7,7 @@ const LOOK_EVERY_MS = 100;
 const STILL_PX = 2;
 
 /** Holds back answers until `card` has been in view, and in one place, for long enough. `admits` is for each attempt. */
-export function useAnswerGuard(card: RefObject<HTMLElement>): { isOpen: boolean; admits(): boolean } {
+export function useAnswerGuard(card: RefObject<HTMLElement>): { isOpen: boolean; admits: () => boolean } {
   const [isOpen, setOpen] = useState(false);
   const { guard, look } = useMemo(() => {
     const guard = new AnswerGuard(setOpen);

@@ -34,7 +34,7 @@ function RequestCard({ request, isOwn, others }: { request: Request; isOwn: bool
   function send(answer: () => Answer): void {
     if (!admits()) return;
     dropRepeatedClicks();
-    void act(async () => sendAnswer(store, request.id, answer()));
+    act(async () => sendAnswer(store, request.id, answer()));
   }
 
   return (
