@@ -44,7 +44,7 @@ export function updateRequestMenu(chat: Chat): void {
   else if (chat.asking && !chat.asking.guard.isShown) chat.asking.guard.show();
   if (!request || chat.asking || chat.menu || chat.editor.text) return;
 
-  const guard = new AnswerGuard(chat.redraw);
+  const guard = new AnswerGuard(() => chat.redraw());
   const put = (menu: Menu) => {
     const guarded = {
       ...menu,

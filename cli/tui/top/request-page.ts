@@ -23,7 +23,7 @@ export function requestPage(app: App, request: Request): Page {
   const asker = () => app.store.agents.get(agentId);
   const isOpen = () => asker()?.requests.some((open) => open.id === id) ?? false;
   let laidOut = { width: 0, rows: [] as Line[] };
-  const guard = new AnswerGuard(app.redraw);
+  const guard = new AnswerGuard(() => app.redraw());
   guard.show();
 
   const record = asker();
