@@ -101,7 +101,7 @@ async function runOwn(turn: Turn, applicant: Applicant, beforeStart?: () => unkn
     if (output)
       turn.agent.write({
         type: 'output.kept',
-        command: oneLine(`${applicant.call.args.command}`, SUMMARY_CHARS),
+        command: oneLine(String(applicant.call.args.command), SUMMARY_CHARS),
         output,
       });
     throw signal.reason;

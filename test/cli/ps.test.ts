@@ -26,7 +26,7 @@ test('ps finds work by folder, status and age, marks what is open, and adds up t
   ];
   for (const [flags, ...wanted] of cases) {
     const { stdout } = await world.cli('ps', '-q', ...flags.split(' '));
-    expect(stdout.split('\n').filter(Boolean).sort(), flags).toEqual(wanted.map(({ id }) => id).sort());
+    expect(new Set(stdout.split('\n').filter(Boolean)), flags).toEqual(new Set(wanted.map(({ id }) => id)));
   }
 
   const { stdout } = await world.cli('ps', '-a');

@@ -20,7 +20,7 @@ interface LoopContext {
   daemon: Peer<DaemonLink>;
   commands: Commands;
   signal: AbortSignal;
-  reportOutput(text: string): void;
+  reportOutput: (text: string) => void;
 }
 
 /** The loop of every agent: ask the model, run its calls, and go on until it answers or reaches a limit. */

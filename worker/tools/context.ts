@@ -10,5 +10,5 @@ export interface ToolContext extends Omit<Grant, 'args'> {
   /** It is a command of agentd's own, and no call of the model's. */
   isOwn?: boolean;
   /** Gets the masked end of a foreground command's output, now and then while it runs. */
-  reportOutput?(text: string): void;
+  reportOutput?: (text: string) => void;
 }

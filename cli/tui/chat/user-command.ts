@@ -1,6 +1,7 @@
 // The process of a `!command`. It is the person's own, so it runs here, as in their shell, and not in the sandbox.
 import { spawn } from 'node:child_process';
 import { MAX_OUTPUT_CHARS } from '../../../shared/domain/attachment.ts';
+import { lastDrawn } from '../../../shared/domain/output.ts';
 import { head, tail } from '../../../shared/domain/truncate.ts';
 import { sendSignal } from '../../../shared/node/processes/signal.ts';
 import { printable } from '../../../shared/view/text.ts';
@@ -76,10 +77,4 @@ export class UserCommand {
   }
 }
 
-/** Of a line that was written over, as a progress bar is, only the last state. */
-const asText = (output: string): string =>
-  output
-    .split('\n')
-    .map((line) => printable(line.split('\r').findLast(Boolean) ?? ''))
-    .join('\n')
-    .trimEnd();
+const asText = (output: string): string => printable(lastDrawn(output)).trimEnd();
