@@ -8,7 +8,7 @@ const READY = 'Type a message';
 
 /** "write NAME" writes that file, and anything else is echoed. */
 function script({ last, messages }) {
-  if (messages.at(-1).role === 'tool') return `Wrote ${/\w+\.txt/.exec(last)}.`;
+  if (messages.at(-1).role === 'tool') return `Wrote ${/\w+\.txt/.exec(last)?.[0]}.`;
   const [, name] = /write (\w+)$/m.exec(last) ?? [];
   if (last.endsWith('hang on')) return HANG;
   return name ? call('Write', { path: `${name}.txt`, content: `${name}\n` }) : `Heard ${last.split('\n')[0]}.`;
