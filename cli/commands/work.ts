@@ -2,7 +2,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { kindOfId } from '../../shared/domain/ids.ts';
 import { ISOLATIONS } from '../../shared/domain/record.ts';
-import { attach, launch, type LaunchFlags } from '../attach/launch.ts';
+import { attach, launch } from '../attach/launch.ts';
 import { launchWithInput, type PromptFlags } from '../attach/piped-input.ts';
 import { FORMATS } from '../items/formats.ts';
 import { noteIfUnread } from '../stdin.ts';
