@@ -45,11 +45,9 @@ await withScriptedHome(script, async ({ root, agentd }) => {
   await git`git add .`;
   await git`git -c user.name=Demo -c user.email=demo@example.com commit -m Start`;
   writeFileSync(join(root, 'items'), FILES.join('\n'));
-  await agentd(
-    ...'swarm --mode yolo --isolation thread --worktree'.split(' '),
-    ...['--verify', '! grep console.log {{item}}', '--items', join(root, 'items')],
-    ...['--template', 'In {{item}}, use the logger'],
-  );
+  const swarm = 'swarm --mode yolo --isolation thread --worktree'.split(' ');
+  const [template, check] = ['In {{item}}, use the logger', '! grep console.log {{item}}'];
+  await agentd(...swarm, '--items', join(root, 'items'), '--template', template, '--verify', check);
 
   const browser = await launchChromium();
   try {
