@@ -2,6 +2,7 @@ import { AgentdError, codeOf, messageOf } from '../../shared/domain/errors.ts';
 import { type LaunchFlags, runOptionsOf } from '../attach/launch.ts';
 import type { Opening } from '../tui/chat/run.ts';
 import { loadViews } from '../tui/load.ts';
+import { offeringInit } from './init.ts';
 
 interface Flags extends LaunchFlags {
   continue?: boolean;
@@ -16,7 +17,8 @@ export default async function chat(first: string | undefined, second: string | u
     'Without one, use "agentd run PROMPT", then "agentd resume ID PROMPT" to go on or "agentd send ID TEXT" to steer.',
   );
   const { runChat } = await views.chat();
-  await runChat(opening, await runOptionsOf({ onAsk: 'wait', ...flags })).catch((error: unknown) => {
+  const options = await runOptionsOf({ onAsk: 'wait', ...flags });
+  await offeringInit(() => runChat(opening, options)).catch((error: unknown) => {
     const isUnknownId = codeOf(error) === 'unknown' && messageOf(error).includes(`"${opening.id}"`);
     throw isUnknownId && !second ? new AgentdError('unknown', `${messageOf(error)} ${ONE_WORD}`) : error;
   });

@@ -1,8 +1,8 @@
 import { pathToFileURL } from 'node:url';
-import { AgentdError } from '../../shared/domain/errors.ts';
+import { AgentdError, codeOf } from '../../shared/domain/errors.ts';
 import { entryPath } from '../../shared/node/package.ts';
 import { EXIT } from '../exit-codes.ts';
-import { isScreen } from '../terminal/screen.ts';
+import { canShowViews } from '../tui/load.ts';
 
 /** Each gives true once a model is set. */
 interface FirstRun {
@@ -15,7 +15,7 @@ interface FirstRun {
 const load = () => import(pathToFileURL(entryPath('init')).href) as Promise<FirstRun>;
 
 export default async function init(): Promise<number> {
-  if (!process.stdin.isTTY || !isScreen(process.stdout)) {
+  if (!canShowViews()) {
     const instead = 'Without one, set AGENTD_MODEL and OPENAI_API_KEY or ANTHROPIC_API_KEY, and run "agentd doctor".';
     throw new AgentdError('usage', `"agentd init" needs a terminal that can move its cursor. ${instead}`);
   }
@@ -27,7 +27,7 @@ export async function offeringInit(open: () => Promise<void>): Promise<void> {
   try {
     await open();
   } catch (error) {
-    if (!(error instanceof AgentdError && error.code === 'config' && (await (await load()).offerInit()))) throw error;
+    if (!(codeOf(error) === 'config' && (await (await load()).offerInit()))) throw error;
     await open();
   }
 }

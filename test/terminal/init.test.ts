@@ -53,7 +53,7 @@ test("a key is named and not written, and the person's own lines and link stay",
   mkdirSync(world.env.AGENTD_HOME, { mode: 0o700 });
   symlinkSync(world.path('../dotfiles/agentd.toml'), world.file);
 
-  for (const _ of ['first', 'again']) {
+  for (let round = 0; round < 2; round++) {
     const pane = openInit(world);
     await answer(pane, 'with OPENAI_API_KEY');
     await answer(pane, 'name for the model', 'fresh');
@@ -62,11 +62,18 @@ test("a key is named and not written, and the person's own lines and link stay",
   }
 
   const provider = new URL(server.url).host.replace(/\W/g, '-');
-  expect(readFileSync(world.file, 'utf8').split('\r\n')).toEqual([
-    ...own.with(1, 'default_model = "fresh" # for now'),
-    ...['', `[providers.${provider}]`, `base_url = "${server.url}"`, 'api_key_env = "OPENAI_API_KEY"'],
-    ...['', '[models.fresh]', `provider = "${provider}"`, 'model = "fresh"', 'context_window = 32768', ''],
-  ]);
+  const expected = `${own.with(1, 'default_model = "fresh" # for now').join('\n')}
+
+[providers.${provider}]
+base_url = "${server.url}"
+api_key_env = "OPENAI_API_KEY"
+
+[models.fresh]
+provider = "${provider}"
+model = "fresh"
+context_window = 32768
+`;
+  expect(readFileSync(world.file, 'utf8')).toBe(expected.replaceAll('\n', '\r\n'));
   expect(lstatSync(world.file).isSymbolicLink()).toBe(true);
   expect(server.requests[0].headers.authorization).toBe(`Bearer ${API_KEY}`);
 });
@@ -106,6 +113,20 @@ test('with nothing found it names the variables, and takes an address', async ()
   await pane.waitFor('exit 0');
 
   expect((await world.run('Who are you?')).result).toBe('I am far.');
+});
+
+test('bare agentd with no model offers to find one, and then opens the chat', async () => {
+  const world = await newUser(await serveModel(willing, { models: [{ id: 'near', context_length: 64_000 }] }));
+  const declined = openAgentd(world, []);
+  await declined.waitFor('Look for one now?');
+  declined.type('n');
+  expect(await declined.waitFor(/exit \d/)).toMatch(/agentd init[^]*exit 2 restored/);
+
+  const pane = openAgentd(world, [], { rows: 60 });
+  for (const question of ['Look for one now?', 'Which server?', 'Which model?']) await answer(pane, question);
+  await pane.waitFor(/Ready[^]*auto.*near/);
+  pane.type('Who are you?\r');
+  await pane.waitFor('I am near.');
 });
 
 test('without a terminal it says what to do instead', async () => {
