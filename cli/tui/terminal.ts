@@ -53,6 +53,8 @@ export function takeTerminal(screen: Screen, view: View) {
     // Typing is shown at once.
     if (due) draw();
   });
+  // A prompt that came before the view leaves it paused.
+  process.stdin.resume();
 
   return {
     draw,

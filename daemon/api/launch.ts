@@ -116,7 +116,11 @@ export function launchMethods(
         ? { resume: agent }
         : { type: typeNamed(launcher.run, asked.options.type ?? 'agent'), prompt: '' };
       const { options, model } = checkLaunch(launcher, { ...turnOf(asked), ...node });
-      return { model: options.model, mode: options.mode, contextWindow: model ? gateway.contextWindow(model) : 0 };
+      return {
+        model: options.model,
+        mode: options.mode,
+        contextWindow: model ? await gateway.settledWindow(model) : 0,
+      };
     },
 
     mask: async ({ caller, text }) => ({ text: await maskFor(services, caller, text) }),
