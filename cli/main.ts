@@ -10,11 +10,11 @@ import { canShowViews } from './tui/load.ts';
 tolerateClosedOutput();
 
 const args = process.argv.slice(2);
-const opensChat = args.length === 0 && canShowViews();
+const opensChat = [undefined, '-c', '--continue', '-r', '--resume'].includes(args[0]) && canShowViews();
 
 // The process ends by itself, since `process.exit` would cut off output that is still on its way.
 createProgram()
-  .parseAsync(opensChat ? ['chat'] : args, { from: 'user' })
+  .parseAsync(opensChat ? ['chat', ...args] : args, { from: 'user' })
   .catch((error: unknown) => {
     if (error instanceof CommanderError) {
       // It has said what is wrong, or has shown the help that was asked for.

@@ -16,7 +16,8 @@ import { addWorktreeCommand } from './commands/worktree.ts';
 import { addWorkCommands } from './commands/work.ts';
 
 const NOTES = `
-With no command, on a terminal, it opens chat.
+With no command, on a terminal, it opens chat. So do -c and -r, which go on
+with an earlier session.
 
 An ID may be any unique prefix. To choose a model, set OPENAI_BASE_URL,
 OPENAI_API_KEY and AGENTD_MODEL; for Claude, ANTHROPIC_API_KEY and

@@ -2,9 +2,11 @@
 import type { Attachment } from '../../shared/domain/attachment.ts';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { cutMiddle } from '../../shared/domain/truncate.ts';
+import type { Caller } from '../../shared/protocol/api.ts';
 import type { Model } from '../config/models.ts';
 import type { RunContext } from '../runtime/run-context.ts';
-import { masked, maskerAt } from './mask.ts';
+import type { Turn } from '../runtime/turn.ts';
+import { masked, maskerAt, maskFor } from './mask.ts';
 
 const OUTPUT_CHARS = 30_000;
 
@@ -38,7 +40,24 @@ export async function admitAttachments(
   return Promise.all(attachments.map(admit));
 }
 
+/** The turn may have been started from another terminal, and so not know the secrets of this caller's environment. */
+export async function admitDuring(
+  turn: Turn,
+  caller: Caller,
+  given: Attachment[] = [],
+): Promise<Attachment[] | undefined> {
+  const { agent, run, services } = turn;
+  const mask = (text: string) => maskFor(services, caller, text);
+  const attachments: Attachment[] = [];
+  for (const each of given)
+    attachments.push(
+      each.kind === 'command' ? { ...each, command: await mask(each.command), output: await mask(each.output) } : each,
+    );
+  const cwds = [agent.history.options.cwd, agent.record.cwd];
+  return admitAttachments({ run, cwds, model: turn.hasModel ? turn.model : undefined }, attachments);
+}
+
 const whyNoImage = (path: string, model?: Model): string =>
   model
-    ? `${model.name} cannot see images, so nothing was sent. Leave out ${path}, or choose another model. If this one can, give it vision = true in config.toml.`
-    : `An external agent cannot be sent images, so nothing was sent. Leave out ${path}.`;
+    ? `${model.name} cannot see images, so nothing was sent. Leave out ${path}, put it in backticks, or choose another model. If this one can, give it vision = true in config.toml.`
+    : `An external agent cannot be sent images, so nothing was sent. Leave out ${path}, or put it in backticks.`;

@@ -7,7 +7,7 @@ import { runCompactionHooks } from '../features/hooks/between-turns.ts';
 import { sentMessages } from '../journal/past.ts';
 import { loadRunContext } from '../runtime/run-context.ts';
 import type { Services, Turn } from '../runtime/turn.ts';
-import { admitAttachments } from './attachments.ts';
+import { admitDuring } from './attachments.ts';
 import type { Methods } from './client.ts';
 import { notRunning } from './control.ts';
 import { checkHasConversation, resume } from './launch.ts';
@@ -32,7 +32,8 @@ export function conversationMethods(services: Services): Pick<Methods, 'send' | 
       checkHasConversation(await registry.record(id));
       for (;;) {
         const turn = turns.get(id);
-        if (turn && (await acceptMessage(turn, text, asked.options.swarmMode, asked.attachments)))
+        const attachments = turn && (await admitDuring(turn, asked.caller, asked.attachments));
+        if (turn && (await acceptMessage(turn, text, asked.options.swarmMode, attachments)))
           return { record: turn.agent.record, started: false };
         await Promise.allSettled([turn?.done]);
         try {
@@ -44,10 +45,7 @@ export function conversationMethods(services: Services): Pick<Methods, 'send' | 
       }
     },
 
-    async messages({ id }) {
-      const sent = await sentMessages(registry, await registry.index.complete(id));
-      return { messages: sent.map(({ at, text }) => ({ at, text })) };
-    },
+    messages: async ({ id }) => ({ messages: await sentMessages(registry, await registry.index.complete(id)) }),
 
     compact: ({ caller, id }) =>
       registry.useByPrefix(id, async (agent) => {
@@ -65,11 +63,9 @@ async function acceptMessage(
   turn: Turn,
   text: string,
   swarmMode?: SwarmTrigger,
-  given?: Attachment[],
+  attachments?: Attachment[],
 ): Promise<boolean> {
-  const { agent, run, plugins, signal } = turn;
-  const cwds = [agent.history.options.cwd, agent.record.cwd];
-  const attachments = await admitAttachments({ run, cwds, model: turn.hasModel ? turn.model : undefined }, given);
+  const { agent, plugins, signal } = turn;
   if (swarmMode) checkCanSwarm(agent.history.type);
   const wasRunning = !signal.aborted;
   try {

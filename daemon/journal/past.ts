@@ -16,15 +16,18 @@ export async function withOriginals(registry: Registry, id: string): Promise<Age
   return [record, ...(forkOf && !parentId && registry.index.has(forkOf) ? await withOriginals(registry, forkOf) : [])];
 }
 
-/** Oldest first, each with the agent that it was sent to. */
-export async function sentMessages(registry: Registry, id: string): Promise<(SentMessage & { id: string })[]> {
-  let sent: (SentMessage & { id: string })[] = [];
+/** Oldest first. */
+export async function sentMessages(registry: Registry, id: string): Promise<SentMessage[]> {
+  let sent: SentMessage[] = [];
   for (const { id: each, dir, rewoundTo, createdAt } of (await withOriginals(registry, id)).toReversed()) {
     sent = sent.filter(({ at }) => at < (rewoundTo ?? createdAt));
+    let opening: SentMessage | undefined;
     await readLines<DurableEvent>(journalPath(dir), (event) => {
       const text = textOf(event);
-      if (text) sent.push({ id: each, at: event.at, text });
-      else if (event.type === 'turn.rolled_back') sent.pop();
+      const message = text ? { id: each, at: event.at, text } : undefined;
+      if (message) sent.push(message);
+      if (event.type === 'turn.started') opening = message;
+      else if (event.type === 'turn.rolled_back') sent = sent.filter((other) => other !== opening);
     });
   }
   return sent;

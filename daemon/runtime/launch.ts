@@ -287,7 +287,7 @@ function openingOf({ record, history }: Agent, prompt: string | undefined): { pr
 function copyConversation(
   run: RunContext,
   record: AgentRecord,
-  { messages, type, promptCwd }: History,
+  { messages, notes, type, promptCwd }: History,
   fork: Agent,
 ): void {
   // A fork of another type must be told what that type is told, such as that it is read-only.
@@ -312,4 +312,6 @@ function copyConversation(
       content: 'The conversation was forked here. This call belongs to the original.',
     });
   }
+  // Such as that changes which it remembers have been undone.
+  for (const text of notes) fork.write({ type: 'note.added', text });
 }

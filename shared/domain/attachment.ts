@@ -21,6 +21,8 @@ export interface Attached {
 
 /** A message from which a conversation can be taken up again. */
 export interface SentMessage {
+  /** The agent that got it, which may be a fork's original. */
+  id: string;
   /** When it was sent, in ISO 8601. */
   at: string;
   text: string;

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { createToyWorld, DONE, script as playing } from '../external/support.ts';
 import { createConnectedWorld } from '../support/connected-world.ts';
-import { call } from '../support/model-server.ts';
-import { API_KEY } from '../support/world.ts';
+import { call, HANG } from '../support/model-server.ts';
+import { API_KEY, until } from '../support/world.ts';
 
 const SECRET = 'made-up-4f9a1c77e2b05d63';
 const PNG = Buffer.from('89504e470d0a1a0a0000', 'hex');
@@ -45,6 +45,18 @@ test('attached files obey the rules of Read, and they and the output of commands
 
   await world.turn('say', { id, text: 'again' });
   expect(world.last().text.split('walnut')).toHaveLength(2);
+});
+
+test("output for a running turn is masked with the secrets of the sender's environment too", async () => {
+  const world = await worldWith(() => HANG);
+  const { id } = await world.start('work');
+  await until(() => world.model.requests.length > 0);
+  const caller = { cwd: world.cwd, env: { ...world.env, LATER_TOKEN: SECRET } };
+  const attachments = [{ kind: 'command', command: `echo ${SECRET}`, output: `is ${SECRET}`, status: 'exit code 0' }];
+  await world.request('say', { id, caller, text: 'look', attachments });
+  const journal = JSON.stringify(await world.events(id));
+  expect(journal).toContain('is [masked:');
+  expect(journal).not.toContain(SECRET);
 });
 
 test('an image needs a model with vision, and stays through a resume and a fork', async () => {
@@ -99,6 +111,8 @@ test('a fork can end before a message, and undo goes back to one, also through i
 
   await world.request('undo', { id: fork.id, caller, since: two.at, withOriginals: true });
   expect(existing()).toEqual(['one']);
+  await world.turn('fork', { id: fork.id, prompt: 'write one' });
+  expect(world.last().text).toContain('The user has undone');
   await world.request('redo', { id: fork.id, caller });
   expect(existing()).toEqual(['one', 'two', 'three', 'four']);
 

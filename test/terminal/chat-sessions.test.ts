@@ -10,6 +10,8 @@ const READY = 'Type a message';
 function script({ last, messages }) {
   if (messages.at(-1).role === 'tool') return `Wrote ${/\w+\.txt/.exec(last)?.[0]}.`;
   const [, name] = /write (\w+)$/m.exec(last) ?? [];
+  const [, command] = /^run (.*)$/m.exec(last) ?? [];
+  if (command) return call('Bash', { command });
   if (last.endsWith('hang on')) return HANG;
   return name ? call('Write', { path: `${name}.txt`, content: `${name}\n` }) : `Heard ${last.split('\n')[0]}.`;
 }
@@ -41,7 +43,7 @@ test('opens bare, with a message, with the latest session or with a picked one, 
   world.write('sub/file', '');
   await world.finish('somewhere else', { cwd: world.path('sub') });
 
-  await (await open(world, 'chat', '--continue', 'and more')).waitFor(/Heard about pears[^]*Heard and more/);
+  await (await open(world, '--continue', 'and more')).waitFor(/Heard about pears[^]*Heard and more/);
   const bare = await open(world);
   expect(await bare.enter('/resume', /1\. about pears.*\n.*2\. about apples/)).not.toContain('somewhere');
   await bare.enter('apples', /1\. about apples/);
@@ -49,6 +51,11 @@ test('opens bare, with a message, with the latest session or with a picked one, 
   await bare.enter('hang on', 'Esc interrupts');
   bare.press('Escape');
   expect(await bare.waitFor('Interrupted.')).not.toContain('killed');
+
+  const picker = await open(world, '-r');
+  await picker.waitFor(/1\. about apples.*\n.*2\. about pears/);
+  await picker.enter('2', 'Heard and more');
+  await (await open(world, 'chat', '/plan think')).waitFor(/Plan mode is on[^]*Heard think/);
 });
 
 test("runs the person's command, shows it live, and sends its output and mentioned files with the next message", async () => {
@@ -70,6 +77,51 @@ test("runs the person's command, shows it live, and sends its output and mention
   expect(world.model.requests).toHaveLength(1);
 });
 
+test('runs no command from behind the label of a paste, and drops output on Esc', async () => {
+  const world = await createConnectedWorld(script);
+  const chat = await open(world, 'chat');
+  await chat.enter('!echo private', 'unless you press Esc');
+  chat.press('Escape');
+  await chat.waitFor('will not be sent');
+
+  chat.paste(`!touch ran${'\nmore'.repeat(10)}`);
+  await chat.waitFor('[paste 1');
+  await chat.enter('', /> !touch ran[^]*so Enter runs it/);
+  await chat.ask(' ', 'Heard');
+  expect(world.exists('ran')).toBe(false);
+  expect(world.model.requests[0].text).not.toContain('private');
+});
+
+test("asks before /undo takes what may be the person's own change", async () => {
+  const world = await createConnectedWorld(script);
+  const chat = await open(world, 'chat', '--mode', 'yolo');
+  await chat.enter('run touch begun; until [ -e mine.txt ]; do sleep 0.1; done', 'Esc interrupts');
+  await until(() => world.exists('begun'));
+  await chat.ask('!touch mine.txt', 'Wrote');
+  await chat.enter('/undo', /begun, mine.txt[^]*You ran a command[^]*› 1. Change nothing/);
+  expect(world.exists('mine.txt')).toBe(true);
+  await chat.enter('2', 'Took back');
+  expect(world.exists('begun')).toBe(false);
+});
+
+test('/undo goes further back than unsure changes that are left', async () => {
+  const world = await createConnectedWorld((request) => {
+    const { last, messages } = request;
+    if (last.endsWith('serve')) return call('Bash', { command: world.sleep.command, run_in_background: true });
+    return messages.at(-1).role === 'tool' && !last.includes('one.txt') ? HANG : script(request);
+  });
+  const chat = await open(world, 'chat', '--mode', 'yolo');
+  await chat.ask('write one', 'Wrote one.txt');
+  await chat.enter('serve', 'Esc interrupts');
+  await until(() => world.model.requests.length === 4);
+  world.write('mine.txt', 'mine\n');
+  chat.press('Escape');
+  await chat.waitFor(/Interrupted[^]*Type a message/);
+  await chat.enter('/undo', /you who changed mine.txt[^]*2. Leave those, and go further back/);
+  await chat.enter('2', 'since "write one": one.txt');
+  expect([world.exists('one.txt'), world.exists('mine.txt')]).toEqual([false, true]);
+});
+
 test('shows, undoes, redoes and rewinds what was changed', async () => {
   const world = await createConnectedWorld(script);
   const existing = () => ['one', 'two', 'three'].filter((name) => world.exists(`${name}.txt`));
@@ -82,12 +134,14 @@ test('shows, undoes, redoes and rewinds what was changed', async () => {
   await chat.enter('/redo', 'Brought back two.txt');
 
   await chat.enter('/rewind', '› 3. thanks');
-  await chat.enter('2', '› 1. Files and conversation');
-  await chat.enter('', /─\n> write two\n─/);
+  await chat.enter('2', /Changed since "write two": two.txt[^]*› 1. Files and conversation/);
+  await chat.enter('', /─\n> write two\n─.*\n.*rewound/);
   expect(existing()).toEqual(['one']);
   chat.press('C-w');
   await chat.ask('three', 'Wrote three.txt');
   expect(world.model.requests.at(-1).text).not.toMatch(/write two|thanks/);
+
+  await chat.enter('/redo', /nothing to redo.*\/resume a\w+/);
 
   world.write('three.txt', 'mine\n');
   await chat.enter('/undo', /collides with it in three.txt[^]*› 1. Change nothing/);
@@ -103,4 +157,20 @@ test('a chat in a worktree says how to merge, and merges', async () => {
   const again = await open(world, 'chat', '-c');
   await again.enter('/merge', 'uncommitted: one.txt');
   expect(world.read('one.txt')).toBe('one\n');
+  await again.enter('/undo', /taken back as a whole[^]*› 1. Change nothing/);
+});
+
+test('rewinds the files of a worktree to before its fork', async () => {
+  const world = await createConnectedWorld(script);
+  const chat = await open(world, 'chat', '--worktree');
+  for (const name of ['one', 'two']) await chat.ask(`write ${name}`, `Wrote ${name}.txt`);
+  await chat.ask('/fork write three', 'Wrote three.txt');
+  await chat.enter('/rewind', '› 3. write three');
+  await chat.enter('2', '› 1. Go to a');
+  await chat.enter('', '› 1. Files and conversation');
+  await chat.enter('', /─\n> write two\n─/);
+  chat.press('C-w');
+  await chat.ask('four', 'Wrote four.txt');
+  await chat.enter('/merge', 'uncommitted');
+  expect(['one', 'two', 'three', 'four'].filter((name) => world.exists(`${name}.txt`))).toEqual(['one', 'four']);
 });

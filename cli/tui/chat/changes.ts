@@ -1,5 +1,6 @@
 // `/diff`, `/undo`, `/redo` and `/merge`: what the conversation has changed in files.
 import { relative } from 'node:path';
+import type { SentMessage } from '../../../shared/domain/attachment.ts';
 import type { Patch, UndoOptions, UndoResult } from '../../../shared/domain/changes.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import { isInside } from '../../../shared/node/paths.ts';
@@ -8,7 +9,7 @@ import { counted } from '../../../shared/view/numbers.ts';
 import { dim, type Line, spansOf, strong, toned } from '../../../shared/view/text.ts';
 import { mergeRemarks } from '../../attach/merge-report.ts';
 import { type Chat, idOf, idleIdOf, notify, show } from './chat.ts';
-import { cwdOf } from './session.ts';
+import { cwdOf, recordOf } from './session.ts';
 
 const DIFF_LINES = 1000;
 const FILES_LISTED = 12;
@@ -45,46 +46,74 @@ const pathOf = (part: string): string =>
   oneLine(/^\+\+\+ "?b\/(.*?)"?\t?$/m.exec(part)?.[1] ?? /^--- "?a\/(.*?)"?\t?$/m.exec(part)?.[1] ?? '', 500);
 
 /** Takes back what was changed since the latest message after which anything was. */
-export async function undo(chat: Chat): Promise<void> {
-  const { store, caller } = chat.session;
-  const id = idleIdOf(chat);
-  const { messages } = await store.request('messages', { id });
-  for (const { at: since, text } of messages.toReversed()) {
-    const { files, refs, conflicts, unsure, notes } = await store.request('undo', {
-      id,
-      caller,
-      since,
-      withOriginals: true,
-      dryRun: true,
-    });
-    if ([files, refs, conflicts, unsure.files, notes].some(({ length }) => length > 0))
-      return undoSince(chat, since, text);
+export async function undo(chat: Chat, options: UndoOptions = {}): Promise<void> {
+  const { messages } = await chat.session.store.request('messages', { id: idleIdOf(chat) });
+  let notes: string[] = [];
+  for (const message of messages.toReversed()) {
+    const plan = await askUndo(chat, message, { ...options, dryRun: true });
+    if (changesIn(plan).length > 0) {
+      const goOn = () => undoSince(chat, message, options);
+      if (cautionsOn(chat, message, plan).length === 0) return goOn();
+      showPlan(chat, message, plan);
+      return offer(chat, 'Undo all of that?', [['Undo it', goOn]]);
+    }
+    if (plan.unsure.files.length > 0) return askOfUnsure(chat, plan, 'go further back', (more) => undo(chat, more));
+    notes = plan.notes;
   }
-  notify(chat, 'There is nothing to undo.');
+  notify(chat, [...notes, 'There is nothing to undo.'].join('\n'));
 }
 
-/** `then` follows unless the person gives up at a conflict. */
-export function undoSince(chat: Chat, since: string, message: string, then?: () => void): Promise<void> {
+export function askUndo(chat: Chat, { at: since }: SentMessage, options: UndoOptions): Promise<UndoResult> {
   const { store, caller } = chat.session;
-  const id = idleIdOf(chat);
-  const ask = (options: UndoOptions) => store.request('undo', { id, caller, since, withOriginals: true, ...options });
-  return reverse(chat, ask, (what) => {
-    const quoted = `"${oneLine(message, MESSAGE_CHARS)}"`;
+  return store.request('undo', { id: idleIdOf(chat), caller, since, withOriginals: true, ...options });
+}
+
+const changesIn = ({ files, refs, conflicts }: UndoResult): string[] => [
+  ...new Set([...files, ...refs.map((ref) => `${ref} in git`), ...conflicts]),
+];
+
+/** Where an undo would take more than what the agent has done since that message. */
+function cautionsOn({ session }: Chat, { at }: SentMessage, { files }: UndoResult): string[] {
+  const worktree = recordOf(session)?.worktree;
+  const isMerged = worktree && files.some((path) => isInside(worktree.origin, path) && !isInside(worktree.root, path));
+  return [
+    isMerged && 'A merge is taken back as a whole, with the work from before that message.',
+    files.length > 0 &&
+      session.ranDuringTurnAt >= at &&
+      'You ran a command while the agent worked. What that changed may be among these.',
+  ].filter((caution) => typeof caution === 'string');
+}
+
+export function showPlan(chat: Chat, message: SentMessage, plan: UndoResult): void {
+  const changed = listed(chat, [...new Set([...changesIn(plan), ...plan.unsure.files])]);
+  notify(chat, `Changed since ${quoted(message)}: ${changed || 'no files'}.`);
+  for (const caution of cautionsOn(chat, message, plan)) notify(chat, caution, 'warn');
+}
+
+const quoted = ({ text }: SentMessage): string => `"${oneLine(text, MESSAGE_CHARS)}"`;
+
+/** `then` follows unless the person gives up at a conflict. */
+export function undoSince(chat: Chat, message: SentMessage, options: UndoOptions, then?: () => void): Promise<void> {
+  function done(what: string): void {
+    const since = `since ${quoted(message)}`;
     notify(
       chat,
-      what
-        ? `Took back what changed since ${quoted}: ${what}. /redo reverses this.`
-        : `There is nothing to undo since ${quoted}.`,
+      what ? `Took back what changed ${since}: ${what}. /redo reverses this.` : `There is nothing to undo ${since}.`,
     );
     then?.();
-  });
+  }
+  return reverse(chat, (given) => askUndo(chat, message, given), done, options);
 }
 
 export async function redo(chat: Chat): Promise<void> {
   const { store, caller } = chat.session;
   const id = idleIdOf(chat);
+  const { forkOf, rewoundTo } = recordOf(chat.session) ?? {};
+  const advice = rewoundTo ? ` For the files that /rewind took back, /resume ${forkOf} and /redo there.` : '';
   const ask = ({ markers }: UndoOptions) => store.request('redo', { id, caller, markers });
-  await reverse(chat, ask, (what) => notify(chat, what ? `Brought back ${what}.` : 'There is nothing to redo.'));
+  await reverse(chat, ask, (what) =>
+    notify(chat, what ? `Brought back ${what}.` : `There is nothing to redo.${advice}`),
+  );
 }
 
 /** Asks the person wherever the daemon would not go on. `done` is told what has changed, if anything. */
@@ -94,23 +123,28 @@ async function reverse(
   done: (what: string) => void,
   options: UndoOptions = {},
 ): Promise<void> {
-  const { isApplied, files, refs, conflicts, unsure, notes } = await ask(options);
-  const again = (more: UndoOptions) => () => reverse(chat, ask, done, { ...options, ...more });
-  if (unsure.files.length > 0) {
-    notify(chat, `${[...unsure.agents, 'You'].join(' or ')} may have changed ${listed(chat, unsure.files)}.`, 'warn');
-    return offer(chat, 'Undo those changes too?', [
-      ['Leave those, and undo the rest', again({ unsure: 'leave' })],
-      ['Undo them too', again({ unsure: 'take' })],
-    ]);
-  }
+  const result = await ask(options);
+  const { isApplied, conflicts, unsure, notes } = result;
+  const again = (more: UndoOptions) => reverse(chat, ask, done, { ...options, ...more });
+  if (unsure.files.length > 0) return askOfUnsure(chat, result, 'undo the rest', again);
   for (const note of notes) notify(chat, note, 'warn');
   if (isApplied || conflicts.length === 0) {
     if (conflicts.length > 0) notify(chat, `Resolve the conflict markers in ${listed(chat, conflicts)}.`, 'warn');
-    return done(isApplied ? listed(chat, [...files, ...refs.map((ref) => `${ref} in git`)]) : '');
+    return done(isApplied ? listed(chat, changesIn(result)) : '');
   }
   notify(chat, `Nothing was changed, since later work collides with it in ${listed(chat, conflicts)}.`, 'warn');
   // A branch can hold no markers.
-  if (!options.markers && conflicts.every((path) => path.startsWith('/'))) offerMarkers(chat, again({ markers: true }));
+  if (!options.markers && conflicts.every((path) => path.startsWith('/')))
+    offerMarkers(chat, () => again({ markers: true }));
+}
+
+function askOfUnsure(chat: Chat, { unsure }: UndoResult, next: string, goOn: (options: UndoOptions) => unknown): void {
+  const others = unsure.agents.map((id) => ` or ${id}`).join('');
+  notify(chat, `It may have been you${others} who changed ${listed(chat, unsure.files)}.`, 'warn');
+  offer(chat, 'Undo those changes too?', [
+    [`Leave those, and ${next}`, () => goOn({ unsure: 'leave' })],
+    ['Undo them too', () => goOn({ unsure: 'take' })],
+  ]);
 }
 
 export async function merge(chat: Chat, markers = false): Promise<void> {

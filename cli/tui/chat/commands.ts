@@ -43,7 +43,7 @@ const COMMANDS: Command[] = [
   { name: 'model', takes: '[NAME]', summary: 'the model, from the next turn on', run: model },
   { name: 'tasks', summary: 'read or kill what it has started', run: listTasks },
   { name: 'diff', summary: 'what this conversation has changed', run: diff },
-  { name: 'undo', summary: 'take back the latest changes to files', run: undo },
+  { name: 'undo', summary: 'take back the latest changes to files', run: (chat) => undo(chat) },
   { name: 'redo', summary: 'bring back what /undo took back', run: redo },
   { name: 'rewind', summary: 'go back to before an earlier message', run: rewind },
   { name: 'merge', summary: "bring a worktree's changes into your checkout", run: (chat) => merge(chat) },

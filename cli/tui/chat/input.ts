@@ -3,7 +3,7 @@ import { counted } from '../../../shared/view/numbers.ts';
 import { dim } from '../../../shared/view/text.ts';
 import { edit, restoreText, setText, takeText } from '../editor.ts';
 import type { Key } from '../keys.ts';
-import { attempt, type Chat, enqueue, send, show } from './chat.ts';
+import { attempt, type Chat, enqueue, notify, send, show } from './chat.ts';
 import { commandsFitting, isCommand, runCommand } from './commands.ts';
 import { editExternally } from './external-editor.ts';
 import { remember } from './input-history.ts';
@@ -84,7 +84,15 @@ function submit(chat: Chat): void {
   }
   const menu = menuOf(chat);
   if (menu && !isCommand(editor.text) && !isShellCommand(editor.text)) return answer(chat, menu);
+  const shown = editor.text;
   const text = takeText(editor).trimEnd();
+  if (isShellCommand(text) && !shown.startsWith('!')) {
+    // Nothing runs from behind a paste's label.
+    setText(editor, text);
+    editor.cursor = 0;
+    chat.hint = 'This begins with !, so Enter runs it. To send it, type a space first.';
+    return;
+  }
   if (text) {
     chat.menu = null;
     remember(chat.home, editor.history, text);
@@ -121,15 +129,27 @@ function answer(chat: Chat, menu: Menu): void {
   else enqueue(chat, () => menu.onPick(isTyped ? [named] : ticked.length ? ticked : [menu.selected]));
 }
 
-/** Esc undoes the nearest thing: a menu, the person's command, a fork that has not begun, and then the turn. */
+/** Esc undoes the nearest thing: a menu, the person's command, a fork that has not begun, the turn, and unsent output. */
 function cancel(chat: Chat): void {
   const { session, menu } = chat;
   chat.menu = null;
   if (menu) menu.onCancel?.();
   else if (suggestionsOf(chat).length) setText(chat.editor, '');
   else if (chat.shell) chat.shell.interrupt();
-  else if (session.fork) session.fork = null;
-  else interrupt(chat);
+  else if (session.fork) {
+    session.fork = null;
+    notify(chat, 'No fork: your next message goes on from the end of this conversation.');
+  } else {
+    if (!isBusy(session) && session.outputs.length > 0) enqueue(chat, () => dropOutputs(chat));
+    interrupt(chat);
+  }
+}
+
+/** A message that was on its way has taken them by now. */
+function dropOutputs(chat: Chat): void {
+  const { length } = chat.session.outputs;
+  chat.session.outputs = [];
+  if (length > 0) notify(chat, `The output of your ${counted(length, 'command')} will not be sent.`);
 }
 
 function interrupt(chat: Chat): void {

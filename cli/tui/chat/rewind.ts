@@ -1,18 +1,14 @@
 // `/rewind`: goes back to before an earlier message, by an undo, a fork or both.
 import type { SentMessage } from '../../../shared/domain/attachment.ts';
+import { messageOf } from '../../../shared/domain/errors.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import { ago } from '../../../shared/view/numbers.ts';
 import { printable } from '../../../shared/view/text.ts';
 import { restoreText } from '../editor.ts';
-import { undoSince } from './changes.ts';
+import { askUndo, showPlan, undoSince } from './changes.ts';
 import { type Chat, idleIdOf, notify } from './chat.ts';
 import { isExternal, recordOf } from './session.ts';
-
-const WAYS = [
-  { label: 'Files and conversation', words: ['both'], files: true, conversation: true },
-  { label: 'Conversation only', hint: 'the files stay as they are', files: false, conversation: true },
-  { label: 'Files only', hint: 'the agent is told', files: true, conversation: false },
-];
+import { resumeSession } from './sessions.ts';
 
 export async function rewind(chat: Chat): Promise<void> {
   const { messages } = await chat.session.store.request('messages', { id: idleIdOf(chat) });
@@ -27,9 +23,9 @@ export async function rewind(chat: Chat): Promise<void> {
 
 const labelOf = ({ screen }: Chat, text: string): string => printable(oneLine(text, Math.max(20, screen.width - 22)));
 
-function askWhat(chat: Chat, { at, text }: SentMessage): void {
+async function askWhat(chat: Chat, message: SentMessage): Promise<void> {
   const { session } = chat;
-  const ways = WAYS.filter(({ conversation }) => !conversation || !isExternal(session));
+  const { id, at, text } = message;
   function forkThere(): void {
     session.fork = { before: at };
     restoreText(chat.editor, printable(text));
@@ -38,17 +34,28 @@ function askWhat(chat: Chat, { at, text }: SentMessage): void {
       `Your next message goes on from before that one, in a fork. ${session.id} keeps the whole conversation. Esc stays here.`,
     );
   }
+  const both = { label: 'Files and conversation', words: ['both'], run: () => undoSince(chat, message, {}, forkThere) };
+  const conversation = { label: 'Conversation only', hint: 'the files stay as they are', run: forkThere };
+  const files = { label: 'Files only', hint: 'the agent is told', run: () => undoSince(chat, message, {}) };
+  const inOriginal = {
+    label: `Go to ${id}`,
+    hint: 'it got that message, so only it can take back the files',
+    run: () => resumeSession(chat, id).then(() => askWhat(chat, message)),
+  };
+
+  // A fork's worktree began as a copy, with no record of how its files came about.
+  const isCopied = id !== session.id && recordOf(session)?.worktree;
+  if (!isCopied)
+    await askUndo(chat, message, { dryRun: true }).then(
+      (plan) => showPlan(chat, message, plan),
+      (error: unknown) => notify(chat, messageOf(error), 'warn'),
+    );
+  const all = isCopied ? [inOriginal, conversation] : [both, conversation, files];
+  const ways = all.filter((way) => !isExternal(session) || (way !== both && way !== conversation));
   chat.menu = {
     title: `Go back to before "${labelOf(chat, text)}"`,
     choices: ways,
     selected: 0,
-    onPick([index = 0]) {
-      const { files, conversation } = ways[index] ?? {};
-      const { worktree, forkOf, createdAt = '' } = recordOf(session) ?? {};
-      if (!files) return forkThere();
-      if (worktree && forkOf && at < createdAt)
-        notify(chat, `What ${forkOf} had changed before this fork was copied into its worktree, and stays.`, 'warn');
-      return undoSince(chat, at, text, conversation ? forkThere : undefined);
-    },
+    onPick: ([index = 0]) => ways[index]?.run(),
   };
 }

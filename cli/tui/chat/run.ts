@@ -11,6 +11,7 @@ import { createEditor } from '../editor.ts';
 import { takeTerminal } from '../terminal.ts';
 import { updateRequestMenu } from './requests.ts';
 import { type Chat, enqueue, printFinished, send } from './chat.ts';
+import { isCommand, runCommand } from './commands.ts';
 import { footerOf } from './footer.ts';
 import { readHistory, remember } from './input-history.ts';
 import { handleKey } from './input.ts';
@@ -100,7 +101,7 @@ async function runUntilLeft(session: Session, screen: Screen, { find, prompt }: 
   if (find === 'pick') enqueue(chat, () => pickSession(chat, ''));
   if (prompt) {
     remember(home, editor.history, prompt);
-    enqueue(chat, () => send(chat, prompt), prompt);
+    enqueue(chat, () => (isCommand(prompt) ? runCommand : send)(chat, prompt), prompt);
   }
 
   await left.promise;

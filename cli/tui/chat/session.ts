@@ -22,13 +22,25 @@ export interface Session {
   fork: { before?: string } | null;
   /** Of the commands that the person has run since their last message. */
   outputs: Attachment[];
+  /** When they last ran one during a turn, whose changes may then count as the agent's. Empty if never. */
+  ranDuringTurnAt: string;
 }
 
 type Settings = Pick<AgentRecord, 'mode' | 'planMode' | 'swarmMode'>;
 
 export async function openSession(store: Store, caller: Caller, id: string | undefined, options: RunOptions) {
   const conversation = createConversation();
-  const session: Session = { store, caller, id: null, conversation, options, preview: null, fork: null, outputs: [] };
+  const session: Session = {
+    store,
+    caller,
+    id: null,
+    conversation,
+    options,
+    preview: null,
+    fork: null,
+    outputs: [],
+    ranDuringTurnAt: '',
+  };
   try {
     session.preview = await store.request('preview', { id, caller, options });
   } catch (error) {

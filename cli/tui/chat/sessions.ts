@@ -80,12 +80,14 @@ export async function pickSession(chat: Chat, words: string): Promise<void> {
     }),
     selected: 0,
     hint: 'Enter to choose, Esc to go back, or type words to look for',
-    // Flags hold for the first session of a chat, as they do with an id.
-    onPick: ([index = 0]) =>
-      switchTo(chat, listed[index]?.id, session.options === chat.flags ? chat.flags : { onAsk: chat.flags.onAsk }),
+    onPick: ([index = 0]) => listed[index] && resumeSession(chat, listed[index].id),
     onText: (typed) => pickSession(chat, typed.trim()),
   };
 }
+
+/** Flags hold for the first session of a chat, as they do with an id. */
+export const resumeSession = (chat: Chat, id: string): Promise<void> =>
+  switchTo(chat, id, chat.session.options === chat.flags ? chat.flags : { onAsk: chat.flags.onAsk });
 
 const factsOf = (record: AgentRecord): string =>
   [

@@ -32,13 +32,16 @@ export async function runShellCommand(chat: Chat, text: string): Promise<void> {
     const { warnings } = await session.store.request('worktree', { id: record.id, caller: session.caller });
     for (const warning of warnings) notify(chat, warning, 'warn');
   }
+  const isDuringTurn = isBusy(session);
   const running = (chat.shell = new UserCommand(command, cwdOf(session), () => chat.redraw()));
   void running.done.then((status) => {
     const { output } = running;
     chat.shell = null;
+    if (isDuringTurn) session.ranDuringTurnAt = new Date().toISOString();
     session.outputs = [...session.outputs, { kind: 'command' as const, command, output, status }].slice(-COMMANDS_KEPT);
     const ending = toned(status === 'exit code 0' ? 'dim' : 'warn', `  ${status}`);
-    show(chat, [titleOf(command), ...outputLines(output), [ending, dim(' · goes with your next message')]]);
+    const fate = dim(` · goes with your next message${isBusy(session) ? '' : ', unless you press Esc'}`);
+    show(chat, [titleOf(command), ...outputLines(output), [ending, fate]]);
   });
 }
 

@@ -29,6 +29,7 @@ export function statusLine(session: Session, width: number, measure: Measure): S
     toned(mode === 'yolo' ? 'warn' : 'strong', mode),
     planMode && toned('accent', 'plan'),
     swarmMode && toned('accent', 'swarm'),
+    session.fork && toned('accent', session.fork.before ? 'rewound' : 'fork'),
     record?.worktree?.state === 'unmerged' && toned('warn', 'unmerged'),
     oneLine(model, 32) + next,
     toned(isCrowded ? 'warn' : 'dim', `context ${context}`),

@@ -44,7 +44,7 @@ export async function init(): Promise<boolean> {
     await save(choice);
     await reportSandbox();
     if (overriding) log.warn('AGENTD_MODEL is set, and comes before the file. Unset it to use this model.');
-    outro('Ready. In your project, "agentd" opens a chat, and "agentd run TASK" does one task.');
+    outro('Ready. "agentd" opens a chat, and "agentd run TASK" does one task.');
     return true;
   } catch (error) {
     if (!(error instanceof Cancelled)) throw error;
