@@ -84,7 +84,7 @@ test('a frozen daemon is reported, both while waiting and while connecting', asy
 
 test('another package version gives a hint, and the command goes on', async () => {
   const world = await createWorld();
-  await serveOtherVersion(world, { result: { version: '0.0.1', records: [], problems: [], next: null } });
+  await serveOtherVersion(world, { result: { version: '0.0.1', records: [], swarms: [], problems: [], next: null } });
   const { exitCode, stdout, stderr } = await world.cli('ps', '--json');
   expect([exitCode, stdout, stderr]).toEqual([0, '[]', expect.stringMatching(/0\.0\.1.*agentd restart/)]);
 });

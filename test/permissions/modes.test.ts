@@ -122,7 +122,7 @@ test('with no terminal a run denies, and the flags that it names are enough', as
   const flags = denied.stderr.match(/--allow .*/g);
   expect([denied.exitCode, flags.length, stage.exists('made')]).toEqual([0, 3, false]);
 
-  const allowed = await stage.cliWith({ shell: true }, 'run', '--quiet', ...flags, "'<<root>>'");
+  const allowed = await stage.cliWith({ shell: true, stdin: 'ignore' }, 'run', '--quiet', ...flags, "'<<root>>'");
   expect([allowed.stderr, stage.read('made'), stage.read('../out (1).txt')]).toEqual(['', "it's\n", 'new\n']);
 });
 
