@@ -2,7 +2,8 @@
 import { cpSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { execa } from 'execa';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
+import { connect } from '../../shared/client/connect.ts';
 import { ENTRIES, packagePath } from '../../shared/node/package.ts';
 import { isAlive, killAll } from '../support/processes.ts';
 import { BIN, createWorld, until } from '../support/world.ts';
@@ -28,6 +29,11 @@ test('a failed dispatch deletes a new agent, and leaves an old one idle and with
   }
   expect(await world.json('ps', '-a')).toMatchObject([{ id: old.id, status: 'idle' }]);
   expect(readdirSync(join(world.env.AGENTD_HOME, 'sessions'))).toEqual([old.id]);
+  // One that had no prompt takes no earlier message with it.
+  expect(await world.cli('resume', old.id)).toMatchObject({ exitCode: 1 });
+  const { request, close } = await connect(world.env);
+  onTestFinished(close);
+  expect(await request('messages', { id: old.id })).toMatchObject({ messages: [{ text: 'Hello.' }] });
 
   cpSync(packagePath(ENTRIES.process[1]), worker);
   expect(await world.json('resume', old.id, 'Again.')).toMatchObject({ status: 'completed', steps: 2 });

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { createToyWorld, DONE, script as playing } from '../external/support.ts';
+import { createToyWorld, script as playing } from '../external/support.ts';
 import { createConnectedWorld } from '../support/connected-world.ts';
 import { call, HANG } from '../support/model-server.ts';
 import { API_KEY, until } from '../support/world.ts';
@@ -83,14 +83,14 @@ test('an external agent gets attached files, and no images', async () => {
   const run = (attachment) =>
     world.request('run', {
       caller: world.caller,
-      prompt: playing([DONE]),
+      prompt: playing([{ tell: 'heard' }]),
       options: { type: 'toy', mode: 'yolo' },
       attachments: [attachment],
     });
   await expect(run({ kind: 'image', path: 'shot.png' })).rejects.toThrow('cannot be sent images');
   const record = await world.ended(await run(file('notes.txt')));
   expect(record.status).toBe('completed');
-  expect((await world.journal(record)).find(({ attached }) => attached).content).toContain('walnut');
+  expect(record.result).toContain('walnut');
 });
 
 test('a fork can end before a message, and undo goes back to one, also through its original', async () => {

@@ -128,7 +128,7 @@ test('shows, undoes, redoes and rewinds what was changed', async () => {
   const chat = await open(world, 'chat');
   for (const name of ['one', 'two']) await chat.ask(`write ${name}`, `Wrote ${name}.txt`);
   await chat.ask('thanks', 'Heard thanks');
-  await chat.enter('/diff', /two.txt \+1 -0\n +1 \+two\n\n2 files, \+2 -0/);
+  await chat.enter('/diff', /two.txt \+1 -0 new\n +1 \+two\n\n2 files, \+2 -0/);
   await chat.enter('/undo', 'since "write two": two.txt');
   expect(existing()).toEqual(['one']);
   await chat.enter('/redo', 'Brought back two.txt');

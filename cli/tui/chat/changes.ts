@@ -6,7 +6,8 @@ import { oneLine } from '../../../shared/domain/truncate.ts';
 import { isInside } from '../../../shared/node/paths.ts';
 import { diffLines } from '../../../shared/view/entries.ts';
 import { counted } from '../../../shared/view/numbers.ts';
-import { dim, type Line, spansOf, strong, toned } from '../../../shared/view/text.ts';
+import { filesOfPatch } from '../../../shared/view/patch.ts';
+import { dim, escapeControls, type Line, spansOf, strong, toned } from '../../../shared/view/text.ts';
 import { mergeRemarks } from '../../attach/merge-report.ts';
 import { type Chat, idOf, idleIdOf, notify, show } from './chat.ts';
 import { cwdOf, recordOf } from './session.ts';
@@ -19,31 +20,30 @@ export async function diff(chat: Chat): Promise<void> {
   const { store, caller } = chat.session;
   const { patches, notes } = await store.request('diff', { id: idOf(chat), caller, withOriginals: true });
   for (const patch of patches) {
-    const { text } = await store.request('patch', { id: patch.id });
-    show(chat, [...(patches.length > 1 ? [toned('accent', patch.id)] : []), ...patchLines(patch, text)]);
+    const { text, isCut, next } = await store.request('patch', { id: patch.id });
+    const lines = patchLines(patch, text, isCut || next !== undefined);
+    show(chat, [...(patches.length > 1 ? [toned('accent', patch.id)] : []), ...lines]);
   }
   for (const note of notes) notify(chat, note, 'warn');
   if (patches.length + notes.length === 0) notify(chat, 'It has changed no files.');
 }
 
-function patchLines({ id, files }: Patch, text: string): Line[] {
-  const parts = text.split(/^(?=diff --git )/m);
-  const lines = parts.flatMap((part): Line[] => {
-    const [counts = '', ...rest] = diffLines(part);
-    if (!/^@@/m.test(part)) return [...part.split('\n', 3).filter(Boolean).map(dim), ''];
-    return [[strong(pathOf(part)), ' ', ...spansOf(counts)], ...rest, ''];
+function patchLines({ id, files }: Patch, text: string, isStart: boolean): Line[] {
+  const lines = text.split(/^(?=diff --git )/m).flatMap((part): Line[] => {
+    const [file] = filesOfPatch(part).values();
+    if (!file) return [];
+    const [counts = '', ...rest] = file.lines.length > 0 ? diffLines(part) : [];
+    const title = [strong(escapeControls(file.path)), ' ', ...spansOf(counts)];
+    return [[...title, dim(escapeControls(file.facts.map((fact) => ` ${fact}`).join()))], ...rest, ''];
   });
   const total = (side: 'added' | 'removed') => files.reduce((sum, file) => sum + (file[side] ?? 0), 0);
-  const isCut = lines.length > DIFF_LINES || parts.length < files.length;
+  const isCut = isStart || lines.length > DIFF_LINES;
   return [
     ...lines.slice(0, DIFF_LINES),
     dim(`${counted(files.length, 'file')}, +${total('added')} -${total('removed')}`),
     ...(isCut ? [toned('warn', `That was only the start. For all of it: agentd diff ${id}`)] : []),
   ];
 }
-
-const pathOf = (part: string): string =>
-  oneLine(/^\+\+\+ "?b\/(.*?)"?\t?$/m.exec(part)?.[1] ?? /^--- "?a\/(.*?)"?\t?$/m.exec(part)?.[1] ?? '', 500);
 
 /** Takes back what was changed since the latest message after which anything was. */
 export async function undo(chat: Chat, options: UndoOptions = {}): Promise<void> {
