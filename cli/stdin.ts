@@ -1,6 +1,6 @@
 // Stdin as text for a prompt.
 import { once } from 'node:events';
-import { fstatSync, readFileSync } from 'node:fs';
+import { fstatSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { AgentdError } from '../shared/domain/errors.ts';
 import { MAX_PROMPT_CHARS } from '../shared/protocol/version.ts';
 import { dim } from '../shared/view/text.ts';
@@ -24,11 +24,32 @@ export function noteIfUnread(advice: string, ...paths: (string | undefined)[]): 
 }
 
 /** Whether another program has read a part of the file, as a shell's loop has. Only Linux tells. */
-export function isPartlyRead(): boolean {
+export const isPartlyRead = (): boolean =>
+  /^pos:\s*[1-9]/m.test(unlessGone(() => readFileSync('/proc/self/fdinfo/0', 'utf8')) ?? '');
+
+/**
+ * Whose output is piped to stdin. The shell waits for a command of this `pipeline` anyway. With `none`, a program such as sshd
+ * only holds the pipe open. Only Linux tells.
+ */
+export function producerOfStdin(): 'pipeline' | 'other' | 'none' {
+  const pipe = fileOf('self', 0);
+  if (!pipe) return 'other';
+  const producers = readdirSync('/proc').filter((pid) => /^\d+$/.test(pid) && fileOf(pid, 1) === pipe);
+  if (producers.length === 0) return 'none';
+  const isMadeForUs = pipe.startsWith('pipe:') && fileOf(process.ppid, 0) !== pipe;
+  return isMadeForUs && producers.some((pid) => parentOf(pid) === process.ppid) ? 'pipeline' : 'other';
+}
+
+const fileOf = (pid: string | number, descriptor: number) =>
+  unlessGone(() => readlinkSync(`/proc/${pid}/fd/${descriptor}`));
+const parentOf = (pid: string) =>
+  unlessGone(() => Number(/^PPid:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]));
+
+function unlessGone<Value>(read: () => Value): Value | undefined {
   try {
-    return /^pos:\s*[1-9]/m.test(readFileSync('/proc/self/fdinfo/0', 'utf8'));
+    return read();
   } catch {
-    return false;
+    return undefined;
   }
 }
 

@@ -2,13 +2,14 @@
 import { setImmediate as afterReading, setTimeout as sleep } from 'node:timers/promises';
 import { currentCaller } from '../../shared/client/caller.ts';
 import type { Connection } from '../../shared/client/connection.ts';
-import { AgentdError, messageOf } from '../../shared/domain/errors.ts';
+import { AgentdError, codeOf, messageOf } from '../../shared/domain/errors.ts';
 import { unframed } from '../../shared/domain/notes.ts';
 import type { AgentRecord } from '../../shared/domain/record.ts';
 import { counted } from '../../shared/view/numbers.ts';
-import { dim } from '../../shared/view/text.ts';
+import { dim, toned } from '../../shared/view/text.ts';
 import { readPrompt } from '../commands/common.ts';
-import { checkLength, hasInput, isPartlyRead, kindOfStdin, namesStdin, readStdin } from '../stdin.ts';
+import { EXIT } from '../exit-codes.ts';
+import { checkLength, hasInput, isPartlyRead, kindOfStdin, namesStdin, producerOfStdin, readStdin } from '../stdin.ts';
 import { inform, warn } from '../terminal/output.ts';
 import { type Common, launch, type LaunchFlags } from './launch.ts';
 
@@ -27,42 +28,79 @@ export async function launchWithInput(argument: string | undefined, given: Promp
   const { stdin, ...flags } = given;
   const typed = argument === undefined ? undefined : await readPrompt(argument);
   const isTaken = argument === '-' || namesStdin(flags.schema);
-  const { text, late } = isTaken || stdin === false ? {} : await takeInput(stdin);
+  // With no prompt, there is nothing to go on with.
+  const mustWait = stdin || (typed === undefined && kindOfStdin() === 'pipe');
+  const { text, late } = isTaken || stdin === false ? {} : await takeInput(mustWait);
   const input = text?.trim() ? text : undefined;
   const task = typed ?? input;
-  if (task === undefined) throw new AgentdError('usage', 'There is no prompt. Say what the agent should do.');
+  if (task === undefined) {
+    // An open stdin would keep the command from ending.
+    if (late) process.stdin.destroy();
+    throw new AgentdError('usage', 'There is no prompt. Say what the agent should do.');
+  }
   const material = typed === undefined ? undefined : input;
   checkLength(task + (material ?? ''));
   // Also with --quiet, since these may be the lines that a loop was going to read.
   if (material) inform([dim('note: '), `The prompt has ${linesIn(material)} from stdin. --no-stdin leaves it unread.`]);
 
-  let isUnsent = false;
-  async function sendLate(daemon: Connection, id: string): Promise<void> {
-    if (!(await late)) return;
-    isUnsent = true;
-    const text = await readStdin();
-    if (text.trim()) {
-      await daemon.request('send', {
-        id,
-        text: `This input belongs to my prompt, and came late:\n\n${await framed(daemon, text)}`,
-      });
-      inform([dim('note: '), `${linesIn(text)} came late on stdin, and went to the agent as a message.`]);
-    }
-    isUnsent = false;
-  }
-
-  let cause = 'The command ended first.';
+  const lateInput = late && new LateInput(late);
   try {
-    return await launch('agent', flags, async (daemon, common) => {
+    const exitCode = await launch('agent', flags, async (daemon, common) => {
       const prompt = material ? `${task}\n\n${await framed(daemon, material)}` : task;
       checkLength(prompt);
       const record = await begin(daemon, { ...common, prompt });
-      sendLate(daemon, record.id).catch((error) => (cause = messageOf(error)));
+      void lateInput?.sendTo(daemon, record.id);
       return record;
     });
+    const loss = exitCode === EXIT.ok && (await lateInput?.whyMissed());
+    if (!loss) return exitCode;
+    inform([toned('bad', 'error: '), `${loss} Give --stdin to wait for it, or --no-stdin if it is not for the agent.`]);
+    return EXIT.failed;
   } finally {
-    if (isUnsent) warn(`The agent did not get what came late on stdin. ${cause}`);
     if (late) process.stdin.destroy();
+  }
+}
+
+/** Stdin that was still silent when the agent started. */
+class LateInput {
+  readonly #coming: Promise<boolean>;
+  #state: 'silent' | 'unsent' | 'settled' = 'silent';
+
+  /** `coming` tells whether anything comes after all. */
+  constructor(coming: Promise<boolean>) {
+    this.#coming = coming.then((comes) => {
+      this.#state = comes ? 'unsent' : 'settled';
+      return comes;
+    });
+  }
+
+  async sendTo(daemon: Connection, id: string): Promise<void> {
+    if (!(await this.#coming)) return;
+    try {
+      const input = await readStdin();
+      if (input.trim()) {
+        const text = `This input belongs to my prompt, and came late:\n\n${await framed(daemon, input)}`;
+        await daemon.request('send', { id, text });
+        inform([dim('note: '), `${linesIn(input)} came late on stdin, and went to the agent as a message.`]);
+      }
+      this.#state = 'settled';
+    } catch (error) {
+      // Any other cause is that the agent or the command has ended, which `whyMissed` tells.
+      if (codeOf(error) === 'usage') warn(messageOf(error));
+    }
+  }
+
+  /** Once the command's work is done: why that is no success, if the agent has gone without input that was meant for it. */
+  async whyMissed(): Promise<string | undefined> {
+    const producer = this.#state === 'silent' && kindOfStdin() === 'pipe' ? producerOfStdin() : 'none';
+    if (producer === 'other') return 'A command still pipes to stdin, and the agent got nothing from it.';
+    if (producer === 'pipeline') {
+      inform(dim('Waiting to see whether the command that pipes to stdin has anything to send.'));
+      await this.#coming;
+    }
+    // A producer may have sent its input and ended a moment ago.
+    await afterReading().then(() => afterReading());
+    return this.#state === 'unsent' ? 'The agent did not get what came late on stdin.' : undefined;
   }
 }
 

@@ -8,7 +8,7 @@ import { checkLegible, fileError, MAX_FILE_SIZE, nameOfFile, readTextFile } from
 import { type Format, formatOf } from './formats.ts';
 import { jsonItems, jsonLineItems } from './json.ts';
 import { FIELD_ADVICE, ItemsError, lacks, lineItems, listed, type ParsedItem } from './parse.ts';
-import { checkIsNoError, lacksAnswer } from './results.ts';
+import { checkIsItem, lacksAnswer } from './results.ts';
 import { tableItems } from './table.ts';
 
 type Warn = (message: string) => void;
@@ -73,7 +73,7 @@ function collectItems(entries: Iterable<ParsedItem>, template: string, warn: War
   const unanswered: string[] = [];
   let bytes = ENVELOPE_BYTES + sizeOf(template);
   for (const parsed of entries) {
-    checkIsNoError(parsed);
+    checkIsItem(parsed);
     if (lacksAnswer(parsed.item, fields)) {
       unanswered.push(parsed.location);
       continue;
@@ -98,6 +98,8 @@ function collectItems(entries: Iterable<ParsedItem>, template: string, warn: War
     else if (seen.has(key)) repeated.push(parsed.location);
     seen.add(key);
   }
+  if (unanswered.length && !items.length)
+    throw new ItemsError('None of its agents completed, so there is no answer to work on. Resume them first.');
   if (unanswered.length) warn(`${firstOf(unanswered)}: the agent did not complete, so its record is left out.`);
   if (items.length === 0) warn('It has no items, so there is nothing to run.');
   if (empty.length) warn(`${firstOf(empty)}: every field that the template names is empty.`);

@@ -86,7 +86,9 @@ function asksOn(
   modeAsks: (isReadOnly: boolean) => string | null,
 ): Ask[] {
   const whole = literalText(script.trim());
-  if (rules.granted.some(({ pattern }) => pattern === whole)) return [];
+  const isWhole = ({ pattern }: Rule) => pattern === whole;
+  const isAsked = rules.ask.some((rule) => touches(rule, script, analysis));
+  if (rules.granted.some(isWhole) || (!isAsked && rules.allow.some(isWhole))) return [];
   const asks = analysis.commands.flatMap(({ text, readOnly }) => {
     const why = whyAsk(rules, modeAsks(readOnly), against(text), matching(text));
     if (!why) return [];
@@ -102,10 +104,9 @@ function asksOn(
   const isUnaccounted =
     analysis.whyRulesCannotAllow || (analysis.whyNotReadOnly && analysis.commands.every(({ readOnly }) => readOnly));
   if (!isUnaccounted) return asks;
-  const coversAll = ({ pattern }: Rule) => pattern === null || pattern === '*' || pattern === whole;
+  const coversAll = ({ pattern }: Rule) => pattern === null || pattern === '*';
   const why = whyAsk(rules, modeAsks(false), against(script.trim()), coversAll) ?? asks[0]?.why;
-  const isDemanded = rules.ask.some((rule) => touches(rule, script, analysis));
-  return why ? [{ why, rules: [`${name}(${whole})`], isDemanded }] : [];
+  return why ? [{ why, rules: [`${name}(${whole})`], isDemanded: isAsked }] : [];
 }
 
 function whyBeyond(patterns: string[], { commands, whyRulesCannotAllow }: Analysis): string | null {

@@ -107,8 +107,9 @@ export function nobodyToAsk(
   isForModel = true,
 ): Denial {
   const flags = needsPerson ? '--on-ask wait' : rules.join('').length < 1000 ? allowFlags(rules) : '--mode yolo';
-  const note = `Denied, with nobody to ask: ${oneLine(call.summary, 100)}. ${why} To permit it: ${flags}`;
-  turn.top.notes.add(note, { key: flags, topic: 'denials', most: DENIALS_NOTED });
+  const { mask } = turn.run.secrets.masker;
+  const note = `Denied, with nobody to ask: ${oneLine(mask(call.summary), 100)}. ${why} To permit it: ${flags}`;
+  turn.top.notes.add(mask(note), { key: flags, topic: 'denials', most: DENIALS_NOTED });
   const advice = isForModel ? 'Go on without it, and say in your answer that it takes' : 'It takes';
   const message = `This needs approval, and nobody is there to give it. ${why} ${advice} ${flags}`;
   return deny(turn, { ...call, by: 'unattended', rules: needsPerson ? [] : rules }, message);

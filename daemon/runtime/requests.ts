@@ -81,8 +81,9 @@ export class Requests extends EventEmitter<{ change: [] }> {
     this.#close(open, decision);
     if (decision.verdict === 'approved' && decision.always && request.kind === 'permission') {
       const added = rulesAdded(request, decision);
-      const allow = added.filter((rule) => request.rules.includes(rule));
-      const similar = added.filter((rule) => !allow.includes(rule));
+      // A wildcard covers calls that the person has not seen, so it gives way to their ask rules.
+      const similar = decision.similar ? added.filter((rule) => /(?<!\\)\*/.test(rule)) : [];
+      const allow = added.filter((rule) => !similar.includes(rule));
       agent.lineage.at(-1)?.write({ type: 'permissions.changed', allow, ...(similar.length > 0 && { similar }) });
     }
     return request;

@@ -1,7 +1,7 @@
 const UNIT_MS = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 } as const;
 const PART = /(\d+(?:\.\d+)?)\s*(ms|s|m|h|d)\s*/g;
 
-export const DURATION_FORMS = '500ms, 90s, 5m, 1h30m or a number of seconds';
+export const DURATION_FORMS = '500ms, 90s, 5m, 1h30m, 7d or a number of seconds';
 
 /** Milliseconds, or undefined for text that is no positive duration. */
 export function parseDuration(text: string): number | undefined {

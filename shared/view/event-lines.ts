@@ -239,7 +239,7 @@ function stepNews(event: AgentEvent): Span[] | null {
       // A subagent's failure has a line of its own.
       if (!ending || event.reports?.length) return null;
       const label = toned(ending.tone, `${oneLine(name, NAME_CHARS)} ${ending.text}`);
-      return isCommandFailure(event.message) ? [label] : [label, dim(` ${note(content)}`)];
+      return isCommandFailure(event.message) ? [label] : [label, dim(`: ${note(content)}`)];
     }
     case 'queue.checked':
     case 'queue.decided':

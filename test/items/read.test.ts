@@ -97,6 +97,7 @@ test.each([
   ['i.csv', `${CSV}${','.repeat(20_000)}x`, /Line 4 has more than 16384 cells/],
   ['i.json', `[${' '.repeat(4_000_000)}1,]`, /not strict JSON/],
   ['i.txt', '{"error":"No model.","code":"config","exitCode":2}', /Line 1 is the error of .*: No model/],
+  ['i.txt', '{"agentId":"s1","event":{"type":"snapshot","record":{"swarmId":null}}}', /Line 1 is an event.*--json/],
   ['i.txt', CSV, /Line 1 has no field "owner".*--format csv/],
   ['i.json', '[\n{"file": "a"}\n{}]', /Line 3 is not valid JSON/],
   ['i.json', '{"items": []}', /no array.*jq/],
@@ -142,6 +143,12 @@ test.each([
   expect(found.items).toHaveLength(rows.split('\n').length);
   expect(found.warnings.filter((text) => text.includes('looks like'))).toEqual(
     warnings.map((text) => expect.stringContaining(text)),
+  );
+});
+
+test('results of which none has an answer are no empty list', async () => {
+  await expect(read('i.txt', '{"swarmId":"s1","status":"failed","result":""}', '{{result}}')).rejects.toThrow(
+    'None of its agents completed',
   );
 });
 

@@ -50,6 +50,23 @@ test("a person's Always allows prefixes and folders, short of ask rules, and --a
   expect(denied.at(-1)).toMatchObject({ tool: 'Write', by: 'user', rules: ['Edit(./**)'] });
 });
 
+test('Always for the whole workspace gives way to ask rules too, and a saved script holds in a later session', async () => {
+  const stage = await createStage('[permissions]\nask = ["Edit(asked/**)"]');
+  stage.plays.root = [sh('mkdir -p a > out'), write('top'), write('src/free'), write('asked/one')];
+  await stage.start('<<root>>', { mode: 'manual' });
+  await stage.cli('approve', (await stage.open())[0].id, '--save');
+  await stage.cli('approve', (await stage.open())[0].id, '--similar');
+  expect((await stage.open())[0].summary).toBe('Write asked/one');
+  await stage.decide((await stage.open())[0], 'denied');
+  const scripts = ['mkdir -p a > out', 'mkdir -p a > other'];
+  expect(
+    await stage.fates(
+      scripts.map((script) => sh(script)),
+      { mode: 'manual' },
+    ),
+  ).toEqual(['ran', 'asks']);
+});
+
 test('a saved rule holds in the project and its worktrees, nowhere else, and until it is removed', async () => {
   const stage = await createStage();
   const [linked, other] = [join(scratchFolder(), 'linked'), scratchFolder()];

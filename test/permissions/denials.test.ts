@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { delegate } from '../support/world.ts';
+import { API_KEY, delegate } from '../support/world.ts';
 import { createStage, read, sh, write } from './stage.ts';
 
 test("a record lists the denied calls of its latest turn and its descendants', each once, and `run` and `show` tell", async () => {
@@ -29,4 +29,14 @@ test("a record lists the denied calls of its latest turn and its descendants', e
   const results = events.filter(({ type }) => type === 'message.tool').map(({ message }) => message);
   expect(results.map(({ isDenied }) => isDenied)).toEqual([true, undefined, true, true, undefined]);
   expect(await stage.json('resume', id, 'again')).not.toHaveProperty('denied');
+});
+
+test('a secret in a denied call is masked in the list and in the notes', async () => {
+  const stage = await createStage();
+  stage.plays.root = [sh(`touch ${API_KEY}`)];
+  const { denied, notes } = await stage.json('run', '--mode', 'manual', '<<root>>');
+  for (const told of [denied, notes]) {
+    expect(JSON.stringify(told)).toContain('touch [masked');
+    expect(JSON.stringify(told)).not.toContain(API_KEY);
+  }
 });

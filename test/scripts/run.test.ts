@@ -83,6 +83,24 @@ test('a silent pipe does not hang the run, and what comes late still reaches the
   expect(await silent).toMatchObject({ exitCode: 0, stderr: expect.stringContaining('Nothing came on stdin') });
 });
 
+test.runIf(process.platform === 'linux')('a run that ends before its input comes is no success', async () => {
+  const world = await createWorld(() => 'Seen nothing.');
+  const run = `"${process.execPath}" "${BIN}" run -q look`;
+  const after = (file) => `until [ -s ${file} ]; do sleep 0.1; done`;
+  const [late, empty, wrapped, held, alone] = await Promise.all(
+    [
+      `{ ${after('late')}; echo diff; } | ${run} > late`,
+      `{ ${after('empty')}; } | ${run} > empty`,
+      `{ ${after('wrapped')}; } | { ${run}; echo $? > wrapped; }`,
+      `mkfifo held; exec 3<> held; ${run} < held`,
+      `{ sleep 4; echo the task; } | agentd run -q`,
+    ].map((script) => shell(world, script)),
+  );
+  expect(late).toMatchObject({ exitCode: 1, stderr: expect.stringContaining('did not get what came late') });
+  expect([world.read('wrapped'), wrapped.stderr]).toEqual(['1\n', expect.stringContaining('still pipes to stdin')]);
+  expect([empty, held, alone].map(({ exitCode }) => exitCode)).toEqual([0, 0, 0]);
+});
+
 test('a producer that pauses is read to its end', async () => {
   const world = await createWorld(({ last }) => last);
   const run = world.cliWith({}, 'run', '-q', '--stdin', 'look');
@@ -114,6 +132,24 @@ test('--events streams the events of a tree, and ends with the record', async ()
     agentId: expect.stringMatching(/^a/),
     event: expect.objectContaining({ type: 'message.tool' }),
   });
+});
+
+test('resume, fork and merge --commit stream events too', async () => {
+  const world = await createWorld(({ step }) => (step ? 'Done.' : call('Write', { path: 'new.txt', content: 'a' })));
+  const { id } = await world.run('--worktree', 'go');
+  for (const args of [
+    ['resume', id, 'again'],
+    ['fork', id, 'other'],
+    ['merge', '--commit', id],
+  ]) {
+    const lines = linesOf((await world.cli(...args, '--events')).stdout);
+    const last = lines.pop();
+    expect(last).toMatchObject({ status: 'completed' });
+    expect([lines[0], lines.at(-1)]).toMatchObject([
+      { agentId: last.id, event: { type: 'snapshot' } },
+      { agentId: last.id, event: { type: 'turn.ended' } },
+    ]);
+  }
 });
 
 test('under --json and --events, every error is a line of JSON', async () => {

@@ -45,3 +45,19 @@ test('top shows a diff, and merges and undoes only after a yes', async () => {
   await pane.waitFor('Took back 1 file');
   expect(world.exists('new.txt')).toBe(false);
 });
+
+test('at a conflict, a merge or an undo in top changes nothing, and names the file and the way on', async () => {
+  const world = await createConnectedWorld(({ step }) =>
+    step ? 'Done.' : call('Write', { path: 'new.txt', content: 'hello\n' }),
+  );
+  const apart = await world.finish('apart', { worktree: true });
+  const here = await world.finish('here');
+  world.write('new.txt', 'mine\n');
+  const pane = openAgentd(world, ['top', '-a']);
+  await pane.waitFor('1 of 2');
+  pane.press('M', 'y');
+  await pane.waitFor(new RegExp(`Nothing was merged.\nconflict: new.txt.*\n.*agentd merge --markers ${apart.id}`));
+  pane.press('q', 'j', 'u', 'y');
+  await pane.waitFor(new RegExp(`Nothing was changed.\nconflict: [^]*agentd undo ${here.id}`));
+  expect(world.read('new.txt')).toBe('mine\n');
+});

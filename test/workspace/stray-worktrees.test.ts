@@ -22,7 +22,7 @@ test("a read-only fork sees the original's work in each turn, and leaves nothing
     expect(existsSync(record.worktree.root)).toBe(false);
   }
   const writer = await world.json('fork', fork.id, '--type', 'coder', '$ touch three.txt');
-  expect((await world.merge(writer.id)).files).toEqual(['one.txt', 'three.txt', 'two.txt']);
+  expect((await world.merge(writer.id)).files).toEqual(['one.txt', 'out.log', 'three.txt', 'two.txt']);
 });
 
 test('a resume tells the person and the model that the worktree was deleted, and where its changes are', async () => {

@@ -92,10 +92,13 @@ async function open(turn: Turn, owner: Agent, outer: Worktree | undefined): Prom
     if (kept !== earlier) await rm(earlier.gitDir, { recursive: true, force: true });
     return kept;
   }
-  const worktree = await turn.services.store.use(async () =>
-    create(turn, owner.id, await sourceFor(turn, owner, outer)),
-  );
-  owner.write({ type: 'worktree.set', worktree, files: changedFiles.filter((path) => !isInside(worktree.root, path)) });
+  const { worktree, written = [] } = await turn.services.store.use(async () => {
+    const source = await sourceFor(turn, owner, outer);
+    return { worktree: await create(turn, owner.id, source), written: source.written };
+  });
+  const elsewhere = changedFiles.filter((path) => !isInside(worktree.root, path));
+  const files = [...elsewhere, ...written.map((path) => join(worktree.root, path))];
+  owner.write({ type: 'worktree.set', worktree, files });
   // A merge queue's holds no work, and nor does a reader's.
   if (isKept(earlier) && !owner.record.queue && !owner.isReadOnly) tellOfLoss(turn, owner);
   return worktree;

@@ -24,7 +24,7 @@ import type { Turn } from '../../runtime/turn.ts';
 import { gitOfTurn } from '../../runtime/workspace.ts';
 import { listPaths } from '../checkpoints/plan.ts';
 import { withFolders } from '../checkpoints/rewrite.ts';
-import { workIn } from './work.ts';
+import { workIn, writtenIn } from './work.ts';
 import { hasWorktree, type WorktreeOwner } from './worktrees.ts';
 
 const MAX_INCLUDE_FILE_BYTES = 100_000;
@@ -39,6 +39,8 @@ export interface Source extends Baseline {
   submodules: Submodule[];
   /** What is installed in `from`, below its root. `files` has none of it. */
   dependencies: string[];
+  /** For a fork: the files that count as changed from its start, even if git ignores them. */
+  written?: string[];
 }
 
 /** Every worktree of one run of a swarm starts from the same files. */
@@ -90,6 +92,7 @@ async function forkSource(turn: Turn, owner: Agent, original: WorktreeOwner): Pr
     supplied: work.supplied ?? supplied,
     submodules,
     dependencies,
+    written: owner.isReadOnly ? [] : writtenIn(original),
   };
 }
 

@@ -81,7 +81,8 @@ export async function workIn(services: Services, git: Git, owner: WorktreeOwner)
   };
 }
 
-const writtenIn = ({ worktree: { root }, changedFiles = [] }: WorktreeOwner): string[] =>
+/** Its changed files, below its root. Only this list tells which ignored files count. */
+export const writtenIn = ({ worktree: { root }, changedFiles = [] }: WorktreeOwner): string[] =>
   changedFiles.filter((path) => isInside(root, path)).map((path) => relative(root, path));
 
 /** Its files as they are now. Only within `store.use`. */
