@@ -28,14 +28,15 @@ export async function launchWithInput(argument: string | undefined, given: Promp
   const { stdin, ...flags } = given;
   const typed = argument === undefined ? undefined : await readPrompt(argument);
   const isTaken = argument === '-' || namesStdin(flags.schema);
-  // With no prompt, there is nothing to go on with.
-  const mustWait = stdin || (typed === undefined && kindOfStdin() === 'pipe');
+  // Without a prompt there is nothing to go on with, and a detached run has nobody to pass on what comes late.
+  const mustWait =
+    stdin || (kindOfStdin() === 'pipe' && (typed === undefined || (flags.detach && producerOfStdin() === 'pipeline')));
   const { text, late } = isTaken || stdin === false ? {} : await takeInput(mustWait);
   const input = text?.trim() ? text : undefined;
   const task = typed ?? input;
+  const lateInput = late && new LateInput(late);
   if (task === undefined) {
-    // An open stdin would keep the command from ending.
-    if (late) process.stdin.destroy();
+    lateInput?.close();
     throw new AgentdError('usage', 'There is no prompt. Say what the agent should do.');
   }
   const material = typed === undefined ? undefined : input;
@@ -43,7 +44,6 @@ export async function launchWithInput(argument: string | undefined, given: Promp
   // Also with --quiet, since these may be the lines that a loop was going to read.
   if (material) inform([dim('note: '), `The prompt has ${linesIn(material)} from stdin. --no-stdin leaves it unread.`]);
 
-  const lateInput = late && new LateInput(late);
   try {
     const exitCode = await launch('agent', flags, async (daemon, common) => {
       const prompt = material ? `${task}\n\n${await framed(daemon, material)}` : task;
@@ -57,7 +57,7 @@ export async function launchWithInput(argument: string | undefined, given: Promp
     inform([toned('bad', 'error: '), `${loss} Give --stdin to wait for it, or --no-stdin if it is not for the agent.`]);
     return EXIT.failed;
   } finally {
-    if (late) process.stdin.destroy();
+    lateInput?.close();
   }
 }
 
@@ -86,8 +86,14 @@ class LateInput {
       this.#state = 'settled';
     } catch (error) {
       // Any other cause is that the agent or the command has ended, which `whyMissed` tells.
-      if (codeOf(error) === 'usage') warn(messageOf(error));
+      if (this.#state === 'unsent' && codeOf(error) === 'usage') warn(messageOf(error));
     }
+  }
+
+  /** An open stdin would keep the command from ending. */
+  close(): void {
+    this.#state = 'settled';
+    process.stdin.destroy();
   }
 
   /** Once the command's work is done: why that is no success, if the agent has gone without input that was meant for it. */

@@ -87,18 +87,20 @@ test.runIf(process.platform === 'linux')('a run that ends before its input comes
   const world = await createWorld(() => 'Seen nothing.');
   const run = `"${process.execPath}" "${BIN}" run -q look`;
   const after = (file) => `until [ -s ${file} ]; do sleep 0.1; done`;
-  const [late, empty, wrapped, held, alone] = await Promise.all(
+  const [late, empty, wrapped, held, alone, detached] = await Promise.all(
     [
       `{ ${after('late')}; echo diff; } | ${run} > late`,
       `{ ${after('empty')}; } | ${run} > empty`,
       `{ ${after('wrapped')}; } | { ${run}; echo $? > wrapped; }`,
       `mkfifo held; exec 3<> held; ${run} < held`,
       `{ sleep 4; echo the task; } | agentd run -q`,
+      `{ sleep 4; echo diff; } | ${run} --detach`,
     ].map((script) => shell(world, script)),
   );
   expect(late).toMatchObject({ exitCode: 1, stderr: expect.stringContaining('did not get what came late') });
   expect([world.read('wrapped'), wrapped.stderr]).toEqual(['1\n', expect.stringContaining('still pipes to stdin')]);
-  expect([empty, held, alone].map(({ exitCode }) => exitCode)).toEqual([0, 0, 0]);
+  expect([empty, held, alone, detached].map(({ exitCode }) => exitCode)).toEqual([0, 0, 0, 0]);
+  expect(detached.stderr).toContain('The prompt has 1 line from stdin');
 });
 
 test('a producer that pauses is read to its end', async () => {
