@@ -99,14 +99,15 @@ class LateInput {
   /** Once the command's work is done: why that is no success, if the agent has gone without input that was meant for it. */
   async whyMissed(): Promise<string | undefined> {
     const producer = this.#state === 'silent' && kindOfStdin() === 'pipe' ? producerOfStdin() : 'none';
-    if (producer === 'other') return 'A command still pipes to stdin, and the agent got nothing from it.';
     if (producer === 'pipeline') {
       inform(dim('Waiting to see whether the command that pipes to stdin has anything to send.'));
       await this.#coming;
     }
-    // A producer may have sent its input and ended a moment ago.
+    // A producer may have ended a moment ago. Only the second turn of the loop is sure to come after a read.
     await afterReading().then(() => afterReading());
-    return this.#state === 'unsent' ? 'The agent did not get what came late on stdin.' : undefined;
+    if (this.#state === 'unsent') return 'The agent did not get what came late on stdin.';
+    const isOpen = this.#state === 'silent' && producer === 'other';
+    return isOpen ? 'A command still pipes to stdin, and the agent got nothing from it.' : undefined;
   }
 }
 
