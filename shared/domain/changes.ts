@@ -84,6 +84,8 @@ export interface Patch {
   files: ChangedFile[];
   /** It is the work in the worktree of `id`, which waits for a merge. */
   isUnmerged?: true;
+  /** Of a worktree: it differs whenever the work there does. */
+  digest?: string;
   /** Which node changed which files, as far as checkpoints tell. */
   authors?: { id: string; files: string[] }[];
 }

@@ -112,6 +112,12 @@ test('on a phone, every panel fits, and a job is started, followed and ended by 
   expect(await overflowing(page)).toEqual([]);
   await tap(button('Start'));
   await tap(button('Kill'));
+  // The second half of a double tap, where the dialog has opened under the finger.
+  expect(
+    await button('Kill it').evaluate((kill) =>
+      kill.dispatchEvent(new MouseEvent('click', { detail: 2, bubbles: true, cancelable: true })),
+    ),
+  ).toBe(false);
   await tap(button('Kill it'));
   await sees('killed', '.vitals');
 

@@ -178,6 +178,7 @@ test("a workflow's phases lead to its members, and its question is answered and 
   const { page, sees, button } = await openPage(world);
   await sees(/Audit: 13 completed, 1 failed\s+Show all 14\s+agent item 13[^]*item 10\s[^]*<b>Test<\/b>: 1 completed/);
   expect(await page.locator('.phases').innerText()).not.toContain('item 12');
+  await sees('item 13', '.reasons');
   await button('Show all 14').click();
   await sees('item 12', '.phases');
 

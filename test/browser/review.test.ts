@@ -1,8 +1,10 @@
+import { appendFileSync, existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, vi } from 'vitest';
 import { createConnectedWorld } from '../support/connected-world.ts';
 import { call, HANG, report } from '../support/model-server.ts';
-import { until } from '../support/world.ts';
+import { delegate, until } from '../support/world.ts';
 import { createWorkflowWorld } from '../workflows/world.ts';
 import { PHONE, test } from './support.ts';
 
@@ -72,14 +74,19 @@ test('every kind of file is shown, also behind a huge one, with the check and it
 });
 
 test('by keyboard: merge, undo and redo, and no second click does anything', async ({ openPage }) => {
-  const world = await createReviewWorld(() => 'echo four >> notes.txt');
-  const { id } = await world.finish('<<one>>', { worktree: true });
+  const world = await createReviewWorld(() => 'echo three and a half >> notes.txt');
+  const { id, worktree } = await world.finish('<<one>>', { worktree: true });
   const { page, sees, button } = await review(openPage, world, id);
   async function press(key, name) {
     await expect.poll(() => button(name).getAttribute('aria-disabled')).toBe('false');
     await page.keyboard.press(key);
     await page.keyboard.press('Enter');
   }
+  await sees('+three and a half', '.lines');
+  appendFileSync(join(worktree.root, 'notes.txt'), 'four\n');
+  await press('g', 'Merge');
+  await sees(/Nothing was merged, because the work has changed[^]*\+four/);
+  expect(world.git('status', '--short')).toBe('');
   await press('g', 'Merge');
   await sees('Merged 1 file from 1 agent, uncommitted.');
   expect(world.git('status', '--short')).toBe(' M notes.txt');
@@ -163,6 +170,13 @@ test('on a phone: a conflict is named, the queue lands the rest, and what is lef
   await page.keyboard.press('Enter');
   await expect.poll(() => page.locator('dialog').count()).toBe(0);
   await button(`Discard ${members.bad}`).click();
+  await sees('bad.txt', 'dialog');
+  const late = join((await world.request('show', { id: members.bad })).worktree.root, 'late.txt');
+  appendFileSync(late, 'late\n');
+  await button('Discard for good').click();
+  await sees('Nothing was discarded, because the work has changed');
+  expect(existsSync(late)).toBe(true);
+  await button(`Discard ${members.bad}`).click();
   await button('Discard for good').click();
   await sees(`Discarded ${members.bad}`);
   await expect(world.request('show', { id: members.bad })).rejects.toThrow(members.bad);
@@ -208,10 +222,16 @@ test('worktrees past the first few are read when they are scrolled to or looked 
   );
   const { unread } = await world.request('diff', { id, caller: world.caller, maxWorktrees: 8 });
   expect(unread.map(({ files }) => files)).toEqual([['m8.txt'], ['m9.txt']]);
-  const { page, sees } = await review(openPage, world, id);
+  const { page, sees, button } = await review(openPage, world, id);
   await sees('10 files changed', '.bar');
   await page.getByLabel('Filter the files').fill('m9.txt');
   await sees(/^@@.*\s+\+from m9\s*$/, '.lines');
+
+  await button('Merge as commits…').click();
+  appendFileSync(join((await world.request('show', { id: unread[1].id })).worktree.root, 'm9.txt'), 'late\n');
+  await button('Start').click();
+  await sees(/Nothing was merged, because the work has changed[^]*\+late/);
+  expect((await world.records()).filter(({ queue }) => queue)).toEqual([]);
 });
 
 test("a workflow's check shows its output, and a comment goes to the agent that wrote the file", async ({
@@ -227,6 +247,21 @@ test("a workflow's check shows its output, and a comment goes to the agent that 
   await sees('saw new', '.check .printed');
   await line('new.txt', 'line 1').click();
   await sees(/Draft for.*write/, '.comment');
+});
+
+test('Discard of a root names the unmerged work below it', async ({ openPage }) => {
+  const world = await createConnectedWorld(({ name, step }) => {
+    if (step === 0) return call('Write', { path: `${name}.txt`, content: 'new\n' });
+    return name === 'root' && step === 1 ? call(...delegate('child', { subagent_type: 'apart' })) : report('Done.');
+  });
+  world.write('.agentd/agents/apart.md', '---\ndescription: Works apart\nisolation: worktree\n---\nDo the task.\n');
+  const { id, worktree } = await world.finish('<<root>>', { worktree: true, isolation: 'thread' });
+  const { sees, button } = await review(openPage, world, id);
+  await button('Discard…').click();
+  await sees(/root\.txt\s+The unmerged work of these[^]*be child/, 'dialog');
+  await button('Discard for good').click();
+  await sees('No agent has run yet');
+  expect(existsSync(worktree.root)).toBe(false);
 });
 
 test('a comment reaches an agent that is still at work', async ({ openPage }) => {

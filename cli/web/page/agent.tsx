@@ -48,8 +48,8 @@ export function AgentView({ panel, ...props }: PanelProps & { panel: string }) {
     phases: record.kind === 'workflow',
   };
   const names = Object.keys(PANELS);
-  // A workflow opens on its phases.
-  const offered = [...new Set(['phases', ...names])].filter((name) => applies[name] ?? true);
+  // A workflow opens on its phases, and a merge queue on what it has landed.
+  const offered = [...new Set([record.queue ? 'changes' : 'phases', ...names])].filter((name) => applies[name] ?? true);
   const chosen = offered.includes(panel) ? panel : offered[0];
   const Panel = PANELS[chosen ?? ''];
   return (

@@ -50,14 +50,3 @@ function placeOf(element: HTMLElement): number[] | null {
   for (let above = element.parentElement; above; above = above.parentElement) scrolled += above.scrollTop;
   return isInView ? [left, top + scrolled, bottom + scrolled] : null;
 }
-
-/** The card goes with its answer, and the rest of a double click must not land on whatever takes its place. */
-export function dropRepeatedClicks(): void {
-  const first = new AbortController();
-  function drop(event: MouseEvent): void {
-    if (event.detail < 2) return first.abort();
-    event.preventDefault();
-    event.stopPropagation();
-  }
-  addEventListener('click', drop, { capture: true, signal: first.signal });
-}

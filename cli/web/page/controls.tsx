@@ -2,32 +2,38 @@ import { useState } from 'preact/hooks';
 import { type AgentRecord, isRunning } from '../../../shared/domain/record.ts';
 import { isSwarm } from '../../../shared/domain/swarm.ts';
 import { allSteps } from '../../../shared/view/workflow.ts';
-import { useAction, useStore } from './hooks.ts';
+import { useAction } from './action.tsx';
+import { useStore } from './hooks.ts';
 import { submitOnEnter } from './keys.ts';
 import { CALLER } from './connection.ts';
 import { Dialog, Form, Problem, titleOf } from './parts.tsx';
 
 export function Controls({ record }: { record: AgentRecord }) {
   const { request } = useStore();
-  const { act, error } = useAction();
+  const { run, error } = useAction();
+  // Nothing that is under way holds up a kill.
+  const killing = useAction();
   const [isAsking, setAsking] = useState(false);
   const { id, workflow } = record;
   const isPaused = record.activity === 'paused';
   const hasRest = isSwarm(record)
     ? record.members.completed < record.members.total
     : workflow && record.status !== 'completed';
-  const resume = (retry?: true) => act(() => request('resume', { id, caller: CALLER, retry }));
+  const resume = (retry?: true) => run('Resuming…', () => request('resume', { id, caller: CALLER, retry }));
 
   function kill(): void {
     setAsking(false);
-    act(() => request('kill', { ids: [id] }));
+    killing.run('Killing…', () => request('kill', { ids: [id] }));
   }
 
   return (
     <>
       {isRunning(record) && (
         <>
-          <button aria-keyshortcuts="p" onClick={() => act(() => request(isPaused ? 'unpause' : 'pause', { id }))}>
+          <button
+            aria-keyshortcuts="p"
+            onClick={() => run('Pausing…', () => request(isPaused ? 'unpause' : 'pause', { id }))}
+          >
             {isPaused ? 'Unpause' : 'Pause'}
           </button>
           <button class="bad" aria-keyshortcuts="x" onClick={() => setAsking(true)}>
@@ -43,7 +49,7 @@ export function Controls({ record }: { record: AgentRecord }) {
       {!isRunning(record) && workflow && allSteps(workflow).failed > 0 && (
         <button onClick={() => resume(true)}>Retry failed steps</button>
       )}
-      <Problem text={error} />
+      <Problem text={killing.error ?? error} />
       {isAsking && (
         <Dialog title={`Kill ${id}?`} onClose={() => setAsking(false)}>
           <p>
@@ -68,7 +74,7 @@ const unsent = new Map<string, string>();
 /** A message for an agent that runs, or the prompt with which an ended one goes on. */
 export function Composer({ record }: { record: AgentRecord }) {
   const { request } = useStore();
-  const { act, error, isBusy } = useAction();
+  const { run, doing, error } = useAction();
   const { id } = record;
 
   async function send(): Promise<void> {
@@ -79,7 +85,7 @@ export function Composer({ record }: { record: AgentRecord }) {
   }
 
   return (
-    <Form class="composer" onSend={() => isBusy || act(send)}>
+    <Form class="composer" onSend={() => run('Sending…', send)}>
       <Problem text={error} />
       <textarea
         rows={1}
@@ -91,7 +97,7 @@ export function Composer({ record }: { record: AgentRecord }) {
         onInput={({ currentTarget }) => unsent.set(id, currentTarget.value)}
         onKeyDown={submitOnEnter}
       />
-      <button aria-busy={isBusy}>{isRunning(record) ? 'Send' : 'Resume'}</button>
+      <button aria-busy={Boolean(doing)}>{isRunning(record) ? 'Send' : 'Resume'}</button>
     </Form>
   );
 }

@@ -57,19 +57,6 @@ export function useConversation(id: string) {
   return useLoaded(() => store.follow(id), []);
 }
 
-/** Runs what a person asked for, and keeps its failure to be shown beside the control. */
-export function useAction() {
-  const [state, setState] = useState<{ isBusy?: boolean; error?: string }>({});
-  function act(action: () => Promise<unknown>): void {
-    setState({ isBusy: true });
-    action().then(
-      () => setState({}),
-      (error) => setState({ error: messageOf(error) }),
-    );
-  }
-  return { ...state, act };
-}
-
 /** The fragment names the chosen agent and panel, as in #a3f9c1d20/timeline, so that Back and Reload work. */
 export function useRoute(): { id: string; panel: string } {
   const redraw = useRedraw();

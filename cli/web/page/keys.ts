@@ -30,9 +30,12 @@ export function handleKey(event: KeyboardEvent): void {
   else control.focus();
 }
 
-/** Enter sends a form from its text area, and Shift-Enter breaks the line. A phone has no Shift-Enter, so there Enter does. */
+/** Enter ends a text, and Shift-Enter breaks the line. A phone has no Shift-Enter, so there Enter does. */
+export const endsText = ({ key, shiftKey, isComposing }: KeyboardEvent): boolean =>
+  key === 'Enter' && !shiftKey && !isComposing && !matchMedia('(pointer: coarse)').matches;
+
 export function submitOnEnter(event: KeyboardEvent): void {
-  if (event.key !== 'Enter' || event.shiftKey || event.isComposing || matchMedia('(pointer: coarse)').matches) return;
+  if (!endsText(event)) return;
   event.preventDefault();
   (event.target as HTMLTextAreaElement).form?.requestSubmit();
 }

@@ -1,6 +1,7 @@
 import { type Mode, MODES } from '../../../shared/domain/record.ts';
+import { useAction } from './action.tsx';
 import { CALLER } from './connection.ts';
-import { goTo, useAction, useLoaded, useStore } from './hooks.ts';
+import { goTo, useLoaded, useStore } from './hooks.ts';
 import { submitOnEnter } from './keys.ts';
 import { Dialog, fieldOf, Form, Problem } from './parts.tsx';
 
@@ -9,7 +10,7 @@ let draft = new FormData();
 
 export function NewTask({ onClose }: { onClose: () => void }) {
   const { request } = useStore();
-  const { act, error, isBusy } = useAction();
+  const { run, doing, error } = useAction();
   const types = useLoaded(() => request('types', { caller: CALLER }), []);
 
   const kept = (name: string) => (draft.get(name) as string | null) ?? '';
@@ -33,7 +34,7 @@ export function NewTask({ onClose }: { onClose: () => void }) {
 
   return (
     <Dialog title="New task" onClose={onClose}>
-      <Form onEdit={(data) => (draft = data)} onSend={(data) => isBusy || act(() => start(data))}>
+      <Form onEdit={(data) => (draft = data)} onSend={(data) => run('Starting…', () => start(data))}>
         <textarea
           name="prompt"
           value={kept('prompt')}
@@ -84,7 +85,7 @@ export function NewTask({ onClose }: { onClose: () => void }) {
           <button type="button" onClick={onClose}>
             Close
           </button>
-          <button class="primary" aria-busy={isBusy}>
+          <button class="primary" aria-busy={Boolean(doing)}>
             Start
           </button>
         </footer>

@@ -4,8 +4,13 @@ import { type AgentRecord, isRunning } from '../../../shared/domain/record.ts';
 import { statusTone } from '../../../shared/view/status.ts';
 import { taskOf } from '../../../shared/view/swarm.ts';
 import { printable } from '../../../shared/view/text.ts';
+import { dropRepeatedClicks } from './action.tsx';
 
 export const titleOf = (record: AgentRecord): string => printable(taskOf(record));
+
+/** What it is at. The id of a request is for typing into a terminal. */
+export const doingOf = ({ detail, requests }: AgentRecord): string =>
+  requests.reduce((text, { id }) => text.replace(`${id} `, ''), detail ?? '');
 
 export const toneOf = (record: AgentRecord): string => (record.activity === 'queued' ? 'dim' : statusTone(record));
 
@@ -66,6 +71,7 @@ export function Dialog({
   const dialog = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => {
     const element = dialog.current;
+    dropRepeatedClicks();
     element?.showModal();
     // Closing gives the focus back to where it was.
     return () => element?.close();

@@ -7,8 +7,9 @@ import { alwaysNote, detailOf, headingOf } from '../../../shared/view/requests.t
 import { escapeControls } from '../../../shared/view/text.ts';
 import { Markdown } from '../render/markdown.tsx';
 import { Diff } from '../render/text.tsx';
-import { dropRepeatedClicks, useAnswerGuard } from './answer-guard.ts';
-import { useAction, useStore } from './hooks.ts';
+import { useAction } from './action.tsx';
+import { useAnswerGuard } from './answer-guard.ts';
+import { useStore } from './hooks.ts';
 import { fieldOf, Form, Problem } from './parts.tsx';
 import type { Row } from './rows.ts';
 
@@ -27,14 +28,12 @@ export function Requests({ subtree }: { subtree: Row[] }) {
 /** Only what is asked scrolls, so the buttons stay in reach however long it is. */
 function RequestCard({ request, isOwn, others }: { request: Request; isOwn: boolean; others: number }) {
   const store = useStore();
-  const { act, error } = useAction();
+  const { run, error } = useAction();
   const card = useRef<HTMLElement>(null);
   const { isOpen, admits } = useAnswerGuard(card);
 
   function send(answer: () => Answer): void {
-    if (!admits()) return;
-    dropRepeatedClicks();
-    act(async () => sendAnswer(store, request.id, answer()));
+    if (admits()) run('Answering…', async () => sendAnswer(store, request.id, answer()));
   }
 
   return (

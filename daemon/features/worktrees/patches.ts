@@ -1,5 +1,5 @@
 // What `agentd diff` prints. Patches are files, since one may be of any size and in any encoding.
-import { randomUUID } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
 import { rename, rm } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import type { Diff, Patch, Selection } from '../../../shared/domain/changes.ts';
@@ -128,7 +128,8 @@ function addOwnPatch(
           services,
           sets.filter(({ root }) => root === record.worktree.root),
         );
-        patches.push(...(await patchOfEdits(services, git, { id }, edits, { isUnmerged: true, authors })));
+        const digest = createHash('sha256').update(JSON.stringify(edits)).digest('hex');
+        patches.push(...(await patchOfEdits(services, git, { id }, edits, { isUnmerged: true, digest, authors })));
         const paths = inner.map((path) => join(record.worktree.root, path));
         if (paths.length > 0) notes.push(`Not shown, since they are repositories of their own: ${listPaths(paths)}.`);
       });
@@ -142,7 +143,7 @@ async function patchOfEdits(
   git: Git,
   subject: Subject,
   edits: Edit[],
-  about: Pick<Patch, 'authors' | 'isUnmerged'>,
+  about: Pick<Patch, 'authors' | 'isUnmerged' | 'digest'>,
 ): Promise<Patch[]> {
   if (fileEdits(edits).length === 0) return [];
   return [

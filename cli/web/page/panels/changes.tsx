@@ -5,6 +5,7 @@ import { isKept } from '../../../../shared/domain/workspace.ts';
 import { counted } from '../../../../shared/view/numbers.ts';
 import { taskOf } from '../../../../shared/view/swarm.ts';
 import { printable } from '../../../../shared/view/text.ts';
+import { Button } from '../action.tsx';
 import { useStore } from '../hooks.ts';
 import { Problem } from '../parts.tsx';
 import { type Actions, useActions } from '../review/actions.ts';
@@ -15,7 +16,6 @@ import { useDrafts } from '../review/drafts.ts';
 import { failuresIn, hasStoppedShort, Reasons, Rerun } from '../review/failures.tsx';
 import type { Part } from '../review/listing.ts';
 import { Growing } from '../review/near.tsx';
-import { Button } from '../review/once.tsx';
 import { OutcomeView } from '../review/outcome.tsx';
 import { PartView } from '../review/part.tsx';
 import { Counts, Notice } from '../review/parts.tsx';
@@ -50,7 +50,7 @@ export function Changes({ record, subtree }: PanelProps) {
           {outcome && <OutcomeView outcome={outcome} actions={actions} />}
         </div>
         {queue?.queue && (isRunning(queue) || !outcome) && (
-          <Queue key={queue.id} record={queue} queue={queue.queue} actions={actions} />
+          <Queue key={queue.id} record={queue} queue={queue.queue} isAlone={queue.id === record.id} actions={actions} />
         )}
         <Check record={record} />
         <Unfinished record={record} family={family} />
@@ -160,13 +160,14 @@ function Unfinished({ record, family }: { record: AgentRecord; family: AgentReco
   return unfinished.map((node) => {
     const count = failuresIn(node);
     const members = family.filter((each) => each.swarmId === node.id && hasStoppedShort(each));
-    const hasWorktrees = members.some(({ worktree }) => isKept(worktree));
+    const hasWorktrees = !isKept(node.worktree) && members.some(({ worktree }) => isKept(worktree));
+    const tally = node.members
+      ? `${count} of ${counted(node.members.total, 'member')} did not complete.`
+      : `${counted(count, 'step')} failed.`;
     const title =
       count === 0
         ? 'It did not complete, so its work may be half done.'
-        : node.members
-          ? `${count} of ${counted(node.members.total, 'member')} did not complete.${hasWorktrees ? ' A merge leaves out their work.' : ''}`
-          : `${counted(count, 'step')} failed.`;
+        : `${tally}${hasWorktrees ? ' A merge leaves out their work.' : ''}`;
     return (
       <Notice key={node.id} tone="warn" title={title}>
         {node.error && node.reason !== 'members' && node.reason !== 'verify' && <p>{printable(node.error)}</p>}

@@ -10,7 +10,8 @@ import { Step } from '../../render/entry.tsx';
 import { Spans } from '../../render/text.tsx';
 import { useConversation } from '../hooks.ts';
 import { LongList } from '../long-list.tsx';
-import { Problem } from '../parts.tsx';
+import { doingOf, Problem } from '../parts.tsx';
+import { hasStoppedShort, Reasons } from '../review/failures.tsx';
 import type { PanelProps } from './parts.tsx';
 
 /** Of each phase, until a person asks for all. */
@@ -24,9 +25,13 @@ export function Phases({ record, subtree }: PanelProps) {
   const entries = conversation?.entries ?? [];
   const ended = useMemo(() => stepsByPhase(entries), [entries.length]);
   const [opened, setOpened] = useState<string | null>(null);
-  const members = subtree.map((row) => row.record).filter((one) => one.swarmId === record.id && isRunning(one));
+  const own = subtree.map((row) => row.record).filter(({ swarmId }) => swarmId === record.id);
+  const members = own.filter(isRunning);
   const running = Map.groupBy(members, ({ phase }) => phase);
   const atWork = new Set<string | undefined>(members.map(({ id }) => id));
+
+  const latest = new Set([...ended.values()].flat().map(({ id }) => id));
+  const failed = own.filter((member) => hasStoppedShort(member) && latest.has(member.id));
 
   const items = (record.workflow?.phases ?? []).flatMap((phase): Item[] => {
     const steps = (ended.get(phase.title) ?? []).filter(({ id, status }) => status === 'completed' || !atWork.has(id));
@@ -59,6 +64,12 @@ export function Phases({ record, subtree }: PanelProps) {
       {!conversation && !error && <div class="caption">Reading its steps…</div>}
       {items.length === 0 && <p class="empty">It has taken no steps.</p>}
       <LongList role="region" aria-label="Phases" items={items} draw={draw} />
+      {/* A row has room for only the start of a reason. */}
+      {failed.length > 0 && (
+        <section class="reasons" aria-label="Why steps failed" tabIndex={0}>
+          <Reasons members={failed} first={3} />
+        </section>
+      )}
     </div>
   );
 }
@@ -80,7 +91,7 @@ const Member = ({ member }: { member: AgentRecord }) => (
     </span>
     <a href={`#${member.id}`}>{member.id}</a>
     <small class="name">
-      <Spans line={statusLabel(member)} /> {printable(oneLine(member.detail ?? '', 200))}
+      <Spans line={statusLabel(member)} /> {printable(oneLine(doingOf(member), 200))}
     </small>
   </div>
 );

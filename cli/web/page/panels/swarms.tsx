@@ -7,7 +7,7 @@ import { endedCount, memberTally } from '../../../../shared/view/swarm.ts';
 import { printable, textOf } from '../../../../shared/view/text.ts';
 import { Spans } from '../../render/text.tsx';
 import { useStore } from '../hooks.ts';
-import { Mark, markOf, titleOf, toneOf } from '../parts.tsx';
+import { doingOf, Mark, markOf, titleOf, toneOf } from '../parts.tsx';
 import { Reasons, Rerun } from '../review/failures.tsx';
 import { Some } from '../review/parts.tsx';
 import { type PanelProps, percent } from './parts.tsx';
@@ -127,7 +127,7 @@ function AtWork({ member }: { member: AgentRecord }) {
       <small class="state">
         <Spans line={statusLabel(member)} />
       </small>
-      <small class="name">{printable(oneLine(agents.draftOf(member.id) || member.detail || '', 200))}</small>
+      <small class="name">{printable(oneLine(agents.draftOf(member.id) || doingOf(member), 200))}</small>
     </a>
   );
 }

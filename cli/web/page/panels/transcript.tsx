@@ -5,7 +5,7 @@ import { outputLines } from '../../../../shared/view/output.ts';
 import { printable } from '../../../../shared/view/text.ts';
 import { EntryView, Reply } from '../../render/entry.tsx';
 import { useConversation, useStore } from '../hooks.ts';
-import { Problem } from '../parts.tsx';
+import { doingOf, Problem } from '../parts.tsx';
 import type { PanelProps } from './parts.tsx';
 
 const PAGE_ENTRIES = 200;
@@ -74,7 +74,7 @@ function Entries({
         </ul>
       )}
       {isRunning(record) && (
-        <p class="entry doing">{printable([record.activity, record.detail].filter(Boolean).join(' · '))}</p>
+        <p class="entry doing">{printable([record.activity, doingOf(record)].filter(Boolean).join(' · '))}</p>
       )}
     </div>
   );

@@ -4,10 +4,10 @@ import type { UndoOptions, UndoResult } from '../../../../shared/domain/changes.
 import { type AgentRecord, isRunning } from '../../../../shared/domain/record.ts';
 import { isKept, type MergeResult } from '../../../../shared/domain/workspace.ts';
 import type { Params } from '../../../../shared/protocol/api.ts';
+import { useAction } from '../action.tsx';
 import { CALLER } from '../connection.ts';
 import { browseTo, useLoaded, useStore } from '../hooks.ts';
-import { listingOf } from './listing.ts';
-import { useOnce } from './once.tsx';
+import { isAsShown, listingOf, type Part } from './listing.ts';
 
 export type Outcome =
   | { kind: 'merge'; id: string; result: MergeResult }
@@ -24,9 +24,9 @@ export type Actions = ReturnType<typeof useActions>;
 export function useActions(record: AgentRecord, family: AgentRecord[], queue: AgentRecord | undefined) {
   const store = useStore();
   const { request } = store;
-  const { run, doing, error } = useOnce();
+  const { run, doing, error } = useAction();
   const [outcome, setOutcome] = useState<Outcome>();
-  const [question, setQuestion] = useState<{ kind: Question; id: string }>();
+  const [question, setQuestion] = useState<{ kind: Question; id: string; shown?: Part[] }>();
   const [round, setRound] = useState(0);
   const lastPlan = useRef<Plan>();
   const all = queue ? [...family, queue] : family;
@@ -55,31 +55,40 @@ export function useActions(record: AgentRecord, family: AgentRecord[], queue: Ag
     });
   }
 
+  /** A worktree can change after it was read: its agent is resumed, or a person edits there. */
+  async function requireShown(id: string, shown: Part[] | undefined, done: string): Promise<void> {
+    if (shown && !(await isAsShown(store, id, shown)))
+      throw new Error(`Nothing was ${done}, because the work has changed since it was shown. Here it is as it is now.`);
+  }
+  const shown = loaded.value?.parts ?? [];
+
   return {
     listing: loaded.value,
     doing: doing ?? (isReading ? 'Reading…' : undefined),
     error: error ?? loaded.error,
     isAtWork,
+    isLanding: Boolean(queue && isRunning(queue)),
     /** Nothing is done to work that the page does not show yet. */
     isOff: Boolean(doing) || isReading,
     outcome,
     question,
     refresh,
     tell: setOutcome,
-    ask: (kind: Question, id: string) => setQuestion({ kind, id }),
+    // What is read anew behind the dialog has not been seen.
+    ask: (kind: Question, id: string) => setQuestion({ kind, id, shown }),
     cancel: () => setQuestion(undefined),
 
     merge: (id: string, markers = false) =>
-      act('Merging…', async () => ({
-        kind: 'merge',
-        id,
-        result: await request('merge', { id, markers, caller: CALLER }),
-      })),
+      act('Merging…', async () => {
+        await requireShown(id, shown, 'merged');
+        return { kind: 'merge', id, result: await request('merge', { id, markers, caller: CALLER }) };
+      }),
 
     lastPlan: lastPlan.current,
     commit: (plan: Plan) =>
       act('Starting the merge queue…', async () => {
         lastPlan.current = plan;
+        await requireShown(plan.id, question?.shown, 'merged');
         store.add([await request('mergeQueue', { ...plan, caller: CALLER })]);
         return undefined;
       }),
@@ -91,11 +100,13 @@ export function useActions(record: AgentRecord, family: AgentRecord[], queue: Ag
         result: await request(kind, { id: record.id, caller: CALLER, ...options }),
       })),
 
-    discard: (id: string, onGone: () => void) =>
+    /** Work that could not be read has no `named` parts, and can still be given up. */
+    discard: (id: string, named: Part[] | undefined, onGone: () => void) =>
       act('Discarding…', async () => {
+        await requireShown(id, named, 'discarded');
         await request('remove', { ids: [id], force: true });
         onGone();
-        if (id === record.id) browseTo(record.swarmId ?? record.parentId ?? '', '');
+        if (location.hash.startsWith(`#${id}`)) browseTo(record.swarmId ?? record.parentId ?? '', '');
         return { kind: 'said', text: `Discarded ${id}.`, ids: [] };
       }),
   };

@@ -2,11 +2,12 @@ import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { messageOf } from '../../../../shared/domain/errors.ts';
 import { counted } from '../../../../shared/view/numbers.ts';
 import { escapeControls } from '../../../../shared/view/text.ts';
+import { Button, useAction } from '../action.tsx';
 import { CALLER } from '../connection.ts';
 import { useStore } from '../hooks.ts';
+import { endsText } from '../keys.ts';
 import { Problem, titleOf } from '../parts.tsx';
 import { currentDraft, type Draft, dropDraft, isUnstored, messageFrom, placeOf, saveDraft } from './drafts.ts';
-import { Button, useOnce } from './once.tsx';
 import { Who } from './parts.tsx';
 
 interface Props {
@@ -30,7 +31,7 @@ export function Comment({ draft, agents = [], onLeave }: Props) {
   }
 
   function onKeyDown(event: KeyboardEvent): void {
-    if (event.isComposing || (event.key !== 'Escape' && (event.key !== 'Enter' || event.shiftKey))) return;
+    if (!endsText(event) && (event.key !== 'Escape' || event.isComposing)) return;
     event.preventDefault();
     event.stopPropagation();
     leave();
@@ -80,7 +81,7 @@ export function Comment({ draft, agents = [], onLeave }: Props) {
 /** All drafts of a review, also those whose lines are folded or have changed, and the button that sends them. */
 export function Outbox({ drafts, onSent }: { drafts: Draft[]; onSent: (ids: string[], count: number) => void }) {
   const { request } = useStore();
-  const { run, doing, error } = useOnce();
+  const { run, doing, error } = useAction();
   const [isOpen, setOpen] = useState(false);
   const toggle = useRef<HTMLButtonElement>(null);
   const written = drafts.filter(({ text }) => text.trim());

@@ -1,13 +1,15 @@
 import { useRef } from 'preact/hooks';
 import type { AgentRecord } from '../../../../shared/domain/record.ts';
+import { isKept } from '../../../../shared/domain/workspace.ts';
 import { counted } from '../../../../shared/view/numbers.ts';
+import { printable } from '../../../../shared/view/text.ts';
+import { Button } from '../action.tsx';
 import { useLoaded, useStore } from '../hooks.ts';
 import { Dialog, fieldOf, Form, Problem, titleOf } from '../parts.tsx';
 import type { Actions } from './actions.ts';
 import { dropDraft, useDrafts } from './drafts.ts';
 import { listingOf } from './listing.ts';
-import { Button } from './once.tsx';
-import { Paths } from './parts.tsx';
+import { Paths, Some, Who } from './parts.tsx';
 
 interface Props {
   record: AgentRecord;
@@ -76,6 +78,8 @@ export function DiscardDialog({ record, actions }: Props) {
     ),
   ];
   const [lost, staying] = [pathsOf(true), pathsOf(false)];
+  const listed = new Set(listing?.parts.map(({ id }) => id));
+  const further = below.filter(({ id, worktree }) => listing && isKept(worktree) && !listed.has(id));
   return (
     <Dialog title={`Discard ${record.id}?`} onClose={actions.cancel}>
       <div class="asking">
@@ -85,9 +89,24 @@ export function DiscardDialog({ record, actions }: Props) {
             {listing ? `Its unmerged changes to ${counted(lost.length, 'file')}` : 'Its unmerged changes'}
             <Paths paths={lost} />
           </li>
+          {further.length > 0 && (
+            <li>
+              The unmerged work of these, which this review does not show:
+              <Some
+                items={further}
+                first={5}
+                draw={({ id }) => (
+                  <div>
+                    <Who id={id} />
+                  </div>
+                )}
+              />
+            </li>
+          )}
+          {listing?.canRedo && <li>The changes that you have undone. Redo can no longer bring them back.</li>}
           <li>
-            Its worktree and its transcript
-            {below.length > 0 && `, and those of ${counted(below.length, 'agent')} below it`}. It cannot be resumed.
+            Its transcript and its worktree, with any branch, stash or ignored file there
+            {below.length > 0 && `, and the same of ${counted(below.length, 'agent')} below it`}. It cannot be resumed.
           </li>
           {staying.length > 0 && (
             <li>The undo of its changes to {counted(staying.length, 'file')} that are already in place. Those stay.</li>
@@ -95,7 +114,7 @@ export function DiscardDialog({ record, actions }: Props) {
           {drafts.length > 0 && <li>{counted(drafts.length, 'comment')} that you have not sent.</li>}
         </ul>
         {listing?.notes.map((note) => (
-          <small>{note}</small>
+          <small>{printable(note)}</small>
         ))}
         <Problem text={error} />
         <footer>
@@ -105,7 +124,7 @@ export function DiscardDialog({ record, actions }: Props) {
           <Button
             class="danger"
             isOff={!listing && !error}
-            onPress={() => actions.discard(record.id, () => drafts.forEach(dropDraft))}
+            onPress={() => actions.discard(record.id, listing?.parts, () => drafts.forEach(dropDraft))}
           >
             Discard for good
           </Button>

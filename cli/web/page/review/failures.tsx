@@ -4,10 +4,10 @@ import { statusLabel } from '../../../../shared/view/status.ts';
 import { printable } from '../../../../shared/view/text.ts';
 import { allSteps } from '../../../../shared/view/workflow.ts';
 import { Spans } from '../../render/text.tsx';
+import { Button, useAction } from '../action.tsx';
 import { CALLER } from '../connection.ts';
 import { useStore } from '../hooks.ts';
-import { Mark, Problem } from '../parts.tsx';
-import { Button, useOnce } from './once.tsx';
+import { doingOf, Mark, Problem } from '../parts.tsx';
 import { Some, Who } from './parts.tsx';
 
 export const hasStoppedShort = ({ status }: AgentRecord): boolean => status === 'failed' || status === 'killed';
@@ -19,7 +19,7 @@ export const failuresIn = ({ members, workflow }: AgentRecord): number =>
 /** For a swarm, a workflow or an agent that has ended. */
 export function Rerun({ record }: { record: AgentRecord }) {
   const { request } = useStore();
-  const { run, doing, error } = useOnce();
+  const { run, doing, error } = useAction();
   const { id, workflow } = record;
   const count = failuresIn(record);
   if (isRunning(record) || (count === 0 && !hasStoppedShort(record))) return null;
@@ -36,7 +36,7 @@ export function Rerun({ record }: { record: AgentRecord }) {
 
 /** Members that failed for one reason stand together, above that reason in full. */
 export function Reasons({ members, first }: { members: AgentRecord[]; first: number }) {
-  const byReason = [...Map.groupBy(members, ({ error, detail }) => error ?? detail ?? '')];
+  const byReason = [...Map.groupBy(members, (member) => member.error ?? doingOf(member))];
   const row = (member: AgentRecord) => (
     <div class="line-up" key={member.id}>
       <Mark record={member} />

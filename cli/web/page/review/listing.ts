@@ -20,7 +20,8 @@ export interface Part {
   id: string;
   isUnmerged: boolean;
   files: ListedFile[];
-  /** Missing until its worktree has been looked at. */
+  /** These two are missing until its worktree has been looked at. */
+  digest?: string;
   read?: (path: string) => Promise<(FileDiff & { isCut: boolean }) | undefined>;
 }
 
@@ -40,19 +41,38 @@ export async function listingOf(daemon: Requester, id: string): Promise<Listing>
     isUnmerged: true,
     files: files.map((path) => ({ path, agents: [] })),
   }));
-  const parts = [...patches.map((patch) => partFrom(daemon, patch, id)), ...later];
+  // A queue's own worktree is only where it tries the others' work.
+  const work = patches.filter((patch) => !(patch.isUnmerged && patch.id.startsWith(NODE_LETTERS.merge)));
+  const parts = [...work.map((patch) => partFrom(daemon, patch, id)), ...later];
   // What waits for a decision comes first.
   return { parts: parts.toSorted((a, b) => Number(b.isUnmerged) - Number(a.isUnmerged)), notes, canRedo };
 }
 
-/** For a part that the listing only named. */
-export async function lookAt(daemon: Requester, { id }: Part, reviewed: string): Promise<Part> {
+/** For a part that the listing only named. That keeps the digest, as the record of what was shown. */
+export async function lookAt(daemon: Requester, named: Part, reviewed: string): Promise<Part> {
+  const { id } = named;
   const { patches } = await daemon.request('diff', { id, caller: CALLER });
   const patch = patches.find((each) => each.id === id && each.isUnmerged);
+  named.digest = patch?.digest ?? '';
   return partFrom(daemon, patch ?? { id, path: '', files: [], isUnmerged: true }, reviewed);
 }
 
-function partFrom(daemon: Requester, { id, files, authors = [], isUnmerged }: Patch, reviewed: string): Part {
+/** Whether the unmerged work of `id` is no more than what was `shown`. Of a part that nobody looked at, only its name is. */
+export async function isAsShown(daemon: Requester, id: string, shown: Part[]): Promise<boolean> {
+  const digests = new Map(shown.filter(({ isUnmerged }) => isUnmerged).map((part) => [part.id, part.digest]));
+  for (const part of (await listingOf(daemon, id)).parts.filter(({ isUnmerged }) => isUnmerged)) {
+    if (!digests.has(part.id)) return false;
+    const digest = digests.get(part.id);
+    if (digest !== undefined && digest !== (part.digest ?? (await lookAt(daemon, part, id)).digest)) return false;
+  }
+  return true;
+}
+
+function partFrom(
+  daemon: Requester,
+  { id, files, authors = [], isUnmerged, digest = '' }: Patch,
+  reviewed: string,
+): Part {
   const byFile = new Map<string, string[]>();
   for (const author of authors.toReversed()) for (const path of author.files) addTo(byFile, path, author.id);
   const agentsOf = (path: string) =>
@@ -68,7 +88,7 @@ function partFrom(daemon: Requester, { id, files, authors = [], isUnmerged }: Pa
       agents: agentsOf(path),
     });
   }
-  return { id, isUnmerged: Boolean(isUnmerged), files: [...listed.values()], read: readerOf(daemon, id) };
+  return { id, isUnmerged: Boolean(isUnmerged), files: [...listed.values()], digest, read: readerOf(daemon, id) };
 }
 
 /** Reads a patch as far as the file that is asked for, and each page once. */

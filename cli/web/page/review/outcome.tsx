@@ -2,9 +2,9 @@
 import type { MergeResult } from '../../../../shared/domain/workspace.ts';
 import { counted } from '../../../../shared/view/numbers.ts';
 import { printable } from '../../../../shared/view/text.ts';
+import { Button } from '../action.tsx';
 import type { Actions, Outcome } from './actions.ts';
 import { Output } from './check.tsx';
-import { Button } from './once.tsx';
 import { Notice, Paths, Some, Who } from './parts.tsx';
 
 export function OutcomeView({ outcome, actions }: { outcome: Outcome; actions: Actions }) {

@@ -1,7 +1,8 @@
 import { useMemo } from 'preact/hooks';
-import type { AgentRecord } from '../../../../shared/domain/record.ts';
+import { type AgentRecord, isRunning } from '../../../../shared/domain/record.ts';
 import { statusLabel } from '../../../../shared/view/status.ts';
 import { Spans } from '../../render/text.tsx';
+import { Button } from '../action.tsx';
 import { useLoaded, useStore } from '../hooks.ts';
 import { Mark, Problem } from '../parts.tsx';
 import type { Actions } from './actions.ts';
@@ -9,7 +10,6 @@ import { Check } from './check.tsx';
 import { File } from './file.tsx';
 import { lookAt, type Part } from './listing.ts';
 import { Growing, useNear } from './near.tsx';
-import { Button } from './once.tsx';
 import { Who } from './parts.tsx';
 
 interface Props {
@@ -45,6 +45,7 @@ export function PartView({ part: listed, reviewed, isAlone, filter, isFolded, ac
 
   const owner = store.agents.get(id);
   const isMembers = isUnmerged && id !== reviewed.id;
+  const isOff = actions.isOff || actions.isLanding || (owner && isRunning(owner));
   return (
     <section class="part" ref={ref} aria-label={`Changes of ${id}`}>
       {!isAlone && (
@@ -58,10 +59,10 @@ export function PartView({ part: listed, reviewed, isAlone, filter, isFolded, ac
           )}
           {isMembers && (
             <span class="buttons">
-              <Button isOff={actions.isOff} aria-label={`Merge ${id}`} onPress={() => actions.merge(id)}>
+              <Button isOff={isOff} aria-label={`Merge ${id}`} onPress={() => actions.merge(id)}>
                 Merge
               </Button>
-              <Button isOff={actions.isOff} aria-label={`Discard ${id}`} onPress={() => actions.ask('discard', id)}>
+              <Button isOff={isOff} aria-label={`Discard ${id}`} onPress={() => actions.ask('discard', id)}>
                 Discard…
               </Button>
             </span>

@@ -5,12 +5,12 @@ import { type AgentRecord, isRunning } from '../../../../shared/domain/record.ts
 import { queueTally } from '../../../../shared/view/merge-queue.ts';
 import { statusTone } from '../../../../shared/view/status.ts';
 import { printable } from '../../../../shared/view/text.ts';
+import { Button, useAction } from '../action.tsx';
 import { CALLER } from '../connection.ts';
 import { useLoaded, useStore } from '../hooks.ts';
 import { percent } from '../panels/parts.tsx';
 import { Problem } from '../parts.tsx';
 import type { Actions } from './actions.ts';
-import { Button, useOnce } from './once.tsx';
 import { LeftOut } from './outcome.tsx';
 import { Notice, Some, Who } from './parts.tsx';
 
@@ -21,10 +21,18 @@ const DOING: Partial<Record<NonNullable<AgentRecord['activity']>, string>> = {
   queued: 'Waiting',
 };
 
+interface Props {
+  record: AgentRecord;
+  queue: QueueState;
+  /** It is shown without the work that it lands. */
+  isAlone: boolean;
+  actions: Actions;
+}
+
 /** A merge queue's progress, and then what it landed and left. */
-export function Queue({ record, queue, actions }: { record: AgentRecord; queue: QueueState; actions: Actions }) {
+export function Queue({ record, queue, isAlone, actions }: Props) {
   const store = useStore();
-  const { run, doing, error } = useOnce();
+  const { run, doing, error } = useAction();
   const { id, status, activity, detail, reason, notes } = record;
   const { landed, left, waiting, source } = queue;
   const read = useRef({ cursor: 0, excerpts: new Map<string, string>() }).current;
@@ -97,7 +105,8 @@ export function Queue({ record, queue, actions }: { record: AgentRecord; queue: 
             Go on with the queue
           </Button>
         )}
-        {!isGoing && isRepairable && (
+        {isAlone && <a href={`#${source}/changes`}>Review the work of {source}</a>}
+        {!isGoing && !isAlone && isRepairable && (
           <Button key="repair" isOff={actions.isOff} onPress={() => actions.ask('repair', source)}>
             Have the agents put it right…
           </Button>

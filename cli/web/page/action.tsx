@@ -1,14 +1,26 @@
-// What keeps a button from doing its work twice.
+// What keeps one press from doing two things.
 import type { ButtonHTMLAttributes } from 'preact';
 import { useRef, useState } from 'preact/hooks';
-import { messageOf } from '../../../../shared/domain/errors.ts';
+import { messageOf } from '../../../shared/domain/errors.ts';
 
-/** Runs one action at a time, and drops any that is asked for meanwhile. */
-export function useOnce() {
+/** The rest of a double click must not land on whatever takes the place of what was pressed. */
+export function dropRepeatedClicks(): void {
+  const first = new AbortController();
+  function drop(event: MouseEvent): void {
+    if (event.detail < 2) return first.abort();
+    event.preventDefault();
+    event.stopPropagation();
+  }
+  addEventListener('click', drop, { capture: true, signal: first.signal });
+}
+
+/** Runs one action at a time, drops any that is asked for meanwhile, and keeps a failure to be shown beside the control. */
+export function useAction() {
   const isBusy = useRef(false);
   const [state, setState] = useState<{ doing?: string; error?: string }>({});
   /** `doing` says what is going on until it ends. */
   function run(doing: string, action: () => Promise<unknown>): void {
+    dropRepeatedClicks();
     if (isBusy.current) return;
     isBusy.current = true;
     setState({ doing });
