@@ -62,6 +62,7 @@ test('on a phone, a long edit leaves every button in view, and an answer is what
   const { id } = await stage.start('<<root>>', { mode: 'manual' });
   const { page, sees, button } = await openPage(stage, PHONE);
   await sees('"Always" allows Edit(./src/**).', '.request');
+  await sees('approval · Write src/long.txt', '.doing');
   for (const name of ['Approve', 'Always in this session', 'Always in this project', 'Deny']) {
     const { x, y, width, height } = await button(name).boundingBox();
     expect([name, x + width <= PHONE.viewport.width, y + height <= PHONE.viewport.height]).toEqual([name, true, true]);

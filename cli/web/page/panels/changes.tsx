@@ -167,7 +167,7 @@ function Unfinished({ record, family }: { record: AgentRecord; family: AgentReco
     const title =
       count === 0
         ? 'It did not complete, so its work may be half done.'
-        : `${tally}${hasWorktrees ? ' A merge leaves out their work.' : ''}`;
+        : `${tally}${hasWorktrees ? ' A merge leaves out that work.' : ''}`;
     return (
       <Notice key={node.id} tone="warn" title={title}>
         {node.error && node.reason !== 'members' && node.reason !== 'verify' && <p>{printable(node.error)}</p>}
