@@ -98,6 +98,7 @@ test("asks before /undo takes what may be the person's own change", async () => 
   await chat.enter('run touch begun; until [ -e mine.txt ]; do sleep 0.1; done', 'Esc interrupts');
   await until(() => world.exists('begun'));
   await chat.ask('!touch mine.txt', 'Wrote');
+  await chat.waitFor('goes with your next message');
   await chat.enter('/undo', /begun, mine.txt[^]*You ran a command[^]*› 1. Change nothing/);
   expect(world.exists('mine.txt')).toBe(true);
   await chat.enter('2', 'Took back');
