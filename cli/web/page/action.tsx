@@ -12,6 +12,8 @@ export function dropRepeatedClicks(): void {
     event.stopPropagation();
   }
   addEventListener('click', drop, { capture: true, signal: first.signal });
+  // Two clicks with a key in between are two decisions, however quick.
+  addEventListener('keydown', () => first.abort(), { capture: true, signal: first.signal });
 }
 
 /** Runs one action at a time, drops any that is asked for meanwhile, and keeps a failure to be shown beside the control. */
