@@ -7,9 +7,10 @@ import { dim, type Line, printable, type Tone } from './text.ts';
 const FAILURE_LINES = 10;
 /** The line that names a failure, and those that say more. */
 const CAUSE_LINES = 4;
+/** Node's test runner puts a `#` before what a test file prints, and adds an error of its own that says nothing. */
 const CAUSE =
-  /^\s*[\w.]*(?:Error|Exception)(?: \[\w+\])?:|\bassert(?:ion)?\b.*\bfailed|\bpanicked at\b|^E {3}|\berror(?:\[\w+\]| TS\d+)?:/;
-const STACK_FRAME = /^\s+at .*(?::\d+\)?|<anonymous>\)?)(?: \{)?$/;
+  /^[\s#]*[\w.]*(?:Error|Exception)(?: \[\w+\])?:|\bassert(?:ion)?\b.*\bfailed|\bpanicked at\b|^E {3}|\berror(?:\[\w+\]| TS\d+)?:(?! 'test failed')/;
+const STACK_FRAME = /^#?\s+at .*(?::\d+\)?|<anonymous>\)?)(?: \{)?$/;
 
 /** The lines that hold something, with a progress bar as it was last drawn. */
 export const outputLines = (text: string): string[] =>

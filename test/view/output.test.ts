@@ -38,6 +38,11 @@ test('a failed command shows its assertion, even above a stack and a summary, an
   }
 });
 
+test("the assertion of a file that Node's test runner ran is shown, not the runner's own error", () => {
+  const content = `# AssertionError [ERR_ASSERTION]: 2 !== 3\n${numbered(15, '#')}  error: 'test failed'\n${numbered(12, '#')}`;
+  for (const text of shown({ content, exitCode: 1 })) expect(text).toContain('2 !== 3');
+});
+
 test.each([
   [{ isDenied: true }, 'denied'],
   [{ stopped: 'killed' }, 'killed'],
