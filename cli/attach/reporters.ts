@@ -142,4 +142,4 @@ function reportSwarm(swarm: SwarmRecord, unfinished: Set<number>, unmerged: Set<
 }
 
 const mergeHint = (id: string): string =>
-  `The changes are not in your checkout yet. To see them: agentd diff ${id}. To bring them in: agentd merge ${id}`;
+  `The changes are not in your checkout yet.\nTo see them: agentd diff ${id}. To bring them in: agentd merge ${id}`;

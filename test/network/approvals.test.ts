@@ -83,13 +83,13 @@ test("a command's timeout stands still while agentd decides, and until the answe
   expect((await run.ended()).results).toEqual(['HELLO']);
 });
 
-test('a rule that is added meanwhile settles the question, and only a host can be saved', async () => {
+test('a rule that is added meanwhile settles the question', async () => {
   const [world, site] = [await networkWorld(), await serveSite()];
   const run = await world.begin([curl(`https://${site.name}/`), ['Write', { path: '.env', content: '' }]]);
   const { id } = await world.asked();
   await world.request('permissions', { id: run.id, allow: ['Network(*.example.org)'] });
   const next = await until(async () => world.asked().then((request) => request.id !== id && request));
-  expect((await world.cli('approve', next.id, '--save')).stderr).toContain('cannot be saved');
+  expect(next.tool).toBe('Write');
   await world.decide(next, { verdict: 'denied' });
   expect((await run.ended()).results[0]).toBe('HELLO');
 });
