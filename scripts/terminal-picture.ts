@@ -3,7 +3,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type ParseToken, parseAnsiSequences } from 'ansi-sequence-parser';
+import { createAnsiSequenceParser, type ParseToken } from 'ansi-sequence-parser';
 import { execa } from 'execa';
 import { h } from 'preact';
 import { render } from 'preact-render-to-string';
@@ -54,11 +54,13 @@ await withScriptedHome(
 
 function svgOf(rows: string[]): string {
   const [width, height] = [COLUMNS * CELL_WIDTH + 2 * MARGIN, rows.length * ROW_HEIGHT + 2 * MARGIN];
+  // One for all rows, since tmux carries a colour over from the row before.
+  const parser = createAnsiSequenceParser();
   const lines = rows.map((row, index) =>
     h(
       'text',
       { x: MARGIN, y: MARGIN + (index + 0.75) * ROW_HEIGHT, 'xml:space': 'preserve' },
-      parseAnsiSequences(row).map(spanOf),
+      parser.parse(row).map(spanOf),
     ),
   );
   const font = { 'font-family': 'Menlo, Consolas, "DejaVu Sans Mono", monospace', 'font-size': 13.9, fill: '#e6edf3' };
