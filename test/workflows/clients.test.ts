@@ -42,12 +42,15 @@ test('a run tells its phases, steps and log, and each command that reads it grou
   expect(await printed('show', id)).toMatch(/Phases +× Audit: 1 completed, 1 failed\n +× Test: 1 failed/);
   expect(await printed('logs', id)).toMatch(/Phase Audit\n {2}→ Audit › agent good[^]*│ found one\n[^]*"code": 3/);
   expect(await printed('logs', '--full', id)).toContain(String.raw`"stderr": "err\n"`);
-  expect(await printed('logs', command)).toMatch(/Command\n {2}echo out; echo err >&2\n {2}exit 3[^]*Output\n {2}out/);
+  // A workflow's stdout and stderr are two pipes, so either may be read first.
+  expect(await printed('logs', command)).toMatch(
+    /Command\n {2}echo out; echo err >&2\n {2}exit 3[^]*Output\n {2}(out\n {2}err|err\n {2}out)/,
+  );
   expect(await printed('show', command)).not.toContain('agentd resume');
   expect((await world.cli('send', command, 'hi')).stderr).toContain('takes no message');
   const exported = await printed('export', id);
   expect(exported).toMatch(inOrder);
-  expect(exported).toMatch(new RegExp(`found one[^]*did good[^]*## ${command}[^]*exit 3[^]*out\nerr`));
+  expect(exported).toMatch(new RegExp(`found one[^]*did good[^]*## ${command}[^]*exit 3[^]*(out\nerr|err\nout)`));
 
   delete world.replies.bad;
   expect((await world.cli('resume', id)).stderr).toMatch(/^.*started.*\n.*3 steps replayed\n/);
