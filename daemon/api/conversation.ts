@@ -60,12 +60,11 @@ export function conversationMethods(services: Services): Pick<Methods, 'send' | 
 
 /** The one way into a running agent's inbox. False if the turn is over first; throws if a plugin refuses the message. */
 async function acceptMessage(
-  turn: Turn,
+  { agent, plugins, signal }: Turn,
   text: string,
   swarmMode?: SwarmTrigger,
   attachments?: Attachment[],
 ): Promise<boolean> {
-  const { agent, plugins, signal } = turn;
   if (swarmMode) checkCanSwarm(agent.history.type);
   const wasRunning = !signal.aborted;
   try {
