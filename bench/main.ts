@@ -8,12 +8,15 @@ import { agentd } from './products/agentd.ts';
 import { peersIn } from './products/peers.ts';
 import { checkpoints } from './scenarios/checkpoints.ts';
 import { cluster } from './scenarios/cluster.ts';
+import { command } from './scenarios/command.ts';
 import type { Scenario } from './scenarios/compare.ts';
 import { external } from './scenarios/external.ts';
 import { pacing, swarm, wide } from './scenarios/fan-out.ts';
 import { crowded, leaks, long, many } from './scenarios/growth.ts';
 import { idle, kill, memory, neighbour } from './scenarios/isolation.ts';
+import { job } from './scenarios/job.ts';
 import { burst, dispatch, launch, step } from './scenarios/latency.ts';
+import { merge } from './scenarios/merge.ts';
 import { workflow } from './scenarios/workflow.ts';
 import { worktrees } from './scenarios/worktrees.ts';
 import { interrupted } from './support/meters.ts';
@@ -21,6 +24,9 @@ import { heading, isMissed, rowText } from './support/report.ts';
 
 const SCENARIOS = new Map<string, Scenario>(
   Object.entries({
+    job,
+    merge,
+    command,
     dispatch,
     burst,
     step,

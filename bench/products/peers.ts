@@ -42,6 +42,7 @@ capabilities = ["tool_use"]`,
   const opencode: Product = {
     name: OPENCODE,
     read: (filePath) => ['read', { filePath }],
+    bash: (command) => ['bash', { command, description: 'run one thing' }],
     delegate: task,
     fanOut: (names) => names.map((name) => task(`<<${name}>>`)),
     session(stage, use) {
@@ -74,6 +75,7 @@ capabilities = ["tool_use"]`,
   const pi: Product = {
     name: PI,
     read: (path) => ['read', { path }],
+    bash: (command) => ['bash', { command }],
     delegate: (task) => ['subagent', { agent: 'worker', task }],
     session(stage, use) {
       const local = {

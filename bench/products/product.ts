@@ -8,6 +8,7 @@ export interface Product {
   /** Sets it up, and gives `use` a way to run one task to its end. Nothing of it runs afterwards. */
   session<T>(stage: Stage, use: (run: (prompt: string) => Promise<unknown>) => Promise<T>): Promise<T>;
   read(path: string): Call;
+  bash(command: string): Call;
   delegate(prompt: string): Call;
   /** The calls of one reply that start a subagent for each name. Absent where it cannot start that many. */
   fanOut?(names: string[]): Call[];
@@ -31,6 +32,7 @@ export const runner = ({ cwd, home }: Stage, env: Record<string, string>) =>
 /** agentd's tools and Kimi Code's have the same names and parameters. */
 export const COMMON_CALLS = {
   read: (path: string): Call => ['Read', { path }],
+  bash: (command: string): Call => ['Bash', { command }],
   delegate: (prompt: string): Call => ['Agent', { description: 'do one thing', prompt }],
   fanOut: (items: string[]): Call[] => [
     ['AgentSwarm', { description: 'do them all', prompt_template: '<<{{item}}>>', items }],

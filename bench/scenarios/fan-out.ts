@@ -89,7 +89,7 @@ export const swarm: Scenario = async (products) => {
       'The same: CPU',
       's',
       ({ cpu }) => cpu,
-      (of) => of(KIMI) / 4,
+      (of) => of(KIMI) / 5,
     ),
     row(
       'The same: peak PSS',
@@ -110,7 +110,7 @@ export const wide: Scenario = async () => {
       '128 agents at 500 ms a request, `max_agents = 128`: time',
       's',
       ({ seconds }) => seconds,
-      () => 7.5,
+      () => 6,
     ),
     row('The same: CPU', 's', ({ cpu }) => cpu),
     row('The same: peak PSS', 'MiB', ({ peak }) => peak),

@@ -1,7 +1,7 @@
 // What one agent waits for.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { commandOn } from '../products/agentd.ts';
-import { KIMI, PI } from '../products/peers.ts';
+import { KIMI, OPENCODE, PI } from '../products/peers.ts';
 import { PARENT } from '../products/product.ts';
 import { median, repeat, upTo } from '../support/meters.ts';
 import { ANSWER, type Model, type Script } from '../support/model.ts';
@@ -74,7 +74,14 @@ export const burst: Scenario = async (products) => {
       });
     },
   );
-  return [row('The same, until the last of 8 children of one reply', 'ms', (ms) => ms)];
+  return [
+    row(
+      'The same, until the last of 8 children of one reply',
+      'ms',
+      (ms) => ms,
+      (of) => of(OPENCODE),
+    ),
+  ];
 };
 
 export const step: Scenario = async (products) => {

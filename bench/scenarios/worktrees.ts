@@ -1,18 +1,15 @@
 // What a worktree that can run the project's tests costs, in time and on the disk, beside one that git alone makes.
-import { execFile } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
 import { type Daemon, withDaemon } from '../products/agentd.ts';
 import { median, repeat, timed, upTo } from '../support/meters.ts';
 import { ANSWER, type Script } from '../support/model.ts';
 import { own } from '../support/report.ts';
-import { FILES, onStage, type Stage } from '../support/stage.ts';
+import { commitAll, growTo, LARGE } from '../support/repository.ts';
+import { onStage, type Stage } from '../support/stage.ts';
 import { check, type Scenario } from './compare.ts';
 
-const ALL_FILES = 5000;
-const FILES_IN_A_FOLDER = 20;
 /** 20,000 files of 10 kB. */
 const PACKAGES = { count: 500, folders: 4, files: 10, fileBytes: 10_000 };
 const ROUNDS = 7;
@@ -35,14 +32,10 @@ const script: Script = ({ name, step }) => {
 
 export const worktrees: Scenario = () =>
   onStage(script, async (stage) => {
-    const run = async (program: string, ...args: string[]) =>
-      (await promisify(execFile)(program, args, { cwd: stage.cwd, env: { PATH: process.env.PATH, HOME: stage.home } }))
-        .stdout;
+    const { run } = stage;
     const megabytes = async (path: string) => Number.parseInt(await run('du', '-sB1', path), 10) / 1e6;
     writeProject(stage);
-    await run('git', 'add', '--all');
-    await run('git', '-c', 'gc.auto=0', 'commit', '--quiet', '--message=more');
-    await run('git', 'gc', '--quiet');
+    await commitAll(stage);
     const dependencies = await megabytes('node_modules');
 
     const bare = async (name: string) => {
@@ -94,10 +87,7 @@ export const worktrees: Scenario = () =>
   });
 
 function writeProject(stage: Stage): void {
-  for (const file of upTo(ALL_FILES - FILES - 1)) {
-    const folder = Math.floor(file / FILES_IN_A_FOLDER);
-    stage.write(`../repo/${folder % 20}/${folder}/${file}.js`, `// File ${file} holds this line.\n`.repeat(60));
-  }
+  growTo(stage, LARGE);
   stage.write('../repo/.gitignore', 'node_modules/\n');
   const { count, folders, files, fileBytes } = PACKAGES;
   mkdirSync(join(stage.cwd, 'node_modules/.bin'), { recursive: true });
