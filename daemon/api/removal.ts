@@ -4,17 +4,13 @@ import { AgentdError } from '../../shared/domain/errors.ts';
 import { descendantFolders } from '../../shared/node/home.ts';
 import { resolved } from '../../shared/node/paths.ts';
 import { keepWritablePlaces } from '../../shared/node/writable-places.ts';
-import { type Program, runProgram } from '../machine/program.ts';
 import { discardCaches } from '../machine/sandbox/caches.ts';
+import { deleteFolders, emptyTrash } from '../machine/trash.ts';
 import { yielding } from '../../shared/node/yielding.ts';
 import { counted } from '../../shared/view/numbers.ts';
 import { discardLeftovers, type Leftovers, leftoversOf, withUnmergedWork } from '../features/worktrees/clean-up.ts';
 import type { Services } from '../runtime/turn.ts';
 import type { Methods } from './client.ts';
-
-const DELETE_TIMEOUT_MS = 600_000;
-/** A cache can hold a million files, which must not pass through the event loop. Go makes its folders read-only. */
-const DELETE = 'rm -rf -- "$0" 2>/dev/null || { chmod -R u+rwX -- "$0"; rm -rf -- "$0"; }';
 
 /** The methods that delete ended agents. */
 export function removalMethods(services: Services): Pick<Methods, 'remove' | 'prune'> {
@@ -54,11 +50,7 @@ export function removalMethods(services: Services): Pick<Methods, 'remove' | 'pr
   async function pruneCaches(olderThanMs: number): Promise<void> {
     const starts = [...turns.values()].map(({ agent }) => Date.parse(agent.record.startedAt ?? agent.record.createdAt));
     const folder = await discardCaches(services.home, Math.min(Date.now() - olderThanMs, ...starts));
-    if (!folder) return;
-    const argv: Program['argv'] = ['/bin/sh', '-c', DELETE, folder];
-    const env = { PATH: `/usr/bin:/bin:${process.env.PATH}` };
-    const ran = await runProgram(services, { argv, cwd: '/', env, owner: 'prune', timeoutMs: DELETE_TIMEOUT_MS });
-    if (ran.code !== 0) throw new AgentdError('unavailable', `${folder} could not be deleted. Delete it yourself.`);
+    if (folder) await deleteFolders(services, [folder]);
   }
 
   /** A place is trusted again once no run that worked there is left. */
@@ -85,7 +77,7 @@ export function removalMethods(services: Services): Pick<Methods, 'remove' | 'pr
         );
       if (unmerged[0]) throw hasUnmergedWork(unmerged[0], unmerged.length - 1);
       await erase(removed, leftovers);
-      await services.store.release(removed);
+      await Promise.all([services.store.release(removed), emptyTrash(services)]);
       return { removed };
     },
 
@@ -106,7 +98,12 @@ export function removalMethods(services: Services): Pick<Methods, 'remove' | 'pr
         removed.push(family);
       }
       if (!dryRun)
-        await Promise.all([pruneCaches(olderThanMs), pruneWritablePlaces(), services.store.release(removed.flat())]);
+        await Promise.all([
+          pruneCaches(olderThanMs),
+          pruneWritablePlaces(),
+          services.store.release(removed.flat()),
+          emptyTrash(services),
+        ]);
       return { removed: removed.flat(), unmerged: unmerged.flat() };
     },
   };

@@ -38,6 +38,7 @@ export const runningPath = entry('running');
 export const sessionsPath = entry('sessions');
 export const socketPath = entry(SOCKET_NAME);
 export const spentPath = entry('spent-today.json');
+export const trashPath = entry('trash');
 export const trustedPath = entry('trusted');
 export const watchesPath = entry('watches');
 export const webAddressPath = entry('web.json');

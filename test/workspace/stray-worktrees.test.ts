@@ -1,5 +1,7 @@
-import { existsSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { until } from '../support/world.ts';
 import { createTreeWorld } from './support.ts';
 
 test("a read-only fork sees the original's work in each turn, and leaves nothing to merge", async () => {
@@ -61,4 +63,19 @@ test('git applies the diff of work in a shared checkout, also from a folder belo
     false,
     true,
   ]);
+});
+
+test('a merged worktree is deleted in the background, and so is what an earlier daemon left in the trash', async () => {
+  const world = await createTreeWorld();
+  const trash = join(world.env.AGENTD_HOME, 'trash');
+  const { id, worktree } = await world.apart('mkdir closed; touch closed/file; chmod 500 closed');
+  await world.merge(id);
+  world.sh('chmod 700 closed');
+  expect([worktree.root, worktree.gitDir].filter(existsSync)).toEqual([]);
+  await until(() => readdirSync(trash).length === 0);
+
+  await world.cli('stop');
+  mkdirSync(join(trash, 'left/behind'), { recursive: true });
+  await world.cli('start');
+  await until(() => readdirSync(trash).length === 0);
 });

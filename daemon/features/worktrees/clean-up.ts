@@ -5,8 +5,9 @@ import type { AgentRecord } from '../../../shared/domain/record.ts';
 import { isKept } from '../../../shared/domain/workspace.ts';
 import { workFolders } from '../../../shared/node/work-folders.ts';
 import { yielding } from '../../../shared/node/yielding.ts';
-import { removeFolders, removeWorktree } from '../../machine/git/worktree.ts';
+import { foldersOf, removeFromRepository } from '../../machine/git/worktree.ts';
 import { withLocks } from '../../machine/path-locks.ts';
+import { emptyTrash, throwAway } from '../../machine/trash.ts';
 import type { Services } from '../../runtime/turn.ts';
 import { gitOfDaemon } from '../../runtime/workspace.ts';
 import { forgetWriter } from '../conflicts/writers.ts';
@@ -47,6 +48,7 @@ export async function removeFinishedWorktrees(services: Services): Promise<void>
         await services.store.use(() => discardWorktree(services, gitOfDaemon(services), { ...record, worktree }));
     }).catch((error) => log.warn({ id, err: error }, 'could not remove a finished worktree'));
   }
+  await emptyTrash(services).catch((error) => log.warn({ err: error }, 'could not empty the trash'));
 }
 
 /** What an agent has outside its own folder. */
@@ -67,7 +69,10 @@ export async function discardLeftovers(
   { id, worktree, changedFiles = [] }: Leftovers,
 ): Promise<void> {
   const root = worktreePath(services.home, id);
-  await withLocks([root], () => (worktree ? removeWorktree(gitOfDaemon(services), worktree) : removeFolders(root)));
+  await withLocks([root], async () => {
+    await throwAway(services, foldersOf(worktree?.root ?? root));
+    if (worktree) await removeFromRepository(gitOfDaemon(services), worktree);
+  });
   const merged = worktree ? changedFiles.map((path) => path.replace(worktree.root, () => worktree.origin)) : [];
   await forgetWriter(services.home, id, [...changedFiles, ...merged]);
 }

@@ -15,11 +15,12 @@ import { toText } from '../../machine/checkpoints/edits.ts';
 import { wantedIn } from '../../journal/steps.ts';
 import type { Snapshot } from '../../machine/checkpoints/snapshot.ts';
 import type { Git } from '../../machine/git/run.ts';
-import { removeWorktree } from '../../machine/git/worktree.ts';
+import { foldersOf, removeFromRepository } from '../../machine/git/worktree.ts';
 import { makeWayFor } from '../../machine/make-way.ts';
 import { checkoutAt } from '../../machine/secrets/files.ts';
 import { maskFile } from '../../machine/secrets/mask-file.ts';
 import type { Secrets } from '../../machine/secrets/secrets.ts';
+import { throwAway } from '../../machine/trash.ts';
 import type { Services, Turn } from '../../runtime/turn.ts';
 import { listPaths } from '../checkpoints/plan.ts';
 import { forgetWriter } from '../conflicts/writers.ts';
@@ -83,12 +84,14 @@ export async function saveIgnored(
   };
 }
 
+/** Its folders are gone at once, and deleted in the background. It may be damaged or half removed. */
 export async function discardWorktree(
   services: Services,
   git: Git,
   { id, worktree, changedFiles = [] }: WorktreeOwner,
 ) {
-  await removeWorktree(git, worktree);
+  await throwAway(services, foldersOf(worktree.root));
+  await removeFromRepository(git, worktree);
   await services.store.perform('forgetFolder', worktree.root);
   await forgetWriter(
     services.home,

@@ -54,6 +54,8 @@ const RUN_NO_PROGRAMS = [
   'rev-parse',
   'rev-list',
   'ls-tree',
+  // Except with --modified, which agentd never asks for.
+  'ls-files',
   'check-attr',
   'check-ref-format',
   'commit-tree',

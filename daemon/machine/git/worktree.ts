@@ -63,8 +63,11 @@ export async function makePrivate(git: Git, linked: Worktree): Promise<Worktree>
   return { ...linked, ...made };
 }
 
+/** In the order of their removal. The last tells the next daemon that one was cut short. */
+export const foldersOf = (root: string): string[] => [root, dependenciesFolderOf(root), privateFolderOf(root)];
+
 export async function removeFolders(root: string): Promise<void> {
-  for (const folder of [root, dependenciesFolderOf(root), privateFolderOf(root)]) await removeTree(folder);
+  for (const folder of foldersOf(root)) await removeTree(folder);
 }
 
 /** A copy has the modes of its original, and nothing can be deleted from a read-only folder. */
@@ -85,11 +88,9 @@ async function openUp(folder: Buffer): Promise<void> {
     await openUp(Buffer.concat([folder, Buffer.from('/'), name]));
 }
 
-/** Works on one that is damaged or half removed too, and after its repository has gone. */
-export async function removeWorktree(git: Git, worktree: Checkout & Pick<Worktree, 'base'>): Promise<void> {
-  await removeFolders(worktree.root);
+/** 0.1.0 kept a worktree's git folder, and refs to its start, in the user's repository. That may have gone by now. */
+export async function removeFromRepository(git: Git, worktree: Checkout & Pick<Worktree, 'base'>): Promise<void> {
   if (!worktree.base) return;
-  // 0.1.0 kept a worktree's git folder, and refs to its start, in the user's repository.
   const { commonDir } = lenderOf(worktree);
   await withLocks([commonDir], async () => {
     await rm(worktree.gitDir, { recursive: true, force: true });
