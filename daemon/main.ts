@@ -102,7 +102,7 @@ async function serve(): Promise<boolean> {
     log,
     registry: new Registry(new IdIndex(home), log),
     store: new Store(home),
-    gateway: new Gateway(),
+    gateway: new Gateway(home),
     dailyCost: new DailyCost(home, log),
     hosts: { process: processes, thread: new ThreadHost(), remote },
     slots: new Slots(1),

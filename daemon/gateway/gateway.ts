@@ -2,6 +2,7 @@ import { unlessAborted } from '../../shared/domain/async.ts';
 import type { Model } from '../config/models.ts';
 import { complete } from './complete.ts';
 import { type Completion, type CompletionRequest, ModelError, type OfferedTool } from './contract.ts';
+import { paceMemory } from './pacing/memory.ts';
 import { Server } from './server.ts';
 
 /** Long enough for a local server to load its model. */
@@ -11,6 +12,12 @@ const PROBE_TIMEOUT_MS = 60_000;
 export class Gateway {
   readonly #servers = new Map<string, Server>();
   readonly #inFlight = new Set<AbortController>();
+  readonly #home: string | undefined;
+
+  /** With a `home`, what it learns of each provider's pace is kept there. */
+  constructor(home?: string) {
+    this.#home = home;
+  }
 
   /** Rejects with a `ModelError`, or with the signal's reason. */
   async complete(request: CompletionRequest): Promise<Completion> {
@@ -93,7 +100,8 @@ export class Gateway {
   }
 
   #serverOf({ provider: { baseUrl } }: Model): Server {
-    const server = this.#servers.get(baseUrl) ?? new Server(baseUrl);
+    const server =
+      this.#servers.get(baseUrl) ?? new Server(baseUrl, this.#home ? paceMemory(this.#home, baseUrl) : undefined);
     this.#servers.set(baseUrl, server);
     return server;
   }

@@ -5,6 +5,7 @@ import type { Provider } from '../config/providers.ts';
 import { DIALECTS } from './dialects/registry.ts';
 import type { HttpClient } from './http/client.ts';
 import { Limiter } from './pacing/limiter.ts';
+import type { PaceMemory } from './pacing/memory.ts';
 
 /** The ids of a server's models, each with its context window if the server reports it. */
 type ModelList = Map<string, number | undefined>;
@@ -37,7 +38,7 @@ export class Server {
   readonly needsResponsesApi = new Set<string>();
   /** The ids of models for which it has silently dropped part of a prompt. */
   readonly dropsInput = new Set<string>();
-  readonly limiter = new Limiter();
+  readonly limiter: Limiter;
   readonly #baseUrl: string;
   readonly #windowsFromOverflows = new Map<string, number>();
   readonly #closing = new AbortController();
@@ -47,7 +48,8 @@ export class Server {
   #refreshing: Promise<void> | undefined;
   #firstRefresh: Promise<void> | undefined;
 
-  constructor(baseUrl: string) {
+  constructor(baseUrl: string, memory?: PaceMemory) {
+    this.limiter = new Limiter(memory);
     this.#baseUrl = baseUrl;
   }
 

@@ -35,6 +35,7 @@ export const pluginsPath = entry('plugins');
 export const reservePath = entry('reserve');
 export const runnersPath = entry('runners');
 export const runningPath = entry('running');
+export const pacingPath = entry('pacing');
 export const sessionsPath = entry('sessions');
 export const socketPath = entry(SOCKET_NAME);
 export const spentPath = entry('spent-today.json');

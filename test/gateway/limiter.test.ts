@@ -1,9 +1,14 @@
 // The limiter as requests to a server meet it.
+import { setMaxListeners } from 'node:events';
+import { readdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { deferred } from '../../shared/domain/async.ts';
+import { pacingPath } from '../../shared/node/home.ts';
 import { HANG } from '../support/model-server.ts';
+import { scratchFolder } from '../support/scratch.ts';
 import { createWorld, until } from '../support/world.ts';
-import { refusal, setUp } from './support.ts';
+import { connect, refusal, setUp } from './support.ts';
 
 const withProvider = (model, more) => ({ ...model, provider: { ...model.provider, ...more } });
 const times = (count, start) => Array.from({ length: count }, start);
@@ -23,10 +28,11 @@ test('an empty wallet fails those who wait with that key, unsent, and a later re
 });
 
 test('paused and killed agents hold no permit', async () => {
-  const { server, ask, fail, progress } = await setUp(({ body }) => (server.requests.length <= 5 ? HANG : body.model));
+  const { server, ask, fail, progress } = await setUp(({ body }) => (server.requests.length <= 16 ? HANG : body.model));
   const controller = new AbortController();
-  const killed = times(5, () => fail({ signal: controller.signal }));
-  await expect.poll(() => server.requests.length).toBe(5);
+  setMaxListeners(0, controller.signal);
+  const killed = times(16, () => fail({ signal: controller.signal }));
+  await expect.poll(() => server.requests.length).toBe(16);
   controller.abort('killed');
   await Promise.all(killed);
   await expect.poll(() => server.requests.every(({ closed }) => closed)).toBe(true);
@@ -37,10 +43,33 @@ test('paused and killed agents hold no permit', async () => {
   await expect.poll(() => asked, { timeout: 5000 }).toBe(30);
   await ask();
   expect(progress.map(({ type }) => type)).not.toContain('queued');
-  expect(server.requests).toHaveLength(6);
+  expect(server.requests).toHaveLength(17);
   pause.resolve();
   pause = undefined;
   await Promise.all(paused);
+});
+
+test('a new gateway on the same home opens where the provider refused, and afresh if that note is damaged', async () => {
+  const home = scratchFolder();
+  let held = deferred();
+  const { server } = await setUp(() => (server.requests.length === 7 ? refusal(429, {}) : held.promise));
+  async function open(count) {
+    const { ask, progress } = await connect(server.url, {}, home);
+    const asking = times(count, () => ask().catch(() => {}));
+    const seen = (...types) => progress.filter(({ type }) => types.includes(type)).length;
+    await expect.poll(() => seen('sent', 'queued')).toBeGreaterThanOrEqual(count);
+    return { asking, seen };
+  }
+  const first = await open(7);
+  await expect.poll(() => first.seen('rate_limited')).toBe(1);
+  held.resolve('ok');
+  await Promise.all(first.asking);
+
+  const [note] = readdirSync(pacingPath(home)).map((name) => join(pacingPath(home), name));
+  held = deferred();
+  expect((await open(16)).seen('queued')).toBeGreaterThan(0);
+  writeFileSync(note, 'damaged');
+  expect((await open(16)).seen('queued')).toBe(0);
 });
 
 test('a request that waits is queued, and rate limited only once the provider has refused', async () => {

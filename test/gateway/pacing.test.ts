@@ -3,7 +3,7 @@ import { getEventListeners, setMaxListeners } from 'node:events';
 import fc from 'fast-check';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { Limiter } from '../../daemon/gateway/pacing/limiter.ts';
-import { advance, INITIAL_PACE, nextSendAt } from '../../daemon/gateway/pacing/pace.ts';
+import { advance, initialPace, nextSendAt } from '../../daemon/gateway/pacing/pace.ts';
 
 beforeEach(() => vi.useFakeTimers());
 afterEach(() => vi.useRealTimers());
@@ -23,8 +23,8 @@ const permitRequest = (more) => ({
 });
 
 /** A provider that serves `admits()` requests at once and refuses the rest, and agents that ask it through a limiter. */
-function simulate({ admits, pacing = ADAPTIVE, waitMs = 1000 }) {
-  const limiter = new Limiter();
+function simulate({ admits, pacing = ADAPTIVE, waitMs = 1000, memory }) {
+  const limiter = new Limiter(memory);
   const start = performance.now();
   const run = { limiter, serving: 0, refusals: 0, sentAt: [], elapsed: () => performance.now() - start };
 
@@ -83,14 +83,14 @@ test.each([
   },
 );
 
-test('concurrency starts at 5 and grows by one every 700 ms, and for each accepted request unless fixed', async () => {
-  const sentAt = async (mode) => {
+test('concurrency opens at 16 and grows every 700 ms and for each accepted request; if fixed, from 5 and with time alone', async () => {
+  const sentAt = async (mode, length) => {
     const run = simulate({ admits: () => Infinity, pacing: { mode } });
-    await finish(Promise.all(Array.from({ length: 16 }, () => run.ask(1000))));
+    await finish(Promise.all(Array.from({ length }, () => run.ask(1000))));
     return run.sentAt;
   };
-  expect(await sentAt('adaptive')).toEqual([...Array(5).fill(0), 700, ...Array(10).fill(1000)]);
-  expect(await sentAt('fixed')).toEqual([
+  expect(await sentAt('adaptive', 45)).toEqual([...Array(16).fill(0), 700, ...Array(28).fill(1000)]);
+  expect(await sentAt('fixed', 16)).toEqual([
     ...Array(5).fill(0),
     700,
     ...Array(5).fill(1000),
@@ -100,6 +100,22 @@ test('concurrency starts at 5 and grows by one every 700 ms, and for each accept
     2000,
     2000,
   ]);
+});
+
+test('the next limiter opens at what the provider has taken, unless its pacing is fixed', async () => {
+  let kept;
+  const memory = { recall: () => kept, remember: (concurrency) => (kept = concurrency) };
+  const sentAtOnce = async (length, admits, mode = 'adaptive') => {
+    const run = simulate({ admits: () => admits, pacing: { mode }, memory });
+    await finish(Promise.all(Array.from({ length }, () => run.ask(500))));
+    return run.sentAt.filter((at) => at === 0).length;
+  };
+  expect([await sentAtOnce(3, Infinity), kept]).toEqual([3, undefined]);
+  expect(await sentAtOnce(200, Infinity)).toBe(16);
+  expect(await sentAtOnce(60, Infinity, 'fixed')).toBe(5);
+  expect(await sentAtOnce(60, Infinity)).toBe(60);
+  await sentAtOnce(20, 7);
+  expect(await sentAtOnce(20, 7)).toBe(7);
 });
 
 test('a provider that refuses everything is asked once for each wait, and is used in full when it recovers', async () => {
@@ -119,7 +135,7 @@ test('a single agent gets the next free permit, ahead of a swarm', async () => {
 });
 
 test('a refused request goes back to the front, and others go on while it waits', async () => {
-  const run = simulate({ admits: () => 4, waitMs: 1500 });
+  const run = simulate({ admits: () => 4, waitMs: 1500, memory: { recall: () => 5, remember() {} } });
   const order = [];
   await finish(
     Promise.all(Array.from({ length: 16 }, (_, n) => run.ask(1000, { since: n }).then(() => order.push(n)))),
@@ -144,7 +160,7 @@ test('members are held back while several wait, and those who give up leave no t
   const { signal } = controller;
   setMaxListeners(0, signal);
   await limiter.waitForCapacity(signal);
-  const acquiring = Array.from({ length: 20 }, () => limiter.acquire(permitRequest({ signal })));
+  const acquiring = Array.from({ length: 31 }, () => limiter.acquire(permitRequest({ signal })));
   const settled = Promise.allSettled(acquiring);
   const other = new AbortController();
   const room = limiter.waitForCapacity(other.signal);
@@ -208,7 +224,7 @@ test('in any order of events the window holds what is in flight, shrinks only wh
       refuse: { type: 'ended', pacing, extraTokens: 0, waitMs: 1000 },
     };
     const sentAt = [];
-    let pace = INITIAL_PACE;
+    let pace = initialPace();
     let now = 0;
     for (const [name, delay] of list) {
       now += delay;

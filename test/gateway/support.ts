@@ -30,10 +30,10 @@ export async function setUp(script, { models, ...settings } = {}) {
   return { server, ...(await connect(server.url, settings)) };
 }
 
-export async function connect(url, { env, ...settings } = {}) {
+export async function connect(url, { env, ...settings } = {}, home) {
   const variables = { OPENAI_BASE_URL: url, OPENAI_API_KEY: KEY, AGENTD_MODEL: 'scripted', ...env };
   const model = { ...resolveModel(await loadConfig(scratchFolder(), variables), variables, undefined), ...settings };
-  const gateway = new Gateway();
+  const gateway = new Gateway(home);
   onTestFinished(() => gateway.close());
   const progress = [];
   const ask = (more = {}) =>

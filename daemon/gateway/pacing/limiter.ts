@@ -1,6 +1,7 @@
 import { MAX_TIMER_MS } from '../../../shared/domain/countdown.ts';
 import type { Pacing } from '../../config/providers.ts';
-import { advance, INITIAL_PACE, isLimited, nextSendAt, type PaceEvent } from './pace.ts';
+import type { PaceMemory } from './memory.ts';
+import { advance, initialPace, isLimited, nextOpening, nextSendAt, type Pace, type PaceEvent } from './pace.ts';
 
 /** Enough waiting swarm requests to use each permit as it comes free. More would only tie up workers. */
 const MAX_WAITING_BULK = 4;
@@ -38,8 +39,16 @@ interface Waiter extends PermitRequest {
 export class Limiter {
   readonly #waiters = new Set<Waiter>();
   readonly #swarms = new Set<() => void>();
-  #pace = INITIAL_PACE;
+  readonly #memory: PaceMemory | undefined;
+  #pace: Pace;
+  #remembered: number;
   #timer: NodeJS.Timeout | undefined;
+
+  constructor(memory?: PaceMemory) {
+    this.#memory = memory;
+    this.#pace = initialPace(memory?.recall());
+    this.#remembered = nextOpening(this.#pace);
+  }
 
   /** Rejects with the signal's reason, or with the error given to `rejectWaiting`. */
   acquire(request: PermitRequest): Promise<Permit> {
@@ -130,5 +139,8 @@ export class Limiter {
 
   #record(event: PaceEvent): void {
     this.#pace = advance(this.#pace, event, performance.now());
+    if (this.#pace.inFlight > 0 || this.#remembered === nextOpening(this.#pace)) return;
+    this.#remembered = nextOpening(this.#pace);
+    this.#memory?.remember(this.#remembered);
   }
 }

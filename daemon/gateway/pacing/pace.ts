@@ -1,7 +1,10 @@
 // Congestion control: how many requests to send a provider at once, and how fast. Pure, so the caller gives the time.
 import type { Pacing } from '../../config/providers.ts';
 
-const INITIAL_CONCURRENCY = 5;
+/** Where fixed pacing starts, and the least that any pacing returns to once a rate limit is forgotten. */
+const BASE_CONCURRENCY = 5;
+/** For a provider of which nothing is known. It lets one reply's subagents start together, and costs few refusals. */
+const FIRST_OPENING = 16;
 const INITIAL_GROWTH_MS = 700;
 
 /** The time between increases after a rate limit. It doubles whenever an increase meets the limit again. */
@@ -13,10 +16,12 @@ const MAX_HOLD_MS = 30_000;
 
 const MINUTE_MS = 60_000;
 
-interface Pace {
+export interface Pace {
   /** How many requests may be in flight. */
   concurrency: number;
   inFlight: number;
+  /** The least `concurrency` under adaptive pacing, until the provider refuses a request. */
+  opening: number;
   /** When `concurrency` may next grow by one. It grows only if a request is waiting. */
   growsAt: number | undefined;
   growthMs: number;
@@ -39,9 +44,10 @@ export type PaceEvent =
   /** The waiting requests gave up. This ends a hold, so that the next request is tried at once. */
   | { type: 'abandoned' };
 
-export const INITIAL_PACE: Pace = {
-  concurrency: INITIAL_CONCURRENCY,
+export const initialPace = (opening = FIRST_OPENING): Pace => ({
+  concurrency: BASE_CONCURRENCY,
   inFlight: 0,
+  opening,
   growsAt: undefined,
   growthMs: RECOVERY_GROWTH_MS,
   increases: 0,
@@ -50,7 +56,10 @@ export const INITIAL_PACE: Pace = {
   heldUntil: -Infinity,
   requestsAllowedAt: -Infinity,
   tokensAllowedAt: -Infinity,
-};
+});
+
+/** Where a later daemon should open. */
+export const nextOpening = ({ concurrency, opening }: Pace): number => Math.max(concurrency, opening);
 
 /** A rate limit is forgotten after a minute without another. */
 export const isLimited = (pace: Pace, now: number): boolean => now - pace.limitedAt < MINUTE_MS;
@@ -67,7 +76,7 @@ export function nextSendAt(pace: Pace, { requestsPerMinute, tokensPerMinute }: P
 
 export function advance(pace: Pace, event: PaceEvent, now: number): Pace {
   if (event.type === 'abandoned') return { ...pace, heldUntil: -Infinity };
-  if (event.type === 'sent') return charge(addInFlight(pace, now), event.pacing, event.tokens, now);
+  if (event.type === 'sent') return charge(addInFlight(pace, event.pacing, now), event.pacing, event.tokens, now);
   if (event.type === 'accepted') {
     // Success at less than half of the allowed concurrency says nothing about a higher one.
     const grows = event.pacing.mode === 'adaptive' && !isLimited(pace, now) && pace.inFlight * 2 >= pace.concurrency;
@@ -78,10 +87,11 @@ export function advance(pace: Pace, event: PaceEvent, now: number): Pace {
   return event.waitMs === undefined ? ended : shrink(ended, event.waitMs, now);
 }
 
-function addInFlight(pace: Pace, now: number): Pace {
+function addInFlight(pace: Pace, { mode }: Pacing, now: number): Pace {
   const limited = isLimited(pace, now);
   const inFlight = pace.inFlight + 1;
-  const concurrency = limited ? pace.concurrency : Math.max(pace.concurrency, INITIAL_CONCURRENCY);
+  const least = Math.max(BASE_CONCURRENCY, mode === 'adaptive' ? pace.opening : 0);
+  const concurrency = limited ? pace.concurrency : Math.max(pace.concurrency, least);
   if (inFlight <= concurrency)
     return { ...pace, inFlight, concurrency, growsAt: pace.growsAt ?? now + INITIAL_GROWTH_MS };
   // The previous increase met no rate limit, so the provider has room again.
@@ -99,6 +109,7 @@ function shrink(pace: Pace, waitMs: number, now: number): Pace {
   return {
     ...pace,
     concurrency: Math.max(pace.inFlight, 1),
+    opening: BASE_CONCURRENCY,
     growthMs,
     growsAt: Math.max(now, heldUntil) + growthMs,
     increases: 0,
