@@ -1,10 +1,13 @@
 // Reads git's own files. Starting git for this would double the cost of a command, and git does not tell of missing files.
 import { lstatSync, readdirSync, readFileSync, type Stats, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { resolved } from '../../shared/node/paths.ts';
+import { expandTilde, resolved } from '../../shared/node/paths.ts';
 
 const MAX_FILE_BYTES = 1_000_000;
 const MAX_CACHED_FILES = 256;
+const MAX_CONFIG_FILES = 64;
+/** Where the usual builds of git look. */
+const SYSTEM_CONFIGS = ['/etc/gitconfig', '/usr/local/etc/gitconfig', '/opt/homebrew/etc/gitconfig'];
 
 const SECTION = String.raw`\[([a-z\d.-]+)(?:[ \t]+"((?:[^"\\\n]|\\[^\n])*)")?\]`;
 const VALUE = String.raw`(?:"(?:[^"\\\n]|\\[^])*"|\\[^]|[^"\\\n#;])*`;
@@ -18,6 +21,11 @@ export interface Setting {
   value: string;
   /** As it was written, with its section's heading. */
   text: string;
+}
+
+export interface User {
+  userHome: string;
+  env: Record<string, string | undefined>;
 }
 
 const NOT_UNDERSTOOD: Setting = { key: '', value: '', text: '' };
@@ -37,6 +45,34 @@ export function settingsIn(file: string): Setting[] {
   if (Date.now() - stats.ctimeMs > 2000) cache.set(file, { stamp, settings });
   return settings;
 }
+
+const ownFolderOf = ({ userHome, env }: User): string => join(env.XDG_CONFIG_HOME || join(userHome, '.config'), 'git');
+
+/** The user's, these of a repository, and all that they include, whether or not they exist. Every `includeIf` counts as true. */
+export function configFilesOf(repository: string[], user: User): string[] {
+  const { userHome, env } = user;
+  const files = new Set([
+    ...SYSTEM_CONFIGS,
+    ...[env.GIT_CONFIG_SYSTEM, env.GIT_CONFIG_GLOBAL].flatMap((file) => file || []),
+    join(userHome, '.gitconfig'),
+    join(ownFolderOf(user), 'config'),
+    ...repository,
+  ]);
+  for (const file of files)
+    for (const { key, value } of settingsIn(file))
+      if (/^include(?:if\..*)?\.path$/.test(key) && value && files.size < MAX_CONFIG_FILES)
+        files.add(resolve(dirname(file), expandTilde(value, userHome)));
+  return [...files];
+}
+
+/** Those that may be the `core.excludesFile` of the checkout at `root`. */
+export const ignoreFilesOf = (configs: string[], root: string, user: User): string[] => [
+  join(ownFolderOf(user), 'ignore'),
+  ...configs
+    .flatMap(settingsIn)
+    .filter(({ key, value }) => key === 'core.excludesfile' && value)
+    .map(({ value }) => resolve(root, expandTilde(value, user.userHome))),
+];
 
 function parse(source: string): Setting[] {
   const settings: Setting[] = [];

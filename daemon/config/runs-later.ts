@@ -2,7 +2,7 @@
 import { basename, dirname, join, resolve } from 'node:path';
 import { configPath, workflowsPath } from '../../shared/node/home.ts';
 import { expandTilde, foldersFromRepositoryRoot, isInside, resolved } from '../../shared/node/paths.ts';
-import { entriesIn, gitFolderAt, look, pointedTo, settingsIn } from './git-files.ts';
+import { configFilesOf, entriesIn, gitFolderAt, look, pointedTo, settingsIn, type User } from './git-files.ts';
 import { claudeFolderOf } from './paths.ts';
 
 const words = (text: string): string[] => text.trim().split(/\s+/);
@@ -30,16 +30,8 @@ const HOOK_NAMES = words(`
   applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit prepare-commit-msg commit-msg post-commit
   pre-rebase post-checkout post-merge pre-push pre-auto-gc post-rewrite post-index-change reference-transaction`);
 
-/** Where the usual builds of git look. */
-const SYSTEM_CONFIGS = ['/etc/gitconfig', '/usr/local/etc/gitconfig', '/opt/homebrew/etc/gitconfig'];
-const MAX_CONFIG_FILES = 64;
 const MAX_HOOK_PATHS = 64;
 const MAX_LINKS = 64;
-
-export interface User {
-  userHome: string;
-  env: Record<string, string | undefined>;
-}
 
 export interface Place extends User {
   workspace: string;
@@ -76,22 +68,12 @@ export function gitPathsOf(folder: string, { userHome, env }: User): string[] {
   const [root = folder] = foldersFromRepositoryRoot(folder) ?? [];
   const own = gitFolderAt(root);
   const common = own && (pointedTo(join(own, 'commondir')) ?? own);
-  const files = new Set([
-    ...SYSTEM_CONFIGS,
-    ...[env.GIT_CONFIG_SYSTEM, env.GIT_CONFIG_GLOBAL].flatMap((file) => file || []),
-    join(userHome, '.gitconfig'),
-    join(env.XDG_CONFIG_HOME || join(userHome, '.config'), 'git/config'),
-    ...(own && common ? [join(common, 'config'), join(own, 'config.worktree')] : []),
-  ]);
+  const repository = own && common ? [join(common, 'config'), join(own, 'config.worktree')] : [];
+  const files = configFilesOf(repository, { userHome, env });
   const hooks = new Set(common ? [join(common, 'hooks')] : []);
-  for (const file of files) {
-    for (const { key, value } of settingsIn(file)) {
-      const from = (base: string) => resolve(base, expandTilde(value, userHome));
-      if (key === 'core.hookspath' && value && hooks.size < MAX_HOOK_PATHS) hooks.add(from(root));
-      if (/^include(?:if\..*)?\.path$/.test(key) && value && files.size < MAX_CONFIG_FILES)
-        files.add(from(dirname(file)));
-    }
-  }
+  for (const { key, value } of files.flatMap(settingsIn))
+    if (key === 'core.hookspath' && value && hooks.size < MAX_HOOK_PATHS)
+      hooks.add(resolve(root, expandTilde(value, userHome)));
   return [...files, ...[...hooks].flatMap((at) => hookPathsOf(at, root))];
 }
 

@@ -3,7 +3,6 @@ import { join, relative } from 'node:path';
 import { shellWord } from '../../../shared/domain/shell-word.ts';
 import type { Registry } from '../../journal/registry.ts';
 import { toText } from '../../machine/checkpoints/edits.ts';
-import { stagedSince } from '../../machine/git/checkout.ts';
 import { strandedRefs } from '../../machine/git/private-folder.ts';
 import type { Git } from '../../machine/git/run.ts';
 import { listPaths } from '../checkpoints/plan.ts';
@@ -24,11 +23,11 @@ export async function leftBehindBy(
   { id, worktree }: WorktreeOwner,
   work: Work,
 ): Promise<LeftBehind> {
-  const [refs, staged, children] = await Promise.all([
+  const [refs, children] = await Promise.all([
     strandedRefs(git, worktree, work.head),
-    stagedSince(git, worktree, worktree.head),
     unmergedChildrenOf(registry, id),
   ]);
+  const { staged } = work;
   const absent = new Set(work.absent);
   const hidden = staged.filter(({ path }) => absent.has(path)).map(({ path }) => toText(path));
   const submodules = staged

@@ -18,12 +18,12 @@ import type { Snapshot } from '../../machine/checkpoints/snapshot.ts';
 import type { Baseline, Moment } from '../../machine/checkpoints/supply.ts';
 import { snapshotOf } from '../../machine/checkpoints/take-snapshot.ts';
 import { gitModeOf } from '../../machine/checkpoints/trees.ts';
-import { findAddedToGit, findInstalls } from '../../machine/dependencies/find.ts';
-import { filesOfCommit, findCheckout, readHead, skippedIn } from '../../machine/git/checkout.ts';
+import { addedToGit } from '../../machine/dependencies/find.ts';
+import { filesOfCommit, findCheckout, type Staged, skippedIn } from '../../machine/git/checkout.ts';
 import { hasOwnRefs, lenderOf } from '../../machine/git/private-folder.ts';
 import { type Git, run } from '../../machine/git/run.ts';
-import { submodulesWithCommits } from '../../machine/git/submodules.ts';
 import type { Services } from '../../runtime/turn.ts';
+import { examine } from './findings.ts';
 import type { WorktreeOwner } from './worktrees.ts';
 
 export interface Work extends Snapshot, Baseline {
@@ -34,6 +34,8 @@ export interface Work extends Snapshot, Baseline {
   /** The copies of dependencies in which it has added files to git. `edits` has none of those. */
   addedDependencies: string[];
   head: string;
+  /** Where its index differs from the commit that it started on. */
+  staged: Staged[];
   edits: Edit[];
   files: string[];
   hasOwnRefs: boolean;
@@ -50,28 +52,29 @@ export async function workIn(services: Services, git: Git, owner: WorktreeOwner)
     );
   }
   const { start, supplied } = await baselineOf(services, git, owner);
-  const [head, snapshot, withCommits, addedDependencies] = await Promise.all([
-    readHead(git, worktree),
-    snapshotOf(
-      services,
-      git,
-      { ...worktree, supplied, dependencies: findInstalls(git, worktree) },
-      { also: writtenIn(owner), since: start },
-    ),
-    submodulesWithCommits(git, worktree),
-    findAddedToGit(git, worktree),
-  ]);
+  const find = await examine(services, git, owner, { start, supplied });
+  const compare = ({ tree }: Snapshot) => services.store.perform('compare', start, tree);
+  let found = await find([]);
+  let all = await compare(found.snapshot);
+  // Seldom has a tool written a file that git ignores. Without that, a merge queue has the same question as all others.
+  const counted = new Set(all.map(({ path }) => toText(path)));
+  const also = writtenIn(owner).filter((path) => !counted.has(path));
+  if (also.length > 0) {
+    found = await find(also.sort());
+    all = await compare(found.snapshot);
+  }
+  const { head, snapshot, staged, withCommits } = found;
   const removed = withCommits.filter((submodule) => !existsSync(join(submodule.root, '.git')));
   const committed = withCommits.filter((each) => !removed.includes(each)).map((each) => relative(root, each.root));
   const inner = [...new Set([...snapshot.inner, ...snapshot.editedSubmodules, ...committed])];
-  const all = await services.store.perform('compare', start, snapshot.tree);
   const edits = withoutEmptyFolders(await withoutWidening(git, worktree, all));
   const files = filesOf(edits);
   return {
     ...snapshot,
     inner,
     removed,
-    addedDependencies,
+    addedDependencies: addedToGit(root, staged),
+    staged,
     start,
     supplied,
     head,

@@ -1,17 +1,19 @@
 // All that reads or writes the store. It blocks, so the daemon runs it in a thread: see store.ts.
 import { closeSync, existsSync, fsyncSync, openSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Checkout } from '../../../shared/domain/workspace.ts';
 import { CLOCK_LAG_MS } from '../../../shared/node/file-version.ts';
 import { planOf } from '../dependency-plan.ts';
 import { type Refs, readRefs } from '../git/refs.ts';
 import { look, namesIn, omitted, statOf } from './disk.ts';
 import { type Delta, type Edit, type Entry, hasContent, native, toBytes } from './edits.ts';
+import { fingerprintOf } from './fingerprint.ts';
 import { Indexes, indexNameOf } from './indexes.ts';
 import type { Labels } from './labels.ts';
 import { type Author, countBlocks, hasMarker, hideMarkers, showMarkers } from './markers.ts';
 import { Objects } from './objects.ts';
 import { type Listing, type Snapshot, takeSnapshot } from './snapshot.ts';
-import { type Cancelled, newNode, type Scanned, type ScanOptions, scan } from './scan.ts';
+import { type Cancelled, type Index, newNode, type Scanned, type ScanOptions, scan } from './scan.ts';
 import { absorb, type Baseline, type Moment, supply } from './supply.ts';
 import { stampIndex } from './stamp-index.ts';
 import { sweep } from './sweep.ts';
@@ -30,17 +32,25 @@ export function operationsOn(home: string) {
   const indexes = new Indexes(home);
   const bytesOf = (root: string) => toBytes(root).replace(/\/$/, '');
   const statsOf = (root: string, paths: string[]) => paths.map((path) => statOf(native(`${bytesOf(root)}/${path}`)));
+  const scanOf = (root: string, index: Index, options: ScanOptions) =>
+    scan(objects, bytesOf(root), index, {
+      ...options,
+      skipped: [...options.skipped, ...planOf(root).paths.map((path) => `${root}/${path}`)].map(toBytes),
+    });
 
   return {
     /** Null if the folder is too large. */
     checkpoint: (root: string, options: ScanOptions): Promise<Checkpoint | null> =>
       indexes.use(indexNameOf(root), async (index) => {
-        const scanned = await scan(objects, bytesOf(root), index, {
-          ...options,
-          skipped: [...options.skipped, ...planOf(root).paths.map((path) => `${root}/${path}`)].map(toBytes),
-        });
+        const scanned = await scanOf(root, index, options);
         return scanned && { ...scanned, refs: await readRefs(options.git, root) };
       }),
+    /** Takes a checkpoint of a worktree, with no limits. One that shares the user's git folder has no fingerprint. */
+    fingerprint: (worktree: Checkout, options: ScanOptions) =>
+      indexes.use(indexNameOf(worktree.root), async (index) => ({
+        checkpoint: ((await scanOf(worktree.root, index, options)) as Scanned).tree,
+        fingerprint: worktree.lender ? fingerprintOf(index.top, worktree, options.git.env) : null,
+      })),
     compare: (from: string | null, to: string | null) => compareTrees(objects, from, to),
     snapshot: (root: string, checkpoint: string, listing: Listing, since: string | null) =>
       takeSnapshot(objects, toBytes(root), checkpoint, listing, since),

@@ -30,15 +30,17 @@ export interface Extras {
 
 const LIST = ['ls-files', '-z', '-t', '--cached', '--others', '--exclude-standard'];
 
-/** Only within `store.use`. */
+/** `checkpoint` is the tree of one that has just been taken. Only within `store.use`. */
 export async function snapshotOf(
   owner: StoreOwner & { store: Store },
   git: Git,
   checkout: Checkout & Extras,
-  { also = [], since }: Unignored = {},
+  { also = [], since, checkpoint: taken }: Unignored & { checkpoint?: string } = {},
 ): Promise<Snapshot> {
   const { perform } = owner.store;
-  const taking = perform('checkpoint', checkout.root, scanOptions(owner, git.env, UNLIMITED));
+  const taking = taken
+    ? Promise.resolve({ tree: taken })
+    : perform('checkpoint', checkout.root, scanOptions(owner, git.env, UNLIMITED));
   const [checkpoint, own, inner, dependencies] = await Promise.all([
     git.signal ? unlessAborted(taking, git.signal) : taking,
     run(git, checkout, LIST, { encoding: 'latin1' }),

@@ -1,11 +1,11 @@
 // Finds what package managers have installed in a checkout. Paths are below its root, as text, and none is a link.
 import { join, posix, relative } from 'node:path';
-import type { Checkout, Worktree } from '../../../shared/domain/workspace.ts';
+import type { Checkout } from '../../../shared/domain/workspace.ts';
 import { look } from '../../config/git-files.ts';
 import { namesIn } from '../checkpoints/disk.ts';
 import { foldersAbove, toBytes, toText } from '../checkpoints/edits.ts';
 import { planOf } from '../dependency-plan.ts';
-import { stagedSince } from '../git/checkout.ts';
+import type { Staged } from '../git/checkout.ts';
 import { entriesOf, type Git, run } from '../git/run.ts';
 
 /** The file that marks a Python virtual environment, whatever its folder is called. */
@@ -39,10 +39,9 @@ export const findInstalls = async (git: Git, worktree: Checkout): Promise<string
   outermost([...planOf(worktree.root).paths, ...(await markedAmong(git, worktree, await listIgnored(git, worktree)))]);
 
 /** Those of a worktree's copies in which its agent has added a file to git. */
-export async function findAddedToGit(git: Git, worktree: Worktree): Promise<string[]> {
-  const { paths } = planOf(worktree.root);
-  if (paths.length === 0) return [];
-  const added = (await stagedSince(git, worktree, worktree.head)).filter(({ isNew }) => isNew);
+export function addedToGit(root: string, staged: Staged[]): string[] {
+  const { paths } = planOf(root);
+  const added = staged.filter(({ isNew }) => isNew);
   return paths.filter((folder) => added.some(({ path }) => `${toText(path)}/`.startsWith(`${folder}/`)));
 }
 

@@ -73,8 +73,15 @@ export async function markSkipped(git: Git, checkout: Checkout, paths: string[])
   });
 }
 
+export interface Staged {
+  path: string;
+  isNew: boolean;
+  isSubmodule: boolean;
+  isExecutable: boolean;
+}
+
 /** Where the index differs from a commit, with paths as byte strings. Nothing, once that commit has gone. */
-export async function stagedSince(git: Git, checkout: Checkout, commit: string) {
+export async function stagedSince(git: Git, checkout: Checkout, commit: string): Promise<Staged[]> {
   const args = ['diff-index', '--cached', '--raw', '-z', '--no-renames', '--ignore-submodules=none', commit, '--'];
   const listing = await run(git, checkout, args, { encoding: 'latin1', alsoFine: 128, withoutFilters: true });
   return [...listing.matchAll(/:(\d+) (\d+) [^\0]+\0([^\0]+)\0/g)].map(([, before, after, path = '']) => ({

@@ -1,7 +1,6 @@
 import { AgentdError } from '../../../../shared/domain/errors.ts';
 import type { QueueState, Setback } from '../../../../shared/domain/merge-queue.ts';
 import { isRunning } from '../../../../shared/domain/record.ts';
-import { stagedSince } from '../../../machine/git/checkout.ts';
 import type { Turn } from '../../../runtime/turn.ts';
 import { gitOfTurn } from '../../../runtime/workspace.ts';
 import { listPaths } from '../../checkpoints/plan.ts';
@@ -46,15 +45,12 @@ export async function readEntrant(turn: Turn, id: string): Promise<Entrant | Ref
   // Without the list of files that tools wrote, what git ignores stays out of the commit, and is saved like a by-product.
   const work = await workIn(services, git, { ...owner, changedFiles: [] });
   services.store.keep(agent.id, 'tree', work.tree);
-  const [left, staged] = await Promise.all([
-    leftBehindBy(services.registry, git, owner, work),
-    stagedSince(git, owner.worktree, owner.worktree.head),
-  ]);
+  const left = await leftBehindBy(services.registry, git, owner, work);
   if (left.isPartial) {
     const inner = work.inner.length > 0 ? [`It has work in other repositories: ${listPaths(work.inner)}.`] : [];
     const advice = 'To take the rest, merge it without --commit.';
     return rejected(['A commit could hold only a part of its work.', ...inner, ...left.warnings, advice].join(' '));
   }
-  const executable = new Set(staged.flatMap(({ path, isExecutable }) => (isExecutable ? path : [])));
+  const executable = new Set(work.staged.flatMap(({ path, isExecutable }) => (isExecutable ? path : [])));
   return { owner, work, left, executable };
 }

@@ -1,0 +1,68 @@
+// What git and a snapshot find in a worktree. They are asked again only once something that they go by has changed.
+import { unlessAborted } from '../../../shared/domain/async.ts';
+import type { Submodule } from '../../../shared/domain/workspace.ts';
+import { UNLIMITED } from '../../machine/checkpoints/limits.ts';
+import { scanOptions } from '../../machine/checkpoints/scan-options.ts';
+import type { Snapshot } from '../../machine/checkpoints/snapshot.ts';
+import type { Baseline } from '../../machine/checkpoints/supply.ts';
+import { snapshotOf } from '../../machine/checkpoints/take-snapshot.ts';
+import { findInstalls } from '../../machine/dependencies/find.ts';
+import { readHead, type Staged, stagedSince } from '../../machine/git/checkout.ts';
+import type { Git } from '../../machine/git/run.ts';
+import { submodulesWithCommits } from '../../machine/git/submodules.ts';
+import type { Services } from '../../runtime/turn.ts';
+import { users, type WorktreeOwner } from './worktrees.ts';
+
+const REMEMBERED_CHARS = 4_000_000;
+
+export interface Findings {
+  head: string;
+  snapshot: Snapshot;
+  /** Where its index differs from the commit that it started on. */
+  staged: Staged[];
+  withCommits: Submodule[];
+}
+
+/** As JSON, by the fingerprint and the question. The oldest go first. */
+const remembered = new Map<string, string>();
+let rememberedChars = 0;
+
+/** Scans the worktree, and gives a function to ask about it. The files in `also` count even if git ignores them. Only within `store.use`. */
+export async function examine(services: Services, git: Git, owner: WorktreeOwner, { start, supplied }: Baseline) {
+  const { id, worktree } = owner;
+  const { store } = services;
+  // A command could change a file while git looks and then put it back, which the fingerprint would not show.
+  const isAtRest = !users.has(id);
+  const scanning = store.perform('fingerprint', worktree, scanOptions(services, git.env, UNLIMITED));
+  const { checkpoint, fingerprint } = await (git.signal ? unlessAborted(scanning, git.signal) : scanning);
+
+  return async (also: string[]): Promise<Findings> => {
+    const key = JSON.stringify([fingerprint, worktree.createdAt, worktree.head, start, supplied, also]);
+    const known = remembered.get(key);
+    if (known) return JSON.parse(known);
+    const checkout = { ...worktree, supplied, dependencies: findInstalls(git, worktree) };
+    const [head, snapshot, staged, withCommits] = await Promise.all([
+      readHead(git, worktree),
+      snapshotOf(services, git, checkout, { also, since: start, checkpoint }),
+      stagedSince(git, worktree, worktree.head),
+      submodulesWithCommits(git, worktree),
+    ]);
+    const findings = { head, snapshot, staged, withCommits };
+    if (fingerprint && isAtRest) {
+      for (const tree of [snapshot.tree, snapshot.whole]) store.keep(id, 'tree', tree);
+      remember(key, JSON.stringify(findings));
+    }
+    return findings;
+  };
+}
+
+function remember(key: string, findings: string): void {
+  if (remembered.has(key)) return;
+  remembered.set(key, findings);
+  rememberedChars += key.length + findings.length;
+  for (const [oldKey, old] of remembered) {
+    if (rememberedChars <= REMEMBERED_CHARS) return;
+    remembered.delete(oldKey);
+    rememberedChars -= oldKey.length + old.length;
+  }
+}
