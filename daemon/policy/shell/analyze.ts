@@ -42,6 +42,8 @@ export async function analyzeScript(script: string): Promise<Analysis> {
 
 async function loadParser(): Promise<Parser> {
   const { Language, Parser } = await import('web-tree-sitter');
+  // The grammar's lexer is one huge function. Optimising it takes V8 over a second and 35 MiB, which commands never repay.
+  process.getBuiltinModule('node:v8').setFlagsFromString('--no-wasm-dynamic-tiering --no-wasm-tier-up');
   await Parser.init({ locateFile: () => assetPath('parser') });
   return new Parser().setLanguage(await Language.load(assetPath('bashGrammar')));
 }
