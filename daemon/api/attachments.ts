@@ -2,11 +2,12 @@
 import type { Attachment } from '../../shared/domain/attachment.ts';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { cutMiddle } from '../../shared/domain/truncate.ts';
+import type { Masker } from '../../shared/node/masking/masker.ts';
 import type { Caller } from '../../shared/protocol/api.ts';
 import type { Model } from '../config/models.ts';
 import type { RunContext } from '../runtime/run-context.ts';
 import type { Turn } from '../runtime/turn.ts';
-import { masked, maskerAt, maskFor } from './mask.ts';
+import { masked, maskerAt, maskerFor } from './mask.ts';
 
 const OUTPUT_CHARS = 30_000;
 
@@ -47,7 +48,8 @@ export async function admitDuring(
   given: Attachment[] = [],
 ): Promise<Attachment[] | undefined> {
   const { agent, run, services } = turn;
-  const mask = (text: string) => maskFor(services, caller, text);
+  let masker: Masker | undefined;
+  const mask = async (text: string) => masked(text, (masker ??= await maskerFor(services, caller)));
   const attachments: Attachment[] = [];
   for (const each of given)
     attachments.push(

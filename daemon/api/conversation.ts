@@ -32,7 +32,8 @@ export function conversationMethods(services: Services): Pick<Methods, 'send' | 
       checkHasConversation(await registry.record(id));
       for (;;) {
         const turn = turns.get(id);
-        const attachments = turn && (await admitDuring(turn, asked.caller, asked.attachments));
+        const attachments =
+          turn?.signal.aborted === false ? await admitDuring(turn, asked.caller, asked.attachments) : undefined;
         if (turn && (await acceptMessage(turn, text, asked.options.swarmMode, attachments)))
           return { record: turn.agent.record, started: false };
         await Promise.allSettled([turn?.done]);

@@ -21,7 +21,7 @@ import type { Services, Turn } from '../runtime/turn.ts';
 import { gitOfDaemon } from '../runtime/workspace.ts';
 import { admitAttachments } from './attachments.ts';
 import type { Client, Methods } from './client.ts';
-import { maskFor } from './mask.ts';
+import { masked, maskerFor } from './mask.ts';
 import { watch } from './watch.ts';
 
 interface Asked {
@@ -123,7 +123,7 @@ export function launchMethods(
       };
     },
 
-    mask: async ({ caller, text }) => ({ text: await maskFor(services, caller, text) }),
+    mask: async ({ caller, text }) => ({ text: await masked(text, await maskerFor(services, caller)) }),
 
     async models({ caller: { env }, model }) {
       const config = await loadConfig(services.home, env);

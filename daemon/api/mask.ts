@@ -10,10 +10,10 @@ import type { Services } from '../runtime/turn.ts';
 
 const CHUNK_BYTES = 2048;
 
-/** Masks the output of a caller's own command, as that of an agent's command in the same folder would be. */
-export async function maskFor(services: Services, caller: Caller, text: string): Promise<string> {
+/** For the output of a caller's own command. It masks as for an agent's command in the same folder. */
+export async function maskerFor(services: Services, caller: Caller): Promise<Masker> {
   const run = await loadRunContext(services, caller, {}, { cwd: caller.cwd });
-  return masked(text, await maskerAt(run, [caller.cwd], []));
+  return maskerAt(run, [caller.cwd], []);
 }
 
 /** It knows the secrets of the checkouts of these folders, and of the files that the `named` scripts name. */
