@@ -1,9 +1,11 @@
 import { existsSync, lstatSync, readlinkSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { basename, dirname, join, relative, resolve, sep } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { errnoOf } from '../domain/errors.ts';
 
 const LONGEST_PATH = 4096;
+/** A path that is relative, or has an empty name, a `.` or a `..` in it. */
+const UNTIDY = /^(?!\/)|\/\.{0,2}(?:\/|$)/;
 
 /** Like realpath, for a file or a link's target that does not exist yet. */
 export function followLinks(path: string): string {
@@ -33,7 +35,13 @@ export function realEnding(cwd: string, path: string): string | undefined {
   return names.map((_, first) => names.slice(first).join('/')).find((end) => existsSync(join(cwd, end)));
 }
 
-export const isInside = (folder: string, path: string): boolean => relative(folder, path).split(sep)[0] !== '..';
+/** By their text alone. A command's guards ask this hundreds of times, and `resolve` is slower than a system call. */
+export function isInside(folder: string, path: string): boolean {
+  const [outer, inner] = [tidy(folder), tidy(path)];
+  return inner.startsWith(outer) && (inner.length === outer.length || inner[outer.length] === '/' || outer === '/');
+}
+
+const tidy = (path: string): string => (UNTIDY.test(path) ? resolve(path) : path);
 
 export const expandTilde = (path: string, userHome: string): string => path.replace(/^~(?=\/|$)/, () => userHome);
 
