@@ -93,6 +93,20 @@ test('a guarded file that a command makes is set aside at once, unlike one that 
   expect(kept.filter(world.exists)).toEqual(kept);
 });
 
+test('a process that has left its session and its pipes still counts as a command', async () => {
+  const world = await createSandboxed();
+  const { notes, changedFiles } = await world.play([
+    "setsid sh -c 'until [ -e .git/go ]; do sleep 0.02; done; touch .mcp.json late' >/dev/null 2>&1 &",
+    async () => {
+      world.write('.git/go', '');
+      await until(() => world.exists('late'));
+      return 'true';
+    },
+  ]);
+  expect(notes).toContainEqual(expect.stringMatching(/\.mcp\.json was written .* set aside/));
+  expect(changedFiles).toContain(world.path('late'));
+});
+
 test('a command can neither change a saved workflow nor add one', async () => {
   const world = await createSandboxed();
   world.write('scripts/linked.js', 'return 1');

@@ -62,7 +62,7 @@ export class Commands {
     const trusted = withPath(trustedEnv(this.#options.env));
     if (!program) return this.#start(launch, trusted);
     const restored = withValuesRestored(args, users, trusted);
-    return this.#start({ ...launch, program, args: [...restored, launch.program, ...launch.args] }, trusted);
+    return this.#start({ ...launch, program, args: [...restored, launch.program, ...launch.args] }, trusted, true);
   }
 
   /** The full path of a bash that no agent wrote. */
@@ -70,7 +70,7 @@ export class Commands {
     return trustedProgram('bash', this.#options.env);
   }
 
-  async #start(launch: Launch, env: Env): Promise<Command> {
+  async #start(launch: Launch, env: Env, isSandboxed = false): Promise<Command> {
     if (this.#isClosed) throw new Error('The turn has ended, so nothing more can be started.');
     launch.signal?.throwIfAborted();
     const { variable, value } = this.#options.mark;
@@ -91,7 +91,11 @@ export class Commands {
     command.setPaused(this.#isPaused);
     this.#live.add(command);
     void command.exited.then(() => this.#forgetGroupOnceEmpty(group));
-    child.once('close', () => this.#live.delete(command));
+    child.once('close', () => {
+      this.#live.delete(command);
+      // A sandbox's first process holds the pipes until all others there have ended. It then stays in the group as a zombie.
+      if (isSandboxed && command.stdout.readableEnded) this.#forgetGroup(group);
+    });
     return command;
   }
 
@@ -123,12 +127,12 @@ export class Commands {
   }
 
   #forgetGroupOnceEmpty(group: number): void {
-    if (this.#isClosed) return;
-    if (groupExists(group)) {
-      setTimeout(() => this.#forgetGroupOnceEmpty(group), GROUP_POLL_MS).unref();
-      return;
-    }
-    this.#scope.groups.delete(group);
-    this.#options.onGroup(group, false);
+    if (this.#isClosed || !this.#scope.groups.has(group)) return;
+    if (groupExists(group)) setTimeout(() => this.#forgetGroupOnceEmpty(group), GROUP_POLL_MS).unref();
+    else this.#forgetGroup(group);
+  }
+
+  #forgetGroup(group: number): void {
+    if (!this.#isClosed && this.#scope.groups.delete(group)) this.#options.onGroup(group, false);
   }
 }

@@ -41,6 +41,9 @@ const RELAY_APART = `exec 3>&1 4>&2 2>/dev/null
 /** How long what is left running may go on writing. `exec > >(tee log)` is always a moment behind. */
 const LAST_WORDS_MS = 250;
 
+/** The relay and the sandbox end just after the shell. A result that overtook them would have the daemon search for them. */
+const WIND_UP_MS = 10;
+
 /** Runs its arguments in the folder `$0`, which only a process inside the sandbox can look for. */
 const ENTER = `cd "$0" 2>/dev/null && exec "$@"; printf 'Nothing was run: cwd %s is no folder that can be entered.\\n' "$0" >&2; exit 1`;
 
@@ -152,7 +155,10 @@ export async function startShell(
   const exits = Promise.all([follow('stdout', streams ? undefined : command.stderr), streams && follow('stderr')]);
   return {
     ended: exits
-      .then(async ([status]) => ({ ...status, stopped: await command.finish() }))
+      .then(async ([status]) => {
+        const [stopped] = await Promise.all([command.finish(), atMost(WIND_UP_MS, command.drained)]);
+        return { ...status, stopped };
+      })
       .finally(() => latest?.close()),
     gone: () => command.gone(),
     isGone: () => command.isGone(),
