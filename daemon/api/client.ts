@@ -9,13 +9,16 @@ import { oneLine } from '../../shared/domain/truncate.ts';
 import { checkBuild } from '../../shared/node/build.ts';
 import { type Caller, type ClientApi, type Method, PARAMS, type Results } from '../../shared/protocol/api.ts';
 import type { ClientToolsApi } from '../../shared/protocol/client-tools.ts';
-import { errorFrame, Peer, RpcError } from '../../shared/protocol/peer.ts';
+import { errorFrame, type Frame, Peer, RpcError } from '../../shared/protocol/peer.ts';
 import { checkMayCall, type Role } from './access.ts';
 import { ClientCalls } from './client-calls.ts';
 
 /** Past this, a client's requests wait and its events are dropped until it has caught up. */
 const MAX_UNREAD_BYTES = 4 * 1024 * 1024;
 const MAX_OPEN_REQUESTS = 10_000;
+/** Events are sent together, since waking a client for each costs more than the event did. No request or answer waits. */
+const GATHER_MS = 15;
+const GATHER_BYTES = 64 * 1024;
 
 const requestFrame = z.object({
   jsonrpc: z.literal('2.0'),
@@ -51,8 +54,21 @@ export function serveClient(link: WebSocket, socket: Duplex, log: Logger, method
   /** Requests that follow a `hello` wait for it, since it finds out who is asking. */
   let greeting: Promise<unknown> | undefined;
 
-  function send(frame: object): void {
+  let gathering: NodeJS.Timeout | undefined;
+
+  function flush(): void {
+    clearTimeout(gathering);
+    gathering = undefined;
+    socket.uncork();
+  }
+
+  function send(frame: Frame): void {
+    if (!gathering) {
+      socket.cork();
+      gathering = setTimeout(flush, GATHER_MS);
+    }
     link.send(JSON.stringify(frame));
+    if (frame.id !== undefined || socket.writableLength > GATHER_BYTES) flush();
     if (client.isBehind()) link.pause();
   }
 

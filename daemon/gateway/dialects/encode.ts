@@ -20,7 +20,7 @@ export const BREAKPOINT = { cache_control: { type: 'ephemeral' } } as const;
 export const TYPED_SCHEMAS: Quirk = { patterns: [/type is not defined|must have a \W*type\W* key/] };
 
 /** Keyed by each exchange's last message. Messages are immutable, so the same ones give the same bytes. */
-const cache = new WeakMap<Message, { messages: Message[]; key: string; bytes: Buffer }>();
+const cache = new WeakMap<Message, { messages: Message[]; position: number; key: string; bytes: Buffer }>();
 
 export const optionsFor = (model: Model, quirks: readonly string[]) => ({
   origin: originOf(model),
@@ -41,19 +41,19 @@ export function encodeHistory<Options extends EncodeOptions>(
   options: Options,
   encodeExchange: (exchange: Exchange, options: Options, hasBreakpoint: boolean) => object[],
 ): Buffer[] {
-  const optionsKey = JSON.stringify(options);
+  const plainKey = JSON.stringify(options);
   return splitBeforeReplies(history).map((messages, position, { length }) => {
     // The last breakpoint writes the provider's cache, and the one before it reads what the previous step wrote.
     const hasBreakpoint = Boolean(options.breakpoints) && position >= length - 2;
-    const key = `${position} ${hasBreakpoint} ${optionsKey}`;
+    const key = hasBreakpoint ? `breakpoint ${plainKey}` : plainKey;
     const last = messages.at(-1);
     const cached = last && cache.get(last);
-    if (cached?.key === key && areSame(cached.messages, messages)) return cached.bytes;
+    if (cached?.position === position && cached.key === key && areSame(cached.messages, messages)) return cached.bytes;
 
     const exchange = repairExchange(messages, position, options);
     const elements = wellFormedJson(encodeExchange(exchange, options, hasBreakpoint)).slice(1, -1);
     const bytes = Buffer.from(position ? `,${elements}` : elements);
-    if (last) cache.set(last, { messages, key, bytes });
+    if (last) cache.set(last, { messages, position, key, bytes });
     return bytes;
   });
 }
