@@ -46,9 +46,15 @@ export const reversed = <T extends { before: unknown; after: unknown }>(change: 
   after: change.before,
 });
 
+/** `.` for a path at the top. */
+export function folderOf(path: string): string {
+  const slash = path.lastIndexOf('/');
+  return slash > 0 ? path.slice(0, slash) : '.';
+}
+
 /** From the nearest outwards, without the root. */
 export function foldersAbove(path: string): string[] {
-  const folder = posix.dirname(path);
+  const folder = folderOf(path);
   return folder === '.' ? [] : [folder, ...foldersAbove(folder)];
 }
 

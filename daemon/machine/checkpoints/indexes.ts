@@ -4,9 +4,10 @@ import { dirname } from 'node:path';
 import { serializer } from '../../../shared/domain/async.ts';
 import { checkpointsPath } from '../../../shared/node/home.ts';
 import { sha256 } from '../../../shared/node/secrets.ts';
-import { type Index, newIndex } from './scan.ts';
+import { type Index, type Node, newIndex } from './scan.ts';
 
-const SAVE_AFTER_MS = 2000;
+/** Most worktrees of a swarm are merged before that. A crash meanwhile costs only a second reading of their files. */
+const SAVE_AFTER_MS = 30_000;
 const FORGET_AFTER_MS = 10 * 60_000;
 
 interface Loaded {
@@ -18,6 +19,8 @@ interface Loaded {
 }
 
 export const indexNameOf = (root: string): string => sha256(root).slice(0, 32);
+
+const toSave = (node: Node): Node => ({ ...node, children: node.children?.map(toSave), native: undefined });
 
 export class Indexes {
   readonly folder: string;
@@ -79,11 +82,9 @@ export class Indexes {
       rmSync(path, { force: true });
       if (!tree) return;
       mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-      writeFileSync(
-        `${path}.draft`,
-        JSON.stringify(loaded.index, (key, value) => (key === 'native' ? undefined : value)),
-        { mode: 0o600 },
-      );
+      writeFileSync(`${path}.draft`, JSON.stringify({ ...loaded.index, top: toSave(loaded.index.top) }), {
+        mode: 0o600,
+      });
       renameSync(`${path}.draft`, path);
       loaded.saved = tree;
     } catch {

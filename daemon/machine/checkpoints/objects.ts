@@ -4,13 +4,13 @@ import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { PassThrough, Readable, type Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import { createDeflate, createInflate, deflateSync, inflateSync } from 'node:zlib';
+import { createDeflate, createInflate } from 'node:zlib';
 import { checkpointsPath } from '../../../shared/node/home.ts';
+import { FASTEST, pack, unpack } from './packing.ts';
 
 /** Larger files are streamed. */
 const IN_MEMORY_BYTES = 8 * 1024 * 1024;
 const CHUNK_BYTES = 1024 * 1024;
-const FASTEST = { level: 1 };
 
 export const repositoryPath = (home: string): string => checkpointsPath(home, 'store.git');
 
@@ -31,7 +31,7 @@ export class Objects {
     if (this.#has(id)) return id;
     const draft = this.#draft();
     try {
-      fs.writeFileSync(draft, deflateSync(object, FASTEST), { mode: 0o600 });
+      fs.writeFileSync(draft, pack(object), { mode: 0o600 });
       return this.#place(draft, id);
     } catch (error) {
       fs.rmSync(draft, { force: true });
@@ -40,7 +40,7 @@ export class Objects {
   }
 
   get(id: string): Buffer {
-    const object = inflateSync(fs.readFileSync(this.pathOf(id)));
+    const object = unpack(fs.readFileSync(this.pathOf(id)));
     return object.subarray(object.indexOf(0) + 1);
   }
 
@@ -96,8 +96,9 @@ export class Objects {
   }
 
   #place(draft: string, id: string): string {
-    fs.mkdirSync(dirname(this.pathOf(id)), { recursive: true });
-    fs.renameSync(draft, this.pathOf(id));
+    const path = this.pathOf(id);
+    if (!fs.existsSync(dirname(path))) fs.mkdirSync(dirname(path), { recursive: true });
+    fs.renameSync(draft, path);
     return id;
   }
 }

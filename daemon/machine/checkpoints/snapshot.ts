@@ -1,9 +1,10 @@
 // The part of a checkpoint that git would see, which is what a worktree starts with and what a merge brings back.
 import { posix } from 'node:path';
 import { look, namesIn, statOf } from './disk.ts';
-import { type Entry, foldersAbove, gitFolderOf, isFolder, native, toText } from './edits.ts';
+import { type Entry, folderOf, foldersAbove, gitFolderOf, isFolder, native, toText } from './edits.ts';
 import { DEPENDENCY_FOLDERS } from './limits.ts';
 import type { Objects } from './objects.ts';
+import { openFolders } from './open-folders.ts';
 import { Supplied } from './supplied.ts';
 import { pathsOf, putPaths } from './trees.ts';
 
@@ -47,11 +48,20 @@ export async function takeSnapshot(
   listing: Listing,
   since: string | null,
 ): Promise<Snapshot> {
-  const { listed, skipped } = listing;
-  const all: Map<string, Entry | null> = pathsOf(objects, checkpoint);
-  const earlier = pathsOf(objects, since);
+  const { skipped } = listing;
   const supplied = new Supplied(objects, root, listing);
-  const counted = [...listed, ...outsideInner(listing), ...earlier.keys()].filter(
+  const open = openFolders(
+    pathsOf(objects, checkpoint),
+    pathsOf(objects, since),
+    listing.listed,
+    [...listing.also, ...skipped],
+    supplied,
+  );
+  const all: Map<string, Entry | null> = pathsOf(objects, checkpoint, open);
+  const earlier = pathsOf(objects, since, open);
+  const listed = listing.listed.filter((path) => open.has(folderOf(path)));
+  const settled = [...all.keys()].filter((path) => !open.has(path));
+  const counted = [...settled, ...listed, ...outsideInner({ ...listing, listed }), ...earlier.keys()].filter(
     (path) => !supplied.isOuterFile(path),
   );
   const wanted = [...new Set(counted.flatMap((path) => [path, ...foldersAbove(path)]))];
@@ -71,13 +81,13 @@ export async function takeSnapshot(
 
   const chosen = new Map<string, Entry>();
   for (const path of wanted.sort()) {
-    const [entry, folder] = [all.get(path), posix.dirname(path)];
+    const [entry, folder] = [all.get(path), folderOf(path)];
     if (entry && !gitFolderOf(path) && (folder === '.' || isFolder(chosen.get(folder)))) chosen.set(path, entry);
   }
-  const parents = new Set([...chosen.keys()].map((path) => posix.dirname(path)));
+  const parents = new Set([...chosen.keys()].map((path) => folderOf(path)));
   const isUnseen = (path: string) => !parents.has(path) && namesIn(`${root}/${path}`)?.length;
   // Git goes on listing the files of a tracked folder in which a repository has been made.
-  const repositories = [...all.keys()].filter((path) => gitFolderOf(path) === path).map((path) => posix.dirname(path));
+  const repositories = [...all.keys()].filter((path) => gitFolderOf(path) === path).map((path) => folderOf(path));
   const inner = new Set([
     ...listed.filter((path) => isFolder(chosen.get(path)) && isUnseen(path)),
     ...repositories.filter((path) => chosen.has(path)),

@@ -20,6 +20,10 @@ export class Supplied {
     this.#submodules = new Set(submodules);
   }
 
+  get paths(): string[] {
+    return [...this.#entries.keys(), ...this.#submodules];
+  }
+
   /** The innermost that holds the path. */
   submoduleOf(path: string): string | undefined {
     return this.#submodules.size > 0 ? foldersAbove(path).find((folder) => this.#submodules.has(folder)) : undefined;

@@ -5,15 +5,28 @@ import { byPath, type Edit, type Entry, isFolder, isSame } from './edits.ts';
 import type { Objects } from './objects.ts';
 
 type Row = [name: string, kind: Entry['kind'], mode: number, id: string];
+type Tree = ReadonlyMap<string, Readonly<Entry>>;
+
+const MAX_REMEMBERED = 30_000;
+/** An id is the hash of the content, so what has been read under it never changes. */
+const read = new WeakMap<Objects, { trees: Map<string, Tree>; entries: number }>();
 
 export function putTree(objects: Objects, entries: Iterable<[string, Entry]>): string {
   const rows = [...entries].map(([name, { kind, mode, id }]): Row => [name, kind, mode, id]);
   return objects.putJson(rows.sort(([a], [b]) => (a < b ? -1 : 1)));
 }
 
-export function getTree(objects: Objects, id: string | null): Map<string, Entry> {
-  const rows = id ? (objects.getJson(id) as Row[]) : [];
-  return new Map(rows.map(([name, kind, mode, id]) => [name, { kind, mode, id }]));
+export function getTree(objects: Objects, id: string | null): Tree {
+  if (!id) return new Map();
+  const known = read.get(objects) ?? { trees: new Map<string, Tree>(), entries: 0 };
+  let tree = known.trees.get(id);
+  if (tree) return tree;
+  tree = new Map((objects.getJson(id) as Row[]).map(([name, kind, mode, id]) => [name, { kind, mode, id }]));
+  known.trees.set(id, tree);
+  known.entries += tree.size + 1;
+  if (known.entries > MAX_REMEMBERED) read.delete(objects);
+  else read.set(objects, known);
+  return tree;
 }
 
 /** With null for `from`, every path of `to`. */
@@ -42,15 +55,26 @@ export function compareTrees(objects: Objects, from: string | null, to: string |
   return edits.sort(byPath);
 }
 
-/** Every path of a tree. */
-export const pathsOf = (objects: Objects, tree: string | null): Map<string, Entry> =>
-  new Map(compareTrees(objects, null, tree).map(({ path, after }) => [path, after as Entry]));
+/** Every path of a tree, each after its folder. A folder that is not among `open` keeps its id, in place of its paths. */
+export function pathsOf(objects: Objects, tree: string | null, open?: Set<string>): Map<string, Entry> {
+  const paths = new Map<string, Entry>();
+  function add(id: string | null, prefix: string): void {
+    for (const [name, entry] of getTree(objects, id)) {
+      const path = prefix + name;
+      const isOpen = isFolder(entry) && (open?.has(path) ?? true);
+      paths.set(path, isOpen ? { ...entry, id: '' } : entry);
+      if (isOpen) add(entry.id, `${path}/`);
+    }
+  }
+  add(tree, '');
+  return paths;
+}
 
-/** Stores the tree that has these paths. Each comes after its folder. */
+/** Stores the tree that has these paths. Each comes after its folder. A folder that has an id is stored already. */
 export function putPaths(objects: Objects, paths: Map<string, Entry>): string {
   const folders = new Map<string, [string, Entry][]>();
   for (const [path, entry] of [...paths].reverse()) {
-    const id = isFolder(entry) ? putTree(objects, folders.get(path) ?? []) : entry.id;
+    const id = isFolder(entry) && !entry.id ? putTree(objects, folders.get(path) ?? []) : entry.id;
     addTo(folders, posix.dirname(path), [posix.basename(path), { ...entry, id }]);
   }
   return putTree(objects, folders.get('.') ?? []);
