@@ -61,16 +61,18 @@ import type { Services } from './runtime/turn.ts';
 const home = homeOf(process.env);
 const isForeground = !process.send;
 
-try {
-  const isServing = await serve();
-  if (isServing) report({ type: 'ready' });
-  else if (isForeground) console.error(`A daemon already runs for ${home}.`);
-  else report({ type: 'taken' });
-} catch (error) {
-  const message = `The daemon cannot start in ${home}: ${messageOf(error)}. Check AGENTD_HOME, its owner and its disk.`;
-  if (isForeground) console.error(message);
-  report({ type: 'failed', message }, () => process.exit(1));
-}
+serve().then(
+  (isServing) => {
+    if (isServing) report({ type: 'ready' });
+    else if (isForeground) console.error(`A daemon already runs for ${home}.`);
+    else report({ type: 'taken' });
+  },
+  (error) => {
+    const message = `The daemon cannot start in ${home}: ${messageOf(error)}. Check AGENTD_HOME, its owner and its disk.`;
+    if (isForeground) console.error(message);
+    report({ type: 'failed', message }, () => process.exit(1));
+  },
+);
 
 /** Tells the client that started this process, if there is one and it still listens. */
 function report(message: object, then: () => void = () => {}): void {

@@ -4,24 +4,11 @@ import { copyFileSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join, parse } from 'node:path';
 import { type BuildOptions, build, type Plugin } from 'esbuild';
 import { ASSETS, BUILD_ID_PATH, ENTRIES, packagePath } from '../shared/node/package.ts';
+import { type BuiltFile, cachedChunks, starterOf } from './cached-program.ts';
 import { libraryDeclarations } from './declarations.ts';
 
-/** In chunks, so that what is imported on first use costs nothing before. */
-const MODULES: BuildOptions = {
-  format: 'esm',
-  splitting: true,
-  // Bundled CommonJS packages still require Node's own modules.
-  banner: { js: "const require = process.getBuiltinModule('module').createRequire(import.meta.url);" },
-};
-
-/** For an entry built as `.cjs`: one file that needs no module loader, which starts a small program soonest. */
-const COMMONJS: BuildOptions = {
-  format: 'cjs',
-  banner: { js: "'use strict';const importMetaUrl = require('node:url').pathToFileURL(__filename).href;" },
-  define: { 'import.meta.url': 'importMetaUrl', 'import.meta.resolve': 'undefined' },
-  // One file is parsed whole at every start, so what only some calls need stays outside it.
-  external: ['@exodus/bytes', 'csv-parse', 'json5', 'ajv', 'ajv-formats', 'smol-toml', 'yaml'],
-};
+/** Bundled CommonJS packages still require Node's own modules. */
+const DEFINE_REQUIRE = "const require = process.getBuiltinModule('module').createRequire(import.meta.url);";
 
 /** Spares ws a search for its optional add-ons at every start. */
 const NO_WS_ADD_ONS = { 'process.env.WS_NO_BUFFER_UTIL': 'true', 'process.env.WS_NO_UTF_8_VALIDATE': 'true' };
@@ -53,8 +40,8 @@ const [declarations, ...bundles] = await Promise.all([
 // Only now, so that a failed build never leaves half of one that looks fresh.
 rmSync(outdir, { recursive: true, force: true });
 mkdirSync(outdir);
-for (const { path, contents, text } of bundles.flat()) {
-  writeFileSync(path, contents, { mode: text.startsWith('#!') ? 0o755 : 0o644 });
+for (const { path, contents } of bundles.flat()) {
+  writeFileSync(path, contents, { mode: path === packagePath(ENTRIES.cli[1]) ? 0o755 : 0o644 });
 }
 for (const { path, text } of declarations) {
   mkdirSync(join(outdir, 'types', dirname(path)), { recursive: true });
@@ -64,32 +51,50 @@ for (const [source, built] of Object.values(ASSETS)) {
   copyFileSync(packagePath(`node_modules/${source}`), packagePath(built));
 }
 const hash = createHash('sha256');
-for (const { contents } of bundles.flat()) hash.update(contents);
+// Bytecode differs between two builds of the same code.
+for (const { path, contents } of bundles.flat()) if (!path.endsWith('.cache')) hash.update(contents);
 writeFileSync(BUILD_ID_PATH, hash.digest('hex'));
 
-async function bundle(source: string, built: string) {
+/** An entry that is built as `.cjs` starts from bytecode. */
+async function bundle(source: string, built: string): Promise<BuiltFile[]> {
   const { name, ext } = parse(built);
-  const format = ext === '.cjs' ? COMMONJS : MODULES;
-  const { outputFiles } = await build({
-    ...format,
-    define: { ...format.define, ...NO_WS_ADD_ONS },
+  const common = {
     absWorkingDir: packagePath('.'),
-    entryPoints: { [name]: source },
-    outdir,
-    outExtension: { '.js': ext },
-    chunkNames: `${name}-[name]-[hash]`,
     write: false,
     bundle: true,
     minifyWhitespace: true,
     minifySyntax: true,
     platform: 'node',
     target: 'node20.20',
-    // These find their own files at run time.
-    external: ['piscina', '@vscode/ripgrep', ...PARSERS, ...UNUSED_BY_BULLMQ, ...(format.external ?? [])],
-    plugins: [NO_DATE_FNS],
     logLevel: 'warning',
+  } satisfies BuildOptions;
+  const isCached = ext === '.cjs';
+  const main = isCached ? `${name}-main` : name;
+  const { outputFiles, metafile } = await build({
+    ...common,
+    entryPoints: { [main]: source },
+    outdir,
+    outExtension: { '.js': ext },
+    // In chunks, so that what is imported on first use costs nothing before.
+    format: 'esm',
+    splitting: true,
+    chunkNames: `${name}-[name]-[hash]`,
+    banner: { js: isCached ? '' : DEFINE_REQUIRE },
+    define: NO_WS_ADD_ONS,
+    // These find their own files at run time.
+    external: ['piscina', '@vscode/ripgrep', ...PARSERS, ...UNUSED_BY_BULLMQ],
+    plugins: [NO_DATE_FNS],
+    metafile: true,
   });
-  return outputFiles;
+  if (!isCached) return outputFiles;
+  const starter = await build({
+    ...common,
+    stdin: { contents: starterOf(main + ext), resolveDir: packagePath('.') },
+    outfile: packagePath(built),
+    format: 'cjs',
+    banner: { js: built === ENTRIES.cli[1] ? '#!/usr/bin/env node' : '' },
+  });
+  return [...starter.outputFiles, ...(await cachedChunks(main + ext, outputFiles, metafile))];
 }
 
 async function bundlePage() {

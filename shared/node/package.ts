@@ -17,7 +17,7 @@ export const BUILD_ID_PATH = packagePath('dist/build-id');
 export const ENTRIES = {
   acp: ['cli/acp/main.ts', 'dist/acp.js'],
   cli: ['cli/main.ts', 'dist/agentd.cjs'],
-  daemon: ['daemon/main.ts', 'dist/daemon.js'],
+  daemon: ['daemon/main.ts', 'dist/daemon.cjs'],
   dependencies: ['daemon/machine/dependencies/main.ts', 'dist/dependencies.cjs'],
   doctor: ['daemon/standalone/doctor/main.ts', 'dist/doctor.js'],
   fetch: ['worker/fetch/main.ts', 'dist/fetch.js'],

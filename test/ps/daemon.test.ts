@@ -76,7 +76,7 @@ test('the lock holds while its daemon lives, and the next one sweeps if even the
   const world = await createWorldWithoutProc(() => bash(world.sleep.stubborn));
   await world.start('go', { isolation: 'thread' });
   await until(() => world.sleep.pids().length === 4);
-  const second = execa(process.execPath, [world.bin.replace('agentd.cjs', 'daemon.js')], {
+  const second = execa(process.execPath, [world.bin.replace('agentd.cjs', 'daemon.cjs')], {
     env: { ...world.env, TZ: 'Asia/Tokyo' },
     extendEnv: false,
     reject: false,

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
+import { inDaemon } from '../support/connected-world.ts';
 import { delegate, until } from '../support/world.ts';
 import { CHANGE_CODE, IMPORTS, install, SITE } from '../workspace/installed.ts';
 import { contentsOf } from '../workspace/support.ts';
@@ -110,7 +111,7 @@ test('deny rules and the hiding of secret files hold for the copy', async () => 
 
 test('where no overlay can be mounted, a sandboxed command gets a copy', async () => {
   const world = await createSandboxed({
-    alter: { 'dist/daemon.js': (code) => code.replace('-t overlay', '-t unknown') },
+    alter: inDaemon((code) => code.replace('-t overlay', '-t unknown')),
   });
   install(world);
   await world.play([`${CHANGE_CODE}; ${KIND}; ${IMPORTS}`], IN_WORKTREE);

@@ -1,5 +1,5 @@
 // A world with a running daemon and a client of it in this process, which costs far less than a command for each request.
-import { cpSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { onTestFinished } from 'vitest';
@@ -36,6 +36,12 @@ export async function createConnectedWorld(script, { config = '', alter } = {}) 
     /** What the model was last shown as the results of that agent's calls. */
     resultsOf: (name) => world.model.from(name).at(-1).results,
   };
+}
+
+/** The `alter` that rewrites the daemon's code, whichever of its chunks holds it. */
+export function inDaemon(rewrite) {
+  const chunks = readdirSync(packagePath('dist')).filter((name) => /^daemon-.*\.cjs$/.test(name));
+  return Object.fromEntries(chunks.map((name) => [`dist/${name}`, rewrite]));
 }
 
 function alteredCopy(folder, alter) {
