@@ -30,3 +30,24 @@ export function serializer(): <T>(action: () => T | Promise<T>) => Promise<T> {
     return result;
   };
 }
+
+/** Maps with so many at work at once. After a failure no more are begun, and it rejects once none is left at work. */
+export async function inLanes<Item, Result>(
+  lanes: number,
+  items: Item[],
+  action: (item: Item, place: number) => Promise<Result>,
+): Promise<Result[]> {
+  const results: Result[] = [];
+  const failures: unknown[] = [];
+  const rest = items.entries();
+  async function lane(): Promise<void> {
+    for (const [place, item] of rest) {
+      if (failures.length > 0) return;
+      results[place] = await action(item, place);
+    }
+  }
+  const started = Array.from({ length: Math.min(lanes, items.length) }, lane);
+  await Promise.all(started.map((each) => each.catch((error: unknown) => failures.push(error))));
+  if (failures.length > 0) throw failures[0];
+  return results;
+}

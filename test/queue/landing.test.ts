@@ -92,8 +92,8 @@ test("the user's work stays uncommitted, and so does what git ignores or would h
   expect(result).toMatchObject({
     merged: [apart, writer],
     rejected: [
-      { id: secret, reason: expect.stringContaining('the filter "crypt"') },
       { id: odd, reason: expect.stringContaining('new.odd') },
+      { id: secret, reason: expect.stringContaining('the filter "crypt"') },
     ],
   });
   expect(Object.fromEntries(result.conflicts.map(({ id, reason }) => [id, reason]))).toEqual({
@@ -151,4 +151,28 @@ test('--branch leaves the checkout alone, a failing branch is reported as that, 
   await world.undo(record.id);
   expect([world.commits('out'), contentsOf(world.cwd)]).toEqual([['fixed'], before]);
   await expect(world.startQueue(record.id)).rejects.toThrow('is itself a merge');
+});
+
+test('each commit has the files of its own agent, in the form that the attributes of that commit give them', async () => {
+  const world = await createQueueWorld();
+  world.sh('mkdir folder; echo a > folder/a; echo b > file; git add -A; git commit -qm More');
+  const [id] = await world.swarm(
+    String.raw`$ printf 'x\r\n' > early.crlf; echo odd > "$(printf 'é "a"\nb')"; ln -s file link`,
+    '$ rm -r folder; echo file > folder; chmod +x file',
+    '$ echo "*.crlf text eol=crlf" > .gitattributes',
+    String.raw`$ printf 'x\r\n' > late.crlf`,
+    String.raw`$ printf 'x\r\n' > late.crlf; mkdir new; echo new > new/file`,
+    '$ mkdir new; echo new > new/file',
+  );
+  expect((await world.land(id)).merged).toHaveLength(6);
+  expect(world.commits().slice(1)).toEqual([
+    String.raw`early.crlf link "\303\251 \"a\"\nb"`,
+    'file folder folder/a',
+    '.gitattributes',
+    'late.crlf',
+    'new/file',
+  ]);
+  expect(world.sh('git cat-file -s HEAD:early.crlf; git cat-file -s HEAD:late.crlf')).toBe('3\n2');
+  expect(world.git('ls-tree', '--format=%(objectmode)', 'HEAD', 'file', 'link')).toBe('100755\n120000');
+  world.git('fsck', '--strict');
 });

@@ -1,5 +1,6 @@
 // The one way in which agentd itself changes a person's files: all of them or none, with its intent on record first.
 import { join } from 'node:path';
+import { inLanes } from '../../../shared/domain/async.ts';
 import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
 import type { NewEvent } from '../../../shared/domain/events.ts';
 import { addTo } from '../../../shared/domain/groups.ts';
@@ -14,6 +15,9 @@ import { timelineOf } from './timeline.ts';
 export interface Part extends Delta {
   root: string;
 }
+
+/** How many agents' worktrees or journals are worked on at once, so that the store's thread and the disk are kept busy. */
+export const AT_ONCE = 8;
 
 const underWay = new Set<Promise<unknown>>();
 
@@ -120,12 +124,12 @@ export async function recordRewrite(
   ];
   const byNode = new Map<string, NewEvent[]>();
   for (const [id, event] of events) addTo(byNode, id, event);
-  for (const [id, own] of byNode) {
-    if (!registry.index.has(id)) continue;
+  await inLanes(AT_ONCE, [...byNode], async ([id, own]) => {
+    if (!registry.index.has(id)) return;
     await registry.use(id, async (node) => {
       for (const event of own)
         if (event.type !== 'note.added' || node.history.notes.at(-1) !== event.text) node.write(event);
       await node.sync();
     });
-  }
+  });
 }

@@ -1,3 +1,4 @@
+import { inLanes } from '../../../shared/domain/async.ts';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import { isRunning } from '../../../shared/domain/record.ts';
 import type { Checkout, MergeResult } from '../../../shared/domain/workspace.ts';
@@ -10,7 +11,7 @@ import type { Git } from '../../machine/git/run.ts';
 import { withLocks } from '../../machine/path-locks.ts';
 import type { Secrets } from '../../machine/secrets/secrets.ts';
 import type { Services } from '../../runtime/turn.ts';
-import { withFolders } from '../checkpoints/rewrite.ts';
+import { AT_ONCE, withFolders } from '../checkpoints/rewrite.ts';
 import { leftBehindBy } from '../worktrees/left-behind.ts';
 import { joinLeftovers, type Share, writeShares } from './shares.ts';
 import { workIn } from '../worktrees/work.ts';
@@ -142,11 +143,10 @@ async function mergeOwners(
 /** Works out what the merge would write, and writes nothing. */
 async function planMerge(services: Services, git: Git, owners: WorktreeOwner[], into: Checkout, markers: boolean) {
   const { store } = services;
-  const works: Omit<Share, 'edits'>[] = [];
-  for (const owner of owners) {
+  const works = await inLanes(AT_ONCE, owners, async (owner) => {
     const work = await workIn(services, git, owner);
-    works.push({ owner, work, left: await leftBehindBy(services.registry, git, owner, work) });
-  }
+    return { owner, work, left: await leftBehindBy(services.registry, git, owner, work) };
+  });
 
   let now: Promise<{ tree: string }> | undefined;
   const layers = works.map(

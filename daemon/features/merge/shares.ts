@@ -1,6 +1,7 @@
 // Writes what a merge has worked out, records it, and removes the worktrees.
 import { join } from 'node:path';
 import type { Moment } from '../../../shared/domain/changes.ts';
+import { inLanes } from '../../../shared/domain/async.ts';
 import type { NewEvent } from '../../../shared/domain/events.ts';
 import type { MergeResult, Worktree } from '../../../shared/domain/workspace.ts';
 import { type Edit, filesUnder } from '../../machine/checkpoints/edits.ts';
@@ -12,7 +13,7 @@ import { withLocks } from '../../machine/path-locks.ts';
 import type { Secrets } from '../../machine/secrets/secrets.ts';
 import type { Services } from '../../runtime/turn.ts';
 import { changeSetOf, listChangedFiles, momentsOf, nextOrder } from '../checkpoints/record.ts';
-import { rewrite, storeParts } from '../checkpoints/rewrite.ts';
+import { AT_ONCE, rewrite, storeParts } from '../checkpoints/rewrite.ts';
 import { addWriter } from '../conflicts/writers.ts';
 import type { LeftBehind } from '../worktrees/left-behind.ts';
 import { measuredAs, type Work } from '../worktrees/work.ts';
@@ -64,7 +65,8 @@ export async function writeShares<Each extends Share>(
   await rewrite(services, git, { kind: 'merge', id, order: nextOrder(), parts, events }, [part]);
 
   for (const share of shares) await creditFiles(services, share.owner.id, root, filesUnder(root, share.edits));
-  for (const { owner, left } of shares) if (!left.stays) await discardWorktree(services, git, owner);
+  const going = shares.filter(({ left }) => !left.stays);
+  await inLanes(AT_ONCE, going, ({ owner }) => discardWorktree(services, git, owner));
   return all;
 }
 

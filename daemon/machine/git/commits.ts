@@ -3,6 +3,7 @@ import { appendFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import type { Checkout } from '../../../shared/domain/workspace.ts';
 import { quote } from '../../config/git-files.ts';
+import { type FileChange, importCommits, type People } from './fast-import.ts';
 import { handOver } from './hand-over.ts';
 import { createPrivateFolder } from './private-folder.ts';
 import { LIST_PROGRAMS, repositoryFiltersIn, settingsIn } from './programs.ts';
@@ -14,18 +15,41 @@ const identitySources = (role: string, field: string) => ({
   keys: [`${role}.${field}`, `user.${field}`],
 });
 
+async function peopleOf(git: Git, from: Checkout): Promise<People> {
+  const asked = ['config', '-z', '--show-scope', '--get-regexp', String.raw`^(user|author|committer)\.(name|email)$`];
+  const found = settingsIn(await run(git, from, asked, { alsoFine: 1 }));
+  // Those of the command are agentd's own, which stand in for what is not set.
+  const settings = new Map(found.flatMap(({ scope, key, value }) => (scope === 'command' ? [] : [[key, value]])));
+  async function personOf(role: string): Promise<string> {
+    const env: Git['env'] = {};
+    for (const { variable, keys } of ['name', 'email'].map((field) => identitySources(role, field)))
+      env[variable] = [git.env[variable], ...keys.map((key) => settings.get(key))].find(Boolean);
+    return (await run(git, from, ['var', `GIT_${role.toUpperCase()}_IDENT`], { env })).replace(/ \d+ \S+$/, '');
+  }
+  const [author, committer] = await Promise.all([personOf('author'), personOf('committer')]);
+  return { author, committer };
+}
+
 /** Paths are byte strings. */
 const listing = (paths: string[]) => Buffer.from(terminatedBy('\0', paths), 'latin1');
 
 /** Where `core.fileMode` is off, git takes a file for executable only if it is told to. */
 export type Files = Record<'written' | 'removed' | 'executable', string[]>;
 
+export interface Proposal {
+  files: Files;
+  message: string;
+}
+
+/** Some file systems take two such paths for one. */
+export const caseless = (path: string): string => path.toLowerCase();
+
 export class Committer {
   /** No command can write to its git folder. */
   readonly at: Required<Checkout>;
   readonly #git: Git;
   readonly #from: Checkout;
-  #identity: Record<string, string | undefined> = {};
+  #people: People = { author: '', committer: '' };
   /** Those that only the repository configures, which agentd does not run. */
   #unrunFilters = new Set<string>();
   signsCommits = false;
@@ -39,20 +63,17 @@ export class Committer {
 
   async create(head: string): Promise<void> {
     const [git, from, at] = [this.#git, this.#from, this.at];
+    const [storage, programs, people, signs] = await Promise.all([
+      this.#lfsStorage(),
+      run(git, from, LIST_PROGRAMS, { alsoFine: 1 }),
+      peopleOf(git, from),
+      run(git, from, ['config', '--bool', 'commit.gpgSign'], { alsoFine: 1 }),
+    ]);
+    [this.#unrunFilters, this.#people, this.signsCommits] = [repositoryFiltersIn(programs), people, signs === 'true'];
     await createPrivateFolder(git, from, at, head);
     // Git LFS keeps content where the user's does. What is not there stays a pointer, since nothing may be fetched.
-    const lfs = `[lfs]\n\tstorage = ${quote(await this.#lfsStorage())}\n\turl = file:///dev/null\n\tskipdownloaderrors = true\n`;
+    const lfs = `[lfs]\n\tstorage = ${quote(storage)}\n\turl = file:///dev/null\n\tskipdownloaderrors = true\n`;
     await appendFile(join(at.gitDir, 'config'), lfs);
-    this.#unrunFilters = repositoryFiltersIn(await run(git, from, LIST_PROGRAMS, { alsoFine: 1 }));
-
-    const asked = ['config', '-z', '--show-scope', '--get-regexp', String.raw`^(user|author|committer)\.(name|email)$`];
-    const found = settingsIn(await run(git, from, asked, { alsoFine: 1 }));
-    // Those of the command are agentd's own, which stand in for what is not set.
-    const settings = new Map(found.flatMap(({ scope, key, value }) => (scope === 'command' ? [] : [[key, value]])));
-    for (const role of ['author', 'committer'])
-      for (const { variable, keys } of ['name', 'email'].map((field) => identitySources(role, field)))
-        this.#identity[variable] = [git.env[variable], ...keys.map((key) => settings.get(key))].find(Boolean);
-    this.signsCommits = (await run(git, from, ['config', '--bool', 'commit.gpgSign'], { alsoFine: 1 })) === 'true';
   }
 
   /**
@@ -97,20 +118,38 @@ export class Committer {
     return new Map(rows.flatMap(([, path = '', name = '']) => (this.#unrunFilters.has(name) ? [[path, name]] : [])));
   }
 
-  /** `parent` is where it started from, or its last commit. It is given back if that has these files already. */
-  async commit(parent: string, files: Files, message: string): Promise<string> {
-    const [git, at] = [this.#git, this.at];
-    const update = async (paths: string[], ...flags: string[]) =>
-      paths.length > 0 && run(git, at, ['update-index', ...flags, '-z', '--stdin'], { input: listing(paths) });
-    await update(files.removed, '--force-remove');
-    await update(files.written, '--add', '--replace');
-    await update(files.executable, '--chmod=+x');
-    const [tree, before] = await Promise.all([
-      run(git, at, ['write-tree', '--missing-ok']),
-      run(git, at, ['rev-parse', `${parent}^{tree}`]),
-    ]);
-    if (tree === before) return parent;
-    return run(git, at, ['commit-tree', '--no-gpg-sign', '-p', parent, tree], { input: message, env: this.#identity });
+  /** Takes these files into the next commits, as they are in the folder now. */
+  async stage(all: Files[]): Promise<void> {
+    const update = async (kind: keyof Files, ...flags: string[]) => {
+      const paths = all.flatMap((files) => files[kind]);
+      if (paths.length > 0)
+        await run(this.#git, this.at, ['update-index', ...flags, '-z', '--stdin'], { input: listing(paths) });
+    };
+    await update('removed', '--force-remove');
+    await update('written', '--add', '--replace');
+    await update('executable', '--chmod=+x');
+  }
+
+  /**
+   * Makes a commit of each, whose files are staged and are no other's. `parent` is where it started from, or its last
+   * commit. One that changes nothing gets the commit before it.
+   */
+  async commit(parent: string, proposals: Proposal[]): Promise<string[]> {
+    const commits = proposals.map(({ message }) => ({ message, changes: [] as FileChange[] }));
+    const owners = new Map(
+      proposals.flatMap(({ files }, place) =>
+        [...files.removed, ...files.written].map((path) => [caseless(path), commits[place]] as const),
+      ),
+    );
+    const args = ['diff-index', '--cached', '--raw', '-z', '--no-renames', '--ignore-submodules=none', parent, '--'];
+    const staged = await run(this.#git, this.at, args, { encoding: 'latin1' });
+    // What nobody has named was in the way of a new file, and goes with that.
+    for (const [, mode = '', id = '', path = ''] of staged.matchAll(/:\d+ (\d+) \w+ (\w+) \w+\0([^\0]+)\0/g))
+      owners.get(caseless(path))?.changes.push({ path, mode, id });
+    const changing = commits.filter(({ changes }) => changes.length > 0);
+    const ids = await importCommits(this.#git, this.at, this.#people, parent, changing);
+    let last = parent;
+    return commits.map(({ changes }) => (last = (changes.length > 0 && ids.shift()) || last));
   }
 
   async #list(args: string[]): Promise<string[]> {

@@ -58,6 +58,10 @@ const RUN_NO_PROGRAMS = [
   'ls-files',
   'check-attr',
   'check-ref-format',
+  // Always with --cached.
+  'diff-index',
+  'var',
+  'fast-import',
   'commit-tree',
   'update-ref',
   'symbolic-ref',

@@ -17,6 +17,9 @@ export interface Entrant {
   executable: Set<string>;
 }
 
+/** With the message of its commit. */
+export type Admitted = Entrant & { message: string };
+
 /** A setback, with what the queue keeps only in memory. */
 export type Refusal = Setback & {
   /** What its agent is told, if it could put this right. */

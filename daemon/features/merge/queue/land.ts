@@ -1,4 +1,5 @@
 // Moves the branch to commits that have passed, and with it the files of a checkout that is on that branch.
+import { inLanes } from '../../../../shared/domain/async.ts';
 import type { Checkout } from '../../../../shared/domain/workspace.ts';
 import { taskOf } from '../../../../shared/view/swarm.ts';
 import { combine } from '../../../machine/checkpoints/combine.ts';
@@ -8,7 +9,7 @@ import { handOver } from '../../../machine/git/hand-over.ts';
 import { withLocks } from '../../../machine/path-locks.ts';
 import type { Turn } from '../../../runtime/turn.ts';
 import { gitOfTurn } from '../../../runtime/workspace.ts';
-import { withFolders } from '../../checkpoints/rewrite.ts';
+import { AT_ONCE, withFolders } from '../../checkpoints/rewrite.ts';
 import { type Share, writeShares } from '../shares.ts';
 import { checkCanMove, readBranch } from './branch.ts';
 import { queueOf, type Refusal, readEntrant } from './entrant.ts';
@@ -64,10 +65,11 @@ export function land(turn: Turn, into: Checkout, scratch: Scratch, links: Link[]
       const { edits, layers, inTheWay } = await fitCheckout(turn, into, scratch, links);
       if (inTheWay.size > 0) return false;
 
+      const entrants = await inLanes(AT_ONCE, links, ({ owner }) => readEntrant(turn, owner.id));
       const shares: (Share & { link: Link })[] = [];
       for (const [place, link] of links.entries()) {
-        const now = await readEntrant(turn, link.owner.id);
-        if (!('work' in now) || now.work.tree !== link.work.tree) return false;
+        const now = entrants[place];
+        if (!now || !('work' in now) || now.work.tree !== link.work.tree) return false;
         const { parent, commit } = link;
         const before = parent === scratch.base ? tip : parent;
         shares.push({

@@ -1,5 +1,6 @@
 // One turn of a merge queue: land what can land, have the rest repaired, and go round again.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { inLanes } from '../../../../shared/domain/async.ts';
 import { AgentdError, errnoOf, messageOf } from '../../../../shared/domain/errors.ts';
 import { branchName } from '../../../../shared/domain/merge-queue.ts';
 import { oneLine } from '../../../../shared/domain/truncate.ts';
@@ -14,11 +15,12 @@ import { policyOf } from '../../../runtime/permissions.ts';
 import { maskerOf } from '../../../runtime/secrets.ts';
 import type { Turn } from '../../../runtime/turn.ts';
 import { gitOfTurn } from '../../../runtime/workspace.ts';
+import { AT_ONCE } from '../../checkpoints/rewrite.ts';
 import { worktreePath } from '../../worktrees/worktrees.ts';
 import { whyMayNotEdit } from '../may-edit.ts';
 import { readBranch } from './branch.ts';
 import { Checker } from './checker.ts';
-import { queueOf, type Entrant, type Refusal, readEntrant, refusalFor, rejected } from './entrant.ts';
+import { queueOf, type Admitted, type Refusal, readEntrant, refusalFor, rejected } from './entrant.ts';
 import { fitCheckout, land } from './land.ts';
 import { commitMessage } from './message.ts';
 import { checkCanSendBack, rebase, repairPrompt, sendBack } from './repair.ts';
@@ -37,7 +39,7 @@ export class MergeQueue {
   readonly #checker: Checker;
   readonly #journal: Queue;
   /** Of those that have been looked at, and have not changed since for all that the queue knows. */
-  readonly #entrants = new Map<string, Entrant & { message: string }>();
+  readonly #entrants = new Map<string, Admitted>();
   /** Those that their agents could put right, each with the files that it has changed. */
   readonly #repairable = new Map<string, { refusal: Refusal; files: string[] }>();
   #masker: Promise<Masker> | undefined;
@@ -82,18 +84,18 @@ export class MergeQueue {
   /** False if it decided nothing, since what it had checked was stale by then. */
   async #tryBatch(ids: string[], size: BatchSize): Promise<boolean> {
     const [turn, scratch] = [this.#turn, this.#scratch];
-    const refused = await this.#stack(ids);
+    const { refused, uncommittable } = await scratch.stack(await this.#admitAll(ids));
     const { links } = scratch;
-    const { inTheWay } = await fitCheckout(turn, this.#into, scratch, links);
-    if (inTheWay.size > 0) {
-      for (const [id, refusal] of inTheWay) await this.#refuse(id, refusal);
-      await scratch.keep(0);
+    const out = uncommittable.size > 0 ? uncommittable : (await fitCheckout(turn, this.#into, scratch, links)).inTheWay;
+    if (out.size > 0) {
+      for (const [id, refusal] of out) await this.#refuse(id, refusal);
+      scratch.keep(0);
       return true;
     }
 
     const { good, failure } = await this.#checker.search();
     const hasLanded = good === 0 || (await this.#land(good));
-    await scratch.keep(hasLanded ? good : 0);
+    scratch.keep(hasLanded ? good : 0);
     if (!hasLanded) {
       this.#entrants.clear();
       return false;
@@ -106,28 +108,24 @@ export class MergeQueue {
     return true;
   }
 
-  /** Puts each on top of those before it, and gives those that do not fit. */
-  async #stack(ids: string[]) {
-    const refused: { id: string; refusal: Refusal; onTopOf: number }[] = [];
-    for (const [place, id] of ids.entries()) {
+  async #admitAll(ids: string[]) {
+    const looked = await inLanes(AT_ONCE, ids, async (id, place) => {
       await this.#turn.mayProceed();
       this.#turn.show('merging', `${place + 1} of ${ids.length}`);
-      const entrant = this.#entrants.get(id) ?? (await this.#admit(id));
-      if (!entrant) continue;
-      const refusal = await this.#scratch.push(entrant, entrant.message);
-      if (refusal) refused.push({ id, refusal, onTopOf: this.#scratch.links.length });
-    }
-    return refused;
+      return { id, found: this.#entrants.get(id) ?? (await this.#admit(id)) };
+    });
+    for (const { id, found } of looked) if (!('work' in found)) await this.#refuse(id, found);
+    return looked.flatMap(({ found }) => ('work' in found ? found : []));
   }
 
-  /** Looks at an agent's work, and refuses it if it could land on no base. */
-  async #admit(id: string) {
+  /** Looks at an agent's work, and says why not if it could land on no base. */
+  async #admit(id: string): Promise<Admitted | Refusal> {
     const turn = this.#turn;
     const { store, registry, home } = turn.services;
     const found = await withLocks([worktreePath(home, id)], () => store.use(() => readEntrant(turn, id))).catch(
       refusalFor,
     );
-    if (!('work' in found)) return this.#refuse(id, found);
+    if (!('work' in found)) return found;
     const { mask } = await (this.#masker ??= maskerOf(turn));
     const entrant = { ...found, message: await registry.use(id, (agent) => commitMessage(agent, mask)) };
     this.#entrants.set(id, entrant);
@@ -136,10 +134,10 @@ export class MergeQueue {
     const marked = await store.use(() => store.perform('findMarked', edits, id));
     const parent = turn.services.turns.get(turn.agent.parent?.id ?? '');
     const forbidden = parent && (await whyMayNotEdit(policyOf(parent), id, filesUnder(this.#into.root, edits)));
-    if (forbidden) return this.#refuse(id, rejected(forbidden));
+    if (forbidden) return rejected(forbidden);
     if (marked.length === 0) return entrant;
     const reason = 'Conflict markers are left from its last repair.';
-    return this.#refuse(id, { kind: 'conflict', files: marked.map(toText), reason, forRepair: reason });
+    return { kind: 'conflict', files: marked.map(toText), reason, forRepair: reason };
   }
 
   /** An editor's `git status` may hold a lock just then. */
@@ -157,7 +155,7 @@ export class MergeQueue {
     }
   }
 
-  async #refuse(id: string, refusal: Refusal): Promise<undefined> {
+  async #refuse(id: string, refusal: Refusal): Promise<void> {
     const { agent, services } = this.#turn;
     const { forRepair, ...setback } = refusal;
     const verdict = { ...setback, isRepairable: forRepair !== undefined };
@@ -198,23 +196,17 @@ export class MergeQueue {
     const turn = this.#turn;
     const { services, agent, run } = turn;
     const { concurrency = run.config.limits.swarmMaxConcurrency ?? services.slots.limit } = agent.history.options;
-    const rest = ids.values();
-    const takeTurns = async () => {
-      for (const id of rest) {
-        await turn.mayProceed();
-        const fault = await work(id).then(() => whyRepairFailed(turn, id), messageOf);
-        turn.signal.throwIfAborted();
-        if (!fault) continue;
-        // One that could not be sent back still has its verdict.
-        if (this.#journal.entries.get(id))
-          turn.notes.add(`Not repaired: ${fault}`, { topic: 'repairs', most: FAULTS_NOTED });
-        else await this.#refuse(id, rejected(`Its repair failed. ${fault}`));
-      }
-    };
     if (ids.length > 0) turn.show('waiting', `for the repair of ${counted(ids.length, 'agent')}`);
-    const lanes = Array.from({ length: Math.min(concurrency, ids.length) }, takeTurns);
-    await Promise.allSettled(lanes);
-    await Promise.all(lanes);
+    await inLanes(concurrency, ids, async (id) => {
+      await turn.mayProceed();
+      const fault = await work(id).then(() => whyRepairFailed(turn, id), messageOf);
+      turn.signal.throwIfAborted();
+      if (!fault) return;
+      // One that could not be sent back still has its verdict.
+      if (this.#journal.entries.get(id))
+        turn.notes.add(`Not repaired: ${fault}`, { topic: 'repairs', most: FAULTS_NOTED });
+      else await this.#refuse(id, rejected(`Its repair failed. ${fault}`));
+    });
   }
 }
 

@@ -1,5 +1,6 @@
 // A queue's own worktree. It holds the branch with some of the waiting changes on top, each as a commit.
 import { mkdir } from 'node:fs/promises';
+import { posix } from 'node:path';
 import { AgentdError } from '../../../../shared/domain/errors.ts';
 import type { Checkout } from '../../../../shared/domain/workspace.ts';
 import { commitsPath } from '../../../../shared/node/home.ts';
@@ -10,7 +11,7 @@ import { squash } from '../../../machine/checkpoints/squash.ts';
 import { gitModeOf } from '../../../machine/checkpoints/trees.ts';
 import { planOf } from '../../../machine/dependency-plan.ts';
 import { skippedIn } from '../../../machine/git/checkout.ts';
-import { Committer, type Files } from '../../../machine/git/commits.ts';
+import { Committer, caseless, type Files, type Proposal } from '../../../machine/git/commits.ts';
 import { headMove, makeMoves } from '../../../machine/git/move-refs.ts';
 import type { Git } from '../../../machine/git/run.ts';
 import type { Turn } from '../../../runtime/turn.ts';
@@ -18,7 +19,7 @@ import { gitOfTurn } from '../../../runtime/workspace.ts';
 import { listPaths } from '../../checkpoints/plan.ts';
 import { workIn } from '../../worktrees/work.ts';
 import type { WorktreeOwner } from '../../worktrees/worktrees.ts';
-import { type Entrant, type Refusal, refusalFor, rejected } from './entrant.ts';
+import { type Admitted, type Entrant, type Refusal, refusalFor, rejected } from './entrant.ts';
 import { rememberFiles } from './tidy.ts';
 import { uncommittedBelow } from './uncommitted.ts';
 
@@ -28,6 +29,16 @@ export interface Link extends Entrant {
   parent: string;
   /** The same as `parent` if it adds nothing. */
   commit: string;
+}
+
+/** A link that is in the files, and has no commit yet. */
+type Draft = Omit<Link, 'parent' | 'commit'> & Proposal;
+
+export interface Stacked {
+  /** Those that do not fit on top of so many links. */
+  refused: { id: string; refusal: Refusal; onTopOf: number }[];
+  /** By id, those whose files git cannot take. With any, the stack is not whole. */
+  uncommittable: Map<string, Refusal>;
 }
 
 export class Scratch {
@@ -44,6 +55,8 @@ export class Scratch {
   readonly #root: string;
   /** How many of the links the files have now. */
   #applied = 0;
+  /** What has to be done before the files or the index are used again. Most queues end before that. */
+  readonly #owed: (() => Promise<void>)[] = [];
 
   private constructor(turn: Turn, into: Checkout) {
     this.#turn = turn;
@@ -67,6 +80,7 @@ export class Scratch {
 
   /** Starts again from a commit. Gives the paths that it had to change. */
   async reset(base: string): Promise<string[]> {
+    await this.#settle();
     [this.base, this.links, this.#applied] = [base, [], 0];
     await this.committer.fetch(base);
     await this.committer.startFrom(base);
@@ -81,30 +95,65 @@ export class Scratch {
   }
 
   /** The first `count` links become the base, and the rest are dropped. */
-  async keep(count: number): Promise<void> {
-    await this.#moveTo(count);
-    [this.base, this.links, this.#applied] = [this.commitAt(count), [], 0];
-    await this.committer.startFrom(this.base);
+  keep(count: number): void {
+    const [edits, base] = [this.#editsTo(count), this.commitAt(count)];
+    [this.base, this.links, this.#applied] = [base, [], 0];
+    this.#owed.push(
+      () => this.#apply(edits),
+      () => this.committer.startFrom(base),
+    );
   }
 
   commitAt(count: number): string {
     return this.links[count - 1]?.commit ?? this.base;
   }
 
-  /** Adds a link, or says why not. Only between `keep` and the first `visit`. */
-  async push(entrant: Entrant, message: string): Promise<Refusal | undefined> {
-    const edits = await this.#fit(entrant).catch(refusalFor);
-    if (!Array.isArray(edits)) return edits;
-    await this.#write(edits);
-    const parent = this.commitAt(this.links.length);
-    const commit = await this.committer.commit(parent, filesIn(entrant, edits), message).catch(refusalFor);
-    if (typeof commit === 'string') {
-      this.#applied = this.links.push({ ...entrant, edits, parent, commit });
-      return undefined;
+  /** Puts each on top of those before it. Only between `keep` and the first `visit`. */
+  async stack(entrants: Admitted[]): Promise<Stacked> {
+    await this.#settle();
+    const refused: Stacked['refused'] = [];
+    // Git reads the files of many links at once, as long as none changes what it would make of an earlier one's.
+    const drafts: Draft[] = [];
+    const drafted = new Set<string>();
+    const spoils = ({ path }: Edit) =>
+      drafted.has(caseless(path)) || caseless(posix.basename(path)) === '.gitattributes';
+    for (const entrant of entrants) {
+      await this.#turn.mayProceed();
+      const edits = await this.#fit(entrant).catch(refusalFor);
+      if (!Array.isArray(edits)) {
+        refused.push({ id: entrant.owner.id, refusal: edits, onTopOf: this.links.length + drafts.length });
+        continue;
+      }
+      if (edits.some(spoils)) {
+        const uncommittable = await this.#commit(drafts.splice(0));
+        if (uncommittable.size > 0) return { refused, uncommittable };
+        drafted.clear();
+      }
+      await this.#write(edits);
+      drafts.push({ ...entrant, edits, files: filesIn(entrant, edits) });
+      for (const { path } of edits) drafted.add(caseless(path));
     }
-    await this.#apply(edits.map(reversed));
-    await this.committer.startFrom(parent);
-    return commit;
+    return { refused, uncommittable: await this.#commit(drafts) };
+  }
+
+  /** Makes links of all, or else takes all back and gives those that are to blame. */
+  async #commit(drafts: Draft[]): Promise<Stacked['uncommittable']> {
+    const uncommittable = new Map<string, Refusal>();
+    if (drafts.length === 0) return uncommittable;
+    const stage = (some: Draft[]) => this.committer.stage(some.map(({ files }) => files)).catch(refusalFor);
+    for (const draft of (await stage(drafts)) ? drafts : []) {
+      const refusal = await stage([draft]);
+      if (refusal) uncommittable.set(draft.owner.id, refusal);
+    }
+    if (uncommittable.size > 0) {
+      await this.#apply(drafts.flatMap(({ edits }) => edits.map(reversed)));
+      return uncommittable;
+    }
+    const commits = await this.committer.commit(this.commitAt(this.links.length), drafts);
+    for (const [place, draft] of drafts.entries())
+      this.links.push({ ...draft, parent: this.commitAt(this.links.length), commit: commits[place] as string });
+    this.#applied = this.links.length;
+    return uncommittable;
   }
 
   /** What an entrant's work comes to on top of the last link. */
@@ -129,22 +178,24 @@ export class Scratch {
     });
   }
 
-  /** Runs `action` with the first `count` links checked out, and then takes back what it did to the files. */
+  /** Runs `action` with the first `count` links checked out. What it does to the files is taken back before their next use. */
   async visit<T>(count: number, action: () => Promise<T>): Promise<T> {
-    await this.#moveTo(count);
+    await this.#settle();
+    await this.#apply(this.#editsTo(count));
+    this.#applied = count;
     // So that a check which asks git, for a version or for what a generator has changed, sees what would land.
     const move = await headMove(this.#git, this.committer.at, this.#owner.worktree, this.commitAt(count));
     await makeMoves(this.#git, this.#root, [move], []);
     const tidy = await rememberFiles(this.#turn, this.#owner.worktree);
-    const result = await action();
-    await this.#apply(await tidy());
-    return result;
+    this.#owed.push(async () => this.#apply(await tidy()));
+    return action();
   }
 
   /** The stored tree of the files as they are now. */
   tree(): Promise<string> {
     const { services, agent } = this.#turn;
     return services.store.use(async () => {
+      await this.#settle();
       const { tree } = await workIn(services, this.#git, this.#owner);
       services.store.keep(agent.id, 'tree', tree);
       return tree;
@@ -177,11 +228,15 @@ export class Scratch {
     return { kind: 'conflict', files, reason, forRepair: 'They conflict with changes that landed before them.' };
   }
 
-  async #moveTo(count: number): Promise<void> {
+  async #settle(): Promise<void> {
+    for (const step of this.#owed.splice(0)) await step();
+  }
+
+  /** From the links that the files have now to the first `count`. */
+  #editsTo(count: number): Edit[] {
     const between = this.links.slice(Math.min(count, this.#applied), Math.max(count, this.#applied));
     const { edits } = squash(between.map(({ edits }) => ({ edits, moves: [] })));
-    await this.#apply(count < this.#applied ? edits.map(reversed).reverse() : edits);
-    this.#applied = count;
+    return count < this.#applied ? edits.map(reversed).reverse() : edits;
   }
 
   /** Combined first, since a folder that is to go may hold a cache by now. */
