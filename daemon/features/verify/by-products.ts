@@ -1,7 +1,11 @@
 // A report that a check writes is not the agent's work. Left in a worktree, it would be merged, and conflict with others.
 import { isFolder, reversed } from '../../machine/checkpoints/edits.ts';
 import type { Turn } from '../../runtime/turn.ts';
-import { filesNow, ownWorktreeOf } from './files.ts';
+import { gitOfTurn } from '../../runtime/workspace.ts';
+import { examine } from '../worktrees/findings.ts';
+import { baselineOf } from '../worktrees/work.ts';
+import type { WorktreeOwner } from '../worktrees/worktrees.ts';
+import { ownWorktreeOf } from './files.ts';
 
 /** In the agent's own worktree, deletes the files that `check` adds and git does not ignore, if that is all that it does. */
 export async function withoutByProducts<T>(turn: Turn, check: () => Promise<T>): Promise<T> {
@@ -11,15 +15,19 @@ export async function withoutByProducts<T>(turn: Turn, check: () => Promise<T>):
   // While a command of the agent's still runs, a new file may be that one's.
   if (!worktree || (processes.groups.size > 0 && (await processes.liveGroups()) > 0)) return check();
 
-  const { root } = worktree;
+  const [{ root }, git, owner] = [worktree, gitOfTurn(turn), agent.worktreeOwners[0]?.record as WorktreeOwner];
   const before = await store.use(async () => {
-    const { tree, ignored } = await filesNow(turn, { root, isRepository: true, tree: worktree.start });
+    const baseline = await baselineOf(services, git, owner);
+    const { fingerprint, find } = await examine(services, git, owner, turn);
+    const { tree, ignored } = (await find(baseline)).snapshot;
     store.keep(agent.id, 'tree', tree);
-    return { tree, ignored: new Set(ignored.map(([path]) => path)) };
+    return { fingerprint, tree, supplied: baseline.supplied, ignored: new Set(ignored.map(([path]) => path)) };
   });
   const result = await check();
   await store.use(async () => {
-    const { tree } = await filesNow(turn, { root, isRepository: true, tree: before.tree });
+    const { fingerprint, find } = await examine(services, git, owner);
+    if (fingerprint && fingerprint === before.fingerprint) return;
+    const { tree } = (await find({ start: before.tree, supplied: before.supplied })).snapshot;
     const edits = await store.perform('compare', before.tree, tree);
     // A new file may then hold work that the check moved there, or be needed by a file that it rewrote.
     if (edits.some((edit) => edit.before && !isFolder(edit.before))) return;

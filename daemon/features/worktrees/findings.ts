@@ -10,7 +10,7 @@ import { findInstalls } from '../../machine/dependencies/find.ts';
 import { readHead, type Staged, stagedSince } from '../../machine/git/checkout.ts';
 import type { Git } from '../../machine/git/run.ts';
 import { submodulesWithCommits } from '../../machine/git/submodules.ts';
-import type { Services } from '../../runtime/turn.ts';
+import type { Services, Turn } from '../../runtime/turn.ts';
 import { users, type WorktreeOwner } from './worktrees.ts';
 
 const REMEMBERED_CHARS = 4_000_000;
@@ -27,16 +27,19 @@ export interface Findings {
 const remembered = new Map<string, string>();
 let rememberedChars = 0;
 
-/** Scans the worktree, and gives a function to ask about it. The files in `also` count even if git ignores them. Only within `store.use`. */
-export async function examine(services: Services, git: Git, owner: WorktreeOwner, { start, supplied }: Baseline) {
+/**
+ * Scans the worktree, and gives a function to ask about it, for which the files in `also` count even if git ignores them.
+ * `idle` is a turn in it that runs no command just now. Only within `store.use`.
+ */
+export async function examine(services: Services, git: Git, owner: WorktreeOwner, idle?: Turn) {
   const { id, worktree } = owner;
   const { store } = services;
   // A command could change a file while git looks and then put it back, which the fingerprint would not show.
-  const isAtRest = !users.has(id);
+  const isAtRest = [...(users.get(id) ?? [])].every((turn) => turn === idle);
   const scanning = store.perform('fingerprint', worktree, scanOptions(services, git.env, UNLIMITED));
   const { checkpoint, fingerprint } = await (git.signal ? unlessAborted(scanning, git.signal) : scanning);
 
-  return async (also: string[]): Promise<Findings> => {
+  async function find({ start, supplied }: Baseline, also: string[] = []): Promise<Findings> {
     const key = JSON.stringify([fingerprint, worktree.createdAt, worktree.head, start, supplied, also]);
     const known = remembered.get(key);
     if (known) return JSON.parse(known);
@@ -53,7 +56,8 @@ export async function examine(services: Services, git: Git, owner: WorktreeOwner
       remember(key, JSON.stringify(findings));
     }
     return findings;
-  };
+  }
+  return { fingerprint, find };
 }
 
 function remember(key: string, findings: string): void {

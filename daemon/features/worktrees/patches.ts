@@ -2,6 +2,7 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { rename, rm } from 'node:fs/promises';
 import { join, relative } from 'node:path';
+import { inLanes } from '../../../shared/domain/async.ts';
 import type { Diff, Patch, Selection } from '../../../shared/domain/changes.ts';
 import { addTo } from '../../../shared/domain/groups.ts';
 import type { AgentRecord } from '../../../shared/domain/record.ts';
@@ -14,6 +15,7 @@ import { withLocks } from '../../machine/path-locks.ts';
 import type { Services } from '../../runtime/turn.ts';
 import { netEdits } from '../checkpoints/net-edits.ts';
 import { listPaths, notesOnOmitted } from '../checkpoints/plan.ts';
+import { AT_ONCE } from '../checkpoints/rewrite.ts';
 import { type OwnedSet, type Selected, selectChanges } from '../checkpoints/select.ts';
 import { caughtUp } from '../checkpoints/timeline.ts';
 import { storedPatchOf, type WritePatch } from './stored-patch.ts';
@@ -40,10 +42,11 @@ export async function diffOf(
   const found = isWorthAWalk ? await contributorsOf(services.registry, id) : [];
   const contributors = found.filter(mayHaveOwn).map((record) => record.id);
 
-  const apart: Diff = { patches: [], notes: [] };
   const unread = found.filter(hasWorktree).slice(maxWorktrees);
   const unreadIds = new Set(unread.map((record) => record.id));
-  for (const each of contributors) if (!unreadIds.has(each)) await addOwnPatch(services, git, each, selected, apart);
+  const read = contributors.filter((each) => !unreadIds.has(each));
+  const own = await inLanes(AT_ONCE, read, (each) => ownDiffOf(services, git, each, selected));
+  const apart: Diff = { patches: own.flatMap(({ patches }) => patches), notes: own.flatMap(({ notes }) => notes) };
   const further = selected.family.filter(
     (record) => isWhole && hasWorktree(record) && !contributors.includes(record.id),
   );
@@ -112,13 +115,7 @@ async function authorsOf({ store }: Services, sets: OwnedSet[]): Promise<Patch['
 }
 
 /** For what no change set tells: an agent's worktree, or its work from before there were checkpoints. */
-function addOwnPatch(
-  services: Services,
-  git: Git,
-  id: string,
-  { sets }: Selected,
-  { patches, notes }: Diff,
-): Promise<void> {
+function ownDiffOf(services: Services, git: Git, id: string, { sets }: Selected): Promise<Diff> {
   return withLocks([worktreePath(services.home, id)], async () => {
     const record = await services.registry.record(id);
     if (hasWorktree(record))
@@ -129,12 +126,13 @@ function addOwnPatch(
           sets.filter(({ root }) => root === record.worktree.root),
         );
         const digest = createHash('sha256').update(JSON.stringify(edits)).digest('hex');
-        patches.push(...(await patchOfEdits(services, git, { id }, edits, { isUnmerged: true, digest, authors })));
+        const patches = await patchOfEdits(services, git, { id }, edits, { isUnmerged: true, digest, authors });
         const paths = inner.map((path) => join(record.worktree.root, path));
-        if (paths.length > 0) notes.push(`Not shown, since they are repositories of their own: ${listPaths(paths)}.`);
+        const note = `Not shown, since they are repositories of their own: ${listPaths(paths)}.`;
+        return { patches, notes: paths.length > 0 ? [note] : [] };
       });
     const write = await storedPatchOf(services.registry, record);
-    if (write) patches.push(await savePatch(services, git, { id }, write));
+    return { patches: write ? [await savePatch(services, git, { id }, write)] : [], notes: [] };
   });
 }
 

@@ -52,15 +52,15 @@ export async function workIn(services: Services, git: Git, owner: WorktreeOwner)
     );
   }
   const { start, supplied } = await baselineOf(services, git, owner);
-  const find = await examine(services, git, owner, { start, supplied });
+  const { find } = await examine(services, git, owner);
   const compare = ({ tree }: Snapshot) => services.store.perform('compare', start, tree);
-  let found = await find([]);
+  let found = await find({ start, supplied });
   let all = await compare(found.snapshot);
   // Seldom has a tool written a file that git ignores. Without that, a merge queue has the same question as all others.
   const counted = new Set(all.map(({ path }) => toText(path)));
   const also = writtenIn(owner).filter((path) => !counted.has(path));
   if (also.length > 0) {
-    found = await find(also.sort());
+    found = await find({ start, supplied }, also.sort());
     all = await compare(found.snapshot);
   }
   const { head, snapshot, staged, withCommits } = found;

@@ -60,6 +60,9 @@ const RUN_NO_PROGRAMS = [
   'check-ref-format',
   // Always with --cached.
   'diff-index',
+  'diff-tree',
+  // Always with --numstat.
+  'apply',
   'var',
   'fast-import',
   'commit-tree',
