@@ -53,6 +53,7 @@ import { startJanitor } from './machine/janitor.ts';
 import { lockHome, sweepAfter, watchHome } from './machine/lock.ts';
 import { openLog } from './machine/log.ts';
 import { programsEnded } from './machine/program.ts';
+import { closeTrash } from './machine/trash.ts';
 import { Requests } from './runtime/requests.ts';
 import { Slots } from './runtime/slots.ts';
 import { INTERRUPTED, recover } from './runtime/supervise.ts';
@@ -155,6 +156,7 @@ async function serve(): Promise<boolean> {
     await Promise.allSettled([
       services.store.close(),
       ...Object.values(services.hosts).map((host) => host.close()),
+      closeTrash(services),
       programsEnded(),
       mcp.close(),
       services.registry.syncAll(),

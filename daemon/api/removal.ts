@@ -5,10 +5,16 @@ import { descendantFolders } from '../../shared/node/home.ts';
 import { resolved } from '../../shared/node/paths.ts';
 import { keepWritablePlaces } from '../../shared/node/writable-places.ts';
 import { discardCaches } from '../machine/sandbox/caches.ts';
-import { deleteFolders, emptyTrash } from '../machine/trash.ts';
+import { deleteFolders } from '../machine/trash.ts';
 import { yielding } from '../../shared/node/yielding.ts';
 import { counted } from '../../shared/view/numbers.ts';
-import { discardLeftovers, type Leftovers, leftoversOf, withUnmergedWork } from '../features/worktrees/clean-up.ts';
+import {
+  deleteRemovedWorktrees,
+  discardLeftovers,
+  type Leftovers,
+  leftoversOf,
+  withUnmergedWork,
+} from '../features/worktrees/clean-up.ts';
 import type { Services } from '../runtime/turn.ts';
 import type { Methods } from './client.ts';
 
@@ -77,7 +83,7 @@ export function removalMethods(services: Services): Pick<Methods, 'remove' | 'pr
         );
       if (unmerged[0]) throw hasUnmergedWork(unmerged[0], unmerged.length - 1);
       await erase(removed, leftovers);
-      await Promise.all([services.store.release(removed), emptyTrash(services)]);
+      await Promise.all([services.store.release(removed), deleteRemovedWorktrees(services)]);
       return { removed };
     },
 
@@ -102,7 +108,7 @@ export function removalMethods(services: Services): Pick<Methods, 'remove' | 'pr
           pruneCaches(olderThanMs),
           pruneWritablePlaces(),
           services.store.release(removed.flat()),
-          emptyTrash(services),
+          deleteRemovedWorktrees(services),
         ]);
       return { removed: removed.flat(), unmerged: unmerged.flat() };
     },

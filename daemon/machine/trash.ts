@@ -3,7 +3,7 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, readdir, rename } from 'node:fs/promises';
-import { serializer } from '../../shared/domain/async.ts';
+import { atMost, serializer } from '../../shared/domain/async.ts';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { trashPath } from '../../shared/node/home.ts';
 import { type Program, runProgram } from './program.ts';
@@ -12,37 +12,76 @@ const DELETE_TIMEOUT_MS = 600_000;
 /** A million files must not pass through the event loop. Nothing can be deleted from a read-only folder. */
 const DELETE = 'rm -rf -- "$@" 2>/dev/null || { chmod -R u+rwX -- "$@"; rm -rf -- "$@"; }';
 const MAX_AT_ONCE = 500;
+/** One process deletes all that is thrown away within this time. */
+const GATHER_MS = 1000;
+const AT_STOP_MS = 10_000;
 
 interface Owner {
   home: string;
   markVariable: string;
-  closing: AbortSignal;
 }
 
 const inOrder = serializer();
+const over = new AbortController();
+const held = new Set<string>();
+let gathering: NodeJS.Timeout | undefined;
 
-export async function deleteFolders(owner: Owner, folders: string[]): Promise<void> {
+export async function deleteFolders({ markVariable }: Owner, folders: string[]): Promise<void> {
   const argv: Program['argv'] = ['/bin/sh', '-c', DELETE, 'sh', ...folders];
   const env = { PATH: `/usr/bin:/bin:${process.env.PATH}` };
-  const ran = await runProgram(owner, { argv, cwd: '/', env, owner: 'delete', timeoutMs: DELETE_TIMEOUT_MS });
+  const ran = await runProgram(
+    { markVariable, closing: over.signal },
+    { argv, cwd: '/', env, owner: 'delete', timeoutMs: DELETE_TIMEOUT_MS },
+  );
   if (ran.code !== 0)
     throw new AgentdError('unavailable', `${folders.find(existsSync)} could not be deleted. Delete it yourself.`);
 }
 
-/** Once this resolves, they are no longer where they were. */
-export async function throwAway(owner: Owner, folders: string[]): Promise<void> {
-  for (const folder of folders.filter(existsSync))
-    await mkdir(trashPath(owner.home), { recursive: true, mode: 0o700 })
-      .then(() => rename(folder, trashPath(owner.home, randomUUID())))
-      // It is on another file system, or the disk is full.
-      .catch(() => deleteFolders(owner, [folder]));
-  // The next to empty it tries again.
-  emptyTrash(owner).catch(() => {});
+/** Gives its new path, or nothing if it is on another file system or the disk is full. It stays until it is let go. */
+export async function holdInTrash({ home }: Owner, folder: string): Promise<string | undefined> {
+  const path = trashPath(home, randomUUID());
+  held.add(path);
+  try {
+    await mkdir(trashPath(home), { recursive: true, mode: 0o700 });
+    await rename(folder, path);
+    return path;
+  } catch {
+    held.delete(path);
+    return undefined;
+  }
 }
 
-/** Resolves once all that is in it now has been deleted. */
+export function letGo(owner: Owner, path: string): void {
+  held.delete(path);
+  gathering ??= setTimeout(() => {
+    gathering = undefined;
+    // The next to empty it tries again.
+    emptyTrash(owner).catch(() => {});
+  }, GATHER_MS).unref();
+}
+
+/** Once this resolves, they are no longer where they were. */
+export async function throwAway(owner: Owner, folders: string[]): Promise<void> {
+  for (const folder of folders.filter(existsSync)) {
+    const path = await holdInTrash(owner, folder);
+    if (path) letGo(owner, path);
+    else await deleteFolders(owner, [folder]);
+  }
+}
+
+/** Resolves once all that is in it now has been deleted, but for what is held. */
 export const emptyTrash = (owner: Owner): Promise<void> =>
   inOrder(async () => {
-    const folders = (await readdir(trashPath(owner.home)).catch(() => [])).map((name) => trashPath(owner.home, name));
+    const names = await readdir(trashPath(owner.home)).catch(() => []);
+    const folders = names.map((name) => trashPath(owner.home, name)).filter((path) => !held.has(path));
     while (folders.length > 0) await deleteFolders(owner, folders.splice(0, MAX_AT_ONCE));
   });
+
+/** For a daemon that is stopping. What takes too long is left to the next. */
+export async function closeTrash(owner: Owner): Promise<void> {
+  held.clear();
+  const emptying = emptyTrash(owner).catch(() => {});
+  await atMost(AT_STOP_MS, emptying);
+  over.abort();
+  await emptying;
+}

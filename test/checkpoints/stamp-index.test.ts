@@ -1,11 +1,11 @@
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { newCancelled } from '../../daemon/machine/checkpoints/scan.ts';
 import { operationsOn } from '../../daemon/machine/checkpoints/operations.ts';
 import { createWorld } from '../support/world.ts';
 import { withChanges } from '../workspace/support.ts';
 
-test("git's index gets the times of new files only if it is right for all of them", async () => {
+test("git's index gets the times of just those new files for which it is right", async () => {
   const world = withChanges(await createWorld());
   // Names of each length, since an entry is padded.
   world.sh(`mkdir é; for name in a bb ccc dddd eeeee ffffff ggggggg hhhhhhhh; do echo $name > é/$name; done
@@ -20,16 +20,18 @@ test("git's index gets the times of new files only if it is right for all of the
   async function copyAfter(script) {
     const root = world.path(`../copy-${++count}`);
     mkdirSync(root);
-    world.sh(`${script}; cp .git/index ${root}.index`);
+    world.sh(script);
     const { tree } = await store.checkpoint(world.cwd, options);
-    const isStamped = await store.writeTree(root, tree, newCancelled(), `${root}.index`);
+    const gitIndex = readFileSync(world.path('.git/index'));
+    const { unstamped } = await store.writeTree(root, tree, newCancelled(), { gitIndex });
+    writeFileSync(`${root}.index`, gitIndex);
     // Unlike `git status`, this goes by the times alone.
     const stale = `GIT_INDEX_FILE=${root}.index git --work-tree=${root} diff-files --name-only --ignore-submodules`;
-    return isStamped && world.sh(stale);
+    return [unstamped, world.sh(stale)];
   }
-  expect(await copyAfter('true')).toBe('');
-  expect(await copyAfter('git update-index --skip-worktree é/bb')).toBe('');
-  expect(await copyAfter('chmod +x notes.txt')).toBe(false);
-  expect(await copyAfter('git add notes.txt; echo more >> notes.txt')).toBe(false);
-  expect(await copyAfter('git add notes.txt; git update-index --index-version 4')).toBe(false);
+  expect(await copyAfter('true')).toEqual([0, '']);
+  expect(await copyAfter('git update-index --skip-worktree é/bb')).toEqual([0, '']);
+  expect(await copyAfter('chmod +x notes.txt')).toEqual([1, 'notes.txt']);
+  expect(await copyAfter('git add notes.txt; echo more >> notes.txt')).toEqual([1, 'notes.txt']);
+  expect((await copyAfter('git add notes.txt; git update-index --index-version 4'))[0]).toBe(Infinity);
 });

@@ -11,6 +11,7 @@ import { emptyTrash, throwAway } from '../../machine/trash.ts';
 import type { Services } from '../../runtime/turn.ts';
 import { gitOfDaemon } from '../../runtime/workspace.ts';
 import { forgetWriter } from '../conflicts/writers.ts';
+import { dropSpares } from './spares.ts';
 import { isUntouched, workIn } from './work.ts';
 import { discardWorktree, hasWorktree, worktreePath } from './worktrees.ts';
 
@@ -49,6 +50,12 @@ export async function removeFinishedWorktrees(services: Services): Promise<void>
     }).catch((error) => log.warn({ id, err: error }, 'could not remove a finished worktree'));
   }
   await emptyTrash(services).catch((error) => log.warn({ err: error }, 'could not empty the trash'));
+}
+
+/** Resolves once nothing is left of the worktrees that have been removed. */
+export function deleteRemovedWorktrees(services: Services): Promise<void> {
+  dropSpares(services);
+  return emptyTrash(services);
 }
 
 /** What an agent has outside its own folder. */

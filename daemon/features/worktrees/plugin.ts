@@ -9,19 +9,13 @@ import { isInside } from '../../../shared/node/paths.ts';
 import { makeWorkFolder } from '../../../shared/node/work-folders.ts';
 import type { Agent } from '../../journal/agent.ts';
 import { planDependencies, planOf } from '../../machine/dependency-plan.ts';
+import { writeFreshIndex } from '../../machine/git/fresh-index.ts';
 import { handOver } from '../../machine/git/hand-over.ts';
 import { allEnded } from '../../machine/git/private-folder.ts';
 import type { Git } from '../../machine/git/run.ts';
 import { findCheckout, headOf, refreshIndex } from '../../machine/git/checkout.ts';
 import { addSubmodules } from '../../machine/git/submodules.ts';
-import {
-  addGitFolder,
-  emptyWorktree,
-  indexOf,
-  makePrivate,
-  removeFolders,
-  startIndex,
-} from '../../machine/git/worktree.ts';
+import { addGitFolder, emptyWorktree, makePrivate, removeFolders } from '../../machine/git/worktree.ts';
 import { withLocks } from '../../machine/path-locks.ts';
 import type { TurnPlugin } from '../../runtime/plugin.ts';
 import type { Services, Turn } from '../../runtime/turn.ts';
@@ -29,11 +23,14 @@ import { gitOfDaemon, gitOfTurn } from '../../runtime/workspace.ts';
 import { listPaths } from '../checkpoints/plan.ts';
 import { setUp, setUpAgain } from './set-up.ts';
 import { type Source, sourceFor } from './source.ts';
+import { keepAsSpare, sealsOfOpen, withSpare } from './spares.ts';
 import { isUntouched, measuredAs, workIn } from './work.ts';
 import { discardWorktree, hasWorktree, saveIgnored, stateEvents, users, worktreePath } from './worktrees.ts';
 
 const LOOK_MS = 60_000;
 const LOOK_AFTER_KILL_MS = 1000;
+/** Git reads a file whose times its index lacks. So few cost it less than a refresh would. */
+const FEW_FILES = 100;
 
 export const worktreePlugin = (turn: Turn): TurnPlugin => ({
   enter: () => enterWorktree(turn),
@@ -124,16 +121,20 @@ async function create(turn: Turn, id: string, source: Source): Promise<Worktree>
     store.keep(id, 'folder', root);
     const sources = turn.run.config.worktrees.dependencies ? [from.root, ...planOf(from.root).sources, origin] : [];
     const addGit = async () => {
-      await addGitFolder(git, from, made, head);
+      await addGitFolder(git, from, made, head, source.settings);
       if (from.lender) await handOver(git, from, made, head);
       await planDependencies(made, { paths: source.dependencies, sources: [...new Set(sources)] });
-      await startIndex(git, from, made, head);
     };
-    const writing = store.writeTree(root, files, git.signal, indexOf(made));
+    const writing = withSpare(turn.services, origin, (spare) =>
+      store.writeTree(root, files, git.signal, { gitIndex: source.index, spare }),
+    );
     await allEnded([writing, addGit()]);
-    if (!(await writing)) await refreshIndex(git, made);
+    const { gitIndex = source.index, unstamped, seals } = await writing;
+    await writeFreshIndex(made, head, gitIndex);
+    if (unstamped > FEW_FILES) await refreshIndex(git, made);
     const submodules =
       source.submodules.length > 0 ? await addSubmodules(git, from, made, source.submodules) : undefined;
+    sealsOfOpen.set(id, seals);
     return { state: 'open', ...made, origin, head, start, submodules, supplied, createdAt: new Date().toISOString() };
   } catch (error) {
     await removeFolders(root);
@@ -155,6 +156,8 @@ async function leaveWorktree(turn: Turn): Promise<void> {
       users.get(owner.id)?.delete(turn);
       if (users.get(owner.id)?.size) return;
       users.delete(owner.id);
+      const seals = sealsOfOpen.get(owner.id);
+      sealsOfOpen.delete(owner.id);
       const { record } = owner;
       // A merge queue removes its own.
       if (!hasWorktree(record) || record.queue) return;
@@ -170,7 +173,9 @@ async function leaveWorktree(turn: Turn): Promise<void> {
             `These cannot be read in its worktree, so no diff or merge has them: ${listPaths(work.unreadable)}.`,
           );
         for (const event of stateEvents(owner, { ...measuredAs(record, work), state }, work.files)) owner.write(event);
-        if (state === 'unchanged') await discardWorktree(services, git, record);
+        if (state !== 'unchanged') return;
+        await keepAsSpare(services, record.worktree, seals);
+        await discardWorktree(services, git, record);
       });
     }).catch((error) => services.log.warn({ id: owner.id, err: error }, 'kept a worktree without looking at it'));
   }

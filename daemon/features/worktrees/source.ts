@@ -17,8 +17,11 @@ import type { Baseline } from '../../machine/checkpoints/supply.ts';
 import { outside, snapshotOf } from '../../machine/checkpoints/take-snapshot.ts';
 import { findDependencies } from '../../machine/dependencies/find.ts';
 import { findCheckout, headOf } from '../../machine/git/checkout.ts';
+import { allEnded, lenderOf, listSettings } from '../../machine/git/private-folder.ts';
 import { entriesOf, run } from '../../machine/git/run.ts';
+import { sharedRefsOf } from '../../machine/git/shared-refs.ts';
 import { findSubmodules, submodulesNow } from '../../machine/git/submodules.ts';
+import { indexAt } from '../../machine/git/worktree.ts';
 import { withLocks } from '../../machine/path-locks.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import { gitOfTurn } from '../../runtime/workspace.ts';
@@ -29,7 +32,13 @@ import { hasWorktree, type WorktreeOwner } from './worktrees.ts';
 
 const MAX_INCLUDE_FILE_BYTES = 100_000;
 
-export interface Source extends Baseline {
+/** What git says of the checkout. It is asked once for all the worktrees of a source. */
+interface GitState {
+  settings: string;
+  index: Buffer;
+}
+
+export interface Source extends Baseline, GitState {
   from: Checkout;
   origin: string;
   head: string;
@@ -83,10 +92,12 @@ async function forkSource(turn: Turn, owner: Agent, original: WorktreeOwner): Pr
   const submodules = await submodulesNow(git, from);
   const dependencies = await findDependencies(git, from, submodules);
   const { files, supplied } = await withIncluded(turn, owner, { ...from, dependencies }, from.origin, work);
+  const head = work.head || from.head;
   return {
+    ...(await gitStateOf(turn, from, head)),
     from,
     origin: from.origin,
-    head: work.head || from.head,
+    head,
     files,
     start: owner.isReadOnly ? work.tree : work.start,
     supplied: work.supplied ?? supplied,
@@ -103,7 +114,7 @@ async function takeSource(turn: Turn, owner: Agent, outer: Worktree | undefined)
   const head = await headOf(git, from);
   const { services, agent } = turn;
   // Not in the middle of a merge.
-  const source = await withFolders(services, [from.root], async () => {
+  const taking = withFolders(services, [from.root], async () => {
     let submodules = outer ? await submodulesNow(git, outer) : [];
     const finding = findDependencies(git, from, submodules);
     let snapshot = await snapshotOf(services, git, { ...from, dependencies: finding }, { since: outer?.start });
@@ -118,10 +129,21 @@ async function takeSource(turn: Turn, owner: Agent, outer: Worktree | undefined)
     const included = await withIncluded(turn, owner, { ...from, dependencies }, origin, snapshot);
     return { start: snapshot.tree, submodules, dependencies, ...included };
   });
+  const asking = gitStateOf(turn, from, head);
+  await allEnded([taking, asking]);
+  const source = await taking;
   for (const tree of [source.start, source.files, source.supplied])
     if (tree) services.store.keep(agent.id, 'tree', tree);
   services.store.keep(agent.id, 'folder', from.root);
-  return { from, origin, head, ...source };
+  return { from, origin, head, ...source, ...(await asking) };
+}
+
+async function gitStateOf(turn: Turn, from: Checkout, head: string): Promise<GitState> {
+  const git = gitOfTurn(turn);
+  const [settings, index] = [listSettings(git, from), indexAt(git, from, head, turn.agent.record.dir)];
+  // The refs are listed now, or else each of the members that start together would have that done.
+  await allEnded([settings, index, sharedRefsOf(git, lenderOf(from))]);
+  return { settings: await settings, index: await index };
 }
 
 async function withIncluded(

@@ -1,5 +1,5 @@
 // All that reads or writes the store. It blocks, so the daemon runs it in a thread: see store.ts.
-import { closeSync, existsSync, fsyncSync, openSync } from 'node:fs';
+import { closeSync, fsyncSync, openSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Checkout } from '../../../shared/domain/workspace.ts';
 import { CLOCK_LAG_MS } from '../../../shared/node/file-version.ts';
@@ -20,16 +20,24 @@ import { sweep } from './sweep.ts';
 import { findMissing, objectsBetween } from './travel.ts';
 import { compareTrees, putGitTree } from './trees.ts';
 import { discardTemporaries, findMovedOn, writeEdits } from './write.ts';
-import { writeTree } from './write-tree.ts';
+import { type Share, writeFiles } from './write-files.ts';
+import { type Spare, treeWriter } from './write-tree.ts';
 
 export interface Checkpoint extends Scanned {
   refs: Refs | null;
+}
+
+export interface TreeOptions {
+  /** The content of git's index for those files. */
+  gitIndex?: Uint8Array;
+  spare?: Spare;
 }
 
 /** Each `root` is a real path, as text. Paths below it are byte strings. */
 export function operationsOn(home: string) {
   const objects = new Objects(home);
   const indexes = new Indexes(home);
+  const writeTree = treeWriter(home, objects);
   const bytesOf = (root: string) => toBytes(root).replace(/\/$/, '');
   const statsOf = (root: string, paths: string[]) => paths.map((path) => statOf(native(`${bytesOf(root)}/${path}`)));
   const scanOf = (root: string, index: Index, options: ScanOptions) =>
@@ -92,18 +100,19 @@ export function operationsOn(home: string) {
     findMovedOn: (root: string, edits: Edit[]) => findMovedOn(objects, toBytes(root), edits),
     writeEdits: (root: string, edits: Edit[], tag: string) => writeEdits(objects, toBytes(root), edits, tag),
 
-    /** Fills a new folder. True if git's index of it was there by then, and now has the files' times. */
-    writeTree: (root: string, tree: string, cancelled: Cancelled, gitIndex?: string): Promise<boolean> =>
+    /** Fills a new folder. Gives `gitIndex` back with the times of all but `unstamped` files. */
+    writeTree: (root: string, tree: string, cancelled: Cancelled, { gitIndex, spare }: TreeOptions = {}) =>
       indexes.use(indexNameOf(root), async (index) => {
-        const { nodes, written } = await writeTree(objects, bytesOf(root), tree, cancelled);
+        const from = spare && { ...spare, root: bytesOf(spare.root) };
+        const { nodes, written, seals } = await writeTree(bytesOf(root), tree, cancelled, from);
         index.top = { ...newNode(''), kind: 'folder', children: nodes };
         // Any later change then gives a file another time.
         const waiting = sleep(CLOCK_LAG_MS + 1);
-        // Git may still be writing it, but it appears whole.
-        const isStamped = gitIndex !== undefined && existsSync(gitIndex) && stampIndex(gitIndex, written);
+        const unstamped = gitIndex ? stampIndex(gitIndex, written) : written.size;
         await waiting;
-        return isStamped;
+        return { gitIndex, unstamped, seals };
       }),
+    writeFiles: (share: Share, cancelled: Cancelled) => writeFiles(objects, share, cancelled),
 
     /** Writes one stored file to a new path, private to the user. */
     async copyOut(id: string, path: string): Promise<void> {

@@ -1,24 +1,20 @@
 // The daemon's way to the store. One thread does the work, so that no walk of a workspace delays a kill.
-import { Worker } from 'node:worker_threads';
 import { deferred } from '../../../shared/domain/async.ts';
 import type { Checkout } from '../../../shared/domain/workspace.ts';
-import { entryPath, loaderFlags } from '../../../shared/node/package.ts';
-import { Peer } from '../../../shared/protocol/peer.ts';
 import { indexNameOf } from './indexes.ts';
 import { repositoryPath } from './objects.ts';
-import type { Perform } from './operations.ts';
+import type { Perform, TreeOptions } from './operations.ts';
 import { newCancelled } from './scan.ts';
 import { keep, release } from './sweep.ts';
+import { threadOn } from './thread.ts';
 
 const KEPT_REMEMBERED = 10_000;
 /** The thread, with the indexes that it holds, is most of an idle daemon's growth. */
 const IDLE_MS = 10 * 60_000;
 
-type Thread = Peer<Record<string, (args: unknown[]) => unknown>>;
-
 export class Store {
   readonly home: string;
-  #thread: Thread | undefined;
+  readonly #thread: ReturnType<typeof threadOn>;
   /** So that a step which changes nothing adds nothing. */
   readonly #kept = new Set<string>();
   #users = 0;
@@ -27,10 +23,11 @@ export class Store {
 
   constructor(home: string) {
     this.home = home;
+    this.#thread = threadOn(home, IDLE_MS, () => this.#users > 0 || this.#sweeping !== undefined);
   }
 
   /** Only within `use`. */
-  readonly perform: Perform = (name, ...args) => (this.#thread ??= this.#startThread()).request(name, args) as never;
+  readonly perform: Perform = (name, ...args) => this.#thread.perform(name, ...args);
 
   /** Nothing is swept while `action` runs. What it stores and needs afterwards, it must `keep`. It may be nested. */
   async use<T>(action: () => Promise<T>): Promise<T> {
@@ -44,12 +41,12 @@ export class Store {
   }
 
   /** Fills a new folder. Once this has settled, nothing more is written there. Only within `use`. */
-  async writeTree(root: string, tree: string, signal?: AbortSignal, gitIndex?: string): Promise<boolean> {
+  async writeTree(root: string, tree: string, signal?: AbortSignal, options: TreeOptions = {}) {
     signal?.throwIfAborted();
     const cancelled = newCancelled();
     const stop = () => cancelled.fill(1);
     signal?.addEventListener('abort', stop, { once: true });
-    return this.perform('writeTree', root, tree, cancelled, gitIndex).finally(() => {
+    return this.perform('writeTree', root, tree, cancelled, options).finally(() => {
       signal?.removeEventListener('abort', stop);
       signal?.throwIfAborted();
     });
@@ -80,35 +77,7 @@ export class Store {
   }
 
   async close(): Promise<void> {
-    if (this.#thread) await this.perform('saveIndexes');
-  }
-
-  #startThread(): Thread {
-    const worker = new Worker(entryPath('store'), {
-      execArgv: loaderFlags(),
-      env: { AGENTD_HOME: this.home },
-      // A scan makes much garbage, and the heap would grow to hold it.
-      resourceLimits: { maxYoungGenerationSizeMb: 12 },
-    });
-    const idle = setTimeout(() => {
-      if (this.#users > 0 || this.#sweeping) return void idle.refresh();
-      this.#thread = undefined;
-      void worker.terminate();
-    }, IDLE_MS).unref();
-    const thread: Thread = new Peer(
-      (frame) => {
-        idle.refresh();
-        worker.postMessage(frame);
-      },
-      () => {},
-    );
-    worker.on('message', (frame) => thread.receive(frame));
-    worker.on('error', (error) => {
-      clearTimeout(idle);
-      this.#thread = undefined;
-      thread.close(error);
-    });
-    return thread;
+    if (this.#thread.isRunning()) await this.perform('saveIndexes');
   }
 
   #whenIdle(): Promise<void> {

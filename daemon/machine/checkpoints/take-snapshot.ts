@@ -4,11 +4,12 @@ import { unlessAborted } from '../../../shared/domain/async.ts';
 import type { Checkout } from '../../../shared/domain/workspace.ts';
 import { patternBelow } from '../../../shared/node/paths.ts';
 import { planOf } from '../dependency-plan.ts';
+import { freshIndexOf } from '../git/fresh-index.ts';
 import { entriesOf, type Git, type Location, run } from '../git/run.ts';
 import { isPlainFolder } from '../git/submodules.ts';
-import { toBytes } from './edits.ts';
+import { hasContent, toBytes } from './edits.ts';
 import { UNLIMITED } from './limits.ts';
-import type { Checkpoint } from './operations.ts';
+import type { Checkpoint, Perform } from './operations.ts';
 import { type StoreOwner, scanOptions } from './scan-options.ts';
 import type { Snapshot } from './snapshot.ts';
 import type { Store } from './store.ts';
@@ -41,9 +42,10 @@ export async function snapshotOf(
   const taking = taken
     ? Promise.resolve({ tree: taken })
     : perform('checkpoint', checkout.root, scanOptions(owner, git.env, UNLIMITED));
+  const isKnown = taken && since && (await isOnlyEdited(perform, checkout, since, taken));
   const [checkpoint, own, inner, dependencies] = await Promise.all([
     git.signal ? unlessAborted(taking, git.signal) : taking,
-    run(git, checkout, LIST, { encoding: 'latin1' }),
+    isKnown ? '' : run(git, checkout, LIST, { encoding: 'latin1' }),
     listSubmodules(git, checkout),
     checkout.dependencies ?? planOf(checkout.root).paths,
   ]);
@@ -63,6 +65,13 @@ export async function snapshotOf(
     ignored: snapshot.ignored.filter(([path]) => counts(path)),
     unsaved: snapshot.unsaved.filter((path) => counts(toBytes(path))),
   };
+}
+
+/** The files of `since` count whatever git says. So if no path has come or gone, and none is marked, git has nothing to add. */
+async function isOnlyEdited(perform: Perform, checkout: Checkout, since: string, checkpoint: string): Promise<boolean> {
+  if (!freshIndexOf(checkout)?.skipsNothing) return false;
+  const edits = await perform('compare', since, checkpoint);
+  return edits.every(({ before, after }) => hasContent(before) && hasContent(after));
 }
 
 /** Tells whether a byte string is neither one of these paths, which are text, nor below one. */

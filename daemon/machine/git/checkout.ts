@@ -4,6 +4,8 @@ import { dirname, join } from 'node:path';
 import { AgentdError, errnoOf, messageOf } from '../../../shared/domain/errors.ts';
 import type { Checkout } from '../../../shared/domain/workspace.ts';
 import { foldersFromRepositoryRoot } from '../../../shared/node/paths.ts';
+import { smallFile } from '../../config/git-files.ts';
+import { freshIndexOf } from './fresh-index.ts';
 import { entriesOf, type Git, type Location, run, terminatedBy } from './run.ts';
 
 export async function findCheckout(git: Git, folder: string): Promise<Checkout> {
@@ -35,8 +37,11 @@ export async function headOf(git: Git, checkout: Checkout): Promise<string> {
 }
 
 /** Works after the commit itself has gone. Empty on a branch that has none yet. */
-export const readHead = (git: Git, checkout: Checkout): Promise<string> =>
-  run(git, checkout, ['rev-parse', '--quiet', '--verify', 'HEAD'], { alsoFine: 1 });
+export async function readHead(git: Git, checkout: Checkout): Promise<string> {
+  // On no branch, as most worktrees are, the file itself has the answer.
+  const [, id] = /^([0-9a-f]{40}|[0-9a-f]{64})\n$/.exec(smallFile(join(checkout.gitDir, 'HEAD')) ?? '') ?? [];
+  return id ?? run(git, checkout, ['rev-parse', '--quiet', '--verify', 'HEAD'], { alsoFine: 1 });
+}
 
 export async function copyIndex({ gitDir }: Checkout, to: string): Promise<void> {
   // Git compares the index's own time with its entries' times, to know which it cannot trust. It would write through a link.
@@ -82,6 +87,7 @@ export interface Staged {
 
 /** Where the index differs from a commit, with paths as byte strings. Nothing, once that commit has gone. */
 export async function stagedSince(git: Git, checkout: Checkout, commit: string): Promise<Staged[]> {
+  if (freshIndexOf(checkout)?.head === commit) return [];
   const args = ['diff-index', '--cached', '--raw', '-z', '--no-renames', '--ignore-submodules=none', commit, '--'];
   const listing = await run(git, checkout, args, { encoding: 'latin1', alsoFine: 128, withoutFilters: true });
   return [...listing.matchAll(/:(\d+) (\d+) [^\0]+\0([^\0]+)\0/g)].map(([, before, after, path = '']) => ({

@@ -1,5 +1,4 @@
 // A worktree's own git folder. It has its own refs, index and objects, and only reads those of the user's, its lender.
-import { createWriteStream } from 'node:fs';
 import { appendFile, copyFile, mkdir, readdir, symlink, writeFile } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
 import { errnoOf } from '../../../shared/domain/errors.ts';
@@ -7,8 +6,7 @@ import type { Checkout } from '../../../shared/domain/workspace.ts';
 import { privateFolderOf } from '../../../shared/node/home.ts';
 import { look, quote } from '../../config/git-files.ts';
 import { type Git, run } from './run.ts';
-
-const SHARED_REFS = ['refs/heads', 'refs/remotes', 'refs/tags', 'refs/notes', 'refs/replace'];
+import { sharedRefsOf } from './shared-refs.ts';
 
 const SETTING = /([^\0]+)\0([^\0]+)\0([^\0\n]+)(?:\n([^\0]*))?\0/g;
 const NOT_COPIED = /^(?:core\.(?:worktree|bare|repositoryformatversion)$|(?:extensions|include|includeif)\.)/;
@@ -27,8 +25,18 @@ export const lenderOf = ({ root, commonDir, lender = commonDir }: Checkout): Che
   commonDir: lender,
 });
 
+/** Tells a private folder which of the user's files to include. */
+export const listSettings = (git: Git, from: Checkout): Promise<string> =>
+  run(git, from, ['config', '--list', '-z', '--show-scope', '--show-origin']);
+
 /** It starts at `head`, on no branch, with no index, and with the branches and tags that the user has now. */
-export async function createPrivateFolder(git: Git, from: Checkout, made: PrivateCheckout, head: string) {
+export async function createPrivateFolder(
+  git: Git,
+  from: Checkout,
+  made: PrivateCheckout,
+  head: string,
+  settings?: string,
+) {
   const { root, gitDir, lender } = made;
   const at = (name: string) => join(gitDir, name);
   await mkdir(gitDir, { recursive: true });
@@ -39,10 +47,9 @@ export async function createPrivateFolder(git: Git, from: Checkout, made: Privat
     copyFile(join(folder, name), at(name)).catch((error: unknown) => {
       if (errnoOf(error) !== 'ENOENT') throw error;
     });
-  const listRefs = ['for-each-ref', '--format=%(objectname) %(refname)', ...SHARED_REFS];
   await allEnded([
-    configOf(git, from, made, head).then((config) => writeFile(at('config'), config)),
-    run(git, lenderOf(from), listRefs, { to: createWriteStream(at('packed-refs')).on('error', () => {}) }),
+    configOf(git, from, made, head, settings).then((config) => writeFile(at('config'), config)),
+    sharedRefsOf(git, lenderOf(from)).then((refs) => writeFile(at('packed-refs'), refs)),
     writeFile(at('HEAD'), `${head}\n`),
     writeFile(at('objects/info/alternates'), `${join(lender, 'objects')}\n`),
     ...['shallow', 'info/exclude', 'info/attributes'].map((name) => copy(lender, name)),
@@ -79,10 +86,10 @@ async function configOf(
   from: Checkout,
   { root, gitDir, lender }: PrivateCheckout,
   head: string,
+  settings?: string,
 ): Promise<string> {
   const isSubmodule = gitDir !== privateFolderOf(root);
-  const args = ['config', '--list', '-z', '--show-scope', '--show-origin'];
-  const listing = await run(git, isSubmodule ? lenderOf(from) : from, args);
+  const listing = settings ?? (await listSettings(git, isSubmodule ? lenderOf(from) : from));
   const included = new Set<string>();
   const copied: string[] = [];
   let hasHooksPath = false;

@@ -1,10 +1,12 @@
-import { chmod, lstat, mkdir, readdir, rename, rm } from 'node:fs/promises';
+import { randomUUID } from 'node:crypto';
+import { chmod, lstat, mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { errnoOf } from '../../../shared/domain/errors.ts';
 import type { Checkout, Worktree } from '../../../shared/domain/workspace.ts';
 import { privateFolderOf } from '../../../shared/node/home.ts';
 import { dependenciesFolderOf } from '../dependency-plan.ts';
 import { withLocks } from '../path-locks.ts';
+import { indexOf } from './fresh-index.ts';
 import {
   createPrivateFolder,
   lenderOf,
@@ -30,26 +32,28 @@ export async function emptyWorktree(from: Checkout, root: string): Promise<Priva
   return privateCheckout(from, root);
 }
 
-export async function addGitFolder(git: Git, from: Checkout, made: PrivateCheckout, head: string): Promise<void> {
-  await createPrivateFolder(git, from, made, head);
+export async function addGitFolder(git: Git, from: Checkout, made: PrivateCheckout, head: string, settings?: string) {
+  await createPrivateFolder(git, from, made, head, settings);
   await pointAtPrivateFolder(made);
 }
 
 /** For a worktree whose files are in place. */
 export async function createIndex(git: Git, from: Checkout, made: Checkout, head: string): Promise<void> {
-  await startIndex(git, from, made, head);
+  await writeFile(indexOf(made), await indexAt(git, from, head, made.gitDir));
   await refreshIndex(git, made);
 }
 
-export const indexOf = ({ gitDir }: Checkout): string => join(gitDir, 'index');
-
-/** It appears whole, and lacks only the times of the worktree's files, which need not be there yet. */
-export async function startIndex(git: Git, from: Checkout, made: Checkout, head: string): Promise<void> {
-  const draft = `${indexOf(made)}.draft`;
-  await copyIndex(from, draft);
-  // In `from`, since a split index has its other half there.
-  await resetIndex(git, { ...from, index: draft }, head);
-  await rename(draft, indexOf(made));
+/** The content of the index for a worktree of `from`. It lacks only the times of that worktree's files. */
+export async function indexAt(git: Git, from: Checkout, head: string, scratch: string): Promise<Buffer> {
+  const draft = join(scratch, `index.${randomUUID()}`);
+  try {
+    await copyIndex(from, draft);
+    // In `from`, since a split index has its other half there.
+    await resetIndex(git, { ...from, index: draft }, head);
+    return await readFile(draft);
+  } finally {
+    await rm(draft, { force: true });
+  }
 }
 
 /** A stored home may hold a worktree that shares the user's git folder. Its old `gitDir` is the caller's to remove. */
