@@ -1,5 +1,5 @@
 // Which dependencies a worktree gets, and from where. This is written when the worktree is made, and nothing is copied yet.
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { appendFile, mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Checkout } from '../../shared/domain/workspace.ts';
@@ -20,8 +20,9 @@ const planFileOf = (root: string): string => join(dependenciesFolderOf(root), 'p
 
 /** An empty one for a folder that is no worktree. */
 export function planOf(root: string): Plan {
+  const file = planFileOf(root);
   try {
-    return JSON.parse(readFileSync(planFileOf(root), 'utf8'));
+    return existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')) : NO_PLAN;
   } catch {
     return NO_PLAN;
   }

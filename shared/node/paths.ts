@@ -7,6 +7,12 @@ const LONGEST_PATH = 4096;
 /** A path that is relative, or has an empty name, a `.` or a `..` in it. */
 const UNTIDY = /^(?!\/)|\/\.{0,2}(?:\/|$)/;
 
+/** `join`, without its cost where there is nothing to tidy. It takes longer than a system call, and so does `resolve`. */
+export function below(folder: string, name: string): string {
+  const path = `${folder}/${name}`;
+  return !folder || UNTIDY.test(path) ? join(folder, name) : path;
+}
+
 /** Like realpath, for a file or a link's target that does not exist yet. */
 export function followLinks(path: string): string {
   try {
@@ -14,15 +20,21 @@ export function followLinks(path: string): string {
   } catch (error) {
     if (errnoOf(error) !== 'ENOENT') throw error;
   }
-  const folder = followLinks(dirname(path));
-  const entry = join(folder, basename(path));
+  return followMissing(path);
+}
+
+function followMissing(path: string): string {
+  const above = dirname(path);
+  // Asking first spares an error for each missing folder, and errors are slow to make.
+  const folder = existsSync(above) ? followLinks(above) : followMissing(above);
+  const entry = below(folder, basename(path));
   const isLink = lstatSync(entry, { throwIfNoEntry: false })?.isSymbolicLink();
   return isLink ? followLinks(resolve(folder, readlinkSync(entry))) : entry;
 }
 
 /** The folders from the root of the git repository down to `folder`, or null outside a repository. */
 export function foldersFromRepositoryRoot(folder: string): string[] | null {
-  if (existsSync(join(folder, '.git'))) return [folder];
+  if (existsSync(below(folder, '.git'))) return [folder];
   const above = dirname(folder) === folder ? null : foldersFromRepositoryRoot(dirname(folder));
   return above && [...above, folder];
 }
@@ -35,7 +47,7 @@ export function realEnding(cwd: string, path: string): string | undefined {
   return names.map((_, first) => names.slice(first).join('/')).find((end) => existsSync(join(cwd, end)));
 }
 
-/** By their text alone. A command's guards ask this hundreds of times, and `resolve` is slower than a system call. */
+/** By their text alone. A command's guards ask this hundreds of times. */
 export function isInside(folder: string, path: string): boolean {
   const [outer, inner] = [tidy(folder), tidy(path)];
   return inner.startsWith(outer) && (inner.length === outer.length || inner[outer.length] === '/' || outer === '/');
