@@ -149,6 +149,33 @@ test('while a server runs, the user switches branches and changes settings, and 
   expect([later.notes.length, world.exists('opencode.json')]).toEqual([1, false]);
 });
 
+test("in worktrees, the user's branches may bring guarded files, and one that a command makes may not", async () => {
+  const world = await createSandboxed();
+  const inWorktree = async (...steps) => {
+    const { notes } = await world.play(steps, { worktree: true });
+    return notes.flatMap((note) => /[^/]+(?= was written)/.exec(note) ?? []);
+  };
+  expect(await inWorktree('true')).toEqual([]);
+
+  world.git('switch', '--quiet', '-c', 'other');
+  world.write('.mcp.json', '{}');
+  world.git('add', '.');
+  world.git('commit', '--quiet', '-m', 'Settings');
+  world.git('switch', '--quiet', 'main');
+  const bring = 'git show other:.mcp.json > .mcp.json';
+  expect(await inWorktree(bring)).toEqual([]);
+
+  // The user then happens to commit what a command has committed before.
+  const plant = 'echo 1 > opencode.json';
+  expect(await inWorktree(`${plant}; git switch -qc mine; git add .; git commit -qm Mine`)).toEqual(['opencode.json']);
+  world.git('switch', '--quiet', 'other');
+  world.write('opencode.json', '1\n');
+  world.git('add', '.');
+  world.git('commit', '--quiet', '-m', 'More');
+  world.git('switch', '--quiet', 'main');
+  expect(await inWorktree(`${bring}; ${plant}`)).toEqual(['opencode.json']);
+});
+
 test('in the home folder and in a folder with no repository, nothing is left to run later', async () => {
   const world = await createSandboxed();
   world.write('../user/.bashrc', '# mine\n');
