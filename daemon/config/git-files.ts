@@ -46,7 +46,8 @@ export function settingsIn(file: string): Setting[] {
   return settings;
 }
 
-const ownFolderOf = ({ userHome, env }: User): string => below(env.XDG_CONFIG_HOME || below(userHome, '.config'), 'git');
+const ownFolderOf = ({ userHome, env }: User): string =>
+  below(env.XDG_CONFIG_HOME || below(userHome, '.config'), 'git');
 
 /** The user's, these of a repository, and all that they include, whether or not they exist. Every `includeIf` counts as true. */
 export function configFilesOf(repository: string[], user: User): string[] {

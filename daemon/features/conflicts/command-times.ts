@@ -1,7 +1,8 @@
 // The system does not say who changed a file, only when. So a change is put down to the commands that ran just then.
-import { stat } from 'node:fs/promises';
+import { statSync } from 'node:fs';
 import { CLOCK_LAG_MS } from '../../../shared/node/file-version.ts';
 import { isInside } from '../../../shared/node/paths.ts';
+import { look } from '../../config/git-files.ts';
 import type { AgentContext } from '../../runtime/turn.ts';
 import { workspaceOf } from '../../runtime/workspace.ts';
 
@@ -19,16 +20,14 @@ interface Command {
 
 const commands: Command[] = [];
 
-export async function watchCommand(context: AgentContext): Promise<{ release(): void }> {
+export function watchCommand(context: AgentContext): { release(): void } {
   const { id, history } = context.agent;
-  const foundChanged = await Promise.all(
-    [...history.seen.values()].slice(-FILES_LOOKED_AT).map(async ({ path, at }) => {
-      const changedAt = Math.floor((await stat(path).catch(() => undefined))?.ctimeMs ?? 0);
-      return changedAt > at && !isByOwnCommand(id, path, changedAt, at) ? [path] : [];
-    }),
-  );
+  const foundChanged = [...history.seen.values()].slice(-FILES_LOOKED_AT).flatMap(({ path, at }) => {
+    const changedAt = Math.floor(look(path, statSync)?.ctimeMs ?? 0);
+    return changedAt > at && !isByOwnCommand(id, path, changedAt, at) ? [path] : [];
+  });
   const from = Date.now() - CLOCK_LAG_MS;
-  const command = { id, workspace: workspaceOf(context), from, to: Infinity, foundChanged: foundChanged.flat() };
+  const command = { id, workspace: workspaceOf(context), from, to: Infinity, foundChanged };
   if (commands.push(command) > COMMANDS_REMEMBERED) commands.shift();
   return { release: () => void (command.to = Math.min(command.to, Date.now())) };
 }

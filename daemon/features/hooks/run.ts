@@ -26,7 +26,7 @@ type HookContext = AgentContext & { signal: AbortSignal };
 export async function runHooks(context: HookContext, hooks: Hook[], fields: Fields): Promise<HookVerdict[]> {
   // What a formatter changes is the agent's own doing, and no conflict.
   const mayFormat = hooks.some(({ event }) => event !== 'Notification' && event !== 'SessionEnd');
-  const watch = mayFormat ? await watchCommand(context) : undefined;
+  const watch = mayFormat ? watchCommand(context) : undefined;
   const run = (hook: Hook) => runHook(context, hook, fields).catch((error) => notStarted(hook, messageOf(error)));
   return Promise.all(hooks.map(run)).finally(() => watch?.release());
 }

@@ -1,8 +1,8 @@
 // The files that hold secrets, kept up to date by their times, which costs one system call for each file or folder.
 import { closeSync, constants, openSync, readdirSync, readSync, type Stats, statSync } from 'node:fs';
-import { basename, join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { isEnvFile } from '../../../shared/node/masking/env-file.ts';
+import { below } from '../../../shared/node/paths.ts';
 import { secretsInFile } from './parse.ts';
 import type { Secret } from './recognize.ts';
 
@@ -23,12 +23,12 @@ const SETTLED_AFTER_MS = 20;
 const UTF16_MARKS: Record<string, string> = { fffe: 'utf-16le', feff: 'utf-16be' };
 
 const PROJECT_SETTINGS =
-  /^(?:\.npmrc|\.yarnrc(?:\.yml)?|\.?bunfig\.toml|\.pypirc|\.netrc|pip\.conf|uv\.toml|gradle\.properties|settings\.xml|nuget\.config|auth\.json|credentials\.toml)$/i;
+  /(?:^|\/)(?:\.npmrc|\.yarnrc(?:\.yml)?|\.?bunfig\.toml|\.pypirc|\.netrc|pip\.conf|uv\.toml|gradle\.properties|settings\.xml|nuget\.config|auth\.json|credentials\.toml)\/*$/i;
 /** What tools have made or downloaded. */
 const SKIPPED = /^(?:\.git|node_modules|__pycache__|site-packages|\.cache)$/;
 const SIGN_OF_A_CACHE = /^(?:CACHEDIR\.TAG|pyvenv\.cfg)$/;
 
-export const mayHoldSecrets = (path: string): boolean => isEnvFile(path) || PROJECT_SETTINGS.test(basename(path));
+export const mayHoldSecrets = (path: string): boolean => isEnvFile(path) || PROJECT_SETTINGS.test(path);
 
 function statsOf(path: string): Stats | undefined {
   try {
@@ -139,11 +139,11 @@ export class Checkout {
 
     const { files, folders } =
       stats && stats.size > MAX_FOLDER_BYTES ? { files: ['.env'], folders: [] } : namesIn(folder);
-    const found = files.filter(mayHoldSecrets).map((name) => join(folder, name));
+    const found = files.filter(mayHoldSecrets).map((name) => below(folder, name));
     if (found.length > 0) this.#files.set(folder, found);
     else this.#files.delete(folder);
     if (files.some((name) => SIGN_OF_A_CACHE.test(name))) return;
-    for (const path of folders.filter((name) => !SKIPPED.test(name)).map((name) => join(folder, name)))
+    for (const path of folders.filter((name) => !SKIPPED.test(name)).map((name) => below(folder, name)))
       if (!this.#folders.has(path) && this.#folders.size < MAX_FOLDERS) this.#folders.set(path, NaN);
   }
 }

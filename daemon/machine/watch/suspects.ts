@@ -34,7 +34,9 @@ const STEPS = {
 /** A path that is read-only once it exists, so that only its coming, or a link's leading elsewhere, is of interest. */
 export function guardedPath(path: string, base: string): Suspect[] {
   if (!look(path)) return [];
-  return [{ path, top: below(base, relative(base, path).split(sep)[0] ?? ''), marks: [`${path} is ${resolved(path)}`] }];
+  return [
+    { path, top: below(base, relative(base, path).split(sep)[0] ?? ''), marks: [`${path} is ${resolved(path)}`] },
+  ];
 }
 
 /** `.git` as a file or a link, unless it leads straight to a git folder that is looked at too. */
