@@ -1,7 +1,7 @@
 import type { ChildProcess } from 'node:child_process';
 import type { Readable } from 'node:stream';
 import { Countdown } from '../../shared/domain/countdown.ts';
-import type { Launch, ProcessScope, StopReason } from '../../shared/domain/process-scope.ts';
+import type { Launch, Mark, ProcessScope, StopReason } from '../../shared/domain/process-scope.ts';
 import { isGone, sweep, whenGone } from '../../shared/node/processes/sweep.ts';
 
 const STOP_GRACE_MS = 2000;
@@ -13,6 +13,11 @@ export interface Exit {
   signal: string | null;
 }
 
+export type Marked = ChildProcess & { mark: Mark };
+
+/** The part of a launch that does not shape its process. */
+export type Handling = Pick<Launch, 'input' | 'taskId' | 'timeoutMs' | 'signal'>;
+
 /** One launched program, with all that it starts. */
 export class Command {
   readonly stdout: Readable;
@@ -21,6 +26,8 @@ export class Command {
   readonly exited: Promise<Exit>;
   /** Resolves when it has exited and its output has been read. */
   readonly drained: Promise<Exit>;
+  /** A sandbox's first process holds the pipes until all others there have ended, so their end spares a search. */
+  isSurelyGone = false;
   readonly #child: ChildProcess;
   readonly #scope: ProcessScope;
   readonly #signal: AbortSignal | undefined;
@@ -30,7 +37,12 @@ export class Command {
   #resumeTimeout: (() => void) | undefined;
   #stopped: Promise<StopReason> | undefined;
 
-  constructor(child: ChildProcess, scope: ProcessScope, { input, timeoutMs, signal }: Launch, closed: AbortSignal) {
+  constructor(
+    child: ChildProcess,
+    scope: ProcessScope,
+    { input, timeoutMs, signal, isSandboxed }: Handling & { isSandboxed: boolean },
+    closed: AbortSignal,
+  ) {
     this.#child = child;
     this.#scope = scope;
     this.#signal = signal;
@@ -41,6 +53,7 @@ export class Command {
     for (const pipe of child.stdio) pipe?.on('error', () => {});
     child.stdin?.end(input);
     this.exited = new Promise((resolve) => child.once('exit', (code, signal) => resolve({ code, signal })));
+    child.once('close', () => (this.isSurelyGone = isSandboxed && this.stdout.readableEnded));
     this.drained = whenDrained(child);
     if (timeoutMs !== undefined) this.#timeout = new Countdown(timeoutMs, () => this.stop('timeout'));
     signal?.addEventListener('abort', this.#cancel);
@@ -61,8 +74,8 @@ export class Command {
   }
 
   /** Resolves once nothing is left of all that it started, or the turn is over. */
-  gone(): Promise<void> {
-    return whenGone(this.#scope, this.#closed);
+  async gone(): Promise<void> {
+    if (!this.isSurelyGone) await whenGone(this.#scope, this.#closed);
   }
 
   isGone(): Promise<boolean> {

@@ -5,12 +5,15 @@ import { sweep } from '../../shared/node/processes/sweep.ts';
 import { currentTick } from '../../shared/node/processes/table.ts';
 import { trustedEnv, trustedProgram, withValuesRestored } from '../../shared/node/trusted-programs.ts';
 import { READ_ONLY_ENV } from '../../shared/node/read-only-env.ts';
-import { Command } from './command.ts';
+import { Command, type Handling, type Marked } from './command.ts';
+import { type Recipe, Standby } from './standby.ts';
 
 /** How often to check whether a process group that outlived its leader is empty. */
 const GROUP_POLL_MS = 1000;
 
 type Env = Record<string, string | undefined>;
+
+type ShellLaunch = Omit<Launch, 'program' | 'args'> & { input: string };
 
 interface CommandsOptions {
   env: Env;
@@ -25,6 +28,7 @@ export class Commands {
   readonly #scope: ProcessScope;
   /** Commands that still run or whose pipes are open. */
   readonly #live = new Set<Command>();
+  readonly #standby = new Standby();
   readonly #closing = new AbortController();
   #launched = 0;
   #isPaused = false;
@@ -39,30 +43,33 @@ export class Commands {
   }
 
   /** Starts one of agentd's own programs, which runs outside the sandbox and so must load nothing that an agent wrote. */
-  launch(launch: Launch): Promise<Command> {
-    const { env } = this.#options;
-    return this.#start(
-      { ...launch, program: trustedProgram(launch.program, env) },
-      { ...trustedEnv(env), ...launch.env },
-    );
+  async launch({ program, args, ...launch }: Launch): Promise<Command> {
+    const env = { ...trustedEnv(this.#options.env), ...launch.env };
+    const recipe = { program: trustedProgram(program, this.#options.env), args, cwd: launch.cwd, env };
+    return this.#follow(this.#spawn(recipe, launch), launch);
   }
 
-  /** Starts an agent's command, behind the programs that confine it, if any. Those end with bubblewrap's `--`. */
-  launchCommand(prefix: string[], { path = [], ...launch }: Launch): Promise<Command> {
+  /**
+   * Has `sh` run an agent's command, which is the `input`, behind the programs that confine it, if any. Those end with
+   * bubblewrap's `--`.
+   */
+  async launchShell(prefix: string[], { path = [], ...launch }: ShellLaunch): Promise<Command> {
     const withPath = (env: Env): Env => ({
       ...env,
       PATH: env.PATH && [env.PATH, ...path].join(delimiter),
       ...launch.env,
     });
     const users = withPath(this.#options.env);
-    const [program, ...args] = prefix;
+    const isSandboxed = prefix.length > 0;
     // What runs unasked because it only reads is taken for the system's program of that name.
     const isUnasked = launch.env?.BASH_ENV === READ_ONLY_ENV.BASH_ENV;
-    if (!program && !isUnasked) return this.#start(launch, users);
-    const trusted = withPath(trustedEnv(this.#options.env));
-    if (!program) return this.#start(launch, trusted);
-    const restored = withValuesRestored(args, users, trusted);
-    return this.#start({ ...launch, program, args: [...restored, launch.program, ...launch.args] }, trusted, true);
+    const env = isSandboxed || isUnasked ? withPath(trustedEnv(this.#options.env)) : users;
+    const [program = '', ...args] = [...(isSandboxed ? withValuesRestored(prefix, users, env) : []), '/bin/sh', '-s'];
+    const recipe = { program, args, cwd: launch.cwd, env };
+    const spawn = () => this.#spawn(recipe, launch);
+    // A task's mark is its id, which is not known ahead.
+    if (!isSandboxed || launch.taskId) return this.#follow(spawn(), launch, isSandboxed);
+    return this.#standby.use(recipe, spawn, (sandbox) => this.#follow(sandbox, launch, true));
   }
 
   /** The full path of a bash that no agent wrote. */
@@ -70,31 +77,35 @@ export class Commands {
     return trustedProgram('bash', this.#options.env);
   }
 
-  async #start(launch: Launch, env: Env, isSandboxed = false): Promise<Command> {
+  #spawn({ program, args, cwd, env }: Recipe, { taskId, input, signal }: Handling): Marked {
     if (this.#isClosed) throw new Error('The turn has ended, so nothing more can be started.');
-    launch.signal?.throwIfAborted();
+    signal?.throwIfAborted();
     const { variable, value } = this.#options.mark;
-    const mark = { variable, value: `${value}/${launch.taskId ?? ++this.#launched}` };
-    const child = process.getBuiltinModule('node:child_process').spawn(launch.program, launch.args, {
-      cwd: launch.cwd,
+    const mark = { variable, value: `${value}/${taskId ?? ++this.#launched}` };
+    const child = process.getBuiltinModule('node:child_process').spawn(program, args, {
+      cwd,
       env: { ...env, [variable]: mark.value },
       detached: true,
-      stdio: [launch.input === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe'],
+      stdio: [input === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe'],
     });
+    return Object.assign(child, { mark });
+  }
+
+  /** From here on it counts as a command that runs. */
+  async #follow(child: Marked, launch: Handling, isSandboxed = false): Promise<Command> {
     const group = child.pid;
     if (group === undefined) return new Promise((_, reject) => child.once('error', reject));
 
     this.#scope.groups.add(group);
     this.#options.onGroup(group, true, launch.taskId);
-    const scope = { mark, groups: new Set([group]), since: this.#scope.since };
-    const command = new Command(child, scope, launch, this.#closing.signal);
+    const scope = { mark: child.mark, groups: new Set([group]), since: this.#scope.since };
+    const command = new Command(child, scope, { ...launch, isSandboxed }, this.#closing.signal);
     command.setPaused(this.#isPaused);
     this.#live.add(command);
     void command.exited.then(() => this.#forgetGroupOnceEmpty(group));
     child.once('close', () => {
       this.#live.delete(command);
-      // A sandbox's first process holds the pipes until all others there have ended. It then stays in the group as a zombie.
-      if (isSandboxed && command.stdout.readableEnded) this.#forgetGroup(group);
+      if (command.isSurelyGone) this.#forgetGroup(group);
     });
     return command;
   }
@@ -117,12 +128,13 @@ export class Commands {
 
   /** Resolves once every direct child is reaped. A worker thread that ended sooner would leave zombies. */
   async settled(): Promise<void> {
-    await Promise.all([...this.#live].map((command) => command.exited));
+    await Promise.all([this.#standby.settled(), ...[...this.#live].map((command) => command.exited)]);
   }
 
-  /** Drops pipes and timers, and refuses new launches. It kills nothing. */
+  /** Drops pipes and timers, and refuses new launches. It kills no command. */
   close(): void {
     this.#closing.abort();
+    this.#standby.close();
     for (const command of this.#live) command.close();
   }
 

@@ -4,6 +4,7 @@ import type { Readable } from 'node:stream';
 import { atMost } from '../../../shared/domain/async.ts';
 import type { StopReason } from '../../../shared/domain/process-scope.ts';
 import type { Stream } from '../../../shared/domain/shell.ts';
+import { shellWord } from '../../../shared/domain/shell-word.ts';
 import { ripgrepFolder } from '../../../shared/node/ripgrep-folder.ts';
 import type { Exit } from '../../commands/command.ts';
 import type { ToolContext } from '../context.ts';
@@ -24,19 +25,17 @@ const NON_INTERACTIVE = {
   DEBIAN_FRONTEND: 'noninteractive',
 };
 
-/** The end mark, given an exit code: a separator, the random word `$0` and three digits. */
-const MARK = `printf '\\036%s%03d' "$0"`;
 /** It ignores SIGTERM, to pass on a dying command's output. */
 const CAT = `{ trap '' TERM; PATH=/usr/bin:/bin:$PATH exec cat; }`;
 
 /**
- * Runs its arguments with stdout and stderr on one real pipe, since Node's are sockets, on which `> /dev/stderr` fails.
+ * Runs a command with stdout and stderr on one real pipe, since Node's are sockets, on which `> /dev/stderr` fails.
  * It then prints the end mark. That shows where the shell's output ends even if a child keeps the pipe open.
  */
-const RELAY = `{ ("$@") 2>&1; ${MARK} $?; } | ${CAT}`;
+const relay = (run: string, mark: string) => `{ (${run}) 2>&1; ${mark} $?; } | ${CAT}`;
 /** The same with a pipe and a mark for each. 3 and 4 are Node's, 5 is stderr's pipe, and the relay's own remarks are dropped. */
-const RELAY_APART = `exec 3>&1 4>&2 2>/dev/null
-{ { ("$@") 2>&5 3>&- 4>&- 5>&-; set -- $?; ${MARK} $1 >&5; ${MARK} $1; } | ${CAT} >&3; } 5>&1 | ${CAT} >&4`;
+const relayApart = (run: string, mark: string) => `exec 3>&1 4>&2 2>/dev/null
+{ { (${run}) 2>&5 3>&- 4>&- 5>&-; set -- $?; ${mark} $1 >&5; ${mark} $1; } | ${CAT} >&3; } 5>&1 | ${CAT} >&4`;
 
 /** How long what is left running may go on writing. `exec > >(tee log)` is always a moment behind. */
 const LAST_WORDS_MS = 250;
@@ -90,7 +89,7 @@ export async function startShell(
   }: ToolContext,
   onOutput: (bytes: Buffer, isLate: boolean, stream: Stream) => void,
 ): Promise<Shell> {
-  if (script.includes('\0')) throw new Error('The command holds a NUL character. Write it as an escape.');
+  if (`${script}${folder}`.includes('\0')) throw new Error('The command holds a NUL character. Write it as an escape.');
   if (!existsSync(cwd))
     throw new Error(`The working folder ${cwd} no longer exists, so no command can run. Report it.`);
   if (sandbox.length > 0 && !network?.argv.length)
@@ -106,10 +105,13 @@ export async function startShell(
   ];
   const enter = folder ? ['/bin/sh', '-c', ENTER, resolve(cwd, folder)] : [];
   const withNetrc = netrc ? ['/bin/sh', '-c', WITH_NETRC, NETRC_PATH] : [];
-  const command = await commands.launchCommand([...(network?.argv ?? []), ...sandbox], {
-    program: '/bin/sh',
-    args: ['-c', streams ? RELAY_APART : RELAY, endMark, ...withNetrc, ...enter, ...bash],
-    input: isLong ? script : undefined,
+  const run =
+    (isLong ? `printf %s ${shellWord(script)} | ` : '') + [...withNetrc, ...enter, ...bash].map(shellWord).join(' ');
+  // Given an exit code, it prints a separator, the random word and three digits.
+  const mark = `printf '\\036%s%03d' ${endMark}`;
+  const command = await commands.launchShell([...(network?.argv ?? []), ...sandbox], {
+    // The braces have all of it read before any of it runs.
+    input: `{ ${(streams ? relayApart : relay)(run, mark)}; exit; } </dev/null\n`,
     cwd,
     env: { ...NON_INTERACTIVE, ...env, ...network?.env, ...(netrc && { NETRC: netrc }), PWD: cwd },
     path: await ripgrepFolder(),
@@ -164,7 +166,7 @@ export async function startShell(
     isGone: () => command.isGone(),
     async endLeftovers() {
       await atMost(LAST_WORDS_MS, command.drained);
-      command.stop('unwanted');
+      if (!command.isSurelyGone) command.stop('unwanted');
       await command.finish();
     },
   };

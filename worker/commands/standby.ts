@@ -1,0 +1,103 @@
+// Building a sandbox takes several times as long as a short command, so the next one is built while the model thinks.
+import { atMost } from '../../shared/domain/async.ts';
+import { sendSignal } from '../../shared/node/processes/signal.ts';
+import type { Marked } from './command.ts';
+import { isStillMounted, stampOfMounts } from './mount-check.ts';
+
+/** The last one built is never used, so an agent that runs fewer commands than this pays for none. */
+const COMMANDS_IN_A_ROW = 3;
+/** After this long, the time that it would save is not worth its memory. */
+const KEPT_MS = 30_000;
+/** Nothing times a command yet while it waits for one. */
+const PATIENCE_MS = 1000;
+
+/** How to start a shell in a sandbox. It reads its commands from stdin. */
+export interface Recipe {
+  program: string;
+  args: string[];
+  cwd: string;
+  env: Record<string, string | undefined>;
+}
+
+/** A sandbox in which nothing has run yet. */
+class Waiting {
+  /** Its recipe, and the files that this named just before it was built. */
+  readonly key: string;
+  readonly child: Marked;
+  readonly exited: Promise<unknown>;
+  readonly #ready: Promise<unknown>;
+  readonly #expiry = setTimeout(() => this.discard(), KEPT_MS).unref();
+  #isReady = false;
+
+  constructor(key: string, child: Marked) {
+    this.key = key;
+    this.child = child;
+    this.exited = new Promise((resolve) => child.once('exit', resolve).once('error', resolve));
+    const answered = new Promise((resolve) => child.stdout?.once('data', () => resolve((this.#isReady = true))));
+    this.#ready = Promise.race([answered, this.exited]);
+    for (const pipe of child.stdio ?? []) pipe?.on('error', () => {});
+    child.stdin?.write('echo\n');
+  }
+
+  async built(): Promise<void> {
+    clearTimeout(this.#expiry);
+    if (!this.#isReady) await atMost(PATIENCE_MS, this.#ready);
+  }
+
+  isIntact(args: string[]): boolean {
+    return this.#isReady && this.#pid !== undefined && isStillMounted(this.#pid, args);
+  }
+
+  discard(): void {
+    clearTimeout(this.#expiry);
+    this.#isReady = false;
+    if (this.#pid) sendSignal(-this.#pid, 'SIGKILL');
+    for (const pipe of this.child.stdio ?? []) pipe?.destroy();
+  }
+
+  /** Once it has been reaped, the number may be another's. */
+  get #pid(): number | undefined {
+    return this.child.exitCode === null && this.child.signalCode === null ? this.child.pid : undefined;
+  }
+}
+
+/** Keeps one sandbox ready for a turn's next command. Each serves one command. */
+export class Standby {
+  /** Those that no command has taken, until they have exited. */
+  readonly #unused = new Set<Waiting>();
+  #next: Waiting | undefined;
+  #latest = { key: '', inARow: 0 };
+
+  /** Gives `run` the one that is ready if it is just what `start` would build from this recipe now, and else a new one. */
+  async use<Result>(recipe: Recipe, start: () => Marked, run: (sandbox: Marked) => Result): Promise<Result> {
+    const waiting = this.#next;
+    this.#next = undefined;
+    await waiting?.built();
+    const key = JSON.stringify(recipe) + stampOfMounts(recipe.args);
+    const fits = waiting?.key === key && waiting.isIntact(recipe.args) && this.#unused.delete(waiting);
+    if (!fits) waiting?.discard();
+    const result = run(fits ? waiting.child : start());
+    this.#latest = { key, inARow: key === this.#latest.key ? this.#latest.inARow + 1 : 1 };
+    if (this.#latest.inARow >= COMMANDS_IN_A_ROW) this.#prepare(key, start);
+    return result;
+  }
+
+  close(): void {
+    for (const waiting of this.#unused) waiting.discard();
+  }
+
+  settled(): Promise<unknown> {
+    return Promise.all([...this.#unused].map(({ exited }) => exited));
+  }
+
+  #prepare(key: string, start: () => Marked): void {
+    this.#next?.discard();
+    try {
+      const waiting = (this.#next = new Waiting(key, start()));
+      this.#unused.add(waiting);
+      void waiting.exited.then(() => this.#unused.delete(waiting));
+    } catch {
+      // The next command builds its own, and reports what fails.
+    }
+  }
+}
