@@ -68,8 +68,8 @@ export class Commands {
     const recipe = { program, args, cwd: launch.cwd, env };
     const spawn = () => this.#spawn(recipe, launch);
     // A task's mark is its id, which is not known ahead.
-    if (!isSandboxed || launch.taskId) return this.#follow(spawn(), launch, isSandboxed);
-    return this.#standby.use(recipe, spawn, (sandbox) => this.#follow(sandbox, launch, true));
+    const child = isSandboxed && !launch.taskId ? await this.#standby.take(recipe, spawn) : spawn();
+    return this.#follow(child, launch, isSandboxed);
   }
 
   /** The full path of a bash that no agent wrote. */

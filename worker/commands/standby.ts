@@ -19,6 +19,8 @@ export interface Recipe {
   env: Record<string, string | undefined>;
 }
 
+const keyOf = (recipe: Recipe): string => JSON.stringify(recipe) + stampOfMounts(recipe.args);
+
 /** A sandbox in which nothing has run yet. */
 class Waiting {
   /** Its recipe, and the files that this named just before it was built. */
@@ -68,18 +70,20 @@ export class Standby {
   #next: Waiting | undefined;
   #latest = { key: '', inARow: 0 };
 
-  /** Gives `run` the one that is ready if it is just what `start` would build from this recipe now, and else a new one. */
-  async use<Result>(recipe: Recipe, start: () => Marked, run: (sandbox: Marked) => Result): Promise<Result> {
+  /** The one that is ready if it is just what `start` would build from this recipe now, and else a new one. */
+  async take(recipe: Recipe, start: () => Marked): Promise<Marked> {
     const waiting = this.#next;
     this.#next = undefined;
     await waiting?.built();
-    const key = JSON.stringify(recipe) + stampOfMounts(recipe.args);
+    const key = keyOf(recipe);
     const fits = waiting?.key === key && waiting.isIntact(recipe.args) && this.#unused.delete(waiting);
     if (!fits) waiting?.discard();
-    const result = run(fits ? waiting.child : start());
+    const child = fits ? waiting.child : start();
     this.#latest = { key, inARow: key === this.#latest.key ? this.#latest.inARow + 1 : 1 };
-    if (this.#latest.inARow >= COMMANDS_IN_A_ROW) this.#prepare(key, start);
-    return result;
+    // Not sooner, or it would slow this command and its result.
+    if (this.#latest.inARow >= COMMANDS_IN_A_ROW)
+      child.once('close', (_, signal) => signal || setImmediate(() => this.#prepare(key, recipe, start)));
+    return child;
   }
 
   close(): void {
@@ -90,14 +94,15 @@ export class Standby {
     return Promise.all([...this.#unused].map(({ exited }) => exited));
   }
 
-  #prepare(key: string, start: () => Marked): void {
-    this.#next?.discard();
+  #prepare(key: string, recipe: Recipe, start: () => Marked): void {
+    // Bubblewrap would make a mount point of a path that has gone since.
+    if (this.#next || key !== this.#latest.key || key !== keyOf(recipe)) return;
     try {
       const waiting = (this.#next = new Waiting(key, start()));
       this.#unused.add(waiting);
       void waiting.exited.then(() => this.#unused.delete(waiting));
     } catch {
-      // The next command builds its own, and reports what fails.
+      // The turn is over, or else the next command builds its own and reports what fails.
     }
   }
 }

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { stat } from 'node:fs/promises';
+import { statSync } from 'node:fs';
 import { trustedPrograms } from '../../../shared/node/trusted-programs.ts';
 import { isInside, resolved } from '../../../shared/node/paths.ts';
 
@@ -35,7 +35,7 @@ export async function findBubblewrap(searchPath: string, writable: string[]): Pr
   const [nsenter = ''] = trustedPrograms('nsenter', { PATH: `${searchPath}:/usr/bin:/bin` });
   let broken: Bubblewrap | null = null;
   for (const path of trustedPrograms('bwrap', { PATH: searchPath }).map(resolved)) {
-    const file = await stat(path).catch(() => null);
+    const file = statSync(path, { throwIfNoEntry: false });
     // These may be places where no agent has worked yet.
     if (!file || writable.some((place) => isInside(place, path))) continue;
     const failure = nsenter ? await tryOnce(path, `${path} ${file.ctimeMs}`) : 'it needs nsenter too, from util-linux';
