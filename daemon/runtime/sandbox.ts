@@ -147,7 +147,7 @@ async function outputFoldersOf(turn: Turn): Promise<string[]> {
   const session = sessionOf(turn);
   const near = [turn.agent.id, ...[...turn.agent.history.tasks.keys()].reverse()];
   const lists = descendantFolders(session).map(async (folder) => {
-    const ids = await readdir(folder).catch(() => []);
+    const ids = existsSync(folder) ? await readdir(folder).catch(() => []) : [];
     const present = new Set(ids);
     const chosen = new Set([...near.filter((id) => present.has(id)), ...ids.slice(0, MAX_OUTPUT_FOLDERS)]);
     return [...chosen].slice(0, MAX_OUTPUT_FOLDERS).map((id) => outputPath(join(folder, id)));

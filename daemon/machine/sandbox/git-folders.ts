@@ -1,12 +1,11 @@
-import { realpathSync } from 'node:fs';
-import { mkdir, readdir, readFile, realpath, stat, writeFile } from 'node:fs/promises';
+import { realpathSync, statSync } from 'node:fs';
+import { mkdir, readdir, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { privateFolderOf } from '../../../shared/node/home.ts';
-import { isInside } from '../../../shared/node/paths.ts';
+import { below, isInside } from '../../../shared/node/paths.ts';
 import { ownFolders } from '../../../shared/node/work-folders.ts';
-import { settingsIn } from '../../config/git-files.ts';
+import { look, settingsIn, smallFile } from '../../config/git-files.ts';
 
-const MAX_POINTER_BYTES = 1_000_000;
 const MAX_SUBMODULES = 32;
 
 /** What makes git run a program, or look for its configuration elsewhere. */
@@ -24,23 +23,23 @@ export interface GitFolders {
 /** The git folders that a commit must write, and the files in them that could run a program outside the sandbox. */
 export async function gitFoldersOf({ workspace, home }: { workspace: string; home: string }): Promise<GitFolders> {
   const dotGit = join(workspace, '.git');
-  const found = await stat(dotGit).catch(() => undefined);
+  const found = look(dotGit, statSync);
   if (!found) return { writable: [], readOnly: [], owned: [] };
   if (found.isDirectory()) return guarded(dotGit, [], []);
 
   // A command may have written this pointer, so it counts only if the folder that it names points back.
-  const own = await follow(dotGit, /^gitdir: (.+)/, workspace);
+  const own = follow(dotGit, /^gitdir: (.+)/, workspace);
   if (own && !isInside(workspace, own)) {
     if (own === privateFolderOf(workspace) && ownFolders(home).some((folder) => isInside(folder, workspace))) {
       const lenders = settingsIn(join(own, 'config')).filter(({ key }) => key === 'agentd.lender');
       const folders = await guarded(own, [own], [dotGit, join(own, 'objects/info/alternates')]);
       return { ...folders, shown: lenders.map(({ value }) => value) };
     }
-    if (basename(dirname(own)) === 'worktrees' && (await follow(join(own, 'gitdir'), /(.+)/, own)) === dotGit) {
+    if (basename(dirname(own)) === 'worktrees' && follow(join(own, 'gitdir'), /(.+)/, own) === dotGit) {
       const common = dirname(dirname(own));
       return guarded(common, [common, own], [dotGit, ...settingsOf(own)]);
     }
-    if ((await follow(join(own, 'config'), /^\s*worktree = (.+)/m, own)) === workspace) {
+    if (follow(join(own, 'config'), /^\s*worktree = (.+)/m, own) === workspace) {
       return guarded(own, [own], [dotGit]);
     }
   }
@@ -48,18 +47,16 @@ export async function gitFoldersOf({ workspace, home }: { workspace: string; hom
 }
 
 /** The real path that a file names. */
-async function follow(file: string, pattern: RegExp, base: string): Promise<string | undefined> {
+function follow(file: string, pattern: RegExp, base: string): string | undefined {
   try {
-    const found = await stat(file);
-    if (!found.isFile() || found.size > MAX_POINTER_BYTES) return undefined;
-    const path = pattern.exec(await readFile(file, 'utf8'))?.[1];
-    return path && (await realpath(resolve(base, path)));
+    const path = pattern.exec(smallFile(file) ?? '')?.[1];
+    return path && realpathSync.native(resolve(base, path));
   } catch {
     return undefined;
   }
 }
 
-const settingsOf = (gitFolder: string): string[] => SETTINGS.map((name) => join(gitFolder, name));
+const settingsOf = (gitFolder: string): string[] => SETTINGS.map((name) => below(gitFolder, name));
 
 async function guarded(gitFolder: string, writable: string[], pointers: string[]): Promise<GitFolders> {
   const owned = await withSubmodules(gitFolder);
@@ -68,7 +65,7 @@ async function guarded(gitFolder: string, writable: string[], pointers: string[]
 
 async function withSubmodules(gitFolder: string): Promise<string[]> {
   const folders = [gitFolder];
-  const pending = [join(gitFolder, 'modules')];
+  const pending = [below(gitFolder, 'modules')].filter((folder) => look(folder));
   for (const folder of pending) {
     const entries = await readdir(folder, { withFileTypes: true }).catch(() => []);
     const isGitFolder = entries.some(({ name }) => name === 'HEAD');
@@ -86,10 +83,10 @@ async function withSubmodules(gitFolder: string): Promise<string[]> {
  */
 export async function createGitSettings(folders: string[]): Promise<void> {
   const create = (folder: string) => [
-    mkdir(join(folder, 'hooks')),
-    writeFile(join(folder, 'config.worktree'), '', { flag: 'wx' }),
+    look(below(folder, 'hooks')) ?? mkdir(below(folder, 'hooks')),
+    look(below(folder, 'config.worktree')) ?? writeFile(below(folder, 'config.worktree'), '', { flag: 'wx' }),
   ];
-  await Promise.allSettled(folders.filter(isReal).flatMap(create));
+  await Promise.allSettled(folders.filter(isReal).flatMap<unknown>(create));
 }
 
 /** A command could replace a folder with a link, to make the daemon write elsewhere. */

@@ -1,5 +1,5 @@
-import { appendFileSync } from 'node:fs';
-import { mkdir, readdir, realpath } from 'node:fs/promises';
+import { appendFileSync, mkdirSync, realpathSync } from 'node:fs';
+import { mkdir, readdir } from 'node:fs/promises';
 import { delimiter, dirname, relative, sep, isAbsolute, join, resolve } from 'node:path';
 import type { DeniedPaths, SandboxAccess } from '../../../shared/domain/workspace.ts';
 import { expandTilde, followLinks, isInside, resolved } from '../../../shared/node/paths.ts';
@@ -102,9 +102,11 @@ async function layoutOf(spec: SandboxSpec, git: GitFolders, caches?: ProjectCach
   const { extras, places } = writableAt(spec);
   const { env, userHome, workspace } = spec;
   const mayWrite = spec.access === 'workspace';
-  await mkdir(spec.tmp, { recursive: true, mode: 0o700 });
+  // It is read while the rest is worked out.
+  const sockets = socketPathsOf(userHome, env);
+  if (!look(spec.tmp)) mkdirSync(spec.tmp, { recursive: true, mode: 0o700 });
   const emptyFile = join(dirname(spec.tmp), 'empty');
-  appendFileSync(emptyFile, '');
+  if (!look(emptyFile)) appendFileSync(emptyFile, '');
   const runsLater = mayWrite ? runsLaterIn(spec) : [];
   const cacheFolder = cacheFolderOf(spec.home, projectOf(spec, git));
   // What lies inside a writable place is not named again, since a command could turn it into a link to anywhere.
@@ -144,14 +146,8 @@ async function layoutOf(spec: SandboxSpec, git: GitFolders, caches?: ProjectCach
       ...(caches ? await programsIn(spec, caches) : []),
       ...runsLater.filter((path) => look(path)),
     ],
-    hidden: [
-      ...spec.denied.unreadable,
-      ...spec.hidden,
-      ...keyPathsIn(userHome, env),
-      ...(await socketPathsOf(userHome, env)),
-      NAME_SERVERS,
-    ],
-    temporary: await realpath(spec.tmp),
+    hidden: [...spec.denied.unreadable, ...spec.hidden, ...keyPathsIn(userHome, env), ...(await sockets), NAME_SERVERS],
+    temporary: realpathSync.native(spec.tmp),
     emptyFile,
     cwd: followLinks(spec.cwd),
   };

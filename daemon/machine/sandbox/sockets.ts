@@ -1,6 +1,6 @@
 // A read-only mount does not stop a connection to a socket file, and Docker, systemd or D-Bus would run anything.
 import { readFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { below } from '../../../shared/node/paths.ts';
 
 const SOCKET_PATHS = ['/run', '/var/run', '/var/snap/lxd/common/lxd/unix.socket', '/var/lib/incus/unix.socket'];
 const USER_SOCKET_PATHS = ['.docker/run', '.docker/desktop', '.colima', '.lima', '.rd/docker.sock'];
@@ -11,5 +11,5 @@ export async function socketPathsOf(userHome: string, env: Record<string, string
   const named = SOCKET_VARIABLES.flatMap((name) => /^(?:unix:\/\/)?(\/[^,]+)/.exec(env[name] ?? '')?.[1] ?? []);
   const table = await readFile('/proc/net/unix', 'utf8').catch(() => '');
   const open = Array.from(table.matchAll(/^(?:\S+ +){7}(\/(?!run\/).*)/gm), ([, path = '']) => path);
-  return [...SOCKET_PATHS, ...USER_SOCKET_PATHS.map((place) => join(userHome, place)), ...named, ...open];
+  return [...SOCKET_PATHS, ...USER_SOCKET_PATHS.map((place) => below(userHome, place)), ...named, ...open];
 }
