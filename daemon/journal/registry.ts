@@ -2,6 +2,7 @@ import { EventEmitter } from 'node:events';
 import { rmSync, statSync } from 'node:fs';
 import type { Logger } from 'pino';
 import type { AgentType } from '../../shared/domain/agent-type.ts';
+import { deferred } from '../../shared/domain/async.ts';
 import { AgentdError, errnoOf, messageOf } from '../../shared/domain/errors.ts';
 import { type AgentEvent, FORMAT_VERSION, type TurnOptions } from '../../shared/domain/events.ts';
 import type { QueuePlan } from '../../shared/domain/merge-queue.ts';
@@ -18,6 +19,7 @@ import { wrongFieldOf } from './record-shape.ts';
 
 const SYNC_EVERY_MS = 1000;
 const GROUP_KEPT_MS = 1000;
+const MOST_KEPT = 128;
 
 export interface NewAgent {
   parent: Agent | null;
@@ -148,6 +150,14 @@ export class Registry extends EventEmitter<{ event: [Agent, AgentEvent]; removed
     } finally {
       void this.release(agent);
     }
+  }
+
+  /** For work that comes back to each of these nodes, so that their journals are read once. Only the first are kept. */
+  async keeping<T>(ids: string[], action: () => Promise<T>): Promise<T> {
+    const { promise: ended, resolve: end } = deferred<void>();
+    // Whoever needs one that cannot be loaded is told so by `use`.
+    for (const id of ids.slice(0, MOST_KEPT)) this.use(id, () => ended).catch(() => {});
+    return action().finally(end);
   }
 
   hold(agent: Agent): void {

@@ -65,7 +65,7 @@ export async function mergeWorktrees(
       const into =
         above.find(({ record }) => hasWorktree(record))?.record.worktree ?? (await findCheckout(git, origin));
       const merged = await withFolders(services, [into.root], () =>
-        mergeOwners(services, git, id, owners, into, options),
+        registry.keeping(ids, () => mergeOwners(services, git, id, owners, into, options)),
       );
       return { ...merged, skipped };
     });

@@ -64,7 +64,7 @@ export async function writeShares<Each extends Share>(
   const parts = await storeParts(services, id, [part]);
   await rewrite(services, git, { kind: 'merge', id, order: nextOrder(), parts, events }, [part]);
 
-  for (const share of shares) await creditFiles(services, share.owner.id, root, filesUnder(root, share.edits));
+  await creditFiles(services, root, shares);
   const going = shares.filter(({ left }) => !left.stays);
   await inLanes(AT_ONCE, going, ({ owner }) => discardWorktree(services, git, owner));
   return all;
@@ -112,11 +112,15 @@ async function mergeEvents(
   });
 }
 
-/** Names the agent to the conflict check, and lists the files for those of its ancestors that work in `root`. */
-async function creditFiles({ registry, home }: Services, id: string, root: string, paths: string[]) {
-  for (const path of paths) await withLocks([path], () => addWriter(home, path, { id, at: Date.now() }));
-  await registry.use(id, ({ lineage }) => {
-    const last = lineage.findIndex(({ record }) => record.worktree?.root === root);
-    for (const node of lineage.slice(1, last < 0 ? undefined : last + 1)) listChangedFiles(node, paths);
-  });
+/** Names each agent to the conflict check, and lists its files for those of its ancestors that work in `root`. */
+async function creditFiles({ registry, home }: Services, root: string, shares: Share[]): Promise<void> {
+  const written = shares.map(({ owner: { id }, edits }) => ({ id, paths: filesUnder(root, edits) }));
+  for (const { id, paths } of written)
+    await registry.use(id, ({ lineage }) => {
+      const last = lineage.findIndex(({ record }) => record.worktree?.root === root);
+      for (const node of lineage.slice(1, last < 0 ? undefined : last + 1)) listChangedFiles(node, paths);
+    });
+  // The lock on a file is given in the order of asking, so its writers stay in theirs.
+  const writes = written.flatMap(({ id, paths }) => paths.map((path) => ({ id, path })));
+  await inLanes(AT_ONCE, writes, ({ id, path }) => withLocks([path], () => addWriter(home, path, { id, at: Date.now() })));
 }

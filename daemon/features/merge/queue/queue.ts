@@ -70,7 +70,8 @@ export class MergeQueue {
     let misses = 0;
     for (let waiting = this.#waiting; waiting.length > 0; waiting = this.#waiting) {
       await this.#followBranch();
-      if (await this.#tryBatch(waiting.slice(0, size.value), size)) misses = 0;
+      const ids = waiting.slice(0, size.value);
+      if (await this.#turn.services.registry.keeping(ids, () => this.#tryBatch(ids, size))) misses = 0;
       else if (++misses >= LANDING_TRIES)
         throw new AgentdError('conflict', `The branch or a worktree changed during ${misses} tries in a row.`);
     }
