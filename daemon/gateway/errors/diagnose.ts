@@ -5,7 +5,7 @@ import { at, countAt, parseJson, textOf } from '../../../shared/domain/json.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import type { Model } from '../../config/models.ts';
 import { classify, contextWindowIn } from './classify.ts';
-import { type ErrorResponse, Failure, type ResponseHeaders } from './failure.ts';
+import { type ErrorResponse, Failure } from './failure.ts';
 
 /** A longer wait is treated as a used-up quota: the agent stops, and can be resumed later. */
 const MAX_WAIT_MS = 15 * 60_000;
@@ -75,7 +75,7 @@ function messageIn(body: unknown): string | undefined {
   return ['error.message', 'error', 'message', 'detail'].map((path) => textOf(at(body, path))).find(Boolean);
 }
 
-function requestedWait(headers: ResponseHeaders, text: string): number | undefined {
+function requestedWait(headers: Headers, text: string): number | undefined {
   const retryAfter = headers.get('retry-after') ?? '';
   const exhausted = headers.get('x-ratelimit-remaining-requests') === '0' ? 'requests' : 'tokens';
   const waits = [
@@ -89,7 +89,7 @@ function requestedWait(headers: ResponseHeaders, text: string): number | undefin
 }
 
 /** Routers copy these headers into the body. The reset is a date in milliseconds or seconds, or a number of seconds. */
-function waitUntilReset(headers: ResponseHeaders, text: string): number | undefined {
+function waitUntilReset(headers: Headers, text: string): number | undefined {
   const figure = (name: string) => Number(headers.get(name) ?? new RegExp(`${name}\\W+([\\d.]+)`, 'i').exec(text)?.[1]);
   if (figure('x-ratelimit-remaining') > 0) return undefined;
   const reset = figure('x-ratelimit-reset');

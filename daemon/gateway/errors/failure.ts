@@ -51,18 +51,13 @@ export class Failure extends Error {
 export const replyTooLarge = (): Failure =>
   new Failure('fatal', 'sent a reply too large to keep', { fix: 'Set max_output_tokens for the model.' });
 
-/** By names in lower case. Not Node's `Headers`, whose first use loads all of `fetch`. */
-export interface ResponseHeaders {
-  get(name: string): string | undefined;
-}
-
 /** An error as the server sent it, not yet diagnosed. One that arrives inside a stream has status 200. */
 export class ErrorResponse extends Error {
   readonly status: number;
   readonly body: unknown;
-  readonly headers: ResponseHeaders;
+  readonly headers: Headers;
 
-  constructor(status: number, body: unknown, headers: ResponseHeaders) {
+  constructor(status: number, body: unknown, headers: Headers) {
     super(typeof body === 'string' ? body : JSON.stringify(body));
     this.status = status;
     this.body = body;

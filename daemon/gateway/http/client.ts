@@ -1,15 +1,14 @@
 import type { Readable } from 'node:stream';
+import { OpenAI } from 'openai/client';
+import { APIConnectionError, APIError } from 'openai/core/error';
 import { MAX_TIMER_MS } from '../../../shared/domain/countdown.ts';
 import { formatDuration } from '../../../shared/domain/duration.ts';
 import { errnoOf, messageOf } from '../../../shared/domain/errors.ts';
-import { parseJson } from '../../../shared/domain/json.ts';
 import { VERSION } from '../../../shared/node/package.ts';
 import type { Provider, ProxySettings } from '../../config/providers.ts';
 import { ErrorResponse, Failure } from '../errors/failure.ts';
 import { readEvents } from './events.ts';
-import { type Incoming, Transport } from './transport.ts';
-
-const MAX_ERROR_BYTES = 64 * 1024;
+import { API_HEADERS, Transport } from './transport.ts';
 
 interface HttpRequest {
   provider: Provider;
@@ -23,13 +22,28 @@ interface HttpRequest {
   onAccepted?: () => void;
 }
 
-/** The client for one base URL. Each request brings its own key, because runs may use different ones. */
+/** Keeps an error's whole body. The package keeps only its `error` key, which several servers do not send. */
+class WholeErrorOpenAI extends OpenAI {
+  protected override makeStatusError(status: number, body: object, text: string | undefined, headers: Headers) {
+    return new APIError(status, body ?? text, undefined, headers);
+  }
+}
+
+/** The `openai` client for one base URL. Each request brings its own key, because runs may use different ones. */
 export class HttpClient {
   readonly #transport = new Transport();
-  readonly #baseUrl: string;
+  readonly #openai: OpenAI;
 
-  constructor(baseUrl: string) {
-    this.#baseUrl = baseUrl.replace(/\/$/, '');
+  constructor(baseURL: string) {
+    this.#openai = new WholeErrorOpenAI({
+      baseURL,
+      apiKey: 'set by each call',
+      fetch: (url, init) => this.#transport.fetch(url as string, init ?? {}),
+      logLevel: 'off',
+      // Its retries ignore an abort, and its timeout stops at the headers.
+      maxRetries: 0,
+      timeout: MAX_TIMER_MS,
+    });
   }
 
   /** Calls `onEvent` for each JSON event. Unless aborted, it fails with a `Failure` or an `ErrorResponse`. */
@@ -44,29 +58,29 @@ export class HttpClient {
     const abort = () => controller.abort();
     signal.addEventListener('abort', abort);
     const idleTimer = setTimeout(abort, Math.min(idleTimeoutMs, MAX_TIMER_MS));
-    let response: Incoming | undefined;
     try {
-      const url = new URL(this.#baseUrl + path);
-      if (provider.apiVersion) url.searchParams.set('api-version', provider.apiVersion);
-      const own = {
-        accept: 'application/json, text/event-stream',
-        ...(body && { 'content-type': 'application/json' }),
-        'user-agent': `agentd/${VERSION}`,
-        ...headers,
-      };
-      response = await this.#transport.request(url, { headers: own, body, proxy, signal: controller.signal });
-      if (response.status < 200 || response.status >= 300) {
-        const text = await readStart(response.body).catch(messageOf);
-        throw new ErrorResponse(response.status, parseJson(text) || text, response.headers);
-      }
+      const response = await this.#openai
+        .request({
+          method: body ? 'post' : 'get',
+          path,
+          query: provider.apiVersion ? { 'api-version': provider.apiVersion } : {},
+          ...(body && { body }),
+          headers: {
+            accept: 'application/json, text/event-stream',
+            'content-type': body ? 'application/json' : null,
+            'user-agent': `agentd/${VERSION}`,
+            ...Object.fromEntries(API_HEADERS.map((name) => [name, headers[name] ?? null])),
+          },
+          fetchOptions: { proxy } as object,
+          signal: controller.signal,
+        })
+        .asResponse();
       onAccepted?.();
       idleTimer.refresh();
-      await readEvents(response.body, response.headers, onEvent, () => idleTimer.refresh());
+      await readEvents(response.body as unknown as Readable, response.headers, onEvent, () => idleTimer.refresh());
     } catch (error) {
       signal.throwIfAborted();
-      if (controller.signal.aborted) throw stalled(idleTimeoutMs);
-      if (error instanceof Failure || error instanceof ErrorResponse) throw error;
-      throw response ? brokeOff(error) : unreachable(error, proxy, performance.now() - sentAt);
+      throw controller.signal.aborted ? stalled(idleTimeoutMs) : toFailure(error, proxy, performance.now() - sentAt);
     } finally {
       clearTimeout(idleTimer);
       signal.removeEventListener('abort', abort);
@@ -78,24 +92,22 @@ export class HttpClient {
   }
 }
 
-async function readStart(body: Readable): Promise<string> {
-  let start = Buffer.alloc(0);
-  for await (const bytes of body) {
-    start = Buffer.concat([start, bytes]);
-    if (start.length >= MAX_ERROR_BYTES) break;
-  }
-  return start.toString();
-}
-
 const stalled = (idleTimeoutMs: number): Failure =>
   new Failure('transient', `sent nothing for ${formatDuration(idleTimeoutMs)}`, {
     fix: 'If the model is just slow, raise limits.stream_idle_timeout.',
   });
 
-const brokeOff = (cause: unknown): Failure =>
-  new Failure('transient', 'broke off its reply', { serverMessage: messageOf(cause), fix: 'Check on the server.' });
+function toFailure(error: unknown, proxy: ProxySettings | undefined, elapsedMs: number): Failure | ErrorResponse {
+  if (error instanceof Failure || error instanceof ErrorResponse) return error;
+  if (error instanceof APIError && error.status)
+    return new ErrorResponse(error.status, error.error ?? '', error.headers);
+  if (!(error instanceof APIConnectionError))
+    return new Failure('transient', 'broke off its reply', {
+      serverMessage: messageOf(error),
+      fix: 'Check on the server.',
+    });
 
-function unreachable(cause: unknown, proxy: ProxySettings | undefined, elapsedMs: number): Failure {
+  const cause = error.cause ?? error;
   const code = errnoOf(cause) ?? '';
   const serverMessage = messageOf(cause) || code;
   if (/CERT|SIGNATURE/.test(code))

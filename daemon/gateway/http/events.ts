@@ -2,7 +2,7 @@ import { finished, type Readable } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
 import { createParser } from 'eventsource-parser';
 import { objectOf, parseJson } from '../../../shared/domain/json.ts';
-import { ErrorResponse, Failure, replyTooLarge, type ResponseHeaders } from '../errors/failure.ts';
+import { ErrorResponse, Failure, replyTooLarge } from '../errors/failure.ts';
 
 const MIB = 1024 * 1024;
 
@@ -16,7 +16,7 @@ const LINGER_MS = 1000;
 /** Reads server-sent events, or the one JSON document that a server sent instead, whatever its content type says. */
 export async function readEvents(
   body: Readable,
-  headers: ResponseHeaders,
+  headers: Headers,
   onEvent: (event: unknown) => void,
   onBytes: () => void,
 ): Promise<void> {

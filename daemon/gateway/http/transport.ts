@@ -1,14 +1,20 @@
-import { Agent, type IncomingMessage, request, type RequestOptions } from 'node:http';
+import { Agent, type IncomingHttpHeaders, type IncomingMessage, request, type RequestOptions } from 'node:http';
 import type { Socket } from 'node:net';
 import type { Readable } from 'node:stream';
 import type { Dispatcher } from 'undici';
 import { errnoOf } from '../../../shared/domain/errors.ts';
 import type { ProxySettings } from '../../config/providers.ts';
-import type { ResponseHeaders } from '../errors/failure.ts';
+
+/** The headers that a dialect may set. */
+export const API_HEADERS = ['authorization', 'api-key', 'x-api-key', 'anthropic-version', 'anthropic-beta'];
+
+/** The `openai` package adds others, which describe the computer or come from the daemon's OPENAI_* variables. */
+const SENT_HEADERS = ['accept', 'content-type', 'user-agent', ...API_HEADERS];
 
 const POOL = { keepAlive: true, timeout: 30_000 };
 /** The same as undici's. Without it, an address that never answers takes minutes to fail. */
 const CONNECT_TIMEOUT_MS = 10_000;
+const MAX_ERROR_BYTES = 64 * 1024;
 
 interface Agents {
   pooled: Agent;
@@ -16,36 +22,29 @@ interface Agents {
   fresh: Agent;
 }
 
-interface Outgoing {
-  headers: Record<string, string>;
-  /** Without it the request is a GET. */
-  body?: Buffer;
-  proxy?: ProxySettings;
-  signal: AbortSignal;
-}
-
-export interface Incoming {
-  status: number;
-  headers: ResponseHeaders;
-  body: Readable;
-}
-
-/** The connections to one server. It is built on node:http, which takes half the CPU of Node's `fetch`. */
+/** The part of `fetch` that the `openai` client uses, built on node:http. It takes half the CPU of Node's `fetch`. */
 export class Transport {
   readonly #proxies = new Map<string, Dispatcher>();
   #agents: Agents | undefined;
 
-  /** Redirects are not followed, so a key goes only where it was meant to. */
-  async request(url: URL, { headers, body, proxy, signal }: Outgoing): Promise<Incoming> {
-    const options = { method: body ? 'POST' : 'GET', headers, signal };
-    if (proxy) {
-      const path = url.pathname + url.search;
-      const response = await (await this.#proxy(proxy)).request({ ...options, origin: url.origin, path, body });
-      return { status: response.statusCode, headers: joined(response.headers), body: response.body };
+  /** The response's body is a Node stream. Redirects are not followed, so a key goes only where it was meant to. */
+  async fetch(url: string, init: RequestInit & { proxy?: ProxySettings }): Promise<Response> {
+    const given = init.headers as Headers;
+    const headers = Object.fromEntries(
+      SENT_HEADERS.filter((name) => given.has(name)).map((name) => [name, given.get(name) ?? '']),
+    );
+    const options = { method: init.method ?? 'GET', headers, signal: init.signal ?? undefined };
+    const body = init.body as Buffer | undefined;
+
+    if (init.proxy) {
+      const { origin, pathname, search } = new URL(url);
+      const path = pathname + search;
+      const response = await (await this.#proxy(init.proxy)).request({ ...options, origin, path, body });
+      return toResponse(response.statusCode, response.headers, response.body);
     }
-    const { pooled, fresh } = this.#agents ?? (await this.#agentsFor(url));
-    const response = await send(url, { ...options, agent: pooled }, body, fresh);
-    return { status: response.statusCode ?? 0, headers: joined(response.headers), body: response };
+    const { pooled, fresh } = await this.#agentsFor(url);
+    const response = await send(url, { ...options, agent: pooled, protocol: new URL(url).protocol }, body, fresh);
+    return toResponse(response.statusCode ?? 0, response.headers, response);
   }
 
   async close(): Promise<void> {
@@ -54,8 +53,8 @@ export class Transport {
     await Promise.all([...this.#proxies.values()].map((proxy) => proxy.destroy()));
   }
 
-  async #agentsFor(url: URL): Promise<Agents> {
-    const Pool = url.protocol === 'https:' ? (await import('node:https')).Agent : Agent;
+  async #agentsFor(url: string): Promise<Agents> {
+    const Pool = url.startsWith('https:') ? (await import('node:https')).Agent : Agent;
     this.#agents ??= { pooled: new Pool(POOL), fresh: new Pool() };
     return this.#agents;
   }
@@ -73,7 +72,7 @@ export class Transport {
 
 const ignore = (): void => {};
 
-function send(url: URL, options: RequestOptions, body: Buffer | undefined, fresh: Agent): Promise<IncomingMessage> {
+function send(url: string, options: RequestOptions, body: Buffer | undefined, fresh: Agent): Promise<IncomingMessage> {
   return new Promise((resolve, reject) => {
     let mayResend = true;
     const outgoing = request(url, options, (response) => {
@@ -96,11 +95,29 @@ function send(url: URL, options: RequestOptions, body: Buffer | undefined, fresh
 
 function limitConnecting(socket: Socket): void {
   if (!socket.connecting) return;
+  // The message avoids "timed out", because the `openai` client drops the cause of such errors.
   const fail = () => socket.destroy(new Error(`no connection in ${CONNECT_TIMEOUT_MS / 1000}s`));
   const timer = setTimeout(fail, CONNECT_TIMEOUT_MS);
   for (const event of ['connect', 'close']) socket.once(event, () => clearTimeout(timer));
 }
 
-const joined = (headers: Record<string, string | string[] | undefined>): ResponseHeaders => ({
-  get: (name) => headers[name]?.toString(),
-});
+function toResponse(status: number, headers: IncomingHttpHeaders, body: Readable): Response {
+  const ok = status >= 200 && status < 300;
+  const response = {
+    ok,
+    status,
+    body,
+    headers: new Headers(headers as Record<string, string>),
+    text: () => readStart(body),
+  };
+  return response as unknown as Response;
+}
+
+async function readStart(body: Readable): Promise<string> {
+  let start = Buffer.alloc(0);
+  for await (const bytes of body) {
+    start = Buffer.concat([start, bytes]);
+    if (start.length >= MAX_ERROR_BYTES) break;
+  }
+  return start.toString();
+}

@@ -70,7 +70,7 @@ export class ResponsesReader implements ReplyReader {
 
   finish(): Reply {
     const { status, error, output } = this.#response;
-    if (error) throw new ErrorResponse(200, { error }, new Map());
+    if (error) throw new ErrorResponse(200, { error }, new Headers());
     if (status !== 'completed' && status !== 'incomplete') throw replyUnfinished(textOf(status));
     const reason = textOf(at(this.#response, 'incomplete_details.reason'));
     if (reason === 'content_filter') throw replyWithheld(reason);
