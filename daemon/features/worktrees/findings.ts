@@ -43,7 +43,7 @@ export async function examine(services: Services, git: Git, owner: WorktreeOwner
     const key = JSON.stringify([fingerprint, worktree.createdAt, worktree.head, start, supplied, also]);
     const known = remembered.get(key);
     if (known) return JSON.parse(known);
-    const checkout = { ...worktree, supplied, dependencies: findInstalls(git, worktree) };
+    const checkout = { ...worktree, supplied, dependencies: findInstalls(store.perform, git, worktree, checkpoint) };
     const [head, snapshot, staged, withCommits] = await Promise.all([
       readHead(git, worktree),
       snapshotOf(services, git, checkout, { also, since: start, checkpoint }),

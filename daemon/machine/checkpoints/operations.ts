@@ -18,7 +18,7 @@ import { absorb, type Baseline, type Moment, supply } from './supply.ts';
 import { stampIndex } from './stamp-index.ts';
 import { sweep } from './sweep.ts';
 import { findMissing, objectsBetween } from './travel.ts';
-import { compareTrees, putGitTree } from './trees.ts';
+import { compareTrees, mayHold, putGitTree } from './trees.ts';
 import { discardTemporaries, findMovedOn, writeEdits } from './write.ts';
 import { type Share, writeFiles } from './write-files.ts';
 import { type Spare, treeWriter } from './write-tree.ts';
@@ -60,6 +60,7 @@ export function operationsOn(home: string) {
         fingerprint: worktree.lender ? fingerprintOf(index.top, worktree, options.git.env) : null,
       })),
     compare: (from: string | null, to: string | null) => compareTrees(objects, from, to),
+    mayHold: (tree: string, names: string[]) => mayHold(objects, tree, names),
     snapshot: (root: string, checkpoint: string, listing: Listing, since: string | null) =>
       takeSnapshot(objects, toBytes(root), checkpoint, listing, since),
     supply: (root: string, snapshot: Pick<Snapshot, 'tree' | 'whole'>, included: string[]) =>

@@ -4,6 +4,7 @@ import type { Checkout } from '../../../shared/domain/workspace.ts';
 import { look } from '../../config/git-files.ts';
 import { namesIn } from '../checkpoints/disk.ts';
 import { foldersAbove, toBytes, toText } from '../checkpoints/edits.ts';
+import type { Perform } from '../checkpoints/operations.ts';
 import { planOf } from '../dependency-plan.ts';
 import type { Staged } from '../git/checkout.ts';
 import { entriesOf, type Git, run } from '../git/run.ts';
@@ -14,6 +15,7 @@ const VENV_MARK = 'pyvenv.cfg';
 const VENV_PARTS = /^(?:bin|lib|lib64|include|share|etc|man|pyvenv\.cfg|\.gitignore|\.lock|CACHEDIR\.TAG)$/;
 /** The files that npm, pnpm and Yarn leave in `node_modules`. */
 const NODE_MARKS = ['.package-lock.json', '.modules.yaml', '.yarn-integrity', '.yarn-state.yml'];
+const MARKS = [VENV_MARK, ...NODE_MARKS];
 /** These count where git ignores them. */
 const INSTALLED =
   /(?:^|\/)(?:(?:node_modules|bower_components|vendor|vendor\/bundle|\.yarn|\.yarn\/(?:cache|unplugged)|[^/]+\.egg-info)\/|\.pnp\.(?:c?js|loader\.mjs|data\.json)|\.yarn\/install-state\.gz)$/;
@@ -34,9 +36,14 @@ export async function findDependencies(git: Git, checkout: Checkout, submodules:
   return outermost(found);
 }
 
-/** What is never the work of a worktree's agent: the copies, and what it has had a package manager install. */
-export const findInstalls = async (git: Git, worktree: Checkout): Promise<string[]> =>
-  outermost([...planOf(worktree.root).paths, ...(await markedAmong(git, worktree, await listIgnored(git, worktree)))]);
+/**
+ * What is never the work of a worktree's agent: the copies, and what it has had a package manager install. `checkpoint` is the
+ * tree of one that has just been taken there.
+ */
+export async function findInstalls(perform: Perform, git: Git, worktree: Checkout, checkpoint: string): Promise<string[]> {
+  const ignored = (await perform('mayHold', checkpoint, MARKS)) ? await listIgnored(git, worktree) : [];
+  return outermost([...planOf(worktree.root).paths, ...(await markedAmong(git, worktree, ignored))]);
+}
 
 /** Those of a worktree's copies in which its agent has added a file to git. */
 export function addedToGit(root: string, staged: Staged[]): string[] {
@@ -47,7 +54,7 @@ export function addedToGit(root: string, staged: Staged[]): string[] {
 
 /** With the marks, and what matches `also`. A folder ends with a slash, and git tracks nothing in it. */
 async function listIgnored(git: Git, checkout: Checkout, also: string[] = []): Promise<string[]> {
-  const patterns = [VENV_MARK, ...NODE_MARKS, ...also].map((pattern) => `--exclude=${pattern}`);
+  const patterns = [...MARKS, ...also].map((pattern) => `--exclude=${pattern}`);
   const args = ['ls-files', '-z', '--others', '--ignored', '--directory', '--exclude-standard', ...patterns];
   return entriesOf(await run(git, checkout, args));
 }
@@ -55,7 +62,7 @@ async function listIgnored(git: Git, checkout: Checkout, also: string[] = []): P
 async function markedAmong(git: Git, checkout: Checkout, ignored: string[]): Promise<string[]> {
   const folders = ignored.filter((entry) => entry.endsWith('/')).map(withoutSlash);
   const marked = folders.filter((folder) => isMarked(checkout.root, folder));
-  const marks = ignored.filter((entry) => [VENV_MARK, ...NODE_MARKS].includes(posix.basename(entry)));
+  const marks = ignored.filter((entry) => MARKS.includes(posix.basename(entry)));
   for (const folder of outermost(marks.map((mark) => posix.dirname(mark))).filter((each) =>
     isMarked(checkout.root, each),
   )) {
