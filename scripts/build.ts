@@ -78,9 +78,14 @@ async function bundle(source: string, built: string): Promise<BuiltFile[]> {
     // In chunks, so that what is imported on first use costs nothing before.
     format: 'esm',
     splitting: true,
+    // Without esbuild's own, `module`, which would have CommonJS packages require ES modules.
+    conditions: [],
     chunkNames: `${name}-[name]-[hash]`,
     banner: { js: isCached ? '' : DEFINE_REQUIRE },
-    define: NO_WS_ADD_ONS,
+    define: {
+      ...NO_WS_ADD_ONS,
+      ...(isCached && { 'import.meta.url': 'importMetaUrl', 'import.meta.resolve': 'undefined' }),
+    },
     // These find their own files at run time.
     external: ['piscina', '@vscode/ripgrep', ...PARSERS, ...UNUSED_BY_BULLMQ],
     plugins: [NO_DATE_FNS],
@@ -94,7 +99,7 @@ async function bundle(source: string, built: string): Promise<BuiltFile[]> {
     format: 'cjs',
     banner: { js: built === ENTRIES.cli[1] ? '#!/usr/bin/env node' : '' },
   });
-  return [...starter.outputFiles, ...(await cachedChunks(main + ext, outputFiles, metafile))];
+  return [...starter.outputFiles, ...cachedChunks(main + ext, outputFiles, metafile)];
 }
 
 async function bundlePage() {

@@ -17,8 +17,11 @@ import { ClientCalls } from './client-calls.ts';
 const MAX_UNREAD_BYTES = 4 * 1024 * 1024;
 const MAX_OPEN_REQUESTS = 10_000;
 /** Events are sent together, since waking a client for each costs more than the event did. No request or answer waits. */
-const GATHER_MS = 15;
-const GATHER_BYTES = 64 * 1024;
+const GATHER_MS = 25;
+const MOST_GATHERED = 64;
+
+/** Emit it on a link that is about to be closed, so that the client gets its last events. */
+export const BEFORE_CLOSE = Symbol('before close');
 
 const requestFrame = z.object({
   jsonrpc: z.literal('2.0'),
@@ -54,21 +57,21 @@ export function serveClient(link: WebSocket, socket: Duplex, log: Logger, method
   /** Requests that follow a `hello` wait for it, since it finds out who is asking. */
   let greeting: Promise<unknown> | undefined;
 
+  const gathered: Frame[] = [];
   let gathering: NodeJS.Timeout | undefined;
+
+  function send(frame: Frame): void {
+    gathered.push(frame);
+    if (frame.id !== undefined || gathered.length >= MOST_GATHERED) flush();
+    else gathering ??= setTimeout(flush, GATHER_MS);
+  }
 
   function flush(): void {
     clearTimeout(gathering);
     gathering = undefined;
+    socket.cork();
+    for (const frame of gathered.splice(0)) link.send(JSON.stringify(frame));
     socket.uncork();
-  }
-
-  function send(frame: Frame): void {
-    if (!gathering) {
-      socket.cork();
-      gathering = setTimeout(flush, GATHER_MS);
-    }
-    link.send(JSON.stringify(frame));
-    if (frame.id !== undefined || socket.writableLength > GATHER_BYTES) flush();
     if (client.isBehind()) link.pause();
   }
 
@@ -122,6 +125,7 @@ export function serveClient(link: WebSocket, socket: Duplex, log: Logger, method
   };
 
   socket.on('drain', () => link.resume());
+  link.on(BEFORE_CLOSE, flush);
   link.on('message', (data: Buffer) => {
     try {
       client.peer.receive(parseFrame(data));

@@ -1,4 +1,4 @@
-import { randomBytes } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { existsSync, lstatSync, mkdirSync, readlinkSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { join, relative, resolve } from 'node:path';
@@ -14,7 +14,7 @@ export const NODE_ID = `[${Object.values(NODE_LETTERS).join('')}][0-9a-f]{8}`;
 const WHOLE_ID = new RegExp(`^${NODE_ID}$`);
 const CHOICES_SHOWN = 5;
 
-export const drawId = (kind: keyof typeof LETTERS): string => LETTERS[kind] + randomBytes(4).toString('hex');
+export const drawId = (kind: keyof typeof LETTERS): string => LETTERS[kind] + randomUUID().slice(0, 8);
 
 /**
  * Finds folders by id without opening any: `index/<id>` links to each, and `running/<id>` marks those that a crash

@@ -1,12 +1,17 @@
 import { availableParallelism } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { deferred } from '../../shared/domain/async.ts';
 import { messageOf } from '../../shared/domain/errors.ts';
 import { type AgentRecord, failed } from '../../shared/domain/record.ts';
 import type { Model } from '../config/models.ts';
+import { isSwamped, LOAD_WINDOW_MS } from './load.ts';
 import type { Turn } from './turn.ts';
 
 /** Members between their creation and their first request. Enough to keep every core starting workers. */
 const MOST_STARTING = Math.max(4, availableParallelism());
+
+/** So many may run however busy the daemon is. */
+const FEWEST_RUNNING = 6;
 
 const SLOW_PROVIDER_MS = 100;
 
@@ -27,6 +32,8 @@ export class Admission {
   readonly #mostRunning: number;
   readonly #running = new Set<Turn>();
   #starting = 0;
+  /** The most that have run at once, and so have workers to hand on. */
+  #widest = FEWEST_RUNNING;
   #hasPrepared = false;
   #change = deferred<void>();
   #isAnswered = false;
@@ -49,8 +56,12 @@ export class Admission {
    */
   async room(model: Model | undefined, waiting: number): Promise<void> {
     const { services, signal } = this.#turn;
-    while (!signal.aborted && (this.#running.size >= this.#mostRunning || this.#starting >= MOST_STARTING)) {
-      await this.#change.promise;
+    while (!signal.aborted) {
+      if (this.#running.size >= this.#mostRunning || this.#starting >= MOST_STARTING) await this.#change.promise;
+      // One more would cost the start of a worker, and then only wait for the daemon like the others.
+      else if (this.#running.size >= this.#widest && isSwamped())
+        await Promise.race([this.#change.promise, sleep(LOAD_WINDOW_MS)]);
+      else break;
     }
     if (model) {
       const slow = this.#hasPrepared ? undefined : setTimeout(() => this.#prepare(waiting + 1), SLOW_PROVIDER_MS);
@@ -62,6 +73,7 @@ export class Admission {
   /** Resolves when the member has ended, and `onEnd` has been told. */
   async admit(member: Turn, onEnd?: (end: MemberEnd) => void): Promise<void> {
     this.#running.add(member);
+    this.#widest = Math.max(this.#widest, this.#running.size);
     this.#starting++;
     const ended = this.#turn.runMember(member).catch(messageOf);
     void Promise.race([member.firstStep.promise, ended]).then(() => {

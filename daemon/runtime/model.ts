@@ -1,7 +1,6 @@
 // Asking the model, and how much its context can take.
 import { channel } from 'node:diagnostics_channel';
 import type { Spend } from '../../shared/domain/events.ts';
-import { checkBuild } from '../../shared/node/build.ts';
 import type { Completion, CompletionRequest } from '../gateway/contract.ts';
 import type { Agent } from '../journal/agent.ts';
 import { enforceBudgets } from './budget.ts';
@@ -54,7 +53,6 @@ export async function sendRequest(
   { purpose, ...request }: ModelRequest,
   listeners: Pick<CompletionRequest, 'whilePaused' | 'onProgress'> = { whilePaused: () => undefined, onProgress() {} },
 ): Promise<Completion> {
-  checkBuild();
   const { requestTries, streamIdleTimeoutMs, outageTimeoutMs } = run.config.limits;
   const completing = services.gateway.complete({
     ...request,

@@ -1,4 +1,5 @@
 // Instruction files, such as AGENTS.md: the user's, the project's, and those of the subfolders that an agent enters.
+import { existsSync } from 'node:fs';
 import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import type { Told } from '../../../shared/domain/events.ts';
 import { objectOf, parseJson, textOf } from '../../../shared/domain/json.ts';
@@ -41,9 +42,10 @@ export function subfolderInstructions(turn: Turn, maxChars: number): { texts: st
   if (paths.length === 0) return { texts: [], told: {} };
   const root = workspaceOf(turn);
   const files = [...new Set(paths.flatMap((path) => foldersDownTo(path, root)))]
-    .filter((folder) => !isInside(folder, record.cwd))
+    .filter((folder) => !isInside(folder, record.cwd) && existsSync(`${folder}/`))
     .flatMap(fileIn)
     .filter((file) => !history.told[file]);
+  if (files.length === 0) return { texts: [], told: {} };
   const text = readInstructionFiles(turn, [], files, Math.min(maxChars, MAX_INSTRUCTION_CHARS));
   return {
     texts: text ? [`These hold for the files in their own folders.\n\n${unframed(text)}`] : [],

@@ -1,10 +1,12 @@
 // What only the daemon knows about the file tools: when one is worth its place in a request.
+import { statSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { basename } from 'node:path';
 import * as z from 'zod';
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import { type JsonObject, objectOf, parseJson, textOf } from '../../../shared/domain/json.ts';
 import type { ToolCall } from '../../../shared/domain/message.ts';
+import { mayBeSince } from '../../../shared/node/file-version.ts';
 import type { Zod } from '../../../shared/tools/file-tool.ts';
 import { FILE_TOOLS } from '../../../shared/tools/file-tools.ts';
 import { lastReply } from '../../journal/history.ts';
@@ -47,9 +49,21 @@ export const fileTools: Tool[] = FILE_TOOLS.map(({ run, changesFiles, ...tool })
 
 /** Most work meets no notebook, and should not pay for the definition in every request. */
 async function offerIfNotebooks({ agent: { history, record } }: Turn): Promise<Offer> {
-  const names = await readdir(record.cwd).catch(() => []);
-  const texts = [...names, ...history.inbox, history.firstRequest ?? '', ...history.seen.keys()];
-  return { unlisted: !texts.some((text) => SIGN_OF_NOTEBOOKS.test(text)) };
+  const texts = [...history.inbox, history.firstRequest ?? '', ...history.seen.keys()];
+  return { unlisted: !texts.some(isSignOfNotebooks) && !(await holdsNotebooks(record.cwd).catch(() => false)) };
+}
+
+const isSignOfNotebooks = (text: string): boolean => SIGN_OF_NOTEBOOKS.test(text);
+
+/** The last listing, which holds until the folder's time changes. A parent's children all ask about the same one. */
+let listed: { ino: number; folder: string; at: number; hasNotebooks: boolean } | undefined;
+
+async function holdsNotebooks(folder: string): Promise<boolean> {
+  const { ino, ctimeMs } = statSync(folder);
+  if (listed?.folder === folder && listed.ino === ino && !mayBeSince(ctimeMs, listed.at)) return listed.hasNotebooks;
+  const at = Date.now();
+  listed = { ino, folder, at, hasNotebooks: (await readdir(folder)).some(isSignOfNotebooks) };
+  return listed.hasNotebooks;
 }
 
 /** Cells without ids go by their places, which an earlier call of the same reply may have moved. */

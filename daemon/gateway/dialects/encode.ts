@@ -19,8 +19,16 @@ export const BREAKPOINT = { cache_control: { type: 'ephemeral' } } as const;
 /** Moonshot requires a type even on a property that accepts any value. */
 export const TYPED_SCHEMAS: Quirk = { patterns: [/type is not defined|must have a \W*type\W* key/] };
 
-/** Keyed by each exchange's last message. Messages are immutable, so the same ones give the same bytes. */
-const cache = new WeakMap<Message, { messages: Message[]; position: number; key: string; bytes: Buffer }>();
+interface Encoded {
+  messages: Message[];
+  optionsKey: string;
+  /** For each exchange: its bytes, and the place in `messages` at which it ends. */
+  parts: Buffer[];
+  ends: number[];
+}
+
+/** Each history as it was last encoded, by its first message. Messages are immutable, so the same ones give the same bytes. */
+const cache = new WeakMap<Message, Encoded>();
 
 export const optionsFor = (model: Model, quirks: readonly string[]) => ({
   origin: originOf(model),
@@ -41,31 +49,32 @@ export function encodeHistory<Options extends EncodeOptions>(
   options: Options,
   encodeExchange: (exchange: Exchange, options: Options, hasBreakpoint: boolean) => object[],
 ): Buffer[] {
-  const plainKey = JSON.stringify(options);
-  return splitBeforeReplies(history).map((messages, position, { length }) => {
-    // The last breakpoint writes the provider's cache, and the one before it reads what the previous step wrote.
-    const hasBreakpoint = Boolean(options.breakpoints) && position >= length - 2;
-    const key = hasBreakpoint ? `breakpoint ${plainKey}` : plainKey;
-    const last = messages.at(-1);
-    const cached = last && cache.get(last);
-    if (cached?.position === position && cached.key === key && areSame(cached.messages, messages)) return cached.bytes;
+  const optionsKey = JSON.stringify(options);
+  const ends: number[] = [];
+  for (let at = 0; at < history.length; at++) if (history[at]?.role === 'assistant') ends.push(at);
+  ends.push(history.length);
+  const now: Encoded = { messages: [...history], optionsKey, parts: [], ends };
+  // The last breakpoint writes the provider's cache, and the one before it reads what the previous step wrote.
+  const breakpoints = options.breakpoints ? 2 : 0;
+  const [first] = history;
+  const before = first && cache.get(first);
+  if (before?.optionsKey === optionsKey) now.parts = before.parts.slice(0, countAlike(before, now, breakpoints));
 
-    const exchange = repairExchange(messages, position, options);
+  for (let position = now.parts.length; position < ends.length; position++) {
+    const exchange = repairExchange(history.slice(ends[position - 1] ?? 0, ends[position]), position, options);
+    const hasBreakpoint = position >= ends.length - breakpoints;
     const elements = wellFormedJson(encodeExchange(exchange, options, hasBreakpoint)).slice(1, -1);
-    const bytes = Buffer.from(position ? `,${elements}` : elements);
-    if (last) cache.set(last, { messages, position, key, bytes });
-    return bytes;
-  });
-}
-
-function splitBeforeReplies(messages: readonly Message[]): Message[][] {
-  const exchanges: Message[][] = [[]];
-  for (const message of messages) {
-    if (message.role === 'assistant') exchanges.push([]);
-    exchanges.at(-1)?.push(message);
+    now.parts.push(Buffer.from(position ? `,${elements}` : elements));
   }
-  return exchanges;
+  if (first) cache.set(first, now);
+  return now.parts;
 }
 
-const areSame = (a: Message[], b: Message[]): boolean =>
-  a.length === b.length && a.every((message, index) => message === b[index]);
+/** How many exchanges the two begin with that have the same messages, and a breakpoint in neither. */
+function countAlike(a: Encoded, b: Encoded, breakpoints: number): number {
+  let same = 0;
+  while (same < a.messages.length && a.messages[same] === b.messages[same]) same++;
+  let count = Math.max(0, Math.min(a.ends.length, b.ends.length) - breakpoints);
+  while (count > 0 && (a.ends[count - 1] !== b.ends[count - 1] || (a.ends[count - 1] ?? 0) > same)) count--;
+  return count;
+}

@@ -81,28 +81,29 @@ export class Limiter {
     signal: AbortSignal,
     enqueue: (resolve: (value: T) => void, reject: (reason: unknown) => void) => () => void,
   ): Promise<T> {
-    const settled = new AbortController();
+    let abort = () => {};
     return new Promise<T>((resolve, reject) => {
       signal.throwIfAborted();
       const dequeue = enqueue(resolve, reject);
-      const abort = () => {
+      abort = () => {
         dequeue();
         reject(signal.reason);
         this.#dispatch();
       };
-      signal.addEventListener('abort', abort, { signal: settled.signal });
+      signal.addEventListener('abort', abort);
       this.#dispatch();
-    }).finally(() => settled.abort(null));
+    }).finally(() => signal.removeEventListener('abort', abort));
   }
 
   #dispatch(): void {
+    clearTimeout(this.#timer);
+    if (this.#waiters.size + this.#swarms.size === 0) return;
     const now = performance.now();
     let next: Waiter | number;
     while (typeof (next = this.#nextInLine(now)) !== 'number') {
       this.#waiters.delete(next);
       next.resolve(this.#permitFor(next));
     }
-    clearTimeout(this.#timer);
     if (this.#waiters.size)
       this.#timer = setTimeout(() => this.#dispatch(), Math.min(Math.ceil(next - now), MAX_TIMER_MS));
 

@@ -46,9 +46,11 @@ export const procSource: ProcessSource = {
   },
 };
 
+let ownStartTick: number | undefined;
+
 function currentTick(): number {
   // Some sandboxes give every process a start tick of 0.
-  if (!readStat(process.pid)?.startTick) return 0;
+  if (!(ownStartTick ??= readStat(process.pid)?.startTick)) return 0;
   const seconds = Number.parseFloat(readProcFile('uptime') ?? '0');
   return Math.max(0, Math.floor(seconds * 100) - 1);
 }

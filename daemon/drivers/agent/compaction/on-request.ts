@@ -2,6 +2,7 @@
 import { deferred } from '../../../../shared/domain/async.ts';
 import { AgentdError } from '../../../../shared/domain/errors.ts';
 import type { AgentEvent } from '../../../../shared/domain/events.ts';
+import { checkBuild } from '../../../../shared/node/build.ts';
 import { resolveModel } from '../../../config/models.ts';
 import { ModelError, type OfferedTool } from '../../../gateway/contract.ts';
 import type { Agent } from '../../../journal/agent.ts';
@@ -57,6 +58,7 @@ async function betweenTurns({ services, run, agent }: AgentContext, before: Befo
   // A summary can take several requests.
   const ask: Compaction['ask'] = (request) => {
     checkLimits();
+    checkBuild();
     return sendRequest(context, request);
   };
   const giveWay = ({ type }: AgentEvent) => ['turn.started', 'context.compacted'].includes(type) && moved.abort();
