@@ -122,5 +122,7 @@ async function creditFiles({ registry, home }: Services, root: string, shares: S
     });
   // The lock on a file is given in the order of asking, so its writers stay in theirs.
   const writes = written.flatMap(({ id, paths }) => paths.map((path) => ({ id, path })));
-  await inLanes(AT_ONCE, writes, ({ id, path }) => withLocks([path], () => addWriter(home, path, { id, at: Date.now() })));
+  await inLanes(AT_ONCE, writes, ({ id, path }) =>
+    withLocks([path], () => addWriter(home, path, { id, at: Date.now() })),
+  );
 }

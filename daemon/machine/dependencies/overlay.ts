@@ -43,5 +43,5 @@ export async function mountLayers(bubblewrap: Bubblewrap, root: string, layers: 
     await mkdir(work);
     args.push(join(source, path), join(root, path), basename(upper), basename(work));
   }
-  return Namespaces.create(bubblewrap, { kinds: ['mount'], capabilities: CAPABILITIES, script: [MOUNT, ...args] });
+  return Namespaces.create(bubblewrap, { kind: 'mount', capabilities: CAPABILITIES, script: [MOUNT, ...args] });
 }

@@ -17,24 +17,30 @@ interface StandIn extends Listener {
   destination: Destination;
 }
 
+interface Agent {
+  proxy: Proxy;
+  gate: Gate;
+}
+
 const keyOf = ({ host, port }: Listener): string => `${host} ${port}`;
 
 export class Exits {
   proxyPort = 0;
   readonly #namespace: Namespace;
-  readonly #proxy: Proxy;
+  /** Whose connections these are. */
+  #agent: Agent;
   readonly #inOrder = serializer();
   /** There is no server where one of the agent's own had the address first. */
   readonly #standIns = new Map<string, { server?: Server; isForLoopback: boolean }>();
   readonly #others: (Server | UdpSocket)[] = [];
   readonly #clients = new Set<Socket>();
 
-  constructor(namespace: Namespace, proxy: Proxy) {
+  constructor(namespace: Namespace, agent: Agent) {
     this.#namespace = namespace;
-    this.#proxy = proxy;
+    this.#agent = agent;
   }
 
-  async open(gate: Gate): Promise<void> {
+  async open(): Promise<void> {
     const listeners = await loopbackListeners(true);
     // All at once, so that one helper makes them. With no resolv.conf, programs ask a name server on loopback.
     const [, names, server] = await Promise.all([
@@ -44,13 +50,26 @@ export class Exits {
     ]);
     this.#others.push(...[names ?? [], server ?? []].flat());
     if (!server) throw new Error('its proxy could not listen');
-    this.#serve(server, (client) => this.#proxy.serve(client));
+    this.#serve(server, (client) => this.#agent.proxy.serve(client));
     this.proxyPort = (server.address() as AddressInfo).port;
     if (!names) return;
     serveNames(names, async (name, host) => {
-      const ports = await gate.portsOf(name);
+      const ports = await this.#agent.gate.portsOf(name);
       await this.#inOrder(() => this.#add(ports.map((port) => ({ host, port, destination: { host: name, port } }))));
     });
+  }
+
+  /** For another agent, if nothing has ever connected. */
+  async handTo(agent: Agent): Promise<void> {
+    this.#agent = agent;
+    for (const [key, { server }] of this.#standIns) if (!server) this.#standIns.delete(key);
+    await this.#inOrder(async () => this.#mirror(await loopbackListeners(true)));
+  }
+
+  countSockets(): Promise<number> {
+    return this.#inOrder(
+      () => this.#others.length + [...this.#standIns.values()].filter(({ server }) => server).length,
+    );
   }
 
   refresh(): Promise<void> {
@@ -89,7 +108,7 @@ export class Exits {
       this.#standIns.set(keyOf(address), entry);
       entry.server = await this.#namespace.listen(address);
       if (entry.server)
-        this.#serve(entry.server, (client) => this.#proxy.carry(client, destination).catch(() => reset(client)));
+        this.#serve(entry.server, (client) => this.#agent.proxy.carry(client, destination).catch(() => reset(client)));
     });
     await Promise.all(adding);
   }

@@ -14,17 +14,17 @@ import type { Gate, Network } from './network.ts';
 import { downloadsOf, type User } from './package-managers.ts';
 import { Proxy } from './proxy.ts';
 import { isExempt, proxyVariables } from './proxy-variables.ts';
+import { type Built, giveUp, takeSpare } from './spares.ts';
 
 type Entry = NonNullable<Grant['network']>;
 
-/** The network of one agent's sandboxed commands on this machine. It is made when the first of them runs. */
+/** The network of one agent's sandboxed commands on this machine. It gets one when the first of them runs. */
 export class LocalNetwork implements Network {
   readonly #user: User;
   readonly #gate: Gate;
   readonly #inOrder = serializer();
   readonly #oneByOne = serializer();
-  #namespace: Namespace | undefined;
-  #exits: Exits | undefined;
+  #built: Built | undefined;
   #isClosed = false;
 
   constructor(user: User, gate: Gate) {
@@ -34,14 +34,16 @@ export class LocalNetwork implements Network {
 
   /**
    * What puts a command in it. Until `mayLeave` is true no way out is opened, which also saves starting a process.
-   * `overlays` leads to the mounts that its commands are to have, and counts the first time.
+   * `overlays` leads to the mounts that its commands are to have.
    */
   enter(mayLeave: boolean, overlays?: string[]): Promise<Entry> {
     return this.#inOrder(async () => {
       if (this.#isClosed) throw new Error('its turn has ended');
-      const namespace = (this.#namespace ??= await this.#createNamespace(overlays));
-      if (mayLeave) this.#exits ??= await this.#openExits(namespace);
-      return { argv: namespace.argv, env: this.#exits ? proxyVariables(this.#exits.proxyPort) : {} };
+      const built = (this.#built ??= await this.#obtain(mayLeave));
+      if (mayLeave) built.exits ??= await this.#openExits(built.namespace);
+      const { namespace, exits } = built;
+      const argv = overlays ? [...overlays, ...namespace.argv.slice(-1)] : namespace.argv;
+      return { argv, env: exits ? proxyVariables(exits.proxyPort) : {} };
     }).catch((error: unknown) => {
       throw new AgentdError(
         'unavailable',
@@ -57,12 +59,13 @@ export class LocalNetwork implements Network {
   resolve = addressesOf;
 
   refresh(): void {
-    void this.#inOrder(() => this.#exits?.refresh());
+    void this.#inOrder(() => this.#built?.exits?.refresh());
   }
 
   async connect(port: number): Promise<Socket | undefined> {
     for (const host of ['127.0.0.1', '::1']) {
-      const socket = !this.#exits?.isStandIn({ host, port }) && (await this.#namespace?.connect({ host, port }));
+      const { namespace, exits } = this.#built ?? {};
+      const socket = !exits?.isStandIn({ host, port }) && (await namespace?.connect({ host, port }));
       if (socket) return socket;
     }
     return undefined;
@@ -71,19 +74,29 @@ export class LocalNetwork implements Network {
   /** Call it once the agent's processes are gone. */
   async close(): Promise<void> {
     this.#isClosed = true;
-    await this.#inOrder(() => this.#namespace?.close());
-    await this.#exits?.close();
+    await this.#inOrder(async () => {
+      const built = this.#built;
+      this.#built = undefined;
+      if (built) await giveUp(this.#user.env, built);
+    });
   }
 
-  async #createNamespace(overlays?: string[]): Promise<Namespace> {
+  async #obtain(mayLeave: boolean): Promise<Built> {
     const bubblewrap = await findBubblewrap(this.#user.env.PATH ?? '', []);
     if (bubblewrap?.failure !== null) throw new Error(bubblewrap?.failure ?? 'bubblewrap has gone');
-    return Namespace.create(bubblewrap, overlays);
+    const fits = ({ namespace, exits }: Built) => namespace.argv[0] === bubblewrap.nsenter && (mayLeave || !exits);
+    const spare = takeSpare(this.#user.env, fits);
+    await spare?.exits?.handTo(this.#asAgent());
+    return spare ?? { namespace: await Namespace.create(bubblewrap) };
+  }
+
+  #asAgent() {
+    return { proxy: new Proxy((destination) => this.#routeTo(destination)), gate: this.#gate };
   }
 
   async #openExits(namespace: Namespace): Promise<Exits> {
-    const exits = new Exits(namespace, new Proxy((destination) => this.#routeTo(destination)));
-    await exits.open(this.#gate).catch((error: unknown) => exits.close().then(() => Promise.reject(error)));
+    const exits = new Exits(namespace, this.#asAgent());
+    await exits.open().catch((error: unknown) => exits.close().then(() => Promise.reject(error)));
     return exits;
   }
 

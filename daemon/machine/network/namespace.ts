@@ -24,14 +24,13 @@ export class Namespace {
   #idle: NodeJS.Timeout | undefined;
   #asked = 0;
 
-  /** With `within`, which leads to a namespace of mounts, its commands have those mounts too. */
-  static async create(bubblewrap: Bubblewrap, within?: string[]): Promise<Namespace> {
+  static async create(bubblewrap: Bubblewrap): Promise<Namespace> {
     return new Namespace(
       await Namespaces.create(bubblewrap, {
-        kinds: within ? ['net', 'mount'] : ['net'],
+        kind: 'net',
         capabilities: ['CAP_NET_ADMIN'],
         script: [OPEN_ALL_PORTS],
-        within,
+        tables: ['net/dev', 'net/sockstat'],
       }),
     );
   }
@@ -48,6 +47,13 @@ export class Namespace {
 
   /** A connection to a server in it, if one listens there. */
   connect = (address: Address) => this.#ask<Socket>({ action: 'connect', ...address });
+
+  /** Whether no packet has ever been sent in it, and it has just so many sockets, whoever holds them. */
+  async isUntouched(sockets: number): Promise<boolean> {
+    this.#dismissHelper();
+    const [devices = '', counts = ''] = await this.#held.readTables().catch(() => []);
+    return /^ *lo:(?: +0)+$/m.test(devices) && counts.startsWith(`sockets: used ${sockets}\n`);
+  }
 
   async close(): Promise<void> {
     this.#dismissHelper();

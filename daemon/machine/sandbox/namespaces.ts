@@ -6,49 +6,32 @@ import { oneLine } from '../../../shared/domain/truncate.ts';
 import { type Bubblewrap, OWNING_NAMESPACES } from './bubblewrap.ts';
 
 const FILE_NAMES = { user: 'user', net: 'net', mount: 'mnt' };
+const MAX_TABLE_BYTES = 4096;
 
 interface Recipe {
-  kinds: ('net' | 'mount')[];
-  /** What `script` needs in order to set them up. */
+  kind: keyof typeof FILE_NAMES;
+  /** What `script` needs in order to set it up. */
   capabilities: string[];
   /** For `sh`, with its arguments. */
   script: [string, ...string[]];
-  /** What enters the namespaces that these are to be made from. */
-  within?: string[];
+  /** Files of /proc/PID that tell of it, for `readTables`. */
+  tables?: string[];
 }
 
-/** Linux namespaces that are kept by open files. So they need no process, and go with this one. */
+/** Without root, all are made below one user namespace. From there a command can enter any network with any mounts. */
+let owner: Promise<FileHandle[]> | undefined;
+
+/** A Linux namespace that is kept by an open file. So it needs no process, and goes with this one. */
 export class Namespaces {
-  /** The program and arguments that run a command in them. */
+  /** The program and arguments that run a command in it. The last names it, and may be added to another's. */
   readonly argv: [string, ...string[]];
   readonly #files: FileHandle[];
 
-  static async create({ path, nsenter }: Bubblewrap, { kinds, capabilities, script, within = [] }: Recipe) {
-    const all = [...OWNING_NAMESPACES, ...kinds];
-    // It waits until its namespaces have been opened.
-    const shell = ['/bin/sh', '-c', `${script[0]}\necho $$; read -r _`, 'sh', ...script.slice(1)];
-    const [program = path, ...args] = [
-      ...within,
-      path,
-      // Bubblewrap always makes one for mounts.
-      ...all.flatMap((kind) => (kind === 'mount' ? [] : `--unshare-${kind}`)),
-      ...'--dev-bind / /'.split(' '),
-      ...capabilities.flatMap((name) => ['--cap-add', name]),
-      ...shell,
-    ];
-    const first = spawn(program, args, { env: {}, cwd: '/' });
-    const failed = Promise.all([text(first.stderr), once(first, 'close')]);
-    try {
-      const [pid] = await Promise.race([
-        once(first.stdout, 'data'),
-        failed.then(([reason]) => Promise.reject(new Error(oneLine(reason, 300)))),
-      ]);
-      const files = await Promise.all(all.map((kind) => open(`/proc/${Number(pid)}/ns/${FILE_NAMES[kind]}`)));
-      const flags = files.map(({ fd }, index) => `--${all[index]}=/proc/${process.pid}/fd/${fd}`);
-      return new Namespaces([nsenter, '--preserve-credentials', ...flags], files);
-    } finally {
-      first.stdin.destroy();
-    }
+  static async create(bubblewrap: Bubblewrap, recipe: Recipe): Promise<Namespaces> {
+    const users = OWNING_NAMESPACES.length > 0 ? await ownerFor(bubblewrap) : [];
+    const enter: Namespaces['argv'] = [bubblewrap.nsenter, '--preserve-credentials', ...flagOf('user', users)];
+    const files = await make(bubblewrap, recipe, users.length > 0 ? enter : []);
+    return new Namespaces([...enter, ...flagOf(recipe.kind, files)], files);
   }
 
   private constructor(argv: Namespaces['argv'], files: FileHandle[]) {
@@ -61,7 +44,53 @@ export class Namespaces {
     return this.#files.length === 0;
   }
 
+  /** As they are now. */
+  readTables(): Promise<string[]> {
+    const read = async (file: FileHandle) => {
+      const { buffer, bytesRead } = await file.read(Buffer.alloc(MAX_TABLE_BYTES), { position: 0 });
+      return buffer.toString('latin1', 0, bytesRead);
+    };
+    return Promise.all(this.#files.slice(1).map(read));
+  }
+
   async close(): Promise<void> {
     await Promise.all(this.#files.splice(0).map((file) => file.close()));
+  }
+}
+
+const flagOf = (kind: Recipe['kind'], [file]: FileHandle[]): string[] =>
+  file ? [`--${kind}=/proc/${process.pid}/fd/${file.fd}`] : [];
+
+function ownerFor(bubblewrap: Bubblewrap): Promise<FileHandle[]> {
+  owner ??= make(bubblewrap, { kind: 'user', capabilities: [], script: [''] }, []).catch((error: unknown) => {
+    owner = undefined;
+    throw error;
+  });
+  return owner;
+}
+
+/** Gives the namespace's file, and then its tables. */
+async function make({ path }: Bubblewrap, { kind, capabilities, script, tables = [] }: Recipe, within: string[]) {
+  // It waits until they have been opened.
+  const shell = ['/bin/sh', '-c', `${script[0]}\necho $$; read -r _`, 'sh', ...script.slice(1)];
+  const [program = path, ...args] = [
+    ...within,
+    path,
+    // Bubblewrap always makes one for mounts.
+    ...[...OWNING_NAMESPACES, ...(kind === 'net' ? [kind] : [])].map((each) => `--unshare-${each}`),
+    ...'--dev-bind / /'.split(' '),
+    ...capabilities.flatMap((name) => ['--cap-add', name]),
+    ...shell,
+  ];
+  const first = spawn(program, args, { env: {}, cwd: '/' });
+  const failed = Promise.all([text(first.stderr), once(first, 'close')]);
+  try {
+    const [pid] = await Promise.race([
+      once(first.stdout, 'data'),
+      failed.then(([reason]) => Promise.reject(new Error(oneLine(reason, 300)))),
+    ]);
+    return await Promise.all([`ns/${FILE_NAMES[kind]}`, ...tables].map((name) => open(`/proc/${Number(pid)}/${name}`)));
+  } finally {
+    first.stdin.destroy();
   }
 }
