@@ -51,6 +51,11 @@ class TurnCheckpoints implements TurnPlugin {
     await this.#recorded();
   }
 
+  /** A turn's first command waits for its watch and its network anyway. */
+  async beforeCall({ access }: CheckedCall): Promise<undefined> {
+    if (access.some(isCommand)) this.#turn.services.store.warmUp();
+  }
+
   async guardCall(call: CheckedCall, { mayWriteAnywhere }: HowItRuns): Promise<CallGuard | undefined> {
     const changes = call.access.filter(isChange);
     if (changes.length > 0) return this.#beforeChange(this.#guardFiles(changes));

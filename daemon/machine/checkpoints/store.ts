@@ -29,6 +29,11 @@ export class Store {
   /** Only within `use`. */
   readonly perform: Perform = (name, ...args) => this.#thread.perform(name, ...args);
 
+  /** Starts the thread, for a caller that has other things to wait for first. */
+  warmUp(): void {
+    this.#thread.warmUp();
+  }
+
   /** Nothing is swept while `action` runs. What it stores and needs afterwards, it must `keep`. It may be nested. */
   async use<T>(action: () => Promise<T>): Promise<T> {
     while (this.#sweeping) await this.#sweeping;
@@ -54,11 +59,11 @@ export class Store {
 
   /** Until that node is removed. Keeping a `folder` keeps its latest checkpoint. */
   keep(node: string, kind: 'tree' | 'delta' | 'folder', id: string): void {
-    const line = kind === 'folder' ? `index ${indexNameOf(id)}` : `${kind} ${id}`;
-    if (this.#kept.has(`${node} ${line}`)) return;
-    keep(this.home, node, line);
+    const key = `${node} ${kind} ${id}`;
+    if (this.#kept.has(key)) return;
+    keep(this.home, node, kind === 'folder' ? `index ${indexNameOf(id)}` : `${kind} ${id}`);
     if (this.#kept.size >= KEPT_REMEMBERED) this.#kept.clear();
-    this.#kept.add(`${node} ${line}`);
+    this.#kept.add(key);
   }
 
   /** Deletes what only these nodes kept. */

@@ -44,5 +44,5 @@ export function threadOn(home: string, idleMs: number, isNeeded = () => false) {
     open++;
     return asked.finally(() => open--) as never;
   };
-  return { perform, isRunning: () => link !== undefined };
+  return { perform, warmUp: () => void (link ??= start()), isRunning: () => link !== undefined };
 }

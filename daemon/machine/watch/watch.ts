@@ -64,7 +64,7 @@ export class Watch {
     const standard = standardPathsOf([...folders]);
     const paths = new Set([...runsLaterIn(place), ...cwds.flatMap((cwd) => settingsOf({ ...place, cwd }))]);
     const suspects = [...paths].flatMap((path) => {
-      const root = look(path) && !standard.includes(path) && roots.find((each) => isInside(each, path));
+      const root = !standard.includes(path) && roots.find((each) => isInside(each, path));
       return root ? guardedPath(path, root) : [];
     });
     // What has gone is forgotten, since a command could make it again.
