@@ -38,6 +38,8 @@ export interface OwnResult extends Pick<CallResult, 'exit'> {
   passed: boolean;
   /** The useful part, which ends with the exit status. */
   output: string;
+  /** By `process.hrtime`: when it had ended with all that it started, and its guards were still up. */
+  endedAt: bigint;
 }
 
 const tool: Tool<typeof bashTool.parameters> = { ...bashTool, startsProcesses: true };
@@ -51,10 +53,15 @@ let lastIndex = 0;
  */
 export async function runCommand(turn: Turn, command: OwnCommand): Promise<OwnResult> {
   const { outputPath, streams } = command;
-  const applicant = { ...applicantFor(command), outputPath, streams };
+  let endedAt = 0n;
+  const finish = (result: CallResult) => {
+    endedAt = process.hrtime.bigint();
+    return result;
+  };
+  const applicant = { ...applicantFor(command), outputPath, streams, finish };
   const { isError, content, exit } = await runOwn(turn, applicant, () => command.beforeStart?.());
   await gateOf(turn).settle(streams);
-  return { passed: !isError, output: content, exit };
+  return { passed: !isError, output: content, exit, endedAt };
 }
 
 /** As `runCommand`, for a tool that reads `path`. It is judged and masked as the model's own call would be. */

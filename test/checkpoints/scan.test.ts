@@ -21,3 +21,20 @@ test('a file that is deleted between the walk and its reading is gone, and not o
   const { tree } = await scan(objects, root, newIndex(), { git, limits: UNLIMITED, skipped: [] });
   expect(compareTrees(objects, null, tree).map(({ path, after }) => [path, after.kind])).toEqual([['a', 'file']]);
 });
+
+test('an earlier scan stands in for one only if it began late enough and left nothing out', async () => {
+  const [root, objects, index] = [scratchFolder(), new Objects(scratchFolder()), newIndex()];
+  const git = { env: {}, mark: { variable: 'UNUSED', value: '' } };
+  async function stored(options) {
+    const { tree } = await scan(objects, root, index, { git, limits: UNLIMITED, skipped: [], ...options });
+    return compareTrees(objects, null, tree).flatMap(({ path, after }) => (after.kind === 'file' ? path : []));
+  }
+  const since = process.hrtime.bigint();
+  writeFile(join(root, 'a'), 'large');
+  expect(await stored({ limits: { ...UNLIMITED, fileBytes: 1 } })).toEqual([]);
+  expect(await stored({ since })).toEqual(['a']);
+
+  writeFile(join(root, 'b'), '');
+  expect(await stored({ since })).toEqual(['a']);
+  expect(await stored({ since: process.hrtime.bigint() })).toEqual(['a', 'b']);
+});

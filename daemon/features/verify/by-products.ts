@@ -1,5 +1,6 @@
 // A report that a check writes is not the agent's work. Left in a worktree, it would be merged, and conflict with others.
 import { isFolder, reversed } from '../../machine/checkpoints/edits.ts';
+import type { OwnResult } from '../../runtime/own-command.ts';
 import type { Turn } from '../../runtime/turn.ts';
 import { gitOfTurn } from '../../runtime/workspace.ts';
 import { examine } from '../worktrees/findings.ts';
@@ -8,7 +9,7 @@ import type { WorktreeOwner } from '../worktrees/worktrees.ts';
 import { ownWorktreeOf } from './files.ts';
 
 /** In the agent's own worktree, deletes the files that `check` adds and git does not ignore, if that is all that it does. */
-export async function withoutByProducts<T>(turn: Turn, check: () => Promise<T>): Promise<T> {
+export async function withoutByProducts(turn: Turn, check: () => Promise<OwnResult>): Promise<OwnResult> {
   const { services, agent, processes } = turn;
   const { store } = services;
   const worktree = ownWorktreeOf(turn);
@@ -18,14 +19,15 @@ export async function withoutByProducts<T>(turn: Turn, check: () => Promise<T>):
   const [{ root }, git, owner] = [worktree, gitOfTurn(turn), agent.worktreeOwners[0]?.record as WorktreeOwner];
   const before = await store.use(async () => {
     const baseline = await baselineOf(services, git, owner);
-    const { fingerprint, find } = await examine(services, git, owner, turn);
+    const { fingerprint, find } = await examine(services, git, owner, { idle: turn });
     const { tree, ignored } = (await find(baseline)).snapshot;
     store.keep(agent.id, 'tree', tree);
     return { fingerprint, tree, supplied: baseline.supplied, ignored: new Set(ignored.map(([path]) => path)) };
   });
   const result = await check();
   await store.use(async () => {
-    const { fingerprint, find } = await examine(services, git, owner);
+    // The checkpoint after the command has just made the same scan.
+    const { fingerprint, find } = await examine(services, git, owner, { since: result.endedAt });
     if (fingerprint && fingerprint === before.fingerprint) return;
     const { tree } = (await find({ start: before.tree, supplied: before.supplied })).snapshot;
     const edits = await store.perform('compare', before.tree, tree);

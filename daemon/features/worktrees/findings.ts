@@ -2,6 +2,7 @@
 import { unlessAborted } from '../../../shared/domain/async.ts';
 import type { Submodule } from '../../../shared/domain/workspace.ts';
 import { UNLIMITED } from '../../machine/checkpoints/limits.ts';
+import type { ScanOptions } from '../../machine/checkpoints/scan.ts';
 import { scanOptions } from '../../machine/checkpoints/scan-options.ts';
 import type { Snapshot } from '../../machine/checkpoints/snapshot.ts';
 import type { Baseline } from '../../machine/checkpoints/supply.ts';
@@ -23,20 +24,25 @@ export interface Findings {
   withCommits: Submodule[];
 }
 
+interface Circumstances extends Pick<ScanOptions, 'since'> {
+  /** A turn in the worktree that runs no command just now. */
+  idle?: Turn;
+}
+
 /** As JSON, by the fingerprint and the question. The oldest go first. */
 const remembered = new Map<string, string>();
 let rememberedChars = 0;
 
 /**
  * Scans the worktree, and gives a function to ask about it, for which the files in `also` count even if git ignores them.
- * `idle` is a turn in it that runs no command just now. Only within `store.use`.
+ * Only within `store.use`.
  */
-export async function examine(services: Services, git: Git, owner: WorktreeOwner, idle?: Turn) {
+export async function examine(services: Services, git: Git, owner: WorktreeOwner, { idle, since }: Circumstances = {}) {
   const { id, worktree } = owner;
   const { store } = services;
   // A command could change a file while git looks and then put it back, which the fingerprint would not show.
   const isAtRest = [...(users.get(id) ?? [])].every((turn) => turn === idle);
-  const scanning = store.perform('fingerprint', worktree, scanOptions(services, git.env, UNLIMITED));
+  const scanning = store.perform('fingerprint', worktree, { ...scanOptions(services, git.env, UNLIMITED), since });
   const { checkpoint, fingerprint } = await (git.signal ? unlessAborted(scanning, git.signal) : scanning);
 
   async function find({ start, supplied }: Baseline, also: string[] = []): Promise<Findings> {

@@ -48,6 +48,8 @@ export interface ScanOptions {
   /** Beyond the limits of a workspace, new paths are omitted and the rest is stored. Otherwise nothing is. */
   isPartial?: boolean;
   cancelled?: Cancelled;
+  /** A time of `process.hrtime`. A scan that began after it will do, if no limit made that leave anything out. */
+  since?: bigint;
 }
 
 export const newNode = (name: string): Node => ({
@@ -97,6 +99,9 @@ export interface Scanned {
   isTooLarge: boolean;
 }
 
+/** The latest scan with each index, unless a limit made it leave something out. */
+const wholeScans = new WeakMap<Index, { began: bigint; scanned: Scanned }>();
+
 /** Null if the workspace is too large, and a part of it will not do. */
 export async function scan(
   objects: Objects,
@@ -104,7 +109,13 @@ export async function scan(
   index: Index,
   options: ScanOptions,
 ): Promise<Scanned | null> {
-  const { limits, isPartial } = options;
+  const { limits, isPartial, since } = options;
+  const last = wholeScans.get(index);
+  if (since && last && last.began > since && last.scanned.tree === index.top.id) return last.scanned;
+  wholeScans.delete(index);
+  const beganExactly = process.hrtime.bigint();
+  let isWhole = true;
+
   const skipped = new Set([...options.skipped, `${root}/.git`]);
   const isIgnoredIn = ignoreCheck(options.git);
   const began = Date.now();
@@ -206,9 +217,13 @@ export async function scan(
   }
 
   async function visit(node: Node, path: string, stats: Stats, kind: Entry['kind'], repository: string) {
-    if (isPartial && node.kind === 'omitted' && isOverLimits()) return omit(node, stats);
+    if (isPartial && node.kind === 'omitted' && isOverLimits()) {
+      isWhole = false;
+      return omit(node, stats);
+    }
     if (kind === 'folder') return visitFolder(node, path, stats, repository);
     const { size } = stats;
+    isWhole &&= size <= limits.fileBytes;
     if (size > limits.fileBytes || (size > IGNORED.fileBytes && (await isIgnored(node, path, repository))))
       return omit(node, stats);
     refresh(node, stats, kind);
@@ -245,7 +260,9 @@ export async function scan(
   const isTooLarge = isOverLimits();
   if (isTooLarge && !isPartial) return null;
   await store(index.top, root);
-  return { tree: index.top.id || putTree(objects, []), files, isTooLarge };
+  const scanned = { tree: index.top.id || putTree(objects, []), files, isTooLarge };
+  if (isWhole && !isTooLarge) wholeScans.set(index, { began: beganExactly, scanned });
+  return scanned;
 }
 
 const isThere = (path: string): boolean => statOf(native(path)) !== undefined || isOutOfReach(path);

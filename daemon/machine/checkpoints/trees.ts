@@ -73,7 +73,8 @@ export function pathsOf(objects: Objects, tree: string | null, open?: Set<string
 /** Whether a path of a tree has one of these names, or is omitted and so may hold one. */
 export const mayHold = (objects: Objects, tree: string, names: string[]): boolean =>
   [...getTree(objects, tree)].some(
-    ([name, { kind, id }]) => kind === 'omitted' || names.includes(name) || (kind === 'folder' && mayHold(objects, id, names)),
+    ([name, { kind, id }]) =>
+      kind === 'omitted' || names.includes(name) || (kind === 'folder' && mayHold(objects, id, names)),
   );
 
 /** Stores the tree that has these paths. Each comes after its folder. A folder that has an id is stored already. */

@@ -40,7 +40,12 @@ export async function findDependencies(git: Git, checkout: Checkout, submodules:
  * What is never the work of a worktree's agent: the copies, and what it has had a package manager install. `checkpoint` is the
  * tree of one that has just been taken there.
  */
-export async function findInstalls(perform: Perform, git: Git, worktree: Checkout, checkpoint: string): Promise<string[]> {
+export async function findInstalls(
+  perform: Perform,
+  git: Git,
+  worktree: Checkout,
+  checkpoint: string,
+): Promise<string[]> {
   const ignored = (await perform('mayHold', checkpoint, MARKS)) ? await listIgnored(git, worktree) : [];
   return outermost([...planOf(worktree.root).paths, ...(await markedAmong(git, worktree, ignored))]);
 }
