@@ -1,4 +1,4 @@
-import { closeSync, fdatasync, ftruncateSync, openSync, writeFileSync } from 'node:fs';
+import { closeSync, fdatasync, ftruncateSync, openSync, statSync, writeFileSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { promisify } from 'node:util';
 import { AgentdError } from '../../shared/domain/errors.ts';
@@ -107,6 +107,8 @@ export async function readLines<Line>(path: string, take: (line: Line) => void):
     if (page.lines.length === 0) return cursor;
     page.lines.forEach((line) => take(line));
     cursor = page.cursor;
+    // Most journals are one page, and an empty one takes four trips to the thread pool.
+    if (cursor === statSync(path).size) return cursor;
   }
 }
 

@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { execa } from 'execa';
 import { nodeArguments } from '../../shared/node/package.ts';
 import type { Holder } from './lock.ts';
 
@@ -11,17 +11,18 @@ export function startJanitor(
   { markVariable, since }: Pick<Holder, 'markVariable' | 'since'>,
 ): { dismiss(): Promise<unknown> } {
   const sweeper = [process.execPath, ...nodeArguments('janitor'), markVariable, `${since}`];
-  const janitor = spawn('/bin/sh', ['-c', 'read -r _; exec "$@"', 'agentd-janitor', ...sweeper], {
+  const janitor = execa('/bin/sh', ['-c', 'read -r _; exec "$@"', 'agentd-janitor', ...sweeper], {
     env: { AGENTD_HOME: home },
+    extendEnv: false,
     cwd: '/',
     detached: true,
     stdio: ['pipe', 'ignore', 'ignore'],
+    reject: false,
   });
-  const ended = new Promise((resolve) => janitor.on('exit', resolve).on('error', resolve));
   return {
     dismiss() {
       janitor.kill('SIGKILL');
-      return ended;
+      return janitor;
     },
   };
 }

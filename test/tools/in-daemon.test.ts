@@ -1,6 +1,7 @@
 import { existsSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { mayBeSince } from '../../shared/node/file-version.ts';
 import { commandIdIn, shareDaemon, steps } from '../durability/stage.ts';
 import { call } from '../support/model-server.ts';
 import { until } from '../support/world.ts';
@@ -64,4 +65,14 @@ test.each([
   await stage.run(prompt, { model });
   const { tools } = stage.model.requests[0];
   expect(['Edit', 'apply_patch', 'NotebookEdit'].filter((name) => name in tools)).toEqual(['Edit', ...expected]);
+});
+
+test('a notebook that appears in a folder that was listed brings NotebookEdit', async () => {
+  const stage = await daemon.stage(() => 'Done.');
+  // Only a folder that has been still for a moment is not listed again.
+  await until(() => !mayBeSince(statSync(stage.cwd).ctimeMs, Date.now()));
+  await stage.run('go');
+  writeFileSync(join(stage.cwd, 'plots.ipynb'), '{}');
+  await stage.run('go');
+  expect(stage.model.requests.map(({ tools }) => 'NotebookEdit' in tools)).toEqual([false, true]);
 });

@@ -1,5 +1,6 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { inLanes } from '../../../shared/domain/async.ts';
 import { attributes, unframed } from '../../../shared/domain/notes.ts';
 import type { MemberRecord } from '../../../shared/domain/swarm.ts';
 import { isKept } from '../../../shared/domain/workspace.ts';
@@ -10,6 +11,8 @@ import { countReturned, howToMerge } from '../../runtime/tasks.ts';
 import type { Reader } from '../../runtime/turn.ts';
 import { memberRecord } from './members.ts';
 import { rowsOf, thoseThatFit } from './rows.ts';
+
+const JOURNALS_AT_ONCE = 8;
 
 /** The counts, a row for each member in input order, and what to do about those that did not complete. */
 export async function reportOnSwarm(registry: Registry, swarm: Agent, reader: Reader): Promise<string> {
@@ -28,7 +31,7 @@ export async function reportOnSwarm(registry: Registry, swarm: Agent, reader: Re
   const pointer = thoseThatFit(members, room).length < members.length ? [await saveRows(swarm, members, reader)] : [];
   const totalChars = room - pointer.join().length - 1;
   const rows = rowsOf(pointer.length ? thoseThatFit(members, totalChars) : members, { ...reader, totalChars });
-  for (const { member, text } of rows) if (member.id) await countReturned(registry, member.id, text);
+  await inLanes(JOURNALS_AT_ONCE, rows, async ({ member: { id }, text }) => id && countReturned(registry, id, text));
   return [opening, ...rows.map(({ text }) => text), closing, ...pointer].join('\n');
 }
 

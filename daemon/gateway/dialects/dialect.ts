@@ -12,7 +12,6 @@ export interface Dialect {
   modelsPath: string;
   /** The first quirk that matches an error response is applied, so the order matters. */
   quirks: Record<string, Quirk>;
-  /** Only those named in `API_HEADERS` (http/transport.ts) are sent. */
   headers(provider: Provider, key: string | undefined, quirks: readonly string[]): Record<string, string>;
   /** For an API that requires an output limit in every request. */
   defaultOutputLimit?(model: Model, contextWindow: number): number;

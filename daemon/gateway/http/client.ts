@@ -8,7 +8,7 @@ import { VERSION } from '../../../shared/node/package.ts';
 import type { Provider, ProxySettings } from '../../config/providers.ts';
 import { ErrorResponse, Failure } from '../errors/failure.ts';
 import { readEvents } from './events.ts';
-import { API_HEADERS, Transport } from './transport.ts';
+import { Transport } from './transport.ts';
 
 interface HttpRequest {
   provider: Provider;
@@ -22,8 +22,16 @@ interface HttpRequest {
   onAccepted?: () => void;
 }
 
-/** Keeps an error's whole body. The package keeps only its `error` key, which several servers do not send. */
-class WholeErrorOpenAI extends OpenAI {
+type RequestOptions = Parameters<OpenAI['buildRequest']>[0];
+
+class PlainOpenAI extends OpenAI {
+  /** Sends only the given headers. The package's own describe the computer, or come from the daemon's OPENAI_* variables. */
+  override async buildRequest({ method, path, query, headers, body, signal, fetchOptions }: RequestOptions) {
+    const req = { method, headers, body, signal, ...fetchOptions } as RequestInit & { headers: Headers };
+    return { req, url: this.buildURL(path, query as Record<string, string>), timeout: this.timeout };
+  }
+
+  /** Keeps an error's whole body. The package keeps only its `error` key, which several servers do not send. */
   protected override makeStatusError(status: number, body: object, text: string | undefined, headers: Headers) {
     return new APIError(status, body ?? text, undefined, headers);
   }
@@ -35,7 +43,7 @@ export class HttpClient {
   readonly #openai: OpenAI;
 
   constructor(baseURL: string) {
-    this.#openai = new WholeErrorOpenAI({
+    this.#openai = new PlainOpenAI({
       baseURL,
       apiKey: 'set by each call',
       fetch: (url, init) => this.#transport.fetch(url as string, init ?? {}),
@@ -63,13 +71,13 @@ export class HttpClient {
         .request({
           method: body ? 'post' : 'get',
           path,
-          query: provider.apiVersion ? { 'api-version': provider.apiVersion } : {},
-          ...(body && { body }),
+          query: provider.apiVersion ? { 'api-version': provider.apiVersion } : undefined,
+          body,
           headers: {
             accept: 'application/json, text/event-stream',
-            'content-type': body ? 'application/json' : null,
+            ...(body && { 'content-type': 'application/json' }),
             'user-agent': `agentd/${VERSION}`,
-            ...Object.fromEntries(API_HEADERS.map((name) => [name, headers[name] ?? null])),
+            ...headers,
           },
           fetchOptions: { proxy } as object,
           signal: controller.signal,

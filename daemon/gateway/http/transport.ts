@@ -5,12 +5,6 @@ import type { Dispatcher } from 'undici';
 import { errnoOf } from '../../../shared/domain/errors.ts';
 import type { ProxySettings } from '../../config/providers.ts';
 
-/** The headers that a dialect may set. */
-export const API_HEADERS = ['authorization', 'api-key', 'x-api-key', 'anthropic-version', 'anthropic-beta'];
-
-/** The `openai` package adds others, which describe the computer or come from the daemon's OPENAI_* variables. */
-const SENT_HEADERS = ['accept', 'content-type', 'user-agent', ...API_HEADERS];
-
 const POOL = { keepAlive: true, timeout: 30_000 };
 /** The same as undici's. Without it, an address that never answers takes minutes to fail. */
 const CONNECT_TIMEOUT_MS = 10_000;
@@ -29,10 +23,7 @@ export class Transport {
 
   /** The response's body is a Node stream. Redirects are not followed, so a key goes only where it was meant to. */
   async fetch(url: string, init: RequestInit & { proxy?: ProxySettings }): Promise<Response> {
-    const given = init.headers as Headers;
-    const headers = Object.fromEntries(
-      SENT_HEADERS.filter((name) => given.has(name)).map((name) => [name, given.get(name) ?? '']),
-    );
+    const headers = init.headers as Record<string, string>;
     const options = { method: init.method ?? 'GET', headers, signal: init.signal ?? undefined };
     const body = init.body as Buffer | undefined;
 
@@ -42,8 +33,8 @@ export class Transport {
       const response = await (await this.#proxy(init.proxy)).request({ ...options, origin, path, body });
       return toResponse(response.statusCode, response.headers, response.body);
     }
-    const { pooled, fresh } = await this.#agentsFor(url);
-    const response = await send(url, { ...options, agent: pooled, protocol: new URL(url).protocol }, body, fresh);
+    const { pooled, fresh } = this.#agents ?? (await this.#agentsFor(url));
+    const response = await send(url, { ...options, agent: pooled }, body, fresh);
     return toResponse(response.statusCode ?? 0, response.headers, response);
   }
 
@@ -107,7 +98,8 @@ function toResponse(status: number, headers: IncomingHttpHeaders, body: Readable
     ok,
     status,
     body,
-    headers: new Headers(headers as Record<string, string>),
+    // It has all that is used of `Headers`, at a fraction of the cost.
+    headers: new Map(Object.entries(headers).map(([name, value]) => [name, String(value)])),
     text: () => readStart(body),
   };
   return response as unknown as Response;

@@ -1,5 +1,4 @@
-import { type ChildProcess, spawn } from 'node:child_process';
-import { errnoOf } from '../../../shared/domain/errors.ts';
+import { execa, type ResultPromise } from 'execa';
 import { tail } from '../../../shared/domain/truncate.ts';
 import { nodeArguments } from '../../../shared/node/package.ts';
 import { type Envelope, READY } from '../../../shared/protocol/link.ts';
@@ -12,32 +11,36 @@ const STDERR_KEPT_CHARS = 2000;
 export class WorkerProcess implements Worker {
   readonly exited: Promise<string>;
   readonly ready: Promise<void>;
-  readonly #child: ChildProcess;
+  readonly #child: ResultPromise;
   readonly #onRelease: () => void;
   #listeners: WorkerListeners | undefined;
 
   constructor(entry: 'process' | 'script', env: Record<string, string>, onRelease = () => {}) {
     this.#onRelease = onRelease;
     // A session of its own keeps a terminal's Ctrl-C from reaching it before the daemon has decided.
-    const child = spawn(process.execPath, nodeArguments(entry), {
+    const child = execa(process.execPath, nodeArguments(entry), {
       env,
+      extendEnv: false,
       cwd: '/',
       detached: true,
-      stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
+      stdio: ['ignore', 'ignore', 'pipe'],
+      ipc: true,
+      serialization: 'json',
+      buffer: false,
+      reject: false,
+      forceKillAfterDelay: false,
     });
     this.#child = child;
+    // execa would pass each message through a queue of its own, which nobody reads.
+    child.removeAllListeners('message');
 
     let stderr = '';
     child.stderr?.setEncoding('utf8').on('data', (text: string) => {
       stderr = tail(stderr + text, STDERR_KEPT_CHARS);
     });
-    const ended = new Promise<string | undefined>((resolve) => {
-      child.on('close', (exitCode, signal) => resolve(signal ?? `exit code ${exitCode}`));
-      child.on('error', (error) => child.pid === undefined && resolve(errnoOf(error)));
-    });
-    this.exited = ended.then((end) => {
+    this.exited = child.then(({ signal, exitCode, code }) => {
       const cause = /^\w*(?:Error|ERROR)\b.*/m.exec(stderr)?.[0];
-      const how = `${end}${cause ? `: ${cause}` : ''}`;
+      const how = `${signal ?? code ?? `exit code ${exitCode}`}${cause ? `: ${cause}` : ''}`;
       this.#listeners?.exit(how);
       return how;
     });
