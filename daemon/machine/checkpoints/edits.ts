@@ -52,6 +52,8 @@ export function folderOf(path: string): string {
   return slash > 0 ? path.slice(0, slash) : '.';
 }
 
+export const nameOf = (path: string): string => path.slice(path.lastIndexOf('/') + 1);
+
 /** From the nearest outwards, without the root. */
 export function foldersAbove(path: string): string[] {
   const folder = folderOf(path);

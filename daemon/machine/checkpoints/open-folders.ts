@@ -1,27 +1,52 @@
 // Most folders go from a checkpoint into a snapshot just as they are, so a snapshot looks only into the others.
-import { type Entry, folderOf, gitFolderOf, hasContent, isFolder } from './edits.ts';
+import { type Entry, folderOf, gitFolderOf, hasContent, isFolder, nameOf } from './edits.ts';
+import type { Objects } from './objects.ts';
+import type { Listing } from './snapshot.ts';
 import type { Supplied } from './supplied.ts';
+import { getTree } from './trees.ts';
 
-type Paths = ReadonlyMap<string, Entry>;
+const idInside = (entry: Entry | undefined): string | null => (entry?.kind === 'folder' ? entry.id : null);
 
 /**
- * The top, and the folders at or above any path that needs a decision. Any other folder of `present` has only files and links
- * that git lists or that were there `earlier`, lacks none of those, and has no empty folder and nothing that was supplied.
+ * The top, and the folders at or above any path that needs a decision. Any other folder of the checkpoint is as in `since`, or
+ * has only files and links that git lists or that `since` has, lacks none of those, and has no empty folder and nothing supplied.
  */
-export function openFolders(present: Paths, earlier: Paths, listed: string[], others: string[], supplied: Supplied) {
+export function openFolders(
+  objects: Objects,
+  checkpoint: string,
+  since: string | null,
+  { listed, also, skipped, submodules }: Listing,
+  supplied: Supplied,
+): Set<string> {
   const open = new Set(['.']);
   const openAt = (path: string) => {
     for (let at = path; !open.has(at); at = folderOf(at)) open.add(at);
   };
   const seen = new Set(listed);
-  const filled = new Set<string>();
-  for (const path of present.keys()) filled.add(folderOf(path));
-  for (const [path, entry] of present) {
-    const isPlain = hasContent(entry) ? earlier.has(path) || seen.has(path) : isFolder(entry) && filled.has(path);
-    if (!isPlain || gitFolderOf(path) || supplied.submoduleOf(path)) openAt(path);
+
+  function compare(now: string, old: string | null, prefix: string): void {
+    if (now === old && submodules.length === 0) return;
+    const [present, earlier] = [getTree(objects, now), getTree(objects, old)];
+    for (const [name, entry] of present) {
+      const path = prefix + name;
+      const isPlain = hasContent(entry)
+        ? hasContent(earlier.get(name)) || seen.has(path)
+        : isFolder(entry) && getTree(objects, entry.id).size > 0;
+      if (!isPlain || gitFolderOf(name) || supplied.submoduleOf(path)) openAt(path);
+      if (isFolder(entry)) compare(entry.id, idInside(earlier.get(name)), `${path}/`);
+    }
+    for (const [name, entry] of earlier)
+      if (!present.has(name) || isFolder(present.get(name)) !== isFolder(entry)) openAt(prefix + name);
   }
-  for (const path of earlier.keys()) if (!present.has(path)) openAt(path);
-  for (const path of listed) if (!hasContent(present.get(path))) openAt(path);
-  for (const path of [...others, ...supplied.paths]) openAt(path);
+  compare(checkpoint, since, '');
+
+  const ids = new Map<string, string | null>([['.', checkpoint]]);
+  function entryAt(path: string): Entry | undefined {
+    const folder = folderOf(path);
+    if (!ids.has(folder)) ids.set(folder, idInside(entryAt(folder)));
+    return getTree(objects, ids.get(folder) ?? null).get(nameOf(path));
+  }
+  for (const path of listed) if (!hasContent(entryAt(path))) openAt(path);
+  for (const path of [...also, ...skipped, ...supplied.paths]) openAt(path);
   return open;
 }

@@ -50,13 +50,7 @@ export async function takeSnapshot(
 ): Promise<Snapshot> {
   const { skipped } = listing;
   const supplied = new Supplied(objects, root, listing);
-  const open = openFolders(
-    pathsOf(objects, checkpoint),
-    pathsOf(objects, since),
-    listing.listed,
-    [...listing.also, ...skipped],
-    supplied,
-  );
+  const open = openFolders(objects, checkpoint, since, listing, supplied);
   const all: Map<string, Entry | null> = pathsOf(objects, checkpoint, open);
   const earlier = pathsOf(objects, since, open);
   const listed = listing.listed.filter((path) => open.has(folderOf(path)));

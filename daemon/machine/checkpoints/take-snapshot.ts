@@ -7,7 +7,7 @@ import { planOf } from '../dependency-plan.ts';
 import { freshIndexOf } from '../git/fresh-index.ts';
 import { entriesOf, type Git, type Location, run } from '../git/run.ts';
 import { isPlainFolder } from '../git/submodules.ts';
-import { hasContent, toBytes } from './edits.ts';
+import { folderOf, foldersAbove, hasContent, toBytes } from './edits.ts';
 import { UNLIMITED } from './limits.ts';
 import type { Checkpoint, Perform } from './operations.ts';
 import { type StoreOwner, scanOptions } from './scan-options.ts';
@@ -30,6 +30,7 @@ export interface Extras {
 }
 
 const LIST = ['ls-files', '-z', '-t', '--cached', '--others', '--exclude-standard'];
+const MAX_PLACES = 50;
 
 /** `checkpoint` is the tree of one that has just been taken. Only within `store.use`. */
 export async function snapshotOf(
@@ -42,10 +43,10 @@ export async function snapshotOf(
   const taking = taken
     ? Promise.resolve({ tree: taken })
     : perform('checkpoint', checkout.root, scanOptions(owner, git.env, UNLIMITED));
-  const isKnown = taken && since && (await isOnlyEdited(perform, checkout, since, taken));
+  const places = taken && since ? await placesToList(perform, checkout, since, taken) : undefined;
   const [checkpoint, own, inner, dependencies] = await Promise.all([
     git.signal ? unlessAborted(taking, git.signal) : taking,
-    isKnown ? '' : run(git, checkout, LIST, { encoding: 'latin1' }),
+    places?.length === 0 ? '' : run(git, checkout, [...LIST, '--', ...(places ?? [])], { encoding: 'latin1' }),
     listSubmodules(git, checkout),
     checkout.dependencies ?? planOf(checkout.root).paths,
   ]);
@@ -67,11 +68,21 @@ export async function snapshotOf(
   };
 }
 
-/** The files of `since` count whatever git says. So if no path has come or gone, and none is marked, git has nothing to add. */
-async function isOnlyEdited(perform: Perform, checkout: Checkout, since: string, checkpoint: string): Promise<boolean> {
-  if (!freshIndexOf(checkout)?.skipsNothing) return false;
+/**
+ * The files of `since` count whatever git says. So unless its index marks some, git need list only the folders in which a path has
+ * come or gone. Undefined stands for all.
+ */
+async function placesToList(perform: Perform, checkout: Checkout, since: string, checkpoint: string) {
+  if (!freshIndexOf(checkout)?.skipsNothing) return undefined;
   const edits = await perform('compare', since, checkpoint);
-  return edits.every(({ before, after }) => hasContent(before) && hasContent(after));
+  const places = new Set<string>();
+  for (const { path, before, after } of edits) {
+    if ((hasContent(before) && hasContent(after)) || foldersAbove(path).some((folder) => places.has(folder))) continue;
+    places.add(path.includes('/') ? folderOf(path) : path);
+    // An argument is text, and git may compare it in another normal form.
+    if (places.size > MAX_PLACES || /[^ -~]/.test(path)) return undefined;
+  }
+  return [...places];
 }
 
 /** Tells whether a byte string is neither one of these paths, which are text, nor below one. */

@@ -52,9 +52,27 @@ function writeSmall(path: string | Buffer, content: Buffer, mode: number): fs.Bi
   }
 }
 
-/** The files and links that lie directly in a stored folder. */
-export const filesIn = (objects: Objects, tree: string): [name: string, entry: Entry][] =>
-  [...getTree(objects, tree)].filter(([, entry]) => !isFolder(entry));
+/** What lies directly in a stored folder. */
+export interface Contents {
+  /** With the links. */
+  files: [name: string, entry: Entry][];
+  /** Of each name among `files`. */
+  places: Map<string, number>;
+  folders: [name: string, entry: Entry][];
+}
+
+const sorted = new WeakMap<object, Contents>();
+
+export function contentsOf(objects: Objects, id: string): Contents {
+  const tree = getTree(objects, id);
+  const known = sorted.get(tree);
+  if (known) return known;
+  const files = [...tree].filter(([, entry]) => !isFolder(entry));
+  const folders = [...tree].filter(([, entry]) => isFolder(entry));
+  const contents = { files, folders, places: new Map(files.map(([name], place) => [name, place])) };
+  sorted.set(tree, contents);
+  return contents;
+}
 
 /** Each folder's path ends with a slash. */
 export type Share = [folder: string, tree: string][];
@@ -63,7 +81,7 @@ async function write(objects: Objects, share: Share, cancelled: Cancelled): Prom
   const breathe = breather(cancelled);
   const written: FileStats[] = [];
   for (const [folder, tree] of share) {
-    const files = filesIn(objects, tree);
+    const { files } = contentsOf(objects, tree);
     const stats = newStats(files.length);
     for (const [place, [name, entry]] of files.entries()) {
       const content = entry.kind === 'file' && smallContent(objects, entry.id);

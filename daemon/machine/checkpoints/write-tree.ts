@@ -2,14 +2,13 @@
 import { createHash } from 'node:crypto';
 import { chmodSync, lstatSync, mkdirSync, renameSync } from 'node:fs';
 import { allEnded } from '../git/private-folder.ts';
-import { type Entry, isFolder, native } from './edits.ts';
+import { type Entry, native } from './edits.ts';
 import { EXACT, type FileStats, millisecondsAt, newStats, putStats, STAT, statAt } from './file-stats.ts';
 import type { Objects } from './objects.ts';
 import { breather, type Cancelled, type Node, newNode } from './scan.ts';
-import type { Written } from './stamp-index.ts';
+import type { Written, WrittenFolder } from './stamp-index.ts';
 import { threadOn } from './thread.ts';
-import { getTree } from './trees.ts';
-import { filesIn, type Share, WRITER_IDLE_MS, WRITERS, writeFiles } from './write-files.ts';
+import { contentsOf, type Share, WRITER_IDLE_MS, WRITERS, writeFiles } from './write-files.ts';
 
 /** Fewer are written before another thread has started. */
 const MANY_FILES = 1000;
@@ -26,24 +25,20 @@ export interface Spare {
   seals: Seals;
 }
 
-interface Folder {
+interface Folder extends WrittenFolder {
   name: string;
   /** From the top, ending with a slash. */
   path: string;
   entry: Entry;
-  files: [string, Entry][];
   inner: Folder[];
-  /** Of `files`. */
-  stats: FileStats;
   /** Whether the spare has it, with all that is below it, just as it was written. */
   isSealed?: boolean;
 }
 
 function folderAt(objects: Objects, name: string, path: string, entry: Entry): Folder {
-  const inner = [...getTree(objects, entry.id)]
-    .filter(([, each]) => isFolder(each))
-    .map(([name, each]) => folderAt(objects, name, `${path}${name}/`, each));
-  return { name, path, entry, files: filesIn(objects, entry.id), inner, stats: newStats(0) };
+  const { files, places, folders } = contentsOf(objects, entry.id);
+  const inner = folders.map(([name, each]) => folderAt(objects, name, `${path}${name}/`, each));
+  return { name, path, entry, files, places, inner, stats: newStats(0) };
 }
 
 const statsOfFolder = (root: string, { path }: Folder): FileStats =>
@@ -78,7 +73,10 @@ function tryToMove(from: string, to: string): boolean {
 }
 
 function nodeOf(name: string, entry: Entry, stats: FileStats, file: number): Node {
-  const node = Object.assign(newNode(name), entry);
+  const node = newNode(name);
+  node.kind = entry.kind;
+  node.mode = entry.mode;
+  node.id = entry.id;
   const ctime = millisecondsAt(stats, file, STAT.ctime);
   const hasOtherMode = entry.kind !== 'link' && (statAt(stats, file, STAT.mode) & 0o7777) !== entry.mode;
   node.ctime = ctime % 1000 === 0 || hasOtherMode ? -1 : ctime;
@@ -128,12 +126,10 @@ export function treeWriter(home: string, objects: Objects) {
     await fillFolders(root, empty, cancelled);
 
     const [written, seals]: [Written, Seals] = [new Map(), new Map()];
-    function nodesIn({ path, files, inner, stats }: Folder): Node[] {
-      const prefix = path.slice(1);
-      const nodes = files.map(([name, entry], file) => {
-        written.set(prefix + name, { entry, stats, file });
-        return nodeOf(name, entry, stats, file);
-      });
+    function nodesIn(outer: Folder): Node[] {
+      const { path, files, inner, stats } = outer;
+      written.set(path.slice(1), outer);
+      const nodes = files.map(([name, entry], file) => nodeOf(name, entry, stats, file));
       for (const folder of inner) {
         const children = nodesIn(folder);
         chmodSync(native(root + folder.path), folder.entry.mode);
