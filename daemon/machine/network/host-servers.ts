@@ -1,5 +1,5 @@
 // The servers on this machine's loopback, which an agent's network lacks.
-import { readFile } from 'node:fs/promises';
+import { open, readFile } from 'node:fs/promises';
 
 const FRESH_FOR_MS = 1000;
 const MAX_PORTS = 256;
@@ -13,6 +13,8 @@ const LOOPBACKS: Record<string, string[]> = {
   '00000000000000000000000000000000': ['127.0.0.1', '::1'],
 };
 const LISTENING = /^ *\d+: (\w+):(\w+) \w+:0000 0A /gm;
+const CONNECTED = /^ *\d+: \S+ \S+ (?!0A)\w\w /m;
+const PIECE_BYTES = 512;
 
 export interface Listener {
   host: string;
@@ -32,12 +34,27 @@ export async function loopbackListeners(isNew: boolean): Promise<Listener[]> {
 }
 
 async function readListeners(): Promise<Listener[]> {
-  const tables = await Promise.all(
-    ['tcp', 'tcp6'].map((name) => readFile(`/proc/net/${name}`, 'latin1').catch(() => '')),
-  );
+  const counts = await readFile('/proc/net/sockstat6', 'latin1').catch(() => '');
+  const names = counts.startsWith('TCP6: inuse 0\n') ? ['tcp'] : ['tcp', 'tcp6'];
+  const tables = await Promise.all(names.map((name) => startOfTable(`/proc/net/${name}`).catch(() => '')));
   const listeners = [...tables.join('').matchAll(LISTENING)].flatMap(([, address = '', port = '']) =>
     (LOOPBACKS[address] ?? []).map((host) => ({ host, port: Number.parseInt(port, 16) })),
   );
   // Servers that people start have the low ports.
   return listeners.toSorted((a, b) => a.port - b.port).slice(0, MAX_PORTS);
+}
+
+/** Listeners come first. To list the connections after them, the kernel walks a table that grows with its memory. */
+async function startOfTable(path: string): Promise<string> {
+  const file = await open(path);
+  try {
+    let text = '';
+    for (;;) {
+      const { buffer, bytesRead } = await file.read(Buffer.alloc(PIECE_BYTES));
+      text += buffer.toString('latin1', 0, bytesRead);
+      if (bytesRead === 0 || CONNECTED.test(text.slice(-PIECE_BYTES))) return text;
+    }
+  } finally {
+    await file.close();
+  }
 }

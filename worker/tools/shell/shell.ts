@@ -25,8 +25,8 @@ const NON_INTERACTIVE = {
   DEBIAN_FRONTEND: 'noninteractive',
 };
 
-/** It ignores SIGTERM, to pass on a dying command's output. */
-const CAT = `{ trap '' TERM; PATH=/usr/bin:/bin:$PATH exec cat; }`;
+/** It ignores SIGTERM, to pass on a dying command's output. Loading a locale would only slow its start. */
+const CAT = `{ trap '' TERM; LC_ALL=C PATH=/usr/bin:/bin:$PATH exec cat; }`;
 
 /**
  * Runs a command with stdout and stderr on one real pipe, since Node's are sockets, on which `> /dev/stderr` fails.
