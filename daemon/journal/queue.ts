@@ -34,5 +34,7 @@ export function extendQueue(queue: Queue, event: DurableEvent): void {
   }
 }
 
+export const waitingIn = ({ entries }: Queue): string[] => [...entries].flatMap(([id, verdict]) => (verdict ? [] : id));
+
 export const landedIn = ({ entries }: Queue): string[] =>
   [...entries].flatMap(([id, verdict]) => (verdict?.kind === 'landed' ? id : []));

@@ -3,7 +3,8 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, readdir, rename } from 'node:fs/promises';
-import { atMost, serializer } from '../../shared/domain/async.ts';
+import { availableParallelism } from 'node:os';
+import { atMost, inLanes, serializer } from '../../shared/domain/async.ts';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { trashPath } from '../../shared/node/home.ts';
 import { type Program, runProgram } from './program.ts';
@@ -12,7 +13,9 @@ const DELETE_TIMEOUT_MS = 600_000;
 /** A million files must not pass through the event loop. Nothing can be deleted from a read-only folder. */
 const DELETE = 'rm -rf -- "$@" 2>/dev/null || { chmod -R u+rwX -- "$@"; rm -rf -- "$@"; }';
 const MAX_AT_ONCE = 500;
-/** One process deletes all that is thrown away within this time. */
+/** Deleting is the kernel's work, of which one process gets one core. */
+const PROCESSES = Math.min(4, availableParallelism());
+/** All that is thrown away within this time is deleted together. */
 const GATHER_MS = 1000;
 const AT_STOP_MS = 10_000;
 
@@ -74,7 +77,10 @@ export const emptyTrash = (owner: Owner): Promise<void> =>
   inOrder(async () => {
     const names = await readdir(trashPath(owner.home)).catch(() => []);
     const folders = names.map((name) => trashPath(owner.home, name)).filter((path) => !held.has(path));
-    while (folders.length > 0) await deleteFolders(owner, folders.splice(0, MAX_AT_ONCE));
+    const size = Math.min(MAX_AT_ONCE, Math.ceil(folders.length / PROCESSES));
+    const shares: string[][] = [];
+    while (folders.length > 0) shares.push(folders.splice(0, size));
+    await inLanes(PROCESSES, shares, (share) => deleteFolders(owner, share));
   });
 
 /** For a daemon that is stopping. What takes too long is left to the next. */

@@ -6,6 +6,7 @@ import { commitsPath } from '../../../../shared/node/home.ts';
 import { queueTally } from '../../../../shared/view/merge-queue.ts';
 import { counted } from '../../../../shared/view/numbers.ts';
 import type { Agent } from '../../../journal/agent.ts';
+import { allEnded } from '../../../machine/git/private-folder.ts';
 import { removeFolders, removeTree } from '../../../machine/git/worktree.ts';
 import { lockAll } from '../../../machine/path-locks.ts';
 import { endWith } from '../../../runtime/supervise.ts';
@@ -20,7 +21,7 @@ import {
   worktreePath,
 } from '../../worktrees/worktrees.ts';
 import { reportOnMerge } from '../report.ts';
-import { queueOf } from './entrant.ts';
+import { queueOf, readWaiting } from './entrant.ts';
 import { MergeQueue } from './queue.ts';
 import { resultOf } from './result.ts';
 import { Scratch } from './scratch.ts';
@@ -53,7 +54,11 @@ async function work(turn: Turn): Promise<void> {
   const locking = lockAll([`${into.commonDir}/${queueOf(turn).target}\0queue`]);
   try {
     await turn.heldUp('queued', 'behind another merge', unlessAborted(locking, turn.signal));
-    if (await fill(turn)) await new MergeQueue(turn, into, await openScratch(turn, into)).run();
+    if (!(await fill(turn))) return;
+    // The one mostly waits for git, and the other for the store's thread.
+    const [opening, reading] = [openScratch(turn, into), readWaiting(turn)];
+    await allEnded([opening, reading]);
+    await new MergeQueue(turn, into, await opening, await reading).run();
   } finally {
     void locking.then((unlock) => unlock());
   }

@@ -1,12 +1,16 @@
+import { inLanes } from '../../../../shared/domain/async.ts';
 import { AgentdError } from '../../../../shared/domain/errors.ts';
 import type { QueueState, Setback } from '../../../../shared/domain/merge-queue.ts';
 import { isRunning } from '../../../../shared/domain/record.ts';
+import { type Queue, waitingIn } from '../../../journal/queue.ts';
+import { withLocks } from '../../../machine/path-locks.ts';
 import type { Turn } from '../../../runtime/turn.ts';
 import { gitOfTurn } from '../../../runtime/workspace.ts';
 import { listPaths } from '../../checkpoints/plan.ts';
+import { AT_ONCE } from '../../checkpoints/rewrite.ts';
 import { type LeftBehind, leftBehindBy } from '../../worktrees/left-behind.ts';
 import { type Work, workIn } from '../../worktrees/work.ts';
-import { hasWorktree, statusOfWork, users, type WorktreeOwner } from '../../worktrees/worktrees.ts';
+import { hasWorktree, statusOfWork, users, type WorktreeOwner, worktreePath } from '../../worktrees/worktrees.ts';
 
 /** An agent's work, as it was when the queue looked at it. */
 export interface Entrant {
@@ -34,6 +38,22 @@ export const rejected = (reason: string): Refusal => ({ kind: 'rejected', reason
 export function refusalFor(error: unknown): Refusal {
   if (error instanceof AgentdError) return rejected(error.message);
   throw error;
+}
+
+/** Reads all that are waiting, but for those whose repairs are yet to end. */
+export async function readWaiting(turn: Turn): Promise<Map<string, Entrant | Refusal>> {
+  const journal = turn.agent.history.queue as Queue;
+  const ids = waitingIn(journal).filter((id) => !journal.repairing.has(id));
+  const read = async (id: string) => {
+    await turn.mayProceed();
+    return [id, await lockAndRead(turn, id)] as const;
+  };
+  return new Map(await inLanes(AT_ONCE, ids, read));
+}
+
+export function lockAndRead(turn: Turn, id: string): Promise<Entrant | Refusal> {
+  const { store, home } = turn.services;
+  return withLocks([worktreePath(home, id)], () => store.use(() => readEntrant(turn, id))).catch(refusalFor);
 }
 
 /** Only within `store.use`, and under the lock on its worktree. */

@@ -8,19 +8,17 @@ import type { Checkout } from '../../../../shared/domain/workspace.ts';
 import type { Masker } from '../../../../shared/node/masking/masker.ts';
 import { counted } from '../../../../shared/view/numbers.ts';
 import { taskOf } from '../../../../shared/view/swarm.ts';
-import type { Queue } from '../../../journal/queue.ts';
+import { type Queue, waitingIn } from '../../../journal/queue.ts';
 import { filesOf, filesUnder, toText } from '../../../machine/checkpoints/edits.ts';
-import { withLocks } from '../../../machine/path-locks.ts';
 import { policyOf } from '../../../runtime/permissions.ts';
 import { maskerOf } from '../../../runtime/secrets.ts';
 import type { Turn } from '../../../runtime/turn.ts';
 import { gitOfTurn } from '../../../runtime/workspace.ts';
 import { AT_ONCE } from '../../checkpoints/rewrite.ts';
-import { worktreePath } from '../../worktrees/worktrees.ts';
 import { whyMayNotEdit } from '../may-edit.ts';
 import { readBranch } from './branch.ts';
 import { Checker } from './checker.ts';
-import { queueOf, type Admitted, type Refusal, readEntrant, refusalFor, rejected } from './entrant.ts';
+import { queueOf, type Admitted, type Entrant, type Refusal, lockAndRead, rejected } from './entrant.ts';
 import { fitCheckout, land } from './land.ts';
 import { commitMessage } from './message.ts';
 import { checkCanSendBack, rebase, repairPrompt, sendBack } from './repair.ts';
@@ -42,9 +40,12 @@ export class MergeQueue {
   readonly #entrants = new Map<string, Admitted>();
   /** Those that their agents could put right, each with the files that it has changed. */
   readonly #repairable = new Map<string, { refusal: Refusal; files: string[] }>();
+  /** What was found while the scratch worktree was made. Each is used once. */
+  readonly #readAhead: Map<string, Entrant | Refusal>;
   #masker: Promise<Masker> | undefined;
 
-  constructor(turn: Turn, into: Checkout, scratch: Scratch) {
+  constructor(turn: Turn, into: Checkout, scratch: Scratch, readAhead: Map<string, Entrant | Refusal>) {
+    this.#readAhead = readAhead;
     this.#turn = turn;
     this.#into = into;
     this.#scratch = scratch;
@@ -62,7 +63,7 @@ export class MergeQueue {
   }
 
   get #waiting(): string[] {
-    return [...this.#journal.entries].flatMap(([id, verdict]) => (verdict ? [] : id));
+    return waitingIn(this.#journal);
   }
 
   async #drain(): Promise<void> {
@@ -122,10 +123,9 @@ export class MergeQueue {
   /** Looks at an agent's work, and says why not if it could land on no base. */
   async #admit(id: string): Promise<Admitted | Refusal> {
     const turn = this.#turn;
-    const { store, registry, home } = turn.services;
-    const found = await withLocks([worktreePath(home, id)], () => store.use(() => readEntrant(turn, id))).catch(
-      refusalFor,
-    );
+    const { store, registry } = turn.services;
+    const found = this.#readAhead.get(id) ?? (await lockAndRead(turn, id));
+    this.#readAhead.delete(id);
     if (!('work' in found)) return found;
     const { mask } = await (this.#masker ??= maskerOf(turn));
     const entrant = { ...found, message: await registry.use(id, (agent) => commitMessage(agent, mask)) };
