@@ -27,6 +27,8 @@ export const runner = ({ cwd, home }: Stage, env: Record<string, string>) =>
     extendEnv: false,
     stdin: 'ignore',
     timeout: LONGEST_RUN_MS,
+    // A daemon that is stopping may have worktrees to delete.
+    forceKillAfterDelay: 60_000,
   });
 
 /** agentd's tools and Kimi Code's have the same names and parameters. */

@@ -1,7 +1,8 @@
 // A whole job, from the first command to the last commit, beside a shell script that runs the same git and test commands.
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
-import { withDaemon } from '../products/agentd.ts';
+import { trashPath } from '../../shared/node/home.ts';
+import { homeIn, withDaemon } from '../products/agentd.ts';
 import { median, repeat, timed, upTo } from '../support/meters.ts';
 import { ANSWER, type Reply, type Script } from '../support/model.ts';
 import { own, type Row } from '../support/report.ts';
@@ -23,7 +24,7 @@ const script: Script = ({ name, step }) => {
   return replies[step] ?? ANSWER;
 };
 
-/** Until the daemon has stopped, so that nothing which it clears away in the background is left out. */
+/** Until the worktrees are deleted, as the script's are, although a user does not wait for that. */
 async function byAgentd(stage: Stage): Promise<void> {
   stage.write('items.txt', ITEMS.join('\n'));
   await withDaemon(stage, '', async ({ cli }) => {
@@ -39,6 +40,7 @@ async function byAgentd(stage: Stage): Promise<void> {
     await cli('wait', stdout);
     await cli('merge', stdout, '--commit', '--verify', 'node --test');
   });
+  await stage.run('rm', '-rf', trashPath(homeIn(stage.home)));
   const hasTested = (item: string) => stage.model.from(item)[3]?.last.includes('pass 1');
   check(ITEMS.every(hasTested), 'agentd', 'run every test');
 }
