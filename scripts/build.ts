@@ -1,6 +1,6 @@
 // Bundles each entry, since loading hundreds of files would be most of a command's or a worker's start.
 import { createHash } from 'node:crypto';
-import { copyFileSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join, parse } from 'node:path';
 import { type BuildOptions, build, type Plugin } from 'esbuild';
 import { ASSETS, BUILD_ID_PATH, ENTRIES, packagePath } from '../shared/node/package.ts';
@@ -27,6 +27,16 @@ const NO_DATE_FNS: Plugin = {
       importer.includes('pino-roll') ? { path, namespace: 'empty' } : undefined,
     );
     bundler.onLoad({ filter: /./, namespace: 'empty' }, () => ({ loader: 'empty', contents: '' }));
+  },
+};
+
+/** The openai client words each request for its log, which is off, and doing so loads all of Node's `fetch`. */
+const NO_REQUEST_LOG: Plugin = {
+  name: 'no-request-log',
+  setup(bundler) {
+    bundler.onLoad({ filter: /openai\/internal\/utils\/log\.mjs$/ }, ({ path }) => ({
+      contents: readFileSync(path, 'utf8').replace('formatRequestDetails = (details) => {', '$& return {};'),
+    }));
   },
 };
 
@@ -88,7 +98,7 @@ async function bundle(source: string, built: string): Promise<BuiltFile[]> {
     },
     // These find their own files at run time.
     external: ['piscina', '@vscode/ripgrep', ...PARSERS, ...UNUSED_BY_BULLMQ],
-    plugins: [NO_DATE_FNS],
+    plugins: [NO_DATE_FNS, NO_REQUEST_LOG],
     metafile: true,
   });
   if (!isCached) return outputFiles;
