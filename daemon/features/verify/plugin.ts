@@ -8,11 +8,11 @@ import { oneLine } from '../../../shared/domain/truncate.ts';
 import { checkOutputPath } from '../../../shared/node/home.ts';
 import { counted } from '../../../shared/view/numbers.ts';
 import { roomInTurn } from '../../runtime/model.ts';
-import { permitCommand, runCommand } from '../../runtime/own-command.ts';
+import { permitCommand } from '../../runtime/own-command.ts';
 import type { TurnPlugin } from '../../runtime/plugin.ts';
 import { isWhitelisted } from '../../runtime/tool.ts';
 import type { Turn } from '../../runtime/turn.ts';
-import { withoutByProducts } from './by-products.ts';
+import { runWithoutByProducts } from './by-products.ts';
 import type { Protection } from './protect.ts';
 
 const OUTPUT_CHARS = { least: 1000, most: 8000 };
@@ -96,7 +96,7 @@ class VerifyPlugin implements TurnPlugin {
     if (refused || !check) return refused ?? { passed: true, output: 'No protected file differs from the start.' };
 
     const maxChars = Math.min(OUTPUT_CHARS.most, Math.max(OUTPUT_CHARS.least, roomInTurn(turn)));
-    const result = await withoutByProducts(turn, () => runCommand(turn, { ...scriptOf(check), outputPath, maxChars }));
+    const result = await runWithoutByProducts(turn, { ...scriptOf(check), outputPath, maxChars });
     await this.#protection?.excuseAdded();
     // The command runs the agent's code, which could rewrite a test on its way.
     return (result.passed && (await this.#tryProtected(outputPath))) || result;
