@@ -8,7 +8,6 @@ import { until } from '../support/world.ts';
 import { createSandboxed } from './played.ts';
 import { IN_SANDBOX } from './support.ts';
 
-const WARM_UP = ['echo 1', 'echo 2', 'echo 3'];
 const MARK = 'env | sed -n "s/^AGENTD_MARK_.*=//p"';
 
 function read(pid, name) {
@@ -27,30 +26,42 @@ const shellsOf = (world) =>
     .filter((variables) => variables.includes(`\0PWD=${world.cwd}\0`))
     .map((variables) => /AGENTD_MARK_\w+=([^\0]*)/.exec(variables)?.[1]);
 
-/** A step that lets the user act once a sandbox stands ready for it. */
-const onceReady = (world, act, command) => async () => {
-  act(await until(() => shellsOf(world).find((mark) => Number(mark?.split('/')[1]) > WARM_UP.length)));
-  return command;
-};
+/**
+ * Commands that print their marks, until a sandbox stands ready. `next` then gives the command for it, or nothing to go on.
+ * It may take more than three, since a socket that another test opens changes the layout.
+ */
+function onceReady(world, next) {
+  let isOver = false;
+  async function step({ results }) {
+    if (isOver) return undefined;
+    const isAhead = (mark) => Number(mark?.split('/')[1]) > Number(results.at(-1)?.match(/\/(\d+)/)?.[1]);
+    let looks = results.length < 3 ? 0 : 20;
+    await until(() => shellsOf(world).some(isAhead) || looks-- === 0);
+    const ahead = shellsOf(world).find(isAhead);
+    const command = ahead && next(ahead, results);
+    isOver = Boolean(command);
+    return command || `${IN_SANDBOX}; ${MARK}; ls /dev/shm; touch /dev/shm/left; cat`;
+  }
+  return Array(60).fill(step);
+}
 
 test.each(['process', 'thread'])('it serves one command, and ends with the turn, in a %s', async (isolation) => {
   const world = await createSandboxed();
-  let ahead;
-  await world.play(
-    [
-      ...WARM_UP,
-      onceReady(world, (mark) => (ahead = mark), `${IN_SANDBOX}; ${MARK}; touch /dev/shm/left; exit 3`),
-      `${IN_SANDBOX}; ls /dev/shm; cat; echo "it's $((1 + 1))"`,
-    ],
-    { isolation },
-  );
-  expect(world.resultsOf('root').slice(3)).toEqual([`${ahead}\n[Command ended: exit code 3.]`, "it's 2\n"]);
-  expect(shellsOf(world)).toEqual([]);
+  const seen = [];
+  const last = (ahead, results) => {
+    seen.push(`${ahead}\n`);
+    return results.some((result) => seen.includes(result)) && `echo "it's $((1 + 1))"; exit 3`;
+  };
+  await world.play(onceReady(world, last), { isolation });
+  const results = world.resultsOf('root');
+  expect(results.pop()).toBe("it's 2\n[Command ended: exit code 3.]");
+  expect(results.join('')).toMatch(/^(\S+\/\d+\n)+$/);
+  await expect.poll(() => shellsOf(world)).toEqual([]);
 });
 
 test('a command in it is paused and killed like any other', async () => {
   const world = await createSandboxed();
-  const { id } = await world.begin([...WARM_UP, onceReady(world, () => {}, world.sleep.command)]);
+  const { id } = await world.begin(onceReady(world, () => world.sleep.command));
   await until(() => world.sleep.pids().length === 1);
   await world.request('pause', { id });
   expect(world.sleep.pids().filter(isStopped)).toHaveLength(1);
@@ -83,8 +94,8 @@ test.each(Object.keys(CHANGES))('the next command is confined although %s', asyn
   const world = await createSandboxed();
   world.write(join(world.env.HOME, '.netrc'), 'made up');
   const attempt = `${IN_SANDBOX}; if (${forbidden}) 2>/dev/null; then echo worked; else echo failed; fi`;
-  await world.play([...WARM_UP, onceReady(world, () => change(world), attempt)]);
-  expect(world.resultsOf('root')[3]).toBe('failed\n');
+  await world.play(onceReady(world, () => (change(world), attempt)));
+  expect(world.resultsOf('root').at(-1)).toBe('failed\n');
 });
 
 test('the next command sees a folder that has taken the place of one that was mounted', async () => {
@@ -93,6 +104,6 @@ test('the next command sees a folder that has taken the place of one that was mo
   mkdirSync(folder);
   world.configure(`[sandbox]\nwritable = ["${folder}"]\n`);
   const swap = () => (renameSync(folder, `${folder}.old`), world.write(join(folder, 'new'), ''));
-  await world.play([...WARM_UP, onceReady(world, swap, `ls ${folder}`)]);
-  expect(world.resultsOf('root')[3]).toBe('new\n');
+  await world.play(onceReady(world, () => (swap(), `ls ${folder}`)));
+  expect(world.resultsOf('root').at(-1)).toBe('new\n');
 });
