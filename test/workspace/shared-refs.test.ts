@@ -16,6 +16,6 @@ test('refs are listed again after any change to them', async () => {
   ]) {
     await until(async () => (await list()) === (await list()));
     world.sh(change);
-    expect(`${await list()}`.trim()).toBe(world.sh("git for-each-ref --format='%(objectname) %(refname)'"));
+    expect((await list()).toString().trim()).toBe(world.sh("git for-each-ref --format='%(objectname) %(refname)'"));
   }
 });

@@ -13,7 +13,7 @@ import { writeFreshIndex } from '../../machine/git/fresh-index.ts';
 import { handOver } from '../../machine/git/hand-over.ts';
 import { allEnded } from '../../machine/git/private-folder.ts';
 import type { Git } from '../../machine/git/run.ts';
-import { findCheckout, headOf, refreshIndex } from '../../machine/git/checkout.ts';
+import { findCheckoutAndHead, refreshIndex } from '../../machine/git/checkout.ts';
 import { addSubmodules } from '../../machine/git/submodules.ts';
 import { addGitFolder, emptyWorktree, makePrivate, removeFolders } from '../../machine/git/worktree.ts';
 import { withLocks } from '../../machine/path-locks.ts';
@@ -54,8 +54,8 @@ async function makeReady(turn: Turn): Promise<undefined> {
 
 /** Refuses, before anything is started, a folder that no worktree can be made from. */
 export async function checkCanMakeWorktree(services: Services, env: Git['env'], cwd: string): Promise<void> {
-  const git = gitOfDaemon(services, env);
-  await headOf(git, await findCheckout(git, cwd));
+  services.store.warmUp();
+  await findCheckoutAndHead(gitOfDaemon(services, env), cwd);
 }
 
 /** Makes the worktrees that it needs and lacks, and points the record's `cwd` into the innermost. */

@@ -16,7 +16,7 @@ import type { Snapshot } from '../../machine/checkpoints/snapshot.ts';
 import type { Baseline } from '../../machine/checkpoints/supply.ts';
 import { outside, snapshotOf } from '../../machine/checkpoints/take-snapshot.ts';
 import { findDependencies } from '../../machine/dependencies/find.ts';
-import { findCheckout, headOf } from '../../machine/git/checkout.ts';
+import { findCheckoutAndHead, headOf } from '../../machine/git/checkout.ts';
 import { allEnded, lenderOf, listSettings } from '../../machine/git/private-folder.ts';
 import { entriesOf, run } from '../../machine/git/run.ts';
 import { sharedRefsOf } from '../../machine/git/shared-refs.ts';
@@ -109,9 +109,10 @@ async function forkSource(turn: Turn, owner: Agent, original: WorktreeOwner): Pr
 
 async function takeSource(turn: Turn, owner: Agent, outer: Worktree | undefined): Promise<Source> {
   const git = gitOfTurn(turn);
-  const from = outer ?? (await findCheckout(git, owner.history.options.cwd));
+  const [from, head] = outer
+    ? [outer, await headOf(git, outer)]
+    : await findCheckoutAndHead(git, owner.history.options.cwd);
   const origin = outer?.origin ?? from.root;
-  const head = await headOf(git, from);
   const { services, agent } = turn;
   // Not in the middle of a merge.
   const taking = withFolders(services, [from.root], async () => {

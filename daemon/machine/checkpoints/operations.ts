@@ -109,7 +109,7 @@ export function operationsOn(home: string) {
         index.top = { ...newNode(''), kind: 'folder', children: nodes };
         // Any later change then gives a file another time.
         const waiting = sleep(CLOCK_LAG_MS + 1);
-        const unstamped = gitIndex ? stampIndex(gitIndex, written) : written.size;
+        const unstamped = gitIndex ? stampIndex(gitIndex, written) : Infinity;
         await waiting;
         return { gitIndex, unstamped, seals };
       }),

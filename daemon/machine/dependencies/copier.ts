@@ -3,6 +3,7 @@
 import * as fs from 'node:fs';
 import { posix } from 'node:path';
 import { errnoOf } from '../../../shared/domain/errors.ts';
+import { mayBeSince } from '../../../shared/node/file-version.ts';
 import { pathOfOpen } from '../../../shared/tools/files/real-path.ts';
 import { native } from '../checkpoints/edits.ts';
 import { mayLeadToPlaces, mayNamePlaces, type Relocation } from './relocate.ts';
@@ -23,6 +24,20 @@ export interface Item {
   path: string;
   type: Pick<fs.Stats, 'isDirectory' | 'isFile' | 'isSymbolicLink'>;
 }
+
+const MAX_DEAD_ENDS = 20_000;
+/** The folders in which nothing may need changing, as most packages are. A new name in one gives it a new ctime. */
+const deadEnds = new Map<string, string>();
+
+const stampOf = (stats?: fs.Stats): string => `${stats?.dev} ${stats?.ino} ${stats?.ctimeMs}`;
+
+function noteDeadEnd({ path }: Item, stats: fs.Stats): void {
+  if (deadEnds.size >= MAX_DEAD_ENDS) deadEnds.clear();
+  deadEnds.set(path, stampOf(stats));
+}
+
+const isDeadEnd = ({ at, path }: Item): boolean =>
+  deadEnds.has(path) && deadEnds.get(path) === stampOf(unlessPassedOver(() => fs.lstatSync(native(at))));
 
 export class Copier {
   readonly #relocation: Relocation;
@@ -64,21 +79,23 @@ export class Copier {
 
   /** Writes to `to` only what a copy would change, for an overlay to lay over the rest. */
   async copyChanged(item: Item, to: string): Promise<void> {
+    await this.#breathe();
+    if (isDeadEnd(item)) return;
     const made = () => {
       fs.mkdirSync(native(posix.dirname(to)), { recursive: true });
       return native(to);
     };
-    const target = targetOf(item);
+    const [target, began] = [targetOf(item), Date.now()];
     const moved = target && this.#relocation.link(item.path, target);
     if (moved && moved !== target) return fs.symlinkSync(native(moved), made());
     await this.#withOpen(item, async (held, stats, items) => {
       const text = this.#relocated(item, held, stats);
       if (text) fs.writeFileSync(made(), text, { mode: stats.mode & 0o777, flag: 'wx' });
-      for (const inner of items) {
-        const { type, path } = inner;
-        if (type.isSymbolicLink() || (type.isDirectory() ? mayLeadToPlaces(path) : mayNamePlaces(path)))
-          await this.copyChanged(inner, below(to, inner));
-      }
+      const leads = items.filter(
+        ({ type, path }) => type.isSymbolicLink() || (type.isDirectory() ? mayLeadToPlaces(path) : mayNamePlaces(path)),
+      );
+      if (items.length > 0 && leads.length === 0 && !mayBeSince(stats.ctimeMs, began)) noteDeadEnd(item, stats);
+      for (const inner of leads) await this.copyChanged(inner, below(to, inner));
     });
   }
 

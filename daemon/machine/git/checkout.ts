@@ -8,19 +8,30 @@ import { smallFile } from '../../config/git-files.ts';
 import { freshIndexOf } from './fresh-index.ts';
 import { entriesOf, type Git, type Location, run, terminatedBy } from './run.ts';
 
-export async function findCheckout(git: Git, folder: string): Promise<Checkout> {
+const HEAD_COMMIT = ['--quiet', '--verify', 'HEAD^{commit}'];
+
+export const findCheckout = async (git: Git, folder: string): Promise<Checkout> => (await locate(git, folder)).checkout;
+
+/** With the commit that it is on. */
+export async function findCheckoutAndHead(git: Git, folder: string): Promise<[Checkout, string]> {
+  const { checkout, rest } = await locate(git, folder, HEAD_COMMIT);
+  return [checkout, rest || refuseUnborn(checkout)];
+}
+
+async function locate(git: Git, folder: string, more: string[] = []): Promise<{ checkout: Checkout; rest: string }> {
   const asked = ['rev-parse', '--path-format=absolute', '--show-toplevel', '--git-dir', '--git-common-dir'];
-  const found = await run(git, folder, asked).catch((error: unknown) => {
+  const found = await run(git, folder, [...asked, ...more], { alsoFine: 1 }).catch((error: unknown) => {
     if (!messageOf(error).includes('not a git repository')) throw error;
     throw new AgentdError(
       'usage',
       `A worktree needs a git repository, and ${folder} is not in one. Run \`git init\` and commit, or work without a worktree and on this machine.`,
     );
   });
-  const [root = '', gitDir = '', commonDir = ''] = found.split('\n');
+  const [root = '', gitDir = '', commonDir = '', rest = ''] = found.split('\n');
   // A command may have planted a `core.worktree` or a `commondir`, to have agentd read and write elsewhere.
   const isInPlace = root === foldersFromRepositoryRoot(await realpath(folder))?.[0];
-  if (isInPlace && [gitDir, dirname(dirname(gitDir))].includes(commonDir)) return { root, gitDir, commonDir };
+  if (isInPlace && [gitDir, dirname(dirname(gitDir))].includes(commonDir))
+    return { checkout: { root, gitDir, commonDir }, rest };
   throw new AgentdError(
     'refused',
     `The repository of ${folder} leads elsewhere, so agentd will not work in it. Check core.worktree and commondir in ${gitDir}.`,
@@ -28,8 +39,10 @@ export async function findCheckout(git: Git, folder: string): Promise<Checkout> 
 }
 
 export async function headOf(git: Git, checkout: Checkout): Promise<string> {
-  const head = await run(git, checkout, ['rev-parse', '--quiet', '--verify', 'HEAD^{commit}'], { alsoFine: 1 });
-  if (head) return head;
+  return (await run(git, checkout, ['rev-parse', ...HEAD_COMMIT], { alsoFine: 1 })) || refuseUnborn(checkout);
+}
+
+function refuseUnborn(checkout: Checkout): never {
   throw new AgentdError(
     'usage',
     `A worktree starts from a commit, and ${checkout.root} has none yet. Commit something, or work without a worktree and on this machine.`,
