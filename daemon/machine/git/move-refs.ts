@@ -127,7 +127,8 @@ export async function planMoves(git: Git, root: string, wanted: RefMove[], { isR
     const clash = after && remaining.find((other) => other.startsWith(`${name}/`) || name.startsWith(`${other}/`));
     if (clash) conflicts.push(`${label(name)} (${label(clash)} is in the way of its name)`);
     const kept = [after, ...untouched];
-    if (before && (await beyond(before, kept)) > (await beyond(before, kept, '--not', '--remotes')))
+    const leaving = before ? await beyond(before, kept) : 0;
+    if (before && leaving > 0 && leaving > (await beyond(before, kept, '--not', '--remotes')))
       notes.push(
         `Commits that leave the ${label(name)} are on a remote too. They stay there, and a pull brings them back.`,
       );
@@ -206,23 +207,21 @@ export async function headMove(git: Git, from: Checkout, worktree: Checkout, com
 /** An entry follows HEAD if it holds what the old commit has, or what was taken back. Any other is a person's. */
 async function moveIndex(git: Git, at: Checkout, from: string | undefined, to: string | undefined, files: Rewritten[]) {
   if (from === to && files.length === 0) return;
-  const list = async (args: string[], entry: RegExp) => {
-    const entries = entriesOf(await run(git, at, args, { encoding: 'latin1' }));
-    return new Map(entries.map((line) => [line.slice(line.indexOf('\t') + 1), entry.exec(line)?.slice(1).join(' ')]));
-  };
-  const tree = (id?: string) => (id ? list(['ls-tree', '-r', '-z', id], /(\d+) \w+ (\w+)/) : new Map<string, string>());
-  const [old, next, index] = await Promise.all([
-    tree(from),
-    tree(to),
-    // An unmerged entry has no value here.
-    list(['ls-files', '--stage', '-z'], /^(\d+) (\w+) 0\t/),
+  const treeOf = async (commit?: string) => commit ?? run(git, at, ['hash-object', '-t', 'tree', '--stdin']);
+  const [old, next] = await Promise.all([treeOf(from), treeOf(to)]);
+  const [moved, staged] = await Promise.all([
+    differences(git, at, ['diff-tree', '-r'], [old, next]),
+    differences(git, at, ['diff-index', '--cached'], [old]),
   ]);
   const was = new Map(files.map((file) => [file.path, file.was]));
-  const lines = [...new Set([...old.keys(), ...next.keys(), ...was.keys()])].flatMap((path) => {
-    const staged = index.get(path);
-    if (staged === next.get(path) || (index.has(path) && !staged)) return [];
-    if (staged !== old.get(path) && was.get(path) !== (staged?.split(' ')[1] ?? null)) return [];
-    return `${next.get(path) ?? staged?.replace(/^\d+/, '0')}\t${path}`;
+  const replaced = new Set<string>();
+  const lines = [...new Set([...moved.keys(), ...was.keys()])].flatMap((path) => {
+    const [move, own] = [moved.get(path), staged.get(path)];
+    const [held, wanted] = [own ? own.after : move?.before, move ? move.after : own?.before];
+    if (held === wanted || own?.isUnmerged) return [];
+    if (own && was.get(path) !== (held?.split(' ')[1] ?? null)) return [];
+    if (wanted) replaced.add(path);
+    return `${wanted ?? held?.replace(/^\d+/, '0')}\t${path}`;
   });
   if (lines.length === 0) return;
   const update = (flags: string[], entries: string[]) =>
@@ -231,9 +230,24 @@ async function moveIndex(git: Git, at: Checkout, from: string | undefined, to: s
     });
   // A new entry lacks the mark of a sparse checkout, without which its file would count as deleted.
   const tagged = entriesOf(await run(git, at, ['ls-files', '-t', '-z'], { encoding: 'latin1' }));
-  const sparse = tagged.flatMap((line) => (line.startsWith('S ') && next.has(line.slice(2)) ? line.slice(2) : []));
+  const sparse = tagged.flatMap((line) => (line.startsWith('S ') && replaced.has(line.slice(2)) ? line.slice(2) : []));
   await update(['--index-info'], lines);
   if (sparse.length > 0) await update(['--skip-worktree', '--stdin'], sparse);
+}
+
+/** By path, the mode and the id on each side that has it. */
+async function differences(git: Git, at: Checkout, command: string[], trees: string[]) {
+  const args = [...command, '--raw', '-z', '--no-renames', '--ignore-submodules=none', ...trees, '--'];
+  const rows = (await run(git, at, args, { encoding: 'latin1' })).matchAll(
+    /:(\d+) (\d+) (\w+) (\w+) (\w)\0([^\0]+)\0/g,
+  );
+  const side = (mode?: string, id?: string) => (Number(mode) ? `${mode} ${id}` : undefined);
+  return new Map(
+    [...rows].map(([, oldMode, mode, oldId, id, status, path = '']) => [
+      path,
+      { before: side(oldMode, oldId), after: side(mode, id), isUnmerged: status === 'U' },
+    ]),
+  );
 }
 
 function stashedOf(name: string, value: string) {
