@@ -64,7 +64,7 @@ export class Commands {
     // What runs unasked because it only reads is taken for the system's program of that name.
     const isUnasked = launch.env?.BASH_ENV === READ_ONLY_ENV.BASH_ENV;
     const env = isSandboxed || isUnasked ? withPath(trustedEnv(this.#options.env)) : users;
-    const [program = '', ...args] = [...(isSandboxed ? withValuesRestored(prefix, users, env) : []), '/bin/sh', '-s'];
+    const [program, ...args] = [...(isSandboxed ? withValuesRestored(prefix, users, env) : []), '/bin/sh', '-s'];
     const recipe = { program, args, cwd: launch.cwd, env };
     const spawn = () => this.#spawn(recipe, launch);
     // A task's mark is its id, which is not known ahead.
