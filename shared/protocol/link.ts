@@ -26,7 +26,7 @@ export interface Job {
 }
 
 export interface Loop {
-  /** Set when the agent has no history yet. */
+  /** Set when the agent has no history yet, and the worker is to send `open`. */
   opening: { wantsGitContext: boolean } | null;
   maxSteps: number;
   /** Above 1 when it takes over a turn from a worker that was lost. */

@@ -3,7 +3,8 @@ import { once } from 'node:events';
 import { unlessAborted } from '../../../shared/domain/async.ts';
 import type { Outcome } from '../../../shared/domain/record.ts';
 import { checkBuild } from '../../../shared/node/build.ts';
-import type { Loop } from '../../../shared/protocol/link.ts';
+import type { DaemonLink, Loop } from '../../../shared/protocol/link.ts';
+import type { Handlers } from '../../../shared/protocol/peer.ts';
 import { configSchema } from '../../config/schema.ts';
 import { roomOf } from '../../runtime/model.ts';
 import { rollBack, windDown } from '../../runtime/supervise.ts';
@@ -45,27 +46,35 @@ export const agentDriver = (toolSources: ToolSource[]): Driver => ({
 /** Resolves once the turn is stopped, to whether its worker got there by itself. */
 async function workUntilStopped(turn: Turn, toolSources: ToolSource[]): Promise<boolean> {
   let hasFinished = false;
+  let handlers: Handlers<DaemonLink> | undefined;
   try {
     const finding = findWorker(turn, toolSources, () => (hasFinished = true));
-    await turn.heldUp('queued', null, finding);
+    handlers = await turn.heldUp('queued', null, finding);
   } catch (error) {
     stopIfUpgraded(turn);
     if (!turn.signal.aborted) throw await rollBack(turn, error);
   }
   if (turn.signal.aborted) return false;
-  startWorker(turn, loopOf(turn));
-  await once(turn.signal, 'abort');
+  const stopped = once(turn.signal, 'abort');
+  const loop = loopOf(turn);
+  // Where the worker has nothing to add, the conversation is opened while that wakes.
+  const opensHere = loop.opening?.wantsGitContext === false && !turn.processes.remote;
+  startWorker(turn, opensHere ? { ...loop, opening: null } : loop);
+  if (opensHere) await Promise.allSettled([handlers?.open({ gitContext: '' })]);
+  await stopped;
   return hasFinished;
 }
 
-async function findWorker(turn: Turn, toolSources: ToolSource[], onFinished: () => void): Promise<void> {
+async function findWorker(turn: Turn, toolSources: ToolSource[], onFinished: () => void) {
   const { isolation } = turn.agent.record;
   if (isolation !== 'remote') await turn.takeSlot();
   checkBuild();
   for (const plugin of turn.plugins) await plugin.enter?.();
   const toolbox = await unlessAborted(toolboxOf(turn, toolSources), turn.signal);
   const worker = await turn.services.hosts[isolation].acquire(turn.signal, turn);
-  turn.attach(worker, serveWorker(turn, toolbox, onFinished));
+  const handlers = serveWorker(turn, toolbox, onFinished);
+  turn.attach(worker, handlers);
+  return handlers;
 }
 
 function loopOf({ agent, run }: Turn): Loop {

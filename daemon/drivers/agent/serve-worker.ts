@@ -53,18 +53,30 @@ export function serveWorker(turn: Turn, toolbox: Toolbox, onFinished: () => void
       }
     };
 
+  const beginCall = guarded(({ index }: { index: number }) => {
+    checkBuild();
+    return calls.begin(index);
+  });
+  let firstCall: ReturnType<typeof beginCall> | undefined;
+
+  /** The worker is sure to ask for it next, so it begins as soon as the reply is sent. A runner first has files to send. */
+  function beginFirstCall(): void {
+    if (turn.processes.remote) return;
+    firstCall = new Promise((resolve) => process.nextTick(resolve)).then(() => beginCall({ index: 0 }));
+    firstCall.catch(() => {});
+  }
+
   return {
     open: guarded((surroundings) => openConversation(turn, surroundings)),
     step: guarded(async ({ note = aboutCommands?.note }) => {
       turn.firstStep.resolve();
       aboutCommands &&= {};
       const reply = await takeStep(turn, toolbox, note);
-      return { ...calls.plan(reply), flaw: flawOf(reply, replyContextOf(turn, toolbox)) };
+      const flaw = flawOf(reply, replyContextOf(turn, toolbox));
+      if (reply.calls.length > 0 && !flaw) beginFirstCall();
+      return { ...calls.plan(reply), flaw };
     }),
-    beginCall: guarded(({ index }) => {
-      checkBuild();
-      return calls.begin(index);
-    }),
+    beginCall: (call) => (call.index === 0 && firstCall) || beginCall(call),
     output: guarded(({ text }) => gateOf(turn).takeOutput(text)),
     endCall: guarded(({ index, result }) => calls.end(index, result)),
     commandEnded: guarded(({ taskId, status }) => turn.agent.write({ type: 'command.ended', id: taskId, status })),
