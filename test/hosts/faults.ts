@@ -5,14 +5,19 @@ import { ENTRIES } from '../../shared/node/package.ts';
 const OBEY_CUES = `{
   const processes = process.getBuiltinModule('child_process');
   const { spawn } = processes;
-  processes.spawn = (program, args, options) => {
-    const script = args.at(-1);
-    if (script === 'SPIN') for (;;);
-    if (script === 'FREEZE') Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);
-    if (script === 'EXIT') process.exit(7);
-    if (script === 'THROW') setImmediate(() => { throw new Error('a planted fault'); });
-    const worker = process.pid + '.' + process.getBuiltinModule('worker_threads').threadId;
-    return spawn(program, args.map((arg) => arg.replace('WORKER_ID', worker)), options);
+  processes.spawn = (...args) => {
+    const child = spawn(...args);
+    const end = child.stdin?.end.bind(child.stdin);
+    if (!end) return child;
+    child.stdin.end = (script = '') => {
+      if (script.includes('-- SPIN')) for (;;);
+      if (script.includes('-- FREEZE')) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);
+      if (script.includes('-- EXIT')) process.exit(7);
+      if (script.includes('-- THROW')) setImmediate(() => { throw new Error('a planted fault'); });
+      const worker = process.pid + '.' + process.getBuiltinModule('worker_threads').threadId;
+      return end(script.replace('WORKER_ID', worker));
+    };
+    return child;
   };
 }`;
 
