@@ -11,6 +11,9 @@ import './support.ts';
 
 const FOLDERS = 'settings = ["~/.toy/settings.json", "~/.toy/deep/hooks.json"]\nlogin = ["~/.toy/auth.json"]';
 
+/** If the connection is reset at once, Node's fetch may never settle, and Node then exits as if all were well. */
+const reach = (host) => `node -e 'process.exitCode = 1; fetch("http://${host}").then(() => process.exit(0))'`;
+
 /** Has it run each command of a table, and gives the table of which worked. */
 async function outcomes(world, table, options = {}) {
   const commands = Object.keys(table);
@@ -75,9 +78,10 @@ test('a pattern shows the settings that match, and a login that is a setting too
 test('a needless host is refused without asking, unless a rule allows it', async () => {
   const host = await serve((_, response) => response.end());
   const world = await createToyWorld({ config: declaration('toy', `needless_hosts = ["${host}"]`), mode: 'auto' });
-  const reach = `node -e 'fetch("http://${host}").catch(() => process.exit(1))'`;
-  expect(await outcomes(world, { [reach]: '' })).toEqual({ [reach]: 'failed' });
-  expect(await outcomes(world, { [reach]: '' }, { allow: [`Network(${host})`] })).toEqual({ [reach]: 'worked' });
+  expect(await outcomes(world, { [reach(host)]: '' })).toEqual({ [reach(host)]: 'failed' });
+  expect(await outcomes(world, { [reach(host)]: '' }, { allow: [`Network(${host})`] })).toEqual({
+    [reach(host)]: 'worked',
+  });
 });
 
 test('its session is there at a resume, and a link that it left in its state leads no mount astray', async () => {
@@ -135,7 +139,6 @@ test("a read-only type holds by the kernel, and reaches its provider's host and 
   ];
   const world = await createToyWorld({ config: declaration('toy', `hosts = ["http://${provider}"]`), onAsk: 'deny' });
   world.write('.agentd/agents/reader.md', '---\nextend: toy\nreadOnly: true\n---\n');
-  const reach = (host) => `node -e 'fetch("http://${host}").catch(() => process.exit(1))'`;
   const table = {
     'touch made': 'failed',
     'touch ~/.toy/kept': 'worked',
