@@ -15,8 +15,9 @@ import { allEnded } from '../../machine/git/private-folder.ts';
 import type { Git } from '../../machine/git/run.ts';
 import { findCheckoutAndHead, refreshIndex } from '../../machine/git/checkout.ts';
 import { addSubmodules } from '../../machine/git/submodules.ts';
-import { addGitFolder, emptyWorktree, makePrivate, removeFolders } from '../../machine/git/worktree.ts';
+import { addGitFolder, emptyWorktree, makePrivate, foldersOf } from '../../machine/git/worktree.ts';
 import { withLocks } from '../../machine/path-locks.ts';
+import { throwAway } from '../../machine/trash.ts';
 import type { TurnPlugin } from '../../runtime/plugin.ts';
 import type { Services, Turn } from '../../runtime/turn.ts';
 import { gitOfDaemon, gitOfTurn } from '../../runtime/workspace.ts';
@@ -137,7 +138,7 @@ async function create(turn: Turn, id: string, source: Source): Promise<Worktree>
     sealsOfOpen.set(id, seals);
     return { state: 'open', ...made, origin, head, start, submodules, supplied, createdAt: new Date().toISOString() };
   } catch (error) {
-    await removeFolders(root);
+    await throwAway(turn.services, foldersOf(root));
     throw error;
   }
 }
