@@ -40,6 +40,19 @@ const NO_REQUEST_LOG: Plugin = {
   },
 };
 
+/** ws loads these at once, and the daemon's socket needs none of them. */
+const LATE_FOR_WS: Plugin = {
+  name: 'late-for-ws',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^(https|tls|zlib)$/ }, ({ path, importer }) =>
+      importer.includes('/node_modules/ws/') ? { path, namespace: 'late' } : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: 'late' }, ({ path }) => ({
+      contents: `module.exports = new Proxy({}, { get: (_, name) => process.getBuiltinModule('${path}')[name] });`,
+    }));
+  },
+};
+
 const outdir = packagePath('dist');
 const [declarations, ...bundles] = await Promise.all([
   libraryDeclarations(),
@@ -98,7 +111,7 @@ async function bundle(source: string, built: string): Promise<BuiltFile[]> {
     },
     // These find their own files at run time.
     external: ['piscina', '@vscode/ripgrep', ...PARSERS, ...UNUSED_BY_BULLMQ],
-    plugins: [NO_DATE_FNS, NO_REQUEST_LOG],
+    plugins: [NO_DATE_FNS, NO_REQUEST_LOG, LATE_FOR_WS],
     metafile: true,
   });
   if (!isCached) return outputFiles;
