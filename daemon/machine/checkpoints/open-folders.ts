@@ -3,7 +3,7 @@ import { type Entry, folderOf, gitFolderOf, hasContent, isFolder, nameOf } from 
 import type { Objects } from './objects.ts';
 import type { Listing } from './snapshot.ts';
 import type { Supplied } from './supplied.ts';
-import { getTree } from './trees.ts';
+import { getTree, pathsOf } from './trees.ts';
 
 const idInside = (entry: Entry | undefined): string | null => (entry?.kind === 'folder' ? entry.id : null);
 
@@ -35,8 +35,12 @@ export function openFolders(
       if (!isPlain || gitFolderOf(name) || supplied.submoduleOf(path)) openAt(path);
       if (isFolder(entry)) compare(entry.id, idInside(earlier.get(name)), `${path}/`);
     }
-    for (const [name, entry] of earlier)
+    for (const [name, entry] of earlier) {
       if (!present.has(name) || isFolder(present.get(name)) !== isFolder(entry)) openAt(prefix + name);
+      // The checkpoint does not tell which of these are still there.
+      if (present.get(name)?.kind === 'omitted')
+        for (const path of pathsOf(objects, idInside(entry)).keys()) openAt(`${prefix}${name}/${path}`);
+    }
   }
   compare(checkpoint, since, '');
 
