@@ -83,7 +83,7 @@ export function removalMethods(services: Services): Pick<Methods, 'remove' | 'pr
         );
       if (unmerged[0]) throw hasUnmergedWork(unmerged[0], unmerged.length - 1);
       await erase(removed, leftovers);
-      await Promise.all([services.store.release(removed), deleteRemovedWorktrees(services)]);
+      await Promise.all([services.store.release(removed), deleteRemovedWorktrees(services, removed)]);
       return { removed };
     },
 
@@ -108,7 +108,7 @@ export function removalMethods(services: Services): Pick<Methods, 'remove' | 'pr
           pruneCaches(olderThanMs),
           pruneWritablePlaces(),
           services.store.release(removed.flat()),
-          deleteRemovedWorktrees(services),
+          deleteRemovedWorktrees(services, removed.flat()),
         ]);
       return { removed: removed.flat(), unmerged: unmerged.flat() };
     },

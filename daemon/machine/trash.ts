@@ -4,6 +4,7 @@ import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, readdir, rename } from 'node:fs/promises';
 import { availableParallelism } from 'node:os';
+import { basename } from 'node:path';
 import { atMost, inLanes, serializer } from '../../shared/domain/async.ts';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { trashPath } from '../../shared/node/home.ts';
@@ -26,7 +27,6 @@ interface Owner {
 
 const inOrder = serializer();
 const over = new AbortController();
-const held = new Set<string>();
 let gathering: NodeJS.Timeout | undefined;
 
 export async function deleteFolders({ markVariable }: Owner, folders: string[]): Promise<void> {
@@ -36,57 +36,48 @@ export async function deleteFolders({ markVariable }: Owner, folders: string[]):
     { markVariable, closing: over.signal },
     { argv, cwd: '/', env, owner: 'delete', timeoutMs: DELETE_TIMEOUT_MS },
   );
-  if (ran.code !== 0)
-    throw new AgentdError('unavailable', `${folders.find(existsSync)} could not be deleted. Delete it yourself.`);
+  if (ran.code !== 0) throw cannotDelete(folders.find(existsSync));
 }
 
-/** Gives its new path, or nothing if it is on another file system or the disk is full. It stays until it is let go. */
-export async function holdInTrash({ home }: Owner, folder: string): Promise<string | undefined> {
-  const path = trashPath(home, randomUUID());
-  held.add(path);
-  try {
-    await mkdir(trashPath(home), { recursive: true, mode: 0o700 });
-    await rename(folder, path);
-    return path;
-  } catch {
-    held.delete(path);
-    return undefined;
-  }
-}
+export const cannotDelete = (folder?: string): AgentdError =>
+  new AgentdError('unavailable', `${folder} could not be deleted. Delete it yourself.`);
 
-export function letGo(owner: Owner, path: string): void {
-  held.delete(path);
-  gathering ??= setTimeout(() => {
-    gathering = undefined;
-    // The next to empty it tries again.
-    emptyTrash(owner).catch(() => {});
-  }, GATHER_MS).unref();
-}
-
-/** Once this resolves, they are no longer where they were. */
+/** Once this resolves, they are no longer where they were. In the trash, the name of each begins with its own and a dot. */
 export async function throwAway(owner: Owner, folders: string[]): Promise<void> {
   for (const folder of folders.filter(existsSync)) {
-    const path = await holdInTrash(owner, folder);
-    if (path) letGo(owner, path);
-    else await deleteFolders(owner, [folder]);
+    try {
+      await mkdir(trashPath(owner.home), { recursive: true, mode: 0o700 });
+      await rename(folder, trashPath(owner.home, `${basename(folder)}.${randomUUID()}`));
+    } catch {
+      // It is on another file system, or the disk is full.
+      await deleteFolders(owner, [folder]);
+    }
+    gathering ??= setTimeout(() => {
+      gathering = undefined;
+      void emptyTrash(owner);
+    }, GATHER_MS).unref();
   }
 }
 
-/** Resolves once all that is in it now has been deleted, but for what is held. */
-export const emptyTrash = (owner: Owner): Promise<void> =>
+/** Deletes all that is in it now, and gives the paths of what stays. The next to empty it tries those again. */
+export const emptyTrash = (owner: Owner): Promise<string[]> =>
   inOrder(async () => {
     const names = await readdir(trashPath(owner.home)).catch(() => []);
-    const folders = names.map((name) => trashPath(owner.home, name)).filter((path) => !held.has(path));
+    const folders = names.map((name) => trashPath(owner.home, name));
     const size = Math.min(MAX_AT_ONCE, Math.ceil(folders.length / PROCESSES));
     const shares: string[][] = [];
     while (folders.length > 0) shares.push(folders.splice(0, size));
-    await inLanes(PROCESSES, shares, (share) => deleteFolders(owner, share));
+    const empty = (share: string[]) =>
+      deleteFolders(owner, share).then(
+        () => [],
+        () => share.filter(existsSync),
+      );
+    return (await inLanes(PROCESSES, shares, empty)).flat();
   });
 
 /** For a daemon that is stopping. What takes too long is left to the next. */
 export async function closeTrash(owner: Owner): Promise<void> {
-  held.clear();
-  const emptying = emptyTrash(owner).catch(() => {});
+  const emptying = emptyTrash(owner);
   await atMost(AT_STOP_MS, emptying);
   over.abort();
   await emptying;

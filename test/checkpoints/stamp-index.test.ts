@@ -23,7 +23,7 @@ test("git's index gets the times of just those new files for which it is right",
     world.sh(script);
     const { tree } = await store.checkpoint(world.cwd, options);
     const gitIndex = readFileSync(world.path('.git/index'));
-    const { unstamped } = await store.writeTree(root, tree, newCancelled(), { gitIndex });
+    const { unstamped } = await store.writeTree(root, tree, newCancelled(), gitIndex);
     writeFileSync(`${root}.index`, gitIndex);
     // Unlike `git status`, this goes by the times alone.
     const stale = `GIT_INDEX_FILE=${root}.index git --work-tree=${root} diff-files --name-only --ignore-submodules`;

@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { execaSync } from 'execa';
+import { expect, onTestFinished, test } from 'vitest';
 import { until } from '../support/world.ts';
 import { createTreeWorld } from './support.ts';
 
@@ -78,4 +79,18 @@ test('a merged worktree is deleted in the background, and so is what an earlier 
   mkdirSync(join(trash, 'left/behind'), { recursive: true });
   await world.cli('start');
   await until(() => readdirSync(trash).length === 0);
+});
+
+test('what cannot be deleted fails only the removal of its own agent', async ({ skip }) => {
+  const world = await createTreeWorld();
+  const trash = join(world.env.AGENTD_HOME, 'trash');
+  const [stuck, other] = [await world.apart('touch fixed'), await world.apart('touch new')];
+  const chattr = (...args) => execaSync('chattr', args, { reject: false });
+  skip(chattr('+i', join(stuck.worktree.root, 'fixed')).failed, 'only root can make a file immutable');
+  onTestFinished(() => void chattr('-R', '-i', trash, stuck.worktree.root));
+  const remove = ({ id }) => world.request('remove', { ids: [id], force: true });
+  await expect(remove(stuck)).rejects.toThrow(new RegExp(`trash/${stuck.id}.* could not be deleted`));
+  await remove(other);
+  await world.request('prune', { olderThanMs: 0 });
+  expect(readdirSync(trash)).toEqual([expect.stringContaining(stuck.id)]);
 });

@@ -7,11 +7,10 @@ import { workFolders } from '../../../shared/node/work-folders.ts';
 import { yielding } from '../../../shared/node/yielding.ts';
 import { foldersOf, removeFromRepository } from '../../machine/git/worktree.ts';
 import { withLocks } from '../../machine/path-locks.ts';
-import { emptyTrash, throwAway } from '../../machine/trash.ts';
+import { cannotDelete, emptyTrash, throwAway } from '../../machine/trash.ts';
 import type { Services } from '../../runtime/turn.ts';
 import { gitOfDaemon } from '../../runtime/workspace.ts';
 import { forgetWriter } from '../conflicts/writers.ts';
-import { dropSpares } from './spares.ts';
 import { isUntouched, workIn } from './work.ts';
 import { discardWorktree, hasWorktree, worktreePath } from './worktrees.ts';
 
@@ -49,13 +48,14 @@ export async function removeFinishedWorktrees(services: Services): Promise<void>
         await services.store.use(() => discardWorktree(services, gitOfDaemon(services), { ...record, worktree }));
     }).catch((error) => log.warn({ id, err: error }, 'could not remove a finished worktree'));
   }
-  await emptyTrash(services).catch((error) => log.warn({ err: error }, 'could not empty the trash'));
+  for (const path of await emptyTrash(services)) log.warn({ path }, 'could not delete this from the trash');
 }
 
-/** Resolves once nothing is left of the worktrees that have been removed. */
-export function deleteRemovedWorktrees(services: Services): Promise<void> {
-  dropSpares(services);
-  return emptyTrash(services);
+/** Resolves once nothing is left of these agents' removed worktrees. What stays of another's is no failure. */
+export async function deleteRemovedWorktrees(services: Services, ids: string[]): Promise<void> {
+  const left = await emptyTrash(services);
+  const own = left.find((path) => ids.some((id) => basename(path).startsWith(`${id}.`)));
+  if (own) throw cannotDelete(own);
 }
 
 /** What an agent has outside its own folder. */

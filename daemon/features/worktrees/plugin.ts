@@ -24,14 +24,11 @@ import { gitOfDaemon, gitOfTurn } from '../../runtime/workspace.ts';
 import { listPaths } from '../checkpoints/plan.ts';
 import { setUp, setUpAgain } from './set-up.ts';
 import { type Source, sourceFor } from './source.ts';
-import { keepAsSpare, sealsOfOpen, withSpare } from './spares.ts';
 import { isUntouched, measuredAs, workIn } from './work.ts';
 import { discardWorktree, hasWorktree, saveIgnored, stateEvents, users, worktreePath } from './worktrees.ts';
 
 const LOOK_MS = 60_000;
 const LOOK_AFTER_KILL_MS = 1000;
-/** Git reads a file whose times its index lacks. So few cost it less than a refresh would. */
-const FEW_FILES = 100;
 
 export const worktreePlugin = (turn: Turn): TurnPlugin => ({
   enter: () => enterWorktree(turn),
@@ -126,16 +123,13 @@ async function create(turn: Turn, id: string, source: Source): Promise<Worktree>
       if (from.lender) await handOver(git, from, made, head);
       await planDependencies(made, { paths: source.dependencies, sources: [...new Set(sources)] });
     };
-    const writing = withSpare(turn.services, origin, (spare) =>
-      store.writeTree(root, files, git.signal, { gitIndex: source.index, spare }),
-    );
+    const writing = store.writeTree(root, files, git.signal, source.index);
     await allEnded([writing, addGit()]);
-    const { gitIndex = source.index, unstamped, seals } = await writing;
+    const { gitIndex = source.index, unstamped } = await writing;
     await writeFreshIndex(made, head, gitIndex);
-    if (unstamped > FEW_FILES) await refreshIndex(git, made);
+    if (unstamped > 0) await refreshIndex(git, made);
     const submodules =
       source.submodules.length > 0 ? await addSubmodules(git, from, made, source.submodules) : undefined;
-    sealsOfOpen.set(id, seals);
     return { state: 'open', ...made, origin, head, start, submodules, supplied, createdAt: new Date().toISOString() };
   } catch (error) {
     await throwAway(turn.services, foldersOf(root));
@@ -157,8 +151,6 @@ async function leaveWorktree(turn: Turn): Promise<void> {
       users.get(owner.id)?.delete(turn);
       if (users.get(owner.id)?.size) return;
       users.delete(owner.id);
-      const seals = sealsOfOpen.get(owner.id);
-      sealsOfOpen.delete(owner.id);
       const { record } = owner;
       // A merge queue removes its own.
       if (!hasWorktree(record) || record.queue) return;
@@ -174,9 +166,7 @@ async function leaveWorktree(turn: Turn): Promise<void> {
             `These cannot be read in its worktree, so no diff or merge has them: ${listPaths(work.unreadable)}.`,
           );
         for (const event of stateEvents(owner, { ...measuredAs(record, work), state }, work.files)) owner.write(event);
-        if (state !== 'unchanged') return;
-        await keepAsSpare(services, record.worktree, seals);
-        await discardWorktree(services, git, record);
+        if (state === 'unchanged') await discardWorktree(services, git, record);
       });
     }).catch((error) => services.log.warn({ id: owner.id, err: error }, 'kept a worktree without looking at it'));
   }

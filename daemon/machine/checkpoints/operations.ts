@@ -21,16 +21,10 @@ import { findMissing, objectsBetween } from './travel.ts';
 import { compareTrees, mayHold, putGitTree } from './trees.ts';
 import { discardTemporaries, findMovedOn, writeEdits } from './write.ts';
 import { type Share, writeFiles } from './write-files.ts';
-import { type Spare, treeWriter } from './write-tree.ts';
+import { treeWriter } from './write-tree.ts';
 
 export interface Checkpoint extends Scanned {
   refs: Refs | null;
-}
-
-export interface TreeOptions {
-  /** The content of git's index for those files. */
-  gitIndex?: Uint8Array;
-  spare?: Spare;
 }
 
 /** Each `root` is a real path, as text. Paths below it are byte strings. */
@@ -101,17 +95,16 @@ export function operationsOn(home: string) {
     findMovedOn: (root: string, edits: Edit[]) => findMovedOn(objects, toBytes(root), edits),
     writeEdits: (root: string, edits: Edit[], tag: string) => writeEdits(objects, toBytes(root), edits, tag),
 
-    /** Fills a new folder. Gives `gitIndex` back with the times of all but `unstamped` files. */
-    writeTree: (root: string, tree: string, cancelled: Cancelled, { gitIndex, spare }: TreeOptions = {}) =>
+    /** Fills a new folder. Gives `gitIndex`, the content of git's index for it, back with the times of all but `unstamped` files. */
+    writeTree: (root: string, tree: string, cancelled: Cancelled, gitIndex?: Uint8Array) =>
       indexes.use(indexNameOf(root), async (index) => {
-        const from = spare && { ...spare, root: bytesOf(spare.root) };
-        const { nodes, written, seals } = await writeTree(bytesOf(root), tree, cancelled, from);
+        const { nodes, written } = await writeTree(bytesOf(root), tree, cancelled);
         index.top = { ...newNode(''), kind: 'folder', children: nodes };
         // Any later change then gives a file another time.
         const waiting = sleep(CLOCK_LAG_MS + 1);
         const unstamped = gitIndex ? stampIndex(gitIndex, written) : Infinity;
         await waiting;
-        return { gitIndex, unstamped, seals };
+        return { gitIndex, unstamped };
       }),
     writeFiles: (share: Share, cancelled: Cancelled) => writeFiles(objects, share, cancelled),
 

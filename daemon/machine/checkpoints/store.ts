@@ -3,7 +3,7 @@ import { deferred } from '../../../shared/domain/async.ts';
 import type { Checkout } from '../../../shared/domain/workspace.ts';
 import { indexNameOf } from './indexes.ts';
 import { repositoryPath } from './objects.ts';
-import type { Perform, TreeOptions } from './operations.ts';
+import type { Perform } from './operations.ts';
 import { newCancelled } from './scan.ts';
 import { keep, release } from './sweep.ts';
 import { threadOn } from './thread.ts';
@@ -46,12 +46,12 @@ export class Store {
   }
 
   /** Fills a new folder. Once this has settled, nothing more is written there. Only within `use`. */
-  async writeTree(root: string, tree: string, signal?: AbortSignal, options: TreeOptions = {}) {
+  async writeTree(root: string, tree: string, signal?: AbortSignal, gitIndex?: Uint8Array) {
     signal?.throwIfAborted();
     const cancelled = newCancelled();
     const stop = () => cancelled.fill(1);
     signal?.addEventListener('abort', stop, { once: true });
-    return this.perform('writeTree', root, tree, cancelled, options).finally(() => {
+    return this.perform('writeTree', root, tree, cancelled, gitIndex).finally(() => {
       signal?.removeEventListener('abort', stop);
       signal?.throwIfAborted();
     });
