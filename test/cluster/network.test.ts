@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
@@ -50,4 +51,17 @@ test("on a runner, the network is closed but for that machine's registries, asks
   expect(await (await fetch(`http://127.0.0.1:${port}/`, { method: 'POST', body })).text()).toBe(body);
   looked.resolve('Done.');
   expect((await world.request('wait', { id })).hosts).toEqual({ contacted: [registry, approved], refused: [denied] });
+});
+
+test("a runner keeps no network for a later agent, which may be another run's", async () => {
+  const world = await createClusterWorld(({ step }) =>
+    step === 0 ? call('Bash', { command: 'readlink /proc/self/ns/net' }) : 'Done.',
+  );
+  const [{ copies, residents }] = world.runners;
+  await world.finish('go', { mode: 'auto', type: 'coder' });
+  const network = world.model.requests[1].results[0].trim();
+  await until(() => copies().length === 0);
+  const { stdout } = spawnSync('ls', ['-l', ...residents().map((pid) => `/proc/${pid}/fd`)], { encoding: 'utf8' });
+  expect(stdout).toContain('socket:');
+  expect(stdout).not.toContain(network);
 });

@@ -25,3 +25,9 @@ test("an agent's network shows nothing of an earlier agent's, and obeys its own 
   ]);
   expect(world.resultsOf('last')).toEqual(['packets 0\n']);
 });
+
+test('a command cannot change the settings of a network, even as root', async () => {
+  const world = await createSandboxed();
+  await world.play(['cd /proc/sys/net/ipv4 && if [ -w ip_default_ttl ]; then echo open; else echo closed; fi']);
+  expect(world.resultsOf('root')).toEqual(['closed\n']);
+});

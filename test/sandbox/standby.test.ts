@@ -2,11 +2,13 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { isStopped } from '../support/processes.ts';
 import { until } from '../support/world.ts';
+import { toolbox } from '../tools/toolbox.ts';
 import { createSandboxed } from './played.ts';
-import { IN_SANDBOX } from './support.ts';
+import { BWRAP, IN_SANDBOX } from './support.ts';
 
 const MARK = 'env | sed -n "s/^AGENTD_MARK_.*=//p"';
 
@@ -67,6 +69,22 @@ test('a command in it is paused and killed like any other', async () => {
   expect(world.sleep.pids().filter(isStopped)).toHaveLength(1);
   await world.request('kill', { ids: [id] });
   expect([world.sleep.pids(), shellsOf(world)]).toEqual([[], []]);
+});
+
+test('it does not run a command that was cancelled on its way', async () => {
+  const { commands, cwd } = toolbox();
+  const sandbox = [BWRAP, '--dev-bind', '/', '/', '--unshare-pid', '--'];
+  const launch = (signal) => commands.launchShell(sandbox, { cwd, input: ':', signal });
+  for (let count = 0; count < 3; count++) {
+    const command = await launch();
+    command.stdout.resume();
+    await command.drained;
+  }
+  await setImmediate();
+  const call = new AbortController();
+  const launching = launch(call.signal);
+  call.abort(new Error('cancelled'));
+  await expect(launching.then(() => 'started')).rejects.toThrow('cancelled');
 });
 
 const CHANGES = {

@@ -40,6 +40,11 @@ test('runs a command too long for an argument, with stdin still closed', async (
   expect(Number(await toolbox().text('Bash', { command }))).toBe(3e6 + 1);
 });
 
+test('a long command that a signal ends gives only its own output', async () => {
+  const command = `: ${'x'.repeat(120_000)}; echo last; kill -KILL $$`;
+  expect(await toolbox().text('Bash', { command })).toBe('last\n[Command ended: exit code 137.]');
+});
+
 test('says so when the working folder is gone', async () => {
   const { text, at } = toolbox();
   expect(await text('Bash', { command: 'true' }, { cwd: at('gone') })).toMatch(/no longer exists/);

@@ -68,8 +68,10 @@ export class Commands {
     const recipe = { program, args, cwd: launch.cwd, env };
     const spawn = () => this.#spawn(recipe, launch);
     // A task's mark is its id, which is not known ahead.
-    const child = isSandboxed && !launch.taskId ? await this.#standby.take(recipe, spawn) : spawn();
-    return this.#follow(child, launch, isSandboxed);
+    if (!isSandboxed || launch.taskId) return this.#follow(spawn(), launch, isSandboxed);
+    await this.#standby.built();
+    launch.signal?.throwIfAborted();
+    return this.#follow(this.#standby.take(recipe, spawn), launch, isSandboxed);
   }
 
   /** The full path of a bash that no agent wrote. */

@@ -42,12 +42,16 @@ class Waiting {
   }
 
   async built(): Promise<void> {
-    clearTimeout(this.#expiry);
     if (!this.#isReady) await atMost(PATIENCE_MS, this.#ready);
   }
 
   isIntact(args: string[]): boolean {
     return this.#isReady && this.#pid !== undefined && isStillMounted(this.#pid, args);
+  }
+
+  use(): Marked {
+    clearTimeout(this.#expiry);
+    return this.child;
   }
 
   discard(): void {
@@ -70,15 +74,19 @@ export class Standby {
   #next: Waiting | undefined;
   #latest = { key: '', inARow: 0 };
 
+  /** Waits for the one that is being built, if any. */
+  async built(): Promise<void> {
+    await this.#next?.built();
+  }
+
   /** The one that is ready if it is just what `start` would build from this recipe now, and else a new one. */
-  async take(recipe: Recipe, start: () => Marked): Promise<Marked> {
+  take(recipe: Recipe, start: () => Marked): Marked {
     const waiting = this.#next;
     this.#next = undefined;
-    await waiting?.built();
     const key = keyOf(recipe);
     const fits = waiting?.key === key && waiting.isIntact(recipe.args) && this.#unused.delete(waiting);
     if (!fits) waiting?.discard();
-    const child = fits ? waiting.child : start();
+    const child = fits ? waiting.use() : start();
     this.#latest = { key, inARow: key === this.#latest.key ? this.#latest.inARow + 1 : 1 };
     // Not sooner, or it would slow this command and its result.
     if (this.#latest.inARow >= COMMANDS_IN_A_ROW)

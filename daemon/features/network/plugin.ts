@@ -107,7 +107,7 @@ class NetworkPlugin implements TurnPlugin {
     const { home, markVariable, closing } = services;
     const loading = import('../../machine/network/local-network.ts');
     this.#local ??= loading.then(
-      ({ LocalNetwork }) => new LocalNetwork({ env: run.env, home, markVariable, closing }, gate),
+      ({ LocalNetwork }) => new LocalNetwork({ env: run.env, home, markVariable, closing }, gate, run.env),
     );
     const local = await this.#local;
     // Or it might be opened after the turn has closed it.

@@ -22,14 +22,17 @@ type Entry = NonNullable<Grant['network']>;
 export class LocalNetwork implements Network {
   readonly #user: User;
   readonly #gate: Gate;
+  readonly #run: object | undefined;
   readonly #inOrder = serializer();
   readonly #oneByOne = serializer();
   #built: Built | undefined;
   #isClosed = false;
 
-  constructor(user: User, gate: Gate) {
+  /** Only agents that name the same `run` hand networks on to each other. */
+  constructor(user: User, gate: Gate, run?: object) {
     this.#user = user;
     this.#gate = gate;
+    this.#run = run;
   }
 
   /**
@@ -77,7 +80,7 @@ export class LocalNetwork implements Network {
     await this.#inOrder(async () => {
       const built = this.#built;
       this.#built = undefined;
-      if (built) await giveUp(this.#user.env, built);
+      if (built) await giveUp(this.#run, built);
     });
   }
 
@@ -85,7 +88,7 @@ export class LocalNetwork implements Network {
     const bubblewrap = await findBubblewrap(this.#user.env.PATH ?? '', []);
     if (bubblewrap?.failure !== null) throw new Error(bubblewrap?.failure ?? 'bubblewrap has gone');
     const fits = ({ namespace, exits }: Built) => namespace.argv[0] === bubblewrap.nsenter && (mayLeave || !exits);
-    const spare = takeSpare(this.#user.env, fits);
+    const spare = this.#run && takeSpare(this.#run, fits);
     await spare?.exits?.handTo(this.#asAgent());
     return spare ?? { namespace: await Namespace.create(bubblewrap) };
   }

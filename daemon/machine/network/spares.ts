@@ -11,11 +11,11 @@ export interface Built {
   exits?: Exits;
 }
 
-/** By a run's environment, each with the timer that closes it. */
+/** By run, each with the timer that closes it. */
 const spares = new WeakMap<object, Map<Built, NodeJS.Timeout>>();
 
-export function takeSpare(env: object, fits: (built: Built) => boolean): Built | undefined {
-  const kept = spares.get(env);
+export function takeSpare(run: object, fits: (built: Built) => boolean): Built | undefined {
+  const kept = spares.get(run);
   const [built, expiry] = [...(kept ?? [])].findLast(([each]) => fits(each)) ?? [];
   clearTimeout(expiry);
   if (built) kept?.delete(built);
@@ -23,12 +23,12 @@ export function takeSpare(env: object, fits: (built: Built) => boolean): Built |
 }
 
 /** Call it once its agent's processes are gone. It is kept only if nothing in it can tell it from a new one. */
-export async function giveUp(env: object, built: Built): Promise<void> {
+export async function giveUp(run: object | undefined, built: Built): Promise<void> {
   const { namespace, exits } = built;
-  if (!(await namespace.isUntouched((await exits?.countSockets()) ?? 0))) return close(built);
-  const kept = spares.get(env) ?? new Map<Built, NodeJS.Timeout>();
+  if (!run || !(await namespace.isUntouched((await exits?.countSockets()) ?? 0))) return close(built);
+  const kept = spares.get(run) ?? new Map<Built, NodeJS.Timeout>();
   const expiry = setTimeout(() => kept.delete(built) && close(built).catch(() => {}), KEPT_MS).unref();
-  spares.set(env, kept.set(built, expiry));
+  spares.set(run, kept.set(built, expiry));
 }
 
 async function close({ namespace, exits }: Built): Promise<void> {

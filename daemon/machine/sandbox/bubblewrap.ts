@@ -9,11 +9,13 @@ const FAILURE_KEPT_MS = 30_000;
 
 /** Root keeps its access to files, which a read-only mount still limits. It loses the power to change mounts. */
 const ROOT_KEEPS = ['CAP_DAC_OVERRIDE', 'CAP_FOWNER', 'CAP_CHOWN'];
+/** Root needs no capability to change the kernel's settings, such as those of a network that another agent gets next. */
+const FOR_ROOT = [...ROOT_KEEPS.flatMap((name) => ['--cap-add', name]), '--ro-bind', '/proc/sys', '/proc/sys'];
 
 /** A read-only system, with its own devices and processes. No --die-with-parent: `command &` outlives its shell. */
 export const BASE_ARGUMENTS = [
   ...'--ro-bind / / --dev /dev --proc /proc --unshare-pid --unshare-ipc --cap-drop ALL'.split(' '),
-  ...(process.getuid?.() === 0 ? ROOT_KEEPS.flatMap((name) => ['--cap-add', name]) : []),
+  ...(process.getuid?.() === 0 ? FOR_ROOT : []),
 ];
 
 /** Root makes a namespace by its own powers, and anyone else needs a user namespace to own it. */

@@ -32,10 +32,10 @@ const CAT = `{ trap '' TERM; LC_ALL=C PATH=/usr/bin:/bin:$PATH exec cat; }`;
  * Runs a command with stdout and stderr on one real pipe, since Node's are sockets, on which `> /dev/stderr` fails.
  * It then prints the end mark. That shows where the shell's output ends even if a child keeps the pipe open.
  */
-const relay = (run: string, mark: string) => `{ (${run}) 2>&1; ${mark} $?; } | ${CAT}`;
+const relay = (run: string, mark: string) => `{ ${run} 2>&1; ${mark} $?; } | ${CAT}`;
 /** The same with a pipe and a mark for each. 3 and 4 are Node's, 5 is stderr's pipe, and the relay's own remarks are dropped. */
 const relayApart = (run: string, mark: string) => `exec 3>&1 4>&2 2>/dev/null
-{ { (${run}) 2>&5 3>&- 4>&- 5>&-; set -- $?; ${mark} $1 >&5; ${mark} $1; } | ${CAT} >&3; } 5>&1 | ${CAT} >&4`;
+{ { ${run} 2>&5 3>&- 4>&- 5>&-; set -- $?; ${mark} $1 >&5; ${mark} $1; } | ${CAT} >&3; } 5>&1 | ${CAT} >&4`;
 
 /** How long what is left running may go on writing. `exec > >(tee log)` is always a moment behind. */
 const LAST_WORDS_MS = 250;
@@ -105,8 +105,9 @@ export async function startShell(
   ];
   const enter = folder ? ['/bin/sh', '-c', ENTER, resolve(cwd, folder)] : [];
   const withNetrc = netrc ? ['/bin/sh', '-c', WITH_NETRC, NETRC_PATH] : [];
-  const run =
-    (isLong ? `printf %s ${shellWord(script)} | ` : '') + [...withNetrc, ...enter, ...bash].map(shellWord).join(' ');
+  const feed = isLong ? `printf %s ${shellWord(script)} | ` : '';
+  // Only the program gets the pipe. If a signal ends it, `sh` remarks on that, and may quote the whole script.
+  const run = `${feed}(exec ${[...withNetrc, ...enter, ...bash].map(shellWord).join(' ')})`;
   // Given an exit code, it prints a separator, the random word and three digits.
   const mark = `printf '\\036%s%03d' ${endMark}`;
   const command = await commands.launchShell([...(network?.argv ?? []), ...sandbox], {
