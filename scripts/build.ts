@@ -34,9 +34,10 @@ const NO_DATE_FNS: Plugin = {
 const NO_REQUEST_LOG: Plugin = {
   name: 'no-request-log',
   setup(bundler) {
-    bundler.onLoad({ filter: /openai\/internal\/utils\/log\.mjs$/ }, ({ path }) => ({
-      contents: readFileSync(path, 'utf8').replace('formatRequestDetails = (details) => {', '$& return {};'),
-    }));
+    const source = readFileSync(packagePath('node_modules/openai/internal/utils/log.mjs'), 'utf8');
+    const contents = source.replace('formatRequestDetails = (details) => {', '$& return {};');
+    if (contents === source) throw new Error('The openai package has changed. Adapt or remove NO_REQUEST_LOG.');
+    bundler.onLoad({ filter: /\/openai\/internal\/utils\/log\.mjs$/ }, () => ({ contents }));
   },
 };
 

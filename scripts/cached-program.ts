@@ -27,7 +27,11 @@ export function cachedChunks(main: string, chunks: OutputFile[], { outputs }: Me
   return chunks.flatMap(({ path, text }) => {
     const source = toCommonJs(text, basename(path).includes('-chunk-'));
     const file = { path, contents: Buffer.from(source) };
-    if (source.length > MOST_LAZY_BYTES && !atStart.has(`dist/${basename(path)}`)) return [file];
+    if (source.length > MOST_LAZY_BYTES && !atStart.has(`dist/${basename(path)}`)) {
+      // What CommonJS cannot have, such as a top-level `await`, must fail the build and not the chunk's first use.
+      compile(path, source);
+      return [file];
+    }
     return [file, { path: cachePathOf(path), contents: Buffer.concat([file.contents, bytecodeOf(path, source)]) }];
   });
 }

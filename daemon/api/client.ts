@@ -20,8 +20,13 @@ const MAX_OPEN_REQUESTS = 10_000;
 const GATHER_MS = 25;
 const MOST_GATHERED = 64;
 
-/** Emit it on a link that is about to be closed, so that the client gets its last events. */
-export const BEFORE_CLOSE = Symbol('before close');
+/** The `flush` of each client for which events are gathered. */
+const unsent = new Set<() => void>();
+
+/** Call it before the daemon exits, so that its clients and web pages get their last events. */
+export function sendGatheredEvents(): void {
+  for (const flush of unsent) flush();
+}
 
 const requestFrame = z.object({
   jsonrpc: z.literal('2.0'),
@@ -62,6 +67,7 @@ export function serveClient(link: WebSocket, socket: Duplex, log: Logger, method
 
   function send(frame: Frame): void {
     gathered.push(frame);
+    unsent.add(flush);
     if (frame.id !== undefined || gathered.length >= MOST_GATHERED) flush();
     else gathering ??= setTimeout(flush, GATHER_MS);
   }
@@ -69,6 +75,7 @@ export function serveClient(link: WebSocket, socket: Duplex, log: Logger, method
   function flush(): void {
     clearTimeout(gathering);
     gathering = undefined;
+    unsent.delete(flush);
     socket.cork();
     for (const frame of gathered.splice(0)) link.send(JSON.stringify(frame));
     socket.uncork();
@@ -125,7 +132,6 @@ export function serveClient(link: WebSocket, socket: Duplex, log: Logger, method
   };
 
   socket.on('drain', () => link.resume());
-  link.on(BEFORE_CLOSE, flush);
   link.on('message', (data: Buffer) => {
     try {
       client.peer.receive(parseFrame(data));

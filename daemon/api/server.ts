@@ -6,7 +6,7 @@ import type { Logger } from 'pino';
 import { WebSocketServer } from 'ws';
 import { socketPath, withSocketPath } from '../../shared/node/home.ts';
 import { MAX_FRAME_BYTES } from '../../shared/protocol/version.ts';
-import { BEFORE_CLOSE, type Methods, serveClient } from './client.ts';
+import { type Methods, sendGatheredEvents, serveClient } from './client.ts';
 
 const FAREWELL_MS = 500;
 
@@ -28,8 +28,8 @@ export async function listen(home: string, log: Logger, methods: Methods): Promi
   return {
     async close() {
       rmSync(socketPath(home), { force: true });
+      sendGatheredEvents();
       const closed = [...sockets.clients].map((link) => {
-        link.emit(BEFORE_CLOSE);
         link.close(1001, 'the daemon has stopped');
         return once(link, 'close');
       });

@@ -12,6 +12,8 @@ const MOST_STARTING = Math.max(4, availableParallelism());
 
 /** So many may run however busy the daemon is. */
 const FEWEST_RUNNING = 6;
+/** What keeps the daemon busy may be other work, and may last. */
+const MOST_WAIT_FOR_DAEMON_MS = 1000;
 
 const SLOW_PROVIDER_MS = 100;
 
@@ -56,10 +58,11 @@ export class Admission {
    */
   async room(model: Model | undefined, waiting: number): Promise<void> {
     const { services, signal } = this.#turn;
+    const patientUntil = performance.now() + MOST_WAIT_FOR_DAEMON_MS;
     while (!signal.aborted) {
       if (this.#running.size >= this.#mostRunning || this.#starting >= MOST_STARTING) await this.#change.promise;
       // One more would cost the start of a worker, and then only wait for the daemon like the others.
-      else if (this.#running.size >= this.#widest && isSwamped())
+      else if (this.#running.size >= this.#widest && performance.now() < patientUntil && isSwamped())
         await Promise.race([this.#change.promise, sleep(LOAD_WINDOW_MS)]);
       else break;
     }

@@ -13,7 +13,10 @@ let own: { id: string; files: string[]; stamp?: string } | undefined;
 
 /** Takes the build that is on the disk now as this process's own. */
 export function rememberBuild(): void {
-  if (!isSource) own = { id: readFileSync(BUILD_ID_PATH, 'utf8'), files: readdirSync(FOLDER) };
+  if (isSource) return;
+  // Saved bytecode is not needed, and its names depend on the Node that built it.
+  const files = readdirSync(FOLDER).filter((name) => !name.endsWith('.cache'));
+  own = { id: readFileSync(BUILD_ID_PATH, 'utf8'), files };
 }
 
 /** Whether that build, or the Node that runs it, is no longer there. The same code, built or installed again, still is. */

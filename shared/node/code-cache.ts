@@ -7,7 +7,8 @@ import { Script } from 'node:vm';
 export const IMPORT = 'importModule';
 
 /** It holds the source and then its bytecode. Another Node finds none, and compiles as usual. */
-export const cachePathOf = (path: string): string => `${path}.${process.version}-${process.arch}.cache`;
+export const cachePathOf = (path: string): string =>
+  `${path}.${process.version}-${process.platform}-${process.arch}.cache`;
 
 export const compile = (filename: string, source: string, cachedData?: Buffer): Script =>
   new Script(`(function(module,require,${IMPORT},importMetaUrl){'use strict';${source}\n})`, { filename, cachedData });

@@ -57,7 +57,8 @@ test('the same build installed again changes nothing, and a missing one is named
 
   renameSync(dist, `${dist}.old`);
   expect(await needsRestart()).toBe(true);
-  cpSync(packagePath('dist'), dist, { recursive: true });
+  // Built by another version of Node, it would not have this one's bytecode.
+  cpSync(packagePath('dist'), dist, { recursive: true, filter: (path) => !path.endsWith('.cache') });
   expect([await needsRestart(), (await world.finish('Hello.')).status]).toEqual([false, 'completed']);
 
   for (const name of readdirSync(dist)) if (name.startsWith('daemon-')) rmSync(join(dist, name));

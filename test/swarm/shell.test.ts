@@ -3,6 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { connect } from '../../shared/client/connect.ts';
+import { ENTRIES } from '../../shared/node/package.ts';
 import { CUED, cuedClock, timeIsUp } from '../support/clock.ts';
 import { createConnectedWorld } from '../support/connected-world.ts';
 import { call, HANG } from '../support/model-server.ts';
@@ -61,6 +62,14 @@ test('queued members are no agents yet, and pause, kill and rm take the whole sw
   expect(await world.request('show', { id })).toMatchObject({ reason: 'user', members: { total: 50_000, killed: 3 } });
   expect((await world.request('remove', { ids: [id] })).removed).toHaveLength(4);
   expect(await world.request('list', { all: true })).toMatchObject({ records: [], swarms: [] });
+});
+
+test('a daemon that is never idle still lets a swarm grow', async () => {
+  const alter = { [ENTRIES.daemon[1]]: (code) => `${code}\n(function spin() { setImmediate(spin); })();` };
+  const world = await createSwarmWorld(() => HANG, { alter });
+  const id = await world.swarm(names(7));
+  await until(() => world.model.requests.length === 7);
+  expect((await world.request('show', { id })).members.running).toBe(7);
 });
 
 test('a member that a person has finished alone is not run again', async () => {

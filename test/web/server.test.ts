@@ -4,9 +4,10 @@ import { createServer, get } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import WebSocket from 'ws';
+import { ENTRIES } from '../../shared/node/package.ts';
 import { Peer } from '../../shared/protocol/peer.ts';
 import { createConnectedWorld } from '../support/connected-world.ts';
-import { call } from '../support/model-server.ts';
+import { call, HANG } from '../support/model-server.ts';
 import { freePort } from '../support/serve.ts';
 import { API_KEY, BIN, until } from '../support/world.ts';
 
@@ -118,4 +119,21 @@ test('the page is served only to its own origin, and the protocol only with the 
   const moved = new URL((await world.cli('web', '--no-open')).stdout);
   expect(moved.port).not.toBe(url.port);
   expect(moved.hash).not.toBe(new URL(again.url).hash);
+});
+
+test('a page hears the last events of a daemon that stops', async () => {
+  // Events are gathered for so long that only the stop can send them.
+  const alter = {
+    [ENTRIES.daemon[1]]: (code) =>
+      `const real = setTimeout; globalThis.setTimeout = (fire, ms, ...args) => real(fire, fire.name.startsWith('flush') ? 1e9 : ms, ...args);${code}`,
+  };
+  const world = await createConnectedWorld(() => HANG, { alter });
+  const url = new URL((await world.cli('web', '--no-open', '--port', `${await freePort()}`)).stdout);
+  const page = await openPage(url);
+  await page.request('watch', {});
+  await world.start('Go.');
+  await until(() => world.model.requests.length === 1);
+
+  await Promise.all([once(page.socket, 'close'), world.cli('stop')]);
+  expect(page.heard.map(({ params }) => params?.event?.type)).toContain('turn.ended');
 });

@@ -2,7 +2,6 @@
 import { Worker } from 'node:worker_threads';
 import { entryPath, loaderFlags } from '../../../shared/node/package.ts';
 import { Peer } from '../../../shared/protocol/peer.ts';
-import type { Perform } from './operations.ts';
 
 type Link = Peer<Record<string, (args: unknown[]) => unknown>>;
 
@@ -39,10 +38,11 @@ export function threadOn(home: string, idleMs: number, isNeeded = () => false) {
     return started;
   }
 
-  const perform: Perform = (name, ...args) => {
+  /** Untyped, since the operations start threads too. `Store` gives it their types. */
+  function perform(name: string, ...args: unknown[]): Promise<never> {
     const asked = (link ??= start()).request(name, args);
     open++;
     return asked.finally(() => open--) as never;
-  };
+  }
   return { perform, warmUp: () => void (link ??= start()), isRunning: () => link !== undefined };
 }
