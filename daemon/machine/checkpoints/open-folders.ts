@@ -1,9 +1,20 @@
 // Most folders go from a checkpoint into a snapshot just as they are, so a snapshot looks only into the others.
 import { type Entry, folderOf, gitFolderOf, hasContent, isFolder, nameOf } from './edits.ts';
 import type { Objects } from './objects.ts';
-import type { Listing } from './snapshot.ts';
 import type { Supplied } from './supplied.ts';
 import { getTree, pathsOf } from './trees.ts';
+
+/** The paths that git sees, and those among them that are marked skip-worktree. */
+export interface Listing {
+  listed: string[];
+  skipped: string[];
+  /** Paths that count although git ignores them, unless they are in an inner repository. */
+  also: string[];
+  /** The submodules whose files are among `listed`. */
+  submodules: string[];
+  /** A stored tree of what the folder was given besides its own repository's files. `tree` never has those. */
+  supplied?: string;
+}
 
 const idInside = (entry: Entry | undefined): string | null => (entry?.kind === 'folder' ? entry.id : null);
 

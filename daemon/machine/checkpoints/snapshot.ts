@@ -4,7 +4,7 @@ import { look, namesIn, statOf } from './disk.ts';
 import { type Entry, folderOf, foldersAbove, gitFolderOf, isFolder, native, toText } from './edits.ts';
 import { DEPENDENCY_FOLDERS } from './limits.ts';
 import type { Objects } from './objects.ts';
-import { openFolders } from './open-folders.ts';
+import { type Listing, openFolders } from './open-folders.ts';
 import { Supplied } from './supplied.ts';
 import { pathsOf, putPaths } from './trees.ts';
 
@@ -26,18 +26,6 @@ export interface Snapshot {
   unreadable: string[];
   /** What a sparse checkout leaves out. `tree` has it as it was. */
   absent: string[];
-}
-
-/** The paths that git sees, and those among them that are marked skip-worktree. */
-export interface Listing {
-  listed: string[];
-  skipped: string[];
-  /** Paths that count although git ignores them, unless they are in an inner repository. */
-  also: string[];
-  /** The submodules whose files are among `listed`. */
-  submodules: string[];
-  /** A stored tree of what the folder was given besides its own repository's files. `tree` never has those. */
-  supplied?: string;
 }
 
 /** It has the `listed` paths, and those of the tree `since` that are still there. */
