@@ -192,7 +192,8 @@ async function watchTurn(
   }
 
   let gap: Promise<void> | undefined;
-  void showRequests(daemon, id, async (request, closed) => {
+  // On the store's connection too, so that a call is known before its request.
+  void showRequests(store, id, async (request, closed) => {
     if (gap) await gap;
     if (closed.aborted) return;
     closed.addEventListener('abort', () => (gap = gapBetweenForms()));
