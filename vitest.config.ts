@@ -1,4 +1,5 @@
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
 /** Folders of `test/` that need more than Node and git, or too much time. Each has a `test:NAME` script and a line in `.ci/run`. */
 const SUITES = [
@@ -28,6 +29,16 @@ const SUITES = [
 /** On a loaded machine, a browser can take a minute only to start. */
 const PATIENT = { testTimeout: 360_000, hookTimeout: 180_000, expect: { poll: { timeout: 90_000 } } };
 
+/** Without earlier times, vitest starts the largest files first. These are small and slow, and would run last, alone. */
+const SLOW = /\/(demo|hosts|mcp-server)\.test\.ts$/;
+
+class SlowFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const rank = ({ moduleId }: TestSpecification) => (SLOW.test(moduleId) ? 0 : 1);
+    return (await super.sort(files)).toSorted((a, b) => rank(a) - rank(b));
+  }
+}
+
 const filesIn = (folder: string) => `${folder}/**/*.test.ts`;
 const project = (name: string, include: string[], exclude: string[] = [], more = {}) => ({
   extends: true as const,
@@ -41,6 +52,7 @@ export default defineConfig({
     hookTimeout: 60_000,
     expect: { requireAssertions: true, poll: { timeout: 30_000, interval: 25 } },
     maxWorkers: 3,
+    sequence: { sequencer: SlowFirst },
     // Each test has its own home and daemon, and loading the modules again for every file only costs time.
     isolate: false,
     projects: [
