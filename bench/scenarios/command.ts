@@ -12,7 +12,8 @@ const STEPS = 60;
 const WINDOW = 40;
 const THINKING_MS = 150;
 const TARGET = 1.7;
-const BARE = ['--ro-bind', '/', '/', '--dev', '/dev', '--unshare-pid', '--proc', '/proc', 'bash', '-c', 'echo 1'];
+/** With a socket for its stdin, as Node gives it, bash would otherwise run the user's `.bashrc`. */
+const BARE = '--ro-bind / / --dev /dev --unshare-pid --proc /proc bash --norc -c echo'.split(' ');
 
 function gapsFor(product: Product, replyMs: number): Promise<number[]> {
   const script: Script = async ({ step }) => {
