@@ -100,7 +100,8 @@ const CHANGES = {
     (world) => (renameSync(world.path('.git/hooks'), world.path('old')), mkdirSync(world.path('.git/hooks'))),
     'touch .git/hooks/pre-commit',
   ],
-  'a guarded file is new': [(world) => world.write('.mcp.json', '{}'), 'echo >> .mcp.json'],
+  // One that is made this soon after a command may count as that command's, and be set aside.
+  'a guarded file is new': [(world) => world.write('.mcp.json', '{}'), 'test -e .mcp.json && echo >> .mcp.json'],
   'a key file was written anew': [
     (world) => (rmSync(join(world.env.HOME, '.netrc')), world.write(join(world.env.HOME, '.netrc'), 'made up')),
     'grep -q made ~/.netrc',
