@@ -9,6 +9,7 @@ import { literalText, matchesText, OUTSIDE } from './rules.ts';
 import { mayDiscard, whyOthersLose } from './shared-checkout.ts';
 import type { Analysis } from './shell/analysis.ts';
 import { analyzeScript } from './shell/analyze.ts';
+import { onlyLooks } from './shell/only-looks.ts';
 import { prefixOf } from './shell/prefix.ts';
 import { type Ask, asksIn, deniedBy, joinAsks, type Verdict, whyAsk } from './verdict.ts';
 
@@ -25,9 +26,9 @@ export async function judgeCommand(policy: Policy, command: CommandAccess, hasSa
 
   const trustsAny = mode === 'yolo' ? !whyReadOnly || isSandboxed : mode === 'auto' && sandbox !== undefined;
   const [rules, reading] = [rulesFor(policy, 'Bash'), rulesFor(policy, 'Read')];
-  // The usual case needs no grammar, which is then never loaded.
+  const needed = sandbox === 'workspace' && (await onlyLooks(script)) ? 'look' : sandbox;
   if (trustsAny && ![rules, reading].some(isRestricted) && !only && !mayDiscard(script))
-    return { confinement: { sandbox } };
+    return { confinement: { sandbox: needed } };
 
   const analysis = await analyzeScript(script);
   const outside = rulesFor(policy, OUTSIDE);
@@ -58,7 +59,7 @@ export async function judgeCommand(policy: Policy, command: CommandAccess, hasSa
   return {
     confinement: isHeldToReading
       ? { sandbox: sandbox === 'workspace' ? 'look' : sandbox, env: READ_ONLY_ENV }
-      : { sandbox },
+      : { sandbox: needed },
     ask: joinAsks(asks, isOutside ? [LEAVES] : []),
   };
 }

@@ -74,7 +74,8 @@ export class CallGate {
     const view = access && (await call.own?.program?.view(secretFiles));
     const argv =
       access && (await this.sandbox.argv(access, view ?? { hidden: access === 'read-only' ? secretFiles : [] }));
-    const isHeldToReading = access === 'read-only' || confinement.env !== undefined;
+    const isSandboxReusable = access === 'read-only' || access === 'look';
+    const isHeldToReading = isSandboxReusable || confinement.env !== undefined;
     const how = {
       isSandboxed: argv !== undefined,
       mayWriteAnywhere: !isHeldToReading && runsAnotherProgram(tool, call),
@@ -91,7 +92,7 @@ export class CallGate {
     if (tool.run) return tool.run(args, context);
 
     turn.hasRunCommands ||= tool.startsProcesses === true;
-    const grant = { args, ...confinement, sandbox: argv, maxChars, outputPath, streams };
+    const grant = { args, ...confinement, sandbox: argv, isSandboxReusable, maxChars, outputPath, streams };
     return this.#secrets.completed(Object.assign(grant, ...guards.map((guard) => guard.grant)), call);
   }
 

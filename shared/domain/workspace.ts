@@ -70,7 +70,7 @@ export interface MergeResult {
 
 /**
  * What a sandboxed command may change. `look` is for one read-only command of an agent that may write: it changes
- * nothing, but sees the /tmp of that agent's other commands.
+ * nothing in the workspace, but sees the /tmp and the caches of that agent's other commands.
  */
 export type SandboxAccess = 'read-only' | 'look' | 'workspace';
 

@@ -93,6 +93,8 @@ export interface Grant {
   checked?: Record<string, string | null>;
   /** The program and arguments that confine a command, which follows them. */
   sandbox?: string[];
+  /** Nothing in that sandbox can change the workspace, so it may serve one command after another. */
+  isSandboxReusable?: boolean;
   /** The program and arguments that put a command into its agent's network, and the variables that name the proxy. */
   network?: { argv: string[]; env: Record<string, string> };
   /** Added to a command's environment. */

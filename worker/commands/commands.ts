@@ -5,7 +5,8 @@ import { sweep } from '../../shared/node/processes/sweep.ts';
 import { currentTick } from '../../shared/node/processes/table.ts';
 import { trustedEnv, trustedProgram, withValuesRestored } from '../../shared/node/trusted-programs.ts';
 import { READ_ONLY_ENV } from '../../shared/node/read-only-env.ts';
-import { Command, type Handling, type Marked } from './command.ts';
+import type { Grant } from '../../shared/protocol/link.ts';
+import { Command, type Following, type Handling, type Marked } from './command.ts';
 import { type Recipe, Standby } from './standby.ts';
 
 /** How often to check whether a process group that outlived its leader is empty. */
@@ -13,7 +14,7 @@ const GROUP_POLL_MS = 1000;
 
 type Env = Record<string, string | undefined>;
 
-type ShellLaunch = Omit<Launch, 'program' | 'args'> & { input: string };
+type ShellLaunch = Omit<Launch, 'program' | 'args'> & { input: string } & Pick<Grant, 'isSandboxReusable'>;
 
 interface CommandsOptions {
   env: Env;
@@ -28,7 +29,8 @@ export class Commands {
   readonly #scope: ProcessScope;
   /** Commands that still run or whose pipes are open. */
   readonly #live = new Set<Command>();
-  readonly #standby = new Standby();
+  /** Apart, since an agent goes back and forth between the two. */
+  readonly #standbys = { reused: new Standby(), builtAhead: new Standby() };
   readonly #closing = new AbortController();
   #launched = 0;
   #isPaused = false;
@@ -53,7 +55,7 @@ export class Commands {
    * Has `sh` run an agent's command, which is the `input`, behind the programs that confine it, if any. Those end with
    * bubblewrap's `--`.
    */
-  async launchShell(prefix: string[], { path = [], ...launch }: ShellLaunch): Promise<Command> {
+  async launchShell(prefix: string[], { path = [], isSandboxReusable, ...launch }: ShellLaunch): Promise<Command> {
     const withPath = (env: Env): Env => ({
       ...env,
       PATH: env.PATH && [env.PATH, ...path].join(delimiter),
@@ -68,10 +70,13 @@ export class Commands {
     const recipe = { program, args, cwd: launch.cwd, env };
     const spawn = () => this.#spawn(recipe, launch);
     // A task's mark is its id, which is not known ahead.
-    if (!isSandboxed || launch.taskId) return this.#follow(spawn(), launch, isSandboxed);
-    await this.#standby.built();
+    if (!isSandboxed || launch.taskId) return this.#follow(spawn(), { ...launch, isSandboxed });
+    const standby = this.#standbys[isSandboxReusable ? 'reused' : 'builtAhead'];
+    await standby.built();
     launch.signal?.throwIfAborted();
-    return this.#follow(this.#standby.take(recipe, spawn), launch, isSandboxed);
+    const { child, giveBack, buildNext } = standby.take(recipe, spawn);
+    if (!isSandboxReusable) buildNext();
+    return this.#follow(child, { ...launch, isSandboxed, onIdle: isSandboxReusable ? giveBack : undefined });
   }
 
   /** The full path of a bash that no agent wrote. */
@@ -90,22 +95,24 @@ export class Commands {
       detached: true,
       stdio: [input === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe'],
     });
+    // A broken pipe only means that the program has ended, which its exit reports.
+    for (const pipe of child.stdio ?? []) pipe?.on('error', () => {});
     return Object.assign(child, { mark });
   }
 
   /** From here on it counts as a command that runs. */
-  async #follow(child: Marked, launch: Handling, isSandboxed = false): Promise<Command> {
+  async #follow(child: Marked, launch: Following): Promise<Command> {
     const group = child.pid;
     if (group === undefined) return new Promise((_, reject) => child.once('error', reject));
 
     this.#scope.groups.add(group);
     this.#options.onGroup(group, true, launch.taskId);
     const scope = { mark: child.mark, groups: new Set([group]), since: this.#scope.since };
-    const command = new Command(child, scope, { ...launch, isSandboxed }, this.#closing.signal);
+    const command = new Command(child, scope, launch, this.#closing.signal);
     command.setPaused(this.#isPaused);
     this.#live.add(command);
-    void command.exited.then(() => this.#forgetGroupOnceEmpty(group));
-    child.once('close', () => {
+    void command.exited.then(() => command.isSurelyGone || this.#forgetGroupOnceEmpty(group));
+    void command.closed.then(() => {
       this.#live.delete(command);
       if (command.isSurelyGone) this.#forgetGroup(group);
     });
@@ -130,13 +137,14 @@ export class Commands {
 
   /** Resolves once every direct child is reaped. A worker thread that ended sooner would leave zombies. */
   async settled(): Promise<void> {
-    await Promise.all([this.#standby.settled(), ...[...this.#live].map((command) => command.exited)]);
+    await Promise.all([...this.#live].map((command) => command.exited));
+    await Promise.all(Object.values(this.#standbys).map((standby) => standby.settled()));
   }
 
   /** Drops pipes and timers, and refuses new launches. It kills no command. */
   close(): void {
     this.#closing.abort();
-    this.#standby.close();
+    for (const standby of Object.values(this.#standbys)) standby.close();
     for (const command of this.#live) command.close();
   }
 

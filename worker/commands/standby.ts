@@ -1,5 +1,5 @@
-// Building a sandbox takes several times as long as a short command, so the next one is built while the model thinks.
-import { atMost } from '../../shared/domain/async.ts';
+// Building a sandbox takes several times as long as a short command, so one is kept ready for the next.
+import { atMost, deferred } from '../../shared/domain/async.ts';
 import { sendSignal } from '../../shared/node/processes/signal.ts';
 import type { Marked } from './command.ts';
 import { isStillMounted, stampOfMounts } from './mount-check.ts';
@@ -19,14 +19,24 @@ export interface Recipe {
   env: Record<string, string | undefined>;
 }
 
+/** A command's sandbox, and two ways to have one ready for the next command. */
+interface Taken {
+  child: Marked;
+  /** This one, once the command has left nothing in it. */
+  giveBack(): void;
+  /** A new one, once this one has ended. Sooner, it would slow this command and its result. */
+  buildNext(): void;
+}
+
 const keyOf = (recipe: Recipe): string => JSON.stringify(recipe) + stampOfMounts(recipe.args);
 
-/** A sandbox in which nothing has run yet. */
+/** A sandbox in which nothing runs but its shell. */
 class Waiting {
   /** Its recipe, and the files that this named just before it was built. */
   readonly key: string;
   readonly child: Marked;
   readonly exited: Promise<unknown>;
+  readonly #exit = deferred<unknown>();
   readonly #ready: Promise<unknown>;
   readonly #expiry = setTimeout(() => this.discard(), KEPT_MS).unref();
   #isReady = false;
@@ -34,10 +44,10 @@ class Waiting {
   constructor(key: string, child: Marked) {
     this.key = key;
     this.child = child;
-    this.exited = new Promise((resolve) => child.once('exit', resolve).once('error', resolve));
+    this.exited = this.#exit.promise;
+    child.once('exit', this.#exit.resolve).once('error', this.#exit.resolve);
     const answered = new Promise((resolve) => child.stdout?.once('data', () => resolve((this.#isReady = true))));
     this.#ready = Promise.race([answered, this.exited]);
-    for (const pipe of child.stdio ?? []) pipe?.on('error', () => {});
     child.stdin?.write('echo\n');
   }
 
@@ -51,7 +61,7 @@ class Waiting {
 
   use(): Marked {
     clearTimeout(this.#expiry);
-    return this.child;
+    return this.child.off('exit', this.#exit.resolve).off('error', this.#exit.resolve);
   }
 
   discard(): void {
@@ -67,12 +77,13 @@ class Waiting {
   }
 }
 
-/** Keeps one sandbox ready for a turn's next command. Each serves one command. */
+/** Keeps one sandbox ready for a turn's next command. */
 export class Standby {
   /** Those that no command has taken, until they have exited. */
   readonly #unused = new Set<Waiting>();
   #next: Waiting | undefined;
   #latest = { key: '', inARow: 0 };
+  #isClosed = false;
 
   /** Waits for the one that is being built, if any. */
   async built(): Promise<void> {
@@ -80,7 +91,7 @@ export class Standby {
   }
 
   /** The one that is ready if it is just what `start` would build from this recipe now, and else a new one. */
-  take(recipe: Recipe, start: () => Marked): Marked {
+  take(recipe: Recipe, start: () => Marked): Taken {
     const waiting = this.#next;
     this.#next = undefined;
     const key = keyOf(recipe);
@@ -88,13 +99,18 @@ export class Standby {
     if (!fits) waiting?.discard();
     const child = fits ? waiting.use() : start();
     this.#latest = { key, inARow: key === this.#latest.key ? this.#latest.inARow + 1 : 1 };
-    // Not sooner, or it would slow this command and its result.
-    if (this.#latest.inARow >= COMMANDS_IN_A_ROW)
-      child.once('close', (_, signal) => signal || setImmediate(() => this.#prepare(key, recipe, start)));
-    return child;
+    return {
+      child,
+      giveBack: () => this.#keep(new Waiting(key, child)),
+      buildNext: () => {
+        if (this.#latest.inARow < COMMANDS_IN_A_ROW) return;
+        child.once('close', (_, signal) => signal || setImmediate(() => this.#prepare(key, recipe, start)));
+      },
+    };
   }
 
   close(): void {
+    this.#isClosed = true;
     for (const waiting of this.#unused) waiting.discard();
   }
 
@@ -106,11 +122,16 @@ export class Standby {
     // Bubblewrap would make a mount point of a path that has gone since.
     if (this.#next || key !== this.#latest.key || key !== keyOf(recipe)) return;
     try {
-      const waiting = (this.#next = new Waiting(key, start()));
-      this.#unused.add(waiting);
-      void waiting.exited.then(() => this.#unused.delete(waiting));
+      this.#keep(new Waiting(key, start()));
     } catch {
       // The turn is over, or else the next command builds its own and reports what fails.
     }
+  }
+
+  #keep(waiting: Waiting): void {
+    this.#unused.add(waiting);
+    void waiting.exited.then(() => this.#unused.delete(waiting));
+    if (this.#next || this.#isClosed) waiting.discard();
+    else this.#next = waiting;
   }
 }

@@ -16,10 +16,10 @@ const MAX_COPIED_BYTES = 32 * 1024 * 1024;
 
 /** Keeps agents that share a checkout from overwriting what another has changed. */
 export const conflictPlugin = (turn: Turn): TurnPlugin => ({
-  async guardCall({ access, index }) {
+  async guardCall({ access, index }, { mayWriteAnywhere }) {
     const changes = access.filter(isChange);
     if (changes.length > 0) return guardWrites(turn, changes, index);
-    return access.some(isCommand) ? watchCommand(turn) : undefined;
+    return mayWriteAnywhere && access.some(isCommand) ? watchCommand(turn) : undefined;
   },
 });
 

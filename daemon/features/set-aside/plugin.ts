@@ -7,7 +7,6 @@ import { foldersFromRepositoryRoot, resolved } from '../../../shared/node/paths.
 import { type FileChange, isChange, isCommand } from '../../../shared/tools/definition.ts';
 import { gitFoldersOf } from '../../machine/sandbox/git-folders.ts';
 import { finishWatch, storedWatches } from '../../machine/watch/stored.ts';
-import { policyOf } from '../../runtime/permissions.ts';
 import type { CallGuard, TurnPlugin } from '../../runtime/plugin.ts';
 import type { Services, Turn } from '../../runtime/turn.ts';
 import { workspaceOf } from '../../runtime/workspace.ts';
@@ -128,8 +127,8 @@ export function setAsidePlugin(turn: Turn): TurnPlugin | undefined {
       return undefined;
     },
 
-    async guardCall({ access }, { isSandboxed }) {
-      if (isSandboxed) return policyOf(turn).whyReadOnly ? undefined : watchCommand();
+    async guardCall({ access }, { isSandboxed, mayWriteAnywhere }) {
+      if (isSandboxed) return mayWriteAnywhere ? watchCommand() : undefined;
       const shared = watched();
       if (!shared) return undefined;
       if (access.some(isChange)) return permit(shared, access.filter(isChange));

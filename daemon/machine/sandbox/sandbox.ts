@@ -58,9 +58,8 @@ export async function findSandbox(owner: SandboxOwner): Promise<string | null> {
 /** The program and arguments that confine a command. */
 export async function confine(bubblewrap: string, spec: SandboxSpec): Promise<string[]> {
   const git = await gitFoldersOf(spec);
-  const mayWrite = spec.access === 'workspace';
-  if (mayWrite) await createGitSettings(git.owned);
-  const caches = mayWrite ? await cachesFor(spec, git) : undefined;
+  if (spec.access === 'workspace') await createGitSettings(git.owned);
+  const caches = spec.access !== 'read-only' ? await cachesFor(spec, git) : undefined;
   // Root could list a locked folder, and would find it empty.
   const powers = spec.denied.unreadable.some((path) => look(path)?.isDirectory())
     ? ['--cap-drop', 'CAP_DAC_OVERRIDE']
@@ -134,7 +133,7 @@ async function layoutOf(spec: SandboxSpec, git: GitFolders, caches?: ProjectCach
     ],
     writable: mayWrite ? [workspace, ...git.writable, cacheFolder, ...outside(extras)] : [],
     replaced: [
-      ...(caches?.replaced ?? []),
+      ...(caches?.replaced ?? []).map((cache) => ({ ...cache, isReadOnly: !mayWrite })),
       ...(await huskyCopies(runsLater, workspace, dirname(spec.tmp))),
       ...(spec.replaced ?? []),
     ],
@@ -143,7 +142,7 @@ async function layoutOf(spec: SandboxSpec, git: GitFolders, caches?: ProjectCach
       ...spec.denied.unwritable,
       ...git.readOnly,
       ...outerFolders(spec.home),
-      ...(caches ? await programsIn(spec, caches) : []),
+      ...(caches && mayWrite ? await programsIn(spec, caches) : []),
       ...runsLater.filter((path) => look(path)),
     ],
     hidden: [...spec.denied.unreadable, ...spec.hidden, ...keyPathsIn(userHome, env), ...(await sockets), NAME_SERVERS],

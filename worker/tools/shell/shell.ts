@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import type { Readable } from 'node:stream';
 import { atMost } from '../../../shared/domain/async.ts';
 import type { StopReason } from '../../../shared/domain/process-scope.ts';
 import type { Stream } from '../../../shared/domain/shell.ts';
@@ -80,6 +79,7 @@ export async function startShell(
     spare,
     signal,
     sandbox = [],
+    isSandboxReusable,
     network,
     env,
     netrc,
@@ -112,12 +112,14 @@ export async function startShell(
   const mark = `printf '\\036%s%03d' ${endMark}`;
   const command = await commands.launchShell([...(network?.argv ?? []), ...sandbox], {
     // The braces have all of it read before any of it runs.
-    input: `{ ${(streams ? relayApart : relay)(run, mark)}; exit; } </dev/null\n`,
+    input: `{ ${(streams ? relayApart : relay)(run, mark)}; } </dev/null\n`,
     cwd,
     env: { ...NON_INTERACTIVE, ...env, ...network?.env, ...(netrc && { NETRC: netrc }), PWD: cwd },
     path: await ripgrepFolder(),
     taskId: taskId ?? spare?.taskId,
     timeoutMs,
+    // Its shell reports on stderr.
+    isSandboxReusable: isSandboxReusable && !streams,
     // A background command outlives the call that started it.
     signal: taskId ? undefined : signal,
   });
@@ -127,7 +129,7 @@ export async function startShell(
   const latest = reportOutput && !taskId ? new LatestOutput(reportOutput, unfinished) : undefined;
 
   /** Resolves at the stream's end mark, or else when the command has exited. */
-  function follow(stream: Stream, sandboxErrors?: Readable): Promise<Exit> {
+  function follow(stream: Stream): Promise<Exit> {
     let isLate = false;
     const output = new MaskedOutput(masker, (bytes) => {
       latest?.write(bytes);
@@ -144,9 +146,10 @@ export async function startShell(
         isLate = true;
         settle({ code, signal: null });
       });
-      command[stream].on('data', onChunk);
-      sandboxErrors?.on('data', (bytes: Buffer) => /bwrap: |nsenter: /.test(bytes.toString()) && take(bytes));
-      command[stream].on('end', () => output.flush());
+      command.onOutput(stream, onChunk);
+      // With both on one pipe, the other only carries the sandbox's reason for failing to start.
+      if (!streams) command.onOutput('stderr', (bytes) => /bwrap: |nsenter: /.test(bytes.toString()) && take(bytes));
+      void command.closed.then(() => output.flush());
       void command.drained.then((status) => {
         if (!isLate) output.flush();
         settle(status);
@@ -154,8 +157,7 @@ export async function startShell(
     });
   }
 
-  // With both on one pipe, the other only carries the sandbox's reason for failing to start.
-  const exits = Promise.all([follow('stdout', streams ? undefined : command.stderr), streams && follow('stderr')]);
+  const exits = Promise.all([follow('stdout'), streams && follow('stderr')]);
   return {
     ended: exits
       .then(async ([status]) => {
