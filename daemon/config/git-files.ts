@@ -1,6 +1,7 @@
 // Reads git's own files. Starting git for this would double the cost of a command, and git does not tell of missing files.
 import { lstatSync, readdirSync, readFileSync, type Stats, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
+import { newCache } from '../../shared/node/cache.ts';
 import { below, expandTilde, resolved } from '../../shared/node/paths.ts';
 
 const MAX_FILE_BYTES = 1_000_000;
@@ -29,7 +30,7 @@ export interface User {
 }
 
 const NOT_UNDERSTOOD: Setting = { key: '', value: '', text: '' };
-const cache = new Map<string, { stamp: string; settings: Setting[] }>();
+const cache = newCache<{ stamp: string; settings: Setting[] }>(MAX_CACHED_FILES);
 
 /** The settings of one file, without those that it includes. */
 export function settingsIn(file: string): Setting[] {
@@ -40,7 +41,6 @@ export function settingsIn(file: string): Setting[] {
   if (known?.stamp === stamp) return known.settings;
   const text = smallFile(file);
   const settings = text === undefined ? [NOT_UNDERSTOOD] : parse(text);
-  if (cache.size >= MAX_CACHED_FILES) cache.clear();
   // A change within the same tick of the file system's clock would leave the stamp as it is.
   if (Date.now() - stats.ctimeMs > 2000) cache.set(file, { stamp, settings });
   return settings;

@@ -3,6 +3,7 @@ import { isAbsolute, join } from 'node:path';
 import picomatch from 'picomatch';
 import { AgentdError } from '../../shared/domain/errors.ts';
 import { oneLine } from '../../shared/domain/truncate.ts';
+import { newCache } from '../../shared/node/cache.ts';
 import { expandTilde, followLinks, literalPath } from '../../shared/node/paths.ts';
 import { FILE_TOOLS } from '../../shared/tools/file-tools.ts';
 import { parseHostPattern, parseRule, type Rule, RULE_FORM } from '../config/rule-syntax.ts';
@@ -61,7 +62,7 @@ export function matchesText(pattern: string, text: string): boolean {
 export const literalText = (text: string): string => text.replaceAll('*', '\\*');
 
 const MOST_COMPILED = 5000;
-const compiled = new Map<string, RegExp>();
+const compiled = newCache<RegExp>(MOST_COMPILED);
 /** A command's every word meets every rule. Links may change, so this lasts only as long as one call's policy. */
 const patternsAt = new WeakMap<Anchors, Map<string, RegExp>>();
 
@@ -83,7 +84,6 @@ function wholeGlob(pattern: string, anchors: Anchors): string {
 }
 
 function compile(glob: string): RegExp {
-  if (compiled.size > MOST_COMPILED) compiled.clear();
   const expression = compiled.get(glob) ?? picomatch.makeRe(glob, { dot: true });
   compiled.set(glob, expression);
   return expression;

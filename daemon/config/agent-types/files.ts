@@ -1,18 +1,22 @@
 import { readFile, stat } from 'node:fs/promises';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { errnoOf } from '../../../shared/domain/errors.ts';
+import { newCache } from '../../../shared/node/cache.ts';
 import { type Definition, parseDefinition } from './definition.ts';
 import { readKeys } from './formats/keys.ts';
 import { MAX_FILE_BYTES, MAX_FILES, MAX_TOTAL_BYTES } from './limits.ts';
 
 interface Cached {
   stamp: string;
+  size: number;
   text: Promise<string>;
   definition?: Promise<Definition | null>;
 }
 
-const cache = new Map<string, Cached>();
-let cachedBytes = 0;
+/** What a smaller file counts as, so that their number has a limit too. */
+const LEAST_BYTES = 4096;
+
+const cache = newCache<Cached>(MAX_TOTAL_BYTES, ({ size }) => Math.max(size, LEAST_BYTES));
 
 /** Reads files for one load, within its limits. A file is read and parsed again only if it has changed. */
 export interface FileCache {
@@ -38,12 +42,7 @@ export function openFileCache(maxBytes = MAX_FILE_BYTES): FileCache {
     const stamp = [found.ino, size, found.mtimeMs, found.ctimeMs].join();
     const known = cache.get(path);
     if (known?.stamp === stamp) return known;
-    if (cachedBytes > MAX_TOTAL_BYTES || cache.size > 4 * MAX_FILES) {
-      cache.clear();
-      cachedBytes = 0;
-    }
-    const fresh = { stamp, text: readText(path) };
-    cachedBytes += size;
+    const fresh = { stamp, size, text: readText(path) };
     cache.set(path, fresh);
     // A read can fail for a temporary reason, such as too many open files.
     fresh.text.catch(() => cache.delete(path));

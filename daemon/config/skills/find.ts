@@ -2,6 +2,7 @@ import { readdir, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Origin } from '../../../shared/domain/agent-type.ts';
 import { messageOf } from '../../../shared/domain/errors.ts';
+import { newCache } from '../../../shared/node/cache.ts';
 import { skillsPath } from '../../../shared/node/home.ts';
 import { followLinks } from '../../../shared/node/paths.ts';
 import { type FileCache, openFileCache } from '../agent-types/files.ts';
@@ -28,7 +29,7 @@ export interface Skills {
   readableFolders: string[];
 }
 
-const parsed = new Map<string, { text: string; skill: Promise<SkillText> }>();
+const parsed = newCache<{ text: string; skill: Promise<SkillText> }>(MAX_FILES);
 
 export async function findSkills(locations: SkillLocation[], home: string): Promise<Skills> {
   const problems: Problem[] = [];
@@ -58,7 +59,6 @@ async function loadSkill(cache: FileCache, { path, origin, plugin }: SkillLocati
   // Otherwise a cloned repository could link SKILL.md to a secret, and have it sent to the model.
   if (!/\.(md|markdown)$/i.test(followLinks(path))) throw new Error('it links to a file that is not Markdown.');
   const text = await cache.text(path);
-  if (parsed.size > MAX_FILES) parsed.clear();
   const known = parsed.get(path);
   const entry = known?.text === text ? known : { text, skill: readSkill(path, text) };
   parsed.set(path, entry);

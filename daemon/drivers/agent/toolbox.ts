@@ -1,6 +1,7 @@
 import { AgentdError } from '../../../shared/domain/errors.ts';
 import { objectOf } from '../../../shared/domain/json.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
+import { newCache } from '../../../shared/node/cache.ts';
 import type { ToolDefinition } from '../../../shared/tools/definition.ts';
 import type { OfferedTool } from '../../gateway/contract.ts';
 import type { Offer, Tool, ToolSource } from '../../runtime/tool.ts';
@@ -64,7 +65,7 @@ function offeredToOriginal({ agent: { record }, services }: Turn): readonly Offe
 }
 
 /** A swarm offers the same tools over and over, and the gateway encodes each object only once. */
-const presented = new Map<string, OfferedTool>();
+const presented = newCache<OfferedTool>(OFFERS_CACHED);
 
 export function present(tool: ToolDefinition, { description = tool.description, without = [] }: Offer): OfferedTool {
   const schema = schemaOf(tool);
@@ -76,7 +77,6 @@ export function present(tool: ToolDefinition, { description = tool.description, 
   const properties = Object.entries(objectOf(schema.properties)).filter(([name]) => !leftOut.includes(name));
   const parameters = { ...schema, properties: Object.fromEntries(properties) };
   const offered = { name: tool.name, description, parameters };
-  if (presented.size >= OFFERS_CACHED) presented.clear();
   presented.set(key, offered);
   return offered;
 }

@@ -2,6 +2,7 @@
 // not count, and neither does what a script goes on to load.
 import { existsSync, statSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
+import { newCache } from '../../../shared/node/cache.ts';
 import { expandTilde, foldersFromRepositoryRoot, resolved } from '../../../shared/node/paths.ts';
 import { writableLink } from '../../../shared/node/trusted-programs.ts';
 import { analyzeScript } from '../../policy/shell/analyze.ts';
@@ -27,7 +28,7 @@ const NO_SCRIPT = /^(?:-m|--test|--eval|--print)$/;
 const FILE_LIKE = /^[^\n;(){}]*(?:\/|\.[a-z]\w{0,3}$)[^\n;(){}]*$/i;
 const VARIABLE = /\$(\w+)|\$\{(\w+)(?::?-([^}]*))?\}/g;
 
-const parsed = new Map<string, Promise<string[][]>>();
+const parsed = newCache<Promise<string[][]>>(MOST_REMEMBERED);
 
 /** Absolute paths, which need not exist. */
 export async function scriptsOf({ argv, cwd, env }: Command): Promise<string[]> {
@@ -73,7 +74,6 @@ export function localPackagesOf({ argv: [program = '', ...args], cwd }: Command)
 }
 
 function commandsIn(script: string): Promise<string[][]> {
-  if (parsed.size > MOST_REMEMBERED) parsed.clear();
   const commands =
     parsed.get(script) ??
     analyzeScript(script).then((found) => found.commands.map(({ words }) => words.map(({ text }) => text)));

@@ -1,6 +1,7 @@
 // What git and a snapshot find in a worktree. They are asked again only once something that they go by has changed.
 import { unlessAborted } from '../../../shared/domain/async.ts';
 import type { Submodule } from '../../../shared/domain/workspace.ts';
+import { newCache } from '../../../shared/node/cache.ts';
 import { UNLIMITED } from '../../machine/checkpoints/limits.ts';
 import type { ScanOptions } from '../../machine/checkpoints/scan.ts';
 import { scanOptions } from '../../machine/checkpoints/scan-options.ts';
@@ -29,9 +30,8 @@ interface Circumstances extends Pick<ScanOptions, 'since'> {
   idle?: Turn;
 }
 
-/** As JSON, by the fingerprint and the question. The oldest go first. */
-const remembered = new Map<string, string>();
-let rememberedChars = 0;
+/** As JSON, by the fingerprint and the question. */
+const remembered = newCache<string>(REMEMBERED_CHARS, (findings, key) => key.length + findings.length);
 
 /**
  * Scans the worktree, and gives a function to ask about it, for which the files in `also` count even if git ignores them.
@@ -59,20 +59,9 @@ export async function examine(services: Services, git: Git, owner: WorktreeOwner
     const findings = { head, snapshot, staged, withCommits };
     if (fingerprint && isAtRest) {
       for (const tree of [snapshot.tree, snapshot.whole]) store.keep(id, 'tree', tree);
-      remember(key, JSON.stringify(findings));
+      remembered.set(key, JSON.stringify(findings));
     }
     return findings;
   }
   return { fingerprint, find };
-}
-
-function remember(key: string, findings: string): void {
-  if (remembered.has(key)) return;
-  remembered.set(key, findings);
-  rememberedChars += key.length + findings.length;
-  for (const [oldKey, old] of remembered) {
-    if (rememberedChars <= REMEMBERED_CHARS) return;
-    remembered.delete(oldKey);
-    rememberedChars -= oldKey.length + old.length;
-  }
 }

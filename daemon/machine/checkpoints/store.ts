@@ -1,6 +1,7 @@
 // The daemon's way to the store. One thread does the work, so that no walk of a workspace delays a kill.
 import { deferred } from '../../../shared/domain/async.ts';
 import type { Checkout } from '../../../shared/domain/workspace.ts';
+import { newCache } from '../../../shared/node/cache.ts';
 import { indexNameOf } from './indexes.ts';
 import { repositoryPath } from './objects.ts';
 import type { Perform } from './operations.ts';
@@ -16,7 +17,7 @@ export class Store {
   readonly home: string;
   readonly #thread: ReturnType<typeof threadOn>;
   /** So that a step which changes nothing adds nothing. */
-  readonly #kept = new Set<string>();
+  readonly #kept = newCache<true>(KEPT_REMEMBERED);
   #users = 0;
   #idle: (() => void)[] = [];
   #sweeping: Promise<void> | undefined;
@@ -60,10 +61,9 @@ export class Store {
   /** Until that node is removed. Keeping a `folder` keeps its latest checkpoint. */
   keep(node: string, kind: 'tree' | 'delta' | 'folder', id: string): void {
     const key = `${node} ${kind} ${id}`;
-    if (this.#kept.has(key)) return;
+    if (this.#kept.get(key)) return;
     keep(this.home, node, kind === 'folder' ? `index ${indexNameOf(id)}` : `${kind} ${id}`);
-    if (this.#kept.size >= KEPT_REMEMBERED) this.#kept.clear();
-    this.#kept.add(key);
+    this.#kept.set(key, true);
   }
 
   /** Deletes what only these nodes kept. */

@@ -1,6 +1,7 @@
 // A folder is stored as the list of its entries, so two checkpoints share every folder that has not changed.
 import { posix } from 'node:path';
 import { addTo } from '../../../shared/domain/groups.ts';
+import { type Cache, newCache } from '../../../shared/node/cache.ts';
 import { byPath, type Edit, type Entry, isFolder, isSame } from './edits.ts';
 import type { Objects } from './objects.ts';
 
@@ -9,7 +10,7 @@ type Tree = ReadonlyMap<string, Readonly<Entry>>;
 
 const MAX_REMEMBERED = 30_000;
 /** An id is the hash of the content, so what has been read under it never changes. */
-const read = new WeakMap<Objects, { trees: Map<string, Tree>; entries: number }>();
+const read = new WeakMap<Objects, Cache<Tree>>();
 
 export function putTree(objects: Objects, entries: Iterable<[string, Entry]>): string {
   const rows = [...entries].map(([name, { kind, mode, id }]): Row => [name, kind, mode, id]);
@@ -18,14 +19,11 @@ export function putTree(objects: Objects, entries: Iterable<[string, Entry]>): s
 
 export function getTree(objects: Objects, id: string | null): Tree {
   if (!id) return new Map();
-  const known = read.get(objects) ?? { trees: new Map<string, Tree>(), entries: 0 };
-  let tree = known.trees.get(id);
+  const known = read.get(objects) ?? newCache<Tree>(MAX_REMEMBERED, ({ size }) => size + 1);
+  let tree = known.get(id);
   if (tree) return tree;
   tree = new Map((objects.getJson(id) as Row[]).map(([name, kind, mode, id]) => [name, { kind, mode, id }]));
-  known.trees.set(id, tree);
-  known.entries += tree.size + 1;
-  if (known.entries > MAX_REMEMBERED) read.delete(objects);
-  else read.set(objects, known);
+  read.set(objects, known.set(id, tree));
   return tree;
 }
 

@@ -3,6 +3,7 @@
 import * as fs from 'node:fs';
 import { posix } from 'node:path';
 import { errnoOf } from '../../../shared/domain/errors.ts';
+import { newCache } from '../../../shared/node/cache.ts';
 import { mayBeSince } from '../../../shared/node/file-version.ts';
 import { pathOfOpen } from '../../../shared/tools/files/real-path.ts';
 import { native } from '../checkpoints/edits.ts';
@@ -27,12 +28,11 @@ export interface Item {
 
 const MAX_DEAD_ENDS = 20_000;
 /** The folders in which nothing may need changing, as most packages are. A new name in one gives it a new ctime. */
-const deadEnds = new Map<string, string>();
+const deadEnds = newCache<string>(MAX_DEAD_ENDS);
 
 const stampOf = (stats?: fs.Stats): string => `${stats?.dev} ${stats?.ino} ${stats?.ctimeMs}`;
 
 function noteDeadEnd({ path }: Item, stats: fs.Stats): void {
-  if (deadEnds.size >= MAX_DEAD_ENDS) deadEnds.clear();
   deadEnds.set(path, stampOf(stats));
 }
 

@@ -1,5 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { relative } from 'node:path';
+import { newCache } from '../../../shared/node/cache.ts';
 import { privateFolderOf } from '../../../shared/node/home.ts';
 import { isInside } from '../../../shared/node/paths.ts';
 import { sha256 } from '../../../shared/node/secrets.ts';
@@ -10,7 +11,7 @@ import { type Git, run } from './run.ts';
 const MAX_BRANCHES = 200;
 const MAX_ANSWERS = 16;
 
-const answers = new Map<string, string[]>();
+const answers = newCache<string[]>(MAX_ANSWERS);
 
 /** The ids of what the checkout's branches hold at or below these paths. There are none if git fails. */
 export async function committedAt(git: Git, root: string, paths: string[]): Promise<string[]> {
@@ -24,7 +25,6 @@ export async function committedAt(git: Git, root: string, paths: string[]): Prom
   const listing = await run(git, root, args).catch(() => undefined);
   // Commits and their top folders have no name after their ids.
   const ids = listing?.match(/^[0-9a-f]+(?= .)/gm) ?? [];
-  if (answers.size >= MAX_ANSWERS) answers.clear();
   if (question && listing !== undefined && question === borrowedQuestion(root, names)) answers.set(question, ids);
   return ids;
 }

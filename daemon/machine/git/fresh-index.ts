@@ -3,6 +3,7 @@ import type { Stats } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Checkout } from '../../../shared/domain/workspace.ts';
+import { newCache } from '../../../shared/node/cache.ts';
 import { look } from '../../config/git-files.ts';
 
 const MAX_REMEMBERED = 1000;
@@ -14,7 +15,7 @@ interface FreshIndex {
   skipsNothing: boolean;
 }
 
-const fresh = new Map<string, FreshIndex & { stamp: string }>();
+const fresh = newCache<FreshIndex & { stamp: string }>(MAX_REMEMBERED);
 
 export const indexOf = ({ gitDir }: Checkout): string => join(gitDir, 'index');
 
@@ -25,7 +26,6 @@ export async function writeFreshIndex(made: Checkout, head: string, bytes: Uint8
   const file = indexOf(made);
   await writeFile(file, bytes);
   const stats = look(file);
-  if (fresh.size >= MAX_REMEMBERED) fresh.clear();
   // With times in whole seconds, the next index but one could have the same stamp.
   if (stats && stats.ctimeMs % 1000 !== 0)
     fresh.set(file, { head, skipsNothing: bytes[7] === 2, stamp: stampOf(stats) });

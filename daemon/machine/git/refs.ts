@@ -2,6 +2,7 @@
 import { closeSync, constants, openSync, readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { Checkout } from '../../../shared/domain/workspace.ts';
+import { newCache } from '../../../shared/node/cache.ts';
 import { entriesIn, gitFolderAt, look, pointedTo } from '../../config/git-files.ts';
 import { type Git, run } from './run.ts';
 
@@ -37,8 +38,8 @@ const MAX_FILE_BYTES = 200_000_000;
 const MAX_CACHED = 10_000;
 const GIT_TIMEOUT_MS = 10_000;
 
-const texts = new Map<string, { stamp: string; text: string }>();
-const tables = new Map<string, { stamp: string; listing: Listing }>();
+const texts = newCache<{ stamp: string; text: string }>(MAX_CACHED);
+const tables = newCache<{ stamp: string; listing: Listing }>(MAX_CACHED);
 
 interface Listing {
   head: string;
@@ -124,7 +125,6 @@ function textOf(file: string, keep = (text: string) => text.trimEnd()): string {
   const fd = openSync(file, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
   try {
     const text = keep(readFileSync(fd, 'utf8'));
-    if (texts.size >= MAX_CACHED) texts.clear();
     // A change within the same tick of the file system's clock would leave the stamp as it is.
     if (Date.now() - stats.ctimeMs > 2000) texts.set(file, { stamp, text });
     return text;
@@ -161,7 +161,6 @@ async function listTables(git: Git, checkout: Checkout, folders: string[]): Prom
     elsewhere: inUse.split('\n'),
     stash: stashIn(stash, /^(\w+) \S*stash@\{(\d+)\} ([^\n]*)/gm).reverse(),
   };
-  if (tables.size >= MAX_CACHED) tables.clear();
   tables.set(checkout.gitDir, { stamp, listing });
   return listing;
 }

@@ -1,6 +1,7 @@
 // The files that hold secrets, kept up to date by their times, which costs one system call for each file or folder.
 import { closeSync, constants, openSync, readdirSync, readSync, type Stats, statSync } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
+import { newCache } from '../../../shared/node/cache.ts';
 import { isEnvFile } from '../../../shared/node/masking/env-file.ts';
 import { below } from '../../../shared/node/paths.ts';
 import { secretsInFile } from './parse.ts';
@@ -148,15 +149,12 @@ export class Checkout {
   }
 }
 
-const checkouts = new Map<string, Checkout>();
+const checkouts = newCache<Checkout>(CHECKOUTS_KEPT);
 
 /** Agents and runs in one checkout share what is known of it. */
 export function checkoutAt(root: string): Checkout {
   const checkout = checkouts.get(root) ?? new Checkout(root);
-  checkouts.delete(root);
   checkouts.set(root, checkout);
-  const [oldest = ''] = checkouts.keys();
-  if (checkouts.size > CHECKOUTS_KEPT) checkouts.delete(oldest);
   return checkout;
 }
 
