@@ -53,17 +53,15 @@ export async function workIn(services: Services, git: Git, owner: WorktreeOwner)
   }
   const { start, supplied } = await baselineOf(services, git, owner);
   const { find } = await examine(services, git, owner);
-  const compare = ({ tree }: Snapshot) => services.store.perform('compare', start, tree);
-  let found = await find({ start, supplied });
-  let all = await compare(found.snapshot);
-  // Seldom has a tool written a file that git ignores. Without that, a merge queue has the same question as all others.
-  const counted = new Set(all.map(({ path }) => toText(path)));
-  const also = writtenIn(owner).filter((path) => !counted.has(path));
-  if (also.length > 0) {
-    found = await find({ start, supplied }, also.sort());
-    all = await compare(found.snapshot);
+  async function findEdits(also?: string[]) {
+    const found = await find({ start, supplied }, also);
+    return { ...found, all: await services.store.perform('compare', start, found.snapshot.tree) };
   }
-  const { head, snapshot, staged, withCommits } = found;
+  const usual = await findEdits();
+  // Seldom has a tool written a file that git ignores. Without that, a merge queue has the same question as all others.
+  const counted = new Set(usual.all.map(({ path }) => toText(path)));
+  const also = writtenIn(owner).filter((path) => !counted.has(path));
+  const { head, snapshot, staged, withCommits, all } = also.length > 0 ? await findEdits(also.sort()) : usual;
   const removed = withCommits.filter((submodule) => !existsSync(join(submodule.root, '.git')));
   const committed = withCommits.filter((each) => !removed.includes(each)).map((each) => relative(root, each.root));
   const inner = [...new Set([...snapshot.inner, ...snapshot.editedSubmodules, ...committed])];
