@@ -18,10 +18,11 @@ import { type Cancelled, type Index, newNode, type Scanned, type ScanOptions, sc
 import { absorb, type Baseline, type Moment, supply } from './supply.ts';
 import { stampIndex } from './stamp-index.ts';
 import { sweep } from './sweep.ts';
+import type { Performer } from './thread.ts';
 import { findMissing, objectsBetween } from './travel.ts';
 import { compareTrees, mayHold, putGitTree } from './trees.ts';
 import { discardTemporaries, findMovedOn, writeEdits } from './write.ts';
-import { type Share, writeFiles } from './write-files.ts';
+import { fileWriter } from './write-files.ts';
 import { treeWriter } from './write-tree.ts';
 
 export interface Checkpoint extends Scanned {
@@ -107,7 +108,7 @@ export function operationsOn(home: string) {
         await waiting;
         return { gitIndex, unstamped };
       }),
-    writeFiles: (share: Share, cancelled: Cancelled) => writeFiles(objects, share, cancelled),
+    ...fileWriter(objects),
 
     /** Writes one stored file to a new path, private to the user. */
     async copyOut(id: string, path: string): Promise<void> {
@@ -127,10 +128,7 @@ export function operationsOn(home: string) {
 export type Operations = ReturnType<typeof operationsOn>;
 
 /** The operations, wherever they run. */
-export type Perform = <Name extends keyof Operations>(
-  name: Name,
-  ...args: Parameters<Operations[Name]>
-) => Promise<Awaited<ReturnType<Operations[Name]>>>;
+export type Perform = Performer<Operations>;
 
 export const performerOf =
   (operations: Operations): Perform =>

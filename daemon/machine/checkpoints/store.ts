@@ -4,10 +4,10 @@ import type { Checkout } from '../../../shared/domain/workspace.ts';
 import { newCache } from '../../../shared/node/cache.ts';
 import { indexNameOf } from './indexes.ts';
 import { repositoryPath } from './objects.ts';
-import type { Perform } from './operations.ts';
+import type { Operations, Perform } from './operations.ts';
 import { newCancelled } from './scan.ts';
 import { keep, release } from './sweep.ts';
-import { threadOn } from './thread.ts';
+import { type Thread, threadOn } from './thread.ts';
 
 const KEPT_REMEMBERED = 10_000;
 /** The thread, with the indexes that it holds, is most of an idle daemon's growth. */
@@ -15,7 +15,7 @@ const IDLE_MS = 10 * 60_000;
 
 export class Store {
   readonly home: string;
-  readonly #thread: ReturnType<typeof threadOn>;
+  readonly #thread: Thread<Operations>;
   /** So that a step which changes nothing adds nothing. */
   readonly #kept = newCache<true>(KEPT_REMEMBERED);
   #users = 0;

@@ -3,10 +3,27 @@ import { Worker } from 'node:worker_threads';
 import { entryPath, loaderFlags } from '../../../shared/node/package.ts';
 import { Peer } from '../../../shared/protocol/peer.ts';
 
-type Link = Peer<Record<string, (args: unknown[]) => unknown>>;
+type Link = Peer<Record<string, (args: unknown[]) => never>>;
+type Offer<Offered> = { [Name in keyof Offered]: (...args: never[]) => unknown };
+
+/** Calls one of these functions by its name. */
+export type Performer<Offered extends Offer<Offered>> = <Name extends keyof Offered & string>(
+  name: Name,
+  ...args: Parameters<Offered[Name]>
+) => Promise<Awaited<ReturnType<Offered[Name]>>>;
+
+export interface Thread<Offered extends Offer<Offered>> {
+  perform: Performer<Offered>;
+  warmUp(): void;
+  isRunning(): boolean;
+}
 
 /** It starts when it is needed, and ends after `idleMs` without work, unless it `isNeeded` then. */
-export function threadOn(home: string, idleMs: number, isNeeded = () => false) {
+export function threadOn<Offered extends Offer<Offered>>(
+  home: string,
+  idleMs: number,
+  isNeeded = () => false,
+): Thread<Offered> {
   let link: Link | undefined;
   let open = 0;
 
@@ -38,11 +55,10 @@ export function threadOn(home: string, idleMs: number, isNeeded = () => false) {
     return started;
   }
 
-  /** Untyped, since the operations start threads too. `Store` gives it their types. */
-  function perform(name: string, ...args: unknown[]): Promise<never> {
+  const perform: Performer<Offered> = (name, ...args) => {
     const asked = (link ??= start()).request(name, args);
     open++;
-    return asked.finally(() => open--) as never;
-  }
+    return asked.finally(() => open--);
+  };
   return { perform, warmUp: () => void (link ??= start()), isRunning: () => link !== undefined };
 }

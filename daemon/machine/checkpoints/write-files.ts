@@ -106,3 +106,10 @@ export const writeFiles = (objects: Objects, share: Share, cancelled: Cancelled)
       return write(objects, share, cancelled).finally(forgetLater);
     }).then(resolve, reject);
   });
+
+/** The operation that the store's thread asks of other threads. */
+export const fileWriter = (objects: Objects) => ({
+  writeFiles: (share: Share, cancelled: Cancelled) => writeFiles(objects, share, cancelled),
+});
+
+export type FileWriter = ReturnType<typeof fileWriter>;

@@ -7,7 +7,7 @@ import type { Objects } from './objects.ts';
 import { breather, type Cancelled, type Node, newNode } from './scan.ts';
 import type { WrittenFolder } from './stamp-index.ts';
 import { threadOn } from './thread.ts';
-import { contentsOf, type Share, WRITER_IDLE_MS, WRITERS, writeFiles } from './write-files.ts';
+import { contentsOf, type FileWriter, type Share, WRITER_IDLE_MS, WRITERS, writeFiles } from './write-files.ts';
 
 /** Fewer are written before another thread has started. */
 const MANY_FILES = 1000;
@@ -36,7 +36,7 @@ function nodeOf(name: string, entry: Entry, stats: FileStats, file: number): Nod
 
 /** Gives the function that fills a folder, and resolves to its nodes, which spare its first scan from reading it. */
 export function treeWriter(home: string, objects: Objects) {
-  const threads = Array.from({ length: WRITERS }, () => threadOn(home, WRITER_IDLE_MS));
+  const threads = Array.from({ length: WRITERS }, () => threadOn<FileWriter>(home, WRITER_IDLE_MS));
 
   /** The same tree is shared out in the same way, so each thread has the content at hand from the last time. */
   async function fillFolders(root: string, folders: Folder[], cancelled: Cancelled): Promise<void> {
