@@ -7,7 +7,8 @@ import type { Peer } from '../../../shared/protocol/peer.ts';
 import { type Extras, snapshotOf, type Unignored } from '../../machine/checkpoints/take-snapshot.ts';
 import { markSkipped, readHead, refreshIndex, resetIndex } from '../../machine/git/checkout.ts';
 import type { Git } from '../../machine/git/run.ts';
-import { addWorktree, removeFolders, removeTree } from '../../machine/git/worktree.ts';
+import { addWorktree, removeFolders } from '../../machine/git/worktree.ts';
+import { deleteFolders } from '../../machine/trash.ts';
 import type { Change, RunnerToDaemon, State, Workspace } from '../link.ts';
 import type { Source } from '../objects.ts';
 import { takeChange } from '../take-change.ts';
@@ -110,7 +111,7 @@ export class Copy implements Source {
 
   async remove(): Promise<void> {
     if (!this.#repository) return;
-    await removeFolders(this.root);
+    await removeFolders(this.#machine, this.root);
     await this.#machine.store.perform('forgetFolder', this.root);
     await releaseFiles(this.#machine, this.#id, this.#repository);
   }
@@ -118,6 +119,5 @@ export class Copy implements Source {
 
 /** Deletes what an earlier runner left behind. The daemon has all the work that was reported. */
 export async function clearCopies(machine: Machine): Promise<void> {
-  for (const path of [copyPath(machine, ''), scratchPath(machine, ''), checkpointsPath(machine.folder)])
-    await removeTree(path);
+  await deleteFolders(machine, [copyPath(machine, ''), scratchPath(machine, ''), checkpointsPath(machine.folder)]);
 }

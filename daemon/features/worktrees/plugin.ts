@@ -114,7 +114,7 @@ async function create(turn: Turn, id: string, source: Source): Promise<Worktree>
   const [git, root] = [gitOfTurn(turn), worktreePath(home, id)];
   makeWorkFolder(dirname(root));
   try {
-    const made = await emptyWorktree(from, root);
+    const made = await emptyWorktree(git, from, root);
     for (const tree of [start, files, supplied]) if (tree) store.keep(id, 'tree', tree);
     store.keep(id, 'folder', root);
     const sources = turn.run.config.worktrees.dependencies ? [from.root, ...planOf(from.root).sources, origin] : [];

@@ -8,10 +8,10 @@ import { AgentdError, messageOf } from '../../../shared/domain/errors.ts';
 import { oneLine } from '../../../shared/domain/truncate.ts';
 import { nodeArguments } from '../../../shared/node/package.ts';
 import { withEntry } from '../../../shared/tools/files/real-path.ts';
-import { removeTree } from '../git/worktree.ts';
 import { runProgram } from '../program.ts';
 import { findBubblewrap } from '../sandbox/bubblewrap.ts';
 import type { Namespaces } from '../sandbox/namespaces.ts';
+import { deleteFolders } from '../trash.ts';
 import { type Layer, mountLayers } from './overlay.ts';
 import { type Made, performAll, type Task } from './tasks.ts';
 import { type Plan, placesOf, planOf } from '../dependency-plan.ts';
@@ -135,7 +135,7 @@ export class Dependencies {
       const bubblewrap = await findBubblewrap(asker.searchPath, []);
       if (bubblewrap?.failure !== null) throw new Error(bubblewrap?.failure ?? 'bubblewrap is not on the PATH');
       for (const { path } of layers) this.#at(path, mkdirSync);
-      this.#mounts = await mountLayers(bubblewrap, this.root, layers);
+      this.#mounts = await mountLayers(asker.owner, bubblewrap, this.root, layers);
       await Promise.all(layers.map(({ index }) => writeFile(placesOf(this.root, index).used, '')));
       return true;
     } catch (error) {
@@ -154,7 +154,7 @@ export class Dependencies {
     for (const [index, path] of [...this.#pending].filter(([, each]) => paths.includes(each))) {
       const source = this.#isFree(path) ? await this.#sourceOf(asker, index, path) : undefined;
       if (source) layers.push({ index, path, source });
-      else await this.#finish(index);
+      else await this.#finish(asker, index);
     }
     return layers;
   }
@@ -182,7 +182,7 @@ export class Dependencies {
     const { root } = this;
     const layers = all.filter(({ index }) => this.#pending.has(index));
     if (layers.length === 0) return;
-    await this.#discard(layers, action === 'flatten' ? ['draft'] : ['layered', 'used', 'upper', 'draft']);
+    await this.#discard(asker, layers, action === 'flatten' ? ['draft'] : ['layered', 'used', 'upper', 'draft']);
     const tasks = layers.map((layer): Task => ({ ...layer, root, action }));
     const within = action === 'flatten' ? (this.argv ?? []) : [];
     // Laying takes less time than starting a process would.
@@ -190,7 +190,7 @@ export class Dependencies {
       action === 'layer' ? performAll(tasks, breatherFor(asker.signal)) : performApart(asker, tasks, within);
     const made = await making.catch(async (error: unknown) => {
       // After a kill, nobody should wait for that. It goes with the worktree, or at the next try.
-      if (!asker.signal.aborted) await this.#discard(layers, ['draft']);
+      if (!asker.signal.aborted) await this.#discard(asker, layers, ['draft']);
       throw error;
     });
     for (const [place, { index, path, source }] of layers.entries()) {
@@ -199,19 +199,24 @@ export class Dependencies {
       else if (made[place] !== 'no overlay') {
         // This also unmounts the overlay, so a server that goes on running finds the copy.
         if (made[place] === 'draft' && this.#isFree(path)) withEntry(join(root, path), (at) => renameSync(draft, at));
-        await this.#finish(index);
+        await this.#finish(asker, index);
       }
     }
   }
 
-  async #finish(index: number): Promise<void> {
+  async #finish(asker: Asker, index: number): Promise<void> {
     await writeFile(placesOf(this.root, index).done, '');
     this.#pending.delete(index);
-    await this.#discard([{ index }], ['layered', 'used', 'upper', 'work', 'draft']);
+    await this.#discard(asker, [{ index }], ['layered', 'used', 'upper', 'work', 'draft']);
   }
 
-  async #discard(layers: Pick<Layer, 'index'>[], parts: (keyof ReturnType<typeof placesOf>)[]): Promise<void> {
-    for (const { index } of layers) for (const part of parts) await removeTree(placesOf(this.root, index)[part]);
+  async #discard(
+    { owner }: Asker,
+    layers: Pick<Layer, 'index'>[],
+    parts: (keyof ReturnType<typeof placesOf>)[],
+  ): Promise<void> {
+    const paths = layers.flatMap(({ index }) => parts.map((part) => placesOf(this.root, index)[part]));
+    await deleteFolders(owner, paths);
   }
 
   #pendingWhere(isLayered: boolean): string[] {

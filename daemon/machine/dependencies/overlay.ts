@@ -2,9 +2,9 @@
 import { mkdir } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { trustedProgram } from '../../../shared/node/trusted-programs.ts';
-import { removeTree } from '../git/worktree.ts';
 import type { Bubblewrap } from '../sandbox/bubblewrap.ts';
 import { Namespaces } from '../sandbox/namespaces.ts';
+import { type Deleter, deleteFolders } from '../trash.ts';
 import { dependenciesFolderOf, placesOf } from '../dependency-plan.ts';
 
 /** The overlay works with the powers of whoever mounted it, and its own work folder has mode 000. */
@@ -32,14 +32,20 @@ export interface Layer {
 }
 
 /** No other mount of these layers may be in use. It needs Linux 5.11, and a file system that can hold an overlay. */
-export async function mountLayers(bubblewrap: Bubblewrap, root: string, layers: Layer[]): Promise<Namespaces> {
+export async function mountLayers(
+  deleter: Deleter,
+  bubblewrap: Bubblewrap,
+  root: string,
+  layers: Layer[],
+): Promise<Namespaces> {
   const args = [
     trustedProgram('mount', { PATH: '/usr/bin:/bin:/run/current-system/sw/bin' }),
     dependenciesFolderOf(root),
   ];
+  const earlier = layers.map(({ index }) => placesOf(root, index).work);
+  await deleteFolders(deleter, earlier);
   for (const { index, path, source } of layers) {
     const { upper, work } = placesOf(root, index);
-    await removeTree(work);
     await mkdir(work);
     args.push(join(source, path), join(root, path), basename(upper), basename(work));
   }

@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import { chmod, lstat, mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { errnoOf } from '../../../shared/domain/errors.ts';
 import type { Checkout, Worktree } from '../../../shared/domain/workspace.ts';
 import { privateFolderOf } from '../../../shared/node/home.ts';
 import { dependenciesFolderOf } from '../dependency-plan.ts';
 import { withLocks } from '../path-locks.ts';
+import { type Deleter, deleteFolders } from '../trash.ts';
 import { indexOf } from './fresh-index.ts';
 import {
   createPrivateFolder,
@@ -19,15 +19,15 @@ import { copyIndex, headOf, refreshIndex, resetIndex } from './checkout.ts';
 
 /** Makes the folder of a worktree, on no branch at `head`, with no files and no index yet. */
 export async function addWorktree(git: Git, from: Checkout, root: string, head: string): Promise<PrivateCheckout> {
-  const made = await emptyWorktree(from, root);
+  const made = await emptyWorktree(git, from, root);
   await addGitFolder(git, from, made, head);
   return made;
 }
 
 /** The first half of `addWorktree`. Files can be written while the second is done. */
-export async function emptyWorktree(from: Checkout, root: string): Promise<PrivateCheckout> {
+export async function emptyWorktree(git: Git, from: Checkout, root: string): Promise<PrivateCheckout> {
   // A crash may have left an earlier try here. Nobody has worked in it.
-  await removeFolders(root);
+  await removeFolders({ markVariable: git.mark.variable }, root);
   await mkdir(root, { recursive: true });
   return privateCheckout(from, root);
 }
@@ -70,26 +70,8 @@ export async function makePrivate(git: Git, linked: Worktree): Promise<Worktree>
 /** In the order of their removal. The last tells the next daemon that one was cut short. */
 export const foldersOf = (root: string): string[] => [root, dependenciesFolderOf(root), privateFolderOf(root)];
 
-export async function removeFolders(root: string): Promise<void> {
-  for (const folder of foldersOf(root)) await removeTree(folder);
-}
-
-/** A copy has the modes of its original, and nothing can be deleted from a read-only folder. */
-export async function removeTree(folder: string): Promise<void> {
-  const remove = () => rm(folder, { recursive: true, force: true });
-  await remove().catch(async (error: unknown) => {
-    if (errnoOf(error) !== 'EACCES') throw error;
-    await openUp(Buffer.from(folder));
-    await remove();
-  });
-}
-
-/** The removal that failed may still be deleting other parts. */
-async function openUp(folder: Buffer): Promise<void> {
-  if (!(await lstat(folder).catch(() => undefined))?.isDirectory()) return;
-  await chmod(folder, 0o700).catch(() => {});
-  for (const name of await readdir(folder, 'buffer').catch(() => []))
-    await openUp(Buffer.concat([folder, Buffer.from('/'), name]));
+export async function removeFolders(deleter: Deleter, root: string): Promise<void> {
+  for (const folder of foldersOf(root)) await deleteFolders(deleter, [folder]);
 }
 
 /** 0.1.0 kept a worktree's git folder, and refs to its start, in the user's repository. That may have gone by now. */

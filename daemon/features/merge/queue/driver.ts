@@ -7,8 +7,9 @@ import { queueTally } from '../../../../shared/view/merge-queue.ts';
 import { counted } from '../../../../shared/view/numbers.ts';
 import type { Agent } from '../../../journal/agent.ts';
 import { allEnded } from '../../../machine/git/private-folder.ts';
-import { removeFolders, removeTree } from '../../../machine/git/worktree.ts';
+import { removeFolders } from '../../../machine/git/worktree.ts';
 import { lockAll } from '../../../machine/path-locks.ts';
+import { deleteFolders } from '../../../machine/trash.ts';
 import { endWith } from '../../../runtime/supervise.ts';
 import type { Driver, Services, Turn } from '../../../runtime/turn.ts';
 import { gitOfDaemon, gitOfTurn } from '../../../runtime/workspace.ts';
@@ -126,11 +127,11 @@ function failureOf({ services, agent, outcome }: Turn, error: unknown): Outcome 
 async function close(services: Services, queue: Agent): Promise<string> {
   const { record } = queue;
   try {
-    await removeTree(commitsPath(record.dir));
+    await deleteFolders(services, [commitsPath(record.dir)]);
     if (hasWorktree(record)) {
       for (const event of stateEvents(queue, { ...record.worktree, state: 'unchanged' }, [])) queue.write(event);
       await services.store.use(() => discardWorktree(services, gitOfDaemon(services), record));
-    } else await removeFolders(worktreePath(services.home, record.id));
+    } else await removeFolders(services, worktreePath(services.home, record.id));
   } catch (error) {
     services.log.warn({ id: record.id, err: error }, 'could not remove a scratch worktree');
   }

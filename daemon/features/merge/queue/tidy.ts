@@ -10,7 +10,7 @@ import { DEPENDENCY_FOLDERS, UNLIMITED } from '../../../machine/checkpoints/limi
 import type { Checkpoint } from '../../../machine/checkpoints/operations.ts';
 import { scanOptions } from '../../../machine/checkpoints/scan-options.ts';
 import { outside } from '../../../machine/checkpoints/take-snapshot.ts';
-import { removeTree } from '../../../machine/git/worktree.ts';
+import { deleteFolders } from '../../../machine/trash.ts';
 import type { Turn } from '../../../runtime/turn.ts';
 
 /** Call it before a run. Afterwards, the function that it gives removes build folders, and gives the edits for the rest. */
@@ -31,7 +31,8 @@ export async function rememberFiles({ services, agent, run }: Turn, { root, supp
       const all = await store.perform('compare', null, await checkpoint());
       const unstored = all.flatMap((edit) => (isCovered(edit) ? [] : edit.path)).filter(isNoDependency);
       const built = new Set(unstored.filter((path) => !isCache(root, path)));
-      for (const path of built) await removeTree(join(root, toText(path)));
+      const folders = [...built].map((path) => join(root, toText(path)));
+      await deleteFolders(services, folders);
       // Python's cache knows a file by its size and the second in which it was written.
       if (built.size < unstored.length) await sleep(Math.max(0, (second + 1) * 1000 + CLOCK_LAG_MS - Date.now()));
 
