@@ -20,14 +20,8 @@ export function followLinks(path: string): string {
   } catch (error) {
     if (errnoOf(error) !== 'ENOENT') throw error;
   }
-  return followMissing(path);
-}
-
-function followMissing(path: string): string {
-  const above = dirname(path);
-  // Asking first spares an error for each missing folder, and errors are slow to make.
-  const folder = existsSync(above) ? followLinks(above) : followMissing(above);
-  const entry = below(folder, basename(path));
+  const folder = followLinks(dirname(path));
+  const entry = join(folder, basename(path));
   const isLink = lstatSync(entry, { throwIfNoEntry: false })?.isSymbolicLink();
   return isLink ? followLinks(resolve(folder, readlinkSync(entry))) : entry;
 }
