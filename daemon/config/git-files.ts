@@ -1,8 +1,8 @@
 // Reads git's own files. Starting git for this would double the cost of a command, and git does not tell of missing files.
 import { lstatSync, readdirSync, readFileSync, type Stats, statSync } from 'node:fs';
-import { dirname, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { newCache } from '../../shared/node/cache.ts';
-import { below, expandTilde, resolved } from '../../shared/node/paths.ts';
+import { expandTilde, resolved } from '../../shared/node/paths.ts';
 
 const MAX_FILE_BYTES = 1_000_000;
 const MAX_CACHED_FILES = 256;
@@ -46,8 +46,7 @@ export function settingsIn(file: string): Setting[] {
   return settings;
 }
 
-const ownFolderOf = ({ userHome, env }: User): string =>
-  below(env.XDG_CONFIG_HOME || below(userHome, '.config'), 'git');
+const ownFolderOf = ({ userHome, env }: User): string => join(env.XDG_CONFIG_HOME || join(userHome, '.config'), 'git');
 
 /** The user's, these of a repository, and all that they include, whether or not they exist. Every `includeIf` counts as true. */
 export function configFilesOf(repository: string[], user: User): string[] {
@@ -55,8 +54,8 @@ export function configFilesOf(repository: string[], user: User): string[] {
   const files = new Set([
     ...SYSTEM_CONFIGS,
     ...[env.GIT_CONFIG_SYSTEM, env.GIT_CONFIG_GLOBAL].flatMap((file) => file || []),
-    below(userHome, '.gitconfig'),
-    below(ownFolderOf(user), 'config'),
+    join(userHome, '.gitconfig'),
+    join(ownFolderOf(user), 'config'),
     ...repository,
   ]);
   for (const file of files)
@@ -68,7 +67,7 @@ export function configFilesOf(repository: string[], user: User): string[] {
 
 /** Those that may be the `core.excludesFile` of the checkout at `root`. */
 export const ignoreFilesOf = (configs: string[], root: string, user: User): string[] => [
-  below(ownFolderOf(user), 'ignore'),
+  join(ownFolderOf(user), 'ignore'),
   ...configs
     .flatMap(settingsIn)
     .filter(({ key, value }) => key === 'core.excludesfile' && value)
@@ -108,7 +107,7 @@ export function gitFolderAt(root: string): string | undefined {
 
 /** Git takes such a folder for a repository, whatever it is called. */
 export const isGitFolder = (folder: string): boolean =>
-  !!look(below(folder, 'HEAD')) && ['objects', 'commondir'].some((name) => look(below(folder, name)));
+  !!look(join(folder, 'HEAD')) && ['objects', 'commondir'].some((name) => look(join(folder, name)));
 
 /** Undefined for whatever cannot be looked at. */
 export function look(path: string, stat: typeof lstatSync = lstatSync): Stats | undefined {

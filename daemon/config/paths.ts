@@ -1,6 +1,6 @@
 // The paths that both permissions and the sandbox need.
 import { isAbsolute, join } from 'node:path';
-import { below, expandTilde, foldersFromRepositoryRoot, followLinks, isInside } from '../../shared/node/paths.ts';
+import { expandTilde, foldersFromRepositoryRoot, followLinks, isInside } from '../../shared/node/paths.ts';
 
 /** Where keys and logins are kept, under the user's home folder. */
 const KEY_PATHS = [
@@ -56,7 +56,7 @@ export function claudeFolderOf(userHome: string, env: Env): string {
 
 export const keyPathsIn = (userHome: string, env: Env = {}): string[] => [
   ...new Set([
-    ...KEY_PATHS.map((path) => below(userHome, path)),
+    ...KEY_PATHS.map((path) => join(userHome, path)),
     join(claudeFolderOf(userHome, env), '.credentials.json'),
   ]),
 ];

@@ -1,7 +1,7 @@
 // The paths that decide what programs outside the sandbox run unasked. File tools, the sandbox and the watch all go by these.
-import { basename, dirname, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { configPath, workflowsPath } from '../../shared/node/home.ts';
-import { below, expandTilde, foldersFromRepositoryRoot, isInside, resolved } from '../../shared/node/paths.ts';
+import { expandTilde, foldersFromRepositoryRoot, isInside, resolved } from '../../shared/node/paths.ts';
 import { configFilesOf, entriesIn, gitFolderAt, look, pointedTo, settingsIn, type User } from './git-files.ts';
 import { claudeFolderOf } from './paths.ts';
 
@@ -45,32 +45,32 @@ export const runsLaterIn = (place: Place): string[] => [...settingsOf(place), ..
 /** Those that have nothing to do with git. */
 export function settingsOf({ workspace, userHome, env, cwd = workspace }: Place): string[] {
   const holdsStartUp = isInside(workspace, userHome) || /^\/(?:\.|Library)/.test(workspace.slice(userHome.length));
-  const startUp = holdsStartUp ? START_UP.map((name) => below(userHome, name)) : [];
+  const startUp = holdsStartUp ? START_UP.map((name) => join(userHome, name)) : [];
   // What agentd takes the user's hooks and workflows from may be links into a repository of dotfiles.
-  const home = env.AGENTD_HOME || below(userHome, '.agentd');
-  const workflows = [home, below(userHome, '.claude'), below(workspace, '.agentd'), below(workspace, '.claude')].map(
+  const home = env.AGENTD_HOME || join(userHome, '.agentd');
+  const workflows = [home, join(userHome, '.claude'), join(workspace, '.agentd'), join(workspace, '.claude')].map(
     (folder) => workflowsPath(folder),
   );
   const followed = [
-    below(claudeFolderOf(userHome, env), 'settings.json'),
-    below(userHome, '.claude/workflows'),
+    join(claudeFolderOf(userHome, env), 'settings.json'),
+    join(userHome, '.claude/workflows'),
     ...[configPath(home), ...workflows].filter((path) => look(path)?.isSymbolicLink()),
     ...workflows.flatMap(linksIn).filter((path) => /\.m?js$/i.test(path)),
   ].map(resolved);
   const users = [...startUp, ...followed].filter((path) => path !== workspace && isInside(workspace, path));
   const folders = [workspace];
   for (let at = cwd; at !== workspace && isInside(workspace, at); at = dirname(at)) folders.push(at);
-  return [...new Set([...folders.flatMap((folder) => PROJECT_SETTINGS.map((name) => below(folder, name))), ...users])];
+  return [...new Set([...folders.flatMap((folder) => PROJECT_SETTINGS.map((name) => join(folder, name))), ...users])];
 }
 
 /** The configuration files and the hooks of the repository that holds `folder`. Every `includeIf` counts as true. */
 export function gitPathsOf(folder: string, { userHome, env }: User): string[] {
   const [root = folder] = foldersFromRepositoryRoot(folder) ?? [];
   const own = gitFolderAt(root);
-  const common = own && (pointedTo(below(own, 'commondir')) ?? own);
-  const repository = own && common ? [below(common, 'config'), below(own, 'config.worktree')] : [];
+  const common = own && (pointedTo(join(own, 'commondir')) ?? own);
+  const repository = own && common ? [join(common, 'config'), join(own, 'config.worktree')] : [];
   const files = configFilesOf(repository, { userHome, env });
-  const hooks = new Set(common ? [below(common, 'hooks')] : []);
+  const hooks = new Set(common ? [join(common, 'hooks')] : []);
   for (const { key, value } of files.flatMap(settingsIn))
     if (key === 'core.hookspath' && value && hooks.size < MAX_HOOK_PATHS)
       hooks.add(resolve(root, expandTilde(value, userHome)));
@@ -81,10 +81,10 @@ const linksIn = (folder: string): string[] =>
   entriesIn(folder)
     .filter((entry) => entry.isSymbolicLink())
     .slice(0, MAX_LINKS)
-    .map(({ name }) => below(folder, name));
+    .map(({ name }) => join(folder, name));
 
 function hookPathsOf(folder: string, root: string): string[] {
-  if (isInside(folder, root)) return HOOK_NAMES.map((name) => below(folder, name));
+  if (isInside(folder, root)) return HOOK_NAMES.map((name) => join(folder, name));
   // Each of husky's hooks, which are in `_`, runs its namesake in the folder above.
   const isHusky = basename(folder) === '_' && dirname(folder) !== root;
   const scripts = linksIn(folder).map(resolved);

@@ -28,7 +28,7 @@ export function followLinks(path: string): string {
 
 /** The folders from the root of the git repository down to `folder`, or null outside a repository. */
 export function foldersFromRepositoryRoot(folder: string): string[] | null {
-  if (existsSync(below(folder, '.git'))) return [folder];
+  if (existsSync(join(folder, '.git'))) return [folder];
   const above = dirname(folder) === folder ? null : foldersFromRepositoryRoot(dirname(folder));
   return above && [...above, folder];
 }
@@ -47,6 +47,7 @@ export function isInside(folder: string, path: string): boolean {
   return inner.startsWith(outer) && (inner.length === outer.length || inner[outer.length] === '/' || outer === '/');
 }
 
+/** `resolve`, without its cost where there is nothing to tidy. */
 const tidy = (path: string): string => (UNTIDY.test(path) ? resolve(path) : path);
 
 export const expandTilde = (path: string, userHome: string): string => path.replace(/^~(?=\/|$)/, () => userHome);

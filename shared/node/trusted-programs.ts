@@ -2,7 +2,6 @@
 import { accessSync, constants, lstatSync, statSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { homeOf } from './home.ts';
-import { below } from './paths.ts';
 import { type IsTrusted, trustIn } from './writable-places.ts';
 
 type Env = Record<string, string | undefined>;
@@ -52,7 +51,7 @@ function trustedPart(name: string, value: string, isTrusted: IsTrusted): string 
 
 /** Every program of that name on the PATH that `home`'s agents cannot have written, in the PATH's order. */
 export function trustedPrograms(name: string, env: Env, home = homeOf(process.env)): string[] {
-  const paths = (env.PATH ?? LAST_RESORT).split(delimiter).map((folder) => below(folder, name));
+  const paths = (env.PATH ?? LAST_RESORT).split(delimiter).map((folder) => join(folder, name));
   return [...new Set(paths)].filter(isProgram).filter(trustIn(home, env.HOME));
 }
 

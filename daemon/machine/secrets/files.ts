@@ -1,9 +1,9 @@
 // The files that hold secrets, kept up to date by their times, which costs one system call for each file or folder.
 import { closeSync, constants, openSync, readdirSync, readSync, type Stats, statSync } from 'node:fs';
+import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { newCache } from '../../../shared/node/cache.ts';
 import { isEnvFile } from '../../../shared/node/masking/env-file.ts';
-import { below } from '../../../shared/node/paths.ts';
 import { secretsInFile } from './parse.ts';
 import type { Secret } from './recognize.ts';
 
@@ -140,11 +140,11 @@ export class Checkout {
 
     const { files, folders } =
       stats && stats.size > MAX_FOLDER_BYTES ? { files: ['.env'], folders: [] } : namesIn(folder);
-    const found = files.filter(mayHoldSecrets).map((name) => below(folder, name));
+    const found = files.filter(mayHoldSecrets).map((name) => join(folder, name));
     if (found.length > 0) this.#files.set(folder, found);
     else this.#files.delete(folder);
     if (files.some((name) => SIGN_OF_A_CACHE.test(name))) return;
-    for (const path of folders.filter((name) => !SKIPPED.test(name)).map((name) => below(folder, name)))
+    for (const path of folders.filter((name) => !SKIPPED.test(name)).map((name) => join(folder, name)))
       if (!this.#folders.has(path) && this.#folders.size < MAX_FOLDERS) this.#folders.set(path, NaN);
   }
 }

@@ -3,7 +3,6 @@ import type { Dirent } from 'node:fs';
 import { chmod, lstat, readdir, rename } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { errnoOf } from '../../../shared/domain/errors.ts';
-import { below } from '../../../shared/node/paths.ts';
 import { asideSuffix } from './set-aside.ts';
 
 /** More would keep the daemon's other work with files waiting. */
@@ -42,7 +41,7 @@ export async function findRepositories({ roots, skipped, skipsPackages, isExpose
     for (const entry of entries) {
       // Nobody runs git in the rest of a `.git`, and its objects are many.
       if (!entry.isDirectory() || (isDotGit && entry.name !== 'modules' && entry.name !== 'worktrees')) continue;
-      const path = below(folder, entry.name);
+      const path = join(folder, entry.name);
       if (!skipped.includes(path) && !(skipsPackages && entry.name === PACKAGES)) pending.push(path);
     }
   }

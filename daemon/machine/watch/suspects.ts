@@ -1,7 +1,7 @@
 // What, in a workspace, would make a program outside the sandbox run something.
 import { statSync } from 'node:fs';
-import { basename, dirname, relative, sep } from 'node:path';
-import { below, resolved } from '../../../shared/node/paths.ts';
+import { basename, dirname, join, relative, sep } from 'node:path';
+import { resolved } from '../../../shared/node/paths.ts';
 import { sha256 } from '../../../shared/node/secrets.ts';
 import {
   entriesIn,
@@ -34,9 +34,7 @@ const STEPS = {
 /** A path that is read-only once it exists, so that only its coming, or a link's leading elsewhere, is of interest. */
 export function guardedPath(path: string, base: string): Suspect[] {
   if (!look(path)) return [];
-  return [
-    { path, top: below(base, relative(base, path).split(sep)[0] ?? ''), marks: [`${path} is ${resolved(path)}`] },
-  ];
+  return [{ path, top: join(base, relative(base, path).split(sep)[0] ?? ''), marks: [`${path} is ${resolved(path)}`] }];
 }
 
 /** `.git` as a file or a link, unless it leads straight to a git folder that is looked at too. */
@@ -51,23 +49,23 @@ export function pointer(path: string, isWatched: (folder: string) => boolean): S
 /** What git would run from this folder. `isMounted` says that commands cannot write its hooks. */
 export function inGitFolder(folder: string, workspace: string, isMounted: boolean): Suspect[] {
   const suspect = (name: string, reasons: string[], without?: (isKept: (reason: string) => boolean) => string) => {
-    const markOf = (reason: string) => `${below(folder, name)} ${reason}`;
+    const markOf = (reason: string) => `${join(folder, name)} ${reason}`;
     const rest = (marks: string[]) => {
       const gone = new Set(marks);
       return without?.((reason) => !gone.has(markOf(reason))) ?? '';
     };
-    const found = { path: below(folder, name), top: folder, marks: reasons.map(markOf), without: without && rest };
+    const found = { path: join(folder, name), top: folder, marks: reasons.map(markOf), without: without && rest };
     return reasons.length > 0 ? [found] : [];
   };
   /** Under a second name, a file tool could change it unasked. */
   const linked = (name: string): Suspect[] => {
-    const stats = look(below(folder, name));
+    const stats = look(join(folder, name));
     const isLink = stats?.isSymbolicLink() || (stats?.isFile() && stats.nlink > 1);
-    return isLink ? suspect(name, [`is a link to ${resolved(below(folder, name))}`]) : [];
+    return isLink ? suspect(name, [`is a link to ${resolved(join(folder, name))}`]) : [];
   };
   const config = (name: string): Suspect[] => {
-    const settings = settingsIn(below(folder, name));
-    const reasonOf = ({ text }: Setting) => text || `${look(below(folder, name))?.ctimeMs}`;
+    const settings = settingsIn(join(folder, name));
+    const reasonOf = ({ text }: Setting) => text || `${look(join(folder, name))?.ctimeMs}`;
     const reasons = settings.filter((setting) => !isHarmlessSetting(setting, folder, workspace)).map(reasonOf);
     const keep = (isKept: (reason: string) => boolean) => settings.filter((setting) => isKept(reasonOf(setting)));
     return suspect(name, reasons, (isKept) =>
@@ -77,9 +75,9 @@ export function inGitFolder(folder: string, workspace: string, isMounted: boolea
     );
   };
   const steps = ([name, pattern]: [string, RegExp]): Suspect[] => {
-    const stats = look(below(folder, name));
+    const stats = look(join(folder, name));
     if (!stats) return [];
-    const lines = smallFile(below(folder, name))?.split('\n');
+    const lines = smallFile(join(folder, name))?.split('\n');
     if (!lines) return suspect(name, [`${stats.ctimeMs}`]);
     const reasons = lines.filter((line) => pattern.test(line));
     // Git refuses a strategy that is empty.
@@ -90,8 +88,8 @@ export function inGitFolder(folder: string, workspace: string, isMounted: boolea
   };
 
   const isOwnEntry =
-    basename(dirname(folder)) === 'worktrees' && pointedTo(below(folder, 'commondir')) === dirname(dirname(folder));
-  const common = look(below(folder, 'commondir'));
+    basename(dirname(folder)) === 'worktrees' && pointedTo(join(folder, 'commondir')) === dirname(dirname(folder));
+  const common = look(join(folder, 'commondir'));
   return [
     ...(common && !(isOwnEntry && isGitFolder(dirname(dirname(folder))))
       ? suspect('commondir', [`${common.ctimeMs}`])
@@ -101,7 +99,7 @@ export function inGitFolder(folder: string, workspace: string, isMounted: boolea
     // Even if mounted: the user's own `git config` replaces the file, which takes the mount from commands that are running.
     ...['config', 'config.worktree'].flatMap((name) => [...config(name), ...linked(name)]),
     ...linked('hooks'),
-    ...(isMounted ? [] : hooksIn(below(folder, 'hooks'), folder)),
+    ...(isMounted ? [] : hooksIn(join(folder, 'hooks'), folder)),
   ];
 }
 
@@ -110,7 +108,7 @@ export function hooksIn(path: string, top: string): Suspect[] {
   const names = entriesIn(path).flatMap(({ name }) =>
     name.endsWith('.sample') || name.includes(SET_ASIDE) ? [] : name,
   );
-  return [path, ...names.map((name) => below(path, name))].flatMap((file) => {
+  return [path, ...names.map((name) => join(path, name))].flatMap((file) => {
     const stats = look(file, statSync) ?? look(file);
     // Git runs hooks from a folder that cannot be listed.
     if (!stats || (stats.isDirectory() && stats.mode & 0o400)) return [];

@@ -1,6 +1,6 @@
 // A mount protects only what exists. This sets aside the rest of what a command leaves for other programs to run.
-import { dirname } from 'node:path';
-import { below, isInside } from '../../../shared/node/paths.ts';
+import { dirname, join } from 'node:path';
+import { isInside } from '../../../shared/node/paths.ts';
 import { yielding } from '../../../shared/node/yielding.ts';
 import { gitFolderAt, look, pointedTo } from '../../config/git-files.ts';
 import { gitPathsOf, type Place, runsLaterIn, settingsOf } from '../../config/runs-later.ts';
@@ -30,7 +30,7 @@ export interface WatchState {
 
 /** These are judged by what they hold, since every repository has them. */
 const standardPathsOf = (gitFolders: string[]): string[] =>
-  gitFolders.flatMap((folder) => ['config', 'config.worktree', 'hooks'].map((name) => below(folder, name)));
+  gitFolders.flatMap((folder) => ['config', 'config.worktree', 'hooks'].map((name) => join(folder, name)));
 
 export class Watch {
   readonly #state: WatchState;
@@ -57,7 +57,7 @@ export class Watch {
   glance(): void {
     const { place, mounted, roots, cwds = [] } = this.#state;
     const folders = new Set([...mounted.slice(0, 1), ...this.#gitFoldersOf(place.workspace)]);
-    this.#inspect(pointer(below(place.workspace, '.git'), (folder) => this.#isWatched(folder)));
+    this.#inspect(pointer(join(place.workspace, '.git'), (folder) => this.#isWatched(folder)));
     // Before the guarded paths are listed, since a new configuration could add any file to them.
     for (const folder of folders) this.#inspectGitFolder(folder);
 
@@ -99,7 +99,7 @@ export class Watch {
     const inner = checkouts.filter((root) => root !== this.#state.place.workspace);
     const folders = new Set(gitFolders);
     for await (const root of yielding(inner)) {
-      this.#inspect(pointer(below(root, '.git'), (folder) => this.#isWatched(folder)));
+      this.#inspect(pointer(join(root, '.git'), (folder) => this.#isWatched(folder)));
       for (const folder of this.#gitFoldersOf(root)) folders.add(folder);
     }
     for await (const folder of yielding(folders)) this.#inspectGitFolder(folder);
@@ -126,7 +126,7 @@ export class Watch {
 
   #gitFoldersOf(root: string): string[] {
     const own = gitFolderAt(root);
-    const common = own && pointedTo(below(own, 'commondir'));
+    const common = own && pointedTo(join(own, 'commondir'));
     // Any other `commondir` is set aside, and what it names may be no git folder.
     return (own ? [own, ...(common === dirname(dirname(own)) ? [common] : [])] : []).filter((at) =>
       this.#isWatched(at),
