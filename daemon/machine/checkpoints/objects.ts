@@ -4,13 +4,15 @@ import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { PassThrough, Readable, type Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import { createDeflate, createInflate } from 'node:zlib';
+import { createDeflate, createInflate, deflateSync, inflateSync } from 'node:zlib';
 import { checkpointsPath } from '../../../shared/node/home.ts';
-import { FASTEST, pack, unpack } from './packing.ts';
 
 /** Larger files are streamed. */
 const IN_MEMORY_BYTES = 8 * 1024 * 1024;
 const CHUNK_BYTES = 1024 * 1024;
+const FASTEST = { level: 1 };
+/** With zlib's 11 bytes around it, this much fits in one block of the disk, so compressing it would save no room. */
+const UNCOMPRESSED_BYTES = 4096 - 11;
 
 export const repositoryPath = (home: string): string => checkpointsPath(home, 'store.git');
 
@@ -40,7 +42,7 @@ export class Objects {
   }
 
   get(id: string): Buffer {
-    const object = unpack(fs.readFileSync(this.pathOf(id)));
+    const object = inflateSync(fs.readFileSync(this.pathOf(id)));
     return object.subarray(object.indexOf(0) + 1);
   }
 
@@ -102,6 +104,10 @@ export class Objects {
     return id;
   }
 }
+
+/** zlib would otherwise allocate 16 KiB for each small object. */
+const pack = (object: Buffer): Buffer =>
+  deflateSync(object, object.length > UNCOMPRESSED_BYTES ? FASTEST : { level: 0, chunkSize: object.length + 64 });
 
 /** Sends a file's first `size` bytes through these streams, as an object. Gives its id, or null if the file has shrunk. */
 async function readObject(fd: number, size: number, ...streams: Writable[]): Promise<string | null> {
