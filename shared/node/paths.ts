@@ -20,21 +20,15 @@ export function followLinks(path: string): string {
   } catch (error) {
     if (errnoOf(error) !== 'ENOENT') throw error;
   }
-  return followMissing(path);
-}
-
-function followMissing(path: string): string {
-  const above = dirname(path);
-  // Asking first spares an error for each missing folder, and errors are slow to make.
-  const folder = existsSync(above) ? followLinks(above) : followMissing(above);
-  const entry = below(folder, basename(path));
+  const folder = followLinks(dirname(path));
+  const entry = join(folder, basename(path));
   const isLink = lstatSync(entry, { throwIfNoEntry: false })?.isSymbolicLink();
   return isLink ? followLinks(resolve(folder, readlinkSync(entry))) : entry;
 }
 
 /** The folders from the root of the git repository down to `folder`, or null outside a repository. */
 export function foldersFromRepositoryRoot(folder: string): string[] | null {
-  if (existsSync(below(folder, '.git'))) return [folder];
+  if (existsSync(join(folder, '.git'))) return [folder];
   const above = dirname(folder) === folder ? null : foldersFromRepositoryRoot(dirname(folder));
   return above && [...above, folder];
 }
@@ -53,6 +47,7 @@ export function isInside(folder: string, path: string): boolean {
   return inner.startsWith(outer) && (inner.length === outer.length || inner[outer.length] === '/' || outer === '/');
 }
 
+/** `resolve`, without its cost where there is nothing to tidy. */
 const tidy = (path: string): string => (UNTIDY.test(path) ? resolve(path) : path);
 
 export const expandTilde = (path: string, userHome: string): string => path.replace(/^~(?=\/|$)/, () => userHome);
