@@ -18,8 +18,12 @@ export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise
 }
 
 /** Waits so long for work that goes on by itself, whether or not it succeeds. */
-export const atMost = (ms: number, work: Promise<unknown>): Promise<unknown> =>
-  unlessAborted(work, AbortSignal.timeout(ms)).catch(() => {});
+export function atMost(ms: number, work: Promise<unknown>): Promise<unknown> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(resolve, ms);
+    void work.then(resolve, () => resolve(undefined)).then(() => clearTimeout(timer));
+  });
+}
 
 /** Gives a function that runs each action once the one before has settled. */
 export function serializer(): <T>(action: () => T | Promise<T>) => Promise<T> {

@@ -7,12 +7,6 @@ const LONGEST_PATH = 4096;
 /** A path that is relative, or has an empty name, a `.` or a `..` in it. */
 const UNTIDY = /^(?!\/)|\/\.{0,2}(?:\/|$)/;
 
-/** `join`, without its cost where there is nothing to tidy. It takes longer than a system call, and so does `resolve`. */
-export function below(folder: string, name: string): string {
-  const path = `${folder}/${name}`;
-  return !folder || UNTIDY.test(path) ? join(folder, name) : path;
-}
-
 /** Like realpath, for a file or a link's target that does not exist yet. */
 export function followLinks(path: string): string {
   try {

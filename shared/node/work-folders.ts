@@ -13,9 +13,11 @@ type Kind = keyof typeof ENTRIES;
 export const hasDotFolder = (path: string): boolean => path.includes('/.');
 
 /** The real paths at which they may be: the home's own entry, which the user may have made a link, and the one beside. */
-export function workFolders(home: string, kind: Kind): [own: string, ...beside: string[]] {
-  const realHome = resolved(home);
-  const own = resolved(ENTRIES[kind](realHome));
+export const workFolders = (home: string, kind: Kind) => foldersOf(resolved(home), kind);
+
+function foldersOf(realHome: string, kind: Kind): [own: string, ...beside: string[]] {
+  const entry = ENTRIES[kind](realHome);
+  const own = look(entry)?.isSymbolicLink() ? resolved(entry) : entry;
   const dot = realHome.indexOf('/.');
   if (dot < 0) return [own];
   const rest = realHome.slice(dot + 1);
@@ -38,14 +40,15 @@ function mayWriteIn(folder: string): boolean {
   }
 }
 
-/** Those that are outside the home, and need the care that it gets. They may not exist yet. */
-export const outerFolders = (home: string): string[] =>
-  [...workFolders(home, 'worktrees'), ...workFolders(home, 'runners')].filter(
-    (folder) => !isInside(resolved(home), folder),
-  );
-
 /** The home and its outer folders, as real paths. */
-export const ownFolders = (home: string): string[] => [resolved(home), ...outerFolders(home)];
+export function ownFolders(home: string): [realHome: string, ...outer: string[]] {
+  const realHome = resolved(home);
+  const folders = [...foldersOf(realHome, 'worktrees'), ...foldersOf(realHome, 'runners')];
+  return [realHome, ...folders.filter((folder) => !isInside(realHome, folder))];
+}
+
+/** Those that are outside the home, and need the care that it gets. They may not exist yet. */
+export const outerFolders = (home: string): string[] => ownFolders(home).slice(1);
 
 export const isInWorktrees = (home: string, path: string): boolean =>
   workFolders(home, 'worktrees').some((folder) => isInside(folder, path));
@@ -68,7 +71,7 @@ export function makeWorkFolder(folder: string): void {
 
 function look(path: string): Stats | undefined {
   try {
-    return lstatSync(path);
+    return lstatSync(path, { throwIfNoEntry: false });
   } catch {
     return undefined;
   }

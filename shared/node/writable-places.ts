@@ -13,7 +13,7 @@ import { dirname, isAbsolute, join, sep } from 'node:path';
 import { errnoOf } from '../domain/errors.ts';
 import { cachesPath, runnersPath, sessionsPath, worktreesPath, writablePlacesPath } from './home.ts';
 import { isInside, resolved } from './paths.ts';
-import { outerFolders, ownFolders } from './work-folders.ts';
+import { ownFolders } from './work-folders.ts';
 
 /** As in Linux. */
 const MAX_LINKS = 40;
@@ -49,9 +49,9 @@ export function keepWritablePlaces(home: string, paths: string[]): void {
 }
 
 function placesOf(home: string): Set<string> {
-  const realHome = resolved(home);
+  const [realHome, ...outer] = ownFolders(home);
   const own = [sessionsPath, worktreesPath, cachesPath, runnersPath].map((pathIn) => pathIn(realHome));
-  return new Set([...own, ...outerFolders(home), ...listed(home)]);
+  return new Set([...own, ...outer, ...listed(home)]);
 }
 
 export function trustIn(home: string, userHome?: string): IsTrusted {

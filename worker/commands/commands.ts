@@ -7,7 +7,7 @@ import { trustedEnv, trustedProgram, withValuesRestored } from '../../shared/nod
 import { READ_ONLY_ENV } from '../../shared/node/read-only-env.ts';
 import type { Grant } from '../../shared/protocol/link.ts';
 import { Command, type Following, type Handling, type Marked } from './command.ts';
-import { type Recipe, Standby } from './standby.ts';
+import { Standby } from './standby.ts';
 
 /** How often to check whether a process group that outlived its leader is empty. */
 const GROUP_POLL_MS = 1000;
@@ -15,6 +15,13 @@ const GROUP_POLL_MS = 1000;
 type Env = Record<string, string | undefined>;
 
 type ShellLaunch = Omit<Launch, 'program' | 'args'> & { input: string } & Pick<Grant, 'isSandboxReusable'>;
+
+interface Recipe {
+  program: string;
+  args: string[];
+  cwd: string;
+  env: Env;
+}
 
 interface CommandsOptions {
   env: Env;
@@ -55,26 +62,18 @@ export class Commands {
    * Has `sh` run an agent's command, which is the `input`, behind the programs that confine it, if any. Those end with
    * bubblewrap's `--`.
    */
-  async launchShell(prefix: string[], { path = [], isSandboxReusable, ...launch }: ShellLaunch): Promise<Command> {
-    const withPath = (env: Env): Env => ({
-      ...env,
-      PATH: env.PATH && [env.PATH, ...path].join(delimiter),
-      ...launch.env,
-    });
-    const users = withPath(this.#options.env);
+  async launchShell(prefix: string[], { isSandboxReusable, ...launch }: ShellLaunch): Promise<Command> {
     const isSandboxed = prefix.length > 0;
-    // What runs unasked because it only reads is taken for the system's program of that name.
-    const isUnasked = launch.env?.BASH_ENV === READ_ONLY_ENV.BASH_ENV;
-    const env = isSandboxed || isUnasked ? withPath(trustedEnv(this.#options.env)) : users;
-    const [program, ...args] = [...(isSandboxed ? withValuesRestored(prefix, users, env) : []), '/bin/sh', '-s'];
-    const recipe = { program, args, cwd: launch.cwd, env };
-    const spawn = () => this.#spawn(recipe, launch);
+    const spawn = () => this.#spawn(this.#shellBehind(prefix, launch), launch);
     // A task's mark is its id, which is not known ahead.
     if (!isSandboxed || launch.taskId) return this.#follow(spawn(), { ...launch, isSandboxed });
     const standby = this.#standbys[isSandboxReusable ? 'reused' : 'builtAhead'];
     await standby.built();
     launch.signal?.throwIfAborted();
-    const { child, giveBack, buildNext } = standby.take(recipe, spawn);
+    const { child, giveBack, buildNext } = standby.take(
+      { prefix, cwd: launch.cwd, path: launch.path, env: launch.env },
+      spawn,
+    );
     if (!isSandboxReusable) buildNext();
     return this.#follow(child, { ...launch, isSandboxed, onIdle: isSandboxReusable ? giveBack : undefined });
   }
@@ -82,6 +81,17 @@ export class Commands {
   /** The full path of a bash that no agent wrote. */
   get bash(): string {
     return trustedProgram('bash', this.#options.env);
+  }
+
+  #shellBehind(prefix: string[], { path = [], cwd, env: added }: ShellLaunch): Recipe {
+    const withPath = (env: Env): Env => ({ ...env, PATH: env.PATH && [env.PATH, ...path].join(delimiter), ...added });
+    const users = withPath(this.#options.env);
+    const isSandboxed = prefix.length > 0;
+    // What runs unasked because it only reads is taken for the system's program of that name.
+    const isUnasked = added?.BASH_ENV === READ_ONLY_ENV.BASH_ENV;
+    const env = isSandboxed || isUnasked ? withPath(trustedEnv(this.#options.env)) : users;
+    const [program, ...args] = [...(isSandboxed ? withValuesRestored(prefix, users, env) : []), '/bin/sh', '-s'];
+    return { program, args, cwd, env };
   }
 
   #spawn({ program, args, cwd, env }: Recipe, { taskId, input, signal }: Handling): Marked {

@@ -1,5 +1,6 @@
 // Building a sandbox takes several times as long as a short command, so one is kept ready for the next.
 import { atMost, deferred } from '../../shared/domain/async.ts';
+import type { Launch } from '../../shared/domain/process-scope.ts';
 import { sendSignal } from '../../shared/node/processes/signal.ts';
 import type { Marked } from './command.ts';
 import { isStillMounted, stampOfMounts } from './mount-check.ts';
@@ -11,12 +12,10 @@ const KEPT_MS = 30_000;
 /** Nothing times a command yet while it waits for one. */
 const PATIENCE_MS = 1000;
 
-/** How to start a shell in a sandbox. It reads its commands from stdin. */
-export interface Recipe {
-  program: string;
-  args: string[];
-  cwd: string;
-  env: Record<string, string | undefined>;
+/** All in which the sandboxes of one turn may differ. */
+interface Layout extends Pick<Launch, 'cwd' | 'path' | 'env'> {
+  /** The programs and arguments that build it. */
+  prefix: string[];
 }
 
 /** A command's sandbox, and two ways to have one ready for the next command. */
@@ -28,11 +27,11 @@ interface Taken {
   buildNext(): void;
 }
 
-const keyOf = (recipe: Recipe): string => JSON.stringify(recipe) + stampOfMounts(recipe.args);
+const keyOf = (layout: Layout): string => JSON.stringify(layout) + stampOfMounts(layout.prefix);
 
 /** A sandbox in which nothing runs but its shell. */
 class Waiting {
-  /** Its recipe, and the files that this named just before it was built. */
+  /** Its layout, and the files that this named just before it was built. */
   readonly key: string;
   readonly child: Marked;
   readonly exited: Promise<unknown>;
@@ -90,12 +89,12 @@ export class Standby {
     await this.#next?.built();
   }
 
-  /** The one that is ready if it is just what `start` would build from this recipe now, and else a new one. */
-  take(recipe: Recipe, start: () => Marked): Taken {
+  /** The one that is ready if it is just what `start` would build from this layout now, and else a new one. */
+  take(layout: Layout, start: () => Marked): Taken {
     const waiting = this.#next;
     this.#next = undefined;
-    const key = keyOf(recipe);
-    const fits = waiting?.key === key && waiting.isIntact(recipe.args) && this.#unused.delete(waiting);
+    const key = keyOf(layout);
+    const fits = waiting?.key === key && waiting.isIntact(layout.prefix) && this.#unused.delete(waiting);
     if (!fits) waiting?.discard();
     const child = fits ? waiting.use() : start();
     this.#latest = { key, inARow: key === this.#latest.key ? this.#latest.inARow + 1 : 1 };
@@ -104,7 +103,7 @@ export class Standby {
       giveBack: () => this.#keep(new Waiting(key, child)),
       buildNext: () => {
         if (this.#latest.inARow < COMMANDS_IN_A_ROW) return;
-        child.once('close', (_, signal) => signal || setImmediate(() => this.#prepare(key, recipe, start)));
+        child.once('close', (_, signal) => signal || setImmediate(() => this.#prepare(key, layout, start)));
       },
     };
   }
@@ -118,9 +117,9 @@ export class Standby {
     return Promise.all([...this.#unused].map(({ exited }) => exited));
   }
 
-  #prepare(key: string, recipe: Recipe, start: () => Marked): void {
+  #prepare(key: string, layout: Layout, start: () => Marked): void {
     // Bubblewrap would make a mount point of a path that has gone since.
-    if (this.#next || key !== this.#latest.key || key !== keyOf(recipe)) return;
+    if (this.#next || key !== this.#latest.key || key !== keyOf(layout)) return;
     try {
       this.#keep(new Waiting(key, start()));
     } catch {

@@ -2,7 +2,7 @@ import { realpathSync, statSync } from 'node:fs';
 import { mkdir, readdir, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { privateFolderOf } from '../../../shared/node/home.ts';
-import { below, isInside } from '../../../shared/node/paths.ts';
+import { isInside } from '../../../shared/node/paths.ts';
 import { ownFolders } from '../../../shared/node/work-folders.ts';
 import { look, settingsIn, smallFile } from '../../config/git-files.ts';
 
@@ -56,7 +56,7 @@ function follow(file: string, pattern: RegExp, base: string): string | undefined
   }
 }
 
-const settingsOf = (gitFolder: string): string[] => SETTINGS.map((name) => below(gitFolder, name));
+const settingsOf = (gitFolder: string): string[] => SETTINGS.map((name) => join(gitFolder, name));
 
 async function guarded(gitFolder: string, writable: string[], pointers: string[]): Promise<GitFolders> {
   const owned = await withSubmodules(gitFolder);
@@ -65,7 +65,7 @@ async function guarded(gitFolder: string, writable: string[], pointers: string[]
 
 async function withSubmodules(gitFolder: string): Promise<string[]> {
   const folders = [gitFolder];
-  const pending = [below(gitFolder, 'modules')].filter((folder) => look(folder));
+  const pending = [join(gitFolder, 'modules')].filter((folder) => look(folder));
   for (const folder of pending) {
     const entries = await readdir(folder, { withFileTypes: true }).catch(() => []);
     const isGitFolder = entries.some(({ name }) => name === 'HEAD');
@@ -83,8 +83,8 @@ async function withSubmodules(gitFolder: string): Promise<string[]> {
  */
 export async function createGitSettings(folders: string[]): Promise<void> {
   const create = (folder: string) => [
-    look(below(folder, 'hooks')) ?? mkdir(below(folder, 'hooks')),
-    look(below(folder, 'config.worktree')) ?? writeFile(below(folder, 'config.worktree'), '', { flag: 'wx' }),
+    look(join(folder, 'hooks')) ?? mkdir(join(folder, 'hooks')),
+    look(join(folder, 'config.worktree')) ?? writeFile(join(folder, 'config.worktree'), '', { flag: 'wx' }),
   ];
   await Promise.allSettled(folders.filter(isReal).flatMap<unknown>(create));
 }

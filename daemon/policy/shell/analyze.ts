@@ -12,6 +12,9 @@ const MAX_PARSE_MICROSECONDS = 200_000;
 
 const TOO_COMPLEX = 'The command is too long or too deeply nested to be checked. Split it into shorter ones.';
 
+/** The grammar's lexer is one huge function. Optimising it takes V8 over a second and 35 MiB, which commands never repay. */
+const OPTIMISING_FLAGS = ['wasm-dynamic-tiering', 'wasm-tier-up', 'wasm-lazy-compilation'];
+
 let loadingParser: Promise<Parser> | undefined;
 
 /** No script makes this throw. One that cannot be proved read-only is reported as not read-only. */
@@ -42,10 +45,13 @@ export async function analyzeScript(script: string): Promise<Analysis> {
 
 async function loadParser(): Promise<Parser> {
   const { Language, Parser } = await import('web-tree-sitter');
-  // The grammar's lexer is one huge function. Optimising it takes V8 over a second and 35 MiB, which commands never repay.
-  process.getBuiltinModule('node:v8').setFlagsFromString('--no-wasm-dynamic-tiering --no-wasm-tier-up');
+  const { setFlagsFromString } = process.getBuiltinModule('node:v8');
+  setFlagsFromString(OPTIMISING_FLAGS.map((flag) => `--no-${flag}`).join(' '));
   await Parser.init({ locateFile: () => assetPath('parser') });
-  return new Parser().setLanguage(await Language.load(assetPath('bashGrammar')));
+  const language = await Language.load(assetPath('bashGrammar'));
+  // V8 takes saved bytecode, Node's own too, only under its usual flags.
+  setFlagsFromString(OPTIMISING_FLAGS.map((flag) => `--${flag}`).join(' '));
+  return new Parser().setLanguage(language);
 }
 
 /** Returns null if time runs out. */
