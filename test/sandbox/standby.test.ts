@@ -1,6 +1,6 @@
-// From an agent's third command on, the sandbox of the next one is built ahead.
+// From an agent's third command that may write on, the sandbox of the next one is built ahead.
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
+import { mkdirSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { expect, test } from 'vitest';
@@ -8,25 +8,7 @@ import { isStopped } from '../support/processes.ts';
 import { until } from '../support/world.ts';
 import { toolbox } from '../tools/toolbox.ts';
 import { createSandboxed } from './played.ts';
-import { BWRAP, IN_SANDBOX } from './support.ts';
-
-const MARK = 'env | sed -n "s/^AGENTD_MARK_.*=//p"';
-
-function read(pid, name) {
-  try {
-    return readFileSync(`/proc/${pid}/${name}`, 'utf8');
-  } catch {
-    return '';
-  }
-}
-
-/** The marks of this world's shells that are inside a finished sandbox. */
-const shellsOf = (world) =>
-  readdirSync('/proc')
-    .filter((pid) => read(pid, 'cmdline') === '/bin/sh\0-s\0')
-    .map((pid) => read(pid, 'environ'))
-    .filter((variables) => variables.includes(`\0PWD=${world.cwd}\0`))
-    .map((variables) => /AGENTD_MARK_\w+=([^\0]*)/.exec(variables)?.[1]);
+import { AS_WRITER, BWRAP, IN_SANDBOX, MARK, shellsOf } from './support.ts';
 
 /**
  * Commands that print their marks, until a sandbox stands ready. `next` then gives the command for it, or nothing to go on.
@@ -42,7 +24,7 @@ function onceReady(world, next) {
     const ahead = shellsOf(world).find(isAhead);
     const command = ahead && next(ahead, results);
     isOver = Boolean(command);
-    return command || `${IN_SANDBOX}; ${MARK}; ls /dev/shm; touch /dev/shm/left; cat`;
+    return command ? AS_WRITER + command : `${IN_SANDBOX}; ${MARK}; ls /dev/shm; touch /dev/shm/left; cat`;
   }
   return Array(60).fill(step);
 }
@@ -100,8 +82,6 @@ const CHANGES = {
     (world) => (renameSync(world.path('.git/hooks'), world.path('old')), mkdirSync(world.path('.git/hooks'))),
     'touch .git/hooks/pre-commit',
   ],
-  // One that is made this soon after a command may count as that command's, and be set aside.
-  'a guarded file is new': [(world) => world.write('.mcp.json', '{}'), 'test -e .mcp.json && echo >> .mcp.json'],
   'a key file was written anew': [
     (world) => (rmSync(join(world.env.HOME, '.netrc')), world.write(join(world.env.HOME, '.netrc'), 'made up')),
     'grep -q made ~/.netrc',
@@ -115,6 +95,24 @@ test.each(Object.keys(CHANGES))('the next command is confined although %s', asyn
   const attempt = `${IN_SANDBOX}; if (${forbidden}) 2>/dev/null; then echo worked; else echo failed; fi`;
   await world.play(onceReady(world, () => (change(world), attempt)));
   expect(world.resultsOf('root').at(-1)).toBe('failed\n');
+});
+
+test('the next command is confined although a guarded file is new', async () => {
+  const world = await createSandboxed();
+  let isOver = false;
+  const [warmUp] = onceReady(world, () => 'echo ready');
+  function step(request) {
+    const last = request.results.at(-1);
+    if (isOver) return undefined;
+    isOver = last === 'there\n';
+    if (isOver) return 'echo >> .mcp.json';
+    if (request.step === 0 || /\/\d+\n/.test(last)) return warmUp(request);
+    // One that is made right after a command counts as that command's, and is set aside. Looking leaves the ready one be.
+    world.write('.mcp.json', '{}');
+    return 'test -e .mcp.json && echo there';
+  }
+  await world.play(Array(90).fill(step));
+  expect(world.resultsOf('root').at(-1)).toContain('Read-only file system');
 });
 
 test('the next command sees a folder that has taken the place of one that was mounted', async () => {

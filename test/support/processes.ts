@@ -1,7 +1,7 @@
 import { randomInt } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 
-function procFile(pid, name) {
+export function procFile(pid, name) {
   try {
     return readFileSync(`/proc/${pid}/${name}`, 'utf8');
   } catch {
@@ -19,7 +19,7 @@ export const hasExited = (pid) => ['', 'Z', 'X'].includes(statFields(pid)[0]);
 export const isStopped = (pid) => statFields(pid)[0] === 'T';
 
 /** Only a process younger than this test file's can be one of its own. */
-function findPids(matches) {
+export function findPids(matches) {
   const born = startTick(process.pid);
   return readdirSync('/proc')
     .map(Number)

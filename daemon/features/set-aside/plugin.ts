@@ -128,9 +128,11 @@ export function setAsidePlugin(turn: Turn): TurnPlugin | undefined {
     },
 
     async guardCall({ access }, { isSandboxed, mayWriteAnywhere }) {
-      if (isSandboxed) return mayWriteAnywhere ? watchCommand() : undefined;
+      if (isSandboxed && mayWriteAnywhere) return watchCommand();
       const shared = watched();
       if (!shared) return undefined;
+      // It may be waiting for one that was left running, and that one can write.
+      if (isSandboxed) return poll && { release: once(() => shared.look()) };
       if (access.some(isChange)) return permit(shared, access.filter(isChange));
       // What a command outside the sandbox writes is the user's choice, and the list of groups lags.
       if (access.some(isCommand) && poll && (await turn.processes.liveGroups()) === 0 && running === 0) calmDown();
