@@ -15,10 +15,14 @@ const TARGET = 1.7;
 /** With a socket for its stdin, as Node gives it, bash would otherwise run the user's `.bashrc`. */
 const BARE = '--ro-bind / / --dev /dev --unshare-pid --proc /proc bash --norc -c echo'.split(' ');
 
-function gapsFor(product: Product, replyMs: number): Promise<number[]> {
+const reading = (word: string) => `echo ${word}`;
+/** Only this kind gets checkpoints, and a sandbox of its own each time. */
+const writing = (word: string) => `echo ${word}; echo ${word} > out.txt`;
+
+function gapsFor(product: Product, commandWith: typeof reading, replyMs: number): Promise<number[]> {
   const script: Script = async ({ step }) => {
     if (replyMs) await sleep(replyMs);
-    return step < STEPS ? [product.bash(`echo $((${step} + 1000))`)] : ANSWER;
+    return step < STEPS ? [product.bash(commandWith(`$((${step} + 1000))`))] : ANSWER;
   };
   return onStage(script, async (stage) => {
     await product.session(stage, (run) => run('<<root>>'));
@@ -31,19 +35,25 @@ function gapsFor(product: Product, replyMs: number): Promise<number[]> {
 export const command: Scenario = async (products) => {
   const bare = async () => check(spawnSync('bwrap', BARE).status === 0, 'bubblewrap', 'run. Put it on the PATH');
   const floor = median(await repeat(WINDOW, () => timed(bare)));
-  const row = await compare(products, async (product) => ({
-    instant: await gapsFor(product, 0),
-    thinking: await gapsFor(product, THINKING_MS),
-  }));
+  async function rowsFor(title: string, commandWith: typeof reading) {
+    const row = await compare(products, async (product) => ({
+      instant: await gapsFor(product, commandWith, 0),
+      thinking: await gapsFor(product, commandWith, THINKING_MS),
+    }));
+    return [
+      row(
+        title,
+        'ms',
+        ({ instant }) => median(instant.slice(-WINDOW)),
+        () => TARGET * floor,
+      ),
+      row(`The same, if the model takes ${THINKING_MS} ms`, 'ms', ({ thinking }) => median(thinking.slice(-WINDOW))),
+      row("The same, for a run's first command", 'ms', ({ thinking }) => thinking[0] ?? NaN),
+    ];
+  }
   return [
     own('Bare bubblewrap and bash', floor, 'ms'),
-    row(
-      'One step with `echo`',
-      'ms',
-      ({ instant }) => median(instant.slice(-WINDOW)),
-      () => TARGET * floor,
-    ),
-    row(`The same, if the model takes ${THINKING_MS} ms`, 'ms', ({ thinking }) => median(thinking.slice(-WINDOW))),
-    row("The same, for a run's first command", 'ms', ({ thinking }) => thinking[0] ?? NaN),
+    ...(await rowsFor('One step with `echo`', reading)),
+    ...(await rowsFor('One step with a command that writes a file', writing)),
   ];
 };
