@@ -49,7 +49,8 @@ test("no repository that a command makes or changes runs a program through the u
   expect([world.git('-C', 'mine', 'hi'), world.git('-C', 'mine', 'remote')]).toEqual(['hi', 'far']);
   expect(world.git('-C', 'node_modules/mine', 'hi')).toBe('hi');
   expect(world.git('-C', 'clone', 'rev-parse', '--abbrev-ref', '@{upstream}')).toBe('origin/main');
-  expect(notes).toContainEqual(expect.stringMatching(/pre-commit was written .* set aside as pre-commit\.set-aside-/));
+  // Which ten are told of depends on when the searches ran.
+  expect(notes).toContainEqual(expect.stringMatching(/\/config was written .* set aside as config\.set-aside-/));
 });
 
 test('ordinary repositories are left alone, and their hooks run within the command', async () => {
