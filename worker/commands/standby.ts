@@ -22,9 +22,9 @@ interface Layout extends Pick<Launch, 'cwd' | 'path' | 'env'> {
 interface Taken {
   child: Marked;
   /** This one, once the command has left nothing in it. */
-  giveBack(): void;
+  giveBack: () => void;
   /** A new one, once this one has ended. Sooner, it would slow this command and its result. */
-  buildNext(): void;
+  buildNext: () => void;
 }
 
 const keyOf = (layout: Layout): string => JSON.stringify(layout) + stampOfMounts(layout.prefix);
