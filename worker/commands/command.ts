@@ -12,8 +12,14 @@ const STOP_GRACE_MS = 2000;
 const DRAIN_MS = 250;
 
 const IDLE = '\x1eidle';
-/** Signal 0 only asks whether the sandbox has any other process. If so, the sandbox is that process's for good. */
-const REPORT_IF_IDLE = `kill -s 0 -- -1 2>/dev/null && exit; printf '${IDLE}' >&2\n`;
+/**
+ * Signal 0 only asks whether the sandbox has any other process. If so, the sandbox is that process's for good. BusyBox's
+ * `kill` takes no `--`. A program that saves by renaming may replace /dev/stdout, which would swallow later output.
+ */
+const REPORT_IF_IDLE = `kill -0 -1 2>/dev/null && exit
+for name in stdin stdout stderr; do [ -L /dev/$name ] || exit 0; done
+printf '${IDLE}' >&2
+`;
 
 export interface Exit {
   code: number | null;
@@ -89,8 +95,9 @@ export class Command {
         close({ code: 0, signal: null }, true);
         onIdle();
       };
-      // All of stdout was sent before that, and the immediate lets it be read.
-      this.#listen(this.stderr, 'data', (bytes: Buffer) => bytes.includes(IDLE) && setImmediate(handOn));
+      // All of stdout was sent before that, but perhaps after this round of the event loop looked. The next round reads it.
+      const afterNextRound = () => setImmediate(() => setImmediate(handOn));
+      this.#listen(this.stderr, 'data', (bytes: Buffer) => bytes.includes(IDLE) && afterNextRound());
       child.stdin?.write(input + REPORT_IF_IDLE);
     } else child.stdin?.end(input);
     if (timeoutMs !== undefined) this.#timeout = new Countdown(timeoutMs, () => this.stop('timeout'));
