@@ -1,12 +1,14 @@
 // A command that only reads gets a sandbox in which it can do no more, and that sandbox serves the next one too.
-import { chmodSync } from 'node:fs';
+import { chmodSync, existsSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
+import { isSeenOnlyByWriters } from '../../daemon/machine/sandbox/sandbox.ts';
 import { CUED, cuedClock, timeIsUp } from '../support/clock.ts';
 import { isStopped } from '../support/processes.ts';
 import { until } from '../support/world.ts';
+import { toolbox } from '../tools/toolbox.ts';
 import { createSandboxed } from './played.ts';
-import { AS_WRITER, MARK, shellsOf } from './support.ts';
+import { AS_WRITER, BWRAP, IN_SANDBOX, MARK, shellsOf } from './support.ts';
 
 /** A socket that another test opens changes the layout, so not every command finds the last one's sandbox fit. */
 const MANY = 25;
@@ -55,6 +57,28 @@ test('a command that asks whether it may write, or runs git, gets the answer tha
   expect(world.exists('.git/filtered')).toBe(true);
 });
 
+test('it finds what was written to a workspace or a writable folder in /dev/shm', async () => {
+  const world = await createSandboxed();
+  const inMemory = mkdtempSync('/dev/shm/agentd-test-');
+  onTestFinished(() => rmSync(inMemory, { recursive: true }));
+  symlinkSync(inMemory, join(world.root, 'link'));
+  const writeAndRead = (file) => [`echo written > ${file}`, `cat ${file}`];
+
+  world.children.apart = writeAndRead('file');
+  const caller = { cwd: inMemory, env: world.env };
+  await world.request('wait', await world.request('run', { caller, prompt: '<<apart>>', options: { mode: 'auto' } }));
+  expect(world.resultsOf('apart').at(-1)).toBe('written\n');
+
+  world.configure(`[sandbox]\nwritable = ["${world.root}/link"]\n`);
+  await world.play(writeAndRead(join(inMemory, 'other')));
+  expect(world.resultsOf('root').at(-1)).toBe('written\n');
+});
+
+test('it gets the sandbox that can write if the real /tmp is writable', () => {
+  const withWritable = (path) => isSeenOnlyByWriters({ userHome: '/home/u', workspace: '/tmp/w', writable: [path] });
+  expect(['/tmp/', '/tmp/build', '/devices'].map(withWritable)).toEqual([true, false, false]);
+});
+
 test("what the user changes while it runs stays the user's", async () => {
   const world = await createSandboxed();
   const { id } = await world.begin(['touch first', world.sleep.command]);
@@ -92,6 +116,49 @@ test('a command that leaves a process or breaks its shell has the sandbox to its
   const looks = world.resultsOf('root').filter((_, step) => step % 2);
   expect(looks).toEqual(spoilers.map(() => expect.stringMatching(/^\S+\/\d+\n0\n$/)));
   expect([world.sleep.pids(), shellsOf(world)]).toEqual([[], []]);
+});
+
+test("a command that replaces the sandbox's /dev/stdout does not swallow the next one's output", async () => {
+  const world = await createSandboxed();
+  const replace = `${IN_SANDBOX}; touch /tmp/saved; mv /tmp/saved /dev/stdout`;
+  await world.play([replace, 'echo shown > /dev/stdout'], { type: 'explore' });
+  expect(world.resultsOf('root')).toEqual(['[No output.]', 'shown\n']);
+});
+
+/** Has the shell of a bare sandbox, which may serve again, run `input`. */
+const launchIn = ({ commands, cwd }, input) =>
+  commands.launchShell([BWRAP, '--bind', '/', '/', '--dev', '/dev', '--unshare-pid', '--'], {
+    cwd,
+    input: `${input}\n`,
+    isSandboxReusable: true,
+  });
+
+test("a process that is left is noticed by a shell whose `kill` takes no `--`, as BusyBox's does not", async () => {
+  const box = toolbox();
+  const busyBox = 'kill() { case " $* " in *" -- "*) return 2 ;; esac; command kill "$@"; }';
+  const command = await launchIn(box, `${busyBox}; sleep 600 &`);
+  await command.exited;
+  expect(await command.isGone()).toBe(false);
+});
+
+test('output is not lost if the shell reports its end while an earlier remark of its is being read', async () => {
+  const box = toolbox();
+  // After a read of this size, Node reads on without looking at the other pipe.
+  const remark = 'head -c 65536 /dev/zero >&2; touch remarked';
+  const command = await launchIn(
+    box,
+    `${remark}; until [ -e go ]; do sleep 0.01; done; echo last; printf '\\036idle' >&2; touch reported; exit`,
+  );
+  const blockUntil = (name) => {
+    const deadline = Date.now() + 30_000;
+    while (!existsSync(box.at(name)) && Date.now() < deadline);
+  };
+  let output = '';
+  command.onOutput('stdout', (bytes) => (output += bytes));
+  command.stderr.once('data', () => (writeFileSync(box.at('go'), ''), blockUntil('reported')));
+  blockUntil('remarked');
+  await command.closed;
+  expect(output).toBe('last\n');
 });
 
 test('a later command in it is paused, timed and killed like any other', async () => {
