@@ -2,7 +2,6 @@
 import { latestOf } from '../../shared/domain/output.ts';
 import type { CallResult, Grant } from '../../shared/protocol/link.ts';
 import type { ReportingResult } from '../journal/history.ts';
-import { isSeenOnlyByWriters } from '../machine/sandbox/sandbox.ts';
 import type { Confinement } from '../policy/verdict.ts';
 import { afterOutput } from './live-output.ts';
 import { authorize } from './permissions.ts';
@@ -11,7 +10,6 @@ import { TurnSandbox } from './sandbox.ts';
 import { TurnSecrets } from './secrets.ts';
 import { runsAnotherProgram, type Tool } from './tool.ts';
 import type { Turn } from './turn.ts';
-import { workspaceOf } from './workspace.ts';
 
 /** A call that asks to be let through. */
 export interface Applicant extends Pick<Grant, 'maxChars' | 'outputPath' | 'streams'> {
@@ -72,7 +70,7 @@ export class CallGate {
     this.#running.set(call.index, { ...applicant, guards });
 
     const secretFiles = await this.#secrets.begin(tool, call);
-    const { sandbox: access, ...confinement } = seeingAll(turn, await this.permit(applicant));
+    const { sandbox: access, ...confinement } = this.sandbox.fit(await this.permit(applicant));
     const view = access && (await call.own?.program?.view(secretFiles));
     const argv =
       access && (await this.sandbox.argv(access, view ?? { hidden: access === 'read-only' ? secretFiles : [] }));
@@ -125,14 +123,6 @@ export class CallGate {
   async settle(streams: Grant['streams']): Promise<void> {
     for (const path of Object.values(streams ?? {})) await this.#secrets.settle(path);
   }
-}
-
-/** A command that was free to write gets the sandbox for that after all, if no other would show it the same files. */
-function seeingAll(turn: Turn, confinement: Confinement): Confinement {
-  if (confinement.sandbox !== 'look' || confinement.env) return confinement;
-  const { userHome, config } = turn.run;
-  const owner = { userHome, workspace: workspaceOf(turn), writable: config.sandbox.writable };
-  return isSeenOnlyByWriters(owner) ? { sandbox: 'workspace' } : confinement;
 }
 
 function release(guards: CallGuard[]): void {

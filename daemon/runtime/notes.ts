@@ -7,10 +7,11 @@ export class Notes {
     return [...this.#texts.values()];
   }
 
-  /** Of notes with one `key` only the first is kept, and of those on one `topic` only the first `most`. */
-  add(text: string, { key = text, topic = '', most = Infinity } = {}): void {
+  /** Of notes with one `key` only the first is kept, and of those on one `topic` only the first `most`, and then `more`. */
+  add(text: string, { key = text, topic = '', most = Infinity, more = '' } = {}): void {
     const count = this.#counts.get(topic) ?? 0;
-    if (count >= most || this.#texts.has(key)) return;
+    if (this.#texts.has(key)) return;
+    if (count >= most) return void (more && this.#texts.set(more, more));
     this.#texts.set(key, text);
     this.#counts.set(topic, count + 1);
   }

@@ -11,11 +11,13 @@ import { dependenciesFolderOf, planOf } from '../machine/dependency-plan.ts';
 import {
   confine,
   findSandbox,
+  hasRealTmp,
   isInSandboxTmp,
   type SandboxOwner,
   type SandboxSpec,
 } from '../machine/sandbox/sandbox.ts';
 import { deniedPaths, MAX_DENIED_PATHS } from '../policy/ruled-paths.ts';
+import type { Confinement } from '../policy/verdict.ts';
 import type { View } from './plugin.ts';
 import type { Turn } from './turn.ts';
 import { copiesOf, ownDenyRules, sessionOf, tmpFolderOf, workspaceOf } from './workspace.ts';
@@ -41,6 +43,12 @@ export class TurnSandbox {
     const found = await findSandbox(this.#owner());
     this.#bubblewrap = found ?? this.#bubblewrap;
     return found !== null;
+  }
+
+  /** No read-only sandbox can offer the real /tmp, so a command that was free to write gets the other kind after all. */
+  fit(confinement: Confinement): Confinement {
+    const needsWriting = confinement.sandbox === 'look' && !confinement.env && hasRealTmp(this.#owner());
+    return needsWriting ? { sandbox: 'workspace' } : confinement;
   }
 
   /** What goes before a command, once `isAvailable` has said yes. A runner makes its own from the access and the /tmp. */

@@ -2,7 +2,7 @@
 import { chmodSync, existsSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { isSeenOnlyByWriters } from '../../daemon/machine/sandbox/sandbox.ts';
+import { hasRealTmp } from '../../daemon/machine/sandbox/sandbox.ts';
 import { CUED, cuedClock, timeIsUp } from '../support/clock.ts';
 import { isStopped } from '../support/processes.ts';
 import { until } from '../support/world.ts';
@@ -69,14 +69,21 @@ test('it finds what was written to a workspace or a writable folder in /dev/shm'
   await world.request('wait', await world.request('run', { caller, prompt: '<<apart>>', options: { mode: 'auto' } }));
   expect(world.resultsOf('apart').at(-1)).toBe('written\n');
 
+  world.children.reader = ['cat file; touch file'];
+  await world.request(
+    'wait',
+    await world.request('run', { caller, prompt: '<<reader>>', options: { type: 'explore' } }),
+  );
+  expect(world.resultsOf('reader').at(-1)).toMatch(/^written\n.*Read-only file system/);
+
   world.configure(`[sandbox]\nwritable = ["${world.root}/link"]\n`);
   await world.play(writeAndRead(join(inMemory, 'other')));
   expect(world.resultsOf('root').at(-1)).toBe('written\n');
 });
 
 test('it gets the sandbox that can write if the real /tmp is writable', () => {
-  const withWritable = (path) => isSeenOnlyByWriters({ userHome: '/home/u', workspace: '/tmp/w', writable: [path] });
-  expect(['/tmp/', '/tmp/build', '/devices'].map(withWritable)).toEqual([true, false, false]);
+  const withWritable = (path) => hasRealTmp({ userHome: '/home/u', workspace: '/tmp/w', writable: [path] });
+  expect(['/tmp/', '/tmp/build'].map(withWritable)).toEqual([true, false]);
 });
 
 test("what the user changes while it runs stays the user's", async () => {

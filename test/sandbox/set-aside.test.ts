@@ -51,6 +51,7 @@ test("no repository that a command makes or changes runs a program through the u
   expect(world.git('-C', 'clone', 'rev-parse', '--abbrev-ref', '@{upstream}')).toBe('origin/main');
   // Which ten are told of depends on when the searches ran.
   expect(notes).toContainEqual(expect.stringMatching(/\/config was written .* set aside as config\.set-aside-/));
+  expect(notes.slice(10)).toEqual([expect.stringContaining('More files were set aside')]);
 });
 
 test('ordinary repositories are left alone, and their hooks run within the command', async () => {

@@ -19,7 +19,9 @@ export const conflictPlugin = (turn: Turn): TurnPlugin => ({
   async guardCall({ access, index }, { mayWriteAnywhere }) {
     const changes = access.filter(isChange);
     if (changes.length > 0) return guardWrites(turn, changes, index);
-    return mayWriteAnywhere && access.some(isCommand) ? watchCommand(turn) : undefined;
+    // One that only reads may be waiting for one that was left running.
+    const mayChangeFiles = mayWriteAnywhere || turn.processes.groups.size > 0;
+    return mayChangeFiles && access.some(isCommand) ? watchCommand(turn) : undefined;
   },
 });
 

@@ -18,6 +18,7 @@ const PATIENCE_AFTER_KILL_MS = 500;
 const LEFT_RUNNING_POLL_MS = 250;
 const MOST_NOTES = 10;
 
+const MORE = `More files were set aside. To list them all: find . -name '*.set-aside-*'`;
 const ADVICE = 'Do not put it back. If the task needs it, say so in your answer.';
 
 /** By workspace. Each member is a turn's way to be told. */
@@ -53,7 +54,7 @@ export function setAsidePlugin(turn: Turn): TurnPlugin | undefined {
   const watched = () => (watches.size > 0 ? watches.get((workspace ||= workspaceOf(turn)))?.shared : undefined);
 
   function tell(note: string): void {
-    turn.top.notes.add(note, { topic: 'set aside', most: MOST_NOTES });
+    turn.top.notes.add(note, { topic: 'set aside', most: MOST_NOTES, more: MORE });
     if (forModel.length < MOST_NOTES) forModel.push(note);
   }
 

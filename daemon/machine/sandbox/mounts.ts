@@ -43,14 +43,16 @@ interface Mount {
 
 const emptyFolder = (path: string): Mount => ({ view: 'hidden', path, named: path, kind: 'folder' });
 
+/** Every sandbox has a /tmp and a /dev of its own. */
+const baseViewAt = (path: string) => (isInside(TMP, path) ? 'tmp' : isInside('/dev', path) ? 'dev' : 'shown');
+
 function arrange(layout: Layout): { mounts: Mount[]; links: Mount[] } {
   const found = VIEWS.flatMap((view) => [...new Set(layout[view])].flatMap((at) => find(view, at)));
   const asked = layout.replaced
     .reduce(replace, found)
     .toSorted((a, b) => a.path.split(sep).length - b.path.split(sep).length);
   const mounts: Mount[] = [];
-  const viewAt = (path: string) =>
-    mounts.findLast((mount) => isInside(mount.path, path))?.view ?? (isInside(TMP, path) ? 'tmp' : 'shown');
+  const viewAt = (path: string) => mounts.findLast((mount) => isInside(mount.path, path))?.view ?? baseViewAt(path);
   // Mount points and links go on a file system of their own, since a command could swap those in /tmp for links.
   const makeRoom = (path: string) => {
     if (viewAt(path) === 'tmp' && depthInTmp(path) > 1) mounts.push(emptyFolder(path.split(sep, 3).join(sep)));
@@ -125,8 +127,8 @@ function find(view: View, named: string): Mount[] {
   }
 }
 
-function changes(view: View, around: View | 'tmp'): boolean {
-  const isAbsent = around === 'hidden' || around === 'tmp';
+function changes(view: View, around: View | 'tmp' | 'dev'): boolean {
+  const isAbsent = around === 'hidden' || around === 'tmp' || around === 'dev';
   if (view === 'shown') return isAbsent;
   if (view === 'hidden') return !isAbsent;
   return view === 'readOnly' ? around === 'writable' : around !== 'writable';

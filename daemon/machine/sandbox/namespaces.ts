@@ -18,30 +18,35 @@ interface Recipe {
   tables?: string[];
 }
 
+interface Files {
+  namespace: FileHandle;
+  tables: FileHandle[];
+}
+
 /** Without root, all are made below one user namespace. From there a command can enter any network with any mounts. */
-let owner: Promise<FileHandle[]> | undefined;
+let owner: Promise<Files> | undefined;
 
 /** A Linux namespace that is kept by an open file. So it needs no process, and goes with this one. */
 export class Namespaces {
   /** The program and arguments that run a command in it. The last names it, and may be added to another's. */
   readonly argv: [string, ...string[]];
-  readonly #files: FileHandle[];
+  #files: Files | undefined;
 
   static async create(bubblewrap: Bubblewrap, recipe: Recipe): Promise<Namespaces> {
-    const users = OWNING_NAMESPACES.length > 0 ? await ownerFor(bubblewrap) : [];
-    const enter: Namespaces['argv'] = [bubblewrap.nsenter, '--preserve-credentials', ...flagOf('user', users)];
-    const files = await make(bubblewrap, recipe, users.length > 0 ? enter : []);
-    return new Namespaces([...enter, ...flagOf(recipe.kind, files)], files);
+    const user = OWNING_NAMESPACES.length > 0 ? [flagOf('user', await ownerFor(bubblewrap))] : [];
+    const enter: Namespaces['argv'] = [bubblewrap.nsenter, '--preserve-credentials', ...user];
+    const files = await make(bubblewrap, recipe, user.length > 0 ? enter : []);
+    return new Namespaces([...enter, flagOf(recipe.kind, files)], files);
   }
 
-  private constructor(argv: Namespaces['argv'], files: FileHandle[]) {
+  private constructor(argv: Namespaces['argv'], files: Files) {
     this.argv = argv;
     this.#files = files;
   }
 
   /** From then on `argv` must not be used, since its numbers may stand for another agent's namespaces. */
   get isClosed(): boolean {
-    return this.#files.length === 0;
+    return !this.#files;
   }
 
   /** As they are now. */
@@ -50,18 +55,20 @@ export class Namespaces {
       const { buffer, bytesRead } = await file.read(Buffer.alloc(MAX_TABLE_BYTES), { position: 0 });
       return buffer.toString('latin1', 0, bytesRead);
     };
-    return Promise.all(this.#files.slice(1).map(read));
+    return Promise.all(this.#files?.tables.map(read) ?? []);
   }
 
   async close(): Promise<void> {
-    await Promise.all(this.#files.splice(0).map((file) => file.close()));
+    const files = this.#files;
+    this.#files = undefined;
+    if (files) await Promise.all([files.namespace, ...files.tables].map((file) => file.close()));
   }
 }
 
-const flagOf = (kind: Recipe['kind'], [file]: FileHandle[]): string[] =>
-  file ? [`--${kind}=/proc/${process.pid}/fd/${file.fd}`] : [];
+const flagOf = (kind: Recipe['kind'], { namespace }: Files): string =>
+  `--${kind}=/proc/${process.pid}/fd/${namespace.fd}`;
 
-function ownerFor(bubblewrap: Bubblewrap): Promise<FileHandle[]> {
+function ownerFor(bubblewrap: Bubblewrap): Promise<Files> {
   owner ??= make(bubblewrap, { kind: 'user', capabilities: [], script: [''] }, []).catch((error: unknown) => {
     owner = undefined;
     throw error;
@@ -69,8 +76,11 @@ function ownerFor(bubblewrap: Bubblewrap): Promise<FileHandle[]> {
   return owner;
 }
 
-/** Gives the namespace's file, and then its tables. */
-async function make({ path }: Bubblewrap, { kind, capabilities, script, tables = [] }: Recipe, within: string[]) {
+async function make(
+  { path }: Bubblewrap,
+  { kind, capabilities, script, tables = [] }: Recipe,
+  within: string[],
+): Promise<Files> {
   // It waits until they have been opened.
   const shell = ['/bin/sh', '-c', `${script[0]}\necho $$; read -r _`, 'sh', ...script.slice(1)];
   const [program = path, ...args] = [
@@ -89,7 +99,9 @@ async function make({ path }: Bubblewrap, { kind, capabilities, script, tables =
       once(first.stdout, 'data'),
       failed.then(([reason]) => Promise.reject(new Error(oneLine(reason, 300)))),
     ]);
-    return await Promise.all([`ns/${FILE_NAMES[kind]}`, ...tables].map((name) => open(`/proc/${Number(pid)}/${name}`)));
+    const opened = (name: string) => open(`/proc/${Number(pid)}/${name}`);
+    const [namespace, ...others] = await Promise.all([opened(`ns/${FILE_NAMES[kind]}`), ...tables.map(opened)]);
+    return { namespace, tables: others };
   } finally {
     first.stdin.destroy();
   }

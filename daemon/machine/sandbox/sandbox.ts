@@ -81,11 +81,8 @@ export async function confine(bubblewrap: string, spec: SandboxSpec): Promise<st
 export const isInSandboxTmp = async (spec: SandboxSpec, path: string): Promise<boolean> =>
   isTemporary(await layoutOf(spec, await gitFoldersOf(spec)), path);
 
-/** Every sandbox has a /tmp and a /dev of its own, and only one that may write has the real ones laid over them. */
-export const isSeenOnlyByWriters = (owner: Omit<SandboxOwner, 'env'>): boolean =>
-  writableAt(owner)
-    .places.map(resolved)
-    .some((place) => place === TMP || isInside('/dev', place));
+/** Whether commands that may write have the real /tmp, in place of the session's. */
+export const hasRealTmp = (owner: SandboxOwner): boolean => writableAt(owner).places.map(resolved).includes(TMP);
 
 /** The worktrees of a repository are one project. */
 const projectOf = ({ workspace }: SandboxSpec, git: GitFolders): string =>
@@ -98,7 +95,7 @@ function cachesFor(spec: SandboxSpec, git: GitFolders): Promise<ProjectCaches> {
   return openCaches({ ...spec, places: places.map(resolved) }, projectOf(spec, git));
 }
 
-function writableAt({ userHome, workspace, writable }: Omit<SandboxOwner, 'env'>) {
+function writableAt({ userHome, workspace, writable }: SandboxOwner) {
   const extras = writable.map((path) => expandTilde(path, userHome));
   return { extras, places: [workspace, ...extras] };
 }
