@@ -11,8 +11,8 @@ export class Notes {
   add(text: string, { key = text, topic = '', most = Infinity, more = '' } = {}): void {
     const count = this.#counts.get(topic) ?? 0;
     if (this.#texts.has(key)) return;
-    if (count >= most) return void (more && this.#texts.set(more, more));
-    this.#texts.set(key, text);
+    if (count < most) this.#texts.set(key, text);
+    else if (more) this.#texts.set(more, more);
     this.#counts.set(topic, count + 1);
   }
 }
