@@ -10,7 +10,9 @@ const MAY_NEED_WRITING = /\bgit\b|--version|-w\b|-writable/;
  * Whether a script that may write would do just the same if it could not. This guards nothing: one that is taken for
  * such gets a sandbox in which it cannot.
  */
-export const onlyLooks = async (script: string): Promise<boolean> =>
-  script.length <= MAX_CHARS &&
-  !MAY_NEED_WRITING.test(script.replace(/['"\\]/g, '')) &&
-  !(await analyzeScript(script)).whyNotReadOnly;
+export async function onlyLooks(script: string): Promise<boolean> {
+  if (script.length > MAX_CHARS || MAY_NEED_WRITING.test(script.replace(/['"\\]/g, ''))) return false;
+  // The grammar cannot load where address space is limited, and no command should fail for that.
+  const analysis = await analyzeScript(script).catch(() => undefined);
+  return analysis?.whyNotReadOnly === null;
+}
