@@ -1,9 +1,10 @@
 // What a worktree that can run the project's tests costs, in time and on the disk, beside one that git alone makes.
 import { randomBytes } from 'node:crypto';
-import { mkdirSync, symlinkSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Daemon, withDaemon } from '../products/agentd.ts';
-import { median, repeat, timed, upTo } from '../support/meters.ts';
+import { trashPath } from '../../shared/node/home.ts';
+import { type Daemon, homeIn, withDaemon } from '../products/agentd.ts';
+import { median, repeat, timed, until, upTo } from '../support/meters.ts';
 import { ANSWER, type Script } from '../support/model.ts';
 import { own } from '../support/report.ts';
 import { commitAll, growTo, LARGE } from '../support/repository.ts';
@@ -70,6 +71,9 @@ export const worktrees: Scenario = () =>
       const agents = await repeat(ROUNDS, (round) => pair(`agent-${round}`, agent('auto')));
       const copies = await repeat(FEW_ROUNDS, (round) => pair(`copy-${round}`, agent('yolo')));
 
+      // The earlier rounds' worktrees would count before, and be gone after.
+      const trash = trashPath(homeIn(stage.home));
+      await until(() => !existsSync(trash) || readdirSync(trash).length === 0);
       const [files, before] = [await megabytes(join(stage.home, 'bare-agent-0')), await megabytes(stage.home)];
       await swarm(stage, daemon, 'kept', { size: MEMBERS, concurrency: 4, worktree: true });
       const beyond = (await megabytes(stage.home)) - before - MEMBERS * files;
