@@ -26,9 +26,10 @@ export async function judgeCommand(policy: Policy, command: CommandAccess, hasSa
 
   const trustsAny = mode === 'yolo' ? !whyReadOnly || isSandboxed : mode === 'auto' && sandbox !== undefined;
   const [rules, reading] = [rulesFor(policy, 'Bash'), rulesFor(policy, 'Read')];
-  const needed = sandbox === 'workspace' && (await onlyLooks(script)) ? 'look' : sandbox;
+  const needed = async (analysis?: Analysis) =>
+    sandbox === 'workspace' && (await onlyLooks(script, analysis)) ? 'look' : sandbox;
   if (trustsAny && ![rules, reading].some(isRestricted) && !only && !mayDiscard(script))
-    return { confinement: { sandbox: needed } };
+    return { confinement: { sandbox: await needed() } };
 
   const analysis = await analyzeScript(script);
   const outside = rulesFor(policy, OUTSIDE);
@@ -59,7 +60,7 @@ export async function judgeCommand(policy: Policy, command: CommandAccess, hasSa
   return {
     confinement: isHeldToReading
       ? { sandbox: sandbox === 'workspace' ? 'look' : sandbox, env: READ_ONLY_ENV }
-      : { sandbox: needed },
+      : { sandbox: await needed(analysis) },
     ask: joinAsks(asks, isOutside ? [LEAVES] : []),
   };
 }

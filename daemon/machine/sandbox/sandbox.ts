@@ -104,7 +104,6 @@ async function layoutOf(spec: SandboxSpec, git: GitFolders, caches?: ProjectCach
   const { extras, places } = writableAt(spec);
   const { env, userHome, workspace } = spec;
   const mayWrite = spec.access === 'workspace';
-  const sockets = socketPathsOf(userHome, env);
   if (!look(spec.tmp)) mkdirSync(spec.tmp, { recursive: true, mode: 0o700 });
   const emptyFile = join(dirname(spec.tmp), 'empty');
   if (!look(emptyFile)) appendFileSync(emptyFile, '');
@@ -147,7 +146,13 @@ async function layoutOf(spec: SandboxSpec, git: GitFolders, caches?: ProjectCach
       ...(caches && mayWrite ? await programsIn(spec, caches) : []),
       ...runsLater.filter((path) => look(path)),
     ],
-    hidden: [...spec.denied.unreadable, ...spec.hidden, ...keyPathsIn(userHome, env), ...sockets, NAME_SERVERS],
+    hidden: [
+      ...spec.denied.unreadable,
+      ...spec.hidden,
+      ...keyPathsIn(userHome, env),
+      ...socketPathsOf(userHome, env),
+      NAME_SERVERS,
+    ],
     temporary: realpathSync.native(spec.tmp),
     emptyFile,
     cwd: followLinks(spec.cwd),
